@@ -1,0 +1,13 @@
+version: "2"
+
+run:
+  build-tags: [noasm]
+  allow-parallel-runners: true
+
+linters:
+  default: none
+  enable: [errcheck, govet, ineffassign, staticcheck, unused]
+
+issues:
+  max-issues-per-linter: 0
+  max-same-issues: 0

@@ -1,0 +1,77 @@
+# shellcheck shell=bash
+# Sourced by build.sh: the tests and the linters.
+
+golangci_version=v2.15.0
+
+test_go() {
+	need_compilers
+	CGO_ENABLED=1 go test -race -tags noasm ./...
+}
+
+test_c() {
+	local source program
+	build_libraries
+	mkdir -p build/tests
+	for source in tests/c/*.c; do
+		program=build/tests/$(basename "$source" .c)
+		$CC -O1 -g -Wall -Wextra -Werror -pthread -Iinclude -o "$program" "$source" \
+			-Lpython/headrace -lheadrace -lm -Wl,-rpath,"$root/python/headrace"
+		timeout 300 "$program" || die "$source failed with status $?."
+		echo "ok  $source"
+	done
+}
+
+run_pytest() {
+	local folder
+	# An installed package beats a plain folder of its name on sys.path, but not another package.
+	for folder in tests/torch tests/tensorflow; do
+		[[ ! -e $folder/__init__.py ]] || die "delete $folder/__init__.py: it hides the real ${folder#*/}."
+	done
+	build_libraries
+	need_python test
+	python -m pytest "$1"
+}
+
+# PyTorch and TensorFlow can crash each other in one process, so pytest runs once for each.
+test_python() { run_pytest tests; }
+test_torch() { run_pytest tests/torch; }
+test_tensorflow() { run_pytest tests/tensorflow; }
+
+lint_go() {
+	local tools=$cache/golangci-lint-$golangci_version unformatted
+	need_compilers
+	unformatted=$(gofmt -l .)
+	[[ -z $unformatted ]] || die "run gofmt -w on:"$'\n'"$unformatted"
+	if [[ ! -x $tools/golangci-lint ]]; then
+		say "Building golangci-lint $golangci_version"
+		GOBIN=$tools go install "github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$golangci_version"
+	fi
+	"$tools/golangci-lint" run
+}
+
+lint_python() {
+	need_python lint
+	ruff check
+	ruff format --check
+	mypy --strict --cache-dir "$cache/mypy"
+}
+
+# run_parts KIND "ALL PARTS" [PART...] calls KIND_PART for each part asked for, or for all.
+run_parts() {
+	local kind=$1 all=$2 part
+	shift 2
+	cd "$root"
+	for part in ${*:-$all}; do
+		[[ " $all " == *" $part "* ]] || die "\"$kind\" has no part \"$part\". Choose from: $all."
+		say "$kind $part"
+		"${kind}_$part"
+	done
+}
+
+run_tests() {
+	# Cloud clients, TensorFlow's included, otherwise look for a metadata server.
+	export NO_GCE_CHECK=true AWS_EC2_METADATA_DISABLED=true
+	run_parts test "go c python torch tensorflow" "$@"
+}
+
+run_linters() { run_parts lint "go python" "$@"; }

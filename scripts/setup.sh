@@ -1,0 +1,74 @@
+# shellcheck shell=bash
+# Sourced by build.sh: installs system packages and the Python environment on demand.
+
+cache=${XDG_CACHE_HOME:-$HOME/.cache}/headrace
+venv=$cache/venv
+CC=${CC:-cc}
+
+say() { printf '==> %s\n' "$*" >&2; }
+
+die() {
+	printf 'build.sh: %s\n' "$*" >&2
+	exit 1
+}
+
+# Never asks for a password: under pip or CI nobody would see the prompt.
+install_system_packages() {
+	local as_root=(env DEBIAN_FRONTEND=noninteractive)
+	command -v apt-get >/dev/null ||
+		die "install your system's equivalent of these Debian packages, then try again: $*"
+	if ((EUID != 0)); then
+		sudo -n true 2>/dev/null ||
+			die "a system package is missing. Run this, then try again:"$'\n\n'"    sudo apt-get update && sudo apt-get install -y $*"$'\n'
+		as_root=(sudo -n "${as_root[@]}")
+	fi
+	say "Installing $*"
+	# One unreachable third-party repository fails the update, yet leaves the install possible.
+	"${as_root[@]}" apt-get update -qq >&2 || true
+	"${as_root[@]}" apt-get install -y -qq --no-install-recommends "$@" >&2
+}
+
+# Plain libjpeg has the same header but cannot crop while decoding, so link a call to that.
+has_libjpeg_turbo() {
+	# shellcheck disable=SC2086 # CC and the flags are lists of words.
+	$CC ${CGO_CFLAGS:-} -x c - -o /dev/null ${CGO_LDFLAGS:-} -ljpeg 2>/dev/null <<-'C'
+		#include <stdio.h>
+		#include <jpeglib.h>
+		int main(void) { jpeg_crop_scanline(0, 0, 0); }
+	C
+}
+
+need_compilers() {
+	command -v go >/dev/null || die "Go is not on PATH. Install it from https://go.dev/dl/."
+	command -v "${CC%% *}" >/dev/null || install_system_packages gcc libc6-dev
+	has_libjpeg_turbo && return
+	install_system_packages libjpeg-dev
+	has_libjpeg_turbo ||
+		die "$CC cannot link against libjpeg-turbo. Point CGO_CFLAGS and CGO_LDFLAGS at its headers and library."
+}
+
+create_venv() {
+	local python=${PYTHON:-python3}
+	"$python" -c 'import sys; sys.exit(sys.version_info < (3, 10))' ||
+		die "Python 3.10 or later is needed, and \"$python\" is not that. Name another with PYTHON=."
+	"$python" -c 'import ensurepip' 2>/dev/null || install_system_packages python3-venv
+	say "Creating $venv"
+	"$python" -m venv "$venv"
+}
+
+# need_python GROUP... installs those dependency groups of pyproject.toml, and enters the environment.
+# Every clone shares the environment, so the package itself comes from PYTHONPATH.
+need_python() {
+	local group stamp
+	[[ -x $venv/bin/python && -x $venv/bin/pip ]] || create_venv
+	for group in "$@"; do
+		stamp=$venv/installed-$group
+		cmp -s "$root/pyproject.toml" "$stamp" && continue
+		say "Checking the Python packages for \"$group\" (a first install can take a few minutes)"
+		"$venv/bin/python" -m pip install --quiet 'pip>=25.1'
+		"$venv/bin/python" -m pip install --quiet --group "$root/pyproject.toml:$group"
+		cp "$root/pyproject.toml" "$stamp"
+	done
+	export PATH=$venv/bin:$PATH
+	export PYTHONPATH=$root/python
+}
