@@ -1,0 +1,179 @@
+package column
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"math"
+	"strconv"
+	"strings"
+)
+
+// Notation returns the JSON that stands for t in plans and states:
+//
+//	"int64"    "string"    "datetime64[ns]"    {"list":T}    {"tensor":T,"shape":[null,3]}
+//	{"tuple":[T,T]}    {"dict":[["name",T]]}
+func (t *Type) Notation() string { return t.notation }
+
+// MarshalJSON returns the type's notation.
+func (t *Type) MarshalJSON() ([]byte, error) { return []byte(t.notation), nil }
+
+func (t *Type) format() string {
+	switch t.Kind {
+	case List:
+		return `{"list":` + t.Elem.notation + `}`
+	case Tensor:
+		return `{"tensor":` + t.Elem.notation + `,"shape":[` + joinDims(t.Shape, "null", ",") + `]}`
+	case Struct:
+		parts := make([]string, len(t.Fields))
+		for i, f := range t.Fields {
+			if parts[i] = f.Type.notation; !t.Tuple {
+				name, _ := json.Marshal(f.Name)
+				parts[i] = "[" + string(name) + "," + parts[i] + "]"
+			}
+		}
+		if t.Tuple {
+			return `{"tuple":[` + strings.Join(parts, ",") + `]}`
+		}
+		return `{"dict":[` + strings.Join(parts, ",") + `]}`
+	}
+	return `"` + t.String() + `"`
+}
+
+// String describes t for a message, as in {"image": uint8[?, ?, 3], "label": int64}.
+func (t *Type) String() string {
+	switch t.Kind {
+	case Datetime, Timedelta:
+		return t.Kind.String() + "[" + t.Unit + "]"
+	case List:
+		return "list<" + t.Elem.String() + ">"
+	case Tensor:
+		return t.Elem.String() + FormatShape(t.Shape)
+	case Struct:
+		parts := make([]string, len(t.Fields))
+		for i, f := range t.Fields {
+			if parts[i] = f.Type.String(); !t.Tuple {
+				parts[i] = strconv.Quote(f.Name) + ": " + parts[i]
+			}
+		}
+		if t.Tuple {
+			return "(" + strings.Join(parts, ", ") + ")"
+		}
+		return "{" + strings.Join(parts, ", ") + "}"
+	}
+	return t.Kind.String()
+}
+
+// FormatShape writes a shape for a message, as in [?, 3].
+func FormatShape[T int | int32](shape []T) string { return "[" + joinDims(shape, "?", ", ") + "]" }
+
+func joinDims[T int | int32](shape []T, unknown, separator string) string {
+	parts := make([]string, len(shape))
+	for i, d := range shape {
+		if parts[i] = strconv.Itoa(int(d)); d == Unknown {
+			parts[i] = unknown
+		}
+	}
+	return strings.Join(parts, separator)
+}
+
+// Declared is a type as a field of a JSON document. Its Type is nil where none was given.
+type Declared struct{ Type *Type }
+
+// MarshalJSON returns the type's notation, or null.
+func (d Declared) MarshalJSON() ([]byte, error) { return json.Marshal(d.Type) }
+
+// UnmarshalJSON reads a type's notation, or null.
+func (d *Declared) UnmarshalJSON(text []byte) (err error) {
+	if string(text) != "null" {
+		d.Type, err = ParseType(text)
+	}
+	return err
+}
+
+// ParseScalar returns the type that a name such as float32 or datetime64[ms] stands for.
+func ParseScalar(name string) (*Type, error) {
+	base, unit, timed := strings.Cut(strings.TrimSuffix(name, "]"), "[")
+	for k := Bool; k <= Bytes; k++ {
+		switch isTime := k == Datetime || k == Timedelta; {
+		case base != k.String() || timed != isTime:
+		case !timed:
+			return Scalar(k), nil
+		case unit == "s" || unit == "ms" || unit == "us" || unit == "ns":
+			return TimeOf(k, unit), nil
+		}
+	}
+	return nil, fmt.Errorf("%q is not a dtype; use bool, int8 to int64, uint8 to uint64, float16, bfloat16, "+
+		"float32, float64, string, bytes, or datetime64 or timedelta64 with [s], [ms], [us] or [ns]", name)
+}
+
+// ParseType reads a type's notation.
+func ParseType(text []byte) (*Type, error) {
+	if known, ok := interned.Load(string(text)); ok {
+		return known.(*Type), nil
+	}
+	var name string
+	if json.Unmarshal(text, &name) == nil {
+		return ParseScalar(name)
+	}
+	var form struct {
+		List, Tensor Declared
+		Shape        []*int
+		Tuple        []json.RawMessage
+		Dict         [][2]json.RawMessage
+	}
+	decoder := json.NewDecoder(bytes.NewReader(text))
+	decoder.DisallowUnknownFields()
+	if err := decoder.Decode(&form); err != nil {
+		return nil, err
+	}
+	switch {
+	case form.List.Type != nil:
+		return ListOf(form.List.Type), nil
+	case form.Tensor.Type != nil:
+		return parseTensor(form.Tensor.Type, form.Shape)
+	case form.Tuple != nil:
+		entries := make([][2]json.RawMessage, len(form.Tuple))
+		for i, entry := range form.Tuple {
+			entries[i] = [2]json.RawMessage{fmt.Appendf(nil, `"%d"`, i), entry}
+		}
+		return parseStruct(entries, true)
+	case form.Dict != nil:
+		return parseStruct(form.Dict, false)
+	}
+	return nil, fmt.Errorf("%s is not a type", text)
+}
+
+func parseTensor(elem *Type, dims []*int) (*Type, error) {
+	shape := make([]int, len(dims))
+	size := 1.0
+	for i, d := range dims {
+		if shape[i] = Unknown; d != nil {
+			shape[i] = *d
+			if size *= float64(max(*d, 1)); *d < 0 || size > math.MaxInt32 {
+				return nil, fmt.Errorf("a tensor cannot have the dimension %d: it holds 0 to 2^31 - 1 values", *d)
+			}
+		}
+	}
+	return TensorOf(elem, shape...), nil
+}
+
+func parseStruct(entries [][2]json.RawMessage, tuple bool) (*Type, error) {
+	fields := make([]Field, len(entries))
+	seen := make(map[string]bool, len(entries))
+	for i, entry := range entries {
+		f := &fields[i]
+		err := json.Unmarshal(entry[0], &f.Name)
+		if err == nil {
+			f.Type, err = ParseType(entry[1])
+		}
+		if err != nil {
+			return nil, err
+		}
+		if seen[f.Name] {
+			return nil, fmt.Errorf("the name %q is used twice in one dict", f.Name)
+		}
+		seen[f.Name] = true
+	}
+	return StructOf(fields, tuple), nil
+}

@@ -1,0 +1,145 @@
+package mem
+
+import (
+	"sync/atomic"
+	"unsafe"
+)
+
+// An Account counts the bytes that one owner has in use. The zero value is ready.
+type Account struct{ used, peak atomic.Int64 }
+
+// Used returns the bytes charged now.
+func (a *Account) Used() int64 { return a.used.Load() }
+
+// Peak returns the most that Used has been.
+func (a *Account) Peak() int64 { return a.peak.Load() }
+
+// Alloc returns size bytes, which are not zeroed. It panics with Exhausted if there are none.
+func (a *Account) Alloc(size int) Buffer {
+	data, capacity := take(size)
+	used := a.used.Add(int64(capacity))
+	for peak := a.peak.Load(); used > peak && !a.peak.CompareAndSwap(peak, used); {
+		peak = a.peak.Load()
+	}
+	b := &block{data: data, capacity: capacity, account: a}
+	b.refs.Store(1)
+	return Buffer{Bytes: unsafe.Slice((*byte)(data), capacity)[:size], block: b}
+}
+
+// Make allocates n values, and returns them with their buffer. T must hold no pointers.
+func Make[T any](a *Account, n int) (Buffer, []T) {
+	b := a.Alloc(n * int(unsafe.Sizeof(*new(T))))
+	return b, View[T](b)
+}
+
+// Copy returns a buffer that holds a copy of values.
+func Copy[T any](a *Account, values []T) Buffer {
+	b, dst := Make[T](a, len(values))
+	copy(dst, values)
+	return b
+}
+
+type block struct {
+	refs     atomic.Int32
+	data     unsafe.Pointer
+	capacity int
+	account  *Account
+}
+
+// A Buffer is one reference to some bytes of a block. Once it is shared, nobody writes to the
+// bytes that another holder can see. The zero Buffer is absent, and its methods do nothing.
+type Buffer struct {
+	Bytes []byte
+	block *block
+}
+
+// Borrow wraps memory that its owner keeps alive. Retain and Release ignore it.
+func Borrow[T any](values []T) Buffer {
+	size := len(values) * int(unsafe.Sizeof(*new(T)))
+	return Buffer{Bytes: unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(values))), size)}
+}
+
+// View returns a buffer's bytes as values.
+func View[T any](b Buffer) []T {
+	n := len(b.Bytes) / int(unsafe.Sizeof(*new(T)))
+	return unsafe.Slice((*T)(unsafe.Pointer(unsafe.SliceData(b.Bytes))), n)
+}
+
+// Present reports whether b is other than the zero Buffer.
+func (b Buffer) Present() bool { return b.Bytes != nil }
+
+// Retain returns another reference.
+func (b Buffer) Retain() Buffer {
+	if b.block != nil {
+		b.block.refs.Add(1)
+	}
+	return b
+}
+
+// Release drops this reference.
+func (b Buffer) Release() {
+	if b.block == nil {
+		return
+	}
+	switch refs := b.block.refs.Add(-1); {
+	case refs == 0:
+		b.block.account.used.Add(-int64(b.block.capacity))
+		give(b.block.data)
+	case refs < 0:
+		panic("mem: a buffer was released twice")
+	}
+}
+
+// Slice returns another reference, to bytes i to j. A slice of an absent buffer is absent.
+func (b Buffer) Slice(i, j int) Buffer {
+	if b.Present() {
+		b.Bytes = b.Bytes[i:j]
+	}
+	return b.Retain()
+}
+
+// Resize changes the length of a buffer that is being filled, and moves it if it must.
+// It consumes b, which may be absent.
+func (b Buffer) Resize(a *Account, size int) Buffer {
+	if b.block != nil && size <= cap(b.Bytes) {
+		b.Bytes = b.Bytes[:size]
+		return b
+	}
+	grown := a.Alloc(max(size, 2*len(b.Bytes)))
+	copy(grown.Bytes, b.Bytes)
+	b.Release()
+	grown.Bytes = grown.Bytes[:size]
+	return grown
+}
+
+// Extend returns b lengthened over next, if next follows it in the same block.
+// It takes no reference.
+func (b Buffer) Extend(next Buffer) (Buffer, bool) {
+	if b.block == nil || b.block != next.block || b.address()+uintptr(len(b.Bytes)) != next.address() {
+		return b, false
+	}
+	b.Bytes = b.Bytes[:len(b.Bytes)+len(next.Bytes)]
+	return b, true
+}
+
+func (b Buffer) address() uintptr { return uintptr(unsafe.Pointer(unsafe.SliceData(b.Bytes))) }
+
+// Exclusive reports whether b can be given away as it is: it is absent, or it is the only
+// reference to its block, starts it, and is not a small slice that pins a large block.
+func (b Buffer) Exclusive() bool {
+	if b.block == nil {
+		return !b.Present()
+	}
+	return b.block.refs.Load() == 1 && b.address() == uintptr(b.block.data) &&
+		b.block.capacity <= 2*len(b.Bytes)+4096
+}
+
+// Detach consumes an exclusive buffer and hands its block to C, which frees it through
+// GiveFunction. The block no longer counts against its account.
+func (b Buffer) Detach() unsafe.Pointer {
+	if b.block == nil || !b.block.refs.CompareAndSwap(1, 0) {
+		panic("mem: a shared buffer was detached")
+	}
+	b.block.account.used.Add(-int64(b.block.capacity))
+	return b.block.data
+}

@@ -1,0 +1,185 @@
+/* The size-class pool. It is C so that a consumer can release a batch without entering Go. */
+#include "pool.h"
+
+#include <pthread.h>
+#include <stdint.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+
+enum {
+  HEADER = 64,
+  CLASSES = 4 * 48,
+  /* From here up a block is a mapping of its own: it can be page-locked, and goes back to the
+     system when it is freed. */
+  MAP_FROM = 32 << 10,
+  HUGE_PAGE = 2 << 20,
+};
+
+typedef struct block {
+  struct block *next_idle;
+  struct block *prev_mapped, *next_mapped;
+  size_t capacity;
+  int size_class;
+  int holds;
+} block;
+
+typedef struct {
+  block *idle;
+  size_t count;
+  size_t low_water; /* The least that count has been since the last sweep. */
+} shelf;
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static shelf shelves[CLASSES];
+static block *mapped;
+static size_t live_bytes, idle_bytes;
+static int forked;
+
+static void note_fork(void) { forked = 1; }
+
+__attribute__((constructor)) static void watch_forks(void) {
+  pthread_atfork(NULL, NULL, note_fork);
+}
+
+int pool_forked(void) { return forked; }
+
+/* Four classes to each doubling, so that a block wastes under a fifth of itself. */
+static int classify(size_t size, size_t *capacity) {
+  if (size <= 64) {
+    *capacity = 64;
+    return 0;
+  }
+  int top = 63 - __builtin_clzll(size - 1);
+  size_t step = (size_t)1 << (top - 2);
+  size_t steps = (size + step - 1) / step;
+  *capacity = steps * step;
+  return (top - 6) * 4 + (int)steps - 4;
+}
+
+static block *create(size_t capacity) {
+  void *base = NULL;
+  if (capacity < MAP_FROM) return posix_memalign(&base, 64, HEADER + capacity) ? NULL : base;
+  base = mmap(NULL, HEADER + capacity, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (base == MAP_FAILED) return NULL;
+#ifdef MADV_HUGEPAGE
+  if (capacity >= HUGE_PAGE) madvise(base, HEADER + capacity, MADV_HUGEPAGE);
+#endif
+  return base;
+}
+
+void *pool_take(size_t size, size_t *capacity) {
+  if (size >> 47) return NULL;
+  int size_class = classify(size, capacity);
+  shelf *s = &shelves[size_class];
+
+  pthread_mutex_lock(&lock);
+  block *b = s->idle;
+  if (b) {
+    s->idle = b->next_idle;
+    if (--s->count < s->low_water) s->low_water = s->count;
+    idle_bytes -= *capacity;
+    live_bytes += *capacity;
+  }
+  pthread_mutex_unlock(&lock);
+  if (b) return (char *)b + HEADER;
+
+  if (!(b = create(*capacity))) return NULL;
+  *b = (block){.capacity = *capacity, .size_class = size_class};
+  pthread_mutex_lock(&lock);
+  live_bytes += *capacity;
+  if (*capacity >= MAP_FROM) {
+    if ((b->next_mapped = mapped)) mapped->prev_mapped = b;
+    mapped = b;
+  }
+  pthread_mutex_unlock(&lock);
+  return (char *)b + HEADER;
+}
+
+void pool_give(void *data) {
+  /* The lock may have been taken at the fork, by a thread that the child does not have. */
+  if (forked) return;
+  block *b = (block *)((char *)data - HEADER);
+  shelf *s = &shelves[b->size_class];
+  pthread_mutex_lock(&lock);
+  b->next_idle = s->idle;
+  s->idle = b;
+  s->count++;
+  live_bytes -= b->capacity;
+  idle_bytes += b->capacity;
+  pthread_mutex_unlock(&lock);
+}
+
+/* Moves a shelf's unused blocks, which are those at its bottom, to `doomed`. */
+static void clear_shelf(shelf *s, block **doomed) {
+  block **link = &s->idle;
+  for (size_t recent = s->count - s->low_water; recent > 0; recent--) link = &(*link)->next_idle;
+  while (*link) {
+    block *b = *link;
+    if (b->holds) {
+      link = &b->next_idle;
+      continue;
+    }
+    *link = b->next_idle;
+    s->count--;
+    idle_bytes -= b->capacity;
+    if (b->capacity >= MAP_FROM) {
+      *(b->prev_mapped ? &b->prev_mapped->next_mapped : &mapped) = b->next_mapped;
+      if (b->next_mapped) b->next_mapped->prev_mapped = b->prev_mapped;
+    }
+    b->next_idle = *doomed;
+    *doomed = b;
+  }
+  s->low_water = s->count;
+}
+
+size_t pool_sweep(void) {
+  block *doomed = NULL;
+  pthread_mutex_lock(&lock);
+  for (int i = 0; i < CLASSES; i++) clear_shelf(&shelves[i], &doomed);
+  size_t left = live_bytes + idle_bytes;
+  pthread_mutex_unlock(&lock);
+  while (doomed) {
+    block *b = doomed;
+    doomed = b->next_idle;
+    if (b->capacity < MAP_FROM) {
+      free(b);
+    } else {
+      munmap(b, HEADER + b->capacity);
+    }
+  }
+  return left;
+}
+
+void pool_usage(size_t *live, size_t *idle) {
+  pthread_mutex_lock(&lock);
+  *live = live_bytes;
+  *idle = idle_bytes;
+  pthread_mutex_unlock(&lock);
+}
+
+static block *mapping_of(const void *address) {
+  block *b = mapped;
+  while (b && (uintptr_t)address - (uintptr_t)b >= HEADER + b->capacity) b = b->next_mapped;
+  return b;
+}
+
+int pool_hold(const void *address, void **base, size_t *size) {
+  pthread_mutex_lock(&lock);
+  block *b = mapping_of(address);
+  if (b) {
+    b->holds++;
+    *base = b;
+    *size = HEADER + b->capacity;
+  }
+  pthread_mutex_unlock(&lock);
+  return b != NULL;
+}
+
+int pool_unhold(const void *base) {
+  pthread_mutex_lock(&lock);
+  block *b = mapping_of(base);
+  int held = b && b == base && b->holds > 0;
+  if (held) b->holds--;
+  pthread_mutex_unlock(&lock);
+  return held;
+}

@@ -1,0 +1,25 @@
+#ifndef HEADRACE_POOL_H
+#define HEADRACE_POOL_H
+
+#include <stddef.h>
+
+/* Returns at least `size` bytes, 64-byte aligned and not zeroed, or NULL. */
+void *pool_take(size_t size, size_t *capacity);
+
+/* Returns a block. Never enters Go, and does nothing in a forked child. */
+void pool_give(void *data);
+
+/* Frees the blocks that have lain idle since the previous sweep, and returns the bytes left. */
+size_t pool_sweep(void);
+
+void pool_usage(size_t *live, size_t *idle);
+
+/* Keeps the mapping that contains `address` from being unmapped. Returns 0 if there is none. */
+int pool_hold(const void *address, void **base, size_t *size);
+
+/* Undoes one pool_hold. Returns 0 if `base` is not held. */
+int pool_unhold(const void *base);
+
+int pool_forked(void);
+
+#endif
