@@ -32,9 +32,7 @@ demo() {
 		framework=keras group=tensorflow
 		shift
 	fi
-	if [[ " $* " == *" --fashion-mnist "* && ! -d /usr/share/datasets/fashion-mnist ]]; then
-		install_system_packages dataset-fashion-mnist
-	fi
+	[[ " $* " != *" --fashion-mnist "* ]] || need_fashion_mnist
 	build_libraries
 	need_python examples "$group"
 	exec python "$root/examples/train_$framework.py" "$@"
@@ -43,6 +41,7 @@ demo() {
 bench() {
 	build_libraries
 	need_python bench
+	(need_fashion_mnist) || say "Without Fashion-MNIST, the in_memory workload will fail"
 	cd "$root"
 	exec python -m bench "$@"
 }

@@ -47,6 +47,10 @@ need_compilers() {
 		die "$CC cannot link against libjpeg-turbo. Point CGO_CFLAGS and CGO_LDFLAGS at its headers and library."
 }
 
+need_fashion_mnist() {
+	[[ -d /usr/share/datasets/fashion-mnist ]] || install_system_packages dataset-fashion-mnist
+}
+
 create_venv() {
 	local python=${PYTHON:-python3}
 	"$python" -c 'import sys; sys.exit(sys.version_info < (3, 10))' ||
