@@ -1,0 +1,218 @@
+package image
+
+import (
+	"bytes"
+	"encoding/binary"
+	"go/build"
+	"hash/crc32"
+	goimage "image"
+	"image/color"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"slices"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+)
+
+var decodeOnly = []Step{{Op: OpDecode}}
+
+// goFiles reads test images that ship with Go: JPEGs of every sampling and process, and basic PNGs.
+func goFiles(t testing.TB, pattern string) map[string][]byte {
+	names, err := filepath.Glob(filepath.Join(build.Default.GOROOT, "src/image", pattern))
+	require.NoError(t, err)
+	if len(names) == 0 {
+		t.Skip("this Go installation has no image test data")
+	}
+	files := map[string][]byte{}
+	for _, name := range names {
+		if base := filepath.Base(name); !bytes.Contains([]byte(base), []byte("truncated")) {
+			files[base], err = os.ReadFile(name)
+			require.NoError(t, err)
+		}
+	}
+	return files
+}
+
+func withOrientation(jpeg []byte, value byte) []byte {
+	exif := append([]byte(exifPrefix+"MM\x00*\x00\x00\x00\x08\x00\x01\x01\x12\x00\x03\x00\x00\x00\x01\x00"), value, 0, 0, 0, 0, 0, 0)
+	return slices.Concat(jpeg[:2], []byte{0xff, markerAPP1, 0, byte(len(exif) + 2)}, exif, jpeg[2:])
+}
+
+func TestDecodingACropEqualsCroppingTheDecodedImage(t *testing.T) {
+	files := goFiles(t, "testdata/*.jpeg")
+	for name, data := range goFiles(t, "png/testdata/pngsuite/*.png") {
+		files[name] = data
+	}
+	for value := range byte(8) {
+		files["orientation "+string('1'+value)] = withOrientation(encodeJPEG(t, scene(93, 70, 9), 98), value+1)
+	}
+	for name, data := range files {
+		rng := rand.New(rand.NewPCG(1, uint64(len(data))))
+		for _, m := range []string{"RGB", "L", "RGBA"} {
+			decode := Step{Op: OpDecode, Mode: m, ExifOrientation: true}
+			whole := run(t, []Step{decode}, Source{Data: data})
+			for range 25 {
+				crop := Step{Op: OpRandomCrop, Size: List[int]{1 + rng.IntN(whole.Shape[0]), 1 + rng.IntN(whole.Shape[1]>>rng.IntN(4))}}
+				seed := rng.Uint64()
+				requireSame(t, run(t, []Step{crop}, whole, seed), run(t, []Step{decode, crop}, Source{Data: data}, seed), name, m, crop.Size)
+			}
+		}
+	}
+}
+
+func TestOurHuffmanDecoderAgreesWithLibjpegs(t *testing.T) {
+	files := goFiles(t, "testdata/*.jpeg")
+	for _, quality := range []int{5, 50, 90, 100} {
+		files[grouped(quality)] = encodeJPEG(t, scene(301, 203, 40), quality)
+	}
+	for name, data := range files {
+		for seed := range uint64(24) {
+			steps := []Step{{Op: OpDecode}, {Op: OpRandomResizedCrop, Size: List[int]{64 >> (seed % 5)}}}[:1+min(seed, 1)]
+			got := run(t, steps, Source{Data: data}, seed)
+			without(&useOwnHuffman, func() { requireSame(t, run(t, steps, Source{Data: data}, seed), got, name, seed) })
+			without(&useAVX2, func() { requireSame(t, run(t, steps, Source{Data: data}, seed), got, name, seed) })
+		}
+	}
+}
+
+func TestACropAfterScalingInTheDCTChangesNoPixel(t *testing.T) {
+	for name, data := range goFiles(t, "testdata/*.jpeg") {
+		for seed := range uint64(30) {
+			size := []int{50, 16, 8}[seed%3]
+			steps := []Step{{Op: OpDecode}, {Op: OpResize, Size: List[int]{size}}, {Op: OpRandomCrop, Size: List[int]{size / 3}}}
+			requireSame(t, run(t, steps[2:], run(t, steps[:2], Source{Data: data}), seed), run(t, steps, Source{Data: data}, seed), name, seed)
+		}
+	}
+}
+
+func TestScalingInTheDCTKeepsEveryOrientationInPlace(t *testing.T) {
+	stored := encodeJPEG(t, scene(403, 297, 0), 95)
+	for value := range byte(8) {
+		for _, size := range []int{100, 40, 20} {
+			steps := []Step{{Op: OpDecode, ExifOrientation: true}, {Op: OpResize, Size: List[int]{size}}}
+			src := Source{Data: withOrientation(stored, value+1)}
+			want, got, total := runEach(t, steps, src, nil), run(t, steps, src), 0
+			for i, v := range want.Data {
+				total += int(max(v, got.Data[i]) - min(v, got.Data[i]))
+			}
+			require.Less(t, float64(total)/float64(len(want.Data)), 1.5, "orientation %d, size %d", value+1, size)
+		}
+	}
+}
+
+func TestPNGsAgreeWithGosDecoder(t *testing.T) {
+	for name, data := range goFiles(t, "png/testdata/pngsuite/*.png") {
+		img, _, err := goimage.Decode(bytes.NewReader(data))
+		require.NoError(t, err)
+		var want []byte
+		for y := range img.Bounds().Dy() {
+			for x := range img.Bounds().Dx() {
+				if c, ok := img.At(x, y).(color.NRGBA64); ok {
+					want = append(want, byte(c.R>>8), byte(c.G>>8), byte(c.B>>8), byte(c.A>>8))
+				} else {
+					c := color.NRGBAModel.Convert(img.At(x, y)).(color.NRGBA)
+					want = append(want, c.R, c.G, c.B, c.A)
+				}
+			}
+		}
+		steps := []Step{{Op: OpDecode, Mode: "RGBA"}}
+		require.Equal(t, want, run(t, steps, Source{Data: data}).Data, name)
+		without(&useAVX2, func() { require.Equal(t, want, run(t, steps, Source{Data: data}).Data, name) })
+	}
+}
+
+func TestAFileCutAnywhereIsTruncatedEvenIfTheCropEndsFirst(t *testing.T) {
+	steps := parse(t, `{"op":"decode_image"},{"op":"center_crop","size":2}`)
+	for _, data := range [][]byte{encodeJPEG(t, scene(40, 64, 5), 80), encodePNG(t, scene(16, 16, 5))} {
+		for n := 2; n < len(data); n++ {
+			_, err := try(t, steps, Source{Data: data[:n]})
+			require.ErrorContains(t, err, "truncated", n)
+			require.ErrorContains(t, err, "ends at byte "+grouped(n))
+		}
+		requireSame(t, run(t, steps, Source{Data: data}), run(t, steps, Source{Data: append(data, "\xff\xd8 trailer"...)}))
+	}
+}
+
+func TestAJPEGThatRunsOutOfDataIsNeverGrey(t *testing.T) {
+	for name, data := range goFiles(t, "testdata/*.jpeg") {
+		scan := bytes.LastIndex(data, []byte{0xff, markerSOS})
+		src := Source{Data: slices.Concat(data[:(scan+len(data))/2], []byte{0xff, markerEOI})}
+		_, err := try(t, decodeOnly, src)
+		require.ErrorContains(t, err, "corrupt JPEG", name)
+		without(&useOwnHuffman, func() { _, err = try(t, decodeOnly, src) })
+		require.ErrorContains(t, err, "corrupt JPEG", name)
+	}
+}
+
+func TestAJPEGWithoutTablesDoesNotBorrowTheLastImages(t *testing.T) {
+	data := encodeJPEG(t, scene(16, 16, 5), 80)
+	run(t, decodeOnly, Source{Data: data})
+	_, err := try(t, decodeOnly, Source{Data: bytes.Replace(data, []byte{0xff, 0xdb}, []byte{0xff, 0xfe}, 1)})
+	require.ErrorContains(t, err, "Quantization table")
+}
+
+func TestBombsAreRefusedFromTheirHeaders(t *testing.T) {
+	jpeg := encodeJPEG(t, scene(16, 16, 5), 80)
+	_, err := try(t, []Step{{Op: OpDecode, MaxPixels: 255}}, Source{Data: jpeg})
+	require.ErrorContains(t, err, "over the limit of 255 pixels")
+	copy(jpeg[bytes.Index(jpeg, []byte{0xff, markerSOF0})+5:], "\xf0\x00\xf0\x00")
+
+	png := encodePNG(t, scene(16, 16, 5))
+	copy(png[16:], "\x00\x00\xf0\x00\x00\x00\xf0\x00")
+	binary.BigEndian.PutUint32(png[29:], crc32.ChecksumIEEE(png[12:29]))
+	for _, data := range [][]byte{jpeg, png} {
+		out, err := try(t, decodeOnly, Source{Data: data})
+		require.ErrorContains(t, err, "is 61,440 high and 61,440 wide")
+		require.Nil(t, out.Data)
+	}
+}
+
+func TestOtherFilesAreNamed(t *testing.T) {
+	for data, want := range map[string]string{
+		"": "is empty", "GIF89a": "is a GIF", "RIFF1234WEBPVP8": "is a WebP", "II*\x00": "is a TIFF",
+		"\n<!DOCTYPE html>": "is an HTML page", "cats/1.jpg": `is text that starts "cats/1.jpg"`, "\x00\x01": "bytes 00 01",
+	} {
+		_, err := try(t, decodeOnly, Source{Data: []byte(data)})
+		require.ErrorContains(t, err, want)
+	}
+}
+
+// resealed gives a PNG's chunks the right checksums, so that damage reaches the decoder.
+func resealed(data []byte) []byte {
+	data = slices.Clone(data)
+	for rest, ok := bytes.CutPrefix(data, []byte(pngSignature)); ok; {
+		var chunk []byte
+		if chunk, _, rest, ok = nextChunk(rest); ok {
+			binary.BigEndian.PutUint32(chunk[len(chunk):][:4], crc32.ChecksumIEEE(chunk))
+		}
+	}
+	return data
+}
+
+// Whatever the bytes, the outcome is an error or pixels, and never depends on what was decoded before.
+func FuzzDecode(f *testing.F) {
+	jpeg := encodeJPEG(f, scene(40, 24, 20), 90)
+	f.Add(withOrientation(jpeg, 6), uint64(1))
+	f.Add(encodePNG(f, scene(20, 12, 3)), uint64(2))
+	for _, pattern := range []string{"testdata/*.restart2.jpeg", "testdata/*.q50.420.progressive.jpeg", "png/testdata/pngsuite/basn3p0*.png"} {
+		for _, data := range goFiles(f, pattern) {
+			f.Add(data, uint64(len(data)))
+		}
+	}
+	f.Fuzz(func(t *testing.T, data []byte, seed uint64) {
+		src := Source{Data: resealed(data)}
+		steps := []Step{
+			{Op: OpDecode, Mode: []string{"RGB", "L", "RGBA", "index"}[seed%7%4], ExifOrientation: true, MaxPixels: 1 << 18},
+			{Op: OpRandomResizedCrop, Size: List[int]{1 + int(seed%29)}},
+		}
+		first, firstErr := try(t, steps, src, seed)
+		run(t, decodeOnly, Source{Data: jpeg})
+		second, secondErr := try(t, steps, src, seed)
+		require.Equal(t, firstErr, secondErr)
+		if firstErr == nil {
+			requireSame(t, first, second)
+		}
+	})
+}

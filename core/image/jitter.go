@@ -1,0 +1,67 @@
+package image
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+)
+
+// The adjustments, numbered as in native.h.
+const (
+	brightness = iota
+	contrast
+	saturation
+	hue
+)
+
+// maxFactor keeps the kernels' products within 32 bits. Any larger factor saturates every pixel just the same.
+const maxFactor = 256
+
+// jitterRange reads an amount around centre, or (min, max). Either must stay within lo and hi.
+func jitterRange(argument string, given []float64, centre, lo, hi float64) ([2]float64, error) {
+	switch {
+	case len(given) == 0:
+		return [2]float64{centre, centre}, nil
+	case len(given) == 1 && given[0] >= 0 && centre+given[0] <= hi:
+		return [2]float64{max(centre-given[0], lo), centre + given[0]}, nil
+	case len(given) == 2 && lo <= given[0] && given[0] <= given[1] && given[1] <= hi:
+		return [2]float64(given), nil
+	}
+	return [2]float64{}, fmt.Errorf("%s must be an amount from 0 to %v, or (min, max) between %v and %v, not %v",
+		argument, hi-centre, lo, hi, given)
+}
+
+func hasColours(channels int) bool { return channels == 1 || channels == 3 || channels == 4 }
+
+func (c *compiler) addColorJitter(s Step) error {
+	var ranges [4][2]float64
+	var errs [4]error
+	ranges[brightness], errs[brightness] = jitterRange("brightness", s.Brightness, 1, 0, maxFactor)
+	ranges[contrast], errs[contrast] = jitterRange("contrast", s.Contrast, 1, 0, maxFactor)
+	ranges[saturation], errs[saturation] = jitterRange("saturation", s.Saturation, 1, 0, maxFactor)
+	ranges[hue], errs[hue] = jitterRange("hue", s.Hue, 0, -0.5, 0.5)
+	if c.channels != unknown && !hasColours(c.channels) {
+		return fmt.Errorf("it needs 1, 3 or 4 channels, and the image has %d", c.channels)
+	}
+	c.addAction(s, func(f *frame, g generator) error {
+		if !hasColours(f.channels) {
+			return fmt.Errorf("has %d channels, and color_jitter needs 1, 3 or 4", f.channels)
+		}
+		if err := f.settle(); err != nil {
+			return err
+		}
+		order := [4]int{brightness, contrast, saturation, hue}
+		for i := len(order) - 1; i > 0; i-- {
+			j := g.below(i + 1)
+			order[i], order[j] = order[j], order[i]
+		}
+		neutral := [4]int{jitterOne, jitterOne, jitterOne, 0}
+		for _, kind := range order {
+			if factor := int(math.Round(g.uniform(ranges[kind][0], ranges[kind][1]) * jitterOne)); factor != neutral[kind] {
+				adjust(f.source, kind, factor)
+			}
+		}
+		return nil
+	})
+	return cmp.Or(errs[:]...)
+}

@@ -1,0 +1,96 @@
+package image
+
+import (
+	"bytes"
+	"encoding/binary"
+	"errors"
+	"fmt"
+)
+
+const (
+	markerSOF0 = 0xc0
+	markerDHT  = 0xc4
+	markerJPG  = 0xc8
+	markerDAC  = 0xcc
+	markerRST0 = 0xd0
+	markerSOI  = 0xd8
+	markerEOI  = 0xd9
+	markerSOS  = 0xda
+	markerAPP1 = 0xe1
+
+	// Each progressive scan costs a pass over the image however short it is. Encoders write about ten.
+	maxScans = 500
+)
+
+// openJPEG walks the markers as libjpeg would, up to the end-of-image marker. Decoding stops after the crop's
+// last row, so this walk is what notices a file that is cut short further on.
+func (f *file) openJPEG() error {
+	f.isJPEG = true
+	for rest := f.data[2:]; ; {
+		at := bytes.IndexByte(rest, 0xff)
+		if at < 0 || at+1 == len(rest) {
+			return truncated("JPEG", f.data)
+		}
+		marker := rest[at+1]
+		if marker == 0xff {
+			rest = rest[at+1:]
+			continue
+		}
+		rest = rest[at+2:]
+		switch {
+		case marker <= 1 || marker&^7 == markerRST0: // stuffing, and markers without a length
+			continue
+		case marker == markerSOI:
+			return errors.New("is a corrupt JPEG (another image starts before it ends)")
+		case marker == markerEOI && (f.scans == 0 || f.components == 0):
+			return errors.New("is a corrupt JPEG (it holds no image)")
+		case marker == markerEOI:
+			f.data = f.data[:len(f.data)-len(rest)]
+			return nil
+		case marker < markerSOF0:
+			return errors.New("is a corrupt JPEG (its compressed data is damaged or incomplete)")
+		case len(rest) < 2 || int(binary.BigEndian.Uint16(rest)) > len(rest):
+			return truncated("JPEG", f.data)
+		}
+		length := max(int(binary.BigEndian.Uint16(rest)), 2)
+		if err := f.readSegment(marker, rest[2:length]); err != nil {
+			return err
+		}
+		rest = rest[length:]
+	}
+}
+
+func (f *file) readSegment(marker byte, body []byte) error {
+	switch {
+	case marker == markerSOS:
+		if f.scans++; f.scans > maxScans {
+			return fmt.Errorf("is a corrupt JPEG (it has over %d scans)", maxScans)
+		}
+	case marker == markerAPP1 && f.exif == nil && bytes.HasPrefix(body, []byte(exifPrefix)):
+		f.exif = body
+	case marker&^15 == markerSOF0 && marker != markerDHT && marker != markerJPG && marker != markerDAC:
+		return f.readFrameHeader(marker, body)
+	}
+	return nil
+}
+
+func (f *file) readFrameHeader(marker byte, body []byte) error {
+	if len(body) < 6 || f.components != 0 {
+		return errors.New("is a corrupt JPEG (its frame header is damaged or repeated)")
+	}
+	f.h, f.w = int(binary.BigEndian.Uint16(body[1:])), int(binary.BigEndian.Uint16(body[3:]))
+	f.components = int(body[5])
+	switch process := marker & 7; {
+	case process > 2:
+		return errors.New("is a lossless or hierarchical JPEG, which decode_image does not read (convert it to PNG)")
+	case body[0] != 8:
+		return fmt.Errorf("is a %d-bit JPEG, which decode_image does not read (convert it to 8 bits)", body[0])
+	case f.w == 0 || f.h == 0:
+		return errors.New("is a corrupt JPEG (its width or height is 0)")
+	case f.components != 1 && f.components != 3 && f.components != 4:
+		return fmt.Errorf("is a corrupt JPEG (it has %d colour components)", f.components)
+	case f.mode == modeIndex:
+		return errors.New(`is a JPEG, but mode="index" needs a palette or grey PNG (save masks as PNG, or use mode="L")`)
+	}
+	return nil
+}

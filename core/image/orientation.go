@@ -1,0 +1,89 @@
+package image
+
+import (
+	"bytes"
+	"encoding/binary"
+)
+
+const exifPrefix = "Exif\x00\x00"
+
+// An orientation takes stored pixels to upright ones: transpose first, then reverse the axes.
+type orientation struct{ transposed, reverseX, reverseY bool }
+
+// orientations is indexed by the value of the EXIF tag.
+var orientations = [9]orientation{
+	2: {false, true, false}, 3: {false, true, true}, 4: {false, false, true},
+	5: {true, false, false}, 6: {true, true, false}, 7: {true, true, true}, 8: {true, false, true},
+}
+
+// readOrientation finds the tag in the first directory of an EXIF block. A broken block means "as stored".
+func readOrientation(exif []byte) orientation {
+	const tagOrientation, typeLong, entryBytes = 0x0112, 4, 12
+	tiff := bytes.TrimPrefix(exif, []byte(exifPrefix))
+	if len(tiff) < 8 {
+		return orientation{}
+	}
+	var order binary.ByteOrder = binary.BigEndian
+	if tiff[0] == 'I' {
+		order = binary.LittleEndian
+	}
+	at := int(order.Uint32(tiff[4:]))
+	if at+2 > len(tiff) {
+		return orientation{}
+	}
+	entries := tiff[at+2:]
+	for n := order.Uint16(tiff[at:]); n > 0 && len(entries) >= entryBytes; n, entries = n-1, entries[entryBytes:] {
+		value := int(order.Uint16(entries[8:]))
+		if order.Uint16(entries[2:]) == typeLong {
+			value = int(order.Uint32(entries[8:]))
+		}
+		if order.Uint16(entries) == tagOrientation && value < len(orientations) {
+			return orientations[value]
+		}
+	}
+	return orientation{}
+}
+
+// stored maps a region of an upright image of w by h to the stored image.
+func (o orientation) stored(r rect, w, h int) rect {
+	if o.reverseX {
+		r.x = w - r.x - r.w
+	}
+	if o.reverseY {
+		r.y = h - r.y - r.h
+	}
+	if o.transposed {
+		return rect{r.y, r.x, r.h, r.w}
+	}
+	return r
+}
+
+// apply returns an upright copy of src, which must have slack after it.
+func (o orientation) apply(src pixels, into *buffer) pixels {
+	n := src.channels
+	w, h, stepX, stepY, first := src.w, src.h, n, src.stride, 0
+	if o.transposed {
+		w, h, stepX, stepY = h, w, stepY, stepX
+	}
+	if o.reverseX {
+		first, stepX = first+(w-1)*stepX, -stepX
+	}
+	if o.reverseY {
+		first, stepY = first+(h-1)*stepY, -stepY
+	}
+	// Every pixel moves as four bytes, and the next overwrites the surplus; rows are padded for the last one's.
+	// Strips keep a transpose's source rows in the cache.
+	const strip = 64
+	stride := w*n + 4
+	dst := pixels{into.take(stride * h), w, h, n, stride}
+	for left := 0; left < w; left += strip {
+		for y := range h {
+			from, to := first+y*stepY+left*stepX, y*stride+left*n
+			for range min(strip, w-left) {
+				*(*[4]byte)(dst.data[to:]) = [4]byte(src.data[from:])
+				from, to = from+stepX, to+n
+			}
+		}
+	}
+	return dst
+}

@@ -1,0 +1,137 @@
+// The fused pass, and the scalar loops that define its result.
+#include <string.h>
+
+#include "native.h"
+
+// A result this large will have left the cache before anybody reads it, so it is written past the cache.
+enum { STREAM_BYTES = 256 << 10 };
+
+#ifdef IMAGE_X86
+#include <cpuid.h>
+bool image_has_avx2(void) {
+  unsigned a, b, c, d;
+  __builtin_cpu_init();
+  return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi") && __builtin_cpu_supports("bmi2") &&
+         __get_cpuid(1, &a, &b, &c, &d) && (c & bit_F16C);
+}
+#else
+bool image_has_avx2(void) { return false; }
+#endif
+
+IMAGE_INLINE uint8_t to_byte(int32_t sum, int shift) {
+  sum = (sum + (1 << (shift - 1))) >> shift;
+  return sum < 0 ? 0 : sum > 255 ? 255 : sum;
+}
+
+IMAGE_INLINE void across_scalar(image_axis x, const uint8_t *in, uint8_t *out, int width, size_t channels) {
+  for (int i = 0; i < width; i++) {
+    const int16_t *w = image_weights(&x, i);
+    const uint8_t *pixel = in + x.start[i] * channels;
+    for (size_t c = 0; c < channels; c++) {
+      int32_t sum = 0;
+      for (int t = 0; t < x.taps; t += 2)
+        sum += w[t * 8] * pixel[t * channels + c] + w[t * 8 + 1] * pixel[(t + 1) * channels + c];
+      *out++ = to_byte(sum, x.shift);
+    }
+  }
+}
+
+// Writes source row y, resampled across, to a scratch row.
+static void across(const image_pass *p, int y, uint8_t *out) {
+  const uint8_t *in = p->src + y * p->src_stride;
+  size_t bytes = (size_t)p->src_width * p->channels;
+  if (!p->x.taps) {
+    memcpy(out, in, bytes);
+    return;
+  }
+  // Taps of weight zero reach past the row, which at the end of the caller's memory must not happen.
+  if (y * p->src_stride + bytes + (size_t)p->x.taps * p->channels + IMAGE_SLACK > p->src_bytes)
+    in = memcpy(p->work + (p->y.taps + 1) * p->row_bytes, in, bytes);
+#ifdef IMAGE_X86
+  if (p->avx2 && p->channels <= 4) {
+    image_across_avx2(&p->x, in, out, p->width, p->channels);
+    return;
+  }
+#endif
+  if (p->channels == 3) across_scalar(p->x, in, out, p->width, 3);
+  else across_scalar(p->x, in, out, p->width, p->channels);
+}
+
+// Source row r is in slot r % taps of the ring. A slot that holds no row has weight zero.
+static void down(const image_pass *p, int y, uint8_t *restrict out) {
+#ifdef IMAGE_X86
+  if (p->avx2) {
+    image_down_avx2(p, y, out);
+    return;
+  }
+#endif
+  enum { RUN = 32 };  // short enough for registers, so that compilers vectorise it
+  const int16_t *w = image_weights(&p->y, y);
+  int taps = p->y.taps, shift = p->y.shift, first = p->y.start[y] % taps;
+  for (size_t i = 0; i < (size_t)p->width * p->channels; i += RUN) {
+    int32_t sums[RUN] = {0};
+    for (int t = 0, slot = first; t < taps; t++, slot = slot + 1 == taps ? 0 : slot + 1) {
+      const uint8_t *row = p->work + slot * p->row_bytes + i;
+      int16_t weight = w[(t & ~1) * 8 + (t & 1)];
+      for (int j = 0; j < RUN; j++) sums[j] += weight * row[j];
+    }
+    for (int j = 0; j < RUN; j++) out[i + j] = to_byte(sums[j], shift);
+  }
+}
+
+IMAGE_INLINE void store(uint8_t *out, size_t i, uint32_t value, size_t size) {
+  uint16_t narrow = value;
+  if (size == 4) memcpy(out + i * 4, &value, 4);
+  else memcpy(out + i * 2, &narrow, 2);
+}
+
+static void convert(const image_pass *p, int y, const uint8_t *row) {
+  const image_format *f = &p->format;
+  size_t width = p->width, channels = p->channels, size = f->dtype == IMAGE_FLOAT32 ? 4 : 2;
+  size_t table_step = f->tables > 1 ? 256 : 0;
+  if (f->dtype == IMAGE_UINT8) {
+    memcpy(p->dst + y * p->dst_stride, row, width * channels);
+  } else if (f->planar && channels > 1) {
+    for (size_t c = 0; c < channels; c++) {
+      uint8_t *out = p->dst + (c * p->height + y) * width * size;
+      size_t i = 0;
+#ifdef IMAGE_X86
+      bool stream = width * p->height * channels * size >= STREAM_BYTES;
+      if (p->avx2 && channels <= 4) i = image_plane_avx2(f, row, out, width, channels, c, stream);
+#endif
+      for (; i < width; i++) store(out, i, f->table[c * table_step + row[i * channels + c]], size);
+    }
+  } else {
+    uint8_t *out = p->dst + y * p->dst_stride;
+    size_t i = 0;
+#ifdef IMAGE_X86
+    if (p->avx2 && channels <= 4) i = image_interleaved_avx2(f, row, out, width * channels);
+#endif
+    for (size_t c = i % channels; i < width * channels; i++, c = c + 1 == channels ? 0 : c + 1)
+      store(out, i, f->table[c * table_step + row[i]], size);
+  }
+}
+
+void image_run_pass(image_pass pass) {
+  const image_pass *p = &pass;
+  int taps = p->y.taps, next = 0;
+  uint8_t *line = p->work + taps * p->row_bytes;
+  for (int y = 0; y < p->height; y++) {
+    const uint8_t *row = line;
+    if (taps) {
+      int start = p->y.start[y];
+      if (next < start) next = start;
+      for (; next < start + taps && next < p->src_height; next++)
+        across(p, next, p->work + next % taps * p->row_bytes);
+      down(p, y, line);
+    } else if (p->x.taps) {
+      across(p, y, line);
+    } else {
+      row = p->src + y * p->src_stride;
+    }
+    convert(p, y, row);
+  }
+#ifdef IMAGE_X86
+  if (p->avx2) image_fence_avx2();
+#endif
+}

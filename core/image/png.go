@@ -1,0 +1,206 @@
+package image
+
+import (
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"hash/crc32"
+)
+
+const (
+	pngSignature = "\x89PNG\r\n\x1a\n"
+	maxPNGSide   = 1 << 24
+
+	// Deflate cannot expand by more than this, so a small file cannot claim a large buffer.
+	maxInflation = 1032
+)
+
+// PNG's colour types.
+const (
+	pngGrey      = 0
+	pngRGB       = 2
+	pngPalette   = 3
+	pngGreyAlpha = 4
+	pngRGBA      = 6
+)
+
+type pngHeader struct {
+	depth, colour, samples int
+	interlaced             bool
+	palette, transparency  []byte
+	dataChunks             []byte // from the first IDAT chunk on
+	dataBytes              int
+}
+
+func corruptPNG(why string) error { return fmt.Errorf("is a corrupt PNG (%s)", why) }
+
+// nextChunk splits off a chunk's type and body, and its checksum. ok is false if it is incomplete.
+func nextChunk(data []byte) (chunk []byte, sum uint32, rest []byte, ok bool) {
+	if len(data) < 12 || int(binary.BigEndian.Uint32(data)) > len(data)-12 {
+		return nil, 0, nil, false
+	}
+	end := 8 + int(binary.BigEndian.Uint32(data))
+	return data[4:end], binary.BigEndian.Uint32(data[end:]), data[end+4:], true
+}
+
+// openPNG walks every chunk, and verifies those that decide the pixels. Decoding may then stop early.
+func (f *file) openPNG() error {
+	p := &f.png
+	for data := f.data[len(pngSignature):]; ; {
+		chunk, sum, rest, ok := nextChunk(data)
+		if !ok {
+			return truncated("PNG", f.data)
+		}
+		body, decidesPixels := chunk[4:], true
+		switch string(chunk[:4]) {
+		case "IHDR":
+			if err := f.readPNGHeader(body); err != nil {
+				return err
+			}
+		case "PLTE":
+			p.palette = body
+		case "tRNS":
+			p.transparency = body
+		case "IDAT":
+			if p.dataChunks == nil {
+				p.dataChunks = data
+			}
+			p.dataBytes += len(body)
+		case "eXIf":
+			f.exif, decidesPixels = body, false
+		case "CgBI":
+			return errors.New("is a PNG in Apple's private CgBI form (save it again as a standard PNG)")
+		case "IEND":
+			return f.checkPNG()
+		default:
+			decidesPixels = false
+		}
+		if decidesPixels && crc32.ChecksumIEEE(chunk) != sum {
+			return corruptPNG("the checksum of its " + string(chunk[:4]) + " chunk is wrong")
+		}
+		data = rest
+	}
+}
+
+func (f *file) readPNGHeader(body []byte) error {
+	p := &f.png
+	if len(body) != 13 || body[10] != 0 || body[11] != 0 || body[12] > 1 {
+		return corruptPNG("its header is damaged")
+	}
+	f.w, f.h = int(binary.BigEndian.Uint32(body)), int(binary.BigEndian.Uint32(body[4:]))
+	p.depth, p.colour, p.interlaced = int(body[8]), int(body[9]), body[12] == 1
+	depths := 0 // the depths are powers of two, so they serve as their own flags
+	switch p.colour {
+	case pngGrey:
+		p.samples, depths = 1, 1|2|4|8|16
+	case pngPalette:
+		p.samples, depths = 1, 1|2|4|8
+	case pngGreyAlpha:
+		p.samples, depths = 2, 8|16
+	case pngRGB:
+		p.samples, depths = 3, 8|16
+	case pngRGBA:
+		p.samples, depths = 4, 8|16
+	}
+	if p.depth&depths == 0 || p.depth&(p.depth-1) != 0 {
+		return corruptPNG(fmt.Sprintf("colour type %d with %d bits does not exist", p.colour, p.depth))
+	}
+	if min(f.w, f.h) == 0 || max(f.w, f.h) > maxPNGSide {
+		return corruptPNG(fmt.Sprintf("it claims to be %s high and %s wide", grouped(f.h), grouped(f.w)))
+	}
+	return nil
+}
+
+func (f *file) checkPNG() error {
+	switch p := &f.png; {
+	case p.samples == 0 || p.dataBytes == 0:
+		return corruptPNG("it holds no image")
+	case p.colour == pngPalette && len(p.palette) < 3:
+		return corruptPNG("its palette is missing")
+	case f.mode == modeIndex && p.samples > 2:
+		return errors.New(`is a colour PNG, but mode="index" needs a palette or grey one (use mode="RGB")`)
+	}
+	return nil
+}
+
+// A lattice is the set of pixels in one pass of a PNG: every dx-th from x, in every dy-th row from y.
+type lattice struct{ x, y, dx, dy int }
+
+var (
+	wholeImage = []lattice{{0, 0, 1, 1}}
+	adam7      = []lattice{{0, 0, 8, 8}, {4, 0, 8, 8}, {0, 4, 4, 8}, {2, 0, 4, 4}, {0, 2, 2, 4}, {1, 0, 2, 2}, {0, 1, 1, 2}}
+)
+
+// count is the number of the lattice's columns and rows in an image of w by h.
+func (l lattice) count(w, h int) (columns, rows int) {
+	return ceilDiv(w-l.x, l.dx), ceilDiv(h-l.y, l.dy)
+}
+
+func (p *pngHeader) rowBytes(columns int) int { return ceilDiv(columns*p.samples*p.depth, 8) }
+
+// decodePNG decodes the region r. Unless the file is interlaced, it inflates nothing below r.
+func (w *workspace) decodePNG(f *file, r rect) (pixels, error) {
+	p := &f.png
+	passes, height := wholeImage, r.y+r.h
+	if p.interlaced {
+		passes, height = adam7, f.h
+	}
+	total := 0
+	for _, pass := range passes {
+		if columns, rows := pass.count(f.w, height); columns > 0 {
+			total += rows * (1 + p.rowBytes(columns))
+		}
+	}
+	if total/maxInflation > p.dataBytes {
+		return pixels{}, corruptPNG("it has too little data for its size")
+	}
+	// Filters look at the row above, so a spare row comes first.
+	at := 1 + p.rowBytes(f.w)
+	raw := w.filtered.take(at + total)
+	if !w.inflater.inflate(raw[at:], total, w.gatherPNGData(p)) {
+		return pixels{}, corruptPNG("its compressed data is damaged or incomplete")
+	}
+
+	var colours pngColours
+	colours.prepare(p, f.mode)
+	var out pixels
+	if !colours.unchanged || p.interlaced {
+		out = w.decoded.image(r.w, r.h, f.mode.channels())
+	}
+	for _, pass := range passes {
+		columns, rows := pass.count(f.w, height)
+		if columns == 0 || rows == 0 {
+			continue
+		}
+		stride := 1 + p.rowBytes(columns)
+		clear(raw[at-stride : at])
+		if !unfilter(raw[at-stride:], stride-1, rows, max(p.samples*p.depth/8, 1)) {
+			return pixels{}, corruptPNG("a row has an unknown filter")
+		}
+		if out.data == nil {
+			return pixels{raw[at+1:], f.w, height, p.samples, stride}.crop(r), nil
+		}
+		left, top := pass.count(r.x, r.y)
+		right, bottom := pass.count(r.x+r.w, r.y+r.h)
+		for y := top; y < bottom && left < right; y++ {
+			to := out.row(pass.y + y*pass.dy - r.y)[(pass.x+left*pass.dx-r.x)*out.channels:]
+			if err := colours.convert(to, pass.dx*out.channels, raw[at+y*stride+1:], left, right); err != nil {
+				return pixels{}, err
+			}
+		}
+		at += rows * stride
+	}
+	return out, nil
+}
+
+// gatherPNGData joins the IDAT chunks. Slack follows the result, within its capacity.
+func (w *workspace) gatherPNGData(p *pngHeader) []byte {
+	joined := w.compressed.take(p.dataBytes)[:0]
+	for rest := p.dataChunks; len(joined) < p.dataBytes; {
+		var chunk []byte
+		if chunk, _, rest, _ = nextChunk(rest); string(chunk[:4]) == "IDAT" {
+			joined = append(joined, chunk[4:]...)
+		}
+	}
+	return joined
+}

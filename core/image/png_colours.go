@@ -1,0 +1,115 @@
+package image
+
+import (
+	"encoding/binary"
+	"fmt"
+)
+
+// pngColours converts a PNG's samples to the mode wanted, as Pillow does: alpha is dropped rather than
+// blended, and 16-bit samples keep their high byte.
+type pngColours struct {
+	depth, samples int
+	mode           mode
+	unchanged      bool         // the samples are already the pixels
+	key            []byte       // the transparent colour, as two bytes a sample
+	table          [256][4]byte // pixel by sample, for one sample of up to 8 bits
+}
+
+func luma(r, g, b byte) byte { return byte((int(r)*19595 + int(g)*38470 + int(b)*7471 + 0x8000) >> 16) }
+
+func (c *pngColours) prepare(p *pngHeader, m mode) {
+	c.depth, c.samples, c.mode = p.depth, p.samples, m
+	c.unchanged = p.depth == 8 && p.samples == m.channels() && (p.colour != pngPalette || m == modeIndex)
+	if m == modeRGBA && (p.colour == pngGrey || p.colour == pngRGB) && len(p.transparency) == 2*p.samples {
+		c.key = p.transparency
+	}
+	if c.unchanged || p.samples > 1 || p.depth > 8 {
+		return
+	}
+	for i := range 1 << p.depth {
+		pixel := [4]byte{3: 255}
+		switch {
+		case m == modeIndex:
+			pixel[0] = byte(i)
+		case p.colour == pngGrey:
+			level := byte(i * 255 / (1<<p.depth - 1))
+			pixel = [4]byte{level, level, level, 255}
+			if c.key != nil && int(binary.BigEndian.Uint16(c.key)) == i {
+				pixel[3] = 0
+			}
+		case 3*i+3 <= len(p.palette):
+			copy(pixel[:3], p.palette[3*i:])
+			if i < len(p.transparency) {
+				pixel[3] = p.transparency[i]
+			}
+			if m == modeL {
+				pixel[0] = luma(pixel[0], pixel[1], pixel[2])
+			}
+		}
+		c.table[i] = pixel
+	}
+}
+
+// convert writes the row's pixels left to right-1 to out, step bytes apart.
+func (c *pngColours) convert(out []byte, step int, row []byte, left, right int) error {
+	channels := c.mode.channels()
+	switch {
+	case c.samples == 1 && c.depth <= 8 && !c.unchanged:
+		depth, mask := uint(c.depth), byte(1<<c.depth-1)
+		for bit, to := uint(left)*depth, 0; bit < uint(right)*depth; bit, to = bit+depth, to+step {
+			put(out[to:], &c.table[row[bit/8]>>((8-depth-bit)%8)&mask], channels)
+		}
+	case c.samples == 4 && c.depth == 8 && c.mode == modeRGB:
+		for from, to := 4*left, 0; from < 4*right; from, to = from+4, to+step {
+			put(out[to:], (*[4]byte)(row[from:]), 3)
+		}
+	default:
+		size := c.depth / 8
+		for x, to := left, 0; x < right; x, to = x+1, to+step {
+			in := row[x*c.samples*size:]
+			pixel := c.pixel(in, size)
+			if c.mode == modeIndex && size == 2 {
+				if pixel[0] = in[1]; in[0] != 0 {
+					return fmt.Errorf(`is a 16-bit PNG with the label %s, and mode="index" holds 0 to 255 `+
+						"(decode it with Pillow in a map function)", grouped(int(binary.BigEndian.Uint16(in))))
+				}
+			}
+			put(out[to:], &pixel, channels)
+		}
+	}
+	return nil
+}
+
+func (c *pngColours) pixel(in []byte, size int) [4]byte {
+	pixel := [4]byte{in[0], in[0], in[0], 255}
+	if c.samples >= 3 {
+		pixel[1], pixel[2] = in[size], in[2*size]
+		if c.mode == modeL {
+			pixel[0] = luma(in[0], in[size], in[2*size])
+		}
+	}
+	if c.samples%2 == 0 {
+		pixel[3] = in[(c.samples-1)*size]
+	} else if c.key != nil && c.isKey(in, size) {
+		pixel[3] = 0
+	}
+	return pixel
+}
+
+func (c *pngColours) isKey(in []byte, size int) bool {
+	if size == 2 {
+		return string(in[:len(c.key)]) == string(c.key)
+	}
+	return [6]byte(c.key) == [6]byte{0, in[0], 0, in[1], 0, in[2]}
+}
+
+func put(out []byte, pixel *[4]byte, channels int) {
+	switch channels {
+	case 1:
+		out[0] = pixel[0]
+	case 3:
+		out[2], out[1], out[0] = pixel[2], pixel[1], pixel[0]
+	default:
+		*(*[4]byte)(out) = *pixel
+	}
+}

@@ -1,0 +1,267 @@
+package image
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"hash/crc32"
+	goimage "image"
+	"image/jpeg"
+	"image/png"
+	"math"
+	"math/rand/v2"
+	"slices"
+	"sync"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+)
+
+func parse(t testing.TB, chain string) (steps []Step) {
+	require.NoError(t, json.Unmarshal([]byte("["+chain+"]"), &steps))
+	return steps
+}
+
+func compile(t testing.TB, steps []Step, src Source) *Program {
+	p, err := Compile(steps, Input{Encoded: src.Shape == nil, Shape: src.Shape})
+	require.NoError(t, err)
+	return p
+}
+
+// try runs a chain, and checks the promised shape and that nothing is written past the result.
+func try(t testing.TB, steps []Step, src Source, draws ...uint64) (out Source, err error) {
+	p := compile(t, steps, src)
+	guard := bytes.Repeat([]byte{0xa5}, 64)
+	var after []byte
+	err = p.Run(src, draws, func(shape []int) []byte {
+		n := p.DType().Size()
+		for i, d := range shape {
+			require.Contains(t, []int{unknown, d}, p.Shape()[i])
+			n *= d
+		}
+		memory := append(make([]byte, n, n+len(guard)), guard...)
+		out, after = Source{memory[:n:n], slices.Clone(shape)}, memory[n:]
+		return out.Data
+	})
+	require.True(t, after == nil || bytes.Equal(after, guard), "wrote past the result")
+	return out, err
+}
+
+func run(t testing.TB, steps []Step, src Source, draws ...uint64) Source {
+	out, err := try(t, steps, src, draws...)
+	require.NoError(t, err)
+	return out
+}
+
+func requireSame(t testing.TB, want, got Source, context ...any) {
+	t.Helper()
+	require.Equal(t, want.Shape, got.Shape, fmt.Sprintf("%+v", context))
+	if !bytes.Equal(want.Data, got.Data) {
+		t.Fatalf("pixels differ: %+v", context)
+	}
+}
+
+// without runs f with a fast path turned off.
+func without(fastPath *bool, f func()) {
+	defer func(was bool) { *fastPath = was }(*fastPath)
+	*fastPath = false
+	f()
+}
+
+// scene is smooth shapes under grain, which compresses about as a photograph does.
+func scene(w, h int, grain float64) *goimage.RGBA {
+	rng := rand.New(rand.NewPCG(1, 2))
+	img := goimage.NewRGBA(goimage.Rect(0, 0, w, h))
+	for i := 0; i < len(img.Pix); i += 4 {
+		x, y := float64(i/4%w), float64(i/4/w)
+		noise := rng.NormFloat64() * grain * (1.1 + math.Sin(x/40+y/55))
+		for c := range 3 {
+			level := 128 + 80*math.Sin(x/float64(9+7*c))*math.Cos(y/float64(23-5*c))
+			img.Pix[i+c] = byte(max(0, min(255, level+noise)))
+		}
+		img.Pix[i+3] = 255
+	}
+	return img
+}
+
+func encodeJPEG(t testing.TB, img goimage.Image, quality int) []byte {
+	var b bytes.Buffer
+	require.NoError(t, jpeg.Encode(&b, img, &jpeg.Options{Quality: quality}))
+	return b.Bytes()
+}
+
+func encodePNG(t testing.TB, img goimage.Image) []byte {
+	var b bytes.Buffer
+	require.NoError(t, png.Encode(&b, img))
+	return b.Bytes()
+}
+
+func noise(rng *rand.Rand, shape ...int) Source {
+	n := 1
+	for _, d := range shape {
+		n *= d
+	}
+	data := make([]byte, n)
+	for i := range data {
+		data[i] = byte(rng.Uint32())
+	}
+	return Source{data, shape}
+}
+
+func oneOf[T any](rng *rand.Rand, choices ...T) T { return choices[rng.IntN(len(choices))] }
+
+func randomChain(rng *rand.Rand, channels int) (steps []Step, draws []uint64) {
+	for range 1 + rng.IntN(4) {
+		s := Step{
+			Op:            oneOf(rng, OpResize, OpCenterCrop, OpRandomCrop, OpRandomResizedCrop, OpRandomFlip, OpColorJitter),
+			Size:          List[int]{1 + rng.IntN(70), 1 + rng.IntN(70)}[:1+rng.IntN(2)],
+			Interpolation: oneOf(rng, "bilinear", "bicubic", "nearest"),
+			Padding:       List[int]{rng.IntN(9), rng.IntN(9)}, Fill: List[int]{77}, PadIfNeeded: true,
+			Brightness: List[float64]{0.4}, Contrast: List[float64]{0.4}, Saturation: List[float64]{0.4}, Hue: List[float64]{0.5},
+		}
+		if s.Op == OpColorJitter && !hasColours(channels) {
+			s.Op = OpRandomFlip
+		}
+		if steps = append(steps, s); s.Random() {
+			draws = append(draws, rng.Uint64())
+		}
+	}
+	if rng.IntN(2) == 0 {
+		steps = append(steps, Step{
+			Op: OpNormalize, Layout: oneOf(rng, "HWC", "CHW"), DType: oneOf(rng, "float32", "float16", "bfloat16"),
+			Mean: List[float64]{0.485, 0.456, 0.406, 0, 1}[:channels], Std: List[float64]{oneOf(rng, 0.229, 1e-6, 1e4)},
+		})
+	}
+	return steps, draws
+}
+
+func runEach(t testing.TB, steps []Step, src Source, draws []uint64) Source {
+	for i, s := range steps {
+		if src = run(t, steps[i:i+1], src, draws...); s.Random() {
+			draws = draws[1:]
+		}
+	}
+	return src
+}
+
+func TestFusedScalarAndStepwiseChainsGiveTheSameBytes(t *testing.T) {
+	rng := rand.New(rand.NewPCG(3, 4))
+	for range 1500 {
+		channels := oneOf(rng, 1, 2, 3, 3, 3, 4, 5)
+		src := noise(rng, 1+rng.IntN(90), 1+rng.IntN(90), channels)
+		if channels == 1 && rng.IntN(2) == 0 {
+			src.Shape = src.Shape[:2]
+		}
+		before := slices.Clone(src.Data)
+		steps, draws := randomChain(rng, channels)
+		fused := run(t, steps, src, draws...)
+		requireSame(t, runEach(t, steps, src, draws), fused, src.Shape, steps)
+		without(&useAVX2, func() { requireSame(t, run(t, steps, src, draws...), fused, src.Shape, steps) })
+		require.Equal(t, before, src.Data, "the source changed")
+	}
+}
+
+func TestLargePlanarResultsAreTheSameAtAnyAlignment(t *testing.T) {
+	src := noise(rand.New(rand.NewPCG(5, 6)), 256, 256, 3)
+	for _, dtype := range []string{"float32", "float16", "bfloat16"} {
+		steps := []Step{{Op: OpNormalize, Layout: "CHW", DType: dtype}}
+		var want Source
+		without(&useAVX2, func() { want = run(t, steps, src) })
+		memory := make([]byte, len(want.Data)+64)
+		for _, offset := range []int{0, 1, 16, 32} {
+			require.NoError(t, compile(t, steps, src).Run(src, nil, func([]int) []byte { return memory[offset:] }))
+			requireSame(t, want, Source{memory[offset:][:len(want.Data)], want.Shape}, dtype, offset)
+		}
+	}
+}
+
+func TestDrawsAreStable(t *testing.T) {
+	g := generator(0)
+	require.Equal(t, uint64(0xe220a8397b1dcdaf), g.next(), "splitmix64's published first output")
+
+	src := noise(rand.New(rand.NewPCG(7, 8)), 37, 50, 3)
+	for chain, want := range map[string]uint32{
+		`{"op":"random_crop","size":40,"padding":1,"pad_if_needed":true}`:  0x0110e26d,
+		`{"op":"random_resized_crop","size":16,"interpolation":"nearest"}`: 0x55ce10f5,
+		`{"op":"random_flip"}`: 0x6dddf88e,
+		`{"op":"color_jitter","brightness":0.4,"contrast":0.4,"saturation":0.4,"hue":0.1}`: 0x9961cd8b,
+	} {
+		sum := crc32.NewIEEE()
+		for seed := range uint64(32) {
+			sum.Write(run(t, parse(t, chain), src, seed).Data)
+		}
+		if sum.Sum32() != want {
+			t.Errorf("%s gives %#x, not %#x", chain, sum.Sum32(), want)
+		}
+	}
+}
+
+func TestRandomResizedCropFallsBackToTheCentre(t *testing.T) {
+	scale, ratio := [2]float64{0.08, 1}, [2]float64{3.0 / 4, 4.0 / 3}
+	require.Equal(t, rect{998, 0, 4, 3}, randomRegion(new(generator), 2000, 3, scale, ratio))
+	require.Equal(t, rect{0, 998, 3, 4}, randomRegion(new(generator), 3, 2000, scale, ratio))
+	require.Equal(t, rect{0, 0, 10, 9}, randomRegion(new(generator), 10, 9, [2]float64{2, 3}, ratio))
+}
+
+func TestOneProgramServesManyGoroutines(t *testing.T) {
+	src := Source{Data: encodeJPEG(t, scene(160, 120, 8), 90)}
+	steps := parse(t, training)
+	p := compile(t, steps, src)
+	got := make([][]byte, 16)
+	var wg sync.WaitGroup
+	for i := range got {
+		wg.Go(func() {
+			got[i] = make([]byte, 3*224*224*4)
+			if err := p.Run(src, []uint64{uint64(i), 1}, func([]int) []byte { return got[i] }); err != nil {
+				t.Error(err)
+			}
+		})
+	}
+	wg.Wait()
+	for i := range got {
+		require.True(t, bytes.Equal(run(t, steps, src, uint64(i), 1).Data, got[i]))
+	}
+}
+
+func TestCompileNamesTheStepAndTheFault(t *testing.T) {
+	for chain, want := range map[string]string{
+		`{"op":"decode_image"}`:                               "decode_image: it needs the bytes",
+		`{"op":"resize"}`:                                     "resize: size must be",
+		`{"op":"center_crop","size":[4,0]}`:                   "center_crop: size must be",
+		`{"op":"resize","size":4,"interpolation":"lanczos"}`:  `interpolation must be one of`,
+		`{"op":"random_crop","size":9}`:                       "pad_if_needed",
+		`{"op":"random_crop","size":4,"padding":[1,2,3]}`:     "padding must be",
+		`{"op":"random_crop","size":4,"fill":256}`:            "fill must be",
+		`{"op":"random_resized_crop","size":4,"scale":[1,0]}`: "scale must be",
+		`{"op":"random_resized_crop","size":4,"ratio":[0,1]}`: "ratio must be",
+		`{"op":"random_flip","p":2}`:                          "p must be",
+		`{"op":"color_jitter","hue":0.6}`:                     "hue must be",
+		`{"op":"normalize","mean":[0,0]}`:                     "mean has 2 values, but the image has 3 channels",
+		`{"op":"normalize","std":0}`:                          "std must not be 0",
+		`{"op":"normalize"},{"op":"random_flip"}`:             "put it before normalize",
+	} {
+		_, err := Compile(parse(t, chain), Input{Shape: []int{8, 8, 3}})
+		require.ErrorContains(t, err, want, chain)
+	}
+}
+
+func TestWhatCompileCouldNotKnowIsCheckedForEachImage(t *testing.T) {
+	p, err := Compile(parse(t, `{"op":"random_crop","size":4},{"op":"normalize","mean":[0,0,0]}`), Input{Shape: []int{-1, -1, -1}})
+	require.NoError(t, err)
+	require.Equal(t, []int{4, 4, 3}, p.Shape())
+	runOn := func(n int, shape ...int) error {
+		return p.Run(Source{make([]byte, n), shape}, []uint64{0}, func([]int) []byte { return nil })
+	}
+	require.ErrorContains(t, runOn(16, 4, 4, 1), "has 1 channel")
+	require.ErrorContains(t, runOn(36, 3, 4, 3), "too small for a random_crop")
+	require.ErrorContains(t, runOn(0, 0, 4, 3), "not that of an image")
+	require.ErrorContains(t, runOn(47, 4, 4, 3), "too few")
+	require.ErrorIs(t, runOn(48, 4, 4, 3), ErrNoMemory)
+}
+
+func TestASliverIsNotResizedIntoAHugeImage(t *testing.T) {
+	sliver := Source{make([]byte, 60_000), []int{1, 60_000}}
+	_, err := try(t, parse(t, `{"op":"resize","size":256}`), sliver)
+	require.ErrorContains(t, err, "over the limit")
+	require.Equal(t, []int{224, 224}, run(t, parse(t, `{"op":"resize","size":256},{"op":"center_crop","size":224}`), sliver).Shape)
+}

@@ -1,0 +1,92 @@
+// PNG's row filters.
+#include <stdlib.h>
+#include <string.h>
+
+#include "native.h"
+
+enum { NONE, SUB, UP, AVERAGE, PAETH };
+
+IMAGE_INLINE int paeth(int left, int up, int corner) {
+  int to_left = abs(up - corner), to_up = abs(left - corner), to_corner = abs(left + up - 2 * corner);
+  int other = to_up <= to_corner ? up : corner, to_other = to_up <= to_corner ? to_up : to_corner;
+  return to_left <= to_other ? left : other;
+}
+
+// The neighbours stay in registers: reloading the byte just stored would be the longest link in the chain.
+IMAGE_INLINE void predict(uint8_t *restrict row, const uint8_t *restrict above, size_t bytes, const int n,
+                          const int filter) {
+  uint8_t left[8] = {0}, corner[8] = {0};
+  for (size_t i = 0; i < bytes; i += n) {
+    for (int c = 0; c < n; c++) {
+      int up = above[i + c];
+      left[c] = row[i + c] += filter == SUB ? left[c] : filter == AVERAGE ? (left[c] + up) / 2 : paeth(left[c], up, corner[c]);
+      corner[c] = up;
+    }
+  }
+}
+
+IMAGE_INLINE void predict_any(uint8_t *row, const uint8_t *above, size_t bytes, int n, const int filter) {
+  if (n == 1) predict(row, above, bytes, 1, filter);
+  else if (n == 3) predict(row, above, bytes, 3, filter);
+  else if (n == 4) predict(row, above, bytes, 4, filter);
+  else predict(row, above, bytes, n, filter);
+}
+
+#ifdef IMAGE_X86
+#include <immintrin.h>
+
+IMAGE_AVX2 IMAGE_INLINE void paeth_pixels(uint8_t *row, const uint8_t *above, size_t bytes, const int n) {
+  __m128i left = _mm_setzero_si128(), corner = left;
+  for (size_t i = 0; i < bytes; i += n) {
+    __m128i up = _mm_cvtepu8_epi16(_mm_loadl_epi64((const void *)(above + i)));
+    __m128i delta = _mm_cvtepu8_epi16(_mm_loadl_epi64((const void *)(row + i)));
+    __m128i rise = _mm_sub_epi16(up, corner), run = _mm_sub_epi16(left, corner);
+    __m128i to_left = _mm_abs_epi16(rise), to_up = _mm_abs_epi16(run);
+    __m128i to_corner = _mm_abs_epi16(_mm_add_epi16(rise, run));
+    __m128i other = _mm_blendv_epi8(up, corner, _mm_cmpgt_epi16(to_up, to_corner));
+    __m128i guess = _mm_blendv_epi8(left, other, _mm_cmpgt_epi16(to_left, _mm_min_epi16(to_up, to_corner)));
+    left = _mm_add_epi8(guess, delta), corner = up;
+    uint64_t pixel = _mm_cvtsi128_si64(_mm_packus_epi16(left, left));
+    memcpy(row + i, &pixel, n);
+  }
+}
+
+IMAGE_AVX2 static void paeth_avx2(uint8_t *row, const uint8_t *above, size_t bytes, int n) {
+  if (n == 3) paeth_pixels(row, above, bytes, 3);
+  else if (n == 4) paeth_pixels(row, above, bytes, 4);
+  else if (n == 6) paeth_pixels(row, above, bytes, 6);
+  else paeth_pixels(row, above, bytes, 8);
+}
+#endif
+
+bool image_unfilter(uint8_t *rows, size_t row_bytes, int count, int pixel_bytes, bool avx2) {
+  for (int y = 0; y < count; y++, rows += row_bytes + 1) {
+    uint8_t *restrict row = rows + 1;
+    const uint8_t *restrict above = rows - row_bytes;
+    switch (rows[0]) {
+      case NONE:
+        break;
+      case SUB:
+        predict_any(row, above, row_bytes, pixel_bytes, SUB);
+        break;
+      case UP:
+        for (size_t i = 0; i < row_bytes; i++) row[i] += above[i];
+        break;
+      case AVERAGE:
+        predict_any(row, above, row_bytes, pixel_bytes, AVERAGE);
+        break;
+      case PAETH:
+#ifdef IMAGE_X86
+        if (avx2 && pixel_bytes >= 3) {
+          paeth_avx2(row, above, row_bytes, pixel_bytes);
+          break;
+        }
+#endif
+        predict_any(row, above, row_bytes, pixel_bytes, PAETH);
+        break;
+      default:
+        return false;
+    }
+  }
+  return true;
+}
