@@ -1,0 +1,64 @@
+// Package format is the contract between a file format and the one reader that serves them all.
+//
+// A format only turns the bytes of one file into rows. Listing, file order, read-ahead, parallelism,
+// resuming and naming the file in errors are the reader's.
+package format
+
+import (
+	"context"
+
+	"headrace/arrowio/column"
+	"headrace/arrowio/mem"
+	"headrace/arrowio/store"
+)
+
+// A Format reads files whose records all get one type. It is safe for concurrent use.
+type Format interface {
+	// Type returns the type of a record, a dict.
+	Type() *column.Type
+
+	// Scan opens a file at the start of one of its blocks, or at its beginning if from is nil.
+	Scan(ctx context.Context, a *mem.Account, file store.File, from Checkpoint) (Scanner, error)
+}
+
+// A Namer is a Format whose records have better names than their numbers.
+type Namer interface {
+	// Name returns words such as `sample "n01/0412"`, or "" if it finds none. It is called only
+	// to word an error, so it may read the file again.
+	Name(file store.File, record int64) string
+}
+
+// A Checkpoint is whatever a format needs in order to resume at a block, such as a byte offset and
+// a line number. Iterator states store it, so its meaning is fixed, and Scan must validate it.
+type Checkpoint []int64
+
+// A Scanner cuts one file into blocks. It does only the work that must be done in order.
+type Scanner interface {
+	// Next returns the next block, or io.EOF after the last. Any other error ends the file and
+	// counts as one failed record. It names the cause and the cure, but not the file.
+	Next() (Block, error)
+
+	// Close is called once every block has been decoded or released.
+	Close()
+}
+
+// A Block is a run of whole records, of a few megabytes at most where the format allows.
+type Block interface {
+	// Start returns the checkpoint from which Scan gives this block's records and all later ones.
+	Start() Checkpoint
+
+	// Decode passes the records to out, in order. Blocks are decoded in parallel.
+	Decode(out Sink)
+
+	// Release frees the block, whether or not it was decoded.
+	Release()
+}
+
+// A Sink receives a block's records.
+type Sink interface {
+	// Rows consumes good records, of the format's type.
+	Rows(column.Column)
+
+	// Fail stands for one bad record. The error names the cause and the cure.
+	Fail(error)
+}

@@ -1,0 +1,139 @@
+// Package formattest reads files as the engine does, for the tests of formats.
+package formattest
+
+import (
+	"bytes"
+	"compress/gzip"
+	"context"
+	"io"
+	"os"
+	"path/filepath"
+	"testing"
+
+	"github.com/DataDog/zstd"
+	"github.com/stretchr/testify/require"
+
+	"headrace/arrowio/column"
+	"headrace/arrowio/format"
+	"headrace/arrowio/mem"
+	"headrace/arrowio/store"
+)
+
+// A Record is a row or a failure. A value is nil, an int64, a float32, a string (for bytes too),
+// or a slice of values.
+type Record struct {
+	Values map[string]any
+	Err    string
+}
+
+// Records is a Sink that keeps what it is given.
+type Records []Record
+
+// Rows implements format.Sink.
+func (r *Records) Rows(c column.Column) {
+	defer c.Release()
+	for row := range c.Len {
+		values := map[string]any{}
+		for i, f := range c.Type.Fields {
+			values[f.Name] = valueAt(&c.Children[i], row)
+		}
+		*r = append(*r, Record{Values: values})
+	}
+}
+
+// Fail implements format.Sink.
+func (r *Records) Fail(err error) { *r = append(*r, Record{Err: err.Error()}) }
+
+func valueAt(c *column.Column, row int) any {
+	if c.IsNull(row) {
+		return nil
+	}
+	switch c.Type.Kind {
+	case column.Int64:
+		return mem.View[int64](c.Data)[row]
+	case column.Float32:
+		return mem.View[float32](c.Data)[row]
+	case column.String, column.Bytes:
+		return string(c.BytesAt(row))
+	case column.List, column.Tensor:
+		items := []any{}
+		for i, end := c.Span(row, row+1); i < end; i++ {
+			items = append(items, valueAt(&c.Children[0], i))
+		}
+		return items
+	}
+	panic("formattest: no Go value for " + c.Type.String())
+}
+
+// Discard is a Sink that only counts, for benchmarks.
+type Discard struct{ Good, Bad int }
+
+// Rows implements format.Sink.
+func (d *Discard) Rows(c column.Column) {
+	d.Good += c.Len
+	c.Release()
+}
+
+// Fail implements format.Sink.
+func (d *Discard) Fail(error) { d.Bad++ }
+
+// Write saves data in a new folder.
+func Write(t testing.TB, name string, data []byte) store.File {
+	path := filepath.Join(t.TempDir(), name)
+	require.NoError(t, os.WriteFile(path, data, 0o600))
+	return store.File{Path: path, Name: name, Size: int64(len(data))}
+}
+
+// Encodings returns data as it is, and compressed in each way that every format reads.
+func Encodings(t testing.TB, data []byte) map[string][]byte {
+	var gzipped bytes.Buffer
+	w, _ := gzip.NewWriterLevel(&gzipped, gzip.BestSpeed)
+	_, err := w.Write(data)
+	require.NoError(t, err)
+	require.NoError(t, w.Close())
+	framed, err := zstd.CompressLevel(nil, data, 1)
+	require.NoError(t, err)
+	return map[string][]byte{"plain": data, "gzip": gzipped.Bytes(), "zstd": framed}
+}
+
+// Scan decodes a file from a checkpoint, and checks that no memory is left in use.
+// It calls before, unless that is nil, ahead of each block.
+func Scan(t testing.TB, f format.Format, file store.File, from format.Checkpoint, out format.Sink, before func(format.Block)) {
+	var account mem.Account
+	defer func() { require.Zero(t, account.Used(), "bytes left in use") }()
+	scanner, err := f.Scan(context.Background(), &account, file, from)
+	if err != nil {
+		out.Fail(err)
+		return
+	}
+	defer scanner.Close()
+	// Scanning stays a block ahead, which shows up a block that leans on the scanner's buffers.
+	block, err := scanner.Next()
+	for err == nil {
+		current := block
+		if block, err = scanner.Next(); before != nil {
+			before(current)
+		}
+		current.Decode(out)
+		current.Release()
+	}
+	if err != io.EOF {
+		out.Fail(err)
+	}
+}
+
+// Read returns a file's records and its number of blocks. It checks that each block's checkpoint
+// gives the same records from there on.
+func Read(t testing.TB, f format.Format, file store.File) (all Records, blocks int) {
+	var starts []format.Checkpoint
+	var firsts []int
+	Scan(t, f, file, nil, &all, func(b format.Block) {
+		starts, firsts = append(starts, b.Start()), append(firsts, len(all))
+	})
+	for i, start := range starts {
+		var rest Records
+		Scan(t, f, file, start, &rest, nil)
+		require.Equal(t, all[firsts[i]:], rest, "from checkpoint %v", start)
+	}
+	return all, len(starts)
+}

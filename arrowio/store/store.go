@@ -1,0 +1,105 @@
+// Package store lists files and reads their bytes. Formats touch no file except through it.
+//
+// Files are read with pread and never mapped, so one that shrinks meanwhile gives an error and not
+// SIGBUS. An error about a file's contents gives the cause and the cure, and leaves it to the caller
+// to name the file. An error from a listing names the path.
+package store
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+)
+
+// A File is one entry of a listing.
+type File struct {
+	Path string // Absolute.
+	Name string // Relative to the deepest folder common to the listing, so the same when the data moves.
+	Size int64
+}
+
+// ErrCutShort is in the chain of every error about data that ends before it should.
+var ErrCutShort = errors.New("the file is cut short")
+
+// CutShort returns an ErrCutShort that says where the data ends, as in "inside a record".
+func CutShort(where string) error {
+	return fmt.Errorf("%w: it ends %s. Copy or download it again", ErrCutShort, where)
+}
+
+// An object is an open file in some kind of storage. It is all that reading asks of that storage.
+type object interface {
+	// readAt fills p, and returns less without an error only at the object's end.
+	// It is safe for concurrent use.
+	readAt(p []byte, offset int64) (int, error)
+	close()
+}
+
+// A Reader gives random access to a file's stored bytes. It is safe for concurrent use.
+type Reader struct {
+	ctx    context.Context
+	object object
+	size   int64
+}
+
+// Open opens a file, which must still have the size that it was listed with: counts and resume
+// points were worked out from that listing. Reads fail once ctx is done.
+func Open(ctx context.Context, file File) (*Reader, error) {
+	object, size, err := openLocal(file.Path)
+	if err != nil {
+		return nil, err
+	}
+	if size != file.Size {
+		object.close()
+		return nil, fmt.Errorf("the file had %d bytes when it was listed, and now has %d. "+
+			"Create the dataset again once the file is complete", file.Size, size)
+	}
+	return &Reader{ctx: ctx, object: object, size: size}, nil
+}
+
+// Size returns the number of stored bytes.
+func (r *Reader) Size() int64 { return r.size }
+
+// ReadAt fills p. A range that the file does not hold is an ErrCutShort, never io.EOF.
+func (r *Reader) ReadAt(p []byte, offset int64) (int, error) {
+	if err := r.ctx.Err(); err != nil {
+		return 0, err
+	}
+	n, err := r.object.readAt(p, offset)
+	if err == nil && n < len(p) {
+		err = CutShort(fmt.Sprintf("before byte %d", offset+int64(len(p))))
+	}
+	return n, err
+}
+
+// Close is called once, after every read has returned and every stream is closed.
+func (r *Reader) Close() { r.object.close() }
+
+// ReadFile fills p, which has the file's size, with the file's stored bytes.
+func ReadFile(ctx context.Context, file File, p []byte) error {
+	r, err := Open(ctx, file)
+	if err != nil {
+		return err
+	}
+	defer r.Close()
+	_, err = r.ReadAt(p, 0)
+	return err
+}
+
+// A section reads the stored bytes in order.
+type section struct {
+	file   *Reader
+	offset int64
+}
+
+func (s *section) Read(p []byte) (int, error) {
+	left := s.file.size - s.offset
+	if left <= 0 {
+		return 0, io.EOF
+	}
+	n, err := s.file.ReadAt(p[:min(int64(len(p)), left)], s.offset)
+	s.offset += int64(n)
+	return n, err
+}
+
+func (s *section) close() {}
