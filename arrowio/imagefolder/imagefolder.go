@@ -1,0 +1,112 @@
+// Package imagefolder reads a folder that holds one folder of images for each class, in the order
+// and with the labels that torchvision's ImageFolder gives.
+package imagefolder
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	"headrace/arrowio/column"
+	"headrace/arrowio/format"
+	"headrace/arrowio/mem"
+	"headrace/arrowio/store"
+)
+
+// maxImage is the most bytes that one file may have.
+const maxImage = 2 << 30
+
+var extensions = []string{".jpg", ".jpeg", ".png", ".ppm", ".bmp", ".pgm", ".tif", ".tiff", ".webp"}
+
+var recordType = column.StructOf([]column.Field{
+	{Name: "image", Type: column.Scalar(column.Bytes)},
+	{Name: "label", Type: column.Scalar(column.Int64)},
+	{Name: "path", Type: column.Scalar(column.String)},
+}, false)
+
+// A Folder is a listing of images. It is safe for concurrent use.
+type Folder struct {
+	Classes []string     // Sorted. A class without images keeps its place.
+	Files   []store.File // With Names relative to the root.
+	Labels  []int64      // For each file, an index into Classes.
+}
+
+// List finds the images beneath root's folders. Hidden entries are left out, and so are files that
+// lie in root itself, which have no class.
+func List(root string) (*Folder, error) {
+	files, classes, err := store.Tree(root, func(e store.Entry) bool {
+		return !store.Hidden(e.Name) && (e.Folder || slices.Contains(extensions, strings.ToLower(path.Ext(e.Name))))
+	})
+	if err != nil {
+		return nil, err
+	}
+	byClass := make(map[string][]store.File, len(classes))
+	for _, file := range files {
+		if class, _, inFolder := strings.Cut(file.Name, "/"); inFolder {
+			byClass[class] = append(byClass[class], file)
+		}
+	}
+	switch {
+	case len(files) == 0:
+		return nil, fmt.Errorf("%s has no images: no file beneath it ends in %s. "+
+			"Give a folder laid out as ROOT/CLASS/IMAGE.jpg", root, strings.Join(extensions, ", "))
+	case len(byClass) == 0:
+		return nil, fmt.Errorf("%s holds images, but none in a class folder. "+
+			"Move them into one folder for each class, as in ROOT/CLASS/IMAGE.jpg, or give the folder above", root)
+	}
+	f := &Folder{Classes: classes, Files: make([]store.File, 0, len(files)), Labels: make([]int64, 0, len(files))}
+	for label, class := range classes {
+		slices.SortFunc(byClass[class], byFolderThenName)
+		for _, file := range byClass[class] {
+			f.Files, f.Labels = append(f.Files, file), append(f.Labels, int64(label))
+		}
+	}
+	return f, nil
+}
+
+// byFolderThenName puts a folder's own files before those of the folders in it.
+func byFolderThenName(a, b store.File) int {
+	i, j := strings.LastIndexByte(a.Name, '/'), strings.LastIndexByte(b.Name, '/')
+	return cmp.Or(strings.Compare(a.Name[:i], b.Name[:j]), strings.Compare(a.Name[i:], b.Name[j:]))
+}
+
+// Type returns the type of a record. Its path is the file's Name, which stays the same when the
+// folder moves.
+func (f *Folder) Type() *column.Type { return recordType }
+
+// Read passes out the given rows, in order. A file that cannot be read fails in its place, with an
+// error that does not name it.
+func (f *Folder) Read(a *mem.Account, rows []int, out format.Sink) {
+	offsets, bounds := mem.Make[int64](a, len(rows)+1)
+	labels, names := make([]int64, len(rows)), make([]string, len(rows))
+	bounds[0] = 0
+	for i, row := range rows {
+		file := f.Files[row]
+		labels[i], names[i] = f.Labels[row], strings.ToValidUTF8(file.Name, "\uFFFD")
+		if bounds[i+1] = bounds[i]; file.Size <= maxImage {
+			bounds[i+1] += file.Size
+		}
+	}
+	images := column.Column{
+		Type: column.Scalar(column.Bytes), Len: len(rows), Offsets: offsets, Data: a.Alloc(int(bounds[len(rows)])),
+	}
+	var failures []format.Failure
+	for i, row := range rows {
+		if err := readImage(f.Files[row], images.BytesAt(i)); err != nil {
+			failures = append(failures, format.Failure{Row: i, Err: err})
+		}
+	}
+	format.Deliver(out, column.Column{Type: recordType, Len: len(rows), Children: []column.Column{
+		images, column.FromValues(a, column.Int64, labels), column.FromStrings(a, column.String, names),
+	}}, failures)
+}
+
+func readImage(file store.File, into []byte) error {
+	if file.Size > maxImage {
+		return fmt.Errorf("the file has %d bytes, and an image may have %d. Move it out of the folder", file.Size, maxImage)
+	}
+	return store.ReadFile(context.Background(), file, into)
+}

@@ -1,0 +1,154 @@
+package webdataset
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"slices"
+
+	"headrace/arrowio/format"
+	"headrace/arrowio/mem"
+	"headrace/arrowio/store"
+)
+
+const (
+	// blockBytes closes a block. It counts the wanted data and a header for every member.
+	blockBytes = 1 << 20
+	// maxMember is the most bytes that a member may have, unless it is skipped.
+	maxMember = 4 << 30
+)
+
+type scanner struct {
+	*dataset
+	shard     *shard
+	at        *cursor // Between samples, it is on the next one's first member.
+	err       error   // What follows the samples read so far.
+	links     links
+	scattered scattered
+	// The previous block's sizes, which the next is likely to need.
+	samples, keyBytes, stagedBytes int
+}
+
+func (d *dataset) Scan(ctx context.Context, a *mem.Account, file store.File, from format.Checkpoint) (format.Scanner, error) {
+	var offset int64
+	if from != nil {
+		if len(from) != 1 || from[0] < 0 || from[0] > maxSize || from[0]%blockSize != 0 {
+			return nil, errCheckpoint
+		}
+		offset = from[0]
+	}
+	shard, err := openShard(ctx, a, file)
+	if err != nil {
+		return nil, err
+	}
+	at, err := shard.cursorAt(offset)
+	if err != nil {
+		shard.file.Close()
+		return nil, err
+	}
+	return &scanner{dataset: d, shard: shard, at: at, err: at.next(), links: links{shard: shard}}, nil
+}
+
+func (s *scanner) Close() {
+	s.links.close()
+	s.at.close()
+	s.shard.file.Close()
+}
+
+func (s *scanner) Next() (format.Block, error) {
+	if s.err != nil {
+		return nil, s.err
+	}
+	b := &block{
+		dataset: s.dataset, shard: s.shard, start: s.at.start,
+		keys:    make([]byte, 0, s.keyBytes),
+		keyEnds: make([]int64, 0, s.samples),
+		cells:   make([]cell, 0, s.samples*len(s.extensions)),
+		staged:  s.shard.account.Alloc(min(s.stagedBytes, blockBytes)).Resize(s.shard.account, 0),
+	}
+	for s.err == nil && b.weight < blockBytes {
+		s.readSample(b)
+	}
+	if len(b.keyEnds) == 0 {
+		b.Release()
+		return nil, s.err
+	}
+	s.samples, s.keyBytes, s.stagedBytes = len(b.keyEnds), len(b.keys), len(b.staged.Bytes)
+	return b, nil
+}
+
+// readSample adds the sample at the cursor to b, unless the shard breaks off inside it.
+func (s *scanner) readSample(b *block) {
+	keyStart, cellStart := len(b.keys), len(b.cells)
+	b.keys = append(b.keys, s.at.key...)
+	b.cells = append(b.cells, make([]cell, len(s.extensions))...)
+	cells := b.cells[cellStart:]
+
+	var fault error
+	intact := true
+	for more := true; more; more = s.err == nil && !s.at.first {
+		bad, err := s.readMember(b, cells)
+		if fault == nil {
+			fault = bad
+		}
+		if s.err, intact = err, err == nil; intact {
+			s.err = s.at.next()
+		}
+	}
+	complete := !slices.ContainsFunc(cells, func(c cell) bool { return c.place == missing })
+	if !intact || !complete && s.err != nil && s.err != io.EOF {
+		b.keys, b.cells = b.keys[:keyStart], b.cells[:cellStart]
+		return
+	}
+	if fault == nil && !complete {
+		fault = s.scattered.check(s.shard, b.keys[keyStart:])
+	}
+	if fault != nil {
+		clear(cells)
+		b.failures = append(b.failures, format.Failure{Row: len(b.keyEnds), Err: fault})
+	}
+	b.keyEnds = append(b.keyEnds, int64(len(b.keys)))
+}
+
+// readMember puts the member at the cursor in its cell. A fault spoils the sample, and err the shard.
+func (s *scanner) readMember(b *block, cells []cell) (fault, err error) {
+	m := s.at
+	b.weight += blockSize
+	if err := m.check(m.offset, m.size); err != nil {
+		return nil, m.explain(err)
+	}
+	slot, wanted := s.slots[string(m.extension)]
+	switch {
+	case !wanted && s.chosen:
+		return nil, nil
+	case !wanted:
+		return fmt.Errorf("the member %q has an extension that the first samples lack. "+
+			"Name the extensions to read, as in columns=%s", m.name,
+			quoted(slices.Concat([]string{keyColumn}, s.extensions, []string{string(m.extension)}))), nil
+	case cells[slot].place != missing:
+		return fmt.Errorf("the sample has two members with the extension %q. Give each sample its own key, "+
+			"which is the file name up to its first dot", m.extension), nil
+	case m.kind == symbolicLink:
+		return fmt.Errorf("the member %q is a symbolic link to %q, and holds no data. "+
+			"Write the archive with `tar --dereference`", m.name, m.link), nil
+	case m.kind == sparse:
+		return fmt.Errorf("the member %q is stored as a sparse file. Write the archive without `--sparse`", m.name), nil
+	case m.kind == hardLink:
+		cells[slot], fault = s.links.resolve(b, &m.member)
+		return fault, nil
+	case m.size > maxMember:
+		return tooLarge(m.name, m.size), nil
+	}
+	b.weight += m.size
+	if m.plain && m.size > int64(len(m.held(m.offset))) {
+		cells[slot] = cell{inFile, m.offset, m.size}
+		return nil, nil
+	}
+	cells[slot] = cell{inStaged, int64(len(b.staged.Bytes)), m.size}
+	return nil, m.explain(m.appendTo(&b.staged, m.offset, m.size))
+}
+
+func tooLarge(name []byte, size int64) error {
+	return fmt.Errorf("the member %q claims %d bytes, and the limit is %d. "+
+		"Split it, or leave its extension out of columns=", name, size, maxMember)
+}
