@@ -1,0 +1,244 @@
+package expr
+
+import (
+	"bytes"
+	"errors"
+	"slices"
+
+	"headrace/arrowio/column"
+	"headrace/arrowio/mem"
+)
+
+// An itemFunction computes n items from columns of n items each, which it borrows.
+type itemFunction func(a *mem.Account, operands []column.Column, n int, dst mem.Buffer) (column.Column, error)
+
+// itemwise returns a value of type t that broadcasts args to t's frame and applies f to their items.
+// A list or tensor is null if any operand's row is; null items are f's concern.
+func itemwise(t *column.Type, args []*value, f itemFunction) *value {
+	sources, field := evaluators(args), firstField(args)
+	return &value{typ: t, field: field, eval: func(r *run, dst mem.Buffer) (column.Column, error) {
+		operands, err := r.evaluate(sources)
+		if err != nil {
+			return column.Column{}, err
+		}
+		defer release(operands)
+		out, err := applyBeneath(r.account, t, operands, r.in.Len, dst, f)
+		return out, blameField(err, field)
+	}}
+}
+
+// applyBeneath replaces each operand with its items, one level of t at a time.
+func applyBeneath(a *mem.Account, t *column.Type, operands []column.Column, n int, dst mem.Buffer, f itemFunction) (column.Column, error) {
+	if t.Elem == nil {
+		return f(a, operands, n, dst)
+	}
+	out, err := commonRows(a, t, operands, n)
+	if err != nil {
+		return column.Column{}, err
+	}
+	_, count := out.Span(0, n)
+	for i := range operands {
+		items := broadcastItems(a, &operands[i], &out, count)
+		operands[i].Release()
+		operands[i] = items
+	}
+	items, err := applyBeneath(a, t.Elem, operands, count, dst, f)
+	if err != nil {
+		if e := (*column.RowError)(nil); errors.As(err, &e) {
+			e.Row = out.RowOfItem(e.Row)
+		}
+		out.Release()
+		return column.Column{}, err
+	}
+	out.Children = []column.Column{items}
+	return out, nil
+}
+
+// rowShape appends the dimensions of one row to into.
+func rowShape(c *column.Column, row int, into []int) []int {
+	if c.Type.Kind == column.List {
+		from, to := c.Span(row, row+1)
+		return append(into, to-from)
+	}
+	return c.ShapeAt(row, into)
+}
+
+// commonRows returns a list or tensor column, without its items, whose rows have the shapes to which
+// the operands' rows broadcast.
+func commonRows(a *mem.Account, t *column.Type, operands []column.Column, n int) (column.Column, error) {
+	out := column.Column{Type: t, Len: n}
+	model, uniform := -1, true
+	for i := range operands {
+		c := &operands[i]
+		out.Valid = bothValid(a, out.Valid, c.Valid)
+		if c.Type.Elem != nil && model < 0 {
+			model = i
+		} else if c.Type.Elem != nil {
+			uniform = uniform && sameShapes(c, &operands[model])
+		}
+	}
+	switch {
+	case t.FixedShape() && !slices.ContainsFunc(operands, func(c column.Column) bool { return c.Type.VariableShape() }):
+		return out, nil
+	case uniform:
+		out.Offsets, out.Dims = offsetsFromZero(a, &operands[model]), operands[model].Dims.Retain()
+		return out, nil
+	}
+	rows := shapeList{typ: t}
+	var shape, next, before []int
+	for row := range n {
+		shape = shape[:0]
+		for i := 0; i < len(operands) && !out.IsNull(row); i++ {
+			var ok bool
+			before, next = append(before[:0], shape...), rowShape(&operands[i], row, next[:0])
+			if shape, ok = broadcast(shape, next); !ok || checkSize(shape) != nil {
+				out.Release()
+				return column.Column{}, rowError(row, "cannot be combined with another operand: the shapes %s and %s do not broadcast",
+					column.FormatShape(before), column.FormatShape(next))
+			}
+		}
+		if out.IsNull(row) {
+			shape = emptyShape(t, shape[:0])
+		}
+		rows.add(shape)
+	}
+	rows.describe(a, &out)
+	return out, nil
+}
+
+// emptyShape appends the shape that a null row of type t is given.
+func emptyShape(t *column.Type, into []int) []int {
+	for _, d := range shapeOf(t) {
+		into = append(into, max(d, 0))
+	}
+	return into
+}
+
+// A shapeList collects the shapes of the rows of a new list or tensor column.
+type shapeList struct {
+	typ  *column.Type
+	dims []int32
+}
+
+func (s *shapeList) add(shape []int) {
+	for _, d := range shape {
+		s.dims = append(s.dims, int32(d))
+	}
+}
+
+// describe sets the offsets and dimensions of out, if its type has any.
+func (s *shapeList) describe(a *mem.Account, out *column.Column) {
+	if s.typ.FixedShape() {
+		return
+	}
+	var offsets []int64
+	out.Offsets, offsets = mem.Make[int64](a, out.Len+1)
+	offsets[0] = 0
+	rank := max(len(s.typ.Shape), 1)
+	for row := range out.Len {
+		offsets[row+1] = offsets[row] + int64(column.Product(s.dims[row*rank:][:rank]))
+	}
+	if s.typ.Kind == column.Tensor {
+		out.Dims = mem.Copy(a, s.dims)
+	}
+}
+
+// offsetsFromZero returns the offsets that go with c.Values().
+func offsetsFromZero(a *mem.Account, c *column.Column) mem.Buffer {
+	bounds := c.Bounds()
+	if len(bounds) == 0 || bounds[0] == 0 {
+		return c.Offsets.Retain()
+	}
+	buffer, shifted := mem.Make[int64](a, len(bounds))
+	for i, b := range bounds {
+		shifted[i] = b - bounds[0]
+	}
+	return buffer
+}
+
+// sameShapes reports whether two lists or tensors agree, in type and row by row, on their outer shape.
+func sameShapes(x, y *column.Column) bool {
+	if x.Type.Kind != y.Type.Kind || !slices.Equal(x.Type.Shape, y.Type.Shape) || !bytes.Equal(x.Dims.Bytes, y.Dims.Bytes) {
+		return false
+	}
+	xs, ys := x.Bounds(), y.Bounds()
+	for i := range xs {
+		if xs[i]-xs[0] != ys[i]-ys[0] {
+			return false
+		}
+	}
+	return true
+}
+
+// broadcastItems returns an item of c for each of the count items of frame.
+func broadcastItems(a *mem.Account, c, frame *column.Column, count int) column.Column {
+	if sameShapes(c, frame) {
+		return c.Values()
+	}
+	var items column.Column
+	if c.Type.Elem != nil {
+		items = c.Values()
+	} else {
+		items = c.Retain()
+		items.Valid.Release() // The frame has these nulls.
+		items.Valid = mem.Buffer{}
+	}
+	defer items.Release()
+	if width := items.Type.Kind.Width(); width > 0 && !items.Valid.Present() {
+		out := column.Make(a, items.Type, count)
+		broadcastRows(out.Data.Bytes, items.Data.Bytes, width, c, frame)
+		return out
+	}
+	if items.Len == 0 {
+		return column.Nulls(a, items.Type, count)
+	}
+	numbers := make([]column.Pick, items.Len)
+	for i := range numbers {
+		numbers[i] = column.PickOf(0, i)
+	}
+	picks := make([]column.Pick, count)
+	broadcastRows(mem.Borrow(picks).Bytes, mem.Borrow(numbers).Bytes, 8, c, frame)
+	return column.Gather(a, []*column.Column{&items}, picks)
+}
+
+// broadcastRows copies src, which has width bytes for each item of c, to dst in frame's shapes.
+func broadcastRows(dst, src []byte, width int, c, frame *column.Column) {
+	var from, to []int
+	for row := range c.Len {
+		from, to = rowShape(c, row, from[:0]), rowShape(frame, row, to[:0])
+		have, want := column.Product(from)*width, column.Product(to)*width
+		if frame.IsNull(row) {
+			clear(dst[:want])
+		} else if want > 0 {
+			repeatAxes(dst[:want], src[:have], to, from)
+		}
+		dst, src = dst[want:], src[have:]
+	}
+}
+
+// repeatAxes fills dst, of shape to, by repeating src along the axes that it lacks or has as 1.
+func repeatAxes(dst, src []byte, to, from []int) {
+	if len(dst) == len(src) {
+		copy(dst, src)
+		return
+	}
+	step := len(dst) / to[0]
+	if len(from) == len(to) {
+		if count := from[0]; count > 1 {
+			for i, part := 0, len(src)/count; i < count; i++ {
+				repeatAxes(dst[i*step:][:step], src[i*part:][:part], to[1:], from[1:])
+			}
+			return
+		}
+		from = from[1:]
+	}
+	repeatAxes(dst[:step], src, to[1:], from)
+	repeatPrefix(dst, step)
+}
+
+// repeatPrefix fills b with copies of its first size bytes.
+func repeatPrefix(b []byte, size int) {
+	for size < len(b) {
+		size += copy(b[size:], b[:size])
+	}
+}

@@ -1,0 +1,3 @@
+#define TABLE expr_portable
+#define TARGET
+#include "loops.h"

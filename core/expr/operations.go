@@ -1,0 +1,63 @@
+package expr
+
+import "headrace/core/image"
+
+// A builder compiles a node whose operands are compiled.
+type builder func(n *node, args []*value) (*value, error)
+
+// An operation is one "op" of the plan format.
+type operation struct {
+	arity              int
+	required, optional string // The names of its options, separated by spaces.
+	check              func(*node) error
+	build              builder // Nil for those that the compiler handles itself.
+	structure          bool
+}
+
+const anyNumber = -1
+
+var operations = map[string]operation{
+	"col":          {optional: "path"},
+	"literal":      {required: "value", optional: "dtype", check: checkLiteral, build: buildLiteral},
+	"get":          {arity: 1, required: "key", build: buildGet},
+	"tuple":        {arity: anyNumber, structure: true},
+	"dict":         {arity: anyNumber, required: "names", check: checkNames, structure: true},
+	"with_columns": {arity: anyNumber, required: "names", check: checkNames, structure: true},
+
+	"add":       {arity: 2, build: arithmetic(opAdd)},
+	"sub":       {arity: 2, build: arithmetic(opSub)},
+	"mul":       {arity: 2, build: arithmetic(opMul)},
+	"div":       {arity: 2, build: fractional(opDiv)},
+	"floor_div": {arity: 2, build: arithmetic(opFloorDiv)},
+	"mod":       {arity: 2, build: arithmetic(opMod)},
+	"minimum":   {arity: 2, build: arithmetic(opMin)},
+	"maximum":   {arity: 2, build: arithmetic(opMax)},
+	"clip":      {arity: 3, build: buildClip},
+	"neg":       {arity: 1, build: arithmetic(opNeg)},
+	"abs":       {arity: 1, build: arithmetic(opAbs)},
+	"log1p":     {arity: 1, build: fractional(opLog1p)},
+	"eq":        {arity: 2, build: comparison(opEq, false)},
+	"ne":        {arity: 2, build: comparison(opNe, false)},
+	"lt":        {arity: 2, build: comparison(opLt, false)},
+	"le":        {arity: 2, build: comparison(opLe, false)},
+	"gt":        {arity: 2, build: comparison(opLt, true)},
+	"ge":        {arity: 2, build: comparison(opLe, true)},
+	"and":       {arity: 2, build: bitwise(opAnd)},
+	"or":        {arity: 2, build: bitwise(opOr)},
+	"xor":       {arity: 2, build: bitwise(opXor)},
+	"not":       {arity: 1, build: bitwise(opXor)},
+	"cast":      {arity: 1, required: "dtype", check: checkCast, build: buildCast},
+
+	image.OpDecode:            imageStep("", "mode exif_orientation max_pixels"),
+	image.OpResize:            imageStep("size", "interpolation"),
+	image.OpCenterCrop:        imageStep("size", ""),
+	image.OpRandomCrop:        imageStep("size", "padding fill pad_if_needed seed"),
+	image.OpRandomResizedCrop: imageStep("size", "scale ratio interpolation seed"),
+	image.OpRandomFlip:        imageStep("", "p seed"),
+	image.OpColorJitter:       imageStep("", "brightness contrast saturation hue seed"),
+	image.OpNormalize:         imageStep("mean std", "layout dtype"),
+}
+
+func imageStep(required, optional string) operation {
+	return operation{arity: 1, required: required, optional: optional, check: checkImageStep}
+}

@@ -1,0 +1,128 @@
+package expr
+
+import (
+	"headrace/arrowio/column"
+	"headrace/arrowio/mem"
+	"headrace/core/image"
+)
+
+// A Program is a compiled Tree. It is immutable and safe for concurrent use.
+type Program struct {
+	root    output
+	targets []*column.Type
+}
+
+// An output is one entry of the result: an expression, or a tuple or dict of outputs.
+type output struct {
+	typ     *column.Type
+	eval    evaluator
+	target  int // Its place in Targets, or -1.
+	entries []output
+}
+
+type compiler struct {
+	input      *value
+	references map[string]*value // By path, so that a routine reads each column through one slot.
+	draws      map[*node]int     // The place of each random step in Seeds.
+	targets    []*column.Type
+}
+
+// Compile checks a tree against the type of one example. Its errors are for the user.
+func Compile(t *Tree, in *column.Type) (*Program, error) {
+	if err := t.Check(); err != nil {
+		return nil, err
+	}
+	c := compiler{input: wholeInput(in), references: map[string]*value{}, draws: map[*node]int{}}
+	for _, n := range t.nodes() {
+		if n.step.Random() {
+			c.draws[n] = len(c.draws)
+		}
+	}
+	root, err := c.output(t.root)
+	if err != nil {
+		return nil, err
+	}
+	return &Program{root: root, targets: c.targets}, nil
+}
+
+func (c *compiler) output(n *node) (output, error) {
+	if operations[n.op].structure {
+		return c.structure(n)
+	}
+	v, err := c.value(n)
+	if err != nil {
+		return output{}, err
+	}
+	out := output{typ: v.typ, eval: v.evaluator(), target: -1}
+	if !v.reference && v.typ.RowWidth() > 0 {
+		out.target = len(c.targets)
+		c.targets = append(c.targets, v.typ)
+	}
+	return out, nil
+}
+
+func (c *compiler) value(n *node) (*value, error) {
+	switch {
+	case n.op == "col":
+		return c.reference(n.Path)
+	case image.IsOp(n.op):
+		return c.imageChain(n)
+	}
+	args := make([]*value, len(n.args))
+	for i, arg := range n.args {
+		var err error
+		if args[i], err = c.value(arg); err != nil {
+			return nil, err
+		}
+	}
+	v, err := operations[n.op].build(n, args)
+	if err != nil {
+		return nil, n.blame(err)
+	}
+	return v, nil
+}
+
+// Type returns the type of one result.
+func (p *Program) Type() *column.Type { return p.root.typ }
+
+// Targets has the type of each output that the program computes and whose rows have a fixed width.
+// The caller must not change it.
+func (p *Program) Targets() []*column.Type { return p.targets }
+
+// Run evaluates the program for each row of in, which it borrows and does not write to.
+//
+// draw gives the seed of one row for one entry of Tree.Seeds. into is nil, or has a column of in.Len
+// rows for each of Targets; the values are written there, and the result retains it.
+// A row that cannot be evaluated gives a *column.RowError.
+func (p *Program) Run(a *mem.Account, in *column.Column, draw func(step, row int) uint64, into []column.Column) (column.Column, error) {
+	return p.root.run(&run{account: a, in: in, draw: draw}, into)
+}
+
+func (o *output) run(r *run, into []column.Column) (column.Column, error) {
+	switch {
+	case o.eval == nil:
+		out := column.Column{Type: o.typ, Len: r.in.Len, Children: make([]column.Column, len(o.entries))}
+		for i := range o.entries {
+			child, err := o.entries[i].run(r, into)
+			if err != nil {
+				out.Release()
+				return column.Column{}, err
+			}
+			out.Children[i] = child
+		}
+		return out, nil
+	case o.target < 0 || into == nil:
+		return o.eval(r, mem.Buffer{})
+	}
+	dst := into[o.target].Flat().Data
+	out, err := o.eval(r, dst)
+	if err != nil {
+		return column.Column{}, err
+	}
+	if data := &out.Flat().Data; address(*data) != address(dst) {
+		copy(dst.Bytes, data.Bytes)
+		data.Release()
+		*data = dst.Retain()
+	}
+	return out, nil
+}

@@ -1,0 +1,160 @@
+package expr
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"headrace/arrowio/column"
+	"headrace/arrowio/mem"
+)
+
+func wholeInput(t *column.Type) *value {
+	return &value{typ: t, reference: true, eval: func(r *run, _ mem.Buffer) (column.Column, error) {
+		return r.in.Retain(), nil
+	}}
+}
+
+func (c *compiler) reference(path []key) (v *value, err error) {
+	name := fmt.Sprint(path)
+	if known, ok := c.references[name]; ok {
+		return known, nil
+	}
+	v = c.input
+	var places []int
+	for len(path) > 0 && v.typ.Kind == column.Struct {
+		place, err := findField(v, path[0])
+		if err != nil {
+			return nil, err
+		}
+		places, path = append(places, place), path[1:]
+		v = &value{typ: v.typ.Fields[place].Type, field: v.field + "[" + fieldName(v.typ, place) + "]",
+			reference: true, eval: descend(slices.Clone(places))}
+	}
+	if len(places) == 0 && len(path) > 0 {
+		return nil, fmt.Errorf("there is no column %s: each element is a bare %s; write col() for it", path[0], v.typ)
+	}
+	for _, k := range path {
+		if v, err = v.get(k); err != nil {
+			return nil, err
+		}
+	}
+	c.references[name] = v
+	return v, nil
+}
+
+// descend reads a field of the input without touching its siblings, of which there may be thousands.
+func descend(places []int) evaluator {
+	return func(r *run, _ mem.Buffer) (column.Column, error) {
+		var outer mem.Buffer
+		c := r.in
+		for _, place := range places {
+			outer, c = bothValid(r.account, outer, c.Valid), &c.Children[place]
+		}
+		out := c.Retain()
+		out.Valid = bothValid(r.account, out.Valid, outer)
+		outer.Release()
+		return out, nil
+	}
+}
+
+func buildGet(n *node, args []*value) (*value, error) { return args[0].get(n.Key) }
+
+func (v *value) get(k key) (*value, error) {
+	if v.typ.Kind != column.Struct {
+		if k.positional && v.typ.Elem != nil {
+			return v.index(k.position)
+		}
+		return nil, fmt.Errorf("%s has no entry %s; only dicts have named entries, and tuples, lists and tensors numbered ones", v, k)
+	}
+	place, err := findField(v, k)
+	if err != nil {
+		return nil, err
+	}
+	return v.derive(v.typ.Fields[place].Type, func(r *run, c *column.Column, _ mem.Buffer) (column.Column, error) {
+		out := c.Children[place].Retain()
+		out.Valid = bothValid(r.account, out.Valid, c.Valid)
+		return out, nil
+	}), nil
+}
+
+func findField(v *value, k key) (int, error) {
+	t, place := v.typ, -1
+	switch {
+	case t.Tuple && k.positional:
+		if place = k.position; place < 0 {
+			place += len(t.Fields)
+		}
+	case !t.Tuple && !k.positional:
+		place = t.FieldIndex(k.name)
+	}
+	if 0 <= place && place < len(t.Fields) {
+		return place, nil
+	}
+	names := make([]string, len(t.Fields))
+	for i := range names {
+		names[i] = fieldName(t, i)
+	}
+	where := ""
+	if v.field != "" {
+		where = " in field " + v.field
+	} else if t.Tuple {
+		where = " in a tuple"
+	}
+	return 0, fmt.Errorf("there is no column %s%s; the columns are %s", k, where, strings.Join(names, ", "))
+}
+
+func fieldName(t *column.Type, place int) string {
+	if t.Tuple {
+		return t.Fields[place].Name
+	}
+	return strconv.Quote(t.Fields[place].Name)
+}
+
+func checkNames(n *node) error {
+	if len(n.Names) != len(n.args) {
+		return fmt.Errorf("there are %d names for %d expressions", len(n.Names), len(n.args))
+	}
+	if len(slices.Compact(slices.Sorted(slices.Values(n.Names)))) != len(n.Names) {
+		return errors.New("a name is used twice")
+	}
+	return nil
+}
+
+// structure compiles a tuple, a dict, or the input's dict with entries added or replaced.
+func (c *compiler) structure(n *node) (output, error) {
+	var names []string
+	var nodes []*node
+	if n.op == "with_columns" {
+		in := c.input.typ
+		if in.Kind != column.Struct || in.Tuple {
+			return output{}, fmt.Errorf("with_columns needs elements that are dicts, and these are %s; use map", in)
+		}
+		for _, f := range in.Fields {
+			names = append(names, f.Name)
+			nodes = append(nodes, &node{op: "col", options: options{Path: []key{{name: f.Name}}}})
+		}
+	}
+	for i, arg := range n.args {
+		if n.op == "tuple" {
+			names, nodes = append(names, strconv.Itoa(i)), append(nodes, arg)
+		} else if place := slices.Index(names, n.Names[i]); place >= 0 {
+			nodes[place] = arg
+		} else {
+			names, nodes = append(names, n.Names[i]), append(nodes, arg)
+		}
+	}
+	out := output{target: -1, entries: make([]output, len(nodes))}
+	fields := make([]column.Field, len(nodes))
+	for i := range nodes {
+		var err error
+		if out.entries[i], err = c.output(nodes[i]); err != nil {
+			return output{}, err
+		}
+		fields[i] = column.Field{Name: names[i], Type: out.entries[i].typ}
+	}
+	out.typ = column.StructOf(fields, n.op == "tuple")
+	return out, nil
+}
