@@ -1,0 +1,161 @@
+package tfrecord
+
+import (
+	"errors"
+
+	"google.golang.org/protobuf/encoding/protowire"
+
+	"headrace/arrowio/column"
+	"headrace/arrowio/mem"
+)
+
+// The messages, with their field numbers:
+//
+//	Example   1: Features
+//	Features  1: entry, repeated
+//	entry     1: name   2: Feature
+//	Feature   1: BytesList | 2: FloatList | 3: Int64List
+//	a list    1: value, repeated; numbers may be packed
+//
+// These are the tags of a first and a second field that hold bytes or a message.
+const (
+	firstTag  = 1<<3 | byte(protowire.BytesType)
+	secondTag = 2<<3 | byte(protowire.BytesType)
+)
+
+var errMalformed = errors.New("the record is not a tf.train.Example. Leave features= out to read raw records")
+
+// A parser turns Examples into the rows of one set of columns.
+type parser struct {
+	*dataset
+	builders []builder
+	// order has the builder, or -1, of the entry at each place in the previous record. Most writers
+	// keep one order, so comparing a name usually saves hashing it.
+	order []int
+}
+
+func newParser(d *dataset, a *mem.Account, rows int) *parser {
+	p := &parser{dataset: d, builders: make([]builder, len(d.fields))}
+	for i := range p.builders {
+		p.builders[i].init(&d.fields[i], a, rows)
+	}
+	return p
+}
+
+// nextField splits off a message's first field. Its value is the bytes after any length.
+func nextField(message []byte) (number protowire.Number, typ protowire.Type, value, rest []byte, ok bool) {
+	number, typ, n := protowire.ConsumeTag(message)
+	if n < 0 {
+		return 0, 0, nil, nil, false
+	}
+	if message = message[n:]; typ == protowire.BytesType {
+		value, n = protowire.ConsumeBytes(message)
+	} else if n = protowire.ConsumeFieldValue(number, typ, message); n >= 0 {
+		value = message[:n]
+	}
+	return number, typ, value, message[max(n, 0):], n >= 0
+}
+
+// parse finds every feature before it reads any, because the last entry of a name wins.
+func (p *parser) parse(example []byte, row int) error {
+	for len(example) > 0 {
+		number, typ, features, rest, ok := nextField(example)
+		if !ok || number == 1 && (typ != protowire.BytesType || !p.locate(features)) {
+			return errMalformed
+		}
+		example = rest
+	}
+	for i := range p.builders {
+		b := &p.builders[i]
+		if !b.addScalar(row) {
+			if err := b.addRow(row); err != nil {
+				return err
+			}
+		}
+		b.feature = nil
+	}
+	return nil
+}
+
+// locate hands each wanted entry's Feature to its builder.
+func (p *parser) locate(features []byte) bool {
+	for place := 0; len(features) > 0; place++ {
+		name, feature, size := shortEntry(features)
+		if size > 0 {
+			features = features[size:]
+		} else {
+			number, typ, entry, rest, ok := nextField(features)
+			if features = rest; ok && number != 1 {
+				continue
+			}
+			if !ok || typ != protowire.BytesType {
+				return false
+			}
+			if name, feature, ok = anyEntry(entry); !ok {
+				return false
+			}
+		}
+		if place < len(p.order) {
+			if i := p.order[place]; i >= 0 && p.builders[i].name == string(name) {
+				p.builders[i].feature = feature
+				continue
+			}
+		}
+		i, wanted := p.byName[string(name)]
+		if wanted {
+			p.builders[i].feature = feature
+		} else {
+			i = -1
+		}
+		if place < len(p.order) {
+			p.order[place] = i
+		} else {
+			p.order = append(p.order, i)
+		}
+	}
+	return true
+}
+
+// shortEntry reads an entry as writers lay it out, if it is under 128 bytes. Otherwise size is 0.
+func shortEntry(features []byte) (name, feature []byte, size int) {
+	if len(features) < 6 || features[0] != firstTag || features[2] != firstTag {
+		return nil, nil, 0
+	}
+	size, nameEnd := 2+int(features[1]), 4+int(features[3])
+	if size >= 130 || size > len(features) || nameEnd+2 > size ||
+		features[nameEnd] != secondTag || nameEnd+2+int(features[nameEnd+1]) != size {
+		return nil, nil, 0
+	}
+	return features[4:nameEnd], features[nameEnd+2 : size], size
+}
+
+func anyEntry(entry []byte) (name, feature []byte, ok bool) {
+	for len(entry) > 0 {
+		number, typ, value, rest, ok := nextField(entry)
+		switch {
+		case !ok || number <= 2 && typ != protowire.BytesType:
+			return nil, nil, false
+		case number == 1:
+			name = value
+		case number == 2:
+			feature = value
+		}
+		entry = rest
+	}
+	return name, feature, true
+}
+
+// abandon leaves a failed row well-formed, and forgets what was found for it.
+func (p *parser) abandon(row int) {
+	for i := range p.builders {
+		p.builders[i].blank(row)
+	}
+}
+
+func (p *parser) finish(rows int) column.Column {
+	out := column.Column{Type: p.record, Len: rows, Children: make([]column.Column, len(p.builders))}
+	for i := range p.builders {
+		out.Children[i] = p.builders[i].finish(rows)
+	}
+	return out
+}
