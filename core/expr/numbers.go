@@ -167,6 +167,9 @@ func comparison(op opcode, mirrored bool) builder {
 		if isText(x.kind()) || isText(y.kind()) {
 			return compareText(op, x, y)
 		}
+		if isTime(x.kind()) || isTime(y.kind()) {
+			return compareTimes(op, x, y)
+		}
 		k, err := needNumbers(args)
 		if err != nil {
 			return nil, err
@@ -219,6 +222,12 @@ func buildCast(n *node, args []*value) (*value, error) {
 		return v.cast(to.Kind), nil
 	case from == to:
 		return v, nil
+	case isTime(from.Kind) && from.Kind == to.Kind:
+		return v.inUnit(to.Unit), nil
+	case isText(from.Kind) && isText(to.Kind):
+		return v.recode(to), nil
+	case isText(from.Kind) && to.Kind.Numeric() && to.Kind != column.Bool:
+		return v.parse(to.Kind), nil
 	}
 	return nil, fmt.Errorf("%s cannot be cast to %s; convert it in a function given to map", v, to)
 }

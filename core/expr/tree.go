@@ -41,7 +41,7 @@ type options struct {
 	DType             string
 	Shape             []int
 	Start, Stop, Step *int
-	Size, Depth, Axis int
+	Size, Depth       int
 	Buckets           int64
 	Default, Seed     *int64
 }

@@ -1,0 +1,214 @@
+package expr
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"math"
+	"math/big"
+	"strconv"
+
+	"github.com/dgryski/go-farm"
+
+	"headrace/arrowio/column"
+	"headrace/arrowio/mem"
+)
+
+// toIndices returns the int64 value that f computes from v's items. Nulls stay nulls.
+func (v *value) toIndices(f func(items *column.Column, out []int64)) *value {
+	t := column.Scalar(column.Int64)
+	return itemwise(withItem(v.typ, t), []*value{v},
+		func(a *mem.Account, operands []column.Column, n int, dst mem.Buffer) (column.Column, error) {
+			out := allocate(a, t, n, dst)
+			out.Valid = operands[0].Valid.Retain()
+			f(&operands[0], mem.View[int64](out.Data))
+			return out, nil
+		})
+}
+
+func isInteger(k column.Kind) bool { return k.Signed() || k.Unsigned() }
+
+// widen casts integers to 64 bits, and leaves the sign to uint64 alone.
+func (v *value) widen() *value {
+	if v.kind() == column.Uint64 {
+		return v
+	}
+	return v.cast(column.Int64)
+}
+
+func (l *literal) exact() *big.Float {
+	if l.integer != nil {
+		return new(big.Float).SetInt(l.integer)
+	}
+	return big.NewFloat(l.float)
+}
+
+func checkBucketize(n *node) error {
+	if n.Boundaries.kind != column.List {
+		return errors.New("the boundaries must be a list of numbers")
+	}
+	for i, b := range n.Boundaries.items {
+		if !b.kind.Numeric() || math.IsNaN(b.float) {
+			return fmt.Errorf("the boundary %s is not a number", &b)
+		}
+		if i > 0 && b.exact().Cmp(n.Boundaries.items[i-1].exact()) < 0 {
+			return fmt.Errorf("the boundaries must ascend, and %s follows %s", &b, &n.Boundaries.items[i-1])
+		}
+	}
+	return nil
+}
+
+func buildBucketize(n *node, args []*value) (*value, error) {
+	k, err := needNumbers(args)
+	if err != nil {
+		return nil, err
+	}
+	boundaries := n.Boundaries.items
+	switch {
+	case k == column.Uint64:
+		return bucketize(args[0], wholeBoundaries(boundaries, k, (*big.Int).Uint64)), nil
+	case !k.Float():
+		return bucketize(args[0].widen(), wholeBoundaries(boundaries, column.Int64, (*big.Int).Int64)), nil
+	}
+	// Boundaries are rounded to the column's type, as a literal in x >= boundary would be.
+	rounded := make([]float64, len(boundaries))
+	for i, b := range boundaries {
+		rounded[i] = math.Float64frombits(constantOf(column.Float64, math.Float64bits(b.float)).cast(k).cast(column.Float64).bits)
+	}
+	return bucketize(args[0].cast(column.Float64), rounded), nil
+}
+
+// wholeBoundaries rounds boundaries up, and leaves out those that no value of kind k reaches.
+func wholeBoundaries[T any](boundaries []literal, k column.Kind, narrow func(*big.Int) T) (whole []T) {
+	low, high := integerRange(k)
+	for _, b := range boundaries {
+		ceiling := b.integer
+		if ceiling == nil {
+			ceiling, _ = big.NewFloat(math.Ceil(min(max(b.float, -0x1p65), 0x1p65))).Int(nil)
+		}
+		if ceiling.Cmp(low) < 0 {
+			ceiling = low
+		}
+		if ceiling.Cmp(high) <= 0 {
+			whole = append(whole, narrow(ceiling))
+		}
+	}
+	return whole
+}
+
+func bucketize[T cmp.Ordered](v *value, boundaries []T) *value {
+	return v.toIndices(func(items *column.Column, out []int64) {
+		values := mem.View[T](items.Data)[:len(out)]
+		clear(out)
+		// One level of a binary search at a time, for all values: no step waits for the one before,
+		// and none has a branch to mispredict. NaN is less than nothing, so it ends in the last bucket.
+		for open := len(boundaries) + 1; open > 1; open -= open / 2 {
+			half := int64(open / 2)
+			for i, x := range values {
+				var below int64
+				if x < boundaries[out[i]+half-1] {
+					below = 1
+				}
+				out[i] += half & (below - 1)
+			}
+		}
+	})
+}
+
+func checkHashBucket(n *node) error {
+	if n.Buckets < 1 {
+		return fmt.Errorf("there must be at least one bucket, not %d", n.Buckets)
+	}
+	return nil
+}
+
+func needKeys(v *value) error {
+	if k := v.kind(); !isText(k) && !isInteger(k) {
+		return fmt.Errorf("it takes strings, bytes or integers, not %s; cast it first", v)
+	}
+	return nil
+}
+
+func buildHashBucket(n *node, args []*value) (*value, error) {
+	v, buckets := args[0], uint64(n.Buckets)
+	if err := needKeys(v); err != nil {
+		return nil, err
+	}
+	if !isText(v.kind()) {
+		v = v.widen()
+	}
+	return v.toIndices(func(items *column.Column, out []int64) {
+		digits, words := make([]byte, 0, 20), mem.View[uint64](items.Data)
+		for i := range out {
+			var text []byte
+			switch items.Type.Kind {
+			case column.Int64:
+				text = strconv.AppendInt(digits, int64(words[i]), 10)
+			case column.Uint64:
+				text = strconv.AppendUint(digits, words[i], 10)
+			default:
+				text = items.BytesAt(i)
+			}
+			out[i] = int64(farm.Fingerprint64(text) % buckets)
+		}
+	}), nil
+}
+
+func checkLookup(n *node) error {
+	if n.Vocabulary.kind != column.List {
+		return errors.New("the vocabulary must be a list of strings or of integers")
+	}
+	return nil
+}
+
+func buildLookup(n *node, args []*value) (*value, error) {
+	v, words := args[0], n.Vocabulary.items
+	if err := needKeys(v); err != nil {
+		return nil, err
+	}
+	unknown := int64(len(words))
+	if n.Default != nil {
+		unknown = *n.Default
+	}
+	if isText(v.kind()) {
+		places, err := indexWords(words, func(word *literal) (string, error) {
+			if !isText(word.kind) {
+				return "", fmt.Errorf("the vocabulary has %s, but %s is text", word, v)
+			}
+			return word.text, nil
+		})
+		return v.toIndices(func(items *column.Column, out []int64) {
+			for i := range out {
+				var known bool
+				if out[i], known = places[string(items.BytesAt(i))]; !known {
+					out[i] = unknown
+				}
+			}
+		}), err
+	}
+	wide := v.widen()
+	places, err := indexWords(words, func(word *literal) (uint64, error) { return word.bits(wide.kind()) })
+	return wide.toIndices(func(items *column.Column, out []int64) {
+		for i, word := range mem.View[uint64](items.Data) {
+			var known bool
+			if out[i], known = places[word]; !known {
+				out[i] = unknown
+			}
+		}
+	}), err
+}
+
+func indexWords[K comparable](words []literal, keyOf func(*literal) (K, error)) (map[K]int64, error) {
+	places := make(map[K]int64, len(words))
+	for i := range words {
+		k, err := keyOf(&words[i])
+		if err != nil {
+			return nil, err
+		}
+		if first, seen := places[k]; seen {
+			return nil, fmt.Errorf("the vocabulary has %s twice, at %d and %d; remove one", &words[i], first, i)
+		}
+		places[k] = int64(i)
+	}
+	return places, nil
+}

@@ -1,0 +1,122 @@
+package expr
+
+import (
+	"slices"
+
+	"headrace/arrowio/column"
+	"headrace/arrowio/mem"
+)
+
+// A layout says where each item of a new column comes from, and what shape each row has.
+type layout struct {
+	shapeList
+	stretches []stretch
+	count     int // The items in all the stretches.
+	origin    int // The first item of the source's current row.
+}
+
+// A stretch is consecutive items of the source, or copies of the padding.
+type stretch struct{ from, count int }
+
+const padding = -1
+
+// take appends items of the source's current row.
+func (l *layout) take(from, count int) {
+	from += l.origin
+	l.count += count
+	if last := len(l.stretches) - 1; last >= 0 && l.stretches[last].from != padding &&
+		l.stretches[last].from+l.stretches[last].count == from {
+		l.stretches[last].count += count
+	} else if count > 0 {
+		l.stretches = append(l.stretches, stretch{from, count})
+	}
+}
+
+func (l *layout) pad(count int) {
+	if l.count += count; count > 0 {
+		l.stretches = append(l.stretches, stretch{padding, count})
+	}
+}
+
+// rearrange returns a value of type t whose rows have rank axes and are made of v's items and of
+// fill. place is called for each row that is not null, and may change the shape that it is given.
+func (v *value) rearrange(t *column.Type, rank int, fill *column.Column, place func(shape []int, out *layout) error) *value {
+	var blank []int
+	if rank > 0 {
+		blank = emptyShape(t, nil)
+	}
+	return v.derive(t, func(r *run, c *column.Column, dst mem.Buffer) (column.Column, error) {
+		l := layout{shapeList: shapeList{typ: t}, stretches: make([]stretch, 0, 2*c.Len)}
+		shape := make([]int, 0, 8)
+		for row := range c.Len {
+			if c.IsNull(row) {
+				l.pad(column.Product(blank))
+				l.add(blank)
+				continue
+			}
+			l.origin, _ = c.Span(row, row+1)
+			if err := place(rowShape(c, row, shape), &l); err != nil {
+				return column.Column{}, &column.RowError{Row: row, Reason: err.Error()}
+			}
+		}
+		items := l.collect(r.account, &c.Children[0], fill, dst)
+		if rank == 0 {
+			items.Valid = bothValid(r.account, items.Valid, c.Valid)
+			return items, nil
+		}
+		out := column.Column{Type: t, Len: c.Len, Valid: c.Valid.Retain(), Children: []column.Column{items}}
+		l.describe(r.account, &out)
+		return out, nil
+	})
+}
+
+// collect copies the stretches. With no fill, padding lies beneath null rows and may be anything.
+func (l *layout) collect(a *mem.Account, items, fill *column.Column, dst mem.Buffer) column.Column {
+	if len(l.stretches) == 1 && l.stretches[0].from != padding {
+		return items.Slice(l.stretches[0].from, l.stretches[0].from+l.count)
+	}
+	if fill == nil {
+		blank := blankRow(a, items.Type)
+		defer blank.Release()
+		fill = &blank
+	}
+	if width := items.Type.Kind.Width(); width > 0 && !items.Valid.Present() {
+		out := allocate(a, items.Type, l.count, dst)
+		zero := slices.Max(fill.Data.Bytes) == 0
+		rest := out.Data.Bytes
+		for _, s := range l.stretches {
+			switch part := rest[:s.count*width]; {
+			case s.from != padding:
+				copy(part, items.Data.Bytes[s.from*width:])
+			case zero:
+				clear(part)
+			default:
+				repeatPrefix(part, copy(part, fill.Data.Bytes))
+			}
+			rest = rest[s.count*width:]
+		}
+		return out
+	}
+	picks := make([]column.Pick, 0, l.count)
+	for _, s := range l.stretches {
+		for i := range s.count {
+			if s.from == padding {
+				picks = append(picks, column.PickOf(1, 0))
+			} else {
+				picks = append(picks, column.PickOf(0, s.from+i))
+			}
+		}
+	}
+	return column.Gather(a, []*column.Column{items, fill}, picks)
+}
+
+// blankRow returns one row that is not null itself: zero, empty, or made of nulls.
+func blankRow(a *mem.Account, t *column.Type) column.Column {
+	out := column.Nulls(a, t, 1)
+	out.Valid.Release()
+	out.Valid = mem.Buffer{}
+	for axis := range mem.View[int32](out.Dims) {
+		mem.View[int32](out.Dims)[axis] = int32(max(t.Shape[axis], 0))
+	}
+	return out
+}

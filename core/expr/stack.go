@@ -1,0 +1,141 @@
+package expr
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"headrace/arrowio/column"
+	"headrace/arrowio/mem"
+)
+
+func checkStack(n *node) error {
+	if len(n.args) == 0 {
+		return errors.New("there must be at least one expression")
+	}
+	return nil
+}
+
+func buildStack(_ *node, args []*value) (*value, error) {
+	shape := slices.Clone(shapeOf(args[0].typ))
+	for _, v := range args {
+		if err := needFlat(v); err != nil {
+			return nil, err
+		}
+		next := shapeOf(v.typ)
+		agree := func(x, y int) bool { return x == y || x == column.Unknown || y == column.Unknown }
+		if !slices.EqualFunc(shape, next, agree) {
+			return nil, fmt.Errorf("%s and %s differ in shape; reshape or pad_to one of them", args[0], v)
+		}
+		for axis, d := range next {
+			shape[axis] = max(shape[axis], d)
+		}
+	}
+	args, err := unify(args)
+	if err != nil {
+		return nil, err
+	}
+	t := column.TensorOf(args[0].item(), slices.Insert(shape, 0, len(args))...)
+	sources := evaluators(args)
+	return &value{typ: t, field: firstField(args), eval: func(r *run, dst mem.Buffer) (column.Column, error) {
+		parts, err := r.evaluate(sources)
+		if err != nil {
+			return column.Column{}, err
+		}
+		defer release(parts)
+		if t.RowWidth() > 0 && !slices.ContainsFunc(parts, irregular) {
+			return stackFixed(r.account, t, parts, dst), nil
+		}
+		return stackRows(r.account, t, parts, args)
+	}}, checkSize(t.Shape)
+}
+
+func irregular(c column.Column) bool {
+	return c.Offsets.Present() || c.Type.Elem != nil && (c.Valid.Present() || c.Children[0].Valid.Present())
+}
+
+// stackFixed joins numbers, which may be null, or tensors of one shape that have no nulls.
+func stackFixed(a *mem.Account, t *column.Type, parts []column.Column, dst mem.Buffer) column.Column {
+	out := allocate(a, t, parts[0].Len, dst)
+	items := out.Flat()
+	for i := range parts {
+		interleave(items.Data, parts[i].Flat().Data, parts[i].Type.RowWidth(), i, len(parts))
+		if !parts[i].Valid.Present() {
+			continue
+		}
+		if !items.Valid.Present() {
+			items.Valid = a.Alloc(items.Len)
+			repeatPrefix(items.Valid.Bytes, copy(items.Valid.Bytes, []byte{1}))
+		}
+		interleave(items.Valid, parts[i].Valid, 1, i, len(parts))
+	}
+	return out
+}
+
+// interleave copies each width bytes of src to the given place among every count in dst.
+func interleave(dst, src mem.Buffer, width, place, count int) {
+	switch width {
+	case 1:
+		scatter[uint8](dst, src, place, count)
+	case 2:
+		scatter[uint16](dst, src, place, count)
+	case 4:
+		scatter[uint32](dst, src, place, count)
+	case 8:
+		scatter[uint64](dst, src, place, count)
+	default:
+		for row := range len(src.Bytes) / width {
+			copy(dst.Bytes[(row*count+place)*width:][:width], src.Bytes[row*width:])
+		}
+	}
+}
+
+func scatter[T any](dst, src mem.Buffer, place, count int) {
+	out := mem.View[T](dst)
+	for row, x := range mem.View[T](src) {
+		out[row*count+place] = x
+	}
+}
+
+// stackRows serves every type.
+func stackRows(a *mem.Account, t *column.Type, parts []column.Column, args []*value) (column.Column, error) {
+	out := column.Column{Type: t, Len: parts[0].Len}
+	blank := blankRow(a, t.Elem)
+	defer blank.Release()
+	sources := make([]*column.Column, len(parts), len(parts)+1)
+	for i := range parts {
+		if sources[i] = &parts[i]; parts[i].Type.Elem != nil {
+			sources[i], out.Valid = &parts[i].Children[0], bothValid(a, out.Valid, parts[i].Valid)
+		}
+	}
+	rows := shapeList{typ: t}
+	var picks []column.Pick
+	var shape, next []int
+	for row := range out.Len {
+		if out.IsNull(row) {
+			shape = emptyShape(t, shape[:0])
+			picks = append(picks, slices.Repeat([]column.Pick{column.PickOf(len(parts), 0)}, column.Product(shape))...)
+			rows.add(shape)
+			continue
+		}
+		shape = rowShape(&parts[0], row, append(shape[:0], len(parts)))
+		for i := range parts {
+			if next = rowShape(&parts[i], row, next[:0]); !slices.Equal(shape[1:], next) {
+				out.Release()
+				return column.Column{}, blameField(rowError(row, "has shape %s, and cannot be stacked with %s; use pad_to",
+					column.FormatShape(next), column.FormatShape(shape[1:])), args[i].field)
+			}
+			from, to := row, row+1
+			if len(next) > 0 {
+				from, to = parts[i].Span(from, to)
+			}
+			for item := from; item < to; item++ {
+				picks = append(picks, column.PickOf(i, item))
+			}
+		}
+		rows.add(shape)
+	}
+	out.Children = []column.Column{column.Gather(a, append(sources, &blank), picks)}
+	rows.describe(a, &out)
+	return out, nil
+}
