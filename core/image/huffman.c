@@ -78,7 +78,7 @@ IMAGE_INLINE bool read_ac(image_bit_reader *r, const image_code *code, JCOEF *bl
   const bool has_pairs = code->has_pairs;
   for (size_t k = 0; k < 63;) {
     if (has_pairs) {
-      // Two pairs take at most 42 bits, so the next lookup never waits for the refill.
+      // Two pairs take at most 40 bits, so the next lookup never waits for the refill.
       const image_symbol_pair *pair;
       do {
         pair = &code->pairs[lookahead(r)];

@@ -6,7 +6,7 @@
 enum {
   BITS = IMAGE_LOOKUP_BITS,
   MAX_MAGNITUDE_BITS = 10,  // all that baseline allows; it bounds a pair's length for the bit reader
-  PAIRS_PAY_BYTES = 6000,   // a shorter scan is decoded sooner than its pairs are built
+  PAIRS_PAY_BYTES = 4000,   // a shorter scan is decoded sooner than its pairs are built
 };
 
 static void build_single(image_code *code) {

@@ -82,7 +82,7 @@ IMAGE_INLINE int image_luma(int r, int g, int b) { return (r * 19595 + g * 38470
 bool image_unfilter(uint8_t *rows, size_t row_bytes, int count, int pixel_bytes, bool avx2);
 
 // Lookup tables for one JPEG Huffman code. They are kept between images, which mostly share their codes.
-enum { IMAGE_LOOKUP_BITS = 11 };
+enum { IMAGE_LOOKUP_BITS = 10 };
 
 // The one or two AC symbols at the head of the stream. A lone symbol is stored as the second.
 typedef struct {

@@ -34,6 +34,7 @@ KERNEL void across_colour(image_axis x, const uint8_t *in, uint8_t *out, int wid
   const __m256i near = tap_pairs(n, 0), far = tap_pairs(n, 2);
   const __m256i squeeze = both_lanes(n == 3 ? _mm_setr_epi8(0, 1, 2, 4, 5, 6, 8, 9, 10, 12, 13, 14, 0, 0, 0, 0)
                                             : _mm_setr_epi8(0, 1, 4, 5, 8, 9, 12, 13, 0, 0, 0, 0, 0, 0, 0, 0));
+  const __m256i join = n == 3 ? _mm256_setr_epi32(0, 1, 2, 4, 5, 6, 0, 0) : _mm256_setr_epi32(0, 1, 4, 5, 0, 0, 0, 0);
   const int16_t *w = x.weights;
   for (int i = 0; i < width; i += 8, out += 8 * n) {
     __m256i sums[4] = {half, half, half, half};
@@ -54,9 +55,8 @@ KERNEL void across_colour(image_axis x, const uint8_t *in, uint8_t *out, int wid
       w += 16;
     }
     __m256i bytes = to_bytes(sums, shift);
-    if (n < 4) bytes = _mm256_shuffle_epi8(bytes, squeeze);
-    _mm_storeu_si128((void *)out, _mm256_castsi256_si128(bytes));
-    _mm_storeu_si128((void *)(out + 4 * n), _mm256_extracti128_si256(bytes, 1));
+    if (n < 4) bytes = _mm256_permutevar8x32_epi32(_mm256_shuffle_epi8(bytes, squeeze), join);
+    _mm256_storeu_si256((void *)out, bytes);
   }
 }
 

@@ -55,14 +55,9 @@ func (c *pngColours) convert(out []byte, step int, row []byte, left, right int) 
 	channels := c.mode.channels()
 	switch {
 	case c.samples == 1 && c.depth <= 8 && !c.unchanged:
-		depth, mask := uint(c.depth), byte(1<<c.depth-1)
-		for bit, to := uint(left)*depth, 0; bit < uint(right)*depth; bit, to = bit+depth, to+step {
-			put(out[to:], &c.table[row[bit/8]>>((8-depth-bit)%8)&mask], channels)
-		}
-	case c.samples == 4 && c.depth == 8 && c.mode == modeRGB:
-		for from, to := 4*left, 0; from < 4*right; from, to = from+4, to+step {
-			put(out[to:], (*[4]byte)(row[from:]), 3)
-		}
+		c.lookUp(out, step, row, left, right)
+	case c.depth == 8 && c.samples >= 3 && c.mode == modeRGB:
+		copyRGB(out, step, row[left*c.samples:right*c.samples], c.samples)
 	default:
 		size := c.depth / 8
 		for x, to := left, 0; x < right; x, to = x+1, to+step {
@@ -78,6 +73,34 @@ func (c *pngColours) convert(out []byte, step int, row []byte, left, right int) 
 		}
 	}
 	return nil
+}
+
+func (c *pngColours) lookUp(out []byte, step int, row []byte, left, right int) {
+	depth, mask, table := uint(c.depth), byte(1<<c.depth-1), &c.table
+	bit, end := uint(left)*depth, uint(right)*depth
+	sample := func(bit uint) byte { return row[bit/8] >> (-(bit + depth) % 8) & mask }
+	switch channels := c.mode.channels(); {
+	case channels == 1:
+		for to := 0; bit < end; bit, to = bit+depth, to+step {
+			out[to] = table[sample(bit)][0]
+		}
+	case step == channels:
+		// One move a pixel, whose surplus the next overwrites. The last has no next.
+		for ; bit < end-depth; bit, out = bit+depth, out[step:] {
+			*(*[4]byte)(out) = table[sample(bit)]
+		}
+		put(out, &table[sample(bit)], channels)
+	default:
+		for to := 0; bit < end; bit, to = bit+depth, to+step {
+			put(out[to:], &table[sample(bit)], channels)
+		}
+	}
+}
+
+func copyRGB(out []byte, step int, in []byte, samples int) {
+	for from, to := 0, 0; from+3 <= len(in); from, to = from+samples, to+step {
+		*(*[3]byte)(out[to : to+3]) = [3]byte(in[from : from+3])
+	}
 }
 
 func (c *pngColours) pixel(in []byte, size int) [4]byte {

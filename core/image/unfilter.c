@@ -19,7 +19,8 @@ IMAGE_INLINE void predict(uint8_t *restrict row, const uint8_t *restrict above, 
   for (size_t i = 0; i < bytes; i += n) {
     for (int c = 0; c < n; c++) {
       int up = above[i + c];
-      left[c] = row[i + c] += filter == SUB ? left[c] : filter == AVERAGE ? (left[c] + up) / 2 : paeth(left[c], up, corner[c]);
+      int guess = filter == SUB ? left[c] : filter == AVERAGE ? (left[c] + up) / 2 : paeth(left[c], up, corner[c]);
+      left[c] = row[i + c] += guess;
       corner[c] = up;
     }
   }
@@ -52,7 +53,9 @@ IMAGE_AVX2 IMAGE_INLINE void paeth_pixels(uint8_t *row, const uint8_t *above, si
 }
 
 IMAGE_AVX2 static void paeth_avx2(uint8_t *row, const uint8_t *above, size_t bytes, int n) {
-  if (n == 3) paeth_pixels(row, above, bytes, 3);
+  if (n == 1) paeth_pixels(row, above, bytes, 1);
+  else if (n == 2) paeth_pixels(row, above, bytes, 2);
+  else if (n == 3) paeth_pixels(row, above, bytes, 3);
   else if (n == 4) paeth_pixels(row, above, bytes, 4);
   else if (n == 6) paeth_pixels(row, above, bytes, 6);
   else paeth_pixels(row, above, bytes, 8);
@@ -77,7 +80,7 @@ bool image_unfilter(uint8_t *rows, size_t row_bytes, int count, int pixel_bytes,
         break;
       case PAETH:
 #ifdef IMAGE_X86
-        if (avx2 && pixel_bytes >= 3) {
+        if (avx2) {
           paeth_avx2(row, above, row_bytes, pixel_bytes);
           break;
         }
