@@ -14,6 +14,7 @@ import (
 // an operand has some.
 func fuse(root *value) evaluator {
 	f := fusion{frame: frameOf(root.typ), validities: map[*value]*value{}}
+	f.findOperands(root, map[*value]bool{})
 	values := f.assemble(root)
 	var validity *routine
 	if valid := f.validity(root); !valid.constant {
@@ -47,6 +48,21 @@ type fusion struct {
 
 func (f *fusion) isOperand(v *value) bool {
 	return !v.constant && (v.eval != nil || frameOf(v.typ) != f.frame)
+}
+
+// findOperands includes those whose values no routine reads, since their shapes and nulls still count.
+func (f *fusion) findOperands(v *value, seen map[*value]bool) {
+	if seen[v] {
+		return
+	}
+	seen[v] = true
+	if f.isOperand(v) {
+		f.operand(v)
+		return
+	}
+	for _, arg := range v.args {
+		f.findOperands(arg, seen)
+	}
 }
 
 func (f *fusion) operand(v *value) int {

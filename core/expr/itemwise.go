@@ -80,7 +80,7 @@ func commonRows(a *mem.Account, t *column.Type, operands []column.Column, n int)
 	switch {
 	case t.FixedShape() && !slices.ContainsFunc(operands, func(c column.Column) bool { return c.Type.VariableShape() }):
 		return out, nil
-	case uniform:
+	case uniform && !hidesItems(out.Valid, &operands[model]):
 		out.Offsets, out.Dims = offsetsFromZero(a, &operands[model]), operands[model].Dims.Retain()
 		return out, nil
 	}
@@ -104,6 +104,18 @@ func commonRows(a *mem.Account, t *column.Type, operands []column.Column, n int)
 	}
 	rows.describe(a, &out)
 	return out, nil
+}
+
+// hidesItems reports whether c has items in a row that valid marks as null. They must be left out,
+// or they could cause an error that the row does not have.
+func hidesItems(valid mem.Buffer, c *column.Column) bool {
+	bounds := c.Bounds()
+	for row, ok := range valid.Bytes {
+		if ok == 0 && bounds[row] != bounds[row+1] {
+			return true
+		}
+	}
+	return false
 }
 
 // emptyShape appends the shape that a null row of type t is given.

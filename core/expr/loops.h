@@ -64,6 +64,8 @@ SIGNED(I8, U8) SIGNED(I16, U16) SIGNED(I32, U32) SIGNED(I64, U64)
 FLOAT(F32, float) FLOAT(F64, double)
 UNARY(log1p, F32, F32, float_log1p(x))
 UNARY(log1p, F64, F64, log1p(x))
+// b and c are constants, the two parts of one factor.
+LOOP(scale_bytes, F32, float x = AT(U8, a); result = x * *(const F32 *)b + x * *(const F32 *)c)
 
 #define CAST(T, Out) UNARY(to_##Out, T, Out, (Out)x)
 #define TO_FLOATS(T) CAST(T, F32) CAST(T, F64)
@@ -121,6 +123,7 @@ const expr_table TABLE = {
 	[EXPR_LOG1P] = {FLOATS(log1p)},
 	[EXPR_SELECT] = {MOVES(select)},
 	[EXPR_COPY] = {MOVES(copy)},
+	[EXPR_SCALE_BYTES] = {[EXPR_F32] = scale_bytes},
 	[EXPR_CAST + EXPR_BOOL] = {WIDTHS(to_bool), FLOATS(to_bool)},
 	[EXPR_CAST + EXPR_I8] = {TO_8, FLOATS(to_I8)},
 	[EXPR_CAST + EXPR_I16] = {TO_16, FLOATS(to_I16)},

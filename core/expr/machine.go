@@ -19,27 +19,28 @@ import (
 type opcode int32
 
 const (
-	opAdd      opcode = C.EXPR_ADD
-	opSub      opcode = C.EXPR_SUB
-	opMul      opcode = C.EXPR_MUL
-	opDiv      opcode = C.EXPR_DIV
-	opFloorDiv opcode = C.EXPR_FLOOR_DIV
-	opMod      opcode = C.EXPR_MOD
-	opMin      opcode = C.EXPR_MIN
-	opMax      opcode = C.EXPR_MAX
-	opEq       opcode = C.EXPR_EQ
-	opNe       opcode = C.EXPR_NE
-	opLt       opcode = C.EXPR_LT
-	opLe       opcode = C.EXPR_LE
-	opAnd      opcode = C.EXPR_AND
-	opOr       opcode = C.EXPR_OR
-	opXor      opcode = C.EXPR_XOR
-	opNeg      opcode = C.EXPR_NEG
-	opAbs      opcode = C.EXPR_ABS
-	opLog1p    opcode = C.EXPR_LOG1P
-	opSelect   opcode = C.EXPR_SELECT
-	opCopy     opcode = C.EXPR_COPY
-	opCast     opcode = C.EXPR_CAST
+	opAdd        opcode = C.EXPR_ADD
+	opSub        opcode = C.EXPR_SUB
+	opMul        opcode = C.EXPR_MUL
+	opDiv        opcode = C.EXPR_DIV
+	opFloorDiv   opcode = C.EXPR_FLOOR_DIV
+	opMod        opcode = C.EXPR_MOD
+	opMin        opcode = C.EXPR_MIN
+	opMax        opcode = C.EXPR_MAX
+	opEq         opcode = C.EXPR_EQ
+	opNe         opcode = C.EXPR_NE
+	opLt         opcode = C.EXPR_LT
+	opLe         opcode = C.EXPR_LE
+	opAnd        opcode = C.EXPR_AND
+	opOr         opcode = C.EXPR_OR
+	opXor        opcode = C.EXPR_XOR
+	opNeg        opcode = C.EXPR_NEG
+	opAbs        opcode = C.EXPR_ABS
+	opLog1p      opcode = C.EXPR_LOG1P
+	opSelect     opcode = C.EXPR_SELECT
+	opCopy       opcode = C.EXPR_COPY
+	opScaleBytes opcode = C.EXPR_SCALE_BYTES
+	opCast       opcode = C.EXPR_CAST
 
 	// opPresent is true where its operand is not null. It has no loop: the assembler expands it.
 	opPresent opcode = -1

@@ -3,6 +3,7 @@ package expr
 import (
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 
 	"headrace/arrowio/column"
@@ -86,7 +87,31 @@ func compute(op opcode, k column.Kind, args ...*value) (*value, error) {
 	if opEq <= op && op <= opLe {
 		return apply(op, column.Bool, args...), nil
 	}
+	if op == opDiv {
+		if v := scaleBytes(args[0], args[1]); v != nil {
+			return v.cast(k), nil
+		}
+	}
 	return apply(op, working, args...).cast(k), nil
+}
+
+// scaleBytes returns float32(uint8) / constant as one loop with no division, or nil. The reciprocal
+// is split so that the product with its first 16 bits is exact, and the shortcut is taken only if
+// it gives the quotient's bits for all 256 bytes.
+func scaleBytes(x, divisor *value) *value {
+	if !divisor.constant || x.op != opCast+opcode(column.Float32) || x.args[0].kind() != column.Uint8 {
+		return nil
+	}
+	d := math.Float32frombits(uint32(divisor.bits))
+	high := math.Float32frombits(math.Float32bits(1/d) &^ 0xff)
+	low := float32(1/float64(d) - float64(high))
+	for b := float32(0); b < 256; b++ {
+		if math.Float32bits(float32(b*high)+float32(b*low)) != math.Float32bits(b/d) {
+			return nil
+		}
+	}
+	return apply(opScaleBytes, column.Float32, x.args[0],
+		constantOf(column.Float32, uint64(math.Float32bits(high))), constantOf(column.Float32, uint64(math.Float32bits(low))))
 }
 
 func arithmetic(op opcode) builder {

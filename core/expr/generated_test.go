@@ -1,0 +1,211 @@
+package expr
+
+import (
+	"encoding/binary"
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"headrace/arrowio/column"
+	"headrace/arrowio/mem"
+)
+
+type generator struct {
+	*rand.Rand
+	account *mem.Account
+}
+
+func oneOf[T any](g generator, choices ...T) T { return choices[g.IntN(len(choices))] }
+
+// numbers mixes random bits with small values and the ends of the range.
+func (g generator) numbers(t *column.Type, n int) column.Column {
+	c, k := column.Make(g.account, t, n), t.Kind
+	for i := range n {
+		small := constantOf(column.Int64, uint64(g.IntN(7)-2)).cast(storedAs(k)).bits
+		bits := oneOf(g, g.Uint64(), small, small, ones(k), ones(k)>>1, ones(k)>>1+1)
+		if k == column.Bool {
+			bits &= 1
+		}
+		copy(c.Data.Bytes[i*k.Width():][:k.Width()], binary.LittleEndian.AppendUint64(nil, bits))
+	}
+	return c
+}
+
+func (g generator) typ() *column.Type {
+	item := column.Scalar(column.Kind(g.IntN(int(column.Float64) + 1)))
+	item = oneOf(g, item, item, item, item, column.Scalar(column.String), column.TimeOf(column.Datetime, oneOf(g, "s", "ms")))
+	return oneOf(g, item, item, item, column.ListOf(item), column.ListOf(item), column.ListOf(column.ListOf(item)),
+		column.TensorOf(item, 2), column.TensorOf(item, 3, 1), column.TensorOf(item, 0), column.ListOf(column.TensorOf(item, 2)),
+		column.TensorOf(item, column.Unknown), column.TensorOf(item, column.Unknown, 2))
+}
+
+func (g generator) column(t *column.Type, n int) (c column.Column) {
+	switch {
+	case t.Kind == column.String:
+		words := make([]string, n)
+		for i := range words {
+			words[i] = oneOf(g, "", "1", "2", "23")
+		}
+		c = column.FromStrings(g.account, t.Kind, words)
+	case t.Elem == nil:
+		c = g.numbers(t, n)
+	default:
+		c = column.Column{Type: t, Len: n}
+		rows := shapeList{typ: t}
+		for range n {
+			shape := emptyShape(t, nil)
+			if shapeOf(t)[0] == column.Unknown {
+				shape[0] = oneOf(g, 0, 1, 1, 2, 2, 2, 2, 3)
+			}
+			rows.add(shape)
+		}
+		rows.describe(g.account, &c)
+		_, count := c.Span(0, n)
+		c.Children = []column.Column{g.column(t.Elem, count)}
+	}
+	if n > 0 && g.IntN(3) == 0 {
+		c.Valid = g.account.Alloc(n)
+		for i := range n {
+			c.Valid.Bytes[i] = oneOf[byte](g, 0, 1, 1, 255)
+		}
+	}
+	return c
+}
+
+func (g generator) expression(depth int) string {
+	if depth == 0 || g.IntN(6) == 0 {
+		return oneOf(g, col("x"), col("y"), col("z"), lit(oneOf(g, "0", "2", "1.5", `"1"`, "true", "[1,2]", "[]")))
+	}
+	form := oneOf(g, "add", "sub", "mul", "div", "floor_div", "mod", "maximum", "clip", "neg", "abs", "log1p",
+		"eq", "ne", "lt", "ge", "and", "not", "where", "where", "fill_null", "fill_null", "is_null", "length", "stack",
+		`cast "dtype":"int16"`, `cast "dtype":"float16"`, `cast "dtype":"bfloat16"`, `cast "dtype":"bytes"`,
+		`cast "dtype":"datetime64[ms]"`, `get "key":-1`, `slice "start":1`, `slice "step":-2`, `pad_to "size":3`,
+		`reshape "shape":[-1,1]`, `reshape "shape":[2]`, `reshape "shape":[]`, `one_hot "depth":2`,
+		`bucketize "boundaries":[0,1.5]`, `hash_bucket "buckets":5`, `lookup "vocabulary":[1,2]`, `lookup "vocabulary":["1"]`)
+	parts := strings.Fields(form)
+	arity := operations[parts[0]].arity
+	if arity == anyNumber {
+		arity = 1 + g.IntN(3)
+	}
+	for range arity {
+		parts = append(parts, g.expression(depth-1))
+	}
+	return call(parts[0], parts[1:]...)
+}
+
+// show writes a row so that equal values give equal text, whatever lies beneath a null or in a NaN.
+func show(c *column.Column, row int) string {
+	from, to := c.Span(row, row+1)
+	switch k := c.Type.Kind; {
+	case c.IsNull(row):
+		return "null"
+	case c.Type.Elem != nil:
+		text := fmt.Sprint(rowShape(c, row, nil), "(")
+		for i := from; i < to; i++ {
+			text += show(&c.Children[0], i) + " "
+		}
+		return text + ")"
+	case k.Float():
+		var word [8]byte
+		copy(word[:], c.Data.Bytes[from:to])
+		return fmt.Sprint(math.Float64frombits(constantOf(k, binary.LittleEndian.Uint64(word[:])).cast(column.Float64).bits))
+	}
+	return fmt.Sprintf("%x", c.Data.Bytes[from:to])
+}
+
+func requireWellFormed(t *testing.T, c *column.Column, typ *column.Type) {
+	require.Same(t, typ, c.Type)
+	require.True(t, !c.Valid.Present() || len(c.Valid.Bytes) == c.Len)
+	require.Equal(t, typ.VariableShape(), c.Dims.Present())
+	_, end := c.Span(0, c.Len)
+	switch {
+	case typ.Elem == nil:
+		require.True(t, len(c.Data.Bytes) == end || isText(typ.Kind) && len(c.Data.Bytes) > end)
+		return
+	case typ.FixedShape():
+		require.Equal(t, end, c.Children[0].Len)
+	}
+	for row := range c.Len {
+		shape := rowShape(c, row, nil)
+		from, to := c.Span(row, row+1)
+		require.Equal(t, column.Product(shape), to-from)
+		for axis, d := range typ.Shape {
+			require.True(t, d == column.Unknown || d == shape[axis])
+		}
+	}
+	requireWellFormed(t, &c.Children[0], typ.Elem)
+}
+
+// The engine cuts its input into chunks as it likes, and runs rows again alone to isolate an error.
+func TestARowsResultDoesNotDependOnItsNeighbours(t *testing.T) {
+	for seed := range uint64(12_000) {
+		g := generator{rand.New(rand.NewPCG(seed, 0)), new(mem.Account)}
+		text, n := g.expression(1+g.IntN(3)), oneOf(g, 0, 1, 4, 4, 4, 35)
+		types := []column.Field{{Name: "x", Type: g.typ()}, {Name: "y", Type: g.typ()}, {Name: "z", Type: g.typ()}}
+		in := column.Column{Type: column.StructOf(types, false), Len: n}
+		p, err := Compile(treeOf(t, text), in.Type)
+		if err != nil {
+			continue
+		}
+		for _, f := range types {
+			in.Children = append(in.Children, g.column(f.Type, n))
+		}
+		context := fmt.Sprint(seed, " ", text, " on ", in.Type)
+		var into []column.Column
+		for _, target := range p.Targets() {
+			into = append(into, column.Make(g.account, target, n))
+		}
+		whole, err := p.Run(g.account, &in, nil, into)
+		if err == nil {
+			requireWellFormed(t, &whole, p.Type())
+		}
+		for row := range n {
+			one := in.Slice(row, row+1)
+			alone, errAlone := p.Run(g.account, &one, nil, nil)
+			if err == nil {
+				require.NoError(t, errAlone, context)
+				requireWellFormed(t, &alone, p.Type())
+				require.Equal(t, show(&alone, 0), show(&whole, row), context)
+			} else if err.(*column.RowError).Row == row {
+				require.EqualError(t, errAlone, err.Error(), context)
+			}
+			release([]column.Column{one, alone})
+		}
+		release(append(into, in, whole))
+		require.Zero(t, g.account.Used(), context)
+	}
+}
+
+func TestVectorAndPortableLoopsAgree(t *testing.T) {
+	if !useAVX2 {
+		t.Skip("this processor has no AVX2")
+	}
+	defer func() { useAVX2 = true }()
+	g := generator{rand.New(rand.NewPCG(1, 0)), newAccount(t)}
+	x, y := col("x"), col("y")
+	texts := []string{call("where", x, x, y), call("neg", x), call("abs", x), call("log1p", x)}
+	for op := range strings.FieldsSeq("add sub mul div floor_div mod minimum maximum eq ne lt le and or xor") {
+		texts = append(texts, call(op, x, y))
+	}
+	for k := range column.Float64 + 1 {
+		texts = append(texts, call("cast", x, fmt.Sprintf(`"dtype":"%s"`, k)))
+	}
+	for k := range column.Float64 + 1 {
+		in := table(t, g.numbers(column.Scalar(k), 777), g.numbers(column.Scalar(k), 777))
+		for _, text := range texts {
+			if _, err := Compile(treeOf(t, text), in.Type); err != nil {
+				require.True(t, k == column.Bool || k.Float(), "%s on %s: %v", text, k, err)
+				continue
+			}
+			useAVX2 = true
+			vector := evaluated(t, g.account, text, in)
+			useAVX2 = false
+			portable := evaluated(t, g.account, text, in)
+			require.Equal(t, portable.Data.Bytes, vector.Data.Bytes, "%s on %s", text, k)
+		}
+	}
+}
