@@ -1,11 +1,8 @@
 package expr
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
-	"math"
-	"math/big"
 	"strconv"
 
 	"github.com/dgryski/go-farm"
@@ -34,85 +31,6 @@ func (v *value) widen() *value {
 		return v
 	}
 	return v.cast(column.Int64)
-}
-
-func (l *literal) exact() *big.Float {
-	if l.integer != nil {
-		return new(big.Float).SetInt(l.integer)
-	}
-	return big.NewFloat(l.float)
-}
-
-func checkBucketize(n *node) error {
-	if n.Boundaries.kind != column.List {
-		return errors.New("the boundaries must be a list of numbers")
-	}
-	for i, b := range n.Boundaries.items {
-		if !b.kind.Numeric() || math.IsNaN(b.float) {
-			return fmt.Errorf("the boundary %s is not a number", &b)
-		}
-		if i > 0 && b.exact().Cmp(n.Boundaries.items[i-1].exact()) < 0 {
-			return fmt.Errorf("the boundaries must ascend, and %s follows %s", &b, &n.Boundaries.items[i-1])
-		}
-	}
-	return nil
-}
-
-func buildBucketize(n *node, args []*value) (*value, error) {
-	k, err := needNumbers(args)
-	if err != nil {
-		return nil, err
-	}
-	boundaries := n.Boundaries.items
-	switch {
-	case k == column.Uint64:
-		return bucketize(args[0], wholeBoundaries(boundaries, k, (*big.Int).Uint64)), nil
-	case !k.Float():
-		return bucketize(args[0].widen(), wholeBoundaries(boundaries, column.Int64, (*big.Int).Int64)), nil
-	}
-	// Boundaries are rounded to the column's type, as a literal in x >= boundary would be.
-	rounded := make([]float64, len(boundaries))
-	for i, b := range boundaries {
-		rounded[i] = math.Float64frombits(constantOf(column.Float64, math.Float64bits(b.float)).cast(k).cast(column.Float64).bits)
-	}
-	return bucketize(args[0].cast(column.Float64), rounded), nil
-}
-
-// wholeBoundaries rounds boundaries up, and leaves out those that no value of kind k reaches.
-func wholeBoundaries[T any](boundaries []literal, k column.Kind, narrow func(*big.Int) T) (whole []T) {
-	low, high := integerRange(k)
-	for _, b := range boundaries {
-		ceiling := b.integer
-		if ceiling == nil {
-			ceiling, _ = big.NewFloat(math.Ceil(min(max(b.float, -0x1p65), 0x1p65))).Int(nil)
-		}
-		if ceiling.Cmp(low) < 0 {
-			ceiling = low
-		}
-		if ceiling.Cmp(high) <= 0 {
-			whole = append(whole, narrow(ceiling))
-		}
-	}
-	return whole
-}
-
-func bucketize[T cmp.Ordered](v *value, boundaries []T) *value {
-	return v.toIndices(func(items *column.Column, out []int64) {
-		values := mem.View[T](items.Data)[:len(out)]
-		clear(out)
-		// One level of a binary search at a time, for all values: no step waits for the one before,
-		// and none has a branch to mispredict. NaN is less than nothing, so it ends in the last bucket.
-		for open := len(boundaries) + 1; open > 1; open -= open / 2 {
-			half := int64(open / 2)
-			for i, x := range values {
-				var below int64
-				if x < boundaries[out[i]+half-1] {
-					below = 1
-				}
-				out[i] += half & (below - 1)
-			}
-		}
-	})
 }
 
 func checkHashBucket(n *node) error {

@@ -187,7 +187,7 @@ func TestVectorAndPortableLoopsAgree(t *testing.T) {
 	defer func() { useAVX2 = true }()
 	g := generator{rand.New(rand.NewPCG(1, 0)), newAccount(t)}
 	x, y := col("x"), col("y")
-	texts := []string{call("where", x, x, y), call("neg", x), call("abs", x), call("log1p", x)}
+	texts := []string{call("where", x, x, y), call("neg", x), call("abs", x), call("log1p", x), call("div", x, lit("255"))}
 	for op := range strings.FieldsSeq("add sub mul div floor_div mod minimum maximum eq ne lt le and or xor") {
 		texts = append(texts, call(op, x, y))
 	}

@@ -65,7 +65,11 @@ FLOAT(F32, float) FLOAT(F64, double)
 UNARY(log1p, F32, F32, float_log1p(x))
 UNARY(log1p, F64, F64, log1p(x))
 // b and c are constants, the two parts of one factor.
+#ifndef OWN_SCALE_BYTES
 LOOP(scale_bytes, F32, float x = AT(U8, a); result = x * *(const F32 *)b + x * *(const F32 *)c)
+#else
+TARGET static void scale_bytes(void *restrict, const void *restrict, const void *restrict, const void *restrict, size_t);
+#endif
 
 #define CAST(T, Out) UNARY(to_##Out, T, Out, (Out)x)
 #define TO_FLOATS(T) CAST(T, F32) CAST(T, F64)

@@ -32,6 +32,9 @@ void expr_run(int avx2, const expr_instruction *code, size_t instructions, expr_
 	if (avx2)
 		loops = expr_avx2;
 #endif
+	_Alignas(64) uint64_t stack[EXPR_STACK_SLOTS * EXPR_SLOT_BYTES / 8];
+	if (!scratch)
+		scratch = (uint8_t *)stack;
 	size_t rest = n % EXPR_LANES, whole = n - rest;
 	for (size_t s = 0; s < slot_count; s++) {
 		slots[s].at = (uintptr_t)(scratch + s * EXPR_SLOT_BYTES);

@@ -100,13 +100,17 @@ func (r *routine) run(a *mem.Account, operands []column.Column, out mem.Buffer, 
 			s.role, s.source = roleConstant, 1
 		}
 	}
-	scratch := a.Alloc(len(slots) * C.EXPR_SLOT_BYTES)
+	var scratch mem.Buffer
+	if len(slots) > C.EXPR_STACK_SLOTS {
+		scratch = a.Alloc(len(slots) * C.EXPR_SLOT_BYTES)
+	}
 	var avx2 C.int
 	if useAVX2 {
 		avx2 = 1
 	}
-	C.expr_run(avx2, (*C.expr_instruction)(unsafe.Pointer(&r.code[0])), C.size_t(len(r.code)),
-		(*C.expr_slot)(unsafe.Pointer(&slots[0])), C.size_t(len(slots)), (*C.uint8_t)(&scratch.Bytes[0]), C.size_t(n))
+	code, table := (*C.expr_instruction)(unsafe.Pointer(&r.code[0])), (*C.expr_slot)(unsafe.Pointer(&slots[0]))
+	C.expr_run(avx2, code, C.size_t(len(r.code)), table, C.size_t(len(slots)),
+		(*C.uint8_t)(unsafe.SliceData(scratch.Bytes)), C.size_t(n))
 	scratch.Release()
 	runtime.KeepAlive(operands)
 	runtime.KeepAlive(out)

@@ -20,7 +20,7 @@ enum {
 };
 
 // Loops take a multiple of EXPR_LANES values, so that none needs a scalar ending.
-enum { EXPR_LANES = 32, EXPR_BLOCK = 512, EXPR_SLOT_BYTES = 8 * EXPR_BLOCK + 64 };
+enum { EXPR_LANES = 32, EXPR_BLOCK = 512, EXPR_SLOT_BYTES = 8 * EXPR_BLOCK + 64, EXPR_STACK_SLOTS = 8 };
 
 // The result never overlaps an operand.
 typedef void (*expr_loop)(void *restrict out, const void *restrict a, const void *restrict b,
@@ -42,7 +42,8 @@ typedef struct { int32_t op, kind, out, a, b, c; } expr_instruction;
 
 int expr_has_avx2(void);
 
-// Runs the code over n values. scratch has EXPR_SLOT_BYTES for each slot.
+// Runs the code over n values. scratch has EXPR_SLOT_BYTES for each slot, or is NULL if there are
+// at most EXPR_STACK_SLOTS.
 void expr_run(int avx2, const expr_instruction *code, size_t instructions, expr_slot *slots,
               size_t slot_count, uint8_t *scratch, size_t n);
 

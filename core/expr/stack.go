@@ -58,8 +58,16 @@ func irregular(c column.Column) bool {
 func stackFixed(a *mem.Account, t *column.Type, parts []column.Column, dst mem.Buffer) column.Column {
 	out := allocate(a, t, parts[0].Len, dst)
 	items := out.Flat()
+	// Each part makes a pass over the result, so take as many rows at a time as stay in the cache.
+	width, count := parts[0].Type.RowWidth(), len(parts)
+	tile := max(16<<10/(width*count), 16) * width
+	for from, size := 0, out.Len*width; from < size; from += tile {
+		for i := range parts {
+			src := parts[i].Flat().Data.Bytes[from:min(from+tile, size)]
+			interleave(mem.Borrow(items.Data.Bytes[from*count:]), mem.Borrow(src), width, i, count)
+		}
+	}
 	for i := range parts {
-		interleave(items.Data, parts[i].Flat().Data, parts[i].Type.RowWidth(), i, len(parts))
 		if !parts[i].Valid.Present() {
 			continue
 		}
