@@ -87,13 +87,13 @@ func TestACropAfterScalingInTheDCTChangesNoPixel(t *testing.T) {
 	}
 }
 
-func TestScalingInTheDCTKeepsEveryOrientationInPlace(t *testing.T) {
+func TestScalingInTheDCTKeepsACropInPlaceInEveryOrientation(t *testing.T) {
 	stored := encodeJPEG(t, scene(403, 297, 0), 95)
 	for value := range byte(8) {
 		for _, size := range []int{100, 40, 20} {
-			steps := []Step{{Op: OpDecode, ExifOrientation: true}, {Op: OpResize, Size: List[int]{size}}}
-			src := Source{Data: withOrientation(stored, value+1)}
-			want, got, total := runEach(t, steps, src, nil), run(t, steps, src), 0
+			steps := []Step{{Op: OpDecode, ExifOrientation: true}, {Op: OpRandomCrop, Size: List[int]{250, 281}}, {Op: OpResize, Size: List[int]{size}}}
+			src, draws := Source{Data: withOrientation(stored, value+1)}, []uint64{uint64(size) + uint64(value)}
+			want, got, total := runEach(t, steps, src, draws), run(t, steps, src, draws...), 0
 			for i, v := range want.Data {
 				total += int(max(v, got.Data[i]) - min(v, got.Data[i]))
 			}

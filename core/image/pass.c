@@ -23,16 +23,18 @@ IMAGE_INLINE uint8_t to_byte(int32_t sum, int shift) {
   return sum < 0 ? 0 : sum > 255 ? 255 : sum;
 }
 
-IMAGE_INLINE void across_scalar(image_axis x, const uint8_t *in, uint8_t *out, int width, size_t channels) {
-  for (int i = 0; i < width; i++) {
+// Resamples n of the channels, which share each load of the weights.
+IMAGE_INLINE void across_scalar(image_axis x, const uint8_t *in, uint8_t *restrict out, int width,
+                                size_t channels, const int n) {
+  for (int i = 0; i < width; i++, out += channels) {
     const int16_t *w = image_weights(&x, i);
     const uint8_t *pixel = in + x.start[i] * channels;
-    for (size_t c = 0; c < channels; c++) {
-      int32_t sum = 0;
-      for (int t = 0; t < x.taps; t += 2)
-        sum += w[t * 8] * pixel[t * channels + c] + w[t * 8 + 1] * pixel[(t + 1) * channels + c];
-      *out++ = to_byte(sum, x.shift);
+    int32_t sums[3] = {0};
+    for (int t = 0; t < x.taps; t += 2, w += 16, pixel += 2 * channels) {
+      for (int c = 0; c < n; c++) sums[c] += w[0] * pixel[c] + w[1] * pixel[channels + c];
+      __asm__("" : "+r"(pixel));  // vectorising a loop of two or three turns only slows it
     }
+    for (int c = 0; c < n; c++) out[c] = to_byte(sums[c], x.shift);
   }
 }
 
@@ -53,8 +55,8 @@ static void across(const image_pass *p, int y, uint8_t *out) {
     return;
   }
 #endif
-  if (p->channels == 3) across_scalar(p->x, in, out, p->width, 3);
-  else across_scalar(p->x, in, out, p->width, p->channels);
+  if (p->channels == 3) across_scalar(p->x, in, out, p->width, 3, 3);
+  else for (int c = 0; c < p->channels; c++) across_scalar(p->x, in + c, out + c, p->width, p->channels, 1);
 }
 
 // Source row r is in slot r % taps of the ring. A slot that holds no row has weight zero.
@@ -99,7 +101,8 @@ static void convert(const image_pass *p, int y, const uint8_t *row) {
       bool stream = width * p->height * channels * size >= STREAM_BYTES;
       if (p->avx2 && channels <= 4) i = image_plane_avx2(f, row, out, width, channels, c, stream);
 #endif
-      for (; i < width; i++) store(out, i, f->table[c * table_step + row[i * channels + c]], size);
+      const uint32_t *table = f->table + c * table_step;
+      for (; i < width; i++) store(out, i, table[row[i * channels + c]], size);
     }
   } else {
     uint8_t *out = p->dst + y * p->dst_stride;
