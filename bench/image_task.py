@@ -16,13 +16,13 @@ if TYPE_CHECKING:
 
 SIZE = 224
 BATCH = 64
-SHUFFLE = 1000
+SHUFFLE = 512
 MEAN = (0.485, 0.456, 0.406)
 STD = (0.229, 0.224, 0.225)
 
 
 def data(quick: bool) -> Photographs:
-    return photographs.ensure(512 if quick else 3072)
+    return photographs.ensure(512 if quick else 2048)
 
 
 def pipeline(shards: Sequence[str]) -> "hr.Dataset":

@@ -77,7 +77,7 @@ def time_ready_batches(dataset: Dataset, timed_batches: int) -> float:
 
 
 def cases(quick: bool) -> list[Case]:
-    count, batches = (5_000, 16) if quick else (100_000, 128)
+    count, batches = (5_000, 16) if quick else (50_000, 128)
     return [
         Case(
             "Hand-off: range",
