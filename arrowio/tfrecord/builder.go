@@ -14,8 +14,7 @@ import (
 // A builder fills one feature's column. Floats are copied as they are on the wire, which is
 // little-endian, as Arrow's memory is on every supported processor.
 type builder struct {
-	feature []byte // The current record's tf.train.Feature; empty if it has none.
-	name    string
+	feature []byte     // The current record's tf.train.Feature; empty if it has none.
 	scalar  listKind   // Set if a row is one number.
 	data    mem.Buffer // Allocated ahead; used says how much is filled.
 	used    int
@@ -28,7 +27,7 @@ type builder struct {
 }
 
 func (b *builder) init(f *field, a *mem.Account, rows int) {
-	*b = builder{field: f, name: f.name, account: a, data: a.Alloc(rows * max(1, f.count) * max(4, f.elem.Kind.Width()))}
+	*b = builder{field: f, account: a, data: a.Alloc(rows * max(1, f.count) * max(4, f.elem.Kind.Width()))}
 	switch {
 	case f.list == bytesList:
 		b.ends = append(make([]int64, 0, 1+rows*max(1, f.count)), 0)

@@ -29,9 +29,6 @@ var errMalformed = errors.New("the record is not a tf.train.Example. Leave featu
 type parser struct {
 	*dataset
 	builders []builder
-	// order has the builder, or -1, of the entry at each place in the previous record. Most writers
-	// keep one order, so comparing a name usually saves hashing it.
-	order []int
 }
 
 func newParser(d *dataset, a *mem.Account, rows int) *parser {
@@ -79,7 +76,7 @@ func (p *parser) parse(example []byte, row int) error {
 
 // locate hands each wanted entry's Feature to its builder.
 func (p *parser) locate(features []byte) bool {
-	for place := 0; len(features) > 0; place++ {
+	for len(features) > 0 {
 		name, feature, size := shortEntry(features)
 		if size > 0 {
 			features = features[size:]
@@ -95,22 +92,8 @@ func (p *parser) locate(features []byte) bool {
 				return false
 			}
 		}
-		if place < len(p.order) {
-			if i := p.order[place]; i >= 0 && p.builders[i].name == string(name) {
-				p.builders[i].feature = feature
-				continue
-			}
-		}
-		i, wanted := p.byName[string(name)]
-		if wanted {
+		if i, _, _, _ := p.names.probe(name); i >= 0 {
 			p.builders[i].feature = feature
-		} else {
-			i = -1
-		}
-		if place < len(p.order) {
-			p.order[place] = i
-		} else {
-			p.order = append(p.order, i)
 		}
 	}
 	return true

@@ -11,6 +11,7 @@ import (
 	"fmt"
 	"path"
 	"regexp"
+	"slices"
 	"strings"
 
 	"headrace/arrowio/column"
@@ -29,7 +30,7 @@ func Wanted(name string) bool {
 type dataset struct {
 	record *column.Type
 	fields []field // Nil for raw records.
-	byName map[string]int
+	names  nameTable
 }
 
 // New returns the format whose records hold the given features of an Example, in that order.
@@ -41,19 +42,20 @@ func New(features []Feature) (format.Format, error) {
 	if len(features) == 0 {
 		return nil, errors.New("features= is empty. Name a feature, or leave it out to read raw records")
 	}
-	d := &dataset{fields: make([]field, len(features)), byName: map[string]int{}}
+	d := &dataset{fields: make([]field, len(features))}
+	var names []string
 	columns := make([]column.Field, len(features))
 	for i, feature := range features {
-		if _, twice := d.byName[feature.Name]; twice {
+		if slices.Contains(names, feature.Name) {
 			return nil, fmt.Errorf("the feature %q is named twice. Name it once", feature.Name)
 		}
 		if err := d.fields[i].compile(feature); err != nil {
 			return nil, fmt.Errorf("feature %q: %w", feature.Name, err)
 		}
-		d.byName[feature.Name] = i
+		names = append(names, feature.Name)
 		columns[i] = column.Field{Name: feature.Name, Type: d.fields[i].typ}
 	}
-	d.record = column.StructOf(columns, false)
+	d.record, d.names = column.StructOf(columns, false), newNameTable(names)
 	return d, nil
 }
 

@@ -266,6 +266,23 @@ func TestBadFeaturesAreRefused(t *testing.T) {
 	}
 }
 
+func TestNamesThatDifferInAnyByteAreToldApart(t *testing.T) {
+	var names []string
+	for n := range 40 {
+		names = append(names, strings.Repeat("a", n))
+		for i := range n {
+			names = append(names, strings.Repeat("a", i)+"b"+strings.Repeat("a", n-i-1))
+		}
+	}
+	table := newNameTable(names)
+	for want, name := range names {
+		got, _, _, _ := table.probe([]byte(name))
+		require.Equal(t, want, got, name)
+		got, _, _, _ = table.probe([]byte(name + "c"))
+		require.Equal(t, -1, got, name)
+	}
+}
+
 func TestUsualNamesAreWanted(t *testing.T) {
 	for _, name := range []string{"a.tfrecord", "a.TFRecords.gz", "mnist-train.tfrecord-00000-of-00001", "train-00001-of-01024", "part-r-00000"} {
 		assert.True(t, Wanted(name), name)
