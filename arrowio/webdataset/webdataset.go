@@ -30,6 +30,7 @@ func Wanted(name string) bool {
 }
 
 type dataset struct {
+	namer
 	record     *column.Type
 	extensions []string       // Of the columns other than the key, in order.
 	slots      map[string]int // Indices into extensions.
@@ -82,18 +83,5 @@ func typeOf(extension string) *column.Type {
 }
 
 func (d *dataset) Type() *column.Type { return d.record }
-
-func (d *dataset) Name(file store.File, record int64) (name string) {
-	// A shard that cannot be read this far leaves the record without a name.
-	_ = visit(file, func(c *cursor) bool {
-		if c.first {
-			if record--; record == -1 {
-				name = fmt.Sprintf("sample %q", c.key)
-			}
-		}
-		return record >= 0
-	})
-	return name
-}
 
 var errCheckpoint = errors.New("the saved position is not one in this shard. Restore the state on the data that it was saved from")

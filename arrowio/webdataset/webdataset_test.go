@@ -100,7 +100,9 @@ func TestMembersOfAnySizeSurviveBlocksCompressionAndResuming(t *testing.T) {
 		records, blocks := formattest.Read(t, f, file)
 		assert.True(t, assert.ObjectsAreEqual(want, records), name)
 		assert.Greater(t, blocks, 3)
-		assert.Equal(t, `sample "0399"`, f.(format.Namer).Name(file, 399))
+		for _, record := range []int64{0, 3, 1, 6, 7, 399, 200} {
+			assert.Equal(t, fmt.Sprintf(`sample "%04d"`, record), f.(format.Namer).Name(file, record))
+		}
 		assert.Empty(t, f.(format.Namer).Name(file, 400))
 	}
 }

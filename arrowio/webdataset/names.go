@@ -1,0 +1,48 @@
+package webdataset
+
+import (
+	"fmt"
+	"sync"
+
+	"headrace/arrowio/store"
+)
+
+// namedShards is how many shards' keys are kept, which covers those that are read in turn.
+const namedShards = 32
+
+// A namer finds a sample's key from its number. It reads twice as far as it is asked to, and keeps
+// the keys, so that skipping many bad samples does not read their shard again for each.
+type namer struct {
+	lock sync.Mutex
+	keys map[store.File][]string
+}
+
+func (n *namer) Name(file store.File, record int64) string {
+	n.lock.Lock()
+	keys := n.keys[file]
+	n.lock.Unlock()
+	if record >= int64(len(keys)) {
+		keys = nil
+		// A shard that cannot be read this far leaves the record without a name.
+		_ = visit(file, func(c *cursor) bool {
+			if c.first {
+				keys = append(keys, string(c.key))
+			}
+			return int64(len(keys)) <= 2*record
+		})
+		n.keep(file, keys)
+	}
+	if record < 0 || record >= int64(len(keys)) {
+		return ""
+	}
+	return fmt.Sprintf("sample %q", keys[record])
+}
+
+func (n *namer) keep(file store.File, keys []string) {
+	n.lock.Lock()
+	defer n.lock.Unlock()
+	if n.keys == nil || len(n.keys) >= namedShards {
+		n.keys = map[store.File][]string{}
+	}
+	n.keys[file] = keys
+}
