@@ -54,6 +54,9 @@ type key struct {
 }
 
 func (k *key) UnmarshalJSON(text []byte) error {
+	if text[0] == 'n' {
+		return errors.New("expected a name or a position")
+	}
 	if k.positional = text[0] != '"'; k.positional {
 		return json.Unmarshal(text, &k.position)
 	}
