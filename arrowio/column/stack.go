@@ -75,19 +75,19 @@ func StackedType(t *Type) *Type {
 	return t.MapLeaves(func(leaf *Type) *Type { return TensorOf(leaf, Unknown) })
 }
 
-// Stack makes one row of all of c's, whose shapes are uniform, by giving each field a leading
-// dimension. It copies no values.
-func Stack(a *mem.Account, c *Column) Column {
+// Stack divides c's rows, whose shapes are uniform, evenly among n rows, by giving each field
+// a leading dimension. It copies no values.
+func Stack(a *mem.Account, c *Column, n int) Column {
 	if c.Type.Kind == Struct {
-		out := Column{Type: StackedType(c.Type), Len: 1}
+		out := Column{Type: StackedType(c.Type), Len: n}
 		for f := range c.Children {
-			out.Children = append(out.Children, Stack(a, &c.Children[f]))
+			out.Children = append(out.Children, Stack(a, &c.Children[f], n))
 		}
 		return out
 	}
-	t, dims := TensorOf(c.Type, Unknown), []int32{int32(c.Len)}
+	t, dims := TensorOf(c.Type, Unknown), []int32{int32(c.Len / max(n, 1))}
 	if c.Type.Kind != Tensor {
-		return Shaped(a, t, c.Retain(), dims)
+		return Shaped(a, t, c.Retain(), slices.Repeat(dims, n))
 	}
 	shape := c.Type.Shape
 	if c.Len > 0 {
@@ -96,7 +96,7 @@ func Stack(a *mem.Account, c *Column) Column {
 	for _, d := range shape {
 		dims = append(dims, int32(max(d, 0)))
 	}
-	return Shaped(a, t, c.Values(), dims)
+	return Shaped(a, t, c.Values(), slices.Repeat(dims, n))
 }
 
 // UnstackedType returns the type of Unstack's result for rows of type t.

@@ -1,0 +1,122 @@
+/* Every export is C first: a forked child has none of Go's threads, and would hang inside it. */
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "_cgo_export.h"
+
+static int forked;
+
+static void note_fork(void) { forked = 1; }
+
+__attribute__((constructor)) static void watch_forks(void) {
+  pthread_atfork(NULL, NULL, note_fork);
+}
+
+static hr_status refuse(hr_error *error) {
+  if (error) {
+    error->token = 0;
+    snprintf(error->message, sizeof error->message, "%s",
+             "Headrace was loaded before this process was forked, and cannot run here. "
+             "Load it after the fork, or start the process with exec.");
+  }
+  return HR_FORKED;
+}
+
+#define ENTER(error, call) return forked ? refuse(error) : (call)
+
+int32_t hr_abi_version(void) { return HR_ABI_VERSION; }
+
+void hr_string_free(char *text) { free(text); }
+
+hr_status hr_dataset_from_plan(const char *plan, hr_dataset *out, hr_error *error) {
+  ENTER(error, datasetFromPlan((char *)plan, out, error));
+}
+
+hr_status hr_dataset_from_rows(const char *type, const struct ArrowArray *rows, hr_dataset *out,
+                               hr_error *error) {
+  ENTER(error, datasetFromRows((char *)type, (void *)rows, out, error));
+}
+
+hr_status hr_dataset_describe(hr_dataset dataset, char **json, hr_error *error) {
+  ENTER(error, datasetDescribe(dataset, json, error));
+}
+
+hr_status hr_dataset_free(hr_dataset dataset) { ENTER(NULL, datasetFree(dataset)); }
+
+hr_status hr_iterator_open(hr_dataset dataset, const char *options, hr_iterator *out,
+                           hr_error *error) {
+  ENTER(error, iteratorOpen(dataset, (char *)options, out, error));
+}
+
+hr_status hr_iterator_next(hr_iterator iterator, int32_t timeout_ms, hr_batch *out,
+                           hr_error *error) {
+  ENTER(error, iteratorNext(iterator, timeout_ms, out, error));
+}
+
+hr_status hr_type_schema(const char *type, int32_t byte_booleans, struct ArrowSchema *out,
+                         hr_error *error) {
+  ENTER(error, typeSchema((char *)type, byte_booleans, out, error));
+}
+
+hr_status hr_iterator_state(hr_iterator iterator, int64_t unread, char **json, hr_error *error) {
+  ENTER(error, iteratorState(iterator, unread, json, error));
+}
+
+hr_status hr_iterator_stats(hr_iterator iterator, char **json, hr_error *error) {
+  ENTER(error, iteratorStats(iterator, json, error));
+}
+
+hr_status hr_iterator_explain(hr_iterator iterator, char **text, hr_error *error) {
+  ENTER(error, iteratorExplain(iterator, text, error));
+}
+
+hr_status hr_iterator_notices(hr_iterator iterator, char **json, hr_error *error) {
+  ENTER(error, iteratorNotices(iterator, json, error));
+}
+
+hr_status hr_iterator_close(hr_iterator iterator) { ENTER(NULL, iteratorClose(iterator)); }
+
+hr_status hr_iterator_free(hr_iterator iterator) { ENTER(NULL, iteratorFree(iterator)); }
+
+hr_status hr_iterator_next_event(hr_iterator iterator, int32_t timeout_ms, hr_event *out) {
+  ENTER(NULL, iteratorNextEvent(iterator, timeout_ms, out));
+}
+
+hr_status hr_worker_next(hr_worker worker, int32_t timeout_ms, hr_task *out, hr_error *error) {
+  ENTER(error, workerNext(worker, timeout_ms, out, error));
+}
+
+hr_status hr_worker_emit(hr_worker worker, const char *type, const struct ArrowArray *rows,
+                         double seconds, hr_error *error) {
+  ENTER(error, workerEmit(worker, (char *)type, (void *)rows, seconds, error));
+}
+
+hr_status hr_worker_emit_dataset(hr_worker worker, hr_dataset dataset, int64_t token,
+                                 hr_error *error) {
+  ENTER(error, workerEmitDataset(worker, dataset, token, error));
+}
+
+hr_status hr_worker_fail(hr_worker worker, hr_status status, const char *message, int64_t token,
+                         int32_t fatal) {
+  ENTER(NULL, workerFail(worker, status, (char *)message, token, fatal));
+}
+
+hr_status hr_worker_end(hr_worker worker) { ENTER(NULL, workerEnd(worker)); }
+
+hr_status hr_worker_free(hr_worker worker) { ENTER(NULL, workerFree(worker)); }
+
+hr_status hr_memory_usage(int64_t *live_bytes, int64_t *idle_bytes) {
+  ENTER(NULL, memoryUsage(live_bytes, idle_bytes));
+}
+
+hr_status hr_memory_hold(const void *buffer, void **base, size_t *size) {
+  ENTER(NULL, memoryHold((void *)buffer, base, size));
+}
+
+hr_status hr_memory_unhold(void *base) { ENTER(NULL, memoryUnhold(base)); }
+
+hr_status stream_row_type(hr_iterator iterator, const char **type, int32_t *byte_booleans,
+                          hr_error *error) {
+  ENTER(error, iteratorRowType(iterator, (char **)type, byte_booleans, error));
+}

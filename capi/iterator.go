@@ -1,0 +1,161 @@
+package main
+
+// #include "headrace.h"
+import "C"
+
+import (
+	"encoding/json"
+	"unsafe"
+
+	"headrace/arrowio/cabi"
+	"headrace/arrowio/column"
+	"headrace/arrowio/mem"
+	"headrace/core"
+	"headrace/core/plan"
+)
+
+type iterator struct {
+	*core.Iterator
+	byteBooleans bool
+}
+
+var iterators = newTable[iterator]("iterator")
+
+func withIterator(handle C.hr_iterator, cerr *C.hr_error, body func(iterator) error) C.hr_status {
+	return guard(cerr, func() error {
+		it, err := iterators.get(uint64(handle))
+		if err != nil {
+			return err
+		}
+		return body(it)
+	})
+}
+
+//export iteratorOpen
+func iteratorOpen(dataset C.hr_dataset, text *C.char, out *C.hr_iterator, cerr *C.hr_error) C.hr_status {
+	return guard(cerr, func() (err error) {
+		var options struct {
+			Epoch        int64            `json:"epoch"`
+			State        *json.RawMessage `json:"state"`
+			DefaultSeed  *int64           `json:"default_seed"`
+			ByteBooleans bool             `json:"byte_booleans"`
+			ChunkRows    int              `json:"chunk_rows"`
+		}
+		if out == nil {
+			return errNull
+		}
+		if text != nil {
+			if err := plan.DecodeStrictly([]byte(C.GoString(text)), &options); err != nil {
+				return invalid("the options are not valid: %s", err)
+			}
+		}
+		start := core.Start{Epoch: options.Epoch, DefaultSeed: options.DefaultSeed, ChunkRows: options.ChunkRows}
+		if options.State != nil {
+			if start.State, err = core.ParseState(*options.State); err != nil {
+				return err
+			}
+		}
+		root, err := retainDataset(uint64(dataset))
+		if err != nil {
+			return err
+		}
+		defer root.Release()
+		it, err := core.NewIterator(root, start)
+		if err == nil {
+			*out = C.hr_iterator(iterators.add(iterator{it, options.ByteBooleans}))
+		}
+		return err
+	})
+}
+
+// exportBatch consumes rows, and fills a batch that is already zero.
+func exportBatch(a *mem.Account, rows column.Column, batched, byteBooleans bool, out *C.hr_batch) error {
+	if out.elements = C.int64_t(rows.Len); batched {
+		out.elements, out.batched = 1, 1
+	}
+	out._type = typeText(rows.Type)
+	if err := cabi.Export(a, rows, byteBooleans, unsafe.Pointer(&out.array)); err != nil {
+		return core.AsError(err, core.DataError)
+	}
+	return nil
+}
+
+//export iteratorNext
+func iteratorNext(handle C.hr_iterator, timeoutMs C.int32_t, out *C.hr_batch, cerr *C.hr_error) C.hr_status {
+	return withIterator(handle, cerr, func(it iterator) error {
+		if out == nil {
+			return errNull
+		}
+		zero(out)
+		c, err := it.Next(patience(timeoutMs))
+		out.notices = C.int32_t(it.Notices.Waiting())
+		if err != nil {
+			return err
+		}
+		return exportBatch(it.Memory, c.Rows, c.Batched, it.byteBooleans, out)
+	})
+}
+
+//export iteratorRowType
+func iteratorRowType(handle C.hr_iterator, out **C.char, byteBooleans *C.int32_t, cerr *C.hr_error) C.hr_status {
+	return withIterator(handle, cerr, func(it iterator) error {
+		if out == nil {
+			return errNull
+		}
+		if it.byteBooleans {
+			*byteBooleans = 1
+		}
+		if t := it.RowType(); t != nil {
+			put(out, typeText(t))
+		}
+		return nil
+	})
+}
+
+//export iteratorState
+func iteratorState(handle C.hr_iterator, unread C.int64_t, out **C.char, cerr *C.hr_error) C.hr_status {
+	return withIterator(handle, cerr, func(it iterator) error {
+		if unread < 0 {
+			return invalid("unread is %d; it must be 0 or more", unread)
+		}
+		state, err := it.State(int(unread))
+		if err != nil {
+			return err
+		}
+		return putJSON(out, state)
+	})
+}
+
+//export iteratorStats
+func iteratorStats(handle C.hr_iterator, out **C.char, cerr *C.hr_error) C.hr_status {
+	return withIterator(handle, cerr, func(it iterator) error { return putJSON(out, it.Report()) })
+}
+
+//export iteratorExplain
+func iteratorExplain(handle C.hr_iterator, out **C.char, cerr *C.hr_error) C.hr_status {
+	return withIterator(handle, cerr, func(it iterator) error { return putText(out, it.Report().Explain()) })
+}
+
+//export iteratorNotices
+func iteratorNotices(handle C.hr_iterator, out **C.char, cerr *C.hr_error) C.hr_status {
+	return withIterator(handle, cerr, func(it iterator) error { return putJSON(out, it.Notices.Take()) })
+}
+
+//export iteratorClose
+func iteratorClose(handle C.hr_iterator) C.hr_status {
+	return withIterator(handle, nil, func(it iterator) error {
+		it.Close()
+		return nil
+	})
+}
+
+//export iteratorFree
+func iteratorFree(handle C.hr_iterator) C.hr_status {
+	return guard(nil, func() error {
+		it, err := iterators.remove(uint64(handle))
+		if err == nil {
+			it.Close()
+		}
+		return err
+	})
+}

@@ -1,0 +1,122 @@
+package main
+
+// #include "headrace.h"
+import "C"
+
+import (
+	"errors"
+	"io"
+	"time"
+	"unsafe"
+
+	"headrace/arrowio/column"
+	"headrace/core"
+)
+
+var workers = newTable[*core.Worker]("worker")
+
+// endIfStopped makes the end of a run plain to its workers: whatever caused it, the consumer is told.
+func endIfStopped(err error) error {
+	if err == nil || errors.Is(err, core.ErrTimeout) {
+		return err
+	}
+	return io.EOF
+}
+
+//export iteratorNextEvent
+func iteratorNextEvent(handle C.hr_iterator, timeoutMs C.int32_t, out *C.hr_event) C.hr_status {
+	return withIterator(handle, nil, func(it iterator) error {
+		if out == nil {
+			return errNull
+		}
+		event, err := it.Host.NextEvent(patience(timeoutMs))
+		*out = C.hr_event{token: C.int64_t(event.Token)}
+		if event.Worker != nil {
+			out.worker, out.slot = C.hr_worker(workers.add(event.Worker)), C.int64_t(event.Worker.Slot)
+		}
+		return endIfStopped(err)
+	})
+}
+
+//export workerNext
+func workerNext(handle C.hr_worker, timeoutMs C.int32_t, out *C.hr_task, cerr *C.hr_error) C.hr_status {
+	return guard(cerr, func() error {
+		w, err := workers.get(uint64(handle))
+		if err != nil {
+			return err
+		} else if out == nil {
+			return errNull
+		}
+		zero(out)
+		task, err := w.NextTask(patience(timeoutMs))
+		if err != nil {
+			return endIfStopped(err)
+		}
+		out.skip, out.arguments.elements = C.int64_t(task.Skip), C.int64_t(task.Elements)
+		if task.Args.Type == nil {
+			return nil
+		}
+		return exportBatch(w.Memory, task.Args, task.Batched, true, &out.arguments)
+	})
+}
+
+func post(handle C.hr_worker, cerr *C.hr_error, build func(*core.Worker) (core.Reply, error)) C.hr_status {
+	return guard(cerr, func() error {
+		w, err := workers.get(uint64(handle))
+		if err != nil {
+			return err
+		}
+		reply, err := build(w)
+		if err != nil {
+			return err
+		}
+		return endIfStopped(w.Post(reply))
+	})
+}
+
+//export workerEmit
+func workerEmit(handle C.hr_worker, typeText *C.char, array unsafe.Pointer, seconds C.double, cerr *C.hr_error) C.hr_status {
+	return post(handle, cerr, func(w *core.Worker) (core.Reply, error) {
+		rows, err := borrowRows(typeText, array)
+		if err != nil {
+			return core.Reply{}, err
+		}
+		return core.Reply{Rows: column.Own(w.Memory, rows), Spent: time.Duration(float64(seconds) * float64(time.Second))}, nil
+	})
+}
+
+//export workerEmitDataset
+func workerEmitDataset(handle C.hr_worker, dataset C.hr_dataset, token C.int64_t, cerr *C.hr_error) C.hr_status {
+	return post(handle, cerr, func(*core.Worker) (core.Reply, error) {
+		node, err := retainDataset(uint64(dataset))
+		return core.Reply{Dataset: node, Token: int64(token)}, err
+	})
+}
+
+//export workerFail
+func workerFail(handle C.hr_worker, status C.hr_status, message *C.char, token C.int64_t, fatal C.int32_t) C.hr_status {
+	return post(handle, nil, func(*core.Worker) (core.Reply, error) {
+		if message == nil || status < C.HR_PLAN_ERROR || status > C.HR_INTERNAL_ERROR {
+			return core.Reply{}, invalid("a failure needs an error status and a message")
+		}
+		failure := &core.Error{Kind: core.Kind(status) - statusOffset, Message: C.GoString(message), Token: int64(token)}
+		return core.Reply{Failure: failure, Fatal: fatal != 0}, nil
+	})
+}
+
+//export workerEnd
+func workerEnd(handle C.hr_worker) C.hr_status {
+	return post(handle, nil, func(*core.Worker) (core.Reply, error) { return core.Reply{Ended: true}, nil })
+}
+
+//export workerFree
+func workerFree(handle C.hr_worker) C.hr_status {
+	return guard(nil, func() error {
+		w, err := workers.remove(uint64(handle))
+		if err == nil {
+			// Whoever still waits for this worker would otherwise wait for ever.
+			_ = w.Post(core.Reply{Fatal: true, Failure: core.Errorf(core.InternalError, "a worker was freed before its work ended")})
+		}
+		return err
+	})
+}

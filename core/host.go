@@ -1,0 +1,112 @@
+package core
+
+import (
+	"context"
+	"time"
+
+	"headrace/arrowio/column"
+	"headrace/arrowio/mem"
+)
+
+// A Host is the program that runs the user's functions. The engine never calls it: the host takes
+// events, starts a thread for each Worker, and that thread takes tasks and posts replies.
+type Host struct {
+	events  *mailbox[Event]
+	stopped context.Context // Ends once no stage is running, and nothing borrowed is read.
+}
+
+// An Event asks the host to serve a Worker or, if that is nil, tells it that the dataset which it
+// posted with Token is no longer in use.
+type Event struct {
+	Worker *Worker
+	Token  int64
+}
+
+// NextEvent returns an event, ErrTimeout, or ErrClosed once the run has stopped.
+func (h *Host) NextEvent(patience time.Duration) (Event, error) {
+	return h.events.take(h.stopped, patience)
+}
+
+// Forget tells the host that a dataset that it posted is no longer in use.
+func (h *Host) Forget(token int64) { h.events.put(Event{Token: token}) }
+
+// A Worker is the line to one host thread that runs one function. Keeping to one thread keeps
+// a generator's thread-bound objects valid.
+type Worker struct {
+	Slot   int64
+	Memory *mem.Account
+
+	context context.Context
+	tasks   *mailbox[Task]
+	replies *mailbox[Reply]
+}
+
+// A Task asks for one outcome for each of Elements elements.
+type Task struct {
+	Elements int
+	Args     column.Column // The host's to keep. Absent for a generator.
+	Batched  bool          // The rows of Args are one element.
+	Skip     int64         // How many elements a generator must pass over first.
+}
+
+// A Reply is the outcome of the next elements of a task. One of its first four fields is set.
+type Reply struct {
+	Rows    column.Column // One result a row.
+	Dataset *Node
+	Failure *Error
+	Ended   bool // The generator has no more.
+
+	Token int64         // Of Dataset.
+	Fatal bool          // Failure ends the run, rather than one element.
+	Spent time.Duration // In the function alone, without any wait for the host's own locks.
+}
+
+// Release frees a reply that nobody took over.
+func (r *Reply) Release() {
+	r.Rows.Release()
+	if r.Dataset != nil {
+		r.Dataset.Release()
+	}
+}
+
+// Hire asks the host for a thread, which serves until the scope ends.
+func (s *Scope) Hire(slot int64) *Worker {
+	w := &Worker{slot, s.Memory, s.Context, newMailbox[Task](), newMailbox[Reply]()}
+	s.Host.events.put(Event{Worker: w})
+	return w
+}
+
+// Ask consumes a task.
+func (w *Worker) Ask(t Task) { w.tasks.put(t) }
+
+// Await returns the next reply.
+func (w *Worker) Await() (Reply, error) { return w.replies.take(w.context, Forever) }
+
+// Dismiss frees whatever is in transit. It does not wait for the thread.
+func (w *Worker) Dismiss() {
+	for _, t := range w.tasks.close() {
+		t.Args.Release()
+	}
+	for _, r := range w.replies.close() {
+		r.Release()
+	}
+}
+
+// NextTask is the host's side of Ask. It returns a task, ErrTimeout, or the end of the work.
+func (w *Worker) NextTask(patience time.Duration) (Task, error) {
+	if err := w.Stopped(); err != nil {
+		return Task{}, err
+	}
+	return w.tasks.take(w.context, patience)
+}
+
+// Post is the host's side of Await. It consumes the reply, and returns Stopped.
+func (w *Worker) Post(r Reply) error {
+	if !w.replies.put(r) {
+		r.Release()
+	}
+	return w.Stopped()
+}
+
+// Stopped returns an error once no more replies are wanted.
+func (w *Worker) Stopped() error { return context.Cause(w.context) }

@@ -1,0 +1,45 @@
+package core
+
+// An Indexer is an Op that can act on row numbers, so that nothing is read in vain.
+// Index is used only where the node's facts say Indexed.
+type Indexer interface {
+	Index(s *Scope) Index
+}
+
+// An Index is a choice and order of the rows of a Table.
+type Index struct {
+	Table
+	Len int64
+
+	// Locate replaces places in the index with rows of the table. nil leaves them as they are.
+	Locate func(places []int64)
+}
+
+// A Table is a source whose rows can be fetched in any order, from many goroutines.
+type Table struct {
+	// Fetch emits one element for each row, without marks, in memory that the run owns.
+	Fetch func(rows []int64, emit Emit)
+
+	RowBytes int  // About how large a row is.
+	Waits    bool // Fetching reads files, so a job of a whole batch would be too coarse.
+}
+
+// Then returns the index of n elements whose places locate turns into places in x.
+func (x Index) Then(n int64, locate func(places []int64)) Index {
+	inner := x.Locate
+	x.Len, x.Locate = n, locate
+	if inner != nil {
+		x.Locate = func(places []int64) {
+			locate(places)
+			inner(places)
+		}
+	}
+	return x
+}
+
+// InputIndex returns the index of the step's input.
+func (s *Scope) InputIndex() Index {
+	input := *s
+	input.Node = s.Node.Inputs[0]
+	return input.Node.Op.(Indexer).Index(&input)
+}

@@ -1,0 +1,244 @@
+package core
+
+import (
+	"context"
+	"errors"
+	"io"
+	"sync"
+	"time"
+
+	"headrace/arrowio/column"
+	"headrace/arrowio/mem"
+	"headrace/core/tune"
+)
+
+// Start says which run of a dataset an iterator is.
+type Start struct {
+	Epoch       int64
+	DefaultSeed *int64 // Replaces the dataset's.
+	State       *State // Overrides both.
+	ChunkRows   int    // If positive, the most elements in any chunk. It never changes the output.
+}
+
+// MostUnread is how many delivered chunks a state can be taken from before.
+const MostUnread = 64
+
+// An Iterator is one run of a dataset. It starts at the first Next. Its methods are safe to call
+// from any goroutine.
+type Iterator struct {
+	*Run
+	root    *Node
+	scope   Scope
+	start   State
+	stop    context.CancelCauseFunc // Tells the host that the run has stopped.
+	closing sync.Once
+
+	reading  sync.Mutex // Held for the whole of a Next, so that Close can wait for it.
+	delivery *Parallel
+	ended    error
+
+	mu        sync.Mutex
+	clock     tune.Clock
+	oldest    Point // Before the first of delivered.
+	delivered []delivered
+	finished  bool
+}
+
+type delivered struct {
+	mark     Mark
+	elements int
+}
+
+// NewIterator checks that a dataset can run, and retains it.
+func NewIterator(root *Node, start Start) (*Iterator, error) {
+	state, err := startingState(root, start)
+	if err != nil {
+		return nil, err
+	}
+	run := newRun(root, start.ChunkRows)
+	for i, n := range shapingSteps(root) {
+		if start.State != nil {
+			run.signatures[n].saved = start.State.Steps[i].Returns.Type
+		}
+	}
+	it := &Iterator{Run: run, root: root.Retain(), start: state, oldest: PointAt(state.Position), finished: state.Finished}
+	it.scope = Scope{Run: run, Stage: &tune.Stage{}, Seed: uint64(state.Seed), Epoch: uint64(state.Epoch), Ahead: run.Optimize}
+	it.scope.Context, run.abort = context.WithCancelCause(context.Background())
+	run.Host.stopped, it.stop = context.WithCancelCause(context.Background())
+	if state.Finished {
+		it.ended = io.EOF
+	}
+	return it, nil
+}
+
+func startingState(root *Node, start Start) (State, error) {
+	if root.NeedsSeed != "" && root.Options.Seed == nil {
+		return State{}, Errorf(PlanError, "%s", root.NeedsSeed)
+	}
+	if start.State != nil {
+		return *start.State, start.State.check(root)
+	}
+	if start.Epoch < 0 {
+		return State{}, Errorf(PlanError, "the epoch is %d; it must be 0 or more", start.Epoch)
+	}
+	seed := valueOr(root.Options.Seed, valueOr(start.DefaultSeed, root.DefaultSeed))
+	return State{Version: StateVersion, Seed: seed, Epoch: start.Epoch}, nil
+}
+
+func valueOr[T any](given *T, otherwise T) T {
+	if given == nil {
+		return otherwise
+	}
+	return *given
+}
+
+func newRun(root *Node, chunkRows int) *Run {
+	run := &Run{
+		Memory:      &mem.Account{},
+		MemoryLimit: valueOr(root.Options.MemoryLimit, tune.DefaultMemoryLimit()),
+		Threads:     valueOr(root.Options.Threads, tune.DefaultThreads()),
+		Optimize:    valueOr(root.Options.Optimize, true),
+		Host:        Host{events: newMailbox[Event]()},
+		chunkRows:   chunkRows,
+		stages:      map[*Node]*tune.Stage{},
+		signatures:  map[*Node]*Signature{},
+	}
+	run.cores = make(chan struct{}, run.Threads)
+	for _, n := range root.Steps() {
+		run.stages[n], run.signatures[n] = &tune.Stage{Name: n.Name}, &Signature{}
+	}
+	return run
+}
+
+// RowType returns the type of the rows that Next gives, or nil if only a run can tell.
+func (it *Iterator) RowType() *column.Type {
+	// A function may turn batches into plain elements, or return a dataset of batches. The size of
+	// an inner batch is in the plan's type, but not in a chunk's.
+	if it.root.CallsHost || it.root.Depth > 1 {
+		return nil
+	}
+	return it.root.Example()
+}
+
+// startDelivery starts the stage that keeps all work off the caller's thread.
+func (it *Iterator) startDelivery() *Parallel {
+	opened := Lazy(func() (Stream, error) { return it.scope.Open(it.root, it.start.Position) })
+	work := PrefetchWork(Each(opened, func(c *Chunk, emit Emit) error {
+		if c.Fault == nil {
+			c.Tags.Release()
+			c.Data, c.Tags = column.Own(it.Memory, c.Data), column.Column{}
+		}
+		emit(c)
+		return nil
+	}), 0)
+	if !it.Optimize {
+		work.Jobs = 0
+	}
+	return it.scope.Start(work)
+}
+
+// A Delivery is the consumer's to keep: nobody else can see its buffers.
+type Delivery struct {
+	Rows    column.Column
+	Batched bool // The rows together are one element.
+}
+
+// Next returns the next elements, or ErrTimeout, or io.EOF. A failed element is returned as its
+// error, and the run goes on. Every other error is final.
+func (it *Iterator) Next(patience time.Duration) (Delivery, error) {
+	it.reading.Lock()
+	defer it.reading.Unlock()
+	if it.ended != nil {
+		return Delivery{}, it.ended
+	}
+	if it.delivery == nil {
+		it.delivery = it.startDelivery()
+	}
+	asked := time.Now()
+	c, err := it.delivery.NextWithin(patience)
+	it.record(asked, c, err)
+	switch {
+	case err == nil && c.Fault == nil:
+		return Delivery{c.Data, c.Depth > 0}, nil
+	case err == nil:
+		return Delivery{}, withSkipHint(c.Fault)
+	case !errors.Is(err, ErrTimeout):
+		it.ended = err
+	}
+	return Delivery{}, err
+}
+
+func withSkipHint(fault *Error) *Error {
+	if fault.Kind != DataError {
+		return fault
+	}
+	return Errorf(DataError, "%s\nAdd .ignore_errors() to skip such elements.", fault.Message)
+}
+
+func (it *Iterator) record(asked time.Time, c *Chunk, err error) {
+	it.mu.Lock()
+	defer it.mu.Unlock()
+	it.clock.Waited(asked, time.Now())
+	it.finished = errors.Is(err, io.EOF)
+	if c == nil {
+		return
+	}
+	if it.delivered = append(it.delivered, delivered{c.Mark, c.Len()}); len(it.delivered) > MostUnread {
+		dropped := shift(&it.delivered)
+		it.oldest = dropped.mark.After(dropped.elements - 1)
+	}
+}
+
+// State returns the state after all but the last unread of the elements that Next has returned.
+// A failed element counts as one, and so does the end.
+func (it *Iterator) State(unread int) (State, error) {
+	it.mu.Lock()
+	defer it.mu.Unlock()
+	state, point := it.start, it.oldest
+	if state.Finished = it.finished && (unread == 0 || it.start.Finished); it.finished && unread > 0 {
+		unread--
+	}
+	for i := len(it.delivered) - 1; i >= 0 && unread >= 0; i-- {
+		if unread -= it.delivered[i].elements; unread < 0 {
+			point = it.delivered[i].mark.After(-unread - 1)
+		}
+	}
+	if unread > 0 {
+		return State{}, Errorf(StateError, "a state can be taken from at most %d record batches back", MostUnread)
+	}
+	state.Position, state.Steps = point.Position(), nil
+	for _, n := range shapingSteps(it.root) {
+		state.Steps = append(state.Steps, StateStep{abridge(n.Identity), column.Declared{Type: it.signatures[n].current()}})
+	}
+	return state, nil
+}
+
+// Report returns the statistics so far.
+func (it *Iterator) Report() tune.Report {
+	var stages []*tune.Stage
+	for _, n := range it.root.Steps() {
+		stages = append(stages, it.stages[n])
+	}
+	it.mu.Lock()
+	defer it.mu.Unlock()
+	return tune.NewReport(stages, &it.clock, it.Memory.Peak(), it.Notices.skipped.Load())
+}
+
+// Close stops the run, waits for its goroutines and frees its memory. It does not wait for the
+// host's functions. State and Report still work.
+func (it *Iterator) Close() {
+	it.closing.Do(func() {
+		it.abort(ErrClosed)
+		it.reading.Lock()
+		defer it.reading.Unlock()
+		if it.ended == nil {
+			it.ended = ErrClosed
+		}
+		if it.delivery != nil {
+			it.delivery.Close()
+		}
+		it.Host.events.close()
+		it.root.Release()
+		it.stop(ErrClosed)
+	})
+}

@@ -1,0 +1,55 @@
+package core
+
+import (
+	"sync"
+	"sync/atomic"
+)
+
+// A Notice is something that the host should log: a skipped element, or a warning.
+type Notice struct {
+	Skipped bool   `json:"skipped"`
+	Message string `json:"message"`
+	Token   int64  `json:"token,omitempty"` // Of a skipped failure of the host's function.
+}
+
+// Notices holds a run's notices until the host takes them. The zero value is ready.
+type Notices struct {
+	mu      sync.Mutex
+	waiting []Notice
+	count   atomic.Int32
+	skipped atomic.Int64
+}
+
+// A host that never takes its notices must not make them pile up.
+const mostNotices = 1000
+
+func (n *Notices) add(notice Notice) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	if len(n.waiting) < mostNotices {
+		n.waiting = append(n.waiting, notice)
+		n.count.Add(1)
+	}
+}
+
+// Skip counts a failed element that was left out.
+func (n *Notices) Skip(fault *Error) {
+	n.skipped.Add(1)
+	n.add(Notice{Skipped: true, Message: fault.Message, Token: fault.Token})
+}
+
+// Warn adds a warning.
+func (n *Notices) Warn(message string) { n.add(Notice{Message: message}) }
+
+// Waiting returns how many notices Take would return.
+func (n *Notices) Waiting() int { return int(n.count.Load()) }
+
+// Take removes and returns the notices.
+func (n *Notices) Take() []Notice {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	taken := append([]Notice{}, n.waiting...)
+	n.waiting = nil
+	n.count.Store(0)
+	return taken
+}

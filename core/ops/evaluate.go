@@ -1,0 +1,178 @@
+package ops
+
+import (
+	"encoding/json"
+	"errors"
+	"sync/atomic"
+	"time"
+
+	"headrace/arrowio/column"
+	"headrace/core"
+	"headrace/core/expr"
+	"headrace/core/tune"
+)
+
+// describeExpressions checks a tree against n's input, and returns the type that it gives for one
+// example, or nil if the input's is not known yet.
+func describeExpressions(n *core.Node, tree *expr.Tree) (*column.Type, error) {
+	if err := tree.Check(); err != nil {
+		return nil, err
+	}
+	text, err := json.Marshal(tree)
+	if err != nil {
+		return nil, err
+	}
+	n.Name += "(expressions)"
+	n.Identify("%s", text)
+	n.RandomSteps += len(tree.Seeds())
+	n.Random = n.Random || len(tree.Seeds()) > 0
+	if n.Element == nil {
+		return nil, nil
+	}
+	program, err := expr.Compile(tree, n.Example())
+	if err != nil {
+		return nil, err
+	}
+	return program.Type(), nil
+}
+
+// An evaluator runs a tree on the chunks of one stream.
+type evaluator struct {
+	scope *core.Scope
+	tree  *expr.Tree
+	seeds []uint64
+	input *core.Cursor
+	pace  tune.Pace
+
+	programs map[*column.Type]*expr.Program // Used only while feeding.
+}
+
+func newEvaluator(s *core.Scope, at *core.Position, tree *expr.Tree) (*evaluator, error) {
+	input, err := s.ReadInput(at)
+	e := &evaluator{scope: s, tree: tree, input: input, programs: map[*column.Type]*expr.Program{}}
+	for i, seed := range tree.Seeds() {
+		e.seeds = append(e.seeds, s.PassSeed(seed, i))
+	}
+	return e, err
+}
+
+// peek returns the program for the next element, or nil if that element has failed.
+func (e *evaluator) peek() (*core.Chunk, *expr.Program, error) {
+	head, _, err := e.input.Peek()
+	if err != nil || head.Fault != nil {
+		return head, nil, err
+	}
+	example := (&core.Facts{Element: head.Data.Type, Depth: head.Depth - 1}).Example()
+	if e.programs[example] == nil {
+		if e.programs[example], err = expr.Compile(e.tree, example); err != nil {
+			return nil, nil, core.Errorf(core.PlanError, "%s: %s", e.scope.Node.Name, err)
+		}
+	}
+	return head, e.programs[example], nil
+}
+
+// run returns the program's value for each of c's rows. into is nil or has a row for each.
+func (e *evaluator) run(p *expr.Program, c *core.Chunk, into []column.Column) (column.Column, error) {
+	start, tags := time.Now(), c.Examples()
+	draw := func(step, row int) uint64 { return core.Hash(e.seeds[step], tags[row].Key) }
+	var beneath func(rows *column.Column, depth int) (column.Column, error)
+	beneath = func(rows *column.Column, depth int) (column.Column, error) {
+		if depth <= 1 {
+			return p.Run(e.scope.Memory, rows, draw, into)
+		}
+		members, _, err := column.Unstack(e.scope.Memory, rows)
+		if err != nil {
+			return members, err
+		}
+		defer members.Release()
+		out, err := requireUniform(beneath(&members, depth-1))
+		if err != nil {
+			return out, err
+		}
+		defer out.Release()
+		return column.Stack(e.scope.Memory, &out, rows.Len), nil
+	}
+	out, err := beneath(&c.Data, c.Depth)
+	if c.Depth > 0 {
+		return requireUniform(out, err)
+	}
+	if err == nil {
+		e.pace.Observe(c.Len(), time.Since(start), out.Size())
+	}
+	return out, err
+}
+
+// requireUniform consumes the rows of a batch, and returns them if their tensors can be stacked.
+func requireUniform(rows column.Column, err error) (column.Column, error) {
+	if err != nil {
+		return rows, err
+	}
+	if bad := (*column.RowError)(nil); errors.As(column.CheckUniform(&rows), &bad) {
+		rows.Release()
+		bad.Reason += ". Give the elements one shape first, as resize() does, or use padded_batch()"
+		return column.Column{}, bad
+	}
+	return rows, nil
+}
+
+func mapExpressions(s *core.Scope, at *core.Position, tree *expr.Tree, parallelCalls *int) (core.Stream, error) {
+	e, err := newEvaluator(s, at, tree)
+	if err != nil {
+		return nil, err
+	}
+	batches := &batchBuffers{scope: s}
+	work := s.NativeWork(func() (core.Job, error) {
+		head, program, err := e.peek()
+		if err != nil {
+			return nil, err
+		}
+		most := e.pace.Elements()
+		writesBatch := !head.Whole() && batches.suit(program)
+		if writesBatch {
+			most = min(most, batches.room(program))
+		}
+		c, _ := e.input.Take(most)
+		if c.Fault != nil {
+			return core.Passing(c), nil
+		}
+		var into []column.Column
+		if writesBatch {
+			into = batches.next(c.Len())
+		}
+		return e.job(program, c, into, &batches.failed), nil
+	}, func() {
+		e.input.Close()
+		releaseColumns(batches.current)
+	})
+	if parallelCalls != nil {
+		work.Workers = min(callWidth(s, parallelCalls), s.Threads)
+		work.Jobs = 4 * work.Workers
+	}
+	return s.Start(work), nil
+}
+
+// job consumes c and into, and counts the elements that fail.
+func (e *evaluator) job(p *expr.Program, c *core.Chunk, into []column.Column, failed *atomic.Int64) core.Job {
+	return func(emit core.Emit) error {
+		// A batch's buffer is handed over without a copy only if the consumer has the last
+		// reference to it, so the job's own go before anything is emitted.
+		var results []*core.Chunk
+		err := isolate(e.scope, c, func(fault *core.Chunk) {
+			failed.Add(1)
+			results = append(results, fault)
+		}, func(part *core.Chunk, first int) error {
+			targets := sliceColumns(into, first, first+part.Len())
+			defer releaseColumns(targets)
+			out, err := e.run(p, part, targets)
+			if err == nil {
+				results = append(results, part.With(out))
+			}
+			return err
+		})
+		releaseColumns(into)
+		for _, result := range results {
+			emit(result)
+		}
+		return err
+	}
+}

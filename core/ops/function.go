@@ -1,0 +1,199 @@
+package ops
+
+import (
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"headrace/arrowio/column"
+	"headrace/core"
+	"headrace/core/tune"
+)
+
+// A Function is one of the host's, known to it by a number.
+type Function struct {
+	Slot int64  `json:"slot"`
+	Name string `json:"name"`
+}
+
+// describe records that n's step calls f.
+func (f *Function) describe(n *core.Node) error {
+	if f == nil {
+		return errors.New(`"function" is missing`)
+	}
+	n.Name += "(" + f.Name + ")"
+	n.CallsHost = true
+	return nil
+}
+
+// Autotune, as a width or a depth, leaves the choice to the engine.
+const Autotune = -1
+
+func checkTunable(name string, value *int) error {
+	if value != nil && *value < 1 && *value != Autotune {
+		return fmt.Errorf("%s is %d; it must be 1 or more, or AUTOTUNE", name, *value)
+	}
+	return nil
+}
+
+// mostCalls keeps a mistyped width from using up the process's threads.
+const mostCalls = 1024
+
+// callWidth returns how many calls may run at once.
+func callWidth(s *core.Scope, parallelCalls *int) int {
+	switch {
+	case parallelCalls == nil:
+		return 1
+	case *parallelCalls == Autotune:
+		// A function often waits rather than computes, so the cores alone would be too few.
+		return max(s.Threads, 4)
+	}
+	return min(*parallelCalls, mostCalls)
+}
+
+// A crew is the host threads that run one function for one stream.
+type crew struct {
+	scope    *core.Scope
+	function *Function
+	pace     tune.Pace
+
+	mu        sync.Mutex
+	all, idle []*core.Worker
+}
+
+func (c *crew) borrow() *core.Worker {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if len(c.idle) == 0 {
+		c.all = append(c.all, c.scope.Hire(c.function.Slot))
+		return c.all[len(c.all)-1]
+	}
+	w := c.idle[len(c.idle)-1]
+	c.idle = c.idle[:len(c.idle)-1]
+	return w
+}
+
+func (c *crew) giveBack(w *core.Worker) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.idle = append(c.idle, w)
+}
+
+func (c *crew) dismiss() {
+	for _, w := range c.all {
+		w.Dismiss()
+	}
+}
+
+// taskSize returns how many elements to hand over at once.
+func (c *crew) taskSize() int {
+	if !c.scope.Optimize {
+		return 1
+	}
+	return c.pace.Elements()
+}
+
+// call consumes args, and has the function called on each of its elements. outcome consumes each
+// reply, and borrows the elements that it answers. A reply's failure is already worded.
+func (c *crew) call(args *core.Chunk, keepArgs bool, outcome func(*core.Chunk, core.Reply)) error {
+	defer args.Release()
+	n, size := args.Len(), args.Size()
+	task := core.Task{Elements: n, Batched: args.Depth > 0, Args: args.Data.Retain()}
+	if !keepArgs {
+		// The function may write to its arguments, so they are copied unless nothing else holds them.
+		args.Data.Release()
+		args.Data = column.Column{Type: column.StructOf(nil, true), Len: task.Args.Len}
+	}
+	task.Args = column.Own(c.scope.Memory, task.Args)
+
+	worker := c.borrow()
+	defer c.giveBack(worker)
+	worker.Ask(task)
+	var spent time.Duration
+	for done := 0; done < n; {
+		reply, err := c.await(worker, n-done)
+		if err != nil {
+			return err
+		}
+		answered := args.Slice(done, done+max(reply.Rows.Len, 1))
+		if reply.Failure != nil {
+			reply.Failure = c.blame(answered.Tag(0), reply.Failure)
+		}
+		if reply.Rows.Type != nil {
+			size += reply.Rows.Size()
+		}
+		spent, done = spent+reply.Spent, done+answered.Len()
+		outcome(answered, reply)
+		answered.Release()
+	}
+	c.pace.Observe(n, spent, size)
+	return nil
+}
+
+// await returns a reply for at most the given number of elements.
+func (c *crew) await(w *core.Worker, most int) (core.Reply, error) {
+	reply, err := w.Await()
+	switch {
+	case err != nil:
+		return reply, err
+	case reply.Fatal:
+		return reply, reply.Failure
+	case reply.Rows.Len > most:
+		reply.Release()
+		return reply, c.misuse("more results than its task has elements")
+	}
+	return reply, nil
+}
+
+func (c *crew) misuse(what string) *core.Error {
+	return core.Errorf(core.PlanError, "the worker of %s gave %s", c.scope.Node.Name, what)
+}
+
+func (c *crew) blame(element core.Tag, failure *core.Error) *core.Error {
+	worded := *failure
+	worded.Message = fmt.Sprintf("%s: in %s: %s", c.scope.Places.Describe(element.Origin), c.scope.Node.Name, failure.Message)
+	return &worded
+}
+
+// applyFunction starts the stage that calls a function on each element of the step's input.
+// result consumes the rows that the function returned for some elements, which it borrows.
+func applyFunction(s *core.Scope, at *core.Position, f *Function, parallelCalls *int, keepArgs bool,
+	result func(args *core.Chunk, rows column.Column, emit core.Emit),
+) (core.Stream, error) {
+	input, err := s.OpenInput(at)
+	if err != nil {
+		return nil, err
+	}
+	// A worker feeds itself, so without this the input would stand still during each call.
+	cursor := core.NewCursor(s.ReadAhead(input, 0), at)
+	callers := &crew{scope: s, function: f}
+	work := core.Work{Workers: callWidth(s, parallelCalls), Bytes: 16 << 20}
+	if s.Ahead || parallelCalls != nil {
+		work.Jobs = 2*work.Workers + 2
+	}
+	work.Close = func() {
+		cursor.Close()
+		callers.dismiss()
+	}
+	work.Feed = func() (core.Job, error) {
+		c, err := cursor.Take(callers.taskSize())
+		if err != nil || c.Fault != nil {
+			return core.Passing(c), err
+		}
+		return func(emit core.Emit) error {
+			return callers.call(c, keepArgs, func(args *core.Chunk, reply core.Reply) {
+				switch {
+				case reply.Failure != nil:
+					emit(args.Failed(0, reply.Failure))
+				case reply.Rows.Len == 0:
+					reply.Release()
+					emit(args.Failed(0, callers.misuse("no value")))
+				default:
+					result(args, reply.Rows, emit)
+				}
+			})
+		}, nil
+	}
+	return s.Start(work), nil
+}

@@ -1,0 +1,111 @@
+// Package ops holds the sources and operators, one a file.
+//
+// Each is a struct whose JSON fields are its arguments in a plan. The comment on each gives the
+// form of its position, which saved states depend on.
+package ops
+
+import (
+	"io"
+
+	"headrace/core"
+)
+
+// A job of a source that is read by index fetches about this much.
+const (
+	fetchBytes     = 256 << 10
+	fetchFileBytes = 1 << 20
+)
+
+// readByIndex streams an index. Its position is the count of elements so far, so every step that
+// acts on row numbers has that position.
+func readByIndex(s *core.Scope, index core.Index, at *core.Position) (core.Stream, error) {
+	var next int64
+	if err := at.Read(&next); err != nil || next > index.Len {
+		return nil, core.ErrPosition
+	}
+	rows := int64(fetchRows(index.Table, s.BatchRows))
+	return s.Start(s.NativeWork(func() (core.Job, error) {
+		if next == index.Len {
+			return nil, io.EOF
+		}
+		first, n := next, min(rows, index.Len-next)
+		next += n
+		return func(emit core.Emit) error {
+			places := count(first, int(n))
+			if index.Locate != nil {
+				index.Locate(places)
+			}
+			index.Fetch(places, func(c *core.Chunk) {
+				c.Mark = core.Counting(first)
+				first += int64(c.Len())
+				emit(c)
+			})
+			return nil
+		}, nil
+	}, nil)), nil
+}
+
+func count(first int64, n int) []int64 {
+	numbers := make([]int64, n)
+	for i := range numbers {
+		numbers[i] = first + int64(i)
+	}
+	return numbers
+}
+
+// fetchRows sizes jobs so that a batch downstream is one fetch, which then needs no second copy.
+func fetchRows(t core.Table, batchRows int) int {
+	if t.Waits {
+		return min(max(fetchFileBytes/(t.RowBytes+1), 1), 64)
+	}
+	return rowsToCopy(t.RowBytes, fetchBytes, batchRows)
+}
+
+// rowsToCopy returns how many rows a copying job should take: one batch where batches are large,
+// and otherwise a whole number of batches that come to about jobBytes.
+func rowsToCopy(rowBytes, jobBytes, batchRows int) int {
+	const largestJob = 1 << 30
+	rows := max(jobBytes/(rowBytes+core.TagBytes), 1)
+	switch {
+	case batchRows == 0 || batchRows > largestJob/(rowBytes+core.TagBytes):
+		return rows
+	case batchRows*rowBytes >= core.LargeElement:
+		return batchRows
+	}
+	return max(rows/batchRows, 1) * batchRows
+}
+
+// numbered gives a source's records their tags.
+type numbered struct {
+	key    uint64
+	origin core.Origin
+}
+
+// numbering registers a place. name goes into the keys, so it must not change when data moves.
+func numbering(s *core.Scope, name string, place core.Place) numbered {
+	return numbered{core.HashText(name), s.Places.Add(place)}
+}
+
+func (n numbered) tag(record int64) core.Tag {
+	return core.Tag{Key: core.Hash(n.key, uint64(record)), Origin: n.origin.Record(record)}
+}
+
+// label gives c the tags of the given records.
+func (n numbered) label(s *core.Scope, c *core.Chunk, records []int64) *core.Chunk {
+	var tags []core.Tag
+	c.Tags, tags = core.MakeTags(s.Memory, len(records))
+	for i, record := range records {
+		tags[i] = n.tag(record)
+	}
+	return c
+}
+
+// labelFrom gives c the tags of consecutive records.
+func (n numbered) labelFrom(s *core.Scope, c *core.Chunk, first int64) *core.Chunk {
+	var tags []core.Tag
+	c.Tags, tags = core.MakeTags(s.Memory, c.Data.Len)
+	for i := range tags {
+		tags[i] = n.tag(first + int64(i))
+	}
+	return c
+}

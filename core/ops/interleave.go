@@ -1,0 +1,144 @@
+package ops
+
+import (
+	"context"
+	"fmt"
+
+	"headrace/arrowio/column"
+	"headrace/core"
+)
+
+// Interleave weaves the datasets that a function of the host's returns for each element.
+type Interleave struct {
+	Function      *Function       `json:"function"`
+	Cycle         int             `json:"cycle_length"`
+	Block         int             `json:"block_length"`
+	ParallelCalls *int            `json:"num_parallel_calls"`
+	Signature     column.Declared `json:"output_signature"`
+}
+
+// mostCycle bounds the streams that one weave holds open.
+const mostCycle = 1 << 16
+
+func checkCycle(cycle int) error {
+	if cycle < 1 || cycle > mostCycle {
+		return fmt.Errorf("cycle_length is %d; it must be a number from 1 to %d. It decides the order, "+
+			"so it cannot be tuned", cycle, mostCycle)
+	}
+	return nil
+}
+
+// Describe implements core.Op.
+func (v *Interleave) Describe(n *core.Node) error {
+	if err := checkCycle(v.Cycle); err != nil {
+		return err
+	}
+	if v.Block < 1 {
+		return fmt.Errorf("block_length is %d; it must be 1 or more", v.Block)
+	}
+	if err := checkTunable("num_parallel_calls", v.ParallelCalls); err != nil {
+		return err
+	}
+	if n.Length != 0 {
+		n.Length = core.UnknownLength
+	}
+	n.Element, n.Depth = v.Signature.Type, 0
+	n.RandomSteps++ // The datasets that the function returns take their seed from this step's.
+	n.Identify("cycle_length=%d, block_length=%d", v.Cycle, v.Block)
+	return v.Function.describe(n)
+}
+
+// Open implements core.Op.
+func (v *Interleave) Open(s *core.Scope, at *core.Position) (core.Stream, error) {
+	o := &innerOpener{crew: crew{scope: s, function: v.Function}, seed: s.StepSeed(nil, 0)}
+	s.BatchRows = 0
+	spec := weaveSpec{cycle: v.Cycle, block: v.Block, ahead: -1, input: s.OpenInput, strand: o.open}
+	if width := callWidth(s, v.ParallelCalls); width > 1 {
+		spec.ahead, o.calls = min(v.Cycle, width), make(chan struct{}, width)
+		s.Stage.Widen(min(v.Cycle, width))
+	}
+	woven, err := openWeave(s, spec, at)
+	if err != nil {
+		return nil, err
+	}
+	return conform(s, core.OnClose(woven, o.dismiss), v.Signature.Type), nil
+}
+
+type innerOpener struct {
+	crew
+	seed  uint64
+	calls chan struct{} // Holds a token for each inner dataset that is being read. nil if sequential.
+}
+
+func (o *innerOpener) open(element *core.Chunk, at *core.Position) (core.Stream, error) {
+	tag := element.Tag(0)
+	return o.scope.Branch(func(s *core.Scope) (core.Stream, error) {
+		pending := element
+		stream := core.OnClose(core.Lazy(func() (core.Stream, error) {
+			pending = nil
+			return o.call(s, element, tag, at)
+		}), func() {
+			if pending != nil {
+				pending.Release()
+			}
+		})
+		if o.calls == nil {
+			return stream, nil
+		}
+		return s.Start(core.PrefetchWork(&limitedStream{stream, s.Context, o.calls}, 0)), nil
+	})
+}
+
+// call consumes an element, and opens the dataset that the function returns for it.
+func (o *innerOpener) call(s *core.Scope, element *core.Chunk, tag core.Tag, at *core.Position) (core.Stream, error) {
+	var reply core.Reply
+	if err := o.crew.call(element, false, func(_ *core.Chunk, r core.Reply) { reply = r }); err != nil {
+		return nil, err
+	}
+	if reply.Failure != nil {
+		return failedStrand(&core.Chunk{Lead: tag, Fault: reply.Failure}, at), nil
+	}
+	finish := func() {
+		reply.Release()
+		s.Host.Forget(reply.Token)
+	}
+	if reply.Dataset == nil {
+		reply.Release()
+		return nil, o.misuse("no dataset")
+	}
+
+	inner := *s
+	inner.Inner, inner.Seed, inner.Pass = true, o.seed, core.Hash(s.Pass, tag.Key)
+	if seed := reply.Dataset.Options.Seed; seed != nil {
+		inner.Seed = uint64(*seed)
+	}
+	// Functions that ran ahead by themselves would make more calls at once than the user allowed.
+	inner.Ahead = s.Ahead && !reply.Dataset.CallsHost
+	stream, err := inner.Open(reply.Dataset, at)
+	if err != nil {
+		finish()
+		return nil, err
+	}
+	return core.Each(core.OnClose(stream, finish), func(c *core.Chunk, emit core.Emit) error {
+		c.Retag(s.Memory, func(t core.Tag) core.Tag { return t.Derived(tag.Key) })
+		emit(c)
+		return nil
+	}), nil
+}
+
+// A limitedStream takes a token for each Next.
+type limitedStream struct {
+	core.Stream
+	context context.Context
+	tokens  chan struct{}
+}
+
+func (l *limitedStream) Next() (*core.Chunk, error) {
+	select {
+	case l.tokens <- struct{}{}:
+		defer func() { <-l.tokens }()
+		return l.Stream.Next()
+	case <-l.context.Done():
+		return nil, context.Cause(l.context)
+	}
+}

@@ -1,0 +1,37 @@
+package ops
+
+import (
+	"cmp"
+	"fmt"
+
+	"headrace/core"
+)
+
+// WithOptions sets options for the whole pipeline; a later one wins. Its position is its input's.
+type WithOptions struct{ core.Options }
+
+// Describe implements core.Op.
+func (o *WithOptions) Describe(n *core.Node) error {
+	if o.Threads != nil && (*o.Threads < 1 || *o.Threads > mostCalls) {
+		return fmt.Errorf("threads is %d; it must be from 1 to %d", *o.Threads, mostCalls)
+	}
+	if o.MemoryLimit != nil && *o.MemoryLimit < 1 {
+		return fmt.Errorf(`memory_limit is %d; it must be a number of bytes, or a size such as "2GiB"`, *o.MemoryLimit)
+	}
+	n.Identity = ""
+	n.Options = core.Options{
+		Seed:        cmp.Or(o.Seed, n.Options.Seed),
+		Threads:     cmp.Or(o.Threads, n.Options.Threads),
+		MemoryLimit: cmp.Or(o.MemoryLimit, n.Options.MemoryLimit),
+		Optimize:    cmp.Or(o.Optimize, n.Options.Optimize),
+	}
+	return nil
+}
+
+// Index implements core.Indexer.
+func (*WithOptions) Index(s *core.Scope) core.Index { return s.InputIndex() }
+
+// Open implements core.Op.
+func (*WithOptions) Open(s *core.Scope, at *core.Position) (core.Stream, error) {
+	return s.OpenInput(at)
+}

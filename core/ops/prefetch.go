@@ -1,0 +1,33 @@
+package ops
+
+import "headrace/core"
+
+// Prefetch runs its input ahead of its consumer by Size elements. Its position is its input's.
+type Prefetch struct {
+	Size *int `json:"buffer_size"`
+}
+
+// Describe implements core.Op.
+func (p *Prefetch) Describe(n *core.Node) error {
+	n.Identity = ""
+	if p.Size != nil && *p.Size == 0 {
+		return nil
+	}
+	return checkTunable("buffer_size", p.Size)
+}
+
+// Index implements core.Indexer. Being an indexer keeps prefetch from changing how the steps after
+// it work, and so from changing their positions.
+func (*Prefetch) Index(s *core.Scope) core.Index { return s.InputIndex() }
+
+// Open implements core.Op.
+func (p *Prefetch) Open(s *core.Scope, at *core.Position) (core.Stream, error) {
+	input, err := s.OpenInput(at)
+	switch {
+	case err != nil || p.Size != nil && *p.Size == 0:
+		return input, err
+	case p.Size == nil || *p.Size == Autotune:
+		return s.Start(core.PrefetchWork(input, 0)), nil
+	}
+	return s.Start(core.PrefetchWork(input, *p.Size)), nil
+}

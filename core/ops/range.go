@@ -1,0 +1,75 @@
+package ops
+
+import (
+	"errors"
+	"fmt"
+	"math"
+
+	"headrace/arrowio/column"
+	"headrace/arrowio/mem"
+	"headrace/core"
+)
+
+// Range yields int64 values, as Python's range does. It is read by index.
+type Range struct {
+	Start int64  `json:"start"`
+	Stop  int64  `json:"stop"`
+	Step  *int64 `json:"step"`
+}
+
+// Describe implements core.Op.
+func (r *Range) Describe(n *core.Node) error {
+	step := r.step()
+	if step == 0 {
+		return errors.New("step is 0; it must be positive or negative")
+	}
+	// Unsigned, because the distance between two int64 values need not fit one.
+	distance, stride := uint64(r.Stop-r.Start), uint64(step)
+	if step < 0 {
+		distance, stride = -distance, -stride
+	}
+	var length uint64
+	if r.Start != r.Stop && (r.Start < r.Stop) == (step > 0) {
+		length = (distance-1)/stride + 1
+	}
+	if length > math.MaxInt64 {
+		return errors.New("it would have more than 2^63 - 1 elements")
+	}
+	n.Element, n.Length, n.Indexed = column.Scalar(column.Int64), int64(length), true
+	n.Identify("%d, %d, %d", r.Start, r.Stop, step)
+	return nil
+}
+
+func (r *Range) step() int64 {
+	if r.Step == nil {
+		return 1
+	}
+	return *r.Step
+}
+
+// Index implements core.Indexer.
+func (r *Range) Index(s *core.Scope) core.Index {
+	return core.Index{Table: sequence(s, r.Start, r.step()), Len: s.Node.Length}
+}
+
+func sequence(s *core.Scope, start, step int64) core.Table {
+	records := numbering(s, "", elementsOf("range"))
+	return core.Table{RowBytes: 8, Fetch: func(rows []int64, emit core.Emit) {
+		data := column.Make(s.Memory, column.Scalar(column.Int64), len(rows))
+		values := mem.View[int64](data.Data)
+		for i, row := range rows {
+			values[i] = start + row*step
+		}
+		emit(records.label(s, &core.Chunk{Data: data}, rows))
+	}}
+}
+
+// elementsOf returns the place of a source that has no files.
+func elementsOf(source string) core.Place {
+	return core.Place{ID: source, Describe: func(n int64) string { return fmt.Sprintf("element %d of %s", n, source) }}
+}
+
+// Open implements core.Op.
+func (r *Range) Open(s *core.Scope, at *core.Position) (core.Stream, error) {
+	return readByIndex(s, r.Index(s), at)
+}

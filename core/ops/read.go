@@ -1,0 +1,92 @@
+package ops
+
+import (
+	"errors"
+	"fmt"
+	"hash/fnv"
+
+	"headrace/arrowio/format"
+	"headrace/arrowio/mem"
+	"headrace/arrowio/store"
+	"headrace/core"
+)
+
+// Files is what every reader of files shares: a weave over its files, each of which is cut into
+// blocks that are decoded in parallel. A reader embeds it, and calls describe with its format.
+type Files struct {
+	Paths   []string `json:"paths"`
+	Shuffle bool     `json:"shuffle_files"`
+	Cycle   *int     `json:"cycle_length"`
+	Seed    *int64   `json:"seed"`
+
+	files  []store.File
+	bytes  int64
+	format format.Format
+}
+
+func (f *Files) cycle() int {
+	switch {
+	case f.Cycle != nil:
+		return *f.Cycle
+	case f.Shuffle:
+		return 8
+	}
+	return 1
+}
+
+// describe lists the files, and has open inspect them. wanted picks the files of a folder.
+func (f *Files) describe(n *core.Node, wanted func(string) bool, open func([]store.File) (format.Format, error)) (err error) {
+	if err = checkCycle(f.cycle()); err != nil {
+		return err
+	}
+	if len(f.Paths) == 0 {
+		return errors.New("paths is empty; give a file, a folder or a glob")
+	}
+	if f.files, err = store.Expand(f.Paths, wanted); err != nil {
+		return err
+	}
+	if f.format, err = open(f.files); err != nil {
+		return err
+	}
+	if f.Shuffle {
+		describeRandomOrder(n, f.Seed, true)
+	}
+	var listing string
+	listing, f.bytes = summarise(f.files)
+	n.Element = f.format.Type()
+	n.Identify("%s, shuffle_files=%t, cycle_length=%d, seed=%s, %s", listing, f.Shuffle, f.cycle(), optional(f.Seed), n.Element)
+	return nil
+}
+
+// summarise words a listing for a state, which must notice any change of name or size.
+func summarise(files []store.File) (text string, bytes int64) {
+	h := fnv.New64a()
+	for _, file := range files {
+		_, _ = fmt.Fprintf(h, "%s\x00%d\x00", file.Name, file.Size)
+		bytes += file.Size
+	}
+	return fmt.Sprintf("%d files of %d bytes, listing %016x", len(files), bytes, h.Sum64()), bytes
+}
+
+// Open implements core.Op.
+func (f *Files) Open(s *core.Scope, at *core.Position) (core.Stream, error) {
+	total := int64(len(f.files))
+	order := core.Index{Table: sequence(s, 0, 1), Len: total}
+	if f.Shuffle {
+		permutation := core.NewPermutation(total, s.PassSeed(f.Seed, 0))
+		order.Locate = permutation.Apply
+	}
+	s.BatchRows = 0
+	spec := weaveSpec{cycle: min(f.cycle(), len(f.files)), block: 1, ahead: -1}
+	if s.Ahead {
+		// Small files are a block each, so it takes many of them to fill the threads.
+		spec.ahead = int(min(max((16<<20)/(f.bytes/total+1), 1), int64(2*s.Threads)))
+	}
+	spec.input = func(at *core.Position) (core.Stream, error) { return readByIndex(s, order, at) }
+	spec.strand = func(element *core.Chunk, at *core.Position) (core.Stream, error) {
+		defer element.Release()
+		file := f.files[mem.View[int64](element.Data.Data)[0]]
+		return s.Branch(func(s *core.Scope) (core.Stream, error) { return f.readFile(s, file, spec.cycle, at) })
+	}
+	return openWeave(s, spec, at)
+}

@@ -1,0 +1,137 @@
+package ops
+
+import (
+	"errors"
+	"fmt"
+	"io"
+
+	"headrace/arrowio/column"
+	"headrace/arrowio/format"
+	"headrace/arrowio/store"
+	"headrace/core"
+)
+
+// A fileReader reads one file. Its position is the number of the first record of a block, the count
+// of records since then, and as its one input the block's checkpoint. Once a file has failed for
+// good, it has no input.
+type fileReader struct {
+	scope   *core.Scope
+	format  format.Format
+	file    store.File
+	from    format.Checkpoint
+	scanner format.Scanner
+	ended   bool
+}
+
+func (f *Files) readFile(s *core.Scope, file store.File, cycle int, at *core.Position) (core.Stream, error) {
+	var record, skip int64
+	if err := at.Read(&record, &skip); err != nil || at != nil && at.Input(0) == nil {
+		return core.Listed(), err
+	}
+	r := &fileReader{scope: s, format: f.format, file: file}
+	if at != nil {
+		r.from = append(format.Checkpoint{}, at.Input(0).Counts...)
+	}
+	work := s.NativeWork(r.feed, r.close)
+	if s.Ahead {
+		work.Workers = (s.Threads + cycle - 1) / cycle
+		work.Jobs = work.Workers + 1
+		s.Stage.Widen(s.Threads)
+	}
+
+	// Records are numbered only here, in order: a block need not know its count until it is decoded.
+	records := numbering(s, file.Name, core.Place{ID: file.Path, Describe: describeRecord(f.format, file)})
+	var block *core.Position
+	blockStart := record
+	return skipping(core.Each(s.Start(work), func(c *core.Chunk, emit core.Emit) error {
+		if start := c.Mark(0); start != block {
+			block, blockStart = start, record
+		}
+		switch {
+		case block == nil:
+			c.Lead, c.Fault = records.tag(record), core.Errorf(core.DataError, "%s: %s", file.Path, c.Fault.Message)
+		case c.Fault != nil:
+			c.Lead = records.tag(record)
+			c.Fault = s.Blame(c.Lead.Origin, c.Fault.Message)
+		default:
+			records.labelFrom(s, c, record)
+		}
+		checkpoint, first, before := block, blockStart, record-blockStart
+		c.Mark = func(i int) *core.Position { return core.At(checkpoint, first, before+int64(i)+1) }
+		record += int64(c.Len())
+		emit(c)
+		return nil
+	}), skip), nil
+}
+
+// describeRecord returns a function that holds no reference to the run, since caches keep it.
+func describeRecord(f format.Format, file store.File) func(int64) string {
+	return func(record int64) string {
+		if namer, ok := f.(format.Namer); ok {
+			if name := namer.Name(file, record); name != "" {
+				return file.Path + ", " + name
+			}
+		}
+		return fmt.Sprintf("%s, record %d", file.Path, record)
+	}
+}
+
+func (r *fileReader) feed() (core.Job, error) {
+	if r.ended {
+		return nil, io.EOF
+	}
+	block, err := r.nextBlock()
+	if stopped := r.scope.Context.Err() != nil; errors.Is(err, io.EOF) && !stopped {
+		return nil, io.EOF
+	} else if err != nil && stopped {
+		return nil, core.ErrClosed
+	} else if err != nil {
+		r.ended = true
+		return func(emit core.Emit) error {
+			blockSink{emit, nil}.Fail(err)
+			return nil
+		}, nil
+	}
+	return func(emit core.Emit) error {
+		defer block.Release()
+		block.Decode(blockSink{emit, &core.Position{Counts: block.Start()}})
+		return nil
+	}, nil
+}
+
+func (r *fileReader) nextBlock() (format.Block, error) {
+	if r.scanner == nil {
+		scanner, err := r.format.Scan(r.scope.Context, r.scope.Memory, r.file, r.from)
+		if err != nil {
+			return nil, err
+		}
+		r.scanner = scanner
+	}
+	return r.scanner.Next()
+}
+
+func (r *fileReader) close() {
+	if r.scanner != nil {
+		r.scanner.Close()
+	}
+}
+
+// A blockSink emits a block's records without tags, marked only with the block's checkpoint.
+type blockSink struct {
+	emit  core.Emit
+	start *core.Position
+}
+
+func (b blockSink) mark(int) *core.Position { return b.start }
+
+func (b blockSink) Rows(rows column.Column) {
+	if rows.Len == 0 {
+		rows.Release()
+		return
+	}
+	b.emit(&core.Chunk{Data: rows, Mark: b.mark})
+}
+
+func (b blockSink) Fail(err error) {
+	b.emit(&core.Chunk{Fault: core.AsError(err, core.DataError), Mark: b.mark})
+}

@@ -1,0 +1,82 @@
+package ops
+
+import (
+	"headrace/arrowio/column"
+	"headrace/arrowio/imagefolder"
+	"headrace/core"
+)
+
+// ReadImageFolder yields the images under a folder that has a subfolder for each class.
+// It is read by index.
+type ReadImageFolder struct {
+	Root string `json:"root"`
+
+	folder *imagefolder.Folder
+	bytes  int64
+}
+
+// Describe implements core.Op.
+func (r *ReadImageFolder) Describe(n *core.Node) (err error) {
+	if r.folder, err = imagefolder.List(r.Root); err != nil {
+		return err
+	}
+	var listing string
+	listing, r.bytes = summarise(r.folder.Files)
+	n.Element, n.Length, n.Indexed = r.folder.Type(), int64(len(r.folder.Files)), true
+	n.ClassNames = r.folder.Classes
+	n.Identify("%s, %d classes", listing, len(n.ClassNames))
+	return nil
+}
+
+// Index implements core.Indexer.
+func (r *ReadImageFolder) Index(s *core.Scope) core.Index {
+	files := r.folder.Files
+	first := s.Places.Add(core.Place{
+		ID:       files[0].Path + "\x00" + s.Node.Identity,
+		Describe: func(row int64) string { return files[row].Path },
+	})
+	tag := func(row int64) core.Tag {
+		return core.Tag{Key: core.Hash(core.HashText(files[row].Name), 0), Origin: first.Record(row)}
+	}
+	return core.Index{Len: s.Node.Length, Table: core.Table{
+		RowBytes: int(r.bytes / s.Node.Length),
+		Waits:    true,
+		Fetch: func(rows []int64, emit core.Emit) {
+			numbers := make([]int, len(rows))
+			for i, row := range rows {
+				numbers[i] = int(row)
+			}
+			r.folder.Read(s.Memory, numbers, &rowSink{s, rows, tag, emit})
+		},
+	}}
+}
+
+// Open implements core.Op.
+func (r *ReadImageFolder) Open(s *core.Scope, at *core.Position) (core.Stream, error) {
+	return readByIndex(s, r.Index(s), at)
+}
+
+// A rowSink tags the records that a format gives for a list of rows.
+type rowSink struct {
+	scope *core.Scope
+	rows  []int64
+	tag   func(row int64) core.Tag
+	emit  core.Emit
+}
+
+func (k *rowSink) Rows(data column.Column) {
+	c := &core.Chunk{Data: data}
+	var tags []core.Tag
+	c.Tags, tags = core.MakeTags(k.scope.Memory, data.Len)
+	for i := range tags {
+		tags[i] = k.tag(k.rows[i])
+	}
+	k.rows = k.rows[data.Len:]
+	k.emit(c)
+}
+
+func (k *rowSink) Fail(err error) {
+	tag := k.tag(k.rows[0])
+	k.rows = k.rows[1:]
+	k.emit(&core.Chunk{Lead: tag, Fault: k.scope.Blame(tag.Origin, err.Error())})
+}

@@ -1,0 +1,88 @@
+package ops
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"math"
+
+	"headrace/core"
+)
+
+// Repeat runs its input Count times, or for ever if that is nil or -1. Each pass draws afresh.
+// Its position is the pass, and its input's.
+type Repeat struct {
+	Count *int64 `json:"count"`
+}
+
+func (r *Repeat) count() int64 {
+	if r.Count == nil {
+		return -1
+	}
+	return *r.Count
+}
+
+// Describe implements core.Op.
+func (r *Repeat) Describe(n *core.Node) error {
+	switch count := r.count(); {
+	case count < -1:
+		return fmt.Errorf("count is %d; it must be 0 or more, or None to repeat for ever", count)
+	case count == 0 || n.Length == 0:
+		n.Length = 0
+	case count == -1:
+		n.Length = core.Infinite
+	case n.Length > math.MaxInt64/count:
+		n.Length = core.UnknownLength
+	case n.Length > 0:
+		n.Length *= count
+	}
+	n.Identify("%d", r.count())
+	return nil
+}
+
+// Open implements core.Op.
+func (r *Repeat) Open(s *core.Scope, at *core.Position) (core.Stream, error) {
+	stream := &repeatStream{scope: s, count: r.count(), resume: at.Input(0)}
+	return stream, at.Read(&stream.pass)
+}
+
+type repeatStream struct {
+	scope       *core.Scope
+	count, pass int64
+	resume      *core.Position
+	input       core.Stream
+	empty       bool // This pass has been seen from its beginning, and has given nothing.
+}
+
+func (r *repeatStream) Next() (*core.Chunk, error) {
+	for r.pass < allIfNegative(r.count) {
+		if r.input == nil {
+			pass := *r.scope
+			pass.Pass = core.Hash(pass.Pass, uint64(r.pass))
+			input, err := pass.OpenInput(r.resume)
+			if err != nil {
+				return nil, err
+			}
+			r.input, r.empty, r.resume = input, r.resume == nil, nil
+		}
+		c, err := r.input.Next()
+		if err == nil {
+			r.empty = false
+			c.Mark = wrapped(c.Mark, r.pass)
+			c.Retag(r.scope.Memory, func(t core.Tag) core.Tag { return t.Derived(uint64(r.pass)) })
+		}
+		if !errors.Is(err, io.EOF) || r.empty && r.count < 0 {
+			return c, err
+		}
+		r.Close()
+		r.input = nil
+		r.pass++
+	}
+	return nil, io.EOF
+}
+
+func (r *repeatStream) Close() {
+	if r.input != nil {
+		r.input.Close()
+	}
+}

@@ -1,0 +1,82 @@
+package ops
+
+import (
+	"fmt"
+
+	"headrace/arrowio/column"
+	"headrace/core"
+)
+
+// Shard keeps every Shards-th element, starting at Number. Its position is its input's, which at
+// any position but the beginning is just after an element that was kept.
+type Shard struct {
+	Shards int64 `json:"num_shards"`
+	Number int64 `json:"index"`
+}
+
+// Describe implements core.Op.
+func (h *Shard) Describe(n *core.Node) error {
+	if h.Shards < 1 {
+		return fmt.Errorf("num_shards is %d; it must be 1 or more", h.Shards)
+	}
+	if h.Number < 0 || h.Number >= h.Shards {
+		return fmt.Errorf("index is %d; it must be from 0 to %d", h.Number, h.Shards-1)
+	}
+	if n.Length > h.Number {
+		n.Length = (n.Length-h.Number-1)/h.Shards + 1
+	} else {
+		n.Length = min(n.Length, 0)
+	}
+	if n.UnseededOrder {
+		n.NeedsSeed = "shard() follows a random order that has no seed, so each process would shard a different " +
+			"order. Pass seed= to the step that shuffles, or add .with_options(seed=...)."
+	}
+	n.ShardedOrder = n.ShardedOrder || n.RandomOrder
+	n.Shard = core.Hash(n.Shard, uint64(h.Number))
+	n.Identify("%d, %d", h.Shards, h.Number)
+	return nil
+}
+
+// Index implements core.Indexer.
+func (h *Shard) Index(s *core.Scope) core.Index {
+	return s.InputIndex().Then(s.Node.Length, func(places []int64) {
+		for i, place := range places {
+			places[i] = place*h.Shards + h.Number
+		}
+	})
+}
+
+// Open implements core.Op.
+func (h *Shard) Open(s *core.Scope, at *core.Position) (core.Stream, error) {
+	if s.Node.Indexed {
+		return readByIndex(s, h.Index(s), at)
+	}
+	input, err := s.OpenInput(at)
+	if err != nil {
+		return nil, err
+	}
+	gap := h.Number
+	if at != nil {
+		gap = h.Shards - 1
+	}
+	return core.Each(input, func(c *core.Chunk, emit core.Emit) error {
+		defer c.Release()
+		var kept []column.Pick
+		for ; gap < int64(c.Len()); gap += min(h.Shards, 1<<62) {
+			kept = append(kept, column.Pick(gap))
+		}
+		gap -= int64(c.Len())
+		emitKept(s, c, kept, emit)
+		return nil
+	}), nil
+}
+
+// emitKept emits some of c's elements, in order, each with the position that it had.
+func emitKept(s *core.Scope, c *core.Chunk, kept []column.Pick, emit core.Emit) {
+	if len(kept) == c.Len() {
+		emit(c.Retain())
+		return
+	}
+	mark := c.Mark
+	core.Gather(s.Memory, []*core.Chunk{c}, kept, func(i int) *core.Position { return mark(kept[i].Row()) }, emit)
+}

@@ -1,0 +1,41 @@
+package ops
+
+import (
+	"headrace/arrowio/column"
+	"headrace/core"
+)
+
+// Slices yields the rows of arrays that the caller keeps alive. It is read by index, and each
+// fetch is a copy, so no borrowed memory goes further than this step.
+type Slices struct{ Rows column.Column }
+
+// Describe implements core.Op.
+func (t *Slices) Describe(n *core.Node) error {
+	n.Element, n.Length, n.Indexed = t.Rows.Type, int64(t.Rows.Len), true
+	n.Identify("%d rows of %s", t.Rows.Len, t.Rows.Type)
+	return nil
+}
+
+// Index implements core.Indexer.
+func (t *Slices) Index(s *core.Scope) core.Index {
+	records := numbering(s, "", elementsOf(s.Node.Name))
+	return core.Index{Len: int64(t.Rows.Len), Table: core.Table{
+		RowBytes: t.Rows.Size() / max(t.Rows.Len, 1),
+		Fetch: func(rows []int64, emit core.Emit) {
+			picks := make([]column.Pick, len(rows))
+			for i, row := range rows {
+				picks[i] = column.Pick(row)
+			}
+			data := column.Gather(s.Memory, []*column.Column{&t.Rows}, picks)
+			emit(records.label(s, &core.Chunk{Data: data}, rows))
+		},
+	}}
+}
+
+// Open implements core.Op.
+func (t *Slices) Open(s *core.Scope, at *core.Position) (core.Stream, error) {
+	return readByIndex(s, t.Index(s), at)
+}
+
+// Free implements core.Freer.
+func (t *Slices) Free() { t.Rows.Release() }

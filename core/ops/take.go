@@ -1,0 +1,91 @@
+package ops
+
+import (
+	"fmt"
+	"io"
+	"math"
+
+	"headrace/core"
+)
+
+// Take keeps the first N elements, or all if N is -1. Its position is the count so far, and its input's.
+type Take struct {
+	N int64 `json:"n"`
+}
+
+// describeCut is the part of Describe that take and skip share. It returns how many elements they cover.
+func describeCut(n *core.Node, count int64, taking bool) (int64, error) {
+	if count < -1 {
+		return 0, fmt.Errorf("n is %d; it must be 0 or more, or -1 for all", count)
+	}
+	n.Identify("%d", count)
+	if cuts := n.Cuts; cuts != nil {
+		this, other := &cuts.Taken, &cuts.Skipped
+		if !taking {
+			this, other = other, this
+		}
+		if this.Store(true); other.Load() {
+			n.Warn("take() and skip() are both applied to one shuffle(), whose order changes every epoch, so the two " +
+				"parts will overlap. For a validation split, use random_split(), or split before you shuffle.")
+		}
+		n.Cuts = nil
+	}
+	return allIfNegative(count), nil
+}
+
+func allIfNegative(count int64) int64 {
+	if count < 0 {
+		return math.MaxInt64
+	}
+	return count
+}
+
+// Describe implements core.Op.
+func (t *Take) Describe(n *core.Node) error {
+	most, err := describeCut(n, t.N, true)
+	if n.Length >= 0 {
+		n.Length = min(n.Length, most)
+	} else if t.N == 0 || n.Length == core.Infinite && t.N > 0 {
+		n.Length = t.N
+	}
+	return err
+}
+
+// Index implements core.Indexer.
+func (t *Take) Index(s *core.Scope) core.Index {
+	index := s.InputIndex()
+	index.Len = s.Node.Length
+	return index
+}
+
+// Open implements core.Op.
+func (t *Take) Open(s *core.Scope, at *core.Position) (_ core.Stream, err error) {
+	if s.Node.Indexed {
+		return readByIndex(s, t.Index(s), at)
+	}
+	stream := &takeStream{most: allIfNegative(t.N)}
+	if err = at.Read(&stream.taken); err != nil || stream.taken >= stream.most {
+		return core.Listed(), err
+	}
+	stream.Cursor, err = s.ReadInput(at.Input(0))
+	return stream, err
+}
+
+type takeStream struct {
+	*core.Cursor
+	taken, most int64
+}
+
+func (t *takeStream) Next() (*core.Chunk, error) {
+	if t.taken == t.most {
+		return nil, io.EOF
+	}
+	c, err := t.Take(int(t.most - t.taken))
+	if err != nil {
+		return nil, err
+	}
+	before, input := t.taken, c.Mark
+	c.Mark = func(i int) *core.Position { return core.At(input(i), before+int64(i)+1) }
+	t.taken += int64(c.Len())
+	return c, nil
+}

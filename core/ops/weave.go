@@ -1,0 +1,174 @@
+package ops
+
+import (
+	"errors"
+	"io"
+	"math"
+
+	"headrace/arrowio/column"
+	"headrace/core"
+)
+
+// A weave takes blocks in turn from the streams that the elements of its input stand for, in
+// tf.data's order. It serves interleave, and every reader of files.
+//
+// Its position's counts are: the slot whose turn it is; how much of its block it has given; how many
+// input elements have been taken; and for each open slot, its number and its element's. Its inputs
+// are the position of the input before the oldest open element, then that of each open slot.
+type weave struct {
+	scope        *core.Scope
+	source       *strandSource
+	slots        []*strand
+	block        int
+	turn, used   int
+	taken        int64
+	open         int
+	inputEnded   bool
+	restoredInto []int // The slots of the strands that are still to be restored, oldest first.
+}
+
+// A strand is the stream of one input element.
+type strand struct {
+	*core.Cursor
+	number int64
+	before core.Point // Of the input, before the element.
+}
+
+// weaveSpec says what to weave. input is opened at the position that it is given.
+type weaveSpec struct {
+	cycle, block int
+	ahead        int // How many strands to open before their turn; -1 opens each only in its turn.
+	input        func(at *core.Position) (core.Stream, error)
+	strand       func(element *core.Chunk, at *core.Position) (core.Stream, error) // Consumes element.
+}
+
+func openWeave(s *core.Scope, spec weaveSpec, at *core.Position) (core.Stream, error) {
+	w := &weave{scope: s, slots: make([]*strand, spec.cycle), block: spec.block}
+	restored, err := w.restore(at)
+	if err != nil {
+		return nil, err
+	}
+	input, err := spec.input(at.Input(0))
+	if err != nil {
+		return nil, err
+	}
+	w.source = newStrandSource(s, spec, core.NewCursor(input, at.Input(0)), restored, w.taken)
+	return w, nil
+}
+
+func (w *weave) Next() (*core.Chunk, error) {
+	for ; len(w.restoredInto) > 0; w.restoredInto = w.restoredInto[1:] {
+		if err := w.fill(w.restoredInto[0]); err != nil {
+			return nil, err
+		} else if w.inputEnded {
+			return nil, core.ErrPosition
+		}
+	}
+	for !w.inputEnded || w.open > 0 {
+		if w.used == w.block {
+			w.passTurn()
+		}
+		if w.slots[w.turn] == nil && !w.inputEnded {
+			if err := w.fill(w.turn); err != nil {
+				return nil, err
+			}
+		}
+		if current := w.slots[w.turn]; current != nil {
+			_, _, err := current.Peek()
+			if err == nil {
+				return w.draw(), nil
+			} else if !errors.Is(err, io.EOF) {
+				return nil, err
+			}
+			w.source.finish(current)
+			w.slots[w.turn] = nil
+			w.open--
+		}
+		w.passTurn()
+	}
+	return nil, io.EOF
+}
+
+func (w *weave) passTurn() { w.turn, w.used = (w.turn+1)%len(w.slots), 0 }
+
+func (w *weave) fill(slot int) error {
+	next, err := w.source.next()
+	if w.inputEnded = errors.Is(err, io.EOF); err != nil {
+		if w.inputEnded {
+			return nil
+		}
+		return err
+	}
+	w.slots[slot] = next
+	w.open++
+	w.taken = max(w.taken, next.number+1)
+	return nil
+}
+
+// mostWoven bounds the elements of one chunk, and so the cost of building one of its positions.
+const mostWoven = 1 << 14
+
+// draw returns the next elements, for as long as they are in hand. The current slot has one.
+func (w *weave) draw() *core.Chunk {
+	from := w.snapshot()
+	current := w.slots[w.turn]
+	head, first := current.Buffered()
+	alone := len(w.slots) == 1 || w.open == 1 && w.inputEnded
+	if alone || head.Whole() || (head.Data.SizeOf(first, first+1)+core.TagBytes)*min(w.block, 1<<20) >= core.LargeElement {
+		most := w.block - w.used
+		if alone {
+			most = math.MaxInt
+		}
+		c, _ := current.Take(most)
+		w.used = (w.used+c.Len()-1)%w.block + 1
+		c.Mark = func(i int) *core.Position {
+			return from.after(i+1, func(k int) column.Pick { return column.PickOf(from.turn, first+k) })
+		}
+		return c
+	}
+
+	heads, next := make([]*core.Chunk, len(w.slots)), make([]int, len(w.slots))
+	for i, slot := range w.slots {
+		if heads[i] = head; slot != nil {
+			if c, first := slot.Buffered(); c != nil && !c.Whole() && c.Data.Type == head.Data.Type {
+				heads[i], next[i] = c, first
+				continue
+			}
+		}
+		next[i] = math.MaxInt
+	}
+	var picks []column.Pick
+	for turn, used := w.turn, w.used; len(picks) < mostWoven; {
+		if used == w.block || w.slots[turn] == nil && w.inputEnded {
+			turn, used = (turn+1)%len(w.slots), 0
+			continue
+		}
+		if next[turn] >= heads[turn].Len() || heads[turn].Len() == 1 && heads[turn].Size() >= core.LargeElement {
+			break
+		}
+		picks = append(picks, column.PickOf(turn, next[turn]))
+		next[turn]++
+		used++
+		w.turn, w.used = turn, used
+	}
+	var out *core.Chunk
+	mark := func(i int) *core.Position { return from.after(i+1, func(k int) column.Pick { return picks[k] }) }
+	core.Gather(w.scope.Memory, heads, picks, mark, func(c *core.Chunk) { out = c })
+	for i, slot := range w.slots {
+		if next[i] != math.MaxInt {
+			if _, first := slot.Buffered(); next[i] > first {
+				slot.Advance(next[i] - first)
+			}
+		}
+	}
+	return out
+}
+
+func (w *weave) Close() {
+	for _, slot := range w.slots {
+		if slot != nil {
+			slot.Close()
+		}
+	}
+	w.source.close()
+}

@@ -1,0 +1,99 @@
+package ops
+
+import (
+	"cmp"
+	"slices"
+
+	"headrace/arrowio/column"
+	"headrace/core"
+)
+
+// A weaveSnapshot is a weave just before it draws a chunk. No strand opens or ends within one.
+type weaveSnapshot struct {
+	turn, used, block int
+	taken             int64
+	input             core.Point // Before the oldest open element. A weave that draws has one.
+	slots             []slotSnapshot
+}
+
+type slotSnapshot struct {
+	slot   int
+	number int64
+	point  core.Point
+	head   core.Mark
+}
+
+func (w *weave) snapshot() *weaveSnapshot {
+	s := &weaveSnapshot{turn: w.turn, used: w.used, block: w.block, taken: w.taken}
+	s.slots = make([]slotSnapshot, 0, w.open)
+	oldest := w.taken
+	for i, strand := range w.slots {
+		if strand == nil {
+			continue
+		}
+		slot := slotSnapshot{slot: i, number: strand.number, point: strand.Point()}
+		if head, _ := strand.Buffered(); head != nil {
+			slot.head = head.Mark
+		}
+		s.slots = append(s.slots, slot)
+		if strand.number < oldest {
+			oldest, s.input = strand.number, strand.before
+		}
+	}
+	return s
+}
+
+// after returns the position once n picks have been drawn from the slots' heads.
+func (s *weaveSnapshot) after(n int, pick func(int) column.Pick) *core.Position {
+	turn, used := s.turn, s.used
+	lastRow := make([]int, s.slots[len(s.slots)-1].slot+1) // Plus one.
+	for k := range n {
+		p := pick(k)
+		if p.Source() != turn || used == s.block {
+			turn, used = p.Source(), 0
+		}
+		used++
+		lastRow[turn] = p.Row() + 1
+	}
+	at := core.At(s.input.Position(), int64(turn), int64(used), s.taken)
+	for _, slot := range s.slots {
+		if row := lastRow[slot.slot]; row > 0 {
+			slot.point = slot.head.After(row - 1)
+		}
+		at.Counts = append(at.Counts, int64(slot.slot), slot.number)
+		at.Inputs = append(at.Inputs, slot.point.Position())
+	}
+	return at
+}
+
+// A savedStrand is a slot that was open when a position was taken.
+type savedStrand struct {
+	slot, number int64
+	at           *core.Position
+}
+
+// restore reads a position, and returns its strands, oldest first.
+func (w *weave) restore(at *core.Position) ([]savedStrand, error) {
+	if at == nil {
+		return nil, nil
+	}
+	var turn, used int64
+	saved := make([]savedStrand, max(len(at.Inputs)-1, 0))
+	counts := []*int64{&turn, &used, &w.taken}
+	for i := range saved {
+		saved[i].at = at.Input(i + 1)
+		counts = append(counts, &saved[i].slot, &saved[i].number)
+	}
+	if at.Read(counts...) != nil || turn >= int64(len(w.slots)) || used > int64(w.block) {
+		return nil, core.ErrPosition
+	}
+	w.turn, w.used = int(turn), int(used)
+	slices.SortFunc(saved, func(a, b savedStrand) int { return cmp.Compare(a.number, b.number) })
+	for _, s := range saved {
+		if s.slot >= int64(len(w.slots)) || s.number >= w.taken || slices.Contains(w.restoredInto, int(s.slot)) {
+			return nil, core.ErrPosition
+		}
+		w.restoredInto = append(w.restoredInto, int(s.slot))
+	}
+	return saved, nil
+}

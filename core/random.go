@@ -1,0 +1,107 @@
+package core
+
+import (
+	"hash/fnv"
+	"math"
+	"math/bits"
+)
+
+// Saved states depend on every algorithm in this file: none may change its results.
+
+const golden = 0x9e3779b97f4a7c15
+
+// mix is the finaliser of SplitMix64, a bijection.
+func mix(x uint64) uint64 {
+	x = (x ^ x>>30) * 0xbf58476d1ce4e5b9
+	x = (x ^ x>>27) * 0x94d049bb133111eb
+	return x ^ x>>31
+}
+
+// Hash folds a value into a hash. For any one hash, different values give different results.
+func Hash(hash, value uint64) uint64 { return mix(hash + golden*(value+1)) }
+
+// HashAll hashes a sequence of values.
+func HashAll(values ...uint64) (hash uint64) {
+	for _, v := range values {
+		hash = Hash(hash, v)
+	}
+	return hash
+}
+
+// HashText hashes a name.
+func HashText(text string) uint64 {
+	h := fnv.New64a()
+	_, _ = h.Write([]byte(text))
+	return mix(h.Sum64())
+}
+
+// A Permutation is a random order of 0 to n-1 that takes no memory, and can be read at any place.
+type Permutation struct {
+	n, high, low uint64
+	keys         [6]uint64
+}
+
+// Below this size a Feistel network's halves are too narrow to reach all orders evenly.
+const smallPermutation = 64
+
+// NewPermutation returns the order that a seed gives to n items.
+func NewPermutation(n int64, seed uint64) Permutation {
+	p := Permutation{n: uint64(n), high: max(uint64(math.Sqrt(float64(n))), 1)}
+	p.low = (p.n + p.high - 1) / p.high
+	for i := range p.keys {
+		p.keys[i] = Hash(seed, uint64(i))
+	}
+	return p
+}
+
+func below(random, n uint64) uint64 {
+	scaled, _ := bits.Mul64(random, n)
+	return scaled
+}
+
+// Apply replaces each place with the item that stands there.
+func (p *Permutation) Apply(places []int64) {
+	if p.n <= smallPermutation {
+		var order [smallPermutation]int64
+		for i := range p.n {
+			j := below(Hash(p.keys[0], i), i+1)
+			order[i], order[j] = order[j], int64(i)
+		}
+		for i, place := range places {
+			places[i] = order[place]
+		}
+		return
+	}
+	// Round by round over a block, since one place's rounds each wait for the one before.
+	var high, low [256]uint64
+	for len(places) > 0 {
+		block := places[:min(len(places), len(high))]
+		for i, place := range block {
+			high[i], low[i] = uint64(place)/p.low, uint64(place)%p.low
+		}
+		p.scramble(high[:len(block)], low[:len(block)])
+		for i := range block {
+			// The network permutes high × low, which is slightly more than n.
+			for high[i]*p.low+low[i] >= p.n {
+				p.scramble(high[i:i+1], low[i:i+1])
+			}
+			block[i] = int64(high[i]*p.low + low[i])
+		}
+		places = places[len(block):]
+	}
+}
+
+func (p *Permutation) scramble(high, low []uint64) {
+	for k := 0; k < len(p.keys); k += 2 {
+		feistelRound(high, low, p.high, p.keys[k])
+		feistelRound(low, high, p.low, p.keys[k+1])
+	}
+}
+
+func feistelRound(half, other []uint64, size, key uint64) {
+	for i, x := range other[:len(half)] {
+		x = (x + key) * 0xbf58476d1ce4e5b9
+		sum := half[i] + below((x^x>>32)*0x94d049bb133111eb, size)
+		half[i] = min(sum, sum-size)
+	}
+}

@@ -1,0 +1,166 @@
+package core
+
+import (
+	"context"
+	"time"
+
+	"headrace/arrowio/mem"
+	"headrace/core/tune"
+)
+
+// A Run is what all the stages of one iterator share.
+type Run struct {
+	Memory      *mem.Account
+	MemoryLimit int64
+	Threads     int
+	Optimize    bool
+	Places      Places
+	Host        Host
+	Notices     Notices
+
+	chunkRows  int
+	cores      chan struct{} // Holds a token for each native job that is running.
+	abort      context.CancelCauseFunc
+	stages     map[*Node]*tune.Stage
+	signatures map[*Node]*Signature
+}
+
+// A Scope is the setting in which one step is open. A step changes a copy to affect its inputs.
+type Scope struct {
+	*Run
+	Context context.Context // Ends when the step is closed.
+	Node    *Node
+	Stage   *tune.Stage
+
+	Seed, Epoch uint64
+	Pass        uint64 // A hash of the passes of the enclosing repeats and interleaves.
+
+	Ahead     bool // The step may work before it is asked, and in parallel.
+	BatchRows int  // The size of the batches that these elements are going into, or 0.
+	Inner     bool // The step belongs to a dataset that a function returned.
+}
+
+// OpenInput opens the step's first input.
+func (s *Scope) OpenInput(at *Position) (Stream, error) { return s.Open(s.Node.Inputs[0], at) }
+
+// ReadInput opens the step's first input under a cursor.
+func (s *Scope) ReadInput(at *Position) (*Cursor, error) {
+	input, err := s.OpenInput(at)
+	if err != nil {
+		return nil, err
+	}
+	return NewCursor(input, at), nil
+}
+
+// Open opens a dataset that feeds s's step, with its own cancellation and statistics.
+func (s *Scope) Open(n *Node, at *Position) (Stream, error) {
+	var counted []*tune.Stage
+	stage := s.Stage
+	if !s.Inner {
+		// Steps that act on row numbers are one stage with their source, which does the work.
+		for step := n; ; step = step.Inputs[0] {
+			stage = s.stages[step]
+			counted = append(counted, stage)
+			if !step.Indexed || len(step.Inputs) == 0 {
+				break
+			}
+		}
+	}
+	stream, err := s.Branch(func(child *Scope) (Stream, error) {
+		child.Node, child.Stage = n, stage
+		return n.Op.Open(child, at)
+	})
+	if err != nil {
+		return nil, err
+	}
+	if s.chunkRows > 0 {
+		stream = &cutStream{NewCursor(stream, at), s.chunkRows}
+	}
+	return &measuredStream{stream, stage, s.Stage, counted}, nil
+}
+
+// Branch opens a stream in a copy of s whose context ends as soon as that stream is closed.
+func (s *Scope) Branch(open func(*Scope) (Stream, error)) (Stream, error) {
+	child := *s
+	var cancel context.CancelCauseFunc
+	child.Context, cancel = context.WithCancelCause(s.Context)
+	stream, err := open(&child)
+	if err != nil {
+		cancel(ErrClosed)
+		return nil, err
+	}
+	return &branchStream{stream, child.Context, cancel}, nil
+}
+
+type branchStream struct {
+	input   Stream
+	context context.Context
+	cancel  context.CancelCauseFunc
+}
+
+func (s *branchStream) Next() (*Chunk, error) {
+	select {
+	case <-s.context.Done():
+		return nil, context.Cause(s.context)
+	default:
+		return s.input.Next()
+	}
+}
+
+func (s *branchStream) Close() {
+	s.cancel(ErrClosed)
+	s.input.Close()
+}
+
+// measuredStream moves the time of each call from the caller's stage to its own.
+type measuredStream struct {
+	Stream
+	stage, caller *tune.Stage
+	counted       []*tune.Stage
+}
+
+func (s *measuredStream) Next() (*Chunk, error) {
+	start := time.Now()
+	c, err := s.Stream.Next()
+	spent := time.Since(start)
+	s.stage.AddBusy(spent)
+	s.caller.AddBusy(-spent)
+	if err == nil {
+		for _, stage := range s.counted {
+			stage.AddElements(c.Len())
+		}
+	}
+	return c, err
+}
+
+type cutStream struct {
+	*Cursor
+	rows int
+}
+
+func (s *cutStream) Next() (*Chunk, error) { return s.Take(s.rows) }
+
+// StepSeed returns the seed of the i-th of the node's random steps.
+func (s *Scope) StepSeed(explicit *int64, i int) uint64 {
+	if explicit != nil {
+		return HashAll(uint64(*explicit))
+	}
+	return HashAll(s.Seed, uint64(s.Node.firstRandom+i))
+}
+
+// PassSeed returns StepSeed for this epoch and pass.
+func (s *Scope) PassSeed(explicit *int64, i int) uint64 {
+	return HashAll(s.StepSeed(explicit, i), s.Epoch, s.Pass)
+}
+
+// Blame returns the fault of a bad record.
+func (s *Scope) Blame(origin Origin, cause string) *Error {
+	return Errorf(DataError, "%s: %s", s.Places.Describe(origin), sentence(cause))
+}
+
+func sentence(text string) string {
+	if text == "" || text[len(text)-1] == '.' {
+		return text
+	}
+	return text + "."
+}

@@ -1,0 +1,44 @@
+package core
+
+import (
+	"sync"
+
+	"headrace/arrowio/column"
+)
+
+// A Signature is the type that a function's first result fixed for the rest of a run.
+// States keep it, because the first result after a restore is not the run's first.
+type Signature struct {
+	mu           sync.Mutex
+	fixed, saved *column.Type
+}
+
+// Signature returns the step's signature, which all the passes of a run share.
+func (s *Scope) Signature() *Signature {
+	if s.Inner {
+		return &Signature{}
+	}
+	return s.signatures[s.Node]
+}
+
+// Fix returns the type that results must have. The first call settles it: as the type in the
+// restored state if fits accepts that, so that edited code still resumes, and otherwise as own.
+func (g *Signature) Fix(own *column.Type, fits func(*column.Type) bool) *column.Type {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if g.fixed == nil {
+		if g.fixed = own; g.saved != nil && fits(g.saved) {
+			g.fixed = g.saved
+		}
+	}
+	return g.fixed
+}
+
+func (g *Signature) current() *column.Type {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if g.fixed == nil {
+		return g.saved
+	}
+	return g.fixed
+}

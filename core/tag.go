@@ -1,0 +1,110 @@
+package core
+
+import (
+	"sync"
+
+	"headrace/arrowio/column"
+	"headrace/arrowio/mem"
+)
+
+// A Tag is an example's identity: the key behind its random draws, and where it came from.
+type Tag struct {
+	Key    uint64
+	Origin Origin
+}
+
+// TagBytes is the size of a Tag.
+const TagBytes = 16
+
+var tagType = column.TensorOf(column.Scalar(column.Uint64), 2)
+
+// MakeTags allocates a column of n tags, for the caller to fill.
+func MakeTags(a *mem.Account, n int) (column.Column, []Tag) {
+	c := column.Make(a, tagType, n)
+	return c, mem.View[Tag](c.Flat().Data)
+}
+
+// Derived returns the tag of one of the examples that t's was split into, or seen again as.
+func (t Tag) Derived(n uint64) Tag { return Tag{Hash(t.Key, n), t.Origin} }
+
+// Retag replaces each of the chunk's tags.
+func (c *Chunk) Retag(a *mem.Account, change func(Tag) Tag) {
+	if c.Whole() {
+		c.Lead = change(c.Lead)
+	}
+	if c.Fault != nil {
+		return
+	}
+	tags, changed := MakeTags(a, c.Tags.Len)
+	for i, t := range c.Examples() {
+		changed[i] = change(t)
+	}
+	c.Tags.Release()
+	c.Tags = tags
+}
+
+// An Origin is a record of a Place.
+type Origin uint64
+
+const recordBits = 40
+
+// Record returns the origin of the n-th record of o's place.
+func (o Origin) Record(n int64) Origin {
+	return o>>recordBits<<recordBits | Origin(n)&(1<<recordBits-1)
+}
+
+// A Place is something that holds records, such as a file.
+type Place struct {
+	ID       string                    // Equal for the same place.
+	Describe func(record int64) string // Words for an error, such as `a.tar, sample "x"`.
+}
+
+// Places numbers the places that one run has read from. The zero value is ready.
+type Places struct {
+	mu      sync.Mutex
+	list    []Place
+	numbers map[string]int
+}
+
+// Add returns the origin of a place's first record.
+func (p *Places) Add(place Place) Origin {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	number, known := p.numbers[place.ID]
+	if !known {
+		if p.numbers == nil {
+			p.numbers = map[string]int{}
+		}
+		number = len(p.list)
+		p.numbers[place.ID] = number
+		p.list = append(p.list, place)
+	}
+	return Origin(number) << recordBits
+}
+
+// List returns the places so far, by number.
+func (p *Places) List() []Place {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.list
+}
+
+// Describe names an origin.
+func (p *Places) Describe(o Origin) string {
+	return p.List()[o>>recordBits].Describe(int64(o - o.Record(0)))
+}
+
+// Adopt adds another run's List, and returns the change that renumbers that run's tags,
+// or nil if they need none.
+func (p *Places) Adopt(list []Place) func(Tag) Tag {
+	moved := make([]Origin, len(list))
+	same := true
+	for i, place := range list {
+		moved[i] = p.Add(place)
+		same = same && moved[i] == Origin(i)<<recordBits
+	}
+	if same {
+		return nil
+	}
+	return func(t Tag) Tag { return Tag{t.Key, moved[t.Origin>>recordBits].Record(int64(t.Origin))} }
+}

@@ -1,0 +1,28 @@
+package tune
+
+import (
+	"sync/atomic"
+	"time"
+)
+
+// A job should be long enough to hide what it costs to pass one on, and short enough to spread
+// over the workers and to stay in cache.
+const (
+	jobTime  = 3 * time.Millisecond
+	jobBytes = 4 << 20
+	jobRows  = 1 << 15
+)
+
+// A Pace sizes a stage's jobs from what the latest one took. The zero value starts at one element.
+type Pace struct{ extra atomic.Int64 }
+
+// Elements returns the size for the next job.
+func (p *Pace) Elements() int { return 1 + int(p.extra.Load()) }
+
+// Observe records a finished job.
+func (p *Pace) Observe(elements int, spent time.Duration, bytes int) {
+	scale := min(float64(jobTime)/float64(spent+1), jobBytes/float64(bytes+1))
+	// Growth is gradual, because a few quick elements say little about the next.
+	next := min(int(float64(elements)*scale), max(p.Elements(), 8*elements), jobRows)
+	p.extra.Store(int64(max(next, 1) - 1))
+}

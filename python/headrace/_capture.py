@@ -1,0 +1,208 @@
+"""Finds the type of a user's value, and flattens it into leaves that _encode can write.
+
+A leaf is a number, encoded text, None, an array in storage form, or a Ragged of one. Values that
+the engine cannot hold raise TypeError or ValueError.
+"""
+
+from __future__ import annotations
+
+import datetime
+import os
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ._ragged import Ragged
+from ._types import (
+    TEXT,
+    ListType,
+    StructType,
+    TensorType,
+    Type,
+    bfloat16,
+    dict_type,
+    name_of_numpy,
+    storage_dtype,
+    tensor_type,
+    tuple_type,
+)
+
+_NUMPY_SCALARS = {np.dtype(code).type: np.dtype(code).name for code in "?bhilqBHILQefd"}
+_SCALARS: dict[type, str] = {bool: "bool", float: "float64", bytes: "bytes", **_NUMPY_SCALARS}
+
+
+def capture(value: Any, leaves: list[Any], batched: bool) -> Type:
+    """Append a result's leaves, and return its type. For a batch, lists of lists are ragged."""
+    kind = type(value)
+    if (name := _SCALARS.get(kind)) is not None:
+        leaves.append(value)
+        return name
+    if kind is int and -(2**63) <= value < 2**63:
+        leaves.append(value)
+        return "int64"
+    if kind is str or value is None:
+        leaves.append(value if value is None else value.encode())
+        return "string"
+    if isinstance(value, tuple):
+        return tuple_type(tuple([capture(entry, leaves, batched) for entry in value]))
+    if isinstance(value, Mapping):
+        return dict_type(tuple([capture(e, leaves, batched) for e in value.values()]), value)
+    if batched and isinstance(value, list) and value and all(type(row) is list for row in value):
+        value = _ragged_of(value)
+    if isinstance(value, Ragged):
+        ragged, row = ragged_in_storage(value)
+        leaves.append(ragged)
+        return TensorType(row, (None,))
+    array, name = in_storage(value)
+    leaves.append(array if array.ndim else array[()])
+    return tensor_type(name, (None,) * array.ndim)
+
+
+def capture_as(declared: Type, value: Any, leaves: list[Any]) -> Type:
+    """As `capture`, but the declared type decides the structure and the dtypes."""
+    if isinstance(declared, StructType):
+        entries = _entries(declared, value)
+        fields = [capture_as(t, e, leaves) for t, e in zip(declared.fields, entries, strict=True)]
+        return declared._replace(fields=tuple(fields))
+    item = declared.item if isinstance(declared, TensorType) else declared
+    name = str(item.item if isinstance(item, ListType) else item)
+    if value is None:
+        return capture(None, leaves, False)
+    if isinstance(declared, TensorType) and isinstance(item, ListType):
+        ragged = ragged_in_storage(value if isinstance(value, Ragged) else _ragged_of(value))
+        values = _cast(ragged[0].values, str(ragged[1].item), name)
+        leaves.append(Ragged(values, ragged[0].offsets))
+        return TensorType(item, (None,))
+    array = _cast(*in_storage(value), name)
+    leaves.append(array if array.ndim else array[()])
+    if isinstance(declared, ListType) and array.ndim == 1:
+        return declared
+    if isinstance(declared, TensorType) and array.shape == declared.shape:
+        return declared
+    return tensor_type(name, (None,) * array.ndim)  # The engine checks the shape.
+
+
+def _entries(declared: StructType, value: Any) -> list[Any]:
+    if declared.is_tuple:
+        if isinstance(value, (tuple, list)) and len(value) == len(declared.fields):
+            return list(value)
+        wanted = f"a tuple of {len(declared.fields)}"
+    else:
+        if isinstance(value, Mapping) and value.keys() == set(declared.names):
+            return [value[name] for name in declared.names]
+        wanted = f"a dict of {list(declared.names)}"
+    found = type(value).__name__
+    if isinstance(value, (Mapping, tuple, list)):
+        found += f" of {list(value) if isinstance(value, Mapping) else len(value)}"
+    raise ValueError(f"it is a {found}, where output_signature has {wanted}")
+
+
+def _cast(array: NDArray[Any], found: str, declared: str) -> NDArray[Any]:
+    """Convert to a declared dtype. Floats may round; nothing else may change."""
+    if found == declared or (found, declared) == TEXT:
+        return array
+    if array.size == 0:
+        return array.astype(object if declared in TEXT else storage_dtype(declared))
+    if (found, declared) == TEXT[::-1]:
+        for text in array.flat:
+            (text or b"").decode()
+        return array
+    if found in TEXT or declared in TEXT or found.partition("[")[1] != declared.partition("[")[1]:
+        raise ValueError(f"it holds {found}, where output_signature has {declared}")
+    source = array.view(bfloat16()) if found == "bfloat16" else array
+    with np.errstate(all="ignore"):
+        result = source.astype(bfloat16() if declared == "bfloat16" else declared)
+        if "float" in declared:
+            lost = np.isinf(result) & ~np.isinf(source)
+        else:
+            lost = (result != source) & ((result == result) | ("[" not in declared))
+    if lost.any():
+        raise ValueError(f"it holds {source[lost].flat[0]}, which the declared {declared} cannot")
+    return result.view(storage_dtype(declared))
+
+
+def _ragged_of(rows: Any) -> Ragged:
+    items = [item for row in rows for item in row]
+    offsets = np.cumsum([0, *map(len, rows)], dtype=np.int64)
+    nested = items and all(type(item) is list for item in items)
+    ragged = Ragged(_ragged_of(items) if nested else None, offsets)
+    if not nested:
+        ragged.values = items  # Still a list, so that in_storage can tell text from numbers.
+    return ragged
+
+
+def ragged_in_storage(ragged: Ragged) -> tuple[Ragged, ListType]:
+    """Return a checked Ragged in storage form, and the type of one of its rows."""
+    values: Any
+    item: Type
+    if isinstance(ragged.values, Ragged):
+        values, item = ragged_in_storage(ragged.values)
+    else:
+        values, name = in_storage(ragged.values)
+        item = tensor_type(name, values.shape[1:])
+    offsets = np.asarray(ragged.offsets).astype(np.int64, casting="same_kind")
+    ends = offsets[:1].tolist() + offsets[-1:].tolist()
+    if offsets.ndim != 1 or ends != [0, len(values)] or (np.diff(offsets) < 0).any():
+        raise ValueError(f"a Ragged's offsets must rise from 0 to its {len(values)} values")
+    return Ragged(values, offsets), ListType(item)
+
+
+def in_storage(value: Any) -> tuple[NDArray[Any], str]:
+    """Return a value as a C-ordered array and its dtype's name, without a copy where possible."""
+    if type(value) is not np.ndarray:
+        if hasattr(value, "detach") and hasattr(value, "cpu"):
+            value = value.detach().cpu()
+            if str(value.dtype) == "torch.bfloat16":
+                import torch
+
+                return in_storage(value.view(torch.int16))[0].view(np.uint16), "bfloat16"
+        elif hasattr(value, "mask") and isinstance(value, np.ndarray) and np.any(value.mask):
+            raise ValueError("it is a masked array; replace the masked values with filled()")
+        value = _array_of(value)
+    if value.dtype.kind in "OUST":
+        return _objects_in_storage(value)
+    name = name_of_numpy(value.dtype)
+    if name == "bfloat16":
+        value = value.view(np.uint16)
+    array = np.asarray(value, storage_dtype(name), order="C")
+    return (array if array.flags.aligned else array.copy()), name
+
+
+def _array_of(value: Any) -> NDArray[Any]:
+    try:
+        array = np.asarray(value)
+    except ValueError:
+        raise ValueError(
+            "it is a list whose rows differ in length. Use hr.Ragged(values, offsets) for those"
+        ) from None
+    if hasattr(value, "dtype"):
+        return array
+    if array.dtype.kind in "US":
+        # NumPy would turn a number among strings into text, and drop the final zeros of bytes.
+        return np.array(value, object)
+    # An empty list has no dtype of its own, and lists of ids are the ones that are often empty.
+    return array if array.size else array.astype(np.int64)
+
+
+def _objects_in_storage(array: NDArray[Any]) -> tuple[NDArray[Any], str]:
+    items = [os.fspath(x) if isinstance(x, os.PathLike) else x for x in array.reshape(-1).tolist()]
+    present = [x for x in items if x is not None]
+    if all(isinstance(x, str) for x in present) and array.dtype.kind != "S":
+        texts, name = [x if x is None else x.encode() for x in items], "string"
+    elif all(isinstance(x, (bytes, bytearray)) for x in present):
+        texts, name = [x if x is None else bytes(x) for x in items], "bytes"
+    elif all(isinstance(x, datetime.date) and not getattr(x, "tzinfo", None) for x in items):
+        return in_storage(array.astype("datetime64[us]"))
+    elif all(type(x) in _SCALARS.keys() - {bytes} or type(x) is int for x in items) and (
+        (numbers := np.array(items)).dtype != object
+    ):
+        return in_storage(numbers.reshape(array.shape))
+    else:
+        kinds = " and ".join(sorted({type(x).__name__ for x in items}))
+        raise TypeError(
+            f"it holds {kinds}, but a value is a number of up to 64 bits, a string, bytes, or an "
+            "array of one of them"
+        )
+    return np.fromiter(texts, object, len(texts)).reshape(array.shape), name

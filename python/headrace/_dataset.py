@@ -1,0 +1,345 @@
+"""Dataset: the sources that need no files, the operators, and the ways to consume one."""
+
+from __future__ import annotations
+
+import operator
+import re
+from collections.abc import Callable, Iterable
+from typing import TYPE_CHECKING, Any
+
+from . import _plan
+from ._columns import Flavour
+from ._errors import Error, PlanError
+from ._functions import Function
+from ._iterator import Iterator
+from ._plan import Step
+from ._run import ARROW, Run, begin
+from ._types import (
+    Type,
+    from_notation,
+    signature_of_parts,
+    spec_of,
+    to_notation,
+    type_of_signature,
+)
+from .expressions import Expr, to_plan
+
+if TYPE_CHECKING:
+    import torch
+
+    from ._torch import Loader
+
+AUTOTUNE = -1
+"""As a number of parallel calls or a buffer size, leaves the choice to Headrace."""
+
+_UNKNOWN, _INFINITE = -1, -2
+
+
+class Dataset:
+    """An immutable description of a sequence of elements. Each `iter()` runs its next epoch.
+
+    An element is a value, or tuples and dicts of values.
+    """
+
+    __module__ = "headrace"
+
+    def __init__(self, step: Step) -> None:
+        self._step = step
+        self._latest: Run | None = None
+        self._probed: Type | None = None
+
+    def _then(self, op: str, function: Function | None = None, **arguments: Any) -> Dataset:
+        if function is not None and function.signature is not None:
+            arguments["output_signature"] = to_notation(function.signature)
+        return Dataset(Step(op, arguments, self._step, function=function))
+
+    # Sources
+
+    @staticmethod
+    def range(start: int, stop: int | None = None, step: int = 1) -> Dataset:
+        """Yield int64 values, as Python's `range` does."""
+        if stop is None:
+            start, stop = 0, start
+        return Dataset(Step("range", {"start": start, "stop": stop, "step": step}))
+
+    @staticmethod
+    def from_tensor_slices(arrays: Any) -> Dataset:
+        """Yield the rows of an array, or of tuples and dicts of arrays of one length.
+
+        C-ordered numeric arrays are borrowed, not copied, so do not change them meanwhile.
+        """
+        return Dataset(Step("from_tensor_slices", {}, arrays=arrays))
+
+    @staticmethod
+    def from_generator(
+        fn: Callable[..., Iterable[Any]],
+        output_signature: Any = None,
+        args: Iterable[Any] | None = (),
+        *,
+        output_types: Any = None,
+        output_shapes: Any = None,
+    ) -> Dataset:
+        """Yield what `fn(*args)` does. Each pass calls it anew, and runs it on one thread.
+
+        `output_types` with `output_shapes` is tf.data's older spelling of `output_signature`.
+        """
+        if output_types is not None or output_shapes is not None:
+            if output_signature is not None or output_types is None or output_shapes is None:
+                raise PlanError(
+                    "from_generator: give output_signature, or both output_types and output_shapes"
+                )
+            output_signature = signature_of_parts(output_types, output_shapes)
+        declared = _declared(output_signature)
+        function = Function("from_generator", fn, declared, () if args is None else tuple(args))
+        arguments = {"output_signature": declared and to_notation(declared)}
+        return Dataset(Step("from_generator", arguments, function=function))
+
+    @staticmethod
+    def from_json(plan: str | bytes) -> Dataset:
+        """Return the dataset of a plan that `to_json` wrote."""
+        return Dataset(_plan.from_json(plan))
+
+    # Operators
+
+    def map(
+        self,
+        fn: Any,
+        num_parallel_calls: int | None = None,
+        deterministic: bool | None = True,
+        *,
+        output_signature: Any = None,
+    ) -> Dataset:
+        """Change each element, by a function or by expressions (one, or a tuple or dict of them).
+
+        A function gets NumPy values, with a tuple unpacked into arguments. It is called once at a
+        time and in order, unless `num_parallel_calls` is a number or `AUTOTUNE`. Expressions run
+        natively and in parallel. The order is always kept, whatever `deterministic` says.
+        """
+        declared, parallel = _declared(output_signature), {"num_parallel_calls": num_parallel_calls}
+        if (expressions := to_plan(fn)) is not None:
+            signature = declared and to_notation(declared)
+            return self._then(
+                "map", None, expressions=expressions, output_signature=signature, **parallel
+            )
+        function = Function("map", fn, declared, sequential=num_parallel_calls in (None, 1))
+        return self._then("map", function, **parallel)
+
+    def filter(self, fn: Callable[..., Any] | Expr) -> Dataset:
+        """Keep the elements for which a function or an expression is true."""
+        if (expression := to_plan(fn)) is not None:
+            return self._then("filter", expression=expression)
+        return self._then("filter", Function("filter", fn, sequential=True))  # type: ignore[arg-type]
+
+    def interleave(
+        self,
+        fn: Callable[..., Dataset],
+        cycle_length: int | None = 4,
+        block_length: int | None = 1,
+        num_parallel_calls: int | None = None,
+        deterministic: bool | None = True,
+        *,
+        output_signature: Any = None,
+    ) -> Dataset:
+        """Take `block_length` elements in turn from `cycle_length` of the datasets that `fn` gives.
+
+        With `num_parallel_calls`, that many of them are read at once. The order is the same.
+        """
+        return self._then(
+            "interleave",
+            Function("interleave", fn, _declared(output_signature), sequential=True),
+            cycle_length=cycle_length,
+            block_length=block_length,
+            num_parallel_calls=num_parallel_calls,
+        )
+
+    def batch(self, n: int, drop_remainder: bool = False) -> Dataset:
+        """Stack `n` consecutive elements. The last batch may be short, or is dropped."""
+        return self._then("batch", n=n, drop_remainder=bool(drop_remainder))
+
+    def unbatch(self) -> Dataset:
+        """Split each element along its leading dimension."""
+        return self._then("unbatch")
+
+    def shuffle(
+        self,
+        buffer_size: int | None = None,
+        seed: int | None = None,
+        reshuffle_each_iteration: bool | None = True,
+    ) -> Dataset:
+        """Permute the whole input or, given `buffer_size`, each consecutive window of that many."""
+        return self._then(
+            "shuffle",
+            buffer_size=buffer_size,
+            seed=seed,
+            reshuffle_each_iteration=reshuffle_each_iteration,
+        )
+
+    def repeat(self, count: int | None = None) -> Dataset:
+        """Run the input `count` times, or for ever. Each pass shuffles and draws afresh."""
+        return self._then("repeat", count=count)
+
+    def take(self, n: int) -> Dataset:
+        """Keep the first `n` elements, or all for -1."""
+        return self._then("take", n=_required("take", n))
+
+    def skip(self, n: int) -> Dataset:
+        """Leave out the first `n` elements, or all for -1."""
+        return self._then("skip", n=_required("skip", n))
+
+    def shard(self, num_shards: int, index: int) -> Dataset:
+        """Keep every `num_shards`-th element, starting at `index`."""
+        return self._then("shard", num_shards=num_shards, index=_required("shard", index))
+
+    def cache(self) -> Dataset:
+        """Keep the elements in memory after one whole pass. The input runs as epoch 0."""
+        return self._then("cache")
+
+    def prefetch(self, buffer_size: int = AUTOTUNE) -> Dataset:
+        """Run the input this many elements ahead. Pipelines already prefetch a few by default."""
+        return self._then("prefetch", buffer_size=buffer_size)
+
+    def ignore_errors(self, max_errors: int | None = 100) -> Dataset:
+        """Skip and log bad records, and elements for which an earlier function raised.
+
+        More than `max_errors` in one pass is a `DataError`. None sets no limit.
+        """
+        return self._then("ignore_errors", max_errors=-1 if max_errors is None else max_errors)
+
+    def with_options(
+        self,
+        seed: int | None = None,
+        threads: int | None = None,
+        memory_limit: int | str | None = None,
+        optimize: bool | None = None,
+    ) -> Dataset:
+        """Set options for the whole pipeline. Those that are not given stay as they were.
+
+        `memory_limit` is bytes, or a size such as "2GiB". `optimize=False` runs the plan as it is
+        written, with no added prefetching or parallelism.
+        """
+        limit = _parse_size(memory_limit) if isinstance(memory_limit, str) else memory_limit
+        return self._then(
+            "with_options", seed=seed, threads=threads, memory_limit=limit, optimize=optimize
+        )
+
+    # Consuming
+
+    def __iter__(self) -> Iterator:
+        flavour = Flavour()
+        return Iterator(self, flavour, begin(self._step, flavour))
+
+    def as_numpy_iterator(self) -> Iterator:
+        """The same as `iter()`, under tf.data's name."""
+        return iter(self)
+
+    def to_torch(self, device: str | int | torch.device | None = None) -> Loader:
+        """Return a loader of tensors, to use in the place of a DataLoader."""
+        from ._torch import Loader
+
+        return Loader(self, device)
+
+    def to_tensorflow(self) -> Any:
+        """Return a `tf.data.Dataset` of the same elements."""
+        from ._tensorflow import to_tensorflow
+
+        return to_tensorflow(self)
+
+    def __arrow_c_stream__(self, requested_schema: object = None) -> object:
+        """Run the next epoch as an Arrow stream. After `batch`, each record batch is one batch."""
+        self._latest = begin(self._step, ARROW)
+        return self._latest.stream()
+
+    def set_epoch(self, epoch: int) -> None:
+        """Set the epoch that the next `iter()` runs."""
+        if not 0 <= operator.index(epoch) < 2**62:
+            raise PlanError(f"set_epoch: the epoch is {epoch}; it must be 0 or more")
+        self._step.epochs.set(operator.index(epoch))
+
+    # Describing
+
+    def __len__(self) -> int:
+        length = self._length()
+        if length == _INFINITE:
+            raise TypeError("the dataset repeats for ever, so it has no len(). Use take(n).")
+        if length == _UNKNOWN:
+            raise TypeError("the dataset's length is not known until it has been read")
+        return length
+
+    def _length(self) -> int:
+        return int(self._step.bind().facts["length"])
+
+    def __bool__(self) -> bool:
+        return True
+
+    @property
+    def element_spec(self) -> Any:
+        """The elements' structure, as `TensorSpec`s. It may have to run one element to learn it."""
+        return spec_of(self._element_type())
+
+    def _element_type(self) -> Type:
+        if (known := self._step.bind().facts["element"]) is not None:
+            return from_notation(known)
+        if self._probed is None:
+            run = Run(self._step, Flavour(), self._step.epochs.next)
+            try:
+                self._probed = run.probe()
+            finally:
+                run.close()
+                run.join()
+        if self._probed is None:
+            raise PlanError(
+                "the dataset is empty, so the type of its function's results is not known. "
+                "Pass output_signature= to that step."
+            )
+        return self._probed
+
+    @property
+    def class_names(self) -> list[str]:
+        """The name of each label of the image folder that this dataset is built on."""
+        names: list[str] | None = self._step.steps()[0].bind().facts["class_names"]
+        if names is None:
+            raise AttributeError("only a dataset from read_image_folder() has class_names")
+        return list(names)
+
+    def stats(self) -> dict[str, Any]:
+        """Return the statistics of the latest iterator, even after it has ended."""
+        return self._latest_run().stats()
+
+    def explain(self) -> str:
+        """Return a table of the latest iterator's stages, and say which is the bottleneck."""
+        return self._latest_run().explain()
+
+    def _latest_run(self) -> Run:
+        if self._latest is None:
+            raise Error("this dataset has not been iterated yet, so there is nothing to report")
+        return self._latest
+
+    def to_json(self) -> str:
+        """Return the plan, which `from_json` and the C interface run."""
+        return self._step.to_json()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Dataset, (self._step,)
+
+    def __repr__(self) -> str:
+        known = self._step.bind().facts["element"]
+        spec = "" if known is None else f" of {spec_of(from_notation(known))}"
+        return f"<Dataset {' -> '.join(step.op for step in self._step.steps())}{spec}>"
+
+
+def _declared(output_signature: Any) -> Type | None:
+    return None if output_signature is None else type_of_signature(output_signature)
+
+
+def _required(op: str, number: int | None) -> int:
+    if number is None:
+        raise PlanError(f"{op}: None is not a whole number")
+    return number
+
+
+def _parse_size(size: str) -> int:
+    match = re.fullmatch(r"\s*(\d+\.?\d*|\.\d+)\s*(?:([kmgt])(i?))?b?\s*", size.lower())
+    if match is None:
+        raise PlanError(f'with_options: memory_limit {size!r} is not a size such as "2GiB"')
+    number, prefix, binary = match.groups()
+    return int(float(number) * (1024 if binary else 1000) ** " kmgt".index(prefix or " "))

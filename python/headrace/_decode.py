@@ -1,0 +1,77 @@
+"""Turns record batches into elements, without a copy of numeric data."""
+
+from __future__ import annotations
+
+import ctypes
+import json
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+from . import _abi, _library
+from ._columns import Flavour, Recipe, Views, reader_for
+from ._errors import DataError
+from ._types import StructType, from_notation
+
+
+class Layout:
+    """Reads the record batches of one type."""
+
+    def __init__(self, type_pointer: int, flavour: Flavour) -> None:
+        self.type = from_notation(json.loads(ctypes.string_at(type_pointer)))
+        recipe = Recipe(flavour)
+        if not isinstance(self.type, StructType):
+            recipe.add_array()  # The struct around the column "value".
+        self._root = reader_for(self.type, recipe, "")
+        self._recipe = ctypes.byref(recipe.compile())
+        self._count = len(recipe.views)
+        self._views_of: Callable[[object, object], Views] = _library.views().views_of
+
+    def read(self, batch: _abi.Batch, pointer: object) -> Iterator[Any]:
+        """Consume a batch, and return its elements. `pointer` is a reference to it."""
+        views = self._views_of(pointer, self._recipe)
+        refused: dict[int, str] = {}
+        if len(views) > self._count:
+            refused = self._root.resolve_nulls(views, self._count)
+        if not batch.batched:
+            elements = self._root.split(views, batch.length)
+            return _WithRefusals(elements, refused) if refused else iter(elements)
+        if refused:
+            return _WithRefusals([None], {0: refused[min(refused)]})
+        return iter((self._root.stacked(views),))
+
+
+class _WithRefusals(Iterator[Any]):
+    """Elements, some of which raise in their turn because they hold a null."""
+
+    def __init__(self, elements: Sequence[Any], refused: dict[int, str]) -> None:
+        self._elements, self._refused, self._next = elements, refused, 0
+
+    def __length_hint__(self) -> int:
+        return len(self._elements) - self._next
+
+    def __next__(self) -> Any:
+        if self._next == len(self._elements):
+            raise StopIteration
+        self._next += 1
+        if (path := self._refused.get(self._next - 1)) is not None:
+            raise DataError(
+                f"{f'field {path}' if path else 'the value'} holds a null, which has no form here. "
+                "Replace it with the expression fill_null(), or filter on is_null()."
+            )
+        return self._elements[self._next - 1]
+
+
+class Layouts(dict[int, Layout]):
+    """A Layout for each type's pointer, made at first sight."""
+
+    def __init__(self, flavour: Flavour) -> None:
+        self._flavour = flavour
+
+    def __missing__(self, type_pointer: int) -> Layout:
+        return self.setdefault(type_pointer, Layout(type_pointer, self._flavour))
+
+
+def discard(batch: _abi.Batch) -> None:
+    """Release a batch, unless it has been consumed."""
+    if batch.release:
+        ctypes.CFUNCTYPE(None, ctypes.c_void_p)(batch.release)(ctypes.byref(batch))

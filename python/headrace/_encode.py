@@ -1,0 +1,134 @@
+"""Writes leaves from _capture as a record batch that the engine can read in place."""
+
+from __future__ import annotations
+
+import ctypes
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from . import _abi
+from ._capture import in_storage, ragged_in_storage
+from ._ragged import Ragged
+from ._types import (
+    TEXT,
+    ListType,
+    StructType,
+    TensorType,
+    Type,
+    dict_type,
+    storage_dtype,
+    tensor_type,
+    tuple_type,
+)
+
+
+class Array:
+    """An Arrow array over NumPy's memory, which it keeps alive."""
+
+    def __init__(
+        self, length: int, buffers: Sequence[NDArray[Any] | None], children: Sequence[Array] = ()
+    ) -> None:
+        self.length = length
+        addresses = [None if buffer is None else buffer.ctypes.data for buffer in buffers]
+        addresses += [ctypes.addressof(child.struct) for child in children]
+        pointers = (ctypes.c_void_p * len(addresses))(*addresses)
+        first = ctypes.addressof(pointers)
+        self.struct = _abi.ArrowArray(
+            length, -1, 0, len(buffers), len(children), first, first + 8 * len(buffers)
+        )
+        self._kept = (buffers, children, pointers)
+
+
+def _record_batch(t: Type, column: Array) -> Array:
+    return column if isinstance(t, StructType) else Array(column.length, [None], [column])
+
+
+def encode_rows(t: Type, rows: Sequence[Sequence[Any]]) -> Array:
+    """Return the record batch of results, each given as its leaves."""
+    return _record_batch(t, _of_rows(t, zip(*rows, strict=True), len(rows)))
+
+
+def _of_rows(t: Type, leaves: Iterator[Sequence[Any]], count: int) -> Array:
+    if isinstance(t, StructType):
+        return Array(count, [None], [_of_rows(field, leaves, count) for field in t.fields])
+    rows = next(leaves)
+    if isinstance(t, str):
+        return _texts(rows) if t in TEXT else _of_stacked(t, np.array(rows, storage_dtype(t)))
+    if isinstance(rows[0], Ragged):
+        shapes, flat = [(len(row),) for row in rows], _join(rows)
+    else:
+        shapes, flat = [row.shape for row in rows], _join([row.reshape(-1) for row in rows])
+    items = _of_stacked(t.item, flat)
+    if isinstance(t, TensorType) and None not in t.shape:
+        return Array(count, [None], [items])
+    dims = np.array(shapes, np.int64)
+    offsets = np.zeros(count + 1, np.int64)
+    np.cumsum(dims.prod(axis=1), out=offsets[1:])
+    if isinstance(t, ListType):
+        return Array(count, [None, offsets], [items])
+    if max(offsets[-1], dims.max()) >= 2**31:
+        raise ValueError("it holds more than 2^31 - 1 values")
+    data = Array(count, [None, offsets.astype(np.int32)], [items])
+    shape = _of_stacked(TensorType("int32", dims.shape[1:]), dims.astype(np.int32))
+    return Array(count, [None], [data, shape])
+
+
+def _join(parts: Sequence[Any]) -> Any:
+    if len(parts) == 1:
+        return parts[0]
+    if not isinstance(parts[0], Ragged):
+        return np.concatenate(parts)
+    lengths = np.concatenate([[0], *(np.diff(part.offsets) for part in parts)])
+    return Ragged(_join([part.values for part in parts]), np.cumsum(lengths, dtype=np.int64))
+
+
+def _of_stacked(t: Type, rows: Any) -> Array:
+    """Return the column whose rows lie along the first dimension of an array or Ragged."""
+    if isinstance(t, ListType):
+        return Array(len(rows), [None, rows.offsets], [_of_stacked(t.item, rows.values)])
+    if isinstance(t, TensorType):
+        return Array(len(rows), [None], [_of_stacked(t.item, rows.reshape(-1))])
+    return _texts(rows.tolist()) if t in TEXT else Array(len(rows), [None, rows])
+
+
+def _texts(rows: Sequence[bytes | None]) -> Array:
+    present = [b"" if row is None else row for row in rows]
+    validity = None
+    if None in rows:
+        validity = np.packbits([row is not None for row in rows], bitorder="little")
+    offsets = np.cumsum([0, *map(len, present)], dtype=np.int64)
+    return Array(len(rows), [validity, offsets, np.frombuffer(b"".join(present), np.uint8)])
+
+
+def encode_slices(arrays: Any) -> tuple[Type, Array]:
+    """Return the type of one row of a structure of arrays, and the record batch of all of them."""
+    t, column = _slices(arrays, "arrays")
+    return t, _record_batch(t, column)
+
+
+def _slices(value: Any, path: str) -> tuple[Type, Array]:
+    if isinstance(value, (tuple, Mapping)):
+        entries = dict(value) if isinstance(value, Mapping) else dict(enumerate(value))
+        if not entries:
+            raise ValueError(f"{path} is empty")
+        found = {f"{path}[{key!r}]": _slices(e, f"{path}[{key!r}]") for key, e in entries.items()}
+        types, columns = zip(*found.values(), strict=True)
+        if len({column.length for column in columns}) > 1:
+            lengths = ", ".join(f"{name} has {c.length}" for name, (_, c) in found.items())
+            raise ValueError(f"the arrays must have the same number of rows, but {lengths}")
+        t: Type = tuple_type(types) if isinstance(value, tuple) else dict_type(types, entries)
+        return t, Array(columns[0].length, [None], columns)
+    try:
+        if isinstance(value, Ragged):
+            value, t = ragged_in_storage(value)
+        else:
+            value, name = in_storage(value)
+            if value.ndim == 0:
+                raise ValueError("it is a scalar, which has no rows")
+            t = tensor_type(name, value.shape[1:])
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"{path} cannot be sliced: {error}") from None
+    return t, _of_stacked(t, value)

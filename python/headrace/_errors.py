@@ -1,0 +1,47 @@
+"""The exceptions and warnings that users see."""
+
+from __future__ import annotations
+
+import logging
+import os
+import sys
+import warnings
+
+logger = logging.getLogger("headrace")
+
+
+class Error(Exception):
+    """The base of Headrace's own errors."""
+
+
+class PlanError(Error, ValueError):
+    """The pipeline is wrong: a bad argument, an unknown column, or steps that do not fit."""
+
+
+class DataError(Error):
+    """A record or a file is wrong. `ignore_errors` can skip it."""
+
+
+class StateError(Error):
+    """A saved state does not fit the pipeline or its files."""
+
+
+class MemoryLimitError(Error):
+    """A shuffle window or a cache does not fit in the memory limit."""
+
+
+class PipelineWarning(UserWarning):
+    """The pipeline runs, but is unlikely to do what was meant."""
+
+
+for _public in (Error, PlanError, DataError, StateError, MemoryLimitError, PipelineWarning):
+    _public.__module__ = "headrace"
+
+
+def warn(message: str) -> None:
+    """Warn at the nearest line outside this package."""
+    package = os.path.dirname(__file__) + os.sep
+    frame, level = sys._getframe(), 1
+    while frame.f_back is not None and frame.f_code.co_filename.startswith(package):
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, PipelineWarning, stacklevel=level)

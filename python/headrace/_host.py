@@ -1,0 +1,144 @@
+"""The Python threads of one run. The engine never calls Python: they ask it for work."""
+
+from __future__ import annotations
+
+import contextlib
+import ctypes
+import itertools
+import os
+import threading
+import time
+from collections.abc import Callable
+
+from . import _abi
+from ._library import Library
+from ._outbox import Stopped
+from ._plan import Step
+from ._worker import Worker
+
+# How often results are collected from a worker that is stuck in a slow call.
+_FLUSH_MS = 20
+
+# Every thread of this process, with its host. A thread can outlive its run.
+_serving: dict[threading.Thread, Host] = {}
+os.register_at_fork(after_in_child=_serving.clear)
+
+
+class Host:
+    """Starts a thread for each worker that the engine asks for, and keeps alive what it borrows."""
+
+    def __init__(self, engine: Library, iterator: int, step: Step) -> None:
+        self.engine, self._iterator = engine, iterator
+        self.stopped = False
+        self._failures = step.lineage.failures
+        self._tokens: set[int] = set()
+        # A cache replays failed elements in later runs.
+        self._caches = any(s.op == "cache" for s in step.steps())
+        self._functions = step.functions()
+        self._inner: dict[int, Step] = {}
+        self._inner_tokens = itertools.count(1)
+        self._threads: dict[threading.Thread, Worker | None] = {}
+
+    @property
+    def needed(self) -> bool:
+        return bool(self._functions)
+
+    def start(self, each_tick: Callable[[], None]) -> None:
+        """Serve the engine until it stops. The thread keeps `each_tick`'s owner alive."""
+        self._spawn("headrace-events", lambda: self._dispatch(each_tick), None)
+
+    def _spawn(self, name: str, body: Callable[[], None], worker: Worker | None) -> None:
+        def run() -> None:
+            try:
+                body()
+            finally:
+                del self._threads[thread], _serving[thread]
+
+        # A daemon, or the interpreter would wait for it before the exit hook could stop it.
+        thread = threading.Thread(target=run, name=name, daemon=True)
+        self._threads[thread], _serving[thread] = worker, self
+        try:
+            thread.start()
+        except RuntimeError:
+            del self._threads[thread], _serving[thread]
+            raise
+
+    def _dispatch(self, each_tick: Callable[[], None]) -> None:
+        event, next_event = _abi.Event(), self.engine.hr_iterator_next_event
+        due = time.monotonic()
+        while (status := next_event(self._iterator, _FLUSH_MS, ctypes.byref(event))) != _abi.END:
+            if status == _abi.OK and event.worker:
+                self._hire(event.worker, event.slot)
+            elif status == _abi.OK:
+                self._inner.pop(event.token, None)
+            elif status != _abi.TIMEOUT:
+                break
+            if status == _abi.TIMEOUT or time.monotonic() > due:
+                self._flush()
+                each_tick()
+                due = time.monotonic() + _FLUSH_MS / 1000
+        self.stopped = True
+        self._inner.clear()
+        each_tick()
+
+    def _hire(self, handle: int, slot: int) -> None:
+        known = itertools.chain([self._functions], map(Step.functions, list(self._inner.values())))
+        function = next((functions[slot] for functions in known if slot in functions), None)
+        try:
+            if function is None:
+                raise RuntimeError("its dataset is out of use")
+            worker = Worker(self, handle, function)
+            self._spawn(f"headrace-{function.name}", worker.serve, worker)
+        except RuntimeError as error:
+            message = f"cannot start a thread for a function: {error}".encode()
+            self.engine.hr_worker_fail(handle, _abi.INTERNAL_ERROR, message, 0, True)
+            self.engine.hr_worker_free(handle)
+
+    def _flush(self) -> None:
+        for worker in list(self._threads.values()):
+            if worker is not None:
+                with contextlib.suppress(Stopped):
+                    worker.outbox.flush()
+
+    def keep(self, inner: Step) -> int:
+        """Keep a dataset that a function returned, until the engine gives back this token."""
+        token = next(self._inner_tokens)
+        self._inner[token] = inner
+        return token
+
+    def remember(self, exception: BaseException) -> int:
+        token = self._failures.add(exception)
+        self._tokens.add(token)
+        if self.stopped:
+            self.forget(token)
+        return token
+
+    def recall(self, token: int) -> BaseException | None:
+        exception = self._failures.get(token)
+        self.forget(token)
+        return exception
+
+    def forget(self, token: int) -> None:
+        self._tokens.discard(token)
+        if not self._caches:
+            self._failures.forget(token)
+
+    def stop(self) -> None:
+        """Call once the engine has stopped."""
+        self.stopped = True
+        for token in list(self._tokens):
+            self.forget(token)
+
+    def join(self, deadline: float) -> None:
+        """Wait for the threads, but not for ever: a user's call may never return."""
+        if threading.current_thread() in self._threads:
+            return
+        while self._threads and time.monotonic() < deadline:
+            for thread in list(self._threads):
+                with contextlib.suppress(RuntimeError):  # It is about to start.
+                    thread.join(max(deadline - time.monotonic(), 0))
+
+
+def join_all(deadline: float) -> None:
+    for host in set(_serving.values()):
+        host.join(deadline)

@@ -1,0 +1,69 @@
+"""The iterator that users hold."""
+
+from __future__ import annotations
+
+from collections import abc
+from typing import TYPE_CHECKING, Any
+
+from ._columns import Flavour
+from ._run import Run, begin
+
+if TYPE_CHECKING:
+    from ._dataset import Dataset
+
+
+class Iterator(abc.Iterator[Any]):
+    """One epoch of a dataset. It starts at the first element, and stops when it is dropped.
+
+    After a failed element has raised, the iteration can go on with the next.
+    """
+
+    __module__ = "headrace"
+
+    def __init__(self, dataset: Dataset, flavour: Flavour, run: Run) -> None:
+        self._dataset, self._flavour = dataset, flavour
+        self._run = dataset._latest = run
+
+    def __next__(self) -> Any:
+        run = self._run
+        while True:
+            for element in run.ready:
+                return element
+            if not run.fetch():
+                raise StopIteration
+
+    def state_dict(self) -> dict[str, Any]:
+        """Return a small JSON-serialisable state, from which the rest of the run can be had."""
+        return self._run.state()
+
+    def load_state_dict(self, state: abc.Mapping[str, Any]) -> None:
+        """Go on from a state. Later epochs of the dataset follow on from it too."""
+        restored = begin(self._dataset._step, self._flavour, {} if state is None else state)
+        self.close()
+        self._run = self._dataset._latest = restored
+
+    def stats(self) -> dict[str, Any]:
+        """Return the statistics so far."""
+        return self._run.stats()
+
+    def explain(self) -> str:
+        """Return a table of the stages, and say which is the bottleneck."""
+        return self._run.explain()
+
+    def close(self) -> None:
+        """Stop, from any thread, and wait up to 5 seconds for running calls of your functions."""
+        self._run.close()
+        self._run.join()
+
+    def __enter__(self) -> Iterator:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def __del__(self) -> None:
+        # It does not wait: the collector may run this while a lock that a call needs is held.
+        self._run.close()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        raise TypeError("an iterator cannot be pickled; save its state_dict() instead")

@@ -1,0 +1,199 @@
+"""One run of a dataset in the engine, and the end of all runs at exit."""
+
+from __future__ import annotations
+
+import atexit
+import ctypes
+import json
+import operator
+import os
+import time
+import weakref
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from . import _abi, _library
+from ._columns import Flavour
+from ._decode import Layouts, discard
+from ._errors import StateError, logger, warn
+from ._host import Host, join_all
+from ._plan import Step
+from ._types import Type, batched_type
+
+# The longest that Ctrl-C waits for the engine, and that closing waits for a user's call.
+_PATIENCE_MS = 50
+_JOIN_SECONDS = 5.0
+
+NOTHING: Iterator[Any] = iter(())
+
+_runs: weakref.WeakSet[Run] = weakref.WeakSet()
+
+
+class Run:
+    """Outlives the iterator that users hold, so that its state and statistics can still be read."""
+
+    def __init__(self, step: Step, flavour: Flavour, start: int | Mapping[str, Any]) -> None:
+        """`start` is an epoch, or a state."""
+        self.binding = step.bind()  # Keeps borrowed arrays alive.
+        engine = self._engine = self.binding.engine
+        options = {
+            "epoch" if isinstance(start, int) else "state": start,
+            "default_seed": step.lineage.default_seed,
+            "byte_booleans": flavour is not ARROW,
+            "chunk_rows": int(os.environ.get("HEADRACE_CHUNK_ROWS", 0)),
+        }
+        try:
+            if not isinstance(start, (int, Mapping)):
+                raise TypeError(f"it is a {type(start).__name__}")
+            text = json.dumps(options).encode()
+        except (TypeError, ValueError) as error:
+            raise StateError(f"this is not a state that state_dict() gave: {error}") from None
+        self._handle = engine.new_handle(engine.hr_iterator_open, self.binding.handle, text)
+        self._batch, self._error = _abi.Batch(), _abi.ErrorText()
+        weakref.finalize(self, _free, engine, self._handle, self._batch).atexit = False
+        self._pointers = ctypes.byref(self._batch), ctypes.byref(self._error)
+        self._layouts = Layouts(flavour)
+        self._host = Host(engine, self._handle, step)
+        self._started = self._streamed = self._finished = self._closed = False
+
+        self.ready = NOTHING  # Elements that have been received, and not yet used.
+        self.held_back = 0  # More of them, which are no longer in `ready`.
+        _runs.add(self)
+
+    def fetch(self) -> bool:
+        """Refill `ready`, or return False at the end."""
+        if self._receive():
+            batch = self._batch
+            self.ready = self._layouts[batch.type].read(batch, self._pointers[0])
+            return True
+        self.ready = NOTHING
+        return False
+
+    def _receive(self) -> bool:
+        if self._closed:
+            return False
+        if not self._started:
+            self._start()
+        batch, next_batch = self._batch, self._engine.hr_iterator_next
+        # A batch is still here if Ctrl-C came just as it did.
+        while not batch.release:
+            status = next_batch(self._handle, _PATIENCE_MS, *self._pointers)
+            if batch.notices:
+                self._log_notices()
+            if status in (_abi.END, _abi.CLOSED):
+                self._finished = status == _abi.END
+                self.close()
+                return False
+            if status > _abi.TIMEOUT:
+                raise self._exception(status)
+        return True
+
+    def _start(self) -> None:
+        self._started = True
+        if self._streamed or self._host.needed:
+            self._host.start(self._tick)
+
+    def _tick(self) -> None:
+        # No Python code reads a stream, so nothing else would log for it.
+        if self._streamed:
+            self._log_notices()
+
+    def _exception(self, status: int) -> BaseException:
+        error = _library.error_of(status, self._error)
+        original = self._host.recall(self._error.token) if status == _abi.FUNCTION_ERROR else None
+        if original is None:
+            return error
+        place, found, _ = str(error).partition(f": {type(original).__name__}")
+        note = f"Raised for {place}."
+        if (
+            found
+            and hasattr(original, "add_note")
+            and note not in getattr(original, "__notes__", ())
+        ):
+            original.add_note(note)
+        return original
+
+    def _log_notices(self) -> None:
+        for notice in json.loads(self._engine.text(self._engine.hr_iterator_notices, self._handle)):
+            if notice["skipped"]:
+                self._host.forget(notice.get("token", 0))
+                logger.warning("Skipped %s", notice["message"])
+            else:
+                warn(notice["message"])
+
+    def probe(self) -> Type | None:
+        """Return the type of the first element, or None if there is none."""
+        if not self._receive():
+            return None
+        row = self._layouts[self._batch.type].type
+        return batched_type(row) if self._batch.batched else row
+
+    def stream(self) -> object:
+        """Return the capsule of an Arrow stream, whose release ends the run."""
+        stream = _abi.ArrowArrayStream()
+        self._engine.check(self._engine.hr_iterator_stream, self._handle, ctypes.byref(stream))
+        self._streamed = True
+        self._start()
+        return _library.views().views_stream_capsule(ctypes.byref(stream))
+
+    def finished(self) -> bool:
+        return self._finished or (self._streamed and self.state()["finished"])
+
+    def state(self) -> dict[str, Any]:
+        unread = operator.length_hint(self.ready) + self.held_back
+        if self._batch.release:
+            unread += self._batch.elements
+        return self._ask(self._engine.hr_iterator_state, unread)
+
+    def stats(self) -> dict[str, Any]:
+        return self._ask(self._engine.hr_iterator_stats)
+
+    def _ask(self, function: Any, *arguments: object) -> dict[str, Any]:
+        answer: dict[str, Any] = json.loads(self._engine.text(function, self._handle, *arguments))
+        return answer
+
+    def explain(self) -> str:
+        return self._engine.text(self._engine.hr_iterator_explain, self._handle)
+
+    def close(self) -> None:
+        """Stop the engine. The user's running calls end on their own threads."""
+        if self._engine.hr_iterator_close(self._handle) == _abi.FORKED:
+            return
+        self._closed = True
+        ready, self.ready = self.ready, NOTHING
+        self.held_back += operator.length_hint(ready)
+        self._host.stop()
+
+    def join(self) -> None:
+        if self._closed:
+            self._host.join(time.monotonic() + _JOIN_SECONDS)
+
+
+ARROW = Flavour()
+
+
+def _free(engine: _library.Library, handle: int, batch: _abi.Batch) -> None:
+    engine.hr_iterator_free(handle)
+    discard(batch)
+
+
+def begin(step: Step, flavour: Flavour, state: Mapping[str, Any] | None = None) -> Run:
+    """Open the dataset's next epoch, or a state, and move its count of epochs on."""
+    epochs = step.epochs
+    if state is None:
+        epoch = epochs.next
+        run = Run(step, flavour, epoch)
+        epochs.warn_if_recurring()
+    else:
+        run = Run(step, flavour, state)
+        epoch, step.lineage.default_seed = state["epoch"], state["seed"]
+    epochs.begin(epoch, run.finished)
+    return run
+
+
+@atexit.register
+def _end_all() -> None:
+    # A thread that is inside a framework's op while the interpreter ends aborts the process.
+    for run in list(_runs):
+        run.close()
+    join_all(time.monotonic() + _JOIN_SECONDS)

@@ -1,0 +1,82 @@
+"""Feeds TensorFlow, whose generator dataset takes aligned NumPy arrays without a copy."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator as AnyIterator
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import tensorflow as tf
+from numpy.typing import NDArray
+
+from ._columns import Flavour
+from ._iterator import Iterator
+from ._ragged import map_leaves
+from ._run import begin
+from ._types import TEXT, ListType, StructType, TensorType, Type
+
+if TYPE_CHECKING:
+    from ._dataset import Dataset
+
+Shape = tuple[int | None, ...]
+
+
+class _Arrays(Flavour):
+    keeps_nulls = False
+    converts = True
+
+    def numbers(self, array: NDArray[Any], dtype: str) -> Any:
+        return array.view(np.int64) if array.dtype.kind in "Mm" else super().numbers(array, dtype)
+
+
+def _parts(t: Type, outer: Shape = ()) -> AnyIterator[tuple[Any, Shape]]:
+    """Yield the dtype and shape of each array of an element, in the order of `map_leaves`."""
+    if isinstance(t, StructType):
+        for field in t.fields:
+            yield from _parts(field, outer)
+    elif isinstance(t, TensorType):
+        yield from _parts(t.item, outer + t.shape)
+    elif isinstance(t, ListType):
+        yield from _parts(t.item, (None,))
+        yield from [(tf.int64, (None,))] * len(outer)
+    else:
+        yield tf.string if t in TEXT else tf.int64 if "[" in t else tf.as_dtype(t), outer
+
+
+def _assemble(t: Type, parts: AnyIterator[Any], outer: int = 0) -> Any:
+    """Return the element of the tensors for `_parts`. `outer` counts the dimensions around `t`."""
+    if isinstance(t, StructType):
+        return t.build([_assemble(field, parts, outer) for field in t.fields])
+    if isinstance(t, TensorType):
+        return _assemble(t.item, parts, outer + len(t.shape))
+    if not isinstance(t, ListType):
+        return next(parts)
+    rows = _assemble(t.item, parts, 1)
+    for _ in range(outer):
+        splits = next(parts)
+        rows = tf.nest.map_structure(
+            lambda values, s=splits: tf.RaggedTensor.from_row_splits(values, s, validate=False),
+            rows,
+        )
+    return rows
+
+
+def to_tensorflow(dataset: Dataset) -> Any:
+    element, flavour = dataset._element_type(), _Arrays()
+    dtypes, shapes = zip(*_parts(element), strict=True)
+
+    def generate() -> AnyIterator[tuple[Any, ...]]:
+        with Iterator(dataset, flavour, begin(dataset._step, flavour)) as elements:
+            for value in elements:
+                parts: list[Any] = []
+                map_leaves(parts.append, value)
+                yield tuple(parts)
+
+    # With output_signature, TensorFlow converts each array eagerly, which copies it.
+    flat = tf.data.Dataset.from_generator(generate, output_types=dtypes, output_shapes=shapes)
+    assemble = tf.autograph.experimental.do_not_convert(lambda *p: _assemble(element, iter(p)))
+    result, length = flat.map(assemble), dataset._length()
+    if length == -1:
+        return result
+    cardinality = tf.data.INFINITE_CARDINALITY if length < 0 else length
+    return result.apply(tf.data.experimental.assert_cardinality(cardinality))

@@ -1,0 +1,174 @@
+"""The loader that feeds PyTorch."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch.utils.data import IterableDataset, get_worker_info
+
+from ._columns import Flavour
+from ._errors import StateError, warn
+from ._iterator import Iterator
+from ._ragged import map_leaves
+from ._run import NOTHING, Run, begin
+
+if TYPE_CHECKING:
+    from ._dataset import Dataset
+
+
+class Tensors(Flavour):
+    """Numbers are tensors over the batch's own memory. Strings are lists, as DataLoader's are."""
+
+    keeps_nulls = False
+    converts = True
+
+    def numbers(self, array: NDArray[Any], dtype: str) -> torch.Tensor:
+        if dtype == "bfloat16":
+            return torch.from_numpy(array.view(np.int16)).view(torch.bfloat16)
+        return torch.from_numpy(array.view(np.int64) if array.dtype.kind in "Mm" else array)
+
+    def texts(self, array: NDArray[np.object_]) -> Any:
+        return array.tolist()
+
+
+class _Moving(Iterator):
+    """Moves each tensor to a device, and waits for it."""
+
+    device: torch.device
+
+    def __next__(self) -> Any:
+        return map_leaves(functools.partial(_move, self.device), super().__next__())
+
+
+def _move(device: torch.device, value: Any) -> Any:
+    return value.to(device) if isinstance(value, torch.Tensor) else value
+
+
+class _Sampler:
+    """Lightning calls set_epoch on a loader's sampler."""
+
+    def __init__(self, loader: Loader) -> None:
+        self.set_epoch = loader.set_epoch
+
+
+# The places in a loader's shared memory.
+_STAMP, _EPOCH, _IN_WORKER = range(3)
+
+
+class Loader(IterableDataset[Any]):
+    """A dataset's elements as tensors. It needs no DataLoader. Each `iter()` is the next epoch."""
+
+    def __init__(self, dataset: Dataset, device: str | int | torch.device | None) -> None:
+        self._dataset = dataset
+        self._device = None if device is None else torch.device(device)
+        self._restored: Mapping[str, Any] | None = None  # For the next iter().
+        self._iterated = False  # The dataset's latest run is this epoch's.
+        # A DataLoader's worker counts epochs here, since its own copy of the dataset dies with it.
+        self._shared = torch.tensor([-1, 0, 0], device="cpu").share_memory_()  # type: ignore[no-untyped-call]
+
+    def __len__(self) -> int:
+        return len(self._dataset)
+
+    @property
+    def sampler(self) -> _Sampler:
+        return _Sampler(self)
+
+    def __iter__(self) -> Any:
+        if (worker := get_worker_info()) is not None:
+            return self._iterate_in_worker() if worker.id == 0 else NOTHING
+        self._catch_up()
+        state, self._restored = self._restored, None
+        self._shared[_IN_WORKER] = 0
+        return self._iterator(begin(self._dataset._step, Tensors(), state))
+
+    def _iterator(self, run: Run) -> Iterator:
+        # A dataset of its own, so that a state follows this loader's run and no other's.
+        self._own = type(self._dataset)(self._dataset._step)
+        self._dataset._latest, self._iterated = run, True
+        if self._device is None or self._device.type == "cpu":
+            return Iterator(self._own, Tensors(), run)
+        iterator = _Moving(self._own, Tensors(), run)
+        iterator.device = self._device
+        return iterator
+
+    def _catch_up(self) -> None:
+        """Take over the count of epochs from workers that have run since it last changed here."""
+        epochs = self._dataset._step.epochs
+        if self._shared[_IN_WORKER] and self._shared[_STAMP] >= epochs.stamp:
+            epochs.set(int(self._shared[_EPOCH]))
+
+    def _iterate_in_worker(self) -> Any:
+        warn(
+            "Headrace runs its own threads, so one DataLoader worker runs the whole pipeline and "
+            "copies every batch. Use num_workers=0, or iterate to_torch() directly."
+        )
+        if self._restored is not None:
+            raise StateError(_NO_STATE_IN_WORKERS)
+        epochs, shared = self._dataset._step.epochs, self._shared
+        if epochs.stamp > shared[_STAMP]:
+            shared[_STAMP], shared[_EPOCH] = epochs.stamp, epochs.next
+        epoch = int(shared[_EPOCH])
+        shared[_IN_WORKER], shared[_EPOCH] = 1, epoch + (not epochs.sharded)
+        yield from self._iterator(Run(self._dataset._step, Tensors(), epoch))
+        if shared[_EPOCH] == epoch:
+            shared[_EPOCH] = epoch + 1
+
+    def set_epoch(self, epoch: int) -> None:
+        """Set the epoch that the next `iter()` runs. A restored state of that epoch is kept."""
+        self._dataset.set_epoch(epoch)
+        if self._restored is not None and self._restored["epoch"] != epoch:
+            self._restored = None
+        self._iterated = False
+        self._shared[_STAMP], self._shared[_EPOCH] = self._dataset._step.epochs.stamp, epoch
+
+    def state_dict(self) -> dict[str, Any]:
+        """Return the state after the latest batch. After a whole epoch, it starts the next."""
+        if get_worker_info() is not None or self._shared[_IN_WORKER]:
+            raise StateError(_NO_STATE_IN_WORKERS)
+        if self._iterated:
+            return _onward(self._own._latest_run().state())
+        return self._check(self._restored or self._dataset._step.epochs.next)
+
+    def load_state_dict(self, state: Mapping[str, Any]) -> None:
+        """Make the next `iter()` go on from a state."""
+        self._restored = _onward(self._check({} if isinstance(state, int) else state))
+        self._dataset._step.lineage.default_seed = self._restored["seed"]
+        self.set_epoch(self._restored["epoch"])
+
+    def _check(self, start: int | Mapping[str, Any]) -> dict[str, Any]:
+        return Run(self._dataset._step, Tensors(), start).state()
+
+    def stats(self) -> dict[str, Any]:
+        """Return the statistics of the latest epoch."""
+        return self._dataset.stats()
+
+    def explain(self) -> str:
+        """Return a table of the latest epoch's stages, and say which is the bottleneck."""
+        return self._dataset.explain()
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**self.__dict__, "_iterated": False}
+
+
+_NO_STATE_IN_WORKERS = (
+    "the pipeline runs in a DataLoader's worker, whose position this process cannot know or set. "
+    "Use num_workers=0, or iterate to_torch() directly."
+)
+
+
+def _onward(state: dict[str, Any]) -> dict[str, Any]:
+    """Return a state as it is or, if its epoch has ended, the start of the next."""
+    if not state["finished"]:
+        return state
+    steps = [{"step": step["step"]} for step in state["steps"]]
+    return state | {
+        "epoch": state["epoch"] + 1,
+        "finished": False,
+        "position": None,
+        "steps": steps,
+    }

@@ -1,0 +1,233 @@
+"""Types of elements: as the engine writes them, and as users do."""
+
+from __future__ import annotations
+
+import functools
+import json
+import operator
+from collections.abc import Iterable, Mapping
+from typing import Any, NamedTuple, Union
+
+import numpy as np
+
+from ._errors import PlanError
+
+Type = Union[str, "TensorType", "ListType", "StructType"]  # A string is the name of a dtype.
+
+
+class TensorType(NamedTuple):
+    item: Type
+    shape: tuple[int | None, ...]
+
+
+class ListType(NamedTuple):
+    item: Type
+
+
+class StructType(NamedTuple):
+    fields: tuple[Type, ...]
+    names: tuple[str, ...]
+    is_tuple: bool
+
+    def build(self, values: Iterable[Any]) -> Any:
+        """Return the tuple or dict of a value for each field."""
+        return tuple(values) if self.is_tuple else dict(zip(self.names, values, strict=False))
+
+    def path(self, parent: str, field: int) -> str:
+        return f"{parent}[{field if self.is_tuple else json.dumps(self.names[field])}]"
+
+
+def tuple_type(fields: tuple[Type, ...]) -> StructType:
+    return StructType(fields, (), True)
+
+
+def dict_type(fields: tuple[Type, ...], names: Iterable[object]) -> StructType:
+    keys = []
+    for name in names:
+        if not isinstance(name, str):
+            raise TypeError(f"a dict has the key {name!r}, but its keys must be strings")
+        keys.append(name)
+    return StructType(fields, tuple(keys), False)
+
+
+def tensor_type(item: Type, shape: tuple[int | None, ...]) -> Type:
+    if isinstance(item, TensorType):
+        return TensorType(item.item, shape + item.shape)
+    return TensorType(item, shape) if shape else item
+
+
+def batched_type(row: Type) -> Type:
+    if isinstance(row, StructType):
+        return row._replace(fields=tuple(map(batched_type, row.fields)))
+    return tensor_type(row, (None,))
+
+
+def from_notation(form: Any) -> Type:
+    if isinstance(form, str):
+        return form
+    if "tensor" in form:
+        return TensorType(from_notation(form["tensor"]), tuple(form["shape"]))
+    if "list" in form:
+        return ListType(from_notation(form["list"]))
+    if "tuple" in form:
+        return tuple_type(tuple(map(from_notation, form["tuple"])))
+    entries = dict(form["dict"])
+    return dict_type(tuple(map(from_notation, entries.values())), entries)
+
+
+def to_notation(t: Type) -> Any:
+    if isinstance(t, TensorType):
+        return {"tensor": to_notation(t.item), "shape": t.shape}
+    if isinstance(t, ListType):
+        return {"list": to_notation(t.item)}
+    if isinstance(t, StructType):
+        fields = [to_notation(field) for field in t.fields]
+        return (
+            {"tuple": fields} if t.is_tuple else {"dict": list(zip(t.names, fields, strict=True))}
+        )
+    return t
+
+
+@functools.lru_cache(256)
+def notation_text(t: Type) -> bytes:
+    return json.dumps(to_notation(t), separators=(",", ":")).encode()
+
+
+TEXT = ("string", "bytes")
+_TIME_UNITS = {"s": "s", "ms": "ms", "us": "us", "ns": "ns"} | dict.fromkeys("YMWDhm", "s")
+_ALIASES = {"str": "string", "half": "float16", "long": "int64"}
+
+
+@functools.lru_cache(256)
+def name_of_numpy(dtype: np.dtype[Any]) -> str:
+    """Return the engine's name for a NumPy dtype, or raise TypeError."""
+    if dtype.kind in "UT":
+        return "string"
+    if dtype.kind == "S":
+        return "bytes"
+    if dtype.kind in "Mm" and (unit := _TIME_UNITS.get(np.datetime_data(dtype)[0])):
+        return f"{dtype.name.partition('[')[0]}[{unit}]"
+    if (dtype.kind in "biuf" and dtype.itemsize <= 8 and "float8" not in dtype.name) or (
+        dtype.name == "bfloat16"
+    ):
+        return dtype.name
+    raise TypeError(
+        f"the dtype {dtype} is not supported; use booleans, integers, floats of 16 to 64 bits, "
+        "times, strings or bytes"
+    )
+
+
+def dtype_name(dtype: object) -> str:
+    """Return the engine's name for a dtype: a string, or NumPy's, TensorFlow's or PyTorch's."""
+    framework = type(dtype).__module__.partition(".")[0]
+    if framework == "torch":
+        dtype = str(dtype).removeprefix("torch.")
+    elif framework == "tensorflow":
+        # A TensorFlow string is any bytes, and is read back as bytes.
+        dtype = {"string": "bytes"}.get(name := getattr(dtype, "name", ""), name)
+    if isinstance(dtype, str) and (dtype := _ALIASES.get(dtype, dtype)) in (*TEXT, "bfloat16"):
+        return str(dtype)
+    try:
+        if dtype is None:
+            raise TypeError("a dtype is needed")
+        return name_of_numpy(np.dtype(dtype))  # type: ignore[call-overload]
+    except TypeError as error:
+        raise PlanError(f'{dtype!r} is not a dtype such as "float32": {error}') from None
+
+
+def storage_dtype(name: str) -> np.dtype[Any]:
+    """Return the NumPy dtype that holds the bits of a fixed-width value."""
+    return np.dtype("uint16" if name == "bfloat16" else name)
+
+
+def bfloat16() -> np.dtype[Any]:
+    try:
+        import ml_dtypes
+    except ImportError:
+        raise PlanError(
+            "NumPy has no bfloat16 of its own. Install ml_dtypes, or read with to_torch()."
+        ) from None
+    return np.dtype(ml_dtypes.bfloat16)
+
+
+class TensorSpec:
+    """The shape and dtype of one value of an element. A dimension of None may vary.
+
+    `dtype` is a NumPy dtype, or one of the strings "string", "bytes" and "bfloat16". With `ragged`,
+    the last dimension is a list, which stays ragged in a batch.
+    """
+
+    __slots__ = ("dtype", "ragged", "shape")
+    __module__ = "headrace"
+
+    def __init__(
+        self, shape: Iterable[int | None] | int, dtype: object = "float32", ragged: bool = False
+    ) -> None:
+        try:
+            dims = shape if isinstance(shape, Iterable) else (shape,)
+            self.shape = tuple(None if d is None or d == -1 else operator.index(d) for d in dims)
+            if shape is None or any(d is not None and d < 0 for d in self.shape):
+                raise ValueError
+        except (TypeError, ValueError):
+            raise PlanError(
+                f"the shape {shape!r} must list each dimension, as a size or None: (None, 3)"
+            ) from None
+        if ragged and self.shape[-1:] != (None,):
+            raise PlanError(f"a ragged shape ends with None, and {self.shape} does not")
+        name = dtype_name(dtype)
+        self.dtype: np.dtype[Any] | str = name if name in (*TEXT, "bfloat16") else np.dtype(name)
+        self.ragged = ragged
+
+    def _key(self) -> tuple[tuple[int | None, ...], str, bool]:
+        return self.shape, str(self.dtype), self.ragged
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, TensorSpec) and self._key() == other._key()
+
+    def __hash__(self) -> int:
+        return hash(self._key())
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return TensorSpec, self._key()
+
+    def __repr__(self) -> str:
+        ragged = ", ragged=True" if self.ragged else ""
+        return f"TensorSpec(shape={self.shape}, dtype={str(self.dtype)!r}{ragged})"
+
+
+def spec_of(t: Type, outer: tuple[int | None, ...] = (), ragged: bool = False) -> Any:
+    """Return a type as users see it: TensorSpecs, in the element's structure."""
+    if isinstance(t, StructType):
+        return t.build(spec_of(field, outer, ragged) for field in t.fields)
+    if isinstance(t, TensorType):
+        return spec_of(t.item, outer + t.shape, ragged and t.shape[-1] is None)
+    if isinstance(t, ListType):
+        return spec_of(t.item, (*outer, None), True)
+    return TensorSpec(outer, t, ragged)
+
+
+def type_of_signature(signature: Any) -> Type:
+    """Return the type of an output_signature, whose leaves may also be TensorFlow's specs."""
+    if isinstance(signature, Mapping):
+        return dict_type(tuple(map(type_of_signature, signature.values())), map(str, signature))
+    if isinstance(signature, tuple):
+        return tuple_type(tuple(map(type_of_signature, signature)))
+    if not (hasattr(signature, "shape") and hasattr(signature, "dtype")):
+        raise PlanError(
+            f"output_signature holds {signature!r}; it must be a TensorSpec(shape, dtype), "
+            "or tuples and dicts of them"
+        )
+    ragged = getattr(signature, "ragged", False) or hasattr(signature, "ragged_rank")
+    spec = TensorSpec(signature.shape, signature.dtype, ragged)
+    if spec.ragged:
+        return tensor_type(ListType(str(spec.dtype)), spec.shape[:-1])
+    return tensor_type(str(spec.dtype), spec.shape)
+
+
+def signature_of_parts(types: Any, shapes: Any) -> Any:
+    """Return the output_signature that tf.data's older pair of arguments stands for."""
+    if isinstance(types, Mapping):
+        return {name: signature_of_parts(t, shapes[name]) for name, t in types.items()}
+    if isinstance(types, tuple):
+        return tuple(signature_of_parts(t, s) for t, s in zip(types, shapes, strict=True))
+    return TensorSpec(shapes, types)

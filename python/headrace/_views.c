@@ -1,0 +1,192 @@
+/* The two things that ctypes cannot do for the Python package.
+ *
+ * It wraps the buffers of a record batch as NumPy arrays that each own their own Arrow array, so
+ * that a kept label does not pin the images beside it. In Python that costs over a microsecond for
+ * each column. And it wraps an Arrow stream in a capsule that needs no Python code to be destroyed.
+ *
+ * Python's and NumPy's few functions are declared here, since their ABI is stable: one build then
+ * serves every version. Nothing in this file enters Go, except through the stream's callbacks. */
+#include <stdlib.h>
+#include <sys/types.h>
+
+#include "headrace.h"
+
+typedef struct PyObject PyObject;
+PyObject *PyList_New(ssize_t);
+int PyList_SetItem(PyObject *, ssize_t, PyObject *);
+int PyList_Append(PyObject *, PyObject *);
+PyObject *Py_BuildValue(const char *, ...);
+PyObject *PyBytes_FromStringAndSize(const char *, ssize_t);
+PyObject *PyCapsule_New(void *, const char *, void (*)(PyObject *));
+void *PyCapsule_GetPointer(PyObject *, const char *);
+PyObject *PyErr_NoMemory(void);
+void Py_IncRef(PyObject *);
+void Py_DecRef(PyObject *);
+int PyGILState_Check(void);
+void *PyEval_SaveThread(void);
+void PyEval_RestoreThread(void *);
+
+/* Places in NumPy's table of functions, and the flags of a writable, aligned, C-ordered array. */
+enum { ARRAY_TYPE = 2, NEW_FROM_DESCR = 94, SET_BASE_OBJECT = 282, PLAIN_ARRAY = 0x501 };
+static void **numpy;
+
+int views_init(PyObject *array_api) { return (numpy = PyCapsule_GetPointer(array_api, NULL)) != NULL; }
+
+enum { VALUES, OFFSETS, TEXT, MOST_DIMS = 32 };
+
+/* One array to make. Arrow arrays are numbered in pre-order, and views are sorted by `array`. */
+typedef struct {
+  PyObject *dtype;
+  int32_t array;
+  int32_t buffer; /* VALUES, OFFSETS or TEXT. */
+  int32_t rows;   /* For VALUES, the array whose length is the first dimension. */
+  int32_t ndim;
+  ssize_t dims[MOST_DIMS];
+} view;
+
+typedef struct {
+  int64_t n_arrays, n_views;
+  view *views;
+} recipe;
+
+static struct ArrowArray **list_arrays(struct ArrowArray *array, struct ArrowArray **out) {
+  *out++ = array;
+  for (int64_t i = 0; i < array->n_children; i++) out = list_arrays(array->children[i], out);
+  return out;
+}
+
+static void release_owner(PyObject *capsule) {
+  struct ArrowArray *array = PyCapsule_GetPointer(capsule, NULL);
+  array->release(array);
+  free(array);
+}
+
+static PyObject *move_to_owner(struct ArrowArray *array) {
+  struct ArrowArray *moved = malloc(sizeof *moved);
+  if (!moved) return PyErr_NoMemory();
+  *moved = *array;
+  PyObject *capsule = PyCapsule_New(moved, NULL, release_owner);
+  if (capsule) {
+    array->release = NULL;
+  } else {
+    free(moved);
+  }
+  return capsule;
+}
+
+static PyObject *make_view(const view *v, struct ArrowArray **arrays, PyObject *owner) {
+  const struct ArrowArray *array = arrays[v->array];
+  ssize_t dims[MOST_DIMS];
+  for (int i = 1; i < v->ndim; i++) dims[i] = v->dims[i];
+  dims[0] = v->buffer == VALUES    ? arrays[v->rows]->length
+            : v->buffer == OFFSETS ? array->length + 1
+                                   : ((const int64_t *)array->buffers[1])[array->length];
+  PyObject *(*create)(void *, PyObject *, int, ssize_t *, void *, const void *, int, void *) =
+      numpy[NEW_FROM_DESCR];
+  int (*set_base)(PyObject *, PyObject *) = numpy[SET_BASE_OBJECT];
+  /* Both calls steal a reference. */
+  Py_IncRef(v->dtype);
+  PyObject *result = create(numpy[ARRAY_TYPE], v->dtype, v->ndim, dims, NULL,
+                            array->buffers[v->buffer == TEXT ? 2 : 1], PLAIN_ARRAY, NULL);
+  if (result) {
+    Py_IncRef(owner);
+    set_base(result, owner);
+  }
+  return result;
+}
+
+static int add_nulls(PyObject *list, struct ArrowArray **arrays, int64_t count) {
+  for (int64_t i = 0; i < count; i++) {
+    if (arrays[i]->null_count <= 0) continue;
+    PyObject *bits = PyBytes_FromStringAndSize(arrays[i]->buffers[0], (arrays[i]->length + 7) / 8);
+    PyObject *entry = Py_BuildValue("LLN", (long long)i, (long long)arrays[i]->length, bits);
+    int failed = !entry || PyList_Append(list, entry);
+    Py_DecRef(entry);
+    if (failed) return 0;
+  }
+  return 1;
+}
+
+static int add_views(PyObject *list, struct ArrowArray **arrays, const recipe *r) {
+  PyObject *owner = NULL, *result = list;
+  /* Backwards, so that a child is moved out before its parent is. */
+  for (int64_t i = r->n_views - 1; i >= 0 && result; i--) {
+    const view *v = &r->views[i];
+    if (!owner || v[1].array != v->array) {
+      Py_DecRef(owner);
+      owner = move_to_owner(arrays[v->array]);
+    }
+    result = owner ? make_view(v, arrays, owner) : NULL;
+    if (result) PyList_SetItem(list, i, result);
+  }
+  Py_DecRef(owner);
+  return result != NULL;
+}
+
+/* Consumes a record batch. Returns the recipe's arrays, and after them a tuple (array's number,
+ * length, validity bitmap) for each Arrow array that has nulls. */
+PyObject *views_of(struct ArrowArray *batch, const recipe *r) {
+  struct ArrowArray **arrays = malloc(r->n_arrays * sizeof *arrays);
+  PyObject *list = arrays ? PyList_New(r->n_views) : PyErr_NoMemory();
+  if (list) {
+    list_arrays(batch, arrays);
+    if (!add_nulls(list, arrays, r->n_arrays) || !add_views(list, arrays, r)) {
+      Py_DecRef(list);
+      list = NULL;
+    }
+  }
+  free(arrays);
+  batch->release(batch);
+  return list;
+}
+
+/* Some consumers read a stream while they hold the GIL, which the pipeline's functions need. */
+#define WITHOUT_GIL(call)                                         \
+  struct ArrowArrayStream *inner = stream->private_data;          \
+  void *thread = PyGILState_Check() ? PyEval_SaveThread() : NULL; \
+  int code = (call);                                              \
+  if (thread) PyEval_RestoreThread(thread);                       \
+  return code
+
+static int get_schema(struct ArrowArrayStream *stream, struct ArrowSchema *out) {
+  WITHOUT_GIL(inner->get_schema(inner, out));
+}
+
+static int get_next(struct ArrowArrayStream *stream, struct ArrowArray *out) {
+  WITHOUT_GIL(inner->get_next(inner, out));
+}
+
+static const char *get_last_error(struct ArrowArrayStream *stream) {
+  struct ArrowArrayStream *inner = stream->private_data;
+  return inner->get_last_error(inner);
+}
+
+static void release_stream(struct ArrowArrayStream *stream) {
+  struct ArrowArrayStream *inner = stream->private_data;
+  inner->release(inner);
+  free(inner);
+  stream->release = NULL;
+}
+
+static const char stream_name[] = "arrow_array_stream";
+
+static void destroy_stream(PyObject *capsule) {
+  struct ArrowArrayStream *stream = PyCapsule_GetPointer(capsule, stream_name);
+  if (stream->release) stream->release(stream);
+  free(stream);
+}
+
+/* Consumes a stream, and returns the capsule that __arrow_c_stream__ is to give. */
+PyObject *views_stream_capsule(struct ArrowArrayStream *source) {
+  struct ArrowArrayStream *inner = malloc(sizeof *inner), *outer = malloc(sizeof *outer);
+  PyObject *capsule = inner && outer ? PyCapsule_New(outer, stream_name, destroy_stream) : PyErr_NoMemory();
+  if (capsule) {
+    *inner = *source;
+    *outer = (struct ArrowArrayStream){get_schema, get_next, get_last_error, release_stream, inner};
+  } else {
+    source->release(source);
+    free(inner);
+    free(outer);
+  }
+  return capsule;
+}
