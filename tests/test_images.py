@@ -52,6 +52,12 @@ def test_a_jpeg_scaled_in_the_dct_stays_close_to_pillow(size):
     assert difference(got, pillow(data).resize(got.shape[1::-1], Image.BILINEAR)).mean() < 1.5
 
 
+def test_decoding_in_a_map_of_its_own_never_scales_in_the_dct():
+    data = encode(photo(400, 400), "JPEG")
+    (got,) = hr.Dataset.from_generator(lambda: [data]).map(DECODE()).map(hr.col().resize(100))
+    assert difference(got, pillow(data).resize((100, 100), Image.BILINEAR)).max() <= 1
+
+
 @pytest.mark.parametrize("kind", ["PNG", "JPEG"])
 @pytest.mark.parametrize("shape", [(1, 1), (3, 2000), (2000, 3)])
 def test_extreme_shapes_are_cropped_and_resized_like_any_other(kind, shape):
@@ -133,7 +139,7 @@ def test_a_mask_stays_aligned_with_its_image_and_keeps_its_labels():
         for i, mode in enumerate(["RGB", "index"])
     )
     results = apply_all(steps, [pair] * 30)
-    assert len({got.tobytes() for _, got in results}) == 30
+    assert len({image.tobytes() for image, _ in results}) == 30
     for image, got in results:
         assert set(np.unique(got)) == {0, 15}
         assert np.mean((image[..., 0] > 127) == (got == 15)) > 0.98
