@@ -204,6 +204,47 @@ func TestFloatsBeyondAnIntegerTypeGiveItsNearestEnd(t *testing.T) {
 	require.Equal(t, []uint64{0, 0, 0, 1, 1 << 63, math.MaxUint64}, mem.View[uint64](cast("uint64")))
 }
 
+func TestWithColumnsReplacesInPlaceAndReadsTheOldValues(t *testing.T) {
+	a := newAccount(t)
+	in := table(t, column.FromValues(a, column.Int8, []int8{3}), column.FromValues(a, column.Int8, []int8{5}))
+	out := evaluated(t, a, call("with_columns", call("add", col("x"), col("y")), lit("0.5"), `"names":["sum","x"]`), in)
+	require.Equal(t, `{"x": float64, "y": int8, "sum": int8}`, out.Type.String())
+	require.Equal(t, []float64{0.5}, mem.View[float64](out.Children[0].Data))
+	require.Equal(t, []int8{8}, mem.View[int8](out.Children[2].Data))
+}
+
+func TestNullListsPropagateUntilTheyAreFilled(t *testing.T) {
+	a := newAccount(t)
+	items := column.FromValues(a, column.Float32, []float32{1, 2, 3})
+	items.Valid = mem.Copy(a, []byte{1, 0, 1})
+	rows := lists(a, items, 0, 2, 3, 3)
+	rows.Valid = mem.Copy(a, []byte{1, 0, 1})
+	in, x := table(t, rows), col("x")
+	for text, want := range map[string][3]string{
+		call("add", x, lit("1")):                                   {"[2](2 null )", "null", "[0]()"},
+		call("fill_null", x, lit("7")):                             {"[2](1 7 )", "[0]()", "[0]()"},
+		call("fill_null", x, lit("[8,9]")):                         {"[2](1 null )", "[2](8 9 )", "[0]()"},
+		call("fill_null", x, lit("[]")):                            {"[2](1 null )", "[0]()", "[0]()"},
+		call("is_null", x):                                         {"00", "01", "00"},
+		call("cast", call("length", x), `"dtype":"float32"`):       {"2", "null", "0"},
+		call("fill_null", call("pad_to", x, `"size":2`), lit("5")): {"[2](1 5 )", "[2](5 5 )", "[2](0 0 )"},
+	} {
+		out := evaluated(t, a, text, in)
+		require.Equal(t, want, [3]string{show(out, 0), show(out, 1), show(out, 2)}, text)
+	}
+}
+
+func TestAFieldOfANullStructIsNull(t *testing.T) {
+	a := newAccount(t)
+	inner := table(t, column.FromValues(a, column.Float32, []float32{1, 2})).Retain()
+	inner.Valid = mem.Copy(a, []byte{1, 0})
+	in := table(t, inner)
+	for _, text := range []string{`{"op":"col","path":["x","x"]}`, call("get", col("x"), `"key":"x"`)} {
+		out := evaluated(t, a, text, in)
+		require.Equal(t, []string{"1", "null"}, []string{show(out, 0), show(out, 1)})
+	}
+}
+
 func TestAProgramRunsConcurrently(t *testing.T) {
 	a := newAccount(t)
 	in := table(t, column.FromValues(a, column.Int64, slices.Repeat([]int64{20}, 1000)))
@@ -224,43 +265,4 @@ func TestAProgramRunsConcurrently(t *testing.T) {
 	}
 	group.Wait()
 	require.NoError(t, errors.Join(failures...))
-}
-
-func BenchmarkRun(b *testing.B) {
-	x, int64s := col("x"), column.Scalar(column.Int64)
-	digits := column.TensorOf(column.Scalar(column.Uint8), 28, 28)
-	for _, c := range []struct {
-		name, text string
-		in         *column.Type
-		rows       int
-	}{
-		{"scale", call("div", call("cast", x, `"dtype":"float32"`), lit("255")), digits, 256},
-		{"cast", call("cast", x, `"dtype":"float32"`), digits, 256},
-		{"increment256", call("add", x, lit("1")), int64s, 256},
-		{"increment", call("add", x, lit("1")), int64s, 8192},
-		{"log1p", call("log1p", call("maximum", call("fill_null", x, lit("0")), lit("0"))), column.Scalar(column.Int32), 8192},
-		{"modulo", call("mod", x, lit("1000")), int64s, 8192},
-		{"bucketize", call("bucketize", x, `"boundaries":[1,2,4,8,16,32,64,128,256,512]`), int64s, 8192},
-		{"hash_bucket", call("hash_bucket", x, `"buckets":1000`), int64s, 8192},
-		{"stack", call("stack", slices.Repeat([]string{x}, 13)...), column.Scalar(column.Int32), 8192},
-	} {
-		b.Run(c.name, func(b *testing.B) {
-			a := newAccount(b)
-			values := column.Make(a, c.in, c.rows)
-			data := values.Flat().Data.Bytes
-			clear(data)
-			for i := 0; i < len(data); i += itemOf(c.in).Kind.Width() {
-				data[i] = byte(i * i / 7)
-			}
-			in := table(b, values)
-			p := compiled(b, c.text, in.Type)
-			for b.Loop() {
-				out, err := p.Run(a, in, nil, nil)
-				if err != nil {
-					b.Fatal(err)
-				}
-				out.Release()
-			}
-		})
-	}
 }
