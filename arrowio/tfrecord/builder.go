@@ -15,6 +15,7 @@ import (
 // little-endian, as Arrow's memory is on every supported processor.
 type builder struct {
 	feature []byte     // The current record's tf.train.Feature; empty if it has none.
+	stored  bool       // The current row's number is in data already.
 	scalar  listKind   // Set if a row is one number.
 	data    mem.Buffer // Allocated ahead; used says how much is filled.
 	used    int
@@ -38,48 +39,6 @@ func (b *builder) init(f *field, a *mem.Account, rows int) {
 		b.offsets = a.Alloc(8 * (rows + 1))
 		mem.View[int64](b.offsets)[0] = 0
 	}
-}
-
-// addScalar is the quick way with one packed number. It reports whether the feature was that.
-func (b *builder) addScalar(row int) bool {
-	f := b.feature
-	if len(f) < 5 || len(f) > 14 {
-		return false
-	}
-	lengths := uint32(len(f)-2)<<8 | uint32(firstTag)<<16 | uint32(len(f)-4)<<24
-	if binary.LittleEndian.Uint32(f) != lengths|uint32(b.scalar)<<3|uint32(protowire.BytesType) {
-		return false
-	}
-	switch b.scalar {
-	case floatList:
-		if len(f) != 8 {
-			return false
-		}
-		binary.LittleEndian.PutUint32(b.data.Bytes[4*row:], binary.LittleEndian.Uint32(f[4:]))
-		return true
-	case int64List:
-		value, ok := wholeVarint(f[4:])
-		binary.LittleEndian.PutUint64(b.data.Bytes[8*row:], value)
-		return ok
-	}
-	return false
-}
-
-// wholeVarint reads a varint that must take all of data. Up to 8 bytes, it has no branch
-// that depends on the length, which in real data is unpredictable.
-func wholeVarint(data []byte) (value uint64, ok bool) {
-	if len(data) > 8 || cap(data) < 8 {
-		value, n := protowire.ConsumeVarint(data)
-		return value, n == len(data)
-	}
-	const more = 0x8080808080808080
-	mask := ^uint64(0) >> ((64 - 8*len(data)) & 63)
-	word := binary.LittleEndian.Uint64(data[:8]) & mask
-	value = word &^ more
-	value = value&0x007f007f007f007f | value&0x7f007f007f007f00>>1
-	value = value&0x00003fff00003fff | value&0x3fff00003fff0000>>2
-	value = value&0x000000000fffffff | value&0x0fffffff00000000>>4
-	return value, word&more == more&(mask>>8)
 }
 
 // rewind forgets any values from the start of a row on.
@@ -193,7 +152,7 @@ func (b *builder) addVarints(packed []byte) bool {
 // blank gives a row empty or zero values, in place of any that it has.
 func (b *builder) blank(row int) {
 	b.rewind(row)
-	if b.feature = nil; b.count < 0 {
+	if b.feature, b.stored = nil, false; b.count < 0 {
 		mem.View[int64](b.offsets)[row+1] = int64(b.values)
 	}
 	zero := make([]byte, b.elem.Kind.Width())

@@ -53,66 +53,51 @@ func nextField(message []byte) (number protowire.Number, typ protowire.Type, val
 	return number, typ, value, message[max(n, 0):], n >= 0
 }
 
-// parse finds every feature before it reads any, because the last entry of a name wins.
+// parse finds every feature before it reads any list, because the last entry of a name wins.
 func (p *parser) parse(example []byte, row int) error {
 	for len(example) > 0 {
 		number, typ, features, rest, ok := nextField(example)
-		if !ok || number == 1 && (typ != protowire.BytesType || !p.locate(features)) {
+		if !ok || number == 1 && (typ != protowire.BytesType || !p.locate(features, row)) {
 			return errMalformed
 		}
 		example = rest
 	}
 	for i := range p.builders {
 		b := &p.builders[i]
-		if !b.addScalar(row) {
+		if !b.stored {
 			if err := b.addRow(row); err != nil {
 				return err
 			}
 		}
-		b.feature = nil
+		b.feature, b.stored = b.feature[:0], false
 	}
 	return nil
 }
 
 // locate hands each wanted entry's Feature to its builder.
-func (p *parser) locate(features []byte) bool {
-	for len(features) > 0 {
-		name, feature, size := shortEntry(features)
-		if size > 0 {
-			features = features[size:]
-		} else {
-			number, typ, entry, rest, ok := nextField(features)
-			if features = rest; ok && number != 1 {
-				continue
-			}
-			if !ok || typ != protowire.BytesType {
-				return false
-			}
-			if name, feature, ok = anyEntry(entry); !ok {
-				return false
-			}
+func (p *parser) locate(features []byte, row int) bool {
+	for {
+		if features = p.quickEntries(features, row); len(features) == 0 {
+			return true
 		}
-		if i, _, _, _ := p.names.probe(name); i >= 0 {
-			p.builders[i].feature = feature
+		number, typ, entry, rest, ok := nextField(features)
+		if features = rest; ok && number != 1 {
+			continue
+		}
+		if !ok || typ != protowire.BytesType {
+			return false
+		}
+		name, feature, ok := splitEntry(entry)
+		if !ok {
+			return false
+		}
+		if i, _ := p.names.probe(name); i >= 0 {
+			p.builders[i].feature, p.builders[i].stored = feature, false
 		}
 	}
-	return true
 }
 
-// shortEntry reads an entry as writers lay it out, if it is under 128 bytes. Otherwise size is 0.
-func shortEntry(features []byte) (name, feature []byte, size int) {
-	if len(features) < 6 || features[0] != firstTag || features[2] != firstTag {
-		return nil, nil, 0
-	}
-	size, nameEnd := 2+int(features[1]), 4+int(features[3])
-	if size >= 130 || size > len(features) || nameEnd+2 > size ||
-		features[nameEnd] != secondTag || nameEnd+2+int(features[nameEnd+1]) != size {
-		return nil, nil, 0
-	}
-	return features[4:nameEnd], features[nameEnd+2 : size], size
-}
-
-func anyEntry(entry []byte) (name, feature []byte, ok bool) {
+func splitEntry(entry []byte) (name, feature []byte, ok bool) {
 	for len(entry) > 0 {
 		number, typ, value, rest, ok := nextField(entry)
 		switch {

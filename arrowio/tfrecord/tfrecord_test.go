@@ -18,6 +18,7 @@ import (
 
 	"headrace/arrowio/format"
 	"headrace/arrowio/format/formattest"
+	"headrace/arrowio/mem"
 )
 
 type values = map[string]any
@@ -267,20 +268,42 @@ func TestBadFeaturesAreRefused(t *testing.T) {
 }
 
 func TestNamesThatDifferInAnyByteAreToldApart(t *testing.T) {
-	var names []string
+	var features []Feature
+	var entries, strangers [][]byte
+	want := values{}
 	for n := range 40 {
-		names = append(names, strings.Repeat("a", n))
-		for i := range n {
-			names = append(names, strings.Repeat("a", i)+"b"+strings.Repeat("a", n-i-1))
+		for i := range n + 1 {
+			name := (strings.Repeat("a", i) + "\x00" + strings.Repeat("a", n))[:n]
+			want[name] = int64(len(features))
+			entries, strangers = append(entries, entry(name, ints(int64(len(features))))), append(strangers, entry(name+"c", ints(0)))
+			features = append(features, Feature{Name: name, Dtype: "int64"})
 		}
 	}
-	table := newNameTable(names)
-	for want, name := range names {
-		got, _, _, _ := table.probe([]byte(name))
-		require.Equal(t, want, got, name)
-		got, _, _, _ = table.probe([]byte(name + "c"))
-		require.Equal(t, -1, got, name)
-	}
+	spec, err := json.Marshal(features)
+	require.NoError(t, err)
+	assert.Equal(t, formattest.Records{{Values: want}}, read(t, string(spec), frame(example(append(entries, strangers...)...))))
+}
+
+// FuzzQuickEntries compares the quick way with the general one, which a buffer with no spare
+// capacity falls back on.
+func FuzzQuickEntries(f *testing.F) {
+	f.Add(example(entry("i", ints(1<<55)), entry("f", floats(1)), entry("ids", ints(3)), entry("i", ints(300))))
+	f.Add(example(entry("f", ints(1)), entry("f", floats(2)), entry("i", ints(1)), entry("i", ints(-1)), entry("b", texts("x"))))
+	parsed, err := compile(everyKind)
+	require.NoError(f, err)
+	f.Fuzz(func(t *testing.T, data []byte) {
+		var results [2]formattest.Records
+		for i, record := range [][]byte{slices.Clip(data), append(slices.Clip(data), bytes.Repeat([]byte{0x0a}, lookahead)...)[:len(data)]} {
+			p := newParser(parsed.(*dataset), new(mem.Account), 1)
+			var failures []format.Failure
+			if err := p.parse(record, 0); err != nil {
+				p.abandon(0)
+				failures = []format.Failure{{Err: err}}
+			}
+			format.Deliver(&results[i], p.finish(1), failures)
+		}
+		require.Equal(t, fmt.Sprint(results[0]), fmt.Sprint(results[1])) // As text, since NaN differs from itself.
+	})
 }
 
 func TestUsualNamesAreWanted(t *testing.T) {
