@@ -22,7 +22,7 @@ from ._types import (
     to_notation,
     type_of_signature,
 )
-from .expressions import Expr, to_plan
+from .expressions import Expr, to_plan, with_columns_plan
 
 if TYPE_CHECKING:
     import torch
@@ -123,6 +123,14 @@ class Dataset:
             )
         function = Function("map", fn, declared, sequential=num_parallel_calls in (None, 1))
         return self._then("map", function, **parallel)
+
+    def with_columns(self, **expressions: Expr) -> Dataset:
+        """Add entries to each dict, or replace them. Every expression sees the dict as it was."""
+        return self._then("map", expressions=with_columns_plan(expressions))
+
+    def select(self, *names: str) -> Dataset:
+        """Keep these entries of each dict, in this order. A reader then skips the others."""
+        return self._then("select", names=names)
 
     def filter(self, fn: Callable[..., Any] | Expr) -> Dataset:
         """Keep the elements for which a function or an expression is true."""
