@@ -9,7 +9,9 @@ package cabi
 import "C"
 
 import (
+	"bytes"
 	"errors"
+	"fmt"
 	"math"
 	"unsafe"
 
@@ -20,7 +22,8 @@ import (
 )
 
 // Export consumes rows, which column.Own returned, and fills the struct ArrowArray at out with
-// their record batch. With byteBooleans, a bool takes a byte, as in the extension type arrow.bool8.
+// their record batch. With byteBooleans the layout is NumPy's: a bool takes a byte, as in the
+// extension type arrow.bool8, and a date takes 64 bits.
 func Export(a *mem.Account, rows column.Column, byteBooleans bool, out unsafe.Pointer) error {
 	if rows.Type.Kind != column.Struct {
 		rows = column.Column{Type: recordType(rows.Type), Len: rows.Len, Children: []column.Column{rows}}
@@ -30,6 +33,12 @@ func Export(a *mem.Account, rows column.Column, byteBooleans bool, out unsafe.Po
 		rows.Release()
 		return errors.New("a batch holds more than 2^31 - 1 values of tensors whose shape is not declared, which " +
 			"Arrow cannot describe. Declare the shape with output_signature=, or use a smaller batch")
+	}
+	if !byteBooleans {
+		if err := checkDates(a, &rows); err != nil {
+			rows.Release()
+			return err
+		}
 	}
 	var links **C.struct_ArrowArray
 	nodes := C.export_allocate(C.int64_t(count), mem.GiveFunction(), &links)
@@ -63,6 +72,31 @@ func countArrays(c *column.Column) (count int, fits bool) {
 	return count, fits
 }
 
+// checkDates makes sure that every date fits Arrow's 32 bits. NumPy's NaT becomes a null.
+func checkDates(a *mem.Account, c *column.Column) error {
+	for i := range c.Children {
+		if err := checkDates(a, &c.Children[i]); err != nil {
+			return err
+		}
+	}
+	if c.Type.Unit != "D" {
+		return nil
+	}
+	for row, days := range mem.View[int64](c.Data) {
+		switch {
+		case days == int64(int32(days)) || c.IsNull(row):
+		case days != column.NotATime:
+			return fmt.Errorf("a date is %d days from 1970, which Arrow's date32 cannot hold. Cast it to int64", days)
+		default:
+			if !c.Valid.Present() {
+				c.Valid = mem.Copy(a, bytes.Repeat([]byte{1}, c.Len))
+			}
+			c.Valid.Bytes[row] = 0
+		}
+	}
+	return nil
+}
+
 type exporter struct {
 	account      *mem.Account
 	byteBooleans bool
@@ -92,6 +126,9 @@ func (e *exporter) fill(node *C.export_node, c *column.Column) {
 	case kind == column.Bool && !e.byteBooleans:
 		e.shape(node, c.Len, 2, 0)
 		node.buffers[1] = e.packBits(c.Data)
+	case c.Type.Unit == "D" && !e.byteBooleans:
+		e.shape(node, c.Len, 2, 0)
+		node.buffers[1] = e.narrow(c.Data)
 	case kind.Width() > 0:
 		e.shape(node, c.Len, 2, 0)
 		node.buffers[1] = c.Data.Detach()
@@ -129,7 +166,7 @@ func (e *exporter) packBits(bytes mem.Buffer) unsafe.Pointer {
 	return bits.Detach()
 }
 
-// narrow consumes 64-bit offsets, and returns detached 32-bit ones.
+// narrow consumes 64-bit offsets or dates, and returns detached 32-bit ones.
 func (e *exporter) narrow(offsets mem.Buffer) unsafe.Pointer {
 	defer offsets.Release()
 	wide := mem.View[int64](offsets)

@@ -66,7 +66,16 @@ func field(name string, t *column.Type, byteBooleans bool) arrow.Field {
 	case column.BFloat16:
 		f.Metadata = tagged(kindKey, "bfloat16")
 	case column.Datetime:
-		f.Type = &arrow.TimestampType{Unit: timeUnits[t.Unit]}
+		f.Type = &arrow.TimestampType{Unit: timeUnits[t.Unit], TimeZone: t.Zone}
+		if t.Unit == "D" && byteBooleans {
+			f.Type, f.Metadata = arrow.PrimitiveTypes.Int64, tagged(kindKey, "days")
+		} else if t.Unit == "D" {
+			f.Type = arrow.FixedWidthTypes.Date32
+		}
+	case column.Decimal:
+		f.Type = &arrow.Decimal128Type{Precision: int32(t.Precision), Scale: int32(t.Scale)}
+	case column.WideDecimal:
+		f.Type = &arrow.Decimal256Type{Precision: int32(t.Precision), Scale: int32(t.Scale)}
 	case column.Timedelta:
 		f.Type = &arrow.DurationType{Unit: timeUnits[t.Unit]}
 	case column.List:

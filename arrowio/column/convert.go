@@ -9,7 +9,7 @@ import (
 )
 
 // Convert returns c's rows as type t, or a RowError for a row that would lose something.
-// A dict's fields are matched by name.
+// A dict's fields are matched by name. A time keeps its count from 1970 in UTC, whatever the zones.
 func Convert(a *mem.Account, c *Column, t *Type) (Column, error) {
 	switch from := c.Type; {
 	case from == t:
@@ -18,6 +18,10 @@ func Convert(a *mem.Account, c *Column, t *Type) (Column, error) {
 		return Nulls(a, t, c.Len), nil
 	case from.Kind.Numeric() && t.Kind.Numeric():
 		return convertNumbers(a, c, t)
+	case from.Kind == t.Kind && from.Unit != "":
+		return convertTimes(a, c, t)
+	case t.Kind.IsDecimal() && (from.Kind.IsDecimal() || from.Kind.Signed() || from.Kind.Unsigned()):
+		return convertDecimals(a, c, t)
 	case from.Kind == Struct && t.Kind == Struct && from.Tuple == t.Tuple && len(from.Fields) == len(t.Fields):
 		return convertFields(a, c, t)
 	case from.Kind == t.Kind && from.Elem != nil && len(from.Shape) == len(t.Shape):

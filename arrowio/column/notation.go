@@ -12,7 +12,7 @@ import (
 // Notation returns the JSON that stands for t in plans and states:
 //
 //	"int64"    "string"    "datetime64[ns]"    {"list":T}    {"tensor":T,"shape":[null,3]}
-//	{"tuple":[T,T]}    {"dict":[["name",T]]}
+//	{"tuple":[T,T]}    {"dict":[["name",T]]}    "datetime64[us, UTC]"    "decimal(9, 2)"
 func (t *Type) Notation() string { return t.notation }
 
 // MarshalJSON returns the type's notation.
@@ -37,14 +37,20 @@ func (t *Type) format() string {
 		}
 		return `{"dict":[` + strings.Join(parts, ",") + `]}`
 	}
-	return `"` + t.String() + `"`
+	name, _ := json.Marshal(t.String())
+	return string(name)
 }
 
 // String describes t for a message, as in {"image": uint8[?, ?, 3], "label": int64}.
 func (t *Type) String() string {
 	switch t.Kind {
 	case Datetime, Timedelta:
+		if t.Zone != "" {
+			return t.Kind.String() + "[" + t.Unit + ", " + t.Zone + "]"
+		}
 		return t.Kind.String() + "[" + t.Unit + "]"
+	case Decimal, WideDecimal:
+		return fmt.Sprintf("decimal(%d, %d)", t.Precision, t.Scale)
 	case List:
 		return "list<" + t.Elem.String() + ">"
 	case Tensor:
@@ -93,18 +99,26 @@ func (d *Declared) UnmarshalJSON(text []byte) (err error) {
 
 // ParseScalar returns the type that a name such as float32 or datetime64[ms] stands for.
 func ParseScalar(name string) (*Type, error) {
+	var precision, scale int
+	if _, err := fmt.Sscanf(name, "decimal(%d,%d)", &precision, &scale); err == nil && strings.HasSuffix(name, ")") {
+		return CheckedDecimal(precision, scale)
+	}
 	base, unit, timed := strings.Cut(strings.TrimSuffix(name, "]"), "[")
+	unit, zone, zoned := strings.Cut(unit, ",")
 	for k := Bool; k <= Bytes; k++ {
 		switch isTime := k == Datetime || k == Timedelta; {
-		case base != k.String() || timed != isTime:
+		case base != k.String() || timed != isTime || k.IsDecimal() || zoned && k != Datetime:
 		case !timed:
 			return Scalar(k), nil
-		case unit == "s" || unit == "ms" || unit == "us" || unit == "ns":
+		case unit == "D" && k == Datetime && !zoned:
 			return TimeOf(k, unit), nil
+		case unit == "s" || unit == "ms" || unit == "us" || unit == "ns":
+			return intern(Type{Kind: k, Unit: unit, Zone: strings.TrimSpace(zone)}), nil
 		}
 	}
 	return nil, fmt.Errorf("%q is not a dtype; use bool, int8 to int64, uint8 to uint64, float16, bfloat16, "+
-		"float32, float64, string, bytes, or datetime64 or timedelta64 with [s], [ms], [us] or [ns]", name)
+		"float32, float64, string, bytes, decimal(precision, scale), datetime64[D], "+
+		"or datetime64 or timedelta64 with [s], [ms], [us] or [ns]", name)
 }
 
 // ParseType reads a type's notation.

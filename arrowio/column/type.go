@@ -16,7 +16,7 @@ import (
 // A Kind is the outermost shape of a type.
 type Kind uint8
 
-// The kinds. Those up to Timedelta have a fixed width.
+// The kinds. Those up to WideDecimal have a fixed width.
 const (
 	Bool Kind = iota
 	Int8
@@ -31,8 +31,10 @@ const (
 	BFloat16
 	Float32
 	Float64
-	Datetime
+	Datetime // An int64 count of Unit since 1970, for days too.
 	Timedelta
+	Decimal     // A little-endian integer of 128 bits, in two's complement, times 10^-Scale.
+	WideDecimal // The same in 256 bits, for more than 38 digits.
 	String
 	Bytes
 	List
@@ -48,6 +50,7 @@ var kinds = [...]struct {
 	Uint8: {"uint8", 1}, Uint16: {"uint16", 2}, Uint32: {"uint32", 4}, Uint64: {"uint64", 8},
 	Float16: {"float16", 2}, BFloat16: {"bfloat16", 2}, Float32: {"float32", 4}, Float64: {"float64", 8},
 	Datetime: {"datetime64", 8}, Timedelta: {"timedelta64", 8},
+	Decimal: {"decimal", 16}, WideDecimal: {"decimal", 32},
 	String: {"string", 0}, Bytes: {"bytes", 0},
 	List: {"list", 0}, Tensor: {"tensor", 0}, Struct: {"struct", 0},
 }
@@ -69,6 +72,9 @@ func (k Kind) Unsigned() bool { return Uint8 <= k && k <= Uint64 }
 // Float reports whether k is a floating-point number.
 func (k Kind) Float() bool { return Float16 <= k && k <= Float64 }
 
+// IsDecimal reports whether k is a decimal of either width.
+func (k Kind) IsDecimal() bool { return k == Decimal || k == WideDecimal }
+
 // Unknown stands for a dimension that may differ from row to row.
 const Unknown = -1
 
@@ -76,11 +82,14 @@ const Unknown = -1
 // same pointer.
 type Type struct {
 	Kind   Kind
-	Unit   string  // Of a Datetime or Timedelta: s, ms, us or ns.
+	Unit   string  // Of a Datetime or Timedelta: s, ms, us or ns; of a Datetime also D.
+	Zone   string  // Of a Datetime, which then counts from 1970 in UTC.
 	Elem   *Type   // Of a List or Tensor.
 	Shape  []int   // Of a Tensor, which has at least one dimension.
 	Fields []Field // Of a Struct.
 	Tuple  bool    // The struct is a tuple, and its fields are named 0, 1 and so on.
+
+	Precision, Scale int // Of a decimal: its digits in all, and after the point.
 
 	notation string
 }
@@ -101,7 +110,9 @@ func intern(t Type) *Type {
 
 var scalars = func() (types [Bytes + 1]*Type) {
 	for k := range types {
-		types[k] = intern(Type{Kind: Kind(k)})
+		if !Kind(k).IsDecimal() {
+			types[k] = intern(Type{Kind: Kind(k)})
+		}
 	}
 	return types
 }()
@@ -111,6 +122,22 @@ func Scalar(k Kind) *Type { return scalars[k] }
 
 // TimeOf returns a Datetime or Timedelta type.
 func TimeOf(k Kind, unit string) *Type { return intern(Type{Kind: k, Unit: unit}) }
+
+// ZonedTime returns the Datetime type of a time zone, or of none if zone is empty.
+func ZonedTime(unit, zone string) *Type { return intern(Type{Kind: Datetime, Unit: unit, Zone: zone}) }
+
+// MaxPrecision is the most digits that a decimal can have.
+const MaxPrecision = 76
+
+// DecimalOf returns the type of decimals with 1 to MaxPrecision digits. Its kind is Decimal up to
+// 38 digits, and WideDecimal beyond.
+func DecimalOf(precision, scale int) *Type {
+	kind := Decimal
+	if precision > 38 {
+		kind = WideDecimal
+	}
+	return intern(Type{Kind: kind, Precision: precision, Scale: scale})
+}
 
 // ListOf returns the type of lists of any length, which stay ragged in a batch.
 func ListOf(elem *Type) *Type { return intern(Type{Kind: List, Elem: elem}) }
