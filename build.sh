@@ -9,6 +9,8 @@ source "$root/scripts/setup.sh"
 source "$root/scripts/libraries.sh"
 # shellcheck source=scripts/checks.sh
 source "$root/scripts/checks.sh"
+# shellcheck source=scripts/gpu.sh
+source "$root/scripts/gpu.sh"
 
 usage() {
 	cat <<-'TEXT'
@@ -19,6 +21,7 @@ usage() {
 		                                   run the tests; all of them by default
 		  lint [go|python...]              run the format checks, linters and type checker
 		  bench [WORKLOAD...] [OPTION...]  compare with tf.data, DataLoader and webdataset
+		  gpu WHEEL [OPTION...]            run the GPU tests and benchmark from a wheel; needs no Go
 		  lib [--strip] [FOLDER]           build the shared libraries; into python/headrace by default
 		  wheel                            write a self-contained wheel and an sdist to dist/
 
@@ -67,6 +70,7 @@ case $command in
 demo | bench | wheel) "$command" "$@" ;;
 lib) build_libraries "$@" ;;
 test) run_tests "$@" ;;
+gpu) run_on_gpu "$@" ;;
 lint) run_linters "$@" ;;
 help | -h | --help) usage ;;
 *)

@@ -39,6 +39,7 @@ func iteratorOpen(dataset C.hr_dataset, text *C.char, out *C.hr_iterator, cerr *
 			State        *json.RawMessage `json:"state"`
 			DefaultSeed  *int64           `json:"default_seed"`
 			ByteBooleans bool             `json:"byte_booleans"`
+			HeldMemory   bool             `json:"held_memory"`
 			ChunkRows    int              `json:"chunk_rows"`
 		}
 		if out == nil {
@@ -49,7 +50,9 @@ func iteratorOpen(dataset C.hr_dataset, text *C.char, out *C.hr_iterator, cerr *
 				return invalid("the options are not valid: %s", err)
 			}
 		}
-		start := core.Start{Epoch: options.Epoch, DefaultSeed: options.DefaultSeed, ChunkRows: options.ChunkRows}
+		start := core.Start{
+			Epoch: options.Epoch, DefaultSeed: options.DefaultSeed, HeldMemory: options.HeldMemory, ChunkRows: options.ChunkRows,
+		}
 		if options.State != nil {
 			if start.State, err = core.ParseState(*options.State); err != nil {
 				return err

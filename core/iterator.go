@@ -17,6 +17,7 @@ type Start struct {
 	Epoch       int64
 	DefaultSeed *int64 // Replaces the dataset's.
 	State       *State // Overrides both.
+	HeldMemory  bool   // See mem.Account.TakesHeld.
 	ChunkRows   int    // If positive, the most elements in any chunk. It never changes the output.
 }
 
@@ -41,7 +42,7 @@ type Iterator struct {
 	clock     tune.Clock
 	oldest    Point // Before the first of delivered.
 	delivered []delivered
-	finished  bool
+	outcome   error // Why Next will give no more, unless that is Close.
 }
 
 type delivered struct {
@@ -55,18 +56,18 @@ func NewIterator(root *Node, start Start) (*Iterator, error) {
 	if err != nil {
 		return nil, err
 	}
-	run := newRun(root, start.ChunkRows)
+	run := newRun(root, start)
 	for i, n := range shapingSteps(root) {
 		if start.State != nil {
 			run.signatures[n].saved = start.State.Steps[i].Returns.Type
 		}
 	}
-	it := &Iterator{Run: run, root: root.Retain(), start: state, oldest: PointAt(state.Position), finished: state.Finished}
+	it := &Iterator{Run: run, root: root.Retain(), start: state, oldest: PointAt(state.Position)}
 	it.scope = Scope{Run: run, Stage: &tune.Stage{}, Seed: uint64(state.Seed), Epoch: uint64(state.Epoch), Ahead: run.Optimize}
 	it.scope.Context, run.abort = context.WithCancelCause(context.Background())
 	run.Host.stopped, it.stop = context.WithCancelCause(context.Background())
 	if state.Finished {
-		it.ended = io.EOF
+		it.ended, it.outcome = io.EOF, io.EOF
 	}
 	return it, nil
 }
@@ -92,14 +93,14 @@ func valueOr[T any](given *T, otherwise T) T {
 	return *given
 }
 
-func newRun(root *Node, chunkRows int) *Run {
+func newRun(root *Node, start Start) *Run {
 	run := &Run{
-		Memory:      &mem.Account{},
+		Memory:      &mem.Account{TakesHeld: start.HeldMemory},
 		MemoryLimit: valueOr(root.Options.MemoryLimit, tune.DefaultMemoryLimit()),
 		Threads:     valueOr(root.Options.Threads, tune.DefaultThreads()),
 		Optimize:    valueOr(root.Options.Optimize, true),
 		Host:        Host{events: newMailbox[Event]()},
-		chunkRows:   chunkRows,
+		chunkRows:   start.ChunkRows,
 		stages:      map[*Node]*tune.Stage{},
 		signatures:  map[*Node]*Signature{},
 	}
@@ -179,8 +180,10 @@ func (it *Iterator) record(asked time.Time, c *Chunk, err error) {
 	it.mu.Lock()
 	defer it.mu.Unlock()
 	it.clock.Waited(asked, time.Now())
-	it.finished = errors.Is(err, io.EOF)
 	if c == nil {
+		if !errors.Is(err, ErrTimeout) && !errors.Is(err, ErrClosed) {
+			it.outcome = err
+		}
 		return
 	}
 	if it.delivered = append(it.delivered, delivered{c.Mark, c.Len()}); len(it.delivered) > MostUnread {
@@ -190,12 +193,13 @@ func (it *Iterator) record(asked time.Time, c *Chunk, err error) {
 }
 
 // State returns the state after all but the last unread of the elements that Next has returned.
-// A failed element counts as one, and so does the end.
+// A failed element counts as one, and so does the end or a final error.
 func (it *Iterator) State(unread int) (State, error) {
 	it.mu.Lock()
 	defer it.mu.Unlock()
 	state, point := it.start, it.oldest
-	if state.Finished = it.finished && (unread == 0 || it.start.Finished); it.finished && unread > 0 {
+	state.Finished = it.start.Finished || errors.Is(it.outcome, io.EOF) && unread == 0
+	if it.outcome != nil && unread > 0 {
 		unread--
 	}
 	for i := len(it.delivered) - 1; i >= 0 && unread >= 0; i-- {

@@ -157,6 +157,7 @@ typedef uint64_t hr_iterator;
  *   state           what hr_iterator_state returned, to go on from; it holds its own epoch
  *   default_seed    the seed, unless the plan or the state gives one
  *   byte_booleans   true to receive each bool as a byte (arrow.bool8)
+ *   held_memory     true to write batches into the ranges that hr_memory_hold keeps
  *   chunk_rows      the most elements that stages pass at once; it never changes the data */
 hr_status hr_iterator_open(hr_dataset dataset, const char *options, hr_iterator *out,
                            hr_error *error);
@@ -190,7 +191,7 @@ hr_status hr_iterator_stream(hr_iterator iterator, struct ArrowArrayStream *out,
 
 /* Returns the JSON from which a run can go on, in any process and with any number of threads.
  * `unread` is how many of the latest elements the program has received but not used. The end of
- * the data and each failed element count as one. It may reach 64 record batches back. */
+ * the data and each error count as one. It may reach 64 record batches back. */
 hr_status hr_iterator_state(hr_iterator iterator, int64_t unread, char **json, hr_error *error);
 
 /* Return the statistics so far: as a JSON object, and in words. */
@@ -260,8 +261,9 @@ hr_status hr_worker_free(hr_worker worker);
 hr_status hr_memory_usage(int64_t *live_bytes, int64_t *idle_bytes);
 
 /* Gives the page-aligned range around a batch's buffer, and keeps that range mapped until
- * hr_memory_unhold, while later batches reuse it. So it can be page-locked once, as with
- * cudaHostRegister. Returns HR_END for a buffer under 32 KiB, which has no range of its own. */
+ * hr_memory_unhold. Only iterators with "held_memory" reuse it meanwhile, so it can be page-locked
+ * once, as with cudaHostRegister. Returns HR_END for a buffer too small to have a range of its own:
+ * one of 32 KiB or more always has. */
 hr_status hr_memory_hold(const void *buffer, void **base, size_t *size);
 hr_status hr_memory_unhold(void *base);
 

@@ -6,7 +6,10 @@ import (
 )
 
 // An Account counts the bytes that one owner has in use. The zero value is ready.
-type Account struct{ used, peak atomic.Int64 }
+type Account struct {
+	TakesHeld  bool // Prefer the blocks that Hold keeps, which no other account gets.
+	used, peak atomic.Int64
+}
 
 // Used returns the bytes charged now.
 func (a *Account) Used() int64 { return a.used.Load() }
@@ -16,7 +19,7 @@ func (a *Account) Peak() int64 { return a.peak.Load() }
 
 // Alloc returns size bytes, which are not zeroed. It panics with Exhausted if there are none.
 func (a *Account) Alloc(size int) Buffer {
-	data, capacity := take(size)
+	data, capacity := take(size, a.TakesHeld)
 	used := a.used.Add(int64(capacity))
 	for peak := a.peak.Load(); used > peak && !a.peak.CompareAndSwap(peak, used); {
 		peak = a.peak.Load()

@@ -30,7 +30,9 @@ typedef struct {
 } shelf;
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static shelf shelves[CLASSES];
+/* Held blocks are page-locked, and lie apart. A framework copies from such memory without waiting,
+   so only an owner that knows when its copies have finished may be given one. */
+static shelf shelves[CLASSES], held_shelves[CLASSES];
 static block *mapped;
 static size_t live_bytes, idle_bytes;
 static int forked;
@@ -40,8 +42,6 @@ static void note_fork(void) { forked = 1; }
 __attribute__((constructor)) static void watch_forks(void) {
   pthread_atfork(NULL, NULL, note_fork);
 }
-
-int pool_forked(void) { return forked; }
 
 /* Four classes to each doubling, so that a block wastes under a fifth of itself. */
 static int classify(size_t size, size_t *capacity) {
@@ -67,12 +67,12 @@ static block *create(size_t capacity) {
   return base;
 }
 
-void *pool_take(size_t size, size_t *capacity) {
+void *pool_take(size_t size, int takes_held, size_t *capacity) {
   if (size >> 47) return NULL;
   int size_class = classify(size, capacity);
-  shelf *s = &shelves[size_class];
 
   pthread_mutex_lock(&lock);
+  shelf *s = &(takes_held && held_shelves[size_class].idle ? held_shelves : shelves)[size_class];
   block *b = s->idle;
   if (b) {
     s->idle = b->next_idle;
@@ -95,15 +95,29 @@ void *pool_take(size_t size, size_t *capacity) {
   return (char *)b + HEADER;
 }
 
+static void shelve(block *b) {
+  shelf *s = &(b->holds ? held_shelves : shelves)[b->size_class];
+  b->next_idle = s->idle;
+  s->idle = b;
+  s->count++;
+}
+
+/* Moves the idle blocks of a size to the shelves that their holds now call for. */
+static void reshelve(shelf *s) {
+  block *b = s->idle;
+  *s = (shelf){0};
+  for (block *next; b; b = next) {
+    next = b->next_idle;
+    shelve(b);
+  }
+}
+
 void pool_give(void *data) {
   /* The lock may have been taken at the fork, by a thread that the child does not have. */
   if (forked) return;
   block *b = (block *)((char *)data - HEADER);
-  shelf *s = &shelves[b->size_class];
   pthread_mutex_lock(&lock);
-  b->next_idle = s->idle;
-  s->idle = b;
-  s->count++;
+  shelve(b);
   live_bytes -= b->capacity;
   idle_bytes += b->capacity;
   pthread_mutex_unlock(&lock);
@@ -115,10 +129,6 @@ static void clear_shelf(shelf *s, block **doomed) {
   for (size_t recent = s->count - s->low_water; recent > 0; recent--) link = &(*link)->next_idle;
   while (*link) {
     block *b = *link;
-    if (b->holds) {
-      link = &b->next_idle;
-      continue;
-    }
     *link = b->next_idle;
     s->count--;
     idle_bytes -= b->capacity;
@@ -167,7 +177,7 @@ int pool_hold(const void *address, void **base, size_t *size) {
   pthread_mutex_lock(&lock);
   block *b = mapping_of(address);
   if (b) {
-    b->holds++;
+    if (b->holds++ == 0) reshelve(&shelves[b->size_class]);
     *base = b;
     *size = HEADER + b->capacity;
   }
@@ -179,7 +189,7 @@ int pool_unhold(const void *base) {
   pthread_mutex_lock(&lock);
   block *b = mapping_of(base);
   int held = b && b == base && b->holds > 0;
-  if (held) b->holds--;
+  if (held && --b->holds == 0) reshelve(&held_shelves[b->size_class]);
   pthread_mutex_unlock(&lock);
   return held;
 }

@@ -7,7 +7,7 @@ package mem
 // #include "pool.h"
 //
 // typedef struct { void *data; size_t capacity; } taken;
-// static taken take(size_t size) { taken t; t.data = pool_take(size, &t.capacity); return t; }
+// static taken take(size_t size, _Bool held) { taken t; t.data = pool_take(size, held, &t.capacity); return t; }
 import "C"
 
 import (
@@ -28,8 +28,8 @@ func (e Exhausted) Error() string {
 
 var sweeping atomic.Bool
 
-func take(size int) (data unsafe.Pointer, capacity int) {
-	t := C.take(C.size_t(size))
+func take(size int, held bool) (data unsafe.Pointer, capacity int) {
+	t := C.take(C.size_t(size), C._Bool(held))
 	if t.data == nil {
 		panic(Exhausted{size})
 	}

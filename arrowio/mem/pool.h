@@ -3,8 +3,9 @@
 
 #include <stddef.h>
 
-/* Returns at least `size` bytes, 64-byte aligned and not zeroed, or NULL. */
-void *pool_take(size_t size, size_t *capacity);
+/* Returns at least `size` bytes, 64-byte aligned and not zeroed, or NULL. The block is a held one
+   only with `takes_held`. */
+void *pool_take(size_t size, int takes_held, size_t *capacity);
 
 /* Returns a block. Never enters Go, and does nothing in a forked child. */
 void pool_give(void *data);
@@ -19,7 +20,5 @@ int pool_hold(const void *address, void **base, size_t *size);
 
 /* Undoes one pool_hold. Returns 0 if `base` is not held. */
 int pool_unhold(const void *base);
-
-int pool_forked(void);
 
 #endif

@@ -40,6 +40,7 @@ class Run:
             "epoch" if isinstance(start, int) else "state": start,
             "default_seed": step.lineage.default_seed,
             "byte_booleans": flavour is not ARROW,
+            "held_memory": getattr(flavour, "page_locks", False),
             "chunk_rows": int(os.environ.get("HEADRACE_CHUNK_ROWS", 0)),
         }
         try:
@@ -54,7 +55,8 @@ class Run:
         self._pointers = ctypes.byref(self._batch), ctypes.byref(self._error)
         self._layouts = Layouts(flavour)
         self._host = Host(engine, self._handle, step)
-        self._started = self._streamed = self._finished = self._closed = False
+        self._started = self._streamed = self._finished = self.closed = False
+        self._status = _abi.TIMEOUT  # Of the latest answer, until it has been dealt with.
 
         self.ready = NOTHING  # Elements that have been received, and not yet used.
         self.held_back = 0  # More of them, which are no longer in `ready`.
@@ -63,30 +65,48 @@ class Run:
     def fetch(self) -> bool:
         """Refill `ready`, or return False at the end."""
         if self._receive():
-            batch = self._batch
-            self.ready = self._layouts[batch.type].read(batch, self._pointers[0])
+            self._unpack()
             return True
         self.ready = NOTHING
         return False
 
+    def poll(self) -> bool:
+        """Refill `ready` if that takes no wait. An error or the end is left for `fetch` to meet."""
+        if self._status == _abi.TIMEOUT and self._started and not self.closed:
+            self._ask_for_batch(0)
+        if self._status == _abi.OK:
+            self._unpack()
+            return True
+        return False
+
+    def _unpack(self) -> None:
+        batch, self._status = self._batch, _abi.TIMEOUT
+        self.ready = self._layouts[batch.type].read(batch, self._pointers[0])
+
+    def _ask_for_batch(self, patience_ms: int) -> None:
+        # A batch is still here if Ctrl-C came just as it did.
+        if self._batch.release:
+            self._status = _abi.OK
+            return
+        self._status = self._engine.hr_iterator_next(self._handle, patience_ms, *self._pointers)
+        if self._batch.notices:
+            self._log_notices()
+
     def _receive(self) -> bool:
-        if self._closed:
+        if self.closed:
             return False
         if not self._started:
             self._start()
-        batch, next_batch = self._batch, self._engine.hr_iterator_next
-        # A batch is still here if Ctrl-C came just as it did.
-        while not batch.release:
-            status = next_batch(self._handle, _PATIENCE_MS, *self._pointers)
-            if batch.notices:
-                self._log_notices()
-            if status in (_abi.END, _abi.CLOSED):
-                self._finished = status == _abi.END
-                self.close()
-                return False
-            if status > _abi.TIMEOUT:
-                raise self._exception(status)
-        return True
+        while self._status == _abi.TIMEOUT:
+            self._ask_for_batch(_PATIENCE_MS)
+        if self._status == _abi.OK:
+            return True
+        status, self._status = self._status, _abi.TIMEOUT
+        if status not in (_abi.END, _abi.CLOSED):
+            raise self._exception(status)
+        self._finished = status == _abi.END
+        self.close()
+        return False
 
     def _start(self) -> None:
         self._started = True
@@ -143,6 +163,8 @@ class Run:
         unread = operator.length_hint(self.ready) + self.held_back
         if self._batch.release:
             unread += self._batch.elements
+        elif self._status not in (_abi.OK, _abi.TIMEOUT, _abi.CLOSED):
+            unread += 1
         return self._ask(self._engine.hr_iterator_state, unread)
 
     def stats(self) -> dict[str, Any]:
@@ -159,13 +181,13 @@ class Run:
         """Stop the engine. The user's running calls end on their own threads."""
         if self._engine.hr_iterator_close(self._handle) == _abi.FORKED:
             return
-        self._closed = True
+        self.closed = True
         ready, self.ready = self.ready, NOTHING
         self.held_back += operator.length_hint(ready)
         self._host.stop()
 
     def join(self) -> None:
-        if self._closed:
+        if self.closed:
             self._host.join(time.monotonic() + _JOIN_SECONDS)
 
 

@@ -2,51 +2,20 @@
 
 from __future__ import annotations
 
-import functools
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
 import torch
-from numpy.typing import NDArray
 from torch.utils.data import IterableDataset, get_worker_info
 
-from ._columns import Flavour
-from ._errors import StateError, warn
+from ._devices import Device, DeviceIterator, device_for
+from ._errors import PlanError, StateError, warn
 from ._iterator import Iterator
-from ._ragged import map_leaves
 from ._run import NOTHING, Run, begin
+from ._tensors import Tensors
 
 if TYPE_CHECKING:
     from ._dataset import Dataset
-
-
-class Tensors(Flavour):
-    """Numbers are tensors over the batch's own memory. Strings are lists, as DataLoader's are."""
-
-    keeps_nulls = False
-    converts = True
-
-    def numbers(self, array: NDArray[Any], dtype: str) -> torch.Tensor:
-        if dtype == "bfloat16":
-            return torch.from_numpy(array.view(np.int16)).view(torch.bfloat16)
-        return torch.from_numpy(array.view(np.int64) if array.dtype.kind in "Mm" else array)
-
-    def texts(self, array: NDArray[np.object_]) -> Any:
-        return array.tolist()
-
-
-class _Moving(Iterator):
-    """Moves each tensor to a device, and waits for it."""
-
-    device: torch.device
-
-    def __next__(self) -> Any:
-        return map_leaves(functools.partial(_move, self.device), super().__next__())
-
-
-def _move(device: torch.device, value: Any) -> Any:
-    return value.to(device) if isinstance(value, torch.Tensor) else value
 
 
 class _Sampler:
@@ -65,7 +34,12 @@ class Loader(IterableDataset[Any]):
 
     def __init__(self, dataset: Dataset, device: str | int | torch.device | None) -> None:
         self._dataset = dataset
-        self._device = None if device is None else torch.device(device)
+        target = torch.device("cpu" if device is None else device)
+        if target.type == "cuda" and not torch.cuda.is_available():
+            raise PlanError(f'to_torch: PyTorch finds no CUDA device for "{target}". Use "cpu".')
+        self._device = None if target.type == "cpu" else target
+        self._link: Device | None = None
+        self._flavour = Tensors(page_locks=target.type == "cuda")
         self._restored: Mapping[str, Any] | None = None  # For the next iter().
         self._iterated = False  # The dataset's latest run is this epoch's.
         # A DataLoader's worker counts epochs here, since its own copy of the dataset dies with it.
@@ -84,17 +58,17 @@ class Loader(IterableDataset[Any]):
         self._catch_up()
         state, self._restored = self._restored, None
         self._shared[_IN_WORKER] = 0
-        return self._iterator(begin(self._dataset._step, Tensors(), state))
+        return self._iterator(begin(self._dataset._step, self._flavour, state))
 
     def _iterator(self, run: Run) -> Iterator:
         # A dataset of its own, so that a state follows this loader's run and no other's.
         self._own = type(self._dataset)(self._dataset._step)
         self._dataset._latest, self._iterated = run, True
-        if self._device is None or self._device.type == "cpu":
-            return Iterator(self._own, Tensors(), run)
-        iterator = _Moving(self._own, Tensors(), run)
-        iterator.device = self._device
-        return iterator
+        if self._device is None:
+            return Iterator(self._own, self._flavour, run)
+        # Kept between epochs, with the memory that it has page-locked.
+        self._link = self._link or device_for(self._device)
+        return DeviceIterator(self._own, self._flavour, run, self._link)
 
     def _catch_up(self) -> None:
         """Take over the count of epochs from workers that have run since it last changed here."""
@@ -114,7 +88,7 @@ class Loader(IterableDataset[Any]):
             shared[_STAMP], shared[_EPOCH] = epochs.stamp, epochs.next
         epoch = int(shared[_EPOCH])
         shared[_IN_WORKER], shared[_EPOCH] = 1, epoch + (not epochs.sharded)
-        yield from self._iterator(Run(self._dataset._step, Tensors(), epoch))
+        yield from self._iterator(Run(self._dataset._step, self._flavour, epoch))
         if shared[_EPOCH] == epoch:
             shared[_EPOCH] = epoch + 1
 
@@ -141,7 +115,7 @@ class Loader(IterableDataset[Any]):
         self.set_epoch(self._restored["epoch"])
 
     def _check(self, start: int | Mapping[str, Any]) -> dict[str, Any]:
-        return Run(self._dataset._step, Tensors(), start).state()
+        return Run(self._dataset._step, self._flavour, start).state()
 
     def stats(self) -> dict[str, Any]:
         """Return the statistics of the latest epoch."""
@@ -152,7 +126,7 @@ class Loader(IterableDataset[Any]):
         return self._dataset.explain()
 
     def __getstate__(self) -> dict[str, Any]:
-        return {**self.__dict__, "_iterated": False}
+        return {**self.__dict__, "_iterated": False, "_link": None}
 
 
 _NO_STATE_IN_WORKERS = (
