@@ -9,11 +9,13 @@ from __future__ import annotations
 import datetime
 import os
 from collections.abc import Mapping
+from decimal import Decimal
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from ._decimals import decimals_of, dtype_of_decimals, stored_decimals
 from ._ragged import Ragged
 from ._types import (
     TEXT,
@@ -23,6 +25,7 @@ from ._types import (
     Type,
     bfloat16,
     dict_type,
+    is_decimal,
     name_of_numpy,
     storage_dtype,
     tensor_type,
@@ -104,12 +107,19 @@ def _cast(array: NDArray[Any], found: str, declared: str) -> NDArray[Any]:
     if found == declared or (found, declared) == TEXT:
         return array
     if array.size == 0:
-        return array.astype(object if declared in TEXT else storage_dtype(declared))
+        return np.empty(array.shape, object if declared in TEXT else storage_dtype(declared))
+    if is_decimal(declared) and (is_decimal(found) or "int" in found):
+        exact = decimals_of(array, found) if is_decimal(found) else array.reshape(-1).tolist()
+        return stored_decimals(exact, declared).reshape(array.shape)
+    if is_decimal(found) and "float" in declared:
+        floats = np.array(decimals_of(array, found), np.float64)
+        return _cast(floats.reshape(array.shape), "float64", declared)
     if (found, declared) == TEXT[::-1]:
         for text in array.flat:
             (text or b"").decode()
         return array
-    if found in TEXT or declared in TEXT or found.partition("[")[1] != declared.partition("[")[1]:
+    others = any(name in TEXT or is_decimal(name) for name in (found, declared))
+    if others or found.partition("[")[1] != declared.partition("[")[1]:
         raise ValueError(f"it holds {found}, where output_signature has {declared}")
     source = array.view(bfloat16()) if found == "bfloat16" else array
     with np.errstate(all="ignore"):
@@ -193,6 +203,11 @@ def _objects_in_storage(array: NDArray[Any]) -> tuple[NDArray[Any], str]:
         texts, name = [x if x is None else x.encode() for x in items], "string"
     elif all(isinstance(x, (bytes, bytearray)) for x in present):
         texts, name = [x if x is None else bytes(x) for x in items], "bytes"
+    elif all(isinstance(x, Decimal) for x in items):
+        name = dtype_of_decimals(items)
+        return stored_decimals(items, name).reshape(array.shape), name
+    elif all(type(x) is datetime.date for x in items):
+        return in_storage(array.astype("datetime64[D]"))
     elif all(isinstance(x, datetime.date) and not getattr(x, "tzinfo", None) for x in items):
         return in_storage(array.astype("datetime64[us]"))
     elif all(type(x) in _SCALARS.keys() - {bytes} or type(x) is int for x in items) and (

@@ -8,8 +8,10 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from . import _abi, _library
-from ._columns import Flavour, Recipe, Views, reader_for
+from ._columns import Flavour
 from ._errors import DataError
+from ._nested import reader_for
+from ._recipe import Recipe, Views
 from ._types import StructType, from_notation
 
 

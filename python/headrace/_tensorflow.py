@@ -10,6 +10,7 @@ import tensorflow as tf
 from numpy.typing import NDArray
 
 from ._columns import Flavour
+from ._decimals import refuse_decimals
 from ._iterator import Iterator
 from ._ragged import map_leaves
 from ._run import begin
@@ -63,6 +64,7 @@ def _assemble(t: Type, parts: AnyIterator[Any], outer: int = 0) -> Any:
 
 def to_tensorflow(dataset: Dataset) -> Any:
     element, flavour = dataset._element_type(), _Arrays()
+    refuse_decimals(element)
     dtypes, shapes = zip(*_parts(element), strict=True)
 
     def generate() -> AnyIterator[tuple[Any, ...]]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import json
 import operator
+import re
 from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple, Union
 
@@ -95,7 +96,21 @@ def notation_text(t: Type) -> bytes:
 
 TEXT = ("string", "bytes")
 _TIME_UNITS = {"s": "s", "ms": "ms", "us": "us", "ns": "ns"} | dict.fromkeys("YMWDhm", "s")
+_DECIMAL = re.compile(r"decimal\((\d+), ?(-?\d+)\)")
+_ZONE = re.compile(r"(?<=s),.*(?=\]$)")
 _ALIASES = {"str": "string", "half": "float16", "long": "int64"}
+
+
+def is_decimal(name: str) -> bool:
+    return name.startswith("decimal(")
+
+
+def digits_of(name: str) -> tuple[int, int]:
+    """Return the precision and scale of a decimal dtype."""
+    match = _DECIMAL.fullmatch(name)
+    if match is None or not 1 <= int(match[1]) <= 76:
+        raise PlanError(f'{name!r} is not a dtype such as "decimal(9, 2)", of 1 to 76 digits')
+    return int(match[1]), int(match[2])
 
 
 @functools.lru_cache(256)
@@ -105,6 +120,8 @@ def name_of_numpy(dtype: np.dtype[Any]) -> str:
         return "string"
     if dtype.kind == "S":
         return "bytes"
+    if dtype.kind == "M" and np.datetime_data(dtype)[0] in ("Y", "M", "W", "D"):
+        return "datetime64[D]"
     if dtype.kind in "Mm" and (unit := _TIME_UNITS.get(np.datetime_data(dtype)[0])):
         return f"{dtype.name.partition('[')[0]}[{unit}]"
     if (dtype.kind in "biuf" and dtype.itemsize <= 8 and "float8" not in dtype.name) or (
@@ -127,6 +144,8 @@ def dtype_name(dtype: object) -> str:
         dtype = {"string": "bytes"}.get(name := getattr(dtype, "name", ""), name)
     if isinstance(dtype, str) and (dtype := _ALIASES.get(dtype, dtype)) in (*TEXT, "bfloat16"):
         return str(dtype)
+    if isinstance(dtype, str) and is_decimal(dtype):
+        return "decimal({}, {})".format(*digits_of(dtype))
     try:
         if dtype is None:
             raise TypeError("a dtype is needed")
@@ -135,9 +154,12 @@ def dtype_name(dtype: object) -> str:
         raise PlanError(f'{dtype!r} is not a dtype such as "float32": {error}') from None
 
 
+@functools.lru_cache(256)
 def storage_dtype(name: str) -> np.dtype[Any]:
-    """Return the NumPy dtype that holds the bits of a fixed-width value."""
-    return np.dtype("uint16" if name == "bfloat16" else name)
+    """Return the NumPy dtype that holds the bits of a fixed-width value. A zoned time is in UTC."""
+    if is_decimal(name):
+        return np.dtype("V16" if digits_of(name)[0] <= 38 else "V32")
+    return np.dtype("uint16" if name == "bfloat16" else _ZONE.sub("", name))
 
 
 def bfloat16() -> np.dtype[Any]:
@@ -153,8 +175,8 @@ def bfloat16() -> np.dtype[Any]:
 class TensorSpec:
     """The shape and dtype of one value of an element. A dimension of None may vary.
 
-    `dtype` is a NumPy dtype, or one of the strings "string", "bytes" and "bfloat16". With `ragged`,
-    the last dimension is a list, which stays ragged in a batch.
+    `dtype` is a NumPy dtype, or a string: "string", "bytes", "bfloat16" or one such as
+    "decimal(9, 2)". With `ragged`, the last dimension is a list, which stays ragged in a batch.
     """
 
     __slots__ = ("dtype", "ragged", "shape")
@@ -175,7 +197,8 @@ class TensorSpec:
         if ragged and self.shape[-1:] != (None,):
             raise PlanError(f"a ragged shape ends with None, and {self.shape} does not")
         name = dtype_name(dtype)
-        self.dtype: np.dtype[Any] | str = name if name in (*TEXT, "bfloat16") else np.dtype(name)
+        named = name in (*TEXT, "bfloat16") or is_decimal(name)
+        self.dtype: np.dtype[Any] | str = name if named else np.dtype(name)
         self.ragged = ragged
 
     def _key(self) -> tuple[tuple[int | None, ...], str, bool]:
@@ -203,7 +226,7 @@ def spec_of(t: Type, outer: tuple[int | None, ...] = (), ragged: bool = False) -
         return spec_of(t.item, outer + t.shape, ragged and t.shape[-1] is None)
     if isinstance(t, ListType):
         return spec_of(t.item, (*outer, None), True)
-    return TensorSpec(outer, t, ragged)
+    return TensorSpec(outer, _ZONE.sub("", t), ragged)
 
 
 def type_of_signature(signature: Any) -> Type:
