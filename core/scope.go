@@ -2,6 +2,7 @@ package core
 
 import (
 	"context"
+	"sync/atomic"
 	"time"
 
 	"headrace/arrowio/mem"
@@ -19,6 +20,7 @@ type Run struct {
 	Notices     Notices
 
 	chunkRows  int
+	reserved   atomic.Int64
 	cores      chan struct{} // Holds a token for each native job that is running.
 	abort      context.CancelCauseFunc
 	stages     map[*Node]*tune.Stage

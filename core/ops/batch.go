@@ -8,6 +8,7 @@ import (
 
 	"headrace/arrowio/column"
 	"headrace/core"
+	"headrace/core/tune"
 )
 
 // Batch groups consecutive elements. It fills from good elements, and passes a failed one on as
@@ -42,7 +43,7 @@ func (b *Batch) Describe(n *core.Node) error {
 
 // Open implements core.Op.
 func (b *Batch) Open(s *core.Scope, at *core.Position) (_ core.Stream, err error) {
-	stream := &batchStream{Batch: b, scope: s, start: core.PointAt(at.Input(0))}
+	stream := &batchStream{Batch: b, scope: s, start: core.PointAt(at.Input(0)), held: s.Reserve()}
 	if err = at.Read(&stream.replayed); err != nil {
 		return nil, err
 	}
@@ -55,6 +56,7 @@ type batchStream struct {
 	*Batch
 	scope *core.Scope
 	input *core.Cursor
+	held  core.Reservation
 
 	start            core.Point
 	parts            []*core.Chunk
@@ -72,6 +74,10 @@ func (b *batchStream) Next() (*core.Chunk, error) {
 			return nil, err
 		case c.Fault == nil:
 			b.parts, b.filled = append(b.parts, c), b.filled+c.Len()
+			if !b.held.Grow(c.Size()) {
+				return nil, core.Errorf(core.MemoryError, "%s: one batch passed the memory limit of %s at %d elements. "+
+					"Use a smaller batch, or raise memory_limit.", b.scope.Node.Name, tune.FormatBytes(b.scope.MemoryLimit), b.filled)
+			}
 		case b.filled == 0:
 			b.start = b.input.Point()
 			return b.marked(c), nil
@@ -93,12 +99,14 @@ func (b *batchStream) marked(c *core.Chunk) *core.Chunk {
 func (b *batchStream) finish() *core.Chunk {
 	batch := join(b.scope, b.parts)
 	core.ReleaseAll(b.parts)
+	b.held.Clear()
 	b.start, b.parts, b.filled, b.faults, b.replayed = b.input.Point(), nil, 0, 0, 0
 	return b.marked(batch)
 }
 
 func (b *batchStream) Close() {
 	b.input.Close()
+	b.held.Clear()
 	core.ReleaseAll(b.parts)
 }
 

@@ -49,7 +49,7 @@ func (c *Cache) Open(s *core.Scope, at *core.Position) (core.Stream, error) {
 		if err != nil {
 			return nil, err
 		}
-		stream = &fillStream{cache: c, scope: s, input: input}
+		stream = &fillStream{cache: c, scope: s, input: input, held: s.Reserve()}
 	}
 	return skipping(core.Each(stream, func(chunk *core.Chunk, emit core.Emit) error {
 		chunk.Mark = core.Counting(done)
@@ -94,7 +94,7 @@ type fillStream struct {
 	scope  *core.Scope
 	input  core.Stream
 	chunks []*core.Chunk
-	bytes  int64
+	held   core.Reservation
 }
 
 func (f *fillStream) Next() (*core.Chunk, error) {
@@ -108,7 +108,7 @@ func (f *fillStream) Next() (*core.Chunk, error) {
 	}
 	c.Mark = nil
 	f.chunks = append(f.chunks, c)
-	if f.bytes += int64(c.Size()); f.bytes > f.scope.MemoryLimit {
+	if !f.held.Grow(c.Size()) {
 		return nil, core.Errorf(core.MemoryError, "cache: it passed the memory limit of %s. Raise memory_limit, "+
 			"cache before the step that enlarges the elements, or keep the cache on disk with cache(path).",
 			tune.FormatBytes(f.scope.MemoryLimit))
@@ -118,5 +118,6 @@ func (f *fillStream) Next() (*core.Chunk, error) {
 
 func (f *fillStream) Close() {
 	f.input.Close()
+	f.held.Clear()
 	core.ReleaseAll(f.chunks)
 }

@@ -71,7 +71,8 @@ func (r *repeatStream) Next() (*core.Chunk, error) {
 			c.Mark = wrapped(c.Mark, r.pass)
 			c.Retag(r.scope.Memory, func(t core.Tag) core.Tag { return t.Derived(uint64(r.pass)) })
 		}
-		if !errors.Is(err, io.EOF) || r.empty && r.count < 0 {
+		// Without a random step, one empty pass means that all are.
+		if !errors.Is(err, io.EOF) || r.empty && (r.count < 0 || !r.scope.Node.Random) {
 			return c, err
 		}
 		r.Close()

@@ -96,7 +96,7 @@ func (h *Shuffle) Open(s *core.Scope, at *core.Position) (core.Stream, error) {
 	if s.Node.Indexed {
 		return readByIndex(s, h.Index(s), at)
 	}
-	m := &mixer{Shuffle: h, scope: s, batchRows: s.BatchRows}
+	m := &mixer{Shuffle: h, scope: s, batchRows: s.BatchRows, held: s.Reserve()}
 	if err := at.Read(&m.number, &m.done); err != nil {
 		return nil, err
 	}
@@ -119,6 +119,7 @@ type mixer struct {
 	scope        *core.Scope
 	input        *core.Cursor
 	batchRows    int
+	held         core.Reservation
 	current      *shuffleWindow
 	number, done int64 // The window, and how much of it has been dealt.
 	dealt        int64 // In all windows, to keep jobs in step with the batches.
@@ -144,6 +145,7 @@ func (m *mixer) fill() error {
 	w := &shuffleWindow{start: m.input.Point()}
 	w.refs.Store(1)
 	m.current = w
+	m.held.Clear()
 	for w.len < m.window() {
 		c, err := m.input.Take(int(m.window() - w.len))
 		if errors.Is(err, io.EOF) && w.len > 0 {
@@ -153,10 +155,10 @@ func (m *mixer) fill() error {
 		}
 		c.Mark = nil
 		w.chunks, w.len, w.bytes = append(w.chunks, c), w.len+int64(c.Len()), w.bytes+int64(c.Size())
-		if limit := m.scope.MemoryLimit; w.bytes > limit {
+		if !m.held.Grow(c.Size()) {
 			return core.Errorf(core.MemoryError, "shuffle: its window passed the memory limit of %s at %d elements. Use "+
 				"buffer_size=%d or less, shuffle before the step that enlarges the elements, or raise memory_limit.",
-				tune.FormatBytes(limit), w.len, max(int64(float64(w.len)*float64(limit)/float64(w.bytes)/2), 1))
+				tune.FormatBytes(m.scope.MemoryLimit), w.len, max(int64(float64(w.len)*float64(m.held.Room())/float64(w.bytes)/2), 1))
 		}
 	}
 	w.end = m.input.Point()
@@ -214,6 +216,7 @@ func (m *mixer) feed() (core.Job, error) {
 
 func (m *mixer) close() {
 	m.input.Close()
+	m.held.Clear()
 	if m.current != nil {
 		m.current.release()
 	}
