@@ -1,8 +1,4 @@
-"""Every source and operator, as parts from which the resume and metamorphic tests build plans.
-
-A source gives int64 scalars. An operator takes them and gives them again, whatever it does in
-between, so that any can follow any other. A new source or operator needs one entry here.
-"""
+"""The first sources, the image readers, and the operators that tf.data's guide uses."""
 
 import functools
 import io
@@ -110,7 +106,9 @@ OPERATORS = {
     "map": lambda r, d: d.map(lambda x: x + 1, r.choice([None, 3, hr.AUTOTUNE])),
     "map, expression": lambda r, d: d.map(hr.col() * 3 % 101),
     "map, failing": lambda r, d: d.map(fail_on_some, r.choice([None, 2])),
-    "map, random": lambda r, d: d.map(square).map(hr.col().random_crop(3).random_flip()).map(digest),
+    "map, random": lambda r, d: (
+        d.map(square).map(hr.col().random_crop(3).random_flip()).map(digest)
+    ),
     "map, random on batches": lambda r, d: (
         d.map(square).batch(r.randint(1, 4)).map(hr.col().random_crop(3)).unbatch().map(digest)
     ),
