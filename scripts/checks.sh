@@ -70,7 +70,7 @@ run_parts() {
 
 run_tests() {
 	# Cloud clients, TensorFlow's included, otherwise look for a metadata server.
-	export NO_GCE_CHECK=true AWS_EC2_METADATA_DISABLED=true
+	export NO_GCE_CHECK=true AWS_EC2_METADATA_DISABLED=true HF_HUB_OFFLINE=1 HF_HUB_DISABLE_TELEMETRY=1
 	run_parts test "go c python torch tensorflow" "$@"
 }
 

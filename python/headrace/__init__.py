@@ -13,6 +13,11 @@ from ._errors import DataError, Error, MemoryLimitError, PipelineWarning, PlanEr
 from ._iterator import Iterator
 from ._library import memory_usage
 from ._ragged import Ragged
+from ._read_arrays import *  # noqa: F403
+from ._read_arrow import *  # noqa: F403
+from ._read_parquet import *  # noqa: F403
+from ._read_text import *  # noqa: F403
+from ._read_tfrecord import *  # noqa: F403
 from ._readers import read_image_folder, read_webdataset
 from ._types import TensorSpec
 from .expressions import Expr, col, stack, where

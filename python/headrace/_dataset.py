@@ -7,13 +7,15 @@ import re
 from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Any
 
-from . import _plan
+from . import _calls, _padding, _plan, _sources
 from ._columns import Flavour
 from ._errors import Error, PlanError
 from ._functions import Function
 from ._iterator import Iterator
+from ._paths import Paths, anchored_paths
 from ._plan import Step
-from ._run import ARROW, Run, begin
+from ._run import ARROW, Run, begin, probe
+from ._slices import Slices
 from ._types import (
     Type,
     from_notation,
@@ -68,7 +70,7 @@ class Dataset:
 
         C-ordered numeric arrays are borrowed, not copied, so do not change them meanwhile.
         """
-        return Dataset(Step("from_tensor_slices", {}, arrays=arrays))
+        return Dataset(Step("from_tensor_slices", {}, data=Slices(arrays)))
 
     @staticmethod
     def from_generator(
@@ -95,6 +97,32 @@ class Dataset:
         return Dataset(Step("from_generator", arguments, function=function))
 
     @staticmethod
+    def from_sequence(
+        obj: Any,
+        num_parallel_calls: int | None = None,
+        *,
+        executor: str = "thread",
+        output_signature: Any = None,
+    ) -> Dataset:
+        """Yield `obj[0]`, `obj[1]` and so on, such as the samples of a PyTorch map-style dataset.
+
+        It is read by index, so `shuffle()`, `shard`, `skip` and `take` load only what they keep.
+        """
+        declared = _declared(output_signature)
+        return Dataset(_calls.sequence_step(obj, num_parallel_calls, executor, declared))
+
+    @staticmethod
+    def from_arrow(obj: Any) -> Dataset:
+        """Yield the rows, as dicts, of anything that has `__arrow_c_stream__`."""
+        return Dataset(_sources.arrow_step(obj))
+
+    @staticmethod
+    def list_files(paths: Paths, shuffle: bool | None = None, seed: int | None = None) -> Dataset:
+        """Yield the path of each file that matches, sorted or, with `shuffle`, permuted each epoch."""
+        listed = anchored_paths("list_files", paths)
+        return Dataset(Step("list_files", {"paths": listed, "shuffle": shuffle, "seed": seed}))
+
+    @staticmethod
     def from_json(plan: str | bytes) -> Dataset:
         """Return the dataset of a plan that `to_json` wrote."""
         return Dataset(_plan.from_json(plan))
@@ -106,23 +134,33 @@ class Dataset:
         fn: Any,
         num_parallel_calls: int | None = None,
         deterministic: bool | None = True,
+        executor: str = "thread",
         *,
         output_signature: Any = None,
     ) -> Dataset:
         """Change each element, by a function or by expressions (one, or a tuple or dict of them).
 
         A function gets NumPy values, with a tuple unpacked into arguments. It is called once at a
-        time and in order, unless `num_parallel_calls` is a number or `AUTOTUNE`. Expressions run
-        natively and in parallel. The order is always kept, whatever `deterministic` says.
+        time and in order, unless `num_parallel_calls` is a number or `AUTOTUNE`. For code that
+        holds the GIL, add `executor="process"`. Expressions run natively and in parallel. The order
+        is always kept, whatever `deterministic` says.
         """
-        declared, parallel = _declared(output_signature), {"num_parallel_calls": num_parallel_calls}
-        if (expressions := to_plan(fn)) is not None:
-            signature = declared and to_notation(declared)
-            return self._then(
-                "map", None, expressions=expressions, output_signature=signature, **parallel
-            )
-        function = Function("map", fn, declared, sequential=num_parallel_calls in (None, 1))
-        return self._then("map", function, **parallel)
+        declared = _declared(output_signature)
+        return Dataset(_calls.map_step(self._step, fn, num_parallel_calls, executor, declared))
+
+    def random_map(
+        self,
+        fn: Callable[..., Any],
+        seed: int | None = None,
+        num_parallel_calls: int | None = None,
+        deterministic: bool | None = True,
+        executor: str = "thread",
+        *,
+        output_signature: Any = None,
+    ) -> Dataset:
+        """As `map`, but `fn` also gets `rng=`, a NumPy Generator for this element and epoch."""
+        how = num_parallel_calls, executor, _declared(output_signature)
+        return Dataset(_calls.random_map_step(self._step, fn, seed, *how))
 
     def with_columns(self, **expressions: Expr) -> Dataset:
         """Add entries to each dict, or replace them. Every expression sees the dict as it was."""
@@ -163,6 +201,73 @@ class Dataset:
     def batch(self, n: int, drop_remainder: bool = False) -> Dataset:
         """Stack `n` consecutive elements. The last batch may be short, or is dropped."""
         return self._then("batch", n=n, drop_remainder=bool(drop_remainder))
+
+    def padded_batch(
+        self,
+        n: int,
+        padded_shapes: Any = None,
+        padding_values: Any = 0,
+        drop_remainder: bool = False,
+    ) -> Dataset:
+        """As `batch`, but pad each value to the largest in its batch, or to `padded_shapes`.
+
+        Both `padded_shapes` and `padding_values` may have the elements' structure.
+        """
+        padding = _padding.arguments("padded_batch", padded_shapes, padding_values)
+        return self._then("padded_batch", n=n, drop_remainder=bool(drop_remainder), **padding)
+
+    def bucket_by_sequence_length(
+        self,
+        column: str | int | None,
+        bucket_boundaries: Iterable[int],
+        bucket_batch_sizes: Iterable[int],
+        padding_values: Any = 0,
+        drop_remainder: bool = False,
+        window: int = 100_000,
+    ) -> Dataset:
+        """Make padded batches of elements whose `column` has a like length.
+
+        There is one batch size more than there are boundaries. Every bucket is emptied after each
+        `window` inputs.
+        """
+        return self._then(
+            "bucket_by_sequence_length",
+            column=column,
+            bucket_boundaries=bucket_boundaries,
+            bucket_batch_sizes=bucket_batch_sizes,
+            drop_remainder=bool(drop_remainder),
+            window=window,
+            **_padding.arguments("bucket_by_sequence_length", None, padding_values),
+        )
+
+    def pack(
+        self,
+        column: str | int | None,
+        length: int,
+        strategy: str = "concat",
+        eos: int | None = None,
+        pad: int = 0,
+        segments: bool = True,
+        labels: bool = False,
+        window: int = 10_000,
+    ) -> Dataset:
+        """Pack the documents in `column` into rows of `length` tokens. No token is lost.
+
+        "concat" joins them end to end. "best_fit" splits only those that are longer than a row,
+        and pads. Rows also have "segment_ids" and "positions", unless `segments` is false, and with
+        `labels` the next token of each, or -100.
+        """
+        return self._then(
+            "pack",
+            column=column,
+            length=length,
+            strategy=strategy,
+            eos=eos,
+            pad=pad,
+            segments=bool(segments),
+            labels=bool(labels),
+            window=window,
+        )
 
     def unbatch(self) -> Dataset:
         """Split each element along its leading dimension."""
@@ -288,12 +393,7 @@ class Dataset:
         if (known := self._step.bind().facts["element"]) is not None:
             return from_notation(known)
         if self._probed is None:
-            run = Run(self._step, Flavour(), self._step.epochs.next)
-            try:
-                self._probed = run.probe()
-            finally:
-                run.close()
-                run.join()
+            self._probed = probe(self._step)
         if self._probed is None:
             raise PlanError(
                 "the dataset is empty, so the type of its function's results is not known. "

@@ -2,20 +2,17 @@
 
 from __future__ import annotations
 
-import ctypes
 import json
 import os
 import weakref
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 
-from ._encode import encode_slices
 from ._epochs import Counter, Epochs
 from ._errors import PlanError, warn
 from ._functions import Failures, Function
 from ._library import Library, library
-from ._types import notation_text
 
 PLAN_VERSION = 1
 
@@ -28,6 +25,13 @@ class Lineage:
         self.default_seed = int.from_bytes(os.urandom(8), "little") >> 11
         self.counter = Counter()
         self.failures = Failures()
+
+
+class Data(Protocol):
+    """Rows in this process's memory. It pickles."""
+
+    def lend(self, engine: Library) -> tuple[int, object]:
+        """Return the handle of a new dataset of the rows, and what must outlive that handle."""
 
 
 class Binding:
@@ -57,7 +61,7 @@ class Step:
         before: Step | None = None,
         *,
         function: Function | None = None,
-        arrays: object = None,
+        data: Data | None = None,
     ) -> None:
         try:
             given = {name: value for name, value in arguments.items() if value is not None}
@@ -66,7 +70,7 @@ class Step:
             )
         except (TypeError, ValueError) as error:
             raise PlanError(f"{op}: an argument is not valid: {error}") from None
-        self.op, self.before, self.function, self.arrays = op, before, function, arrays
+        self.op, self.before, self.function, self.data = op, before, function, data
         self.lineage: Lineage = before.lineage if before else Lineage()
         self._counters: tuple[Counter, ...] = before._counters if before else ()
         self._binding: Binding | None = None
@@ -105,13 +109,8 @@ class Step:
         return binding
 
     def _create(self, engine: Library) -> Binding:
-        if self.op == "from_tensor_slices":
-            try:
-                row, batch = encode_slices(self.arrays)
-            except (TypeError, ValueError) as error:
-                raise PlanError(f"from_tensor_slices: {error}") from None
-            given = notation_text(row), ctypes.byref(batch.struct)
-            return Binding(engine, engine.new_handle(engine.hr_dataset_from_rows, *given), batch)
+        if self.data is not None:
+            return Binding(engine, *self.data.lend(engine))
         steps = [{"op": self.op, **self.arguments}]
         if self.function:
             steps[0]["function"] = {"slot": self.function.slot, "name": self.function.name}
@@ -123,7 +122,7 @@ class Step:
 
     def to_json(self) -> str:
         for step in self.steps():
-            if step.function or step.arrays is not None:
+            if step.function or step.data is not None:
                 needs = f"the function {step.function.name}" if step.function else "its arrays"
                 raise PlanError(
                     f"to_json: {step.op} needs {needs}, and a plan cannot hold Python objects. "

@@ -2,26 +2,12 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Iterable
 from typing import Any
 
 from ._dataset import Dataset
-from ._errors import PlanError
+from ._paths import Path, Paths, anchored, anchored_paths
 from ._plan import Step
-
-Path = str | os.PathLike[str]
-Paths = Path | Iterable[Path]
-
-
-def anchored(op: str, path: object) -> str:
-    """Return a path that means the same after a change of folder, or in another process."""
-    if not isinstance(path, (str, bytes, os.PathLike)):
-        raise PlanError(f"{op}: {path!r:.100} is not a path")
-    text, folder = os.path.expanduser(os.fsdecode(path)), os.getcwd()
-    if not text or "://" in text or not set(folder).isdisjoint("*?[]{}\\"):
-        return text
-    return os.path.join(folder, text)
 
 
 def column_names(columns: Iterable[str] | None) -> list[str] | None:
@@ -31,9 +17,7 @@ def column_names(columns: Iterable[str] | None) -> list[str] | None:
 
 
 def read_files(op: str, paths: Paths, **arguments: Any) -> Dataset:
-    several = isinstance(paths, Iterable) and not isinstance(paths, (str, bytes))
-    listed = list(paths) if several else [paths]  # type: ignore[arg-type]
-    return Dataset(Step(op, {"paths": [anchored(op, path) for path in listed], **arguments}))
+    return Dataset(Step(op, {"paths": anchored_paths(op, paths), **arguments}))
 
 
 def read_image_folder(root: Path) -> Dataset:

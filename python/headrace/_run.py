@@ -32,7 +32,9 @@ _runs: weakref.WeakSet[Run] = weakref.WeakSet()
 class Run:
     """Outlives the iterator that users hold, so that its state and statistics can still be read."""
 
-    def __init__(self, step: Step, flavour: Flavour, start: int | Mapping[str, Any]) -> None:
+    def __init__(
+        self, step: Step, flavour: Flavour, start: int | Mapping[str, Any], chunk_rows: int = 0
+    ) -> None:
         """`start` is an epoch, or a state."""
         self.binding = step.bind()  # Keeps borrowed arrays alive.
         engine = self._engine = self.binding.engine
@@ -41,7 +43,7 @@ class Run:
             "default_seed": step.lineage.default_seed,
             "byte_booleans": flavour is not ARROW,
             "held_memory": getattr(flavour, "page_locks", False),
-            "chunk_rows": int(os.environ.get("HEADRACE_CHUNK_ROWS", 0)),
+            "chunk_rows": chunk_rows or int(os.environ.get("HEADRACE_CHUNK_ROWS", 0)),
         }
         try:
             if not isinstance(start, (int, Mapping)):
@@ -141,8 +143,7 @@ class Run:
             else:
                 warn(notice["message"])
 
-    def probe(self) -> Type | None:
-        """Return the type of the first element, or None if there is none."""
+    def first_type(self) -> Type | None:
         if not self._receive():
             return None
         row = self._layouts[self._batch.type].type
@@ -211,6 +212,17 @@ def begin(step: Step, flavour: Flavour, state: Mapping[str, Any] | None = None) 
         epoch, step.lineage.default_seed = state["epoch"], state["seed"]
     epochs.begin(epoch, run.finished)
     return run
+
+
+def probe(step: Step) -> Type | None:
+    """Run one element and no more, and return its type, or None if there is none."""
+    unhurried = Step("with_options", {"optimize": False}, step)
+    run = Run(unhurried, Flavour(), step.epochs.next, chunk_rows=1)
+    try:
+        return run.first_type()
+    finally:
+        run.close()
+        run.join()
 
 
 @atexit.register

@@ -1,0 +1,27 @@
+"""Paths as plans hold them."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable
+
+from ._errors import PlanError
+
+Path = str | os.PathLike[str]
+Paths = Path | Iterable[Path]
+
+
+def anchored(op: str, path: object) -> str:
+    """Return a path that means the same after a change of folder, or in another process."""
+    if not isinstance(path, (str, bytes, os.PathLike)):
+        raise PlanError(f"{op}: {path!r:.100} is not a path")
+    text, folder = os.path.expanduser(os.fsdecode(path)), os.getcwd()
+    if not text or "://" in text or not set(folder).isdisjoint("*?[]{}\\"):
+        return text
+    return os.path.join(folder, text)
+
+
+def anchored_paths(op: str, paths: Paths) -> list[str]:
+    if isinstance(paths, (str, bytes)) or not isinstance(paths, Iterable):
+        return [anchored(op, paths)]
+    return [anchored(op, path) for path in paths]

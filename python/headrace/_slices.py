@@ -1,0 +1,23 @@
+"""The arrays of from_tensor_slices, which the engine borrows."""
+
+from __future__ import annotations
+
+import ctypes
+
+from ._encode import encode_slices
+from ._errors import PlanError
+from ._library import Library
+from ._types import notation_text
+
+
+class Slices:
+    def __init__(self, arrays: object) -> None:
+        self._arrays = arrays
+
+    def lend(self, engine: Library) -> tuple[int, object]:
+        try:
+            row, batch = encode_slices(self._arrays)
+        except (TypeError, ValueError) as error:
+            raise PlanError(f"from_tensor_slices: {error}") from None
+        given = notation_text(row), ctypes.byref(batch.struct)
+        return engine.new_handle(engine.hr_dataset_from_rows, *given), batch
