@@ -55,7 +55,8 @@ static int get_schema(struct ArrowArrayStream *stream, struct ArrowSchema *out) 
   if (!state->type) {
     hr_status status = fetch(state, &state->first);
     if (status == HR_END) {
-      state->type = "{\"dict\":[]}";
+      stream_row_type(state->iterator, &state->type, &state->byte_booleans, NULL);
+      if (!state->type) state->type = "{\"dict\":[]}";
     } else if (status != HR_OK) {
       return errno_of(status);
     }

@@ -113,9 +113,11 @@ func newRun(root *Node, start Start) *Run {
 
 // RowType returns the type of the rows that Next gives, or nil if only a run can tell.
 func (it *Iterator) RowType() *column.Type {
+	it.mu.Lock()
+	defer it.mu.Unlock()
 	// A function may turn batches into plain elements, or return a dataset of batches. The size of
-	// an inner batch is in the plan's type, but not in a chunk's.
-	if it.root.CallsHost || it.root.Depth > 1 {
+	// an inner batch is in the plan's type, but not in a chunk's. No chunk can differ after the end.
+	if (it.root.CallsHost || it.root.Depth > 1) && !errors.Is(it.outcome, io.EOF) {
 		return nil
 	}
 	return it.root.Example()

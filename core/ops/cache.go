@@ -5,6 +5,7 @@ import (
 	"io"
 	"sync"
 
+	"headrace/arrowio/column"
 	"headrace/core"
 	"headrace/core/tune"
 )
@@ -106,7 +107,10 @@ func (f *fillStream) Next() (*core.Chunk, error) {
 	if err != nil {
 		return nil, err
 	}
-	c.Mark = nil
+	if c.Mark = nil; c.Fault == nil {
+		// A slice would keep the whole of its buffer alive.
+		c.Data, c.Tags = column.Own(f.scope.Memory, c.Data), column.Own(f.scope.Memory, c.Tags)
+	}
 	f.chunks = append(f.chunks, c)
 	if !f.held.Grow(c.Size()) {
 		return nil, core.Errorf(core.MemoryError, "cache: it passed the memory limit of %s. Raise memory_limit, "+

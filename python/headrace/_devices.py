@@ -91,7 +91,10 @@ class DeviceIterator(Iterator):
         super().__init__(dataset, flavour, run)
 
     def __next__(self) -> Any:
-        run = self._run
+        with self._run.turn:
+            return self._take(self._run)
+
+    def _take(self, run: Run) -> Any:
         while self._copying and (self._copying[0].done() or len(self._copying) > 2 * _AHEAD):
             self._copying.popleft().wait()
         while len(self._ahead) <= _AHEAD and not run.closed:

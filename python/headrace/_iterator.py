@@ -6,7 +6,7 @@ from collections import abc
 from typing import TYPE_CHECKING, Any
 
 from ._columns import Flavour
-from ._run import Run, begin
+from ._run import Run, as_state, begin
 
 if TYPE_CHECKING:
     from ._dataset import Dataset
@@ -38,7 +38,7 @@ class Iterator(abc.Iterator[Any]):
 
     def load_state_dict(self, state: abc.Mapping[str, Any]) -> None:
         """Go on from a state. Later epochs of the dataset follow on from it too."""
-        restored = begin(self._dataset._step, self._flavour, {} if state is None else state)
+        restored = begin(self._dataset._step, self._flavour, as_state(state))
         self.close()
         self._run = self._dataset._latest = restored
 

@@ -7,6 +7,7 @@ import ctypes
 import json
 import operator
 import os
+import threading
 import time
 import weakref
 from collections.abc import Iterator, Mapping
@@ -46,8 +47,6 @@ class Run:
             "chunk_rows": chunk_rows or int(os.environ.get("HEADRACE_CHUNK_ROWS", 0)),
         }
         try:
-            if not isinstance(start, (int, Mapping)):
-                raise TypeError(f"it is a {type(start).__name__}")
             text = json.dumps(options).encode()
         except (TypeError, ValueError) as error:
             raise StateError(f"this is not a state that state_dict() gave: {error}") from None
@@ -60,17 +59,21 @@ class Run:
         self._started = self._streamed = self._finished = self.closed = False
         self._status = _abi.TIMEOUT  # Of the latest answer, until it has been dealt with.
 
+        self.turn = threading.RLock()  # Threads that share an iterator share one batch struct.
         self.ready = NOTHING  # Elements that have been received, and not yet used.
         self.held_back = 0  # More of them, which are no longer in `ready`.
         _runs.add(self)
 
     def fetch(self) -> bool:
         """Refill `ready`, or return False at the end."""
-        if self._receive():
-            self._unpack()
-            return True
-        self.ready = NOTHING
-        return False
+        with self.turn:
+            if operator.length_hint(self.ready):  # Another thread has just done so.
+                return True
+            if self._receive():
+                self._unpack()
+                return True
+            self.ready = NOTHING
+            return False
 
     def poll(self) -> bool:
         """Refill `ready` if that takes no wait. An error or the end is left for `fetch` to meet."""
@@ -200,6 +203,13 @@ def _free(engine: _library.Library, handle: int, batch: _abi.Batch) -> None:
     discard(batch)
 
 
+def as_state(given: object) -> dict[str, Any]:
+    """Return what a user gave as a state, unless it is plainly something else."""
+    if not isinstance(given, Mapping):
+        raise StateError(f"this is not a state that state_dict() gave: it is {given!r:.80}")
+    return dict(given)
+
+
 def begin(step: Step, flavour: Flavour, state: Mapping[str, Any] | None = None) -> Run:
     """Open the dataset's next epoch, or a state, and move its count of epochs on."""
     epochs = step.epochs
@@ -223,6 +233,15 @@ def probe(step: Step) -> Type | None:
     finally:
         run.close()
         run.join()
+
+
+def _renew_turns() -> None:
+    # An inherited iterator must raise, not wait for a thread that the child does not have.
+    for run in list(_runs):
+        run.turn = threading.RLock()
+
+
+os.register_at_fork(after_in_child=_renew_turns)
 
 
 @atexit.register

@@ -11,7 +11,7 @@ from torch.utils.data import IterableDataset, get_worker_info
 from ._devices import Device, DeviceIterator, device_for
 from ._errors import PlanError, StateError, warn
 from ._iterator import Iterator
-from ._run import NOTHING, Run, begin
+from ._run import NOTHING, Run, as_state, begin
 from ._tensors import Tensors
 
 if TYPE_CHECKING:
@@ -110,7 +110,7 @@ class Loader(IterableDataset[Any]):
 
     def load_state_dict(self, state: Mapping[str, Any]) -> None:
         """Make the next `iter()` go on from a state."""
-        self._restored = _onward(self._check({} if isinstance(state, int) else state))
+        self._restored = _onward(self._check(as_state(state)))
         self._dataset._step.lineage.default_seed = self._restored["seed"]
         self.set_epoch(self._restored["epoch"])
 
