@@ -29,12 +29,11 @@ build_libraries() (
 	contract=$(cat include/*.h capi/exports.map | cksum | cut -d' ' -f1)
 	# With no soname, a forked child can load a second copy beside the inherited one.
 	CGO_ENABLED=1 go build -buildmode=c-shared -buildvcs=false -tags noasm -trimpath \
-		-gcflags="headrace/capi=-D=$contract" \
+		-gcflags="headrace/capi/exports=-D=$contract" \
 		-ldflags="${strip[*]} -extldflags \"'-Wl,--version-script=$root/capi/exports.map' -Wl,-z,nodelete\"" \
 		-o "$stage/libheadrace.so" ./capi
 	$CC -O2 -shared -fPIC "${strip[@]}" -Iinclude -o "$stage/libviews.so" python/headrace/_views.c
 
-	# The header that cgo generates stays behind: the contract is include/headrace.h.
 	publish "$stage/libheadrace.so" "$target"
 	publish "$stage/libviews.so" "$target"
 )

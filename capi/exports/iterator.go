@@ -1,4 +1,4 @@
-package main
+package exports
 
 // #include "headrace.h"
 import "C"

@@ -1,0 +1,111 @@
+// Package exports implements include/headrace.h: handles, statuses and one panic guard, and no
+// pipeline logic. Each hr_ function is in entry.c, and calls the Go function of the same name.
+package exports
+
+// #cgo CFLAGS: -I${SRCDIR}/../../include
+// #include "headrace.h"
+import "C"
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+	"sync"
+	"time"
+	"unsafe"
+
+	"headrace/arrowio/column"
+	"headrace/core"
+)
+
+// An invalidArgument is a mistake in the use of the C interface itself.
+type invalidArgument string
+
+func (e invalidArgument) Error() string { return string(e) }
+
+func invalid(format string, args ...any) error { return invalidArgument(fmt.Sprintf(format, args...)) }
+
+var errNull = invalid("a required pointer is NULL")
+
+// statusOffset turns a core.Kind into a status: both list the errors in one order.
+const statusOffset = C.HR_PLAN_ERROR - core.PlanError
+
+// guard runs the body of an export, and turns its error or panic into a status.
+func guard(out *C.hr_error, body func() error) C.hr_status {
+	err := core.Safely(body)
+	switch {
+	case err == nil:
+		return C.HR_OK
+	case errors.Is(err, io.EOF):
+		return C.HR_END
+	case errors.Is(err, core.ErrTimeout):
+		return C.HR_TIMEOUT
+	}
+	e := core.AsError(err, core.InternalError)
+	if out != nil {
+		text := unsafe.Slice((*byte)(unsafe.Pointer(&out.message[0])), len(out.message))
+		text[copy(text, fit(e.Message, len(text)-1))] = 0
+		out.token = C.int64_t(e.Token)
+	}
+	if errors.As(err, new(invalidArgument)) {
+		return C.HR_INVALID
+	}
+	return C.hr_status(e.Kind + statusOffset)
+}
+
+// fit shortens a message in its middle, since the cure is at its end.
+func fit(message string, size int) string {
+	if len(message) > size {
+		message = message[:size-600] + " ... " + message[len(message)-500:]
+	}
+	return strings.ToValidUTF8(strings.ReplaceAll(message, "\x00", " "), "?")
+}
+
+// put stores a pointer in the caller's memory. That may hold garbage, which a write barrier would
+// take for a pointer.
+func put[T any](out **T, value *T) { *(*uintptr)(unsafe.Pointer(out)) = uintptr(unsafe.Pointer(value)) }
+
+// zero clears a struct of the caller's, for the same reason.
+func zero[T any](out *T) { clear(unsafe.Slice((*byte)(unsafe.Pointer(out)), unsafe.Sizeof(*out))) }
+
+func putText(out **C.char, text string) error {
+	if out == nil {
+		return errNull
+	}
+	put(out, C.CString(text))
+	return nil
+}
+
+func putJSON(out **C.char, value any) error {
+	text, err := json.Marshal(value)
+	if err != nil {
+		return err
+	}
+	return putText(out, string(text))
+}
+
+func patience(timeoutMs C.int32_t) time.Duration { return time.Duration(timeoutMs) * time.Millisecond }
+
+var typeTexts sync.Map
+
+// typeText returns a type's notation in C memory that is never freed, as the type never is.
+func typeText(t *column.Type) *C.char {
+	text, known := typeTexts.Load(t)
+	if !known {
+		text, _ = typeTexts.LoadOrStore(t, C.CString(t.Notation()))
+	}
+	return text.(*C.char)
+}
+
+func parseType(text *C.char) (*column.Type, error) {
+	if text == nil {
+		return nil, errNull
+	}
+	t, err := column.ParseType([]byte(C.GoString(text)))
+	if err != nil {
+		return nil, invalid("the type is not valid: %s", err)
+	}
+	return t, nil
+}
