@@ -62,3 +62,16 @@ type Sink interface {
 	// Fail stands for one bad record. The error names the cause and the cure.
 	Fail(error)
 }
+
+// A Seeker is a Format that knows how many records each file has, and can start at any of them.
+// Its checkpoints are one number: that of the block's first record.
+type Seeker interface {
+	Format
+
+	// Groups returns the counts of a file's runs of records that are stored apart, in order.
+	// shuffle_files permutes these. A file that is known to be unreadable has one failed record.
+	Groups(file store.File) []int64
+
+	// ScanRecords is Scan for records first to end.
+	ScanRecords(ctx context.Context, a *mem.Account, file store.File, first, end int64) (Scanner, error)
+}

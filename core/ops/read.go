@@ -20,8 +20,15 @@ type Files struct {
 	Seed    *int64   `json:"seed"`
 
 	files  []store.File
+	parts  []filePart
 	bytes  int64
 	format format.Format
+}
+
+// A filePart is what one strand of the weave reads: a file or, with shuffle_files, one of its groups.
+type filePart struct {
+	file       int
+	first, end int64 // Its records, if the format is a format.Seeker.
 }
 
 func (f *Files) cycle() int {
@@ -42,8 +49,11 @@ func (f *Files) describe(n *core.Node, wanted func(string) bool, open func([]sto
 	if len(f.Paths) == 0 {
 		return errors.New("paths is empty; give a file, a folder or a glob")
 	}
-	if f.files, err = store.Expand(f.Paths, wanted); err != nil {
-		return err
+	// A reader that select narrows is described again, and keeps its listing.
+	if f.files == nil {
+		if f.files, err = store.Expand(f.Paths, wanted); err != nil {
+			return err
+		}
 	}
 	if f.format, err = open(f.files); err != nil {
 		return err
@@ -54,8 +64,34 @@ func (f *Files) describe(n *core.Node, wanted func(string) bool, open func([]sto
 	var listing string
 	listing, f.bytes = summarise(f.files)
 	n.Element = f.format.Type()
+	f.parts, n.Length = f.divide()
 	n.Identify("%s, shuffle_files=%t, cycle_length=%d, seed=%s, %s", listing, f.Shuffle, f.cycle(), optional(f.Seed), n.Element)
 	return nil
+}
+
+// divide lists the parts in the order of the files, and counts their records if the format can.
+func (f *Files) divide() (parts []filePart, records int64) {
+	seeker, ok := f.format.(format.Seeker)
+	if !ok {
+		for i := range f.files {
+			parts = append(parts, filePart{file: i})
+		}
+		return parts, core.UnknownLength
+	}
+	for i, file := range f.files {
+		part := filePart{file: i}
+		for _, count := range seeker.Groups(file) {
+			part.end += count
+			if f.Shuffle && count > 0 {
+				parts, part.first = append(parts, part), part.end
+			}
+		}
+		if part.first < part.end {
+			parts = append(parts, part)
+		}
+		records += part.end
+	}
+	return parts, records
 }
 
 // summarise words a listing for a state, which must notice any change of name or size.
@@ -70,14 +106,17 @@ func summarise(files []store.File) (text string, bytes int64) {
 
 // Open implements core.Op.
 func (f *Files) Open(s *core.Scope, at *core.Position) (core.Stream, error) {
-	total := int64(len(f.files))
+	total := int64(len(f.parts))
+	if total == 0 {
+		return core.Listed(), nil
+	}
 	order := core.Index{Table: sequence(s, 0, 1), Len: total}
 	if f.Shuffle {
 		permutation := core.NewPermutation(total, s.PassSeed(f.Seed, 0))
 		order.Locate = permutation.Apply
 	}
 	s.BatchRows = 0
-	spec := weaveSpec{cycle: min(f.cycle(), len(f.files)), block: 1, ahead: -1}
+	spec := weaveSpec{cycle: min(f.cycle(), len(f.parts)), block: 1, ahead: -1}
 	if s.Ahead {
 		// Small files are a block each, so it takes many of them to fill the threads.
 		spec.ahead = int(min(max((16<<20)/(f.bytes/total+1), 1), int64(2*s.Threads)))
@@ -85,8 +124,8 @@ func (f *Files) Open(s *core.Scope, at *core.Position) (core.Stream, error) {
 	spec.input = func(at *core.Position) (core.Stream, error) { return readByIndex(s, order, at) }
 	spec.strand = func(element *core.Chunk, at *core.Position) (core.Stream, error) {
 		defer element.Release()
-		file := f.files[mem.View[int64](element.Data.Data)[0]]
-		return s.Branch(func(s *core.Scope) (core.Stream, error) { return f.readFile(s, file, spec.cycle, at) })
+		part := f.parts[mem.View[int64](element.Data.Data)[0]]
+		return s.Branch(func(s *core.Scope) (core.Stream, error) { return f.readFile(s, part, spec.cycle, at) })
 	}
 	return openWeave(s, spec, at)
 }

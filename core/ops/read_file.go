@@ -1,6 +1,7 @@
 package ops
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -18,19 +19,27 @@ type fileReader struct {
 	scope   *core.Scope
 	format  format.Format
 	file    store.File
+	part    filePart
 	from    format.Checkpoint
 	scanner format.Scanner
 	ended   bool
 }
 
-func (f *Files) readFile(s *core.Scope, file store.File, cycle int, at *core.Position) (core.Stream, error) {
-	var record, skip int64
+func (f *Files) readFile(s *core.Scope, part filePart, cycle int, at *core.Position) (core.Stream, error) {
+	file, record, skip := f.files[part.file], part.first, int64(0)
 	if err := at.Read(&record, &skip); err != nil || at != nil && at.Input(0) == nil {
 		return core.Listed(), err
 	}
-	r := &fileReader{scope: s, format: f.format, file: file}
+	r := &fileReader{scope: s, format: f.format, file: file, part: part}
 	if at != nil {
 		r.from = append(format.Checkpoint{}, at.Input(0).Counts...)
+	}
+	_, seeks := f.format.(format.Seeker)
+	if seeks {
+		if record < part.first || record >= part.end {
+			return nil, core.ErrPosition
+		}
+		r.part.first = record
 	}
 	work := s.NativeWork(r.feed, r.close)
 	if s.Ahead {
@@ -45,6 +54,9 @@ func (f *Files) readFile(s *core.Scope, file store.File, cycle int, at *core.Pos
 	blockStart := record
 	return skipping(core.Each(s.Start(work), func(c *core.Chunk, emit core.Emit) error {
 		if start := c.Mark(0); start != block {
+			if seeks && start != nil {
+				record = start.Counts[0] // One failure may have stood for many records.
+			}
 			block, blockStart = start, record
 		}
 		switch {
@@ -94,20 +106,35 @@ func (r *fileReader) feed() (core.Job, error) {
 	}
 	return func(emit core.Emit) error {
 		defer block.Release()
-		block.Decode(blockSink{emit, &core.Position{Counts: block.Start()}})
+		block.Decode(blockSink{func(c *core.Chunk) {
+			// Once the step is closing, reads fail through no fault of the data's.
+			if c.Fault == nil || r.scope.Context.Err() == nil {
+				emit(c)
+			}
+		}, &core.Position{Counts: block.Start()}})
+		if r.scope.Context.Err() != nil {
+			return context.Cause(r.scope.Context)
+		}
 		return nil
 	}, nil
 }
 
 func (r *fileReader) nextBlock() (format.Block, error) {
 	if r.scanner == nil {
-		scanner, err := r.format.Scan(r.scope.Context, r.scope.Memory, r.file, r.from)
+		scanner, err := r.scan()
 		if err != nil {
 			return nil, err
 		}
 		r.scanner = scanner
 	}
 	return r.scanner.Next()
+}
+
+func (r *fileReader) scan() (format.Scanner, error) {
+	if seeker, ok := r.format.(format.Seeker); ok {
+		return seeker.ScanRecords(r.scope.Context, r.scope.Memory, r.file, r.part.first, r.part.end)
+	}
+	return r.format.Scan(r.scope.Context, r.scope.Memory, r.file, r.from)
 }
 
 func (r *fileReader) close() {

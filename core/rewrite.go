@@ -1,0 +1,17 @@
+package core
+
+import "headrace/arrowio/column"
+
+// Rewritten returns a step that stands in for n, and gives elements of another type. It keeps n's
+// identity, facts and draws, so no state or random order can tell the two apart. It retains inputs.
+func (n *Node) Rewritten(op Op, element *column.Type, inputs ...*Node) *Node {
+	out := &Node{
+		Op: op, Inputs: inputs, Facts: n.Facts, Name: n.Name, Identity: n.Identity,
+		ClassNames: n.ClassNames, firstRandom: n.firstRandom,
+	}
+	out.Element = element
+	for _, input := range inputs {
+		input.Retain()
+	}
+	return out.Retain()
+}
