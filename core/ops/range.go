@@ -13,7 +13,7 @@ import (
 // Range yields int64 values, as Python's range does. It is read by index.
 type Range struct {
 	Start int64  `json:"start"`
-	Stop  int64  `json:"stop"`
+	Stop  int64  `json:"stop" plan:"required"`
 	Step  *int64 `json:"step"`
 }
 

@@ -10,8 +10,8 @@ import (
 // Shard keeps every Shards-th element, starting at Number. Its position is its input's, which at
 // any position but the beginning is just after an element that was kept.
 type Shard struct {
-	Shards int64 `json:"num_shards"`
-	Number int64 `json:"index"`
+	Shards int64 `json:"num_shards" plan:"required"`
+	Number int64 `json:"index" plan:"required"`
 }
 
 // Describe implements core.Op.

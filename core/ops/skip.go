@@ -5,7 +5,7 @@ import "headrace/core"
 // Skip leaves out the first N elements, or all if N is -1. Its position is its input's: any
 // position but the beginning lies beyond what is skipped.
 type Skip struct {
-	N int64 `json:"n"`
+	N int64 `json:"n" plan:"required"`
 }
 
 // Describe implements core.Op.

@@ -10,7 +10,7 @@ import (
 
 // Take keeps the first N elements, or all if N is -1. Its position is the count so far, and its input's.
 type Take struct {
-	N int64 `json:"n"`
+	N int64 `json:"n" plan:"required"`
 }
 
 // describeCut is the part of Describe that take and skip share. It returns how many elements they cover.

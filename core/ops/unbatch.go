@@ -14,8 +14,8 @@ type Unbatch struct{}
 // Describe implements core.Op.
 func (*Unbatch) Describe(n *core.Node) (err error) {
 	if n.Element != nil {
-		if n.Element, err = column.UnstackedType(n.Element); err != nil {
-			return fmt.Errorf("%w to split. Every field must be a batch, a tensor or a list", err)
+		if n.Element, err = memberType(n.Element); err != nil {
+			return err
 		}
 	}
 	if n.Length > 0 {
@@ -23,6 +23,14 @@ func (*Unbatch) Describe(n *core.Node) (err error) {
 	}
 	n.Depth = max(n.Depth-1, 0)
 	return nil
+}
+
+func memberType(element *column.Type) (*column.Type, error) {
+	member, err := column.UnstackedType(element)
+	if err != nil {
+		return nil, fmt.Errorf("%w to split. Every field must be a batch, a tensor or a list", err)
+	}
+	return member, nil
 }
 
 // Open implements core.Op.
@@ -47,6 +55,13 @@ func (*Unbatch) Open(s *core.Scope, at *core.Position) (core.Stream, error) {
 		if c.Fault != nil {
 			emitFault(c)
 			return nil
+		}
+		if c.Depth == 0 {
+			// Behind a function the type is known only now. It is every element's, so none is to blame.
+			if _, err := memberType(c.Data.Type); err != nil {
+				c.Release()
+				return core.Errorf(core.PlanError, "unbatch: %s", err)
+			}
 		}
 		return isolate(s, c, emitFault, func(part *core.Chunk, first int) error {
 			return split(s, part, whole.from(first), emit)

@@ -4,9 +4,7 @@
 package plan
 
 import (
-	"bytes"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -60,10 +58,6 @@ func addStep(input *core.Node, step map[string]json.RawMessage, resolve Resolver
 	var name string
 	_ = json.Unmarshal(step["op"], &name) // Anything but a name is an unknown step.
 	delete(step, "op")
-	arguments, err := json.Marshal(step)
-	if err != nil {
-		return nil, err
-	}
 
 	known, inputs, role := operators, []*core.Node{input}, "an operator"
 	if input == nil {
@@ -71,9 +65,9 @@ func addStep(input *core.Node, step map[string]json.RawMessage, resolve Resolver
 	}
 	if name == "dataset" && input == nil {
 		var reference struct {
-			Handle uint64 `json:"handle"`
+			Handle uint64 `json:"handle" plan:"required"`
 		}
-		if err := DecodeStrictly(arguments, &reference); err != nil {
+		if err := decodeArguments(step, &reference); err != nil {
 			return nil, fmt.Errorf("dataset: %w", err)
 		}
 		return resolve(reference.Handle)
@@ -82,38 +76,8 @@ func addStep(input *core.Node, step map[string]json.RawMessage, resolve Resolver
 		return nil, fmt.Errorf("%q is not %s; use one of %s", name, role, strings.Join(slices.Sorted(maps.Keys(known)), ", "))
 	}
 	op := known[name]()
-	if err := DecodeStrictly(arguments, op); err != nil {
+	if err := decodeArguments(step, op); err != nil {
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}
 	return core.NewNode(name, op, inputs...)
-}
-
-// DecodeStrictly reads one JSON value, refuses unknown fields, and words its errors for users.
-func DecodeStrictly(text []byte, into any) error {
-	decoder := json.NewDecoder(bytes.NewReader(text))
-	decoder.DisallowUnknownFields()
-	err := decoder.Decode(into)
-	wrong := (*json.UnmarshalTypeError)(nil)
-	switch {
-	case errors.As(err, &wrong):
-		field := wrong.Field[strings.LastIndex(wrong.Field, ".")+1:]
-		return fmt.Errorf("%s is a %s; it must be %s", field, wrong.Value, expected(wrong.Type.Kind().String()))
-	case err != nil:
-		return errors.New(strings.TrimPrefix(err.Error(), "json: "))
-	case decoder.More():
-		return errors.New("more text follows the JSON")
-	}
-	return nil
-}
-
-func expected(goKind string) string {
-	switch {
-	case strings.Contains(goKind, "int"):
-		return "a whole number that fits 64 bits"
-	case goKind == "slice":
-		return "a list"
-	case goKind == "struct" || goKind == "map":
-		return "an object"
-	}
-	return "a " + goKind
 }

@@ -293,15 +293,15 @@ class Dataset:
 
     def take(self, n: int) -> Dataset:
         """Keep the first `n` elements, or all for -1."""
-        return self._then("take", n=_required("take", n))
+        return self._then("take", n=n)
 
     def skip(self, n: int) -> Dataset:
         """Leave out the first `n` elements, or all for -1."""
-        return self._then("skip", n=_required("skip", n))
+        return self._then("skip", n=n)
 
     def shard(self, num_shards: int, index: int) -> Dataset:
         """Keep every `num_shards`-th element, starting at `index`."""
-        return self._then("shard", num_shards=num_shards, index=_required("shard", index))
+        return self._then("shard", num_shards=num_shards, index=index)
 
     def cache(self) -> Dataset:
         """Keep the elements in memory after one whole pass. The input runs as epoch 0."""
@@ -437,12 +437,6 @@ class Dataset:
 
 def _declared(output_signature: Any) -> Type | None:
     return None if output_signature is None else type_of_signature(output_signature)
-
-
-def _required(op: str, number: int | None) -> int:
-    if number is None:
-        raise PlanError(f"{op}: None is not a whole number")
-    return number
 
 
 def _parse_size(size: str) -> int:

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import itertools
+import os
+import weakref
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -22,15 +24,37 @@ class Counter:
 
     @property
     def epoch(self) -> int:
+        self.settle()
+        return self._epoch
+
+    def settle(self) -> None:
+        """Move on if the pass that began this epoch has finished."""
         if self.finished is not None and self.finished():
             self.set(self._epoch + 1)
-        return self._epoch
 
     def set(self, epoch: int) -> None:
         self._epoch, self.stamp, self.finished = epoch, next(_stamps), None
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Counter, (self.epoch, self.sharded)
+
+
+_waiting: weakref.WeakSet[Counter] = weakref.WeakSet()  # For a pass to finish.
+
+
+def _settle() -> None:
+    for counter in list(_waiting):
+        counter.settle()
+
+
+def _disown() -> None:
+    for counter in list(_waiting):
+        if counter.finished is not None:
+            counter.finished = lambda: False
+
+
+# A child cannot ask about its parent's passes, so it keeps the answers of the moment of the fork.
+os.register_at_fork(before=_settle, after_in_child=_disown)
 
 
 class Epochs:
@@ -72,3 +96,4 @@ class Epochs:
         self.set(epoch)
         for counter in self.counters:
             counter.finished = finished
+            _waiting.add(counter)

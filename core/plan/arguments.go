@@ -1,0 +1,80 @@
+package plan
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"reflect"
+	"strings"
+)
+
+// decodeArguments fills an op from a step's arguments. A field with the tag `plan:"required"` must
+// be given, and not as null, so that its zero value never stands in for a forgotten one.
+func decodeArguments(arguments map[string]json.RawMessage, op any) error {
+	text, err := json.Marshal(arguments)
+	if err != nil {
+		return err
+	}
+	if err := DecodeStrictly(text, op); err != nil {
+		return err
+	}
+	for _, field := range reflect.VisibleFields(reflect.TypeOf(op).Elem()) {
+		name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
+		if value := arguments[name]; field.Tag.Get("plan") == "required" && (value == nil || string(value) == "null") {
+			return fmt.Errorf("%s is missing; it must be %s", name, expected(field.Type))
+		}
+	}
+	return nil
+}
+
+// DecodeStrictly reads one JSON value, refuses unknown fields, and words its errors for users.
+func DecodeStrictly(text []byte, into any) error {
+	decoder := json.NewDecoder(bytes.NewReader(text))
+	decoder.DisallowUnknownFields()
+	err := decoder.Decode(into)
+	wrong := (*json.UnmarshalTypeError)(nil)
+	switch {
+	case errors.As(err, &wrong):
+		field := wrong.Field[strings.LastIndex(wrong.Field, ".")+1:]
+		return fmt.Errorf("%s is %s; it must be %s", cmp.Or(field, "it"), found(wrong.Value), expected(wrong.Type))
+	case err != nil:
+		return errors.New(strings.TrimPrefix(err.Error(), "json: "))
+	case decoder.More():
+		return errors.New("more text follows the JSON")
+	}
+	return nil
+}
+
+// found words the JSON value of an UnmarshalTypeError.
+func found(value string) string {
+	if number, ok := strings.CutPrefix(value, "number "); ok {
+		return number
+	}
+	switch value {
+	case "array":
+		return "a list"
+	case "object":
+		return "an object"
+	}
+	return "a " + value
+}
+
+func expected(t reflect.Type) string {
+	switch kind := t.Kind(); {
+	case kind == reflect.Pointer:
+		return expected(t.Elem())
+	case reflect.Int <= kind && kind <= reflect.Int64:
+		return fmt.Sprintf("a whole number that fits %d bits", t.Bits())
+	case reflect.Uint <= kind && kind <= reflect.Uint64:
+		return fmt.Sprintf("a whole number, 0 or more, that fits %d bits", t.Bits())
+	case kind == reflect.Float32 || kind == reflect.Float64:
+		return "a number"
+	case kind == reflect.Slice || kind == reflect.Array:
+		return "a list"
+	case kind == reflect.Struct || kind == reflect.Map:
+		return "an object"
+	}
+	return "a " + t.Kind().String()
+}
