@@ -1,0 +1,118 @@
+package ops
+
+import (
+	"errors"
+	"io"
+
+	"headrace/core"
+	"headrace/core/ragged"
+	"headrace/core/tune"
+)
+
+// cut adds a piece of a document to those in hand.
+func (r *packRun) cut(documents *core.Chunk, row, first, n int) {
+	r.pieces = append(r.pieces, r.packer.Cut(&documents.Data, row, first, n))
+	r.tags = append(r.tags, documents.Tag(row).Derived(uint64(first)))
+}
+
+// concatenate lays the documents in hand end to end, until they or a job's rows are done.
+func (r *packRun) concatenate() error {
+	head, row, err := r.input.Peek()
+	switch {
+	case errors.Is(err, io.EOF) && r.filled > 0:
+		r.endRow()
+		return err
+	case err != nil:
+		return err
+	case head.Fault != nil:
+		failed := packedRow{tag: head.Lead, fault: head.Fault}
+		if r.input.Advance(1); r.filled > 0 {
+			r.put(failed, nil)
+		} else {
+			r.put(failed, &checkpoint{start: r.input.Point()})
+		}
+		return nil
+	}
+	for rows, wanted := head.Len(), r.wanted(); row < rows && len(r.ready) < wanted; {
+		left := int64(r.packer.Count(&head.Data, row)) - r.used
+		if left <= 0 && r.used > 0 {
+			return core.ErrPosition
+		}
+		if n := int(min(left, int64(r.Length-r.filled))); n > 0 {
+			r.cut(head, row, int(r.used), n)
+			r.filled, r.used, left = r.filled+n, r.used+int64(n), left-int64(n)
+		}
+		if left == 0 {
+			r.input.Advance(1)
+			row, r.used = row+1, 0
+		}
+		if r.filled == r.Length {
+			r.endRow()
+		}
+	}
+	return nil
+}
+
+func (r *packRun) endRow() {
+	n := len(r.pieces)
+	r.put(packedRow{pieces: r.pieces[:n:n], tag: r.tags[0]}, &checkpoint{start: r.input.Point(), within: r.used})
+	r.pieces, r.tags, r.filled = r.pieces[n:], r.tags[:0], 0
+	if cap(r.pieces) < n {
+		r.pieces = make([]ragged.Piece, 0, max(2*n, 256))
+	}
+}
+
+// pieceBytes is about what it takes to keep track of one piece of a window.
+const pieceBytes = 160
+
+// fitWindow adds the next documents to the window, and shares it among rows once it is whole.
+func (r *packRun) fitWindow() error {
+	if r.used == 0 {
+		r.held.Clear()
+	}
+	c, err := r.input.Take(int(r.Window - r.used))
+	if errors.Is(err, io.EOF) {
+		r.endWindow()
+	}
+	if err != nil {
+		return err
+	}
+	defer c.Release()
+	if c.Fault != nil {
+		r.put(packedRow{tag: c.Lead, fault: c.Fault}, nil)
+	} else if !r.held.Grow(c.Size() + pieceBytes*(c.Len()+countTokens(c)/r.Length)) {
+		return core.Errorf(core.MemoryError, "pack: its window passed the memory limit of %s at %d documents. Use a "+
+			"smaller window, or raise memory_limit.", tune.FormatBytes(r.scope.MemoryLimit), r.used+int64(c.Len()))
+	}
+	for row := range c.Data.Len {
+		for first, count := 0, r.packer.Count(&c.Data, row); first < count; first += r.Length {
+			r.cut(c, row, first, min(count-first, r.Length))
+		}
+	}
+	if r.used += int64(c.Len()); r.used == r.Window {
+		r.endWindow()
+	}
+	return nil
+}
+
+func countTokens(documents *core.Chunk) int {
+	from, to := documents.Data.Span(0, documents.Len())
+	return to - from
+}
+
+func (r *packRun) endWindow() {
+	rows, placed := ragged.BestFit(r.pieces, r.Length), make([]ragged.Piece, 0, len(r.pieces))
+	for i, members := range rows {
+		first := len(placed)
+		for _, piece := range members {
+			placed = append(placed, r.pieces[piece])
+		}
+		var next *checkpoint
+		if i == len(rows)-1 {
+			next = &checkpoint{start: r.input.Point()}
+		}
+		r.put(packedRow{pieces: placed[first:], tag: r.tags[members[0]]}, next)
+	}
+	r.settle(r.input.Point(), 0)
+	r.pieces, r.tags, r.used = r.pieces[:0], r.tags[:0], 0
+}

@@ -1,0 +1,49 @@
+package ops
+
+import (
+	"encoding/json"
+	"math"
+
+	"headrace/core"
+	"headrace/core/ragged"
+)
+
+// PaddedBatch groups consecutive elements, and pads them to one shape. It works as a single bucket
+// with no window, and has that step's position. An input that is a batch becomes one example.
+type PaddedBatch struct {
+	Size   int             `json:"n"`
+	Drop   bool            `json:"drop_remainder"`
+	Shapes json.RawMessage `json:"padded_shapes"`
+	Values json.RawMessage `json:"padding_values"`
+}
+
+func (p *PaddedBatch) padding() ragged.Padding {
+	return ragged.Padding{Shapes: p.Shapes, Values: p.Values}
+}
+
+// Describe implements core.Op.
+func (p *PaddedBatch) Describe(n *core.Node) error {
+	if err := describePadding(n, p.padding()); err != nil {
+		return err
+	}
+	return (&Batch{Size: p.Size, DropRemainder: p.Drop}).Describe(n)
+}
+
+// describePadding turns n's facts into those of the padded members of a batch.
+func describePadding(n *core.Node, padding ragged.Padding) error {
+	if n.Depth = 0; n.Element != nil {
+		padder, err := padding.For(n.Element)
+		if err != nil {
+			return err
+		}
+		n.Element = padder.Type
+	}
+	n.Identify("padded_shapes=%s, padding_values=%s", padding.Shapes, padding.Values)
+	return nil
+}
+
+// Open implements core.Op.
+func (p *PaddedBatch) Open(s *core.Scope, at *core.Position) (core.Stream, error) {
+	only := &Buckets{Sizes: []int{p.Size}, DropRemainder: p.Drop, Window: math.MaxInt64}
+	return only.open(s, at, p.padding())
+}

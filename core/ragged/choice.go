@@ -1,0 +1,125 @@
+package ragged
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"strings"
+
+	"headrace/arrowio/column"
+	"headrace/arrowio/mem"
+	"headrace/core/expr"
+)
+
+// A Choice names one column: an entry of a dict or tuple or, as the zero value, a bare element.
+type Choice struct {
+	key  string // As JSON.
+	name string // Of a dict's entry.
+}
+
+// UnmarshalJSON reads a name or a position.
+func (c *Choice) UnmarshalJSON(text []byte) error {
+	if string(text) == "null" {
+		return nil
+	}
+	if json.Unmarshal(text, &c.name) != nil && json.Unmarshal(text, new(int)) != nil {
+		return fmt.Errorf("column is %.60s; it must be a name, a position in a tuple, or None for a bare value", text)
+	}
+	c.key = string(text)
+	return nil
+}
+
+// Name returns the name of the dict's entry, or "" if the column is chosen in another way.
+func (c Choice) Name() string { return c.name }
+
+func (c Choice) String() string {
+	if c.key == "" {
+		return "None"
+	}
+	return c.key
+}
+
+// field returns the column's path, as a column.RowError has it.
+func (c Choice) field() string {
+	if c.key == "" {
+		return ""
+	}
+	return "[" + c.key + "]"
+}
+
+// subject returns the words for the column at the start of a sentence.
+func (c Choice) subject() string {
+	if c.key == "" {
+		return "each element"
+	}
+	return "column " + c.key
+}
+
+func (c Choice) expression() string { return `{"op":"col","path":[` + c.key + `]}` }
+
+// find returns the program that takes the column out of elements of type t.
+func (c Choice) find(t *column.Type) (*expr.Program, error) {
+	switch {
+	case c.key == "" && t.Kind == column.Struct:
+		return nil, fmt.Errorf("column is None, which stands for a bare value; the columns are %s", columnNames(t))
+	case c.key != "" && t.Kind != column.Struct:
+		return nil, fmt.Errorf("there is no column %s: each element is a bare %s; pass column=None for it", c, t)
+	}
+	return compile(t, "%s", c.expression())
+}
+
+func columnNames(t *column.Type) string {
+	names := make([]string, len(t.Fields))
+	for f := range names {
+		names[f] = fieldName(t, f)
+	}
+	return strings.Join(names, ", ")
+}
+
+func fieldName(t *column.Type, f int) string {
+	if t.Tuple {
+		return t.Fields[f].Name
+	}
+	return fmt.Sprintf("%q", t.Fields[f].Name)
+}
+
+func isInteger(t *column.Type) bool { return t.Kind.Signed() || t.Kind.Unsigned() }
+
+// firstNull returns the first row that is null, or -1.
+func firstNull(c *column.Column) int { return bytes.IndexByte(c.Valid.Bytes, 0) }
+
+const nullCure = ". Replace nulls first with fill_null(), or filter them out"
+
+// A Ruler measures one column of each element.
+type Ruler struct {
+	choice  Choice
+	program *expr.Program
+}
+
+// NewRuler returns the ruler for elements of type t. A column of integers is itself the length.
+func NewRuler(t *column.Type, choice Choice) (*Ruler, error) {
+	found, err := choice.find(t)
+	if err != nil {
+		return nil, err
+	}
+	measure := `"op":"length"`
+	if isInteger(found.Type()) {
+		measure = `"op":"cast","dtype":"int64"`
+	}
+	program, err := compile(t, `{%s,"args":[%s]}`, measure, choice.expression())
+	if err != nil {
+		return nil, fmt.Errorf("%s is %s, which has no length. Choose a list, a tensor, text, or integers that "+
+			"give the length", choice.subject(), found.Type())
+	}
+	return &Ruler{choice, program}, nil
+}
+
+// Lengths returns an int64 for each row, or a column.RowError for one that has no length.
+func (r *Ruler) Lengths(a *mem.Account, rows *column.Column) (column.Column, error) {
+	lengths, err := r.program.Run(a, rows, nil, nil)
+	if row := firstNull(&lengths); row >= 0 {
+		lengths.Release()
+		return column.Column{}, &column.RowError{Row: row, Field: r.choice.field(), Reason: "is null, so it has no length" + nullCure}
+	}
+	return lengths, err
+}

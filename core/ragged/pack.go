@@ -1,0 +1,221 @@
+package ragged
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+
+	"headrace/arrowio/column"
+	"headrace/arrowio/mem"
+	"headrace/core/expr"
+)
+
+// Packing describes packed rows, in the words of a plan.
+type Packing struct {
+	Column   Choice `json:"column"`
+	Length   int    `json:"length"`
+	EOS      *int64 `json:"eos"` // Follows each document, even an empty one.
+	Pad      int64  `json:"pad"`
+	Segments bool   `json:"segments"`
+	Labels   bool   `json:"labels"`
+}
+
+// NoLabel marks a token that has no successor in its segment. PyTorch's losses ignore this value.
+const NoLabel = -100
+
+// Check reports the mistakes that can be found without the input's type.
+func (p *Packing) Check() error {
+	if p.Length < 1 || p.Length > math.MaxInt32 {
+		return fmt.Errorf("length is %d; it must be from 1 to 2^31 - 1", p.Length)
+	}
+	for _, added := range p.fields(column.Scalar(column.Int32))[1:] {
+		if added.Name == p.Column.Name() {
+			return fmt.Errorf("column %s has the name of an entry that pack adds. Rename it with map() first", p.Column)
+		}
+	}
+	return nil
+}
+
+func (p *Packing) fields(token *column.Type) []column.Field {
+	of := func(k column.Kind) *column.Type { return column.TensorOf(column.Scalar(k), p.Length) }
+	fields := []column.Field{{Name: cmp.Or(p.Column.Name(), "tokens"), Type: of(token.Kind)}}
+	if p.Segments {
+		fields = append(fields, column.Field{Name: "segment_ids", Type: of(column.Int32)},
+			column.Field{Name: "positions", Type: of(column.Int32)})
+	}
+	if p.Labels {
+		fields = append(fields, column.Field{Name: "labels", Type: of(column.Int64)})
+	}
+	return fields
+}
+
+// A Packer cuts the documents in elements of one type into pieces, and writes rows of them.
+// It is immutable.
+type Packer struct {
+	Type *column.Type // Of a packed row.
+
+	packing   *Packing
+	documents *expr.Program
+	token     column.Kind
+	eos, pad  []byte
+}
+
+// For returns the packer for elements of type t.
+func (p *Packing) For(t *column.Type) (_ *Packer, err error) {
+	packer := &Packer{packing: p}
+	if packer.documents, err = p.Column.find(t); err != nil {
+		return nil, err
+	}
+	document := packer.documents.Type()
+	if document.Elem == nil || len(document.Shape) > 1 || !isInteger(document.Elem) {
+		return nil, fmt.Errorf("%s is %s; it must be a list or 1-D tensor of integers%s", p.Column.subject(), document, cureFor(document))
+	}
+	packer.token, packer.Type = document.Elem.Kind, column.StructOf(p.fields(document.Elem), false)
+	if packer.pad, err = constant(fmt.Append(nil, p.Pad), document.Elem); err != nil {
+		return nil, fmt.Errorf("pad: %w, the type of the tokens. Cast them to a wider one first", err)
+	}
+	if p.EOS != nil {
+		if packer.eos, err = constant(fmt.Append(nil, *p.EOS), document.Elem); err != nil {
+			return nil, fmt.Errorf("eos: %w, the type of the tokens. Cast them to a wider one first", err)
+		}
+	}
+	return packer, nil
+}
+
+func cureFor(document *column.Type) string {
+	switch {
+	case document.Kind == column.String || document.Kind == column.Bytes:
+		return ". Tokenize it first, with map()"
+	case document.Elem != nil && (len(document.Shape) > 1 || document.Elem.Elem != nil):
+		return ". If these are batches of documents, unbatch() them first"
+	}
+	return ""
+}
+
+// RowBytes returns the size of a packed row.
+func (p *Packer) RowBytes() (size int) {
+	for _, f := range p.Type.Fields {
+		size += f.Type.RowWidth()
+	}
+	return size
+}
+
+// Documents returns the chosen column of rows, or a column.RowError for one with a null.
+func (p *Packer) Documents(a *mem.Account, rows *column.Column) (column.Column, error) {
+	documents, err := p.documents.Run(a, rows, nil, nil)
+	if err != nil {
+		return documents, err
+	}
+	row, reason := firstNull(&documents), "is null"
+	if row < 0 && documents.Children[0].Valid.Present() {
+		tokens := documents.Values()
+		if item := firstNull(&tokens); item >= 0 {
+			row, reason = documents.RowOfItem(item), "holds a null token"
+		}
+		tokens.Release()
+	}
+	if row >= 0 {
+		documents.Release()
+		return column.Column{}, &column.RowError{Row: row, Field: p.packing.Column.field(), Reason: reason + nullCure}
+	}
+	return documents, nil
+}
+
+// Count returns how many tokens one of the documents has, with its eos.
+func (p *Packer) Count(documents *column.Column, row int) int {
+	from, to := documents.Span(row, row+1)
+	return to - from + min(len(p.eos), 1)
+}
+
+// A Piece is the part of one document that lies in one row: a segment.
+type Piece struct {
+	Len    int
+	tokens mem.Buffer // One short of Len if the eos follows.
+}
+
+// Cut returns n of a document's Count tokens, from first on. The piece must be released.
+func (p *Packer) Cut(documents *column.Column, row, first, n int) Piece {
+	from, to := documents.Span(row, row+1)
+	width := p.token.Width()
+	return Piece{n, documents.Children[0].Data.Slice((from+first)*width, min(from+first+n, to)*width)}
+}
+
+// Release frees pieces.
+func Release(pieces []Piece) {
+	for i := range pieces {
+		pieces[i].tokens.Release()
+	}
+}
+
+// Write returns a packed row for each list of pieces.
+func (p *Packer) Write(a *mem.Account, rows [][]Piece) column.Column {
+	out := column.Column{Type: p.Type, Len: len(rows)}
+	for _, f := range p.Type.Fields {
+		out.Children = append(out.Children, column.Make(a, f.Type, len(rows)))
+	}
+	part := func(field, row int) mem.Buffer {
+		c := &out.Children[field]
+		return mem.Buffer{Bytes: c.Flat().Data.Bytes[row*c.Type.RowWidth():][:c.Type.RowWidth()]}
+	}
+	for row, pieces := range rows {
+		tokens := part(0, row)
+		p.writeTokens(tokens.Bytes, pieces)
+		if p.packing.Segments {
+			writeSegments(mem.View[int32](part(1, row)), mem.View[int32](part(2, row)), pieces)
+		}
+		if p.packing.Labels {
+			labelWriters[p.token](mem.View[int64](part(len(out.Children)-1, row)), tokens, pieces)
+		}
+	}
+	return out
+}
+
+func (p *Packer) writeTokens(dst []byte, pieces []Piece) {
+	for i := range pieces {
+		size := pieces[i].Len * len(p.pad)
+		copy(dst[copy(dst, pieces[i].tokens.Bytes):size], p.eos)
+		dst = dst[size:]
+	}
+	fill(dst, p.pad)
+}
+
+// ramp lets most positions be copied, which is several times faster than counting them out.
+var ramp = func() (counts [1 << 13]int32) {
+	for i := range counts {
+		counts[i] = int32(i)
+	}
+	return counts
+}()
+
+func writeSegments(ids, positions []int32, pieces []Piece) {
+	for segment := range pieces {
+		n := pieces[segment].Len
+		fill(ids[:n], []int32{int32(segment + 1)})
+		for i := copy(positions[:n], ramp[:]); i < n; i++ {
+			positions[i] = int32(i)
+		}
+		ids, positions = ids[n:], positions[n:]
+	}
+	clear(ids)
+	clear(positions)
+}
+
+var labelWriters = [...]func([]int64, mem.Buffer, []Piece){
+	column.Int8: writeLabels[int8], column.Int16: writeLabels[int16],
+	column.Int32: writeLabels[int32], column.Int64: writeLabels[int64],
+	column.Uint8: writeLabels[uint8], column.Uint16: writeLabels[uint16],
+	column.Uint32: writeLabels[uint32], column.Uint64: writeLabels[int64],
+}
+
+func writeLabels[T int8 | int16 | int32 | int64 | uint8 | uint16 | uint32](labels []int64, row mem.Buffer, pieces []Piece) {
+	next := mem.View[T](row)[1:]
+	shifted := labels[:len(next)]
+	for i, token := range next {
+		shifted[i] = int64(token)
+	}
+	for i := range pieces {
+		labels[pieces[i].Len-1] = NoLabel
+		labels = labels[pieces[i].Len:]
+	}
+	fill(labels, []int64{NoLabel})
+}

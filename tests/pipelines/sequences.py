@@ -1,0 +1,54 @@
+"""The operators that pad and pack."""
+
+import numpy as np
+
+import headrace as hr
+from pipelines.basic import digest, fail_on_some
+
+
+def document(x):
+    return {"id": x, "ids": np.arange(x, x + x * 5 % 13)}
+
+
+def documents(r, d):
+    """Variable-shape tensors or lists, of which some have failed."""
+    d = d.take(20).map(fail_on_some) if r.random() < 0.6 else d.take(20)
+    as_list = {"id": hr.TensorSpec((), "int64"), "ids": hr.TensorSpec((None,), "int64")}
+    return d.map(document, output_signature=r.choice([None, as_list]))
+
+
+def packed(r, d, strategy):
+    rows = documents(r, d).pack(
+        "ids", r.choice([4, 6, 16]), strategy, r.choice([None, 0]), 1, True, True, r.randint(3, 9)
+    )
+    if r.random() < 0.5:
+        rows = rows.batch(r.randint(1, 3)).unbatch()
+    image = hr.col("ids").cast("uint8").reshape((2, -1)).random_crop(1)  # It depends on the key.
+    return rows.with_columns(drawn=image).map(digest_of_dict)
+
+
+def digest_of_dict(row):
+    return digest(*row.values())
+
+
+OPERATORS = {
+    "pack, concat": lambda r, d: packed(r, d, "concat"),
+    "pack, best fit": lambda r, d: packed(r, d, "best_fit"),
+    "pack, of batches": lambda r, d: d.batch(3).pack(None, 5, eos=7).map(digest_of_dict),
+    "padded_batch": lambda r, d: (
+        documents(r, d)
+        .padded_batch(r.randint(1, 4), r.choice([None, {"ids": 10}]), -1, r.random() < 0.3)
+        .map(digest_of_dict)
+    ),
+    "bucket_by_sequence_length": lambda r, d: (
+        documents(r, d)
+        .bucket_by_sequence_length("ids", [3, 8], [3, 2, 2], -1, False, r.choice([1, 5, 100]))
+        .unbatch()
+        .map(digest_of_dict)
+    ),
+    "bucket_by_sequence_length, dropping": lambda r, d: (
+        documents(r, d)
+        .bucket_by_sequence_length("ids", [6], [2, 3], drop_remainder=True, window=7)
+        .map(digest_of_dict)
+    ),
+}
