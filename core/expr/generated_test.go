@@ -37,7 +37,7 @@ func (g generator) numbers(t *column.Type, n int) column.Column {
 
 func (g generator) typ() *column.Type {
 	item := column.Scalar(column.Kind(g.IntN(int(column.Float64) + 1)))
-	item = oneOf(g, item, item, item, item, column.Scalar(column.String), column.TimeOf(column.Datetime, oneOf(g, "s", "ms")))
+	item = oneOf(g, item, item, item, item, column.Scalar(column.String), column.TimeOf(column.Datetime, oneOf(g, "D", "s", "ms")))
 	return oneOf(g, item, item, item, column.ListOf(item), column.ListOf(item), column.ListOf(column.ListOf(item)),
 		column.TensorOf(item, 2), column.TensorOf(item, 3, 1), column.TensorOf(item, 0), column.ListOf(column.TensorOf(item, 2)),
 		column.TensorOf(item, column.Unknown), column.TensorOf(item, column.Unknown, 2))

@@ -33,7 +33,7 @@ func unify(args []*value) ([]*value, error) {
 		case v.weak != nil:
 			out[i], err = v.weak.value(model.item())
 		case isTime(v.kind()) && v.kind() == model.kind():
-			out[i] = v.inUnit(finestUnit(args))
+			out[i] = v.asTime(commonTime(args))
 		case v.item() != model.item():
 			err = fmt.Errorf("%s and %s have no common type; cast one of them", model, v)
 		}

@@ -248,7 +248,9 @@ func buildCast(n *node, args []*value) (*value, error) {
 	case from == to:
 		return v, nil
 	case isTime(from.Kind) && from.Kind == to.Kind:
-		return v.inUnit(to.Unit), nil
+		return v.castTime(to), nil
+	case from.Kind.IsDecimal() && to.Kind.Float():
+		return v.decimalsAsFloats().cast(to.Kind), nil
 	case isText(from.Kind) && isText(to.Kind):
 		return v.recode(to), nil
 	case isText(from.Kind) && to.Kind.Numeric() && to.Kind != column.Bool:

@@ -48,7 +48,7 @@ def stored_decimals(values: Sequence[Decimal | int], dtype: str) -> NDArray[Any]
 def refusal(dtype: str, path: str) -> PlanError:
     return PlanError(
         f"{f'field {path}' if path else 'the value'} is a {dtype}, and no tensor holds decimals. "
-        "Convert it with np.float64(value) in a function given to map, or leave it out."
+        'Convert it with the expression cast("float64"), or leave it out.'
     )
 
 
