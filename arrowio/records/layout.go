@@ -161,6 +161,8 @@ func (l *Layout) describe(t arrow.DataType, children []arrow.Field) (err error) 
 		l.set(listView, 8, column.ListOf(l.Children[0].Type))
 	case *arrow.MapType:
 		l.set(list, 4, column.ListOf(l.Children[0].Type))
+	case emptyList:
+		return l.describeFixedList(0)
 	case *arrow.FixedSizeListType:
 		return l.describeFixedList(int(t.Len()))
 	case *arrow.StructType:
@@ -199,7 +201,7 @@ func (l *Layout) describeFixedList(size int) error {
 	if size == 0 || item.VariableShape() {
 		return nil
 	}
-	if size*column.Product(item.Shape) > math.MaxInt32 {
+	if size*max(column.Product(item.Shape), 1) > math.MaxInt32 {
 		return fmt.Errorf("a fixed-size list of %d times %s holds more than 2^31 - 1 values", size, item)
 	}
 	l.Type = column.TensorOf(item, size)

@@ -97,7 +97,7 @@ func (l *Layout) interpret(a *mem.Account, c column.Column) (out column.Column, 
 // tensorsOfLists reads depth levels of lists as the first dimensions of t.
 func tensorsOfLists(a *mem.Account, c *column.Column, t *column.Type, depth int) (column.Column, error) {
 	rank := len(t.Shape)
-	dims, spans := make([]int32, c.Len*rank), make([]Run, c.Len)
+	dims, spans := make([]int32, c.Len*rank), make([]span, c.Len)
 	leaves := c
 	for range depth {
 		leaves = &leaves.Children[0]
@@ -120,7 +120,7 @@ func tensorsOfLists(a *mem.Account, c *column.Column, t *column.Type, depth int)
 				}
 			}
 			level, from, to = &level.Children[0], int(bounds[0]), int(bounds[to-from])
-			spans[row] = Run{from, to}
+			spans[row] = span{from, to}
 		}
 	}
 	return tensorsOfSpans(a, c, leaves, t, dims, spans), nil
@@ -129,7 +129,7 @@ func tensorsOfLists(a *mem.Account, c *column.Column, t *column.Type, depth int)
 // tensorsOfParts reads the data and shapes of arrow.variable_shape_tensor.
 func tensorsOfParts(a *mem.Account, c *column.Column, t *column.Type) (column.Column, error) {
 	rank, data := len(t.Shape), &c.Children[0]
-	dims, spans := slices.Clone(mem.View[int32](c.Children[1].Flat().Data)), make([]Run, c.Len)
+	dims, spans := slices.Clone(mem.View[int32](c.Children[1].Flat().Data)), make([]span, c.Len)
 	for row := range spans {
 		shape, size, fits := dims[row*rank:][:rank], 1.0, true
 		for axis, want := range t.Shape {
@@ -152,28 +152,28 @@ func tensorsOfParts(a *mem.Account, c *column.Column, t *column.Type) (column.Co
 }
 
 // tensorsOfSpans gives each of c's rows its span of leaves, or nulls if the row is null.
-func tensorsOfSpans(a *mem.Account, c, leaves *column.Column, t *column.Type, dims []int32, spans []Run) column.Column {
+func tensorsOfSpans(a *mem.Account, c, leaves *column.Column, t *column.Type, dims []int32, spans []span) column.Column {
 	rank, each := len(t.Shape), max(column.Product(leaves.Type.Shape), 1)
 	var parts []*column.Column
-	var run Run
+	var run span
 	flush := func(always bool) {
 		if always || run.Len() > 0 {
 			part := leaves.Slice(run.From, run.To)
-			parts, run = append(parts, &part), Run{}
+			parts, run = append(parts, &part), span{}
 		}
 	}
-	for row, span := range spans {
+	for row, own := range spans {
 		switch size := column.Product(dims[row*rank:][:rank]); {
 		case size == 0:
 		case c.IsNull(row):
 			flush(false)
 			nulls := column.Nulls(a, leaves.Type, size/each)
 			parts = append(parts, &nulls)
-		case span.From == run.To:
-			run.To = span.To
+		case own.From == run.To:
+			run.To = own.To
 		default:
 			flush(false)
-			run = span
+			run = own
 		}
 	}
 	flush(len(parts) == 0)
@@ -247,3 +247,8 @@ func transposed(a *mem.Account, c column.Column, t *column.Type, axes []int) col
 	out.Valid = c.Valid.Retain()
 	return out
 }
+
+// A span is rows From to To of a column.
+type span struct{ From, To int }
+
+func (s span) Len() int { return s.To - s.From }

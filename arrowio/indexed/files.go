@@ -1,0 +1,114 @@
+package indexed
+
+import (
+	"context"
+	"fmt"
+	"sync"
+
+	"golang.org/x/sync/errgroup"
+
+	"headrace/arrowio/store"
+)
+
+// mostOpen leaves most of the usual limit of 1,024 descriptors to the host.
+const mostOpen = 128
+
+// Files keeps the files of one pass open between reads. It is safe for concurrent use.
+type Files struct {
+	ctx    context.Context
+	mu     sync.Mutex
+	open   map[*store.File]*openFile
+	closed bool
+}
+
+type openFile struct {
+	*store.Reader
+	users int // The reads in progress, and the map.
+}
+
+// NewFiles returns files whose reads fail once ctx is done.
+func NewFiles(ctx context.Context) *Files {
+	return &Files{ctx: ctx, open: map[*store.File]*openFile{}}
+}
+
+func (f *Files) acquire(file *store.File) (*openFile, error) {
+	f.mu.Lock()
+	o := f.open[file]
+	if o != nil {
+		o.users++
+	}
+	f.mu.Unlock()
+	if o != nil {
+		return o, nil
+	}
+	reader, err := store.Open(f.ctx, *file)
+	if err != nil {
+		return nil, err
+	}
+	o = &openFile{reader, 1}
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if f.closed || f.open[file] != nil {
+		return o, nil
+	}
+	// Any file will do: a shuffle has no pattern, and a pass in order never comes back to one.
+	for other := range f.open {
+		if len(f.open) < mostOpen {
+			break
+		}
+		f.evict(other)
+	}
+	f.open[file], o.users = o, 2
+	return o, nil
+}
+
+func (f *Files) evict(file *store.File) {
+	f.open[file].leave()
+	delete(f.open, file)
+}
+
+func (o *openFile) leave() {
+	if o.users--; o.users == 0 {
+		o.Close()
+	}
+}
+
+func (f *Files) release(o *openFile) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	o.leave()
+}
+
+// Close closes each file as soon as no read is using it.
+func (f *Files) Close() {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.closed = true
+	for file := range f.open {
+		f.evict(file)
+	}
+}
+
+// inspect opens each file, several at a time, and returns what look made of each and its errors.
+func inspect[T any](files []store.File, look func(*store.File, *store.Reader) (T, error)) ([]T, []error) {
+	found, errs := make([]T, len(files)), make([]error, len(files))
+	var group errgroup.Group
+	group.SetLimit(8)
+	for i := range files {
+		group.Go(func() error {
+			defer func() {
+				if cause := recover(); cause != nil {
+					errs[i] = fmt.Errorf("internal error, please report it: %v", cause)
+				}
+			}()
+			var reader *store.Reader
+			if reader, errs[i] = store.Open(context.Background(), files[i]); errs[i] == nil {
+				defer reader.Close()
+				found[i], errs[i] = look(&files[i], reader)
+			}
+			return nil
+		})
+	}
+	_ = group.Wait()
+	return found, errs
+}

@@ -1,0 +1,72 @@
+// Package ipc reads Arrow's IPC files and streams, of which Feather v2 and the files of Hugging
+// Face's datasets are cases.
+//
+// Arrow Go's reader loads whole batches, trusts their offsets, and takes some streams that are cut
+// short for whole ones. This one reads only the metadata up front, and then the bytes of the rows
+// that are asked for.
+package ipc
+
+import (
+	"fmt"
+	"io"
+	"slices"
+	"sync"
+
+	"headrace/arrowio/column"
+	"headrace/arrowio/indexed"
+	"headrace/arrowio/store"
+)
+
+// Options say how files are read.
+type Options struct {
+	Columns                  []string // nil for all.
+	MaxRecordBytes, MaxDepth int
+
+	layouts sync.Map // By schema, so that files which share one are read together.
+}
+
+// mostDepth keeps recursion well within a goroutine's stack, and Python's.
+const mostDepth = 256
+
+// Open reads the metadata of every batch of the files.
+func (o *Options) Open(files []store.File) (*indexed.Catalog, error) {
+	if o.MaxDepth < 1 || o.MaxDepth > mostDepth {
+		return nil, fmt.Errorf("max_depth is %d; it must be 1 to %d", o.MaxDepth, mostDepth)
+	}
+	return indexed.Open(files, o.MaxRecordBytes, o.inspect)
+}
+
+func (o *Options) inspect(stored *store.File, reader *store.Reader) (e indexed.Entry, err error) {
+	f, err := o.open(stored, reader)
+	defer f.close()
+	if err != nil {
+		return e, err
+	}
+	e.Fields = append([]column.Field{}, f.chosen.Type.Fields...)
+	for i, l := range f.chosen.Children {
+		if l.IsNull() {
+			e.Fields[i].Type = nil
+		}
+	}
+	compressed := f.codec != store.Plain
+	for f.codec == store.Plain {
+		var b *batch
+		if b, err = f.next(); err != nil {
+			break
+		}
+		if compressed, e.Rows = compressed || b.compressed, e.Rows+int64(b.Len); e.Rows > indexed.MostRows {
+			return indexed.Entry{}, errMetadata
+		} else if !compressed && b.Len > 0 {
+			e.Parts = append(e.Parts, indexed.Part{Rows: b.Len, Bytes: b.Bytes(), Decoder: f.chosen, Data: &b.Array})
+		}
+	}
+	if compressed {
+		if e.Parts, e.Unpack = nil, o.unpacker(stored); err != io.EOF {
+			e.Rows = -1
+		}
+	}
+	if e.Parts = slices.Clip(e.Parts); err == io.EOF {
+		err = nil
+	}
+	return e, err
+}
