@@ -1,0 +1,130 @@
+package parquet
+
+import (
+	"fmt"
+	"slices"
+
+	"headrace/arrowio/column"
+)
+
+// columnsOf lists the names that any of the files has: its columns, then its folders' keys.
+func columnsOf(files []*fileEntry) (fields []column.Field) {
+	seen := map[string]bool{}
+	add := func(name string) {
+		if !seen[name] {
+			seen[name], fields = true, append(fields, column.Field{Name: name})
+		}
+	}
+	for _, f := range firstOfEachSchema(files) {
+		for _, n := range f.schema.columns {
+			add(n.name)
+		}
+	}
+	for _, f := range files {
+		for _, key := range f.keys {
+			add(key)
+		}
+	}
+	return fields
+}
+
+func firstOfEachSchema(files []*fileEntry) (firsts []*fileEntry) {
+	seen := map[*schema]bool{}
+	for _, f := range files {
+		if !seen[f.schema] {
+			seen[f.schema], firsts = true, append(firsts, f)
+		}
+	}
+	return firsts
+}
+
+// unify returns the type in which every file can give the named columns, or all if names is nil.
+func unify(files []*fileEntry, names []string) (*column.Type, error) {
+	all := columnsOf(files)
+	fields := all
+	if names != nil {
+		fields = make([]column.Field, len(names))
+	}
+	for i, name := range names {
+		if !slices.Contains(all, column.Field{Name: name}) {
+			return nil, fmt.Errorf("there is no column %q; the columns are %s", name, column.ListNames(all))
+		} else if slices.Index(names, name) < i {
+			return nil, fmt.Errorf("the column %q is named twice; name each once", name)
+		}
+		fields[i].Name = name
+	}
+	firsts := firstOfEachSchema(files)
+	for i := range fields {
+		var err error
+		if fields[i].Type, err = unifyColumn(files, firsts, fields[i].Name); err != nil {
+			return nil, &FileError{err}
+		}
+	}
+	return column.StructOf(fields, false), nil
+}
+
+// A version is one file's idea of a column.
+type version struct {
+	path string
+	typ  *column.Type
+	node *node
+}
+
+func unifyColumn(files, firsts []*fileEntry, name string) (*column.Type, error) {
+	var versions, vague []version
+	for _, f := range firsts {
+		if n := f.schema.column(name); n == nil {
+			continue
+		} else if slices.ContainsFunc(n.leaves(nil), func(l *leaf) bool { return l.untyped }) {
+			vague = append(vague, version{f.path, n.restoredType(), n})
+		} else {
+			versions = append(versions, version{f.path, n.restoredType(), nil})
+		}
+	}
+	// A file with only nulls in some part of the column takes that part's type from the others.
+	if versions = append(versions, vague...); len(versions) == 0 {
+		return keyType(name, files), nil
+	}
+	if len(versions) < len(firsts) {
+		for _, f := range files {
+			if f.schema.column(name) == nil && !slices.Contains(f.keys, name) {
+				return nil, fmt.Errorf("%s has no column %q, which %s has. Name the columns that every file has in columns=",
+					f.path, name, versions[0].path)
+			}
+		}
+		versions = append(versions, version{"the folders' names", keyType(name, files), nil})
+	}
+	t := versions[0].typ
+	for _, v := range versions[1:] {
+		if v.node != nil {
+			v.typ = v.node.completed(v.typ, t)
+		}
+		wider := column.Widen(t, v.typ)
+		if wider == nil {
+			return nil, fmt.Errorf("column %q is %s in %s, but %s in %s. Write them with one type, or leave it out of columns=",
+				name, versions[0].typ, versions[0].path, v.typ, v.path)
+		}
+		t = wider
+	}
+	return t, nil
+}
+
+// completed returns n's type t with each untyped part taken from other.
+func (n *node) completed(t, other *column.Type) *column.Type {
+	switch {
+	case n.leaf != nil && n.leaf.untyped:
+		return other
+	case t.Kind != other.Kind || t.Kind != n.typ.Kind:
+	case t.Kind == column.List:
+		return column.ListOf(n.children[0].completed(t.Elem, other.Elem))
+	case t.Kind == column.Struct:
+		fields := slices.Clone(t.Fields)
+		for i, f := range fields {
+			if j := other.FieldIndex(f.Name); j >= 0 {
+				fields[i].Type = n.children[i].completed(f.Type, other.Fields[j].Type)
+			}
+		}
+		return column.StructOf(fields, false)
+	}
+	return t
+}

@@ -1,0 +1,38 @@
+package ops
+
+import (
+	"errors"
+
+	"headrace/arrowio/format"
+	"headrace/arrowio/parquet"
+	"headrace/arrowio/store"
+	"headrace/core"
+)
+
+// ReadParquet yields the rows of Parquet files.
+type ReadParquet struct {
+	Files
+	parquet.Options
+	Columns []string `json:"columns"`
+}
+
+// Describe implements core.Op.
+func (r *ReadParquet) Describe(n *core.Node) error {
+	err := r.describe(n, parquet.Wanted, func(files []store.File) (_ format.Format, err error) {
+		footers, known := r.format.(*parquet.Format) // They are, when select describes a copy.
+		if !known {
+			if footers, err = parquet.New(r.Paths, files, r.Options); err != nil {
+				return nil, err
+			}
+		}
+		if bad := footers.Unreadable; len(bad) > 0 {
+			n.Warn("read_parquet: %d of %d files cannot be read, and each will raise a DataError in its turn unless "+
+				"ignore_errors() follows. The first is %s.", len(bad), len(files), bad[0])
+		}
+		return footers.Select(r.Columns)
+	})
+	if errors.As(err, new(*parquet.FileError)) {
+		return core.AsError(err, core.DataError)
+	}
+	return err
+}

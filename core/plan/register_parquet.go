@@ -1,0 +1,11 @@
+package plan
+
+import (
+	"headrace/arrowio/parquet"
+	"headrace/core"
+	"headrace/core/ops"
+)
+
+func init() {
+	sources["read_parquet"] = func() core.Op { return &ops.ReadParquet{Options: parquet.DefaultOptions()} }
+}
