@@ -1,26 +1,23 @@
 package parquet
 
 import (
-	"bytes"
 	"encoding/base64"
 	"slices"
 
-	"github.com/apache/arrow/go/v17/arrow"
-	"github.com/apache/arrow/go/v17/arrow/ipc"
-
 	"headrace/arrowio/column"
+	"headrace/arrowio/ipc"
 	"headrace/arrowio/records"
 )
 
 // adoptArrowTypes gives columns the types that Arrow's writers keep in the footer: time zones,
 // durations, fixed-size lists and tensors. Other tools copy that entry to files that it no longer
 // describes, so it counts only where it agrees with what is stored.
-func adoptArrowTypes(columns []*node, encoded string, maxDepth int) {
+func adoptArrowTypes(columns []*node, encoded string) {
 	message, err := base64.StdEncoding.DecodeString(encoded)
 	if err != nil || len(message) == 0 {
 		return
 	}
-	fields, err := parseArrowSchema(message, maxDepth)
+	fields, err := ipc.Fields(message)
 	if err != nil || len(fields) != len(columns) {
 		return
 	}
@@ -30,15 +27,6 @@ func adoptArrowTypes(columns []*node, encoded string, maxDepth int) {
 			n.layout = layout
 		}
 	}
-}
-
-func parseArrowSchema(message []byte, _ int) ([]arrow.Field, error) {
-	r, err := ipc.NewReader(bytes.NewReader(message))
-	if err != nil {
-		return nil, err
-	}
-	defer r.Release()
-	return r.Schema().Fields(), nil
 }
 
 // adopt gives n's leaves their zones and units, and reports whether n can be restored to l.

@@ -125,7 +125,7 @@ func parseSchema(text schemaText, options Options) (*schema, error) {
 	} else if err != nil {
 		return nil, damaged("its schema cannot be read, as %s", err)
 	}
-	adoptArrowTypes(columns, text.arrow, options.MaxDepth)
+	adoptArrowTypes(columns, text.arrow)
 	return &schema{columns, p.leaves}, nil
 }
 
