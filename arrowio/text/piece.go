@@ -1,0 +1,103 @@
+package text
+
+import (
+	"bytes"
+	"fmt"
+	"strconv"
+	"unicode/utf8"
+
+	"headrace/arrowio/format"
+	"headrace/arrowio/mem"
+)
+
+// A Piece is a run of whole records. Its holder may write to it.
+type Piece struct {
+	Data    []byte // Ends with Newline, and has Padding zeros beyond its length.
+	Line    int64  // The number of the first line, from 1.
+	Lines   int
+	Newline byte
+	Account *mem.Account
+
+	offset  int64
+	charset charset
+	buffer  mem.Buffer
+}
+
+// Start implements format.Block.
+func (p *Piece) Start() format.Checkpoint { return format.Checkpoint{p.offset, p.Line} }
+
+// Release implements format.Block.
+func (p *Piece) Release() {
+	p.buffer.Release()
+	p.buffer, p.Data = mem.Buffer{}, nil
+}
+
+// Valid reports whether a part of the piece was valid in the file's encoding.
+func (p *Piece) Valid(part []byte) bool {
+	if p.charset.encoding == nil {
+		return utf8.Valid(part)
+	}
+	// Decoders put U+FFFD for what they cannot read. Only a Unicode file may hold that character itself.
+	return p.charset.unit != 0 || !bytes.Contains(part, []byte("\uFFFD"))
+}
+
+// Invalid words why a part of the piece is not Valid, to follow its name.
+func (p *Piece) Invalid(part []byte) error {
+	if p.charset.encoding != nil {
+		return fmt.Errorf("holds %s, which is not valid %s. Pass the encoding= that the file was saved in", Quote(part), p.charset.name)
+	}
+	at := 0
+	for at < len(part) {
+		r, size := utf8.DecodeRune(part[at:])
+		if r == utf8.RuneError && size == 1 {
+			break
+		}
+		at += size
+	}
+	return fmt.Errorf(`is not UTF-8 (at %s). Pass the encoding that the file was saved in, such as encoding="cp1252" for Windows`,
+		Quote(part[max(0, at-20):]))
+}
+
+// Quote shows the start of a value in a message.
+func Quote(value []byte) string {
+	const most = 60
+	if len(value) <= most {
+		return strconv.Quote(string(value))
+	}
+	end := most
+	for end > most-utf8.UTFMax && !utf8.RuneStart(value[end]) {
+		end--
+	}
+	return strconv.Quote(string(value[:end])) + "..."
+}
+
+// Scan consumes the input, and returns a scanner whose blocks are its pieces from a checkpoint on.
+func (in *Input) Scan(from format.Checkpoint, decode func(*Piece, format.Sink)) (format.Scanner, error) {
+	if from != nil {
+		if err := in.resume(from); err != nil {
+			in.Close()
+			return nil, err
+		}
+	}
+	return scanner{in, decode}, nil
+}
+
+type scanner struct {
+	*Input
+	decode func(*Piece, format.Sink)
+}
+
+func (s scanner) Next() (format.Block, error) {
+	piece, err := s.Input.Next()
+	if err != nil {
+		return nil, err
+	}
+	return block{piece, s.decode}, nil
+}
+
+type block struct {
+	*Piece
+	decode func(*Piece, format.Sink)
+}
+
+func (b block) Decode(out format.Sink) { b.decode(b.Piece, out) }

@@ -1,0 +1,31 @@
+"""The readers of text, JSON Lines and CSV. A small max_record_bytes makes many blocks."""
+
+import functools
+import gzip
+
+import headrace as hr
+
+
+@functools.cache
+def files(folder, extension, header, row):
+    for part, numbers in enumerate([range(0, 7), range(7, 9), range(9, 20)]):
+        data = (header + "".join(row % n for n in numbers)).encode(
+            "utf-16" if part == 2 else "utf-8"
+        )
+        (folder / f"rows-{part}.{extension}").write_bytes(gzip.compress(data) if part else data)
+    return folder / f"rows-*.{extension}"
+
+
+def arguments(r):
+    return {
+        "shuffle_files": r.random() < 0.5,
+        "cycle_length": r.choice([None, 2]),
+        "max_record_bytes": r.choice([30, 50]),
+    }
+
+
+SOURCES = {
+    "read_text": lambda r, folder: hr.read_text(
+        files(folder, "txt", "", "%08d\r\n"), **arguments(r)
+    ).map(lambda row: int(row["text"])),
+}
