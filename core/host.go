@@ -47,7 +47,12 @@ type Task struct {
 	Args     column.Column // The host's to keep. Absent for a generator.
 	Batched  bool          // The rows of Args are one element.
 	Skip     int64         // How many elements a generator must pass over first.
+	Seeds    []uint64      // SeedWords for each element, if the function draws.
+	Width    int           // How many calls of the function may run at once.
 }
+
+// SeedWords is how many random words a task gives for one element: enough to seed any generator.
+const SeedWords = 4
 
 // A Reply is the outcome of the next elements of a task. One of its first four fields is set.
 type Reply struct {

@@ -20,6 +20,10 @@ type Table struct {
 	// Fetch emits one element for each row, without marks, in memory that the run owns.
 	Fetch func(rows []int64, emit Emit)
 
+	// Load, if set, means that Fetch gives only the rows' numbers. It takes over their stream, and
+	// returns that of the elements. It is for rows that the host's threads must fetch.
+	Load func(numbers Stream) Stream
+
 	RowBytes int  // About how large a row is.
 	Waits    bool // Fetching reads files, so a job of a whole batch would be too coarse.
 }

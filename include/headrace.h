@@ -231,7 +231,13 @@ typedef struct hr_task {
    * the array holds the arguments, with a byte for each bool, and is yours to release. */
   hr_batch arguments;
   int64_t skip; /* How many elements a generator must pass over first. */
-  int64_t reserved[4];
+  /* For random_map, four random words for each element, and otherwise NULL. They are valid until
+   * this worker's next task, or until it is freed. */
+  const uint64_t *seeds;
+  /* How many calls of the function may run at once. With "executor": "process" there can be two
+   * workers for each, so that every process has its next task waiting. */
+  int64_t width;
+  int64_t reserved[2];
 } hr_task;
 
 hr_status hr_worker_next(hr_worker worker, int32_t timeout_ms, hr_task *out, hr_error *error);

@@ -10,10 +10,28 @@ import (
 	"unsafe"
 
 	"headrace/arrowio/column"
+	"headrace/arrowio/mem"
 	"headrace/core"
 )
 
-var workers = newTable[*core.Worker]("worker")
+// A worker's thread borrows the seeds of its latest task, so they are kept in C memory.
+type worker struct {
+	*core.Worker
+	seeds *mem.Buffer
+}
+
+var workers = newTable[worker]("worker")
+
+func (w worker) lendSeeds(seeds []uint64) *C.uint64_t {
+	w.seeds.Release()
+	if *w.seeds = (mem.Buffer{}); len(seeds) == 0 {
+		return nil
+	}
+	var lent []uint64
+	*w.seeds, lent = mem.Make[uint64](w.Memory, len(seeds))
+	copy(lent, seeds)
+	return (*C.uint64_t)(&lent[0])
+}
 
 // endIfStopped makes the end of a run plain to its workers: whatever caused it, the consumer is told.
 func endIfStopped(err error) error {
@@ -32,7 +50,7 @@ func iteratorNextEvent(handle C.hr_iterator, timeoutMs C.int32_t, out *C.hr_even
 		event, err := it.Host.NextEvent(patience(timeoutMs))
 		*out = C.hr_event{token: C.int64_t(event.Token)}
 		if event.Worker != nil {
-			out.worker, out.slot = C.hr_worker(workers.add(event.Worker)), C.int64_t(event.Worker.Slot)
+			out.worker, out.slot = C.hr_worker(workers.add(worker{event.Worker, &mem.Buffer{}})), C.int64_t(event.Worker.Slot)
 		}
 		return endIfStopped(err)
 	})
@@ -53,6 +71,7 @@ func workerNext(handle C.hr_worker, timeoutMs C.int32_t, out *C.hr_task, cerr *C
 			return endIfStopped(err)
 		}
 		out.skip, out.arguments.elements = C.int64_t(task.Skip), C.int64_t(task.Elements)
+		out.seeds, out.width = w.lendSeeds(task.Seeds), C.int64_t(max(task.Width, 1))
 		if task.Args.Type == nil {
 			return nil
 		}
@@ -66,7 +85,7 @@ func post(handle C.hr_worker, cerr *C.hr_error, build func(*core.Worker) (core.R
 		if err != nil {
 			return err
 		}
-		reply, err := build(w)
+		reply, err := build(w.Worker)
 		if err != nil {
 			return err
 		}
@@ -114,6 +133,7 @@ func workerFree(handle C.hr_worker) C.hr_status {
 	return guard(nil, func() error {
 		w, err := workers.remove(uint64(handle))
 		if err == nil {
+			w.lendSeeds(nil)
 			// Whoever still waits for this worker would otherwise wait for ever.
 			_ = w.Post(core.Reply{Fatal: true, Failure: core.Errorf(core.InternalError, "a worker was freed before its work ended")})
 		}

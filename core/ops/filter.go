@@ -47,11 +47,16 @@ func checkVerdict(t *column.Type) error {
 // Open implements core.Op.
 func (f *Filter) Open(s *core.Scope, at *core.Position) (core.Stream, error) {
 	if f.Expression == nil {
-		return applyFunction(s, at, f.Function, nil, true, func(c *core.Chunk, verdicts column.Column, emit core.Emit) {
+		input, err := openArguments(s, at)
+		if err != nil {
+			return nil, err
+		}
+		callers := &crew{scope: s, function: f.Function, width: 1}
+		return callers.apply(input, s.Ahead, true, func(c *core.Chunk, verdicts column.Column, emit core.Emit) {
 			if err := keep(s, c, verdicts, emit); err != nil {
 				emit(c.Failed(0, core.AsError(err, core.PlanError)))
 			}
-		})
+		}), nil
 	}
 	e, err := newEvaluator(s, at, f.Expression)
 	if err != nil {

@@ -58,6 +58,10 @@ type crew struct {
 	function *Function
 	pace     tune.Pace
 
+	width     int     // How many calls may run at once.
+	processes bool    // The threads pass their tasks on to other processes.
+	seed      *uint64 // Set if the function draws.
+
 	mu        sync.Mutex
 	all, idle []*core.Worker
 }
@@ -99,7 +103,7 @@ func (c *crew) taskSize() int {
 func (c *crew) call(args *core.Chunk, keepArgs bool, outcome func(*core.Chunk, core.Reply)) error {
 	defer args.Release()
 	n, size := args.Len(), args.Size()
-	task := core.Task{Elements: n, Batched: args.Depth > 0, Args: args.Data.Retain()}
+	task := core.Task{Elements: n, Batched: args.Depth > 0, Args: args.Data.Retain(), Seeds: c.seeds(args), Width: c.width}
 	if !keepArgs {
 		// The function may write to its arguments, so they are copied unless nothing else holds them.
 		args.Data.Release()
@@ -113,7 +117,9 @@ func (c *crew) call(args *core.Chunk, keepArgs bool, outcome func(*core.Chunk, c
 	var spent time.Duration
 	for done := 0; done < n; {
 		reply, err := c.await(worker, n-done)
-		if err != nil {
+		if reply.Fatal {
+			return c.blame(args.Tag(done), reply.Failure)
+		} else if err != nil {
 			return err
 		}
 		answered := args.Slice(done, done+max(reply.Rows.Len, 1))
@@ -127,8 +133,29 @@ func (c *crew) call(args *core.Chunk, keepArgs bool, outcome func(*core.Chunk, c
 		outcome(answered, reply)
 		answered.Release()
 	}
+	if c.processes {
+		spent /= processTaskScale
+	}
 	c.pace.Observe(n, spent, size)
 	return nil
+}
+
+// processTaskScale is how much longer a task is when it has to travel to another process.
+const processTaskScale = 6
+
+// seeds returns the random words of each element. Saved states depend on how they are made.
+func (c *crew) seeds(elements *core.Chunk) []uint64 {
+	if c.seed == nil {
+		return nil
+	}
+	words := make([]uint64, 0, elements.Len()*core.SeedWords)
+	for i := range elements.Len() {
+		draw := core.Hash(*c.seed, elements.Tag(i).Key)
+		for word := range uint64(core.SeedWords) {
+			words = append(words, core.Hash(draw, word))
+		}
+	}
+	return words
 }
 
 // await returns a reply for at most the given number of elements.
@@ -154,46 +181,4 @@ func (c *crew) blame(element core.Tag, failure *core.Error) *core.Error {
 	worded := *failure
 	worded.Message = fmt.Sprintf("%s: in %s: %s", c.scope.Places.Describe(element.Origin), c.scope.Node.Name, failure.Message)
 	return &worded
-}
-
-// applyFunction starts the stage that calls a function on each element of the step's input.
-// result consumes the rows that the function returned for some elements, which it borrows.
-func applyFunction(s *core.Scope, at *core.Position, f *Function, parallelCalls *int, keepArgs bool,
-	result func(args *core.Chunk, rows column.Column, emit core.Emit),
-) (core.Stream, error) {
-	input, err := s.OpenInput(at)
-	if err != nil {
-		return nil, err
-	}
-	// A worker feeds itself, so without this the input would stand still during each call.
-	cursor := core.NewCursor(s.ReadAhead(input, 0), at)
-	callers := &crew{scope: s, function: f}
-	work := core.Work{Workers: callWidth(s, parallelCalls), Bytes: 16 << 20}
-	if s.Ahead || parallelCalls != nil {
-		work.Jobs = 2*work.Workers + 2
-	}
-	work.Close = func() {
-		cursor.Close()
-		callers.dismiss()
-	}
-	work.Feed = func() (core.Job, error) {
-		c, err := cursor.Take(callers.taskSize())
-		if err != nil || c.Fault != nil {
-			return core.Passing(c), err
-		}
-		return func(emit core.Emit) error {
-			return callers.call(c, keepArgs, func(args *core.Chunk, reply core.Reply) {
-				switch {
-				case reply.Failure != nil:
-					emit(args.Failed(0, reply.Failure))
-				case reply.Rows.Len == 0:
-					reply.Release()
-					emit(args.Failed(0, callers.misuse("no value")))
-				default:
-					result(args, reply.Rows, emit)
-				}
-			})
-		}, nil
-	}
-	return s.Start(work), nil
 }

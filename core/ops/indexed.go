@@ -24,7 +24,7 @@ func readByIndex(s *core.Scope, index core.Index, at *core.Position) (core.Strea
 		return nil, core.ErrPosition
 	}
 	rows := int64(fetchRows(index.Table, s.BatchRows))
-	return s.Start(s.NativeWork(func() (core.Job, error) {
+	fetched := s.Start(s.NativeWork(func() (core.Job, error) {
 		if next == index.Len {
 			return nil, io.EOF
 		}
@@ -42,7 +42,11 @@ func readByIndex(s *core.Scope, index core.Index, at *core.Position) (core.Strea
 			})
 			return nil
 		}, nil
-	}, nil)), nil
+	}, nil))
+	if index.Load != nil {
+		return index.Load(fetched), nil
+	}
+	return fetched, nil
 }
 
 func count(first int64, n int) []int64 {

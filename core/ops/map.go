@@ -11,20 +11,20 @@ import (
 // Map changes each element, by a function of the host's or by expressions.
 // Its position is its input's.
 type Map struct {
-	Function      *Function       `json:"function"`
-	Expressions   *expr.Tree      `json:"expressions"`
-	Signature     column.Declared `json:"output_signature"`
-	ParallelCalls *int            `json:"num_parallel_calls"`
+	Calls
+	Expressions *expr.Tree `json:"expressions"`
 }
 
 // Describe implements core.Op.
 func (m *Map) Describe(n *core.Node) (err error) {
-	if err := checkTunable("num_parallel_calls", m.ParallelCalls); err != nil {
+	if m.Expressions == nil {
+		return m.describe(n)
+	}
+	if err := m.check(); err != nil {
 		return err
 	}
-	if m.Expressions == nil {
-		describeResult(n, m.Signature.Type)
-		return m.Function.describe(n)
+	if m.inProcesses() {
+		return errors.New(`expressions run natively and in parallel, so they take no executor="process"`)
 	}
 	if m.Function != nil || m.Signature.Type != nil {
 		return errors.New("expressions take no function and no output_signature; use cast() to choose a type")
@@ -51,10 +51,5 @@ func (m *Map) Open(s *core.Scope, at *core.Position) (core.Stream, error) {
 	if m.Expressions != nil {
 		return mapExpressions(s, at, m.Expressions, m.ParallelCalls)
 	}
-	results, err := applyFunction(s, at, m.Function, m.ParallelCalls, false,
-		func(args *core.Chunk, rows column.Column, emit core.Emit) { emit(rebatch(s, args, rows)) })
-	if err != nil {
-		return nil, err
-	}
-	return conform(s, results, m.Signature.Type), nil
+	return m.open(s, at, nil)
 }

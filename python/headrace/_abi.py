@@ -60,7 +60,13 @@ class Event(Structure):
 
 
 class Task(Structure):
-    _fields_ = (("arguments", Batch), ("skip", c_int64), ("reserved", c_int64 * 4))
+    _fields_ = (
+        ("arguments", Batch),
+        ("skip", c_int64),
+        ("seeds", c_void_p),
+        ("width", c_int64),
+        ("reserved", c_int64 * 2),
+    )
 
 
 _handle, _pointer = c_uint64, c_void_p

@@ -5,8 +5,12 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-from ._functions import Function
+from ._draws import check_takes_rng
+from ._errors import PlanError
+from ._functions import Function, Role
 from ._plan import Step
+from ._sequences import Items
+from ._snapshot import check_sendable
 from ._types import Type, to_notation
 from .expressions import to_plan
 
@@ -14,14 +18,10 @@ from .expressions import to_plan
 def map_step(
     before: Step, fn: Any, parallel: int | None, executor: str, declared: Type | None
 ) -> Step:
-    arguments = {
-        "num_parallel_calls": parallel,
-        "output_signature": declared and to_notation(declared),
-    }
-    if (expressions := to_plan(fn)) is not None:
-        return Step("map", {"expressions": expressions, **arguments}, before)
-    function = Function("map", fn, declared, sequential=parallel in (None, 1))
-    return Step("map", arguments, before, function=function)
+    if (expressions := to_plan(fn)) is None:
+        return _calling("map", before, fn, parallel, executor, declared)
+    arguments = _arguments("map", parallel, executor, declared)
+    return Step("map", {"expressions": expressions, **arguments}, before)
 
 
 def random_map_step(
@@ -32,8 +32,40 @@ def random_map_step(
     executor: str,
     declared: Type | None,
 ) -> Step:
-    raise NotImplementedError
+    step = _calling("random_map", before, fn, parallel, executor, declared, seed=seed)
+    check_takes_rng(fn)
+    return step
 
 
 def sequence_step(obj: Any, parallel: int | None, executor: str, declared: Type | None) -> Step:
-    raise NotImplementedError
+    items = Items(obj)
+    return _calling("from_sequence", None, items, parallel, executor, declared, length=len(obj))
+
+
+def _arguments(
+    op: str, parallel: int | None, executor: str, declared: Type | None
+) -> dict[str, Any]:
+    if not isinstance(executor, str):
+        raise PlanError(f'{op}: executor is {executor!r:.100}; it must be "thread" or "process"')
+    return {
+        "num_parallel_calls": parallel,
+        "executor": None if executor == "thread" else executor,
+        "output_signature": declared and to_notation(declared),
+    }
+
+
+def _calling(
+    op: Role,
+    before: Step | None,
+    fn: Callable[..., Any],
+    parallel: int | None,
+    executor: str,
+    declared: Type | None,
+    **others: Any,
+) -> Step:
+    arguments = _arguments(op, parallel, executor, declared) | others
+    sequential, in_processes = parallel in (None, 1), executor == "process"
+    function = Function(op, fn, declared, (), sequential, in_processes)
+    if in_processes:
+        check_sendable(function)
+    return Step(op, arguments, before, function=function)

@@ -7,7 +7,9 @@ the engine cannot hold raise TypeError or ValueError.
 from __future__ import annotations
 
 import datetime
+import functools
 import os
+import sys
 from collections.abc import Mapping
 from decimal import Decimal
 from typing import Any
@@ -50,17 +52,23 @@ def capture(value: Any, leaves: list[Any], batched: bool) -> Type:
         return "string"
     if isinstance(value, tuple):
         return tuple_type(tuple([capture(entry, leaves, batched) for entry in value]))
-    if isinstance(value, Mapping):
-        return dict_type(tuple([capture(e, leaves, batched) for e in value.values()]), value)
-    if batched and isinstance(value, list) and value and all(type(row) is list for row in value):
-        value = _ragged_of(value)
-    if isinstance(value, Ragged):
-        ragged, row = ragged_in_storage(value)
-        leaves.append(ragged)
-        return TensorType(row, (None,))
+    if kind is not np.ndarray:
+        if isinstance(value, Mapping):
+            return dict_type(tuple([capture(e, leaves, batched) for e in value.values()]), value)
+        if batched and isinstance(value, list) and value and all(type(r) is list for r in value):
+            value = _ragged_of(value)
+        if isinstance(value, Ragged):
+            ragged, row = ragged_in_storage(value)
+            leaves.append(ragged)
+            return TensorType(row, (None,))
     array, name = in_storage(value)
     leaves.append(array if array.ndim else array[()])
-    return tensor_type(name, (None,) * array.ndim)
+    return _any_shape(name, array.ndim)
+
+
+@functools.lru_cache(256)
+def _any_shape(dtype: str, rank: int) -> Type:
+    return tensor_type(dtype, (None,) * rank)
 
 
 def capture_as(declared: Type, value: Any, leaves: list[Any]) -> Type:
@@ -84,7 +92,7 @@ def capture_as(declared: Type, value: Any, leaves: list[Any]) -> Type:
         return declared
     if isinstance(declared, TensorType) and array.shape == declared.shape:
         return declared
-    return tensor_type(name, (None,) * array.ndim)  # The engine checks the shape.
+    return _any_shape(name, array.ndim)  # The engine checks the shape.
 
 
 def _entries(declared: StructType, value: Any) -> list[Any]:
@@ -162,15 +170,15 @@ def ragged_in_storage(ragged: Ragged) -> tuple[Ragged, ListType]:
 def in_storage(value: Any) -> tuple[NDArray[Any], str]:
     """Return a value as a C-ordered array and its dtype's name, without a copy where possible."""
     if type(value) is not np.ndarray:
-        if hasattr(value, "detach") and hasattr(value, "cpu"):
-            value = value.detach().cpu()
-            if str(value.dtype) == "torch.bfloat16":
-                import torch
-
-                return in_storage(value.view(torch.int16))[0].view(np.uint16), "bfloat16"
+        torch: Any = sys.modules.get("torch")  # It is never imported for this.
+        if isinstance(value, getattr(torch, "Tensor", ())):
+            if value.dtype is torch.bfloat16:
+                return in_storage(value.detach().view(torch.int16))[0].view(np.uint16), "bfloat16"
+            value = value.numpy(force=True)
         elif hasattr(value, "mask") and isinstance(value, np.ndarray) and np.any(value.mask):
             raise ValueError("it is a masked array; replace the masked values with filled()")
-        value = _array_of(value)
+        else:
+            value = _array_of(value)
     if value.dtype.kind in "OUST":
         return _objects_in_storage(value)
     name = name_of_numpy(value.dtype)
@@ -184,11 +192,16 @@ def _array_of(value: Any) -> NDArray[Any]:
     try:
         array = np.asarray(value)
     except ValueError:
+        if not isinstance(value, (list, tuple)):
+            raise
         raise ValueError(
-            "it is a list whose rows differ in length. Use hr.Ragged(values, offsets) for those"
+            "it is a list whose rows differ in length. Use hr.Ragged(values, offsets) for those. "
+            "For separate values, use a tuple, or declare one in output_signature"
         ) from None
     if hasattr(value, "dtype"):
         return array
+    if array.dtype.kind == "b":  # Pillow stores true as 255 in a 1-bit image.
+        array = np.asarray(array.view(np.uint8) != 0)
     if array.dtype.kind in "US":
         # NumPy would turn a number among strings into text, and drop the final zeros of bytes.
         return np.array(value, object)

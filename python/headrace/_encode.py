@@ -41,6 +41,9 @@ class Array:
         )
         self._kept = (buffers, children, pointers)
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Array, (self.length, *self._kept[:2])
+
 
 def _record_batch(t: Type, column: Array) -> Array:
     return column if isinstance(t, StructType) else Array(column.length, [None], [column])

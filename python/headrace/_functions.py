@@ -8,9 +8,10 @@ from collections.abc import Callable
 from typing import Any, Literal
 
 from ._errors import PlanError
+from ._processes import Pool
 from ._types import Type
 
-Role = Literal["map", "filter", "interleave", "from_generator"]
+Role = Literal["map", "filter", "interleave", "from_generator", "random_map", "from_sequence"]
 
 
 class Function:
@@ -25,13 +26,15 @@ class Function:
         signature: Type | None = None,
         arguments: tuple[Any, ...] = (),
         sequential: bool = False,
+        in_processes: bool = False,
     ) -> None:
         if not callable(call):
             raise PlanError(f"{role}: {call!r:.200} is not a function{_HINTS.get(role, '')}")
         self.role, self.call, self.signature = role, call, signature
-        self.arguments, self.sequential = arguments, sequential
+        self.arguments, self.sequential, self.in_processes = arguments, sequential, in_processes
         self.slot = next(self._slots)
         self._turns: dict[int, threading.Lock] = {}
+        self._pools: dict[int, Pool] = {}
 
     @property
     def name(self) -> str:
@@ -42,8 +45,13 @@ class Function:
         """Return the lock that keeps calls one at a time, even while an old run is still ending."""
         return self._turns.setdefault(process, threading.Lock())
 
+    def pool(self, process: int) -> Pool:
+        """Return the function's worker processes, which last as long as it does."""
+        return self._pools.get(process) or self._pools.setdefault(process, Pool())
+
     def __reduce__(self) -> tuple[Any, ...]:
-        return Function, (self.role, self.call, self.signature, self.arguments, self.sequential)
+        how = self.arguments, self.sequential, self.in_processes
+        return Function, (self.role, self.call, self.signature, *how)
 
 
 _HINTS = {

@@ -30,6 +30,7 @@ class Host:
     def __init__(self, engine: Library, iterator: int, step: Step) -> None:
         self.engine, self._iterator = engine, iterator
         self.stopped = False
+        self.lost_process = False  # Then the run leaves no worker process for a later one.
         self._failures = step.lineage.failures
         self._tokens: set[int] = set()
         # A cache replays failed elements in later runs.

@@ -1,21 +1,16 @@
-"""Gathers a worker's results, and hands them to the engine many at a time."""
+"""Gathers a worker's results, and sends them on many at a time."""
 
 from __future__ import annotations
 
 import copy
-import ctypes
 import threading
 from time import perf_counter
 from typing import Any
 
-from . import _abi
-from ._encode import encode_rows
-from ._library import Library
+from ._encode import Array, encode_rows
 from ._ragged import Ragged
 from ._types import Type, notation_text
 
-# A result waits for others at most this long while the function is quick.
-_LONGEST_HOLD = 0.004
 _LARGE_BYTES = 32 << 10
 
 
@@ -24,11 +19,15 @@ class Stopped(Exception):
 
 
 class Outbox:
-    """`add` is for the worker's thread. Any thread may `flush`, as one must when a call that is
-    slow follows some that were quick."""
+    """Takes one outcome for each element, in order, on the worker's thread. Any thread may `flush`,
+    as one must when a call that is slow follows some that were quick.
 
-    def __init__(self, engine: Library, worker: int) -> None:
-        self._engine, self._worker = engine, worker
+    Every method raises Stopped once no more is wanted.
+    """
+
+    longest_hold = 0.004  # How long a result may wait for others while the function is quick.
+
+    def __init__(self) -> None:
         self._lock = threading.Lock()
         self._type: Type = "bool"
         self._rows: list[list[Any]] = []
@@ -43,22 +42,40 @@ class Outbox:
             # The function may reuse its arrays. A large result is sent before it runs again.
             leaves = [_copy(leaf) for leaf in leaves]
         self._rows.append(leaves)
-        if large or perf_counter() - self.since > _LONGEST_HOLD:
+        if large or perf_counter() - self.since > self.longest_hold:
             self.flush()
 
     def flush(self) -> None:
         with self._lock:
-            rows = self._rows[:]
-            if not rows:
-                return
-            del self._rows[: len(rows)]
-            batch, engine = encode_rows(self._type, rows), self._engine
-            given = notation_text(self._type), ctypes.byref(batch.struct)
-            spent = perf_counter() - self.since
-            status = engine.check(engine.hr_worker_emit, self._worker, *given, spent)
-            self.since = perf_counter()
-        if status == _abi.END:
-            raise Stopped
+            if rows := self._rows[:]:
+                batch = encode_rows(self._type, rows)
+                self.send(notation_text(self._type), batch, perf_counter() - self.since)
+                del self._rows[: len(rows)]
+                self.since = perf_counter()
+
+    def discard(self) -> None:
+        with self._lock:
+            self._rows.clear()
+
+    def end_run(self, exception: BaseException) -> None:
+        """Fail the run, after the results that are in hand."""
+        try:
+            self.flush()
+        except Exception:  # It may be just these that could not be sent.
+            self.discard()
+        self.raised(exception, fatal=True)
+
+    def send(self, row_type: bytes, rows: Array, seconds: float) -> None:
+        """Pass on results that took so long to make."""
+        raise NotImplementedError
+
+    def fail(self, status: int, message: str, fatal: bool = False) -> None:
+        """Fail the next element or, if `fatal`, the run."""
+        raise NotImplementedError
+
+    def raised(self, exception: BaseException, fatal: bool = False) -> None:
+        """As `fail`, with an exception that the consumer is to see as it is."""
+        raise NotImplementedError
 
 
 def _size(leaf: Any) -> int:

@@ -1,0 +1,24 @@
+package ops
+
+import "headrace/core"
+
+// RandomMap is Map by a function that is also given random words for each element. They depend on
+// the step's seed, the epoch, the pass and the element's key alone. Its position is its input's.
+type RandomMap struct {
+	Calls
+	Seed *int64 `json:"seed"`
+}
+
+// Describe implements core.Op.
+func (m *RandomMap) Describe(n *core.Node) error {
+	n.RandomSteps++
+	n.Random = true
+	n.Identify("seed=%s", optional(m.Seed))
+	return m.describe(n)
+}
+
+// Open implements core.Op.
+func (m *RandomMap) Open(s *core.Scope, at *core.Position) (core.Stream, error) {
+	seed := s.PassSeed(m.Seed, 0)
+	return m.open(s, at, &seed)
+}

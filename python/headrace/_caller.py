@@ -1,0 +1,82 @@
+"""Calls a function on the elements of a task, in whichever process it is to run."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from . import _abi
+from ._capture import capture, capture_as
+from ._draws import generator
+from ._errors import DataError
+from ._functions import Function
+from ._outbox import Outbox
+from ._sequences import Items
+
+
+class Task(NamedTuple):
+    elements: list[Any]  # A DataError stands for an element that has no form in Python.
+    batched: bool
+    seeds: NDArray[np.uint64] | None  # A row for each element.
+
+    def part(self, start: int, stop: int) -> Task:
+        seeds = None if self.seeds is None else self.seeds[start:stop]
+        return Task(self.elements[start:stop], self.batched, seeds)
+
+
+class Caller:
+    """Gives an outbox one outcome for each element."""
+
+    def __init__(self, function: Function, outbox: Outbox) -> None:
+        self._call, self._declared, self._outbox = function.call, function.signature, outbox
+
+    def run(self, task: Task, deliver: Callable[[Any, bool], None]) -> None:
+        call, (elements, batched, seeds) = self._call, task
+        if isinstance(call, Items) and (items := call.read_many(elements)) is not None:
+            for item in items:
+                deliver(item, batched)
+            return
+        for number, element in enumerate(elements):
+            kind = type(element)
+            if kind is DataError:
+                self._outbox.fail(_abi.DATA_ERROR, str(element))
+                continue
+            try:
+                if seeds is None:
+                    result = call(*element) if kind is tuple else call(element)
+                else:
+                    rng = generator(seeds[number])
+                    result = call(*element, rng=rng) if kind is tuple else call(element, rng=rng)
+            except Exception as exception:
+                self._outbox.raised(exception)
+            else:
+                deliver(result, batched)
+
+    def deliver_value(self, value: Any, batched: bool) -> None:
+        leaves: list[Any] = []
+        declared = self._declared
+        try:
+            if value is None and declared is None:
+                raise ValueError("it is None. Does the function lack a return?")
+            t = capture_as(declared, value, leaves) if declared else capture(value, leaves, batched)
+        except (TypeError, ValueError, OverflowError) as error:
+            self._outbox.fail(_abi.DATA_ERROR, f"the result cannot be used: {error}")
+        except Exception as exception:
+            # The value ran code of its own, as an image does that was opened and not yet loaded.
+            self._outbox.raised(exception)
+        else:
+            self._outbox.add(t, leaves)
+
+    def deliver_verdict(self, verdict: Any, batched: bool) -> None:
+        if isinstance(verdict, (bool, np.bool_)) or (verdict is not None and _is_scalar(verdict)):
+            self._outbox.add("bool", [bool(verdict)])
+        else:
+            message = f"the function returned {verdict!r:.80}, but must return True or False"
+            self._outbox.fail(_abi.PLAN_ERROR, message)
+
+
+def _is_scalar(value: Any) -> bool:
+    return isinstance(value, int) or (hasattr(value, "shape") and set(value.shape) <= {1})

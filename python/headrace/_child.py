@@ -1,0 +1,147 @@
+"""The inside of a worker process. It never loads the engine."""
+
+from __future__ import annotations
+
+import contextlib
+import faulthandler
+import io
+import itertools
+import json
+import mmap
+import os
+import random
+import select
+import socket
+import sys
+import threading
+import time
+from collections.abc import Sequence
+from time import perf_counter
+from typing import Any
+
+import numpy as np
+
+from ._caller import Caller, Task
+from ._encode import Array
+from ._functions import Function
+from ._outbox import Outbox, Stopped
+from ._remote_errors import pack
+from ._shared import Lane, Memory, Span
+from ._types import Type
+
+_FLUSH_SECONDS = 0.05
+
+
+class _ToParent(Outbox):
+    longest_hold = 0.03  # A message costs more here than in the parent's own threads.
+
+    def __init__(self, lane: Lane, exception_types: Sequence[type]) -> None:
+        super().__init__()
+        self._lane, self._exception_types = lane, exception_types
+
+    def add(self, t: Type, leaves: list[Any]) -> None:
+        self._lane.memory.words[Lane.GIVEN] += 1
+        super().add(t, leaves)
+
+    def send(self, row_type: bytes, rows: Array, seconds: float) -> None:
+        self._post("rows", row_type, rows, seconds)
+
+    def fail(self, status: int, message: str, fatal: bool = False) -> None:
+        self._post_failure("failure", status, message, fatal)
+
+    def raised(self, exception: BaseException, fatal: bool = False) -> None:
+        self._post_failure("exception", pack(exception, self._exception_types), fatal)
+
+    def _post_failure(self, *message: Any) -> None:
+        self._lane.memory.words[Lane.GIVEN] += 1
+        self.flush()
+        self._post(*message)
+
+    def _post(self, *message: Any) -> None:
+        if self._lane.memory.words[Lane.CANCELLED]:
+            raise Stopped
+        self._lane.send(message)
+
+
+class _Server:
+    def __init__(self, snapshot: Memory, span: Span, lanes: list[Lane]) -> None:
+        self._lanes = lanes
+        self._function: Function | BaseException
+        exception_types: list[type] = []
+        try:
+            self._function, exception_types = snapshot.read(span)
+        except BaseException as exception:
+            self._function = exception
+        self._outboxes = {lane: _ToParent(lane, exception_types) for lane in lanes}
+        self._working = threading.Event()
+
+    def serve(self) -> None:
+        threading.Thread(target=self._keep_flushing, name="headrace-flush", daemon=True).start()
+        by_descriptor, poller = {lane.socket.fileno(): lane for lane in self._lanes}, select.poll()
+        for descriptor, lane in by_descriptor.items():
+            poller.register(descriptor, select.POLLIN)
+            lane.memory.words[Lane.READY] = 1
+        while True:
+            for descriptor, _ in poller.poll():
+                self._working.set()
+                self._answer(by_descriptor[descriptor])
+                self._working.clear()
+
+    def _answer(self, lane: Lane) -> None:
+        span, outbox = lane.wait(), self._outboxes[lane]
+        lane.memory.words[Lane.GIVEN] = 0
+        try:
+            if lane.memory.words[Lane.CANCELLED]:
+                raise Stopped
+            task = lane.memory.read(span, copy=True)
+            lane.memory.rewind()
+            self._perform(task, outbox)
+        except Stopped:
+            outbox.discard()
+            lane.send(("stopped",))
+
+    def _perform(self, task: Task, outbox: Outbox) -> None:
+        if isinstance(self._function, BaseException):
+            outbox.raised(self._function, fatal=True)
+            return
+        caller, outbox.since = Caller(self._function, outbox), perf_counter()
+        try:
+            caller.run(task, caller.deliver_value)
+            outbox.flush()
+        except Stopped:
+            raise
+        except BaseException as exception:
+            outbox.end_run(exception)
+
+    def _keep_flushing(self) -> None:
+        while self._working.wait():
+            time.sleep(_FLUSH_SECONDS)
+            for outbox in self._outboxes.values():
+                if perf_counter() - outbox.since > _FLUSH_SECONDS:
+                    with contextlib.suppress(Exception):  # The main thread will meet it too.
+                        outbox.flush()
+
+
+def _settle_libraries() -> None:
+    """Undo what the user's modules may have set as they were imported, alike in every process."""
+    random.seed()
+    np.random.seed()
+    if torch := sys.modules.get("torch"):
+        torch.default_generator.seed()
+        torch.set_num_threads(1)
+
+
+def main(settings: str) -> None:
+    sys.argv, (snapshot, span), ends = json.loads(settings)
+    for descriptor in itertools.chain([snapshot], *ends):
+        os.set_inheritable(descriptor, False)
+    # The process is killed when it is no longer needed, so nothing may wait in a buffer.
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(line_buffering=True)
+    if sys.stderr is not None:
+        faulthandler.enable(all_threads=False)
+    lanes = [Lane(socket.socket(fileno=end), Memory(memory)) for end, memory in ends]
+    server = _Server(Memory(snapshot, mmap.ACCESS_COPY), span, lanes)
+    _settle_libraries()
+    with contextlib.suppress(ConnectionError):
+        server.serve()
