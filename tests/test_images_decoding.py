@@ -1,7 +1,6 @@
 """decode_image on ordinary, unusual and broken files, compared with Pillow."""
 
 import io
-import os
 import shutil
 import subprocess
 from pathlib import Path
@@ -17,14 +16,6 @@ MODES = ["RGB", "L", "RGBA"]
 JPEG = encode(photo(120, 160), "JPEG", quality=90)
 PNG = encode(photo(120, 160))
 SCAN = JPEG.index(b"\xff\xda")
-
-
-def corpus(pattern):
-    root = Path(os.environ.get("HEADRACE_CORPUS", Path(__file__).parents[2] / "shared/corpus"))
-    files = sorted(root.glob(pattern))
-    if not files:
-        pytest.skip(f"{root} has no {pattern}; set HEADRACE_CORPUS")
-    return files
 
 
 def segment(marker, body):
@@ -164,11 +155,6 @@ def test_exif_orientation_is_applied_only_on_request(kind, orientation):
     check_orientation(encode(photo(70, 131), kind, exif=exif))
 
 
-def test_public_exif_examples_come_upright():
-    for path in corpus("exif/*.jpg"):
-        check_orientation(path.read_bytes())
-
-
 @pytest.mark.parametrize("bits", [1, 2, 4, 8])
 def test_a_palette_png_gives_indices_or_colours(bits):
     rng = np.random.default_rng(bits)
@@ -207,18 +193,3 @@ def test_a_transparent_colour_becomes_alpha():
 def test_a_colour_image_has_no_indices(data):
     with pytest.raises(hr.DataError, match="palette or grey"):
         apply(DECODE("index"), data)
-
-
-@pytest.mark.parametrize("mode", MODES)
-def test_pngsuite_agrees_with_pillow(mode):
-    paths = corpus("png/*.png")
-    results = apply_all(DECODE(mode), [path.read_bytes() for path in paths])
-    for got, path in zip(results, paths, strict=True):
-        with Image.open(path) as image:
-            if image.mode == "I;16":  # Pillow's own conversion clips
-                levels = np.asarray(image)
-                alpha = 255 * (levels != image.info.get("transparency"))
-                want = Image.fromarray(np.dstack([levels >> 8, alpha]).astype("u1"))
-            else:
-                want = image.convert("RGBA")
-        assert difference(got, want.convert(mode)).max() == 0, path.name

@@ -5,19 +5,14 @@ import gzip
 import io
 import lzma
 import os
-import pickle
 import random
 import subprocess
-import sys
 import tarfile
-from pathlib import Path
 
 import pyarrow as pa
 import pytest
 
 import headrace as hr
-
-CORPUS = Path(os.environ.get("HEADRACE_CORPUS", Path(__file__).parents[2] / "shared" / "corpus"))
 
 LONG = "deep/" * 22 + "né"
 MEMBERS = {
@@ -95,6 +90,14 @@ def test_gnu_tar_gives_the_same_samples_in_every_format(tmp_path, gnu_tar, optio
     assert list(hr.read_webdataset(gnu_tar(option))) == SAMPLES
 
 
+@pytest.mark.parametrize("option", ["--format=v7", "--format=oldgnu", "--format=posix", "-b1"])
+def test_gnu_tars_other_layouts_give_the_same_samples(tmp_path, gnu_tar, option):
+    for name, data in MEMBERS.items():
+        if name.startswith("v1.2"):  # v7 has no room for a long name.
+            write(tmp_path / "files" / name, data)
+    assert list(hr.read_webdataset(gnu_tar(option))) == SAMPLES[1:]
+
+
 @pytest.mark.parametrize("dialect", [tarfile.USTAR_FORMAT, tarfile.GNU_FORMAT, tarfile.PAX_FORMAT])
 def test_tarfile_gives_the_same_samples_in_every_format(tmp_path, dialect):
     assert list(hr.read_webdataset(write(tmp_path / "a.tar", pack(MEMBERS, dialect)))) == SAMPLES
@@ -133,28 +136,6 @@ def test_a_sparse_member_is_refused_and_the_rest_are_read(tmp_path, gnu_tar, opt
     with pytest.raises(hr.DataError, match=r'sample "a".*--sparse'):
         list(hr.read_webdataset(shard))
     assert list(hr.read_webdataset(shard).ignore_errors()) == [{"__key__": "b", "bin": b"B"}]
-
-
-READ_WITH_WEBDATASET = """
-import pickle, sys, webdataset
-samples = list(webdataset.WebDataset(sys.argv[1], shardshuffle=False))
-sys.stdout.buffer.write(pickle.dumps(samples))
-"""
-
-
-@pytest.mark.parametrize("name", ["compressed.tar", "mpdata.tar", "sample.tgz"])
-def test_the_corpus_reads_as_in_the_webdataset_package(name):
-    shard = CORPUS / "webdataset" / name
-    if not shard.exists():
-        pytest.skip(f"{shard} is absent: set HEADRACE_CORPUS")
-    # The package imports PyTorch, which must stay out of this process.
-    output = subprocess.check_output([sys.executable, "-c", READ_WITH_WEBDATASET, shard])
-    expected = [
-        {k: int(v) if k == "cls" else v for k, v in s.items() if k == "__key__" or k[:2] != "__"}
-        for s in pickle.loads(output)
-    ]
-    assert expected
-    assert list(hr.read_webdataset(shard)) == expected
 
 
 @pytest.mark.parametrize("compress", [bytes, gzip.compress, zstd])

@@ -16,9 +16,6 @@ import (
 	"headrace/arrowio/store"
 )
 
-// maxImage is the most bytes that one file may have.
-const maxImage = 2 << 30
-
 var extensions = []string{".jpg", ".jpeg", ".png", ".ppm", ".bmp", ".pgm", ".tif", ".tiff", ".webp"}
 
 var recordType = column.StructOf([]column.Field{
@@ -32,11 +29,16 @@ type Folder struct {
 	Classes []string     // Sorted. A class without images keeps its place.
 	Files   []store.File // With Names relative to the root.
 	Labels  []int64      // For each file, an index into Classes.
+
+	limit store.Limit
 }
 
 // List finds the images beneath root's folders. Hidden entries are left out, and so are files that
 // lie in root itself, which have no class.
-func List(root string) (*Folder, error) {
+func List(root string, limit store.Limit) (*Folder, error) {
+	if err := limit.Check(); err != nil {
+		return nil, err
+	}
 	files, classes, err := store.Tree(root, func(e store.Entry) bool {
 		return !store.Hidden(e.Name) && (e.Folder || slices.Contains(extensions, strings.ToLower(path.Ext(e.Name))))
 	})
@@ -57,7 +59,7 @@ func List(root string) (*Folder, error) {
 		return nil, fmt.Errorf("%s holds images, but none in a class folder. "+
 			"Move them into one folder for each class, as in ROOT/CLASS/IMAGE.jpg, or give the folder above", root)
 	}
-	f := &Folder{Classes: classes, Files: make([]store.File, 0, len(files)), Labels: make([]int64, 0, len(files))}
+	f := &Folder{limit: limit, Classes: classes, Files: make([]store.File, 0, len(files)), Labels: make([]int64, 0, len(files))}
 	for label, class := range classes {
 		slices.SortFunc(byClass[class], byFolderThenName)
 		for _, file := range byClass[class] {
@@ -86,7 +88,7 @@ func (f *Folder) Read(a *mem.Account, rows []int, out format.Sink) {
 	for i, row := range rows {
 		file := f.Files[row]
 		labels[i], names[i] = f.Labels[row], strings.ToValidUTF8(file.Name, "\uFFFD")
-		if bounds[i+1] = bounds[i]; file.Size <= maxImage {
+		if bounds[i+1] = bounds[i]; file.Size <= int64(f.limit) {
 			bounds[i+1] += file.Size
 		}
 	}
@@ -95,7 +97,7 @@ func (f *Folder) Read(a *mem.Account, rows []int, out format.Sink) {
 	}
 	var failures []format.Failure
 	for i, row := range rows {
-		if err := readImage(f.Files[row], images.BytesAt(i)); err != nil {
+		if err := f.readImage(f.Files[row], images.BytesAt(i)); err != nil {
 			failures = append(failures, format.Failure{Row: i, Err: err})
 		}
 	}
@@ -104,9 +106,9 @@ func (f *Folder) Read(a *mem.Account, rows []int, out format.Sink) {
 	}}, failures)
 }
 
-func readImage(file store.File, into []byte) error {
-	if file.Size > maxImage {
-		return fmt.Errorf("the file has %d bytes, and an image may have %d. Move it out of the folder", file.Size, maxImage)
+func (f *Folder) readImage(file store.File, into []byte) error {
+	if file.Size > int64(f.limit) {
+		return f.limit.Exceeded("the file", uint64(file.Size))
 	}
 	return store.ReadFile(context.Background(), file, into)
 }

@@ -10,6 +10,7 @@ import (
 
 	"headrace/arrowio/format/formattest"
 	"headrace/arrowio/mem"
+	"headrace/arrowio/store"
 )
 
 // tree makes files that hold their own names.
@@ -35,7 +36,7 @@ func TestOrderAndLabelsFollowSortedFolders(t *testing.T) {
 		"cover.jpg", ".ipynb_checkpoints/x.jpg", "__MACOSX/a/x.jpg", "a/.ipynb_checkpoints/x.jpg", "a/._z.jpg", "a/.DS_Store", "a/Thumbs.db")
 	require.NoError(t, os.Symlink("B", filepath.Join(root, "linked")))
 	require.NoError(t, os.Symlink("..", filepath.Join(root, "a/loop")))
-	f, err := List(root + "/")
+	f, err := List(root+"/", store.DefaultLimit)
 	require.NoError(t, err)
 	var names []string
 	for _, file := range f.Files {
@@ -49,8 +50,8 @@ func TestOrderAndLabelsFollowSortedFolders(t *testing.T) {
 func TestAnUnreadableFileFailsInItsPlace(t *testing.T) {
 	root := tree(t, "a/1.jpg", "a/2.jpg", "b/3.jpg", "b/5.jpg")
 	require.NoError(t, os.Symlink("nothing", filepath.Join(root, "b/4.jpg")))
-	require.NoError(t, os.Truncate(filepath.Join(root, "b/5.jpg"), maxImage+1))
-	f, err := List(root)
+	require.NoError(t, os.Truncate(filepath.Join(root, "b/5.jpg"), int64(store.DefaultLimit)+1))
+	f, err := List(root, store.DefaultLimit)
 	require.NoError(t, err)
 	require.NoError(t, os.Remove(filepath.Join(root, "a/2.jpg")))
 
@@ -60,7 +61,7 @@ func TestAnUnreadableFileFailsInItsPlace(t *testing.T) {
 	assert.Contains(t, records[1].Err, "was removed")
 	assert.Contains(t, records[2].Err, "link to nothing")
 	assert.Equal(t, map[string]any{"image": "a/1.jpg", "label": int64(0), "path": "a/1.jpg"}, records[3].Values)
-	assert.Contains(t, records[4].Err, "an image may have")
+	assert.Contains(t, records[4].Err, "raise max_record_bytes")
 	assert.Empty(t, read(t, f))
 }
 
@@ -72,7 +73,7 @@ func TestARootThatIsNoImageFolderGetsTheCure(t *testing.T) {
 		tree(t, "1.jpg") + "/1.jpg":     "is not a folder",
 		"gs://bucket/images":            "only local files",
 	} {
-		_, err := List(root)
+		_, err := List(root, store.DefaultLimit)
 		assert.ErrorContains(t, err, want)
 	}
 }

@@ -37,6 +37,9 @@ type object interface {
 
 // A Reader gives random access to a file's stored bytes. It is safe for concurrent use.
 type Reader struct {
+	// Limit bounds the memory of the streams that are opened later. It starts as DefaultLimit.
+	Limit Limit
+
 	ctx    context.Context
 	object object
 	size   int64
@@ -54,7 +57,7 @@ func Open(ctx context.Context, file File) (*Reader, error) {
 		return nil, fmt.Errorf("the file had %d bytes when it was listed, and now has %d. "+
 			"Create the dataset again once the file is complete", file.Size, size)
 	}
-	return &Reader{ctx: ctx, object: object, size: size}, nil
+	return &Reader{Limit: DefaultLimit, ctx: ctx, object: object, size: size}, nil
 }
 
 // Size returns the number of stored bytes.

@@ -74,7 +74,7 @@ func (r *Reader) Stream(codec Codec, offset int64) (*Stream, error) {
 	case Gzip, Zlib:
 		s.decoder = newInflater(source, codec)
 	case Zstd:
-		s.decoder = newZstdDecoder(source)
+		s.decoder = newZstdDecoder(source, r.Limit.windowLog())
 	}
 	if err := s.Skip(offset); err != nil {
 		s.Close()

@@ -7,23 +7,23 @@ package store
 typedef struct ZSTD_DCtx_s ZSTD_DCtx;
 typedef struct { const void *src; size_t size, pos; } ZSTD_inBuffer;
 typedef struct { void *dst; size_t size, pos; } ZSTD_outBuffer;
-enum { ZSTD_reset_session_only = 1, ZSTD_d_windowLogMax = 100 };
+enum { ZSTD_reset_session_only = 1, ZSTD_d_windowLogMax = 100, ZSTD_error_windowTooLarge = 16 };
 ZSTD_DCtx *ZSTD_createDCtx(void);
 size_t ZSTD_freeDCtx(ZSTD_DCtx *);
 size_t ZSTD_sizeof_DCtx(const ZSTD_DCtx *);
 size_t ZSTD_DCtx_reset(ZSTD_DCtx *, int directive);
 size_t ZSTD_DCtx_setParameter(ZSTD_DCtx *, int parameter, int value);
 size_t ZSTD_decompressStream(ZSTD_DCtx *, ZSTD_outBuffer *, ZSTD_inBuffer *);
-unsigned ZSTD_isError(size_t);
+int ZSTD_getErrorCode(size_t);
 const char *ZSTD_getErrorName(size_t);
 
-typedef struct { size_t consumed, written; int frame_ended; const char *error; } progress;
+typedef struct { size_t consumed, written; int frame_ended, failure; const char *error; } progress;
 
 static progress decompress(ZSTD_DCtx *context, void *dst, size_t room, const void *src, size_t size) {
   ZSTD_outBuffer out = {dst, room, 0};
   ZSTD_inBuffer in = {src, size, 0};
   size_t code = ZSTD_decompressStream(context, &out, &in);
-  return (progress){in.pos, out.pos, code == 0, ZSTD_isError(code) ? ZSTD_getErrorName(code) : NULL};
+  return (progress){in.pos, out.pos, code == 0, ZSTD_getErrorCode(code), ZSTD_getErrorName(code)};
 }
 */
 import "C"
@@ -37,10 +37,10 @@ import (
 	_ "github.com/DataDog/zstd"
 )
 
-const (
-	maxWindowLog   = 31 // What `zstd --long=31` writes.
-	maxIdleContext = 16 << 20
-)
+const maxIdleContext = 16 << 20
+
+var errWindow = errors.New("the file's zstd data asks for a window of over twice max_record_bytes. " +
+	"Raise that, or compress the file again without `--long`")
 
 // idleZstd is not a sync.Pool, which would drop decoders without freeing their C memory.
 var idleZstd = make(chan *zstdDecoder, 8)
@@ -54,14 +54,14 @@ type zstdDecoder struct {
 	drained bool
 }
 
-func newZstdDecoder(source io.Reader) (d *zstdDecoder) {
+func newZstdDecoder(source io.Reader, windowLog int) (d *zstdDecoder) {
 	select {
 	case d = <-idleZstd:
 	default:
 		d = &zstdDecoder{context: C.ZSTD_createDCtx(), buffer: make([]byte, compressedChunk)}
-		if d.context != nil {
-			C.ZSTD_DCtx_setParameter(d.context, C.ZSTD_d_windowLogMax, maxWindowLog)
-		}
+	}
+	if d.context != nil {
+		C.ZSTD_DCtx_setParameter(d.context, C.ZSTD_d_windowLogMax, C.int(windowLog))
 	}
 	d.source = source
 	return d
@@ -83,7 +83,9 @@ func (d *zstdDecoder) Read(p []byte) (int, error) {
 		}
 		step := C.decompress(d.context, unsafe.Pointer(unsafe.SliceData(p)), C.size_t(len(p)),
 			unsafe.Pointer(unsafe.SliceData(d.unread)), C.size_t(len(d.unread)))
-		if step.error != nil {
+		if step.failure == C.ZSTD_error_windowTooLarge {
+			return 0, errWindow
+		} else if step.failure != 0 {
 			return 0, corrupt{errors.New(C.GoString(step.error))}
 		}
 		d.unread, d.inFrame = d.unread[step.consumed:], step.frame_ended == 0

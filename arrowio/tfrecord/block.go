@@ -21,6 +21,7 @@ type block struct {
 	start   int64
 	rows    int
 	data    mem.Buffer // Whole records, whose lengths have been checked.
+	refusal error      // Why the block's one record is not read, if it is not.
 }
 
 func (b *block) Start() format.Checkpoint { return format.Checkpoint{b.start} }
@@ -40,6 +41,10 @@ func nextRecord(framed []byte) (data, rest []byte, err error) {
 }
 
 func (b *block) Decode(out format.Sink) {
+	if b.refusal != nil {
+		out.Fail(b.refusal)
+		return
+	}
 	if b.fields == nil {
 		b.decodeRaw(out)
 		return

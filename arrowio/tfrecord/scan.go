@@ -18,8 +18,6 @@ const (
 	headerSize = 12
 	footerSize = 4
 	blockBytes = 1 << 20
-	// maxRecord is protobuf's own limit on a message.
-	maxRecord = 2 << 30
 )
 
 var castagnoli = crc32.MakeTable(crc32.Castagnoli)
@@ -50,6 +48,7 @@ type scanner struct {
 	file    *store.Reader
 	stream  *store.Stream
 	rest    mem.Buffer // What was read beyond the last block's records.
+	unread  int64      // What is left in the stream of a record that was refused.
 	ended   error      // Why the stream gives no more.
 	err     error      // What follows the records cut so far.
 }
@@ -66,6 +65,7 @@ func (d *dataset) Scan(ctx context.Context, a *mem.Account, file store.File, fro
 	if err != nil {
 		return nil, err
 	}
+	reader.Limit = d.limit
 	s := &scanner{dataset: d, account: a, file: reader}
 	codec, err := codecOf(reader)
 	if err == nil {
@@ -85,6 +85,9 @@ func (s *scanner) Close() {
 }
 
 func (s *scanner) Next() (format.Block, error) {
+	if s.err == nil && s.unread > 0 {
+		s.err, s.unread = s.stream.Skip(s.unread), 0
+	}
 	if s.err != nil {
 		return nil, s.err
 	}
@@ -125,7 +128,13 @@ func (s *scanner) cut(b *block) (end, want int) {
 			break
 		}
 		length := binary.LittleEndian.Uint64(data[end:])
-		if s.err = checkHeader(data[end:], length, b.start+int64(end)); s.err != nil {
+		if s.err = checkHeader(data[end:], b.start+int64(end)); s.err != nil {
+			return end, want
+		}
+		if length > uint64(s.limit) {
+			if b.rows == 0 {
+				end = s.refuse(b, length)
+			}
 			return end, want
 		}
 		if want += int(length) + footerSize; want > len(data) {
@@ -140,15 +149,22 @@ func (s *scanner) cut(b *block) (end, want int) {
 	return end, want
 }
 
-func checkHeader(header []byte, length uint64, offset int64) error {
+// refuse makes b stand for its first record alone, and returns where that ends in its data. The
+// length has passed its checksum, so the records behind it can still be found.
+func (s *scanner) refuse(b *block, length uint64) (end int) {
+	b.rows, b.refusal = 1, s.limit.Exceeded("the record", length)
+	size := headerSize + int64(min(length, 1<<60)) + footerSize
+	s.unread = max(size-int64(len(b.data.Bytes)), 0)
+	return int(size - s.unread)
+}
+
+func checkHeader(header []byte, offset int64) error {
 	switch valid := validHeader(header); {
 	case !valid && offset == 0:
 		return errors.New("the file is not a TFRecord file, or its first record is damaged. Check that the paths match only TFRecord files")
 	case !valid:
 		return fmt.Errorf("the length of the record at byte %d fails its checksum, so the rest of the file cannot be read. "+
 			"Copy or download it again", offset)
-	case length > maxRecord:
-		return fmt.Errorf("the record at byte %d claims %d bytes, and the limit is %d. Write smaller records", offset, length, maxRecord)
 	}
 	return nil
 }

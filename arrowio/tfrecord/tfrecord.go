@@ -16,6 +16,7 @@ import (
 
 	"headrace/arrowio/column"
 	"headrace/arrowio/format"
+	"headrace/arrowio/store"
 )
 
 var usualName = regexp.MustCompile(`(\.(tfrecords?|tfrec|tfr|records?)(-\d+)?|-\d+-of-\d+)(\.(gz|zst|zz|z|zlib|bz2|xz))?$`)
@@ -31,18 +32,22 @@ type dataset struct {
 	record *column.Type
 	fields []field // Nil for raw records.
 	names  nameTable
+	limit  store.Limit
 }
 
 // New returns the format whose records hold the given features of an Example, in that order.
 // If features is nil, a record is {"record": bytes}.
-func New(features []Feature) (format.Format, error) {
+func New(features []Feature, limit store.Limit) (format.Format, error) {
+	if err := limit.Check(); err != nil {
+		return nil, err
+	}
 	if features == nil {
-		return &dataset{record: column.StructOf([]column.Field{{Name: "record", Type: column.Scalar(column.Bytes)}}, false)}, nil
+		return &dataset{limit: limit, record: column.StructOf([]column.Field{{Name: "record", Type: column.Scalar(column.Bytes)}}, false)}, nil
 	}
 	if len(features) == 0 {
 		return nil, errors.New("features= is empty. Name a feature, or leave it out to read raw records")
 	}
-	d := &dataset{fields: make([]field, len(features))}
+	d := &dataset{fields: make([]field, len(features)), limit: limit}
 	var names []string
 	columns := make([]column.Field, len(features))
 	for i, feature := range features {

@@ -19,6 +19,7 @@ import (
 	"headrace/arrowio/format"
 	"headrace/arrowio/format/formattest"
 	"headrace/arrowio/mem"
+	"headrace/arrowio/store"
 )
 
 type values = map[string]any
@@ -72,7 +73,7 @@ func compile(spec string) (format.Format, error) {
 	if err := json.Unmarshal([]byte(spec), &features); err != nil {
 		return nil, err
 	}
-	return New(features)
+	return New(features, store.DefaultLimit)
 }
 
 func read(t testing.TB, spec string, data []byte) formattest.Records {
@@ -230,14 +231,28 @@ func TestAFileCutInsideARecordEndsInAnError(t *testing.T) {
 func TestABadLengthEndsTheFile(t *testing.T) {
 	for message, header := range map[string][]byte{
 		"at byte 17 fails its checksum": make([]byte, headerSize),
-		"the limit is":                  lengthHeader(math.MaxUint64),
-		"cut short":                     lengthHeader(maxRecord),
+		"cut short":                     lengthHeader(uint64(store.DefaultLimit)),
 	} {
 		records := read(t, "null", slices.Concat(frame([]byte("a")), header, frame([]byte("b"))))
 		require.Len(t, records, 2)
 		assert.Contains(t, records[1].Err, message)
 	}
 	assert.Contains(t, read(t, "null", []byte("a,b,c\n1,2,3\n4,5,6\n"))[0].Err, "not a TFRecord file")
+}
+
+func TestARecordOverTheLimitFailsInItsPlace(t *testing.T) {
+	f, err := New(nil, 3)
+	require.NoError(t, err)
+	data := slices.Concat(frame([]byte("four"), []byte("one"), make([]byte, 3*blockBytes), []byte("two")), lengthHeader(math.MaxUint64))
+	for name, stored := range encodings(t, data) {
+		records, _ := formattest.Read(t, f, formattest.Write(t, name, stored))
+		require.Len(t, records, 6)
+		assert.Equal(t, []values{{"record": "one"}, {"record": "two"}}, []values{records[1].Values, records[3].Values})
+		for _, i := range []int{0, 2, 4} {
+			assert.Contains(t, records[i].Err, "over the limit of 3. If that is intended, raise max_record_bytes")
+		}
+		assert.Contains(t, records[5].Err, "cut short")
+	}
 }
 
 func TestWideDefaultsAreBuiltAFewRowsAtATime(t *testing.T) {
@@ -330,6 +345,23 @@ func FuzzExample(f *testing.F) {
 	})
 }
 
+// FuzzFile covers the choice of codec and the refusal of records, and resumes at every block.
+func FuzzFile(f *testing.F) {
+	for _, stored := range encodings(f, frame([]byte("a"), make([]byte, 40), nil)) {
+		f.Add(stored, uint8(20))
+	}
+	f.Add(lengthHeader(math.MaxInt64), uint8(0))
+	f.Fuzz(func(t *testing.T, stored []byte, limit uint8) {
+		raw, err := New(nil, store.Limit(limit)+1)
+		require.NoError(t, err)
+		records, _ := formattest.Read(t, raw, formattest.Write(t, "fuzz", stored))
+		for _, record := range records {
+			data, _ := record.Values["record"].(string)
+			require.LessOrEqual(t, len(data), int(limit)+1)
+		}
+	})
+}
+
 func BenchmarkClickLog(b *testing.B) {
 	for _, order := range []string{"one order", "any order"} {
 		b.Run(order, func(b *testing.B) {
@@ -351,7 +383,7 @@ func BenchmarkClickLog(b *testing.B) {
 				}
 				records[r] = example(entries...)
 			}
-			f, err := New(features)
+			f, err := New(features, store.DefaultLimit)
 			require.NoError(b, err)
 			file := formattest.Write(b, "clicks", frame(records...))
 			b.SetBytes(file.Size)

@@ -22,12 +22,12 @@ const (
 
 // inferExtensions returns the sorted extensions of the first shard that has samples and is sound as
 // far as it is read. Failing that, it makes do with what the damaged ones show.
-func inferExtensions(files []store.File) ([]string, error) {
+func inferExtensions(files []store.File, limit store.Limit) ([]string, error) {
 	var firstErr error
 	salvaged := map[string]int{}
 	for _, file := range files {
 		counts, samples, members := map[string]int{}, 0, 0
-		err := visit(file, func(c *cursor) bool {
+		err := visit(file, limit, func(c *cursor) bool {
 			if c.first {
 				even := len(counts) > 1 && members == samples*len(counts)
 				if even && samples >= evenSamples || !c.plain && (even && c.start > evenBytes || c.start > unevenBytes) {
@@ -56,11 +56,11 @@ func inferExtensions(files []store.File) ([]string, error) {
 }
 
 // checkExtensions catches a misspelt column, which would otherwise be null in every sample.
-func checkExtensions(files []store.File, wanted []string) error {
+func checkExtensions(files []store.File, wanted []string, limit store.Limit) error {
 	missing := slices.Clone(wanted)
 	for _, file := range files {
 		present := map[string]bool{}
-		err := visit(file, func(c *cursor) bool {
+		err := visit(file, limit, func(c *cursor) bool {
 			if !present[string(c.extension)] {
 				present[string(c.extension)] = true
 				missing = slices.DeleteFunc(missing, func(name string) bool { return present[name] })

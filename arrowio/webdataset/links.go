@@ -40,7 +40,7 @@ func (l *links) close() {
 }
 
 // resolve returns a cell of b for the data that a link stands for.
-func (l *links) resolve(b *block, link *member) (_ cell, err error) {
+func (l *links) resolve(b *block, link *member, sample []cell) (_ cell, err error) {
 	if err := l.catchUp(link.start); err != nil {
 		return cell{}, err
 	}
@@ -51,8 +51,9 @@ func (l *links) resolve(b *block, link *member) (_ cell, err error) {
 			"Write the archive with `tar --hard-dereference`", link.name, link.link)
 	case t.size == 0:
 		return cell{place: inStaged}, nil
-	case t.size > maxMember:
-		return cell{}, tooLarge(link.name, t.size)
+	}
+	if err := b.admit(sample, link.name, t.size); err != nil {
+		return cell{}, err
 	}
 	if b.weight += t.size; l.trail.plain && t.data == nil {
 		return cell{inFile, t.offset, t.size}, nil

@@ -10,21 +10,22 @@ import (
 // namedShards is how many shards' keys are kept, which covers those that are read in turn.
 const namedShards = 32
 
-// A namer finds a sample's key from its number. It reads twice as far as it is asked to, and keeps
+// names finds a sample's key from its number. It reads twice as far as it is asked to, and keeps
 // the keys, so that skipping many bad samples does not read their shard again for each.
-type namer struct {
+type names struct {
 	lock sync.Mutex
 	keys map[store.File][]string
 }
 
-func (n *namer) Name(file store.File, record int64) string {
+func (d *dataset) Name(file store.File, record int64) string {
+	n := &d.names
 	n.lock.Lock()
 	keys := n.keys[file]
 	n.lock.Unlock()
 	if record >= int64(len(keys)) {
 		keys = nil
 		// A shard that cannot be read this far leaves the record without a name.
-		_ = visit(file, func(c *cursor) bool {
+		_ = visit(file, d.limit, func(c *cursor) bool {
 			if c.first {
 				keys = append(keys, string(c.key))
 			}
@@ -38,7 +39,7 @@ func (n *namer) Name(file store.File, record int64) string {
 	return fmt.Sprintf("sample %q", keys[record])
 }
 
-func (n *namer) keep(file store.File, keys []string) {
+func (n *names) keep(file store.File, keys []string) {
 	n.lock.Lock()
 	defer n.lock.Unlock()
 	if n.keys == nil || len(n.keys) >= namedShards {

@@ -11,12 +11,8 @@ import (
 	"headrace/arrowio/store"
 )
 
-const (
-	// blockBytes closes a block. It counts the wanted data and a header for every member.
-	blockBytes = 1 << 20
-	// maxMember is the most bytes that a member may have, unless it is skipped.
-	maxMember = 4 << 30
-)
+// blockBytes closes a block. It counts the wanted data and a header for every member.
+const blockBytes = 1 << 20
 
 type scanner struct {
 	*dataset
@@ -37,7 +33,7 @@ func (d *dataset) Scan(ctx context.Context, a *mem.Account, file store.File, fro
 		}
 		offset = from[0]
 	}
-	shard, err := openShard(ctx, a, file)
+	shard, err := openShard(ctx, a, file, d.limit)
 	if err != nil {
 		return nil, err
 	}
@@ -134,10 +130,11 @@ func (s *scanner) readMember(b *block, cells []cell) (fault, err error) {
 	case m.kind == sparse:
 		return fmt.Errorf("the member %q is stored as a sparse file. Write the archive without `--sparse`", m.name), nil
 	case m.kind == hardLink:
-		cells[slot], fault = s.links.resolve(b, &m.member)
+		cells[slot], fault = s.links.resolve(b, &m.member, cells)
 		return fault, nil
-	case m.size > maxMember:
-		return tooLarge(m.name, m.size), nil
+	}
+	if fault := s.admit(cells, m.name, m.size); fault != nil {
+		return fault, nil
 	}
 	b.weight += m.size
 	if m.plain && m.size > int64(len(m.held(m.offset))) {
@@ -148,7 +145,13 @@ func (s *scanner) readMember(b *block, cells []cell) (fault, err error) {
 	return nil, m.explain(m.appendTo(&b.staged, m.offset, m.size))
 }
 
-func tooLarge(name []byte, size int64) error {
-	return fmt.Errorf("the member %q claims %d bytes, and the limit is %d. "+
-		"Split it, or leave its extension out of columns=", name, size, maxMember)
+// admit refuses a member that would take its sample over the limit.
+func (d *dataset) admit(sample []cell, name []byte, size int64) error {
+	for _, c := range sample {
+		size += c.size
+	}
+	if size > int64(d.limit) {
+		return d.limit.Exceeded(fmt.Sprintf("with the member %q, the sample", name), uint64(size))
+	}
+	return nil
 }

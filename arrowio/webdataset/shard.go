@@ -16,11 +16,12 @@ type shard struct {
 	codec   store.Codec
 }
 
-func openShard(ctx context.Context, a *mem.Account, file store.File) (*shard, error) {
+func openShard(ctx context.Context, a *mem.Account, file store.File, limit store.Limit) (*shard, error) {
 	reader, err := store.Open(ctx, file)
 	if err != nil {
 		return nil, err
 	}
+	reader.Limit = limit
 	codec, err := reader.Codec()
 	if err != nil {
 		reader.Close()
@@ -98,8 +99,8 @@ func appendLower(to, text []byte) []byte {
 
 // visit shows f a file's members from the start, until it returns false or there is an error.
 // That is io.EOF at the archive's end.
-func visit(file store.File, f func(*cursor) bool) error {
-	s, err := openShard(context.Background(), new(mem.Account), file)
+func visit(file store.File, limit store.Limit, f func(*cursor) bool) error {
+	s, err := openShard(context.Background(), new(mem.Account), file, limit)
 	if err != nil {
 		return err
 	}

@@ -30,21 +30,25 @@ func Wanted(name string) bool {
 }
 
 type dataset struct {
-	namer
+	names      names
 	record     *column.Type
 	extensions []string       // Of the columns other than the key, in order.
 	slots      map[string]int // Indices into extensions.
 	chosen     bool           // The user named the columns, so other members are not missed.
+	limit      store.Limit    // On the members of one sample that are read.
 }
 
 // New returns the format of the given shards, which is also a format.Namer.
 //
 // A record has exactly the named columns, among which "__key__" may be. If none are named, it has
 // the key and then, sorted, the extensions that the first readable shard starts with.
-func New(files []store.File, columns []string) (format.Format, error) {
-	d := &dataset{slots: map[string]int{}, chosen: len(columns) > 0}
+func New(files []store.File, columns []string, limit store.Limit) (format.Format, error) {
+	if err := limit.Check(); err != nil {
+		return nil, err
+	}
+	d := &dataset{limit: limit, slots: map[string]int{}, chosen: len(columns) > 0}
 	if !d.chosen {
-		found, err := inferExtensions(files)
+		found, err := inferExtensions(files, limit)
 		if err != nil {
 			return nil, err
 		}
@@ -64,7 +68,7 @@ func New(files []store.File, columns []string) (format.Format, error) {
 	}
 	d.record = column.StructOf(fields, false)
 	if d.chosen {
-		if err := checkExtensions(files, d.extensions); err != nil {
+		if err := checkExtensions(files, d.extensions, limit); err != nil {
 			return nil, err
 		}
 	}

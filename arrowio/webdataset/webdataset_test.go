@@ -41,7 +41,7 @@ func pack(t testing.TB, dialect tar.Format, pairs ...string) []byte {
 
 func open(t testing.TB, data []byte, columns ...string) (format.Format, store.File) {
 	file := formattest.Write(t, "shard.tar", data)
-	f, err := New([]store.File{file}, columns)
+	f, err := New([]store.File{file}, columns, store.DefaultLimit)
 	require.NoError(t, err)
 	return f, file
 }
@@ -148,7 +148,7 @@ func TestADamagedHeaderEndsTheShard(t *testing.T) {
 }
 
 func TestAnAbsurdSizeAllocatesNothing(t *testing.T) {
-	for _, size := range []int64{3 << 30, 1 << 50} {
+	for _, size := range []int64{1 << 29, 3 << 30, 1 << 50} {
 		var out bytes.Buffer
 		require.NoError(t, tar.NewWriter(&out).WriteHeader(&tar.Header{Name: "a.jpg", Size: size, Format: tar.FormatGNU}))
 		for name, data := range formattest.Encodings(t, append(out.Bytes(), make([]byte, 2048)...)) {
@@ -219,9 +219,9 @@ func TestColumnsChooseAndOrderTheFields(t *testing.T) {
 	assert.Equal(t, `{"txt": string, "__key__": string, "JPG": bytes}`, f.Type().String())
 	assert.Equal(t, good(values{"txt": "T", "__key__": "a", "JPG": "A"}), read(t, data, "txt", "__key__", "JPG"))
 
-	_, err := New([]store.File{file}, []string{"png"})
+	_, err := New([]store.File{file}, []string{"png"}, store.DefaultLimit)
 	assert.ErrorContains(t, err, `["__key__", "cls", "jpg", "txt"]`)
-	_, err = New([]store.File{file}, []string{"jpg", "JPG"})
+	_, err = New([]store.File{file}, []string{"jpg", "JPG"}, store.DefaultLimit)
 	assert.ErrorContains(t, err, "twice")
 }
 
@@ -233,12 +233,12 @@ func TestTheTypeComesFromTheFirstReadableShard(t *testing.T) {
 		formattest.Write(t, "cut.tar", data[:1024]),
 		formattest.Write(t, "good.tar", data),
 	}
-	f, err := New(files, nil)
+	f, err := New(files, nil, store.DefaultLimit)
 	require.NoError(t, err)
 	assert.Equal(t, `{"__key__": string, "cls": int64, "jpg": bytes}`, f.Type().String())
-	_, err = New(files[:3], []string{"jpg"})
+	_, err = New(files[:3], []string{"jpg"}, store.DefaultLimit)
 	assert.NoError(t, err)
-	_, err = New(files[:2], nil)
+	_, err = New(files[:2], nil, store.DefaultLimit)
 	assert.ErrorContains(t, err, "page.tar: the file is not a tar archive")
 }
 
@@ -275,7 +275,7 @@ func FuzzShard(f *testing.F) {
 			data = formattest.Encodings(t, data)["zstd"]
 		}
 		file := formattest.Write(t, "fuzz.tar", data)
-		if shards, err := New([]store.File{file}, nil); err == nil {
+		if shards, err := New([]store.File{file}, nil, store.DefaultLimit); err == nil {
 			formattest.Read(t, shards, file)
 		}
 	})

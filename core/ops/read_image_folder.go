@@ -3,13 +3,15 @@ package ops
 import (
 	"headrace/arrowio/column"
 	"headrace/arrowio/imagefolder"
+	"headrace/arrowio/store"
 	"headrace/core"
 )
 
 // ReadImageFolder yields the images under a folder that has a subfolder for each class.
 // It is read by index.
 type ReadImageFolder struct {
-	Root string `json:"root"`
+	Root  string      `json:"root"`
+	Limit store.Limit `json:"max_record_bytes"`
 
 	folder *imagefolder.Folder
 	bytes  int64
@@ -17,7 +19,7 @@ type ReadImageFolder struct {
 
 // Describe implements core.Op.
 func (r *ReadImageFolder) Describe(n *core.Node) (err error) {
-	if r.folder, err = imagefolder.List(r.Root); err != nil {
+	if r.folder, err = imagefolder.List(r.Root, r.Limit); err != nil {
 		return err
 	}
 	var listing string
@@ -30,14 +32,7 @@ func (r *ReadImageFolder) Describe(n *core.Node) (err error) {
 
 // Index implements core.Indexer.
 func (r *ReadImageFolder) Index(s *core.Scope) core.Index {
-	files := r.folder.Files
-	first := s.Places.Add(core.Place{
-		ID:       files[0].Path + "\x00" + s.Node.Identity,
-		Describe: func(row int64) string { return files[row].Path },
-	})
-	tag := func(row int64) core.Tag {
-		return core.Tag{Key: core.Hash(core.HashText(files[row].Name), 0), Origin: first.Record(row)}
-	}
+	tag := tagFiles(s, r.folder.Files)
 	return core.Index{Len: s.Node.Length, Table: core.Table{
 		RowBytes: int(r.bytes / s.Node.Length),
 		Waits:    true,
@@ -54,6 +49,17 @@ func (r *ReadImageFolder) Index(s *core.Scope) core.Index {
 // Open implements core.Op.
 func (r *ReadImageFolder) Open(s *core.Scope, at *core.Position) (core.Stream, error) {
 	return readByIndex(s, r.Index(s), at)
+}
+
+// tagFiles gives the tags of a source that has a row for each file.
+func tagFiles(s *core.Scope, files []store.File) func(row int64) core.Tag {
+	first := s.Places.Add(core.Place{
+		ID:       files[0].Path + "\x00" + s.Node.Identity,
+		Describe: func(row int64) string { return files[row].Path },
+	})
+	return func(row int64) core.Tag {
+		return core.Tag{Key: core.Hash(core.HashText(files[row].Name), 0), Origin: first.Record(row)}
+	}
 }
 
 // A rowSink tags the records that a format gives for a list of rows.

@@ -20,13 +20,15 @@ def read_files(op: str, paths: Paths, **arguments: Any) -> Dataset:
     return Dataset(Step(op, {"paths": anchored_paths(op, paths), **arguments}))
 
 
-def read_image_folder(root: Path) -> Dataset:
+def read_image_folder(root: Path, *, max_record_bytes: int | None = None) -> Dataset:
     """Yield {"image": bytes, "label": int64, "path": str} from a folder with a folder per class.
 
     Labels follow the sorted class names, which are in `class_names`. Files are read by index, so
-    `shuffle()` mixes all of them and takes no memory.
+    `shuffle()` mixes all of them and takes no memory. A file of more than `max_record_bytes`
+    (1 GiB by default) is a `DataError`.
     """
-    return Dataset(Step("read_image_folder", {"root": anchored("read_image_folder", root)}))
+    arguments = {"root": anchored("read_image_folder", root), "max_record_bytes": max_record_bytes}
+    return Dataset(Step("read_image_folder", arguments))
 
 
 def read_webdataset(
@@ -36,12 +38,14 @@ def read_webdataset(
     shuffle_files: bool = False,
     cycle_length: int | None = None,
     seed: int | None = None,
+    max_record_bytes: int | None = None,
 ) -> Dataset:
     """Yield {"__key__": str, extension: bytes, ...} for each sample of tar shards.
 
     `cls` is an int64, and `txt` and `json` are strings. `paths` is a path, a glob, a brace range,
     a folder, or a list of them. `shuffle_files` permutes the shards each epoch. One sample is
     taken from each of `cycle_length` shards in turn: 1 by default, or 8 with `shuffle_files`.
+    A sample of more than `max_record_bytes` (1 GiB by default) is a `DataError`.
     """
     return read_files(
         "read_webdataset",
@@ -50,4 +54,5 @@ def read_webdataset(
         shuffle_files=shuffle_files,
         cycle_length=cycle_length,
         seed=seed,
+        max_record_bytes=max_record_bytes,
     )

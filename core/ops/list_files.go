@@ -1,0 +1,88 @@
+package ops
+
+import (
+	"errors"
+	"slices"
+	"unicode/utf8"
+
+	"headrace/arrowio/column"
+	"headrace/arrowio/format"
+	"headrace/arrowio/store"
+	"headrace/core"
+)
+
+// ListFiles yields the absolute path of each file that its patterns match. It is read by index.
+type ListFiles struct {
+	Paths   []string `json:"paths"`
+	Shuffle *bool    `json:"shuffle"`
+	Seed    *int64   `json:"seed"`
+
+	files []store.File
+}
+
+func (l *ListFiles) shuffles() bool { return l.Shuffle != nil && *l.Shuffle }
+
+// Describe implements core.Op.
+func (l *ListFiles) Describe(n *core.Node) (err error) {
+	if l.files, err = store.Expand(l.Paths, nil); err != nil {
+		return err
+	}
+	if l.shuffles() {
+		describeRandomOrder(n, l.Seed, true)
+	} else if l.Shuffle == nil && l.Seed != nil {
+		n.Warn("list_files has a seed but, unlike tf.data's, keeps the files sorted. Pass shuffle=True to permute them.")
+	}
+	listing, _ := summarise(l.files)
+	n.Element, n.Length, n.Indexed = column.Scalar(column.String), int64(len(l.files)), true
+	n.Identify("%s, shuffle=%t, seed=%s", listing, l.shuffles(), optional(l.Seed))
+	return nil
+}
+
+// warnOfSortedFiles is for a shuffle of windows. Code that comes from tf.data counts on list_files
+// to have mixed the files already.
+func warnOfSortedFiles(n *core.Node) {
+	if slices.ContainsFunc(n.Inputs, sortedByDefault) {
+		n.Warn("list_files keeps the files sorted, unlike tf.data's, and shuffle(n) mixes only within windows. " +
+			"Pass shuffle=True to list_files to permute them each epoch, or shuffle=False to keep their order.")
+	}
+}
+
+func sortedByDefault(n *core.Node) bool {
+	switch op := n.Op.(type) {
+	case *ListFiles:
+		return op.Shuffle == nil
+	case *Shuffle:
+		return false // It has mixed them all, or has warned.
+	}
+	return slices.ContainsFunc(n.Inputs, sortedByDefault)
+}
+
+var errPathEncoding = errors.New("the path is not valid UTF-8, so a string cannot hold it. Rename the file")
+
+// Index implements core.Indexer.
+func (l *ListFiles) Index(s *core.Scope) core.Index {
+	tag := tagFiles(s, l.files)
+	index := core.Index{Len: int64(len(l.files)), Table: core.Table{
+		RowBytes: len(l.files[0].Path),
+		Fetch: func(rows []int64, emit core.Emit) {
+			paths := make([]string, len(rows))
+			var failures []format.Failure
+			for i, row := range rows {
+				if paths[i] = l.files[row].Path; !utf8.ValidString(paths[i]) {
+					failures = append(failures, format.Failure{Row: i, Err: errPathEncoding})
+				}
+			}
+			format.Deliver(&rowSink{s, rows, tag, emit}, column.FromStrings(s.Memory, column.String, paths), failures)
+		},
+	}}
+	if l.shuffles() {
+		order := core.NewPermutation(index.Len, s.PassSeed(l.Seed, 0))
+		index.Locate = order.Apply
+	}
+	return index
+}
+
+// Open implements core.Op.
+func (l *ListFiles) Open(s *core.Scope, at *core.Position) (core.Stream, error) {
+	return readByIndex(s, l.Index(s), at)
+}

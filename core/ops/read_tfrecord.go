@@ -1,0 +1,40 @@
+package ops
+
+import (
+	"encoding/json"
+	"slices"
+
+	"headrace/arrowio/format"
+	"headrace/arrowio/store"
+	"headrace/arrowio/tfrecord"
+	"headrace/core"
+)
+
+// ReadTFRecord yields the records of TFRecord files: raw or, given features, parsed as Examples.
+type ReadTFRecord struct {
+	Files
+	Features []tfrecord.Feature `json:"features"`
+	Limit    store.Limit        `json:"max_record_bytes"`
+
+	Columns []string `json:"-"` // The features that a select keeps, or nil for all.
+}
+
+// Describe implements core.Op.
+func (r *ReadTFRecord) Describe(n *core.Node) error {
+	features := r.Features
+	if r.Columns != nil {
+		features = slices.DeleteFunc(slices.Clone(features), func(f tfrecord.Feature) bool {
+			return !slices.Contains(r.Columns, f.Name)
+		})
+	}
+	err := r.describe(n, tfrecord.Wanted, func([]store.File) (format.Format, error) {
+		return tfrecord.New(features, r.Limit)
+	})
+	if err != nil {
+		return err
+	}
+	// Defaults shape the output, and the element's type does not show them.
+	text, err := json.Marshal(features)
+	n.Identify("features %016x", core.HashText(string(text)))
+	return err
+}
