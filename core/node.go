@@ -4,8 +4,6 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"sync/atomic"
-
-	"headrace/arrowio/column"
 )
 
 // An Op is a source or an operator with its arguments.
@@ -18,48 +16,11 @@ type Op interface {
 	Open(s *Scope, at *Position) (Stream, error)
 }
 
+// A Joiner is an Op that takes any number of inputs. Any other takes one, or none if it is a source.
+type Joiner interface{ Joins() }
+
 // An Op that keeps something between runs is a Freer, and is told when its last node goes.
 type Freer interface{ Free() }
-
-// Lengths that are not a count.
-const (
-	UnknownLength = -1
-	Infinite      = -2
-)
-
-// Facts are what is known about a dataset without running it.
-type Facts struct {
-	Element *column.Type // With its batch dimensions. nil until a function has returned.
-	Depth   int          // How many of the leading dimensions batch steps made.
-	Length  int64
-	Options Options
-
-	DefaultSeed int64 // Drawn with the source, for when Options has none.
-
-	Indexed   bool // The step reads rows by number, so it is an Indexer.
-	CallsHost bool // Some step calls a function of the host's.
-
-	RandomSteps   int    // How many steps so far may depend on seed and epoch.
-	Random        bool   // One of them surely does; interleave only may.
-	RandomOrder   bool   // The order changes from epoch to epoch.
-	UnseededOrder bool   // The order depends on the pipeline's seed.
-	ShardedOrder  bool   // A changing order is sharded, so all shards must agree on the epoch.
-	NeedsSeed     string // Why the pipeline's seed must be given, if it must.
-	Shard         uint64 // A hash of the shard indices so far.
-	Cuts          *Cuts  // How the latest changing order has been cut.
-}
-
-// Cuts records whether take and skip have been applied to one changing order.
-type Cuts struct{ Taken, Skipped atomic.Bool }
-
-// Example returns the type beneath the batch dimensions, or nil if it is not known.
-func (f *Facts) Example() *column.Type {
-	t := f.Element
-	for d := 0; d < f.Depth && t != nil; d++ {
-		t, _ = column.UnstackedType(t)
-	}
-	return t
-}
 
 // A Node is an immutable dataset: one step, and the datasets that feed it.
 type Node struct {
@@ -72,6 +33,7 @@ type Node struct {
 	Warnings   []string // About this step alone.
 	ClassNames []string // Of a source that numbers classes.
 
+	written     *Node // The step in the plan that this one is, or stands in for. Only its address is used.
 	firstRandom int
 	refs        atomic.Int32
 }
@@ -81,13 +43,16 @@ func NewNode(name string, op Op, inputs ...*Node) (*Node, error) {
 	n := &Node{Op: op, Inputs: inputs, Name: name, Identity: name, Facts: Facts{Length: UnknownLength}}
 	if len(inputs) > 0 {
 		n.Facts = inputs[0].Facts
+		for _, other := range inputs[1:] {
+			n.join(&other.Facts)
+		}
 	} else {
 		n.DefaultSeed = rand.Int64N(1 << 53) // 53 bits survive any JSON library.
 	}
 	if _, ok := op.(Indexer); !ok {
 		n.Indexed = false
 	}
-	n.firstRandom = n.RandomSteps
+	n.written, n.firstRandom = n, n.RandomSteps
 	if err := op.Describe(n); err != nil {
 		e := *AsError(err, PlanError)
 		e.Message = name + ": " + e.Message
@@ -131,18 +96,37 @@ func (n *Node) Release() {
 	}
 }
 
-// Steps lists the nodes that make up n, each after its inputs.
+// Steps lists the nodes that make up n, each after its inputs, and once however often it is used.
 func (n *Node) Steps() (steps []*Node) {
-	for _, input := range n.Inputs {
-		steps = append(steps, input.Steps()...)
+	seen := map[*Node]bool{}
+	var visit func(*Node)
+	visit = func(step *Node) {
+		if seen[step] {
+			return
+		}
+		seen[step] = true
+		for _, input := range step.Inputs {
+			visit(input)
+		}
+		steps = append(steps, step)
 	}
-	return append(steps, n)
+	visit(n)
+	return steps
 }
 
-// Options cover a whole pipeline. A nil field was not given.
-type Options struct {
-	Seed        *int64 `json:"seed"`
-	Threads     *int   `json:"threads"`
-	MemoryLimit *int64 `json:"memory_limit"`
-	Optimize    *bool  `json:"optimize"`
+// Wiring returns the number of each input among the steps that shape n's output. A Joiner's
+// identity includes it, since a list of steps does not tell zip(a, b, a) from zip(a, b, b).
+func (n *Node) Wiring() []int {
+	numbers := map[*Node]int{}
+	for i, step := range shapingSteps(n) {
+		numbers[step] = i + 1
+	}
+	wiring := make([]int, len(n.Inputs))
+	for i, input := range n.Inputs {
+		for input.Identity == "" {
+			input = input.Inputs[0]
+		}
+		wiring[i] = numbers[input]
+	}
+	return wiring
 }

@@ -40,6 +40,9 @@ type Scope struct {
 	Ahead     bool // The step may work before it is asked, and in parallel.
 	BatchRows int  // The size of the batches that these elements are going into, or 0.
 	Inner     bool // The step belongs to a dataset that a function returned.
+	Splitting bool // The elements are going into random_split, so their order must not be random.
+
+	ordinals ordinals
 }
 
 // OpenInput opens the step's first input.
@@ -63,13 +66,16 @@ func (s *Scope) Open(n *Node, at *Position) (Stream, error) {
 		for step := n; ; step = step.Inputs[0] {
 			stage = s.stages[step]
 			counted = append(counted, stage)
-			if !step.Indexed || len(step.Inputs) == 0 {
+			if !step.Indexed || len(step.Inputs) != 1 {
 				break
 			}
 		}
 	}
 	stream, err := s.Branch(func(child *Scope) (Stream, error) {
 		child.Node, child.Stage = n, stage
+		if child.ordinals == nil {
+			child.ordinals = numberRandomSteps(n)
+		}
 		return n.Op.Open(child, at)
 	})
 	if err != nil {
@@ -147,7 +153,7 @@ func (s *Scope) StepSeed(explicit *int64, i int) uint64 {
 	if explicit != nil {
 		return HashAll(uint64(*explicit))
 	}
-	return HashAll(s.Seed, uint64(s.Node.firstRandom+i))
+	return HashAll(s.Seed, uint64(s.ordinals[s.Node.written]+i))
 }
 
 // PassSeed returns StepSeed for this epoch and pass.

@@ -64,7 +64,7 @@ func (c *Cache) Open(s *core.Scope, at *core.Position) (core.Stream, error) {
 func (c *Cache) replay(s *core.Scope) core.Stream {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.held == nil || c.held.seed != s.Seed && s.Node.RandomSteps > 0 {
+	if c.held == nil || c.held.seed != s.InputSeeds() {
 		return nil
 	}
 	renumber := s.Places.Adopt(c.held.places)
@@ -101,7 +101,7 @@ type fillStream struct {
 func (f *fillStream) Next() (*core.Chunk, error) {
 	c, err := f.input.Next()
 	if errors.Is(err, io.EOF) {
-		f.cache.hold(&cached{f.chunks, f.scope.Places.List(), f.scope.Seed})
+		f.cache.hold(&cached{f.chunks, f.scope.Places.List(), f.scope.InputSeeds()})
 		f.chunks = nil
 	}
 	if err != nil {

@@ -106,15 +106,19 @@ func (o *innerOpener) call(s *core.Scope, element *core.Chunk, tag core.Tag, at 
 		reply.Release()
 		return nil, o.misuse("no dataset")
 	}
+	if s.Splitting && reply.Dataset.Shuffled {
+		finish()
+		return nil, core.Errorf(core.PlanError, "random_split: %s", errSplitOfShuffled)
+	}
 
 	inner := *s
-	inner.Inner, inner.Seed, inner.Pass = true, o.seed, core.Hash(s.Pass, tag.Key)
+	inner.Seed, inner.Pass = o.seed, core.Hash(s.Pass, tag.Key)
 	if seed := reply.Dataset.Options.Seed; seed != nil {
 		inner.Seed = uint64(*seed)
 	}
 	// Functions that ran ahead by themselves would make more calls at once than the user allowed.
 	inner.Ahead = s.Ahead && !reply.Dataset.CallsHost
-	stream, err := inner.Open(reply.Dataset, at)
+	stream, err := inner.OpenInner(reply.Dataset, at)
 	if err != nil {
 		finish()
 		return nil, err

@@ -49,7 +49,7 @@ func (h *Shuffle) Describe(n *core.Node) error {
 
 func describeRandomOrder(n *core.Node, seed *int64, changes bool) {
 	n.RandomSteps++
-	n.Random = true
+	n.Random, n.Shuffled = true, true
 	n.UnseededOrder = n.UnseededOrder || seed == nil
 	if changes {
 		n.RandomOrder, n.Cuts = true, &core.Cuts{}

@@ -84,8 +84,7 @@ func (t *takeStream) Next() (*core.Chunk, error) {
 	if err != nil {
 		return nil, err
 	}
-	before, input := t.taken, c.Mark
-	c.Mark = func(i int) *core.Position { return core.At(input(i), before+int64(i)+1) }
+	c.Mark = counted(c.Mark, t.taken)
 	t.taken += int64(c.Len())
 	return c, nil
 }

@@ -1,10 +1,14 @@
 // Package plan turns a plan's JSON into a checked dataset:
 //
 //	{"version": 1, "steps": [{"op": "range", "stop": 10}, {"op": "batch", "n": 4}]}
+//
+// An operator takes the step before it, unless its "inputs" lists the "id" of earlier steps. The
+// last step is the dataset. docs/plans.md is the specification.
 package plan
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -37,47 +41,130 @@ func Parse(text []byte, resolve Resolver) (*core.Node, error) {
 		return nil, core.Errorf(core.PlanError, "the plan is not valid: %s", err)
 	}
 
-	var node *core.Node
+	b := builder{resolve: resolve, seed: plan.DefaultSeed, named: map[string]int{}}
+	defer b.release()
 	for _, step := range plan.Steps {
-		input, isReference := node, step["handle"] != nil
-		node, err = addStep(input, step, resolve)
-		if input != nil {
-			input.Release()
-		}
-		if err != nil {
+		if err := b.add(step); err != nil {
 			return nil, core.AsError(err, core.PlanError)
 		}
-		if plan.DefaultSeed != nil && (input != nil || !isReference) {
-			node.DefaultSeed = *plan.DefaultSeed
-		}
 	}
-	return node, nil
+	last := len(b.steps) - 1
+	if unused := slices.Index(b.used[:last], false); unused >= 0 {
+		return nil, core.Errorf(core.PlanError, `step %d, %s, leads nowhere. Give it an "id" and list that in a `+
+			`later step's "inputs", or remove it`, unused+1, b.steps[unused].Name)
+	}
+	return b.steps[last].Retain(), nil
 }
 
-func addStep(input *core.Node, step map[string]json.RawMessage, resolve Resolver) (*core.Node, error) {
-	var name string
-	_ = json.Unmarshal(step["op"], &name) // Anything but a name is an unknown step.
-	delete(step, "op")
+// A builder holds a reference to each step so far.
+type builder struct {
+	resolve Resolver
+	seed    *int64
+	steps   []*core.Node
+	used    []bool
+	named   map[string]int
+}
 
-	known, inputs, role := operators, []*core.Node{input}, "an operator"
-	if input == nil {
-		known, inputs, role = sources, nil, "a source"
+// A header is the part of a step that is not its arguments.
+type header struct {
+	Op     string   `json:"op" plan:"required"`
+	ID     *string  `json:"id"`
+	Inputs []string `json:"inputs"`
+}
+
+// cutHeader leaves only the arguments in step.
+func cutHeader(step map[string]json.RawMessage) (h header, err error) {
+	fields := map[string]json.RawMessage{}
+	for _, name := range []string{"op", "id", "inputs"} {
+		fields[name] = step[name]
+		delete(step, name)
 	}
-	if name == "dataset" && input == nil {
+	err = decodeArguments(fields, &h)
+	return h, err
+}
+
+func (b *builder) add(step map[string]json.RawMessage) error {
+	h, err := cutHeader(step)
+	if err != nil {
+		return fmt.Errorf("step %d: %w", len(b.steps)+1, err)
+	}
+	node, err := b.build(h, step)
+	if err != nil {
+		return err
+	}
+	b.steps, b.used = append(b.steps, node), append(b.used, false)
+	if h.ID != nil {
+		if _, taken := b.named[*h.ID]; taken {
+			return fmt.Errorf("two steps have the id %q; give each its own", *h.ID)
+		}
+		b.named[*h.ID] = len(b.steps) - 1
+	}
+	return nil
+}
+
+func (b *builder) build(h header, arguments map[string]json.RawMessage) (*core.Node, error) {
+	if h.Op == "dataset" && h.Inputs == nil {
 		var reference struct {
 			Handle uint64 `json:"handle" plan:"required"`
 		}
-		if err := decodeArguments(step, &reference); err != nil {
+		if err := decodeArguments(arguments, &reference); err != nil {
 			return nil, fmt.Errorf("dataset: %w", err)
 		}
-		return resolve(reference.Handle)
+		return b.resolve(reference.Handle)
 	}
-	if known[name] == nil {
-		return nil, fmt.Errorf("%q is not %s; use one of %s", name, role, strings.Join(slices.Sorted(maps.Keys(known)), ", "))
+
+	known, role := operators, "an operator"
+	if h.Inputs == nil && (sources[h.Op] != nil || len(b.steps) == 0) {
+		known, role = sources, "a source"
 	}
-	op := known[name]()
-	if err := decodeArguments(step, op); err != nil {
-		return nil, fmt.Errorf("%s: %w", name, err)
+	if known[h.Op] == nil {
+		return nil, fmt.Errorf("%q is not %s; use one of %s", h.Op, role, strings.Join(slices.Sorted(maps.Keys(known)), ", "))
 	}
-	return core.NewNode(name, op, inputs...)
+	op := known[h.Op]()
+	inputs, err := b.inputsOf(h, op)
+	if err == nil {
+		err = decodeArguments(arguments, op)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", h.Op, err)
+	}
+	node, err := core.NewNode(h.Op, op, inputs...)
+	if err == nil && b.seed != nil {
+		node.DefaultSeed = *b.seed
+	}
+	return node, err
+}
+
+// inputsOf returns the steps that a header names or, if it names none, the step before an operator.
+func (b *builder) inputsOf(h header, op core.Op) (inputs []*core.Node, _ error) {
+	_, joins := op.(core.Joiner)
+	switch {
+	case sources[h.Op] != nil:
+		return nil, nil
+	case joins && len(h.Inputs) == 0:
+		return nil, errors.New(`it has no datasets; list the id of each in "inputs"`)
+	case h.Inputs == nil:
+		return []*core.Node{b.use(len(b.steps) - 1)}, nil
+	case !joins && len(h.Inputs) != 1:
+		return nil, fmt.Errorf("it has %d inputs, and takes one", len(h.Inputs))
+	}
+	for _, id := range h.Inputs {
+		step, ok := b.named[id]
+		if !ok {
+			return nil, fmt.Errorf("no earlier step has the id %q", id)
+		}
+		inputs = append(inputs, b.use(step))
+	}
+	return inputs, nil
+}
+
+func (b *builder) use(step int) *core.Node {
+	b.used[step] = true
+	return b.steps[step]
+}
+
+func (b *builder) release() {
+	for _, step := range b.steps {
+		step.Release()
+	}
 }

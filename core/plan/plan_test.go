@@ -47,7 +47,7 @@ func TestAMistakeNamesTheStepAndTheArgument(t *testing.T) {
 		`{"op": "range", "stop": 1, "end": 2}`:     `range: unknown field "end"`,
 		`{"op": "dataset"}`:                        "dataset: handle is missing",
 		`{"op": "take", "n": 1}`:                   `"take" is not a source`,
-		ten + `, ` + ten:                           `"range" is not an operator`,
+		ten + `, ` + ten:                           "step 1, range, leads nowhere",
 		ten + `, {"op": "take"}`:                   "take: n is missing",
 		ten + `, {"op": "skip"}`:                   "skip: n is missing",
 		ten + `, {"op": "shard", "num_shards": 2}`: "shard: index is missing",

@@ -7,13 +7,13 @@ import re
 from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Any
 
-from . import _calls, _padding, _plan, _sources
+from . import _calls, _joins, _padding, _plan_json, _plan_text, _sources
 from ._columns import Flavour
 from ._errors import Error, PlanError
 from ._functions import Function
 from ._iterator import Iterator
 from ._paths import Paths, anchored_paths
-from ._plan import Step
+from ._plan import INFINITE, UNKNOWN, Step
 from ._run import ARROW, Run, begin, probe
 from ._slices import Slices
 from ._types import (
@@ -33,8 +33,6 @@ if TYPE_CHECKING:
 
 AUTOTUNE = -1
 """As a number of parallel calls or a buffer size, leaves the choice to Headrace."""
-
-_UNKNOWN, _INFINITE = -1, -2
 
 
 class Dataset:
@@ -118,14 +116,52 @@ class Dataset:
 
     @staticmethod
     def list_files(paths: Paths, shuffle: bool | None = None, seed: int | None = None) -> Dataset:
-        """Yield the path of each file that matches, sorted or, with `shuffle`, permuted each epoch."""
+        """Yield the path of each matching file, sorted or, with `shuffle`, permuted each epoch."""
         listed = anchored_paths("list_files", paths)
         return Dataset(Step("list_files", {"paths": listed, "shuffle": shuffle, "seed": seed}))
 
     @staticmethod
     def from_json(plan: str | bytes) -> Dataset:
         """Return the dataset of a plan that `to_json` wrote."""
-        return Dataset(_plan.from_json(plan))
+        return Dataset(_plan_json.from_json(plan))
+
+    # Several datasets
+
+    @staticmethod
+    def zip(*datasets: Any) -> Dataset:
+        """Yield a tuple of an element of each dataset, until one of them ends.
+
+        A single argument may be tuples and dicts of datasets, whose structure the elements get.
+        """
+        return Dataset(_joins.zip_step(datasets[0] if len(datasets) == 1 else datasets))
+
+    @staticmethod
+    def sample_from_datasets(
+        datasets: Iterable[Dataset],
+        weights: Iterable[float] | None = None,
+        seed: int | None = None,
+        stop_on_empty_dataset: bool = False,
+    ) -> Dataset:
+        """Take each element from one of the datasets, drawn with a chance in step with its weight.
+
+        When one ends the rest go on, with a warning, unless `stop_on_empty_dataset` is set.
+        """
+        return Dataset(_joins.sample_step(datasets, weights, seed, stop_on_empty_dataset))
+
+    def concatenate(self, other: Dataset) -> Dataset:
+        """Yield this dataset's elements and then `other`'s, which must have the same structure."""
+        return Dataset(Step("concatenate", {}, self._step, _joins.step_of("concatenate", other)))
+
+    def random_split(self, fractions: Iterable[float], seed: int) -> list[Dataset]:
+        """Return a dataset for each fraction. They are disjoint, and the same in every epoch.
+
+        The fractions add up to 1. Each part keeps the input's order, so shuffle it afterwards.
+        """
+        shares = _joins.listed("random_split", "fractions", fractions)
+        return [
+            self._then("random_split", fractions=shares, seed=seed, index=index)
+            for index in range(len(shares))
+        ]
 
     # Operators
 
@@ -197,6 +233,17 @@ class Dataset:
             block_length=block_length,
             num_parallel_calls=num_parallel_calls,
         )
+
+    def flat_map(self, fn: Callable[..., Dataset], *, output_signature: Any = None) -> Dataset:
+        """Yield all the elements of each of the datasets that `fn` gives, one after another."""
+        if not callable(fn):
+            raise PlanError(f"flat_map: {fn!r:.200} is not a function")
+        function = Function("interleave", fn, _declared(output_signature), sequential=True)
+        return self._then("flat_map", function)
+
+    def enumerate(self, start: int = 0) -> Dataset:
+        """Yield `(number, element)`, with int64 numbers that count from `start`."""
+        return self._then("enumerate", start=start)
 
     def batch(self, n: int, drop_remainder: bool = False) -> Dataset:
         """Stack `n` consecutive elements. The last batch may be short, or is dropped."""
@@ -372,9 +419,9 @@ class Dataset:
 
     def __len__(self) -> int:
         length = self._length()
-        if length == _INFINITE:
+        if length == INFINITE:
             raise TypeError("the dataset repeats for ever, so it has no len(). Use take(n).")
-        if length == _UNKNOWN:
+        if length == UNKNOWN:
             raise TypeError("the dataset's length is not known until it has been read")
         return length
 
@@ -404,10 +451,13 @@ class Dataset:
     @property
     def class_names(self) -> list[str]:
         """The name of each label of the image folder that this dataset is built on."""
-        names: list[str] | None = self._step.steps()[0].bind().facts["class_names"]
-        if names is None:
+        sources = [step for step in self._step.steps() if not step.inputs]
+        found = {tuple(step.bind().facts["class_names"] or ()) for step in sources} - {()}
+        if not found:
             raise AttributeError("only a dataset from read_image_folder() has class_names")
-        return list(names)
+        if len(found) > 1:
+            raise AttributeError("the dataset's image folders do not have the same class_names")
+        return list(found.pop())
 
     def stats(self) -> dict[str, Any]:
         """Return the statistics of the latest iterator, even after it has ended."""
@@ -424,15 +474,18 @@ class Dataset:
 
     def to_json(self) -> str:
         """Return the plan, which `from_json` and the C interface run."""
-        return self._step.to_json()
+        return _plan_json.to_json(self._step)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Dataset, (self._step,)
+        # Inputs first, so that pickle never recurses through a long plan.
+        return _unpickle, (self._step.steps(),)
 
     def __repr__(self) -> str:
-        known = self._step.bind().facts["element"]
-        spec = "" if known is None else f" of {spec_of(from_notation(known))}"
-        return f"<Dataset {' -> '.join(step.op for step in self._step.steps())}{spec}>"
+        return _plan_text.describe(self._step)
+
+
+def _unpickle(steps: list[Step]) -> Dataset:
+    return Dataset(steps[-1])
 
 
 def _declared(output_signature: Any) -> Type | None:

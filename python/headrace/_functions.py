@@ -72,10 +72,13 @@ class Failures:
 
     def add(self, exception: BaseException) -> int:
         token = next(self._tokens)
+        self.keep(token, exception)
+        return token
+
+    def keep(self, token: int, exception: BaseException) -> None:
         self._raised[token] = exception, exception.__traceback__
         if len(self._raised) > self._MOST:
             self.forget(min(list(self._raised)))
-        return token
 
     def get(self, token: int) -> BaseException | None:
         exception, traceback = self._raised.get(token, (None, None))

@@ -5,26 +5,19 @@ from __future__ import annotations
 import json
 import os
 import weakref
+from collections.abc import Callable
 from typing import Any, Protocol
 
 import numpy as np
 
 from ._epochs import Counter, Epochs
 from ._errors import PlanError, warn
-from ._functions import Failures, Function
+from ._functions import Function
 from ._library import Library, library
+from ._lineage import Lineage, Source
 
 PLAN_VERSION = 1
-
-
-class Lineage:
-    """What all the datasets that are built on one source share."""
-
-    def __init__(self) -> None:
-        # 53 bits survive any JSON library. A restored state replaces it.
-        self.default_seed = int.from_bytes(os.urandom(8), "little") >> 11
-        self.counter = Counter()
-        self.failures = Failures()
+UNKNOWN, INFINITE = -1, -2  # Lengths that are not a count.
 
 
 class Data(Protocol):
@@ -52,14 +45,13 @@ def _plain(value: object) -> object:
 
 
 class Step:
-    """One source or operator, with all that comes before it. It is immutable, and pickles."""
+    """One source or operator, with all that feeds it. It is immutable, and pickles."""
 
     def __init__(
         self,
         op: str,
         arguments: dict[str, Any],
-        before: Step | None = None,
-        *,
+        *inputs: Step,
         function: Function | None = None,
         data: Data | None = None,
     ) -> None:
@@ -70,15 +62,17 @@ class Step:
             )
         except (TypeError, ValueError) as error:
             raise PlanError(f"{op}: an argument is not valid: {error}") from None
-        self.op, self.before, self.function, self.data = op, before, function, data
-        self.lineage: Lineage = before.lineage if before else Lineage()
-        self._counters: tuple[Counter, ...] = before._counters if before else ()
+        self.op, self.inputs, self.function, self.data = op, inputs, function, data
+        sources = [source for step in inputs for source in step.lineage.sources]
+        self.lineage: Lineage = Lineage(sources or [Source()])
+        counters = dict.fromkeys(counter for step in inputs for counter in step._counters)
+        self._counters: tuple[Counter, ...] = tuple(counters)
         self._binding: Binding | None = None
 
         facts = self.bind().facts
         if facts["draws"]:
             self._counters += (Counter(),)
-        if op == "shard" and facts["sharded_order"]:
+        if op in ("shard", "split_by_rank") and facts["sharded_order"]:
             for counter in self._counters:
                 counter.sharded = True
         for message in facts["warnings"]:
@@ -91,69 +85,39 @@ class Step:
     def epochs(self) -> Epochs:
         return Epochs(self._counters or (self.lineage.counter,))
 
-    def steps(self) -> list[Step]:
-        """Return every step from the source to this one."""
-        steps = [self]
-        while steps[-1].before is not None:
-            steps.append(steps[-1].before)
-        return steps[::-1]
+    def steps(self, known: Callable[[Step], bool] = lambda step: False) -> list[Step]:
+        """Return every step once, each after its inputs, but none behind those that are `known`."""
+        listed: dict[Step, None] = {}
+        pending = [(self, False)]
+        while pending:
+            step, ready = pending.pop()
+            if ready:
+                listed[step] = None
+            elif step not in listed and not known(step):
+                pending += [(step, True), *((source, False) for source in step.inputs[::-1])]
+        return list(listed)
 
     def functions(self) -> dict[int, Function]:
         return {step.function.slot: step.function for step in self.steps() if step.function}
 
     def bind(self) -> Binding:
         """Return the step's handle, after making it again if this is another process."""
-        engine, binding = library(), self._binding
-        if binding is None or binding.engine is not engine:
-            binding = self._binding = self._create(engine)
-        return binding
+        engine = library()
+        for step in self.steps(lambda step: getattr(step._binding, "engine", None) is engine):
+            step._binding = step._create(engine)
+        assert self._binding is not None
+        return self._binding
 
     def _create(self, engine: Library) -> Binding:
         if self.data is not None:
             return Binding(engine, *self.data.lend(engine))
-        steps = [{"op": self.op, **self.arguments}]
+        inputs = [source.bind() for source in self.inputs]
+        steps: list[dict[str, Any]] = [
+            {"op": "dataset", "id": str(number), "handle": binding.handle}
+            for number, binding in enumerate(inputs)
+        ]
+        own = {"op": self.op, "inputs": [step["id"] for step in steps] or None, **self.arguments}
         if self.function:
-            steps[0]["function"] = {"slot": self.function.slot, "name": self.function.name}
-        before = self.before.bind() if self.before else None
-        if before:
-            steps.insert(0, {"op": "dataset", "handle": before.handle})
-        plan = json.dumps({"version": PLAN_VERSION, "steps": steps}).encode()
-        return Binding(engine, engine.new_handle(engine.hr_dataset_from_plan, plan), before)
-
-    def to_json(self) -> str:
-        for step in self.steps():
-            if step.function or step.data is not None:
-                needs = f"the function {step.function.name}" if step.function else "its arrays"
-                raise PlanError(
-                    f"to_json: {step.op} needs {needs}, and a plan cannot hold Python objects. "
-                    "Use readers and expressions, or pickle the dataset."
-                )
-        steps = [{"op": step.op, **step.arguments} for step in self.steps()]
-        seed = self.lineage.default_seed
-        return json.dumps({"version": PLAN_VERSION, "default_seed": seed, "steps": steps})
-
-
-def from_json(text: str | bytes) -> Step:
-    """Return the last step of a plan."""
-    try:
-        plan = json.loads(text)
-        version, seed = plan["version"], plan.get("default_seed")
-        entries = [(entry.pop("op"), entry) for entry in plan["steps"]]
-        if not entries or type(version) is not int or type(seed) not in (int, type(None)):
-            raise ValueError("it has no steps, or its version or seed is not a whole number")
-    except (ValueError, LookupError, TypeError, AttributeError) as error:
-        raise PlanError(f"from_json: this is not a plan that to_json() wrote: {error!r}") from None
-    if not 1 <= version <= PLAN_VERSION:
-        raise PlanError(
-            f"from_json: the plan has format version {version}, and this release reads up to "
-            f"{PLAN_VERSION}. Upgrade Headrace."
-        )
-    step = None
-    for op, arguments in entries:
-        if "function" in arguments or op in ("dataset", "from_tensor_slices"):
-            raise PlanError(f"from_json: {op} refers to an object of another program")
-        step = Step(op, arguments, step)
-    assert step is not None
-    if seed is not None:
-        step.lineage.default_seed = seed
-    return step
+            own["function"] = {"slot": self.function.slot, "name": self.function.name}
+        plan = json.dumps({"version": PLAN_VERSION, "steps": [*steps, own]}).encode()
+        return Binding(engine, engine.new_handle(engine.hr_dataset_from_plan, plan), inputs)

@@ -1,0 +1,89 @@
+package core
+
+import (
+	"cmp"
+	"reflect"
+	"sync/atomic"
+
+	"headrace/arrowio/column"
+)
+
+// Lengths that are not a count.
+const (
+	UnknownLength = -1
+	Infinite      = -2
+)
+
+// Facts are what is known about a dataset without running it.
+type Facts struct {
+	Element *column.Type // With its batch dimensions. nil until a function has returned.
+	Depth   int          // How many of the leading dimensions batch steps made.
+	Length  int64
+	Options Options
+
+	DefaultSeed int64 // Drawn with the source, for when Options has none.
+
+	Indexed   bool // The step reads rows by number, so it is an Indexer.
+	CallsHost bool // Some step calls a function of the host's.
+
+	RandomSteps   int    // How many steps may depend on seed and epoch, on the path from a source that has most.
+	Random        bool   // One of them surely does; interleave only may.
+	Shuffled      bool   // The order is random, even if it is the same in every epoch.
+	RandomOrder   bool   // The order changes from epoch to epoch.
+	UnseededOrder bool   // The order depends on the pipeline's seed.
+	ShardedOrder  bool   // A changing order is sharded, so all shards must agree on the epoch.
+	NeedsSeed     string // Why the pipeline's seed must be given, if it must.
+	Shard         uint64 // A hash of the shard indices so far.
+	Cuts          *Cuts  // How the latest changing order has been cut.
+}
+
+// Cuts records whether take and skip have been applied to one changing order.
+type Cuts struct{ Taken, Skipped atomic.Bool }
+
+// Example returns the type beneath the batch dimensions, or nil if it is not known.
+func (f *Facts) Example() *column.Type {
+	t := f.Element
+	for d := 0; d < f.Depth && t != nil; d++ {
+		t, _ = column.UnstackedType(t)
+	}
+	return t
+}
+
+// join adds the facts of a further input. The step itself settles the element and the length.
+func (f *Facts) join(other *Facts) {
+	f.Options = other.Options.Over(f.Options)
+	f.CallsHost = f.CallsHost || other.CallsHost
+	f.Indexed = f.Indexed && other.Indexed
+	f.RandomSteps = max(f.RandomSteps, other.RandomSteps)
+	f.Random = f.Random || other.Random
+	f.Shuffled = f.Shuffled || other.Shuffled
+	f.RandomOrder = f.RandomOrder || other.RandomOrder
+	f.UnseededOrder = f.UnseededOrder || other.UnseededOrder
+	f.ShardedOrder = f.ShardedOrder || other.ShardedOrder
+	f.NeedsSeed = cmp.Or(f.NeedsSeed, other.NeedsSeed)
+	if f.Shard != other.Shard {
+		f.Shard = Hash(f.Shard, other.Shard)
+	}
+	if f.Cuts != nil || other.Cuts != nil {
+		f.Cuts = &Cuts{}
+	}
+}
+
+// Options cover a whole pipeline. A nil field was not given.
+type Options struct {
+	Seed        *int64 `json:"seed"`
+	Threads     *int   `json:"threads"`
+	MemoryLimit *int64 `json:"memory_limit"`
+	Optimize    *bool  `json:"optimize"`
+}
+
+// Over returns o, with earlier's value for each option that o does not give.
+func (o Options) Over(earlier Options) Options {
+	merged, fallback := reflect.ValueOf(&o).Elem(), reflect.ValueOf(earlier)
+	for i := range merged.NumField() {
+		if merged.Field(i).IsZero() {
+			merged.Field(i).Set(fallback.Field(i))
+		}
+	}
+	return o
+}

@@ -1,0 +1,61 @@
+package core
+
+// ordinals gives each random step of a pipeline its number, in the order written. A step that feeds
+// several others has one number, so all of them see the same order and draws.
+type ordinals map[*Node]int
+
+func numberRandomSteps(root *Node) ordinals {
+	numbers, next := ordinals{}, 0
+	for _, n := range root.Steps() {
+		if _, seen := numbers[n.written]; !seen && n.Draws() {
+			numbers[n.written] = next
+			next += n.RandomSteps - n.firstRandom
+		}
+	}
+	return numbers
+}
+
+// InputSeeds returns a hash of the seeds that the step's inputs derive from the pipeline's. Their
+// output is the same in any two runs where it, the epoch and the pass are.
+func (s *Scope) InputSeeds() (hash uint64) {
+	for _, n := range s.Node.Steps() {
+		if n.Draws() {
+			hash = HashAll(hash, s.Seed, uint64(s.ordinals[n.written]))
+		}
+	}
+	return hash
+}
+
+// OpenInner opens a dataset that a function returned. Its random steps are numbered afresh.
+func (s *Scope) OpenInner(n *Node, at *Position) (Stream, error) {
+	inner := *s
+	inner.Inner, inner.ordinals = true, nil
+	return inner.Open(n, at)
+}
+
+// TableOf returns the elements of one of a Joiner's inputs, as rows in that input's order. The
+// input must be Indexed, and call no function.
+func (s *Scope) TableOf(input int) Table {
+	child := *s
+	child.Node = s.Node.Inputs[input]
+	index := child.Node.Op.(Indexer).Index(&child)
+	table := index.Table
+	table.Fetch = func(places []int64, emit Emit) {
+		rows := append([]int64(nil), places...)
+		if index.Locate != nil {
+			index.Locate(rows)
+		}
+		index.Fetch(rows, emit)
+		if len(s.Node.Inputs) > 1 && !s.Inner {
+			s.countFetched(child.Node, len(rows))
+		}
+	}
+	return table
+}
+
+// countFetched counts elements for the steps that Open does not reach, behind a join of indices.
+func (s *Scope) countFetched(step *Node, n int) {
+	for s.stages[step].AddElements(n); len(step.Inputs) == 1; s.stages[step].AddElements(n) {
+		step = step.Inputs[0]
+	}
+}

@@ -1,0 +1,80 @@
+package ops
+
+import (
+	"slices"
+
+	"headrace/core"
+)
+
+// joinedInputs are the open inputs of a step that reads several in turn.
+type joinedInputs []*core.Cursor
+
+// readInputs returns a cursor for each of the step's inputs. Each opens when it is first read, and
+// then runs ahead, so that none stands still while another is waited for. adapt may be nil.
+func readInputs(s *core.Scope, at *core.Position, adapt func(input int) adapter) (joinedInputs, error) {
+	if at != nil && len(at.Inputs) != len(s.Node.Inputs) {
+		return nil, core.ErrPosition
+	}
+	cursors := make(joinedInputs, len(s.Node.Inputs))
+	for i, node := range s.Node.Inputs {
+		stream := core.Lazy(func() (core.Stream, error) {
+			input, err := s.Open(node, at.Input(i))
+			if err != nil || node.Indexed {
+				return input, err
+			}
+			return s.ReadAhead(input, 0), nil
+		})
+		if adapt != nil {
+			stream = core.Each(stream, adapt(i))
+		}
+		cursors[i] = core.NewCursor(stream, at.Input(i))
+	}
+	return cursors, nil
+}
+
+// Close closes every input.
+func (j joinedInputs) Close() {
+	for _, input := range j {
+		input.Close()
+	}
+}
+
+// tablesOf returns the tables of the step's inputs, and the table without a Fetch that suits them all.
+func tablesOf(s *core.Scope) (tables []core.Table, joint core.Table) {
+	for i := range s.Node.Inputs {
+		table := s.TableOf(i)
+		tables = append(tables, table)
+		joint.RowBytes = max(joint.RowBytes, table.RowBytes)
+		joint.Waits = joint.Waits || table.Waits
+	}
+	return tables, joint
+}
+
+func anyLength(inputs []*core.Node, length int64) bool {
+	return slices.ContainsFunc(inputs, func(input *core.Node) bool { return input.Length == length })
+}
+
+// A producer is the stream of the chunks that produce emits, until it returns an error.
+type producer struct {
+	produce func(core.Emit) error
+	close   func()
+	ready   []*core.Chunk
+	err     error
+}
+
+func (p *producer) Next() (*core.Chunk, error) {
+	for len(p.ready) == 0 {
+		if p.err != nil {
+			return nil, p.err
+		}
+		p.err = p.produce(func(c *core.Chunk) { p.ready = append(p.ready, c) })
+	}
+	c := p.ready[0]
+	p.ready[0], p.ready = nil, p.ready[1:]
+	return c, nil
+}
+
+func (p *producer) Close() {
+	p.close()
+	core.ReleaseAll(p.ready)
+}

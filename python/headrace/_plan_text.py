@@ -1,0 +1,80 @@
+"""A plan in words, as a dataset's repr."""
+
+from __future__ import annotations
+
+import json
+import reprlib
+from typing import Any
+
+from ._expr_node import Node
+from ._plan import INFINITE, UNKNOWN, Step
+from ._plan_json import ids_of, named_inputs
+
+_WIDEST = 100  # Of one argument or type.
+_ALIGNED = 56  # Types line up after calls that are no longer than this.
+
+_brief = reprlib.Repr()
+_brief.maxstring = _WIDEST
+
+
+def describe(last: Step) -> str:
+    """Return a line for each step, with its arguments and the type that it gives. Nothing runs."""
+    steps = last.steps()
+    ids = ids_of(steps)
+    calls = [
+        (f"{ids[step]} = " if step in ids else "") + _call(step, inputs)
+        for step, inputs in zip(steps, named_inputs(steps, ids), strict=True)
+    ]
+    width = max((len(call) for call in calls if len(call) <= _ALIGNED), default=0)
+    lines = [
+        f"  {call:<{width}}  -> {_cut(_type(step.bind().facts['element']))}"
+        for call, step in zip(calls, steps, strict=True)
+    ]
+    length = last.bind().facts["length"]
+    words = {UNKNOWN: "unknown length", INFINITE: "endless length", 1: "1 element"}
+    return "\n".join([f"<Dataset of {words.get(length, f'{length:,} elements')}", *lines]) + ">"
+
+
+def _call(step: Step, inputs: list[str]) -> str:
+    parts = [*inputs, *([step.function.name] if step.function else [])]
+    for name, value in step.arguments.items():
+        if name in ("expression", "expressions"):
+            parts.append(_cut(_expressions(value)))
+        elif name != "output_signature":  # That is the step's type.
+            parts.append(f"{name}={_cut(_brief.repr(value))}")
+    return f"{step.op}({', '.join(parts)})"
+
+
+def _cut(text: str) -> str:
+    return text if len(text) <= _WIDEST else text[: _WIDEST - 3] + "..."
+
+
+def _expressions(plan: dict[str, Any]) -> str:
+    if plan["op"] not in ("tuple", "dict", "with_columns"):
+        return repr(_node(plan))
+    entries = [_expressions(arg) for arg in plan.get("args", ())]
+    if plan["op"] == "tuple":
+        return f"({', '.join(entries)})"
+    named = [f"{name!r}: {entry}" for name, entry in zip(plan["names"], entries, strict=True)]
+    return "{" + ", ".join(["..."] * (plan["op"] == "with_columns") + named) + "}"
+
+
+def _node(plan: dict[str, Any]) -> Node:
+    options = {name: value for name, value in plan.items() if name not in ("op", "args")}
+    if plan["op"] == "col":
+        options.setdefault("path", [])
+    return Node(plan["op"], tuple(map(_node, plan.get("args", ()))), json.dumps(options))
+
+
+def _type(form: Any) -> str:
+    """Word a type's notation as the engine's messages do."""
+    if form is None or isinstance(form, str):
+        return form or "?"
+    if "list" in form:
+        return f"list<{_type(form['list'])}>"
+    if "tensor" in form:
+        dims = ", ".join("?" if size is None else str(size) for size in form["shape"])
+        return f"{_type(form['tensor'])}[{dims}]"
+    if "tuple" in form:
+        return f"({', '.join(map(_type, form['tuple']))})"
+    return "{" + ", ".join(f'"{name}": {_type(entry)}' for name, entry in form["dict"]) + "}"
