@@ -19,7 +19,7 @@ def map_step(
     before: Step, fn: Any, parallel: int | None, executor: str, declared: Type | None
 ) -> Step:
     if (expressions := to_plan(fn)) is None:
-        return _calling("map", before, fn, parallel, executor, declared)
+        return _calling("map", [before], fn, parallel, executor, declared)
     arguments = _arguments("map", parallel, executor, declared)
     return Step("map", {"expressions": expressions, **arguments}, before)
 
@@ -32,14 +32,14 @@ def random_map_step(
     executor: str,
     declared: Type | None,
 ) -> Step:
-    step = _calling("random_map", before, fn, parallel, executor, declared, seed=seed)
+    step = _calling("random_map", [before], fn, parallel, executor, declared, seed=seed)
     check_takes_rng(fn)
     return step
 
 
 def sequence_step(obj: Any, parallel: int | None, executor: str, declared: Type | None) -> Step:
     items = Items(obj)
-    return _calling("from_sequence", None, items, parallel, executor, declared, length=len(obj))
+    return _calling("from_sequence", [], items, parallel, executor, declared, length=len(obj))
 
 
 def _arguments(
@@ -56,7 +56,7 @@ def _arguments(
 
 def _calling(
     op: Role,
-    before: Step | None,
+    inputs: list[Step],
     fn: Callable[..., Any],
     parallel: int | None,
     executor: str,
@@ -68,4 +68,4 @@ def _calling(
     function = Function(op, fn, declared, (), sequential, in_processes)
     if in_processes:
         check_sendable(function)
-    return Step(op, arguments, before, function=function)
+    return Step(op, arguments, *inputs, function=function)
