@@ -1,0 +1,178 @@
+package mem
+
+import (
+	"bytes"
+	"runtime"
+	"sync"
+	"testing"
+	"time"
+	"unsafe"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"pgregory.net/rapid"
+)
+
+func live() int64 {
+	n, _ := Usage()
+	return n
+}
+
+func TestBlocksAreAlignedCountedAndWasteLittle(t *testing.T) {
+	sizes := []int{0}
+	for power := 1; power <= 1<<24; power *= 2 {
+		sizes = append(sizes, power, power+1, power+power/4, power+power/4+1)
+	}
+	var a Account
+	for _, size := range sizes {
+		b := a.Alloc(size)
+		require.True(t, b.Present())
+		require.Len(t, b.Bytes, size)
+		require.Zero(t, b.address()%64, size)
+		require.LessOrEqual(t, cap(b.Bytes), max(64, size+size/4), size)
+		require.Equal(t, []int64{int64(cap(b.Bytes)), a.Used()}, []int64{a.Used(), live()})
+		b.Release()
+	}
+	assert.Zero(t, a.Used())
+	assert.Zero(t, live())
+	assert.EqualValues(t, 24<<20, a.Peak())
+}
+
+// The model holds the bytes that each reference should see.
+func TestNoBufferChangesWhileItIsReferredTo(t *testing.T) {
+	type reference struct {
+		Buffer
+		want []byte
+	}
+	rapid.Check(t, func(t *rapid.T) {
+		var a Account
+		var held []reference
+		pick := func(t *rapid.T) int {
+			if len(held) == 0 {
+				t.Skip()
+			}
+			return rapid.IntRange(0, len(held)-1).Draw(t, "reference")
+		}
+		t.Repeat(map[string]func(*rapid.T){
+			"fill": func(t *rapid.T) {
+				var r reference
+				for _, size := range rapid.SliceOfN(rapid.IntRange(0, 20_000), 1, 3).Draw(t, "appends") {
+					part, at := bytes.Repeat([]byte{rapid.Byte().Draw(t, "byte")}, size), len(r.want)
+					r.Buffer, r.want = r.Resize(&a, at+size), append(r.want, part...)
+					copy(r.Bytes[at:], part)
+				}
+				held = append(held, r)
+			},
+			"slice": func(t *rapid.T) {
+				r := held[pick(t)]
+				j := rapid.IntRange(0, len(r.want)).Draw(t, "end")
+				i := rapid.IntRange(0, j).Draw(t, "start")
+				held = append(held, reference{r.Slice(i, j), r.want[i:j]})
+			},
+			"release": func(t *rapid.T) {
+				i := pick(t)
+				held[i].Release()
+				held = append(held[:i], held[i+1:]...)
+			},
+			"": func(t *rapid.T) {
+				for _, r := range held {
+					require.True(t, bytes.Equal(r.want, r.Bytes))
+				}
+			},
+		})
+		for _, r := range held {
+			r.Release()
+		}
+		require.Zero(t, a.Used())
+	})
+}
+
+func TestOnlyAWholeUnsharedBlockCanBeGivenAway(t *testing.T) {
+	var a Account
+	assert.True(t, Buffer{}.Exclusive())
+	assert.False(t, Borrow([]int64{1}).Exclusive())
+	for part, want := range map[[2]int]bool{{0, 1 << 16}: true, {0, 1 << 15}: true, {0, 100}: false, {64, 1 << 16}: false} {
+		whole := a.Alloc(1 << 16)
+		b := whole.Slice(part[0], part[1])
+		assert.False(t, b.Exclusive())
+		assert.Panics(t, func() { b.Detach() })
+		whole.Release()
+		assert.Equal(t, want, b.Exclusive(), part)
+		b.Release()
+	}
+
+	data := a.Alloc(64).Detach()
+	assert.Equal(t, []int64{0, 64}, []int64{a.Used(), live()})
+	give(data)
+	assert.Zero(t, live())
+}
+
+func TestExtendJoinsOnlyNeighboursInOneBlock(t *testing.T) {
+	b := Copy(new(Account), []byte("abcdef"))
+	left, right := Buffer{b.Bytes[:2], b.block}, Buffer{b.Bytes[2:5], b.block}
+	joined, ok := left.Extend(right)
+	assert.True(t, ok)
+	assert.Equal(t, "abcde", string(joined.Bytes))
+	_, backwards := right.Extend(left)
+	_, borrowed := Borrow(left.Bytes).Extend(Borrow(right.Bytes))
+	assert.False(t, backwards || borrowed)
+	b.Release()
+	assert.PanicsWithValue(t, "mem: a buffer was released twice", b.Release)
+}
+
+func TestAnImpossibleSizeIsExhaustionAndChargesNothing(t *testing.T) {
+	var a Account
+	for _, size := range []int{1 << 47, 1 << 62, -1} {
+		assert.PanicsWithValue(t, Exhausted{size}, func() { a.Alloc(size) })
+	}
+	assert.Zero(t, a.Peak())
+}
+
+func TestGoroutinesNeverShareABlock(t *testing.T) {
+	var a Account
+	var group sync.WaitGroup
+	for id := range int64(8) {
+		group.Go(func() {
+			for i := range 2000 {
+				b, values := Make[int64](&a, 1<<(i%14))
+				values[0], values[len(values)-1] = id, id
+				runtime.Gosched()
+				assert.True(t, values[0] == id && values[len(values)-1] == id)
+				b.Release()
+			}
+		})
+	}
+	group.Wait()
+	assert.Zero(t, a.Used())
+	assert.Zero(t, live())
+}
+
+func TestIdleBlocksAreReusedAndThenGoBackUnlessTheyAreHeld(t *testing.T) {
+	const size = 40 << 10
+	plain, pinned := Account{}, Account{TakesHeld: true}
+	addressOfNext := func(a *Account) uintptr {
+		b := a.Alloc(size)
+		defer b.Release()
+		return b.address()
+	}
+	assert.Equal(t, addressOfNext(&plain), addressOfNext(&plain))
+
+	small, b := plain.Alloc(100), plain.Alloc(size)
+	_, _, ok := Hold(unsafe.Pointer(&small.Bytes[0]))
+	assert.False(t, ok)
+	base, length, ok := Hold(unsafe.Pointer(&b.Bytes[size-1]))
+	require.True(t, ok)
+	assert.True(t, uintptr(base) <= b.address() && b.address()+size <= uintptr(base)+uintptr(length))
+	small.Release()
+	b.Release()
+	assert.NotEqual(t, b.address(), addressOfNext(&plain))
+
+	require.Eventually(t, func() bool {
+		_, idle := Usage()
+		return idle == size
+	}, 30*sweepInterval, 20*time.Millisecond)
+	assert.Equal(t, b.address(), addressOfNext(&pinned))
+	assert.True(t, Unhold(base))
+	assert.False(t, Unhold(base))
+	assert.Equal(t, b.address(), addressOfNext(&plain))
+}
