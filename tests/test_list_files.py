@@ -43,6 +43,8 @@ def test_shuffle_permutes_each_epoch_by_its_seed(tmp_path, paths):
 def test_code_that_counts_on_tf_datas_shuffling_is_warned(tmp_path, paths):
     with pytest.warns(hr.PipelineWarning, match="list_files.*shuffle=True"):
         list_files(tmp_path, seed=1)
+    with pytest.warns(hr.PipelineWarning, match="list_files.*shuffle=True"):
+        list_files(tmp_path).interleave(hr.read_tfrecord).shuffle(100)
     with warnings.catch_warnings():
         warnings.simplefilter("error")
         list_files(tmp_path).shuffle().interleave(hr.read_tfrecord).shuffle(100)

@@ -149,3 +149,8 @@ def test_a_state_notices_another_default(write):
     first, second = (iter(hr.read_tfrecord(path, {"n": Fixed((), "int64", n)})) for n in (1, 2))
     with pytest.raises(hr.StateError):
         second.load_state_dict(first.state_dict())
+
+
+def test_select_leaves_the_other_features_unread(write):
+    dataset = hr.read_tfrecord(write(numbered([5])), {"absent": Fixed((), "int64"), **NUMBER})
+    assert list(dataset.select("n")) == [{"n": 5}]

@@ -42,6 +42,9 @@ func (h *Shuffle) Describe(n *core.Node) error {
 		n.Warn("shuffle(%d) mixes only within windows of that size, but its input of %d elements is read by "+
 			"index: shuffle() with no size mixes all of it, and takes no memory.", h.window(), n.Length)
 	}
+	if h.Size != nil {
+		warnOfSortedFiles(n)
+	}
 	describeRandomOrder(n, h.Seed, h.reshuffles())
 	n.Identify("buffer_size=%s, seed=%s, reshuffle_each_iteration=%t", optional(h.Size), optional(h.Seed), h.reshuffles())
 	return nil
