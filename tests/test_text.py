@@ -96,6 +96,8 @@ def test_a_bad_line_costs_only_itself(tmp_path):
 
 READERS = {
     "read_text": (b"", b"%d\n", "text"),
+    "read_jsonl": (b"", b'{"n": %d}\n', "n"),
+    "read_csv": (b"Title\n\nn,note\n", b'%d,"a\n1,b"\n', "n"),
 }
 
 

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"strings"
+	"unicode/utf8"
 
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/htmlindex"
@@ -77,6 +78,32 @@ func charsetOf(head []byte, named charset) (charset, int, error) {
 		return named, 0, fmt.Errorf("every other byte is zero, as in UTF-16 without a byte order mark. If that is what it is, pass encoding=%q", likely.name)
 	}
 	return named, 0, nil
+}
+
+// Valid reports whether a part of the text was valid in the file's encoding.
+func (c charset) Valid(part []byte) bool {
+	if c.encoding == nil {
+		return utf8.Valid(part)
+	}
+	// Decoders put U+FFFD for what they cannot read. Only a Unicode file may hold that character itself.
+	return c.unit != 0 || !bytes.Contains(part, []byte("\uFFFD"))
+}
+
+// Invalid words why a part of the text is not Valid, to follow its name.
+func (c charset) Invalid(part []byte) error {
+	if c.encoding != nil {
+		return fmt.Errorf("holds %s, which is not valid %s. Pass the encoding= that the file was saved in", Quote(part), c.name)
+	}
+	at := 0
+	for at < len(part) {
+		r, size := utf8.DecodeRune(part[at:])
+		if r == utf8.RuneError && size == 1 {
+			break
+		}
+		at += size
+	}
+	return fmt.Errorf(`is not UTF-8 (at %s). Pass the encoding that the file was saved in, such as encoding="cp1252" for Windows`,
+		Quote(part[max(0, at-20):]))
 }
 
 // wholeUnits fails at the end of a stream that stops inside a code unit, which a decoder would

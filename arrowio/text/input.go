@@ -53,7 +53,7 @@ type Input struct {
 
 	account *mem.Account
 	limit   int
-	charset charset
+	charset
 	file    *store.Reader
 	stream  *store.Stream
 	decoded io.Reader // Nil if the stream is UTF-8.

@@ -1,8 +1,6 @@
 package text
 
 import (
-	"bytes"
-	"fmt"
 	"strconv"
 	"unicode/utf8"
 
@@ -18,9 +16,9 @@ type Piece struct {
 	Newline byte
 	Account *mem.Account
 
-	offset  int64
-	charset charset
-	buffer  mem.Buffer
+	offset int64
+	charset
+	buffer mem.Buffer
 }
 
 // Start implements format.Block.
@@ -30,32 +28,6 @@ func (p *Piece) Start() format.Checkpoint { return format.Checkpoint{p.offset, p
 func (p *Piece) Release() {
 	p.buffer.Release()
 	p.buffer, p.Data = mem.Buffer{}, nil
-}
-
-// Valid reports whether a part of the piece was valid in the file's encoding.
-func (p *Piece) Valid(part []byte) bool {
-	if p.charset.encoding == nil {
-		return utf8.Valid(part)
-	}
-	// Decoders put U+FFFD for what they cannot read. Only a Unicode file may hold that character itself.
-	return p.charset.unit != 0 || !bytes.Contains(part, []byte("\uFFFD"))
-}
-
-// Invalid words why a part of the piece is not Valid, to follow its name.
-func (p *Piece) Invalid(part []byte) error {
-	if p.charset.encoding != nil {
-		return fmt.Errorf("holds %s, which is not valid %s. Pass the encoding= that the file was saved in", Quote(part), p.charset.name)
-	}
-	at := 0
-	for at < len(part) {
-		r, size := utf8.DecodeRune(part[at:])
-		if r == utf8.RuneError && size == 1 {
-			break
-		}
-		at += size
-	}
-	return fmt.Errorf(`is not UTF-8 (at %s). Pass the encoding that the file was saved in, such as encoding="cp1252" for Windows`,
-		Quote(part[max(0, at-20):]))
 }
 
 // Quote shows the start of a value in a message.

@@ -28,4 +28,10 @@ SOURCES = {
     "read_text": lambda r, folder: hr.read_text(
         files(folder, "txt", "", "%08d\r\n"), **arguments(r)
     ).map(lambda row: int(row["text"])),
+    "read_jsonl": lambda r, folder: hr.read_jsonl(
+        files(folder, "jsonl", "", '{"n": %d, "l": ["a"]}\n\n'), **arguments(r)
+    ).map(hr.col("n")),
+    "read_csv": lambda r, folder: hr.read_csv(
+        files(folder, "csv", "sep=;\nn;note\n", '%d;"a\n""b"""\n'), **arguments(r)
+    ).map(hr.col("n")),
 }

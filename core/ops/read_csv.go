@@ -1,0 +1,30 @@
+package ops
+
+import (
+	"encoding/json"
+
+	"headrace/arrowio/column"
+	"headrace/arrowio/csv"
+	"headrace/arrowio/format"
+	"headrace/arrowio/store"
+	"headrace/core"
+)
+
+// ReadCSV yields the rows of tables of delimited text.
+type ReadCSV struct {
+	Files
+	csv.Options
+	Columns []string `json:"columns"`
+}
+
+// Describe implements core.Op.
+func (r *ReadCSV) Describe(n *core.Node) error {
+	return r.describe(n, csv.Wanted, func(files []store.File) (format.Format, error) {
+		// The element's type stands for the dtypes, and a limit may be raised before a restore.
+		shaping := r.Options
+		shaping.Dtypes, shaping.MaxRecordBytes = column.Declared{}, 0
+		arguments, _ := json.Marshal(shaping)
+		n.Identify("%s", arguments)
+		return csv.New(files, r.Columns, r.Options, n.Warn)
+	})
+}

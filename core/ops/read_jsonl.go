@@ -1,0 +1,23 @@
+package ops
+
+import (
+	"headrace/arrowio/format"
+	"headrace/arrowio/jsonl"
+	"headrace/arrowio/store"
+	"headrace/core"
+)
+
+// ReadJSONL yields the objects of JSON Lines files.
+type ReadJSONL struct {
+	Files
+	jsonl.Options
+	Columns []string `json:"columns"`
+}
+
+// Describe implements core.Op.
+func (r *ReadJSONL) Describe(n *core.Node) error {
+	return r.describe(n, jsonl.Wanted, func(files []store.File) (format.Format, error) {
+		n.Identify("encoding=%q", r.Encoding)
+		return jsonl.New(files, r.Columns, r.Options)
+	})
+}
