@@ -135,6 +135,13 @@ hr_status hr_dataset_from_plan(const char *plan, hr_dataset *out, hr_error *erro
 hr_status hr_dataset_from_rows(const char *type, const struct ArrowArray *rows, hr_dataset *out,
                                hr_error *error);
 
+/* Makes a dataset of the rows of `count` record batches, of any Arrow types, which are converted as
+ * read_arrow converts them. The schema of anything but a struct gives a dict of one column. The
+ * buffers are borrowed, as above. Nothing is released, and the structs are not kept. */
+hr_status hr_dataset_from_arrow(const struct ArrowSchema *schema,
+                                const struct ArrowArray *const *batches, int64_t count,
+                                hr_dataset *out, hr_error *error);
+
 /* Returns what is known without a run, as a JSON object:
  *   element         its type, with the batch dimensions, or null if a function decides it
  *   batch_depth     how many of its dimensions batch steps made

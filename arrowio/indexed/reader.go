@@ -64,6 +64,9 @@ func (r *Reader) Charge(n, size int) error {
 	return nil
 }
 
+// Refund gives back bytes that were charged, and are no longer held.
+func (r *Reader) Refund(size int) { r.left += size }
+
 // ReadAt fills p from the start of a region.
 func (r *Reader) ReadAt(p []byte, g Region) error {
 	switch {

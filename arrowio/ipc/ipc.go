@@ -14,6 +14,7 @@ import (
 
 	"headrace/arrowio/column"
 	"headrace/arrowio/indexed"
+	"headrace/arrowio/records"
 	"headrace/arrowio/store"
 )
 
@@ -25,13 +26,10 @@ type Options struct {
 	layouts sync.Map // By schema, so that files which share one are read together.
 }
 
-// mostDepth keeps recursion well within a goroutine's stack, and Python's.
-const mostDepth = 256
-
 // Open reads the metadata of every batch of the files.
 func (o *Options) Open(files []store.File) (*indexed.Catalog, error) {
-	if o.MaxDepth < 1 || o.MaxDepth > mostDepth {
-		return nil, fmt.Errorf("max_depth is %d; it must be 1 to %d", o.MaxDepth, mostDepth)
+	if o.MaxDepth < 1 || o.MaxDepth > records.MostDepth {
+		return nil, fmt.Errorf("max_depth is %d; it must be 1 to %d", o.MaxDepth, records.MostDepth)
 	}
 	return indexed.Open(files, o.MaxRecordBytes, o.inspect)
 }

@@ -115,11 +115,7 @@ func (d *decoder) take(m message, body indexed.Region) (_ *batch, err error) {
 	for i, l := range d.all.Children {
 		all[i] = w.array(l)
 	}
-	b := &batch{records.Array{Len: m.header.long(0), Buffers: noValidity}, d.compressed}
-	b.Children = make([]records.Array, len(d.places))
-	for i, place := range d.places {
-		b.Children[i] = all[place]
-	}
+	b := &batch{records.Array{Len: m.header.long(0), Buffers: noValidity, Children: all}.Select(d.places), d.compressed}
 	if w.err == nil && (b.Len < 0 || b.Len > indexed.MostRows) {
 		w.err = errMetadata
 	}

@@ -174,12 +174,8 @@ func (s *schema) choose(wanted []string) (*columns, error) {
 	if err != nil {
 		return nil, err
 	}
-	names := make([]string, len(s.fields))
-	for i, f := range all.Type.Fields {
-		names[i] = f.Name
-	}
 	c := &columns{all: all, ids: map[*records.Layout]int{}, values: map[int]*records.Layout{}}
-	if c.places, err = indexed.Choose(names, wanted); err != nil {
+	if c.places, err = indexed.Choose(all.Names(), wanted); err != nil {
 		return nil, err
 	}
 	c.chosen = all.Select(c.places)

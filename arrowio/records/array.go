@@ -115,3 +115,25 @@ func (l *Layout) Select(places []int) *Layout {
 func (l *Layout) Alike(other *Layout) bool {
 	return l.form == other.form && l.width == other.width && slices.EqualFunc(l.Children, other.Children, (*Layout).Alike)
 }
+
+// Names returns the names of a struct's fields.
+func (l *Layout) Names() []string {
+	names := make([]string, len(l.stored.Fields))
+	for i, f := range l.stored.Fields {
+		names[i] = f.Name
+	}
+	return names
+}
+
+// Select returns a struct array with some of its children.
+func (a Array) Select(places []int) Array {
+	all := a.Children
+	a.Children = make([]Array, len(places))
+	for i, place := range places {
+		a.Children[i] = all[place]
+	}
+	return a
+}
+
+// MostDepth keeps recursion over a type well within Python's limit.
+const MostDepth = 128

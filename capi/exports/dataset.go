@@ -65,6 +65,22 @@ func datasetFromRows(typeText *C.char, array unsafe.Pointer, out *C.hr_dataset, 
 	})
 }
 
+//export datasetFromArrow
+func datasetFromArrow(schema, batches unsafe.Pointer, count C.int64_t, out *C.hr_dataset, cerr *C.hr_error) C.hr_status {
+	return guard(cerr, func() error {
+		if schema == nil || count < 0 || count > 0 && batches == nil {
+			return errNull
+		}
+		imported, err := cabi.Import(schema, unsafe.Slice((*unsafe.Pointer)(batches), count))
+		if err != nil {
+			return core.Errorf(core.PlanError, "from_arrow: %s", err)
+		}
+		return addDataset(out, func() (*core.Node, error) {
+			return core.NewNode("from_arrow", &ops.ArrowTable{Table: imported.Table})
+		})
+	})
+}
+
 //export datasetDescribe
 func datasetDescribe(handle C.hr_dataset, out **C.char, cerr *C.hr_error) C.hr_status {
 	return guard(cerr, func() error {

@@ -38,6 +38,12 @@ hr_status hr_dataset_from_rows(const char *type, const struct ArrowArray *rows, 
   ENTER(error, datasetFromRows((char *)type, (void *)rows, out, error));
 }
 
+hr_status hr_dataset_from_arrow(const struct ArrowSchema *schema,
+                                const struct ArrowArray *const *batches, int64_t count,
+                                hr_dataset *out, hr_error *error) {
+  ENTER(error, datasetFromArrow((void *)schema, (void *)batches, count, out, error));
+}
+
 hr_status hr_dataset_describe(hr_dataset dataset, char **json, hr_error *error) {
   ENTER(error, datasetDescribe(dataset, json, error));
 }

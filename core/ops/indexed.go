@@ -28,7 +28,7 @@ func readByIndex(s *core.Scope, index core.Index, at *core.Position) (core.Strea
 		if next == index.Len {
 			return nil, io.EOF
 		}
-		first, n := next, min(rows, index.Len-next)
+		first, n := next, min(swept(index, rows), index.Len-next)
 		next += n
 		return func(emit core.Emit) error {
 			places := count(first, int(n))
@@ -47,6 +47,14 @@ func readByIndex(s *core.Scope, index core.Index, at *core.Position) (core.Strea
 		return index.Load(fetched), nil
 	}
 	return fetched, nil
+}
+
+// swept lengthens a job by whole multiples, which keeps it in step with the batches.
+func swept(index core.Index, rows int64) int64 {
+	if index.Locate == nil {
+		return rows
+	}
+	return rows * max(int64(index.Sweep)/rows, 1)
 }
 
 func count(first int64, n int) []int64 {

@@ -31,6 +31,14 @@ class ArrowArray(Structure):
     )
 
 
+class ArrowSchema(Structure):
+    _fields_ = (
+        *((name, c_void_p) for name in ("format", "name", "metadata")),
+        *((name, c_int64) for name in ("flags", "n_children")),
+        *((name, c_void_p) for name in ("children", "dictionary", "release", "private")),
+    )
+
+
 class ArrowArrayStream(Structure):
     _fields_ = (("callbacks", c_void_p * 4), ("private", c_void_p))
 
@@ -75,6 +83,7 @@ ARGUMENTS = {
     "hr_string_free": (_pointer,),
     "hr_dataset_from_plan": (c_char_p, _pointer, _pointer),
     "hr_dataset_from_rows": (c_char_p, _pointer, _pointer, _pointer),
+    "hr_dataset_from_arrow": (_pointer, _pointer, c_int64, _pointer, _pointer),
     "hr_dataset_describe": (_handle, _pointer, _pointer),
     "hr_dataset_free": (_handle,),
     "hr_iterator_open": (_handle, c_char_p, _pointer, _pointer),

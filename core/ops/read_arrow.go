@@ -1,0 +1,24 @@
+package ops
+
+import (
+	"headrace/arrowio/indexed"
+	"headrace/arrowio/ipc"
+	"headrace/core"
+)
+
+// ReadArrow yields the rows of Arrow's IPC files and streams.
+type ReadArrow struct {
+	IndexedFiles
+	Columns  []string `json:"columns"`
+	MaxDepth int      `json:"max_depth"`
+}
+
+// Describe implements core.Op.
+func (r *ReadArrow) Describe(n *core.Node) error {
+	return r.describe(n, ipc.Wanted, func() (_ *indexed.Catalog, err error) {
+		if r.files, err = ipc.DataFiles(r.files); err != nil {
+			return nil, err
+		}
+		return (&ipc.Options{Columns: r.Columns, MaxRecordBytes: r.Limit, MaxDepth: r.MaxDepth}).Open(r.files)
+	})
+}

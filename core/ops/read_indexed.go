@@ -1,0 +1,120 @@
+package ops
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"headrace/arrowio/column"
+	"headrace/arrowio/format"
+	"headrace/arrowio/indexed"
+	"headrace/arrowio/store"
+	"headrace/core"
+)
+
+// IndexedFiles is Files for formats whose rows can be found by number. It is read by index, unless
+// a file is compressed or the arguments ask for a weave of the files.
+type IndexedFiles struct {
+	Files
+	Limit int `json:"max_record_bytes"`
+
+	catalog *indexed.Catalog
+}
+
+func (f *IndexedFiles) describe(n *core.Node, wanted func(string) bool, open func() (*indexed.Catalog, error)) error {
+	err := f.Files.describe(n, wanted, func([]store.File) (_ format.Format, err error) {
+		if f.catalog, err = open(); err != nil {
+			return nil, err
+		}
+		return f.catalog.Format(), nil
+	})
+	if errors.As(err, new(indexed.FileError)) {
+		return core.AsError(err, core.DataError)
+	} else if err != nil {
+		return err
+	}
+	if n.Indexed = !f.catalog.Compressed && !f.Shuffle && f.cycle() == 1; f.catalog.Rows >= 0 {
+		n.Length = f.catalog.Rows
+	}
+	return nil
+}
+
+// Index implements core.Indexer.
+func (f *IndexedFiles) Index(s *core.Scope) core.Index {
+	places := make([]numbered, len(f.files))
+	for i, file := range f.files {
+		places[i] = numbering(s, file.Name, core.Place{ID: file.Path, Describe: func(record int64) string {
+			return fmt.Sprintf("%s, record %d", file.Path, record)
+		}})
+	}
+	files := indexed.NewFiles(s.Context)
+	context.AfterFunc(s.Context, files.Close)
+	return tableSource{&f.catalog.Table, files, f.Limit, f.catalog.Starts, places}.index(s)
+}
+
+// Open implements core.Op.
+func (f *IndexedFiles) Open(s *core.Scope, at *core.Position) (core.Stream, error) {
+	if s.Node.Indexed {
+		return readByIndex(s, f.Index(s), at)
+	}
+	return f.Files.Open(s, at)
+}
+
+// A tableSource is a table whose rows are the records of some places, one after another.
+type tableSource struct {
+	table  *indexed.Table
+	files  *indexed.Files
+	limit  int
+	starts []int64 // Of each place, and the end.
+	places []numbered
+}
+
+func (t tableSource) index(s *core.Scope) core.Index {
+	return core.Index{Len: t.table.Len(), Table: core.Table{
+		RowBytes: t.table.RowBytes(),
+		Sweep:    t.table.Sweep(),
+		Fetch: func(rows []int64, emit core.Emit) {
+			r := indexed.NewReader(s.Memory, t.files, t.limit)
+			defer r.Close()
+			t.table.Fetch(r, rows, &tableSink{t, s, rows, emit})
+		},
+	}}
+}
+
+// A tableSink tags the records of one fetch.
+type tableSink struct {
+	tableSource
+	scope *core.Scope
+	rows  []int64
+	emit  core.Emit
+}
+
+func (k *tableSink) label(tags []core.Tag) {
+	place := 0
+	for i, row := range k.rows[:len(tags)] {
+		if row < k.starts[place] || row >= k.starts[place+1] {
+			place, _ = slices.BinarySearch(k.starts[1:], row+1)
+		}
+		tags[i] = k.places[place].tag(row - k.starts[place])
+	}
+	k.rows = k.rows[len(tags):]
+}
+
+func (k *tableSink) Rows(data column.Column) {
+	c := &core.Chunk{Data: data}
+	var tags []core.Tag
+	c.Tags, tags = core.MakeTags(k.scope.Memory, data.Len)
+	k.label(tags)
+	k.emit(c)
+}
+
+func (k *tableSink) Fail(err error) {
+	var tag [1]core.Tag
+	k.label(tag[:])
+	fault := core.ErrClosed
+	if k.scope.Context.Err() == nil {
+		fault = k.scope.Blame(tag[0].Origin, err.Error())
+	}
+	k.emit(&core.Chunk{Lead: tag[0], Fault: fault})
+}
