@@ -85,6 +85,7 @@ type Parallel struct {
 	window          []*slot
 	bytes, elements int
 	started, idle   int
+	fullAt          int  // How many jobs the window had when the feeder last found no room.
 	wanted          bool // The consumer is waiting.
 	fed             bool // Feed has returned an error.
 }
@@ -180,6 +181,7 @@ func (p *Parallel) awaitRoom() bool {
 	for p.scope.Context.Err() == nil {
 		p.mu.Lock()
 		fed, room := p.fed, p.hasRoom()
+		p.fullAt = len(p.window)
 		p.mu.Unlock()
 		if fed || room {
 			return !fed
@@ -245,7 +247,8 @@ func (p *Parallel) poll() (c *Chunk, err error) {
 		shift(&p.window)
 	}
 	p.wanted = c == nil && err == nil
-	if p.hasRoom() {
+	// Waking a thread can cost the consumer more than a small job does, so wake it for several.
+	if (p.wanted || len(p.window) <= p.fullAt-p.fullAt/4) && p.hasRoom() {
 		p.room.raise()
 	}
 	return c, err

@@ -68,10 +68,12 @@ func gatherFixed(dst mem.Buffer, sources []*Column, picks []Pick, width int) {
 	case 16:
 		gatherValues[[2]uint64](dst, sources, picks)
 	default:
-		rows := viewAll[byte](sources)
-		for i, p := range picks {
-			copy(dst.Bytes[i*width:][:width], rows[p.Source()][p.Row()*width:])
+		var joined mem.Joiner
+		joined.Into(dst)
+		for _, p := range picks {
+			joined.Add(&sources[p.Source()].Flat().Data, p.Row()*width, (p.Row()+1)*width)
 		}
+		joined.Finish()
 	}
 }
 
@@ -85,6 +87,13 @@ func viewAll[T any](sources []*Column) [][]T {
 
 func gatherValues[T any](dst mem.Buffer, sources []*Column, picks []Pick) {
 	out, views := mem.View[T](dst)[:len(picks)], viewAll[T](sources)
+	if len(views) == 1 {
+		only := views[0]
+		for i, p := range picks {
+			out[i] = only[p]
+		}
+		return
+	}
 	for i, p := range picks {
 		out[i] = views[p.Source()][p.Row()]
 	}
@@ -137,10 +146,10 @@ func copyRuns(a *mem.Account, sources []*Column, runs []run) Column {
 		out.Offsets = copyOffsets(a, sources, runs, out.Len)
 	}
 	if first.Dims.Present() {
-		out.Dims = copyBytes(a, runs, 4*len(first.Type.Shape), func(s int) []byte { return sources[s].Dims.Bytes })
+		out.Dims = copyBytes(a, runs, 4*len(first.Type.Shape), func(s int) *mem.Buffer { return &sources[s].Dims })
 	}
 	if first.Type.Kind <= Bytes {
-		out.Data = copyBytes(a, spans, 1, func(s int) []byte { return sources[s].Data.Bytes })
+		out.Data = copyBytes(a, spans, 1, func(s int) *mem.Buffer { return &sources[s].Data })
 	}
 	fields := make([]*Column, len(sources))
 	for f := range first.Children {
@@ -149,16 +158,18 @@ func copyRuns(a *mem.Account, sources []*Column, runs []run) Column {
 	return out
 }
 
-func copyBytes(a *mem.Account, runs []run, width int, bytesOf func(source int) []byte) mem.Buffer {
+func copyBytes(a *mem.Account, runs []run, width int, bufferOf func(source int) *mem.Buffer) mem.Buffer {
 	size := 0
 	for _, r := range runs {
 		size += (r.to - r.from) * width
 	}
 	out := a.Alloc(size)
-	rest := out.Bytes
+	var joined mem.Joiner
+	joined.Into(out)
 	for _, r := range runs {
-		rest = rest[copy(rest, bytesOf(r.source)[r.from*width:r.to*width]):]
+		joined.Add(bufferOf(r.source), r.from*width, r.to*width)
 	}
+	joined.Finish()
 	return out
 }
 

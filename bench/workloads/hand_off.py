@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 
 from bench.case import Case, Contender, Dataset, per_second, require
-from bench.targets import OURS, Faster, Within
+from bench.targets import OURS, Faster, Target, Within
 
 FLOATS, INTEGERS, BATCH = 13, 27, 4096
-PREFETCH, BURST = 8, 4
-REFILL_SECONDS = 0.03
+FILL_SECONDS = 0.5
+STEP_SECONDS = 0.005
 
 
 def our_range(count: int) -> Dataset:
@@ -42,7 +42,8 @@ def columns(timed_batches: int) -> dict[str, Any]:
 def our_batches(timed_batches: int) -> Dataset:
     import headrace as hr
 
-    return hr.Dataset.from_tensor_slices(columns(timed_batches)).batch(BATCH).prefetch(PREFETCH)
+    batches = hr.Dataset.from_tensor_slices(columns(timed_batches)).batch(BATCH)
+    return batches.prefetch(timed_batches)
 
 
 def tf_batches(timed_batches: int) -> Any:
@@ -50,7 +51,7 @@ def tf_batches(timed_batches: int) -> Any:
 
     # Batched beforehand: tf.data batches row by row, and would not refill its buffer in time.
     batched = {name: column.reshape(-1, BATCH) for name, column in columns(timed_batches).items()}
-    return tf.data.Dataset.from_tensor_slices(batched).prefetch(PREFETCH)
+    return tf.data.Dataset.from_tensor_slices(batched).prefetch(timed_batches)
 
 
 def check_batches(dataset: Dataset, timed_batches: int) -> None:
@@ -61,19 +62,35 @@ def check_batches(dataset: Dataset, timed_batches: int) -> None:
         require(same, f"column {name} is wrong")
 
 
-def time_ready_batches(dataset: Dataset, timed_batches: int) -> float:
-    """Seconds in `next()` and in dropping its result. Pauses, not timed, keep the buffer full."""
+def time_ready_batches(dataset: Dataset, timed_batches: int, pause: float) -> float:
+    """Seconds in `next()` and in dropping its result, once every batch is in the buffer."""
     batches = iter(dataset)
     next(batches)
+    time.sleep(FILL_SECONDS)
     seconds = 0.0
-    for _ in range(timed_batches // BURST):
-        time.sleep(REFILL_SECONDS)
+    for _ in range(timed_batches):
+        if pause:
+            time.sleep(pause)
         start = time.perf_counter()
-        for _ in range(BURST):
-            next(batches)
+        next(batches)
         seconds += time.perf_counter() - start
     require(next(batches, None) is None, "batches are left over")
     return seconds
+
+
+def wide_batches(name: str, batches: int, pause: float, target: Target) -> Case:
+    return Case(
+        name,
+        batches,
+        [
+            Contender(OURS, partial(our_batches, batches)),
+            Contender("tf.data", partial(tf_batches, batches)),
+        ],
+        [target],
+        check_batches,
+        lambda seconds, items: f"{seconds / items * 1e6:,.1f} µs a batch",
+        partial(time_ready_batches, timed_batches=batches, pause=pause),
+    )
 
 
 def cases(quick: bool) -> list[Case]:
@@ -90,16 +107,9 @@ def cases(quick: bool) -> list[Case]:
             check_range,
             per_second("elements"),
         ),
-        Case(
-            "Hand-off: 40 columns",
-            batches,
-            [
-                Contender(OURS, partial(our_batches, batches)),
-                Contender("tf.data", partial(tf_batches, batches)),
-            ],
-            [Within(1, 30e-6 * batches, "30 µs")],
-            check_batches,
-            lambda seconds, items: f"{seconds / items * 1e6:,.1f} µs a batch",
-            partial(time_ready_batches, timed_batches=batches),
+        wide_batches("Hand-off: 40 columns", batches, 0, Within(1, 30e-6 * batches, "30 µs")),
+        # Between training steps the threads have gone to sleep, and the caches are cold.
+        wide_batches(
+            "Hand-off: the same, 5 ms apart", batches, STEP_SECONDS, Faster(1, ["tf.data"])
         ),
     ]

@@ -15,7 +15,7 @@ import (
 // soon as it comes. Its position is its input's at the start of the batch being filled, and the
 // count of failed elements passed on since then.
 type Batch struct {
-	Size          int  `json:"n"`
+	Size          int  `json:"n" plan:"required"`
 	DropRemainder bool `json:"drop_remainder"`
 }
 

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"math"
+	"slices"
 	"sync/atomic"
 
 	"headrace/arrowio/column"
@@ -113,7 +114,12 @@ func (h *Shuffle) Open(s *core.Scope, at *core.Position) (core.Stream, error) {
 		input = s.ReadAhead(input, int(*h.Size))
 	}
 	m.input = core.NewCursor(input, at.Input(0))
-	return s.Start(s.NativeWork(m.feed, m.close)), nil
+	work := s.NativeWork(m.feed, m.close)
+	if m.table = isNarrowTable(&s.Node.Facts); m.table {
+		// Its jobs are large, and each spreads itself over the threads.
+		work.Workers, work.Jobs = 1, min(work.Jobs, 2)
+	}
+	return s.Start(work), nil
 }
 
 // A mixer deals out the jobs that gather each window in its order.
@@ -122,6 +128,7 @@ type mixer struct {
 	scope        *core.Scope
 	input        *core.Cursor
 	batchRows    int
+	table        bool // The elements are a narrow table.
 	held         core.Reservation
 	current      *shuffleWindow
 	number, done int64 // The window, and how much of it has been dealt.
@@ -190,7 +197,12 @@ func (m *mixer) feed() (core.Job, error) {
 	}
 	w, number, first := m.current, m.number, m.done
 	rows := int64(rowsToCopy(int(w.bytes/w.len), gatherBytes, m.batchRows))
-	n := min(rows-m.dealt%rows, w.len-first)
+	part := rows - m.dealt%rows
+	n := min(part, w.len-first)
+	if m.table {
+		more := min(tableJobBytes, m.scope.MemoryLimit/8) / (w.bytes/w.len + 1) / rows
+		n = min(part+more*rows, w.len-first)
+	}
 	m.dealt += n
 	if m.done += n; m.done == w.len {
 		m.current, m.number, m.done = nil, number+1, 0
@@ -208,11 +220,24 @@ func (m *mixer) feed() (core.Job, error) {
 		defer w.release()
 		places, order := count(first, int(n)), m.order(m.scope, number, size)
 		order.Apply(places)
-		picks, all := make([]column.Pick, n), mem.View[column.Pick](w.picks)
+		picks := make([]column.Pick, n)
+		byColumn := m.table && 4*n >= size && isRegular(w.chunks)
 		for i, place := range places {
-			picks[i] = all[place]
+			if picks[i] = column.Pick(place); !byColumn {
+				picks[i] = mem.View[column.Pick](w.picks)[place]
+			}
 		}
-		core.Gather(m.scope.Memory, w.chunks, picks, mark, emit)
+		part := min(part, n)
+		parts := slices.AppendSeq([][]column.Pick{picks[:part]}, slices.Chunk(picks[part:], int(rows)))
+		if byColumn {
+			gatherTable(m.scope, w.chunks, parts, mark, emit)
+			return nil
+		}
+		done := 0
+		for _, picks := range parts {
+			core.Gather(m.scope.Memory, w.chunks, picks, core.Mark(mark).From(done), emit)
+			done += len(picks)
+		}
 		return nil
 	}, nil
 }

@@ -22,14 +22,20 @@ func (t *Slices) Index(s *core.Scope) core.Index {
 	return core.Index{Len: int64(t.Rows.Len), Table: core.Table{
 		RowBytes: t.Rows.Size() / max(t.Rows.Len, 1),
 		Fetch: func(rows []int64, emit core.Emit) {
-			picks := make([]column.Pick, len(rows))
-			for i, row := range rows {
-				picks[i] = column.Pick(row)
-			}
-			data := column.Gather(s.Memory, []*column.Column{&t.Rows}, picks)
-			emit(records.label(s, &core.Chunk{Data: data}, rows))
+			emit(records.label(s, &core.Chunk{Data: t.copyRows(s, rows)}, rows))
 		},
 	}}
+}
+
+func (t *Slices) copyRows(s *core.Scope, rows []int64) column.Column {
+	picks, consecutive := make([]column.Pick, len(rows)), true
+	for i, row := range rows {
+		picks[i], consecutive = column.Pick(row), consecutive && row == rows[0]+int64(i)
+	}
+	if consecutive {
+		return column.Own(s.Memory, t.Rows.Slice(int(rows[0]), int(rows[0])+len(rows)))
+	}
+	return column.Gather(s.Memory, []*column.Column{&t.Rows}, picks)
 }
 
 // Open implements core.Op.
