@@ -30,8 +30,9 @@ type source struct {
 type chunk struct {
 	*source
 	chunkMetadata
-	leaf *leaf
-	rows int64
+	leaf    *leaf
+	rows    int64
+	landing landing // The first page that is needed, if seek found one.
 
 	mu         sync.Mutex
 	progress   sync.Cond
@@ -150,6 +151,12 @@ func (c *chunk) advance() {
 			return
 		}
 		c.pages, c.placed = append(c.pages, p), c.placed+1
+	case p.end() <= c.landing.offset:
+		c.claimed += int64(p.entries)
+		if p.end() == c.landing.offset {
+			c.known = c.landing.row
+		}
+		return
 	default:
 		c.claimed += int64(p.entries)
 		c.pages = append(c.pages, p)
@@ -181,7 +188,7 @@ func (c *chunk) place(latest *page) {
 	}
 	for ; c.placed < len(c.pages) && c.pages[c.placed].loaded; c.placed++ {
 		p := c.pages[c.placed]
-		if p.err == nil && c.known == 0 && p.repetition.Bytes[0] != 0 {
+		if p.err == nil && c.known == 0 && (p.repetition.Bytes[0] != 0 || c.landing.row > 0) {
 			p.err = p.explain(errBadLevel)
 		}
 		if p.err != nil {

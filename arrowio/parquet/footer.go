@@ -148,6 +148,8 @@ type chunkMetadata struct {
 	uncompressed int64
 	textBytes    int64 // Of its byte arrays once decoded, if the writer counted them.
 	offset       int64 // Of its first page.
+	indexOffset  int64 // Of its offset index.
+	indexSize    int
 	refused      error
 }
 
@@ -177,6 +179,10 @@ func readChunk(w *walker) (c chunkMetadata) {
 			}
 		case 3:
 			c.readDetails(w)
+		case 4:
+			c.indexOffset = w.integer()
+		case 5:
+			c.indexSize = w.count()
 		case 8:
 			c.refused = errEncrypted
 		}

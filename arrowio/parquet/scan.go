@@ -9,6 +9,7 @@ import (
 
 	meta "github.com/parquet-go/parquet-go/format"
 
+	"headrace/arrowio/column"
 	"headrace/arrowio/format"
 	"headrace/arrowio/mem"
 	"headrace/arrowio/store"
@@ -118,6 +119,11 @@ func (s *scanner) open(g *rowGroup, entry groupEntry, first int64) error {
 			g.columns = append(g.columns, part)
 			continue
 		}
+		// A null takes no room in the file, but all of a tensor's in memory.
+		least, storedSize := leastBytes(field.Type), 0.0
+		if err := s.source.limits.allow("a row", least); err != nil {
+			return inColumn(field.Name, err)
+		}
 		for _, l := range part.node.leaves(nil) {
 			c := &chunk{source: &s.source, chunkMetadata: stored[l.number], leaf: l, rows: entry.rows,
 				finished: first, later: map[int64]int64{}}
@@ -125,14 +131,24 @@ func (s *scanner) open(g *rowGroup, entry groupEntry, first int64) error {
 			if err := c.checkMetadata(); err != nil {
 				return inColumn(field.Name, err)
 			}
-			g.chunks, size = append(g.chunks, c), size+c.decodedSize()
+			c.seek(first)
+			g.chunks, storedSize = append(g.chunks, c), storedSize+c.decodedSize()
 		}
-		part.to = len(g.chunks)
+		part.to, size = len(g.chunks), size+max(storedSize, float64(least)*float64(entry.rows))
 		g.columns = append(g.columns, part)
 	}
 	blocks := int64(min(size/blockBytes+1, float64(entry.rows)))
 	g.blockRows = (entry.rows + blocks - 1) / blocks
 	return nil
+}
+
+// leastBytes returns what any row of a type takes.
+func leastBytes(t *column.Type) int64 {
+	size := int64(t.RowWidth())
+	for _, f := range t.Fields {
+		size += leastBytes(f.Type)
+	}
+	return size
 }
 
 func inColumn(name string, err error) error { return fmt.Errorf("in column %q, %w", name, err) }

@@ -1,6 +1,7 @@
 import os
 from pathlib import Path
 
+import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 from parquet_values import assert_same
@@ -13,11 +14,19 @@ FILES = sorted(Path(CORPUS, "parquet").glob("*.parquet")) if CORPUS else []
 pytestmark = pytest.mark.skipif(not CORPUS, reason="HEADRACE_CORPUS is not set")
 
 
+def reference(path):
+    if path.stem == "incorrect_map_schema":  # pyarrow refuses its optional keys.
+        return pytest.importorskip("duckdb").read_parquet(str(path)).to_arrow_table()
+    if path.stem == "int96_from_spark":
+        # pyarrow wraps the year 9999 round in nanoseconds, and the year 290000 in any unit.
+        times = pq.read_table(path, coerce_int96_timestamp_unit="us")["a"].cast("int64")
+        counts = [*times.to_pylist()[:-1], 9089380393200000000]
+        return pa.table({"a": pa.array(counts, pa.timestamp("us"))})
+    return pq.read_table(path)
+
+
 @pytest.mark.parametrize("path", FILES, ids=lambda path: path.stem)
 def test_each_file_gives_the_values_that_pyarrow_gives(path):
-    # In nanoseconds, pyarrow wraps Spark's years 9999 and 290000 round without a word.
-    unit = "us" if "spark" in path.stem else None
-    expected = pq.read_table(path, coerce_int96_timestamp_unit=unit)
-    dataset = hr.read_parquet(path)
+    dataset, expected = hr.read_parquet(path), reference(path)
     assert len(dataset) == len(expected)
     assert_same(dataset, expected)

@@ -1,0 +1,43 @@
+package parquet
+
+// seek passes over the pages of a repeated column that lie before a row, if the file has an offset
+// index. Without one, they must be decompressed to count their rows. The index is only an aid, so
+// one that cannot be read is left alone.
+func (c *chunk) seek(row int64) {
+	if c.flat() || row == 0 || c.indexSize == 0 || c.indexOffset <= 0 || int64(c.indexSize) > min(c.end, c.limits.MaxRecordBytes) {
+		return
+	}
+	data := make([]byte, c.indexSize)
+	if _, err := c.file.ReadAt(data, c.indexOffset); err != nil {
+		return
+	}
+	var target landing
+	w := newWalker(data)
+	w.fields(func(id int64) {
+		if id == 1 {
+			w.items(func() {
+				if next := readLanding(w); target.row < next.row && next.row <= row {
+					target = next
+				}
+			})
+		}
+	})
+	if w.err == nil {
+		c.landing = target
+	}
+}
+
+// A landing is a page that starts with a row.
+type landing struct{ offset, row int64 }
+
+func readLanding(w *walker) (l landing) {
+	w.fields(func(id int64) {
+		switch id {
+		case 1:
+			l.offset = w.integer()
+		case 3:
+			l.row = w.integer()
+		}
+	})
+	return l
+}
