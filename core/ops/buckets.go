@@ -16,8 +16,8 @@ import (
 // where the buckets were last all empty, with the count of that window's inputs before it.
 type Buckets struct {
 	Column        ragged.Choice   `json:"column"`
-	Boundaries    []int64         `json:"bucket_boundaries"`
-	Sizes         []int           `json:"bucket_batch_sizes"`
+	Boundaries    []int64         `json:"bucket_boundaries" plan:"required"`
+	Sizes         []int           `json:"bucket_batch_sizes" plan:"required"`
 	Values        json.RawMessage `json:"padding_values"`
 	DropRemainder bool            `json:"drop_remainder"`
 	Window        int64           `json:"window"`

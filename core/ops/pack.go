@@ -1,6 +1,7 @@
 package ops
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -17,6 +18,8 @@ type Pack struct {
 	ragged.Packing
 	Strategy string `json:"strategy"`
 	Window   int64  `json:"window"`
+
+	narrowed *core.Node // Stands in for the input that the plan gave, and reads only the one column.
 }
 
 // Describe implements core.Op.
@@ -38,7 +41,10 @@ func (p *Pack) Describe(n *core.Node) error {
 		if err != nil {
 			return err
 		}
-		n.Element = packer.Type
+		if n.Element = packer.Type; p.Column.Name() != "" {
+			p.narrowed = narrow(n.Inputs[0], []string{p.Column.Name()})
+			n.Inputs[0] = cmp.Or(p.narrowed, n.Inputs[0])
+		}
 	}
 	if n.Depth = 0; n.Length > 0 {
 		n.Length = core.UnknownLength
@@ -46,6 +52,13 @@ func (p *Pack) Describe(n *core.Node) error {
 	n.Identify("%s, %d, %s, eos=%s, pad=%d, segments=%t, labels=%t",
 		p.Column, p.Length, strategy, optional(p.EOS), p.Pad, p.Segments, p.Labels)
 	return nil
+}
+
+// Free implements core.Freer.
+func (p *Pack) Free() {
+	if p.narrowed != nil {
+		p.narrowed.Release()
+	}
 }
 
 // Open implements core.Op.

@@ -11,7 +11,7 @@ import (
 // PaddedBatch groups consecutive elements, and pads them to one shape. It works as a single bucket
 // with no window, and has that step's position. An input that is a batch becomes one example.
 type PaddedBatch struct {
-	Size   int             `json:"n"`
+	Size   int             `json:"n" plan:"required"`
 	Drop   bool            `json:"drop_remainder"`
 	Shapes json.RawMessage `json:"padded_shapes"`
 	Values json.RawMessage `json:"padding_values"`

@@ -13,7 +13,7 @@ import (
 // Packing describes packed rows, in the words of a plan.
 type Packing struct {
 	Column   Choice `json:"column"`
-	Length   int    `json:"length"`
+	Length   int    `json:"length" plan:"required"`
 	EOS      *int64 `json:"eos"` // Follows each document, even an empty one.
 	Pad      int64  `json:"pad"`
 	Segments bool   `json:"segments"`
