@@ -129,6 +129,7 @@ SPELLINGS = {
     "trailing separators in rows": CLEAN.replace("\n", ",\n").replace(",\n", "\n", 1),
     "trailing separator in header": CLEAN.replace("\n", ",\n", 1),
     "spaces": CLEAN.replace(",", ", "),
+    "spaces, except before quotes": CLEAN.replace(",", ", ").replace(" Bo Li", '"Bo Li"'),
     "all quoted": "".join('"' + line.replace(",", '","') + '"\n' for line in CLEAN.splitlines()),
     "title": "Scores, 2024\n" + CLEAN,
     "title from a spreadsheet": "Scores;;\n;;\n" + GERMAN,
@@ -192,6 +193,7 @@ def test_an_ambiguous_file_names_the_argument_that_settles_it(save, text, cause,
         ),
         ("a,b\n,\n\n3,4\n", "skip_empty_rows", [3], {"skip_empty_rows": False}, [None, 3]),
         ('a\n"1,234,567"\n', "decimal=", ["1,234,567"], {"decimal": "."}, [1234567]),
+        ("a\n01/02/2024\n", "dates", ["01/02/2024"], {"dtypes": "string"}, ["01/02/2024"]),
     ],
 )
 def test_a_guess_comes_with_a_warning(save, text, cause, guess, cure, expected):
@@ -223,7 +225,7 @@ def test_every_column_gets_a_name_of_its_own(save):
         (["+1", " 2 ", ".5", "5.", "1E3", "-inf"], [1.0, 2.0, 0.5, 5.0, 1000.0, -np.inf]),
         (["TRUE", "false", "N/A"], [True, False, None]),
         (['""', "", " x ", '5" disk', '"a\r\nb"'], ["", None, " x ", '5" disk', "a\r\nb"]),
-        (["01/02/2024", "2024-02-30"], ["01/02/2024", "2024-02-30"]),
+        (["2024-02-29", "2024-02-30"], ["2024-02-29", "2024-02-30"]),
         (["2024-01-01 01:00+01:00"], [datetime.datetime(2024, 1, 1, tzinfo=datetime.timezone.utc)]),
     ],
 )

@@ -13,7 +13,7 @@ type row struct {
 	cells      []string // Trimmed.
 	start, end int
 	afterBlank bool
-	spaced     bool // A space follows each delimiter.
+	spaced     bool // Each unquoted value after the first starts with a space.
 	err        error
 }
 
@@ -45,7 +45,7 @@ func splitHead(data []byte, whole bool, d *dialect) *head {
 		}
 		r := row{start: i, afterBlank: afterBlank, spaced: true}
 		r.end = d.record(data, i, &scratch, func(place int, f field) {
-			r.spaced = r.spaced && (place == 0 || data[i] == ' ' || i == f.end)
+			r.spaced = r.spaced && (place == 0 || data[i] == ' ' || i == f.end || f.quoted)
 			r.cells, i = append(r.cells, string(trim(f.text))), f.end+1
 			if r.err == nil {
 				r.err = f.err

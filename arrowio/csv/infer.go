@@ -2,6 +2,7 @@ package csv
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 
 	"headrace/arrowio/cell"
@@ -76,6 +77,7 @@ type survey struct {
 	readings             [len(points)]reading
 	time                 *column.Type // Nil if the times have no common type.
 	nan                  bool
+	first                example
 	firstNull            example // Other than an empty field.
 }
 
@@ -91,6 +93,7 @@ func (s *survey) observe(f field, nulls *nullValues, at example) {
 		return
 	}
 	s.values++
+	s.first.note(at, value)
 	for i := range s.readings {
 		// A reading that has failed on most values is of no more use, even to a warning.
 		if r := &s.readings[i]; s.values < 100 || 4*r.numbers > s.values {
@@ -178,6 +181,9 @@ func (j *judge) spec(s *survey) (cell.Spec, error) {
 	return spec, err
 }
 
+// localDate matches an example that starts like 31/01/2024, 2024/01/31 or 31 Jan 2024.
+var localDate = regexp.MustCompile(`^"(\d\d?[-./ ](\d\d?|[A-Z][a-z]{2})[-./ ]\d{4}|\d{4}[./]\d\d?[./]\d\d?)[ "]`)
+
 // explainText warns where a column of strings may be something else.
 func (j *judge) explainText(s *survey, r *reading) {
 	switch e := r.firstOther; {
@@ -188,6 +194,9 @@ func (j *judge) explainText(s *survey, r *reading) {
 		j.warn(`%s: column %q is mostly numbers, and is read as strings because line %d holds %s. If that stands for a missing value, `+
 			`list it in null_values=. dtypes={%[2]q: "float64"} makes such rows errors, which .ignore_errors() skips, and "string" keeps the text`,
 			e.path, s.name, e.line, e.value)
+	case localDate.MatchString(s.first.value):
+		j.warn(`%s: column %q is read as strings, since only dates such as 2024-01-31 are read as dates and line %d holds %s. `+
+			`Pass dtypes={%[2]q: "string"} if that will do`, s.first.path, s.name, s.first.line, s.first.value)
 	case s.firstNull.line != 0 && j.NullValues == nil:
 		e = s.firstNull
 		j.warn(`%s: on line %d, the text column %q holds %s, which is kept as it is. `+

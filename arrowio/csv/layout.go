@@ -60,7 +60,8 @@ func (o *Options) readLayout(in *text.Input, first *layout) (*layout, error) {
 		}
 	}
 	l := &layout{dialect: h.dialect, header: *header, names: o.Names}
-	l.spaced = h.used > 1 && filled(top.cells) > 1 && !slices.ContainsFunc(h.rows[at:], func(r row) bool { return !r.spaced })
+	l.spaced = bytes.Contains(data[top.start:top.end], []byte{h.delimiter, ' '}) && !bytes.Contains(data[top.start:top.end], []byte{h.delimiter, '"'}) &&
+		!slices.ContainsFunc(h.rows[at:], func(r row) bool { return !r.spaced })
 	start := 0
 	switch {
 	case l.header && top.err != nil:
@@ -93,7 +94,7 @@ func (o *Options) readHead(in *text.Input, delimiter string, first *layout) (*he
 			return h, nil
 		case err != nil:
 			return nil, err
-		case size >= longestHead && int64(size) > o.MaxRecordBytes:
+		case size >= longestHead && size > int(o.MaxRecordBytes):
 			return nil, fmt.Errorf("the first row is longer than %d bytes. Look for a quote that is never closed, or raise max_record_bytes", o.MaxRecordBytes)
 		}
 	}

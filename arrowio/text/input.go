@@ -27,17 +27,17 @@ const (
 
 // Options are the arguments that all readers of text take.
 type Options struct {
-	Encoding       string `json:"encoding"`
-	MaxRecordBytes int64  `json:"max_record_bytes"`
+	Encoding       string      `json:"encoding"`
+	MaxRecordBytes store.Limit `json:"max_record_bytes"`
 }
 
 // Defaults returns the options that a plan's arguments are decoded over.
-func Defaults() Options { return Options{MaxRecordBytes: 1 << 30} }
+func Defaults() Options { return Options{MaxRecordBytes: store.DefaultLimit} }
 
 // Check returns an error for options that fit no file.
 func (o Options) Check() error {
-	if o.MaxRecordBytes < 1 {
-		return fmt.Errorf("max_record_bytes is %d, and must be at least 1", o.MaxRecordBytes)
+	if err := o.MaxRecordBytes.Check(); err != nil {
+		return err
 	}
 	_, err := charsetNamed(o.Encoding)
 	return err
@@ -69,7 +69,8 @@ func (o Options) OpenFile(ctx context.Context, a *mem.Account, file store.File) 
 	if err != nil {
 		return nil, err
 	}
-	in := &Input{Newline: '\n', account: a, limit: int(min(o.MaxRecordBytes, 1<<46)), file: reader, line: 1}
+	reader.Limit = o.MaxRecordBytes
+	in := &Input{Newline: '\n', account: a, limit: int(o.MaxRecordBytes), file: reader, line: 1}
 	if err := in.start(o.Encoding); err != nil {
 		in.Close()
 		return nil, err

@@ -55,14 +55,15 @@ def read_text(
     shuffle_files: bool = False,
     cycle_length: int | None = None,
     seed: int | None = None,
-    max_record_bytes: int = 1 << 30,
+    max_record_bytes: int | None = None,
 ) -> Dataset:
     """Yield {"text": str} for each line, without its line end. Empty lines are kept.
 
     A file is UTF-8 unless a byte order mark or `encoding` says otherwise, and may be compressed
     with gzip or zstd. `paths` is a path, a glob, a brace range, a folder, or a list of them.
     `shuffle_files` permutes the files each epoch. One line is taken from each of `cycle_length`
-    files in turn: 1 by default, or 8 with `shuffle_files`.
+    files in turn: 1 by default, or 8 with `shuffle_files`. A record of more than
+    `max_record_bytes` (1 GiB by default) is a `DataError`.
     """
     return read_files(
         "read_text",
@@ -84,7 +85,7 @@ def read_jsonl(
     shuffle_files: bool = False,
     cycle_length: int | None = None,
     seed: int | None = None,
-    max_record_bytes: int = 1 << 30,
+    max_record_bytes: int | None = None,
     max_depth: int = 64,
 ) -> Dataset:
     """Yield a dict for each line of JSON Lines files. A missing field is null.
@@ -125,7 +126,7 @@ def read_csv(
     shuffle_files: bool = False,
     cycle_length: int | None = None,
     seed: int | None = None,
-    max_record_bytes: int = 1 << 30,
+    max_record_bytes: int | None = None,
 ) -> Dataset:
     """Yield a dict for each row of CSV or TSV files. What is None is detected.
 

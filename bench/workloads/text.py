@@ -1,0 +1,174 @@
+"""CSV and JSON Lines: one file each, read into batches of 4,096 rows.
+
+The table has 13 floats and 27 integers. The documents have an id, a URL, a score and about 2 KB of
+text, with quotes, line ends and a few accents. Every contender leaves text in Arrow's form or its
+framework's, since making Python strings would take longer than reading. The peers are told the
+types; we detect them, while the dataset is built.
+"""
+
+import gzip
+import json
+import shutil
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from bench.case import CORES, Case, Contender, Dataset, per_second, require
+from bench.photographs import CACHE, building
+from bench.targets import OURS, Faster, PeakMemory
+
+BATCH = 4096
+TABLE = {f"f{n}": "float64" for n in range(13)} | {f"i{n}": "int64" for n in range(26)}
+TABLE |= {"id": "int64"}
+DOCUMENTS = {"id": "int64", "url": "string", "score": "float64", "text": "string"}
+Columns = dict[str, str]
+
+
+def _table(rows: int, rng: np.random.Generator) -> dict[str, Any]:
+    floats = {f"f{n}": (rng.normal(size=rows) * 10 ** (n % 4)).round(2 + n % 5) for n in range(11)}
+    floats |= {f"f{n}": rng.random(rows) for n in (11, 12)}
+    integers = {f"i{n}": rng.integers(0, 10 ** (1 + n % 7), rows) for n in range(26)}
+    return floats | integers | {"id": np.arange(rows)}
+
+
+def _documents(rows: int, rng: np.random.Generator) -> dict[str, Any]:
+    letters = list("etaoinshrdlucmfw")
+    words = ["".join(rng.choice(letters, rng.integers(2, 9))) for _ in range(2000)]
+    words += ["end.\n"] * 30 + ["and,"] * 100 + ['"so"'] * 8 + ["café", "it\u2019s"] * 5
+    vocabulary = np.array(words, dtype=object)
+    texts = [" ".join(rng.choice(vocabulary, size)) for size in rng.integers(20, 650, rows)]
+    urls = [f"https://example.org/{words[n % 2000]}/{n}" for n in range(rows)]
+    return {"id": np.arange(rows), "url": urls, "score": rng.random(rows).round(4), "text": texts}
+
+
+def _data(rows: int, documents: int) -> Path:
+    folder = CACHE / f"text-{rows}-{documents}"
+    if not folder.exists():
+        import polars as pl
+
+        rng = np.random.default_rng(0)
+        with building(folder) as draft:
+            table, pages = pl.DataFrame(_table(rows, rng)), pl.DataFrame(_documents(documents, rng))
+            for name, frame in (("table", table), ("documents", pages)):
+                frame.write_csv(draft / f"{name}.csv")
+                frame.write_ndjson(draft / f"{name}.jsonl")
+            table.head(rows // 10).write_csv(draft / "tenth.csv")
+            pages.head(documents // 10).write_ndjson(draft / "tenth.jsonl")
+            with (
+                (draft / "documents.jsonl").open("rb") as plain,
+                gzip.open(draft / "documents.jsonl.gz", "wb", compresslevel=1) as packed,
+            ):
+                shutil.copyfileobj(plain, packed)
+    return folder
+
+
+class _Epochs:
+    def __init__(self, epoch: Callable[[], Dataset]) -> None:
+        self.epoch = epoch
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter(self.epoch())
+
+
+def ours(path: Path, columns: Columns) -> Dataset:
+    import headrace as hr
+
+    batches = (hr.read_csv if path.suffix == ".csv" else hr.read_jsonl)(path).batch(BATCH)
+    if "text" not in columns:
+        return batches
+    import pyarrow as pa
+
+    return _Epochs(lambda: pa.RecordBatchReader.from_stream(batches))
+
+
+def arrow(path: Path, columns: Columns, whole: bool) -> Dataset:
+    """Whole, it parses on all cores and holds the table; streaming, its memory is bounded."""
+    import pyarrow as pa
+    from pyarrow import csv
+    from pyarrow import json as jsonl
+
+    pa.set_cpu_count(CORES)
+    schema = pa.schema(columns.items())
+    if path.suffix == ".csv":
+        read = partial(
+            csv.read_csv if whole else csv.open_csv,
+            parse_options=csv.ParseOptions(newlines_in_values="text" in columns),
+            convert_options=csv.ConvertOptions(column_types=schema),
+        )
+    else:
+        options = jsonl.ParseOptions(explicit_schema=schema)
+        read = partial(jsonl.read_json if whole else jsonl.open_json, parse_options=options)
+    return _Epochs(lambda: read(path).to_batches(BATCH) if whole else read(path))
+
+
+def polars(path: Path, columns: Columns) -> Dataset:
+    import polars as pl
+
+    types = {"int64": pl.Int64, "float64": pl.Float64, "string": pl.String}
+    schema = {name: types[dtype] for name, dtype in columns.items()}
+    read = pl.read_csv if path.suffix == ".csv" else pl.read_ndjson
+    return _Epochs(lambda: read(path, schema=schema).iter_slices(BATCH))
+
+
+def tf_data(path: Path, columns: Columns) -> Any:
+    import tensorflow as tf
+
+    types = [tf.as_dtype(dtype) for dtype in columns.values()]
+    rows = tf.data.experimental.CsvDataset(str(path), types, header=True, buffer_size=4 << 20)
+    named = rows.batch(BATCH).map(lambda *values: dict(zip(columns, values, strict=True)))
+    return named.prefetch(tf.data.AUTOTUNE)
+
+
+def check(lines: Path, dataset: Dataset, rows: int) -> None:
+    """Every id is there, in order, and the first row is what Python's json module reads."""
+    with lines.open(encoding="utf-8") as file:
+        first = json.loads(file.readline())
+    ids = []
+    for batch in dataset:
+        for name in first if not ids else ():
+            value = np.asarray(batch[name][:1], dtype=object)[0]
+            value = value.decode() if isinstance(value, bytes) else value
+            require(value == first[name], f"the first {name} is {value!r}")
+        ids.append(np.array(batch["id"]))
+    require(
+        np.array_equal(np.concatenate(ids), np.arange(rows)), "rows are missing or out of order"
+    )
+
+
+def _speed(name: str, path: Path, columns: Columns, rows: int) -> Case:
+    arrows = [
+        Contender("pyarrow, whole file", partial(arrow, path, columns, True)),
+        Contender("pyarrow, streaming", partial(arrow, path, columns, False)),
+    ]
+    others = [Contender("Polars, whole file", partial(polars, path, columns))]
+    if path.suffix == ".csv":
+        others.append(Contender("tf.data CsvDataset", partial(tf_data, path, columns)))
+    contenders = [Contender(OURS, partial(ours, path, columns)), *arrows, *others]
+    targets = [Faster(1, [c.name for c in peers]) for peers in (arrows, others)]
+    lines = path.with_name(path.name.partition(".")[0] + ".jsonl")
+    return Case(name, rows, contenders, targets, partial(check, lines), per_second("rows"))
+
+
+def _memory(name: str, path: Path, columns: Columns, rows: int) -> Case:
+    small = Contender(OURS, partial(ours, path.with_stem("tenth"), columns))
+    large = Contender(f"{OURS}, 10 x the data", partial(ours, path, columns), items=rows)
+    growth = PeakMemory(1.1, small.name, contender=large.name)
+    checked = partial(check, path.with_suffix(".jsonl"))
+    return Case(name, rows // 10, [small, large], [growth], checked, per_second("rows"))
+
+
+def cases(quick: bool) -> list[Case]:
+    rows, documents = (50_000, 5_000) if quick else (500_000, 100_000)
+    folder = _data(rows, documents)
+    return [
+        _speed("CSV, table", folder / "table.csv", TABLE, rows),
+        _speed("CSV, documents", folder / "documents.csv", DOCUMENTS, documents),
+        _speed("JSON Lines, table", folder / "table.jsonl", TABLE, rows),
+        _speed("JSON Lines, documents", folder / "documents.jsonl", DOCUMENTS, documents),
+        _speed("JSON Lines, gzip", folder / "documents.jsonl.gz", DOCUMENTS, documents),
+        _memory("CSV, by data size", folder / "table.csv", TABLE, rows),
+        _memory("JSON Lines, by data size", folder / "documents.jsonl", DOCUMENTS, documents),
+    ]
