@@ -22,29 +22,27 @@ import (
 
 // Options are the arguments that do not depend on which columns are read.
 type Options struct {
-	Int96Unit      string `json:"int96_unit"` // Empty: microseconds in Spark's files, else nanoseconds.
-	MaxRecordBytes int64  `json:"max_record_bytes"`
-	MaxDepth       int    `json:"max_depth"`
+	Int96Unit      string      `json:"int96_unit"` // Empty: microseconds in Spark's files, else nanoseconds.
+	MaxRecordBytes store.Limit `json:"max_record_bytes"`
+	MaxDepth       int         `json:"max_depth"`
 }
 
 // DefaultOptions returns limits that are well above what real files need.
-func DefaultOptions() Options { return Options{MaxRecordBytes: 1 << 30, MaxDepth: 64} }
+func DefaultOptions() Options { return Options{MaxRecordBytes: store.DefaultLimit, MaxDepth: 64} }
 
 func (o Options) check() error {
 	switch {
 	case !slices.Contains([]string{"", "ms", "us", "ns"}, o.Int96Unit):
 		return fmt.Errorf(`int96_unit is %q; it must be "ms", "us" or "ns"`, o.Int96Unit)
-	case o.MaxRecordBytes < 1:
-		return fmt.Errorf("max_record_bytes is %d; it must be 1 or more", o.MaxRecordBytes)
 	case o.MaxDepth < 1 || o.MaxDepth > 10_000:
 		return fmt.Errorf("max_depth is %d; it must be from 1 to 10000", o.MaxDepth)
 	}
-	return nil
+	return o.MaxRecordBytes.Check()
 }
 
 func (o Options) allow(what string, bytes int64) error {
-	if bytes > o.MaxRecordBytes {
-		return refusal{fmt.Errorf("%s takes %d bytes, which is over the limit of %d. Raise max_record_bytes", what, bytes, o.MaxRecordBytes)}
+	if bytes > int64(o.MaxRecordBytes) {
+		return refusal{o.MaxRecordBytes.Exceeded(what, uint64(bytes))}
 	}
 	return nil
 }

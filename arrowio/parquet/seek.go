@@ -4,7 +4,7 @@ package parquet
 // index. Without one, they must be decompressed to count their rows. The index is only an aid, so
 // one that cannot be read is left alone.
 func (c *chunk) seek(row int64) {
-	if c.flat() || row == 0 || c.indexSize == 0 || c.indexOffset <= 0 || int64(c.indexSize) > min(c.end, c.limits.MaxRecordBytes) {
+	if c.flat() || row == 0 || c.indexSize == 0 || c.indexOffset <= 0 || int64(c.indexSize) > min(c.end, int64(c.limits.MaxRecordBytes)) {
 		return
 	}
 	data := make([]byte, c.indexSize)
