@@ -50,6 +50,15 @@ def test_arguments_may_be_kept_and_written_and_results_reused():
     assert [(x.min(), x.max()) for x in list(ds)] == [(n, n) for n in np.cumsum(range(1, 13))]
 
 
+def test_large_results_of_changing_sizes_and_dtypes_stay_apart():
+    def build(x):
+        sizes = 30_000, [9000, 10, 70_001, 3_000_000][x % 4 if x % 50 < 4 else 0]
+        return tuple(np.full(size, x, np.uint8 if x % 23 else np.int32) for size in sizes)
+
+    ds = Dataset.range(200)
+    assert freeze(list(in_processes(ds, build, 2))) == freeze(list(ds.map(build)))
+
+
 def test_large_arrays_pass_through_no_pipe_and_no_named_memory():
     def doubled_with_maps(x):
         with open("/proc/self/maps") as maps:

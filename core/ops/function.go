@@ -133,15 +133,20 @@ func (c *crew) call(args *core.Chunk, keepArgs bool, outcome func(*core.Chunk, c
 		outcome(answered, reply)
 		answered.Release()
 	}
-	if c.processes {
-		spent /= processTaskScale
-	}
-	c.pace.Observe(n, spent, size)
+	c.pace.Observe(n, spent/c.taskScale(), size)
 	return nil
 }
 
-// processTaskScale is how much longer a task is when it has to travel to another process.
-const processTaskScale = 6
+// taskScale returns how many times longer than usual a task should take.
+func (c *crew) taskScale() time.Duration {
+	switch {
+	case !c.processes:
+		return 1
+	case c.width == 1:
+		return 50 // The process idles between tasks, and there is no other to share the last one with.
+	}
+	return 6
+}
 
 // seeds returns the random words of each element. Saved states depend on how they are made.
 func (c *crew) seeds(elements *core.Chunk) []uint64 {

@@ -36,6 +36,7 @@ from ._types import (
 
 _NUMPY_SCALARS = {np.dtype(code).type: np.dtype(code).name for code in "?bhilqBHILQefd"}
 _SCALARS: dict[type, str] = {bool: "bool", float: "float64", bytes: "bytes", **_NUMPY_SCALARS}
+_STORED_AS_THEY_ARE = {np.dtype(kind): name for kind, name in _NUMPY_SCALARS.items()}
 
 
 def capture(value: Any, leaves: list[Any], batched: bool) -> Type:
@@ -52,7 +53,7 @@ def capture(value: Any, leaves: list[Any], batched: bool) -> Type:
         return "string"
     if isinstance(value, tuple):
         return tuple_type(tuple([capture(entry, leaves, batched) for entry in value]))
-    if kind is not np.ndarray:
+    if kind is dict or not _is_array_type(kind):
         if isinstance(value, Mapping):
             return dict_type(tuple([capture(e, leaves, batched) for e in value.values()]), value)
         if batched and isinstance(value, list) and value and all(type(r) is list for r in value):
@@ -64,6 +65,11 @@ def capture(value: Any, leaves: list[Any], batched: bool) -> Type:
     array, name = in_storage(value)
     leaves.append(array if array.ndim else array[()])
     return _any_shape(name, array.ndim)
+
+
+@functools.lru_cache(256)
+def _is_array_type(kind: type) -> bool:
+    return hasattr(kind, "dtype") and not issubclass(kind, (Mapping, list, Ragged))
 
 
 @functools.lru_cache(256)
@@ -172,13 +178,19 @@ def in_storage(value: Any) -> tuple[NDArray[Any], str]:
     if type(value) is not np.ndarray:
         torch: Any = sys.modules.get("torch")  # It is never imported for this.
         if isinstance(value, getattr(torch, "Tensor", ())):
-            if value.dtype is torch.bfloat16:
-                return in_storage(value.detach().view(torch.int16))[0].view(np.uint16), "bfloat16"
-            value = value.numpy(force=True)
+            try:
+                value = value.numpy()
+            except (TypeError, RuntimeError):  # Its dtype, its device or its gradient forbids that.
+                if value.dtype is torch.bfloat16:
+                    bits = value.detach().view(torch.int16)
+                    return in_storage(bits)[0].view(np.uint16), "bfloat16"
+                value = value.numpy(force=True)
         elif hasattr(value, "mask") and isinstance(value, np.ndarray) and np.any(value.mask):
             raise ValueError("it is a masked array; replace the masked values with filled()")
         else:
             value = _array_of(value)
+    if (name := _STORED_AS_THEY_ARE.get(value.dtype)) and value.flags.carray:
+        return value, name
     if value.dtype.kind in "OUST":
         return _objects_in_storage(value)
     name = name_of_numpy(value.dtype)

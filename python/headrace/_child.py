@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import copy
 import faulthandler
 import io
 import itertools
@@ -20,16 +21,19 @@ from time import perf_counter
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ._caller import Caller, Task
 from ._encode import Array
 from ._functions import Function
 from ._outbox import Outbox, Stopped
+from ._ragged import Ragged
 from ._remote_errors import pack
-from ._shared import Lane, Memory, Span
+from ._shared import LARGE_BUFFER_BYTES, Lane, Memory, Span
 from ._types import Type
 
 _FLUSH_SECONDS = 0.05
+_ROOM_BYTES = 8 << 20  # Twice what the engine means a task's results to come to.
 
 
 class _ToParent(Outbox):
@@ -38,6 +42,32 @@ class _ToParent(Outbox):
     def __init__(self, lane: Lane, exception_types: Sequence[type]) -> None:
         super().__init__()
         self._lane, self._exception_types = lane, exception_types
+        self._room: dict[tuple[int, np.dtype[Any]], NDArray[np.uint8]] = {}
+
+    def begin(self) -> None:
+        """Start on a task, once its arguments have been copied out of the lane."""
+        self._lane.memory.rewind()
+        self._room.clear()
+        self.since = perf_counter()
+
+    def _keep(self, leaves: list[Any]) -> list[Any]:
+        for field, leaf in enumerate(leaves):
+            if type(leaf) is np.ndarray:
+                small = leaf.nbytes < LARGE_BUFFER_BYTES or leaf.dtype == object
+                leaves[field] = leaf.copy() if small else self._share(field, leaf)
+            elif type(leaf) is Ragged:
+                leaves[field] = copy.deepcopy(leaf)
+        return leaves
+
+    def _share(self, field: int, array: NDArray[Any]) -> NDArray[Any]:
+        """Copy an array into the lane, next to its field's last one. That is its only copy here."""
+        room = self._room.get(key := (field, array.dtype))
+        if room is None or len(room) < array.nbytes:
+            with self._lock:  # Another thread may be flushing into the lane.
+                room = self._lane.memory.reserve(max(array.nbytes, _ROOM_BYTES))
+        shared = room[: array.nbytes].view(array.dtype).reshape(array.shape)
+        shared[...], self._room[key] = array, room[array.nbytes :]
+        return shared
 
     def add(self, t: Type, leaves: list[Any]) -> None:
         self._lane.memory.words[Lane.GIVEN] += 1
@@ -94,7 +124,7 @@ class _Server:
             if lane.memory.words[Lane.CANCELLED]:
                 raise Stopped
             task = lane.memory.read(span, copy=True)
-            lane.memory.rewind()
+            outbox.begin()
             self._perform(task, outbox)
         except Stopped:
             outbox.discard()
@@ -104,7 +134,7 @@ class _Server:
         if isinstance(self._function, BaseException):
             outbox.raised(self._function, fatal=True)
             return
-        caller, outbox.since = Caller(self._function, outbox), perf_counter()
+        caller = Caller(self._function, outbox)
         try:
             caller.run(task, caller.deliver_value)
             outbox.flush()

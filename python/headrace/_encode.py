@@ -83,9 +83,21 @@ def _join(parts: Sequence[Any]) -> Any:
     if len(parts) == 1:
         return parts[0]
     if not isinstance(parts[0], Ragged):
-        return np.concatenate(parts)
+        return _concatenate(parts)
     lengths = np.concatenate([[0], *(np.diff(part.offsets) for part in parts)])
     return Ragged(_join([part.values for part in parts]), np.cumsum(lengths, dtype=np.int64))
+
+
+def _concatenate(parts: Sequence[NDArray[Any]]) -> NDArray[Any]:
+    """Join flat arrays, without a copy if they lie side by side, as a worker process lays them."""
+    first = parts[0]
+    if first.base is not None and all(part.base is first.base for part in parts):
+        gaps = np.diff([part.ctypes.data for part in parts]).tolist()
+        if gaps == [part.nbytes for part in parts[:-1]]:
+            return np.lib.stride_tricks.as_strided(
+                first, (sum(map(len, parts)),), (first.itemsize,)
+            )
+    return np.concatenate(parts)
 
 
 def _of_stacked(t: Type, rows: Any) -> Array:

@@ -7,6 +7,8 @@ import threading
 from time import perf_counter
 from typing import Any
 
+import numpy as np
+
 from ._encode import Array, encode_rows
 from ._ragged import Ragged
 from ._types import Type, notation_text
@@ -34,16 +36,20 @@ class Outbox:
         self.since = perf_counter()
 
     def add(self, t: Type, leaves: list[Any]) -> None:
-        large = not isinstance(t, str) and sum(map(_size, leaves)) >= _LARGE_BYTES
-        if large or t != self._type:
+        if t != self._type:
             self.flush()
             self._type = t
-        if not large and not isinstance(t, str):
-            # The function may reuse its arrays. A large result is sent before it runs again.
-            leaves = [_copy(leaf) for leaf in leaves]
-        self._rows.append(leaves)
-        if large or perf_counter() - self.since > self.longest_hold:
+        kept = leaves if isinstance(t, str) else self._keep(leaves)
+        self._rows.append(kept or leaves)
+        if kept is None or perf_counter() - self.since > self.longest_hold:
             self.flush()
+
+    def _keep(self, leaves: list[Any]) -> list[Any] | None:
+        """Return copies, since the function may reuse its arrays, or None to send them at once."""
+        if sum(map(_size, leaves)) < _LARGE_BYTES:
+            return [_copy(leaf) for leaf in leaves]
+        self.flush()
+        return None
 
     def flush(self) -> None:
         with self._lock:
@@ -85,6 +91,5 @@ def _size(leaf: Any) -> int:
 
 
 def _copy(leaf: Any) -> Any:
-    if isinstance(leaf, Ragged):
-        return copy.deepcopy(leaf)
-    return leaf.copy() if getattr(leaf, "ndim", 0) else leaf
+    kind = type(leaf)
+    return leaf.copy() if kind is np.ndarray else copy.deepcopy(leaf) if kind is Ragged else leaf

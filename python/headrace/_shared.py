@@ -17,16 +17,18 @@ import weakref
 from collections.abc import Callable
 from typing import Any
 
-# The start of the memory holds a few words for both sides to watch. Records follow. Each is its
-# size, and then its bytes at the next multiple of _ALIGNMENT.
+import numpy as np
+from numpy.typing import NDArray
+
+# The memory begins with a few words for both sides to watch. A value is its pickle, its large
+# buffers, and a table of where those lie. Each of them starts at a multiple of this.
 _ALIGNMENT = 64
-_SIZE = struct.Struct("q")
 _SPAN = struct.Struct("qq")
 
-# A smaller buffer is cheaper to copy into the pickle than to make a record of.
-_OWN_RECORD_BYTES = 8 << 10
+# A smaller buffer is cheaper to copy into the pickle than to lay apart.
+LARGE_BUFFER_BYTES = 8 << 10
 
-Span = tuple[int, int]
+Span = tuple[int, int]  # A start and an end.
 
 
 def _new_memfd() -> int:
@@ -50,48 +52,55 @@ class Memory:
         if os.fstat(self.descriptor).st_size < least:
             os.ftruncate(self.descriptor, 2 * least)  # Pages cost nothing until they are touched.
         self._bytes = memoryview(mmap.mmap(self.descriptor, 0, access=self._access))
+        self._address = _address_of(self._bytes)
         self.words = self._bytes[:_ALIGNMENT].cast("q")
 
     def rewind(self) -> None:
         """Let later writes replace all that has been written."""
         self._end = _ALIGNMENT
 
+    def reserve(self, size: int) -> NDArray[np.uint8]:
+        """Return bytes to fill. Writing a value that holds views of them will not copy those."""
+        start, end = self._allot(size)
+        return np.frombuffer(self._bytes[start:end], np.uint8)
+
+    def _allot(self, size: int) -> Span:
+        start, end = self._end, self._end + size
+        if end > len(self._bytes):
+            self._map(end)
+        self._end = end + -end % _ALIGNMENT
+        return start, end
+
+    def _place(self, data: memoryview) -> Span:
+        if 0 <= (start := _address_of(data) - self._address) < len(self._bytes):
+            return start, start + len(data)
+        start, end = self._allot(len(data))
+        self._bytes[start:end] = data
+        return start, end
+
     def write(self, value: Any, pickler: Callable[..., pickle.Pickler] = pickle.Pickler) -> Span:
-        start, stream = self._end, io.BytesIO()
-        pickler(stream, 5, buffer_callback=self._set_aside).dump(value)
-        self._append(stream.getbuffer())
-        return start, self._end
+        stream, spans = io.BytesIO(), []
 
-    def _set_aside(self, buffer: pickle.PickleBuffer) -> bool:
-        data = buffer.raw()
-        if len(data) >= _OWN_RECORD_BYTES:
-            self._append(data)
-        return len(data) < _OWN_RECORD_BYTES
+        def in_line(buffer: pickle.PickleBuffer) -> bool:
+            if large := len(data := buffer.raw()) >= LARGE_BUFFER_BYTES:
+                spans.append(self._place(data))
+            return not large
 
-    def _append(self, data: memoryview) -> None:
-        at, end = self._end + _ALIGNMENT, _after(self._end, len(data))
-        if end > len(self._bytes):
-            self._map(end)
-        _SIZE.pack_into(self._bytes, self._end, len(data))
-        self._bytes[at : at + len(data)] = data
-        self._end = end
+        pickler(stream, 5, buffer_callback=in_line).dump(value)
+        spans.append(self._place(stream.getbuffer()))
+        return self._place(memoryview(b"".join(_SPAN.pack(*span) for span in spans)))
 
-    def read(self, span: Span, copy: bool = False) -> Any:
+    def read(self, table: Span, copy: bool = False) -> Any:
         """Return a value. Unless it is copied, its large arrays are views of this memory."""
-        at, end = span
-        if end > len(self._bytes):
-            self._map(end)
-        records = []
-        while at < end:
-            (size,) = _SIZE.unpack_from(self._bytes, at)
-            records.append(self._bytes[at + _ALIGNMENT : at + _ALIGNMENT + size])
-            at = _after(at, size)
-        pickled = records.pop()
-        return pickle.loads(pickled, buffers=map(bytearray, records) if copy else records)
+        if table[1] > len(self._bytes):
+            self._map(table[1])
+        spans = _SPAN.iter_unpack(self._bytes[slice(*table)])
+        *buffers, pickled = (self._bytes[start:end] for start, end in spans)
+        return pickle.loads(pickled, buffers=map(bytearray, buffers) if copy else buffers)
 
 
-def _after(record: int, size: int) -> int:
-    return record + _ALIGNMENT + size + -size % _ALIGNMENT
+def _address_of(data: memoryview) -> int:
+    return np.frombuffer(data, np.uint8).ctypes.data
 
 
 class Lane:
