@@ -55,6 +55,9 @@ def present_values(array, t):
         return [
             [dict(zip(("key", "value"), p.values(), strict=True)) for p in row] for row in pairs
         ]
+    if pa.types.is_fixed_size_list(t) and pa.types.is_fixed_size_list(t.value_type):
+        # They are one tensor, whose storage is flat.
+        return [values(s.values.flatten()) if s.is_valid else None for s in array]
     if pa.types.is_nested(t):
         return [values(s.values) if s.is_valid else None for s in array]
     if t == pa.month_day_nano_interval():

@@ -1,0 +1,119 @@
+// Package indexedtest reads any bytes as a file of an indexed format, for fuzz targets.
+package indexedtest
+
+import (
+	"context"
+	"os"
+	"path/filepath"
+	"slices"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"headrace/arrowio/column"
+	"headrace/arrowio/column/columntest"
+	"headrace/arrowio/format/formattest"
+	"headrace/arrowio/indexed"
+	"headrace/arrowio/mem"
+	"headrace/arrowio/store"
+)
+
+// Limit is a max_record_bytes that keeps each run quick.
+const Limit = 1 << 18
+
+// A file of a few bytes can honestly hold 2^40 nulls, so reading stops after this many records.
+const mostRecords = 500
+
+// records keeps each row's value, or false for a failure.
+type records struct {
+	t      testing.TB
+	typ    *column.Type
+	stop   context.CancelFunc
+	values []any
+}
+
+func (r *records) Rows(c column.Column) {
+	defer c.Release()
+	require.Same(r.t, r.typ, c.Type)
+	head := c.Slice(0, min(c.Len, mostRecords))
+	defer head.Release()
+	r.add(columntest.Values(&head)...)
+}
+
+func (r *records) Fail(err error) {
+	require.NotContains(r.t, err.Error(), "internal error")
+	r.add(false)
+}
+
+func (r *records) add(values ...any) {
+	if r.values = append(r.values, values...); len(r.values) >= mostRecords {
+		r.stop()
+	}
+}
+
+// Fuzz checks that any file gives rows or errors, the same backwards by index, and leaks no memory.
+// Each seed must read without an error.
+func Fuzz(f *testing.F, open func([]store.File) (*indexed.Catalog, error), seeds ...[]byte) {
+	path := filepath.Join(f.TempDir(), "data")
+	write := func(t testing.TB, data []byte) []store.File {
+		require.NoError(t, os.WriteFile(path, data, 0o600))
+		return []store.File{{Path: path, Name: "data", Size: int64(len(data))}}
+	}
+	for _, seed := range seeds {
+		files := write(f, seed)
+		catalog, err := open(files)
+		require.NoError(f, err)
+		var count formattest.Discard
+		formattest.Scan(f, catalog, files[0], nil, &count, nil)
+		require.True(f, count.Good > 0 && count.Bad == 0, "a seed gave %+v", count)
+		f.Add(seed)
+	}
+	f.Fuzz(func(t *testing.T, data []byte) {
+		files := write(t, data)
+		if catalog, err := open(files); err != nil {
+			require.NotContains(t, err.Error(), "internal error")
+		} else {
+			read(t, catalog, files[0])
+		}
+	})
+}
+
+func read(t *testing.T, catalog *indexed.Catalog, file store.File) {
+	var account mem.Account
+	defer func() { require.Zero(t, account.Used(), "bytes left in use") }()
+	ctx, stop := context.WithCancel(context.Background())
+	defer stop()
+	forwards := &records{t: t, typ: catalog.Type(), stop: stop}
+	scanner, err := catalog.Scan(ctx, &account, file, nil)
+	if err != nil {
+		return
+	}
+	defer scanner.Close()
+	for block, err := scanner.Next(); err == nil; block, err = scanner.Next() {
+		block.Decode(forwards)
+		if block.Release(); ctx.Err() != nil {
+			return
+		}
+	}
+	if catalog.Compressed {
+		return
+	}
+	rows := make([]int64, catalog.Rows)
+	for i := range rows {
+		rows[i] = catalog.Rows - 1 - int64(i)
+	}
+	files := indexed.NewFiles(ctx)
+	defer files.Close()
+	r := indexed.NewReader(&account, files, Limit)
+	defer r.Close()
+	backwards := &records{t: t, typ: catalog.Type(), stop: stop}
+	catalog.Table.Fetch(r, rows, backwards)
+	slices.Reverse(backwards.values)
+	require.Len(t, backwards.values, len(forwards.values))
+	for i, value := range forwards.values {
+		// Damage that is met only on the way to another row may fail a row in one order alone.
+		if value != false && backwards.values[i] != false {
+			require.Equal(t, value, backwards.values[i])
+		}
+	}
+}
