@@ -40,10 +40,10 @@ func Choose(names, wanted []string) ([]int, error) {
 // Open inspects each file and returns their catalog. An error from look damages only its own file,
 // unless it is a Mistake.
 func Open(files []store.File, limit int, look func(*store.File, *store.Reader) (Entry, error)) (*Catalog, error) {
-	if limit < 1 {
-		return nil, fmt.Errorf("max_record_bytes is %d; it must be 1 or more", limit)
+	if err := store.Limit(limit).Check(); err != nil {
+		return nil, err
 	}
-	entries, errs := inspect(files, look)
+	entries, errs := inspect(files, limit, look)
 	for i, err := range errs {
 		if errors.As(err, new(Mistake)) {
 			return nil, fmt.Errorf("%s: %w", files[i].Path, err)

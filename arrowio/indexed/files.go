@@ -90,7 +90,7 @@ func (f *Files) Close() {
 }
 
 // inspect opens each file, several at a time, and returns what look made of each and its errors.
-func inspect[T any](files []store.File, look func(*store.File, *store.Reader) (T, error)) ([]T, []error) {
+func inspect[T any](files []store.File, limit int, look func(*store.File, *store.Reader) (T, error)) ([]T, []error) {
 	found, errs := make([]T, len(files)), make([]error, len(files))
 	var group errgroup.Group
 	group.SetLimit(8)
@@ -104,6 +104,7 @@ func inspect[T any](files []store.File, look func(*store.File, *store.Reader) (T
 			var reader *store.Reader
 			if reader, errs[i] = store.Open(context.Background(), files[i]); errs[i] == nil {
 				defer reader.Close()
+				reader.Limit = store.Limit(limit)
 				found[i], errs[i] = look(&files[i], reader)
 			}
 			return nil

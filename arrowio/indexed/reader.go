@@ -8,7 +8,7 @@ import (
 )
 
 // DefaultLimit is max_record_bytes where none is given.
-const DefaultLimit = 1 << 30
+const DefaultLimit = int(store.DefaultLimit)
 
 // Damaged returns the error for data that contradicts its format.
 func Damaged(format string, args ...any) error {

@@ -18,6 +18,15 @@ type Pass struct {
 	Limit   int
 }
 
+// Open opens a file to be read as a stream.
+func (p *Pass) Open(file *store.File) (*store.Reader, error) {
+	reader, err := store.Open(p.Context, *file)
+	if err == nil {
+		reader.Limit = store.Limit(p.Limit)
+	}
+	return reader, err
+}
+
 // An Unpacker cuts a compressed file into units, doing only the work that must be done in order.
 type Unpacker interface {
 	// Next returns the next unit, or io.EOF.

@@ -31,7 +31,7 @@ type unpacker struct {
 
 func (o *Options) unpacker(stored *store.File) func(*indexed.Pass, format.Checkpoint) (indexed.Unpacker, error) {
 	return func(pass *indexed.Pass, from format.Checkpoint) (indexed.Unpacker, error) {
-		reader, err := store.Open(pass.Context, *stored)
+		reader, err := pass.Open(stored)
 		if err != nil {
 			return nil, err
 		}

@@ -37,7 +37,7 @@ type stream struct {
 
 func unpacker(file *store.File, members []member, d *decoder) func(*indexed.Pass, format.Checkpoint) (indexed.Unpacker, error) {
 	return func(pass *indexed.Pass, from format.Checkpoint) (indexed.Unpacker, error) {
-		reader, err := store.Open(pass.Context, *file)
+		reader, err := pass.Open(file)
 		if err != nil {
 			return nil, err
 		}
