@@ -33,14 +33,17 @@ func (s *Scope) OpenInner(n *Node, at *Position) (Stream, error) {
 	return inner.Open(n, at)
 }
 
-// TableOf returns the elements of one of a Joiner's inputs, as rows in that input's order. The
-// input must be Indexed, and call no function.
-func (s *Scope) TableOf(input int) Table {
+// FlatIndex returns the index of one of the step's inputs, with a Fetch that takes places. Its Locate
+// changes nothing, and only tells that rows may be out of order. The input must call no function.
+func (s *Scope) FlatIndex(input int) Index {
 	child := *s
 	child.Node = s.Node.Inputs[input]
 	index := child.Node.Op.(Indexer).Index(&child)
-	table := index.Table
-	table.Fetch = func(places []int64, emit Emit) {
+	flat := Index{Table: index.Table, Len: index.Len}
+	if index.Locate != nil {
+		flat.Locate = func([]int64) {}
+	}
+	flat.Fetch = func(places []int64, emit Emit) {
 		rows := append([]int64(nil), places...)
 		if index.Locate != nil {
 			index.Locate(rows)
@@ -50,7 +53,7 @@ func (s *Scope) TableOf(input int) Table {
 			s.countFetched(child.Node, len(rows))
 		}
 	}
-	return table
+	return flat
 }
 
 // countFetched counts elements for the steps that Open does not reach, behind a join of indices.

@@ -151,11 +151,34 @@ def test_shards_shuffle_differently_from_each_other():
     assert [x // 2 for x in even] != [x // 2 for x in odd]
 
 
+def test_random_augmentation_never_repeats_a_draw_and_is_the_same_on_one_worker():
+    pixels = np.arange(2 * 4096, dtype=np.uint16).view(np.uint8).reshape(128, 128)
+    crop = hr.col().random_crop(2)
+
+    def draws(workers):
+        images = Dataset.from_tensor_slices(np.broadcast_to(pixels, (40, 128, 128)))
+        found = []
+        for rank in range(2):
+            ds = images.shard(2, rank).map((crop, crop, crop))
+            ds = ds.random_map(lambda *crops, rng: (np.stack(crops), rng.random()), None, workers)
+            ds = ds.with_options(seed=0, threads=workers)
+            found += [(crops.tobytes(), number) for _ in range(2) for crops, number in ds]
+        return found
+
+    found = draws(workers=4)
+    assert [len(set(kind)) for kind in zip(*found)] == [80, 80]
+    assert found == draws(workers=1)
+
+
 def test_take_and_skip_of_one_shuffle_warn_of_random_split():
     shuffled = Dataset.range(30).shuffle(seed=0)
     shuffled.take(10)
     with pytest.warns(hr.PipelineWarning, match="random_split"):
         shuffled.skip(10)
+    paired = Dataset.zip(Dataset.range(30), shuffled).map(hr.col(1))
+    paired.skip(10)
+    with pytest.warns(hr.PipelineWarning, match="random_split"):
+        paired.take(10)
 
 
 @pytest.mark.parametrize("calls", [None, 2, hr.AUTOTUNE])

@@ -30,7 +30,7 @@ func (*Concatenate) Describe(n *core.Node) error {
 
 // Index implements core.Indexer.
 func (*Concatenate) Index(s *core.Scope) core.Index {
-	tables, joint := tablesOf(s)
+	tables, joint := joinIndices(s)
 	starts := []int64{0}
 	for i, input := range s.Node.Inputs {
 		starts = append(starts, starts[i]+input.Length)
@@ -69,7 +69,7 @@ func (*Concatenate) Index(s *core.Scope) core.Index {
 		core.Gather(s.Memory, chunks, picks, nil, emit)
 		core.ReleaseAll(chunks)
 	}
-	return core.Index{Table: joint, Len: s.Node.Length}
+	return joint
 }
 
 // Open implements core.Op.

@@ -40,10 +40,10 @@ func (e *Enumerate) number(s *core.Scope, c *core.Chunk, places []int64) *core.C
 
 // Index implements core.Indexer.
 func (e *Enumerate) Index(s *core.Scope) core.Index {
-	table := s.TableOf(0)
-	fetch := table.Fetch
-	table.RowBytes += 8
-	table.Fetch = func(places []int64, emit core.Emit) {
+	index := s.FlatIndex(0)
+	fetch := index.Fetch
+	index.RowBytes += 8
+	index.Fetch = func(places []int64, emit core.Emit) {
 		rest := places
 		fetch(places, func(c *core.Chunk) {
 			own := rest[:c.Len()]
@@ -51,7 +51,7 @@ func (e *Enumerate) Index(s *core.Scope) core.Index {
 			emit(e.number(s, c, own))
 		})
 	}
-	return core.Index{Table: table, Len: s.Node.Length}
+	return index
 }
 
 // Open implements core.Op.

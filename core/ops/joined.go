@@ -39,13 +39,17 @@ func (j joinedInputs) Close() {
 	}
 }
 
-// tablesOf returns the tables of the step's inputs, and the table without a Fetch that suits them all.
-func tablesOf(s *core.Scope) (tables []core.Table, joint core.Table) {
+// joinIndices returns the tables of the step's inputs, and its own index, which still needs a Fetch.
+func joinIndices(s *core.Scope) (tables []core.Table, joint core.Index) {
+	joint.Len = s.Node.Length
 	for i := range s.Node.Inputs {
-		table := s.TableOf(i)
-		tables = append(tables, table)
-		joint.RowBytes = max(joint.RowBytes, table.RowBytes)
-		joint.Waits = joint.Waits || table.Waits
+		index := s.FlatIndex(i)
+		tables = append(tables, index.Table)
+		joint.RowBytes, joint.Sweep = max(joint.RowBytes, index.RowBytes), max(joint.Sweep, index.Sweep)
+		joint.Waits = joint.Waits || index.Waits
+		if index.Locate != nil {
+			joint.Locate = index.Locate
+		}
 	}
 	return tables, joint
 }

@@ -57,7 +57,7 @@ func (z *Zip) typeOf(members []*column.Type) *column.Type {
 
 // Index implements core.Indexer.
 func (z *Zip) Index(s *core.Scope) core.Index {
-	tables, joint := tablesOf(s)
+	tables, joint := joinIndices(s)
 	joint.RowBytes = 0
 	for _, table := range tables {
 		joint.RowBytes += table.RowBytes
@@ -75,7 +75,7 @@ func (z *Zip) Index(s *core.Scope) core.Index {
 			emit(c)
 		}
 	}
-	return core.Index{Table: joint, Len: s.Node.Length}
+	return joint
 }
 
 // Open implements core.Op.

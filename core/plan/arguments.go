@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
+	"slices"
 	"strings"
 )
 
@@ -25,9 +26,23 @@ func decodeArguments(arguments map[string]json.RawMessage, op any) error {
 		if value := arguments[name]; field.Tag.Get("plan") == "required" && (value == nil || string(value) == "null") {
 			return fmt.Errorf("%s is missing; it must be %s", name, expected(field.Type))
 		}
+		if holdsNull(arguments[name], field.Type) {
+			return fmt.Errorf("%s holds a null; each entry must be %s", name, expected(field.Type.Elem()))
+		}
 	}
 	return nil
 }
+
+// holdsNull reports whether a list of numbers or strings has a null, which would be read as zero.
+func holdsNull(list json.RawMessage, t reflect.Type) bool {
+	if t.Kind() != reflect.Slice || !slices.Contains(plainKinds, t.Elem().Kind()) {
+		return false
+	}
+	var entries []any
+	return json.Unmarshal(list, &entries) == nil && slices.Contains(entries, nil)
+}
+
+var plainKinds = []reflect.Kind{reflect.Int, reflect.Int64, reflect.Float64, reflect.String}
 
 // DecodeStrictly reads one JSON value, refuses unknown fields, and words its errors for users.
 func DecodeStrictly(text []byte, into any) error {

@@ -57,6 +57,45 @@ func TestAMistakeNamesTheStepAndTheArgument(t *testing.T) {
 	}
 }
 
+const twoNamed = `{"op": "range", "id": "a", "stop": 10}, {"op": "range", "id": "b", "stop": 4}, `
+
+func TestStepsReferToEarlierOnesAndShareThem(t *testing.T) {
+	n := parsed(t, planOf(twoNamed+`{"op": "skip", "inputs": ["a"], "n": 3}, {"op": "shuffle", "id": "c"},
+		{"op": "concatenate", "inputs": ["c", "b", "c"]}`), noHandles)
+	assert.EqualValues(t, 7+4+7, n.Length)
+	assert.Same(t, n.Inputs[0], n.Inputs[2])
+	assert.Len(t, n.Steps(), 5)
+	assert.Equal(t, []int{3, 4, 3}, n.Wiring())
+}
+
+func TestAJoinHasTheFactsOfAllItsInputs(t *testing.T) {
+	n := parsed(t, planOf(ten+`, {"op": "with_options", "id": "a", "threads": 1, "optimize": false},
+		`+ten+`, {"op": "shuffle"}, {"op": "shard", "num_shards": 2, "index": 0},
+		{"op": "with_options", "id": "b", "threads": 3}, {"op": "zip", "inputs": ["a", "b"]}`), noHandles)
+	assert.Equal(t, 3, *n.Options.Threads)
+	assert.False(t, *n.Options.Optimize)
+	assert.True(t, n.ShardedOrder && n.Indexed)
+	assert.NotEmpty(t, n.NeedsSeed)
+	assert.False(t, n.Draws())
+}
+
+func TestWrongWiringIsRefused(t *testing.T) {
+	for steps, words := range map[string]string{
+		`{"op": "zip"}`:                                                              "zip: it has no datasets",
+		`{"op": "zip", "inputs": ["a", "c"]}`:                                        `no earlier step has the id "c"`,
+		`{"op": "zip", "id": "c", "inputs": ["a", "b", "c"]}`:                        `no earlier step has the id "c"`,
+		`{"op": "zip", "id": "a", "inputs": ["a", "b"]}`:                             `two steps have the id "a"`,
+		`{"op": "zip", "inputs": ["a", "b"], "names": ["x", "x"]}`:                   "a different name",
+		`{"op": "zip", "inputs": "a"}`:                                               "step 3: inputs is a string; it must be a list",
+		`{"op": "take", "inputs": ["a", "b"], "n": 1}`:                               "take: it has 2 inputs, and takes one",
+		`{"op": "take", "inputs": ["a"], "n": 1}`:                                    "step 2, range, leads nowhere",
+		`{"op": "range", "inputs": ["a"], "stop": 1}`:                                `"range" is not an operator`,
+		`{"op": "sample_from_datasets", "inputs": ["a", "b"], "weights": [1, null]}`: "weights holds a null",
+	} {
+		assertRefused(t, planOf(twoNamed+steps), words)
+	}
+}
+
 func TestTextThatIsNoPlanIsRefused(t *testing.T) {
 	for text, words := range map[string]string{
 		``:                          "not valid",

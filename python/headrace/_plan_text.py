@@ -32,7 +32,7 @@ def describe(last: Step) -> str:
     ]
     length = last.bind().facts["length"]
     words = {UNKNOWN: "unknown length", INFINITE: "endless length", 1: "1 element"}
-    return "\n".join([f"<Dataset of {words.get(length, f'{length:,} elements')}", *lines]) + ">"
+    return "\n".join([f"<Dataset of {words.get(length, f'{length:,} elements')}", *lines, ">"])
 
 
 def _call(step: Step, inputs: list[str]) -> str:
