@@ -78,7 +78,7 @@ def test_rows_agree_with_the_reference_and_no_token_is_lost(strategy):
         documents = [
             r.choices(range(2, 128), k=r.randint(0, longest)) for _ in range(r.randint(1, 60))
         ]
-        eos, segments, labels = r.choice([None, 0]), r.random() < 0.7, r.random() < 0.5
+        eos, segments, labels = r.choice([None, 0]), r.random() < 0.5, r.random() < 0.4
         options = r.choice([1, 2, 7, 16, 50]), strategy, eos, 1, segments, labels, r.randint(1, 70)
         rows = r.choice([as_lists, as_tensors])(documents, dtype).pack("ids", *options)
         if r.random() < 0.5:
@@ -149,9 +149,10 @@ def test_a_failed_document_is_passed_on_and_the_others_are_packed(strategy):
 
 
 @pytest.mark.parametrize("strategy", ["concat", "best_fit"])
-def test_a_restore_inside_a_long_document_goes_on_from_there(strategy):
+@pytest.mark.parametrize("segments", [True, False])
+def test_a_restore_inside_a_long_document_goes_on_from_there(strategy, segments):
     documents = [list(range(n)) for n in (31, 0, 2, 8, 0, 0, 17, 1, 0)]
-    check_resume(lambda: as_lists(documents).pack("ids", 4, strategy, window=3))
+    check_resume(lambda: as_lists(documents).pack("ids", 4, strategy, segments=segments, window=3))
 
 
 def test_the_state_is_small_whatever_the_window_holds():

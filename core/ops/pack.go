@@ -3,7 +3,6 @@ package ops
 import (
 	"cmp"
 	"fmt"
-	"slices"
 
 	"headrace/arrowio/column"
 	"headrace/core"
@@ -184,9 +183,10 @@ func (r *packRun) feed() (core.Job, error) {
 		return nil, core.Errorf(core.MemoryError, "pack: one row takes %s, over the memory limit of %s. Use a smaller "+
 			"length, or raise memory_limit.", tune.FormatBytes(int64(r.packer.RowBytes())), tune.FormatBytes(r.scope.MemoryLimit))
 	}
-	rows := slices.Clone(r.ready[:max(n, 1)])
-	clear(r.ready[:len(rows)])
-	r.ready, r.dealt = r.ready[len(rows):], r.dealt+n
+	rows := r.ready[:max(n, 1)]
+	if r.ready, r.dealt = r.ready[len(rows):], r.dealt+n; len(r.ready) == 0 {
+		r.ready = make([]packedRow, 0, len(rows))
+	}
 	return func(emit core.Emit) error {
 		emit(r.write(rows))
 		return nil
@@ -195,28 +195,26 @@ func (r *packRun) feed() (core.Job, error) {
 
 // write consumes rows, or one failed element.
 func (r *packRun) write(rows []packedRow) *core.Chunk {
-	pieces, after := make([][]ragged.Piece, len(rows)), make([]checkpoint, len(rows))
-	for i, row := range rows {
-		pieces[i], after[i] = row.pieces, row.after
-	}
 	defer releaseRows(rows)
-	out := &core.Chunk{Mark: func(i int) *core.Position { return after[i].position() }}
+	out := &core.Chunk{Mark: func(i int) *core.Position { return rows[i].after.position() }}
 	if out.Fault = rows[0].fault; out.Fault != nil {
 		out.Lead = rows[0].tag
 		return out
 	}
 	var tags []core.Tag
-	out.Data = r.packer.Write(r.scope.Memory, pieces)
+	out.Data = r.packer.Write(r.scope.Memory, len(rows), func(i int) []ragged.Piece { return rows[i].pieces })
 	out.Tags, tags = core.MakeTags(r.scope.Memory, len(rows))
-	for i, row := range rows {
-		tags[i] = row.tag
+	for i := range rows {
+		tags[i] = rows[i].tag
 	}
 	return out
 }
 
+// releaseRows leaves only the checkpoints, which a mark may keep.
 func releaseRows(rows []packedRow) {
-	for _, row := range rows {
-		ragged.Release(row.pieces)
+	for i := range rows {
+		ragged.Release(rows[i].pieces)
+		rows[i].pieces = nil
 	}
 }
 

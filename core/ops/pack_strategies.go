@@ -33,18 +33,16 @@ func (r *packRun) concatenate() error {
 		}
 		return nil
 	}
+	if r.used > 0 && r.used >= int64(r.packer.Count(&head.Data, row)) {
+		return core.ErrPosition
+	}
 	for rows, wanted := head.Len(), r.wanted(); row < rows && len(r.ready) < wanted; {
-		left := int64(r.packer.Count(&head.Data, row)) - r.used
-		if left <= 0 && r.used > 0 {
-			return core.ErrPosition
-		}
-		if n := int(min(left, int64(r.Length-r.filled))); n > 0 {
+		n, ended, used := r.packer.Reach(&head.Data, row, int(r.used), r.Length-r.filled)
+		if n > 0 {
 			r.cut(head, row, int(r.used), n)
-			r.filled, r.used, left = r.filled+n, r.used+int64(n), left-int64(n)
 		}
-		if left == 0 {
-			r.input.Advance(1)
-			row, r.used = row+1, 0
+		if r.filled, r.used, row = r.filled+n, int64(used), row+ended; ended > 0 {
+			r.input.Advance(ended)
 		}
 		if r.filled == r.Length {
 			r.endRow()

@@ -127,17 +127,37 @@ func (p *Packer) Count(documents *column.Column, row int) int {
 	return to - from + min(len(p.eos), 1)
 }
 
-// A Piece is the part of one document that lies in one row: a segment.
+// Reach measures the piece of at most room tokens that follows the used ones of a document. It
+// returns its length, how many documents end with it, and how much of the next one is then used.
+// Where nothing in a row shows where documents meet, one piece runs on through all that fit.
+func (p *Packer) Reach(documents *column.Column, row, used, room int) (n, ended, nextUsed int) {
+	seamless := p.eos == nil && !p.packing.Segments && !p.packing.Labels
+	for {
+		left := p.Count(documents, row+ended) - used
+		if left > room-n {
+			return room, ended, used + room - n
+		}
+		// A piece never begins in an empty document, since a row takes its key from its first one.
+		if n, ended, used = n+left, ended+1, 0; !seamless || n == 0 || n == room || row+ended == documents.Len {
+			return n, ended, 0
+		}
+	}
+}
+
+// A Piece is a run of tokens within one row. Where the row has segments, it is one of them.
 type Piece struct {
 	Len    int
 	tokens mem.Buffer // One short of Len if the eos follows.
 }
 
-// Cut returns n of a document's Count tokens, from first on. The piece must be released.
+// Cut returns n tokens from a document's first on. The piece must be released.
 func (p *Packer) Cut(documents *column.Column, row, first, n int) Piece {
 	from, to := documents.Span(row, row+1)
-	width := p.token.Width()
-	return Piece{n, documents.Children[0].Data.Slice((from+first)*width, min(from+first+n, to)*width)}
+	width, end := p.token.Width(), from+first+n
+	if p.eos != nil {
+		end = min(end, to)
+	}
+	return Piece{n, documents.Children[0].Data.Slice((from+first)*width, end*width)}
 }
 
 // Release frees pieces.
@@ -147,18 +167,18 @@ func Release(pieces []Piece) {
 	}
 }
 
-// Write returns a packed row for each list of pieces.
-func (p *Packer) Write(a *mem.Account, rows [][]Piece) column.Column {
-	out := column.Column{Type: p.Type, Len: len(rows)}
+// Write returns packed rows, each of its pieces.
+func (p *Packer) Write(a *mem.Account, rows int, piecesOf func(row int) []Piece) column.Column {
+	out := column.Column{Type: p.Type, Len: rows}
 	for _, f := range p.Type.Fields {
-		out.Children = append(out.Children, column.Make(a, f.Type, len(rows)))
+		out.Children = append(out.Children, column.Make(a, f.Type, rows))
 	}
 	part := func(field, row int) mem.Buffer {
 		c := &out.Children[field]
 		return mem.Buffer{Bytes: c.Flat().Data.Bytes[row*c.Type.RowWidth():][:c.Type.RowWidth()]}
 	}
-	for row, pieces := range rows {
-		tokens := part(0, row)
+	for row := range rows {
+		tokens, pieces := part(0, row), piecesOf(row)
 		p.writeTokens(tokens.Bytes, pieces)
 		if p.packing.Segments {
 			writeSegments(mem.View[int32](part(1, row)), mem.View[int32](part(2, row)), pieces)

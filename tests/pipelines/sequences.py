@@ -18,8 +18,9 @@ def documents(r, d):
 
 
 def packed(r, d, strategy):
+    marks = r.choice([{"segments": False}, {"eos": 0}, {"labels": True}])
     rows = documents(r, d).pack(
-        "ids", r.choice([4, 6, 16]), strategy, r.choice([None, 0]), 1, True, True, r.randint(3, 9)
+        "ids", r.choice([4, 6, 16]), strategy, window=r.randint(3, 9), **marks
     )
     if r.random() < 0.5:
         rows = rows.batch(r.randint(1, 3)).unbatch()
