@@ -24,7 +24,7 @@ def values(name: str, rows: NDArray[np.int64]) -> NDArray[Any]:
     if name == "row":
         return rows
     column = list(DTYPES).index(name)
-    noise = (rows.astype(np.uint64) + (column << 32)) * 0x9E3779B97F4A7C15
+    noise: NDArray[Any] = (rows.astype(np.uint64) + (column << 32)) * 0x9E3779B97F4A7C15
     noise = (noise ^ noise >> 29) * 0xBF58476D1CE4E5B9 >> 32
     if DTYPES[name] == "float32":
         return (noise / 2**32).astype(np.float32)
@@ -77,7 +77,8 @@ def tf_data(paths: list[str], parallel_reads: int | None) -> Any:
 
 
 def check(distinct: int, dataset: Dataset, count: int) -> None:
-    seen, sizes = np.zeros(distinct, np.int64), []
+    seen = np.zeros(distinct, np.int64)
+    sizes: list[int] = []
     for batch in dataset:
         rows = np.asarray(batch["row"])
         require(set(batch) == set(DTYPES), "a batch has other columns")

@@ -10,7 +10,7 @@ import (
 // ReadImageFolder yields the images under a folder that has a subfolder for each class.
 // It is read by index.
 type ReadImageFolder struct {
-	Root  string      `json:"root"`
+	Root  string      `json:"root" plan:"required"`
 	Limit store.Limit `json:"max_record_bytes"`
 
 	folder *imagefolder.Folder
