@@ -8,7 +8,7 @@ types = pa.types
 
 
 def plain(array):
-    """Return an array's rows in a form that no layout changes: a map is its entries, a time a count."""
+    """Return rows in a form that no layout changes: a map is its entries, a time a count."""
     t = array.type
     if isinstance(array, pa.ChunkedArray):
         return [row for chunk in array.chunks for row in plain(chunk)]

@@ -50,7 +50,7 @@ type refusal struct{ error }
 func (v *values) decode(a *mem.Account, l *leaf, encoding meta.Encoding, src []byte, n int, limits Options) (err error) {
 	switch {
 	case n == 0:
-	case encoding == meta.PlainDictionary || encoding == meta.RLEDictionary:
+	case encoding == meta.PlainDictionary || encoding == meta.RLEDictionary: //nolint:staticcheck // Files still have it.
 		if len(src) == 0 || src[0] > 32 {
 			return errBadIndex
 		}

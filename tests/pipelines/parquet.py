@@ -10,7 +10,7 @@ import headrace as hr
 
 @functools.cache
 def files(folder):
-    for part, numbers in enumerate([range(0, 11), range(0), range(11, 13), range(13, 27)]):
+    for part, numbers in enumerate([range(11), range(0), range(11, 13), range(13, 27)]):
         ids = pa.array([[n] * (n % 4) for n in numbers], pa.list_(pa.int32()))
         table = pa.table({"n": pa.array(numbers, pa.int64()), "ids": ids})
         path = folder / "parquet" / f"part={part}" / "0.parquet"
