@@ -171,7 +171,8 @@ def test_fields_are_taken_from_several_files(save):
 
 def test_dtypes_convert_what_json_cannot_say(save):
     path = save(
-        '{"m": [[1, 2], [3, 4]], "n": "007", "t": "2024-02-29T01:00:00+01:00", "d": 1.25, "any": {"x": [1]}}\n'
+        '{"m": [[1, 2], [3, 4]], "n": "007", "t": "2024-02-29T01:00:00+01:00", "d": 1.25, '
+        '"any": {"x": [1]}}\n'
         '{"m": null, "n": 255, "t": 1000, "d": "-3", "any": "y"}\n'
     )
     dtypes = {

@@ -30,8 +30,12 @@ func Matches(word, pattern uint64) uint64 {
 func leadingDigits(word uint64) (count int, value uint64) {
 	word ^= '0' * Ones
 	count = bits.TrailingZeros64((word+0x76*Ones|word)&(0x80*Ones)) >> 3
-	word = (word << (64 - 8*uint(count)) * (10<<8 + 1) >> 8) & 0x00ff00ff00ff00ff
-	return count, (word * (100<<16 + 1) >> 16 & 0x0000ffff0000ffff) * (10000<<32 + 1) >> 32
+	return count, eightDigits(word << (64 - 8*uint(count)))
+}
+
+// eightDigits joins bytes of 0 to 9, of which the lowest is the most significant.
+func eightDigits(word uint64) uint64 {
+	return ((word * (10<<8 + 1) >> 8 & 0x00ff00ff00ff00ff) * (100<<16 + 1) >> 16 & 0x0000ffff0000ffff) * (10000<<32 + 1) >> 32
 }
 
 var (
@@ -77,6 +81,33 @@ func Integer(data []byte, i int) (_ int64, end int) {
 	}
 	return int64(value) ^ -int64(minus) + int64(minus), end
 }
+
+// AddIntegers appends integers whose bounds are known: from starts[at] to gap before starts[at+1],
+// for at = 0, stride and so on. It returns the first at that Integer would give up on.
+func (b *Builder) AddIntegers(data []byte, starts []uint32, stride, gap int) (at int) {
+	words := b.Words
+	for ; at+1 < len(starts); at += stride {
+		start := int(starts[at])
+		length := int(starts[at+1]) - gap - start
+		word := (Word(data, start) ^ '0'*Ones) << (uint(-8*length) & 63)
+		value := int64(eightDigits(word))
+		if uint(length-1) >= 8 || (word+0x76*Ones|word)&(0x80*Ones) != 0 || value < leastOfLength[length&15] {
+			var end int
+			if value, end = Integer(data, start); end == 0 || end != start+length {
+				break
+			}
+		}
+		if !b.Holds(value) {
+			break
+		}
+		words = append(words, uint64(value))
+	}
+	b.Words = words
+	return at
+}
+
+// leastOfLength tells a leading zero without a branch that each 0 would mislead.
+var leastOfLength = [16]int64{0, 0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7}
 
 // Float reads the bits of a correctly rounded float64. It gives up on an integer that it would round.
 func Float(data []byte, i int, point byte) (_ uint64, end int) {

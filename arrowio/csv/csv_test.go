@@ -39,6 +39,39 @@ func TestCuttingNearTheEndAgreesWithParsingFromTheStart(t *testing.T) {
 	}
 }
 
+func TestAGridGivesWhatRowByRowGives(t *testing.T) {
+	r := rand.New(rand.NewPCG(3, 4))
+	odd := []string{"", " 7", "007", "-0", "NA", "x", "1,2", "1\n2", "1\r2", "0.5", "1e3", "-123456789012", "99999999999999999999", "\n,,\n"}
+	o := Defaults()
+	o.Dtypes.Type = column.StructOf([]column.Field{
+		{Name: "a", Type: column.Scalar(column.Int64)}, {Name: "c", Type: column.Scalar(column.Float32)},
+	}, false)
+	for round := range 40 {
+		var plain, quoted strings.Builder
+		for row := range 3000 {
+			cells, end := []string{fmt.Sprint(r.Int64N(1 << r.IntN(40))), fmt.Sprint("w", row), fmt.Sprint(r.Float32())}, "\r\n"[round%2:]
+			if row == 0 {
+				cells = []string{"a", "b", "c"}
+			} else if row > 200 && r.IntN(600) == 0 {
+				cells[r.IntN(3)] = odd[r.IntN(len(odd))]
+			}
+			plain.WriteString(strings.Join(cells, ",") + end)
+			if cells[1] == fmt.Sprint("w", row) && !strings.ContainsAny(cells[0]+cells[2], ",\r\n") {
+				cells[1] = `"` + cells[1] + `"` // A quote in each row leaves no grid.
+			}
+			quoted.WriteString(strings.Join(cells, ",") + end)
+		}
+		var records [2]formattest.Records
+		for i, data := range []string{plain.String(), quoted.String()} {
+			file := formattest.Write(t, "a.csv", []byte(data))
+			table, err := New([]store.File{file}, nil, o, ignore)
+			require.NoError(t, err)
+			formattest.Scan(t, table, file, nil, &records[i], nil)
+		}
+		require.Equal(t, records[1], records[0])
+	}
+}
+
 func FuzzTable(f *testing.F) {
 	for _, seed := range []string{
 		"a,b\n1,2.5\n,NA\n", "a,b\r\n\"x\"\"\n\",y\"\r\n\"z", "Title\n\na;b;\n1,5;2024-01-01;\n", "sep=|\ra|b\rtrue|\xff\r",

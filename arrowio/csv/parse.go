@@ -37,6 +37,7 @@ type parser struct {
 	*dataset
 	builders []cell.Builder // In the order of the record's type.
 	scratch  []byte
+	marks    []uint32
 
 	*layout
 	slots []slot
@@ -83,7 +84,21 @@ func (p *parser) decode(out format.Sink) {
 		rows, failures = 0, nil
 	}
 	lines, mostRows := lineCounter{piece: p.piece}, max(1, mostValues/len(p.builders))
-	for i := 0; i < len(data); {
+	for i, nextGrid := 0, 0; i < len(data); {
+		if rows == mostRows {
+			deliver()
+		}
+		if i >= nextGrid {
+			g := p.gridAt(data[i:], mostRows-rows)
+			if g.rows > 0 && p.addGrid(g) {
+				if i, rows = i+g.end(), rows+g.rows; g.rows < 4 {
+					nextGrid = i + gridBytes
+				}
+				continue
+			}
+			p.truncate(rows)
+			nextGrid = i + 2*gridBytes
+		}
 		if end := p.blankEnd(data, i); end >= 0 && (!p.keepEmptyRows() || len(p.slots) > 1 && bytes.IndexByte(data[i:end], p.delimiter) < 0) {
 			i = nextRecord(data, end)
 			continue
@@ -92,17 +107,21 @@ func (p *parser) decode(out format.Sink) {
 		if err != nil {
 			next, err = p.blame(data, i, err)
 			failures = append(failures, format.Failure{Row: rows, Err: fmt.Errorf("on line %d, %w", lines.at(i), err)})
+			p.truncate(rows)
 			for k := range p.builders {
-				p.builders[k].Truncate(rows)
 				p.builders[k].AddNull()
 			}
 		}
-		if i, rows = next, rows+1; rows == mostRows {
-			deliver()
-		}
+		i, rows = next, rows+1
 	}
 	deliver()
 	p.piece = nil
+}
+
+func (p *parser) truncate(rows int) {
+	for k := range p.builders {
+		p.builders[k].Truncate(rows)
+	}
 }
 
 // A lineCounter gives the line numbers of places in a piece that only move on.

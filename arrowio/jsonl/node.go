@@ -80,9 +80,10 @@ func (n *node) truncate(rows int) {
 	for _, f := range n.fields {
 		f.truncate(rows)
 	}
-	if n.Kind == column.List {
+	switch n.Kind {
+	case column.List:
 		n.item.truncate(n.End())
-	} else if n.Kind == column.Tensor {
+	case column.Tensor:
 		n.item.truncate(rows * n.size)
 	}
 }

@@ -102,12 +102,12 @@ func (in *Input) start(encoding string) error {
 		return err
 	}
 	first := bytes.Clone(head[mark:])
-	if in.charset.encoding == nil {
+	if in.encoding == nil {
 		in.pending.Bytes = append(head[:0], first...)
 		return nil
 	}
-	units := &wholeUnits{source: io.MultiReader(bytes.NewReader(first), in.stream), unit: max(in.charset.unit, 1)}
-	in.decoded, in.pending.Bytes, in.ended = in.charset.encoding.NewDecoder().Reader(units), head[:0], nil
+	units := &wholeUnits{source: io.MultiReader(bytes.NewReader(first), in.stream), unit: max(in.unit, 1)}
+	in.decoded, in.pending.Bytes, in.ended = in.encoding.NewDecoder().Reader(units), head[:0], nil
 	return nil
 }
 

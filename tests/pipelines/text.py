@@ -8,7 +8,7 @@ import headrace as hr
 
 @functools.cache
 def files(folder, extension, header, row):
-    for part, numbers in enumerate([range(0, 7), range(7, 9), range(9, 20)]):
+    for part, numbers in enumerate([range(7), range(7, 9), range(9, 20)]):
         data = (header + "".join(row % n for n in numbers)).encode(
             "utf-16" if part == 2 else "utf-8"
         )
