@@ -1,0 +1,90 @@
+"""Runs the Python blocks of the manual.
+
+A page's blocks run in order and share a namespace, in which `hr` and `np` are already imported. The
+working folder holds the files of sample_files.py. A comment just above a block changes how it runs:
+
+    <!-- setup: ds = hr.Dataset.range(9) -->    runs first, and readers do not see it
+    <!-- not run: it needs a cluster -->
+
+A block that uses PyTorch or TensorFlow, and the later ones of its section, run only in that
+framework's tests. Where there is no GPU, "cuda" is read as "cpu".
+"""
+
+import contextlib
+import os
+import re
+import tempfile
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import sample_files
+
+import headrace as hr
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
+
+_FRAMEWORKS = {
+    "torch": re.compile(r"\b(to_)?torch(vision)?\b"),
+    "tensorflow": re.compile(r"\b((to_)?tensorflow|keras)\b|\btf\."),
+}
+_PARTS = re.compile(
+    r"^(?P<heading>#+ )"
+    r"|^(?:<!-- (?P<order>setup|not run):(?P<detail>(?:(?!-->).)*)-->\s*)?"
+    r"^```(?P<language>\w*)\n(?P<code>.*?)^```$",
+    re.MULTILINE | re.DOTALL,
+)
+
+
+class Block(NamedTuple):
+    line: int
+    setup: str
+    code: str
+    framework: str | None
+
+
+def blocks_of(page):
+    text, framework = page.read_text(), None
+    for part in _PARTS.finditer(text):
+        if part["heading"]:
+            framework = None
+        elif part["language"] == "python" and part["order"] != "not run":
+            code = re.sub(r"#.*", "", part["code"])
+            used = [name for name, words in _FRAMEWORKS.items() if words.search(code)]
+            line = text.count("\n", 0, part.start("code"))
+            assert len(used) < 2, f"{page}:{line}: give each framework a block of its own"
+            framework = used[0] if used else framework
+            yield Block(line, (part["detail"] or "").strip(), part["code"], framework)
+
+
+def pages_for(framework):
+    """Return the name of each page that has a block for a framework, or for none."""
+    return [
+        str(page.relative_to(ROOT))
+        for page in PAGES
+        if any(block.framework == framework for block in blocks_of(page))
+    ]
+
+
+@contextlib.contextmanager
+def _among_sample_files():
+    before = Path.cwd()
+    with tempfile.TemporaryDirectory() as folder:
+        sample_files.write(Path(folder))
+        os.chdir(folder)
+        try:
+            yield
+        finally:
+            os.chdir(before)
+
+
+def run_page(name, framework=None, gpu=False):
+    page, namespace = ROOT / name, {"__name__": "__main__", "hr": hr, "np": np}
+    with _among_sample_files():
+        for block in blocks_of(page):
+            if block.framework in (None, framework):
+                code = block.code if gpu else block.code.replace('"cuda"', '"cpu"')
+                exec(block.setup, namespace)
+                # Padded, so that a traceback gives the line of the page.
+                exec(compile("\n" * block.line + code, str(page), "exec"), namespace)

@@ -1,0 +1,9 @@
+"""The manual's examples that use TensorFlow."""
+
+import pages
+import pytest
+
+
+@pytest.mark.parametrize("page", pages.pages_for("tensorflow"))
+def test_the_examples_of_a_page_run(page):
+    pages.run_page(page, "tensorflow")
