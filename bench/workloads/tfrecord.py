@@ -26,9 +26,8 @@ def values(name: str, rows: NDArray[np.int64]) -> NDArray[Any]:
     column = list(DTYPES).index(name)
     noise: NDArray[Any] = (rows.astype(np.uint64) + (column << 32)) * 0x9E3779B97F4A7C15
     noise = (noise ^ noise >> 29) * 0xBF58476D1CE4E5B9 >> 32
-    if DTYPES[name] == "float32":
-        return (noise / 2**32).astype(np.float32)
-    return (noise % 10 ** (1 + column % 8)).astype(np.int64)
+    scaled = noise / 2**32 if DTYPES[name] == "float32" else noise % 10 ** (1 + column % 8)
+    return np.asarray(scaled, DTYPES[name])
 
 
 def write(folder: Path, count: int) -> None:
