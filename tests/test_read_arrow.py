@@ -103,7 +103,7 @@ def test_frames_round_trip(tmp_path, writer):
     import polars as pl
 
     path, n = tmp_path / "t.feather", 30_000
-    data = {"id": np.arange(n), "kind": ["cat", "a rather long dog"] * (n // 2)}
+    data = {"id": np.arange(n) % 5000, "kind": ["cat", "a rather long dog"] * (n // 2)}
     frame = pl.DataFrame(data).with_columns(code=pl.col("kind").cast(pl.Categorical))
     {
         "pandas": lambda: pd.DataFrame(data | {"code": pd.Categorical(data["kind"])}).to_feather(

@@ -152,10 +152,10 @@ func gatherValues[T any](dst mem.Buffer, sources []Region, runs []Run) {
 	}
 	out, next := mem.View[T](dst), 0
 	for _, run := range runs {
-		for _, v := range views[run.Source][run.From:run.To] {
-			out[next] = v
-			next++
+		if out[next] = views[run.Source][run.From]; run.Len() > 1 {
+			copy(out[next:], views[run.Source][run.From:run.To])
 		}
+		next += run.Len()
 	}
 }
 

@@ -1,15 +1,10 @@
 package ipc
 
 import (
-	"bytes"
 	"cmp"
 	"encoding/binary"
 	"io"
 	"slices"
-	"sync"
-
-	"github.com/DataDog/zstd"
-	"github.com/pierrec/lz4/v4"
 
 	"headrace/arrowio/format"
 	"headrace/arrowio/indexed"
@@ -164,38 +159,4 @@ func (in *inflater) buffer(stored indexed.Region, codec uint8) (indexed.Region, 
 	dst := in.reader.Memory.Alloc(size)
 	in.held = append(in.held, dst)
 	return indexed.Shared(dst), decompress(codec, dst.Bytes, src.Bytes)
-}
-
-// mostRatio is beyond either codec: zstd needs 4 bytes for a block of 128 KiB.
-const mostRatio = 1 << 16
-
-var (
-	zstdContexts = sync.Pool{New: func() any { return zstd.NewCtx() }}
-	lz4Readers   = sync.Pool{New: func() any { return lz4.NewReader(nil) }}
-)
-
-func decompress(codec uint8, dst, src []byte) (err error) {
-	var n int
-	if codec == zstdFrame {
-		context := zstdContexts.Get().(zstd.Ctx)
-		defer zstdContexts.Put(context)
-		n, err = context.DecompressInto(dst, src)
-	} else {
-		frame := lz4Readers.Get().(*lz4.Reader)
-		defer lz4Readers.Put(frame)
-		frame.Reset(bytes.NewReader(src))
-		defer frame.Reset(nil)
-		// Reading on to the end checks the frame's sum, if it has one.
-		if n, err = io.ReadFull(frame, dst); err == nil {
-			var more int64
-			more, err = io.Copy(io.Discard, io.LimitReader(frame, 1))
-			n += int(more)
-		}
-	}
-	if err != nil {
-		return indexed.Damaged("a compressed buffer cannot be read (%s)", err)
-	} else if n != len(dst) {
-		return indexed.Damaged("a compressed buffer does not hold the %d bytes that it claims", len(dst))
-	}
-	return nil
 }
