@@ -72,10 +72,14 @@ func seeds(t testing.TB) (all [][]byte) {
 	return all
 }
 
-func FuzzRead(f *testing.F) {
-	indexedtest.Fuzz(f, func(files []store.File) (*indexed.Catalog, error) {
-		return (&Options{MaxRecordBytes: indexedtest.Limit, MaxDepth: DefaultDepth}).Open(files)
-	}, seeds(f)...)
+func openLimited(files []store.File) (*indexed.Catalog, error) {
+	return (&Options{MaxRecordBytes: indexedtest.Limit, MaxDepth: DefaultDepth}).Open(files)
+}
+
+func FuzzRead(f *testing.F) { indexedtest.Fuzz(f, openLimited, seeds(f)...) }
+
+func TestAnyDamagedByteGivesRowsOrErrors(t *testing.T) {
+	indexedtest.Damage(t, openLimited, seeds(t)...)
 }
 
 func TestFieldsAreThoseThatArrowGoWrote(t *testing.T) {

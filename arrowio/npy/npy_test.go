@@ -37,13 +37,22 @@ func zipped(t testing.TB, method uint16) []byte {
 	return out.Bytes()
 }
 
-func FuzzRead(f *testing.F) {
+func seeds(t testing.TB) [][]byte {
 	// The last eight bytes of each entry must be a time that fits.
 	for row := range 3 {
 		entries[len(entries)-28*row-5] = 0
 	}
-	indexedtest.Fuzz(f, func(files []store.File) (*indexed.Catalog, error) { return Open(files, nil, indexedtest.Limit) },
-		matrix, entries, zipped(f, zip.Store), zipped(f, zip.Deflate), formattest.Encodings(f, matrix)["gzip"])
+	return [][]byte{matrix, entries, zipped(t, zip.Store), zipped(t, zip.Deflate), formattest.Encodings(t, matrix)["gzip"]}
+}
+
+func openLimited(files []store.File) (*indexed.Catalog, error) {
+	return Open(files, nil, indexedtest.Limit)
+}
+
+func FuzzRead(f *testing.F) { indexedtest.Fuzz(f, openLimited, seeds(f)...) }
+
+func TestAnyDamagedByteGivesRowsOrErrors(t *testing.T) {
+	indexedtest.Damage(t, openLimited, seeds(t)...)
 }
 
 func TestTokensResumeAtEveryBlockHoweverTheyAreCompressed(t *testing.T) {

@@ -59,7 +59,7 @@ func (l *Layout) fillOffsets(s *selection, out *column.Column) error {
 }
 
 // A view is a string of up to 12 bytes itself, or else says where the string is.
-type view struct{ size, prefix, buffer, at int32 }
+type view struct{ size, _, buffer, at int32 }
 
 const mostInline = 12
 

@@ -57,7 +57,7 @@ def ours(source: str, path: Path, batch: int, shuffle: bool) -> Dataset:
         dataset = hr.Dataset.from_arrow(mapped_table(path))
     else:
         dataset = getattr(hr, source)(path)
-    return (dataset.shuffle() if shuffle else dataset).batch(batch)  # type: ignore[no-any-return]
+    return (dataset.shuffle() if shuffle else dataset).batch(batch)
 
 
 def mapped_table(path: Path) -> Any:

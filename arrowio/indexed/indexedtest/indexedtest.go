@@ -3,6 +3,7 @@ package indexedtest
 
 import (
 	"context"
+	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"slices"
@@ -51,31 +52,58 @@ func (r *records) add(values ...any) {
 	}
 }
 
+// An Opener is a format under test.
+type Opener func([]store.File) (*indexed.Catalog, error)
+
+func write(t testing.TB, folder string, data []byte) []store.File {
+	path := filepath.Join(folder, "data")
+	require.NoError(t, os.WriteFile(path, data, 0o600))
+	return []store.File{{Path: path, Name: "data", Size: int64(len(data))}}
+}
+
 // Fuzz checks that any file gives rows or errors, the same backwards by index, and leaks no memory.
-// Each seed must read without an error.
-func Fuzz(f *testing.F, open func([]store.File) (*indexed.Catalog, error), seeds ...[]byte) {
-	path := filepath.Join(f.TempDir(), "data")
-	write := func(t testing.TB, data []byte) []store.File {
-		require.NoError(t, os.WriteFile(path, data, 0o600))
-		return []store.File{{Path: path, Name: "data", Size: int64(len(data))}}
-	}
+func Fuzz(f *testing.F, open Opener, seeds ...[]byte) {
+	folder := f.TempDir()
 	for _, seed := range seeds {
-		files := write(f, seed)
-		catalog, err := open(files)
-		require.NoError(f, err)
-		var count formattest.Discard
-		formattest.Scan(f, catalog, files[0], nil, &count, nil)
-		require.True(f, count.Good > 0 && count.Bad == 0, "a seed gave %+v", count)
 		f.Add(seed)
 	}
-	f.Fuzz(func(t *testing.T, data []byte) {
-		files := write(t, data)
-		if catalog, err := open(files); err != nil {
-			require.NotContains(t, err.Error(), "internal error")
-		} else {
-			read(t, catalog, files[0])
+	f.Fuzz(func(t *testing.T, data []byte) { check(t, open, write(t, folder, data)) })
+}
+
+// Damage checks that each seed reads without an error, and then as Fuzz does with each of its
+// bytes changed in turn.
+func Damage(t *testing.T, open Opener, seeds ...[]byte) {
+	folder, random := t.TempDir(), rand.New(rand.NewPCG(1, 2))
+	for _, seed := range seeds {
+		files := write(t, folder, seed)
+		catalog, err := open(files)
+		require.NoError(t, err)
+		var count formattest.Discard
+		formattest.Scan(t, catalog, files[0], nil, &count, nil)
+		require.True(t, count.Good > 0 && count.Bad == 0, "a seed gave %+v", count)
+
+		file, err := os.OpenFile(files[0].Path, os.O_WRONLY, 0)
+		require.NoError(t, err)
+		for at := range seed {
+			damaged := slices.Clone(seed)
+			damaged[at] ^= []byte{1, 4, 0x7f, 0x80, 0xff}[random.IntN(5)]
+			_, err = file.WriteAt(damaged, 0)
+			require.NoError(t, err)
+			check(t, open, files)
 		}
-	})
+		require.NoError(t, file.Close())
+	}
+}
+
+func check(t *testing.T, open Opener, files []store.File) {
+	if catalog, err := open(files); err != nil {
+		require.NotContains(t, err.Error(), "internal error")
+	} else {
+		for _, err := range catalog.Damage {
+			require.NotContains(t, err.Error(), "internal error")
+		}
+		read(t, catalog, files[0])
+	}
 }
 
 func read(t *testing.T, catalog *indexed.Catalog, file store.File) {
