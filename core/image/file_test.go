@@ -3,12 +3,12 @@ package image
 import (
 	"bytes"
 	"encoding/binary"
-	"go/build"
 	"hash/crc32"
 	goimage "image"
 	"image/color"
 	"math/rand/v2"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"testing"
@@ -20,7 +20,8 @@ var decodeOnly = []Step{{Op: OpDecode}}
 
 // goFiles reads test images that ship with Go: JPEGs of every sampling and process, and basic PNGs.
 func goFiles(t testing.TB, pattern string) map[string][]byte {
-	names, err := filepath.Glob(filepath.Join(build.Default.GOROOT, "src/image", pattern))
+	root, _ := exec.Command("go", "env", "GOROOT").Output() // A binary built with -trimpath does not know it.
+	names, err := filepath.Glob(filepath.Join(string(bytes.TrimSpace(root)), "src/image", pattern))
 	require.NoError(t, err)
 	if len(names) == 0 {
 		t.Skip("this Go installation has no image test data")
