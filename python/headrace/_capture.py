@@ -41,7 +41,7 @@ _STORED_AS_THEY_ARE = {np.dtype(kind): name for kind, name in _NUMPY_SCALARS.ite
 
 def capture(value: Any, leaves: list[Any], batched: bool) -> Type:
     """Append a result's leaves, and return its type. For a batch, lists of lists are ragged."""
-    kind = type(value)
+    kind: Any = type(value)
     if (name := _SCALARS.get(kind)) is not None:
         leaves.append(value)
         return name
@@ -177,7 +177,7 @@ def in_storage(value: Any) -> tuple[NDArray[Any], str]:
     """Return a value as a C-ordered array and its dtype's name, without a copy where possible."""
     if type(value) is not np.ndarray:
         torch: Any = sys.modules.get("torch")  # It is never imported for this.
-        if isinstance(value, getattr(torch, "Tensor", ())):
+        if hasattr(torch, "Tensor") and isinstance(value, torch.Tensor):
             try:
                 value = value.numpy()
             except (TypeError, RuntimeError):  # Its dtype, its device or its gradient forbids that.
@@ -185,7 +185,7 @@ def in_storage(value: Any) -> tuple[NDArray[Any], str]:
                     bits = value.detach().view(torch.int16)
                     return in_storage(bits)[0].view(np.uint16), "bfloat16"
                 value = value.numpy(force=True)
-        elif hasattr(value, "mask") and isinstance(value, np.ndarray) and np.any(value.mask):
+        elif isinstance(value, np.ndarray) and np.ma.is_masked(value):
             raise ValueError("it is a masked array; replace the masked values with filled()")
         else:
             value = _array_of(value)
