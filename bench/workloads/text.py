@@ -153,7 +153,8 @@ def _speed(name: str, path: Path, columns: Columns, rows: int) -> Case:
 
 
 def _memory(name: str, path: Path, columns: Columns, rows: int) -> Case:
-    small = Contender(OURS, partial(ours, path.with_stem("tenth"), columns))
+    # A name of its own gives it a process that the other cases have not grown.
+    small = Contender(f"{OURS}, 1 x the data", partial(ours, path.with_stem("tenth"), columns))
     large = Contender(f"{OURS}, 10 x the data", partial(ours, path, columns), items=rows)
     growth = PeakMemory(1.1, small.name, contender=large.name)
     checked = partial(check, path.with_suffix(".jsonl"))
