@@ -106,7 +106,9 @@ class ArrowBatches:
 
 
 def check(shuffled: bool, dataset: Dataset, count: int) -> None:
-    numbers = np.concatenate([b["value"].reshape(len(b["value"]), -1)[:, 0] for b in dataset])
+    # A view would keep its whole batch alive, and count towards the peak memory.
+    values = (batch["value"] for batch in dataset)
+    numbers = np.concatenate([v.reshape(len(v), -1)[:, 0].copy() for v in values])
     require(np.array_equal(np.sort(numbers), np.arange(count)), "the epoch is not each row once")
     require((numbers[:32].max() > count // 2) == shuffled, "the order is not what was asked for")
 
