@@ -48,6 +48,9 @@ class Loader(IterableDataset[Any]):
     def __len__(self) -> int:
         return len(self._dataset)
 
+    def __bool__(self) -> bool:
+        return True
+
     @property
     def sampler(self) -> _Sampler:
         return _Sampler(self)
@@ -58,7 +61,14 @@ class Loader(IterableDataset[Any]):
         self._catch_up()
         state, self._restored = self._restored, None
         self._shared[_IN_WORKER] = 0
-        return self._iterator(begin(self._dataset._step, self._flavour, state))
+        run = begin(self._dataset._step, self._flavour, state)
+        self._publish_epoch()
+        return self._iterator(run)
+
+    def _publish_epoch(self) -> None:
+        """Tell persistent workers, which cannot see this process's count."""
+        epochs = self._dataset._step.epochs
+        self._shared[_EPOCH], self._shared[_STAMP] = epochs.next, epochs.stamp
 
     def _iterator(self, run: Run) -> Iterator:
         # A dataset of its own, so that a state follows this loader's run and no other's.
@@ -98,7 +108,7 @@ class Loader(IterableDataset[Any]):
         if self._restored is not None and self._restored["epoch"] != epoch:
             self._restored = None
         self._iterated = False
-        self._shared[_STAMP], self._shared[_EPOCH] = self._dataset._step.epochs.stamp, epoch
+        self._publish_epoch()
 
     def state_dict(self) -> dict[str, Any]:
         """Return the state after the latest batch. After a whole epoch, it starts the next."""

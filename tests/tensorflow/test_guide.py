@@ -63,8 +63,11 @@ class Crowd:
 
 
 def through_py_function(work):
+    def returning_nothing():
+        work()
+
     def mapped(sample):
-        tf.py_function(lambda: work() and None, [], ())
+        tf.py_function(returning_nothing, [], ())
         return sample
 
     return mapped
