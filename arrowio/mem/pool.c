@@ -59,7 +59,12 @@ static int classify(size_t size, size_t *capacity) {
 static block *create(size_t capacity) {
   void *base = NULL;
   if (capacity < MAP_FROM) return posix_memalign(&base, 64, HEADER + capacity) ? NULL : base;
-  base = mmap(NULL, HEADER + capacity, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  int flags = MAP_PRIVATE | MAP_ANONYMOUS;
+#ifdef MAP_POPULATE
+  /* Most of a block is about to be written, and one call costs less than a fault for each page. */
+  if (capacity < HUGE_PAGE) flags |= MAP_POPULATE;
+#endif
+  base = mmap(NULL, HEADER + capacity, PROT_READ | PROT_WRITE, flags, -1, 0);
   if (base == MAP_FAILED) return NULL;
 #ifdef MADV_HUGEPAGE
   if (capacity >= HUGE_PAGE) madvise(base, HEADER + capacity, MADV_HUGEPAGE);

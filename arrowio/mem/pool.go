@@ -17,7 +17,8 @@ import (
 	"unsafe"
 )
 
-const sweepInterval = 2 * time.Second
+// Long enough to carry the blocks over a checkpoint or the gap between two epochs.
+const sweepInterval = 5 * time.Second
 
 // Exhausted is the panic value of an allocation that the system refused.
 type Exhausted struct{ Bytes int }

@@ -40,6 +40,7 @@ func isRegular(chunks []*core.Chunk) bool {
 }
 
 // gatherTable emits a chunk for each part, whose picks count rows from the start of all the chunks.
+// If the parts take every row, it frees each of the chunks' columns as it goes.
 func gatherTable(s *core.Scope, chunks []*core.Chunk, parts [][]column.Pick, mark core.Mark, emit core.Emit) {
 	t, done := chunks[0].Data.Type, 0
 	out := make([]*core.Chunk, len(parts))
@@ -47,6 +48,10 @@ func gatherTable(s *core.Scope, chunks []*core.Chunk, parts [][]column.Pick, mar
 		data := column.Column{Type: t, Len: len(picks), Children: make([]column.Column, len(t.Fields))}
 		out[i] = &core.Chunk{Data: data, Mark: mark.From(done)}
 		done += len(picks)
+	}
+	left := -done
+	for _, c := range chunks {
+		left += c.Len()
 	}
 	s.Spread(len(t.Fields)+1, func(field int) {
 		of := func(c *core.Chunk) *column.Column {
@@ -62,6 +67,12 @@ func gatherTable(s *core.Scope, chunks []*core.Chunk, parts [][]column.Pick, mar
 		// Joining reads the column in order, which is the cheapest way to bring it into cache.
 		whole := column.Concat(s.Memory, pieces)
 		defer whole.Release()
+		if left == 0 {
+			for _, piece := range pieces {
+				piece.Release()
+				*piece = column.Column{}
+			}
+		}
 		for i, picks := range parts {
 			*of(out[i]) = column.Gather(s.Memory, []*column.Column{&whole}, picks)
 		}

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import logging
+from collections.abc import Callable
 from collections.abc import Iterator as AnyIterator
 from typing import TYPE_CHECKING, Any
 
@@ -62,6 +64,19 @@ def _assemble(t: Type, parts: AnyIterator[Any], outer: int = 0) -> Any:
     return rows
 
 
+def _without_copies(generate: Callable[[], object], dtypes: object, shapes: object) -> Any:
+    """With output_signature TensorFlow copies each array, so this uses the older arguments."""
+
+    def is_news(record: logging.LogRecord) -> bool:
+        return "Use output_signature instead" not in record.getMessage()
+
+    tf.get_logger().addFilter(is_news)
+    try:
+        return tf.data.Dataset.from_generator(generate, output_types=dtypes, output_shapes=shapes)
+    finally:
+        tf.get_logger().removeFilter(is_news)
+
+
 def to_tensorflow(dataset: Dataset) -> Any:
     element, flavour = dataset._element_type(), _Arrays()
     refuse_decimals(element)
@@ -74,8 +89,7 @@ def to_tensorflow(dataset: Dataset) -> Any:
                 map_leaves(parts.append, value)
                 yield tuple(parts)
 
-    # With output_signature, TensorFlow converts each array eagerly, which copies it.
-    flat = tf.data.Dataset.from_generator(generate, output_types=dtypes, output_shapes=shapes)
+    flat = _without_copies(generate, dtypes, shapes)
     assemble = tf.autograph.experimental.do_not_convert(lambda *p: _assemble(element, iter(p)))
     result, length = flat.map(assemble), dataset._length()
     if length == -1:

@@ -196,8 +196,8 @@ def traced(Base, optimised):
             return tuple(tf.concat(part, axis) for part in parts)
 
         def mapped(*sample):
-            # tf.data itself turns a list into a tuple, and the guide counts on that.
-            return tf.py_function(append, inp=sample, Tout=tuple(part.dtype for part in sample))
+            # py_function returns a list, which is structure in tf.data and data here.
+            return tuple(tf.py_function(append, sample, [part.dtype for part in sample]))
 
         return mapped
 
