@@ -13,11 +13,11 @@ from ._errors import DataError, Error, MemoryLimitError, PipelineWarning, PlanEr
 from ._iterator import Iterator
 from ._library import memory_usage
 from ._ragged import Ragged
-from ._read_arrays import *  # noqa: F403
-from ._read_arrow import *  # noqa: F403
-from ._read_parquet import *  # noqa: F403
-from ._read_text import *  # noqa: F403
-from ._read_tfrecord import *  # noqa: F403
+from ._read_arrays import read_npy, read_tokens
+from ._read_arrow import read_arrow
+from ._read_parquet import read_parquet
+from ._read_text import read_csv, read_jsonl, read_text
+from ._read_tfrecord import FixedLenFeature, VarLenFeature, read_tfrecord
 from ._readers import read_image_folder, read_webdataset
 from ._types import TensorSpec
 from .expressions import Expr, col, stack, where
@@ -30,6 +30,7 @@ __all__ = [
     "Dataset",
     "Error",
     "Expr",
+    "FixedLenFeature",
     "Iterator",
     "MemoryLimitError",
     "PipelineWarning",
@@ -37,9 +38,18 @@ __all__ = [
     "Ragged",
     "StateError",
     "TensorSpec",
+    "VarLenFeature",
     "col",
     "memory_usage",
+    "read_arrow",
+    "read_csv",
     "read_image_folder",
+    "read_jsonl",
+    "read_npy",
+    "read_parquet",
+    "read_text",
+    "read_tfrecord",
+    "read_tokens",
     "read_webdataset",
     "stack",
     "where",

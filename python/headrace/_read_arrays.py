@@ -11,8 +11,6 @@ from ._paths import Paths
 from ._readers import column_names, read_files
 from ._types import dtype_name
 
-__all__ = ["read_npy", "read_tokens"]
-
 
 def read_npy(
     paths: Paths,

@@ -8,8 +8,6 @@ from ._dataset import Dataset
 from ._paths import Paths
 from ._readers import column_names, read_files
 
-__all__ = ["read_arrow"]
-
 
 def read_arrow(
     paths: Paths,

@@ -8,8 +8,6 @@ from ._dataset import Dataset
 from ._paths import Paths
 from ._readers import column_names, read_files
 
-__all__ = ["read_parquet"]
-
 
 def read_parquet(
     paths: Paths,

@@ -21,8 +21,6 @@ from ._types import (
     type_of_signature,
 )
 
-__all__ = ["read_csv", "read_jsonl", "read_text"]
-
 
 def _encoding_name(encoding: str | None) -> str | None:
     """Return Python's own name for an encoding, so that each of its aliases works."""

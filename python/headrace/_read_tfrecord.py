@@ -16,8 +16,6 @@ from ._paths import Paths
 from ._readers import read_files
 from ._types import dtype_name
 
-__all__ = ["FixedLenFeature", "VarLenFeature", "read_tfrecord"]
-
 
 class FixedLenFeature(NamedTuple):
     """A feature that fills `shape` in every record. `default_value` stands in where it is absent.
