@@ -1,9 +1,11 @@
 package core
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
+	"slices"
 	"sync"
 	"time"
 
@@ -29,6 +31,7 @@ const MostUnread = 64
 type Iterator struct {
 	*Run
 	root    *Node
+	steps   []*Node // Those that start describes.
 	scope   Scope
 	start   State
 	stop    context.CancelCauseFunc // Tells the host that the run has stopped.
@@ -48,21 +51,23 @@ type Iterator struct {
 type delivered struct {
 	mark     Mark
 	elements int
+	trail    trail // Empty but for the latest MostTraced.
 }
 
 // NewIterator checks that a dataset can run, and retains it.
 func NewIterator(root *Node, start Start) (*Iterator, error) {
-	state, err := startingState(root, start)
+	steps := shapingSteps(root)
+	state, err := startingState(root, steps, start)
 	if err != nil {
 		return nil, err
 	}
 	run := newRun(root, start)
-	for i, n := range shapingSteps(root) {
+	for i, n := range steps {
 		if start.State != nil {
 			run.signatures[n].saved = start.State.Steps[i].Returns.Type
 		}
 	}
-	it := &Iterator{Run: run, root: root.Retain(), start: state, oldest: PointAt(state.Position)}
+	it := &Iterator{Run: run, root: root.Retain(), steps: steps, start: state, oldest: PointAt(state.Position)}
 	it.scope = Scope{Run: run, Stage: &tune.Stage{}, Seed: uint64(state.Seed), Epoch: uint64(state.Epoch), Ahead: run.Optimize}
 	it.scope.Context, run.abort = context.WithCancelCause(context.Background())
 	run.Host.stopped, it.stop = context.WithCancelCause(context.Background())
@@ -72,18 +77,20 @@ func NewIterator(root *Node, start Start) (*Iterator, error) {
 	return it, nil
 }
 
-func startingState(root *Node, start Start) (State, error) {
+func startingState(root *Node, steps []*Node, start Start) (State, error) {
 	if root.NeedsSeed != "" && root.Options.Seed == nil {
 		return State{}, Errorf(PlanError, "%s", root.NeedsSeed)
 	}
-	if start.State != nil {
-		return *start.State, start.State.check(root)
+	state := blankState(steps)
+	if saved := start.State; saved != nil {
+		state.Seed, state.Epoch, state.Finished, state.Position = saved.Seed, saved.Epoch, saved.Finished, saved.Position
+		return state, cmp.Or(saved.checkSteps(&state, steps), saved.checkSeed(root))
 	}
 	if start.Epoch < 0 {
 		return State{}, Errorf(PlanError, "the epoch is %d; it must be 0 or more", start.Epoch)
 	}
-	seed := valueOr(root.Options.Seed, valueOr(start.DefaultSeed, root.DefaultSeed))
-	return State{Version: StateVersion, Seed: seed, Epoch: start.Epoch}, nil
+	state.Seed, state.Epoch = valueOr(root.Options.Seed, valueOr(start.DefaultSeed, root.DefaultSeed)), start.Epoch
+	return state, nil
 }
 
 func valueOr[T any](given *T, otherwise T) T {
@@ -128,8 +135,7 @@ func (it *Iterator) startDelivery() *Parallel {
 	opened := Lazy(func() (Stream, error) { return it.scope.Open(it.root, it.start.Position) })
 	work := PrefetchWork(Each(opened, func(c *Chunk, emit Emit) error {
 		if c.Fault == nil {
-			c.Tags.Release()
-			c.Data, c.Tags = column.Own(it.Memory, c.Data), column.Column{}
+			c.Data = column.Own(it.Memory, c.Data)
 		}
 		emit(c)
 		return nil
@@ -188,33 +194,45 @@ func (it *Iterator) record(asked time.Time, c *Chunk, err error) {
 		}
 		return
 	}
-	if it.delivered = append(it.delivered, delivered{c.Mark, c.Len()}); len(it.delivered) > MostUnread {
+	it.delivered = append(it.delivered, delivered{c.Mark, c.Len(), trailOf(c)})
+	if stale := len(it.delivered) - 1 - MostTraced; stale >= 0 {
+		it.delivered[stale].trail.release()
+	}
+	if len(it.delivered) > MostUnread {
 		dropped := shift(&it.delivered)
 		it.oldest = dropped.mark.After(dropped.elements - 1)
 	}
 }
 
+// lastUsed finds the element before the last unread of those that Next has returned. A failed
+// element counts as one, and so does the end or a final error. If that element is older than all of
+// delivered, chunk is nil and element is negative: -1 for the one just before.
+func (it *Iterator) lastUsed(unread int) (chunk *delivered, element int) {
+	if it.outcome != nil && unread > 0 {
+		unread--
+	}
+	for i := len(it.delivered) - 1; i >= 0; i-- {
+		if unread -= it.delivered[i].elements; unread < 0 {
+			return &it.delivered[i], -unread - 1
+		}
+	}
+	return nil, -unread - 1
+}
+
 // State returns the state after all but the last unread of the elements that Next has returned.
-// A failed element counts as one, and so does the end or a final error.
 func (it *Iterator) State(unread int) (State, error) {
 	it.mu.Lock()
 	defer it.mu.Unlock()
 	state, point := it.start, it.oldest
 	state.Finished = it.start.Finished || errors.Is(it.outcome, io.EOF) && unread == 0
-	if it.outcome != nil && unread > 0 {
-		unread--
-	}
-	for i := len(it.delivered) - 1; i >= 0 && unread >= 0; i-- {
-		if unread -= it.delivered[i].elements; unread < 0 {
-			point = it.delivered[i].mark.After(-unread - 1)
-		}
-	}
-	if unread > 0 {
+	if chunk, element := it.lastUsed(unread); chunk != nil {
+		point = chunk.mark.After(element)
+	} else if element < -1 {
 		return State{}, Errorf(StateError, "a state can be taken from at most %d record batches back", MostUnread)
 	}
-	state.Position, state.Steps = point.Position(), nil
-	for _, n := range shapingSteps(it.root) {
-		state.Steps = append(state.Steps, StateStep{abridge(n.Identity), column.Declared{Type: it.signatures[n].current()}})
+	state.Position, state.Steps = point.Position(), slices.Clone(state.Steps)
+	for i, n := range it.steps {
+		state.Steps[i].Returns.Type = it.signatures[n].current()
 	}
 	return state, nil
 }
@@ -231,7 +249,7 @@ func (it *Iterator) Report() tune.Report {
 }
 
 // Close stops the run, waits for its goroutines and frees its memory. It does not wait for the
-// host's functions. State and Report still work.
+// host's functions. State, Origins and Report still work.
 func (it *Iterator) Close() {
 	it.closing.Do(func() {
 		it.abort(ErrClosed)
@@ -243,6 +261,7 @@ func (it *Iterator) Close() {
 		if it.delivery != nil {
 			it.delivery.Close()
 		}
+		it.detachTrails()
 		it.Host.events.close()
 		it.root.Release()
 		it.stop(ErrClosed)

@@ -30,6 +30,7 @@ type Node struct {
 
 	Name       string   // For statistics and errors, such as map(tokenize).
 	Identity   string   // What a state checks. Empty if the step cannot change the output.
+	Listing    *Listing // Of a source of files. A state checks it too.
 	Warnings   []string // About this step alone.
 	ClassNames []string // Of a source that numbers classes.
 

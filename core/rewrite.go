@@ -7,7 +7,7 @@ import "headrace/arrowio/column"
 func (n *Node) Rewritten(op Op, element *column.Type, inputs ...*Node) *Node {
 	out := &Node{
 		Op: op, Inputs: inputs, Facts: n.Facts, Name: n.Name, Identity: n.Identity,
-		ClassNames: n.ClassNames, written: n.written, firstRandom: n.firstRandom,
+		Listing: n.Listing, ClassNames: n.ClassNames, written: n.written, firstRandom: n.firstRandom,
 	}
 	out.Element = element
 	for _, input := range inputs {

@@ -53,10 +53,22 @@ func (o Origin) Record(n int64) Origin {
 	return o>>recordBits<<recordBits | Origin(n)&(1<<recordBits-1)
 }
 
+func (o Origin) in(places []Place) (place *Place, record int64) {
+	return &places[o>>recordBits], int64(o - o.Record(0))
+}
+
 // A Place is something that holds records, such as a file.
 type Place struct {
 	ID       string                    // Equal for the same place.
 	Describe func(record int64) string // Words for an error, such as `a.tar, sample "x"`.
+
+	// File returns the file that a record is in, and its number there. It is nil without files.
+	File func(record int64) (path string, within int64)
+}
+
+// FilePlace returns the place of one file's records.
+func FilePlace(path string, describe func(record int64) string) Place {
+	return Place{ID: path, Describe: describe, File: func(record int64) (string, int64) { return path, record }}
 }
 
 // Places numbers the places that one run has read from. The zero value is ready.
@@ -91,7 +103,8 @@ func (p *Places) List() []Place {
 
 // Describe names an origin.
 func (p *Places) Describe(o Origin) string {
-	return p.List()[o>>recordBits].Describe(int64(o - o.Record(0)))
+	place, record := o.in(p.List())
+	return place.Describe(record)
 }
 
 // Adopt adds another run's List, and returns the change that renumbers that run's tags,

@@ -201,6 +201,11 @@ hr_status hr_iterator_stream(hr_iterator iterator, struct ArrowArrayStream *out,
  * the data and each error count as one. It may reach 64 record batches back. */
 hr_status hr_iterator_state(hr_iterator iterator, int64_t unread, char **json, hr_error *error);
 
+/* Returns where the latest used element came from, as a JSON list with {"file": path, "record": N}
+ * for each of its examples, in order. "file" is null for a source that has no files. The list is
+ * empty before the first element. `unread` is as above, and may reach 3 record batches back. */
+hr_status hr_iterator_origins(hr_iterator iterator, int64_t unread, char **json, hr_error *error);
+
 /* Return the statistics so far: as a JSON object, and in words. */
 hr_status hr_iterator_stats(hr_iterator iterator, char **json, hr_error *error);
 hr_status hr_iterator_explain(hr_iterator iterator, char **text, hr_error *error);
@@ -209,7 +214,7 @@ hr_status hr_iterator_explain(hr_iterator iterator, char **text, hr_error *error
 hr_status hr_iterator_notices(hr_iterator iterator, char **json, hr_error *error);
 
 /* Stops the run and frees its memory. A call that is waiting on another thread returns HR_CLOSED.
- * The state and the statistics can still be read. Closing twice is harmless. */
+ * State, origins and statistics can still be read. Closing twice is harmless. */
 hr_status hr_iterator_close(hr_iterator iterator);
 
 /* Closes the iterator, and ends its handle. */

@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+import zlib
 
 import numpy as np
 
@@ -64,6 +65,14 @@ def restored(dataset, state):
     iterator = iter(dataset)
     iterator.load_state_dict(json.loads(state))
     return iterator
+
+
+def resealed(state, **changes):
+    """Return an edited state with the checksum that docs/resume.md specifies."""
+    fields = {key: value for key, value in (state | changes).items() if key != "checksum"}
+    text = json.dumps(fields, separators=(",", ":"), ensure_ascii=False)
+    text = text.translate({ord(mark): f"\\u{ord(mark):04x}" for mark in "<>&\u2028\u2029"})
+    return fields | {"checksum": f"{zlib.crc32(text.encode()):08x}"}
 
 
 def check_resume(build):

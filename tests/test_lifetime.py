@@ -45,7 +45,7 @@ def run_alone(code):
     done = subprocess.run(
         [sys.executable, "-W", "ignore::DeprecationWarning", "-"],
         input=PREAMBLE + textwrap.dedent(code),
-        env={**os.environ, "PYTHONPATH": str(PACKAGE.parent)},
+        env={**os.environ, "PYTHONPATH": f"{PACKAGE.parent}:{Path(__file__).parent}"},
         capture_output=True,
         text=True,
         timeout=90,
@@ -376,6 +376,7 @@ def test_a_sharded_dataset_that_the_parent_has_peeked_at_runs_in_a_child():
 
 def test_bad_input_is_an_error_when_faulthandler_owns_sigsegv():
     assert run_alone("""
+        from resume import resealed
         list(Dataset.range(1))
         faulthandler.enable()
         ds = Dataset.from_generator(range, args=(9,)).shuffle(4).repeat(2).interleave(Dataset.range)
@@ -395,7 +396,7 @@ def test_bad_input_is_an_error_when_faulthandler_owns_sigsegv():
         refused = 0
         for position in damaged(state["position"]):
             try:
-                it.load_state_dict({**state, "position": position})
+                it.load_state_dict(resealed(state, position=position))
                 list(it)
             except hr.StateError:
                 refused += 1

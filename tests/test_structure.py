@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from resume import Planted, outcomes
+from resume import Planted, outcomes, resealed
 
 import headrace as hr
 from headrace import Dataset, TensorSpec
@@ -310,7 +310,7 @@ def test_a_damaged_position_is_refused_or_runs():
     state, refused = it.state_dict(), 0
     for position in damaged(state["position"]):
         try:
-            it.load_state_dict({**state, "position": position})
+            it.load_state_dict(resealed(state, position=position))
             assert len(list(it)) <= 30
         except hr.StateError:
             refused += 1

@@ -69,6 +69,10 @@ hr_status hr_iterator_state(hr_iterator iterator, int64_t unread, char **json, h
   ENTER(error, iteratorState(iterator, unread, json, error));
 }
 
+hr_status hr_iterator_origins(hr_iterator iterator, int64_t unread, char **json, hr_error *error) {
+  ENTER(error, iteratorOrigins(iterator, unread, json, error));
+}
+
 hr_status hr_iterator_stats(hr_iterator iterator, char **json, hr_error *error) {
   ENTER(error, iteratorStats(iterator, json, error));
 }

@@ -125,7 +125,25 @@ func iteratorState(handle C.hr_iterator, unread C.int64_t, out **C.char, cerr *C
 		if err != nil {
 			return err
 		}
-		return putJSON(out, state)
+		text, err := state.Text()
+		if err != nil {
+			return err
+		}
+		return putText(out, text)
+	})
+}
+
+//export iteratorOrigins
+func iteratorOrigins(handle C.hr_iterator, unread C.int64_t, out **C.char, cerr *C.hr_error) C.hr_status {
+	return withIterator(handle, cerr, func(it iterator) error {
+		if unread < 0 {
+			return invalid("unread is %d; it must be 0 or more", unread)
+		}
+		records, err := it.Origins(int(unread))
+		if err != nil {
+			return err
+		}
+		return putJSON(out, records)
 	})
 }
 

@@ -32,9 +32,9 @@ func (l *ListFiles) Describe(n *core.Node) (err error) {
 	} else if l.Shuffle == nil && l.Seed != nil {
 		n.Warn("list_files has a seed but, unlike tf.data's, keeps the files sorted. Pass shuffle=True to permute them.")
 	}
-	listing, _ := summarise(l.files)
+	n.Listing = core.NewListing(l.files)
 	n.Element, n.Length, n.Indexed = column.Scalar(column.String), int64(len(l.files)), true
-	n.Identify("%s, shuffle=%t, seed=%s", listing, l.shuffles(), optional(l.Seed))
+	n.Identify("shuffle=%t, seed=%s", l.shuffles(), optional(l.Seed))
 	return nil
 }
 
@@ -61,7 +61,7 @@ var errPathEncoding = errors.New("the path is not valid UTF-8, so a string canno
 
 // Index implements core.Indexer.
 func (l *ListFiles) Index(s *core.Scope) core.Index {
-	tag := tagFiles(s, l.files)
+	tag := tagFiles(s)
 	index := core.Index{Len: int64(len(l.files)), Table: core.Table{
 		RowBytes: len(l.files[0].Path),
 		Fetch: func(rows []int64, emit core.Emit) {

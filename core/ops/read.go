@@ -2,8 +2,6 @@ package ops
 
 import (
 	"errors"
-	"fmt"
-	"hash/fnv"
 
 	"headrace/arrowio/format"
 	"headrace/arrowio/mem"
@@ -61,11 +59,11 @@ func (f *Files) describe(n *core.Node, wanted func(string) bool, open func([]sto
 	if f.Shuffle {
 		describeRandomOrder(n, f.Seed, true)
 	}
-	var listing string
-	listing, f.bytes = summarise(f.files)
+	n.Listing = core.NewListing(f.files)
+	f.bytes = n.Listing.Summary.Bytes
 	n.Element = f.format.Type()
 	f.parts, n.Length = f.divide()
-	n.Identify("%s, shuffle_files=%t, cycle_length=%d, seed=%s, %s", listing, f.Shuffle, f.cycle(), optional(f.Seed), n.Element)
+	n.Identify("shuffle_files=%t, cycle_length=%d, seed=%s, %s", f.Shuffle, f.cycle(), optional(f.Seed), n.Element)
 	return nil
 }
 
@@ -92,16 +90,6 @@ func (f *Files) divide() (parts []filePart, records int64) {
 		records += part.end
 	}
 	return parts, records
-}
-
-// summarise words a listing for a state, which must notice any change of name or size.
-func summarise(files []store.File) (text string, bytes int64) {
-	h := fnv.New64a()
-	for _, file := range files {
-		_, _ = fmt.Fprintf(h, "%s\x00%d\x00", file.Name, file.Size)
-		bytes += file.Size
-	}
-	return fmt.Sprintf("%d files of %d bytes, listing %016x", len(files), bytes, h.Sum64()), bytes
 }
 
 // Open implements core.Op.

@@ -14,7 +14,6 @@ type ReadImageFolder struct {
 	Limit store.Limit `json:"max_record_bytes"`
 
 	folder *imagefolder.Folder
-	bytes  int64
 }
 
 // Describe implements core.Op.
@@ -22,19 +21,18 @@ func (r *ReadImageFolder) Describe(n *core.Node) (err error) {
 	if r.folder, err = imagefolder.List(r.Root, r.Limit); err != nil {
 		return err
 	}
-	var listing string
-	listing, r.bytes = summarise(r.folder.Files)
+	n.Listing = core.NewListing(r.folder.Files)
 	n.Element, n.Length, n.Indexed = r.folder.Type(), int64(len(r.folder.Files)), true
 	n.ClassNames = r.folder.Classes
-	n.Identify("%s, %d classes", listing, len(n.ClassNames))
+	n.Identify("%d classes", len(n.ClassNames))
 	return nil
 }
 
 // Index implements core.Indexer.
 func (r *ReadImageFolder) Index(s *core.Scope) core.Index {
-	tag := tagFiles(s, r.folder.Files)
+	tag := tagFiles(s)
 	return core.Index{Len: s.Node.Length, Table: core.Table{
-		RowBytes: int(r.bytes / s.Node.Length),
+		RowBytes: int(s.Node.Listing.Summary.Bytes / s.Node.Length),
 		Waits:    true,
 		Fetch: func(rows []int64, emit core.Emit) {
 			numbers := make([]int, len(rows))
@@ -52,10 +50,12 @@ func (r *ReadImageFolder) Open(s *core.Scope, at *core.Position) (core.Stream, e
 }
 
 // tagFiles gives the tags of a source that has a row for each file.
-func tagFiles(s *core.Scope, files []store.File) func(row int64) core.Tag {
+func tagFiles(s *core.Scope) func(row int64) core.Tag {
+	files := s.Node.Listing.Files
 	first := s.Places.Add(core.Place{
-		ID:       files[0].Path + "\x00" + s.Node.Identity,
+		ID:       files[0].Path + "\x00" + s.Node.Listing.Summary.Hash,
 		Describe: func(row int64) string { return files[row].Path },
+		File:     func(row int64) (string, int64) { return files[row].Path, 0 },
 	})
 	return func(row int64) core.Tag {
 		return core.Tag{Key: core.Hash(core.HashText(files[row].Name), 0), Origin: first.Record(row)}

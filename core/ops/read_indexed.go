@@ -44,9 +44,9 @@ func (f *IndexedFiles) describe(n *core.Node, wanted func(string) bool, open fun
 func (f *IndexedFiles) Index(s *core.Scope) core.Index {
 	places := make([]numbered, len(f.files))
 	for i, file := range f.files {
-		places[i] = numbering(s, file.Name, core.Place{ID: file.Path, Describe: func(record int64) string {
+		places[i] = numbering(s, file.Name, core.FilePlace(file.Path, func(record int64) string {
 			return fmt.Sprintf("%s, record %d", file.Path, record)
-		}})
+		}))
 	}
 	files := indexed.NewFiles(s.Context)
 	context.AfterFunc(s.Context, files.Close)

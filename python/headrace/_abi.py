@@ -90,6 +90,7 @@ ARGUMENTS = {
     "hr_iterator_next": (_handle, c_int32, _pointer, _pointer),
     "hr_iterator_stream": (_handle, _pointer, _pointer),
     "hr_iterator_state": (_handle, c_int64, _pointer, _pointer),
+    "hr_iterator_origins": (_handle, c_int64, _pointer, _pointer),
     "hr_iterator_stats": (_handle, _pointer, _pointer),
     "hr_iterator_explain": (_handle, _pointer, _pointer),
     "hr_iterator_notices": (_handle, _pointer, _pointer),

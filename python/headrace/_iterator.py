@@ -42,6 +42,14 @@ class Iterator(abc.Iterator[Any]):
         self.close()
         self._run = self._dataset._latest = restored
 
+    def origins(self) -> list[dict[str, Any]]:
+        """Return `{"file": path, "record": number}` for each example of the latest batch, in order.
+
+        An element that is no batch has one. Records count from 0 in each file, and `file` is None
+        for a source that has no files.
+        """
+        return self._run.origins()
+
     def stats(self) -> dict[str, Any]:
         """Return the statistics so far."""
         return self._run.stats()

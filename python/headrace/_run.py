@@ -34,21 +34,26 @@ class Run:
     """Outlives the iterator that users hold, so that its state and statistics can still be read."""
 
     def __init__(
-        self, step: Step, flavour: Flavour, start: int | Mapping[str, Any], chunk_rows: int = 0
+        self,
+        step: Step,
+        flavour: Flavour,
+        start: int | Mapping[str, Any],
+        chunk_rows: int = 0,
+        seed: int | None = None,
     ) -> None:
-        """`start` is an epoch, or a state."""
+        """`start` is an epoch, or a state. `seed` replaces the one that the dataset drew."""
         self.binding = step.bind()  # Keeps borrowed arrays alive.
         engine = self._engine = self.binding.engine
         options = {
             "epoch" if isinstance(start, int) else "state": start,
-            "default_seed": step.lineage.default_seed,
+            "default_seed": step.lineage.default_seed if seed is None else seed,
             "byte_booleans": flavour is not ARROW,
             "held_memory": getattr(flavour, "page_locks", False),
             "chunk_rows": chunk_rows or int(os.environ.get("HEADRACE_CHUNK_ROWS", 0)),
         }
         try:
-            text = json.dumps(options).encode()
-        except (TypeError, ValueError) as error:
+            text = json.dumps(options, allow_nan=False).encode()
+        except (TypeError, ValueError, RecursionError) as error:
             raise StateError(f"this is not a state that state_dict() gave: {error}") from None
         self._handle = engine.new_handle(engine.hr_iterator_open, self.binding.handle, text)
         self._batch, self._error = _abi.Batch(), _abi.ErrorText()
@@ -163,13 +168,20 @@ class Run:
     def finished(self) -> bool:
         return self._finished or (self._streamed and self.state()["finished"])
 
-    def state(self) -> dict[str, Any]:
+    def _unread(self) -> int:
         unread = operator.length_hint(self.ready) + self.held_back
         if self._batch.release:
             unread += self._batch.elements
         elif self._status not in (_abi.OK, _abi.TIMEOUT, _abi.CLOSED):
             unread += 1
-        return self._ask(self._engine.hr_iterator_state, unread)
+        return unread
+
+    def state(self) -> dict[str, Any]:
+        return self._ask(self._engine.hr_iterator_state, self._unread())
+
+    def origins(self) -> list[dict[str, Any]]:
+        text = self._engine.text(self._engine.hr_iterator_origins, self._handle, self._unread())
+        return list(json.loads(text))
 
     def stats(self) -> dict[str, Any]:
         return self._ask(self._engine.hr_iterator_stats)
@@ -219,7 +231,8 @@ def begin(step: Step, flavour: Flavour, state: Mapping[str, Any] | None = None) 
         epochs.warn_if_recurring()
     else:
         run = Run(step, flavour, state)
-        epoch, step.lineage.default_seed = state["epoch"], state["seed"]
+        checked = run.state()
+        epoch, step.lineage.default_seed = checked["epoch"], checked["seed"]
     epochs.begin(epoch, run.finished)
     return run
 

@@ -115,17 +115,30 @@ class Loader(IterableDataset[Any]):
         if get_worker_info() is not None or self._shared[_IN_WORKER]:
             raise StateError(_NO_STATE_IN_WORKERS)
         if self._iterated:
-            return _onward(self._own._latest_run().state())
+            return self._onward(self._own._latest_run().state())
         return self._check(self._restored or self._dataset._step.epochs.next)
 
     def load_state_dict(self, state: Mapping[str, Any]) -> None:
         """Make the next `iter()` go on from a state."""
-        self._restored = _onward(self._check(as_state(state)))
+        self._restored = self._onward(self._check(as_state(state)))
         self._dataset._step.lineage.default_seed = self._restored["seed"]
         self.set_epoch(self._restored["epoch"])
 
     def _check(self, start: int | Mapping[str, Any]) -> dict[str, Any]:
         return Run(self._dataset._step, self._flavour, start).state()
+
+    def _onward(self, state: dict[str, Any]) -> dict[str, Any]:
+        """Return a state as it is or, if its epoch has ended, the start of the next."""
+        if not state["finished"]:
+            return state
+        step = self._dataset._step
+        return Run(step, self._flavour, state["epoch"] + 1, seed=state["seed"]).state()
+
+    def origins(self) -> list[dict[str, Any]]:
+        """Return `{"file": path, "record": number}` for each example of the latest batch."""
+        if get_worker_info() is not None or self._shared[_IN_WORKER]:
+            raise StateError(_NO_STATE_IN_WORKERS)
+        return self._own._latest_run().origins() if self._iterated else []
 
     def stats(self) -> dict[str, Any]:
         """Return the statistics of the latest epoch."""
@@ -143,16 +156,3 @@ _NO_STATE_IN_WORKERS = (
     "the pipeline runs in a DataLoader's worker, whose position this process cannot know or set. "
     "Use num_workers=0, or iterate to_torch() directly."
 )
-
-
-def _onward(state: dict[str, Any]) -> dict[str, Any]:
-    """Return a state as it is or, if its epoch has ended, the start of the next."""
-    if not state["finished"]:
-        return state
-    steps = [{"step": step["step"]} for step in state["steps"]]
-    return state | {
-        "epoch": state["epoch"] + 1,
-        "finished": False,
-        "position": None,
-        "steps": steps,
-    }

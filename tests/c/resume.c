@@ -67,7 +67,30 @@ static void a_state_is_refused_where_it_does_not_fit(void) {
   OK(hr_dataset_free(other));
 }
 
+static void check_origins(hr_iterator iterator, int64_t unread, const char *expected) {
+  char *origins;
+  OK(hr_iterator_origins(iterator, unread, &origins, &error));
+  CONTAINS(origins, expected);
+  hr_string_free(origins);
+}
+
+static void origins_are_those_of_the_latest_used_batch(void) {
+  char *origins;
+  hr_iterator iterator = start(PLAN({"op": "range", "stop": 30}, {"op": "batch", "n": 2}), NULL);
+  check_origins(iterator, 0, "[]");
+  for (int i = 0; i < 6; i++) OK(next_status(iterator));
+  check_origins(iterator, 0, JSON([{"file":null,"record":10},{"file":null,"record":11}]));
+  OK(hr_iterator_close(iterator));
+  EQUAL(live_bytes(), 0);
+  check_origins(iterator, 3, JSON([{"file":null,"record":4},{"file":null,"record":5}]));
+  EQUAL(hr_iterator_origins(iterator, 4, &origins, &error), HR_STATE_ERROR);
+  EQUAL(hr_iterator_origins(iterator, -1, &origins, &error), HR_INVALID);
+  EQUAL(hr_iterator_origins(iterator, 0, NULL, &error), HR_INVALID);
+  OK(hr_iterator_free(iterator));
+}
+
 int main(void) {
+  RUN(origins_are_those_of_the_latest_used_batch);
   RUN(seed_and_epoch_decide_the_order);
   RUN(a_state_goes_on_from_every_batch);
   RUN(a_state_is_refused_where_it_does_not_fit);

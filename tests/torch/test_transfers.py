@@ -94,6 +94,23 @@ def test_a_state_leaves_out_the_batches_that_were_only_sent_ahead(device):
     assert torch.equal(torch.cat(list(second)), torch.cat(list(iterator)))
 
 
+@pytest.mark.parametrize("target", ["cpu", "meta"])
+@pytest.mark.parametrize("size", [None, 4])
+def test_origins_are_those_of_the_batch_in_use_not_of_those_sent_ahead(device, target, size):
+    dataset = hr.Dataset.range(40).shuffle(seed=1)
+    dataset = dataset.batch(size) if size else dataset
+    expected = [np.ravel(element).tolist() for element in dataset]
+    loader = dataset.to_torch(target)
+    loader.set_epoch(0)
+    assert loader.origins() == []
+    seen = []
+    for _ in loader:
+        threading.Event().wait(0.002)
+        seen.append([origin["record"] for origin in loader.origins()])
+    assert seen == expected
+    assert [origin["record"] for origin in loader.origins()] == expected[-1]
+
+
 def test_looking_ahead_to_the_end_does_not_finish_the_epoch(device):
     loader = hr.Dataset.range(3).shuffle(seed=1).shard(1, 0).batch(1).to_torch("meta")
     iterator = iter(loader)
