@@ -1,0 +1,77 @@
+"""States and plans as earlier builds wrote them, with the data that an unbroken run then gave.
+
+Every later release must open them and give that data, so never edit or write one again. To add a
+sample, add to PIPELINES and run `python -m stored` in tests/. Paths are relative to this folder.
+"""
+
+from pathlib import Path
+
+import numpy as np
+
+import headrace as hr
+from headrace import Dataset, col
+
+FOLDER = Path(__file__).parent
+FEATURES = {"n": hr.FixedLenFeature((), "int64"), "ids": hr.VarLenFeature("int64")}
+
+
+def plain(value):
+    """Return an element as JSON would hold it."""
+    if isinstance(value, dict):
+        return {name: plain(entry) for name, entry in value.items()}
+    if isinstance(value, hr.Ragged):
+        return [row.tolist() for row in np.split(value.values, value.offsets[1:-1])]
+    if isinstance(value, tuple):
+        return [plain(entry) for entry in value]
+    return value.tolist() if hasattr(value, "tolist") else value
+
+
+def pictures():
+    crop = col("png").decode_image("L").random_crop(2).random_flip().reshape((4,))
+    samples = hr.read_webdataset("files/*.tar*", shuffle_files=True).shuffle(5)
+    return samples.map((crop, col("cls"))).ignore_errors().batch(2)
+
+
+def documents():
+    return hr.read_parquet("files/*.parquet", shuffle_files=True, cycle_length=2)
+
+
+def mixture():
+    lines = hr.read_jsonl("files/*.jsonl.gz").select("n").repeat()
+    rows = hr.read_csv("files/*.csv", cycle_length=2).select("n")
+    return Dataset.sample_from_datasets([lines, rows], [1, 2], stop_on_empty_dataset=True).batch(3)
+
+
+def joined():
+    part, _ = hr.read_text("files/*.csv").random_split([0.7, 0.3], seed=3)
+    numbers = Dataset.range(4).concatenate(Dataset.range(99).filter(col() % 3 == 0))
+    return Dataset.zip(part.enumerate(), numbers.skip(1).shard(2, 1))
+
+
+def called():
+    def inner(x):
+        return Dataset.range(x * 10, x * 10 + x % 4).shuffle()
+
+    numbers = Dataset.from_generator(range, args=(9,)).interleave(inner, 3, 2)
+    return numbers.map(lambda x: x + 1).batch(4).unbatch().cache().take(10)
+
+
+PIPELINES = {
+    "range": lambda: Dataset.range(100).shuffle().with_options(seed=1).batch(10),
+    "webdataset": pictures,
+    "image_folder": lambda: (
+        hr.read_image_folder("files/images").shuffle().map(col("label")).repeat(3).batch(2)
+    ),
+    "pack_concat": lambda: documents().shuffle(6).pack("ids", 4, eos=0),
+    "pack_best_fit": lambda: documents().pack("ids", 5, "best_fit", segments=False, window=6),
+    "buckets": lambda: documents().bucket_by_sequence_length("ids", [2], [3, 2], window=9),
+    "tfrecord": lambda: hr.read_tfrecord("files/*.tfrecord", FEATURES).padded_batch(3),
+    "arrow": lambda: hr.read_arrow("files/*.arrow").shuffle().with_columns(m=col("n") * 2).batch(3),
+    "npy": lambda: hr.read_npy("files/*.npz", shuffle_files=True).batch(3),
+    "tokens": lambda: hr.read_tokens("files/*.bin", 2, "uint16").shuffle(),
+    "mixture": mixture,
+    "joined": joined,
+    "arrays": lambda: Dataset.from_tensor_slices({"x": np.arange(16)}).shuffle().batch(3),
+    "sequence": lambda: Dataset.from_sequence(range(9)).shuffle(),
+    "functions": called,
+}

@@ -1,0 +1,44 @@
+"""The states and plans in stored/ give the data that they gave when they were written."""
+
+import json
+
+import pytest
+from stored import FOLDER, PIPELINES, plain
+
+import headrace as hr
+
+pytestmark = pytest.mark.filterwarnings("ignore::headrace.PipelineWarning")
+
+SAMPLES = {name: json.loads((FOLDER / f"{name}.json").read_text()) for name in PIPELINES}
+
+
+@pytest.fixture(autouse=True)
+def among_the_files(monkeypatch):
+    monkeypatch.chdir(FOLDER)
+
+
+def check_restore(dataset, sample):
+    iterator = iter(dataset)
+    iterator.load_state_dict(sample["state"])
+    assert list(map(plain, iterator)) == sample["after"]
+    assert list(map(plain, dataset)) == sample["next_epoch"]
+
+
+@pytest.mark.parametrize("name", SAMPLES)
+def test_a_stored_state_goes_on_in_the_pipeline_that_python_builds(name):
+    check_restore(PIPELINES[name](), SAMPLES[name])
+
+
+@pytest.mark.parametrize("name", [name for name in SAMPLES if SAMPLES[name]["plan"]])
+def test_a_stored_plan_gives_its_epoch_and_takes_its_state(name):
+    sample = SAMPLES[name]
+    dataset = hr.Dataset.from_json(json.dumps(sample["plan"]))
+    dataset.set_epoch(sample["state"]["epoch"])
+    assert list(map(plain, dataset)) == sample["before"] + sample["after"]
+    check_restore(dataset, sample)
+
+
+def test_a_stored_state_names_a_file_that_is_gone():
+    iterator = iter(hr.read_tfrecord("files/0.tfrecord"))
+    with pytest.raises(hr.StateError, match=r'"1\.tfrecord" was removed'):
+        iterator.load_state_dict(SAMPLES["tfrecord"]["state"])
