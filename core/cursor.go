@@ -27,6 +27,14 @@ func (c *Cursor) Peek() (head *Chunk, first int, err error) {
 // Buffered is Peek without the wait: head is nil if no element is in hand.
 func (c *Cursor) Buffered() (head *Chunk, first int) { return c.head, c.used }
 
+// Ready is Buffered, but also takes a chunk that a parallel stage has finished.
+func (c *Cursor) Ready() *Chunk {
+	if stage, ok := c.input.(*Parallel); ok && c.head == nil && c.err == nil {
+		c.head, c.err = stage.poll()
+	}
+	return c.head
+}
+
 // Take returns 1 to most elements. It never waits for more once it has one.
 func (c *Cursor) Take(most int) (*Chunk, error) {
 	head, first, err := c.Peek()

@@ -41,6 +41,9 @@ func (m *mailbox[T]) take(ctx context.Context, patience time.Duration) (item T, 
 	if ok {
 		return item, nil
 	}
+	if patience == 0 && ctx.Err() == nil {
+		return item, ErrTimeout
+	}
 	expired := after(patience)
 	for !ok && err == nil {
 		if err = await(ctx, m.arrived, expired); err == nil {

@@ -5,7 +5,7 @@ golangci_version=v2.15.0
 
 test_go() {
 	need_compilers
-	CGO_ENABLED=1 go test -race -tags noasm ./...
+	CGO_ENABLED=1 go test -race ./...
 }
 
 test_c() {

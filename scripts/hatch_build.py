@@ -31,7 +31,7 @@ def _go_licences(root: Path) -> dict[str, list[Path]]:
         "{{if and .Module (not .Module.Main)}}"
         "{{.Module.Path}} {{.Module.Version}}\t{{.Module.Dir}}\t{{.Dir}}{{end}}"
     )
-    listing = _go(root, "list", "-deps", "-tags", "noasm", "-f", template, "./capi")
+    listing = _go(root, "list", "-deps", "-f", template, "./capi")
     for line in listing.splitlines():
         module, module_folder, package_folder = line.split("\t")
         files = found.setdefault(module, [])

@@ -28,7 +28,7 @@ build_libraries() (
 	# other effect here, so that a change to them rebuilds capi and nothing else.
 	contract=$(cat include/*.h capi/exports.map | cksum | cut -d' ' -f1)
 	# With no soname, a forked child can load a second copy beside the inherited one.
-	CGO_ENABLED=1 go build -buildmode=c-shared -buildvcs=false -tags noasm -trimpath \
+	CGO_ENABLED=1 go build -buildmode=c-shared -buildvcs=false -trimpath \
 		-gcflags="headrace/capi/exports=-D=$contract" \
 		-ldflags="${strip[*]} -extldflags \"'-Wl,--version-script=$root/capi/exports.map' -Wl,-z,nodelete\"" \
 		-o "$stage/libheadrace.so" ./capi

@@ -90,8 +90,12 @@ func (c *crew) apply(input core.Stream, ahead, keepArgs bool, result func(args *
 		if err != nil || elements.Fault != nil {
 			return core.Passing(elements), err
 		}
+		chunks := []*core.Chunk{elements}
+		if elements.Depth > 0 {
+			chunks = append(chunks, c.moreBatches(cursor)...)
+		}
 		return func(emit core.Emit) error {
-			err := c.call(elements, keepArgs, func(args *core.Chunk, reply core.Reply) {
+			err := c.call(chunks, keepArgs, func(args *core.Chunk, reply core.Reply) {
 				switch {
 				case reply.Failure != nil:
 					emit(args.Failed(0, reply.Failure))

@@ -98,40 +98,71 @@ func (c *crew) taskSize() int {
 	return c.pace.Elements()
 }
 
-// call consumes args, and has the function called on each of its elements. outcome consumes each
-// reply, and borrows the elements that it answers. A reply's failure is already worded.
-func (c *crew) call(args *core.Chunk, keepArgs bool, outcome func(*core.Chunk, core.Reply)) error {
-	defer args.Release()
-	n, size := args.Len(), args.Size()
-	task := core.Task{Elements: n, Batched: args.Depth > 0, Args: args.Data.Retain(), Seeds: c.seeds(args), Width: c.width}
+// moreBatches takes the batches that are ready to follow one. A quick function gets several at a
+// time, since waking its thread for each would cost more than the calls.
+func (c *crew) moreBatches(input *core.Cursor) (batches []*core.Chunk) {
+	for !c.processes && 1+len(batches) < c.taskSize() {
+		if next := input.Ready(); next == nil || next.Depth == 0 {
+			break
+		}
+		batch, _ := input.Take(1)
+		batches = append(batches, batch)
+	}
+	return batches
+}
+
+func (c *crew) task(args *core.Chunk, keepArgs bool) core.Task {
+	task := core.Task{Elements: args.Len(), Batched: args.Depth > 0, Args: args.Data.Retain(), Seeds: c.seeds(args), Width: c.width}
 	if !keepArgs {
 		// The function may write to its arguments, so they are copied unless nothing else holds them.
 		args.Data.Release()
 		args.Data = column.Column{Type: column.StructOf(nil, true), Len: task.Args.Len}
 	}
 	task.Args = column.Own(c.scope.Memory, task.Args)
+	return task
+}
 
+// call consumes chunks, and has the function called on each of their elements. outcome consumes each
+// reply, and borrows the elements that it answers. A reply's failure is already worded.
+func (c *crew) call(chunks []*core.Chunk, keepArgs bool, outcome func(*core.Chunk, core.Reply)) error {
+	defer core.ReleaseAll(chunks)
 	worker := c.borrow()
 	defer c.giveBack(worker)
-	worker.Ask(task)
+	n, size := 0, 0
+	for _, args := range chunks {
+		n, size = n+args.Len(), size+args.Size()
+		worker.Ask(c.task(args, keepArgs))
+	}
 	var spent time.Duration
-	for done := 0; done < n; {
-		reply, err := c.await(worker, n-done)
+	for left, done := n, 0; left > 0; {
+		reply, err := c.await(worker, left)
 		if reply.Fatal {
-			return c.blame(args.Tag(done), reply.Failure)
+			return c.blame(chunks[0].Tag(done), reply.Failure)
 		} else if err != nil {
 			return err
-		}
-		answered := args.Slice(done, done+max(reply.Rows.Len, 1))
-		if reply.Failure != nil {
-			reply.Failure = c.blame(answered.Tag(0), reply.Failure)
 		}
 		if reply.Rows.Type != nil {
 			size += reply.Rows.Size()
 		}
-		spent, done = spent+reply.Spent, done+answered.Len()
-		outcome(answered, reply)
-		answered.Release()
+		count := max(reply.Rows.Len, 1)
+		spent, left = spent+reply.Spent, left-count
+		for first := 0; first < count; {
+			answered := chunks[0].Slice(done, min(done+count-first, chunks[0].Len()))
+			part := reply
+			if answered.Len() < count { // The reply runs over several tasks.
+				if part.Rows = reply.Rows.Slice(first, first+answered.Len()); first+answered.Len() == count {
+					reply.Release()
+				}
+			}
+			if part.Failure != nil {
+				part.Failure = c.blame(answered.Tag(0), part.Failure)
+			}
+			if first, done = first+answered.Len(), done+answered.Len(); done == chunks[0].Len() {
+				chunks, done = chunks[1:], 0
+			}
+			outcome(answered, part)
+			answered.Release()
+		}
 	}
 	c.pace.Observe(n, spent/c.taskScale(), size)
 	return nil

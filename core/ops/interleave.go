@@ -92,7 +92,7 @@ func (o *innerOpener) open(element *core.Chunk, at *core.Position) (core.Stream,
 // call consumes an element, and opens the dataset that the function returns for it.
 func (o *innerOpener) call(s *core.Scope, element *core.Chunk, tag core.Tag, at *core.Position) (core.Stream, error) {
 	var reply core.Reply
-	if err := o.crew.call(element, false, func(_ *core.Chunk, r core.Reply) { reply = r }); err != nil {
+	if err := o.crew.call([]*core.Chunk{element}, false, func(_ *core.Chunk, r core.Reply) { reply = r }); err != nil {
 		return nil, err
 	}
 	if reply.Failure != nil {

@@ -70,7 +70,14 @@ class Layouts(dict[int, Layout]):
         self._flavour = flavour
 
     def __missing__(self, type_pointer: int) -> Layout:
-        return self.setdefault(type_pointer, Layout(type_pointer, self._flavour))
+        key = type_pointer, type(self._flavour)
+        if key not in _layouts:
+            _layouts[key] = Layout(type_pointer, self._flavour)
+        return self.setdefault(type_pointer, _layouts[key])
+
+
+# Shared by all runs, since making one costs as much as reading ten batches. Types live for ever.
+_layouts: dict[tuple[int, type[Flavour]], Layout] = {}
 
 
 def discard(batch: _abi.Batch) -> None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import ctypes
+import functools
 import itertools
 import os
 from collections.abc import Iterator
@@ -63,13 +64,17 @@ class Worker:
 
     def serve(self) -> None:
         engine, function, task = self._engine, self._function, _abi.Task()
+        take = functools.partial(engine.check, engine.hr_worker_next, self._handle)
         turn = function.turn(os.getpid()) if function.sequential else contextlib.nullcontext()
         try:
             pointer = ctypes.byref(task)
-            while engine.check(engine.hr_worker_next, self._handle, _abi.FOREVER, pointer) == 0:
+            while take(_abi.FOREVER, pointer) == _abi.OK:
                 with turn:
                     self.outbox.since = perf_counter()
                     self._perform(task, pointer)
+                    # Batches come a task each. The results of those that are waiting go together.
+                    while task.arguments.batched and take(0, pointer) == _abi.OK:
+                        self._perform(task, pointer)
                 self.outbox.flush()
         except Stopped:
             pass
