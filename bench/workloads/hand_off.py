@@ -109,7 +109,5 @@ def cases(quick: bool) -> list[Case]:
         ),
         wide_batches("Hand-off: 40 columns", batches, 0, Within(1, 30e-6 * batches, "30 µs")),
         # Between training steps the threads have gone to sleep, and the caches are cold.
-        wide_batches(
-            "Hand-off: the same, 5 ms apart", batches, STEP_SECONDS, Faster(1, ["tf.data"])
-        ),
+        wide_batches("Hand-off: 5 ms apart", batches, STEP_SECONDS, Faster(1, ["tf.data"])),
     ]

@@ -12,7 +12,7 @@ from . import _abi
 from ._errors import warn
 from ._library import Library, library
 
-# Locked memory cannot be swapped or reclaimed. This holds about six batches of 1,024 float32 images.
+# Locked memory cannot be swapped or reclaimed. This holds six batches of 1,024 float32 images.
 MOST_BYTES = 4 << 30
 
 
@@ -68,8 +68,8 @@ class Pins:
         self._engine.hr_memory_unhold(span.start)
         if self._refused:
             warn(
-                f"cannot page-lock a batch's memory ({reason}), so batches go to the GPU by slower, "
-                "plain copies. In a container, raise the limit with --ulimit memlock=-1."
+                f"cannot page-lock a batch's memory ({reason}), so batches go to the GPU by "
+                "slower, plain copies. In a container, raise the limit with --ulimit memlock=-1."
             )
         return None
 

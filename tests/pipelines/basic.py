@@ -28,7 +28,7 @@ def jpeg(number):
 
 @functools.cache
 def shards(folder):
-    for shard, numbers in enumerate([range(0, 7), range(7, 9), range(9, 20)]):
+    for shard, numbers in enumerate([range(7), range(7, 9), range(9, 20)]):
         with tarfile.open(folder / f"part-{shard}.tar", "w:gz" if shard == 1 else "w") as archive:
             for number in numbers:
                 for extension, data in (("jpg", jpeg(number)), ("cls", b"%d" % number)):
