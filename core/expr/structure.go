@@ -62,26 +62,64 @@ func descend(places []int) evaluator {
 
 func buildGet(n *node, args []*value) (*value, error) { return args[0].get(n.Key) }
 
+// get takes a position from the outermost axis, and a name from the dicts beneath all the axes.
 func (v *value) get(k key) (*value, error) {
-	if v.typ.Kind != column.Struct {
-		if k.positional && v.typ.Elem != nil {
-			return v.index(k.position)
-		}
-		return nil, fmt.Errorf("%s has no entry %s; only dicts have named entries, and tuples, lists and tensors numbered ones", v, k)
+	if k.positional && v.typ.Elem != nil {
+		return v.index(k.position)
+	} else if v.kind() != column.Struct {
+		return nil, fmt.Errorf("%s has no entry %s; only dicts and lists of them have named entries, and tuples, lists and tensors numbered ones", v, k)
 	}
 	place, err := findField(v, k)
 	if err != nil {
 		return nil, err
 	}
-	return v.derive(v.typ.Fields[place].Type, func(r *run, c *column.Column, _ mem.Buffer) (column.Column, error) {
-		out := c.Children[place].Retain()
-		out.Valid = bothValid(r.account, out.Valid, c.Valid)
-		return out, nil
+	entry, frame := v.item().Fields[place].Type, v.typ
+	for frame.Elem != nil && frame.Elem.Elem != nil {
+		frame = frame.Elem
+	}
+	if frame.Kind == column.Tensor && entry.Kind == column.Tensor && (frame.VariableShape() || entry.VariableShape()) {
+		return nil, fmt.Errorf("the entries %s of %s are tensors that cannot be joined into one, since a shape varies; use a function", k, v)
+	}
+	return v.derive(withItem(v.typ, entry), func(r *run, c *column.Column, _ mem.Buffer) (column.Column, error) {
+		return entryOf(r.account, c, place), nil
 	}), nil
 }
 
+// entryOf returns one field of the structs in c, inside the same lists and tensors.
+func entryOf(a *mem.Account, c *column.Column, place int) column.Column {
+	if c.Type.Kind == column.Struct {
+		out := c.Children[place].Retain()
+		out.Valid = bothValid(a, out.Valid, c.Valid)
+		return out
+	}
+	items := entryOf(a, &c.Children[0], place)
+	out := column.Column{Type: column.ListOf(items.Type), Len: c.Len, Valid: c.Valid.Retain(), Offsets: c.Offsets.Retain(),
+		Dims: c.Dims.Retain(), Children: []column.Column{items}}
+	if c.Type.Kind == column.Tensor {
+		if out.Type = column.TensorOf(items.Type, c.Type.Shape...); items.Type.Kind == column.Tensor {
+			out.Children[0] = flatten(a, items)
+		}
+	}
+	return out
+}
+
+// flatten consumes tensors of fixed shape, and returns their items. Those of a null tensor are null.
+func flatten(a *mem.Account, tensors column.Column) column.Column {
+	defer tensors.Release()
+	items := tensors.Values()
+	if tensors.Valid.Present() {
+		spread, size := a.Alloc(items.Len), column.Product(tensors.Type.Shape)
+		defer spread.Release()
+		for i := range spread.Bytes {
+			spread.Bytes[i] = tensors.Valid.Bytes[i/size]
+		}
+		items.Valid = bothValid(a, items.Valid, spread)
+	}
+	return items
+}
+
 func findField(v *value, k key) (int, error) {
-	t, place := v.typ, -1
+	t, place := v.item(), -1
 	switch {
 	case t.Tuple && k.positional:
 		if place = k.position; place < 0 {
