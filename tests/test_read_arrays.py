@@ -2,6 +2,7 @@
 
 import gzip
 import os
+import re
 
 import numpy as np
 import pytest
@@ -163,6 +164,7 @@ def test_what_cannot_be_read_is_named(tmp_path):
 
 @pytest.mark.parametrize("dtype", ["uint16", np.int32, ">u2"])
 @pytest.mark.parametrize("form", ["flat", "npy", "gz", "header"])
+@pytest.mark.filterwarnings("ignore:read_tokens.*left out")
 def test_tokens_are_cut_into_whole_sequences_of_each_file(tmp_path, form, dtype):
     tokens = np.arange(1000).astype(dtype)
     for i, part in enumerate([tokens[:505], tokens[505:510], tokens[510:]]):
@@ -174,6 +176,21 @@ def test_tokens_are_cut_into_whole_sequences_of_each_file(tmp_path, form, dtype)
     wanted = np.r_[:500, 510:1000].reshape(-1, 10).astype(tokens.dtype.name)
     same(whole(dataset)["tokens"], wanted)
     same(whole(dataset.shuffle(seed=1))["tokens"], wanted[order(99)])
+
+
+@pytest.mark.parametrize(
+    ("sizes", "words"),
+    [
+        ([1000, 3, 9], r"2 of 3 files, such as \S*/1.bin, have fewer than seq_len=10"),
+        ([19, 15], "14 of 34 tokens are left out"),
+        ([1009, 0], None),
+    ],
+)
+def test_a_notable_loss_of_tokens_is_a_warning(tmp_path, recwarn, sizes, words):
+    for i, size in enumerate(sizes):
+        (tmp_path / f"{i}.bin").write_bytes(bytes(2 * size))
+    assert len(list(hr.read_tokens(tmp_path, 10, "uint16"))) == sum(n // 10 for n in sizes)
+    assert [bool(re.search(words, str(w.message))) for w in recwarn] == [True] * bool(words)
 
 
 def test_mistakes_about_tokens_are_named(tmp_path):

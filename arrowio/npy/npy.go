@@ -44,6 +44,7 @@ type opener func(*source) (io.ReadCloser, error)
 // A source is an open file, which is perhaps a zip archive.
 type source struct {
 	*store.Reader
+	path    string
 	archive *zip.Reader
 }
 
@@ -165,7 +166,7 @@ func archived(s *source, columns []string) ([]member, error) {
 func open(files []store.File, limit int, find func(*source) ([]member, error)) (*indexed.Catalog, error) {
 	var decoders sync.Map
 	return indexed.Open(files, limit, func(file *store.File, reader *store.Reader) (e indexed.Entry, err error) {
-		members, err := find(&source{Reader: reader})
+		members, err := find(&source{Reader: reader, path: file.Path})
 		if err != nil {
 			return e, err
 		}

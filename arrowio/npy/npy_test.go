@@ -63,7 +63,7 @@ func TestTokensResumeAtEveryBlockHoweverTheyAreCompressed(t *testing.T) {
 	}
 	for name, encoded := range formattest.Encodings(t, data) {
 		file := formattest.Write(t, "tokens.bin", encoded)
-		catalog, err := Tokens{Length: length, DType: "int64"}.Measure([]store.File{file}, indexed.DefaultLimit)
+		catalog, err := Tokens{Length: length, DType: "int64"}.Measure([]store.File{file}, indexed.DefaultLimit, new(Leftovers))
 		require.NoError(t, err)
 		records, blocks := formattest.Read(t, catalog, file)
 		require.Greater(t, blocks, 1, name)

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"math"
+	"sync"
 
 	"headrace/arrowio/column"
 	"headrace/arrowio/indexed"
@@ -24,8 +25,26 @@ type Tokens struct {
 	HeaderBytes *int   `json:"header_bytes"`
 }
 
-// Measure counts the sequences of the files. What is left of each after its last whole sequence is not read.
-func (t Tokens) Measure(files []store.File, limit int) (*indexed.Catalog, error) {
+// Leftovers are the tokens that follow each file's last whole sequence, and so are never read. Those of
+// compressed files are not counted, since that would take a pass.
+type Leftovers struct {
+	Tokens, Of int
+	Short      []string // The files that have tokens, but no whole sequence.
+
+	mutex sync.Mutex
+}
+
+func (l *Leftovers) add(file string, tokens, length int) {
+	l.mutex.Lock()
+	defer l.mutex.Unlock()
+	l.Tokens, l.Of = l.Tokens+tokens%length, l.Of+tokens
+	if 0 < tokens && tokens < length {
+		l.Short = append(l.Short, file)
+	}
+}
+
+// Measure counts the sequences of the files, and adds to left what lies outside them.
+func (t Tokens) Measure(files []store.File, limit int, left *Leftovers) (*indexed.Catalog, error) {
 	item := t.item()
 	switch {
 	case t.Length < 1 || t.Length > math.MaxInt32:
@@ -52,6 +71,7 @@ func (t Tokens) Measure(files []store.File, limit int) (*indexed.Catalog, error)
 			return nil, store.CutShort("inside its header")
 		}
 		m.rows = (m.size - m.start) / m.rowBytes()
+		left.add(s.path, (m.size-m.start)/item.size, t.Length)
 		return []member{m}, checkWholeTokens(m.size-m.start, item)
 	})
 }
