@@ -1,6 +1,7 @@
 """List columns keep their rows through every operator, and their nulls through padding."""
 
 import pickle
+from decimal import Decimal
 import random
 
 import numpy as np
@@ -117,6 +118,64 @@ def test_a_list_of_dicts_is_padded_to_a_dict_of_arrays(parquet):
     (batch,) = parquet(objects=objects).padded_batch(2, None, {"objects": {"label": -1}})
     assert batch["objects"]["box"].tolist() == [[[1, 2], [0, 0]], [[3, 0], [0, 0]]]
     assert batch["objects"]["label"].tolist() == [[7, -1], [8, 9]]
+
+
+EVENTS = [[{"id": 3 * i + j, "at": {"tags": ["a"] * j}} for j in range(i % 4)] for i in range(60)]
+
+
+def arrow_rows(dataset):
+    return pa.table(dataset).column(0).to_pylist()
+
+
+@pytest.mark.parametrize("step", ["shard, skip, take", "prefetch"])
+@pytest.mark.parametrize("batch", [lambda d: d, lambda d: d.batch(7)])
+def test_a_name_takes_that_entry_from_each_dict_of_a_list(parquet, step, batch):
+    source = batch(STEPS[step](parquet(events=[*EVENTS, None, [None, {"id": None, "at": None}]])))
+    rows, events = arrow_rows(source), hr.col("events")
+    ids = [row and [e and e["id"] for e in row] for row in rows]
+    tags = [row and [e and e["at"] and e["at"]["tags"] for e in row] for row in rows]
+    assert arrow_rows(source.map(events["id"])) == ids
+    assert arrow_rows(source.map(events[1:]["id"] * 1)) == [row and row[1:] for row in ids]
+    assert arrow_rows(source.map(events["at"]["tags"])) == tags
+    with pytest.raises(hr.PlanError, match='no column "ID".*the columns are "id", "at"'):
+        source.map(events["ID"])
+
+
+def test_a_map_has_keys_and_values_and_a_first_item_may_have_a_default(parquet):
+    source = parquet(m=pa.array([[("a", 1), ("b", 2)], []], pa.map_(pa.string(), pa.int64())))
+    assert arrow_rows(source.map(hr.col("m")["key"])) == [["a", "b"], []]
+    assert list(source.map(hr.col("m")["value"][:1].pad_to(1, -1)[0])) == [1, -1]
+
+
+def test_a_name_reaches_through_a_tensor_of_dicts():
+    point = pa.struct([("id", pa.int64()), ("xy", pa.list_(pa.float32(), 2))])
+    rows = pa.array([[{"id": 1, "xy": [2, 3]}, None, {"id": 4, "xy": [5, 6]}]], pa.list_(point, 3))
+    source, points = Dataset.from_arrow(pa.table({"points": rows})), hr.col("points")
+    ((ids, xy),) = source.map((points["id"].fill_null(0), points["xy"].fill_null(9)))
+    assert (ids.tolist(), xy.tolist()) == ([1, 0, 4], [[2, 3], [9, 9], [5, 6]])
+
+
+@pytest.mark.parametrize("executor", ["thread", "process"])
+def test_a_batchs_function_may_return_lists_of_dicts(parquet, executor):
+    batches = parquet(events=EVENTS).batch(7).map(lambda batch: batch, executor=executor)
+    assert arrow_rows(batches) == EVENTS
+
+
+def test_lists_of_dicts_are_dense_by_entry_and_fit_their_own_spec(parquet):
+    batches = parquet(events=EVENTS[:3]).batch(3)
+    (batch,) = batches
+    assert batch["events"].to_dense(-1)["id"].tolist() == [[-1, -1], [3, -1], [6, 7]]
+    assert arrow_rows(Dataset.from_tensor_slices(batch)) == EVENTS[:3]
+    ids = parquet(events=[[{"id": 1}, {"id": 2}], []]).batch(2)
+    (batch,) = ids.map(lambda batch: batch, output_signature=ids.element_spec)
+    assert [row.tolist() for row in batch["events"]["id"]] == [[1, 2], []]
+
+
+def test_a_batchs_function_may_return_decimals_with_nulls(parquet):
+    prices = [None if i % 9 == 1 else Decimal(i - 20) / 4 for i in range(200)]
+    batches = parquet(price=prices).batch(4)
+    for signature in (None, batches.element_spec):
+        assert arrow_rows(batches.map(lambda batch: batch, output_signature=signature)) == prices
 
 
 def test_padded_and_packed_batches_reach_arrow(parquet):

@@ -18,7 +18,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ._decimals import decimals_of, dtype_of_decimals, stored_decimals
-from ._ragged import Ragged
+from ._ragged import Ragged, by_entry, count_rows
 from ._types import (
     TEXT,
     ListType,
@@ -80,7 +80,7 @@ def _any_shape(dtype: str, rank: int) -> Type:
 def capture_as(declared: Type, value: Any, leaves: list[Any]) -> Type:
     """As `capture`, but the declared type decides the structure and the dtypes."""
     if isinstance(declared, StructType):
-        entries = _entries(declared, value)
+        entries = _entries(declared, by_entry(value))
         fields = [capture_as(t, e, leaves) for t, e in zip(declared.fields, entries, strict=True)]
         return declared._replace(fields=tuple(fields))
     item = declared.item if isinstance(declared, TensorType) else declared
@@ -88,10 +88,9 @@ def capture_as(declared: Type, value: Any, leaves: list[Any]) -> Type:
     if value is None:
         return capture(None, leaves, False)
     if isinstance(declared, TensorType) and isinstance(item, ListType):
-        ragged = ragged_in_storage(value if isinstance(value, Ragged) else _ragged_of(value))
-        values = _cast(ragged[0].values, str(ragged[1].item), name)
-        leaves.append(Ragged(values, ragged[0].offsets))
-        return TensorType(item, (None,))
+        ragged, row = ragged_in_storage(value if isinstance(value, Ragged) else _ragged_of(value))
+        leaves.append(ragged)
+        return TensorType(_cast_items(ragged, row, name), (None,))
     array = _cast(*in_storage(value), name)
     leaves.append(array if array.ndim else array[()])
     if isinstance(declared, ListType) and array.ndim == 1:
@@ -99,6 +98,17 @@ def capture_as(declared: Type, value: Any, leaves: list[Any]) -> Type:
     if isinstance(declared, TensorType) and array.shape == declared.shape:
         return declared
     return _any_shape(name, array.ndim)  # The engine checks the shape.
+
+
+def _cast_items(ragged: Ragged, row: ListType, declared: str) -> ListType:
+    """Convert the items of a Ragged in storage form, and return the new type of its rows."""
+    if isinstance(row.item, ListType):
+        return ListType(_cast_items(ragged.values, row.item, declared))
+    found = row.item.item if isinstance(row.item, TensorType) else row.item
+    if not isinstance(found, str):
+        raise ValueError(f"it holds lists of dicts or tuples, where output_signature has {declared}")
+    ragged.values = _cast(ragged.values, found, declared)
+    return ListType(tensor_type(declared, ragged.values.shape[1:]))
 
 
 def _entries(declared: StructType, value: Any) -> list[Any]:
@@ -159,18 +169,27 @@ def _ragged_of(rows: Any) -> Ragged:
 
 def ragged_in_storage(ragged: Ragged) -> tuple[Ragged, ListType]:
     """Return a checked Ragged in storage form, and the type of one of its rows."""
-    values: Any
-    item: Type
-    if isinstance(ragged.values, Ragged):
-        values, item = ragged_in_storage(ragged.values)
-    else:
-        values, name = in_storage(ragged.values)
-        item = tensor_type(name, values.shape[1:])
+    values, item = _items_in_storage(ragged.values)
+    count = count_rows(values)
     offsets = np.asarray(ragged.offsets).astype(np.int64, casting="same_kind")
     ends = offsets[:1].tolist() + offsets[-1:].tolist()
-    if offsets.ndim != 1 or ends != [0, len(values)] or (np.diff(offsets) < 0).any():
-        raise ValueError(f"a Ragged's offsets must rise from 0 to its {len(values)} values")
+    if offsets.ndim != 1 or ends != [0, count] or (np.diff(offsets) < 0).any():
+        raise ValueError(f"a Ragged's offsets must rise from 0 to its {count} values")
     return Ragged(values, offsets), ListType(item)
+
+
+def _items_in_storage(values: Any) -> tuple[Any, Type]:
+    """Return the values of a Ragged, with a tuple in the place of a dict, and the type of one."""
+    if isinstance(values, Ragged):
+        return ragged_in_storage(values)
+    if not isinstance(values, (dict, tuple)):
+        array, name = in_storage(values)
+        return array, tensor_type(name, array.shape[1:])
+    stored = [_items_in_storage(e) for e in (values.values() if isinstance(values, dict) else values)]
+    if len({count_rows(entry) for entry, _ in stored}) != 1:
+        raise ValueError("the entries of a Ragged's values must have one length")
+    entries, types = zip(*stored, strict=True)
+    return entries, dict_type(types, values) if isinstance(values, dict) else tuple_type(types)
 
 
 def in_storage(value: Any) -> tuple[NDArray[Any], str]:
@@ -228,8 +247,8 @@ def _objects_in_storage(array: NDArray[Any]) -> tuple[NDArray[Any], str]:
         texts, name = [x if x is None else x.encode() for x in items], "string"
     elif all(isinstance(x, (bytes, bytearray)) for x in present):
         texts, name = [x if x is None else bytes(x) for x in items], "bytes"
-    elif all(isinstance(x, Decimal) for x in items):
-        name = dtype_of_decimals(items)
+    elif all(isinstance(x, Decimal) for x in present):
+        name = dtype_of_decimals(present)
         return stored_decimals(items, name).reshape(array.shape), name
     elif all(type(x) is datetime.date for x in items):
         return in_storage(array.astype("datetime64[D]"))

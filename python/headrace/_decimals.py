@@ -17,10 +17,10 @@ _MOST_DIGITS = 76
 _EXACT = decimal.Context(decimal.MAX_PREC, traps=[])  # The user's own context may round.
 
 
-def decimals_of(array: NDArray[Any], dtype: str) -> list[Decimal]:
+def decimals_of(array: NDArray[Any], dtype: str) -> list[Decimal | None]:
     exponent = -digits_of(dtype)[1]
     return [
-        Decimal(int.from_bytes(row, "little", signed=True)).scaleb(exponent, _EXACT)
+        row and Decimal(int.from_bytes(row, "little", signed=True)).scaleb(exponent, _EXACT)
         for row in array.reshape(-1).tolist()
     ]
 
@@ -33,15 +33,21 @@ def dtype_of_decimals(values: Sequence[Decimal]) -> str:
     return f"decimal({38 if max(digits, scale) <= 38 else _MOST_DIGITS}, {scale})"
 
 
-def stored_decimals(values: Sequence[Decimal | int], dtype: str) -> NDArray[Any]:
+def stored_decimals(values: Sequence[Decimal | int | None], dtype: str) -> NDArray[Any]:
+    """Return an array in storage form or, if there are nulls, one of bytes and None, as for text."""
     (precision, scale), storage = digits_of(dtype), storage_dtype(dtype)
-    rows = []
+    rows: list[Any] = []
     for value in values:
+        if value is None:
+            rows.append(None)
+            continue
         scaled = Decimal(value).scaleb(scale, _EXACT)
         fits = scaled.is_finite() and (not scaled or scaled.adjusted() < precision)
         if not fits or scaled != int(scaled):
             raise ValueError(f"it holds {value}, which {dtype} cannot")
         rows.append(int(scaled).to_bytes(storage.itemsize, "little", signed=True))
+    if None in rows:
+        return np.fromiter(rows, object, len(rows))
     return np.frombuffer(b"".join(rows), storage)
 
 

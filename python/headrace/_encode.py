@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from . import _abi
 from ._capture import in_storage, ragged_in_storage
-from ._ragged import Ragged
+from ._ragged import Ragged, count_rows
 from ._types import (
     TEXT,
     ListType,
@@ -82,6 +82,8 @@ def _of_rows(t: Type, leaves: Iterator[Sequence[Any]], count: int) -> Array:
 def _join(parts: Sequence[Any]) -> Any:
     if len(parts) == 1:
         return parts[0]
+    if isinstance(parts[0], tuple):
+        return tuple(map(_join, zip(*parts, strict=True)))
     if not isinstance(parts[0], Ragged):
         return _concatenate(parts)
     lengths = np.concatenate([[0], *(np.diff(part.offsets) for part in parts)])
@@ -106,16 +108,27 @@ def _of_stacked(t: Type, rows: Any) -> Array:
         return Array(len(rows), [None, rows.offsets], [_of_stacked(t.item, rows.values)])
     if isinstance(t, TensorType):
         return Array(len(rows), [None], [_of_stacked(t.item, rows.reshape(-1))])
-    return _texts(rows.tolist()) if t in TEXT else Array(len(rows), [None, rows])
+    if isinstance(t, StructType):
+        return Array(count_rows(rows), [None], list(map(_of_stacked, t.fields, rows)))
+    if t in TEXT:
+        return _texts(rows.tolist())
+    if rows.dtype == object:  # Decimals, with nulls among them.
+        blank = bytes(storage_dtype(t).itemsize)
+        data = np.frombuffer(b"".join(row or blank for row in rows), np.uint8)
+        return Array(len(rows), [_validity(rows.tolist()), data])
+    return Array(len(rows), [None, rows])
+
+
+def _validity(rows: Sequence[bytes | None]) -> NDArray[np.uint8] | None:
+    if None not in rows:
+        return None
+    return np.packbits([row is not None for row in rows], bitorder="little")
 
 
 def _texts(rows: Sequence[bytes | None]) -> Array:
     present = [b"" if row is None else row for row in rows]
-    validity = None
-    if None in rows:
-        validity = np.packbits([row is not None for row in rows], bitorder="little")
     offsets = np.cumsum([0, *map(len, present)], dtype=np.int64)
-    return Array(len(rows), [validity, offsets, np.frombuffer(b"".join(present), np.uint8)])
+    return Array(len(rows), [_validity(rows), offsets, np.frombuffer(b"".join(present), np.uint8)])
 
 
 def encode_slices(arrays: Any) -> tuple[Type, Array]:

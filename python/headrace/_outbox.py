@@ -87,6 +87,8 @@ class Outbox:
 def _size(leaf: Any) -> int:
     if isinstance(leaf, Ragged):
         return _size(leaf.values)
+    if isinstance(leaf, tuple):
+        return sum(map(_size, leaf))
     return len(leaf) if isinstance(leaf, bytes) else getattr(leaf, "nbytes", 0)
 
 

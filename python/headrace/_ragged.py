@@ -45,7 +45,10 @@ class Ragged:
         return f"Ragged(values={self.values!r}, offsets={self.offsets!r})"
 
     def to_dense(self, fill: Any = 0) -> Any:
-        """Return the rows padded with `fill` to the length of the longest."""
+        """Return the rows padded with `fill` to the length of the longest. Lists of dicts give a
+        dict of arrays."""
+        if (entries := by_entry(self)) is not self:
+            return map_entries(lambda entry: entry.to_dense(fill), entries)
         lengths = self.offsets[1:] - self.offsets[:-1]
         width = int(lengths.max()) if len(self) else 0
         values = self.values.to_dense(fill) if isinstance(self.values, Ragged) else self.values
@@ -69,10 +72,29 @@ def map_leaves(change: Callable[[Any], Any], value: Any) -> Any:
     return change(value)
 
 
+def map_entries(change: Callable[[Any], Any], value: Any) -> Any:
+    """Return a dict or tuple with each entry replaced. Anything else is one entry."""
+    if isinstance(value, dict):
+        return {name: map_entries(change, entry) for name, entry in value.items()}
+    if isinstance(value, tuple):
+        return tuple(map_entries(change, entry) for entry in value)
+    return change(value)
+
+
+def by_entry(value: Any) -> Any:
+    """Return lists of dicts or tuples as a dict or tuple of lists, and anything else as it is."""
+    if isinstance(value, Ragged) and isinstance(items := by_entry(value.values), (dict, tuple)):
+        return map_entries(lambda entry: by_entry(Ragged(entry, value.offsets)), items)
+    return value
+
+
+def count_rows(values: Any) -> int:
+    """Return the length of an array, a Ragged, or a tuple or dict of them."""
+    while isinstance(values, (dict, tuple)):
+        values = next(iter(values.values() if isinstance(values, dict) else values), [])
+    return len(values)
+
+
 def cut(values: Any, start: int, stop: int) -> Any:
     """Return some rows of an array, a Ragged, or a tuple or dict of them."""
-    if isinstance(values, dict):
-        return {name: cut(entry, start, stop) for name, entry in values.items()}
-    if isinstance(values, tuple):
-        return tuple(cut(entry, start, stop) for entry in values)
-    return values[start:stop]
+    return map_entries(lambda rows: rows[start:stop], values)
