@@ -1,5 +1,8 @@
 """Shapes, lists, nulls, text and features, against NumPy and pyarrow."""
 
+import datetime
+from decimal import Decimal
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -179,3 +182,30 @@ def test_bucketize_counts_the_boundaries_reached(dtype, count):
 def test_bucketize_is_exact_at_the_ends():
     assert rows(x.bucketize([2**62 + 1, float("inf")]), x=[2**62, 2**62 + 1]) == [0, 1]
     assert rows(x.bucketize([0, 1]), x=[float("-inf"), float("nan")]) == [0, 2]
+
+
+def arrow_values(expression, **columns):
+    return pa.table(hr.Dataset.from_arrow(pa.table(columns)).map(expression))[0].to_pylist()
+
+
+@pytest.mark.parametrize("dtype", [pa.decimal128(5, 2), pa.decimal256(50, 2)])
+def test_decimals_are_filled_chosen_and_padded_exactly(dtype):
+    low, high, fill = Decimal("-2.25"), Decimal("1.50"), Decimal("-0.10")
+    prices, lists = pa.array([high, None, low], dtype), pa.array([[low]], pa.list_(dtype))
+    assert arrow_values(x.fill_null(-0.1), x=prices) == [high, fill, low]
+    assert arrow_values(x.fill_null(y), x=prices, y=prices[::-1].fill_null(fill))[1] == fill
+    assert arrow_values(hr.where(y, x, 7), x=prices, y=[False, True, True]) == [7, None, low]
+    assert arrow_values(x.pad_to(2, 3), x=lists) == [[low, 3]]
+    for wrong in (x.fill_null(0.001), x.fill_null(1e60), x * 2, x > 0):
+        with pytest.raises(hr.PlanError, match='cast."float64"'):
+            arrow_values(wrong, x=prices)
+
+
+def test_a_date_that_fills_dates_keeps_them_dates():
+    days = [datetime.date(2020, 1, 1), datetime.date(1969, 7, 20)]
+    assert arrow_values(x.fill_null(days[1]), x=[days[0], None]) == days
+
+
+def test_a_bare_tensor_is_indexed_like_any_other():
+    rows = hr.Dataset.from_tensor_slices(np.arange(12).reshape(2, 3, 2))
+    assert list(rows.map(hr.col()[1][-1])) == [3, 9]

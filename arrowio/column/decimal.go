@@ -77,15 +77,34 @@ func convertDecimals(a *mem.Account, c *Column, t *Type) (Column, error) {
 			return Column{}, &RowError{Row: i, Reason: fmt.Sprintf("is the %s %s, which %s cannot hold",
 				c.Type, c.DecimalAt(i).FloatString(max(c.Type.Scale, 0)), t)}
 		}
-		if value.Sign() < 0 {
-			invert(value.Not(value).FillBytes(digits))
-		} else {
-			value.FillBytes(digits)
-		}
-		slices.Reverse(digits)
+		putUnscaled(digits, value)
 	}
 	out.Valid = c.Valid.Retain()
 	return out, nil
+}
+
+// putUnscaled overwrites value as it writes it.
+func putUnscaled(digits []byte, value *big.Int) {
+	if value.Sign() < 0 {
+		invert(value.Not(value).FillBytes(digits))
+	} else {
+		value.FillBytes(digits)
+	}
+	slices.Reverse(digits)
+}
+
+// DecimalRow returns the bytes of x as the decimal type t, if that holds it exactly.
+func DecimalRow(x *big.Rat, t *Type) (row []byte, fits bool) {
+	scaled := new(big.Rat).SetInt(powerOfTen(t.Scale))
+	if t.Scale < 0 {
+		scaled.Inv(scaled)
+	}
+	if !scaled.Mul(scaled, x).IsInt() || scaled.Num().CmpAbs(powerOfTen(t.Precision)) >= 0 {
+		return nil, false
+	}
+	row = make([]byte, t.Kind.Width())
+	putUnscaled(row, scaled.Num())
+	return row, true
 }
 
 // DecimalsAsFloats returns the nearest float64 to each of a column of decimals.

@@ -149,6 +149,14 @@ func columnOf(values []literal, t *column.Type) (*column.Column, error) {
 		if t.Kind.Width() == 0 || !l.kind.Numeric() {
 			return nil, fmt.Errorf("the literal %s cannot stand for a value of type %s", l, t)
 		}
+		if t.Kind.IsDecimal() {
+			digits, err := l.decimal(t)
+			if err != nil {
+				return nil, err
+			}
+			data = append(data, digits...)
+			continue
+		}
 		bits, err := l.bits(t.Kind)
 		if err != nil {
 			return nil, err
@@ -201,7 +209,7 @@ func (l *literal) value(t *column.Type) (*value, error) {
 		return nil, err
 	}
 	v := &value{typ: column.TensorOf(t, shape...), weak: weak}
-	if shape == nil && t.Kind.Width() > 0 {
+	if shape == nil && t.Kind.Width() > 0 && !t.Kind.IsDecimal() {
 		v.constant = true
 		v.bits, err = l.bits(t.Kind)
 		return v, err

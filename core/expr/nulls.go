@@ -53,7 +53,7 @@ func choose(condition, x, y *value) (*value, error) {
 		return nil, err
 	}
 	t := withItem(frame, x.item())
-	if !isText(x.kind()) {
+	if k := x.kind(); !isText(k) && !k.IsDecimal() {
 		valid := apply(opAnd, column.Bool, present(condition), apply(opSelect, column.Bool, condition, present(x), present(y)))
 		return &value{typ: t, field: firstField(args), op: opSelect, args: args, valid: valid}, nil
 	}

@@ -63,6 +63,8 @@ func needNumbers(args []*value) (column.Kind, error) {
 			return 0, fmt.Errorf("%s is not a number; if it is an image file, call decode_image() first", v)
 		case k == column.String:
 			return 0, fmt.Errorf("%s is not a number; use cast, lookup or hash_bucket to make one", v)
+		case k.IsDecimal():
+			return 0, fmt.Errorf(`%s is a decimal, which has no arithmetic or order here; use cast("float64") first`, v)
 		case !k.Numeric():
 			return 0, fmt.Errorf(`%s is not a number; use cast("int64") to count its units`, v)
 		}

@@ -33,7 +33,7 @@ func (c *compiler) reference(path []key) (v *value, err error) {
 		v = &value{typ: v.typ.Fields[place].Type, field: v.field + "[" + fieldName(v.typ, place) + "]",
 			reference: true, eval: descend(slices.Clone(places))}
 	}
-	if len(places) == 0 && len(path) > 0 {
+	if len(places) == 0 && len(path) > 0 && (v.typ.Elem == nil || !path[0].positional && v.kind() != column.Struct) {
 		return nil, fmt.Errorf("there is no column %s: each element is a bare %s; write col() for it", path[0], v.typ)
 	}
 	for _, k := range path {

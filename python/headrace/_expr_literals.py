@@ -55,7 +55,7 @@ def literal_options(value: object) -> dict[str, Any]:
     array = np.asarray(value)
     if array.dtype.kind in "mM":
         unit, count = np.datetime_data(array.dtype)
-        if unit not in _TIME_UNITS or count != 1:
+        if (unit not in _TIME_UNITS or count != 1) and array.dtype != "datetime64[D]":
             unit = unit if unit in _TIME_UNITS else "s"
             array = array.astype(f"{array.dtype.kind}8[{unit}]")
         return {"value": array.astype(np.int64).tolist(), "dtype": array.dtype.name}
