@@ -1,6 +1,7 @@
 """What an element may hold, and the form in which NumPy and Arrow receive it."""
 
 import collections
+import datetime
 
 import numpy as np
 import pyarrow as pa
@@ -207,6 +208,19 @@ def test_the_first_result_fixes_the_type_in_a_parallel_map_and_across_inner_data
 def test_a_value_that_arrow_cannot_hold_is_a_data_error(value):
     with pytest.raises(hr.DataError):
         list(yielding(value))
+
+
+def test_large_integers_never_round_on_their_way_in():
+    (hashes,) = yielding([2**63 + 1, 1])
+    assert (hashes.dtype, hashes.tolist()) == (np.uint64, [2**63 + 1, 1])
+    for values in (pa.array([2**53 + 1, None]), [2**63 + 1, -1]):
+        with pytest.raises(hr.PlanError, match="integers that"):
+            Dataset.from_tensor_slices(values)
+    assert list(Dataset.from_tensor_slices([1e300, 1])) == [1e300, 1]
+
+
+def test_a_python_duration_is_a_timedelta64():
+    assert list(yielding(datetime.timedelta(days=1))) == [np.timedelta64(1, "D")]
 
 
 def test_lists_are_arrays_alone_and_ragged_in_a_batch():

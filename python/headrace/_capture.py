@@ -37,6 +37,12 @@ from ._types import (
 _NUMPY_SCALARS = {np.dtype(code).type: np.dtype(code).name for code in "?bhilqBHILQefd"}
 _SCALARS: dict[type, str] = {bool: "bool", float: "float64", bytes: "bytes", **_NUMPY_SCALARS}
 _STORED_AS_THEY_ARE = {np.dtype(kind): name for kind, name in _NUMPY_SCALARS.items()}
+_CURES = {
+    "dict": ". For a list of dicts, use a dict of lists",
+    "datetime": ". Convert a time that has a zone to UTC, and drop the zone",
+    "float and str": ". If NaN stands for missing text, use None, or Dataset.from_arrow",
+    "Expr": ". Pass an expression to map() itself, and not inside a function",
+}
 
 
 def capture(value: Any, leaves: list[Any], batched: bool) -> Type:
@@ -106,7 +112,9 @@ def _cast_items(ragged: Ragged, row: ListType, declared: str) -> ListType:
         return ListType(_cast_items(ragged.values, row.item, declared))
     found = row.item.item if isinstance(row.item, TensorType) else row.item
     if not isinstance(found, str):
-        raise ValueError(f"it holds lists of dicts or tuples, where output_signature has {declared}")
+        raise ValueError(
+            f"it holds lists of dicts or tuples, where output_signature has {declared}"
+        )
     ragged.values = _cast(ragged.values, found, declared)
     return ListType(tensor_type(declared, ragged.values.shape[1:]))
 
@@ -185,7 +193,9 @@ def _items_in_storage(values: Any) -> tuple[Any, Type]:
     if not isinstance(values, (dict, tuple)):
         array, name = in_storage(values)
         return array, tensor_type(name, array.shape[1:])
-    stored = [_items_in_storage(e) for e in (values.values() if isinstance(values, dict) else values)]
+    stored = [
+        _items_in_storage(e) for e in (values.values() if isinstance(values, dict) else values)
+    ]
     if len({count_rows(entry) for entry, _ in stored}) != 1:
         raise ValueError("the entries of a Ragged's values must have one length")
     entries, types = zip(*stored, strict=True)
@@ -229,6 +239,8 @@ def _array_of(value: Any) -> NDArray[Any]:
             "it is a list whose rows differ in length. Use hr.Ragged(values, offsets) for those. "
             "For separate values, use a tuple, or declare one in output_signature"
         ) from None
+    if array.dtype == np.float64:
+        array = _keeping_integers(value, array)
     if hasattr(value, "dtype"):
         return array
     if array.dtype.kind == "b":  # Pillow stores true as 255 in a 1-bit image.
@@ -238,6 +250,24 @@ def _array_of(value: Any) -> NDArray[Any]:
         return np.array(value, object)
     # An empty list has no dtype of its own, and lists of ids are the ones that are often empty.
     return array if array.size else array.astype(np.int64)
+
+
+def _keeping_integers(value: Any, floats: NDArray[Any]) -> NDArray[Any]:
+    """NumPy makes floats of integers that have nulls among them, or lie on both sides of 2^63."""
+    if not floats.size or not np.fmax.reduce(np.abs(floats), axis=None) >= 2**53:
+        return floats
+    if "int" in str(getattr(value, "dtype", getattr(value, "type", ""))).lower():
+        raise ValueError(
+            "it holds nulls, and integers that would round as floats. Fill the nulls, or read it "
+            "with Dataset.from_arrow"
+        )
+    if isinstance(value, (list, tuple)):
+        items = np.array(value, object)
+        if all(isinstance(x, (int, np.integer)) for x in items.flat):
+            if floats.min() < 0:
+                raise ValueError("it holds integers that fit neither int64 nor uint64 together")
+            return items.astype(np.uint64)
+    return floats
 
 
 def _objects_in_storage(array: NDArray[Any]) -> tuple[NDArray[Any], str]:
@@ -254,14 +284,16 @@ def _objects_in_storage(array: NDArray[Any]) -> tuple[NDArray[Any], str]:
         return in_storage(array.astype("datetime64[D]"))
     elif all(isinstance(x, datetime.date) and not getattr(x, "tzinfo", None) for x in items):
         return in_storage(array.astype("datetime64[us]"))
+    elif all(type(x) is datetime.timedelta for x in items):
+        return in_storage(array.astype("timedelta64[us]"))
     elif all(type(x) in _SCALARS.keys() - {bytes} or type(x) is int for x in items) and (
-        (numbers := np.array(items)).dtype != object
+        (numbers := _array_of(items)).dtype != object
     ):
         return in_storage(numbers.reshape(array.shape))
     else:
         kinds = " and ".join(sorted({type(x).__name__ for x in items}))
         raise TypeError(
             f"it holds {kinds}, but a value is a number of up to 64 bits, a string, bytes, or an "
-            "array of one of them"
+            f"array of one of them{_CURES.get(kinds, '')}"
         )
     return np.fromiter(texts, object, len(texts)).reshape(array.shape), name
