@@ -329,6 +329,15 @@ def test_tensors_and_lists_have_arrows_own_types():
     assert (lists.type, lists.to_pylist()) == (pa.large_list(pa.int64()), [[1], [], [2, 3]])
 
 
+def test_arrays_of_text_reach_arrow_and_come_back():
+    table = table_of(yielding([["a", "b"]], [["c"], ["d"]]))
+    assert table["value"].to_pylist()[1] == {"data": ["c", "d"], "shape": [2, 1]}
+    assert [e["value"].tolist() for e in Dataset.from_arrow(table)] == [
+        [["a", "b"]],
+        [["c"], ["d"]],
+    ]
+
+
 def test_an_empty_stream_has_the_schema_that_the_plan_fixes():
     for ds in (Dataset.range(0), yielding(signature=TensorSpec((), "int64"))):
         table = table_of(ds.batch(2))

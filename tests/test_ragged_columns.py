@@ -1,8 +1,8 @@
 """List columns keep their rows through every operator, and their nulls through padding."""
 
 import pickle
-from decimal import Decimal
 import random
+from decimal import Decimal
 
 import numpy as np
 import pyarrow as pa

@@ -110,8 +110,12 @@ func tensor(t *column.Type, item arrow.Field) (arrow.DataType, arrow.Metadata) {
 	if slices.Max(t.Shape) != column.Unknown {
 		parameters = `{"uniform_shape":` + string(shape) + `}`
 	}
+	metadata := extension("arrow.variable_shape_tensor", parameters)
+	if t.Elem.Kind.Width() == 0 {
+		metadata = tagged(kindKey, "tensor") // Arrow C++ refuses a schema in which the extension has such items.
+	}
 	return arrow.StructOf(
 		arrow.Field{Name: "data", Type: arrow.ListOfField(item), Nullable: true},
 		arrow.Field{Name: "shape", Type: arrow.FixedSizeListOf(int32(len(dims)), arrow.PrimitiveTypes.Int32), Nullable: true},
-	), extension("arrow.variable_shape_tensor", parameters)
+	), metadata
 }

@@ -108,14 +108,15 @@ def capture_as(declared: Type, value: Any, leaves: list[Any]) -> Type:
 
 def _cast_items(ragged: Ragged, row: ListType, declared: str) -> ListType:
     """Convert the items of a Ragged in storage form, and return the new type of its rows."""
+    values: Any = ragged.values
     if isinstance(row.item, ListType):
-        return ListType(_cast_items(ragged.values, row.item, declared))
+        return ListType(_cast_items(values, row.item, declared))
     found = row.item.item if isinstance(row.item, TensorType) else row.item
     if not isinstance(found, str):
         raise ValueError(
             f"it holds lists of dicts or tuples, where output_signature has {declared}"
         )
-    ragged.values = _cast(ragged.values, found, declared)
+    ragged.values = _cast(values, found, declared)
     return ListType(tensor_type(declared, ragged.values.shape[1:]))
 
 
