@@ -34,7 +34,7 @@ def dtype_of_decimals(values: Sequence[Decimal]) -> str:
 
 
 def stored_decimals(values: Sequence[Decimal | int | None], dtype: str) -> NDArray[Any]:
-    """Return an array in storage form or, if there are nulls, one of bytes and None, as for text."""
+    """Return an array in storage form or, with nulls, one of bytes and None, as for text."""
     (precision, scale), storage = digits_of(dtype), storage_dtype(dtype)
     rows: list[Any] = []
     for value in values:
