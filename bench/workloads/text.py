@@ -126,7 +126,7 @@ def check(lines: Path, dataset: Dataset, rows: int) -> None:
     """Every id is there, in order, and the first row is what Python's json module reads."""
     with lines.open(encoding="utf-8") as file:
         first = json.loads(file.readline())
-    ids = []
+    ids: list[Any] = []
     for batch in dataset:
         for name in first if not ids else ():
             value = np.asarray(batch[name][:1], dtype=object)[0]

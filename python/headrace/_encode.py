@@ -36,7 +36,7 @@ class Array:
         addresses += [ctypes.addressof(child.struct) for child in children]
         pointers = (ctypes.c_void_p * len(addresses))(*addresses)
         first = ctypes.addressof(pointers)
-        self.struct = _abi.ArrowArray(
+        self.struct: _abi.ArrowArray = _abi.ArrowArray(
             length, -1, 0, len(buffers), len(children), first, first + 8 * len(buffers)
         )
         self._kept = (buffers, children, pointers)

@@ -6,7 +6,7 @@ import ctypes
 import os
 import threading
 import weakref
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 from . import _abi
 from ._errors import warn
@@ -88,7 +88,7 @@ def _unlock(engine: Library, unlock: Callable[[int], object], span: range) -> No
 
 
 def _unlock_all(
-    engine: Library, unlock: Callable[[int], object], ranges: dict[range, object], owner: int
+    engine: Library, unlock: Callable[[int], object], ranges: Iterable[range], owner: int
 ) -> None:
     # CUDA cannot be used in a forked child.
     if os.getpid() == owner:

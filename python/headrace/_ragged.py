@@ -56,7 +56,8 @@ class Ragged:
         if isinstance(values, np.ndarray):
             dense, places = np.full(shape, fill, values.dtype), np.arange(width)
         else:
-            dense, places = values.new_full(shape, fill), self.offsets.new_ones(width).cumsum(0) - 1
+            ones = values.new_ones(width, dtype=self.offsets.dtype)
+            dense, places = values.new_full(shape, fill), ones.cumsum(0) - 1
         dense[places < lengths[:, None]] = values
         return dense
 

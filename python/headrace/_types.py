@@ -169,7 +169,8 @@ def bfloat16() -> np.dtype[Any]:
         raise PlanError(
             "NumPy has no bfloat16 of its own. Install ml_dtypes, or read with to_torch()."
         ) from None
-    return np.dtype(ml_dtypes.bfloat16)
+    dtype: np.dtype[Any] = np.dtype(ml_dtypes.bfloat16)
+    return dtype
 
 
 class TensorSpec:
