@@ -105,6 +105,7 @@ func newRun(root *Node, start Start) *Run {
 		Memory:      &mem.Account{TakesHeld: start.HeldMemory},
 		MemoryLimit: valueOr(root.Options.MemoryLimit, tune.DefaultMemoryLimit()),
 		Threads:     valueOr(root.Options.Threads, tune.DefaultThreads()),
+		Seeded:      root.Options.Seed != nil,
 		Optimize:    valueOr(root.Options.Optimize, true),
 		Host:        Host{events: newMailbox[Event]()},
 		chunkRows:   start.ChunkRows,

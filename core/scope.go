@@ -15,6 +15,7 @@ type Run struct {
 	MemoryLimit int64
 	Threads     int
 	Optimize    bool
+	Seeded      bool // The pipeline's seed was given, not drawn.
 	Places      Places
 	Host        Host
 	Notices     Notices
@@ -41,6 +42,7 @@ type Scope struct {
 	BatchRows int  // The size of the batches that these elements are going into, or 0.
 	Inner     bool // The step belongs to a dataset that a function returned.
 	Splitting bool // The elements are going into random_split, so their order must not be random.
+	Sharding  bool // They are going into shard, so every process must draw the same order.
 
 	ordinals ordinals
 }

@@ -282,3 +282,14 @@ def test_a_generator_that_has_grown_shorter_is_a_state_error():
     del rows[5:]
     with pytest.raises(hr.StateError, match="generator"):
         list(resumed(ds, it.state_dict()))
+
+
+def test_an_unseeded_shuffle_inside_interleave_cannot_be_sharded():
+    def shard(index):
+        inner = Dataset.range(2).interleave(lambda i: Dataset.range(9 * i, 9 * i + 9).shuffle())
+        return inner.shard(2, index)
+
+    with pytest.raises(hr.PlanError, match="has no seed"):
+        list(shard(0))
+    both = [x for index in (0, 1) for x in shard(index).with_options(seed=1)]
+    assert sorted(both) == list(range(18))

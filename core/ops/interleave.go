@@ -110,6 +110,10 @@ func (o *innerOpener) call(s *core.Scope, element *core.Chunk, tag core.Tag, at 
 		finish()
 		return nil, core.Errorf(core.PlanError, "random_split: %s", errSplitOfShuffled)
 	}
+	if s.Sharding && !s.Seeded && reply.Dataset.UnseededOrder && reply.Dataset.Options.Seed == nil {
+		finish()
+		return nil, core.Errorf(core.PlanError, "%s", shardNeedsSeed)
+	}
 
 	inner := *s
 	inner.Seed, inner.Pass = o.seed, core.Hash(s.Pass, tag.Key)

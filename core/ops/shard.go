@@ -14,6 +14,9 @@ type Shard struct {
 	Number int64 `json:"index" plan:"required"`
 }
 
+const shardNeedsSeed = "shard() follows a random order that has no seed, so each process would shard a different " +
+	"order. Pass seed= to the step that shuffles, or add .with_options(seed=...)."
+
 // Describe implements core.Op.
 func (h *Shard) Describe(n *core.Node) error {
 	if h.Shards < 1 {
@@ -28,8 +31,7 @@ func (h *Shard) Describe(n *core.Node) error {
 		n.Length = min(n.Length, 0)
 	}
 	if n.UnseededOrder {
-		n.NeedsSeed = "shard() follows a random order that has no seed, so each process would shard a different " +
-			"order. Pass seed= to the step that shuffles, or add .with_options(seed=...)."
+		n.NeedsSeed = shardNeedsSeed
 	}
 	n.ShardedOrder = n.ShardedOrder || n.RandomOrder
 	n.Shard = core.Hash(n.Shard, uint64(h.Number))
@@ -51,6 +53,7 @@ func (h *Shard) Open(s *core.Scope, at *core.Position) (core.Stream, error) {
 	if s.Node.Indexed {
 		return readByIndex(s, h.Index(s), at)
 	}
+	s.Sharding = true
 	input, err := s.OpenInput(at)
 	if err != nil {
 		return nil, err
