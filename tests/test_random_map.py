@@ -76,3 +76,10 @@ def test_a_function_without_rng_is_refused():
     with pytest.raises(hr.PlanError, match="random_map: .* is not a function"):
         Dataset.range(3).random_map(hr.col() + 1)
     assert len(list(Dataset.range(3).random_map(functools.partial(lambda x, **more: x)))) == 3
+
+
+@pytest.mark.parametrize("read", [hr.read_text, lambda paths: hr.read_tokens(paths, 2, "uint8")])
+def test_a_file_that_is_listed_twice_draws_afresh(tmp_path, read):
+    path = tmp_path / "a.txt"
+    path.write_text("a\nb\nc\n")
+    assert len(set(read([path] * 3).random_map(lambda row, rng: rng.random()))) == 9

@@ -29,9 +29,10 @@ func Expand(patterns []string, wanted func(name string) bool) ([]File, error) {
 			return nil, err
 		}
 	}
-	common := len(commonFolder(l.files))
-	for i := range l.files {
-		l.files[i].Name = l.files[i].Path[common:]
+	common, seen := len(commonFolder(l.files)), make(map[string]int, len(l.files))
+	for i, f := range l.files {
+		l.files[i].Name, l.files[i].repeat = f.Path[common:], seen[f.Path]
+		seen[f.Path]++
 	}
 	return l.files, nil
 }

@@ -74,7 +74,7 @@ func TestFilesHaveAbsolutePathsAndSizes(t *testing.T) {
 	root := tree(t, "ab/x.tar", "abc/y.tar")
 	files, err := Expand([]string{"ab/x.tar", "abc"}, nil)
 	require.NoError(t, err)
-	assert.Equal(t, []File{{root + "/ab/x.tar", "ab/x.tar", 8}, {root + "/abc/y.tar", "abc/y.tar", 9}}, files)
+	assert.Equal(t, []File{{Path: root + "/ab/x.tar", Name: "ab/x.tar", Size: 8}, {Path: root + "/abc/y.tar", Name: "abc/y.tar", Size: 9}}, files)
 }
 
 func TestAFolderLeavesOutBookkeeping(t *testing.T) {

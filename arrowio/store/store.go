@@ -17,6 +17,16 @@ type File struct {
 	Path string // Absolute.
 	Name string // Relative to the deepest folder common to the listing, so the same when the data moves.
 	Size int64
+
+	repeat int // How many earlier entries of the listing have the same path.
+}
+
+// UniqueName is Name, told apart from the listing's other entries for the same file.
+func (f File) UniqueName() string {
+	if f.repeat == 0 {
+		return f.Name
+	}
+	return fmt.Sprintf("%s\x00%d", f.Name, f.repeat)
 }
 
 // ErrCutShort is in the chain of every error about data that ends before it should.

@@ -49,7 +49,7 @@ func (f *Files) readFile(s *core.Scope, part filePart, cycle int, at *core.Posit
 	}
 
 	// Records are numbered only here, in order: a block need not know its count until it is decoded.
-	records := numbering(s, file.Name, core.FilePlace(file.Path, describeRecord(f.format, file)))
+	records := numbering(s, file.UniqueName(), core.FilePlace(file.Path, describeRecord(f.format, file)))
 	var block *core.Position
 	blockStart := record
 	return skipping(core.Each(s.Start(work), func(c *core.Chunk, emit core.Emit) error {

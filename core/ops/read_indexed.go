@@ -44,7 +44,7 @@ func (f *IndexedFiles) describe(n *core.Node, wanted func(string) bool, open fun
 func (f *IndexedFiles) Index(s *core.Scope) core.Index {
 	places := make([]numbered, len(f.files))
 	for i, file := range f.files {
-		places[i] = numbering(s, file.Name, core.FilePlace(file.Path, func(record int64) string {
+		places[i] = numbering(s, file.UniqueName(), core.FilePlace(file.Path, func(record int64) string {
 			return fmt.Sprintf("%s, record %d", file.Path, record)
 		}))
 	}
