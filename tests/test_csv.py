@@ -10,27 +10,18 @@ import polars as pl
 import pyarrow as pa
 import pyarrow.csv
 import pytest
+from text_files import rows, saving
 
 import headrace as hr
 
 pytestmark = pytest.mark.filterwarnings("error::headrace.PipelineWarning")
 
 
-def rows(dataset):
-    return pa.RecordBatchReader.from_stream(dataset).read_all().to_pylist()
-
-
 def column(dataset, name="a"):
     return [row[name] for row in rows(dataset)]
 
 
-@pytest.fixture
-def save(tmp_path):
-    def save(text, name="a.csv"):
-        (tmp_path / name).write_bytes(text if isinstance(text, bytes) else text.encode())
-        return tmp_path / name
-
-    return save
+save = saving("a.csv")
 
 
 def records(count):

@@ -10,21 +10,11 @@ import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
+from text_files import rows, saving
 
 import headrace as hr
 
-
-def rows(dataset):
-    return pa.RecordBatchReader.from_stream(dataset).read_all().to_pylist()
-
-
-@pytest.fixture
-def save(tmp_path):
-    def save(text, name="a.jsonl"):
-        (tmp_path / name).write_bytes(text if isinstance(text, bytes) else text.encode())
-        return tmp_path / name
-
-    return save
+save = saving("a.jsonl")
 
 
 def records(count):
