@@ -13,7 +13,7 @@ import (
 // Whoever holds a chunk owns the struct, and may change its fields; the buffers may be shared.
 type Chunk struct {
 	Data  column.Column
-	Tags  column.Column // A Tag for each example, beneath all the batch dimensions.
+	Tags  column.Column // A Tag for each example, beneath all the batch dimensions. It may be a Blend.
 	Lead  Tag           // Stands for a batch or a failed element as a whole.
 	Depth int
 	Fault *Error
@@ -44,7 +44,7 @@ func (c *Chunk) Examples() []Tag {
 	if c.Fault != nil {
 		return nil
 	}
-	return mem.View[Tag](c.Tags.Flat().Data)
+	return tagsIn(&c.Tags)
 }
 
 // Tag returns the tag of an element.
@@ -149,5 +149,5 @@ func gatherRows(a *mem.Account, chunks []*Chunk, picks []column.Pick) *Chunk {
 		}
 		data[i], tags[i] = &c.Data, &c.Tags
 	}
-	return &Chunk{Data: column.Gather(a, data, picks), Tags: column.Gather(a, tags, picks)}
+	return &Chunk{Data: column.Gather(a, data, picks), Tags: JoinTags(a, tags, picks)}
 }

@@ -12,24 +12,28 @@ const MostTraced = 4
 
 // A Record says where an example came from.
 type Record struct {
-	File   *string `json:"file"`
-	Number int64   `json:"record"`
+	File   *string  `json:"file"`
+	Number int64    `json:"record"`
+	More   []Record `json:"more,omitempty"` // The other records of a packed row.
 }
 
-// A trail is the tags of a delivered chunk. It holds the chunk's own buffer, so it costs no copy.
+// A trail is the origins of a delivered chunk. It holds the chunk's own tags, so it costs no copy.
 type trail struct {
-	tags  []Tag
+	tags  []Tag // nil once it is released.
+	more  [][]Origin
 	held  column.Column
 	whole bool // All the tags are those of one element.
-	kept  bool
 }
 
 // trailOf takes over c's tags.
 func trailOf(c *Chunk) trail {
 	if c.Fault != nil {
-		return trail{tags: []Tag{c.Lead}, kept: true}
+		return trail{tags: []Tag{c.Lead}}
 	}
-	return trail{tags: c.Examples(), held: c.Tags, whole: c.Whole(), kept: true}
+	if c.Tags.Len == 0 {
+		return trail{tags: []Tag{}, held: c.Tags, whole: true}
+	}
+	return trail{tags: c.Examples(), held: c.Tags, whole: c.Whole()}
 }
 
 func (t *trail) release() {
@@ -37,15 +41,41 @@ func (t *trail) release() {
 	*t = trail{}
 }
 
-// detachTrails moves the trails out of the pool, in which a closed run holds nothing.
+// detach moves the trail out of the pool, in which a closed run holds nothing.
+func (t *trail) detach() {
+	detached := trail{tags: slices.Clone(t.tags), whole: t.whole}
+	for i := 0; t.held.Type == blendType && i < len(t.tags); i++ {
+		detached.more = append(detached.more, slices.Clone(moreIn(&t.held, i)))
+	}
+	t.release()
+	*t = detached
+}
+
+func (t *trail) record(example int, places []Place) Record {
+	record, more := recordOf(t.tags[example].Origin, places), moreIn(&t.held, example)
+	if t.more != nil {
+		more = t.more[example]
+	}
+	for _, origin := range more {
+		record.More = append(record.More, recordOf(origin, places))
+	}
+	return record
+}
+
+func recordOf(origin Origin, places []Place) Record {
+	place, number := origin.in(places)
+	if place.File == nil {
+		return Record{Number: number}
+	}
+	path, within := place.File(number)
+	return Record{File: &path, Number: within}
+}
+
 func (it *Iterator) detachTrails() {
 	it.mu.Lock()
 	defer it.mu.Unlock()
 	for i := range it.delivered {
-		t := &it.delivered[i].trail
-		t.tags = slices.Clone(t.tags)
-		t.held.Release()
-		t.held = column.Column{}
+		it.delivered[i].trail.detach()
 	}
 }
 
@@ -58,20 +88,16 @@ func (it *Iterator) Origins(unread int) ([]Record, error) {
 	if chunk == nil && element == -1 && len(it.delivered) < MostUnread {
 		return []Record{}, nil
 	}
-	if chunk == nil || !chunk.trail.kept {
+	if chunk == nil || chunk.trail.tags == nil {
 		return nil, Errorf(StateError, "origins are kept for only the latest %d record batches", MostTraced)
 	}
-	tags, places := chunk.trail.tags, it.Places.List()
+	places := it.Places.List()
 	if !chunk.trail.whole {
-		tags = tags[element : element+1]
+		return []Record{chunk.trail.record(element, places)}, nil
 	}
-	records := make([]Record, len(tags))
-	for i, tag := range tags {
-		place, number := tag.Origin.in(places)
-		if records[i].Number = number; place.File != nil {
-			records[i].File = new(string)
-			*records[i].File, records[i].Number = place.File(number)
-		}
+	records := make([]Record, len(chunk.trail.tags))
+	for i := range records {
+		records[i] = chunk.trail.record(i, places)
 	}
 	return records, nil
 }

@@ -39,6 +39,9 @@ func (c *Chunk) Retag(a *mem.Account, change func(Tag) Tag) {
 	for i, t := range c.Examples() {
 		changed[i] = change(t)
 	}
+	if c.Tags.Type == blendType {
+		tags = reblend(a, tags, &c.Tags, change)
+	}
 	c.Tags.Release()
 	c.Tags = tags
 }

@@ -202,8 +202,9 @@ hr_status hr_iterator_stream(hr_iterator iterator, struct ArrowArrayStream *out,
 hr_status hr_iterator_state(hr_iterator iterator, int64_t unread, char **json, hr_error *error);
 
 /* Returns where the latest used element came from, as a JSON list with {"file": path, "record": N}
- * for each of its examples, in order. "file" is null for a source that has no files. The list is
- * empty before the first element. `unread` is as above, and may reach 3 record batches back. */
+ * for each of its examples, in order. "file" is null for a source that has no files. A packed row
+ * lists its later documents under "more". The list is empty before the first element. `unread` is
+ * as above, and may reach 3 record batches back. */
 hr_status hr_iterator_origins(hr_iterator iterator, int64_t unread, char **json, hr_error *error);
 
 /* Return the statistics so far: as a JSON object, and in words. */

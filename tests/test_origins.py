@@ -76,7 +76,8 @@ def test_inner_datasets_and_warm_caches_keep_their_files(tmp_path):
     for part in range(3):
         (tmp_path / f"{part}.txt").write_text(f"{part} 0\n{part} 1\n")
     lines = Dataset.list_files(tmp_path).interleave(hr.read_text).cache()
-    for dataset in (lines, lines, Dataset.range(0).map({"text": "x"}.get).concatenate(lines)):
+    after_others = hr.read_text(tmp_path / "2.txt").concatenate(lines)
+    for dataset in (lines, lines, after_others):
         iterator = iter(dataset)
         traced = {row["text"]: iterator.origins() for row in iterator}
         assert traced == {
@@ -101,9 +102,33 @@ def test_nested_and_padded_batches_list_their_examples_in_order():
     assert all(records(iterator) == batch[:, 0].tolist() for batch in iterator)
 
 
-def test_a_packed_row_has_the_origin_of_the_document_that_it_begins_with():
-    iterator = iter(Dataset.range(1, 9).map(lambda x: np.full(x, x - 1)).pack(None, 5).batch(3))
-    assert all(records(iterator) == next(iter(b.values()))[:, 0].tolist() for b in iterator)
+def documents_of(origin):
+    return [each["record"] for each in [origin, *origin.get("more", [])]]
+
+
+@pytest.mark.parametrize("rows", [0, 2])
+@pytest.mark.parametrize("marks", [{}, {"segments": False}])
+@pytest.mark.parametrize("strategy", ["concat", "best_fit"])
+def test_a_packed_row_lists_every_document_that_has_tokens_in_it(strategy, marks, rows):
+    documents = pa.table({"ids": [[n] * (n * 7 % 13) for n in range(60)]})
+    packed = Dataset.from_arrow(documents).pack("ids", 11, strategy, pad=-1, window=16, **marks)
+    with chunk_rows(rows):
+        iterator = iter(packed.cache().repeat(2).shuffle(9).batch(3).map(lambda b: b["ids"]))
+    for batch in iterator:
+        expected = [list(dict.fromkeys(row[row >= 0].tolist())) for row in batch]
+        assert list(map(documents_of, iterator.origins())) == expected
+    assert list(map(documents_of, iterator.origins())) == expected
+
+
+@pytest.mark.parametrize("batch", [Dataset.batch, Dataset.padded_batch])
+def test_packed_rows_keep_their_documents_when_mixed_with_plain_ones(batch):
+    pairs = Dataset.from_tensor_slices({"ids": np.arange(20).repeat(2).reshape(20, 2)})
+    packed = pairs.pack("ids", 4, segments=False)
+    plain = Dataset.from_tensor_slices({"ids": np.arange(9).repeat(4).reshape(9, 4)})
+    iterator = iter(batch(packed.concatenate(plain).shuffle(7), 4))
+    for rows in iterator:
+        expected = [sorted(set(row.tolist())) for row in rows["ids"]]
+        assert list(map(documents_of, iterator.origins())) == expected
 
 
 def test_a_failed_element_is_the_latest_one():

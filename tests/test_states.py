@@ -97,6 +97,16 @@ def test_files_may_be_copied_elsewhere_and_listed_in_another_way(tmp_path):
     assert list(restored(moved, json.dumps(iterator.state_dict()))) == list(iterator)
 
 
+def test_the_spacing_and_order_of_a_plans_text_are_no_change():
+    rows = Dataset.range(9).map({"b": hr.col().one_hot(9), "a": hr.col()})
+    dataset = rows.padded_batch(2, {"b": [12]}, {"b": 1, "a": 2})
+    plan = json.dumps(json.loads(dataset.to_json()), indent=4, sort_keys=True)
+    iterator = iter(dataset)
+    next(iterator)
+    resumed = restored(Dataset.from_json(plan), json.dumps(iterator.state_dict()))
+    assert list(outcomes(resumed)) == list(outcomes(iterator))
+
+
 def edits(value, stand_ins):
     """Yield value with each of its parts replaced, and left out."""
     yield from (other for other in stand_ins if other != value)

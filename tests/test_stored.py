@@ -32,7 +32,7 @@ def test_a_stored_state_goes_on_in_the_pipeline_that_python_builds(name):
 @pytest.mark.parametrize("name", [name for name in SAMPLES if SAMPLES[name]["plan"]])
 def test_a_stored_plan_gives_its_epoch_and_takes_its_state(name):
     sample = SAMPLES[name]
-    dataset = hr.Dataset.from_json(json.dumps(sample["plan"]))
+    dataset = hr.Dataset.from_json(json.dumps(sample["plan"], indent=1, sort_keys=True))
     dataset.set_epoch(sample["state"]["epoch"])
     assert list(map(plain, dataset)) == sample["before"] + sample["after"]
     check_restore(dataset, sample)

@@ -32,7 +32,7 @@ type Options struct {
 }
 
 // Defaults returns the options that a plan's arguments are decoded over.
-func Defaults() Options { return Options{MaxRecordBytes: store.DefaultLimit} }
+func Defaults() Options { return Options{Encoding: "utf-8", MaxRecordBytes: store.DefaultLimit} }
 
 // Check returns an error for options that fit no file.
 func (o Options) Check() error {

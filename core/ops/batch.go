@@ -144,7 +144,7 @@ func join(s *core.Scope, parts []*core.Chunk) *core.Chunk {
 		rows[i] = &converted
 	}
 
-	out.Tags = column.Concat(s.Memory, tags)
+	out.Tags = core.JoinTags(s.Memory, tags, nil)
 	data, err := requireUniform(column.Concat(s.Memory, rows), nil)
 	if bad := (*column.RowError)(nil); errors.As(err, &bad) {
 		defer out.Release()

@@ -236,7 +236,7 @@ func (g *paddedGroup) pad(s *core.Scope) (*core.Chunk, error) {
 			"or over 2^31 values. Use a smaller batch, cut long elements first, or raise memory_limit.",
 			s.Node.Name, len(g.picks), tune.FormatBytes(int64(min(size, 1<<62))), tune.FormatBytes(s.MemoryLimit))
 	}
-	out.Data, out.Tags, out.Depth = data, column.Gather(s.Memory, tags, g.picks), 1
+	out.Data, out.Tags, out.Depth = data, core.JoinTags(s.Memory, tags, g.picks), 1
 	return out, nil
 }
 

@@ -102,10 +102,11 @@ type packRun struct {
 	batchRows int
 	jobRows   int
 
-	pieces []ragged.Piece // In no row yet.
-	tags   []core.Tag     // For each of them, the tag of a row that it begins.
-	filled int            // concat: the tokens in pieces.
-	used   int64          // concat: the next document's tokens so far. best_fit: the window's inputs.
+	pieces  []ragged.Piece // In no row yet.
+	tags    []core.Tag     // For each of them, the tag of a row that it begins.
+	origins []core.Origin  // concat: of each document in pieces.
+	filled  int            // concat: the tokens in pieces.
+	used    int64          // concat: the next document's tokens so far. best_fit: the window's inputs.
 
 	ready []packedRow
 	dealt int
@@ -116,6 +117,7 @@ type packRun struct {
 type packedRow struct {
 	pieces []ragged.Piece
 	tag    core.Tag
+	more   []core.Origin // Of its documents after the first.
 	fault  *core.Error
 	after  checkpoint
 }
@@ -207,6 +209,7 @@ func (r *packRun) write(rows []packedRow) *core.Chunk {
 	for i := range rows {
 		tags[i] = rows[i].tag
 	}
+	out.Tags = core.Blend(r.scope.Memory, out.Tags, func(i int) []core.Origin { return rows[i].more })
 	return out
 }
 
@@ -214,7 +217,7 @@ func (r *packRun) write(rows []packedRow) *core.Chunk {
 func releaseRows(rows []packedRow) {
 	for i := range rows {
 		ragged.Release(rows[i].pieces)
-		rows[i].pieces = nil
+		rows[i].pieces, rows[i].more = nil, nil
 	}
 }
 

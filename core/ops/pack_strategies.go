@@ -3,6 +3,7 @@ package ops
 import (
 	"errors"
 	"io"
+	"slices"
 
 	"headrace/core"
 	"headrace/core/ragged"
@@ -40,6 +41,7 @@ func (r *packRun) concatenate() error {
 		n, ended, used := r.packer.Reach(&head.Data, row, int(r.used), r.Length-r.filled)
 		if n > 0 {
 			r.cut(head, row, int(r.used), n)
+			r.trace(head, row, row+ended+min(used, 1))
 		}
 		if r.filled, r.used, row = r.filled+n, int64(used), row+ended; ended > 0 {
 			r.input.Advance(ended)
@@ -51,9 +53,20 @@ func (r *packRun) concatenate() error {
 	return nil
 }
 
+// trace notes the origins of a piece, which may run through several documents.
+func (r *packRun) trace(documents *core.Chunk, first, end int) {
+	for row, tag := range documents.Examples()[first:end] {
+		if r.packer.Count(&documents.Data, first+row) > 0 {
+			r.origins = append(r.origins, tag.Origin)
+		}
+	}
+}
+
 func (r *packRun) endRow() {
 	n := len(r.pieces)
-	r.put(packedRow{pieces: r.pieces[:n:n], tag: r.tags[0]}, &checkpoint{start: r.input.Point(), within: r.used})
+	row := packedRow{pieces: r.pieces[:n:n], tag: r.tags[0], more: slices.Clone(r.origins[1:])}
+	r.put(row, &checkpoint{start: r.input.Point(), within: r.used})
+	r.origins = r.origins[:0]
 	r.pieces, r.tags, r.filled = r.pieces[n:], r.tags[:0], 0
 	if cap(r.pieces) < n {
 		r.pieces = make([]ragged.Piece, 0, max(2*n, 256))
@@ -100,16 +113,17 @@ func countTokens(documents *core.Chunk) int {
 
 func (r *packRun) endWindow() {
 	rows, placed := ragged.BestFit(r.pieces, r.Length), make([]ragged.Piece, 0, len(r.pieces))
+	origins := make([]core.Origin, 0, len(r.pieces))
 	for i, members := range rows {
 		first := len(placed)
 		for _, piece := range members {
-			placed = append(placed, r.pieces[piece])
+			placed, origins = append(placed, r.pieces[piece]), append(origins, r.tags[piece].Origin)
 		}
 		var next *checkpoint
 		if i == len(rows)-1 {
 			next = &checkpoint{start: r.input.Point()}
 		}
-		r.put(packedRow{pieces: placed[first:], tag: r.tags[members[0]]}, next)
+		r.put(packedRow{pieces: placed[first:], tag: r.tags[members[0]], more: origins[first+1:]}, next)
 	}
 	r.settle(r.input.Point(), 0)
 	r.pieces, r.tags, r.used = r.pieces[:0], r.tags[:0], 0

@@ -1,6 +1,7 @@
 package ops
 
 import (
+	"bytes"
 	"encoding/json"
 	"math"
 
@@ -38,8 +39,19 @@ func describePadding(n *core.Node, padding ragged.Padding) error {
 		}
 		n.Element = padder.Type
 	}
-	n.Identify("padded_shapes=%s, padding_values=%s", padding.Shapes, padding.Values)
+	n.Identify("padded_shapes=%s, padding_values=%s", canonical(padding.Shapes, "null"), canonical(padding.Values, "0"))
 	return nil
+}
+
+// canonical words an argument the same however a plan spaces and orders it, or leaves it out.
+func canonical(argument json.RawMessage, absent string) string {
+	var value any
+	decoder := json.NewDecoder(bytes.NewReader(argument))
+	if decoder.UseNumber(); decoder.Decode(&value) != nil || value == nil {
+		return absent
+	}
+	text, _ := json.Marshal(value)
+	return string(text)
 }
 
 // Open implements core.Op.

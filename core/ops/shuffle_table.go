@@ -35,7 +35,7 @@ func isNarrowTable(f *core.Facts) bool {
 // isRegular reports whether a window's chunks are rows of one table, none of them null.
 func isRegular(chunks []*core.Chunk) bool {
 	return !slices.ContainsFunc(chunks, func(c *core.Chunk) bool {
-		return c.Whole() || c.Data.Type != chunks[0].Data.Type || c.Data.Valid.Present()
+		return c.Whole() || c.Data.Type != chunks[0].Data.Type || c.Tags.Type != chunks[0].Tags.Type || c.Data.Valid.Present()
 	})
 }
 

@@ -46,7 +46,7 @@ class Iterator(abc.Iterator[Any]):
         """Return `{"file": path, "record": number}` for each example of the latest batch, in order.
 
         An element that is no batch has one. Records count from 0 in each file, and `file` is None
-        for a source that has no files.
+        for a source that has no files. A packed row lists its later documents under `"more"`.
         """
         return self._run.origins()
 
