@@ -30,8 +30,9 @@
  * Elements in Arrow. A record batch is a struct array. A dict's entries are its columns, nested as
  * structs. A tuple's are named "0", "1" and so on, and a bare value is the column "value"; the
  * metadata key "headrace.kind" is then "tuple" or "value". Strings, bytes and lists have 64-bit
- * offsets. Tensors are arrow.fixed_shape_tensor or arrow.variable_shape_tensor. bfloat16 is a
- * uint16 whose "headrace.kind" is "bfloat16".
+ * offsets. Tensors are arrow.fixed_shape_tensor or arrow.variable_shape_tensor. A tensor of varying
+ * shape whose items have no fixed width has the latter's storage, and the "headrace.kind" "tensor".
+ * bfloat16 is a uint16 whose "headrace.kind" is "bfloat16".
  *
  * Types are written in JSON: a dtype such as "float32", "string" or "datetime64[ns]", or
  * {"tensor": T, "shape": [null, 3]}, {"list": T}, {"tuple": [T, T]} or {"dict": [["name", T]]}.

@@ -139,6 +139,16 @@ def test_a_failed_element_is_the_latest_one():
     assert records(iterator) == [1]
 
 
+@pytest.mark.parametrize("sizes", [[], [4], [2, 3]])
+def test_a_null_that_reaches_the_consumer_names_its_file_and_record(tmp_path, sizes):
+    pq.write_table(pa.table({"n": [*range(8), None, 9, 10, 11]}), tmp_path / "a.parquet")
+    dataset = hr.read_parquet(tmp_path)
+    for size in sizes:
+        dataset = dataset.batch(size)
+    with pytest.raises(hr.DataError, match=r'a\.parquet, record 8: field \["n"\] holds a null'):
+        list(dataset)
+
+
 def test_the_last_batch_is_still_known_after_the_end_and_holds_no_native_memory():
     before = hr.memory_usage()["live_bytes"]
     iterator = iter(Dataset.range(1000).batch(7))

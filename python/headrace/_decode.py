@@ -14,11 +14,15 @@ from ._nested import reader_for
 from ._recipe import Recipe, Views
 from ._types import StructType, from_notation
 
+# Returns the origins of the element before a number of unread ones.
+Trace = Callable[[int], list[dict[str, Any]]]
+
 
 class Layout:
     """Reads the record batches of one type."""
 
-    def __init__(self, type_pointer: int, flavour: Flavour) -> None:
+    def __init__(self, type_pointer: int, flavour: Flavour, trace: Trace | None) -> None:
+        self._trace = trace
         self.type = from_notation(json.loads(ctypes.string_at(type_pointer)))
         recipe = Recipe(flavour)
         if not isinstance(self.type, StructType):
@@ -36,17 +40,34 @@ class Layout:
             refused = self._root.resolve_nulls(views, self._count)
         if not batch.batched:
             elements = self._root.split(views, batch.length)
-            return _WithRefusals(elements, refused) if refused else iter(elements)
+            return _WithRefusals(elements, refused, self._trace) if refused else iter(elements)
         if refused:
-            return _WithRefusals([None], {0: refused[min(refused)]})
+            row = min(refused)
+            return _WithRefusals([None], {0: refused[row]}, self._trace, (row, batch.length))
         return iter((self._root.stacked(views),))
 
 
 class _WithRefusals(Iterator[Any]):
     """Elements, some of which raise in their turn because they hold a null."""
 
-    def __init__(self, elements: Sequence[Any], refused: dict[int, str]) -> None:
+    def __init__(
+        self,
+        elements: Sequence[Any],
+        refused: dict[int, str],
+        trace: Trace | None,
+        row_among: tuple[int, int] = (0, 1),
+    ) -> None:
+        """`row_among` is the row of a batch that is to blame, and how many rows there are."""
         self._elements, self._refused, self._next = elements, refused, 0
+        self._trace, self._row_among = trace, row_among
+
+    def _place(self) -> str:
+        if self._trace is None:
+            return ""
+        origins, (row, rows) = self._trace(self.__length_hint__()), self._row_among
+        origin = origins[row * len(origins) // rows]
+        source = f"{origin['file']}, record" if origin["file"] else "element"
+        return f"{source} {origin['record']}: "
 
     def __length_hint__(self) -> int:
         return len(self._elements) - self._next
@@ -57,7 +78,8 @@ class _WithRefusals(Iterator[Any]):
         self._next += 1
         if (path := self._refused.get(self._next - 1)) is not None:
             raise DataError(
-                f"{f'field {path}' if path else 'the value'} holds a null, which has no form here. "
+                f"{self._place()}{f'field {path}' if path else 'the value'} holds a null, "
+                "which has no form here. "
                 "Replace it with the expression fill_null(), or filter on is_null()."
             )
         return self._elements[self._next - 1]
@@ -66,13 +88,13 @@ class _WithRefusals(Iterator[Any]):
 class Layouts(dict[int, Layout]):
     """A Layout for each type's pointer, made at first sight."""
 
-    def __init__(self, flavour: Flavour) -> None:
-        self._flavour = flavour
+    def __init__(self, flavour: Flavour, trace: Trace | None = None) -> None:
+        self._flavour, self._trace = flavour, trace
 
     def __missing__(self, type_pointer: int) -> Layout:
         key = type_pointer, type(self._flavour)
         if key not in _layouts:
-            _layouts[key] = Layout(type_pointer, self._flavour)
+            _layouts[key] = Layout(type_pointer, self._flavour, self._trace)
         return self.setdefault(type_pointer, _layouts[key])
 
 

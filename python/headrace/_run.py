@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import atexit
 import ctypes
+import functools
 import json
 import operator
 import os
@@ -59,7 +60,8 @@ class Run:
         self._batch, self._error = _abi.Batch(), _abi.ErrorText()
         weakref.finalize(self, _free, engine, self._handle, self._batch).atexit = False
         self._pointers = ctypes.byref(self._batch), ctypes.byref(self._error)
-        self._layouts = Layouts(flavour)
+        self._trace = functools.partial(_origins, engine, self._handle)  # It does not hold the run.
+        self._layouts = Layouts(flavour, self._trace)
         self._host = Host(engine, self._handle, step)
         self._started = self._streamed = self._finished = self.closed = False
         self._status = _abi.TIMEOUT  # Of the latest answer, until it has been dealt with.
@@ -180,8 +182,7 @@ class Run:
         return self._ask(self._engine.hr_iterator_state, self._unread())
 
     def origins(self) -> list[dict[str, Any]]:
-        text = self._engine.text(self._engine.hr_iterator_origins, self._handle, self._unread())
-        return list(json.loads(text))
+        return self._trace(self._unread())
 
     def stats(self) -> dict[str, Any]:
         return self._ask(self._engine.hr_iterator_stats)
@@ -208,6 +209,10 @@ class Run:
 
 
 ARROW = Flavour()
+
+
+def _origins(engine: _library.Library, handle: int, unread: int) -> list[dict[str, Any]]:
+    return list(json.loads(engine.text(engine.hr_iterator_origins, handle, unread)))
 
 
 def _free(engine: _library.Library, handle: int, batch: _abi.Batch) -> None:
