@@ -61,6 +61,14 @@ func (n nesting) mostSlots(guide *leafRows) (slots int) {
 }
 
 func (n *node) validity(a *mem.Account, guide *leafRows) mem.Buffer {
+	if n.repeats == 0 && guide.bounds.Present() {
+		bounds := mem.View[int64](guide.bounds)
+		out := a.Alloc(len(bounds) - 1)
+		for row := range out.Bytes {
+			out.Bytes[row] = bit(guide.definition.Bytes[bounds[row]] >= n.defined)
+		}
+		return out
+	}
 	out := a.Alloc(n.mostSlots(guide))
 	valid := out.Bytes[:0]
 	for entry, level := range guide.definition.Bytes {
@@ -73,29 +81,28 @@ func (n *node) validity(a *mem.Account, guide *leafRows) mem.Buffer {
 }
 
 func (n *node) offsets(a *mem.Account, guide *leafRows) mem.Buffer {
-	buffer, offsets := mem.Make[int64](a, n.mostSlots(guide)+1)
-	item, repetition := n.children[0], guide.repetition.Bytes
-	offsets = offsets[:0]
+	item := n.children[0]
 	var count int64
-	if n.repeats == 0 && item.leaf != nil && len(buffer.Bytes)/2 < len(repetition) {
-		// Long lists of plain values, such as tokens, are worth searching for where each ends.
-		for start := 0; start < len(repetition); {
-			size := bytes.IndexByte(repetition[start+1:], 0) + 1
-			if size == 0 {
-				size = len(repetition) - start
+	if guide.bounds.Present() {
+		// Each entry is an item, but for the one that stands for an empty or null list.
+		bounds := mem.View[int64](guide.bounds)
+		buffer, offsets := mem.Make[int64](a, len(bounds))
+		offsets[0] = 0
+		for row, end := range bounds[1:] {
+			if item.starts(guide, int(bounds[row])) {
+				count += end - bounds[row]
 			}
-			if offsets = append(offsets, count); item.starts(guide, start) {
-				count += int64(size)
-			}
-			start += size
+			offsets[row+1] = count
 		}
-	} else {
-		for entry := range repetition {
-			if n.starts(guide, entry) {
-				offsets = append(offsets, count)
-			}
-			count += int64(bit(item.starts(guide, entry)))
+		return buffer
+	}
+	buffer, offsets := mem.Make[int64](a, n.mostSlots(guide)+1)
+	offsets = offsets[:0]
+	for entry := range guide.repetition.Bytes {
+		if n.starts(guide, entry) {
+			offsets = append(offsets, count)
 		}
+		count += int64(bit(item.starts(guide, entry)))
 	}
 	offsets = append(offsets, count)
 	buffer.Bytes = buffer.Bytes[:8*len(offsets)]

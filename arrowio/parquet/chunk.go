@@ -188,7 +188,7 @@ func (c *chunk) place(latest *page) {
 	}
 	for ; c.placed < len(c.pages) && c.pages[c.placed].loaded; c.placed++ {
 		p := c.pages[c.placed]
-		if p.err == nil && c.known == 0 && (p.repetition.Bytes[0] != 0 || c.landing.row > 0) {
+		if p.err == nil && c.known == 0 && (!p.beginsRow() || c.landing.row > 0) {
 			p.err = p.explain(errBadLevel)
 		}
 		if p.err != nil {

@@ -3,13 +3,9 @@ package parquet
 import (
 	"encoding/binary"
 	"errors"
-	"sync"
-
-	"github.com/parquet-go/bitpack"
-	"github.com/parquet-go/bitpack/unsafecast"
 )
 
-// padding is how far beyond its input the vector code that unpacks bits may read. Every page's
+// padding is how far beyond its input the code that unpacks bits may read. Every page's
 // buffer has that much spare capacity.
 const padding = 64
 
@@ -135,61 +131,3 @@ func fill[T any](dst []T, value T) {
 		copy(dst[done:], dst[:done])
 	}
 }
-
-// indexBatch indices are unpacked at once, which keeps them in the first-level cache.
-const indexBatch = 1024
-
-// lookUp fills dst with the entries of dictionary that the values from skip onwards stand for.
-func lookUp[T any](dst, dictionary []T, h hybrid, skip int) error {
-	return h.indices(skip, len(dst), func(at, n int, index uint32) bool {
-		if int(index) >= len(dictionary) {
-			return false
-		}
-		fill(dst[at:at+n], dictionary[index])
-		return true
-	}, func(at int, indices []uint32) bool { return gather(dst[at:], dictionary, indices) })
-}
-
-func gather[T any](dst, dictionary []T, indices []uint32) bool {
-	dst = dst[:len(indices)]
-	for i, index := range indices {
-		if uint(index) >= uint(len(dictionary)) {
-			return false
-		}
-		dst[i] = dictionary[index]
-	}
-	return true
-}
-
-// indices passes n values from skip onwards to repeated or mixed, which report whether they are valid.
-func (h hybrid) indices(skip, n int, repeated func(at, n int, index uint32) bool, mixed func(at int, indices []uint32) bool) error {
-	scratch := scratches.Get().(*[indexBatch]uint32)
-	defer scratches.Put(scratch)
-	for at := 0; at < n; {
-		r, err := h.next()
-		if err != nil {
-			return err
-		}
-		from := min(skip, r.count)
-		skip -= from
-		for to := min(r.count, from+n-at); from < to; {
-			count, valid := to-from, false
-			if r.packed == nil {
-				valid = repeated(at, count, r.value)
-			} else {
-				lead := from % 8
-				count = min(count, indexBatch-lead)
-				whole := scratch[:(lead+count+7)&^7]
-				bitpack.Unpack(unsafecast.Slice[int32](whole), r.packed[from/8*h.width:], uint(h.width))
-				valid = mixed(at, whole[lead:lead+count])
-			}
-			if !valid {
-				return errBadIndex
-			}
-			from, at = from+count, at+count
-		}
-	}
-	return nil
-}
-
-var scratches = sync.Pool{New: func() any { return new([indexBatch]uint32) }}

@@ -16,10 +16,12 @@ type leafRows struct {
 	levels
 	column  column.Column
 	entries int
+	bounds  mem.Buffer // Inside one list: the entry at which each row starts, and then the end.
 }
 
 func (r *leafRows) release() {
 	r.levels.release()
+	r.bounds.Release()
 	r.column.Release()
 }
 
@@ -38,7 +40,9 @@ func (c *chunk) read(out *leafRows, pages []*page, first, end int64) (err error)
 		pieces[i] = piece{p, from, to, p.valuesIn(0, from, c.leaf), p.valuesIn(from, to, c.leaf)}
 		out.entries, count = out.entries+to-from, count+pieces[i].amount
 	}
-	if !c.flat() {
+	if c.leaf.repeats == 1 {
+		out.bounds = joinRowStarts(c.memory, pieces, first, end)
+	} else if !c.flat() {
 		out.repetition = joinLevels(c.memory, pieces, out.entries, 0, func(p *page) mem.Buffer { return p.repetition })
 	}
 	slots := count

@@ -18,8 +18,9 @@ type page struct {
 	values
 	levels
 
-	bytes mem.Buffer
-	err   error
+	rowStarts mem.Buffer // Stands for the repetition levels of a column inside one list.
+	bytes     mem.Buffer
+	err       error
 
 	// Guarded by the chunk's mutex.
 	loaded bool
@@ -29,7 +30,7 @@ type page struct {
 
 // levels holds a byte for each entry.
 type levels struct {
-	repetition mem.Buffer // Absent if the column is not repeated.
+	repetition mem.Buffer // Absent unless the column is inside two lists or more.
 	definition mem.Buffer // Absent if every entry is a value.
 }
 
@@ -41,6 +42,7 @@ func (l *levels) release() {
 func (p *page) release() {
 	p.values.release()
 	p.levels.release()
+	p.rowStarts.Release()
 	p.bytes.Release()
 }
 
@@ -66,10 +68,25 @@ func (p *page) load(c *chunk) (rows int, err error) {
 	if err := p.decode(c, stored); err != nil {
 		return 0, p.explain(err)
 	}
-	if p.repetition.Present() {
-		return bytes.Count(p.repetition.Bytes, []byte{0}), nil
+	return p.countRows(), nil
+}
+
+func (p *page) countRows() int {
+	switch {
+	case p.rowStarts.Present():
+		return len(mem.View[int32](p.rowStarts))
+	case p.repetition.Present():
+		return bytes.Count(p.repetition.Bytes, []byte{0})
 	}
-	return p.entries, nil
+	return p.entries
+}
+
+// beginsRow reports whether the first entry of a repeated column's page starts a row.
+func (p *page) beginsRow() bool {
+	if p.rowStarts.Present() {
+		return p.rows > 0 && mem.View[int32](p.rowStarts)[0] == 0
+	}
+	return p.repetition.Bytes[0] == 0
 }
 
 func (p *page) decode(c *chunk, body []byte) (err error) {
@@ -107,12 +124,18 @@ func (p *page) decode(c *chunk, body []byte) (err error) {
 	return p.values.decode(c.memory, c.leaf, p.encoding, body, p.valuesIn(0, p.entries, c.leaf), c.limits)
 }
 
-func (p *page) decodeLevels(c *chunk, repetition, definition []byte) error {
-	if most := c.leaf.repeats; most > 0 && repetition != nil {
+func (p *page) decodeLevels(c *chunk, repetition, definition []byte) (err error) {
+	switch most := c.leaf.repeats; {
+	case most == 1 && repetition != nil:
+		p.rowStarts, err = hybrid{repetition, 1}.rowStarts(c.memory, p.entries)
+	case most == 1:
+		p.rowStarts = rowStartsOf(c.memory, p.repetition.Bytes)
+	case most > 1 && repetition != nil:
 		p.repetition = c.memory.Alloc(p.entries)
-		if err := (hybrid{repetition, bits.Len8(most)}).levels(p.repetition.Bytes, most); err != nil {
-			return err
-		}
+		err = hybrid{repetition, bits.Len8(most)}.levels(p.repetition.Bytes, most)
+	}
+	if err != nil {
+		return err
 	}
 	most := c.leaf.defined
 	if h := (hybrid{definition, bits.Len8(most)}); most > 0 && definition != nil && !h.constant(p.entries, most) {
@@ -181,6 +204,8 @@ func (p *page) entryOf(row int64) int {
 		return 0
 	case n >= int64(p.rows):
 		return p.entries
+	case p.rowStarts.Present():
+		return int(mem.View[int32](p.rowStarts)[n])
 	case !p.repetition.Present():
 		return int(n)
 	}

@@ -280,9 +280,7 @@ func FuzzPage(f *testing.F) {
 			repetitions: meta.RLE, definitions: meta.RLE, repetitionBytes: int(repetitions), definitionBytes: int(definitions),
 		}}
 		if p.decode(c, append(make([]byte, 0, len(body)+padding), body...)) == nil {
-			if p.rows = p.entries; !c.flat() {
-				p.rows = bytes.Count(p.repetition.Bytes, []byte{0})
-			}
+			p.rows = p.countRows()
 			var out leafRows
 			_ = c.read(&out, []*page{p}, int64(p.rows/3), int64(p.rows))
 			out.release()

@@ -136,29 +136,7 @@ func (v *values) copyFixed(dst []byte, first, width int, dictionary *page) error
 	} else if dictionary == nil {
 		return errNoDictionary
 	}
-	h, entries := hybrid{v.data, v.bits}, dictionary.data[:dictionary.entries*width]
-	switch width {
-	case 4:
-		return lookUp(unsafecast.Slice[uint32](dst), unsafecast.Slice[uint32](entries), h, first)
-	case 8:
-		return lookUp(unsafecast.Slice[uint64](dst), unsafecast.Slice[uint64](entries), h, first)
-	}
-	one := func(at int, index uint32) bool {
-		return int(index) < dictionary.entries && copy(dst[at*width:][:width], entries[int(index)*width:]) == width
-	}
-	return h.indices(first, len(dst)/width, func(at, n int, index uint32) (valid bool) {
-		for i := range n {
-			valid = one(at+i, index)
-		}
-		return valid
-	}, func(at int, indices []uint32) bool {
-		for i, index := range indices {
-			if !one(at+i, index) {
-				return false
-			}
-		}
-		return true
-	})
+	return hybrid{v.data, v.bits}.lookUp(dst, dictionary.data[:dictionary.entries*width], width, first)
 }
 
 // copySpans fills dst with the spans of byte arrays, from the one numbered first, and returns the
@@ -170,5 +148,7 @@ func (v *values) copySpans(dst []span, first int, dictionary *page) ([]byte, err
 	} else if dictionary == nil {
 		return nil, errNoDictionary
 	}
-	return dictionary.data, lookUp(dst, dictionary.spans, hybrid{v.data, v.bits}, first)
+	const spanBytes = 8
+	h := hybrid{v.data, v.bits}
+	return dictionary.data, h.lookUp(unsafecast.Slice[byte](dst), unsafecast.Slice[byte](dictionary.spans), spanBytes, first)
 }
