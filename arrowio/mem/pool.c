@@ -5,6 +5,7 @@
 #include <stdint.h>
 #include <stdlib.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 enum {
   HEADER = 64,
@@ -13,6 +14,10 @@ enum {
      system when it is freed. */
   MAP_FROM = 32 << 10,
   HUGE_PAGE = 2 << 20,
+  /* Once this much is in use, smaller mappings are cut from tracts of huge pages. A page-table walk
+     for every 4 KiB then costs more than the part of a huge page that a tract leaves unused. */
+  TRACTS_FROM = 16 << 20,
+  TRACT = 32 << 20,
 };
 
 typedef struct block {
@@ -36,6 +41,8 @@ static shelf shelves[CLASSES], held_shelves[CLASSES];
 static block *mapped;
 static size_t live_bytes, idle_bytes;
 static int forked;
+static char *tract; /* What is left of the latest one. */
+static size_t tract_bytes;
 
 static void note_fork(void) { forked = 1; }
 
@@ -56,20 +63,63 @@ static int classify(size_t size, size_t *capacity) {
   return (top - 6) * 4 + (int)steps - 4;
 }
 
+static size_t whole_pages(size_t size) {
+  size_t page = sysconf(_SC_PAGESIZE);
+  return (size + page - 1) / page * page;
+}
+
+/* Returns a mapping that starts on a huge page's boundary, since only whole ones can back it. */
+static void *map_huge(size_t size) {
+  size_t whole = whole_pages(size);
+  char *wide = mmap(NULL, whole + HUGE_PAGE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (wide == MAP_FAILED) return NULL;
+  size_t lead = -(uintptr_t)wide % HUGE_PAGE;
+  if (lead) munmap(wide, lead);
+  munmap(wide + lead + whole, HUGE_PAGE - lead);
+#ifdef MADV_HUGEPAGE
+  madvise(wide + lead, whole, MADV_HUGEPAGE);
+#endif
+  return wide + lead;
+}
+
+static void drop_tract(void) {
+  if (tract_bytes) munmap(tract, tract_bytes);
+  tract_bytes = 0;
+}
+
+/* Returns whole pages, which can be unmapped apart from their neighbours, or else NULL. */
+static void *cut_from_tract(size_t size) {
+  char *base = NULL;
+  size = whole_pages(size);
+  pthread_mutex_lock(&lock);
+  if (tract_bytes < size && live_bytes >= TRACTS_FROM) {
+    drop_tract();
+    if ((tract = map_huge(TRACT))) tract_bytes = TRACT;
+  }
+  if (tract_bytes >= size) {
+    base = tract;
+    tract += size;
+    tract_bytes -= size;
+  }
+  pthread_mutex_unlock(&lock);
+#ifdef MADV_POPULATE_WRITE
+  if (base) madvise(base, size, MADV_POPULATE_WRITE); /* The system may give no huge pages. */
+#endif
+  return base;
+}
+
 static block *create(size_t capacity) {
   void *base = NULL;
   if (capacity < MAP_FROM) return posix_memalign(&base, 64, HEADER + capacity) ? NULL : base;
+  if (capacity >= HUGE_PAGE) return map_huge(HEADER + capacity);
+  if ((base = cut_from_tract(HEADER + capacity))) return base;
   int flags = MAP_PRIVATE | MAP_ANONYMOUS;
 #ifdef MAP_POPULATE
   /* Most of a block is about to be written, and one call costs less than a fault for each page. */
-  if (capacity < HUGE_PAGE) flags |= MAP_POPULATE;
+  flags |= MAP_POPULATE;
 #endif
   base = mmap(NULL, HEADER + capacity, PROT_READ | PROT_WRITE, flags, -1, 0);
-  if (base == MAP_FAILED) return NULL;
-#ifdef MADV_HUGEPAGE
-  if (capacity >= HUGE_PAGE) madvise(base, HEADER + capacity, MADV_HUGEPAGE);
-#endif
-  return base;
+  return base == MAP_FAILED ? NULL : base;
 }
 
 void *pool_take(size_t size, int takes_held, size_t *capacity) {
@@ -151,6 +201,7 @@ size_t pool_sweep(void) {
   block *doomed = NULL;
   pthread_mutex_lock(&lock);
   for (int i = 0; i < CLASSES; i++) clear_shelf(&shelves[i], &doomed);
+  drop_tract();
   size_t left = live_bytes + idle_bytes;
   pthread_mutex_unlock(&lock);
   while (doomed) {
