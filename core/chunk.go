@@ -18,6 +18,7 @@ type Chunk struct {
 	Depth int
 	Fault *Error
 	Mark  Mark
+	Loan  *Loan
 }
 
 // Whole reports whether c is a single element that is never split or merged.
@@ -36,7 +37,7 @@ func (c *Chunk) Size() int {
 	if c.Fault != nil {
 		return 0
 	}
-	return c.Data.Size() + c.Tags.Len*TagBytes
+	return c.Data.Size() + c.Loan.size() + c.Tags.Len*TagBytes
 }
 
 // Examples returns the tag of each example.
@@ -64,6 +65,7 @@ func (c *Chunk) Slice(i, j int) *Chunk {
 		out.Data, out.Tags = c.Data.Retain(), c.Tags.Retain()
 	default:
 		out.Data, out.Tags, out.Mark = c.Data.Slice(i, j), c.Tags.Slice(i, j), c.Mark.From(i)
+		out.Loan = c.Loan.slice(i, j)
 	}
 	return &out
 }
@@ -75,6 +77,9 @@ func (c *Chunk) Retain() *Chunk { return c.Slice(0, c.Len()) }
 func (c *Chunk) Release() {
 	c.Data.Release()
 	c.Tags.Release()
+	if c.Loan != nil {
+		c.Loan.Lease.Release()
+	}
 }
 
 // ReleaseAll releases each chunk.

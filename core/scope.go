@@ -44,6 +44,8 @@ type Scope struct {
 	Splitting bool // The elements are going into random_split, so their order must not be random.
 	Sharding  bool // They are going into shard, so every process must draw the same order.
 
+	Borrower Borrower
+
 	ordinals ordinals
 }
 

@@ -155,6 +155,29 @@ def test_a_restore_inside_a_long_document_goes_on_from_there(strategy, segments)
     check_resume(lambda: as_lists(documents).pack("ids", 4, strategy, segments=segments, window=3))
 
 
+@pytest.mark.parametrize("dtype", ["uint16", "int32", "int64"])
+@pytest.mark.parametrize(("eos", "segments"), [(None, False), (7, False), (7, True), (None, True)])
+def test_documents_cut_straight_from_a_shuffle_agree_with_the_reference(dtype, eos, segments):
+    draw = random.Random(0)
+    sizes = [draw.choice([0, 1, 256, draw.randrange(1500)]) for _ in range(150)]
+    documents = [[draw.randrange(60_000) for _ in range(size)] for size in sizes]
+    # A repeat hides the index, so the shuffle works in memory.
+    shuffled = (
+        as_lists(documents, dtype).repeat(1).shuffle(40, seed=1, reshuffle_each_iteration=False)
+    )
+    ordered = [row["ids"].tolist() for row in shuffled]
+    expected = list(reference(ordered, 256, "concat", eos, 0, segments, segments, 1))
+    rows = shuffled.pack("ids", 256, eos=eos, segments=segments, labels=segments)
+    for cap in (0, 7):
+        with chunk_rows(cap):
+            assert plain(rows) == expected
+
+
+def test_it_resumes_in_documents_cut_straight_from_a_shuffle():
+    documents = [list(range(i, i + n)) for i, n in enumerate([900, 0, 300, 5, 0, 600, 250, 1, 700])]
+    check_resume(lambda: as_lists(documents).repeat(1).shuffle(4, seed=1).pack("ids", 300))
+
+
 def test_the_state_is_small_whatever_the_window_holds():
     rows = iter(as_lists([[1] * 100] * 5000).pack("ids", 512, "best_fit"))
     next(rows)

@@ -26,7 +26,6 @@ type run struct{ source, from, to int }
 // Gather copies the picked rows of sources, which have one type, into a new column.
 func Gather(a *mem.Account, sources []*Column, picks []Pick) Column {
 	t := sources[0].Type
-	nullable := func(c *Column) bool { return c.Valid.Present() || c.Flat().Valid.Present() }
 	switch {
 	case slices.ContainsFunc(sources, nullable):
 	case t.Kind == Struct:
@@ -47,6 +46,8 @@ func Gather(a *mem.Account, sources []*Column, picks []Pick) Column {
 	}
 	return copyRuns(a, sources, runs)
 }
+
+func nullable(c *Column) bool { return c.Valid.Present() || c.Flat().Valid.Present() }
 
 func childOf(sources []*Column, child int, into []*Column) []*Column {
 	for i, s := range sources {

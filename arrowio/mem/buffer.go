@@ -47,6 +47,7 @@ type block struct {
 	data     unsafe.Pointer
 	capacity int
 	account  *Account
+	end      func() // Set for a lease, which has no memory of its own.
 }
 
 // A Buffer is one reference to some bytes of a block. Once it is shared, nobody writes to the
@@ -60,6 +61,19 @@ type Buffer struct {
 func Borrow[T any](values []T) Buffer {
 	size := len(values) * int(unsafe.Sizeof(*new(T)))
 	return Buffer{Bytes: unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(values))), size)}
+}
+
+// Lease returns an empty buffer that calls end once its last reference is released.
+func Lease(end func()) Buffer {
+	b := &block{end: end}
+	b.refs.Store(1)
+	return Buffer{block: b}
+}
+
+// Over returns another reference to a lease, which shows bytes that the lease keeps alive.
+func (b Buffer) Over(bytes []byte) Buffer {
+	b.Bytes = bytes
+	return b.Retain()
 }
 
 // View returns a buffer's bytes as values.
@@ -85,6 +99,8 @@ func (b Buffer) Release() {
 		return
 	}
 	switch refs := b.block.refs.Add(-1); {
+	case refs == 0 && b.block.end != nil:
+		b.block.end()
 	case refs == 0:
 		b.block.account.used.Add(-int64(b.block.capacity))
 		give(b.block.data)

@@ -51,6 +51,17 @@ func (j *Joiner) Add(b *Buffer, from, to int) {
 	j.bytes += len(piece)
 }
 
+// Skip returns the next size bytes, for the caller to fill.
+func (j *Joiner) Skip(size int) []byte {
+	if size == 0 {
+		return nil
+	}
+	j.Finish()
+	skipped := j.rest[:size]
+	j.rest = j.rest[size:]
+	return skipped
+}
+
 // Finish copies the pieces that are still waiting.
 func (j *Joiner) Finish() {
 	if j.count > 0 {

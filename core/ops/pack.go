@@ -70,6 +70,24 @@ func (p *Pack) Open(s *core.Scope, at *core.Position) (_ core.Stream, err error)
 		run.batchRows = s.BatchRows
 	}
 	s.BatchRows = 0
+	packerFor := perType(s, run.adopt)
+	// A loan keeps the last window while the next one fills, as only reading ahead may.
+	if from := s.Node.Inputs[0]; s.Optimize && s.Ahead && p.Strategy == "concat" && from.Element != nil && from.Depth == 0 {
+		packer, err := packerFor(from.Element)
+		if err != nil {
+			return nil, err
+		}
+		s.Borrower = core.Borrower{From: from, Lists: func(rows *column.Column) (column.Column, bool) {
+			if rows.Type != from.Element {
+				return column.Column{}, false
+			}
+			documents, err := packer.Documents(s.Memory, rows)
+			if err != nil {
+				return column.Column{}, false
+			}
+			return documents, true
+		}}
+	}
 	input, err := s.OpenInput(at.Input(0))
 	if err != nil {
 		return nil, err
@@ -79,7 +97,6 @@ func (p *Pack) Open(s *core.Scope, at *core.Position) (_ core.Stream, err error)
 		// The next window is read while this one is written, or all that follows would stall.
 		run.advance, input = run.fitWindow, s.ReadAhead(input, int(p.Window))
 	}
-	packerFor := perType(s, run.adopt)
 	run.input = core.NewCursor(screened(s, input, func(rows *column.Column) (column.Column, error) {
 		packer, err := packerFor(rows.Type)
 		if err != nil {
@@ -103,7 +120,7 @@ type packRun struct {
 	jobRows   int
 
 	pieces  []ragged.Piece // In no row yet.
-	tags    []core.Tag     // For each of them, the tag of a row that it begins.
+	tags    []core.Tag     // For each of them that may begin a row, that row's tag.
 	origins []core.Origin  // concat: of each document in pieces.
 	filled  int            // concat: the tokens in pieces.
 	used    int64          // concat: the next document's tokens so far. best_fit: the window's inputs.

@@ -12,8 +12,10 @@ import (
 
 // cut adds a piece of a document to those in hand.
 func (r *packRun) cut(documents *core.Chunk, row, first, n int) {
-	r.pieces = append(r.pieces, r.packer.Cut(&documents.Data, row, first, n))
-	r.tags = append(r.tags, documents.Tag(row).Derived(uint64(first)))
+	if r.filled == 0 {
+		r.tags = append(r.tags, documents.Tag(row).Derived(uint64(first)))
+	}
+	r.pieces = append(r.pieces, r.packer.Cut(documents, row, first, n))
 }
 
 // concatenate lays the documents in hand end to end, until they or a job's rows are done.
@@ -34,11 +36,11 @@ func (r *packRun) concatenate() error {
 		}
 		return nil
 	}
-	if r.used > 0 && r.used >= int64(r.packer.Count(&head.Data, row)) {
+	if r.used > 0 && r.used >= int64(r.packer.Count(head, row)) {
 		return core.ErrPosition
 	}
 	for rows, wanted := head.Len(), r.wanted(); row < rows && len(r.ready) < wanted; {
-		n, ended, used := r.packer.Reach(&head.Data, row, int(r.used), r.Length-r.filled)
+		n, ended, used := r.packer.Reach(head, row, int(r.used), r.Length-r.filled)
 		if n > 0 {
 			r.cut(head, row, int(r.used), n)
 			r.trace(head, row, row+ended+min(used, 1))
@@ -56,7 +58,7 @@ func (r *packRun) concatenate() error {
 // trace notes the origins of a piece, which may run through several documents.
 func (r *packRun) trace(documents *core.Chunk, first, end int) {
 	for row, tag := range documents.Examples()[first:end] {
-		if r.packer.Count(&documents.Data, first+row) > 0 {
+		if r.packer.Count(documents, first+row) > 0 {
 			r.origins = append(r.origins, tag.Origin)
 		}
 	}
@@ -96,7 +98,7 @@ func (r *packRun) fitWindow() error {
 			"smaller window, or raise memory_limit.", tune.FormatBytes(r.scope.MemoryLimit), r.used+int64(c.Len()))
 	}
 	for row := range c.Data.Len {
-		for first, count := 0, r.packer.Count(&c.Data, row); first < count; first += r.Length {
+		for first, count := 0, r.packer.Count(c, row); first < count; first += r.Length {
 			r.cut(c, row, first, min(count-first, r.Length))
 		}
 	}

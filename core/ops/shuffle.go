@@ -137,7 +137,8 @@ type mixer struct {
 
 type shuffleWindow struct {
 	chunks     []*core.Chunk
-	picks      mem.Buffer // Each element, in the input's order.
+	picks      mem.Buffer      // Each element, in the input's order.
+	lists      []column.Column // For each chunk, if the window is lent.
 	len        int64
 	bytes      int64
 	start, end core.Point
@@ -148,6 +149,7 @@ func (w *shuffleWindow) release() {
 	if w.refs.Add(-1) == 0 {
 		core.ReleaseAll(w.chunks)
 		w.picks.Release()
+		w.withdraw()
 	}
 }
 
@@ -180,7 +182,7 @@ func (m *mixer) fill() error {
 		}
 		picks = picks[c.Len():]
 	}
-	if m.done >= w.len {
+	if w.offer(m.scope); m.done >= w.len {
 		return core.ErrPosition
 	}
 	return nil
@@ -221,16 +223,17 @@ func (m *mixer) feed() (core.Job, error) {
 		places, order := count(first, int(n)), m.order(m.scope, number, size)
 		order.Apply(places)
 		picks := make([]column.Pick, n)
-		byColumn := m.table && 4*n >= size && isRegular(w.chunks)
 		for i, place := range places {
-			if picks[i] = column.Pick(place); !byColumn {
-				picks[i] = mem.View[column.Pick](w.picks)[place]
-			}
+			picks[i] = mem.View[column.Pick](w.picks)[place]
+		}
+		if w.lists != nil {
+			emit(w.lend(m.scope.Memory, picks, mark))
+			return nil
 		}
 		part := min(part, n)
 		parts := slices.AppendSeq([][]column.Pick{picks[:part]}, slices.Chunk(picks[part:], int(rows)))
-		if byColumn {
-			gatherTable(m.scope, w.chunks, parts, mark, emit)
+		if m.table && 4*n >= size && isRegular(w.chunks) {
+			gatherTable(m.scope, w.chunks, picks, parts, mark, emit)
 			return nil
 		}
 		done := 0

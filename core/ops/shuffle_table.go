@@ -39,16 +39,18 @@ func isRegular(chunks []*core.Chunk) bool {
 	})
 }
 
-// gatherTable emits a chunk for each part, whose picks count rows from the start of all the chunks.
+// gatherTable emits a chunk for each of the parts that picks is cut into.
 // If the parts take every row, it frees each of the chunks' columns as it goes.
-func gatherTable(s *core.Scope, chunks []*core.Chunk, parts [][]column.Pick, mark core.Mark, emit core.Emit) {
+func gatherTable(s *core.Scope, chunks []*core.Chunk, picks []column.Pick, parts [][]column.Pick, mark core.Mark, emit core.Emit) {
 	t, done := chunks[0].Data.Type, 0
-	out := make([]*core.Chunk, len(parts))
-	for i, picks := range parts {
-		data := column.Column{Type: t, Len: len(picks), Children: make([]column.Column, len(t.Fields))}
-		out[i] = &core.Chunk{Data: data, Mark: mark.From(done)}
-		done += len(picks)
+	out, lengths := make([]*core.Chunk, len(parts)), make([]int, len(parts))
+	for i, part := range parts {
+		data := column.Column{Type: t, Len: len(part), Children: make([]column.Column, len(t.Fields))}
+		out[i], lengths[i] = &core.Chunk{Data: data, Mark: mark.From(done)}, len(part)
+		done += len(part)
 	}
+	route := column.NewRoute(s.Memory, len(chunks), picks)
+	defer route.Release()
 	left := -done
 	for _, c := range chunks {
 		left += c.Len()
@@ -64,17 +66,14 @@ func gatherTable(s *core.Scope, chunks []*core.Chunk, parts [][]column.Pick, mar
 		for i, c := range chunks {
 			pieces[i] = of(c)
 		}
-		// Joining reads the column in order, which is the cheapest way to bring it into cache.
-		whole := column.Concat(s.Memory, pieces)
-		defer whole.Release()
-		if left == 0 {
-			for _, piece := range pieces {
-				piece.Release()
-				*piece = column.Column{}
+		free := func() {
+			for i := 0; left == 0 && i < len(pieces); i++ {
+				pieces[i].Release()
+				*pieces[i] = column.Column{}
 			}
 		}
-		for i, picks := range parts {
-			*of(out[i]) = column.Gather(s.Memory, []*column.Column{&whole}, picks)
+		for i, part := range route.Gather(s.Memory, pieces, lengths, free) {
+			*of(out[i]) = part
 		}
 	})
 	for _, c := range out {

@@ -1,5 +1,5 @@
 // Package ragged turns values of unequal length into tensors of one shape, by padding them or by
-// packing them into rows. It works on columns, and knows nothing of streams or positions.
+// packing them into rows. It knows nothing of streams or positions.
 package ragged
 
 import (

@@ -7,6 +7,7 @@ import (
 
 	"headrace/arrowio/column"
 	"headrace/arrowio/mem"
+	"headrace/core"
 	"headrace/core/expr"
 )
 
@@ -122,23 +123,26 @@ func (p *Packer) Documents(a *mem.Account, rows *column.Column) (column.Column, 
 }
 
 // Count returns how many tokens one of the documents has, with its eos.
-func (p *Packer) Count(documents *column.Column, row int) int {
-	from, to := documents.Span(row, row+1)
+func (p *Packer) Count(documents *core.Chunk, row int) int {
+	if documents.Loan != nil {
+		return len(documents.Loan.Lists[row])/len(p.pad) + min(len(p.eos), 1)
+	}
+	from, to := documents.Data.Span(row, row+1)
 	return to - from + min(len(p.eos), 1)
 }
 
 // Reach measures the piece of at most room tokens that follows the used ones of a document. It
 // returns its length, how many documents end with it, and how much of the next one is then used.
 // Where nothing in a row shows where documents meet, one piece runs on through all that fit.
-func (p *Packer) Reach(documents *column.Column, row, used, room int) (n, ended, nextUsed int) {
-	seamless := p.eos == nil && !p.packing.Segments && !p.packing.Labels
+func (p *Packer) Reach(documents *core.Chunk, row, used, room int) (n, ended, nextUsed int) {
+	seamless := p.eos == nil && !p.packing.Segments && !p.packing.Labels && documents.Loan == nil
 	for {
 		left := p.Count(documents, row+ended) - used
 		if left > room-n {
 			return room, ended, used + room - n
 		}
 		// A piece never begins in an empty document, since a row takes its key from its first one.
-		if n, ended, used = n+left, ended+1, 0; !seamless || n == 0 || n == room || row+ended == documents.Len {
+		if n, ended, used = n+left, ended+1, 0; !seamless || n == 0 || n == room || row+ended == documents.Len() {
 			return n, ended, 0
 		}
 	}
@@ -151,13 +155,18 @@ type Piece struct {
 }
 
 // Cut returns n tokens from a document's first on. The piece must be released.
-func (p *Packer) Cut(documents *column.Column, row, first, n int) Piece {
-	from, to := documents.Span(row, row+1)
-	width, end := p.token.Width(), from+first+n
+func (p *Packer) Cut(documents *core.Chunk, row, first, n int) Piece {
+	width := len(p.pad)
+	if loan := documents.Loan; loan != nil {
+		tokens := loan.Lists[row][first*width:]
+		return Piece{n, loan.Lease.Over(tokens[:min(n*width, len(tokens))])}
+	}
+	from, to := documents.Data.Span(row, row+1)
+	end := from + first + n
 	if p.eos != nil {
 		end = min(end, to)
 	}
-	return Piece{n, documents.Children[0].Data.Slice((from+first)*width, end*width)}
+	return Piece{n, documents.Data.Children[0].Data.Slice((from+first)*width, end*width)}
 }
 
 // Release frees pieces.
@@ -177,9 +186,9 @@ func (p *Packer) Write(a *mem.Account, rows int, piecesOf func(row int) []Piece)
 		c := &out.Children[field]
 		return mem.Buffer{Bytes: c.Flat().Data.Bytes[row*c.Type.RowWidth():][:c.Type.RowWidth()]}
 	}
+	p.writeTokens(out.Children[0].Flat().Data, rows, piecesOf)
 	for row := range rows {
 		tokens, pieces := part(0, row), piecesOf(row)
-		p.writeTokens(tokens.Bytes, pieces)
 		if p.packing.Segments {
 			writeSegments(mem.View[int32](part(1, row)), mem.View[int32](part(2, row)), pieces)
 		}
@@ -190,13 +199,21 @@ func (p *Packer) Write(a *mem.Account, rows int, piecesOf func(row int) []Piece)
 	return out
 }
 
-func (p *Packer) writeTokens(dst []byte, pieces []Piece) {
-	for i := range pieces {
-		size := pieces[i].Len * len(p.pad)
-		copy(dst[copy(dst, pieces[i].tokens.Bytes):size], p.eos)
-		dst = dst[size:]
+func (p *Packer) writeTokens(dst mem.Buffer, rows int, piecesOf func(row int) []Piece) {
+	var joined mem.Joiner
+	joined.Into(dst)
+	eos, width := mem.Borrow(p.eos), len(p.pad)
+	for row := range rows {
+		pieces, room := piecesOf(row), p.packing.Length
+		for i := range pieces {
+			piece := &pieces[i]
+			joined.Add(&piece.tokens, 0, len(piece.tokens.Bytes))
+			joined.Add(&eos, 0, piece.Len*width-len(piece.tokens.Bytes))
+			room -= piece.Len
+		}
+		fill(joined.Skip(room*width), p.pad)
 	}
-	fill(dst, p.pad)
+	joined.Finish()
 }
 
 // ramp lets most positions be copied, which is several times faster than counting them out.
