@@ -21,8 +21,7 @@ Trace = Callable[[int], list[dict[str, Any]]]
 class Layout:
     """Reads the record batches of one type."""
 
-    def __init__(self, type_pointer: int, flavour: Flavour, trace: Trace | None) -> None:
-        self._trace = trace
+    def __init__(self, type_pointer: int, flavour: Flavour) -> None:
         self.type = from_notation(json.loads(ctypes.string_at(type_pointer)))
         recipe = Recipe(flavour)
         if not isinstance(self.type, StructType):
@@ -32,7 +31,7 @@ class Layout:
         self._count = len(recipe.views)
         self._views_of: Callable[[object, object], Views] = _library.views().views_of
 
-    def read(self, batch: _abi.Batch, pointer: object) -> Iterator[Any]:
+    def read(self, batch: _abi.Batch, pointer: object, trace: Trace | None = None) -> Iterator[Any]:
         """Consume a batch, and return its elements. `pointer` is a reference to it."""
         views = self._views_of(pointer, self._recipe)
         refused: dict[int, str] = {}
@@ -40,10 +39,10 @@ class Layout:
             refused = self._root.resolve_nulls(views, self._count)
         if not batch.batched:
             elements = self._root.split(views, batch.length)
-            return _WithRefusals(elements, refused, self._trace) if refused else iter(elements)
+            return _WithRefusals(elements, refused, trace) if refused else iter(elements)
         if refused:
             row = min(refused)
-            return _WithRefusals([None], {0: refused[row]}, self._trace, (row, batch.length))
+            return _WithRefusals([None], {0: refused[row]}, trace, (row, batch.length))
         return iter((self._root.stacked(views),))
 
 
@@ -88,13 +87,13 @@ class _WithRefusals(Iterator[Any]):
 class Layouts(dict[int, Layout]):
     """A Layout for each type's pointer, made at first sight."""
 
-    def __init__(self, flavour: Flavour, trace: Trace | None = None) -> None:
-        self._flavour, self._trace = flavour, trace
+    def __init__(self, flavour: Flavour) -> None:
+        self._flavour = flavour
 
     def __missing__(self, type_pointer: int) -> Layout:
         key = type_pointer, type(self._flavour)
         if key not in _layouts:
-            _layouts[key] = Layout(type_pointer, self._flavour, self._trace)
+            _layouts[key] = Layout(type_pointer, self._flavour)
         return self.setdefault(type_pointer, _layouts[key])
 
 

@@ -61,7 +61,7 @@ class Run:
         weakref.finalize(self, _free, engine, self._handle, self._batch).atexit = False
         self._pointers = ctypes.byref(self._batch), ctypes.byref(self._error)
         self._trace = functools.partial(_origins, engine, self._handle)  # It does not hold the run.
-        self._layouts = Layouts(flavour, self._trace)
+        self._layouts = Layouts(flavour)
         self._host = Host(engine, self._handle, step)
         self._started = self._streamed = self._finished = self.closed = False
         self._status = _abi.TIMEOUT  # Of the latest answer, until it has been dealt with.
@@ -93,7 +93,7 @@ class Run:
 
     def _unpack(self) -> None:
         batch, self._status = self._batch, _abi.TIMEOUT
-        self.ready = self._layouts[batch.type].read(batch, self._pointers[0])
+        self.ready = self._layouts[batch.type].read(batch, self._pointers[0], self._trace)
 
     def _ask_for_batch(self, patience_ms: int) -> None:
         # A batch is still here if Ctrl-C came just as it did.

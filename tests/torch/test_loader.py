@@ -53,9 +53,9 @@ def restored(state, seed=0):
 def test_a_tensor_is_the_buffer_that_the_engine_wrote(device, monkeypatch):
     read, written = _decode.Layout.read, []
 
-    def spy(layout, batch, pointer):
+    def spy(layout, batch, *rest):
         written.append(values_address(batch))
-        return read(layout, batch, pointer)
+        return read(layout, batch, *rest)
 
     monkeypatch.setattr(_decode.Layout, "read", spy)
     rows = np.arange(64 * 4096, dtype=np.float32).reshape(64, 64, 64)
