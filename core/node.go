@@ -33,8 +33,9 @@ type Node struct {
 	Listing    *Listing // Of a source of files. A state checks it too.
 	Warnings   []string // About this step alone.
 	ClassNames []string // Of a source that numbers classes.
+	Written    Written  // Read it with AsWritten.
 
-	written     *Node // The step in the plan that this one is, or stands in for. Only its address is used.
+	written     *Node // The step in the plan that this one is, or stands in for. It is not retained.
 	firstRandom int
 	refs        atomic.Int32
 }

@@ -8,6 +8,7 @@ import (
 // A Notice is something that the host should log: a skipped element, or a warning.
 type Notice struct {
 	Skipped bool   `json:"skipped"`
+	Logged  bool   `json:"logged,omitempty"` // It is news for the log, and no warning.
 	Message string `json:"message"`
 	Token   int64  `json:"token,omitempty"` // Of a skipped failure of the host's function.
 }
@@ -40,6 +41,9 @@ func (n *Notices) Skip(fault *Error) {
 
 // Warn adds a warning.
 func (n *Notices) Warn(message string) { n.add(Notice{Message: message}) }
+
+// Log adds news of something that the run has dealt with.
+func (n *Notices) Log(message string) { n.add(Notice{Logged: true, Message: message}) }
 
 // Waiting returns how many notices Take would return.
 func (n *Notices) Waiting() int { return int(n.count.Load()) }

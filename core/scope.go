@@ -43,6 +43,7 @@ type Scope struct {
 	Inner     bool // The step belongs to a dataset that a function returned.
 	Splitting bool // The elements are going into random_split, so their order must not be random.
 	Sharding  bool // They are going into shard, so every process must draw the same order.
+	Forgiving bool // They are going into ignore_errors, so a failed one will not be raised.
 
 	Borrower Borrower
 

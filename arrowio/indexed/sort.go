@@ -12,9 +12,9 @@ const (
 	digitBits = 11
 )
 
-// sortRows returns rows, which are all below total, in order, and where each of them went.
+// SortRows returns rows, which are all below total, in order, and where each of them went.
 // It is a radix sort: comparisons would cost more than reading narrow rows does.
-func sortRows(rows []int64, total int64) ([]int64, []column.Pick) {
+func SortRows(rows []int64, total int64) ([]int64, []column.Pick) {
 	keys, spare := make([]int64, len(rows)), make([]int64, len(rows))
 	for i, row := range rows {
 		keys[i] = row<<placeBits | int64(i)

@@ -110,7 +110,7 @@ func (t *Table) read(r *Reader, rows []int64) (column.Column, error) {
 	if t.InMemory || t.Sweep() == 0 || slices.IsSorted(rows) {
 		return t.readInOrder(r, rows)
 	}
-	sorted, picks := sortRows(rows, t.Len())
+	sorted, picks := SortRows(rows, t.Len())
 	c, err := t.readInOrder(r, sorted)
 	if err != nil {
 		return c, err

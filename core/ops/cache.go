@@ -2,32 +2,41 @@ package ops
 
 import (
 	"errors"
+	"fmt"
 	"io"
-	"sync"
+	"path/filepath"
+	"slices"
+	"strings"
 
-	"headrace/arrowio/column"
 	"headrace/core"
-	"headrace/core/tune"
 )
 
-// Cache keeps its input in memory once a pass over it has finished. The input always runs as
-// epoch 0, so a warm and a cold cache give the same data. Its position is the count so far, and
-// a cold cache restores by filling up to there.
+// Cache keeps its input, in memory or under Path. The input always runs as epoch 0, so a warm and
+// a cold cache give the same data. Its position is the count so far, and a cold cache restores by
+// filling up to there.
 type Cache struct {
-	mu   sync.Mutex
-	held *cached
-}
+	Path        *string `json:"path"`
+	Key         *string `json:"key"`
+	Compression *string `json:"compression"`
 
-type cached struct {
-	chunks []*core.Chunk
-	places []core.Place // That the chunks' origins are numbered by.
-	seed   uint64
+	// Functions has the host's digest of each thing that the functions before this step depend on.
+	Functions map[string]string `json:"functions"`
+
+	memory memoryCache
+	disk   diskCache
 }
 
 // Describe implements core.Op.
-func (*Cache) Describe(n *core.Node) error {
+func (c *Cache) Describe(n *core.Node) error {
 	if n.Length == core.Infinite {
 		return errors.New("its input never ends, so the cache would never fill. Put cache() before repeat()")
+	}
+	if c.Path != nil {
+		if err := c.describeDisk(n); err != nil {
+			return err
+		}
+	} else if c.Key != nil || c.Compression != nil {
+		return errors.New("key and compression are for a cache on disk. Pass a path, or leave them out")
 	}
 	if n.Random {
 		n.Warn("cache() follows a random step, so every epoch will repeat the first one's order and draws. " +
@@ -37,91 +46,83 @@ func (*Cache) Describe(n *core.Node) error {
 	return nil
 }
 
+func (c *Cache) describeDisk(n *core.Node) (err error) {
+	switch {
+	case *c.Path == "":
+		return errors.New("path is empty. Give a folder, or no path to cache in memory")
+	case strings.Contains(*c.Path, "://"):
+		return errors.New("path is a URL. Give a folder on a local or mounted disk")
+	case c.Compression != nil && *c.Compression != "zstd":
+		return fmt.Errorf(`compression is %q; it must be "zstd" or None`, *c.Compression)
+	case n.CallsHost && c.Functions == nil && c.Key == nil:
+		return errors.New(`a function comes before it, whose code the engine cannot see. Give a "key", and change it whenever the function changes`)
+	}
+	if i := slices.IndexFunc(n.Steps(), drawsUnseeded); i >= 0 {
+		n.NeedsSeed = fmt.Sprintf("cache(path) follows %s, which is random and has no seed, so no later process could "+
+			"use the cache. Move cache() before that step, pass seed= to it, or add .with_options(seed=...).", n.Steps()[i].Name)
+	}
+	c.disk.root, err = filepath.Abs(*c.Path)
+	return err
+}
+
+// drawsUnseeded reports whether a step surely draws from the pipeline's seed.
+func drawsUnseeded(n *core.Node) bool {
+	switch op := n.Op.(type) {
+	case *Map:
+		return n.Draws() && slices.Contains(op.Expressions.Seeds(), nil)
+	case *Filter:
+		return n.Draws() && slices.Contains(op.Expression.Seeds(), nil)
+	}
+	return n.Draws() && !mayDraw(n) && !given(n.AsWritten().Arguments["seed"])
+}
+
+// mayDraw reports whether a step hands a seed to the datasets that its function returns.
+func mayDraw(n *core.Node) bool {
+	return n.AsWritten().Op == "interleave" || n.AsWritten().Op == "flat_map"
+}
+
 // Open implements core.Op.
 func (c *Cache) Open(s *core.Scope, at *core.Position) (core.Stream, error) {
-	var skip, done int64
-	if err := at.Read(&skip); err != nil {
+	var first int64
+	if err := at.Read(&first); err != nil {
 		return nil, err
 	}
-	stream := c.replay(s)
-	if stream == nil {
-		s.Epoch, s.Pass = 0, 0
-		input, err := s.OpenInput(nil)
-		if err != nil {
-			return nil, err
-		}
-		stream = &fillStream{cache: c, scope: s, input: input, held: s.Reserve()}
+	if s.Epoch, s.Pass = 0, 0; c.Path == nil {
+		return c.memory.open(s, first)
 	}
-	return skipping(core.Each(stream, func(chunk *core.Chunk, emit core.Emit) error {
+	pass, err := c.begin(s)
+	if err != nil {
+		return nil, err
+	}
+	return pass.stream(first), nil
+}
+
+// Free implements core.Freer.
+func (c *Cache) Free() {
+	c.memory.hold(nil)
+	c.disk.keep(nil)
+}
+
+// renumbered returns the elements of a stream from first on, where its own first has the number done.
+func renumbered(input core.Stream, done, first int64) core.Stream {
+	return skipping(core.Each(input, func(chunk *core.Chunk, emit core.Emit) error {
 		chunk.Mark = core.Counting(done)
 		done += int64(chunk.Len())
 		emit(chunk)
 		return nil
-	}), skip), nil
+	}), max(first-done, 0))
 }
 
-// replay returns the stream of a warm cache, or nil.
-func (c *Cache) replay(s *core.Scope) core.Stream {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if c.held == nil || c.held.seed != s.InputSeeds() {
-		return nil
-	}
-	renumber := s.Places.Adopt(c.held.places)
-	chunks := make([]*core.Chunk, len(c.held.chunks))
-	for i, chunk := range c.held.chunks {
-		if chunks[i] = chunk.Retain(); renumber != nil {
-			chunks[i].Retag(s.Memory, renumber)
+// drain reads a stream to its end, and closes it.
+func drain(stream core.Stream) error {
+	defer stream.Close()
+	for {
+		c, err := stream.Next()
+		if errors.Is(err, io.EOF) {
+			return nil
+		} else if err != nil {
+			return err
 		}
+		c.Release()
 	}
-	return core.Listed(chunks...)
-}
-
-func (c *Cache) hold(contents *cached) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if c.held != nil {
-		core.ReleaseAll(c.held.chunks)
-	}
-	c.held = contents
-}
-
-// Free implements core.Freer.
-func (c *Cache) Free() { c.hold(nil) }
-
-// A fillStream keeps its chunks to itself until the input ends, so an abandoned pass leaves nothing.
-type fillStream struct {
-	cache  *Cache
-	scope  *core.Scope
-	input  core.Stream
-	chunks []*core.Chunk
-	held   core.Reservation
-}
-
-func (f *fillStream) Next() (*core.Chunk, error) {
-	c, err := f.input.Next()
-	if errors.Is(err, io.EOF) {
-		f.cache.hold(&cached{f.chunks, f.scope.Places.List(), f.scope.InputSeeds()})
-		f.chunks = nil
-	}
-	if err != nil {
-		return nil, err
-	}
-	if c.Mark = nil; c.Fault == nil {
-		// A slice would keep the whole of its buffer alive.
-		c.Data, c.Tags = column.Own(f.scope.Memory, c.Data), column.Own(f.scope.Memory, c.Tags)
-	}
-	f.chunks = append(f.chunks, c)
-	if !f.held.Grow(c.Size()) {
-		return nil, core.Errorf(core.MemoryError, "cache: it passed the memory limit of %s. Raise memory_limit, "+
-			"cache before the step that enlarges the elements, or keep the cache on disk with cache(path).",
-			tune.FormatBytes(f.scope.MemoryLimit))
-	}
-	return c.Retain(), nil
-}
-
-func (f *fillStream) Close() {
-	f.input.Close()
-	f.held.Clear()
-	core.ReleaseAll(f.chunks)
 }

@@ -25,11 +25,7 @@ func (h *Shard) Describe(n *core.Node) error {
 	if h.Number < 0 || h.Number >= h.Shards {
 		return fmt.Errorf("index is %d; it must be from 0 to %d", h.Number, h.Shards-1)
 	}
-	if n.Length > h.Number {
-		n.Length = (n.Length-h.Number-1)/h.Shards + 1
-	} else {
-		n.Length = min(n.Length, 0)
-	}
+	n.Length = h.kept(n.Length)
 	if n.UnseededOrder {
 		n.NeedsSeed = shardNeedsSeed
 	}
@@ -37,6 +33,14 @@ func (h *Shard) Describe(n *core.Node) error {
 	n.Shard = core.Hash(n.Shard, uint64(h.Number))
 	n.Identify("%d, %d", h.Shards, h.Number)
 	return nil
+}
+
+// kept returns the length of the shard of an input.
+func (h *Shard) kept(length int64) int64 {
+	if length > h.Number {
+		return (length-h.Number-1)/h.Shards + 1
+	}
+	return min(length, 0)
 }
 
 // Index implements core.Indexer.
@@ -52,6 +56,8 @@ func (h *Shard) Index(s *core.Scope) core.Index {
 func (h *Shard) Open(s *core.Scope, at *core.Position) (core.Stream, error) {
 	if s.Node.Indexed {
 		return readByIndex(s, h.Index(s), at)
+	} else if shuffledCache(s.Node) != nil {
+		return readShuffledCache(s, at)
 	}
 	s.Sharding = true
 	input, err := s.OpenInput(at)

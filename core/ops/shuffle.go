@@ -99,6 +99,8 @@ func (h *Shuffle) Index(s *core.Scope) core.Index {
 func (h *Shuffle) Open(s *core.Scope, at *core.Position) (core.Stream, error) {
 	if s.Node.Indexed {
 		return readByIndex(s, h.Index(s), at)
+	} else if shuffledCache(s.Node) != nil {
+		return readShuffledCache(s, at)
 	}
 	m := &mixer{Shuffle: h, scope: s, batchRows: s.BatchRows, held: s.Reserve()}
 	if err := at.Read(&m.number, &m.done); err != nil {

@@ -30,6 +30,8 @@ func (k *Skip) Index(s *core.Scope) core.Index {
 func (k *Skip) Open(s *core.Scope, at *core.Position) (core.Stream, error) {
 	if s.Node.Indexed {
 		return readByIndex(s, k.Index(s), at)
+	} else if shuffledCache(s.Node) != nil {
+		return readShuffledCache(s, at)
 	}
 	if k.N == -1 {
 		return core.Listed(), nil

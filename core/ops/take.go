@@ -62,6 +62,8 @@ func (t *Take) Index(s *core.Scope) core.Index {
 func (t *Take) Open(s *core.Scope, at *core.Position) (_ core.Stream, err error) {
 	if s.Node.Indexed {
 		return readByIndex(s, t.Index(s), at)
+	} else if shuffledCache(s.Node) != nil {
+		return readShuffledCache(s, at)
 	}
 	stream := &takeStream{most: allIfNegative(t.N)}
 	if err = at.Read(&stream.taken); err != nil || stream.taken >= stream.most {

@@ -129,10 +129,13 @@ func (b *builder) build(h header, arguments map[string]json.RawMessage) (*core.N
 		return nil, fmt.Errorf("%s: %w", h.Op, err)
 	}
 	node, err := core.NewNode(h.Op, op, inputs...)
-	if err == nil && b.seed != nil {
+	if err != nil {
+		return nil, err
+	}
+	if node.Written = (core.Written{Op: h.Op, Arguments: arguments}); b.seed != nil {
 		node.DefaultSeed = *b.seed
 	}
-	return node, err
+	return node, nil
 }
 
 // inputsOf returns the steps that a header names or, if it names none, the step before an operator.

@@ -7,12 +7,12 @@ import re
 from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Any
 
-from . import _calls, _joins, _padding, _plan_json, _plan_text, _sources
+from . import _calls, _fingerprint, _joins, _padding, _plan_json, _plan_text, _sources
 from ._columns import Flavour
 from ._errors import Error, PlanError
 from ._functions import Function
 from ._iterator import Iterator
-from ._paths import Paths, anchored_paths
+from ._paths import Path, Paths, anchored, anchored_paths
 from ._plan import INFINITE, UNKNOWN, Step
 from ._run import ARROW, Run, begin, probe
 from ._slices import Slices
@@ -350,9 +350,21 @@ class Dataset:
         """Keep every `num_shards`-th element, starting at `index`."""
         return self._then("shard", num_shards=num_shards, index=index)
 
-    def cache(self) -> Dataset:
-        """Keep the elements in memory after one whole pass. The input runs as epoch 0."""
-        return self._then("cache")
+    def cache(
+        self, path: Path | None = None, key: str | None = None, compression: str | None = None
+    ) -> Dataset:
+        """Keep the elements in memory or, given a folder, on disk. The input runs as epoch 0.
+
+        A cache on disk is rebuilt when the steps, files, arrays or functions before it change, or
+        when `key` does. `compression` may be "zstd".
+        """
+        if path is None or path == "":  # The latter is tf.data's way to ask for memory.
+            return self._then("cache", key=key, compression=compression)
+        folder = anchored("cache", path)
+        functions = _fingerprint.of_functions(self._step, keyed=key is not None)
+        return self._then(
+            "cache", path=folder, key=key, compression=compression, functions=functions
+        )
 
     def prefetch(self, buffer_size: int = AUTOTUNE) -> Dataset:
         """Run the input this many elements ahead. Pipelines already prefetch a few by default."""

@@ -40,7 +40,7 @@ def _call(step: Step, inputs: list[str]) -> str:
     for name, value in step.arguments.items():
         if name in ("expression", "expressions"):
             parts.append(_cut(_expressions(value)))
-        elif name != "output_signature":  # That is the step's type.
+        elif name not in ("output_signature", "functions"):  # The step's type, and digests.
             parts.append(f"{name}={_cut(_brief.repr(value))}")
     return f"{step.op}({', '.join(parts)})"
 

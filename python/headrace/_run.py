@@ -150,6 +150,8 @@ class Run:
             if notice["skipped"]:
                 self._host.forget(notice.get("token", 0))
                 logger.warning("Skipped %s", notice["message"])
+            elif notice.get("logged"):
+                logger.warning("%s", notice["message"])
             else:
                 warn(notice["message"])
 

@@ -78,7 +78,7 @@ def _cloudpickle() -> Any:
 def _pickler(exception_types: list[type], running: bool) -> type[pickle.Pickler]:
     cloudpickle, torch = _cloudpickle(), sys.modules.get("torch")
     base: Any = cloudpickle.Pickler if cloudpickle else pickle.Pickler
-    generators = {id(_generator_of(name)): name for name in _GENERATORS if sys.modules.get(name)}
+    generators = shared_generators()
 
     class Pickler(base):  # type: ignore[misc]
         def reducer_override(self, obj: Any) -> Any:
@@ -112,6 +112,11 @@ def _require_imported(name: str) -> None:
         if getattr(getattr(sys.modules.get(name), "__spec__", None), "_initializing", False):
             raise _StillImporting(name)
         name = name.rpartition(".")[0]
+
+
+def shared_generators() -> dict[int, str]:
+    """Return the module of each library's own random generator, by the generator's id."""
+    return {id(_generator_of(name)): name for name in _GENERATORS if sys.modules.get(name)}
 
 
 def _generator_of(module: str) -> object:

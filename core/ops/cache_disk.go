@@ -1,0 +1,159 @@
+package ops
+
+import (
+	"context"
+	"errors"
+	"io"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+
+	"headrace/arrowio/store"
+	"headrace/core"
+	"headrace/core/diskcache"
+)
+
+// A diskCache is what the passes of one dataset share.
+type diskCache struct {
+	root    string
+	inUse   atomic.Pointer[diskcache.Lock] // Keeps the entry from being removed between epochs.
+	digests sync.Map                       // By source.
+	tokens  sync.Map                       // By segment that this dataset wrote: Segment.Tokens.
+}
+
+func (d *diskCache) keep(lock *diskcache.Lock) { d.inUse.Swap(lock).Release() }
+
+// A diskPass is one pass over a cache on disk. One goroutine at a time uses it.
+type diskPass struct {
+	*Cache
+	scope    *core.Scope
+	entry    *diskcache.Entry
+	segments []*diskcache.Segment // Those that this pass reads, which need not all be published.
+	finished bool
+	mended   map[*diskcache.Segment]bool
+}
+
+// begin finds what is stored and, if that is not everything, tries to become the writer.
+func (c *Cache) begin(s *core.Scope) (_ *diskPass, err error) {
+	p := &diskPass{Cache: c, scope: s, mended: map[*diskcache.Segment]bool{}}
+	fingerprint := c.fingerprint(s)
+	if s.Context.Err() != nil {
+		return nil, context.Cause(s.Context)
+	}
+	if p.entry, err = diskcache.Open(c.disk.root, fingerprint, s.Notices.Log); err != nil {
+		return nil, err
+	}
+	c.disk.keep(p.entry.Hold())
+	if p.adopt(); !p.finished {
+		if err := p.entry.Claim(); err != nil {
+			p.entry.Close()
+			return nil, err
+		}
+		if p.adopt(); p.finished {
+			p.entry.Unclaim()
+		}
+	}
+	s.RestoreInputSignatures(p.entry.Returns)
+	addSourcePlaces(s)
+	return p, nil
+}
+
+// adopt takes the segments that can be trusted. A failure that an earlier program stored is good
+// enough to skip, but one that will be raised is tried again: its cause may have been mended, and
+// an exception must come as itself.
+func (p *diskPass) adopt() {
+	p.segments, p.finished = slices.Clone(p.entry.Segments), p.entry.Finished
+	for i, segment := range p.segments {
+		if tokens, own := p.disk.tokens.Load(segment.File); own {
+			segment.Tokens = tokens.([]int64)
+		} else if segment.Failures > 0 && !p.scope.Forgiving {
+			p.segments, p.finished = p.segments[:i], false
+			return
+		}
+	}
+}
+
+// before returns the count of the elements before a segment, and the input's position there.
+func (p *diskPass) before(segment int) (elements int64, at *core.Position) {
+	for _, earlier := range p.segments[:segment] {
+		elements, at = elements+earlier.Elements, earlier.Position
+	}
+	return elements, at
+}
+
+// addSourcePlaces registers the places that the input's sources would, had they been opened.
+func addSourcePlaces(s *core.Scope) {
+	for _, n := range s.Node.Steps() {
+		if source, ok := n.Op.(core.Indexer); ok && len(n.Inputs) == 0 && n.Indexed {
+			source.Index(s.Within(n))
+		} else if reader, ok := n.Op.(interface{ addPlaces(*core.Scope) }); ok {
+			reader.addPlaces(s)
+		}
+	}
+}
+
+func (f *Files) addPlaces(s *core.Scope) {
+	for _, file := range f.files {
+		s.Places.Add(core.FilePlace(file.Path, describeRecord(f.format, file)))
+	}
+}
+
+// plainPlace stands in for a place that only a function's dataset knew.
+func plainPlace(id string) core.Place {
+	first, _, listing := strings.Cut(id, "\x00")
+	switch {
+	case listing:
+		place := elementsOf("the files listed from " + first)
+		place.ID = id
+		return place
+	case filepath.IsAbs(id):
+		return core.FilePlace(id, describeRecord(nil, store.File{Path: id}))
+	}
+	return elementsOf(id)
+}
+
+// stream returns the elements from a number on: those that are stored, and then the input's.
+func (p *diskPass) stream(first int64) core.Stream {
+	stored, _ := p.before(len(p.segments))
+	stream := p.read(p.scope, func(index core.Index) core.Index { return index }, min(first, stored))
+	filling := p.finished
+	return &producer{
+		produce: func(emit core.Emit) error {
+			c, err := stream.Next()
+			if errors.Is(err, io.EOF) && !filling {
+				stream.Close()
+				stream, filling = renumbered(p.fill(p.entry.Claimed()), stored, first), true
+				return nil
+			} else if err == nil {
+				emit(c)
+			}
+			return err
+		},
+		close: func() {
+			stream.Close()
+			p.entry.Close()
+		},
+	}
+}
+
+// byIndex finishes the cache, and returns its elements as arrange orders them.
+func (p *diskPass) byIndex(s *core.Scope, arrange func(core.Index) core.Index, at *core.Position) (core.Stream, error) {
+	var first int64
+	opened := false
+	defer func() {
+		if !opened {
+			p.entry.Close()
+		}
+	}()
+	err := at.Read(&first)
+	if err == nil && !p.finished {
+		err = drain(p.fill(true))
+	}
+	if err != nil {
+		return nil, err
+	}
+	opened = true
+	return core.OnClose(p.read(s, arrange, first), p.entry.Close), nil
+}

@@ -1,0 +1,151 @@
+package ops
+
+import (
+	"errors"
+	"io"
+	"os"
+	"slices"
+	"strconv"
+	"sync"
+	"time"
+
+	"headrace/core"
+	"headrace/core/diskcache"
+)
+
+// fill returns the elements after those that are stored, and stores them too if keep is set.
+func (p *diskPass) fill(keep bool) core.Stream {
+	return core.Lazy(func() (core.Stream, error) {
+		first, at := p.before(len(p.segments))
+		input, err := p.scope.Branch(func(s *core.Scope) (core.Stream, error) { return openArguments(s, at) })
+		if err != nil || !keep {
+			return input, err
+		}
+		f := &filler{input: input, began: time.Now()}
+		f.recorder = recorder{diskPass: p, next: first, published: p.entry.Claimed(), sealed: func(segment *diskcache.Segment) error {
+			p.segments = append(p.segments, segment)
+			return p.publish()
+		}}
+		return f, nil
+	})
+}
+
+// publish makes this pass's segments the entry's, if it is the writer.
+func (p *diskPass) publish() error {
+	if !p.entry.Claimed() {
+		return nil
+	}
+	kept := len(p.entry.Segments) <= len(p.segments) && slices.Equal(p.entry.Segments, p.segments[:len(p.entry.Segments)])
+	p.entry.Segments, p.entry.Finished, p.entry.Returns = slices.Clone(p.segments), p.finished, p.scope.InputSignatures()
+	if kept {
+		return p.entry.Publish()
+	}
+	return p.entry.Replace()
+}
+
+// A recorder writes consecutive elements to segments.
+type recorder struct {
+	*diskPass
+	published bool
+	sealed    func(*diskcache.Segment) error
+	next      int64
+	writer    *diskcache.Writer
+	opened    time.Time
+	after     core.Point
+}
+
+// add borrows c.
+func (r *recorder) add(c *core.Chunk) (err error) {
+	if c.Fault != nil && c.Fault.Kind != core.DataError && c.Fault.Kind != core.FunctionError {
+		return c.Fault // It is the run that has failed, and not the element.
+	}
+	if r.writer != nil && !r.writer.Fits(c) {
+		err = r.seal()
+	}
+	if err == nil && r.writer == nil {
+		r.opened = time.Now()
+		r.writer, err = r.entry.NewWriter(r.scope.Run, r.next, r.Compression != nil, r.published)
+	}
+	if err != nil {
+		return err
+	}
+	writer := r.writer
+	r.writer = nil // Whatever goes wrong, a segment with part of a chunk is never sealed.
+	if err := core.Safely(func() error { return writer.Add(c) }); err != nil {
+		writer.Discard()
+		return err
+	}
+	r.writer, r.next, r.after = writer, r.next+int64(c.Len()), c.Mark.After(c.Len()-1)
+	return nil
+}
+
+func (r *recorder) seal() error {
+	writer := r.writer
+	if r.writer = nil; writer == nil {
+		return nil
+	}
+	segment, err := writer.Seal(r.after.Position())
+	if err != nil {
+		return err
+	}
+	if segment.Failures > 0 && r.published {
+		r.disk.tokens.Store(segment.File, segment.Tokens)
+	}
+	return r.sealed(segment)
+}
+
+// segmentBytes is the size at which a segment ends.
+var segmentBytes = sync.OnceValue(func() int64 {
+	if size, err := strconv.ParseInt(os.Getenv("HEADRACE_SEGMENT_BYTES"), 10, 64); err == nil {
+		return size
+	}
+	return 256 << 20
+})
+
+// A filler is the input, which it stores as it passes.
+type filler struct {
+	recorder
+	input core.Stream
+	began time.Time
+}
+
+func (f *filler) Next() (*core.Chunk, error) {
+	c, err := f.input.Next()
+	if errors.Is(err, io.EOF) {
+		if err := f.finish(); err != nil {
+			return nil, err
+		}
+	}
+	if err != nil {
+		return nil, err
+	}
+	if err = f.add(c); err == nil && f.due() {
+		err = f.seal()
+	}
+	if err != nil {
+		c.Release()
+		return nil, err
+	}
+	return c, nil
+}
+
+// due ends a segment by time too, so that a kill costs a slow input a tenth of its work at most.
+func (f *filler) due() bool {
+	patience := min(max(time.Since(f.began)/10, time.Second), time.Minute)
+	return f.writer.Plain >= segmentBytes() || time.Since(f.opened) > patience
+}
+
+func (f *filler) finish() error {
+	defer f.entry.Unclaim()
+	if f.finished = true; f.writer == nil {
+		return f.publish()
+	}
+	return f.seal()
+}
+
+func (f *filler) Close() {
+	f.input.Close()
+	if err := f.seal(); err != nil {
+		f.scope.Notices.Log(err.Error())
+	}
+}
