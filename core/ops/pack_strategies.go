@@ -3,7 +3,6 @@ package ops
 import (
 	"errors"
 	"io"
-	"slices"
 
 	"headrace/core"
 	"headrace/core/ragged"
@@ -66,9 +65,11 @@ func (r *packRun) trace(documents *core.Chunk, first, end int) {
 
 func (r *packRun) endRow() {
 	n := len(r.pieces)
-	row := packedRow{pieces: r.pieces[:n:n], tag: r.tags[0], more: slices.Clone(r.origins[1:])}
+	row := packedRow{pieces: r.pieces[:n:n], tag: r.tags[0], more: r.origins[1:]}
 	r.put(row, &checkpoint{start: r.input.Point(), within: r.used})
-	r.origins = r.origins[:0]
+	if r.origins = r.origins[len(r.origins):]; cap(r.origins) <= len(row.more) {
+		r.origins = make([]core.Origin, 0, 1024)
+	}
 	r.pieces, r.tags, r.filled = r.pieces[n:], r.tags[:0], 0
 	if cap(r.pieces) < n {
 		r.pieces = make([]ragged.Piece, 0, max(2*n, 256))
