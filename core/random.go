@@ -72,6 +72,10 @@ func (p *Permutation) Apply(places []int64) {
 		}
 		return
 	}
+	var tables [][]uint64
+	if uint64(len(places)) >= 8*(p.high+p.low) {
+		tables = p.tabulate()
+	}
 	// Round by round over a block, since one place's rounds each wait for the one before.
 	var high, low [256]uint64
 	for len(places) > 0 {
@@ -79,7 +83,13 @@ func (p *Permutation) Apply(places []int64) {
 		for i, place := range block {
 			high[i], low[i] = uint64(place)/p.low, uint64(place)%p.low
 		}
-		p.scramble(high[:len(block)], low[:len(block)])
+		if tables == nil {
+			p.scramble(high[:len(block)], low[:len(block)])
+		}
+		for k := 0; k < len(tables); k += 2 {
+			tabledRound(high[:len(block)], low[:], p.high, tables[k])
+			tabledRound(low[:len(block)], high[:], p.low, tables[k+1])
+		}
 		for i := range block {
 			// The network permutes high × low, which is slightly more than n.
 			for high[i]*p.low+low[i] >= p.n {
@@ -88,6 +98,29 @@ func (p *Permutation) Apply(places []int64) {
 			block[i] = int64(high[i]*p.low + low[i])
 		}
 		places = places[len(block):]
+	}
+}
+
+// tabulate returns what each round adds for each value of the other half. That pays when there are
+// far more places than such values.
+func (p *Permutation) tabulate() (tables [][]uint64) {
+	values := make([]uint64, max(p.high, p.low))
+	for i := range values {
+		values[i] = uint64(i)
+	}
+	for k := 0; k < len(p.keys); k += 2 {
+		toHigh, toLow := make([]uint64, p.low), make([]uint64, p.high)
+		feistelRound(toHigh, values, p.high, p.keys[k])
+		feistelRound(toLow, values, p.low, p.keys[k+1])
+		tables = append(tables, toHigh, toLow)
+	}
+	return tables
+}
+
+func tabledRound(half, other []uint64, size uint64, table []uint64) {
+	for i, x := range other[:len(half)] {
+		sum := half[i] + table[x]
+		half[i] = min(sum, sum-size)
 	}
 }
 

@@ -94,3 +94,15 @@ func TestNeighboursLandIndependently(t *testing.T) {
 		assert.InDelta(t, cells, chiSquared(pairs, int(cells), trials), 5*math.Sqrt(2*cells), n)
 	}
 }
+
+func TestAPermutationIsTheSameReadWholeOrAPlaceAtATime(t *testing.T) {
+	for _, n := range []int64{300, 4096, 10_007} {
+		order, whole, apart := NewPermutation(n, 5), make([]int64, n), make([]int64, n)
+		for i := range n {
+			whole[i], apart[i] = i, i
+			order.Apply(apart[i : i+1])
+		}
+		order.Apply(whole)
+		require.Equal(t, apart, whole)
+	}
+}

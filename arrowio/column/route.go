@@ -97,8 +97,8 @@ func (r *Route) Gather(a *mem.Account, sources []*Column, lengths []int, finishe
 	}
 	places := mem.View[uint32](r.merge)
 	for i, n := range lengths {
-		dst := out[i].Flat().Data.Bytes
-		takeValues(dst, sequences.Bytes, places[:n], dst, width)
+		coming := &out[min(i+1, len(out)-1)]
+		takeValues(out[i].Flat().Data.Bytes, sequences.Bytes, places[:n], coming.Flat().Data.Bytes, width)
 		places = places[n:]
 	}
 	return out

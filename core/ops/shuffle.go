@@ -139,7 +139,8 @@ type mixer struct {
 
 type shuffleWindow struct {
 	chunks     []*core.Chunk
-	picks      mem.Buffer      // Each element, in the input's order.
+	firsts     []int64         // The place of each chunk's first element, and then len.
+	guide      []int32         // The chunk that holds every guideStep-th place.
 	lists      []column.Column // For each chunk, if the window is lent.
 	len        int64
 	bytes      int64
@@ -150,9 +151,30 @@ type shuffleWindow struct {
 func (w *shuffleWindow) release() {
 	if w.refs.Add(-1) == 0 {
 		core.ReleaseAll(w.chunks)
-		w.picks.Release()
 		w.withdraw()
 	}
+}
+
+// guideStep keeps the guide small enough to stay in cache, and the search from it short.
+const guideStep = 32
+
+func (w *shuffleWindow) index() {
+	w.firsts, w.guide = make([]int64, len(w.chunks)+1), make([]int32, 0, w.len/guideStep+1)
+	for source, c := range w.chunks {
+		w.firsts[source+1] = w.firsts[source] + int64(c.Len())
+		for int64(len(w.guide))*guideStep < w.firsts[source+1] {
+			w.guide = append(w.guide, int32(source))
+		}
+	}
+}
+
+// find returns the element at a place in the input's order.
+func (w *shuffleWindow) find(place int64) column.Pick {
+	source := int(w.guide[uint64(place)/guideStep])
+	for place >= w.firsts[source+1] {
+		source++
+	}
+	return column.PickOf(source, int(place-w.firsts[source]))
 }
 
 func (m *mixer) fill() error {
@@ -176,14 +198,7 @@ func (m *mixer) fill() error {
 		}
 	}
 	w.end = m.input.Point()
-	var picks []column.Pick
-	w.picks, picks = mem.Make[column.Pick](m.scope.Memory, int(w.len))
-	for source, c := range w.chunks {
-		for row := range picks[:c.Len()] {
-			picks[row] = column.PickOf(source, row)
-		}
-		picks = picks[c.Len():]
-	}
+	w.index()
 	if w.offer(m.scope); m.done >= w.len {
 		return core.ErrPosition
 	}
@@ -222,11 +237,15 @@ func (m *mixer) feed() (core.Job, error) {
 	}
 	return func(emit core.Emit) error {
 		defer w.release()
-		places, order := count(first, int(n)), m.order(m.scope, number, size)
+		buffer, places := mem.Make[int64](m.scope.Memory, int(n))
+		defer buffer.Release()
+		for i := range places {
+			places[i] = first + int64(i)
+		}
+		order, picks := m.order(m.scope, number, size), mem.View[column.Pick](buffer)
 		order.Apply(places)
-		picks := make([]column.Pick, n)
 		for i, place := range places {
-			picks[i] = mem.View[column.Pick](w.picks)[place]
+			picks[i] = w.find(place) // In the place's own memory.
 		}
 		if w.lists != nil {
 			emit(w.lend(m.scope.Memory, picks, mark))
