@@ -212,7 +212,8 @@ hr_status hr_iterator_origins(hr_iterator iterator, int64_t unread, char **json,
 hr_status hr_iterator_stats(hr_iterator iterator, char **json, hr_error *error);
 hr_status hr_iterator_explain(hr_iterator iterator, char **text, hr_error *error);
 
-/* Takes what should be logged, as a JSON list of {"skipped": bool, "message": text, "token": N}. */
+/* Takes what should be logged, as a JSON list of {"skipped": bool, "message": text, "token": N}.
+ * One that is not skipped is a warning, unless it has "logged": true, as a cache's rebuild does. */
 hr_status hr_iterator_notices(hr_iterator iterator, char **json, hr_error *error);
 
 /* Stops the run and frees its memory. A call that is waiting on another thread returns HR_CLOSED.

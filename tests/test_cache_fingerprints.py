@@ -1,5 +1,7 @@
 """What rebuilds a cache on disk, and what does not."""
 
+import contextlib
+import functools
 import os
 import subprocess
 import sys
@@ -159,6 +161,13 @@ def test_sequences_generators_and_datasets_in_closures_count(tmp_path):
             Dataset.range(1).flat_map(lambda _, inner=inner: inner),
         ):
             assert list(source.cache(tmp_path)) == values
+
+
+def test_a_function_that_a_library_made_counts_by_what_it_was_given(tmp_path):
+    for table in (np.array([4, 5]), np.array([4, 6])):
+        look_up = contextlib.contextmanager(functools.partial(iter, table))
+        ds = Dataset.range(1).map(lambda _, look_up=look_up: np.array(list(look_up().gen)))
+        assert next(iter(ds.cache(tmp_path))).tolist() == table.tolist()
 
 
 def test_what_cannot_be_fingerprinted_asks_for_a_key_which_then_counts(tmp_path):

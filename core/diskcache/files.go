@@ -101,6 +101,8 @@ func explained(root string, err error) error {
 			"path on another disk. The segments that are finished are kept"
 	case syscall.ENOTDIR, syscall.EEXIST:
 		cure = "A cache is a folder, and a file is in its way. Use another path"
+	case syscall.ENOENT:
+		cure = "Its folder was removed while it was being written. Run again"
 	case syscall.EACCES, syscall.EPERM, syscall.EROFS:
 		cure = "Give this user the right to write there, or use another path"
 	case syscall.ENOLCK, syscall.ENOSYS, syscall.EOPNOTSUPP:

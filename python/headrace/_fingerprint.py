@@ -106,8 +106,19 @@ def _is_namespace(module: types.ModuleType) -> bool:
     return any(not os.path.join(folder, "").startswith(_library_folders()) for folder in folders)
 
 
+def _is_exported(function: types.FunctionType) -> bool:
+    """Tell whether a function is the one that its name finds, and so was not made for the user."""
+    found: object = sys.modules[function.__module__]
+    for name in function.__qualname__.split("."):
+        found = getattr(found, name, None)
+    return found is function
+
+
 def _function_parts(function: types.FunctionType) -> Iterator[tuple[str, Any]]:
     code, scope = function.__code__, function.__globals__
+    if (library := _library(function.__module__)) and _is_exported(function):
+        yield "its library", (library, function.__qualname__)
+        return
     names = sorted({name for inner in _codes(code) for name in inner.co_names})
     for name, cell in zip(code.co_freevars, function.__closure__ or (), strict=True):
         try:
@@ -192,7 +203,7 @@ class _Hasher:
             handlers = getattr(value, "co_exceptiontable", b"")
             return sys.version_info[:2], value.co_code, value.co_consts, named, counts, handlers
         if isinstance(value, types.FunctionType):
-            return self._of_function(value)
+            return [entry for _, entry in _function_parts(value)]
         if isinstance(value, types.MethodType):
             return value.__func__, value.__self__
         if isinstance(value, types.ModuleType):
@@ -217,16 +228,6 @@ class _Hasher:
             flat = value.detach().cpu().contiguous().reshape(-1)
             return str(value.dtype), tuple(value.shape), flat.view(torch.uint8).numpy()
         return _reduced(value)
-
-    def _of_function(self, function: types.FunctionType) -> Iterator[Any]:
-        installed = _library(function.__globals__.get("__name__"))
-        for part, value in _function_parts(function):
-            # What a library's wrapper keeps is its own affair, but for the functions it wraps.
-            if not installed or part == "its library" or isinstance(value, _WRAPPED):
-                yield value
-
-
-_WRAPPED = (types.FunctionType, types.MethodType, functools.partial, tuple, *_SIMPLE)
 
 
 def _is_console(value: object) -> bool:
