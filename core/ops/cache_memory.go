@@ -94,6 +94,10 @@ func indexOfChunks(s *core.Scope, chunks []*core.Chunk) core.Index {
 	index := core.Index{Len: starts[len(chunks)]}
 	index.RowBytes = bytes / int(max(index.Len, 1))
 	index.Sweep = gatherBytes / (index.RowBytes + 1)
+	if isNarrowTable(&s.Node.Facts) {
+		// Each column is then read many times while it is in the CPU's cache.
+		index.Sweep = int(min(32<<20, s.MemoryLimit/int64(8*(s.Threads+1)))) / (index.RowBytes + 1)
+	}
 
 	// Chunks are mostly of a size, so a row's is seldom more than a step beyond its guide.
 	stride := index.Len/int64(4*len(chunks)+1) + 1

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import builtins
 import copyreg
 import dis
 import functools
@@ -137,7 +138,7 @@ def _function_parts(function: types.FunctionType) -> Iterator[tuple[str, Any]]:
     for name in sorted({use.argval for use in uses if use.opname == "LOAD_GLOBAL"}):
         if name in scope:
             yield f"the global {name}", _attributes(scope[name], names)
-        elif name not in stored and name not in function.__builtins__:
+        elif name not in stored and not hasattr(builtins, name):
             yield f"the global {name}", _Undefined()
 
 
