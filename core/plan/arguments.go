@@ -81,7 +81,7 @@ func expected(t reflect.Type) string {
 	case kind == reflect.Pointer:
 		return expected(t.Elem())
 	case reflect.Int <= kind && kind <= reflect.Int64:
-		return fmt.Sprintf("a whole number that fits %d bits", t.Bits())
+		return fmt.Sprintf("a whole number that fits %d bits with its sign", t.Bits())
 	case reflect.Uint <= kind && kind <= reflect.Uint64:
 		return fmt.Sprintf("a whole number, 0 or more, that fits %d bits", t.Bits())
 	case kind == reflect.Float32 || kind == reflect.Float64:
