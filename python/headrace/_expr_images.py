@@ -13,8 +13,6 @@ Size = int | Sequence[int]
 Amount = float | Sequence[float]
 Interpolation = Literal["bilinear", "bicubic", "nearest"] | None
 
-RANDOM_STEPS = frozenset({"random_crop", "random_resized_crop", "random_flip", "color_jitter"})
-
 
 class ImageSteps(Node):
     """Steps on uint8 images, height by width by channel, with torchvision's geometry.

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, NoReturn
 
 from ._errors import PlanError
-from ._expr_images import RANDOM_STEPS, ImageSteps
+from ._expr_images import ImageSteps
 from ._expr_literals import literal_options, plain
 from ._types import dtype_name
 
@@ -206,8 +206,3 @@ def _names(mapping: Mapping[Any, object]) -> list[str]:
         if not isinstance(name, str):
             raise PlanError(f"The keys of a dict of expressions must be strings, not {name!r}.")
     return list(mapping)
-
-
-def is_random(plan: Mapping[str, Any]) -> bool:
-    """Return whether a plan has a random expression."""
-    return plan["op"] in RANDOM_STEPS or any(is_random(arg) for arg in plan.get("args", ()))
