@@ -6,7 +6,6 @@ import (
 	"io"
 	"math"
 	"slices"
-	"sync/atomic"
 
 	"headrace/arrowio/column"
 	"headrace/arrowio/mem"
@@ -137,46 +136,6 @@ type mixer struct {
 	dealt        int64 // In all windows, to keep jobs in step with the batches.
 }
 
-type shuffleWindow struct {
-	chunks     []*core.Chunk
-	firsts     []int64         // The place of each chunk's first element, and then len.
-	guide      []int32         // The chunk that holds every guideStep-th place.
-	lists      []column.Column // For each chunk, if the window is lent.
-	len        int64
-	bytes      int64
-	start, end core.Point
-	refs       atomic.Int32
-}
-
-func (w *shuffleWindow) release() {
-	if w.refs.Add(-1) == 0 {
-		core.ReleaseAll(w.chunks)
-		w.withdraw()
-	}
-}
-
-// guideStep keeps the guide small enough to stay in cache, and the search from it short.
-const guideStep = 32
-
-func (w *shuffleWindow) index() {
-	w.firsts, w.guide = make([]int64, len(w.chunks)+1), make([]int32, 0, w.len/guideStep+1)
-	for source, c := range w.chunks {
-		w.firsts[source+1] = w.firsts[source] + int64(c.Len())
-		for int64(len(w.guide))*guideStep < w.firsts[source+1] {
-			w.guide = append(w.guide, int32(source))
-		}
-	}
-}
-
-// find returns the element at a place in the input's order.
-func (w *shuffleWindow) find(place int64) column.Pick {
-	source := int(w.guide[uint64(place)/guideStep])
-	for place >= w.firsts[source+1] {
-		source++
-	}
-	return column.PickOf(source, int(place-w.firsts[source]))
-}
-
 func (m *mixer) fill() error {
 	w := &shuffleWindow{start: m.input.Point()}
 	w.refs.Store(1)
@@ -199,7 +158,8 @@ func (m *mixer) fill() error {
 	}
 	w.end = m.input.Point()
 	w.index()
-	if w.offer(m.scope); m.done >= w.len {
+	w.offer(m.scope)
+	if m.done >= w.len {
 		return core.ErrPosition
 	}
 	return nil

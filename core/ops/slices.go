@@ -28,12 +28,16 @@ func (t *Slices) Index(s *core.Scope) core.Index {
 }
 
 func (t *Slices) copyRows(s *core.Scope, rows []int64) column.Column {
-	picks, consecutive := make([]column.Pick, len(rows)), true
-	for i, row := range rows {
-		picks[i], consecutive = column.Pick(row), consecutive && row == rows[0]+int64(i)
+	run := 1
+	for run < len(rows) && rows[run] == rows[0]+int64(run) {
+		run++
 	}
-	if consecutive {
-		return column.Own(s.Memory, t.Rows.Slice(int(rows[0]), int(rows[0])+len(rows)))
+	if run == len(rows) {
+		return column.Own(s.Memory, t.Rows.Slice(int(rows[0]), int(rows[0])+run))
+	}
+	picks := make([]column.Pick, len(rows))
+	for i, row := range rows {
+		picks[i] = column.Pick(row)
 	}
 	return column.Gather(s.Memory, []*column.Column{&t.Rows}, picks)
 }
