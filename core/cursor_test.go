@@ -7,10 +7,12 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
+
+	"headrace/arrowio/propertytest"
 )
 
 func TestACursorKnowsItsPlaceAfterAnyTakesAndSkips(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	propertytest.Check(t, func(t *rapid.T) {
 		s := testScope(1)
 		var chunks []*Chunk
 		place := rapid.Int64Range(0, 9).Draw(t, "start")

@@ -14,6 +14,7 @@ import (
 	"pgregory.net/rapid"
 
 	"headrace/arrowio/mem"
+	"headrace/arrowio/propertytest"
 )
 
 // A feeder gives jobs that each emit the next rows numbers, after calling before if that is set.
@@ -53,7 +54,7 @@ func (f *feeder) finish(t require.TestingT, p *Parallel) {
 }
 
 func TestOutputKeepsItsOrderUnderAnyLimitsAndClosingAnywhereLeavesNothing(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	propertytest.Check(t, func(t *rapid.T) {
 		draw := func(name string, least, most int) int { return rapid.IntRange(least, most).Draw(t, name) }
 		delays := rapid.SliceOfN(rapid.IntRange(0, 100), 0, 30).Draw(t, "microseconds")
 		f := feeder{scope: testScope(draw("threads", 1, 4)), jobs: int64(len(delays)), rows: 3}

@@ -9,6 +9,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
+
+	"headrace/arrowio/propertytest"
 )
 
 func permuted(n int64, seed uint64, places ...int64) []int64 {
@@ -64,7 +66,7 @@ func TestEveryItemStandsAtOnePlace(t *testing.T) {
 }
 
 func TestAPlacesItemDoesNotDependOnWhatElseIsAsked(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	propertytest.Check(t, func(t *rapid.T) {
 		n, seed := rapid.Int64Min(1).Draw(t, "n"), rapid.Uint64().Draw(t, "seed")
 		places := rapid.SliceOfN(rapid.Int64Range(0, n-1), 250, 300).Draw(t, "places")
 		for i, item := range permuted(n, seed, places...) {

@@ -82,3 +82,16 @@ func TestWhatIsExportedCanBeImportedInAnyOrder(t *testing.T) {
 		})
 	})
 }
+
+func TestATensorOfTextKeepsItsKnownDimensions(t *testing.T) {
+	words := column.TensorOf(column.Scalar(column.String), column.Unknown, 1)
+	dict := column.StructOf([]column.Field{{Name: "x", Type: words}}, false)
+	var schema cdata.CArrowSchema
+	require.NoError(t, ExportSchema(dict, false, unsafe.Pointer(&schema)))
+	defer cdata.ReleaseCArrowSchema(&schema)
+	imported, err := Import(unsafe.Pointer(&schema), nil)
+	require.NoError(t, err)
+	table, err := imported.Table(nil)
+	require.NoError(t, err)
+	require.Same(t, dict, table.Type)
+}

@@ -112,7 +112,8 @@ func tensor(t *column.Type, item arrow.Field) (arrow.DataType, arrow.Metadata) {
 	}
 	metadata := extension("arrow.variable_shape_tensor", parameters)
 	if t.Elem.Kind.Width() == 0 {
-		metadata = tagged(kindKey, "tensor") // Arrow C++ refuses a schema in which the extension has such items.
+		// Arrow C++ refuses a schema in which the extension has such items.
+		metadata = arrow.NewMetadata([]string{kindKey, "headrace.tensor"}, []string{"tensor", parameters})
 	}
 	return arrow.StructOf(
 		arrow.Field{Name: "data", Type: arrow.ListOfField(item), Nullable: true},

@@ -14,6 +14,7 @@ import (
 	"headrace/arrowio/column"
 	"headrace/arrowio/column/columntest"
 	"headrace/arrowio/mem"
+	"headrace/arrowio/propertytest"
 )
 
 func TestGatherAndConcatKeepEachRow(t *testing.T) {
@@ -61,7 +62,7 @@ func TestAnOwnedSliceHasItsRowsAndNoMore(t *testing.T) {
 }
 
 func TestNotationReadsBack(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	propertytest.Check(t, func(t *rapid.T) {
 		typ := columntest.Type(t)
 		// The space keeps the text from being found among the interned types.
 		parsed, err := column.ParseType([]byte(" " + typ.Notation()))

@@ -11,6 +11,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
+
+	"headrace/arrowio/propertytest"
 )
 
 func live() int64 {
@@ -44,7 +46,7 @@ func TestNoBufferChangesWhileItIsReferredTo(t *testing.T) {
 		Buffer
 		want []byte
 	}
-	rapid.Check(t, func(t *rapid.T) {
+	propertytest.Check(t, func(t *rapid.T) {
 		var a Account
 		var held []reference
 		pick := func(t *rapid.T) int {

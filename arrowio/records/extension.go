@@ -23,8 +23,11 @@ func (l *Layout) extend(metadata arrow.Metadata) error {
 		l.Type = column.Scalar(column.Bool)
 	case kind == "bfloat16" && l.Type.Kind == column.Uint16:
 		l.Type = column.Scalar(column.BFloat16)
-	case name == "arrow.fixed_shape_tensor" || name == "arrow.variable_shape_tensor" || kind == "tensor":
+	case name == "arrow.fixed_shape_tensor" || name == "arrow.variable_shape_tensor":
 		fits = l.extendTensor(name == "arrow.fixed_shape_tensor", parameters)
+	case kind == "tensor":
+		parameters, _ = metadata.GetValue("headrace.tensor")
+		fits = l.extendTensor(false, parameters)
 	case strings.HasPrefix(name, "datasets.") && strings.HasSuffix(name, "DExtensionType"):
 		fits = l.extendNestedLists(parameters)
 	}

@@ -10,11 +10,12 @@ import (
 
 	"headrace/arrowio/column"
 	"headrace/arrowio/mem"
+	"headrace/arrowio/propertytest"
 )
 
 // Check runs a property, and checks that it leaves no memory in use.
 func Check(t *testing.T, property func(*rapid.T, *mem.Account)) {
-	rapid.Check(t, func(t *rapid.T) {
+	propertytest.Check(t, func(t *rapid.T) {
 		var account mem.Account
 		property(t, &account)
 		require.Zero(t, account.Used(), "bytes left in use")
