@@ -1,7 +1,6 @@
 package ops
 
 import (
-	"cmp"
 	"fmt"
 
 	"headrace/core"
@@ -19,12 +18,7 @@ func (o *WithOptions) Describe(n *core.Node) error {
 		return fmt.Errorf(`memory_limit is %d; it must be a number of bytes, or a size such as "2GiB"`, *o.MemoryLimit)
 	}
 	n.Identity = ""
-	n.Options = core.Options{
-		Seed:        cmp.Or(o.Seed, n.Options.Seed),
-		Threads:     cmp.Or(o.Threads, n.Options.Threads),
-		MemoryLimit: cmp.Or(o.MemoryLimit, n.Options.MemoryLimit),
-		Optimize:    cmp.Or(o.Optimize, n.Options.Optimize),
-	}
+	n.Options = o.Over(n.Options)
 	return nil
 }
 
