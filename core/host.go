@@ -2,10 +2,13 @@ package core
 
 import (
 	"context"
+	"errors"
+	"sync"
 	"time"
 
 	"headrace/arrowio/column"
 	"headrace/arrowio/mem"
+	"headrace/core/tune"
 )
 
 // A Host is the program that runs the user's functions. The engine never calls it: the host takes
@@ -13,6 +16,10 @@ import (
 type Host struct {
 	events  *mailbox[Event]
 	stopped context.Context // Ends once no stage is running, and nothing borrowed is read.
+
+	stages  []*tune.Stage
+	probing sync.Mutex
+	probe   tune.LockProbe
 }
 
 // An Event asks the host to serve a Worker or, if that is nil, tells it that the dataset which it
@@ -22,9 +29,23 @@ type Event struct {
 	Token  int64
 }
 
-// NextEvent returns an event, ErrTimeout, or ErrClosed once the run has stopped.
+// NextEvent returns an event, ErrTimeout, or ErrClosed once the run has stopped. It is called on a
+// thread of the host's. A timeout comes at a moment unrelated to the work, so each serves as a look
+// at the host's lock.
 func (h *Host) NextEvent(patience time.Duration) (Event, error) {
-	return h.events.take(h.stopped, patience)
+	h.probing.Lock()
+	held, looked := h.probe.Return()
+	h.probing.Unlock()
+	for i := 0; looked && i < len(h.stages); i++ {
+		h.stages[i].SawLock(held)
+	}
+	event, err := h.events.take(h.stopped, patience)
+	if errors.Is(err, ErrTimeout) {
+		h.probing.Lock()
+		defer h.probing.Unlock()
+		h.probe.Leave()
+	}
+	return event, err
 }
 
 // Forget tells the host that a dataset that it posted is no longer in use.
@@ -36,6 +57,9 @@ type Worker struct {
 	Slot   int64
 	Memory *mem.Account
 
+	stage   *tune.Stage
+	reading sync.Mutex
+	meter   tune.ThreadMeter
 	context context.Context
 	tasks   *mailbox[Task]
 	replies *mailbox[Reply]
@@ -76,7 +100,7 @@ func (r *Reply) Release() {
 
 // Hire asks the host for a thread, which serves until the scope ends.
 func (s *Scope) Hire(slot int64) *Worker {
-	w := &Worker{slot, s.Memory, s.Context, newMailbox[Task](), newMailbox[Reply]()}
+	w := &Worker{Slot: slot, Memory: s.Memory, stage: s.Stage, context: s.Context, tasks: newMailbox[Task](), replies: newMailbox[Reply]()}
 	s.Host.events.put(Event{Worker: w})
 	return w
 }
@@ -99,11 +123,26 @@ func (w *Worker) Dismiss() {
 
 // NextTask is the host's side of Ask. It returns a task, ErrTimeout, or the end of the work.
 func (w *Worker) NextTask(patience time.Duration) (Task, error) {
+	w.Measure(meterEvery)
 	if err := w.Stopped(); err != nil {
 		return Task{}, err
 	}
 	return w.tasks.take(w.context, patience)
 }
+
+// meterEvery keeps the cost of measuring a quick function's thread under a hundredth of its time.
+const meterEvery = 2 * time.Millisecond
+
+// Measure counts what the calling thread, which is the worker's, has used. It does nothing if the
+// last reading is more recent than a span.
+func (w *Worker) Measure(span time.Duration) {
+	w.reading.Lock()
+	defer w.reading.Unlock()
+	w.stage.AddHostUsage(w.meter.Read(span))
+}
+
+// Used counts what the function has used in another process.
+func (w *Worker) Used(elsewhere tune.Usage) { w.stage.AddHostUsage(elsewhere) }
 
 // Post is the host's side of Await. It consumes the reply, and returns Stopped.
 func (w *Worker) Post(r Reply) error {

@@ -115,6 +115,7 @@ func newRun(root *Node, start Start) *Run {
 	run.cores = make(chan struct{}, run.Threads)
 	for _, n := range root.Steps() {
 		run.stages[n], run.signatures[n] = &tune.Stage{Name: n.Name}, &Signature{}
+		run.Host.stages = append(run.Host.stages, run.stages[n])
 	}
 	return run
 }
@@ -236,17 +237,6 @@ func (it *Iterator) State(unread int) (State, error) {
 		state.Steps[i].Returns.Type = it.signatures[n].current()
 	}
 	return state, nil
-}
-
-// Report returns the statistics so far.
-func (it *Iterator) Report() tune.Report {
-	var stages []*tune.Stage
-	for _, n := range it.root.Steps() {
-		stages = append(stages, it.stages[n])
-	}
-	it.mu.Lock()
-	defer it.mu.Unlock()
-	return tune.NewReport(stages, &it.clock, it.Memory.Peak(), it.Notices.skipped.Load())
 }
 
 // Close stops the run, waits for its goroutines and frees its memory. It does not wait for the

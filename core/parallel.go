@@ -27,6 +27,7 @@ type Work struct {
 	Close func()
 
 	Workers int  // How many jobs may run at once.
+	Spare   int  // How many more may begin, only to wait for their turn elsewhere.
 	Native  bool // A job computes, so it takes one of the run's threads.
 
 	// The reorder window holds at most Jobs jobs. With 0, a job starts only when the consumer waits.
@@ -117,6 +118,8 @@ func (s signal) raise() {
 func (s *Scope) Start(work Work) *Parallel {
 	p := &Parallel{work: work, scope: s, room: newSignal(), output: newSignal(), started: 1, idle: 1}
 	s.Stage.Widen(work.Workers)
+	s.Stage.Deepen(work.Jobs)
+	p.work.Workers += work.Spare
 	p.group.Go(s.Run, p.serve)
 	return p
 }
@@ -127,12 +130,16 @@ func (p *Parallel) serve() {
 		if job == nil {
 			return
 		}
+		var err error
+		run := func() {
+			err = p.timed(func() error { return job(func(c *Chunk) { p.add(slot, c) }) })
+		}
 		if p.work.Native {
 			p.scope.cores <- struct{}{}
-		}
-		err := p.timed(func() error { return job(func(c *Chunk) { p.add(slot, c) }) })
-		if p.work.Native {
+			p.scope.Stage.Sample(run)
 			<-p.scope.cores
+		} else {
+			run()
 		}
 		p.mu.Lock()
 		slot.done, slot.err = true, err
@@ -145,7 +152,7 @@ func (p *Parallel) serve() {
 func (p *Parallel) timed(f func() error) error {
 	start := time.Now()
 	err := Safely(f)
-	p.scope.Stage.AddBusy(time.Since(start))
+	p.scope.Stage.Worked(start, time.Since(start))
 	return err
 }
 
@@ -266,7 +273,7 @@ func (p *Parallel) NextWithin(patience time.Duration) (*Chunk, error) {
 	if c != nil || err != nil {
 		return c, err
 	}
-	defer func(start time.Time) { p.scope.Stage.AddBusy(-time.Since(start)) }(time.Now())
+	defer p.scope.Stage.WaitedSince(time.Now())
 	expired := after(patience)
 	for c == nil && err == nil {
 		if err = await(p.scope.Context, p.output, expired); err == nil {

@@ -135,12 +135,16 @@ type measuredStream struct {
 func (s *measuredStream) Next() (*Chunk, error) {
 	start := time.Now()
 	c, err := s.Stream.Next()
-	spent := time.Since(start)
-	s.stage.AddBusy(spent)
-	s.caller.AddBusy(-spent)
-	if err == nil {
+	if s.stage != s.caller {
+		spent := time.Since(start)
+		s.stage.Worked(start, spent)
+		s.caller.Waited(start, spent)
+	}
+	if err == nil && len(s.counted) > 0 {
+		bytes := max(c.Size()-c.Tags.Len*TagBytes, 0)
 		for _, stage := range s.counted {
 			stage.AddElements(c.Len())
+			stage.AddBytes(bytes)
 		}
 	}
 	return c, err

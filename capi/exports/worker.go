@@ -12,6 +12,7 @@ import (
 	"headrace/arrowio/column"
 	"headrace/arrowio/mem"
 	"headrace/core"
+	"headrace/core/tune"
 )
 
 // A worker's thread borrows the seeds of its latest task, so they are kept in C memory.
@@ -100,7 +101,26 @@ func workerEmit(handle C.hr_worker, typeText *C.char, array unsafe.Pointer, seco
 		if err != nil {
 			return core.Reply{}, err
 		}
-		return core.Reply{Rows: column.Own(w.Memory, rows), Spent: time.Duration(float64(seconds) * float64(time.Second))}, nil
+		return core.Reply{Rows: column.Own(w.Memory, rows), Spent: duration(seconds)}, nil
+	})
+}
+
+// duration takes what is negative, absurd or no number for nothing.
+func duration(seconds C.double) time.Duration {
+	if seconds > 0 && seconds < 1e9 {
+		return time.Duration(float64(seconds) * float64(time.Second))
+	}
+	return 0
+}
+
+//export workerUsed
+func workerUsed(handle C.hr_worker, cpuSeconds, queuedSeconds C.double) C.hr_status {
+	return guard(nil, func() error {
+		w, err := workers.get(uint64(handle))
+		if err == nil {
+			w.Used(tune.Usage{CPU: duration(cpuSeconds), Queued: duration(queuedSeconds)})
+		}
+		return err
 	})
 }
 
@@ -134,6 +154,7 @@ func workerFree(handle C.hr_worker) C.hr_status {
 		w, err := workers.remove(uint64(handle))
 		if err == nil {
 			w.lendSeeds(nil)
+			w.Measure(0)
 			// Whoever still waits for this worker would otherwise wait for ever.
 			_ = w.Post(core.Reply{Fatal: true, Failure: core.Errorf(core.InternalError, "a worker was freed before its work ended")})
 		}

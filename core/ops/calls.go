@@ -72,10 +72,10 @@ func (c *crew) apply(input core.Stream, ahead, keepArgs bool, result func(args *
 	if c.processes && c.width > 1 {
 		// A second task waits at each process, which then never idles while the host's threads take
 		// their turns. Two tasks could swap places, so a lone process is given one.
-		work.Workers *= 2
+		work.Spare = c.width
 	}
 	if ahead {
-		work.Jobs = 2*work.Workers + 2
+		work.Jobs = 2*(work.Workers+work.Spare) + 2
 	}
 	work.Close = func() {
 		cursor.Close()

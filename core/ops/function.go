@@ -128,12 +128,18 @@ func (c *crew) call(chunks []*core.Chunk, keepArgs bool, outcome func(*core.Chun
 	defer core.ReleaseAll(chunks)
 	worker := c.borrow()
 	defer c.giveBack(worker)
-	n, size := 0, 0
+	tasks, n, size := len(chunks), 0, 0
 	for _, args := range chunks {
 		n, size = n+args.Len(), size+args.Size()
 		worker.Ask(c.task(args, keepArgs))
 	}
 	var spent time.Duration
+	if c.processes {
+		// The task first waits for its process to start, or to finish the one before.
+		defer func(asked time.Time) {
+			c.scope.Stage.Waited(asked, max(time.Since(asked)-spent, 0))
+		}(time.Now())
+	}
 	for left, done := n, 0; left > 0; {
 		reply, err := c.await(worker, left)
 		if reply.Fatal {
@@ -164,6 +170,7 @@ func (c *crew) call(chunks []*core.Chunk, keepArgs bool, outcome func(*core.Chun
 			answered.Release()
 		}
 	}
+	c.scope.Stage.AddCalls(tasks, spent)
 	c.pace.Observe(n, spent/c.taskScale(), size)
 	return nil
 }
@@ -196,6 +203,10 @@ func (c *crew) seeds(elements *core.Chunk) []uint64 {
 
 // await returns a reply for at most the given number of elements.
 func (c *crew) await(w *core.Worker, most int) (core.Reply, error) {
+	if !c.processes {
+		c.scope.Stage.Calling(1)
+		defer c.scope.Stage.Calling(-1)
+	}
 	reply, err := w.Await()
 	switch {
 	case err != nil:

@@ -68,7 +68,9 @@ func (g *generatorStream) Next() (*core.Chunk, error) {
 	}
 	g.next += int64(c.Len())
 	g.bytes, g.spent = g.bytes+c.Size(), g.spent+reply.Spent
+	g.scope.Stage.AddCalls(0, reply.Spent)
 	if g.owed -= c.Len(); g.owed == 0 {
+		g.scope.Stage.AddCalls(1, 0)
 		g.pace.Observe(g.asked, g.spent, g.bytes)
 	}
 	return c, nil

@@ -3,6 +3,7 @@ package ops
 import (
 	"context"
 	"fmt"
+	"time"
 
 	"headrace/arrowio/column"
 	"headrace/core"
@@ -85,7 +86,7 @@ func (o *innerOpener) open(element *core.Chunk, at *core.Position) (core.Stream,
 		if o.calls == nil {
 			return stream, nil
 		}
-		return s.Start(core.PrefetchWork(&limitedStream{stream, s.Context, o.calls}, 0)), nil
+		return s.Start(core.PrefetchWork(&limitedStream{stream, s, o.calls}, 0)), nil
 	})
 }
 
@@ -137,16 +138,18 @@ func (o *innerOpener) call(s *core.Scope, element *core.Chunk, tag core.Tag, at 
 // A limitedStream takes a token for each Next.
 type limitedStream struct {
 	core.Stream
-	context context.Context
-	tokens  chan struct{}
+	scope  *core.Scope
+	tokens chan struct{}
 }
 
 func (l *limitedStream) Next() (*core.Chunk, error) {
+	asked := time.Now()
 	select {
 	case l.tokens <- struct{}{}:
+		l.scope.Stage.WaitedSince(asked)
 		defer func() { <-l.tokens }()
 		return l.Stream.Next()
-	case <-l.context.Done():
-		return nil, context.Cause(l.context)
+	case <-l.scope.Context.Done():
+		return nil, context.Cause(l.scope.Context)
 	}
 }

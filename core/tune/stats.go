@@ -7,23 +7,79 @@ import (
 
 // A Stage gathers one step's statistics, over all its passes and goroutines.
 type Stage struct {
-	Name     string
-	elements atomic.Int64
-	busy     atomic.Int64
-	width    atomic.Int64
+	Name  string
+	Track *Track // nil unless the run is traced.
+
+	elements, bytes, busy atomic.Int64
+	tasks, spent          atomic.Int64
+	width, depth          atomic.Int64
+	usage                 usage
+}
+
+// Worked counts a call or a job that has just ended. All of a stage's time passes through it and Waited.
+func (s *Stage) Worked(start time.Time, d time.Duration) {
+	s.busy.Add(int64(d))
+	s.Track.Worked(start, d)
+}
+
+// Waited counts a part of a call or a job that went on waiting for input, for the stage's own workers
+// or for a turn. It is subtracted as it ends, before the call around it is added.
+func (s *Stage) Waited(start time.Time, d time.Duration) {
+	s.busy.Add(-int64(d))
+	s.Track.Waited(start, d)
+}
+
+// WaitedSince is Waited for a wait that ends now.
+func (s *Stage) WaitedSince(start time.Time) { s.Waited(start, time.Since(start)) }
+
+// AddCalls counts tasks that the host has finished, and the time that it spent in the function alone.
+func (s *Stage) AddCalls(tasks int, spent time.Duration) {
+	s.tasks.Add(int64(tasks))
+	s.spent.Add(int64(spent))
 }
 
 // AddElements counts output.
 func (s *Stage) AddElements(n int) { s.elements.Add(int64(n)) }
 
-// AddBusy counts time. Waits are subtracted as they end, before the call around them is added.
-func (s *Stage) AddBusy(d time.Duration) { s.busy.Add(int64(d)) }
+// AddBytes counts the size of output.
+func (s *Stage) AddBytes(n int) { s.bytes.Add(int64(n)) }
 
 // Widen records that the stage may run n jobs at once.
-func (s *Stage) Widen(n int) {
-	for old := s.width.Load(); int64(n) > old && !s.width.CompareAndSwap(old, int64(n)); {
-		old = s.width.Load()
+func (s *Stage) Widen(n int) { raise(&s.width, n) }
+
+// Deepen records that the stage may be n jobs ahead of its consumer.
+func (s *Stage) Deepen(n int) { raise(&s.depth, n) }
+
+func raise(most *atomic.Int64, n int) {
+	for old := most.Load(); int64(n) > old && !most.CompareAndSwap(old, int64(n)); {
+		old = most.Load()
 	}
+}
+
+// Parallelism returns how many jobs the stage may run at once, as things stand.
+func (s *Stage) Parallelism() int { return int(max(s.width.Load(), 1)) }
+
+// Depth returns how many jobs the stage may be ahead of its consumer, or 0 if it has no buffer.
+func (s *Stage) Depth() int { return int(s.depth.Load()) }
+
+// Totals are a stage's sums since its run began. Times are summed over its workers.
+type Totals struct {
+	Elements, Bytes int64         // Of the output that has been taken.
+	Busy            time.Duration // On the stage's own work, by the clock on the wall.
+	CPU             time.Duration // The part of Busy on a core, in this process or a worker process.
+	Queued          time.Duration // The part of Busy that was ready to run, and had no core.
+	Tasks           int64         // Handed to the host.
+	Spent           time.Duration // In the host's function and in taking its results, by the host's clock.
+	GILHeld         float64       // How often the host's lock was taken while the function ran, from 0 to 1.
+	GILSamples      int64         // How many looks GILHeld rests on.
+}
+
+// Totals takes a snapshot.
+func (s *Stage) Totals() Totals {
+	t := Totals{Elements: s.elements.Load(), Bytes: s.bytes.Load(), Busy: time.Duration(max(s.busy.Load(), 0))}
+	t.Tasks, t.Spent = s.tasks.Load(), time.Duration(s.spent.Load())
+	s.usage.fill(&t)
+	return t
 }
 
 // A Clock measures how much of its time the consumer spends waiting.
@@ -39,44 +95,4 @@ func (c *Clock) Waited(from, to time.Time) {
 	}
 	c.last = to
 	c.waited += to.Sub(from)
-}
-
-// A Report is a snapshot of a run's statistics.
-type Report struct {
-	InputWaitFraction float64       `json:"input_wait_fraction"`
-	Bottleneck        *string       `json:"bottleneck"` // nil when the consumer is the slowest.
-	ElapsedSeconds    float64       `json:"elapsed_seconds"`
-	PeakBytes         int64         `json:"peak_bytes"`
-	Skipped           int64         `json:"skipped"`
-	Stages            []StageReport `json:"stages"`
-}
-
-// A StageReport is one step's part of a Report.
-type StageReport struct {
-	Name        string  `json:"name"`
-	Elements    int64   `json:"elements"`
-	BusySeconds float64 `json:"busy_seconds"` // Summed over the workers.
-	Parallelism int64   `json:"parallelism"`
-}
-
-// NewReport takes a snapshot. The bottleneck is the stage that needs the most time for each of
-// its workers, if that is more than the consumer spends on its own work.
-func NewReport(stages []*Stage, clock *Clock, peakBytes, skipped int64) Report {
-	elapsed := clock.last.Sub(clock.first)
-	r := Report{ElapsedSeconds: elapsed.Seconds(), PeakBytes: peakBytes, Skipped: skipped}
-	if elapsed > 0 {
-		r.InputWaitFraction = clock.waited.Seconds() / elapsed.Seconds()
-	}
-	slowest := (elapsed - clock.waited).Seconds()
-	if r.InputWaitFraction > 0.5 {
-		slowest = 0 // Stages that share too few cores can each be quicker than the consumer.
-	}
-	for _, s := range stages {
-		stage := StageReport{s.Name, s.elements.Load(), time.Duration(max(s.busy.Load(), 0)).Seconds(), max(s.width.Load(), 1)}
-		r.Stages = append(r.Stages, stage)
-		if load := stage.BusySeconds / float64(stage.Parallelism); load > slowest && r.InputWaitFraction > 0.02 {
-			slowest, r.Bottleneck = load, &s.Name
-		}
-	}
-	return r
 }
