@@ -35,6 +35,8 @@ type Facts struct {
 	NeedsSeed     string // Why the pipeline's seed must be given, if it must.
 	Shard         uint64 // A hash of the shard indices so far.
 	Cuts          *Cuts  // How the latest changing order has been cut.
+
+	Ranks Ranks
 }
 
 // Cuts records whether take and skip have been applied to one changing order.
@@ -61,6 +63,7 @@ func (f *Facts) join(other *Facts) {
 	f.UnseededOrder = f.UnseededOrder || other.UnseededOrder
 	f.ShardedOrder = f.ShardedOrder || other.ShardedOrder
 	f.NeedsSeed = cmp.Or(f.NeedsSeed, other.NeedsSeed)
+	f.Ranks.join(&other.Ranks)
 	if f.Shard != other.Shard {
 		f.Shard = Hash(f.Shard, other.Shard)
 	}

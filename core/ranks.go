@@ -1,0 +1,65 @@
+package core
+
+import (
+	"cmp"
+	"fmt"
+)
+
+// A Share is one rank's part of a dataset.
+type Share struct {
+	Rank, World int64
+	Even        bool
+}
+
+// Of returns how many of n elements are the rank's.
+func (h Share) Of(n int64) int64 {
+	if !h.Even && h.Rank < n%h.World {
+		return n/h.World + 1
+	}
+	return n / h.World
+}
+
+// First returns where the rank's run begins, if each takes one run of n elements.
+func (h Share) First(n int64) int64 {
+	first := n / h.World * h.Rank
+	if !h.Even {
+		first += min(h.Rank, n%h.World)
+	}
+	return first
+}
+
+// A Sharer is an Op that keeps one rank's part.
+type Sharer interface{ Share() Share }
+
+// Ranks is what the steps since split_by_rank have left of the ranks' likeness. Each string names
+// the first step that ended one kind of it.
+type Ranks struct {
+	Split   bool
+	Several bool  // There is more than one rank.
+	Uneven  bool  // Some ranks are meant to have an element more.
+	Endless bool  // No rank runs out.
+	Batch   int64 // How many of the split's elements make one of this step's.
+
+	Unequal  string // The ranks may have different numbers of elements.
+	Personal string // After as many elements, the ranks may stand at different positions.
+	Fixed    string // A position means something only among as many ranks.
+}
+
+// Elastic reports whether a position holds among any number of ranks.
+func (r *Ranks) Elastic() bool { return r.Split && r.Fixed == "" }
+
+func (r *Ranks) join(other *Ranks) {
+	*r = Ranks{
+		Split: r.Split || other.Split, Several: r.Several || other.Several, Uneven: r.Uneven || other.Uneven,
+		Endless: r.Endless && other.Endless, Batch: max(r.Batch, other.Batch),
+		Unequal: cmp.Or(r.Unequal, other.Unequal), Personal: cmp.Or(r.Personal, other.Personal), Fixed: cmp.Or(r.Fixed, other.Fixed),
+	}
+}
+
+// warn is for a whole plan, since a later step may be the cure.
+func (r *Ranks) warn(notices *Notices) {
+	if r.Several && !r.Uneven && r.Unequal != "" {
+		notices.Warn(fmt.Sprintf("%s follows split_by_rank(), so the ranks may not have equal numbers of steps, and a "+
+			"collective would then hang. End the pipeline with .repeat().take(steps), or pass even=False if they need not be equal.", r.Unequal))
+	}
+}
