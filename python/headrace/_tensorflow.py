@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import logging
 from collections.abc import Callable
 from collections.abc import Iterator as AnyIterator
@@ -13,6 +14,7 @@ from numpy.typing import NDArray
 
 from ._columns import Flavour
 from ._decimals import refuse_decimals
+from ._errors import PlanError
 from ._iterator import Iterator
 from ._ragged import map_leaves
 from ._run import begin
@@ -22,6 +24,8 @@ if TYPE_CHECKING:
     from ._dataset import Dataset
 
 Shape = tuple[int | None, ...]
+
+_AHEAD = 2  # Elements that wait on a device.
 
 
 class _Arrays(Flavour):
@@ -77,7 +81,28 @@ def _without_copies(generate: Callable[[], object], dtypes: object, shapes: obje
         tf.get_logger().removeFilter(is_news)
 
 
-def to_tensorflow(dataset: Dataset) -> Any:
+def _logical_device(device: object) -> str:
+    present: list[str] = [found.name for found in tf.config.list_logical_devices()]
+    with contextlib.suppress(ValueError):
+        wanted = tf.DeviceSpec.from_string(str(getattr(device, "name", device)))
+        for name, spec in zip(present, map(tf.DeviceSpec.from_string, present), strict=True):
+            if spec.device_type == wanted.device_type and wanted.device_index in (
+                None,
+                spec.device_index,
+            ):
+                return name
+    raise PlanError(f"to_tensorflow: TensorFlow has no device {device!r}. Choose from {present}.")
+
+
+def to_tensorflow(dataset: Dataset, device: object = None) -> Any:
+    if device is None:
+        return _on_host(dataset)
+    return _on_host(dataset).apply(
+        tf.data.experimental.prefetch_to_device(_logical_device(device), _AHEAD)
+    )
+
+
+def _on_host(dataset: Dataset) -> Any:
     element, flavour = dataset._element_type(), _Arrays()
     refuse_decimals(element)
     dtypes, shapes = zip(*_parts(element), strict=True)
