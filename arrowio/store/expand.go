@@ -82,7 +82,7 @@ func (l *listing) add(pattern string) error {
 	}
 	switch s, err := stat(path); {
 	case err == nil && s.regular():
-		l.files = append(l.files, File{Path: path, Size: s.Size})
+		l.files = append(l.files, File{Path: path, Size: s.Size, modified: s.modified()})
 		return nil
 	case err == nil && s.folder():
 		return l.addMatches(nil, []string{path})

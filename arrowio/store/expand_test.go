@@ -74,6 +74,9 @@ func TestFilesHaveAbsolutePathsAndSizes(t *testing.T) {
 	root := tree(t, "ab/x.tar", "abc/y.tar")
 	files, err := Expand([]string{"ab/x.tar", "abc"}, nil)
 	require.NoError(t, err)
+	for i := range files {
+		files[i].modified = 0
+	}
 	assert.Equal(t, []File{{Path: root + "/ab/x.tar", Name: "ab/x.tar", Size: 8}, {Path: root + "/abc/y.tar", Name: "abc/y.tar", Size: 9}}, files)
 }
 

@@ -94,6 +94,8 @@ func stat(path string) (s status, err error) {
 
 func (s *status) regular() bool { return s.Mode&syscall.S_IFMT == syscall.S_IFREG }
 
+func (s *status) modified() int64 { return s.Mtim.Nano() }
+
 func (s *status) folder() bool { return s.Mode&syscall.S_IFMT == syscall.S_IFDIR }
 
 // absent reports whether a stat error means that nothing has the path.

@@ -10,6 +10,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"strconv"
 )
 
 // A File is one entry of a listing.
@@ -18,8 +19,16 @@ type File struct {
 	Name string // Relative to the deepest folder common to the listing, so the same when the data moves.
 	Size int64
 
-	repeat int // How many earlier entries of the listing have the same path.
+	repeat   int   // How many earlier entries of the listing have the same path.
+	modified int64 // Of a local file, in nanoseconds.
 }
+
+// Remote reports whether the file is reached over a network.
+func (f File) Remote() bool { return scheme.MatchString(f.Path) }
+
+// Version changes when the file does: it is the ETag, generation or time that the file was listed
+// with. A copy of the file has another.
+func (f File) Version() string { return strconv.FormatInt(f.modified, 10) }
 
 // UniqueName is Name, told apart from the listing's other entries for the same file.
 func (f File) UniqueName() string {

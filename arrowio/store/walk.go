@@ -117,7 +117,7 @@ func measure(files []File) error {
 				switch s, err := stat(part[i].Path); {
 				case err != nil: // Open reports it, where it can be skipped.
 				case s.regular():
-					part[i].Size = s.Size
+					part[i].Size, part[i].modified = s.Size, s.modified()
 				default:
 					return fmt.Errorf("%s: %w", part[i].Path, errIrregular)
 				}

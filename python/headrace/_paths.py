@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Iterable
 
 from ._errors import PlanError
@@ -25,3 +26,12 @@ def anchored_paths(op: str, paths: Paths) -> list[str]:
     if isinstance(paths, (str, bytes)) or not isinstance(paths, Iterable):
         return [anchored(op, paths)]
     return [anchored(op, path) for path in paths]
+
+
+def public(text: str) -> str:
+    """Return text in which no URL has its user, password or query, since those may be secrets."""
+    if "://" not in text:
+        return text
+    text = re.sub(r"(?<=://)[^/]*:[^/]*@", "", text)
+    text = re.sub(r"(?i)(https?://)[^/]*@", r"\1", text)
+    return re.sub(r"(?is)(https?://[^?#]*)[?#].*|\?[\w.-]+=.*", r"\1", text)

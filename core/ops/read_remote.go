@@ -1,0 +1,31 @@
+package ops
+
+import "headrace/core"
+
+// remoteJobs is how many jobs that wait for a network one source runs at once.
+const remoteJobs = 24
+
+// overNetwork turns native work into work that mostly waits, and is one of so many of its kind.
+func overNetwork(s *core.Scope, work core.Work, among int) core.Work {
+	if work.Native = false; s.Ahead {
+		work.Workers = max(remoteJobs/among, 2)
+		work.Jobs, work.Bytes = 2*work.Workers, 0
+	}
+	return work
+}
+
+// readAheadBytes is how much one reader of remote files may fetch before it is needed. One thread
+// can decode several times what one connection brings.
+func readAheadBytes(s *core.Scope) int64 {
+	return min(int64(max(s.Threads, 8))*(32<<20), 1<<30, s.MemoryLimit/4)
+}
+
+// partsAhead returns how many parts of the given mean size to open before their turn.
+func (f *Files) partsAhead(s *core.Scope, cycle int, partBytes int64) int {
+	if f.files[0].Remote() {
+		// Parts of one size end together, so each that is open needs one to follow it.
+		return int(max(min(readAheadBytes(s)/2/(partBytes+1), 64), int64(cycle)))
+	}
+	// Small files are a block each, so it takes many of them to fill the threads.
+	return int(min(max((16<<20)/(partBytes+1), 1), int64(2*s.Threads)))
+}
