@@ -78,6 +78,7 @@ type Options struct {
 	Threads     *int   `json:"threads"`
 	MemoryLimit *int64 `json:"memory_limit"`
 	Optimize    *bool  `json:"optimize"`
+	Trace       *bool  `json:"trace"`
 }
 
 // Over returns o, with earlier's value for each option that o does not give.

@@ -383,15 +383,22 @@ class Dataset:
         threads: int | None = None,
         memory_limit: int | str | None = None,
         optimize: bool | None = None,
+        trace: bool | None = None,
     ) -> Dataset:
         """Set options for the whole pipeline. Those that are not given stay as they were.
 
         `memory_limit` is bytes, or a size such as "2GiB". `optimize=False` runs the plan as it is
-        written, with no added prefetching or parallelism.
+        written, with no added prefetching or parallelism. `trace=True` records what each stage
+        does and when, for `save_trace`.
         """
         limit = _parse_size(memory_limit) if isinstance(memory_limit, str) else memory_limit
         return self._then(
-            "with_options", seed=seed, threads=threads, memory_limit=limit, optimize=optimize
+            "with_options",
+            seed=seed,
+            threads=threads,
+            memory_limit=limit,
+            optimize=optimize,
+            trace=trace,
         )
 
     # Consuming
@@ -476,8 +483,12 @@ class Dataset:
         return self._latest_run().stats()
 
     def explain(self) -> str:
-        """Return a table of the latest iterator's stages, and say which is the bottleneck."""
+        """Return a table of the latest iterator's stages, its bottleneck, and the cures."""
         return self._latest_run().explain()
+
+    def save_trace(self, path: Path, seconds: tuple[float, float] | None = None) -> None:
+        """Write the latest iterator's trace. See `Iterator.save_trace`."""
+        self._latest_run().save_trace(path, seconds)
 
     def _latest_run(self) -> Run:
         if self._latest is None:
@@ -494,6 +505,9 @@ class Dataset:
 
     def __repr__(self) -> str:
         return _plan_text.describe(self._step)
+
+    def _repr_html_(self) -> str:
+        return _plan_text.describe_in_html(self._step, self._latest)
 
 
 def _unpickle(steps: list[Step]) -> Dataset:

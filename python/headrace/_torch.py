@@ -11,6 +11,7 @@ from torch.utils.data import IterableDataset, get_worker_info
 from ._devices import Device, DeviceIterator, device_for
 from ._errors import PlanError, StateError, warn
 from ._iterator import Iterator
+from ._paths import Path
 from ._run import NOTHING, Run, as_state, begin
 from ._tensors import Tensors
 
@@ -145,8 +146,12 @@ class Loader(IterableDataset[Any]):
         return self._dataset.stats()
 
     def explain(self) -> str:
-        """Return a table of the latest epoch's stages, and say which is the bottleneck."""
+        """Return a table of the latest epoch's stages, its bottleneck, and the cures."""
         return self._dataset.explain()
+
+    def save_trace(self, path: Path, seconds: tuple[float, float] | None = None) -> None:
+        """Write the latest epoch's trace: ".json" for Perfetto, ".png" or ".svg" for a timeline."""
+        self._dataset.save_trace(path, seconds)
 
     def __getstate__(self) -> dict[str, Any]:
         return {**self.__dict__, "_iterated": False, "_link": None}
