@@ -43,6 +43,7 @@ type Iterator struct {
 
 	mu        sync.Mutex
 	clock     tune.Clock
+	consumer  consumer
 	oldest    Point // Before the first of delivered.
 	delivered []delivered
 	outcome   error // Why Next will give no more, unless that is Close.
@@ -68,6 +69,7 @@ func NewIterator(root *Node, start Start) (*Iterator, error) {
 		}
 	}
 	it := &Iterator{Run: run, root: root.Retain(), steps: steps, start: state, oldest: PointAt(state.Position)}
+	it.consumer = newConsumer(root, run.stages)
 	it.scope = Scope{Run: run, Stage: &tune.Stage{}, Seed: uint64(state.Seed), Epoch: uint64(state.Epoch), Ahead: run.Optimize}
 	it.scope.Context, run.abort = context.WithCancelCause(context.Background())
 	run.Host.stopped, it.stop = context.WithCancelCause(context.Background())
@@ -189,7 +191,9 @@ func withSkipHint(fault *Error) *Error {
 func (it *Iterator) record(asked time.Time, c *Chunk, err error) {
 	it.mu.Lock()
 	defer it.mu.Unlock()
-	it.clock.Waited(asked, time.Now())
+	now := time.Now()
+	it.clock.Waited(asked, now)
+	it.consumer.called(asked, now, errors.Is(err, ErrTimeout))
 	if c == nil {
 		if !errors.Is(err, ErrTimeout) && !errors.Is(err, ErrClosed) {
 			it.outcome = err
