@@ -24,18 +24,19 @@ test_c() {
 run_pytest() {
 	local folder
 	# An installed package beats a plain folder of its name on sys.path, but not another package.
-	for folder in tests/torch tests/tensorflow; do
+	for folder in tests/torch tests/tensorflow tests/ray; do
 		[[ ! -e $folder/__init__.py ]] || die "delete $folder/__init__.py: it hides the real ${folder#*/}."
 	done
 	build_libraries
 	need_python test
-	python -m pytest "$1"
+	python -m pytest "$@"
 }
 
 # PyTorch and TensorFlow can crash each other in one process, so pytest runs once for each.
 test_python() { run_pytest tests; }
 test_torch() { run_pytest tests/torch; }
 test_tensorflow() { run_pytest tests/tensorflow; }
+test_soak() { run_pytest tests/soak --capture=no -o faulthandler_timeout=0; }
 
 lint_go() {
 	local tools=$cache/golangci-lint-$golangci_version unformatted
@@ -56,12 +57,13 @@ lint_python() {
 	mypy --strict --cache-dir "$cache/mypy"
 }
 
-# run_parts KIND "ALL PARTS" [PART...] calls KIND_PART for each part asked for, or for all.
+# run_parts KIND "USUAL PARTS" "SLOW PARTS" [PART...] calls KIND_PART for each part asked for, or
+# for the usual ones.
 run_parts() {
-	local kind=$1 all=$2 part
-	shift 2
+	local kind=$1 usual=$2 all=$2${3:+ $3} part
+	shift 3
 	cd "$root"
-	for part in ${*:-$all}; do
+	for part in ${*:-$usual}; do
 		[[ " $all " == *" $part "* ]] || die "\"$kind\" has no part \"$part\". Choose from: $all."
 		say "$kind $part"
 		"${kind}_$part"
@@ -71,7 +73,8 @@ run_parts() {
 run_tests() {
 	# Cloud clients, TensorFlow's included, otherwise look for a metadata server.
 	export NO_GCE_CHECK=true AWS_EC2_METADATA_DISABLED=true HF_HUB_OFFLINE=1 HF_HUB_DISABLE_TELEMETRY=1
-	run_parts test "go c python torch tensorflow" "$@"
+	export JAX_PLATFORMS=cpu RAY_USAGE_STATS_ENABLED=0
+	run_parts test "go c python torch tensorflow" "soak" "$@"
 }
 
-run_linters() { run_parts lint "go python" "$@"; }
+run_linters() { run_parts lint "go python" "" "$@"; }

@@ -7,7 +7,7 @@ working folder holds the files of sample_files.py. A comment just above a block 
     <!-- not run: it needs a cluster -->
 
 A block that uses PyTorch or TensorFlow, and the later ones of its section, run only in that
-framework's tests. Where there is no GPU, "cuda" is read as "cpu".
+framework's tests, and JAX runs with TensorFlow. Where there is no GPU, "cuda" is read as "cpu".
 """
 
 import contextlib
@@ -27,7 +27,7 @@ PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
 
 _FRAMEWORKS = {
     "torch": re.compile(r"\b(to_)?torch(vision)?\b"),
-    "tensorflow": re.compile(r"\b((to_)?tensorflow|keras)\b|\btf\."),
+    "tensorflow": re.compile(r"\b((to_)?tensorflow|keras|jax)\b|\btf\."),
 }
 _PARTS = re.compile(
     r"^(?P<heading>#+ )"

@@ -1,10 +1,7 @@
 """Who owns memory and threads, and how the library behaves inside someone else's process."""
 
 import gc
-import os
 import subprocess
-import sys
-import textwrap
 import threading
 import time
 import weakref
@@ -12,46 +9,13 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from alone import run_alone
 
 import headrace as hr
 from headrace import Dataset
 
 PACKAGE = Path(hr.__file__).parent
 MIB = 1 << 20
-
-PREAMBLE = """
-import faulthandler, gc, itertools, os, signal, sys, threading, time
-import numpy as np
-import headrace as hr
-from headrace import Dataset
-
-faulthandler.dump_traceback_later(60, exit=True)
-
-def forked(body):
-    if (pid := os.fork()) == 0:
-        signal.alarm(30)
-        try:
-            body()
-        except BaseException:
-            sys.excepthook(*sys.exc_info())
-            os._exit(1)
-        os._exit(0)
-    assert os.waitpid(pid, 0)[1] == 0
-"""
-
-
-def run_alone(code):
-    """Run a program that might crash or hang, and require a clean and silent exit."""
-    done = subprocess.run(
-        [sys.executable, "-W", "ignore::DeprecationWarning", "-"],
-        input=PREAMBLE + textwrap.dedent(code),
-        env={**os.environ, "PYTHONPATH": f"{PACKAGE.parent}:{Path(__file__).parent}"},
-        capture_output=True,
-        text=True,
-        timeout=90,
-    )
-    assert (done.returncode, done.stderr) == (0, "")
-    return done.stdout.split()
 
 
 def live_bytes():

@@ -12,7 +12,8 @@ import time
 from pathlib import Path
 
 import pytest
-from test_lifetime import PACKAGE, eventually, run_alone
+from alone import run_alone
+from test_lifetime import PACKAGE, eventually
 
 import headrace as hr
 from headrace import Dataset

@@ -134,3 +134,21 @@ def test_model_fit_sees_every_example_in_each_of_two_epochs():
     assert sorted(first) == sorted(second)
     assert history["loss"][1] < history["loss"][0] / 10
     assert model.optimizer.iterations == 26
+
+
+@pytest.mark.parametrize("device", ["/cpu:1", "CPU:1", "/device:CPU:1"])
+def test_elements_are_prefetched_to_a_device(device):
+    lists = hr.Ragged([1, 2, 3, 4], [0, 1, 1, 3, 4])
+    ds = Dataset.from_tensor_slices((np.arange(4), lists, list("abcd"))).batch(2)
+    batches = list(ds.to_tensorflow(device=device))
+    assert all(x.backing_device.endswith("CPU:1") for x, _, _ in batches)
+    assert [(x.numpy().tolist(), r.to_list(), s.numpy().tolist()) for x, r, s in batches] == [
+        ([0, 1], [[1], []], [b"a", b"b"]),
+        ([2, 3], [[2, 3], [4]], [b"c", b"d"]),
+    ]
+
+
+@pytest.mark.parametrize("device", ["/gpu:99", "cuda", "", 0])
+def test_a_missing_device_is_refused_with_those_that_exist(device):
+    with pytest.raises(hr.PlanError, match="no device .* Choose from .*CPU:1"):
+        Dataset.range(3).to_tensorflow(device=device)
