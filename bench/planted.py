@@ -82,7 +82,7 @@ class Planted:
 
     def dataset(
         self,
-        calls: int | None | Sequence[int] = None,
+        calls: int | Sequence[int] | None = None,
         executor: str | None = None,
         count: int = ENDLESS,
         start: int = 0,

@@ -103,10 +103,11 @@ func valueOr[T any](given *T, otherwise T) T {
 }
 
 func newRun(root *Node, start Start) *Run {
+	budget := tune.NewBudget(root.Options.Threads)
 	run := &Run{
 		Memory:      &mem.Account{TakesHeld: start.HeldMemory},
 		MemoryLimit: valueOr(root.Options.MemoryLimit, tune.DefaultMemoryLimit()),
-		Threads:     valueOr(root.Options.Threads, tune.DefaultThreads()),
+		Threads:     budget.Threads,
 		Seeded:      root.Options.Seed != nil,
 		Optimize:    valueOr(root.Options.Optimize, true),
 		Host:        Host{events: newMailbox[Event]()},

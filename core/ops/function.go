@@ -137,6 +137,7 @@ func (c *crew) call(chunks []*core.Chunk, keepArgs bool, outcome func(*core.Chun
 	if c.processes {
 		// The task first waits for its process to start, or to finish the one before.
 		defer func(asked time.Time) {
+			c.scope.Stage.AddLatency(spent)
 			c.scope.Stage.Waited(asked, max(time.Since(asked)-spent, 0))
 		}(time.Now())
 	}
@@ -205,7 +206,10 @@ func (c *crew) seeds(elements *core.Chunk) []uint64 {
 func (c *crew) await(w *core.Worker, most int) (core.Reply, error) {
 	if !c.processes {
 		c.scope.Stage.Calling(1)
-		defer c.scope.Stage.Calling(-1)
+		defer func(start time.Time) {
+			c.scope.Stage.Calling(-1)
+			c.scope.Stage.AddLatency(time.Since(start))
+		}(time.Now())
 	}
 	reply, err := w.Await()
 	switch {

@@ -2,6 +2,8 @@ package tune
 
 import (
 	"bytes"
+	"math/bits"
+	"runtime"
 	"strconv"
 	"syscall"
 	"time"
@@ -39,4 +41,17 @@ func threadSleeps() int64 {
 	var used syscall.Rusage
 	_ = syscall.Getrusage(syscall.RUSAGE_THREAD, &used)
 	return used.Nvcsw
+}
+
+// allowedCores returns how many cores a process's affinity mask allows, as it is now.
+func allowedCores(process int) (n int) {
+	var mask [128]uint64
+	_, _, failure := syscall.RawSyscall(syscall.SYS_SCHED_GETAFFINITY, uintptr(process), unsafe.Sizeof(mask), uintptr(unsafe.Pointer(&mask)))
+	if failure != 0 {
+		return runtime.NumCPU()
+	}
+	for _, word := range mask {
+		n += bits.OnesCount64(word)
+	}
+	return n
 }

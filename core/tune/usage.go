@@ -12,14 +12,20 @@ type Usage struct {
 	Queued time.Duration // Ready to run, with no core to run on.
 }
 
-// usage tells a stage's computing from its waiting.
+// usage tells a stage's computing from its waiting. It covers native jobs, the host's calls and waits
+// for a server. The rest of the stage's busy time is taken for computing.
 type usage struct {
-	hosted            atomic.Bool  // The host's threads do the work, and all of their use is known.
-	cpu, queued       atomic.Int64 // Of the host's threads, or else of the sampled jobs.
-	sampled, sampleAt atomic.Int64 // The length of those jobs, and when the next is due.
-	waited            atomic.Int64
-
+	wall, cpu, queued  atomic.Int64
 	calls, looks, held atomic.Int64
+
+	sampleAt atomic.Int64
+	sampled  atomic.Pointer[sample]
+}
+
+// A sample sums the native jobs that were measured, with more weight on the later ones.
+type sample struct {
+	Usage
+	wall time.Duration
 }
 
 func (u *usage) add(used Usage) {
@@ -28,32 +34,19 @@ func (u *usage) add(used Usage) {
 }
 
 func (u *usage) fill(t *Totals) {
-	t.CPU, t.Queued = time.Duration(u.cpu.Load()), time.Duration(u.queued.Load())
-	if t.GILSamples = u.looks.Load(); t.GILSamples > 0 {
-		t.GILHeld = min(float64(u.held.Load())/float64(t.GILSamples), 1)
-	}
-	if !u.hosted.Load() {
-		working := max(t.Busy-time.Duration(u.waited.Load()), 0)
-		if sampled := float64(u.sampled.Load()); sampled > 0 {
-			scale := float64(working) / sampled
-			t.CPU, t.Queued = time.Duration(float64(t.CPU)*scale), time.Duration(float64(t.Queued)*scale)
-		} else {
-			t.CPU = working
-		}
-	}
-	t.CPU = min(t.CPU, t.Busy)
-	t.Queued = min(t.Queued, t.Busy-t.CPU)
+	rest := max(t.Busy-time.Duration(u.wall.Load()), 0)
+	t.CPU = min(time.Duration(u.cpu.Load())+rest, t.Busy)
+	t.Queued = min(time.Duration(u.queued.Load()), t.Busy-t.CPU)
+	t.GILSamples = u.looks.Load()
+	t.GILHeld = min(ratio(float64(u.held.Load()), float64(t.GILSamples)), 1)
 }
 
 // AddHostUsage counts what a thread or process of the host's used for the stage.
-func (s *Stage) AddHostUsage(used Usage) {
-	s.usage.hosted.Store(true)
-	s.usage.add(used)
-}
+func (s *Stage) AddHostUsage(used Usage) { s.usage.add(used) }
 
-// AddLatency says that so much of a native stage's busy time, outside its native jobs, went on
-// waiting for a device or a server.
-func (s *Stage) AddLatency(d time.Duration) { s.usage.waited.Add(int64(d)) }
+// AddLatency says that so much of the stage's busy time, outside its native jobs, went on waiting for
+// a device, a server or the host.
+func (s *Stage) AddLatency(d time.Duration) { s.usage.wall.Add(int64(d)) }
 
 // Calling counts the calls of the stage's function that begin in this process or, if negative, end.
 func (s *Stage) Calling(n int) { s.usage.calls.Add(int64(n)) }
@@ -73,19 +66,36 @@ const sampleEvery = 20 * time.Millisecond
 
 var processStart = time.Now()
 
-// Sample runs a native job, and now and then measures how much of it computes.
+// Sample runs a native job, and counts its use of a core. Now and then that is measured, and otherwise
+// it is taken to be like that of the latest jobs that were.
 func (s *Stage) Sample(job func()) {
-	u, now := &s.usage, int64(time.Since(processStart))
-	if due := u.sampleAt.Load(); !measuresThreads || now < due || !u.sampleAt.CompareAndSwap(due, now+int64(sampleEvery)) || u.hosted.Load() {
+	u, start := &s.usage, time.Now()
+	now := int64(start.Sub(processStart))
+	if due := u.sampleAt.Load(); measuresThreads && now >= due && u.sampleAt.CompareAndSwap(due, now+int64(sampleEvery)) {
+		latest := measure(job)
+		if old := u.sampled.Load(); old != nil {
+			latest = sample{Usage{latest.CPU + old.CPU*3/4, latest.Queued + old.Queued*3/4}, latest.wall + old.wall*3/4}
+		}
+		u.sampled.Store(&latest)
+	} else {
 		job()
-		return
 	}
+	spent := time.Since(start)
+	used := Usage{CPU: spent}
+	if like := u.sampled.Load(); like != nil {
+		scale := ratio(float64(spent), float64(like.wall))
+		used = Usage{time.Duration(scale * float64(like.CPU)), time.Duration(scale * float64(like.Queued))}
+	}
+	u.wall.Add(int64(spent))
+	u.add(used)
+}
+
+func measure(job func()) sample {
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
 	start, before := time.Now(), threadUsage()
 	job()
-	u.add(threadUsage().since(before))
-	u.sampled.Add(int64(time.Since(start)))
+	return sample{threadUsage().since(before), time.Since(start)}
 }
 
 func (u Usage) since(before Usage) Usage {
@@ -132,32 +142,3 @@ func (p *LockProbe) Return() (held, looked bool) {
 	}
 	return threadSleeps() != p.sleeps, true
 }
-
-// A Kind says what a stage's time goes on, and so what would speed it up.
-type Kind int
-
-// The kinds of stage.
-const (
-	Computing Kind = iota // More workers help, up to the cores.
-	Waiting               // More workers help, far beyond the cores.
-	HoldsGIL              // More threads do not help.
-)
-
-func (k Kind) String() string { return [...]string{"computes", "waits", "holds the GIL"}[k] }
-
-// Kind classifies the time of a stage that had so many workers busy on average.
-func (t Totals) Kind(workers float64) Kind {
-	// Threads that queue for the lock sleep, so they would pass for waiting. The stage is taken for
-	// the holder if it uses most of one core, and no more.
-	cores := max(workers, 1) * share(t.CPU, t.Busy)
-	wanted := max(workers, 1) * share(t.CPU+t.Queued, t.Busy)
-	switch {
-	case t.GILSamples >= 3 && t.GILHeld > 0.65 && wanted > 0.5 && cores < 1.25:
-		return HoldsGIL
-	case t.Busy > 0 && share(t.CPU, t.Busy-t.Queued) < 0.5:
-		return Waiting
-	}
-	return Computing
-}
-
-func share(part, whole time.Duration) float64 { return float64(part) / float64(max(whole, 1)) }
