@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"sync/atomic"
+
+	"headrace/core/tune"
 )
 
 // An Op is a source or an operator with its arguments.
@@ -38,6 +40,7 @@ type Node struct {
 	written     *Node // The step in the plan that this one is, or stands in for. It is not retained.
 	firstRandom int
 	refs        atomic.Int32
+	lessons     tune.Lessons // What the tuner has learnt of this step, for its next run.
 }
 
 // NewNode adds a step to its inputs, which it retains.
