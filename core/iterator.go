@@ -1,7 +1,6 @@
 package core
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -79,22 +78,6 @@ func NewIterator(root *Node, start Start) (*Iterator, error) {
 	return it, nil
 }
 
-func startingState(root *Node, steps []*Node, start Start) (State, error) {
-	if root.NeedsSeed != "" && root.Options.Seed == nil {
-		return State{}, Errorf(PlanError, "%s", root.NeedsSeed)
-	}
-	state := blankState(steps)
-	if saved := start.State; saved != nil {
-		state.Seed, state.Epoch, state.Finished, state.Position = saved.Seed, saved.Epoch, saved.Finished, saved.Position
-		return state, cmp.Or(saved.checkSteps(&state, steps), saved.checkSeed(root))
-	}
-	if start.Epoch < 0 {
-		return State{}, Errorf(PlanError, "the epoch is %d; it must be 0 or more", start.Epoch)
-	}
-	state.Seed, state.Epoch = valueOr(root.Options.Seed, valueOr(start.DefaultSeed, root.DefaultSeed)), start.Epoch
-	return state, nil
-}
-
 func valueOr[T any](given *T, otherwise T) T {
 	if given == nil {
 		return otherwise
@@ -110,6 +93,7 @@ func newRun(root *Node, start Start) *Run {
 		Threads:     budget.Threads,
 		Seeded:      root.Options.Seed != nil,
 		Optimize:    valueOr(root.Options.Optimize, true),
+		Ranks:       root.Ranks,
 		Host:        Host{events: newMailbox[Event]()},
 		chunkRows:   start.ChunkRows,
 		stages:      map[*Node]*tune.Stage{},
@@ -120,6 +104,7 @@ func newRun(root *Node, start Start) *Run {
 		run.stages[n], run.signatures[n] = &tune.Stage{Name: n.Name}, &Signature{}
 		run.Host.stages = append(run.Host.stages, run.stages[n])
 	}
+	root.Ranks.warn(&run.Notices)
 	return run
 }
 

@@ -15,7 +15,8 @@ type Run struct {
 	MemoryLimit int64
 	Threads     int
 	Optimize    bool
-	Seeded      bool // The pipeline's seed was given, not drawn.
+	Seeded      bool  // The pipeline's seed was given, not drawn.
+	Ranks       Ranks // Of the whole plan.
 	Places      Places
 	Host        Host
 	Notices     Notices
@@ -46,6 +47,7 @@ type Scope struct {
 	Forgiving bool // They are going into ignore_errors, so a failed one will not be raised.
 
 	Borrower Borrower
+	Share    *Share // The part of its records that the next reader of files is to give.
 
 	ordinals ordinals
 }

@@ -2,6 +2,7 @@ package core
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"hash/crc32"
@@ -133,4 +134,20 @@ func (s *State) checkSeed(root *Node) error {
 		return Errorf(StateError, "the seed was %d when the state was saved, and is now %d. %s", s.Seed, *seed, stateCure)
 	}
 	return nil
+}
+
+func startingState(root *Node, steps []*Node, start Start) (State, error) {
+	if root.NeedsSeed != "" && root.Options.Seed == nil {
+		return State{}, Errorf(PlanError, "%s", root.NeedsSeed)
+	}
+	state := blankState(steps)
+	if saved := start.State; saved != nil {
+		state.Seed, state.Epoch, state.Finished, state.Position = saved.Seed, saved.Epoch, saved.Finished, saved.Position
+		return state, cmp.Or(saved.checkSteps(&state, steps), saved.checkSeed(root))
+	}
+	if start.Epoch < 0 {
+		return State{}, Errorf(PlanError, "the epoch is %d; it must be 0 or more", start.Epoch)
+	}
+	state.Seed, state.Epoch = valueOr(root.Options.Seed, valueOr(start.DefaultSeed, root.DefaultSeed)), start.Epoch
+	return state, nil
 }

@@ -7,6 +7,7 @@ import (
 
 	"headrace/arrowio/column"
 	"headrace/core"
+	"headrace/core/tune"
 )
 
 // Calls are the arguments of the steps that turn each element into a function's result.
@@ -75,7 +76,7 @@ func (c *crew) apply(input core.Stream, ahead, keepArgs bool, result func(args *
 		work.Spare = c.width
 	}
 	if ahead {
-		work.Jobs = 2*(work.Workers+work.Spare) + 2
+		work.Jobs = tune.CallWindow(work.Workers + work.Spare)
 	}
 	work.Close = func() {
 		cursor.Close()

@@ -172,6 +172,7 @@ func (c *crew) call(chunks []*core.Chunk, keepArgs bool, outcome func(*core.Chun
 		}
 	}
 	c.scope.Stage.AddCalls(tasks, spent)
+	c.scope.Stage.Spread.Add(spent)
 	c.pace.Observe(n, spent/c.taskScale(), size)
 	return nil
 }

@@ -26,3 +26,6 @@ func (p *Pace) Observe(elements int, spent time.Duration, bytes int) {
 	next := min(int(float64(elements)*scale), max(p.Elements(), 8*elements), jobRows)
 	p.extra.Store(int64(max(next, 1) - 1))
 }
+
+// CallWindow returns how many tasks of a function may be under way or finished, with so many at once.
+func CallWindow(width int) int { return 2*width + 2 }

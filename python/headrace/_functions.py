@@ -11,7 +11,9 @@ from ._errors import PlanError
 from ._processes import Pool
 from ._types import Type
 
-Role = Literal["map", "filter", "interleave", "from_generator", "random_map", "from_sequence"]
+Role = Literal[
+    "map", "filter", "interleave", "from_generator", "random_map", "from_sequence", "on_ray"
+]
 
 
 class Function:

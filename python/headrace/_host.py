@@ -88,7 +88,9 @@ class Host:
         try:
             if function is None:
                 raise RuntimeError("its dataset is out of use")
-            worker = Worker(self, handle, function)
+            # on_ray's "function" makes its own kind of worker, which carries parcels from an actor.
+            kind = function.call if function.role == "on_ray" else Worker
+            worker = kind(self, handle, function)
             self._spawn(f"headrace-{function.name}", worker.serve, worker)
         except RuntimeError as error:
             message = f"cannot start a thread for a function: {error}".encode()
