@@ -5,38 +5,47 @@
  *   hr_dataset dataset;
  *   hr_iterator iterator;
  *   hr_batch batch;
+ *   hr_view numbers;
  *   hr_error error;
+ *   hr_status status;
  *   if (hr_dataset_from_plan(plan, &dataset, &error)) fail(error.message);
- *   if (hr_iterator_open(dataset, NULL, &iterator, &error)) fail(error.message);
- *   while (hr_iterator_next(iterator, HR_FOREVER, &batch, &error) == HR_OK) {
- *     train(&batch.array);
+ *   if (hr_iterator_open(dataset, "{\"epoch\": 0}", &iterator, &error)) fail(error.message);
+ *   while ((status = hr_iterator_next(iterator, HR_FOREVER, &batch, &error)) == HR_OK) {
+ *     if (hr_batch_column(&batch, "value", "int64", &numbers, &error)) fail(error.message);
+ *     train(numbers.values, numbers.shape[0]);
  *     batch.array.release(&batch.array);
  *   }
+ *   if (status != HR_END) fail(error.message);
  *   hr_iterator_free(iterator);
  *   hr_dataset_free(dataset);
  *
+ * Plans     are JSON: a list of steps, with the names and arguments of the Python package. The
+ *           manual's page "Plans" specifies them.
  * Handles   are integers that are never reused. A stale or zero one gives HR_INVALID.
- * Threads   Any function may be called from any thread. Work runs on the library's own threads,
- *           and it never calls back into the program.
+ * Threads   Any function may be called from any thread. Work runs on the library's own threads.
  * Text      is UTF-8 and ends with a 0. What a function returns through `char **` is freed with
- *           hr_string_free.
- * Errors    `error` may be NULL. It is filled for every status after HR_TIMEOUT, and then no other
- *           output is.
+ *           hr_string_free. Text that goes in is copied.
+ * Errors    `error` may be NULL. It is filled for every status after HR_TIMEOUT. Other outputs are
+ *           written only with HR_OK, unless a function's comment says otherwise.
  * Forks     In a child of fork(), every function that has a status returns HR_FORKED. Inherited
  *           batches stay readable, and may be released.
  * Signals   The Go runtime uses SIGURG, and needs every handler to be installed with SA_ONSTACK.
  *           The library cannot be unloaded.
+ * Growth    A later library runs a program that was built with this header. It may add functions,
+ *           error statuses, and entries of JSON objects, and give a meaning to `reserved` fields,
+ *           which must be zero in a struct that the program fills. Nothing else changes.
+ *
+ * Types are written in JSON: a dtype such as "float32", "string" or "datetime64[ns]", or
+ * {"tensor": T, "shape": [null, 3]}, {"list": T}, {"tuple": [T, T]} or {"dict": [["name", T]]}.
+ * A `type` parameter that is only a dtype needs no quotes of its own.
  *
  * Elements in Arrow. A record batch is a struct array. A dict's entries are its columns, nested as
  * structs. A tuple's are named "0", "1" and so on, and a bare value is the column "value"; the
  * metadata key "headrace.kind" is then "tuple" or "value". Strings, bytes and lists have 64-bit
  * offsets. Tensors are arrow.fixed_shape_tensor or arrow.variable_shape_tensor. A tensor of varying
- * shape whose items have no fixed width has the latter's storage, and the "headrace.kind" "tensor".
- * bfloat16 is a uint16 whose "headrace.kind" is "bfloat16".
- *
- * Types are written in JSON: a dtype such as "float32", "string" or "datetime64[ns]", or
- * {"tensor": T, "shape": [null, 3]}, {"list": T}, {"tuple": [T, T]} or {"dict": [["name", T]]}.
- * Arrays that go into the library have the layout above, with a byte for each bool.
+ * shape whose items have no fixed width has the latter's storage, the "headrace.kind" "tensor", and
+ * the extension's parameters under "headrace.tensor". bfloat16 is a uint16 whose "headrace.kind" is
+ * "bfloat16". With byte booleans, a bool takes a byte (arrow.bool8) and a date takes 64 bits.
  */
 #ifndef HEADRACE_H
 #define HEADRACE_H
@@ -93,7 +102,7 @@ struct ArrowArrayStream {
 };
 #endif
 
-/* Grows when something is added. A library serves every header up to its own version. */
+/* Grows when something is added. A program needs hr_abi_version() >= HR_ABI_VERSION. */
 #define HR_ABI_VERSION 1
 int32_t hr_abi_version(void);
 
@@ -114,7 +123,7 @@ enum {
 };
 
 typedef struct hr_error {
-  int64_t token;      /* With HR_FUNCTION_ERROR: what was given to hr_worker_fail. */
+  int64_t token;      /* 0, or the number that one of the program's functions gave its failure. */
   char message[4088]; /* The place, the cause and the cure. */
 } hr_error;
 
@@ -127,21 +136,43 @@ void hr_string_free(char *text);
 
 typedef uint64_t hr_dataset;
 
-/* Checks a plan and lists its files. A first step of {"op": "dataset", "handle": N} continues an
- * existing dataset, and shares its listing and its caches. */
+/* Checks a plan and lists its files. The source {"op": "dataset", "handle": N} stands for an
+ * existing dataset, and shares its listing and its caches. For a plan that calls functions, use
+ * hr_dataset_from_plan_with_functions. */
 hr_status hr_dataset_from_plan(const char *plan, hr_dataset *out, hr_error *error);
 
-/* Makes a dataset of the rows of a record batch. The buffers are borrowed: keep them alive until
- * every dataset and iterator that was made from this one is freed. The structs are not kept. */
+/* Returns a plan that makes the same dataset in any process, with the same seed. It is a plan error
+ * if the dataset has functions or borrows memory. */
+hr_status hr_dataset_to_plan(hr_dataset dataset, char **plan, hr_error *error);
+
+/* The next three make a dataset of rows in the program's memory, which is read by index. The data
+ * is borrowed: keep it unchanged until hr_dataset_on_release would tell that it is out of use. No
+ * struct or list of pointers is kept, and none is released. */
+
+/* Takes `rows` rows of `type` as plain arrays, listed in the order in which the type names them:
+ *   a number, bool or time    one array. A bool is a byte
+ *   a string or bytes         int64_t offsets, one more than there are values; then the bytes
+ *   a list                    such offsets; then the arrays of all its items
+ *   a tensor                  the arrays of all its items, row-major. Its shape must have no null
+ *   a tuple or dict           the arrays of each entry */
+hr_status hr_dataset_from_buffers(const char *type, int64_t rows, const void *const *buffers,
+                                  int64_t n_buffers, hr_dataset *out, hr_error *error);
+
+/* Takes a record batch that is laid out as the library's own are with byte booleans. */
 hr_status hr_dataset_from_rows(const char *type, const struct ArrowArray *rows, hr_dataset *out,
                                hr_error *error);
 
-/* Makes a dataset of the rows of `count` record batches, of any Arrow types, which are converted as
- * read_arrow converts them. The schema of anything but a struct gives a dict of one column. The
- * buffers are borrowed, as above. Nothing is released, and the structs are not kept. */
+/* Takes `count` record batches of any Arrow types, which are converted as read_arrow converts them.
+ * The schema of anything but a struct gives a dict of one column. */
 hr_status hr_dataset_from_arrow(const struct ArrowSchema *schema,
                                 const struct ArrowArray *const *batches, int64_t count,
                                 hr_dataset *out, hr_error *error);
+
+/* Makes a dataset that pulls such record batches from a stream, on a thread of the library's, as
+ * they are needed. It can be run once; add a cache step for more. With HR_OK the stream is moved,
+ * and is released with the dataset. Otherwise it is still yours. */
+hr_status hr_dataset_from_arrow_stream(struct ArrowArrayStream *stream, hr_dataset *out,
+                                       hr_error *error);
 
 /* Returns what is known without a run, as a JSON object:
  *   element         its type, with the batch dimensions, or null if a function decides it
@@ -153,19 +184,23 @@ hr_status hr_dataset_from_arrow(const struct ArrowSchema *schema,
  *   warnings        about the last step */
 hr_status hr_dataset_describe(hr_dataset dataset, char **json, hr_error *error);
 
-/* Iterators and datasets that were made from it go on working. */
+/* Has release(context) called once, on any thread, when this dataset and all that were made from it
+ * are freed, and their iterators are closed. What the dataset borrows can then go. */
+hr_status hr_dataset_on_release(hr_dataset dataset, void (*release)(void *context), void *context);
+
+/* Ends the handle. Iterators and datasets that were made from it go on working. */
 hr_status hr_dataset_free(hr_dataset dataset);
 
-/* ---- Iterators: one run each ---- */
+/* ---- Iterators: one run of one epoch each ---- */
 
 typedef uint64_t hr_iterator;
 
 /* Opens a run, which starts at the first hr_iterator_next. `options` is NULL or a JSON object:
- *   epoch           0 unless given
- *   state           what hr_iterator_state returned, to go on from; it holds its own epoch
- *   default_seed    the seed, unless the plan or the state gives one
- *   byte_booleans   true to receive each bool as a byte (arrow.bool8)
- *   held_memory     true to write batches into the ranges that hr_memory_hold keeps
+ *   epoch           0 unless given. Each epoch has its own order and draws, so count it up
+ *   state           the object that hr_iterator_state returned, to go on from. It holds its epoch
+ *   default_seed    the seed, unless with_options or the state gives one
+ *   byte_booleans   true for byte booleans, in place of Arrow's bits
+ *   held_memory     true to write batches into held memory; see "Memory"
  *   chunk_rows      the most elements that stages pass at once; it never changes the data */
 hr_status hr_iterator_open(hr_dataset dataset, const char *options, hr_iterator *out,
                            hr_error *error);
@@ -178,28 +213,26 @@ typedef struct hr_batch {
   int64_t elements; /* 1 if `batched`, and otherwise the number of rows. */
   int32_t batched;  /* The rows together are one element. */
   int32_t notices;  /* How many hr_iterator_notices would return. */
-  int64_t reserved[4];
+  int64_t byte_booleans;
+  int64_t reserved[3];
 } hr_batch;
 
 /* Waits for the next record batch. After a batch step, that is one element. Otherwise each row is,
- * and how many come at once is unspecified.
+ * and how many come at once is unspecified. With any status but HR_OK, HR_INVALID and HR_FORKED,
+ * `out` is all zero but for `notices`, and has nothing to release.
  *
  * A failed element gives its error in its turn, and the run can go on past it. Any other error is
  * returned again by every later call. */
 hr_status hr_iterator_next(hr_iterator iterator, int32_t timeout_ms, hr_batch *out,
                            hr_error *error);
 
-/* Gives the Arrow schema of record batches of a type. Release it as Arrow specifies. */
-hr_status hr_type_schema(const char *type, int32_t byte_booleans, struct ArrowSchema *out,
-                         hr_error *error);
-
 /* Reads the iterator as an Arrow stream, whose release closes it. The handle must still be freed,
  * after that. get_schema may have to wait for the first element. */
 hr_status hr_iterator_stream(hr_iterator iterator, struct ArrowArrayStream *out, hr_error *error);
 
-/* Returns the JSON from which a run can go on, in any process and with any number of threads.
- * `unread` is how many of the latest elements the program has received but not used. The end of
- * the data and each error count as one. It may reach 64 record batches back. */
+/* Returns the JSON from which a run can go on, in any process or language and with any number of
+ * threads. `unread` is how many of the latest elements the program has received but not used. The
+ * end of the data and each error count as one. It may reach 64 record batches back. */
 hr_status hr_iterator_state(hr_iterator iterator, int64_t unread, char **json, hr_error *error);
 
 /* Returns where the latest used element came from, as a JSON list with {"file": path, "record": N}
@@ -208,26 +241,151 @@ hr_status hr_iterator_state(hr_iterator iterator, int64_t unread, char **json, h
  * as above, and may reach 3 record batches back. */
 hr_status hr_iterator_origins(hr_iterator iterator, int64_t unread, char **json, hr_error *error);
 
-/* Return the statistics so far: as a JSON object, and in words. */
+/* Returns the statistics so far, as a JSON object with at least "input_wait_fraction",
+ * "bottleneck", "peak_bytes", "skipped" and "stages". The manual's page "Performance" has all. */
 hr_status hr_iterator_stats(hr_iterator iterator, char **json, hr_error *error);
+
+/* Says in words what limits the run, and what would cure it. */
 hr_status hr_iterator_explain(hr_iterator iterator, char **text, hr_error *error);
 
 /* Takes what should be logged, as a JSON list of {"skipped": bool, "message": text, "token": N}.
- * One that is not skipped is a warning, unless it has "logged": true, as a cache's rebuild does. */
+ * One that is not skipped is a warning, unless it has "logged": true, as a cache's rebuild does.
+ * The library itself prints nothing. */
 hr_status hr_iterator_notices(hr_iterator iterator, char **json, hr_error *error);
 
-/* Stops the run and frees its memory. A call that is waiting on another thread returns HR_CLOSED.
- * State, origins and statistics can still be read. Closing twice is harmless. */
+/* Cancels the run and frees its memory. A call that is waiting on another thread returns HR_CLOSED.
+ * It waits for the run's callbacks to return, unless it is called by one of them. State, origins and
+ * statistics can still be read. A second close does nothing, and returns HR_CLOSED. */
 hr_status hr_iterator_close(hr_iterator iterator);
 
-/* Closes the iterator, and ends its handle. */
+/* Closes the iterator if it is open, and ends its handle. */
 hr_status hr_iterator_free(hr_iterator iterator);
 
-/* ---- Functions: how a language binding runs its users' code ----
+/* ---- Reading a batch ---- */
+
+#define HR_MAX_RANK 8
+
+/* Values of one dtype, row-major and without gaps. It points into a batch, and lives as long. */
+typedef struct hr_view {
+  const char *dtype; /* Such as float32, without quotes. Lives for ever. */
+  void *values;
+  int64_t count; /* Of values: the product of `shape`. */
+  int64_t rank;
+  int64_t shape[HR_MAX_RANK];
+  /* For string and bytes, and otherwise NULL. Value i is bytes text_offsets[i] to
+   * text_offsets[i + 1] of `values`, and has no 0 at its end. */
+  const int64_t *text_offsets;
+  /* For a column of lists, and otherwise NULL. The first dimension then counts the items of all the
+   * rows, and row i has items list_offsets[i] to list_offsets[i + 1]. */
+  const int64_t *list_offsets;
+  int64_t reserved[4];
+} hr_view;
+
+/* Gives a column, with the rows as its first dimension. A nested one is named as "image/bytes".
+ * `dtype` is the one that the program expects, or NULL for any. Bools and dates need byte booleans.
+ * Another name or dtype is a plan error. Nulls, and tensors of several shapes, are a data error;
+ * read those, and lists of lists, from `array` by Arrow's rules. */
+hr_status hr_batch_column(const hr_batch *batch, const char *name, const char *dtype, hr_view *out,
+                          hr_error *error);
+
+/* Gives one row of a column in the same way. A number has rank 0, and a list is a dimension. */
+hr_status hr_batch_value(const hr_batch *batch, const char *name, int64_t row, const char *dtype,
+                         hr_view *out, hr_error *error);
+
+/* Gives the Arrow schema of record batches of a type. Release it as Arrow specifies. */
+hr_status hr_type_schema(const char *type, int32_t byte_booleans, struct ArrowSchema *out,
+                         hr_error *error);
+
+/* ---- Functions: the program's own code as a source or a step ---- */
+
+/* What a callback is given. It is valid until the callback returns. */
+typedef struct hr_call {
+  /* Rows to read, with byte booleans. Do not change or release them. A generator has none: its
+   * `type` is NULL, and `elements` is how many rows would suit, from 1 up. */
+  hr_batch arguments;
+  int64_t position;      /* For a generator, the number of the first row that is wanted. */
+  const uint64_t *seeds; /* For random_map, four random words for each element; else NULL. */
+  /* The callback's own, and NULL at first. They are kept between one thread's calls in one pass,
+   * after which that thread calls release_state(state), if it is set. */
+  void *state;
+  void (*release_state)(void *state);
+  uint64_t id; /* The library's. */
+  int64_t reserved[4];
+} hr_call;
+
+/* Emits results, in one go or several, and returns HR_OK. It runs on a thread of the library's,
+ * ahead of the consumer, and on several at once with "num_parallel_calls" or several iterators.
  *
- * A plan names a function as {"slot": N, "name": text}. One thread of the program takes the
- * iterator's events. For each worker that is asked for, it starts a thread, which takes tasks until
- * HR_END and gives one outcome for each of a task's elements, in order. */
+ *   map, random_map        A row for each row of the arguments. If they are `batched`, any number of
+ *                          rows of one type, which are the new batch.
+ *   filter                 A bool for each row, or one for all if they are `batched`.
+ *   from_sequence          A row for each index in the int64 column "value".
+ *   from_generator         Any number of rows, from `position` on; and HR_END when no more follow.
+ *                          Every pass must give the same rows. A resumed one does not start at 0.
+ *   interleave, flat_map   One dataset, for the one element of the arguments.
+ *
+ * To fail, fill `error` and return HR_FUNCTION_ERROR or HR_DATA_ERROR. What the call emitted is
+ * dropped, and its elements are given again one at a time, so that only those at fault fail. A
+ * generator's failure ends the run, after the rows that it emitted. A callback must return: it must
+ * not throw, call longjmp or end its thread. */
+typedef hr_status (*hr_callback)(void *context, hr_call *call, hr_error *error);
+
+typedef struct hr_function {
+  hr_callback callback;
+  void *context; /* Borrowed, until hr_dataset_on_release would tell that it is out of use. */
+} hr_function;
+
+/* As hr_dataset_from_plan. A step with "function": {"slot": N, "name": text} calls functions[N].
+ * The name is for errors and statistics. The array is copied. */
+hr_status hr_dataset_from_plan_with_functions(const char *plan, const hr_function *functions,
+                                              int64_t count, hr_dataset *out, hr_error *error);
+
+/* These copy results, given as to hr_dataset_from_buffers and hr_dataset_from_rows. They return
+ * HR_CLOSED once no more are wanted. A callback can return whatever they do. */
+hr_status hr_call_emit(hr_call *call, const char *type, int64_t rows, const void *const *buffers,
+                       int64_t n_buffers, hr_error *error);
+hr_status hr_call_emit_rows(hr_call *call, const char *type, const struct ArrowArray *rows,
+                            hr_error *error);
+
+/* Gives a dataset, whose handle is still yours to free, at once if you like. */
+hr_status hr_call_emit_dataset(hr_call *call, hr_dataset dataset, hr_error *error);
+
+/* ---- Memory: one pool for the whole process ----
+ *
+ * A buffer of 32 KiB or more has a page-aligned range of its own. While a range is held, it stays
+ * mapped, and only iterators with "held_memory" reuse it. So it can be page-locked once, as with
+ * cudaHostRegister. Release a batch of such an iterator only after its copy has finished. */
+
+/* Gives the bytes that batches and pipelines use, and those that are kept for reuse. */
+hr_status hr_memory_usage(int64_t *live_bytes, int64_t *idle_bytes);
+
+/* Neither function may call the library. */
+typedef struct hr_pin_hook {
+  /* Returns 0, or else no more is pinned, and the iterator gets a warning among its notices. */
+  int32_t (*pin)(void *context, void *base, size_t size);
+  void (*unpin)(void *context, void *base, size_t size);
+  void *context;
+  int64_t max_bytes; /* Ranges beyond this sum are left as they are. */
+  int64_t reserved[4];
+} hr_pin_hook;
+
+/* From now on, hr_iterator_next of an iterator with "held_memory" holds and pins each range of its
+ * batch that is not pinned yet, on the caller's thread. The hook is copied. Setting another, or
+ * NULL, first unpins and unholds all that the last one pinned. */
+hr_status hr_memory_set_pin_hook(const hr_pin_hook *hook, hr_error *error);
+
+/* For a program that chooses for itself what to pin: holds and gives the range around a batch's
+ * buffer, or returns HR_END if it has none. Holds are counted. */
+hr_status hr_memory_hold(const void *buffer, void **base, size_t *size);
+hr_status hr_memory_unhold(void *base);
+
+/* ---- Workers: for bindings of languages that must run their code on their own threads ----
+ *
+ * C and C++ programs need none of this. A plan that is given to hr_dataset_from_plan names a
+ * function as {"slot": N, "name": text}, where N is any number from 0 up, and its iterators wait for
+ * the binding to serve it. One thread takes the iterator's events. For each worker that is asked
+ * for, it starts a thread, which takes tasks until HR_END and gives one outcome for each of a task's
+ * elements, in order. One pipeline cannot have both these functions and callbacks. */
 
 typedef uint64_t hr_worker;
 
@@ -238,7 +396,8 @@ typedef struct hr_event {
   int64_t reserved[4];
 } hr_event;
 
-/* Returns HR_END once the iterator has closed, and reads nothing borrowed any more. */
+/* Returns HR_END once the iterator has closed, and reads nothing borrowed any more. With that or
+ * HR_TIMEOUT, `out` is all zero. */
 hr_status hr_iterator_next_event(hr_iterator iterator, int32_t timeout_ms, hr_event *out);
 
 typedef struct hr_task {
@@ -255,6 +414,7 @@ typedef struct hr_task {
   int64_t reserved[2];
 } hr_task;
 
+/* Waits for a task. With HR_END or HR_TIMEOUT, `out` is all zero. */
 hr_status hr_worker_next(hr_worker worker, int32_t timeout_ms, hr_task *out, hr_error *error);
 
 /* These give outcomes, never wait, and return HR_END once no more are wanted. */
@@ -263,7 +423,7 @@ hr_status hr_worker_next(hr_worker worker, int32_t timeout_ms, hr_task *out, hr_
 hr_status hr_worker_emit(hr_worker worker, const char *type, const struct ArrowArray *rows,
                          double seconds, hr_error *error);
 
-/* Gives interleave a dataset. An event with `token` tells when it is out of use. */
+/* Gives interleave a dataset. Keep its handle until an event with `token` comes, or the last. */
 hr_status hr_worker_emit_dataset(hr_worker worker, hr_dataset dataset, int64_t token,
                                  hr_error *error);
 
@@ -275,18 +435,6 @@ hr_status hr_worker_fail(hr_worker worker, hr_status status, const char *message
 hr_status hr_worker_end(hr_worker worker);
 
 hr_status hr_worker_free(hr_worker worker);
-
-/* ---- Memory: one pool for the whole process ---- */
-
-/* Gives the bytes that batches and pipelines hold, and those that are kept for reuse. */
-hr_status hr_memory_usage(int64_t *live_bytes, int64_t *idle_bytes);
-
-/* Gives the page-aligned range around a batch's buffer, and keeps that range mapped until
- * hr_memory_unhold. Only iterators with "held_memory" reuse it meanwhile, so it can be page-locked
- * once, as with cudaHostRegister. Returns HR_END for a buffer too small to have a range of its own:
- * one of 32 KiB or more always has. */
-hr_status hr_memory_hold(const void *buffer, void **base, size_t *size);
-hr_status hr_memory_unhold(void *base);
 
 #ifdef __cplusplus
 }

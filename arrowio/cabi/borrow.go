@@ -29,7 +29,7 @@ func Borrow(t *column.Type, array unsafe.Pointer) (column.Column, error) {
 }
 
 func malformed(t *column.Type, why string) error {
-	return fmt.Errorf("the Arrow array for %s is malformed: %s", t, why)
+	return fmt.Errorf("the array for %s is malformed: %s", t, why)
 }
 
 // A window is the rows of an array that its parent uses.

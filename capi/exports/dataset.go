@@ -13,31 +13,98 @@ import (
 	"headrace/core/plan"
 )
 
-var datasets = newTable[*core.Node]("dataset")
-
-func retainDataset(handle uint64) (*core.Node, error) {
-	return datasets.getWith(handle, (*core.Node).Retain)
+// A dataset is one reference to a node, and one to what the program has lent to it.
+type dataset struct {
+	*core.Node
+	loan *loan
 }
 
-func addDataset(out *C.hr_dataset, build func() (*core.Node, error)) error {
+var datasets = newTable[dataset]("dataset")
+
+func (d dataset) retain() dataset { return dataset{d.Retain(), d.loan.retain()} }
+
+func (d dataset) release() {
+	d.Release()
+	d.loan.release()
+}
+
+// retainDataset is for a caller that keeps the handle for as long as it uses the node.
+func retainDataset(handle uint64) (*core.Node, error) {
+	d, err := datasets.getWith(handle, func(d dataset) dataset { return dataset{Node: d.Retain()} })
+	return d.Node, err
+}
+
+func addDataset(out *C.hr_dataset, build func(*loan) (*core.Node, error)) error {
 	if out == nil {
 		return errNull
 	}
-	node, err := build()
+	lent := new(loan).retain()
+	defer lent.release()
+	node, err := build(lent)
 	if err == nil {
-		*out = C.hr_dataset(datasets.add(node))
+		*out = C.hr_dataset(datasets.add(dataset{node, lent.retain()}))
 	}
 	return err
 }
 
 //export datasetFromPlan
-func datasetFromPlan(text *C.char, out *C.hr_dataset, cerr *C.hr_error) C.hr_status {
+func datasetFromPlan(text *C.char, given *C.hr_function, count C.int64_t, out *C.hr_dataset, cerr *C.hr_error) C.hr_status {
 	return guard(cerr, func() error {
-		if text == nil {
+		if text == nil || count < 0 || count > 0 && given == nil {
 			return errNull
 		}
-		return addDataset(out, func() (*core.Node, error) { return plan.Parse([]byte(C.GoString(text)), retainDataset) })
+		return addDataset(out, func(lent *loan) (_ *core.Node, err error) {
+			written := []byte(C.GoString(text))
+			if given != nil {
+				if written, err = bindCallbacks(written, unsafe.Slice(given, count), lent); err != nil {
+					return nil, err
+				}
+			}
+			return plan.Parse(written, func(handle uint64) (*core.Node, error) {
+				input, err := datasets.getWith(handle, dataset.retain)
+				if err == nil {
+					lent.include(input.loan)
+				}
+				return input.Node, err
+			})
+		})
 	})
+}
+
+func withDataset(handle C.hr_dataset, cerr *C.hr_error, body func(dataset) error) C.hr_status {
+	return guard(cerr, func() error {
+		d, err := datasets.getWith(uint64(handle), dataset.retain)
+		if err != nil {
+			return err
+		}
+		defer d.release()
+		return body(d)
+	})
+}
+
+//export datasetToPlan
+func datasetToPlan(handle C.hr_dataset, out **C.char, cerr *C.hr_error) C.hr_status {
+	return withDataset(handle, cerr, func(d dataset) error {
+		text, err := plan.Write(d.Node)
+		if err != nil {
+			return err
+		}
+		return putText(out, string(text))
+	})
+}
+
+func borrowBuffers(typeText *C.char, rows C.int64_t, buffers unsafe.Pointer, count C.int64_t) (column.Column, error) {
+	t, err := parseType(typeText)
+	if err != nil {
+		return column.Column{}, err
+	} else if count < 0 || count > 0 && buffers == nil {
+		return column.Column{}, errNull
+	}
+	borrowed, err := cabi.BorrowBuffers(t, int(rows), unsafe.Slice((*unsafe.Pointer)(buffers), count))
+	if err != nil {
+		return column.Column{}, invalid("%s", err)
+	}
+	return borrowed, nil
 }
 
 func borrowRows(typeText *C.char, array unsafe.Pointer) (column.Column, error) {
@@ -52,17 +119,35 @@ func borrowRows(typeText *C.char, array unsafe.Pointer) (column.Column, error) {
 	return rows, nil
 }
 
-//export datasetFromRows
-func datasetFromRows(typeText *C.char, array unsafe.Pointer, out *C.hr_dataset, cerr *C.hr_error) C.hr_status {
+func addSlices(out *C.hr_dataset, cerr *C.hr_error, borrow func() (column.Column, error)) C.hr_status {
 	return guard(cerr, func() error {
-		rows, err := borrowRows(typeText, array)
+		rows, err := borrow()
 		if err != nil {
 			return err
 		}
-		return addDataset(out, func() (*core.Node, error) {
+		return addDataset(out, func(*loan) (*core.Node, error) {
 			return core.NewNode("from_tensor_slices", &ops.Slices{Rows: rows})
 		})
 	})
+}
+
+//export datasetFromBuffers
+func datasetFromBuffers(typeText *C.char, rows C.int64_t, buffers unsafe.Pointer, count C.int64_t, out *C.hr_dataset, cerr *C.hr_error) C.hr_status {
+	return addSlices(out, cerr, func() (column.Column, error) { return borrowBuffers(typeText, rows, buffers, count) })
+}
+
+//export datasetFromRows
+func datasetFromRows(typeText *C.char, array unsafe.Pointer, out *C.hr_dataset, cerr *C.hr_error) C.hr_status {
+	return addSlices(out, cerr, func() (column.Column, error) { return borrowRows(typeText, array) })
+}
+
+// arrowTable returns the dataset of some struct ArrowArray, whose buffers it borrows.
+func arrowTable(schema unsafe.Pointer, batches ...unsafe.Pointer) (*core.Node, error) {
+	imported, err := cabi.Import(schema, batches)
+	if err != nil {
+		return nil, core.Errorf(core.PlanError, "from_arrow: %s", err)
+	}
+	return core.NewNode("from_arrow", &ops.ArrowTable{Table: imported.Table})
 }
 
 //export datasetFromArrow
@@ -71,23 +156,15 @@ func datasetFromArrow(schema, batches unsafe.Pointer, count C.int64_t, out *C.hr
 		if schema == nil || count < 0 || count > 0 && batches == nil {
 			return errNull
 		}
-		imported, err := cabi.Import(schema, unsafe.Slice((*unsafe.Pointer)(batches), count))
-		if err != nil {
-			return core.Errorf(core.PlanError, "from_arrow: %s", err)
-		}
-		return addDataset(out, func() (*core.Node, error) {
-			return core.NewNode("from_arrow", &ops.ArrowTable{Table: imported.Table})
+		return addDataset(out, func(*loan) (*core.Node, error) {
+			return arrowTable(schema, unsafe.Slice((*unsafe.Pointer)(batches), count)...)
 		})
 	})
 }
 
 //export datasetDescribe
 func datasetDescribe(handle C.hr_dataset, out **C.char, cerr *C.hr_error) C.hr_status {
-	return guard(cerr, func() error {
-		n, err := datasets.get(uint64(handle))
-		if err != nil {
-			return err
-		}
+	return withDataset(handle, cerr, func(n dataset) error {
 		return putJSON(out, map[string]any{
 			"element":       n.Element,
 			"batch_depth":   n.Depth,
@@ -105,7 +182,7 @@ func datasetFree(handle C.hr_dataset) C.hr_status {
 	return guard(nil, func() error {
 		n, err := datasets.remove(uint64(handle))
 		if err == nil {
-			n.Release()
+			n.release()
 		}
 		return err
 	})

@@ -30,7 +30,21 @@ int32_t hr_abi_version(void) { return HR_ABI_VERSION; }
 void hr_string_free(char *text) { free(text); }
 
 hr_status hr_dataset_from_plan(const char *plan, hr_dataset *out, hr_error *error) {
-  ENTER(error, datasetFromPlan((char *)plan, out, error));
+  return hr_dataset_from_plan_with_functions(plan, NULL, 0, out, error);
+}
+
+hr_status hr_dataset_from_plan_with_functions(const char *plan, const hr_function *functions,
+                                              int64_t count, hr_dataset *out, hr_error *error) {
+  ENTER(error, datasetFromPlan((char *)plan, (hr_function *)functions, count, out, error));
+}
+
+hr_status hr_dataset_to_plan(hr_dataset dataset, char **plan, hr_error *error) {
+  ENTER(error, datasetToPlan(dataset, plan, error));
+}
+
+hr_status hr_dataset_from_buffers(const char *type, int64_t rows, const void *const *buffers,
+                                  int64_t n_buffers, hr_dataset *out, hr_error *error) {
+  ENTER(error, datasetFromBuffers((char *)type, rows, (void *)buffers, n_buffers, out, error));
 }
 
 hr_status hr_dataset_from_rows(const char *type, const struct ArrowArray *rows, hr_dataset *out,
@@ -42,6 +56,15 @@ hr_status hr_dataset_from_arrow(const struct ArrowSchema *schema,
                                 const struct ArrowArray *const *batches, int64_t count,
                                 hr_dataset *out, hr_error *error) {
   ENTER(error, datasetFromArrow((void *)schema, (void *)batches, count, out, error));
+}
+
+hr_status hr_dataset_from_arrow_stream(struct ArrowArrayStream *stream, hr_dataset *out,
+                                       hr_error *error) {
+  ENTER(error, datasetFromStream(stream, out, error));
+}
+
+hr_status hr_dataset_on_release(hr_dataset dataset, void (*release)(void *), void *context) {
+  ENTER(NULL, datasetOnRelease(dataset, (void *)release, (uintptr_t)context));
 }
 
 hr_status hr_dataset_describe(hr_dataset dataset, char **json, hr_error *error) {
@@ -89,6 +112,30 @@ hr_status hr_iterator_close(hr_iterator iterator) { ENTER(NULL, iteratorClose(it
 
 hr_status hr_iterator_free(hr_iterator iterator) { ENTER(NULL, iteratorFree(iterator)); }
 
+hr_status hr_batch_column(const hr_batch *batch, const char *name, const char *dtype, hr_view *out,
+                          hr_error *error) {
+  ENTER(error, batchView((hr_batch *)batch, (char *)name, NULL, (char *)dtype, out, error));
+}
+
+hr_status hr_batch_value(const hr_batch *batch, const char *name, int64_t row, const char *dtype,
+                         hr_view *out, hr_error *error) {
+  ENTER(error, batchView((hr_batch *)batch, (char *)name, &row, (char *)dtype, out, error));
+}
+
+hr_status hr_call_emit(hr_call *call, const char *type, int64_t rows, const void *const *buffers,
+                       int64_t n_buffers, hr_error *error) {
+  ENTER(error, callEmit(call, (char *)type, rows, (void *)buffers, n_buffers, error));
+}
+
+hr_status hr_call_emit_rows(hr_call *call, const char *type, const struct ArrowArray *rows,
+                            hr_error *error) {
+  ENTER(error, callEmitRows(call, (char *)type, (void *)rows, error));
+}
+
+hr_status hr_call_emit_dataset(hr_call *call, hr_dataset dataset, hr_error *error) {
+  ENTER(error, callEmitDataset(call, dataset, error));
+}
+
 hr_status hr_iterator_next_event(hr_iterator iterator, int32_t timeout_ms, hr_event *out) {
   ENTER(NULL, iteratorNextEvent(iterator, timeout_ms, out));
 }
@@ -118,6 +165,10 @@ hr_status hr_worker_free(hr_worker worker) { ENTER(NULL, workerFree(worker)); }
 
 hr_status hr_memory_usage(int64_t *live_bytes, int64_t *idle_bytes) {
   ENTER(NULL, memoryUsage(live_bytes, idle_bytes));
+}
+
+hr_status hr_memory_set_pin_hook(const hr_pin_hook *hook, hr_error *error) {
+  ENTER(error, memorySetPinHook((hr_pin_hook *)hook, error));
 }
 
 hr_status hr_memory_hold(const void *buffer, void **base, size_t *size) {

@@ -68,7 +68,11 @@ func fit(message string, size int) string {
 func put[T any](out **T, value *T) { *(*uintptr)(unsafe.Pointer(out)) = uintptr(unsafe.Pointer(value)) }
 
 // zero clears a struct of the caller's, for the same reason.
-func zero[T any](out *T) { clear(unsafe.Slice((*byte)(unsafe.Pointer(out)), unsafe.Sizeof(*out))) }
+func zero[T any](out *T) { clear(bytesOf(out)) }
+
+func bytesOf[T any](value *T) []byte {
+	return unsafe.Slice((*byte)(unsafe.Pointer(value)), unsafe.Sizeof(*value))
+}
 
 func putText(out **C.char, text string) error {
 	if out == nil {
@@ -88,13 +92,27 @@ func putJSON(out **C.char, value any) error {
 
 func patience(timeoutMs C.int32_t) time.Duration { return time.Duration(timeoutMs) * time.Millisecond }
 
-var typeTexts sync.Map
+var lastingTexts sync.Map
 
-// typeText returns a type's notation in C memory that is never freed, as the type never is.
+// lasting returns a text in C memory that is never freed. It is for the names of types, which never
+// are either.
+func lasting(text string) *C.char {
+	copied, known := lastingTexts.Load(text)
+	if !known {
+		copied, _ = lastingTexts.LoadOrStore(text, C.CString(text))
+	}
+	return copied.(*C.char)
+}
+
+var typeTexts, typesByText sync.Map
+
+// typeText returns a type's notation, and always the same pointer.
 func typeText(t *column.Type) *C.char {
 	text, known := typeTexts.Load(t)
 	if !known {
-		text, _ = typeTexts.LoadOrStore(t, C.CString(t.Notation()))
+		text = lasting(t.Notation())
+		typesByText.Store(text, t)
+		typeTexts.Store(t, text)
 	}
 	return text.(*C.char)
 }
@@ -102,8 +120,14 @@ func typeText(t *column.Type) *C.char {
 func parseType(text *C.char) (*column.Type, error) {
 	if text == nil {
 		return nil, errNull
+	} else if t, ours := typesByText.Load(text); ours {
+		return t.(*column.Type), nil
 	}
-	t, err := column.ParseType([]byte(C.GoString(text)))
+	notation := strings.TrimSpace(C.GoString(text))
+	if !strings.HasPrefix(notation, "{") && !strings.HasPrefix(notation, `"`) {
+		notation = `"` + notation + `"`
+	}
+	t, err := column.ParseType([]byte(notation))
 	if err != nil {
 		return nil, invalid("the type is not valid: %s", err)
 	}

@@ -5,6 +5,7 @@ import "C"
 
 import (
 	"encoding/json"
+	"sync/atomic"
 	"unsafe"
 
 	"headrace/arrowio/cabi"
@@ -17,6 +18,21 @@ import (
 type iterator struct {
 	*core.Iterator
 	byteBooleans bool
+	closed       *atomic.Bool
+	loan         *loan   // Until the run has stopped.
+	server       *server // Nil without callbacks. Otherwise it gives the loan back.
+}
+
+// close reports whether the iterator was open.
+func (it iterator) close() bool {
+	first := !it.closed.Swap(true)
+	it.Close()
+	if it.server != nil {
+		it.server.wait()
+	} else if first {
+		it.loan.release()
+	}
+	return first
 }
 
 var iterators = newTable[iterator]("iterator")
@@ -32,8 +48,8 @@ func withIterator(handle C.hr_iterator, cerr *C.hr_error, body func(iterator) er
 }
 
 //export iteratorOpen
-func iteratorOpen(dataset C.hr_dataset, text *C.char, out *C.hr_iterator, cerr *C.hr_error) C.hr_status {
-	return guard(cerr, func() (err error) {
+func iteratorOpen(handle C.hr_dataset, text *C.char, out *C.hr_iterator, cerr *C.hr_error) C.hr_status {
+	return withDataset(handle, cerr, func(root dataset) (err error) {
 		var options struct {
 			Epoch        int64            `json:"epoch"`
 			State        *json.RawMessage `json:"state"`
@@ -58,16 +74,16 @@ func iteratorOpen(dataset C.hr_dataset, text *C.char, out *C.hr_iterator, cerr *
 				return err
 			}
 		}
-		root, err := retainDataset(uint64(dataset))
+		run, err := core.NewIterator(root.Node, start)
 		if err != nil {
 			return err
 		}
-		defer root.Release()
-		it, err := core.NewIterator(root, start)
-		if err == nil {
-			*out = C.hr_iterator(iterators.add(iterator{it, options.ByteBooleans}))
+		it := iterator{Iterator: run, byteBooleans: options.ByteBooleans, closed: new(atomic.Bool), loan: root.loan.retain()}
+		if it.loan.hasFunctions {
+			it.server = serve(run, it.loan)
 		}
-		return err
+		*out = C.hr_iterator(iterators.add(it))
+		return nil
 	})
 }
 
@@ -76,8 +92,11 @@ func exportBatch(a *mem.Account, rows column.Column, batched, byteBooleans bool,
 	if out.elements = C.int64_t(rows.Len); batched {
 		out.elements, out.batched = 1, 1
 	}
-	out._type = typeText(rows.Type)
+	if out._type = typeText(rows.Type); byteBooleans {
+		out.byte_booleans = 1
+	}
 	if err := cabi.Export(a, rows, byteBooleans, unsafe.Pointer(&out.array)); err != nil {
+		*out = C.hr_batch{notices: out.notices}
 		return core.AsError(err, core.DataError)
 	}
 	return nil
@@ -91,6 +110,9 @@ func iteratorNext(handle C.hr_iterator, timeoutMs C.int32_t, out *C.hr_batch, ce
 		}
 		zero(out)
 		c, err := it.Next(patience(timeoutMs))
+		if err == nil && it.Memory.TakesHeld {
+			pins.pin(&c.Rows, it.Notices.Warn)
+		}
 		out.notices = C.int32_t(it.Notices.Waiting())
 		if err != nil {
 			return err
@@ -165,7 +187,9 @@ func iteratorNotices(handle C.hr_iterator, out **C.char, cerr *C.hr_error) C.hr_
 //export iteratorClose
 func iteratorClose(handle C.hr_iterator) C.hr_status {
 	return withIterator(handle, nil, func(it iterator) error {
-		it.Close()
+		if !it.close() {
+			return core.ErrClosed
+		}
 		return nil
 	})
 }
@@ -175,7 +199,7 @@ func iteratorFree(handle C.hr_iterator) C.hr_status {
 	return guard(nil, func() error {
 		it, err := iterators.remove(uint64(handle))
 		if err == nil {
-			it.Close()
+			it.close()
 		}
 		return err
 	})

@@ -1,4 +1,4 @@
-"""The declarations of headrace.h, for ctypes."""
+"""The declarations of headrace.h that this package uses, for ctypes."""
 
 from __future__ import annotations
 
@@ -54,7 +54,8 @@ class Batch(Structure):
         ("elements", c_int64),
         ("batched", c_int32),
         ("notices", c_int32),
-        ("reserved", c_int64 * 4),
+        ("byte_booleans", c_int64),
+        ("reserved", c_int64 * 3),
     )
 
 

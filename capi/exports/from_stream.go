@@ -1,0 +1,111 @@
+package exports
+
+// #include "program.h"
+import "C"
+
+import (
+	"cmp"
+	"fmt"
+	"sync"
+	"syscall"
+	"unsafe"
+
+	"headrace/arrowio/mem"
+	"headrace/core"
+	"headrace/core/plan"
+)
+
+// A source is a struct ArrowArrayStream of the program's, as the function of ops.ArrowStream.
+type source struct {
+	stream *C.struct_ArrowArrayStream
+	schema *C.struct_ArrowSchema
+
+	mu     sync.Mutex
+	pulled int64
+}
+
+func streamFailure(stream *C.struct_ArrowArrayStream, code C.int) error {
+	cause := cmp.Or(C.GoString(C.run_get_last_error(stream)), syscall.Errno(code).Error())
+	return core.Errorf(core.DataError, "from_arrow: the stream failed: %s", cause)
+}
+
+//export datasetFromStream
+func datasetFromStream(stream *C.struct_ArrowArrayStream, out *C.hr_dataset, cerr *C.hr_error) C.hr_status {
+	return guard(cerr, func() error {
+		if stream == nil || stream.release == nil || stream.get_schema == nil || stream.get_next == nil {
+			return invalid("the stream is NULL, or has been released")
+		}
+		return addDataset(out, func(lent *loan) (*core.Node, error) {
+			s := &source{schema: allocate[C.struct_ArrowSchema]()}
+			lent.onRelease(func() { free(s.schema) })
+			if code := C.run_get_schema(stream, s.schema); code != 0 {
+				return nil, streamFailure(stream, code)
+			}
+			lent.onRelease(func() { releaseIfSet(s.schema.release, s.schema) })
+			node, err := s.describe(lent)
+			if err != nil {
+				return nil, err
+			}
+			s.stream, stream.release = duplicate(stream), nil
+			lent.onRelease(func() {
+				releaseIfSet(s.stream.release, s.stream)
+				free(s.stream)
+			})
+			return node, nil
+		})
+	})
+}
+
+func (s *source) describe(lent *loan) (*core.Node, error) {
+	empty, err := arrowTable(unsafe.Pointer(s.schema))
+	if err != nil {
+		return nil, err
+	}
+	defer empty.Release()
+	const form = `{"version": 1, "steps": [{"op": "from_arrow", "type": %s, "function": {"slot": %d, "name": "stream"}}]}`
+	return plan.Parse(fmt.Appendf(nil, form, empty.Element.Notation(), lendFunction(lent, s.attend)), nil)
+}
+
+func (s *source) attend(host *server, w *core.Worker) {
+	for {
+		task, err := w.NextTask(core.Forever)
+		if err != nil {
+			return
+		}
+		number := mem.View[int64](task.Args.Data)[0]
+		task.Args.Release()
+		lent := new(loan).retain()
+		if rows, err := s.pull(number, lent); err != nil {
+			lent.release()
+			endRun(w, core.AsError(err, core.DataError))
+		} else {
+			_ = w.Post(host.reply(dataset{rows, lent}))
+		}
+	}
+}
+
+// pull returns the next record batch that has rows, or no rows at the end. It lasts as long as lent.
+func (s *source) pull(number int64, lent *loan) (*core.Node, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if number != s.pulled {
+		return nil, core.Errorf(core.DataError, "from_arrow: a stream can be read only once, and an earlier pass has read from it. "+
+			"For several epochs, add a cache step, use hr_dataset_from_arrow, or make a dataset of a new stream for each.")
+	}
+	s.pulled++
+	batch := allocate[C.struct_ArrowArray]()
+	lent.onRelease(func() {
+		releaseIfSet(batch.release, batch)
+		free(batch)
+	})
+	for batch.length == 0 {
+		releaseIfSet(batch.release, batch)
+		if code := C.run_get_next(s.stream, batch); code != 0 {
+			zero(batch)
+			return nil, streamFailure(s.stream, code)
+		} else if batch.release == nil {
+			return arrowTable(unsafe.Pointer(s.schema))
+		}
+	}
+	return arrowTable(unsafe.Pointer(s.schema), unsafe.Pointer(batch))
+}

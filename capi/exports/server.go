@@ -1,0 +1,102 @@
+package exports
+
+// #include <pthread.h>
+import "C"
+
+import (
+	"runtime"
+	"sync"
+	"sync/atomic"
+
+	"headrace/core"
+)
+
+// A function serves one worker until its work ends. It runs on a thread of its own.
+type function func(*server, *core.Worker)
+
+// The slot of one of these functions is minus its handle. A binding's slots are never negative.
+var functions = newTable[function]("function")
+
+// lendFunction returns the slot of a function that lasts as long as a loan.
+func lendFunction(lent *loan, f function) int64 {
+	handle := functions.add(f)
+	lent.hasFunctions = true
+	lent.onRelease(func() { _, _ = functions.remove(handle) })
+	return -int64(handle)
+}
+
+// A server is the host of an iterator whose functions are C's. It does what a language binding does
+// with hr_iterator_next_event, and outlives the run only until the calls in progress return.
+type server struct {
+	run        *core.Iterator
+	dispatcher core.Group
+	threads    sync.Map // Those that are serving a worker.
+
+	lastToken atomic.Int64
+	inner     sync.Map // The loan of each dataset that a function gave, by its token.
+}
+
+// serve takes over a reference to the run's loan.
+func serve(run *core.Iterator, lent *loan) *server {
+	s := &server{run: run}
+	s.dispatcher.Go(run.Run, func() {
+		var workers core.Group
+		for {
+			event, err := run.Host.NextEvent(core.Forever)
+			if err != nil {
+				break
+			} else if event.Worker == nil {
+				s.forget(event.Token)
+			} else {
+				workers.Go(run.Run, func() { s.attend(event.Worker) })
+			}
+		}
+		workers.Wait()
+		for token := range s.inner.Range {
+			s.forget(token.(int64))
+		}
+		lent.release()
+	})
+	return s
+}
+
+func (s *server) attend(w *core.Worker) {
+	// Never unlocked, so the thread ends with the goroutine, and the program's thread-local values go.
+	runtime.LockOSThread()
+	thread := C.pthread_self()
+	s.threads.Store(thread, nil)
+	defer s.threads.Delete(thread)
+
+	f, err := functions.get(uint64(-w.Slot))
+	if err != nil {
+		endRun(w, core.Errorf(core.PlanError, "the function in slot %d has no callback. "+
+			"Make every step that has a function with hr_dataset_from_plan_with_functions.", w.Slot))
+		return
+	}
+	f(s, w)
+}
+
+// endRun fails the whole run, unless it has stopped already.
+func endRun(w *core.Worker, failure *core.Error) {
+	_ = w.Post(core.Reply{Failure: failure, Fatal: true})
+}
+
+// reply takes over a dataset, whose loan is kept until the engine has finished with it.
+func (s *server) reply(d dataset) core.Reply {
+	token := s.lastToken.Add(1)
+	s.inner.Store(token, d.loan)
+	return core.Reply{Dataset: d.Node, Token: token}
+}
+
+func (s *server) forget(token int64) {
+	if lent, kept := s.inner.LoadAndDelete(token); kept {
+		lent.(*loan).release()
+	}
+}
+
+// wait returns once a closed run has no more calls in progress, or at once inside one of them.
+func (s *server) wait() {
+	if _, inside := s.threads.Load(C.pthread_self()); !inside {
+		s.dispatcher.Wait()
+	}
+}
