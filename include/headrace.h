@@ -248,14 +248,18 @@ hr_status hr_iterator_stats(hr_iterator iterator, char **json, hr_error *error);
 /* Says in words what limits the run, and what would cure it. */
 hr_status hr_iterator_explain(hr_iterator iterator, char **text, hr_error *error);
 
+/* Returns what each stage did and when, as Trace Event JSON, which Perfetto opens. It covers the
+ * latest part of a long run. Without "trace": true in the plan's with_options, it is a plan error. */
+hr_status hr_iterator_trace(hr_iterator iterator, char **json, hr_error *error);
+
 /* Takes what should be logged, as a JSON list of {"skipped": bool, "message": text, "token": N}.
- * One that is not skipped is a warning, unless it has "logged": true, as a cache's rebuild does.
- * The library itself prints nothing. */
+ * One that is not skipped is a warning, unless it has "logged": true, as a cache's rebuild does, or
+ * "tuned": true, as a decision of the tuner does. The library itself prints nothing. */
 hr_status hr_iterator_notices(hr_iterator iterator, char **json, hr_error *error);
 
 /* Cancels the run and frees its memory. A call that is waiting on another thread returns HR_CLOSED.
- * It waits for the run's callbacks to return, unless it is called by one of them. State, origins and
- * statistics can still be read. A second close does nothing, and returns HR_CLOSED. */
+ * It waits for the run's callbacks to return, unless it is called by one of them. State, origins,
+ * statistics and trace can still be read. A second close only returns HR_CLOSED. */
 hr_status hr_iterator_close(hr_iterator iterator);
 
 /* Closes the iterator if it is open, and ends its handle. */
@@ -400,6 +404,11 @@ typedef struct hr_event {
  * HR_TIMEOUT, `out` is all zero. */
 hr_status hr_iterator_next_event(hr_iterator iterator, int32_t timeout_ms, hr_event *out);
 
+/* Optional. Says how long the latest hr_iterator_next took as its caller saw it, where that must then
+ * wait for a lock that the functions hold, such as Python's GIL. The statistics count the difference
+ * as waiting for input. It never blocks for long, so the lock may be held. */
+hr_status hr_iterator_waited(hr_iterator iterator, double seconds);
+
 typedef struct hr_task {
   /* `elements` outcomes are wanted. For a generator `type` is NULL and there is no array. Otherwise
    * the array holds the arguments, with a byte for each bool, and is yours to release. */
@@ -408,13 +417,14 @@ typedef struct hr_task {
   /* For random_map, four random words for each element, and otherwise NULL. They are valid until
    * this worker's next task, or until it is freed. */
   const uint64_t *seeds;
-  /* How many calls of the function may run at once. With "executor": "process" there can be two
-   * workers for each, so that every process has its next task waiting. */
+  /* How many calls of the function may run at once; the tuner may change it. With "executor":
+   * "process" there can be two workers for each, so that every process has its next task waiting. */
   int64_t width;
   int64_t reserved[2];
 } hr_task;
 
-/* Waits for a task. With HR_END or HR_TIMEOUT, `out` is all zero. */
+/* Waits for a task. HR_END comes when the run ends, or needs this worker no more. With that or
+ * HR_TIMEOUT, `out` is all zero. */
 hr_status hr_worker_next(hr_worker worker, int32_t timeout_ms, hr_task *out, hr_error *error);
 
 /* These give outcomes, never wait, and return HR_END once no more are wanted. */
@@ -433,6 +443,10 @@ hr_status hr_worker_fail(hr_worker worker, hr_status status, const char *message
 
 /* Says that a generator has no more elements. */
 hr_status hr_worker_end(hr_worker worker);
+
+/* Optional, for a function that runs in another process: adds the time that it has spent on a core,
+ * and waiting for one. The tuner tells computing from waiting by these. */
+hr_status hr_worker_used(hr_worker worker, double cpu_seconds, double queued_seconds);
 
 hr_status hr_worker_free(hr_worker worker);
 

@@ -104,6 +104,14 @@ hr_status hr_iterator_explain(hr_iterator iterator, char **text, hr_error *error
   ENTER(error, iteratorExplain(iterator, text, error));
 }
 
+hr_status hr_iterator_trace(hr_iterator iterator, char **json, hr_error *error) {
+  ENTER(error, iteratorTrace(iterator, json, error));
+}
+
+hr_status hr_iterator_waited(hr_iterator iterator, double seconds) {
+  ENTER(NULL, iteratorWaited(iterator, seconds));
+}
+
 hr_status hr_iterator_notices(hr_iterator iterator, char **json, hr_error *error) {
   ENTER(error, iteratorNotices(iterator, json, error));
 }
@@ -160,6 +168,10 @@ hr_status hr_worker_fail(hr_worker worker, hr_status status, const char *message
 }
 
 hr_status hr_worker_end(hr_worker worker) { ENTER(NULL, workerEnd(worker)); }
+
+hr_status hr_worker_used(hr_worker worker, double cpu_seconds, double queued_seconds) {
+  ENTER(NULL, workerUsed(worker, cpu_seconds, queued_seconds));
+}
 
 hr_status hr_worker_free(hr_worker worker) { ENTER(NULL, workerFree(worker)); }
 

@@ -179,6 +179,25 @@ func iteratorExplain(handle C.hr_iterator, out **C.char, cerr *C.hr_error) C.hr_
 	return withIterator(handle, cerr, func(it iterator) error { return putText(out, it.Report().Explain()) })
 }
 
+//export iteratorTrace
+func iteratorTrace(handle C.hr_iterator, out **C.char, cerr *C.hr_error) C.hr_status {
+	return withIterator(handle, cerr, func(it iterator) error {
+		text, err := it.Trace()
+		if err != nil {
+			return err
+		}
+		return putText(out, string(text))
+	})
+}
+
+//export iteratorWaited
+func iteratorWaited(handle C.hr_iterator, seconds C.double) C.hr_status {
+	return withIterator(handle, nil, func(it iterator) error {
+		it.Delayed(duration(seconds))
+		return nil
+	})
+}
+
 //export iteratorNotices
 func iteratorNotices(handle C.hr_iterator, out **C.char, cerr *C.hr_error) C.hr_status {
 	return withIterator(handle, cerr, func(it iterator) error { return putJSON(out, it.Notices.Take()) })

@@ -74,6 +74,7 @@ func (s *server) attend(w *core.Worker) {
 		return
 	}
 	f(s, w)
+	w.Measure(0)
 }
 
 // endRun fails the whole run, unless it has stopped already.

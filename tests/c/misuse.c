@@ -104,9 +104,10 @@ static void closing_twice(void) {
     if (started) OK(next_status(iterator));
     OK(hr_iterator_close(iterator));
     EQUAL(live_bytes(), 0);
-    OK(hr_iterator_close(iterator));
+    EQUAL(hr_iterator_close(iterator), HR_CLOSED);
     EQUAL(next_status(iterator), HR_CLOSED);
     OK(hr_iterator_free(iterator));
+    INVALID(hr_iterator_free(iterator));
   }
 }
 
