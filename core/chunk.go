@@ -1,6 +1,8 @@
 package core
 
 import (
+	"slices"
+
 	"headrace/arrowio/column"
 	"headrace/arrowio/mem"
 )
@@ -19,6 +21,8 @@ type Chunk struct {
 	Fault *Error
 	Mark  Mark
 	Loan  *Loan
+
+	Promise Promise
 }
 
 // Whole reports whether c is a single element that is never split or merged.
@@ -37,7 +41,7 @@ func (c *Chunk) Size() int {
 	if c.Fault != nil {
 		return 0
 	}
-	return c.Data.Size() + c.Loan.size() + c.Tags.Len*TagBytes
+	return c.Data.Size() + c.Loan.size() + c.Promise.size(c.Data.Len) + c.Tags.Len*TagBytes
 }
 
 // Examples returns the tag of each example.
@@ -65,7 +69,7 @@ func (c *Chunk) Slice(i, j int) *Chunk {
 		out.Data, out.Tags = c.Data.Retain(), c.Tags.Retain()
 	default:
 		out.Data, out.Tags, out.Mark = c.Data.Slice(i, j), c.Tags.Slice(i, j), c.Mark.From(i)
-		out.Loan = c.Loan.slice(i, j)
+		out.Loan, out.Promise = c.Loan.slice(i, j), c.Promise.from(i)
 	}
 	return &out
 }
@@ -77,6 +81,7 @@ func (c *Chunk) Retain() *Chunk { return c.Slice(0, c.Len()) }
 func (c *Chunk) Release() {
 	c.Data.Release()
 	c.Tags.Release()
+	c.Promise.release()
 	if c.Loan != nil {
 		c.Loan.Lease.Release()
 	}
@@ -153,6 +158,11 @@ func gatherRows(a *mem.Account, chunks []*Chunk, picks []column.Pick) *Chunk {
 			c = first // No pick names this source.
 		}
 		data[i], tags[i] = &c.Data, &c.Tags
+	}
+	if slices.ContainsFunc(chunks, (*Chunk).Promised) {
+		out := promiseRows(a, first.Data.Type, chunks, picks)
+		out.Tags = JoinTags(a, tags, picks)
+		return out
 	}
 	return &Chunk{Data: column.Gather(a, data, picks), Tags: JoinTags(a, tags, picks)}
 }

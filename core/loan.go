@@ -5,14 +5,23 @@ import (
 	"headrace/arrowio/mem"
 )
 
-// A Borrower is a step that copies one list of numbers out of each element. An input that would
-// copy the elements only to reorder them may lend it the lists where they lie instead.
+// A Borrower is a step that copies its input's elements, and so can take them in a cheaper form.
 type Borrower struct {
 	From *Node // The borrower's own input. No other step may lend.
 
-	// Lists returns the list in each of rows, or false if they must come as ordinary elements.
-	// It is safe for concurrent use.
+	// Lists is set by a step that wants one list of numbers from each element, which an input that
+	// only reorders them may lend where they lie. It returns the list in each of rows, or false if
+	// they must come as ordinary elements. It is safe for concurrent use.
 	Lists func(rows *column.Column) (column.Column, bool)
+
+	// Promises is set by a step that takes a Promise for data.
+	Promises *Promises
+}
+
+// Promises are the terms on which a Borrower takes them.
+type Promises struct {
+	Scope     *Scope // The borrower's. It may ask for columns until this ends.
+	LeastRows int64  // A file of fewer is not worth keeping open.
 }
 
 // A Loan stands for a chunk's data, which then has no columns. Only a Borrower is given one.

@@ -4,6 +4,7 @@ import (
 	"hash/fnv"
 	"math"
 	"math/bits"
+	"slices"
 )
 
 // Saved states depend on every algorithm in this file: none may change its results.
@@ -72,55 +73,71 @@ func (p *Permutation) Apply(places []int64) {
 		}
 		return
 	}
-	var tables [][]uint64
 	if uint64(len(places)) >= 8*(p.high+p.low) {
-		tables = p.tabulate()
+		p.applyByTables(places)
+		return
 	}
 	// Round by round over a block, since one place's rounds each wait for the one before.
 	var high, low [256]uint64
-	for len(places) > 0 {
-		block := places[:min(len(places), len(high))]
+	for block := range slices.Chunk(places, len(high)) {
 		for i, place := range block {
 			high[i], low[i] = uint64(place)/p.low, uint64(place)%p.low
 		}
-		if tables == nil {
-			p.scramble(high[:len(block)], low[:len(block)])
-		}
-		for k := 0; k < len(tables); k += 2 {
-			tabledRound(high[:len(block)], low[:], p.high, tables[k])
-			tabledRound(low[:len(block)], high[:], p.low, tables[k+1])
-		}
+		p.scramble(high[:len(block)], low[:len(block)])
 		for i := range block {
-			// The network permutes high × low, which is slightly more than n.
-			for high[i]*p.low+low[i] >= p.n {
-				p.scramble(high[i:i+1], low[i:i+1])
+			if block[i] = int64(high[i]*p.low + low[i]); block[i] >= int64(p.n) {
+				block[i] = p.walk(high[i], low[i])
 			}
-			block[i] = int64(high[i]*p.low + low[i])
 		}
-		places = places[len(block):]
 	}
 }
 
-// tabulate returns what each round adds for each value of the other half. That pays when there are
-// far more places than such values.
-func (p *Permutation) tabulate() (tables [][]uint64) {
-	values := make([]uint64, max(p.high, p.low))
+// walk goes on from an item beyond the last: the network permutes high × low, slightly more than n.
+func (p *Permutation) walk(high, low uint64) int64 {
+	halves := []uint64{high, low}
+	for halves[0]*p.low+halves[1] >= p.n {
+		p.scramble(halves[:1], halves[1:])
+	}
+	return int64(halves[0]*p.low + halves[1])
+}
+
+// applyByTables first lists what each round adds for each value of the other half. That pays when
+// there are far more places than such values.
+func (p *Permutation) applyByTables(places []int64) {
+	highs, lows := p.high, p.low
+	values := make([]uint64, max(highs, lows))
 	for i := range values {
 		values[i] = uint64(i)
 	}
-	for k := 0; k < len(p.keys); k += 2 {
-		toHigh, toLow := make([]uint64, p.low), make([]uint64, p.high)
-		feistelRound(toHigh, values, p.high, p.keys[k])
-		feistelRound(toLow, values, p.low, p.keys[k+1])
-		tables = append(tables, toHigh, toLow)
+	steps := make([][len(p.keys)]uint32, len(values))
+	for k, key := range p.keys {
+		added := make([]uint64, len(values))
+		feistelRound(added, values, [2]uint64{highs, lows}[k%2], key)
+		for i, step := range added {
+			steps[i][k] = uint32(step)
+		}
 	}
-	return tables
-}
-
-func tabledRound(half, other []uint64, size uint64, table []uint64) {
-	for i, x := range other[:len(half)] {
-		sum := half[i] + table[x]
-		half[i] = min(sum, sum-size)
+	add := func(half uint64, step uint32, size uint64) uint64 {
+		// The compiler would make min a branch here, since the result is an address.
+		over := half + uint64(step) - size
+		return over + size&uint64(int64(over)>>63)
+	}
+	var row, rowStart uint64 // Places mostly come in order, which spares the division.
+	for i, place := range places {
+		if uint64(place)-rowStart >= lows {
+			row = uint64(place) / lows
+			rowStart = row * lows
+		}
+		high, low := row, uint64(place)-rowStart
+		high = add(high, steps[low][0], highs)
+		low = add(low, steps[high][1], lows)
+		high = add(high, steps[low][2], highs)
+		low = add(low, steps[high][3], lows)
+		high = add(high, steps[low][4], highs)
+		low = add(low, steps[high][5], lows)
+		if places[i] = int64(high*lows + low); places[i] >= int64(p.n) {
+			places[i] = p.walk(high, low)
+		}
 	}
 }
 

@@ -199,11 +199,15 @@ func copyValidity(a *mem.Account, sources []*Column, runs []run, rows int) mem.B
 		if valid := sources[r.source].Valid; valid.Present() {
 			copy(part, valid.Bytes[r.from:])
 		} else {
-			for i := range part {
-				part[i] = 1
-			}
+			setValid(part)
 		}
 		rest = rest[len(part):]
 	}
 	return out
+}
+
+func setValid(valid []byte) {
+	for i := range valid {
+		valid[i] = 1
+	}
 }

@@ -1,41 +1,7 @@
 package column
 
-/*
-#cgo noescape take_values
-#cgo nocallback take_values
-#include <stdint.h>
-#include <string.h>
-
-static inline __attribute__((always_inline)) void take_of_width(char *dst, const char *src, const uint32_t *rows,
-    size_t count, const char *coming, size_t width) {
-  enum { GROUP = 8, WRITE_AHEAD = 1024 };
-  size_t i = 0;
-  for (; i + GROUP <= count; i += GROUP) {
-    __builtin_prefetch(coming + i * width, 0, 2);
-    __builtin_prefetch(dst + i * width + WRITE_AHEAD, 1);
-#pragma GCC unroll 8
-    for (size_t k = 0; k < GROUP; k++) memcpy(dst + (i + k) * width, src + rows[i + k] * width, width);
-  }
-  for (; i < count; i++) memcpy(dst + i * width, src + rows[i] * width, width);
-}
-
-// Copies rows of src to dst, and meanwhile fetches as many bytes from coming into the cache.
-static void take_values(void *dst, const void *src, const uint32_t *rows, size_t count, const void *coming, size_t width) {
-  switch (width) {
-    case 1: return take_of_width(dst, src, rows, count, coming, 1);
-    case 2: return take_of_width(dst, src, rows, count, coming, 2);
-    case 4: return take_of_width(dst, src, rows, count, coming, 4);
-    case 8: return take_of_width(dst, src, rows, count, coming, 8);
-    case 16: return take_of_width(dst, src, rows, count, coming, 16);
-    default: return take_of_width(dst, src, rows, count, coming, width);
-  }
-}
-*/
-import "C"
-
 import (
 	"slices"
-	"unsafe"
 
 	"headrace/arrowio/mem"
 )
@@ -44,7 +10,9 @@ import (
 // cache. The first puts each source's picked rows in the order in which they are wanted, and the
 // second merges those sequences.
 type Route struct {
-	picks  []Pick
+	// Distant says that the output is more than a cache holds, so it is best written past it.
+	Distant bool
+
 	starts []int      // Where each source's sequence begins, and where the last ends.
 	sort   mem.Buffer // For each place in the sequences, a row of its source.
 	merge  mem.Buffer // For each pick, a place in the sequences.
@@ -53,7 +21,7 @@ type Route struct {
 // NewRoute prepares picks, which like the rows of each source must be fewer than 2^32.
 // The route must be released.
 func NewRoute(a *mem.Account, sources int, picks []Pick) *Route {
-	r := &Route{picks: picks, starts: make([]int, sources+1)}
+	r := &Route{starts: make([]int, sources+1)}
 	for _, p := range picks {
 		r.starts[p.Source()+1]++
 	}
@@ -77,53 +45,120 @@ func (r *Route) Release() {
 	r.merge.Release()
 }
 
-// Gather returns what the function Gather would, cut into columns of the given lengths.
-// It calls finished as soon as it has no more need of sources.
-func (r *Route) Gather(a *mem.Account, sources []*Column, lengths []int, finished func()) []Column {
-	t, out := sources[0].Type, make([]Column, len(lengths))
-	width := t.RowWidth()
-	if width == 0 || slices.ContainsFunc(sources, nullable) {
-		return r.gatherJoined(a, sources, lengths, finished)
+// A Transit takes one column along a route. It is given each source in turn, and must be released.
+type Transit struct {
+	route   *Route
+	account *mem.Account
+	typ     *Type
+	added   int
+	lanes   []lane   // If the rows have one width.
+	sources []Column // If not.
+}
+
+// A lane holds the sequences of one of a column's buffers, from when a source first has that buffer.
+type lane struct {
+	of        func(*Column) *mem.Buffer
+	width     int
+	sequences mem.Buffer
+}
+
+// Begin starts on a column of type t.
+func (r *Route) Begin(a *mem.Account, t *Type) *Transit {
+	x := &Transit{route: r, account: a, typ: t}
+	if width := t.RowWidth(); width > 0 {
+		x.lanes = []lane{
+			{of: func(c *Column) *mem.Buffer { return &c.Flat().Data }, width: width},
+			{of: func(c *Column) *mem.Buffer { return &c.Valid }, width: 1},
+		}
+		if t.FixedShape() {
+			x.lanes = append(x.lanes, lane{of: func(c *Column) *mem.Buffer { return &c.Flat().Valid }, width: Product(t.Shape)})
+		}
 	}
-	sequences := a.Alloc(len(r.picks) * width)
-	defer sequences.Release()
-	for s, source := range sources {
-		rows, coming := mem.View[uint32](r.sort)[r.starts[s]:r.starts[s+1]], sources[min(s+1, len(sources)-1)]
-		takeValues(sequences.Bytes[r.starts[s]*width:], source.Flat().Data.Bytes, rows, coming.Flat().Data.Bytes, width)
+	return x
+}
+
+// Add consumes the next source. If coming, the one after it, is not nil, it is fetched into the cache.
+func (x *Transit) Add(source Column, coming *Column) {
+	if x.lanes == nil {
+		x.sources = append(x.sources, source)
+		return
 	}
-	finished()
+	defer source.Release()
+	all := mem.View[uint32](x.route.sort)
+	first, end := x.route.starts[x.added], x.route.starts[x.added+1]
+	x.added++
+	for i := range x.lanes {
+		l := &x.lanes[i]
+		values := l.of(&source)
+		if values.Present() && !l.sequences.Present() {
+			l.sequences = x.account.Alloc(len(all) * l.width)
+			setValid(l.sequences.Bytes[:first*l.width])
+		}
+		var next []byte
+		if coming != nil {
+			next = l.of(coming).Bytes
+		}
+		if values.Present() {
+			takeValues(l.sequences.Bytes[first*l.width:], values.Bytes, all[first:end], next, false, l.width)
+		} else if l.sequences.Present() {
+			setValid(l.sequences.Bytes[first*l.width : end*l.width])
+		}
+	}
+}
+
+// Finish returns what the function Gather would, cut into columns of the given lengths.
+func (x *Transit) Finish(lengths []int) []Column {
+	if x.lanes == nil {
+		return x.finishJoined(lengths)
+	}
+	out, places := make([]Column, len(lengths)), mem.View[uint32](x.route.merge)
 	for i, n := range lengths {
-		out[i] = Make(a, t, n)
-	}
-	places := mem.View[uint32](r.merge)
-	for i, n := range lengths {
-		coming := &out[min(i+1, len(out)-1)]
-		takeValues(out[i].Flat().Data.Bytes, sequences.Bytes, places[:n], coming.Flat().Data.Bytes, width)
+		out[i] = Make(x.account, x.typ, n)
+		for _, l := range x.lanes {
+			if into := l.of(&out[i]); l.sequences.Present() {
+				*into = into.Resize(x.account, n*l.width)
+				takeValues(into.Bytes, l.sequences.Bytes, places[:n], nil, x.route.Distant, l.width)
+			}
+		}
 		places = places[n:]
 	}
 	return out
 }
 
-// gatherJoined serves every type. Joining reads the sources in order, which is the cheapest way to
+// finishJoined serves every type. Joining reads the sources in order, which is the cheapest way to
 // bring them into cache.
-func (r *Route) gatherJoined(a *mem.Account, sources []*Column, lengths []int, finished func()) []Column {
-	whole, firsts := Concat(a, sources), make([]int, len(sources)+1)
-	defer whole.Release()
-	for s, source := range sources {
-		firsts[s+1] = firsts[s] + source.Len
-	}
-	finished()
-	out, picks, rows := make([]Column, len(lengths)), r.picks, make([]Pick, slices.Max(lengths))
-	for i, n := range lengths {
-		for k, p := range picks[:n] {
-			rows[k] = PickOf(0, firsts[p.Source()]+p.Row())
+func (x *Transit) finishJoined(lengths []int) []Column {
+	sort, places := mem.View[uint32](x.route.sort), mem.View[uint32](x.route.merge)
+	buffer, rows := mem.Make[Pick](x.account, len(sort))
+	defer buffer.Release()
+	sources, first := make([]*Column, len(x.sources)), 0
+	for s := range sources {
+		sources[s] = &x.sources[s]
+		for place := x.route.starts[s]; place < x.route.starts[s+1]; place++ {
+			rows[place] = PickOf(0, first+int(sort[place]))
 		}
-		out[i], picks = Gather(a, []*Column{&whole}, rows[:n]), picks[n:]
+		first += sources[s].Len
+	}
+	whole := Concat(x.account, sources)
+	defer whole.Release()
+	x.Release()
+	out, picks := make([]Column, len(lengths)), make([]Pick, slices.Max(lengths))
+	for i, n := range lengths {
+		for k, place := range places[:n] {
+			picks[k] = rows[place]
+		}
+		out[i], places = Gather(x.account, []*Column{&whole}, picks[:n]), places[n:]
 	}
 	return out
 }
 
-func takeValues(dst, src []byte, rows []uint32, coming []byte, width int) {
-	C.take_values(unsafe.Pointer(unsafe.SliceData(dst)), unsafe.Pointer(unsafe.SliceData(src)), (*C.uint32_t)(unsafe.SliceData(rows)),
-		C.size_t(len(rows)), unsafe.Pointer(unsafe.SliceData(coming)), C.size_t(width))
+// Release frees what the transit holds. It may be called again.
+func (x *Transit) Release() {
+	for _, l := range x.lanes {
+		l.sequences.Release()
+	}
+	for i := range x.sources {
+		x.sources[i].Release()
+	}
+	x.lanes, x.sources = nil, nil
 }

@@ -1,6 +1,7 @@
 package parquet
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"unicode/utf8"
@@ -31,12 +32,32 @@ func (b *block) Decode(out format.Sink) {
 	b.deliver(out, rows)
 }
 
+// Len implements format.Columnar.
+func (b *block) Len() int { return int(b.end - b.first) }
+
+// Field implements format.Columnar.
+func (b *block) Field(i int) (column.Column, error) {
+	if b.group.err != nil {
+		return column.Column{}, b.group.err
+	}
+	part := b.group.columns[i]
+	chunks := b.group.chunks[part.from:max(part.from, part.to)]
+	leaves := make([]leafRows, len(chunks))
+	defer releaseLeaves(leaves)
+	stored, err := b.assembleField(i, leaves, b.readLeaves(chunks, leaves))
+	defer stored.Release()
+	if err != nil {
+		return column.Column{}, err
+	}
+	return conformColumn(b.scanner.source.memory, &stored, part.node, b.scanner.format.element.Fields[i].Type)
+}
+
 // readLeaves first does all that needs no waiting, since a neighbouring block is often loading the
 // very page that this one comes to.
-func (b *block) readLeaves(leaves []leafRows) []error {
+func (b *block) readLeaves(chunks []*chunk, leaves []leafRows) []error {
 	errs, done := make([]error, len(leaves)), make([]bool, len(leaves))
 	for _, wait := range []bool{false, true} {
-		for i, c := range b.group.chunks {
+		for i, c := range chunks {
 			if done[i] {
 				continue
 			}
@@ -53,36 +74,42 @@ func (b *block) readLeaves(leaves []leafRows) []error {
 	return errs
 }
 
+func releaseLeaves(leaves []leafRows) {
+	for i := range leaves {
+		leaves[i].release()
+	}
+}
+
 // assemble returns the columns with the types that this file stores, in a struct that has no type yet.
-func (b *block) assemble() (rows column.Column, _ error) {
+func (b *block) assemble() (rows column.Column, err error) {
 	if b.group.err != nil {
 		return rows, b.group.err
 	}
-	a, fields := b.scanner.source.memory, b.scanner.format.element.Fields
 	leaves := make([]leafRows, len(b.group.chunks))
-	defer func() {
-		for i := range leaves {
-			leaves[i].release()
-		}
-	}()
-	errs := b.readLeaves(leaves)
-	rows = column.Column{Type: b.scanner.format.element, Len: int(b.end - b.first), Children: make([]column.Column, len(fields))}
+	defer releaseLeaves(leaves)
+	errs := b.readLeaves(b.group.chunks, leaves)
+	rows = column.Column{Type: b.scanner.format.element, Len: b.Len(), Children: make([]column.Column, len(b.group.columns))}
 	for i, part := range b.group.columns {
-		if part.node == nil {
-			rows.Children[i] = b.scanner.entry.partition.column(a, fields[i], rows.Len)
-			continue
-		}
-		for _, err := range errs[part.from:part.to] {
-			if err != nil {
-				return rows, inColumn(fields[i].Name, err)
-			}
-		}
-		var sound bool
-		if rows.Children[i], _, sound = part.node.assemble(a, leaves[part.from:]); !sound || rows.Children[i].Len != rows.Len {
-			return rows, inColumn(fields[i].Name, damaged("its levels contradict each other"))
+		if rows.Children[i], err = b.assembleField(i, leaves[part.from:], errs[part.from:]); err != nil {
+			break
 		}
 	}
-	return rows, nil
+	return rows, err
+}
+
+// assembleField makes a column of the leaves that come first. The caller releases it, even on an error.
+func (b *block) assembleField(i int, leaves []leafRows, errs []error) (column.Column, error) {
+	a, field, part := b.scanner.source.memory, b.scanner.format.element.Fields[i], b.group.columns[i]
+	if part.node == nil {
+		return b.scanner.entry.partition.column(a, field, b.Len()), nil
+	} else if err := cmp.Or(errs[:part.to-part.from]...); err != nil {
+		return column.Column{}, inColumn(field.Name, err)
+	}
+	out, _, sound := part.node.assemble(a, leaves)
+	if !sound || out.Len != b.Len() {
+		return out, inColumn(field.Name, damaged("its levels contradict each other"))
+	}
+	return out, nil
 }
 
 // deliver consumes rows, and gives them the dataset's type. It finds any that cannot have it by

@@ -221,6 +221,10 @@ func (c *chunk) drop() {
 		c.pages[0].release()
 		c.pages, c.placed = slices.Delete(c.pages, 0, 1), c.placed-1
 	}
+	if c.finished == c.rows && c.dictionary != nil && c.dictionary.loaded {
+		c.dictionary.release()
+		c.dictionary = nil
+	}
 }
 
 // release is called once no block is running.

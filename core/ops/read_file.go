@@ -8,6 +8,7 @@ import (
 
 	"headrace/arrowio/column"
 	"headrace/arrowio/format"
+	"headrace/arrowio/mem"
 	"headrace/arrowio/store"
 	"headrace/core"
 )
@@ -22,6 +23,7 @@ type fileReader struct {
 	part    filePart
 	from    format.Checkpoint
 	scanner format.Scanner
+	open    mem.Buffer // Closes the scanner, once no promised block needs it either.
 	ended   bool
 }
 
@@ -104,6 +106,9 @@ func (r *fileReader) feed() (core.Job, error) {
 			return nil
 		}, nil
 	}
+	if columns, ok := block.(format.Columnar); ok && r.promises() {
+		return core.Passing(r.promise(columns)), nil
+	}
 	return func(emit core.Emit) error {
 		defer block.Release()
 		block.Decode(blockSink{func(c *core.Chunk) {
@@ -125,23 +130,19 @@ func (r *fileReader) nextBlock() (format.Block, error) {
 		if err != nil {
 			return nil, err
 		}
-		r.scanner = scanner
+		r.scanner, r.open = scanner, mem.Lease(scanner.Close)
 	}
 	return r.scanner.Next()
 }
 
 func (r *fileReader) scan() (format.Scanner, error) {
 	if seeker, ok := r.format.(format.Seeker); ok {
-		return seeker.ScanRecords(r.scope.Context, r.scope.Memory, r.file, r.part.first, r.part.end)
+		return seeker.ScanRecords(r.lifetime(), r.scope.Memory, r.file, r.part.first, r.part.end)
 	}
 	return r.format.Scan(r.scope.Context, r.scope.Memory, r.file, r.from)
 }
 
-func (r *fileReader) close() {
-	if r.scanner != nil {
-		r.scanner.Close()
-	}
-}
+func (r *fileReader) close() { r.open.Release() }
 
 // A blockSink emits a block's records without tags, marked only with the block's checkpoint.
 type blockSink struct {

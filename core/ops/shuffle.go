@@ -3,14 +3,9 @@ package ops
 import (
 	"errors"
 	"fmt"
-	"io"
 	"math"
-	"slices"
 
-	"headrace/arrowio/column"
-	"headrace/arrowio/mem"
 	"headrace/core"
-	"headrace/core/tune"
 )
 
 // Shuffle permutes consecutive windows of Size elements, or the whole input if that is nil. The
@@ -101,135 +96,8 @@ func (h *Shuffle) Open(s *core.Scope, at *core.Position) (core.Stream, error) {
 	} else if shuffledCache(s.Node) != nil {
 		return readShuffledCache(s, at)
 	}
-	m := &mixer{Shuffle: h, scope: s, batchRows: s.BatchRows, held: s.Reserve()}
-	if err := at.Read(&m.number, &m.done); err != nil {
-		return nil, err
+	if h.wantsPromises(s) {
+		return h.mixPromises(s, at)
 	}
-	s.BatchRows = 0
-	input, err := s.OpenInput(at.Input(0))
-	if err != nil {
-		return nil, err
-	}
-	if h.Size != nil {
-		// The next window fills while this one drains, or all that follows would stall between them.
-		input = s.ReadAhead(input, int(*h.Size))
-	}
-	m.input = core.NewCursor(input, at.Input(0))
-	work := s.NativeWork(m.feed, m.close)
-	if m.table = isNarrowTable(&s.Node.Facts); m.table {
-		// Its jobs are large, and each spreads itself over the threads.
-		work.Workers, work.Jobs = 1, min(work.Jobs, 2)
-	}
-	return s.Start(work), nil
-}
-
-// A mixer deals out the jobs that gather each window in its order.
-type mixer struct {
-	*Shuffle
-	scope        *core.Scope
-	input        *core.Cursor
-	batchRows    int
-	table        bool // The elements are a narrow table.
-	held         core.Reservation
-	current      *shuffleWindow
-	number, done int64 // The window, and how much of it has been dealt.
-	dealt        int64 // In all windows, to keep jobs in step with the batches.
-}
-
-func (m *mixer) fill() error {
-	w := &shuffleWindow{start: m.input.Point()}
-	w.refs.Store(1)
-	m.current = w
-	m.held.Clear()
-	for w.len < m.window() {
-		c, err := m.input.Take(int(m.window() - w.len))
-		if errors.Is(err, io.EOF) && w.len > 0 {
-			break
-		} else if err != nil {
-			return err
-		}
-		c.Mark = nil
-		w.chunks, w.len, w.bytes = append(w.chunks, c), w.len+int64(c.Len()), w.bytes+int64(c.Size())
-		if !m.held.Grow(c.Size()) {
-			return core.Errorf(core.MemoryError, "shuffle: its window passed the memory limit of %s at %d elements. Use "+
-				"buffer_size=%d or less, shuffle before the step that enlarges the elements, or raise memory_limit.",
-				tune.FormatBytes(m.scope.MemoryLimit), w.len, max(int64(float64(w.len)*float64(m.held.Room())/float64(w.bytes)/2), 1))
-		}
-	}
-	w.end = m.input.Point()
-	w.index()
-	w.offer(m.scope)
-	if m.done >= w.len {
-		return core.ErrPosition
-	}
-	return nil
-}
-
-// gatherBytes is large so that each column is read many times while it is in cache.
-const gatherBytes = 2 << 20
-
-func (m *mixer) feed() (core.Job, error) {
-	if m.current == nil {
-		if err := m.fill(); err != nil {
-			return nil, err
-		}
-	}
-	w, number, first := m.current, m.number, m.done
-	rows := int64(rowsToCopy(int(w.bytes/w.len), gatherBytes, m.batchRows))
-	part := rows - m.dealt%rows
-	n := min(part, w.len-first)
-	if m.table {
-		more := min(tableJobBytes, m.scope.MemoryLimit/8) / (w.bytes/w.len + 1) / rows
-		n = min(part+more*rows, w.len-first)
-	}
-	m.dealt += n
-	if m.done += n; m.done == w.len {
-		m.current, m.number, m.done = nil, number+1, 0
-	} else {
-		w.refs.Add(1)
-	}
-	start, end, size := w.start, w.end, w.len
-	mark := func(i int) *core.Position {
-		if done := first + int64(i) + 1; done < size {
-			return core.At(start.Position(), number, done)
-		}
-		return core.At(end.Position(), number+1, 0)
-	}
-	return func(emit core.Emit) error {
-		defer w.release()
-		buffer, places := mem.Make[int64](m.scope.Memory, int(n))
-		defer buffer.Release()
-		for i := range places {
-			places[i] = first + int64(i)
-		}
-		order, picks := m.order(m.scope, number, size), mem.View[column.Pick](buffer)
-		order.Apply(places)
-		for i, place := range places {
-			picks[i] = w.find(place) // In the place's own memory.
-		}
-		if w.lists != nil {
-			emit(w.lend(m.scope.Memory, picks, mark))
-			return nil
-		}
-		part := min(part, n)
-		parts := slices.AppendSeq([][]column.Pick{picks[:part]}, slices.Chunk(picks[part:], int(rows)))
-		if m.table && 4*n >= size && isRegular(w.chunks) {
-			gatherTable(m.scope, w.chunks, picks, parts, mark, emit)
-			return nil
-		}
-		done := 0
-		for _, picks := range parts {
-			core.Gather(m.scope.Memory, w.chunks, picks, core.Mark(mark).From(done), emit)
-			done += len(picks)
-		}
-		return nil
-	}, nil
-}
-
-func (m *mixer) close() {
-	m.input.Close()
-	m.held.Clear()
-	if m.current != nil {
-		m.current.release()
-	}
+	return h.mix(s, at, false)
 }

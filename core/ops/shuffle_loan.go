@@ -13,7 +13,7 @@ const (
 
 // offer finds the window's lists, if the next step borrows them and all of them can be lent.
 func (w *shuffleWindow) offer(s *core.Scope) {
-	if s.Borrower.From != s.Node || w.bytes/w.len < leastLentBytes || len(w.chunks) > mostLentChunks || !isRegular(w.chunks) {
+	if s.Borrower.From != s.Node || s.Borrower.Lists == nil || w.bytes/w.len < leastLentBytes || len(w.chunks) > mostLentChunks || !isRegular(w.chunks) {
 		return
 	}
 	for _, c := range w.chunks {

@@ -2,8 +2,10 @@ package ops
 
 import (
 	"slices"
+	"sync/atomic"
 
 	"headrace/arrowio/column"
+	"headrace/arrowio/mem"
 	"headrace/core"
 )
 
@@ -12,7 +14,9 @@ import (
 const (
 	leastTableColumns = 4
 	narrowBytes       = 32
-	tableJobBytes     = 128 << 20
+	tableBytes        = 128 << 20 // The most that is gathered together, unless it is promised.
+	columnJobBytes    = 512 << 10
+	cachedBytes       = 16 << 20 // Less than this may still be in cache when the consumer comes to it.
 )
 
 // isNarrowTable reports whether elements are records of many values that each fill only a part of
@@ -39,44 +43,153 @@ func isRegular(chunks []*core.Chunk) bool {
 	})
 }
 
-// gatherTable emits a chunk for each of the parts that picks is cut into.
-// If the parts take every row, it frees each of the chunks' columns as it goes.
-func gatherTable(s *core.Scope, chunks []*core.Chunk, picks []column.Pick, parts [][]column.Pick, mark core.Mark, emit core.Emit) {
-	t, done := chunks[0].Data.Type, 0
-	out, lengths := make([]*core.Chunk, len(parts)), make([]int, len(parts))
-	for i, part := range parts {
-		data := column.Column{Type: t, Len: len(part), Children: make([]column.Column, len(t.Fields))}
-		out[i], lengths[i] = &core.Chunk{Data: data, Mark: mark.From(done)}, len(part)
-		done += len(part)
+func tableRowBytes(t *column.Type) int64 { return int64(core.FixedRowBytes(t) + core.TagBytes) }
+
+// tableWork lets one table be gathered while the one before it drains.
+func tableWork(m *mixer, promised bool) core.Work {
+	s, t := m.scope, &tableMixer{mixer: m}
+	work := s.NativeWork(t.feed, t.close)
+	if s.Ahead {
+		rows := m.window()
+		if !promised {
+			rows = min(rows, tableBytes/tableRowBytes(s.Node.Element))
+		}
+		work.Jobs, work.Bytes, work.Elements = work.Jobs+len(s.Node.Element.Fields), 0, int(rows)+1
 	}
-	route := column.NewRoute(s.Memory, len(chunks), picks)
-	defer route.Release()
-	left := -done
-	for _, c := range chunks {
-		left += c.Len()
+	return work
+}
+
+// A tableMixer deals jobs that each gather some columns of a large portion.
+type tableMixer struct {
+	*mixer
+	table *table // Has columns that are still to be dealt.
+	next  int
+}
+
+func (m *tableMixer) feed() (core.Job, error) {
+	if m.table == nil {
+		if err := m.fill(); err != nil {
+			return nil, err
+		}
+		w := m.current
+		usual, first := m.chunkRows()
+		n := w.len - m.done
+		if !w.promised {
+			n = min(n, first+min(tableBytes, m.scope.MemoryLimit/8)/(w.bytes/w.len+1)/usual*usual)
+			if 4*n < w.len || !isRegular(w.chunks) {
+				return m.mixer.feed()
+			}
+		} else if !isRegular(w.chunks) {
+			return nil, errBrokenPromise
+		}
+		m.table, m.next = newTable(m.scope, m.deal(n), first, usual), 0
 	}
-	s.Spread(len(t.Fields)+1, func(field int) {
-		of := func(c *core.Chunk) *column.Column {
-			if field == 0 {
-				return &c.Tags
-			}
-			return &c.Data.Children[field-1]
-		}
-		pieces := make([]*column.Column, len(chunks))
-		for i, c := range chunks {
-			pieces[i] = of(c)
-		}
-		free := func() {
-			for i := 0; left == 0 && i < len(pieces); i++ {
-				pieces[i].Release()
-				*pieces[i] = column.Column{}
+	t, from := m.table, m.next
+	to, lease := min(from+t.columnsPerJob, t.columns), t.lease
+	if m.next = to; to == t.columns {
+		m.table = nil
+	} else {
+		lease.Retain()
+	}
+	return func(emit core.Emit) error {
+		defer lease.Release()
+		for i := from; i < to; i++ {
+			if err := t.gather(i); err != nil {
+				return errBrokenPromise
 			}
 		}
-		for i, part := range route.Gather(s.Memory, pieces, lengths, free) {
-			*of(out[i]) = part
+		// The other jobs emit nothing, so whichever ends last may, and the order holds.
+		if t.gathered.Add(int32(to-from)) == int32(t.columns) {
+			for _, c := range t.out {
+				emit(c)
+			}
+			t.out = nil
 		}
+		return nil
+	}, nil
+}
+
+func (m *tableMixer) close() {
+	if m.table != nil {
+		m.table.lease.Release()
+	}
+	m.mixer.close()
+}
+
+// A table is a portion that is being gathered. Its last column is the tags.
+type table struct {
+	*portion
+	memory                 *mem.Account
+	route                  *column.Route
+	out                    []*core.Chunk
+	lengths                []int
+	columns, columnsPerJob int
+	gathered               atomic.Int32
+	lease                  mem.Buffer
+}
+
+// newTable takes over p, which it cuts into chunks of the usual length after the first.
+func newTable(s *core.Scope, p *portion, first, usual int64) *table {
+	w := p.window
+	element, size := w.chunks[0].Data.Type, w.bytes/w.len*p.len
+	t := &table{portion: p, memory: s.Memory, columns: len(element.Fields) + 1}
+	t.columnsPerJob = int(columnJobBytes*int64(t.columns)/size) + 1
+	for done, n := int64(0), first; done < p.len; done, n = done+n, min(usual, p.len-done-n) {
+		data := column.Column{Type: element, Len: int(n), Children: make([]column.Column, len(element.Fields))}
+		t.out, t.lengths = append(t.out, &core.Chunk{Data: data, Mark: p.mark.From(int(done))}), append(t.lengths, int(n))
+	}
+	buffer, picks := p.picks(s.Memory)
+	defer buffer.Release()
+	t.route = column.NewRoute(s.Memory, len(w.chunks), picks)
+	t.route.Distant = size > cachedBytes
+	t.lease = mem.Lease(func() {
+		core.ReleaseAll(t.out)
+		t.route.Release()
+		w.release()
 	})
-	for _, c := range out {
-		emit(c)
+	return t
+}
+
+// columnOf returns a column of a chunk, or nil if it is only promised.
+func (t *table) columnOf(c *core.Chunk, i int) *column.Column {
+	if i == t.columns-1 {
+		return &c.Tags
+	} else if c.Promised() {
+		return nil
 	}
+	return &c.Data.Children[i]
+}
+
+// gather fills one column of the output. If that takes every row, it frees the window's as it goes.
+func (t *table) gather(i int) (err error) {
+	chunks, typ := t.window.chunks, t.out[0].Data.Type
+	if i < t.columns-1 {
+		typ = typ.Fields[i].Type
+	} else {
+		typ = chunks[0].Tags.Type
+	}
+	transit := t.route.Begin(t.memory, typ)
+	defer transit.Release()
+	for k, c := range chunks {
+		var source column.Column
+		var coming *column.Column
+		switch held := t.columnOf(c, i); {
+		case held == nil:
+			if source, err = c.TakeField(i); err != nil {
+				return err
+			}
+		case t.len == t.window.len:
+			source, *held = *held, column.Column{}
+		default:
+			source = held.Retain()
+		}
+		if k+1 < len(chunks) {
+			coming = t.columnOf(chunks[k+1], i)
+		}
+		transit.Add(source, coming)
+	}
+	for k, part := range transit.Finish(t.lengths) {
+		*t.columnOf(t.out[k], i) = part
+	}
+	return nil
 }

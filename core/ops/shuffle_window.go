@@ -13,6 +13,7 @@ type shuffleWindow struct {
 	firsts     []int64         // The place of each chunk's first element, and then len.
 	guide      []int32         // The chunk that holds every guideStep-th place.
 	lists      []column.Column // For each chunk, if the window is lent.
+	promised   bool            // Some of the chunks are.
 	len        int64
 	bytes      int64
 	start, end core.Point
