@@ -109,35 +109,40 @@ func (p *Permutation) applyByTables(places []int64) {
 	for i := range values {
 		values[i] = uint64(i)
 	}
-	steps := make([][len(p.keys)]uint32, len(values))
+	var tables [len(p.keys)][]uint64
 	for k, key := range p.keys {
-		added := make([]uint64, len(values))
-		feistelRound(added, values, [2]uint64{highs, lows}[k%2], key)
-		for i, step := range added {
-			steps[i][k] = uint32(step)
-		}
+		tables[k] = make([]uint64, len(values))
+		feistelRound(tables[k], values, [2]uint64{highs, lows}[k%2], key)
 	}
-	add := func(half uint64, step uint32, size uint64) uint64 {
-		// The compiler would make min a branch here, since the result is an address.
-		over := half + uint64(step) - size
-		return over + size&uint64(int64(over)>>63)
-	}
+	var halves [256][2]uint64
 	var row, rowStart uint64 // Places mostly come in order, which spares the division.
-	for i, place := range places {
-		if uint64(place)-rowStart >= lows {
-			row = uint64(place) / lows
-			rowStart = row * lows
+	for block := range slices.Chunk(places, len(halves)) {
+		for i, place := range block {
+			if uint64(place)-rowStart >= lows {
+				row = uint64(place) / lows
+				rowStart = row * lows
+			}
+			halves[i] = [2]uint64{row, uint64(place) - rowStart}
 		}
-		high, low := row, uint64(place)-rowStart
-		high = add(high, steps[low][0], highs)
-		low = add(low, steps[high][1], lows)
-		high = add(high, steps[low][2], highs)
-		low = add(low, steps[high][3], lows)
-		high = add(high, steps[low][4], highs)
-		low = add(low, steps[high][5], lows)
-		if places[i] = int64(high*lows + low); places[i] >= int64(p.n) {
-			places[i] = p.walk(high, low)
+		for k := 0; k < len(tables); k += 2 {
+			tabledRounds(halves[:len(block)], highs, lows, tables[k], tables[k+1])
 		}
+		for i, h := range halves[:len(block)] {
+			if block[i] = int64(h[0]*lows + h[1]); block[i] >= int64(p.n) {
+				block[i] = p.walk(h[0], h[1])
+			}
+		}
+	}
+}
+
+func tabledRounds(halves [][2]uint64, highs, lows uint64, toHigh, toLow []uint64) {
+	for i := range halves {
+		h := &halves[i]
+		// The compiler would make min a branch here, since the result is an index.
+		high := h[0] + toHigh[h[1]] - highs
+		high += highs & uint64(int64(high)>>63)
+		low := h[1] + toLow[high]
+		h[0], h[1] = high, min(low, low-lows)
 	}
 }
 
