@@ -74,6 +74,8 @@ run_tests() {
 	# Cloud clients, TensorFlow's included, otherwise look for a metadata server.
 	export NO_GCE_CHECK=true AWS_EC2_METADATA_DISABLED=true HF_HUB_OFFLINE=1 HF_HUB_DISABLE_TELEMETRY=1
 	export JAX_PLATFORMS=cpu RAY_USAGE_STATS_ENABLED=0
+	# These are not URLs, so a test that names a bucket without starting a server fails at once.
+	export AWS_ENDPOINT_URL=none STORAGE_EMULATOR_HOST=none://
 	run_parts test "go c python torch tensorflow" "soak" "$@"
 }
 
