@@ -27,6 +27,8 @@ type Table struct {
 	RowBytes int  // About how large a row is.
 	Waits    bool // Fetching reads files, so a job of a whole batch would be too coarse.
 	Sweep    int  // Rows out of order are best fetched about this many at a time, if that is more.
+
+	RemoteRows int // If not 0, fetching waits for a network, and a job should take this many rows.
 }
 
 // Then returns the index of n elements whose places locate turns into places in x.

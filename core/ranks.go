@@ -9,6 +9,7 @@ import (
 type Share struct {
 	Rank, World int64
 	Even        bool
+	Then        *Share // Of this one, if a later step splits it again.
 }
 
 // Of returns how many of n elements are the rank's.
@@ -62,4 +63,36 @@ func (r *Ranks) warn(notices *Notices) {
 		notices.Warn(fmt.Sprintf("%s follows split_by_rank(), so the ranks may not have equal numbers of steps, and a "+
 			"collective would then hang. End the pipeline with .repeat().take(steps), or pass even=False if they need not be equal.", r.Unequal))
 	}
+}
+
+// noteShares records in a blank state whose it is.
+func (s *State) noteShares(steps []*Node, ranks *Ranks) {
+	for i, n := range steps {
+		if split, ok := n.Op.(Sharer); ok {
+			share := split.Share()
+			if s.Steps[i].World = share.World; ranks.Personal != "" {
+				s.Steps[i].Rank = &share.Rank
+			}
+		}
+	}
+}
+
+// checkShares returns a StateError if s, a state of the same steps as now, cannot serve this rank.
+// Between epochs, any can.
+func (s *State) checkShares(now *State, ranks *Ranks) error {
+	if s.Position == nil || s.Finished {
+		return nil
+	}
+	for i, is := range now.Steps {
+		switch was := s.step(i); {
+		case was.World != is.World && ranks.Fixed != "":
+			return Errorf(StateError, "the state was saved with a world_size of %d, which is now %d. This pipeline cannot go on "+
+				"in mid-epoch on another number of ranks, because %s. Resume on %d, or use set_epoch() to start an epoch afresh.",
+				was.World, is.World, ranks.Fixed, was.World)
+		case was.Rank != nil && is.Rank != nil && *was.Rank != *is.Rank:
+			return Errorf(StateError, "the state is that of rank %d, and this is rank %d. After %s, each rank has a position of "+
+				"its own: save one state per rank, and give each rank its own.", *was.Rank, *is.Rank, ranks.Personal)
+		}
+	}
+	return nil
 }

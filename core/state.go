@@ -31,6 +31,10 @@ type StateStep struct {
 	Step    string          `json:"step"`
 	Files   Summary         `json:"files,omitzero"`
 	Returns column.Declared `json:"returns,omitzero"` // The step's Signature.
+
+	// Of split_by_rank. The rank is there only if the state is no other's.
+	World int64  `json:"world_size,omitempty"`
+	Rank  *int64 `json:"rank,omitempty"`
 }
 
 // encode returns the state's JSON without its checksum, and that.
@@ -141,13 +145,18 @@ func startingState(root *Node, steps []*Node, start Start) (State, error) {
 		return State{}, Errorf(PlanError, "%s", root.NeedsSeed)
 	}
 	state := blankState(steps)
+	state.noteShares(steps, &root.Ranks)
 	if saved := start.State; saved != nil {
 		state.Seed, state.Epoch, state.Finished, state.Position = saved.Seed, saved.Epoch, saved.Finished, saved.Position
-		return state, cmp.Or(saved.checkSteps(&state, steps), saved.checkSeed(root))
+		return state, cmp.Or(saved.checkSteps(&state, steps), saved.checkSeed(root), saved.checkShares(&state, &root.Ranks))
 	}
 	if start.Epoch < 0 {
 		return State{}, Errorf(PlanError, "the epoch is %d; it must be 0 or more", start.Epoch)
 	}
-	state.Seed, state.Epoch = valueOr(root.Options.Seed, valueOr(start.DefaultSeed, root.DefaultSeed)), start.Epoch
+	drawn := valueOr(start.DefaultSeed, root.DefaultSeed)
+	if root.Ranks.Split {
+		drawn = 0 // One rank's state must serve the others, so no seed can be a rank's own.
+	}
+	state.Seed, state.Epoch = valueOr(root.Options.Seed, drawn), start.Epoch
 	return state, nil
 }

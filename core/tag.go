@@ -56,8 +56,11 @@ func (o Origin) Record(n int64) Origin {
 	return o>>recordBits<<recordBits | Origin(n)&(1<<recordBits-1)
 }
 
+// Number returns the number of o's record in its place.
+func (o Origin) Number() int64 { return int64(o - o.Record(0)) }
+
 func (o Origin) in(places []Place) (place *Place, record int64) {
-	return &places[o>>recordBits], int64(o - o.Record(0))
+	return &places[o>>recordBits], o.Number()
 }
 
 // A Place is something that holds records, such as a file.

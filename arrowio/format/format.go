@@ -54,6 +54,9 @@ type Block interface {
 	Release()
 }
 
+// A CountedBlock is a Block that knows how many records it has, good or bad, without decoding them.
+type CountedBlock interface{ Records() int }
+
 // A Sink receives a block's records.
 type Sink interface {
 	// Rows consumes good records, of the format's type.

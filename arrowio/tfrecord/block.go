@@ -26,6 +26,8 @@ type block struct {
 
 func (b *block) Start() format.Checkpoint { return format.Checkpoint{b.start} }
 
+func (b *block) Records() int { return b.rows }
+
 func (b *block) Release() {
 	b.data.Release()
 	b.data = mem.Buffer{}

@@ -45,6 +45,8 @@ type block struct {
 
 func (b *block) Start() format.Checkpoint { return format.Checkpoint{b.start} }
 
+func (b *block) Records() int { return len(b.keyEnds) }
+
 func (b *block) Release() {
 	b.staged.Release()
 	b.staged = mem.Buffer{}

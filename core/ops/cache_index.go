@@ -21,7 +21,7 @@ func shuffledCache(n *core.Node) (chain []*core.Node) {
 			needsAll = needsAll || op.Size == nil
 		case *Take:
 			needsAll = false
-		case *Shard, *Skip, *WithOptions, *Prefetch:
+		case *Shard, *SplitByRank, *Skip, *WithOptions, *Prefetch:
 		default:
 			return nil
 		}
@@ -34,8 +34,10 @@ func readShuffledCache(s *core.Scope, at *core.Position) (core.Stream, error) {
 	filling := s.Within(chain[len(chain)-1])
 	filling.Epoch, filling.Pass, filling.BatchRows = 0, 0, 0
 	for _, n := range chain {
-		_, shards := n.Op.(*Shard)
-		filling.Sharding = filling.Sharding || shards
+		switch n.Op.(type) {
+		case *Shard, *SplitByRank:
+			filling.Sharding = true
+		}
 	}
 	arrange := func(stored core.Index) core.Index { return arranged(s, chain, stored) }
 	cache := filling.Node.Op.(*Cache)
@@ -65,6 +67,8 @@ func arranged(s *core.Scope, chain []*core.Node, index core.Index) core.Index {
 		switch op := n.Op.(type) {
 		case *Shard:
 			length = op.kept(length)
+		case *SplitByRank:
+			length = op.share.Of(length)
 		case *Skip:
 			length = max(length-allIfNegative(op.N), 0)
 		case *Take:

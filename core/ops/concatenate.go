@@ -74,7 +74,7 @@ func (*Concatenate) Index(s *core.Scope) core.Index {
 
 // Open implements core.Op.
 func (c *Concatenate) Open(s *core.Scope, at *core.Position) (core.Stream, error) {
-	if s.Node.Indexed {
+	if opensByIndex(s.Node) {
 		return readByIndex(s, c.Index(s), at)
 	}
 	stream := &concatenateStream{scope: s, adapt: adapters(s), resume: at.Input(0)}

@@ -56,7 +56,7 @@ func (e *Enumerate) Index(s *core.Scope) core.Index {
 
 // Open implements core.Op.
 func (e *Enumerate) Open(s *core.Scope, at *core.Position) (core.Stream, error) {
-	if s.Node.Indexed {
+	if opensByIndex(s.Node) {
 		return readByIndex(s, e.Index(s), at)
 	}
 	var done int64

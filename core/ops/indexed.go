@@ -24,7 +24,7 @@ func readByIndex(s *core.Scope, index core.Index, at *core.Position) (core.Strea
 		return nil, core.ErrPosition
 	}
 	rows := int64(fetchRows(index.Table, s.BatchRows))
-	fetched := s.Start(s.NativeWork(func() (core.Job, error) {
+	work := s.NativeWork(func() (core.Job, error) {
 		if next == index.Len {
 			return nil, io.EOF
 		}
@@ -42,7 +42,11 @@ func readByIndex(s *core.Scope, index core.Index, at *core.Position) (core.Strea
 			})
 			return nil
 		}, nil
-	}, nil))
+	}, nil)
+	if index.RemoteRows > 0 {
+		work = overNetwork(s, work, 1)
+	}
+	fetched := s.Start(work)
 	if index.Load != nil {
 		return index.Load(fetched), nil
 	}
@@ -67,6 +71,9 @@ func count(first int64, n int) []int64 {
 
 // fetchRows sizes jobs so that a batch downstream is one fetch, which then needs no second copy.
 func fetchRows(t core.Table, batchRows int) int {
+	if t.RemoteRows > 0 {
+		return t.RemoteRows
+	}
 	if t.Waits {
 		return min(max(fetchFileBytes/(t.RowBytes+1), 1), 64)
 	}

@@ -46,7 +46,7 @@ func joinIndices(s *core.Scope) (tables []core.Table, joint core.Index) {
 		index := s.FlatIndex(i)
 		tables = append(tables, index.Table)
 		joint.RowBytes, joint.Sweep = max(joint.RowBytes, index.RowBytes), max(joint.Sweep, index.Sweep)
-		joint.Waits = joint.Waits || index.Waits
+		joint.Waits, joint.RemoteRows = joint.Waits || index.Waits, max(joint.RemoteRows, index.RemoteRows)
 		if index.Locate != nil {
 			joint.Locate = index.Locate
 		}

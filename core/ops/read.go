@@ -6,6 +6,7 @@ import (
 	"headrace/arrowio/format"
 	"headrace/arrowio/mem"
 	"headrace/arrowio/store"
+	"headrace/arrowio/tally"
 	"headrace/core"
 )
 
@@ -21,12 +22,15 @@ type Files struct {
 	parts  []filePart
 	bytes  int64
 	format format.Format
+
+	counter *tally.Counter // nil if the format is a format.Seeker.
 }
 
 // A filePart is what one strand of the weave reads: a file or, with shuffle_files, one of its groups.
 type filePart struct {
 	file       int
-	first, end int64 // Its records, if the format is a format.Seeker.
+	first, end int64             // Its records, if the format is a format.Seeker.
+	stop       format.Checkpoint // If set, no block is needed from this one on.
 }
 
 func (f *Files) cycle() int {
@@ -55,6 +59,10 @@ func (f *Files) describe(n *core.Node, wanted func(string) bool, open func([]sto
 	}
 	if f.format, err = open(f.files); err != nil {
 		return err
+	}
+	if _, seeks := f.format.(format.Seeker); !seeks {
+		// So far, the identity has only the arguments that decide what a record is.
+		f.counter = tally.NewCounter(f.format, n.Identity, f.files)
 	}
 	if f.Shuffle {
 		describeRandomOrder(n, f.Seed, true)
@@ -94,26 +102,41 @@ func (f *Files) divide() (parts []filePart, records int64) {
 
 // Open implements core.Op.
 func (f *Files) Open(s *core.Scope, at *core.Position) (core.Stream, error) {
-	total := int64(len(f.parts))
-	if total == 0 {
+	switch {
+	case s.Share != nil:
+		return f.openShare(s, at)
+	case len(f.parts) == 0:
 		return core.Listed(), nil
 	}
-	order := core.Index{Table: sequence(s, 0, 1), Len: total}
-	if f.Shuffle {
-		permutation := core.NewPermutation(total, s.PassSeed(f.Seed, 0))
-		order.Locate = permutation.Apply
+	return f.weave(s, len(f.parts), f.order(s), at, func(s *core.Scope, part, cycle int, at *core.Position) (core.Stream, error) {
+		return f.readFile(s, f.parts[part], cycle, at)
+	})
+}
+
+// order returns the function that puts the parts in this pass's order, or nil.
+func (f *Files) order(s *core.Scope) func(places []int64) {
+	if !f.Shuffle || len(f.parts) == 0 {
+		return nil
 	}
+	permutation := core.NewPermutation(int64(len(f.parts)), s.PassSeed(f.Seed, 0))
+	return permutation.Apply
+}
+
+type partOpener func(s *core.Scope, number, cycle int, at *core.Position) (core.Stream, error)
+
+// weave takes records in turn from n parts.
+func (f *Files) weave(s *core.Scope, n int, order func([]int64), at *core.Position, open partOpener) (core.Stream, error) {
+	numbers := core.Index{Table: sequence(s, 0, 1), Len: int64(n), Locate: order}
 	s.BatchRows = 0
-	spec := weaveSpec{cycle: min(f.cycle(), len(f.parts)), block: 1, ahead: -1}
+	spec := weaveSpec{cycle: min(f.cycle(), n), block: 1, ahead: -1}
 	if s.Ahead {
-		// Small files are a block each, so it takes many of them to fill the threads.
-		spec.ahead = int(min(max((16<<20)/(f.bytes/total+1), 1), int64(2*s.Threads)))
+		spec.ahead = f.partsAhead(s, spec.cycle, f.bytes/int64(len(f.parts)))
 	}
-	spec.input = func(at *core.Position) (core.Stream, error) { return readByIndex(s, order, at) }
+	spec.input = func(at *core.Position) (core.Stream, error) { return readByIndex(s, numbers, at) }
 	spec.strand = func(element *core.Chunk, at *core.Position) (core.Stream, error) {
 		defer element.Release()
-		part := f.parts[mem.View[int64](element.Data.Data)[0]]
-		return s.Branch(func(s *core.Scope) (core.Stream, error) { return f.readFile(s, part, spec.cycle, at) })
+		number := int(mem.View[int64](element.Data.Data)[0])
+		return s.Branch(func(s *core.Scope) (core.Stream, error) { return open(s, number, spec.cycle, at) })
 	}
 	return openWeave(s, spec, at)
 }

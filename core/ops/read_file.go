@@ -132,7 +132,12 @@ func (r *fileReader) nextBlock() (format.Block, error) {
 		}
 		r.scanner, r.open = scanner, mem.Lease(scanner.Close)
 	}
-	return r.scanner.Next()
+	block, err := r.scanner.Next()
+	if err == nil && r.part.stop != nil && block.Start()[0] >= r.part.stop[0] {
+		block.Release()
+		return nil, io.EOF
+	}
+	return block, err
 }
 
 func (r *fileReader) scan() (format.Scanner, error) {

@@ -76,7 +76,7 @@ func (l *Select) Index(s *core.Scope) core.Index {
 
 // Open implements core.Op.
 func (l *Select) Open(s *core.Scope, at *core.Position) (core.Stream, error) {
-	if s.Node.Indexed {
+	if opensByIndex(s.Node) {
 		return readByIndex(s, l.Index(s), at)
 	}
 	input, err := s.OpenInput(at)

@@ -14,8 +14,8 @@ type Shard struct {
 	Number int64 `json:"index" plan:"required"`
 }
 
-const shardNeedsSeed = "shard() follows a random order that has no seed, so each process would shard a different " +
-	"order. Pass seed= to the step that shuffles, or add .with_options(seed=...)."
+const shardNeedsSeed = "shard() or split_by_rank() follows a random order that has no seed, so each process would " +
+	"take its share of a different order. Pass seed= to the step that shuffles, or add .with_options(seed=...)."
 
 // Describe implements core.Op.
 func (h *Shard) Describe(n *core.Node) error {
@@ -26,13 +26,38 @@ func (h *Shard) Describe(n *core.Node) error {
 		return fmt.Errorf("index is %d; it must be from 0 to %d", h.Number, h.Shards-1)
 	}
 	n.Length = h.kept(n.Length)
+	describeSharding(n, h.Number)
+	n.Identify("%d, %d", h.Shards, h.Number)
+	return nil
+}
+
+// describeSharding is the part of Describe that shard and split_by_rank share.
+func describeSharding(n *core.Node, number int64) {
 	if n.UnseededOrder {
 		n.NeedsSeed = shardNeedsSeed
 	}
-	n.ShardedOrder = n.ShardedOrder || n.RandomOrder
-	n.Shard = core.Hash(n.Shard, uint64(h.Number))
-	n.Identify("%d, %d", h.Shards, h.Number)
-	return nil
+	n.ShardedOrder = n.ShardedOrder || n.RandomOrder || mayReorder(n)
+	n.Shard = core.Hash(n.Shard, uint64(number))
+}
+
+// mayReorder reports whether the epoch may decide which element has which place, in a way that
+// RandomOrder cannot tell: through the datasets that a function returns, or a filter on draws.
+func mayReorder(n *core.Node) bool {
+	may := map[*core.Node]bool{}
+	for _, step := range n.Steps() {
+		switch step.Op.(type) {
+		case *Cache:
+			continue
+		case *Interleave, *FlatMap:
+			may[step] = true
+		case *Filter:
+			may[step] = step.Random
+		}
+		for _, input := range step.Inputs {
+			may[step] = may[step] || may[input]
+		}
+	}
+	return may[n]
 }
 
 // kept returns the length of the shard of an input.

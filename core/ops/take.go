@@ -60,7 +60,7 @@ func (t *Take) Index(s *core.Scope) core.Index {
 
 // Open implements core.Op.
 func (t *Take) Open(s *core.Scope, at *core.Position) (_ core.Stream, err error) {
-	if s.Node.Indexed {
+	if opensByIndex(s.Node) {
 		return readByIndex(s, t.Index(s), at)
 	} else if shuffledCache(s.Node) != nil {
 		return readShuffledCache(s, at)

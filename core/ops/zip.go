@@ -80,7 +80,7 @@ func (z *Zip) Index(s *core.Scope) core.Index {
 
 // Open implements core.Op.
 func (z *Zip) Open(s *core.Scope, at *core.Position) (core.Stream, error) {
-	if s.Node.Indexed {
+	if opensByIndex(s.Node) {
 		return readByIndex(s, z.Index(s), at)
 	}
 	inputs, err := readInputs(s, at, nil)

@@ -15,6 +15,7 @@ import (
 	"strings"
 
 	"headrace/core"
+	"headrace/core/ops"
 )
 
 // Version is the newest version of the plan format.
@@ -122,6 +123,9 @@ func (b *builder) build(h header, arguments map[string]json.RawMessage) (*core.N
 	}
 	op := known[h.Op]()
 	inputs, err := b.inputsOf(h, op)
+	if _, splits := op.(*ops.SplitByRank); splits && err == nil {
+		err = fillRank(arguments)
+	}
 	if err == nil {
 		err = decodeArguments(arguments, op)
 	}
@@ -132,6 +136,7 @@ func (b *builder) build(h header, arguments map[string]json.RawMessage) (*core.N
 	if err != nil {
 		return nil, err
 	}
+	ops.FollowRanks(node)
 	if node.Written = (core.Written{Op: h.Op, Arguments: arguments}); b.seed != nil {
 		node.DefaultSeed = *b.seed
 	}

@@ -7,7 +7,7 @@ import re
 from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Any
 
-from . import _calls, _fingerprint, _joins, _padding, _plan_json, _plan_text, _sources
+from . import _calls, _counts, _fingerprint, _joins, _padding, _plan_json, _plan_text, _sources
 from ._columns import Flavour
 from ._errors import Error, PlanError
 from ._functions import Function
@@ -350,6 +350,18 @@ class Dataset:
         """Keep every `num_shards`-th element, starting at `index`."""
         return self._then("shard", num_shards=num_shards, index=index)
 
+    def split_by_rank(
+        self, rank: int | None = None, world_size: int | None = None, even: bool = True
+    ) -> Dataset:
+        """Keep one rank's share of the elements.
+
+        That is every n-th element or, straight after a reader that is not read by index, one run of
+        its records. `even` gives all ranks the same count, and leaves out fewer than `world_size`;
+        without it each element comes once. `rank` and `world_size` are found at `iter()` or
+        `len()`: from `torch.distributed`, or else from RANK and WORLD_SIZE.
+        """
+        return self._then("split_by_rank", rank=rank, world_size=world_size, even=bool(even))
+
     def cache(
         self, path: Path | None = None, key: str | None = None, compression: str | None = None
     ) -> Dataset:
@@ -417,11 +429,11 @@ class Dataset:
 
         return Loader(self, device)
 
-    def to_tensorflow(self) -> Any:
-        """Return a `tf.data.Dataset` of the same elements."""
+    def to_tensorflow(self, device: str | None = None) -> Any:
+        """Return a `tf.data.Dataset` of the same elements, prefetched to any device named."""
         from ._tensorflow import to_tensorflow
 
-        return to_tensorflow(self)
+        return to_tensorflow(self, device)
 
     def __arrow_c_stream__(self, requested_schema: object = None) -> object:
         """Run the next epoch as an Arrow stream. After `batch`, each record batch is one batch."""
@@ -434,6 +446,14 @@ class Dataset:
             raise PlanError(f"set_epoch: the epoch is {epoch}; it must be 0 or more")
         self._step.epochs.set(operator.index(epoch))
 
+    def write_index(self) -> dict[str, int]:
+        """Count the records in a reader's files, and store the counts beside them.
+
+        `split_by_rank` then needs no scan, on any host. It returns each file's count. A format
+        that holds its own counts, such as Parquet, needs no index and gets none.
+        """
+        return _counts.of_files(self._step, write_index=True)
+
     # Describing
 
     def __len__(self) -> int:
@@ -445,7 +465,7 @@ class Dataset:
         return length
 
     def _length(self) -> int:
-        return int(self._step.bind().facts["length"])
+        return _counts.length_of(self._step)
 
     def __bool__(self) -> bool:
         return True
@@ -456,7 +476,7 @@ class Dataset:
         return spec_of(self._element_type())
 
     def _element_type(self) -> Type:
-        if (known := self._step.bind().facts["element"]) is not None:
+        if (known := self._step.facts["element"]) is not None:
             return from_notation(known)
         if self._probed is None:
             self._probed = probe(self._step)
@@ -471,7 +491,7 @@ class Dataset:
     def class_names(self) -> list[str]:
         """The name of each label of the image folder that this dataset is built on."""
         sources = [step for step in self._step.steps() if not step.inputs]
-        found = {tuple(step.bind().facts["class_names"] or ()) for step in sources} - {()}
+        found = {tuple(step.facts["class_names"] or ()) for step in sources} - {()}
         if not found:
             raise AttributeError("only a dataset from read_image_folder() has class_names")
         if len(found) > 1:

@@ -10,11 +10,13 @@ from typing import Any, Protocol
 
 import numpy as np
 
+from . import _ranks
 from ._epochs import Counter, Epochs
 from ._errors import PlanError, warn
 from ._functions import Function
 from ._library import Library, library
 from ._lineage import Lineage, Source
+from ._storage import dataset_from_plan
 
 PLAN_VERSION = 1
 UNKNOWN, INFINITE = -1, -2  # Lengths that are not a count.
@@ -32,6 +34,9 @@ class Binding:
 
     def __init__(self, engine: Library, handle: int, borrowed: object) -> None:
         self.engine, self.handle, self._borrowed = engine, handle, borrowed
+        self.place: _ranks.Place | None = None  # That gave split_by_rank its defaults.
+        self.arguments: dict[str, Any] = {}  # With those defaults.
+        self.length: int | None = None  # Once any files have been counted for it.
         weakref.finalize(self, engine.hr_dataset_free, handle).atexit = False
         self.facts: dict[str, Any] = json.loads(engine.text(engine.hr_dataset_describe, handle))
 
@@ -68,15 +73,16 @@ class Step:
         counters = dict.fromkeys(counter for step in inputs for counter in step._counters)
         self._counters: tuple[Counter, ...] = tuple(counters)
         self._binding: Binding | None = None
+        self._warned: set[str] = set()
+        self._asks_rank = op == "split_by_rank" and not {"rank", "world_size"} <= given.keys()
+        self._follows_rank: bool = self._asks_rank or any(step._follows_rank for step in inputs)
 
-        facts = self.bind().facts
+        facts = self.facts
         if facts["draws"]:
             self._counters += (Counter(),)
         if op in ("shard", "split_by_rank") and facts["sharded_order"]:
             for counter in self._counters:
                 counter.sharded = True
-        for message in facts["warnings"]:
-            warn(message)
 
     def __getstate__(self) -> dict[str, Any]:
         return {**self.__dict__, "_binding": None}
@@ -100,24 +106,52 @@ class Step:
     def functions(self) -> dict[int, Function]:
         return {step.function.slot: step.function for step in self.steps() if step.function}
 
+    @property
+    def facts(self) -> dict[str, Any]:
+        """What the engine knows of the step, even while this process's rank is still unknown."""
+        try:
+            return self.bind().facts
+        except PlanError:
+            if not self._follows_rank:
+                raise
+        return self._bind(None).facts
+
     def bind(self) -> Binding:
-        """Return the step's handle, after making it again if this is another process."""
+        """Return the step's handle, after making it again in another process or for a new rank."""
+        return self._bind(_ranks.current() if self._follows_rank else None)
+
+    def _bind(self, place: _ranks.Place | None) -> Binding:
         engine = library()
-        for step in self.steps(lambda step: getattr(step._binding, "engine", None) is engine):
-            step._binding = step._create(engine)
+
+        def is_current(step: Step) -> bool:
+            binding = step._binding
+            if binding is None or binding.engine is not engine:
+                return False
+            return binding.place == place or not step._follows_rank
+
+        for step in self.steps(is_current):
+            step._binding = binding = step._create(engine, place)
+            binding.place = place
+            for message in binding.facts["warnings"]:
+                if message not in step._warned:
+                    step._warned.add(message)
+                    warn(message)
         assert self._binding is not None
         return self._binding
 
-    def _create(self, engine: Library) -> Binding:
+    def _create(self, engine: Library, place: _ranks.Place | None) -> Binding:
         if self.data is not None:
             return Binding(engine, *self.data.lend(engine))
-        inputs = [source.bind() for source in self.inputs]
+        inputs = [source._bind(place) for source in self.inputs]
         steps: list[dict[str, Any]] = [
             {"op": "dataset", "id": str(number), "handle": binding.handle}
             for number, binding in enumerate(inputs)
         ]
-        own = {"op": self.op, "inputs": [step["id"] for step in steps] or None, **self.arguments}
+        arguments = _ranks.resolved(self.arguments, place) if self._asks_rank else self.arguments
+        own = {"op": self.op, "inputs": [step["id"] for step in steps] or None, **arguments}
         if self.function:
             own["function"] = {"slot": self.function.slot, "name": self.function.name}
         plan = json.dumps({"version": PLAN_VERSION, "steps": [*steps, own]}).encode()
-        return Binding(engine, engine.new_handle(engine.hr_dataset_from_plan, plan), inputs)
+        binding = Binding(engine, dataset_from_plan(engine, plan, arguments), inputs)
+        binding.arguments = arguments
+        return binding

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import torch
 from torch.utils.data import IterableDataset, get_worker_info
 
+from . import _ranks
 from ._devices import Device, DeviceIterator, device_for
 from ._errors import PlanError, StateError, warn
 from ._iterator import Iterator
@@ -45,6 +46,18 @@ class Loader(IterableDataset[Any]):
         self._iterated = False  # The dataset's latest run is this epoch's.
         # A DataLoader's worker counts epochs here, since its own copy of the dataset dies with it.
         self._shared = torch.tensor([-1, 0, 0], device="cpu").share_memory_()  # type: ignore[no-untyped-call]
+        self._place: _ranks.Place | None = None  # Of the process that pickled this loader.
+        self._may_warn = {"shard", "split_by_rank"}.isdisjoint(s.op for s in dataset._step.steps())
+        self._warn_unless_split()
+
+    def _warn_unless_split(self) -> None:
+        if self._may_warn and _ranks.are_several():
+            self._may_warn = False
+            warn(
+                "there are several ranks and the dataset is not split, so each reads all of it. "
+                "Add .split_by_rank() after the reader. If every rank is meant to have all the "
+                "data, say so with .split_by_rank(0, 1)."
+            )
 
     def __len__(self) -> int:
         return len(self._dataset)
@@ -59,6 +72,7 @@ class Loader(IterableDataset[Any]):
     def __iter__(self) -> Any:
         if (worker := get_worker_info()) is not None:
             return self._iterate_in_worker() if worker.id == 0 else NOTHING
+        self._warn_unless_split()
         self._catch_up()
         state, self._restored = self._restored, None
         self._shared[_IN_WORKER] = 0
@@ -94,6 +108,8 @@ class Loader(IterableDataset[Any]):
         )
         if self._restored is not None:
             raise StateError(_NO_STATE_IN_WORKERS)
+        if self._place is not None:
+            _ranks.inherit(self._place)
         epochs, shared = self._dataset._step.epochs, self._shared
         if epochs.stamp > shared[_STAMP]:
             shared[_STAMP], shared[_EPOCH] = epochs.stamp, epochs.next
@@ -154,7 +170,7 @@ class Loader(IterableDataset[Any]):
         self._dataset.save_trace(path, seconds)
 
     def __getstate__(self) -> dict[str, Any]:
-        return {**self.__dict__, "_iterated": False, "_link": None}
+        return {**self.__dict__, "_iterated": False, "_link": None, "_place": _ranks.current()}
 
 
 _NO_STATE_IN_WORKERS = (

@@ -1,0 +1,153 @@
+// Package tally counts the records of files whose format does not say, and keeps the counts.
+//
+// Every rank must arrive at the same count by itself. So damage in a file counts as the failed
+// record that reading it gives, but trouble in reaching a file is an error.
+package tally
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"hash/crc32"
+	"io"
+	"slices"
+	"sort"
+
+	"headrace/arrowio/column"
+	"headrace/arrowio/format"
+	"headrace/arrowio/mem"
+	"headrace/arrowio/store"
+)
+
+// Counts are what one pass over a file found.
+type Counts struct {
+	Records int64 `json:"records"`
+
+	// Each start is the number of a block's first record, and then that block's checkpoint.
+	Starts [][]int64 `json:"starts"`
+
+	// Damage is why the file ends early, and its last record. Such counts are never kept, since
+	// a limit or the choice of columns may be the cause.
+	Damage error `json:"-"`
+}
+
+// Before returns the nearest start up to a record. Its checkpoint is nil at the file's beginning.
+func (c *Counts) Before(record int64) (first int64, from format.Checkpoint) {
+	if i := c.firstFrom(record + 1); i > 0 {
+		return c.Starts[i-1][0], c.Starts[i-1][1:]
+	}
+	return 0, nil
+}
+
+// Beyond returns the checkpoint of the nearest start from a record on, or nil.
+func (c *Counts) Beyond(record int64) format.Checkpoint {
+	if i := c.firstFrom(record); i < len(c.Starts) {
+		return c.Starts[i][1:]
+	}
+	return nil
+}
+
+func (c *Counts) firstFrom(record int64) int {
+	return sort.Search(len(c.Starts), func(i int) bool { return c.Starts[i][0] >= record })
+}
+
+func (c *Counts) valid() bool {
+	previous := int64(0)
+	for _, start := range c.Starts {
+		if len(start) < 2 || start[0] <= previous || start[0] >= c.Records || slices.Min(start) < 0 {
+			return false
+		}
+		previous = start[0]
+	}
+	return c.Records >= 0 && c.Records < mostRecords
+}
+
+// mostRecords is more than one file can number, and keeps sums from overflowing.
+const mostRecords = 1 << 40
+
+// count scans a file, and keeps at most so many starts. The file must be known to be within reach.
+func count(ctx context.Context, a *mem.Account, f format.Format, file store.File, most int) (*Counts, error) {
+	c := scan(ctx, a, f, file)
+	if c.Damage != nil && ctx.Err() == nil {
+		// Damage is found in the same place again. A failing disk or network seldom is.
+		again := scan(ctx, a, f, file)
+		if _, err := sample(ctx, file); err != nil || again.Damage == nil || again.Records != c.Records {
+			if c = again; err != nil || again.Damage != nil {
+				return nil, cmp.Or(err, again.Damage)
+			}
+		}
+	}
+	if stride := (len(c.Starts) + most - 1) / most; stride > 1 {
+		kept := c.Starts[:0:0]
+		for i := stride - 1; i < len(c.Starts); i += stride {
+			kept = append(kept, c.Starts[i])
+		}
+		c.Starts = kept
+	}
+	return c, ctx.Err()
+}
+
+func scan(ctx context.Context, a *mem.Account, f format.Format, file store.File) *Counts {
+	c := &Counts{Starts: [][]int64{}}
+	scanner, err := f.Scan(ctx, a, file, nil)
+	if err == nil {
+		defer scanner.Close()
+	}
+	for err == nil {
+		var block format.Block
+		if block, err = scanner.Next(); err != nil {
+			break
+		}
+		n := recordsIn(block)
+		if c.Records > 0 && n > 0 {
+			c.Starts = append(c.Starts, append([]int64{c.Records}, block.Start()...))
+		}
+		c.Records += n
+		block.Release()
+	}
+	if !errors.Is(err, io.EOF) {
+		c.Records, c.Damage = c.Records+1, err
+	}
+	return c
+}
+
+func recordsIn(block format.Block) int64 {
+	if counted, ok := block.(format.CountedBlock); ok {
+		return int64(counted.Records())
+	}
+	var n countingSink
+	block.Decode(&n)
+	return int64(n)
+}
+
+type countingSink int64
+
+func (n *countingSink) Rows(rows column.Column) {
+	*n += countingSink(rows.Len)
+	rows.Release()
+}
+
+func (n *countingSink) Fail(error) { *n++ }
+
+// sampleBytes is how much of each end of a file stands for its contents.
+const sampleBytes = 64 << 10
+
+// sample returns a checksum of a file's ends, which its copies share.
+func sample(ctx context.Context, file store.File) (string, error) {
+	reader, err := store.Open(ctx, file)
+	if err != nil {
+		return "", err
+	}
+	defer reader.Close()
+	ends := make([]byte, min(file.Size, 2*sampleBytes))
+	head := len(ends)
+	if file.Size > 2*sampleBytes {
+		head = sampleBytes
+		_, err = reader.ReadAt(ends[head:], file.Size-sampleBytes)
+	}
+	if err == nil {
+		_, err = reader.ReadAt(ends[:head], 0)
+	}
+	return fmt.Sprintf("%08x", crc32.ChecksumIEEE(ends)), err
+}

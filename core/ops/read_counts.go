@@ -1,0 +1,148 @@
+package ops
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+
+	"headrace/arrowio/column"
+	"headrace/arrowio/format"
+	"headrace/arrowio/mem"
+	"headrace/arrowio/tally"
+	"headrace/core"
+)
+
+// total returns the count of all records, or core.UnknownLength while a file is not counted.
+func (f *Files) total() (records int64) {
+	for _, part := range f.parts {
+		if f.counter != nil && f.counter.Known(part.file) == nil {
+			return core.UnknownLength
+		}
+		part = f.counted(part)
+		records += part.end - part.first
+	}
+	return records
+}
+
+// counted returns a part with its records, whatever the format. Its file must have been counted.
+func (f *Files) counted(part filePart) filePart {
+	if f.counter != nil {
+		part.end = f.counter.Known(part.file).Records
+	}
+	return part
+}
+
+// count counts the files that their format does not. Each rank begins at a file of its own, so
+// ranks on one host find most of the others' counts kept by the time that they get there.
+func (f *Files) count(s *core.Scope, share core.Share, afresh bool) error {
+	if f.counter == nil || !afresh && f.total() != core.UnknownLength {
+		return nil
+	}
+	census := &tally.Census{Counter: f.counter, Memory: s.Memory, Afresh: afresh}
+	first, fed := int(int64(len(f.files))*share.Rank/share.World), 0
+	counting, _ := s.Branch(func(s *core.Scope) (core.Stream, error) {
+		census.Context = s.Context
+		work := s.NativeWork(func() (core.Job, error) {
+			if fed == len(f.files) {
+				return nil, io.EOF
+			}
+			file := (first + fed) % len(f.files)
+			fed++
+			return func(core.Emit) error { return countError(s, census.Count(file)) }, nil
+		}, nil)
+		if f.files[0].Remote() {
+			work = overNetwork(s, work, 3)
+		}
+		return s.Start(work), nil
+	})
+	if err := drain(counting); err != nil {
+		return err
+	}
+	if err := census.BadIndex.Load(); err != nil {
+		s.Notices.Warn(fmt.Sprintf("%s: %s.", s.Node.Name, *err))
+	}
+	if err := census.NotKept.Load(); err != nil {
+		s.Notices.Log(fmt.Sprintf("The files' counts cannot be kept for next time: %s. Set HEADRACE_CACHE_DIR to a "+
+			"folder that can be written, or call write_index() once.", *err))
+	}
+	if n := census.Scanned.Load(); n > 0 && f.files[0].Remote() && !afresh {
+		s.Notices.Log(fmt.Sprintf("%d remote files were read to count their records. Call write_index() on the reader "+
+			"once, and no host will have to.", n))
+	}
+	return nil
+}
+
+func countError(s *core.Scope, err error) error {
+	switch {
+	case s.Context.Err() != nil:
+		return context.Cause(s.Context)
+	case err != nil:
+		return core.Errorf(core.DataError, "the ranks cannot agree on their shares, because a file's records cannot be counted. %s", err)
+	}
+	return nil
+}
+
+// CountRecords yields {"file", "records"} for each file of the reader before it, and may store
+// the counts beside the files. Its position is the count so far.
+type CountRecords struct {
+	WriteIndex bool `json:"write_index"`
+}
+
+var fileCountType = column.StructOf([]column.Field{
+	{Name: "file", Type: column.Scalar(column.String)}, {Name: "records", Type: column.Scalar(column.Int64)},
+}, false)
+
+// Describe implements core.Op.
+func (*CountRecords) Describe(n *core.Node) error {
+	reader := readerBefore(n)
+	if reader == nil {
+		return errors.New("it counts the records of files, so it must come straight after a reader of paths, such as read_webdataset")
+	}
+	n.Facts = core.Facts{Element: fileCountType, Length: int64(len(reader.files)), Options: n.Options, RandomSteps: n.RandomSteps}
+	return nil
+}
+
+// Open implements core.Op.
+func (c *CountRecords) Open(s *core.Scope, at *core.Position) (core.Stream, error) {
+	f := readerBefore(s.Node)
+	var first int64
+	if at.Read(&first) != nil || first > s.Node.Length {
+		return nil, core.ErrPosition
+	}
+	share := core.Share{World: 1}
+	if split, ok := s.Node.Inputs[0].Op.(*SplitByRank); ok {
+		share = split.share
+	}
+	if err := f.count(s, share, c.WriteIndex); err != nil {
+		return nil, err
+	}
+	if c.WriteIndex && f.counter != nil {
+		if err := f.counter.WriteIndex(s.Context); err != nil {
+			return nil, core.AsError(err, core.DataError)
+		}
+	}
+	paths, counts := make([][]byte, len(f.files)), column.Make(s.Memory, column.Scalar(column.Int64), len(f.files))
+	for i, file := range f.files {
+		paths[i], mem.View[int64](counts.Data)[i] = []byte(file.Path), f.recordsIn(s, i)
+	}
+	rows := &core.Chunk{Data: column.Column{
+		Type: fileCountType, Len: len(paths), Children: []column.Column{column.FromStrings(s.Memory, column.String, paths), counts},
+	}}
+	place := core.Place{ID: s.Node.Name, Describe: func(i int64) string { return fmt.Sprint("the count of file ", i) }}
+	return renumbered(core.Listed(numbering(s, "", place).labelFrom(s, rows, 0)), 0, first), nil
+}
+
+func (f *Files) recordsIn(s *core.Scope, file int) (records int64) {
+	if seeker, ok := f.format.(format.Seeker); ok {
+		for _, count := range seeker.Groups(f.files[file]) {
+			records += count
+		}
+		return records
+	}
+	counts := f.counter.Known(file)
+	if counts.Damage != nil && s.Node.Op.(*CountRecords).WriteIndex {
+		s.Notices.Warn(fmt.Sprintf("write_index: %s is left out of the index, because %s.", f.files[file].Path, counts.Damage))
+	}
+	return counts.Records
+}

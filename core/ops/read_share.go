@@ -1,0 +1,206 @@
+package ops
+
+import (
+	"errors"
+	"io"
+	"math"
+	"slices"
+
+	"headrace/core"
+)
+
+func (f *Files) reader() *Files { return f }
+
+// readerBefore returns the reader whose records reach n in their order, but for splits, or nil.
+func readerBefore(n *core.Node) *Files {
+	for n = n.Inputs[0]; ; n = n.Inputs[0] {
+		switch op := n.Op.(type) {
+		case interface{ reader() *Files }:
+			return op.reader()
+		case *Select, *Prefetch, *WithOptions, *SplitByRank:
+		default:
+			return nil
+		}
+	}
+}
+
+// openShare reads one run of the epoch's records. The run is woven as the files would be, but the
+// position is a count: all the lengths are known, so the weave's own follows from that.
+func (f *Files) openShare(s *core.Scope, at *core.Position) (core.Stream, error) {
+	share := s.Share
+	if err := f.count(s, *share, false); err != nil {
+		return nil, err
+	}
+	first, total := int64(0), f.total()
+	for ; share.Then != nil; share = share.Then {
+		first, total = first+share.First(total), share.Of(total)
+	}
+	var dealt int64
+	if at.Read(&dealt) != nil || dealt > total {
+		return nil, core.ErrPosition
+	}
+	own, done := core.Listed(), core.Share{Rank: share.Rank, World: share.World}.Of(dealt)
+	if done < share.Of(total) {
+		pieces := f.run(s, first+share.First(total), share.Of(total))
+		var err error
+		own, err = f.weave(s, len(pieces), nil, wovenPosition(pieces, min(f.cycle(), len(pieces)), done),
+			func(s *core.Scope, piece, cycle int, at *core.Position) (core.Stream, error) {
+				return f.readPiece(s, pieces[piece], cycle, at)
+			})
+		if err != nil {
+			return nil, err
+		}
+	}
+	return core.Each(markDealt(s, own, *share, dealt, total), func(c *core.Chunk, emit core.Emit) error {
+		if c.Fault != errLost {
+			emit(c)
+		}
+		return nil
+	}), nil
+}
+
+// run returns the pieces of parts that hold n of the epoch's records, from first on.
+func (f *Files) run(s *core.Scope, first, n int64) (pieces []filePart) {
+	order := count(0, len(f.parts))
+	if locate := f.order(s); locate != nil {
+		locate(order)
+	}
+	for _, number := range order {
+		piece := f.counted(f.parts[number])
+		passed := min(first, piece.end-piece.first)
+		first, piece.first = first-passed, piece.first+passed
+		if piece.end = min(piece.end, piece.first+n); piece.first < piece.end {
+			pieces, n = append(pieces, piece), n-(piece.end-piece.first)
+		}
+	}
+	return pieces
+}
+
+// wovenPosition returns the position of a weave of pieces after some of their records. That of
+// each piece is the count of its records so far.
+func wovenPosition(pieces []filePart, cycle int, records int64) *core.Position {
+	if records == 0 {
+		return nil
+	}
+	const empty = -1
+	slots, left := slices.Repeat([]int{empty}, cycle), make([]int64, cycle)
+	taken, turn := 0, -1
+	for records > 0 {
+		if turn = (turn + 1) % cycle; turn == 0 {
+			// Pass over the whole rounds in which no piece begins or ends.
+			rounds, open := int64(math.MaxInt64), int64(0)
+			for slot, piece := range slots {
+				if piece != empty || taken < len(pieces) {
+					rounds, open = min(rounds, left[slot]), open+1
+				}
+			}
+			rounds = min(rounds, (records-1)/open)
+			for slot := range slots {
+				left[slot] = max(left[slot]-rounds, 0)
+			}
+			records -= rounds * open
+		}
+		if slots[turn] == empty && taken < len(pieces) {
+			slots[turn], left[turn] = taken, pieces[taken].end-pieces[taken].first
+			taken++
+		}
+		if left[turn] == 0 {
+			slots[turn] = empty
+		} else {
+			left[turn]--
+			records--
+		}
+	}
+	at, oldest := core.At(nil, int64(turn), 1, int64(taken)), taken
+	for slot, piece := range slots {
+		if piece != empty {
+			at.Counts, oldest = append(at.Counts, int64(slot), int64(piece)), min(oldest, piece)
+			at.Inputs = append(at.Inputs, &core.Position{Counts: []int64{pieces[piece].end - pieces[piece].first - left[slot]}})
+		}
+	}
+	at.Inputs[0] = &core.Position{Counts: []int64{int64(oldest)}}
+	return at
+}
+
+// errLost holds the place of a record that one failure has taken with it. No consumer sees it.
+var errLost = core.Errorf(core.DataError, "the record is lost")
+
+// A pieceStream gives exactly one element for each record of a piece. A failure that stands for
+// many comes in the place of the last, so that a restore among them still meets it once.
+type pieceStream struct {
+	filePart // first is the next record to give.
+	files    *Files
+	input    *core.Cursor
+	fault    *core.Chunk
+	toEnd    bool // The piece ends where its file should.
+}
+
+func (f *Files) readPiece(s *core.Scope, piece filePart, cycle int, at *core.Position) (core.Stream, error) {
+	var done int64
+	if err := at.Read(&done); err != nil || piece.first+done == piece.end {
+		return core.Listed(), err
+	}
+	piece.first += done
+	p, from := &pieceStream{filePart: piece, files: f}, (*core.Position)(nil)
+	if f.counter != nil {
+		counts := f.counter.Known(piece.file)
+		if first, checkpoint := counts.Before(piece.first); checkpoint != nil {
+			from = core.At(&core.Position{Counts: checkpoint}, first, 0)
+		}
+		piece.first, piece.stop, p.toEnd = 0, counts.Beyond(piece.end), piece.end == counts.Records
+	}
+	input, err := f.readFile(s, piece, cycle, from)
+	if err != nil {
+		return nil, err
+	}
+	p.input = core.NewCursor(input, nil)
+	return p, nil
+}
+
+func (p *pieceStream) Next() (*core.Chunk, error) {
+	for p.first < p.end || p.toEnd {
+		head, used, err := p.input.Peek()
+		record := p.end
+		if err == nil {
+			record = head.Tag(used).Origin.Number()
+		} else if !errors.Is(err, io.EOF) {
+			return nil, err
+		}
+		switch {
+		case p.fault != nil && min(record, p.end) > p.first+1:
+			p.first++
+			return &core.Chunk{Fault: errLost, Mark: p.fault.Mark}, nil
+		case p.fault != nil && (head == nil || record > p.first):
+			fault := p.fault
+			p.fault, p.first = nil, p.first+1
+			return fault, nil
+		case head == nil && p.first == p.end:
+			return nil, io.EOF
+		case head != nil && head.Fault != nil && p.first == p.end && head.Mark(0).Input(0) == nil:
+			return nil, head.Fault // It has no place among the records.
+		case head == nil || record > p.first || record >= p.end:
+			return nil, p.miscounted()
+		case head.Fault != nil && (record == p.first || head.Mark(0).Input(0) == nil):
+			// A failure that ends the file takes the piece with it, even from before its first record.
+			p.fault, _ = p.input.Take(1)
+		case record < p.first:
+			p.input.Advance(int(min(p.first-record, int64(head.Len()-used))))
+		default:
+			c, _ := p.input.Take(int(p.end - p.first))
+			p.first += int64(c.Len())
+			return c, nil
+		}
+	}
+	return nil, io.EOF
+}
+
+func (p *pieceStream) miscounted() error {
+	if p.files.counter != nil {
+		p.files.counter.Forget(p.file)
+	}
+	return core.Errorf(core.DataError, "%s no longer has the number of records that were counted in it, so the ranks' "+
+		"shares would be wrong. If there is an index beside it, call write_index() again. Then build the dataset anew.",
+		p.files.files[p.file].Path)
+}
+
+func (p *pieceStream) Close() { p.input.Close() }

@@ -1,0 +1,125 @@
+package ops
+
+import (
+	"fmt"
+	"math"
+	"slices"
+
+	"headrace/core"
+)
+
+// SplitByRank keeps one rank's share: every World-th element or, straight after a reader that is
+// not read by index, one run of its records.
+//
+// Its position is the same on every rank. By index, and after a reader, it is the count of the
+// elements that all the ranks together have been dealt. Otherwise it is its input's, after a whole
+// round of one element for each rank.
+type SplitByRank struct {
+	Rank  int64 `json:"rank" plan:"required"`
+	World int64 `json:"world_size" plan:"required"`
+	Even  bool  `json:"even"`
+
+	share core.Share
+}
+
+func (*SplitByRank) ignoresValues() {}
+
+// Share implements core.Sharer.
+func (p *SplitByRank) Share() core.Share { return p.share }
+
+// Describe implements core.Op.
+func (p *SplitByRank) Describe(n *core.Node) error {
+	switch {
+	case p.World < 1 || p.World > math.MaxInt32:
+		return fmt.Errorf("world_size is %d; it must be from 1 to 2^31 - 1", p.World)
+	case p.Rank < 0 || p.Rank >= p.World:
+		return fmt.Errorf("rank is %d; it must be from 0 to %d", p.Rank, p.World-1)
+	}
+	p.share = core.Share{Rank: p.Rank, World: p.World, Even: p.Even}
+	reader := readerBefore(n)
+	if reader != nil && n.Length == core.UnknownLength && p.share.World > 1 && !n.Ranks.Several {
+		n.Length = reader.total()
+	}
+	if p.Even && n.Length > 0 && n.Length < p.share.World {
+		n.Warn("split_by_rank() has %d elements for %d ranks, so every rank gets none. Pass even=False to give "+
+			"each element to one rank.", n.Length, p.share.World)
+	}
+	if n.Length >= 0 {
+		n.Length = p.share.Of(n.Length)
+	}
+	if p.share.World > 1 && !n.Indexed && reader == nil && !readsStoredCache(n) {
+		n.Warn("split_by_rank() follows %s, so every rank reads everything and keeps one element in %d. Put it straight "+
+			"after the reader, or after the shuffle() of a source that is read by index.", n.Inputs[0].Name, p.share.World)
+	}
+	describeSharding(n, p.share.Rank)
+	n.Identify("even=%t", p.Even)
+	return nil
+}
+
+// readsStoredCache reports whether a step takes only its own rows from a cache on disk.
+func readsStoredCache(n *core.Node) bool {
+	chain := shuffledCache(n)
+	return chain != nil && chain[len(chain)-1].Op.(*Cache).Path != nil
+}
+
+// Index implements core.Indexer.
+func (p *SplitByRank) Index(s *core.Scope) core.Index { return p.deal(s.InputIndex(), 0) }
+
+// deal returns the rank's places among those of an index from first on.
+func (p *SplitByRank) deal(index core.Index, first int64) core.Index {
+	return index.Then(p.share.Of(index.Len-first), func(places []int64) {
+		for i, place := range places {
+			places[i] = first + place*p.share.World + p.share.Rank
+		}
+	})
+}
+
+// Open implements core.Op.
+func (p *SplitByRank) Open(s *core.Scope, at *core.Position) (core.Stream, error) {
+	switch {
+	case s.Node.Indexed:
+		return p.openByIndex(s, at)
+	case shuffledCache(s.Node) != nil:
+		return readShuffledCache(s, at)
+	case readerBefore(s.Node) == nil:
+		return openRounds(s, p.share, at)
+	case p.share.World > 1: // One rank needs no counts.
+		share := p.share
+		share.Then, s.Share = s.Share, &share
+	}
+	return s.OpenInput(at)
+}
+
+func (p *SplitByRank) openByIndex(s *core.Scope, at *core.Position) (core.Stream, error) {
+	index, dealt := s.InputIndex(), int64(0)
+	if at.Read(&dealt) != nil || dealt > index.Len {
+		return nil, core.ErrPosition
+	}
+	own, err := readByIndex(s, p.deal(index, dealt), nil)
+	if err != nil {
+		return nil, err
+	}
+	return markDealt(s, own, p.share, dealt, index.Len), nil
+}
+
+// markDealt marks a rank's elements with the count that all ranks have been dealt, of a total.
+func markDealt(s *core.Scope, own core.Stream, share core.Share, dealt, total int64) core.Stream {
+	at := func(count int64) *core.Position { return &core.Position{Counts: []int64{count}} }
+	marked := core.Each(own, func(c *core.Chunk, emit core.Emit) error {
+		before := dealt
+		c.Mark = func(i int) *core.Position { return at(before + min((int64(i)+1)*share.World, total-before)) }
+		dealt += min(int64(c.Len())*share.World, total-dealt)
+		emit(c)
+		return nil
+	})
+	return endTogether(s, marked, func() core.Point { return core.PointAt(at(total)) })
+}
+
+// opensByIndex reports whether a step that keeps its input's order fetches rows itself. After
+// split_by_rank it streams, so that the split keeps a position that holds in any world.
+func opensByIndex(n *core.Node) bool { return n.Indexed && !n.Ranks.Elastic() }
+
+// fromIndexedSources reports whether all of a dataset's sources are read by index.
+func fromIndexedSources(n *core.Node) bool {
+	return !slices.ContainsFunc(n.Steps(), func(step *core.Node) bool { return len(step.Inputs) == 0 && !step.Indexed })
+}

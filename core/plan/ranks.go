@@ -1,0 +1,43 @@
+package plan
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strconv"
+
+	"headrace/arrowio/environ"
+)
+
+// fillRank gives split_by_rank the arguments that its plan leaves to the environment. They become
+// part of the step as it was written, so that each rank's cache has a fingerprint of its own.
+func fillRank(arguments map[string]json.RawMessage) error {
+	missing := map[string]bool{}
+	for name, variable := range map[string]string{"rank": "RANK", "world_size": "WORLD_SIZE"} {
+		if given := arguments[name]; given != nil && string(given) != "null" {
+			continue
+		}
+		text := environ.Get(variable)
+		if missing[name] = text == ""; missing[name] {
+			continue
+		}
+		number, err := strconv.ParseInt(text, 10, 64)
+		if err != nil {
+			return fmt.Errorf("the variable %s is %q; it must be a whole number", variable, text)
+		}
+		arguments[name] = strconv.AppendInt(nil, number, 10)
+	}
+	if missing["world_size"] {
+		if !missing["rank"] && string(arguments["rank"]) != "0" {
+			return errors.New("there is a rank but no world_size. Give world_size, or set WORLD_SIZE")
+		}
+		arguments["world_size"] = json.RawMessage("1")
+	}
+	if missing["rank"] {
+		if string(arguments["world_size"]) != "1" {
+			return errors.New("there is a world_size but no rank, so all processes would read the same share. Give rank, or set RANK")
+		}
+		arguments["rank"] = json.RawMessage("0")
+	}
+	return nil
+}

@@ -1,0 +1,72 @@
+"""Which rank this process is, and among how many."""
+
+from __future__ import annotations
+
+import os
+import sys
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+from ._errors import PlanError
+
+
+class Place(NamedTuple):
+    """What the launcher has told this process. A variable's text is checked only if it is used."""
+
+    rank: int | str | None = None
+    world_size: int | str | None = None
+
+
+_inherited: Place | None = None
+
+
+def inherit(place: Place) -> None:
+    """Make a worker process stand for its parent, whose process group it does not have."""
+    global _inherited
+    _inherited = place
+
+
+def current() -> Place:
+    # A program that has not imported torch.distributed has no process group.
+    group = sys.modules.get("torch.distributed")
+    if group is not None and group.is_available() and group.is_initialized():
+        return Place(group.get_rank(), group.get_world_size())
+    return _inherited or Place(os.environ.get("RANK") or None, os.environ.get("WORLD_SIZE") or None)
+
+
+def are_several() -> bool:
+    size = str(current().world_size)
+    return size.isdecimal() and int(size) > 1
+
+
+def _number(variable: str, value: int | str | None) -> int | None:
+    try:
+        return None if value is None else int(value)
+    except ValueError:
+        raise PlanError(
+            f"split_by_rank: the variable {variable} is {value!r:.100}; it must be a whole number"
+        ) from None
+
+
+def resolved(arguments: Mapping[str, Any], place: Place | None) -> dict[str, Any]:
+    """Return split_by_rank's arguments, completed from a place. With None, any that fit will do."""
+    rank, size = arguments.get("rank"), arguments.get("world_size")
+    if place is None:
+        least = max(rank + 1, 1) if isinstance(rank, int) else 1
+        return {"rank": 0, "world_size": least, **arguments}
+    rank = _number("RANK", place.rank) if rank is None else rank
+    size = _number("WORLD_SIZE", place.world_size) if size is None else size
+    if size is None and rank:
+        raise PlanError(f"split_by_rank: the rank is {rank}, but there is no world_size. {_CURE}")
+    if rank is None and size not in (None, 1):
+        raise PlanError(
+            f"split_by_rank: world_size is {size}, but there is no rank, so all processes would "
+            f"read the same share. {_CURE}"
+        )
+    return {**arguments, "rank": rank or 0, "world_size": 1 if size is None else size}
+
+
+_CURE = (
+    "Call torch.distributed.init_process_group() before iter() or len(), set both RANK and "
+    "WORLD_SIZE, or pass both rank= and world_size=."
+)
