@@ -1,14 +1,69 @@
 package core
 
-import "headrace/core/tune"
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"io"
 
-// Report returns the statistics so far.
-func (it *Iterator) Report() tune.Report {
-	var stages []*tune.Stage
-	for _, n := range it.root.Steps() {
-		stages = append(stages, it.stages[n])
-	}
+	"headrace/core/explain"
+	"headrace/core/tune"
+)
+
+// Report returns the statistics so far, with the bottleneck and the cures.
+func (it *Iterator) Report() explain.Report {
 	it.mu.Lock()
-	defer it.mu.Unlock()
-	return tune.NewReport(stages, &it.clock, it.Memory.Peak(), it.Notices.skipped.Load())
+	elapsed, waited := it.clock.Times()
+	r := explain.Report{
+		ElapsedSeconds: elapsed.Seconds(), StartUpSeconds: it.consumer.startUp.Seconds(), Finished: errors.Is(it.outcome, io.EOF),
+		PeakBytes: it.Memory.Peak(), MemoryLimit: it.MemoryLimit, Skipped: it.Notices.skipped.Load(),
+		Threads: it.Threads, Cores: tune.NewBudget(nil).Threads, Unoptimized: !it.Optimize,
+	}
+	it.mu.Unlock()
+	r.InputWaitFraction = float64(waited) / float64(max(elapsed, 1))
+
+	numbers := map[*Node]int{}
+	for i, n := range it.root.Steps() {
+		stage := measure(it.stages[n], r.ElapsedSeconds)
+		stage.Step, numbers[n] = stepOf(n), i
+		for _, input := range n.Inputs {
+			stage.Inputs = append(stage.Inputs, numbers[input])
+			stage.Drawn = stage.Drawn || r.Stages[numbers[input]].Drawn
+		}
+		r.Stages = append(r.Stages, stage)
+	}
+	return r.Advised()
+}
+
+func measure(s *tune.Stage, elapsed float64) explain.Stage {
+	t := s.Totals()
+	return explain.Stage{
+		Name: s.Name, Elements: t.Elements, Bytes: t.Bytes, Parallelism: s.Parallelism(), Buffer: s.Depth(),
+		BusySeconds: t.Busy.Seconds(), CPUSeconds: t.CPU.Seconds(), QueuedSeconds: t.Queued.Seconds(),
+		GILHeld: t.GILHeld, Stragglers: s.Spread.Stragglers(), Kind: t.Kind(t.Busy.Seconds() / max(elapsed, 1e-9)),
+	}
+}
+
+// stepOf reads what the cures need to know from a step's arguments.
+func stepOf(n *Node) explain.Step {
+	written := n.AsWritten()
+	step := explain.Step{
+		Op: written.Op, Length: n.Length, Endless: n.Length == Infinite, Batched: n.Depth > 0, Indexed: n.Indexed, Shuffled: n.Shuffled,
+		Size:      cmp.Or(argument[int64](n, "n"), argument[int64](n, "buffer_size"), argument[int64](n, "cycle_length")),
+		Calls:     argument[int](n, "num_parallel_calls"),
+		Function:  argument[*struct{}](n, "function") != nil,
+		Processes: argument[string](n, "executor") == "process",
+		OnDisk:    argument[string](n, "path") != "",
+	}
+	switch written.Op {
+	case "map", "random_map", "filter", "sample_from_datasets":
+		step.Drawn = n.Draws()
+	}
+	return step
+}
+
+// argument returns the zero value for one that was not given.
+func argument[T any](n *Node, name string) (value T) {
+	_ = json.Unmarshal(n.AsWritten().Arguments[name], &value)
+	return value
 }

@@ -1,0 +1,113 @@
+package explain
+
+import (
+	"fmt"
+	"slices"
+
+	"headrace/core/tune"
+)
+
+const (
+	// What it costs to take an element from a cache, and to read a byte of one from a local disk.
+	replayEach  = 0.1e-6
+	diskPerByte = 0.7e-9
+	// A move that saves less than this is not worth making, unless memory is that short.
+	notableBytes = 32 << 20
+)
+
+// count returns how many elements a stage gives in one pass, if that is known.
+func (r *Report) count(stage int) (_ int64, known bool) {
+	if s := &r.Stages[stage]; s.Length >= 0 {
+		return s.Length, true
+	}
+	return r.Stages[stage].Elements, r.Finished && !r.has(r.after(stage), "repeat", "take", "zip", "sample_from_datasets")
+}
+
+// total returns the size of so many elements, which a long range could take past any integer.
+func total(bytesEach float64, count int64) int64 { return int64(min(bytesEach*float64(count), 1<<60)) }
+
+// cacheCure puts a cache after the bottleneck, and after the slow steps that follow it directly.
+func (f forecast) cacheCure(bottleneck int) []Cure {
+	if s := &f.Stages[bottleneck]; s.Drawn || s.Elements == 0 || s.is("cache", "shuffle", "batch") || f.has(f.after(bottleneck), "cache") {
+		return nil
+	}
+	last := bottleneck
+	for i, ok := f.next(last); ok && !f.Stages[i].Drawn && (f.Stages[i].maps() || f.Stages[i].is("filter")); i, ok = f.next(i) {
+		if f.costs[i].seconds() > 0.02*f.measured && f.Stages[i].Elements > 0 {
+			last = i
+		}
+	}
+	skipped := f.upTo(last)
+	if f.has(skipped, "repeat") || f.Stages[last].Endless {
+		return nil
+	}
+	s, name, limit := &f.Stages[last], f.label(last), tune.FormatBytes(f.MemoryLimit)
+	count, known := f.count(last)
+	cure, perByte := Cure{Kind: CacheInMemory, Stage: last}, copyPerByte
+	if known {
+		cure.Bytes = total(s.bytesEach(), count)
+	}
+	var advice string
+	switch size := tune.FormatBytes(cure.Bytes); {
+	case !known:
+		advice = fmt.Sprintf("Add cache() after %s. At %s each, %s elements fit in the memory limit of %s; for more, use cache(path).",
+			name, tune.FormatBytes(int64(s.bytesEach())), number(int64(ratio(float64(f.MemoryLimit), s.bytesEach()))), limit)
+	case cure.Bytes+f.PeakBytes <= f.MemoryLimit:
+		advice = fmt.Sprintf("Add cache() after %s. It would hold %s, which fits in the memory limit of %s.", name, size, limit)
+	default:
+		cure.Kind, perByte = CacheOnDisk, diskPerByte
+		advice = fmt.Sprintf("Add cache(path) after %s. It would hold %s, which does not fit in the memory limit of %s.", name, size, limit)
+	}
+	if slices.ContainsFunc(skipped, func(i int) bool { return f.Stages[i].Function }) {
+		advice += " What is random in your functions must come after it."
+	}
+	if s.Shuffled {
+		advice += " Shuffle after the cache, which keeps the first epoch's order."
+	}
+	changed := f
+	for _, i := range skipped {
+		changed = changed.with(i, cost{width: 1})
+	}
+	replay := replayEach*float64(s.Elements) + perByte*float64(s.Bytes)
+	return f.cure(changed.with(last, cost{service: replay, cpu: replay, native: true, width: 1}), cure, "%s", advice)
+}
+
+// memoryCures moves each shuffle or cache before the steps that enlarge its elements.
+func (f forecast) memoryCures() (cures []Cure) {
+	for i := range f.Stages {
+		if s := &f.Stages[i]; s.is("shuffle") && !s.Indexed || s.is("cache") && !s.OnDisk {
+			cures = append(cures, f.moveCure(i)...)
+		}
+	}
+	return cures
+}
+
+func (f forecast) moveCure(holder int) []Cure {
+	s := &f.Stages[holder]
+	input := s.Inputs[0]
+	large := f.Stages[input].bytesEach()
+	small, enlarger := large, -1
+	for i := input; f.Stages[i].maps(); i = f.Stages[i].Inputs[0] {
+		if each := f.Stages[f.Stages[i].Inputs[0]].bytesEach(); each > 0 && each <= small/2 {
+			small, enlarger = each, i
+		}
+	}
+	held, known := f.count(input)
+	if s.Size > 0 && (s.Size < held || !known) {
+		held = s.Size
+	}
+	before, after := total(large, held), total(small, held)
+	// A cache saves the enlarging step's time, so it is best left where it is while there is room.
+	if enlarger < 0 || before-after < min(notableBytes, f.MemoryLimit/4) || s.is("cache") && before < f.MemoryLimit/2 {
+		return nil
+	}
+	cure := Cure{Kind: CacheFirst, Stage: enlarger, Speedup: 1, Bytes: before - after}
+	cure.Advice = fmt.Sprintf("Move %s before %s, after which an element takes %s in the place of %s. Predicted: it holds %s in the place of %s",
+		f.label(holder), f.label(enlarger), tune.FormatBytes(int64(large)), tune.FormatBytes(int64(small)), tune.FormatBytes(after), tune.FormatBytes(before))
+	if s.is("cache") {
+		cure.Advice += ", but that step runs in every epoch."
+		return []Cure{cure}
+	}
+	cure.Kind, cure.Advice = ShuffleFirst, cure.Advice+"."
+	return []Cure{cure}
+}

@@ -1,0 +1,162 @@
+package explain
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+
+	"headrace/core/tune"
+)
+
+// Explain words a report that has been advised: a table of the stages, the findings, and the cures.
+func (r Report) Explain() string {
+	lines := append(append(r.table(), ""), r.Findings...)
+	for i, cure := range r.Cures {
+		if i == 0 {
+			lines = append(lines, "")
+		}
+		// The prediction is what a reader compares, so it gets a line of its own.
+		at := strings.LastIndex(cure.Advice, " Predicted")
+		lines = append(lines, fmt.Sprintf("%d. %s", i+1, cure.Advice[:at]), "  "+cure.Advice[at:])
+	}
+	return strings.Join(lines, "\n")
+}
+
+func (r *Report) table() []string {
+	rows := [][]string{{"stage", "elements", "output", "busy", "CPU", "workers", "load", ""}}
+	for i, s := range r.Stages {
+		if s.is("with_options") {
+			continue
+		}
+		activity := ""
+		if s.Activity != nil {
+			activity = *s.Activity
+		}
+		rows = append(rows, []string{
+			r.label(i), number(s.Elements), tune.FormatBytes(s.Bytes), fmt.Sprintf("%.3f s", s.BusySeconds),
+			fmt.Sprintf("%.3f s", s.CPUSeconds), strconv.Itoa(s.Parallelism), percent(s.Load), activity,
+		})
+	}
+	widths := make([]int, len(rows[0]))
+	for _, row := range rows {
+		for i, cell := range row {
+			widths[i] = max(widths[i], utf8.RuneCountInString(cell))
+		}
+	}
+	lines := make([]string, len(rows))
+	for n, row := range rows {
+		lines[n] = fmt.Sprintf("%-*s", widths[0], row[0])
+		for i := 1; i < len(row)-1; i++ {
+			lines[n] += fmt.Sprintf("  %*s", widths[i], row[i])
+		}
+		lines[n] = strings.TrimRight(lines[n]+"  "+row[len(row)-1], " ")
+	}
+	return lines
+}
+
+func (r *Report) findings(slowest limit) []string {
+	memory := fmt.Sprintf("Peak memory was %s, of a limit of %s.", tune.FormatBytes(r.PeakBytes), tune.FormatBytes(r.MemoryLimit))
+	if r.Skipped > 0 {
+		memory += fmt.Sprintf(" Skipped elements: %s.", number(r.Skipped))
+	}
+	if r.ElapsedSeconds == 0 {
+		return []string{"Nothing has been read yet."}
+	}
+	waited := fmt.Sprintf("The consumer waited for input %s of %s.", percent(r.InputWaitFraction), duration(r.ElapsedSeconds))
+	if r.StartUpSeconds > 0.1*r.ElapsedSeconds {
+		waited += fmt.Sprintf(" The first element took %s.", duration(r.StartUpSeconds))
+	}
+	if r.Bottleneck == nil {
+		return []string{memory, waited, "Input is not the bottleneck: on average, it is ready faster than the consumer takes it."}
+	}
+	findings := []string{memory, waited, r.bottleneck(slowest)}
+	if r.has(r.after(slowest.stage), "cache") {
+		findings = append(findings, "It fills a cache, so the epochs after a whole pass will skip it.")
+	}
+	return findings
+}
+
+func (r *Report) bottleneck(l limit) string {
+	s := &r.Stages[l.stage]
+	text := fmt.Sprintf("The bottleneck is %s", r.label(l.stage))
+	if elements := max(s.Elements, r.taken(l.stage)); elements > 0 {
+		text += fmt.Sprintf(", which takes %s an element", duration(s.BusySeconds/float64(elements)))
+		if s.Parallelism > 1 {
+			text += fmt.Sprintf(" on each of %d workers", s.Parallelism)
+		}
+	}
+	switch slow := s.Stragglers; {
+	case l.of == gil:
+		return text + " and holds the GIL."
+	case l.of == cores:
+		return text + fmt.Sprintf(". The pipeline keeps %s busy.", all(r.Cores, "core"))
+	case l.of == threads:
+		return text + fmt.Sprintf(". The pipeline keeps %s busy.", all(r.Threads, "thread"))
+	case slow.Count >= 2 && slow.Count < 0.2*float64(slow.Among):
+		return text + fmt.Sprintf(". About 1 call in %.0f takes %s, and holds up those behind it.", float64(slow.Among)/slow.Count, duration(slow.Seconds))
+	case s.Kind == tune.Waiting:
+		return text + ", mostly in waiting."
+	}
+	return text + "."
+}
+
+// gain words what a cure is predicted to give, where f is the forecast with it.
+func (f forecast) gain(c Cure) string {
+	text := "Predicted: "
+	if c.WithPrevious {
+		text = "Predicted, with the cure above: "
+	}
+	if c.Kind == CacheInMemory || c.Kind == CacheOnDisk {
+		text += "later epochs "
+	}
+	switch {
+	case c.Speedup >= 100:
+		text += "over 100 times as fast" // What is left is too small to foresee.
+	case c.Speedup >= 9.95:
+		text += fmt.Sprintf("%.0f times as fast", c.Speedup)
+	default:
+		text += fmt.Sprintf("%.1f times as fast", c.Speedup)
+	}
+	switch next := f.limit(); {
+	case !f.serial && next.seconds*f.scale <= f.stepSeconds():
+		return text + ", and input is then not the bottleneck."
+	case next.stage != c.Stage && f.Stages[next.stage].Load >= negligible && !f.serial:
+		return text + ", and the bottleneck is then " + f.label(next.stage) + "."
+	}
+	return text + "."
+}
+
+func all(n int, noun string) string {
+	switch n {
+	case 1:
+		return "its one " + noun
+	case 2:
+		return "both of its " + noun + "s"
+	}
+	return fmt.Sprintf("all %d of its %ss", n, noun)
+}
+
+func percent(share float64) string { return fmt.Sprintf("%.0f%%", 100*share) }
+
+func duration(seconds float64) string {
+	switch {
+	case seconds >= 100:
+		return number(int64(seconds)) + " s"
+	case seconds >= 0.9995:
+		return fmt.Sprintf("%.3g s", seconds)
+	case seconds >= 0.9995e-3:
+		return fmt.Sprintf("%.3g ms", seconds*1e3)
+	case seconds >= 0.9995e-6:
+		return fmt.Sprintf("%.3g µs", seconds*1e6)
+	}
+	return fmt.Sprintf("%.0f ns", seconds*1e9)
+}
+
+// number writes a count with commas.
+func number(n int64) string {
+	if n < 1000 {
+		return strconv.FormatInt(n, 10)
+	}
+	return fmt.Sprintf("%s,%03d", number(n/1000), n%1000)
+}
