@@ -40,12 +40,17 @@ func spansOf(intervals []interval, from time.Duration) []span {
 
 	var spans []span
 	var open []edge
-	owed := 0 // Waits within calls that have not ended, and so are not in the trace.
+	paused := map[int]int{} // The work that each wait has interrupted.
+	owed := 0               // Waits within calls that have not ended, and so are not in the trace.
 	for _, e := range edges {
 		switch {
 		case e.opens && owed > 0:
 			owed--
 		case e.opens:
+			if work, ok := paused[e.interval]; ok {
+				delete(paused, e.interval)
+				e.interval = work
+			}
 			open = append(open, e)
 		case len(open) == 0:
 			owed++
@@ -53,6 +58,9 @@ func spansOf(intervals []interval, from time.Duration) []span {
 			i := slices.IndexFunc(open, func(o edge) bool { return o.interval == e.interval })
 			if i < 0 {
 				i = len(open) - 1
+			}
+			if intervals[e.interval].waited {
+				paused[e.interval] = open[i].interval
 			}
 			if length := e.at - open[i].at; length >= handOver || length > 0 && len(open) == 1 {
 				spans = append(spans, span{start: open[i].at, end: e.at})

@@ -6,6 +6,7 @@ from collections import abc
 from typing import TYPE_CHECKING, Any
 
 from ._columns import Flavour
+from ._paths import Path
 from ._run import Run, as_state, begin
 
 if TYPE_CHECKING:
@@ -55,8 +56,16 @@ class Iterator(abc.Iterator[Any]):
         return self._run.stats()
 
     def explain(self) -> str:
-        """Return a table of the stages, and say which is the bottleneck."""
+        """Return a table of the stages, the bottleneck, and each cure with its predicted gain."""
         return self._run.explain()
+
+    def save_trace(self, path: Path, seconds: tuple[float, float] | None = None) -> None:
+        """Write what each stage has done and when. It needs `with_options(trace=True)`.
+
+        A ".json" file opens in Perfetto. A ".png" or ".svg" file is a timeline, which needs
+        `headrace[plot]`. `seconds=(start, stop)` keeps only that part of the run.
+        """
+        self._run.save_trace(path, seconds)
 
     def close(self) -> None:
         """Stop, from any thread, and wait up to 5 seconds for running calls of your functions."""

@@ -1,14 +1,20 @@
-"""A plan in words, as a dataset's repr."""
+"""A plan in words, as a dataset's repr and its view in a notebook."""
 
 from __future__ import annotations
 
 import json
 import reprlib
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
+from . import _html
+from ._errors import Error
 from ._expr_node import Node
+from ._paths import public
 from ._plan import INFINITE, UNKNOWN, Step
 from ._plan_json import ids_of, named_inputs
+
+if TYPE_CHECKING:
+    from ._run import Run
 
 _WIDEST = 100  # Of one argument or type.
 _ALIGNED = 56  # Types line up after calls that are no longer than this.
@@ -19,20 +25,38 @@ _brief.maxstring = _WIDEST
 
 def describe(last: Step) -> str:
     """Return a line for each step, with its arguments and the type that it gives. Nothing runs."""
+    rows = _rows(last)
+    width = max((len(call) for call, _ in rows if len(call) <= _ALIGNED), default=0)
+    lines = [f"  {call:<{width}}  -> {element}" for call, element in rows]
+    return "\n".join([f"<{_title(last)}", *lines, ">"])
+
+
+def describe_in_html(last: Step, latest: Run | None) -> str:
+    """As `describe`, with the report of the latest run."""
+    try:
+        stats = latest.stats() if latest else None
+    except Error:  # The run belongs to the process that this one was forked from.
+        stats = None
+    return _html.dataset(_title(last), _rows(last), stats)
+
+
+def _title(last: Step) -> str:
+    length = last.facts["length"]
+    words = {UNKNOWN: "unknown length", INFINITE: "endless length", 1: "1 element"}
+    return f"Dataset of {words.get(length, f'{length:,} elements')}"
+
+
+def _rows(last: Step) -> list[tuple[str, str]]:
+    """Return each step's call, and the type that it gives."""
     steps = last.steps()
     ids = ids_of(steps)
-    calls = [
-        (f"{ids[step]} = " if step in ids else "") + _call(step, inputs)
+    return [
+        (
+            (f"{ids[step]} = " if step in ids else "") + _call(step, inputs),
+            _cut(_type(step.facts["element"])),
+        )
         for step, inputs in zip(steps, named_inputs(steps, ids), strict=True)
     ]
-    width = max((len(call) for call in calls if len(call) <= _ALIGNED), default=0)
-    lines = [
-        f"  {call:<{width}}  -> {_cut(_type(step.bind().facts['element']))}"
-        for call, step in zip(calls, steps, strict=True)
-    ]
-    length = last.bind().facts["length"]
-    words = {UNKNOWN: "unknown length", INFINITE: "endless length", 1: "1 element"}
-    return "\n".join([f"<Dataset of {words.get(length, f'{length:,} elements')}", *lines, ">"])
 
 
 def _call(step: Step, inputs: list[str]) -> str:
@@ -41,8 +65,14 @@ def _call(step: Step, inputs: list[str]) -> str:
         if name in ("expression", "expressions"):
             parts.append(_cut(_expressions(value)))
         elif name not in ("output_signature", "functions"):  # The step's type, and digests.
-            parts.append(f"{name}={_cut(_brief.repr(value))}")
+            parts.append(f"{name}={_cut(_brief.repr(_without_secrets(value)))}")
     return f"{step.op}({', '.join(parts)})"
+
+
+def _without_secrets(value: Any) -> Any:
+    if isinstance(value, list):
+        return [public(entry) if isinstance(entry, str) else entry for entry in value]
+    return public(value) if isinstance(value, str) else value
 
 
 def _cut(text: str) -> str:

@@ -14,17 +14,20 @@ import weakref
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from . import _abi, _library
+from . import _abi, _library, _trace
 from ._columns import Flavour
 from ._decode import Layouts, discard
 from ._errors import StateError, logger, warn
 from ._host import Host, join_all
+from ._html import Explanation
+from ._paths import Path
 from ._plan import Step
 from ._types import Type, batched_type
 
 # The longest that Ctrl-C waits for the engine, and that closing waits for a user's call.
 _PATIENCE_MS = 50
 _JOIN_SECONDS = 5.0
+_NOTABLE_SECONDS = 0.0002
 
 NOTHING: Iterator[Any] = iter(())
 
@@ -100,9 +103,13 @@ class Run:
         if self._batch.release:
             self._status = _abi.OK
             return
+        asked = time.perf_counter()
         self._status = self._engine.hr_iterator_next(self._handle, patience_ms, *self._pointers)
+        # The engine cannot see how long the user's functions then kept the GIL from this thread.
+        if (took := time.perf_counter() - asked) > _NOTABLE_SECONDS and self._host.needed:
+            self._engine.hr_iterator_waited(self._handle, took)
         if self._batch.notices:
-            self._log_notices()
+            self.log_notices()
 
     def _receive(self) -> bool:
         if self.closed:
@@ -128,7 +135,7 @@ class Run:
     def _tick(self) -> None:
         # No Python code reads a stream, so nothing else would log for it.
         if self._streamed:
-            self._log_notices()
+            self.log_notices()
 
     def _exception(self, status: int) -> BaseException:
         error = _library.error_of(status, self._error)
@@ -145,11 +152,13 @@ class Run:
             original.add_note(note)
         return original
 
-    def _log_notices(self) -> None:
+    def log_notices(self) -> None:
         for notice in json.loads(self._engine.text(self._engine.hr_iterator_notices, self._handle)):
             if notice["skipped"]:
                 self._host.forget(notice.get("token", 0))
                 logger.warning("Skipped %s", notice["message"])
+            elif notice.get("tuned"):
+                logger.getChild("tuner").info("%s", notice["message"])
             elif notice.get("logged"):
                 logger.warning("%s", notice["message"])
             else:
@@ -194,7 +203,11 @@ class Run:
         return answer
 
     def explain(self) -> str:
-        return self._engine.text(self._engine.hr_iterator_explain, self._handle)
+        text = self._engine.text(self._engine.hr_iterator_explain, self._handle)
+        return Explanation(text, self.stats())
+
+    def save_trace(self, path: Path, seconds: tuple[float, float] | None) -> None:
+        _trace.save(self._engine.text(self._engine.hr_iterator_trace, self._handle), path, seconds)
 
     def close(self) -> None:
         """Stop the engine. The user's running calls end on their own threads."""
@@ -241,6 +254,7 @@ def begin(step: Step, flavour: Flavour, state: Mapping[str, Any] | None = None) 
         checked = run.state()
         epoch, step.lineage.default_seed = checked["epoch"], checked["seed"]
     epochs.begin(epoch, run.finished)
+    run.log_notices()
     return run
 
 
