@@ -32,6 +32,14 @@ func (b *block) Decode(out format.Sink) {
 	b.deliver(out, rows)
 }
 
+// TiedToNext implements format.Tied. A small row group of few columns has only a few pages.
+func (b *block) TiedToNext() bool {
+	const fewChunks, fewBlocks = 4, 3
+	chunks := b.group.chunks
+	return len(chunks) > 0 && len(chunks) <= fewChunks && chunks[0].rows <= fewBlocks*b.group.blockRows &&
+		b.end < min(chunks[0].rows, b.scanner.end-b.group.first)
+}
+
 // Len implements format.Columnar.
 func (b *block) Len() int { return int(b.end - b.first) }
 

@@ -71,3 +71,14 @@ func releaseColumns(columns []column.Column) {
 		columns[k].Release()
 	}
 }
+
+// copyJobBytes is enough to hide what it costs to wake the threads that a job's output passes through.
+const copyJobBytes = 2 << 20
+
+// chunksPerJob returns how many chunks of a size a job that only copies should write.
+func chunksPerJob(s *core.Scope, chunkBytes int) int {
+	if !s.Ahead {
+		return 1
+	}
+	return max(int(min(copyJobBytes, s.MemoryLimit/64))/(chunkBytes+1), 1)
+}

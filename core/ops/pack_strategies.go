@@ -64,16 +64,8 @@ func (r *packRun) trace(documents *core.Chunk, first, end int) {
 }
 
 func (r *packRun) endRow() {
-	n := len(r.pieces)
-	row := packedRow{pieces: r.pieces[:n:n], tag: r.tags[0], more: r.origins[1:]}
-	r.put(row, &checkpoint{start: r.input.Point(), within: r.used})
-	if r.origins = r.origins[len(r.origins):]; cap(r.origins) <= len(row.more) {
-		r.origins = make([]core.Origin, 0, 1024)
-	}
-	r.pieces, r.tags, r.filled = r.pieces[n:], r.tags[:0], 0
-	if cap(r.pieces) < n {
-		r.pieces = make([]ragged.Piece, 0, max(2*n, 256))
-	}
+	r.put(packedRow{pieces: r.pieces, tag: r.tags[0], more: r.origins[1:]}, &checkpoint{start: r.input.Point(), within: r.used})
+	r.pieces, r.tags, r.origins, r.filled = r.pieces[:0], r.tags[:0], r.origins[:0], 0
 }
 
 // pieceBytes is about what it takes to keep track of one piece of a window.
@@ -115,10 +107,11 @@ func countTokens(documents *core.Chunk) int {
 }
 
 func (r *packRun) endWindow() {
-	rows, placed := ragged.BestFit(r.pieces, r.Length), make([]ragged.Piece, 0, len(r.pieces))
-	origins := make([]core.Origin, 0, len(r.pieces))
+	rows := ragged.BestFit(r.pieces, r.Length)
+	var placed []ragged.Piece
+	var origins []core.Origin
 	for i, members := range rows {
-		first := len(placed)
+		placed, origins = placed[:0], origins[:0]
 		for _, piece := range members {
 			placed, origins = append(placed, r.pieces[piece]), append(origins, r.tags[piece].Origin)
 		}
@@ -126,7 +119,7 @@ func (r *packRun) endWindow() {
 		if i == len(rows)-1 {
 			next = &checkpoint{start: r.input.Point()}
 		}
-		r.put(packedRow{pieces: placed[first:], tag: r.tags[members[0]], more: origins[first+1:]}, next)
+		r.put(packedRow{pieces: placed, tag: r.tags[members[0]], more: origins[1:]}, next)
 	}
 	r.settle(r.input.Point(), 0)
 	r.pieces, r.tags, r.used = r.pieces[:0], r.tags[:0], 0

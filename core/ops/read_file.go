@@ -1,6 +1,7 @@
 package ops
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -25,6 +26,7 @@ type fileReader struct {
 	scanner format.Scanner
 	open    mem.Buffer // Closes the scanner, once no promised block needs it either.
 	ended   bool
+	tied    bool // The latest block is best decoded in one job with the next.
 }
 
 func (f *Files) readFile(s *core.Scope, part filePart, cycle int, at *core.Position) (core.Stream, error) {
@@ -91,10 +93,24 @@ func describeRecord(f format.Format, file store.File) func(int64) string {
 }
 
 func (r *fileReader) feed() (core.Job, error) {
+	first, err := r.feedBlock()
+	if err != nil || !r.tied {
+		return first, err
+	}
+	rest, err := r.feed()
+	if err != nil {
+		rest = func(core.Emit) error { return err }
+	}
+	return func(emit core.Emit) error { return cmp.Or(first(emit), rest(emit)) }, nil
+}
+
+func (r *fileReader) feedBlock() (core.Job, error) {
 	if r.ended {
 		return nil, io.EOF
 	}
 	block, err := r.nextBlock()
+	tied, ok := block.(format.Tied)
+	r.tied = ok && tied.TiedToNext()
 	if stopped := r.scope.Context.Err() != nil; errors.Is(err, io.EOF) && !stopped {
 		return nil, io.EOF
 	} else if err != nil && stopped {

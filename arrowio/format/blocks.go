@@ -13,3 +13,10 @@ type Columnar interface {
 	// only Decode, in a new scan, can tell which records are bad.
 	Field(i int) (column.Column, error)
 }
+
+// A Tied is a Block that may share so much work with the next that two threads would only wait for
+// each other.
+type Tied interface {
+	// TiedToNext reports whether it does. There is then a next block.
+	TiedToNext() bool
+}
