@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import operator
+import weakref
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
@@ -24,7 +26,7 @@ class _Sampler:
     """Lightning calls set_epoch on a loader's sampler."""
 
     def __init__(self, loader: Loader) -> None:
-        self.set_epoch = loader.set_epoch
+        self.set_epoch = loader._set_sampler_epoch
 
 
 # The places in a loader's shared memory.
@@ -44,6 +46,7 @@ class Loader(IterableDataset[Any]):
         self._flavour = Tensors(page_locks=target.type == "cuda")
         self._restored: Mapping[str, Any] | None = None  # For the next iter().
         self._iterated = False  # The dataset's latest run is this epoch's.
+        self._open: weakref.ref[Iterator] | None = None
         # A DataLoader's worker counts epochs here, since its own copy of the dataset dies with it.
         self._shared = torch.tensor([-1, 0, 0], device="cpu").share_memory_()  # type: ignore[no-untyped-call]
         self._place: _ranks.Place | None = None  # Of the process that pickled this loader.
@@ -78,7 +81,9 @@ class Loader(IterableDataset[Any]):
         self._shared[_IN_WORKER] = 0
         run = begin(self._dataset._step, self._flavour, state)
         self._publish_epoch()
-        return self._iterator(run)
+        iterator = self._iterator(run)
+        self._open = weakref.ref(iterator)
+        return iterator
 
     def _publish_epoch(self) -> None:
         """Tell persistent workers, which cannot see this process's count."""
@@ -127,6 +132,20 @@ class Loader(IterableDataset[Any]):
         self._iterated = False
         self._publish_epoch()
 
+    def _set_sampler_epoch(self, epoch: int) -> None:
+        """Lightning calls this after its first `iter()`, since a sampler starts only when drawn."""
+        iterator = self._open() if self._open is not None and self._iterated else None
+        self.set_epoch(epoch)
+        if iterator is None or iterator._run.closed:
+            return
+        if iterator.state_dict()["epoch"] != epoch:
+            if iterator._run._started:
+                return
+            iterator.load_state_dict(self._check(operator.index(epoch)))
+            self._dataset._latest = iterator._run
+            self.set_epoch(epoch)
+        self._iterated = True
+
     def state_dict(self) -> dict[str, Any]:
         """Return the state after the latest batch. After a whole epoch, it starts the next."""
         if get_worker_info() is not None or self._shared[_IN_WORKER]:
@@ -170,7 +189,8 @@ class Loader(IterableDataset[Any]):
         self._dataset.save_trace(path, seconds)
 
     def __getstate__(self) -> dict[str, Any]:
-        return {**self.__dict__, "_iterated": False, "_link": None, "_place": _ranks.current()}
+        local = {"_iterated": False, "_open": None, "_link": None}
+        return {**self.__dict__, **local, "_place": _ranks.current()}
 
 
 _NO_STATE_IN_WORKERS = (
