@@ -40,7 +40,8 @@ def of_functions(last: Step, keyed: bool) -> dict[str, str]:
     steps = last.steps()
     # An earlier cache's key is in this one's fingerprint too.
     excused = {s for cache in steps if "key" in cache.arguments for s in cache.steps()}
-    calling = [(step, step.function) for step in steps if step.function]
+    # on_ray's function is its actors, which only run the steps before it.
+    calling = [(step, step.function) for step in steps if step.function and step.op != "on_ray"]
     for number, (step, function) in enumerate(calling, 1):
         hasher = _Hasher()
         for part, value in hasher.parts(function.call, function.arguments):

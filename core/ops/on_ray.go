@@ -1,0 +1,112 @@
+package ops
+
+import (
+	"errors"
+	"fmt"
+
+	"headrace/arrowio/column"
+	"headrace/arrowio/mem"
+	"headrace/core"
+)
+
+// OnRay has its input run in Workers other processes, each on a Share, and takes one element from each
+// in turn. The engine knows nothing of Ray: the host's function carries an order to a process, which
+// runs it as a Send, and carries parcels back.
+//
+// Its position is a weave's. That of each share is the count of elements to pass over, and the
+// position of the share's own steps from which to count them.
+type OnRay struct {
+	Function    *Function `json:"function"`
+	Workers     int       `json:"workers" plan:"required"`
+	MaxRestarts int       `json:"max_restarts"`
+	Build       Builder   `json:"-"`
+}
+
+// Describe implements core.Op.
+func (o *OnRay) Describe(n *core.Node) error {
+	switch {
+	case o.Function == nil:
+		return errors.New(`"function" is missing; only Python can start Ray's actors`)
+	case o.Workers < 1 || o.Workers > mostCalls:
+		return fmt.Errorf("workers is %d; it must be from 1 to %d", o.Workers, mostCalls)
+	case o.MaxRestarts < 0:
+		return fmt.Errorf("max_restarts is %d; it must be 0 or more", o.MaxRestarts)
+	}
+	n.CallsHost = true
+	n.Identify("%d", o.Workers)
+
+	// Each share ends with a batch of its own, so a length is not always the input's.
+	var shares []*core.Node
+	for index := 0; index == 0 || index < o.Workers && shares[0].Length >= 0; index++ {
+		share, warning, err := shareOf(n.Inputs[0], index, o.Workers, o.Build)
+		if err != nil {
+			return err
+		}
+		defer share.Release()
+		if shares = append(shares, share); index == 0 && warning != "" {
+			n.Warn("%s", warning)
+		}
+	}
+	n.Length = totalLength(shares)
+	return nil
+}
+
+// Open implements core.Op.
+func (o *OnRay) Open(s *core.Scope, at *core.Position) (core.Stream, error) {
+	addSourcePlaces(s)
+	s.Stage.Widen(o.Workers)
+	setting, indices := s.InputSetting(), core.Index{Table: sequence(s, 0, 1), Len: int64(o.Workers)}
+	s.BatchRows = 0
+	spec := weaveSpec{cycle: o.Workers, block: 1, ahead: -1}
+	if s.Ahead {
+		spec.ahead = 0
+	}
+	spec.input = func(at *core.Position) (core.Stream, error) { return readByIndex(s, indices, at) }
+	spec.strand = func(element *core.Chunk, at *core.Position) (core.Stream, error) {
+		defer element.Release()
+		return s.Branch(func(s *core.Scope) (core.Stream, error) {
+			r := &receiver{OnRay: o, scope: s, ledger: s.NewLedger(setting, o.Workers), from: at.Input(0)}
+			r.index = mem.View[int64](element.Data.Data)[0]
+			if err := at.Read(&r.skip); err != nil {
+				return nil, err
+			}
+			return s.ReadAhead(r, 0), nil
+		})
+	}
+	woven, err := openWeave(s, spec, at)
+	if err != nil || s.Node.Element != nil {
+		return woven, err
+	}
+	return agreeing(s, woven), nil
+}
+
+// agreeing converts elements to the type of the first, since a function's first result in each
+// process fixes a type for that process alone.
+func agreeing(s *core.Scope, elements core.Stream) core.Stream {
+	signature := s.Signature()
+	var want, agreed *column.Type
+	return core.Each(elements, func(c *core.Chunk, emit core.Emit) error {
+		if c.Fault != nil || c.Depth != s.Node.Depth || c.Data.Type == agreed {
+			emit(c)
+			return nil
+		}
+		own := loosened(c.Data.Type)
+		if want == nil {
+			want = signature.Fix(own, func(t *column.Type) bool { return column.Widen(t, own) != nil })
+		}
+		if own == want {
+			agreed = c.Data.Type
+			emit(c)
+			return nil
+		}
+		return isolate(s, c, emit, func(part *core.Chunk, _ int) error {
+			converted, err := column.Convert(s.Memory, &part.Data, want)
+			if bad := (*column.RowError)(nil); errors.As(err, &bad) {
+				bad.Reason += ", in on_ray. Another actor's first result fixed the type; pass output_signature= to the function's step"
+				return bad
+			}
+			emit(part.With(converted))
+			return nil
+		})
+	})
+}

@@ -1,0 +1,152 @@
+package ops
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"time"
+
+	"headrace/arrowio/column"
+	"headrace/core"
+	"headrace/core/parcel"
+)
+
+// An order tells the host what one actor is to run.
+type order struct {
+	Share   Share        `json:"share"`
+	Send    Send         `json:"send"`
+	Options core.Options `json:"options"`
+}
+
+// A receiver is the stream of one share. Each of its worker's tasks asks for a parcel, and one that has
+// an order as its argument first starts the share there. A failure that is not fatal says that the
+// actor is lost. The next order then begins after the last element received, so none is lost or repeated.
+type receiver struct {
+	*OnRay
+	scope  *core.Scope
+	ledger *core.Ledger
+	index  int64
+	worker *core.Worker
+	opener parcel.Opener
+
+	from *core.Position // With skip, the position after the last element received.
+	skip int64
+
+	ordered bool
+	places  core.Renumbering
+	losses  int // Since the last element.
+	ready   []*core.Chunk
+	ended   error
+}
+
+func (r *receiver) Next() (*core.Chunk, error) {
+	for len(r.ready) == 0 {
+		if r.ended != nil {
+			return nil, r.ended
+		}
+		r.ended = r.receive()
+	}
+	c := r.ready[0]
+	r.ready = r.ready[1:]
+	return c, nil
+}
+
+func (r *receiver) receive() error {
+	if r.worker == nil {
+		r.worker = r.scope.Hire(r.Function.Slot)
+	}
+	r.worker.Ask(r.task())
+	asked := time.Now()
+	reply, err := r.worker.Await()
+	defer reply.Release()
+	switch {
+	case err != nil:
+		return err
+	case reply.Fatal:
+		return reply.Failure
+	case reply.Failure != nil:
+		return r.lost(reply.Failure.Message)
+	}
+	// The time that the actor waited for its steps is theirs. What is left went on starting and carrying.
+	r.scope.Stage.Waited(asked, min(time.Since(asked), reply.Spent))
+	pieces, news, err := r.opener.Unpack(r.scope.Memory, &reply.Rows)
+	if err != nil {
+		return core.Errorf(core.PlanError, "%s: %s. Install the same release on every machine.", r.name(), err)
+	}
+	r.hear(news)
+	for _, piece := range pieces {
+		r.accept(piece)
+	}
+	switch {
+	case news.Failure != nil:
+		return news.Failure
+	case news.Ended:
+		return io.EOF
+	}
+	return nil
+}
+
+func (r *receiver) name() string { return fmt.Sprintf("on_ray: actor %d of %d", r.index, r.Workers) }
+
+func (r *receiver) task() core.Task {
+	if r.ordered {
+		return core.Task{Elements: 1}
+	}
+	r.ordered, r.places = true, nil
+	s := r.scope
+	text, _ := json.Marshal(order{ // It holds only numbers and strings.
+		Share:   Share{Workers: r.Workers, Number: int(r.index)},
+		Send:    Send{Setting: r.ledger.Setting, From: r.from, Skip: r.skip},
+		Options: core.Options{Threads: s.Node.Options.Threads, MemoryLimit: &s.MemoryLimit, Optimize: &s.Optimize},
+	})
+	return core.Task{Elements: 1, Args: column.FromStrings(s.Memory, column.Bytes, [][]byte{text})}
+}
+
+func (r *receiver) lost(cause string) error {
+	if r.losses++; r.losses > r.MaxRestarts {
+		return core.Errorf(core.InternalError, "%s died, and max_restarts=%d allows no more restarts without a new element. "+
+			"An element may crash a function or exhaust the actor's memory: run the dataset without on_ray() to find it, "+
+			"or give the actors more memory=. Ray says: %s", r.name(), r.MaxRestarts, cause)
+	}
+	r.ordered = false
+	r.scope.Notices.Log(fmt.Sprintf("%s died, and another goes on from its last element. Ray says: %s", r.name(), cause))
+	return nil
+}
+
+func (r *receiver) hear(news parcel.News) {
+	for _, id := range news.Places {
+		r.places = append(r.places, r.scope.Places.Add(plainPlace(string(id))))
+	}
+	for _, tally := range news.Tallies {
+		r.ledger.Enter(tally)
+	}
+	for _, notice := range news.Notices {
+		switch notices := &r.scope.Notices; {
+		case notice.Skipped:
+			notices.Skip(&core.Error{Message: notice.Message, Token: notice.Token})
+		case notice.Logged:
+			notices.Log(notice.Message)
+		default:
+			notices.Warn(notice.Message)
+		}
+	}
+}
+
+func (r *receiver) accept(piece parcel.Piece) {
+	from, skip, after, last := r.from, r.skip, piece.After, piece.Len()-1
+	piece.Retag(r.scope.Memory, r.places.Apply)
+	piece.Mark = func(i int) *core.Position {
+		if i == last {
+			return core.At(after, 0)
+		}
+		return core.At(from, skip+int64(i)+1)
+	}
+	r.ready, r.from, r.skip, r.losses = append(r.ready, piece.Chunk), after, 0, 0
+}
+
+func (r *receiver) Close() {
+	core.ReleaseAll(r.ready)
+	if r.worker != nil {
+		r.worker.Dismiss()
+	}
+}

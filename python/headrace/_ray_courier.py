@@ -1,0 +1,109 @@
+"""The thread that carries one share's parcels from its actor to the engine."""
+
+from __future__ import annotations
+
+import concurrent.futures
+import ctypes
+import json
+import time
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from . import _abi, _ranks
+from ._encode import encode_rows
+from ._errors import logger
+from ._functions import Function
+from ._outbox import Stopped
+from ._ray_actor import Parcel, Raised
+from ._types import ListType, notation_text, tuple_type
+from ._worker import Worker
+
+if TYPE_CHECKING:
+    from ._host import Host
+    from ._ray import Fleet
+
+_PARCEL = tuple_type((ListType("int64"), ListType("uint8")))
+_PATIENCE_SECONDS = 0.05
+SLOW_START_SECONDS = 20.0
+
+
+class Courier(Worker):
+    """Answers each task with a parcel, or with a failure that is not fatal if the actor is lost.
+
+    The engine keeps the position, and then gives an order that goes on from there.
+    """
+
+    def __init__(self, host: Host, handle: int, function: Function, fleet: Fleet) -> None:
+        super().__init__(host, handle, function)
+        self._fleet, self._index, self._joined = fleet, 0, False
+        self._actor: Any = None
+        self._stream: Any = None
+        self._pulling: Any = None
+
+    def serve(self) -> None:
+        fleet = self._fleet
+        try:
+            super().serve()
+        finally:
+            if self._stream is not None and fleet.is_connected():
+                self._actor.close.remote(self._stream)
+            self._actor = self._stream = self._pulling = None
+            if self._joined:
+                fleet.leave(lambda: self._host.stopped)
+
+    def _perform(self, task: _abi.Task, pointer: object) -> None:
+        orders = self._read(task, pointer).elements if task.arguments.release else []
+        self._fleet.require_connection()
+        from ray.exceptions import RayError, RayTaskError
+
+        try:
+            if orders:
+                self._open(json.loads(orders[0]))
+            answer = self._await(self._pulling)
+        except RayTaskError:
+            raise  # The actor is alive, and another would fail in the same way.
+        except RayError as error:
+            self._fleet.require_connection()
+            self._fleet.discard(self._index, self._actor)
+            self._stream = None
+            self.outbox.fail(_abi.INTERNAL_ERROR, " ".join(str(error).split()))
+            return
+        if isinstance(answer, Raised):
+            raise answer.exception()
+        self._pulling = self._actor.pull.remote(self._stream)  # It travels during the copy.
+        self._deliver(answer)
+
+    def _open(self, order: dict[str, Any]) -> None:
+        if not self._joined:
+            self._joined = True
+            self._fleet.join()
+        self._index, options = order["share"]["index"], order["options"]
+        options["threads"] = options["threads"] or self._fleet.threads
+        self._actor, plan = self._fleet.actor(self._index)
+        self._stream = self._actor.open.remote([plan], order, _ranks.current())
+        self._pulling = self._actor.pull.remote(self._stream)
+        self._await(self._stream, time.monotonic() + SLOW_START_SECONDS)
+
+    def _await(self, reference: Any, overdue: float = float("inf")) -> Any:
+        # Waiting inside Ray would kill the process if ray.shutdown() came meanwhile.
+        future, spare = reference.future(), _abi.Task()
+        while not concurrent.futures.wait([future], _PATIENCE_SECONDS).done:
+            # No task comes while one is unanswered, so this only tells whether the step has closed.
+            ask = self._engine.hr_worker_next
+            if self._engine.check(ask, self._handle, 0, ctypes.byref(spare)) == _abi.END:
+                raise Stopped
+            self._fleet.require_connection()
+            if time.monotonic() > overdue:
+                overdue = float("inf")
+                logger.warning(
+                    "on_ray: actor %d has not started after %g seconds. All the actors must run at "
+                    "once, each with %s. If there is no room, ask for fewer or smaller ones.",
+                    *(self._index, SLOW_START_SECONDS, self._fleet.options),
+                )
+        return future.result()
+
+    def _deliver(self, parcel: Parcel) -> None:
+        tokens = [self._host.remember(one.exception()) if one else 0 for one in parcel.raised]
+        rows = encode_rows(_PARCEL, [[np.array(tokens, np.int64), parcel.contents]])
+        self.outbox.send(notation_text(_PARCEL), rows, parcel.waited)

@@ -1,0 +1,38 @@
+"""split_by_rank under Ray Train."""
+
+import json
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+from ray.train import RunConfig, ScalingConfig
+from ray.train.torch import TorchTrainer
+
+import headrace as hr
+
+
+def test_each_worker_of_ray_train_takes_equal_steps_on_its_own_rows(tmp_path):
+    for number, rows in enumerate([range(70), range(70, 75), range(75, 101)]):
+        pq.write_table(pa.table({"row": list(rows)}), tmp_path / f"{number}.parquet", 10)
+    # Built here, where there is no rank, and pickled for the workers.
+    rows = hr.read_parquet(tmp_path / "*.parquet", shuffle_files=True, seed=0).split_by_rank()
+    batches = rows.map(hr.col("row")).batch(8)
+
+    def train():
+        import torch.distributed as group
+
+        epochs = []
+        for dataset in (batches, batches.on_ray(1)):
+            epochs.append([])
+            for batch in dataset.to_torch():
+                epochs[-1].append(batch.tolist())
+                group.barrier()
+        (tmp_path / f"{group.get_rank()}.json").write_text(json.dumps(epochs))
+
+    config = RunConfig(storage_path=str(tmp_path / "results"))
+    TorchTrainer(train, scaling_config=ScalingConfig(num_workers=2), run_config=config).fit()
+
+    ranks = [json.loads((tmp_path / f"{rank}.json").read_text()) for rank in range(2)]
+    for shares in zip(*ranks):
+        assert [list(map(len, share)) for share in shares] == [[8] * 6 + [2]] * 2
+        assert len({row for share in shares for batch in share for row in batch}) == 100
+    assert ranks[0][0] != ranks[0][1]
