@@ -1,8 +1,8 @@
 """What the statistics cost, as a share of a pipeline's CPU time: python -m bench.stats_cost
 
-They cannot be switched off, since the tuner runs on them, and 2% is within the noise of two timings.
-So each pipeline runs under `perf`, and the samples that fall in measuring are counted. That includes
-every reading of a clock in the engine, and all of the tuner.
+They cannot be switched off, since the tuner runs on them, and 2% is within the noise of two
+timings. So each pipeline runs under `perf`, and the samples that fall in measuring are counted.
+That includes every reading of a clock in the engine, and all of the tuner.
 """
 
 import hashlib

@@ -201,6 +201,14 @@ func TestNoMoreWorkersAreAdvisedWhereTheyCannotHelp(t *testing.T) {
 	require.Contains(t, full.Advised().Explain(), "keeps all 8 of its cores busy")
 }
 
+func TestABusyMachineIsNamedAndDoesNotMoveTheBlame(t *testing.T) {
+	queues := func(s *Stage) { s.BusySeconds, s.QueuedSeconds, s.Parallelism = 80, 70, 8 }
+	r := run(10, 0.1, stage("read_csv", computes(10), queues), stage("batch", computes(4))).Advised()
+	require.Equal(t, "read_csv", *r.Bottleneck)
+	require.Contains(t, r.Explain(), "got one only 12% of the time")
+	require.NotContains(t, r.Explain(), "keeps")
+}
+
 func TestTheAdvisedCallsFitInMemory(t *testing.T) {
 	r := run(400, 0.1, stage("range"), function("map", "f", waits(400), gives(40*mib)))
 	require.Equal(t, 4, cureOf(t, r, ParallelMap).Value)

@@ -43,9 +43,11 @@ func newForecast(r *Report) forecast {
 	if f.serial = f.serial && f.limit().seconds+step < 1.1*elapsed; f.serial {
 		elapsed, step = elapsed-step, 0
 	}
-	if f.measured = f.limit().seconds; f.measured > step {
-		f.fixed = min(max(elapsed-max(f.measured, step+r.StartUpSeconds), 0), r.StartUpSeconds)
-		f.scale = min(max((elapsed-f.fixed)/f.measured, 1), 2)
+	if f.measured = f.limit().seconds; f.measured > step || f.measured > 0 && r.InputWaitFraction > 0.5 {
+		if !r.crowded() {
+			f.fixed = min(max(elapsed-max(f.measured, step+r.StartUpSeconds), 0), r.StartUpSeconds)
+		}
+		f.scale = max((elapsed-f.fixed)/f.measured, 1)
 	}
 	return f
 }
@@ -56,9 +58,32 @@ func (r *Report) costOf(s *Stage) cost {
 		width: s.Parallelism, window: s.Buffer, slow: s.Stragglers,
 	}
 	if s.Function && !s.Processes {
-		c.gil = min(s.CPUSeconds, s.GILHeld*min(s.BusySeconds, r.ElapsedSeconds))
+		c.gil = min(s.CPUSeconds, s.GILHeld*min(c.service, r.ElapsedSeconds))
+	}
+	if cpu, queued := r.coreTimes(); s.unsampled() && queued > 0 {
+		c.cpu *= cpu / (cpu + queued) // It will have queued as much as the others.
+		c.service = c.cpu
 	}
 	return c
+}
+
+// unsampled reports whether all of a stage's time passes for computing, for want of a measurement.
+func (s *Stage) unsampled() bool { return !s.Function && s.CPUSeconds >= s.BusySeconds }
+
+// coreTimes returns how long the stages were measured to run on a core, and to queue for one.
+func (r *Report) coreTimes() (cpu, queued float64) {
+	for _, s := range r.Stages {
+		if !s.unsampled() {
+			cpu, queued = cpu+s.CPUSeconds, queued+s.QueuedSeconds
+		}
+	}
+	return cpu, queued
+}
+
+// crowded reports whether something other than the pipeline kept it from its cores.
+func (r *Report) crowded() bool {
+	cpu, queued := r.coreTimes()
+	return queued > 0.3*r.ElapsedSeconds && queued > cpu/2 && cpu < 0.6*float64(r.Cores)*r.ElapsedSeconds
 }
 
 // discountGILWaits is for a run in which the GIL was hardly ever free. A stage that needs much of
@@ -69,7 +94,7 @@ func (f forecast) discountGILWaits() {
 		wanted += c.gil + ratio(c.gil, c.cpu)*f.Stages[i].QueuedSeconds
 	}
 	for i := range f.costs {
-		if c := &f.costs[i]; wanted > 0.75*f.ElapsedSeconds && c.gil > 0.2*wanted && c.gil > 0.7*c.cpu {
+		if c := &f.costs[i]; wanted > 0.75*f.ElapsedSeconds && c.gil > 0.2*f.ElapsedSeconds && c.gil > 0.7*c.cpu {
 			c.service, c.slow = c.cpu, tune.Stragglers{}
 		}
 	}

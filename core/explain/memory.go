@@ -65,6 +65,7 @@ func (f forecast) cacheCure(bottleneck int) []Cure {
 		advice += " Shuffle after the cache, which keeps the first epoch's order."
 	}
 	changed := f
+	changed.fixed = 0 // A warm cache needs no start-up.
 	for _, i := range skipped {
 		changed = changed.with(i, cost{width: 1})
 	}

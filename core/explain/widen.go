@@ -75,7 +75,7 @@ func (f forecast) wideningOf(stage int) (_ widening, ok bool) {
 		w := f.moreInputsAtOnce(stage)
 		return w, len(w.widths) > 0
 	}
-	if !s.Function && s.Calls <= 0 {
+	if !s.Function && s.Calls <= 0 || !s.is("map", "random_map", "filter", "from_sequence", "from_generator") {
 		return widening{}, false
 	}
 	at := func(c cost) func(int) cost {

@@ -71,6 +71,16 @@ func (r *Report) findings(slowest limit) []string {
 		return []string{memory, waited, "Input is not the bottleneck: on average, it is ready faster than the consumer takes it."}
 	}
 	findings := []string{memory, waited, r.bottleneck(slowest)}
+	cpu, queued := r.coreTimes()
+	switch used := cpu / r.ElapsedSeconds; {
+	case r.crowded():
+		findings = append(findings, fmt.Sprintf("Other threads or programs are using the cores: the stages got one only %s of the time "+
+			"that they were ready to run.", percent(cpu/(cpu+queued))))
+	case slowest.of == cores && used > 0.7*float64(r.Cores):
+		findings = append(findings, fmt.Sprintf("The pipeline keeps %s busy, so it needs less work or more cores, as on_ray() can lend.", all(r.Cores, "core")))
+	case slowest.of == threads && used > 0.7*float64(r.Threads):
+		findings = append(findings, fmt.Sprintf("The pipeline keeps %s busy.", all(r.Threads, "thread")))
+	}
 	if r.has(r.after(slowest.stage), "cache") {
 		findings = append(findings, "It fills a cache, so the epochs after a whole pass will skip it.")
 	}
@@ -89,10 +99,7 @@ func (r *Report) bottleneck(l limit) string {
 	switch slow := s.Stragglers; {
 	case l.of == gil:
 		return text + " and holds the GIL."
-	case l.of == cores:
-		return text + fmt.Sprintf(". The pipeline keeps %s busy.", all(r.Cores, "core"))
-	case l.of == threads:
-		return text + fmt.Sprintf(". The pipeline keeps %s busy.", all(r.Threads, "thread"))
+	case l.of != workers:
 	case slow.Count >= 2 && slow.Count < 0.2*float64(slow.Among):
 		return text + fmt.Sprintf(". About 1 call in %.0f takes %s, and holds up those behind it.", float64(slow.Among)/slow.Count, duration(slow.Seconds))
 	case s.Kind == tune.Waiting:
