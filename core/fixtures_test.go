@@ -25,8 +25,11 @@ func settled(t *testing.T, test func(*testing.T)) {
 }
 
 func testScope(threads int) *Scope {
-	run := newRun(&Node{Facts: Facts{Options: Options{Threads: &threads}}}, Start{})
+	root := &Node{Facts: Facts{Options: Options{Threads: &threads}}}
+	root.written = root
+	run := newRun(root, Start{})
 	s := &Scope{Run: run, Stage: &tune.Stage{}, Ahead: true}
+	run.tuner.watch(s.Stage, root)
 	s.Context, run.abort = context.WithCancelCause(context.Background())
 	return s
 }
@@ -36,6 +39,7 @@ func finish(t require.TestingT, s *Scope, stream interface{ Close() }) {
 	s.abort(ErrClosed)
 	stream.Close()
 	require.Zero(t, s.Memory.Used(), "bytes left in use")
+	require.Zero(t, s.ledger.buffered.Load()|s.ledger.working.Load()|s.ledger.fetching.Load(), "bytes left promised")
 }
 
 // counted returns the chunk of n numbers from first on, each marked with the count so far.

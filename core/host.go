@@ -61,6 +61,7 @@ type Worker struct {
 	reading sync.Mutex
 	meter   tune.ThreadMeter
 	context context.Context
+	cancel  context.CancelCauseFunc
 	tasks   *mailbox[Task]
 	replies *mailbox[Reply]
 }
@@ -98,9 +99,10 @@ func (r *Reply) Release() {
 	}
 }
 
-// Hire asks the host for a thread, which serves until the scope ends.
+// Hire asks the host for a thread, which serves until it is dismissed or the scope ends.
 func (s *Scope) Hire(slot int64) *Worker {
-	w := &Worker{Slot: slot, Memory: s.Memory, stage: s.Stage, context: s.Context, tasks: newMailbox[Task](), replies: newMailbox[Reply]()}
+	w := &Worker{Slot: slot, Memory: s.Memory, stage: s.Stage, tasks: newMailbox[Task](), replies: newMailbox[Reply]()}
+	w.context, w.cancel = context.WithCancelCause(s.Context)
 	s.Host.events.put(Event{Worker: w})
 	return w
 }
@@ -111,8 +113,9 @@ func (w *Worker) Ask(t Task) { w.tasks.put(t) }
 // Await returns the next reply.
 func (w *Worker) Await() (Reply, error) { return w.replies.take(w.context, Forever) }
 
-// Dismiss frees whatever is in transit. It does not wait for the thread.
+// Dismiss ends the work, and frees whatever is in transit. It does not wait for the thread.
 func (w *Worker) Dismiss() {
+	w.cancel(ErrClosed)
 	for _, t := range w.tasks.close() {
 		t.Args.Release()
 	}

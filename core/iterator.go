@@ -70,6 +70,7 @@ func NewIterator(root *Node, start Start) (*Iterator, error) {
 	it := &Iterator{Run: run, root: root.Retain(), steps: steps, start: state, oldest: PointAt(state.Position)}
 	it.consumer = newConsumer(root, run.stages)
 	it.scope = Scope{Run: run, Stage: &tune.Stage{}, Seed: uint64(state.Seed), Epoch: uint64(state.Epoch), Ahead: run.Optimize}
+	run.tuner.watch(it.scope.Stage, root)
 	it.scope.Context, run.abort = context.WithCancelCause(context.Background())
 	run.Host.stopped, it.stop = context.WithCancelCause(context.Background())
 	if state.Finished {
@@ -95,6 +96,7 @@ func newRun(root *Node, start Start) *Run {
 		Optimize:    valueOr(root.Options.Optimize, true),
 		Ranks:       root.Ranks,
 		Host:        Host{events: newMailbox[Event]()},
+		tuner:       newTuner(budget),
 		chunkRows:   start.ChunkRows,
 		stages:      map[*Node]*tune.Stage{},
 		signatures:  map[*Node]*Signature{},
@@ -102,6 +104,7 @@ func newRun(root *Node, start Start) *Run {
 	run.cores = make(chan struct{}, run.Threads)
 	for _, n := range root.Steps() {
 		run.stages[n], run.signatures[n] = &tune.Stage{Name: n.Name}, &Signature{}
+		run.tuner.watch(run.stages[n], n)
 		run.Host.stages = append(run.Host.stages, run.stages[n])
 	}
 	root.Ranks.warn(&run.Notices)
@@ -130,9 +133,10 @@ func (it *Iterator) startDelivery() *Parallel {
 		emit(c)
 		return nil
 	}), 0)
-	if !it.Optimize {
-		work.Jobs = 0
+	if work.delivers = true; !it.Optimize {
+		work.Workers, work.Jobs = 1, 0
 	}
+	it.tuner.group.Go(it.Run, func() { it.tuner.run(it.scope.Context, &it.Notices) })
 	return it.scope.Start(work)
 }
 
@@ -241,6 +245,7 @@ func (it *Iterator) Close() {
 		}
 		if it.delivery != nil {
 			it.delivery.Close()
+			it.tuner.group.Wait()
 		}
 		it.detachTrails()
 		it.Host.events.close()

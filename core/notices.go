@@ -9,6 +9,7 @@ import (
 type Notice struct {
 	Skipped bool   `json:"skipped"`
 	Logged  bool   `json:"logged,omitempty"` // It is news for the log, and no warning.
+	Tuned   bool   `json:"tuned,omitempty"`  // It is a decision of the tuner's, and no warning.
 	Message string `json:"message"`
 	Token   int64  `json:"token,omitempty"` // Of a skipped failure of the host's function.
 }
@@ -44,6 +45,13 @@ func (n *Notices) Warn(message string) { n.add(Notice{Message: message}) }
 
 // Log adds news of something that the run has dealt with.
 func (n *Notices) Log(message string) { n.add(Notice{Logged: true, Message: message}) }
+
+// Tuned adds a decision of the tuner's, unless it might crowd out a notice that matters more.
+func (n *Notices) Tuned(message string) {
+	if n.Waiting() < mostNotices/10 {
+		n.add(Notice{Tuned: true, Message: message})
+	}
+}
 
 // Waiting returns how many notices Take would return.
 func (n *Notices) Waiting() int { return int(n.count.Load()) }

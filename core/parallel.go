@@ -1,100 +1,44 @@
 package core
 
 import (
-	"context"
-	"errors"
 	"sync"
+	"sync/atomic"
 	"time"
+
+	"headrace/core/tune"
 )
-
-// A Job is a piece of a stage's work. It is always run once, and frees what it holds.
-type Job func(emit Emit) error
-
-// Passing returns the job that only hands a chunk on.
-func Passing(c *Chunk) Job {
-	return func(emit Emit) error {
-		emit(c)
-		return nil
-	}
-}
-
-// Work describes a stage whose jobs run in parallel, and whose output keeps their order.
-type Work struct {
-	// Feed returns the next job, or io.EOF. It is called by one goroutine at a time.
-	Feed func() (Job, error)
-
-	// Close frees what Feed uses, once no job is running. It may be nil.
-	Close func()
-
-	Workers int  // How many jobs may run at once.
-	Spare   int  // How many more may begin, only to wait for their turn elsewhere.
-	Native  bool // A job computes, so it takes one of the run's threads.
-
-	// The reorder window holds at most Jobs jobs. With 0, a job starts only when the consumer waits.
-	// Once it has one more than Workers, it also stops at Bytes of output. It always stops at
-	// Elements. A limit of 0 on either is no limit.
-	Jobs, Bytes, Elements int
-}
-
-// windowBytes keeps a window of large chunks short. More would only spill from the CPU's cache.
-const windowBytes = 8 << 20
-
-// NativeWork returns the settings for jobs that compute.
-func (s *Scope) NativeWork(feed func() (Job, error), closeInput func()) Work {
-	w := Work{Feed: feed, Close: closeInput, Workers: 1, Native: true}
-	if s.Ahead {
-		w.Workers, w.Jobs, w.Bytes = s.Threads, 4*s.Threads, windowBytes*s.Threads/2
-	}
-	return w
-}
-
-// PrefetchWork returns the settings that read input ahead by a number of elements or, with 0,
-// by a few chunks.
-func PrefetchWork(input Stream, elements int) Work {
-	w := Work{Close: input.Close, Workers: 1, Jobs: elements, Elements: elements}
-	if elements == 0 {
-		w.Jobs, w.Bytes = 16, windowBytes
-	}
-	w.Feed = func() (Job, error) {
-		c, err := input.Next()
-		return Passing(c), err
-	}
-	return w
-}
-
-// ReadAhead returns input behind a prefetch, where the scope allows one to be added.
-func (s *Scope) ReadAhead(input Stream, elements int) Stream {
-	if !s.Ahead {
-		return input
-	}
-	return s.Start(PrefetchWork(input, elements))
-}
 
 // Parallel is the one ordered parallel stage. It is a Stream, closed only after its scope has ended.
 //
 // Each worker feeds itself, so a job never changes goroutine. Only the worker that holds feeding
 // waits for room, and only the consumer waits for output, so each signal has one listener.
 type Parallel struct {
-	work    Work
-	scope   *Scope
-	group   Group
-	room    signal
-	output  signal
-	feeding sync.Mutex
+	work     Work
+	scope    *Scope
+	group    Group
+	room     signal
+	output   signal
+	feeding  sync.Mutex
+	jobBytes *atomic.Int64 // About the most that a recent job has made, or 0 before the first.
 
 	mu              sync.Mutex
+	limits          limits
 	window          []*slot
 	bytes, elements int
 	started, idle   int
 	fullAt          int  // How many jobs the window had when the feeder last found no room.
-	wanted          bool // The consumer is waiting.
 	fed             bool // Feed has returned an error.
+	demand
 }
 
 type slot struct {
 	chunks []sizedChunk
 	done   bool
 	err    error
+
+	bytes, elements int   // All that the job has made.
+	promised        int64 // Of the run's memory, until it ends.
+	takesCore       bool
 }
 
 type sizedChunk struct {
@@ -102,26 +46,44 @@ type sizedChunk struct {
 	size int
 }
 
-// A signal wakes one listener, now or at its next wait.
-type signal chan struct{}
-
-func newSignal() signal { return make(signal, 1) }
-
-func (s signal) raise() {
-	select {
-	case s <- struct{}{}:
-	default:
-	}
-}
-
 // Start starts a stage. Workers are added as they are needed.
 func (s *Scope) Start(work Work) *Parallel {
-	p := &Parallel{work: work, scope: s, room: newSignal(), output: newSignal(), started: 1, idle: 1}
-	s.Stage.Widen(work.Workers)
-	s.Stage.Deepen(work.Jobs)
-	p.work.Workers += work.Spare
-	p.group.Go(s.Run, p.serve)
+	work.dial = work.dialIn(s)
+	p := &Parallel{work: work, scope: s, room: newSignal(), output: newSignal()}
+	if work.dial != nil {
+		p.jobBytes = &work.dial.jobBytes
+		p.setOpen(true)
+		work.dial.attach(p)
+		return p
+	}
+	if p.jobBytes = new(atomic.Int64); work.class < tune.Threads {
+		s.Stage.Widen(work.Workers)
+	} else if !s.Inner {
+		s.Stage.SetCalls(work.Workers)
+	}
+	p.setLimits(work.fixedLimits())
 	return p
+}
+
+func (p *Parallel) follow(to tune.Setting) { p.setLimits(p.work.limitsAt(to, p.scope.Run)) }
+
+func (p *Parallel) setLimits(to limits) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.limits, p.wasFull = to, false
+	p.updateStall()
+	p.scope.Stage.SetDepth(p.work.class, to.jobs)
+	p.hire()
+	p.room.raise()
+}
+
+// hire keeps one worker ready for the next job, if there may be another.
+func (p *Parallel) hire() {
+	if p.idle == 0 && p.started < p.limits.workers && !p.fed {
+		p.started++
+		p.idle++
+		p.group.Go(p.scope.Run, p.serve)
+	}
 }
 
 func (p *Parallel) serve() {
@@ -130,22 +92,47 @@ func (p *Parallel) serve() {
 		if job == nil {
 			return
 		}
-		var err error
-		run := func() {
-			err = p.timed(func() error { return job(func(c *Chunk) { p.add(slot, c) }) })
+		spent, err := p.run(job, slot)
+		if p.work.dial != nil {
+			p.work.dial.Finished(slot.elements, spent)
 		}
-		if p.work.Native {
-			p.scope.cores <- struct{}{}
-			p.scope.Stage.Sample(run)
-			<-p.scope.cores
-		} else {
-			run()
-		}
+		p.jobBytes.Store(max(int64(slot.bytes), p.jobBytes.Load()*7/8, 1))
 		p.mu.Lock()
-		slot.done, slot.err = true, err
 		p.idle++
-		p.wakeConsumer(slot)
+		p.finish(slot, err)
 		p.mu.Unlock()
+	}
+}
+
+// run returns the job's time, with any wait for a core.
+func (p *Parallel) run(job Job, to *slot) (_ time.Duration, err error) {
+	if p.work.dial != nil && !p.work.fetches {
+		p.work.dial.Running.Add(1)
+		defer p.work.dial.Running.Add(-1)
+	}
+	start := time.Now()
+	perform := func() { err = p.timed(func() error { return job(func(c *Chunk) { p.add(to, c) }) }) }
+	if to.takesCore {
+		p.scope.cores <- struct{}{}
+		defer func() { <-p.scope.cores }()
+	}
+	if p.work.Native {
+		p.scope.Stage.Sample(perform)
+	} else {
+		perform()
+	}
+	return time.Since(start), err
+}
+
+func (p *Parallel) finish(ended *slot, err error) {
+	ended.done, ended.err = true, err
+	p.promise(-ended.promised)
+	for p.ready < len(p.window) && p.window[p.ready].done {
+		p.ready++
+	}
+	p.wakeConsumer(ended)
+	if p.shortOfMemory {
+		p.room.raise()
 	}
 }
 
@@ -159,7 +146,7 @@ func (p *Parallel) timed(f func() error) error {
 func (p *Parallel) nextJob() (job Job, next *slot) {
 	p.feeding.Lock()
 	defer p.feeding.Unlock()
-	if !p.awaitRoom() {
+	if next = p.awaitRoom(); next == nil {
 		return nil, nil
 	}
 	err := p.timed(func() (err error) {
@@ -169,48 +156,16 @@ func (p *Parallel) nextJob() (job Job, next *slot) {
 
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	next = &slot{done: err != nil, err: err}
 	p.window = append(p.window, next)
 	if err != nil {
 		p.fed = true
-		p.wakeConsumer(next)
+		p.setOpen(false)
+		p.finish(next, err)
 		return nil, nil
 	}
-	if p.idle--; p.idle == 0 && p.started < p.work.Workers {
-		p.started++
-		p.idle++
-		p.group.Go(p.scope.Run, p.serve)
-	}
+	p.idle--
+	p.hire()
 	return job, next
-}
-
-func (p *Parallel) awaitRoom() bool {
-	for p.scope.Context.Err() == nil {
-		p.mu.Lock()
-		fed, room := p.fed, p.hasRoom()
-		p.fullAt = len(p.window)
-		p.mu.Unlock()
-		if fed || room {
-			return !fed
-		}
-		select {
-		case <-p.room:
-		case <-p.scope.Context.Done():
-		}
-	}
-	return false
-}
-
-func (p *Parallel) hasRoom() bool {
-	w, jobs := &p.work, len(p.window)
-	surplus := p.scope.Memory.Used() < p.scope.MemoryLimit
-	switch {
-	case jobs == 0 && p.wanted:
-		return true
-	case !surplus, jobs >= w.Jobs, w.Elements > 0 && p.elements >= w.Elements:
-		return false
-	}
-	return w.Bytes == 0 || p.bytes < w.Bytes || jobs <= w.Workers
 }
 
 func (p *Parallel) add(to *slot, c *Chunk) {
@@ -218,13 +173,20 @@ func (p *Parallel) add(to *slot, c *Chunk) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	to.chunks = append(to.chunks, sizedChunk{c, size})
-	p.bytes += size
-	p.elements += c.Len()
+	to.bytes, to.elements = to.bytes+size, to.elements+c.Len()
+	p.hold(size, c.Len())
 	p.wakeConsumer(to)
+}
+
+func (p *Parallel) hold(bytes, elements int) {
+	p.bytes += bytes
+	p.elements += elements
+	p.scope.ledger.buffered.Add(int64(bytes))
 }
 
 func (p *Parallel) wakeConsumer(changed *slot) {
 	if p.wanted && p.window[0] == changed {
+		p.setWanted(false)
 		p.output.raise()
 	}
 }
@@ -241,8 +203,7 @@ func (p *Parallel) poll() (c *Chunk, err error) {
 			}
 			next := shift(&head.chunks)
 			c = next.Chunk
-			p.bytes -= next.size
-			p.elements -= c.Len()
+			p.hold(-next.size, -c.Len())
 			continue
 		}
 		if c == nil {
@@ -252,17 +213,18 @@ func (p *Parallel) poll() (c *Chunk, err error) {
 			break
 		}
 		shift(&p.window)
+		p.ready--
 	}
-	p.wanted = c == nil && err == nil
+	p.setWanted(c == nil && err == nil)
+	if p.open {
+		p.work.dial.Ready(p.ready, p.depth)
+	}
 	// Waking a thread can cost the consumer more than a small job does, so wake it for several.
 	if (p.wanted || len(p.window) <= p.fullAt-p.fullAt/4) && p.hasRoom() {
 		p.room.raise()
 	}
 	return c, err
 }
-
-// ErrTimeout is returned by a wait that gave up, and may be tried again.
-var ErrTimeout = errors.New("timed out")
 
 // Next implements Stream.
 func (p *Parallel) Next() (*Chunk, error) { return p.NextWithin(Forever) }
@@ -283,29 +245,11 @@ func (p *Parallel) NextWithin(patience time.Duration) (*Chunk, error) {
 	return c, err
 }
 
-// Forever is the patience that never runs out.
-const Forever time.Duration = -1
-
-func after(patience time.Duration) <-chan time.Time {
-	if patience < 0 {
-		return nil
-	}
-	return time.After(patience)
-}
-
-func await(ctx context.Context, s signal, expired <-chan time.Time) error {
-	select {
-	case <-s:
-		return nil
-	case <-expired:
-		return ErrTimeout
-	case <-ctx.Done():
-		return context.Cause(ctx)
-	}
-}
-
 // Close implements Stream.
 func (p *Parallel) Close() {
+	if p.work.dial != nil {
+		p.work.dial.detach(p)
+	}
 	p.group.Wait()
 	if p.work.Close != nil {
 		p.work.Close()
@@ -317,5 +261,8 @@ func (p *Parallel) Close() {
 			c.Release()
 		}
 	}
-	p.window = nil
+	p.window, p.ready = nil, 0
+	p.hold(-p.bytes, -p.elements)
+	p.setOpen(false)
+	p.setWanted(false)
 }

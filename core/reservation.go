@@ -1,5 +1,30 @@
 package core
 
+import "sync/atomic"
+
+// A ledger counts the claims on a run's memory that its account does not show.
+type ledger struct {
+	reserved atomic.Int64 // By all the reservations.
+	largest  atomic.Int64 // The most that one has ever held, and so may hold again.
+	buffered atomic.Int64 // In the windows of parallel stages.
+	working  atomic.Int64 // What the running jobs are expected to make, or the host holds for them.
+	fetching atomic.Int64 // The same for prefetches, which mostly wait for those jobs.
+}
+
+// Promise counts bytes that work under way needs outside the run's account or, if negative, no longer does.
+func (r *Run) Promise(bytes int64) { r.ledger.working.Add(bytes) }
+
+// affords reports whether a job that needs so many bytes may start before it must. One whose consumer
+// is waiting comes first. Any other leaves room for all that is under way, and for the largest window or
+// batch to fill again, since those never wait.
+func (r *Run) affords(bytes int64, wanted bool) bool {
+	l, used := &r.ledger, r.Memory.Used()
+	if !wanted {
+		used = max(used, l.buffered.Load()+l.largest.Load()) + l.fetching.Load()
+	}
+	return used+l.working.Load()+max(bytes, 1) <= r.MemoryLimit
+}
+
 // A Reservation counts bytes that a step cannot do without, such as a window or a cache. All of a
 // run's reservations share its memory limit. One goroutine at a time uses it.
 type Reservation struct {
@@ -13,7 +38,10 @@ func (r *Run) Reserve() Reservation { return Reservation{run: r} }
 // Grow adds bytes, and reports whether all that the run must hold still fits.
 func (r *Reservation) Grow(bytes int) bool {
 	r.bytes += int64(bytes)
-	total, limit := r.run.reserved.Add(int64(bytes)), r.run.MemoryLimit
+	if r.bytes > r.run.ledger.largest.Load() {
+		r.run.ledger.largest.Store(r.bytes)
+	}
+	total, limit := r.run.ledger.reserved.Add(int64(bytes)), r.run.MemoryLimit
 	// Steps can hold the same buffers, as a shuffle after a cache does, so the sum alone overstates.
 	return r.bytes <= limit && (total <= limit || r.run.Memory.Used() <= limit)
 }
@@ -23,11 +51,11 @@ func (r *Reservation) Bytes() int64 { return r.bytes }
 
 // Room returns how much of the limit the other reservations leave.
 func (r *Reservation) Room() int64 {
-	return max(r.run.MemoryLimit-(r.run.reserved.Load()-r.bytes), 0)
+	return max(r.run.MemoryLimit-(r.run.ledger.reserved.Load()-r.bytes), 0)
 }
 
 // Clear gives the bytes back. The reservation can then grow again.
 func (r *Reservation) Clear() {
-	r.run.reserved.Add(-r.bytes)
+	r.run.ledger.reserved.Add(-r.bytes)
 	r.bytes = 0
 }

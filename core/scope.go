@@ -2,7 +2,6 @@ package core
 
 import (
 	"context"
-	"sync/atomic"
 	"time"
 
 	"headrace/arrowio/mem"
@@ -22,7 +21,8 @@ type Run struct {
 	Notices     Notices
 
 	chunkRows  int
-	reserved   atomic.Int64
+	ledger     ledger
+	tuner      *tuner
 	cores      chan struct{} // Holds a token for each native job that is running.
 	abort      context.CancelCauseFunc
 	stages     map[*Node]*tune.Stage

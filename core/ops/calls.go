@@ -7,7 +7,6 @@ import (
 
 	"headrace/arrowio/column"
 	"headrace/core"
-	"headrace/core/tune"
 )
 
 // Calls are the arguments of the steps that turn each element into a function's result.
@@ -46,10 +45,8 @@ func (c *Calls) open(s *core.Scope, at *core.Position, seed *uint64) (core.Strea
 
 // results takes over input, and returns what the function gives for each of its elements.
 func (c *Calls) results(s *core.Scope, input core.Stream, seed *uint64) core.Stream {
-	callers := &crew{scope: s, function: c.Function, width: callWidth(s, c.ParallelCalls), processes: c.inProcesses(), seed: seed}
-	if callers.processes && c.ParallelCalls != nil && *c.ParallelCalls == Autotune {
-		callers.width = s.Threads // Processes are for functions that compute.
-	}
+	callers := newCrew(s, c.Function, c.ParallelCalls, c.inProcesses())
+	callers.seed = seed
 	results := callers.apply(input, s.Ahead || c.ParallelCalls != nil, false,
 		func(args *core.Chunk, rows column.Column, emit core.Emit) { emit(rebatch(s, args, rows)) })
 	return conform(s, results, c.Signature.Type)
@@ -69,14 +66,9 @@ func openArguments(s *core.Scope, at *core.Position) (core.Stream, error) {
 // result consumes the rows that the function returned for some elements, which it borrows.
 func (c *crew) apply(input core.Stream, ahead, keepArgs bool, result func(args *core.Chunk, rows column.Column, emit core.Emit)) core.Stream {
 	cursor := core.NewCursor(input, nil)
-	work := core.Work{Workers: c.width, Bytes: 16 << 20}
-	if c.processes && c.width > 1 {
-		// A second task waits at each process, which then never idles while the host's threads take
-		// their turns. Two tasks could swap places, so a lone process is given one.
-		work.Spare = c.width
-	}
-	if ahead {
-		work.Jobs = tune.CallWindow(work.Workers + work.Spare)
+	work := core.CallWork(c.class(), c.fixedWidth, c.dial)
+	if !ahead {
+		work.Jobs = 0
 	}
 	work.Close = func() {
 		cursor.Close()

@@ -51,7 +51,7 @@ func (f *Filter) Open(s *core.Scope, at *core.Position) (core.Stream, error) {
 		if err != nil {
 			return nil, err
 		}
-		callers := &crew{scope: s, function: f.Function, width: 1}
+		callers := newCrew(s, f.Function, nil, false)
 		return callers.apply(input, s.Ahead, true, func(c *core.Chunk, verdicts column.Column, emit core.Emit) {
 			if err := keep(s, c, verdicts, emit); err != nil {
 				emit(c.Failed(0, core.AsError(err, core.PlanError)))

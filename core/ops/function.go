@@ -3,6 +3,7 @@ package ops
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 	"time"
 
@@ -40,14 +41,18 @@ func checkTunable(name string, value *int) error {
 // mostCalls keeps a mistyped width from using up the process's threads.
 const mostCalls = 1024
 
-// callWidth returns how many calls may run at once.
-func callWidth(s *core.Scope, parallelCalls *int) int {
+// mostProcessesEach bounds the processes that AUTOTUNE starts for each core, for a function that waits.
+const mostProcessesEach = 4
+
+func tuned(parallelCalls *int) bool { return parallelCalls != nil && *parallelCalls == Autotune }
+
+// callWidth returns the most calls that may ever run at once.
+func callWidth(_ *core.Scope, parallelCalls *int) int {
 	switch {
 	case parallelCalls == nil:
 		return 1
-	case *parallelCalls == Autotune:
-		// A function often waits rather than computes, so the cores alone would be too few.
-		return max(s.Threads, 4)
+	case tuned(parallelCalls):
+		return mostCalls
 	}
 	return min(*parallelCalls, mostCalls)
 }
@@ -58,30 +63,64 @@ type crew struct {
 	function *Function
 	pace     tune.Pace
 
-	width     int     // How many calls may run at once.
-	processes bool    // The threads pass their tasks on to other processes.
-	seed      *uint64 // Set if the function draws.
+	fixedWidth int // How many calls may run at once, unless there is a dial.
+	dial       *core.Dial
+	processes  bool    // The threads pass their tasks on to other processes.
+	seed       *uint64 // Set if the function draws.
 
 	mu        sync.Mutex
 	all, idle []*core.Worker
 }
 
-func (c *crew) borrow() *core.Worker {
+func newCrew(s *core.Scope, f *Function, parallelCalls *int, processes bool) *crew {
+	c := &crew{scope: s, function: f, fixedWidth: callWidth(s, parallelCalls), processes: processes}
+	if most := c.fixedWidth; tuned(parallelCalls) {
+		if processes {
+			most = min(most, mostProcessesEach*s.Threads)
+		}
+		c.dial = s.Dial(c.class(), most)
+	}
+	return c
+}
+
+func (c *crew) class() tune.Class {
+	if c.processes {
+		return tune.Processes
+	}
+	return tune.Threads
+}
+
+// width returns how many calls may run at once, as things stand.
+func (c *crew) width() int {
+	if c.dial != nil {
+		return c.dial.Width()
+	}
+	return c.fixedWidth
+}
+
+func (c *crew) borrow() (w *core.Worker, fresh bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if len(c.idle) == 0 {
 		c.all = append(c.all, c.scope.Hire(c.function.Slot))
-		return c.all[len(c.all)-1]
+		return c.all[len(c.all)-1], true
 	}
-	w := c.idle[len(c.idle)-1]
+	w = c.idle[len(c.idle)-1]
 	c.idle = c.idle[:len(c.idle)-1]
-	return w
+	return w, false
 }
 
+// giveBack also ends the threads that the tuner has left idle. It keeps twice the width, so that a
+// trial does not cost them what they hold, such as a connection each.
 func (c *crew) giveBack(w *core.Worker) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.idle = append(c.idle, w)
+	for c.dial != nil && len(c.idle) > 0 && len(c.all) > 2*c.width()+2 {
+		oldest := c.idle[0]
+		oldest.Dismiss()
+		c.idle, c.all = c.idle[1:], slices.DeleteFunc(c.all, func(w *core.Worker) bool { return w == oldest })
+	}
 }
 
 func (c *crew) dismiss() {
@@ -112,7 +151,7 @@ func (c *crew) moreBatches(input *core.Cursor) (batches []*core.Chunk) {
 }
 
 func (c *crew) task(args *core.Chunk, keepArgs bool) core.Task {
-	task := core.Task{Elements: args.Len(), Batched: args.Depth > 0, Args: args.Data.Retain(), Seeds: c.seeds(args), Width: c.width}
+	task := core.Task{Elements: args.Len(), Batched: args.Depth > 0, Args: args.Data.Retain(), Seeds: c.seeds(args), Width: c.width()}
 	if !keepArgs {
 		// The function may write to its arguments, so they are copied unless nothing else holds them.
 		args.Data.Release()
@@ -126,13 +165,20 @@ func (c *crew) task(args *core.Chunk, keepArgs bool) core.Task {
 // reply, and borrows the elements that it answers. A reply's failure is already worded.
 func (c *crew) call(chunks []*core.Chunk, keepArgs bool, outcome func(*core.Chunk, core.Reply)) error {
 	defer core.ReleaseAll(chunks)
-	worker := c.borrow()
+	worker, fresh := c.borrow()
 	defer c.giveBack(worker)
+	if fresh && c.processes && c.dial != nil {
+		c.dial.Warming.Add(1)
+		defer c.dial.Warming.Add(-1)
+	}
 	tasks, n, size := len(chunks), 0, 0
 	for _, args := range chunks {
 		n, size = n+args.Len(), size+args.Size()
 		worker.Ask(c.task(args, keepArgs))
 	}
+	// The arguments are the host's now, and have left the run's account.
+	c.scope.Promise(int64(size))
+	defer c.scope.Promise(-int64(size))
 	var spent time.Duration
 	if c.processes {
 		// The task first waits for its process to start, or to finish the one before.
@@ -153,6 +199,9 @@ func (c *crew) call(chunks []*core.Chunk, keepArgs bool, outcome func(*core.Chun
 		}
 		count := max(reply.Rows.Len, 1)
 		spent, left = spent+reply.Spent, left-count
+		if left > 0 {
+			c.pace.Lag(count, reply.Spent/c.taskScale())
+		}
 		for first := 0; first < count; {
 			answered := chunks[0].Slice(done, min(done+count-first, chunks[0].Len()))
 			part := reply
@@ -182,7 +231,7 @@ func (c *crew) taskScale() time.Duration {
 	switch {
 	case !c.processes:
 		return 1
-	case c.width == 1:
+	case c.width() == 1:
 		return 50 // The process idles between tasks, and there is no other to share the last one with.
 	}
 	return 6

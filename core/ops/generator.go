@@ -45,7 +45,8 @@ func (g *generatorStream) Next() (*core.Chunk, error) {
 	if g.owed == 0 {
 		task := core.Task{Elements: g.taskSize()}
 		if g.worker == nil {
-			g.worker, task.Skip = g.borrow(), g.next
+			g.worker, _ = g.borrow()
+			task.Skip = g.next
 		}
 		g.asked, g.owed, g.bytes, g.spent = task.Elements, task.Elements, 0, 0
 		g.worker.Ask(task)

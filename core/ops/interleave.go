@@ -3,7 +3,6 @@ package ops
 import (
 	"context"
 	"fmt"
-	"time"
 
 	"headrace/arrowio/column"
 	"headrace/core"
@@ -55,20 +54,32 @@ func (v *Interleave) Open(s *core.Scope, at *core.Position) (core.Stream, error)
 	s.BatchRows = 0
 	spec := weaveSpec{cycle: v.Cycle, block: v.Block, ahead: -1, input: s.OpenInput, strand: o.open}
 	if width := callWidth(s, v.ParallelCalls); width > 1 {
-		spec.ahead, o.calls = min(v.Cycle, width), make(chan struct{}, width)
-		s.Stage.Widen(min(v.Cycle, width))
+		if spec.ahead = min(v.Cycle, width); tuned(v.ParallelCalls) {
+			width = min(v.Cycle+spec.ahead, width)
+		} else if !s.Inner {
+			s.Stage.SetCalls(spec.ahead)
+		}
+		o.gate = s.NewGate(width, tuned(v.ParallelCalls))
 	}
 	woven, err := openWeave(s, spec, at)
 	if err != nil {
+		o.close()
 		return nil, err
 	}
-	return conform(s, core.OnClose(woven, o.dismiss), v.Signature.Type), nil
+	return conform(s, core.OnClose(woven, o.close), v.Signature.Type), nil
 }
 
 type innerOpener struct {
 	crew
-	seed  uint64
-	calls chan struct{} // Holds a token for each inner dataset that is being read. nil if sequential.
+	seed uint64
+	gate *core.Gate // Limits the inner datasets that are being read. nil if sequential.
+}
+
+func (o *innerOpener) close() {
+	o.dismiss()
+	if o.gate != nil {
+		o.gate.Close()
+	}
 }
 
 func (o *innerOpener) open(element *core.Chunk, at *core.Position) (core.Stream, error) {
@@ -83,10 +94,12 @@ func (o *innerOpener) open(element *core.Chunk, at *core.Position) (core.Stream,
 				pending.Release()
 			}
 		})
-		if o.calls == nil {
+		if o.gate == nil {
 			return stream, nil
 		}
-		return s.Start(core.PrefetchWork(&limitedStream{stream, s, o.calls}, 0)), nil
+		work := core.PrefetchWork(&gatedStream{stream, s.Context, o.gate}, 0)
+		work.Guess = strandGuess
+		return s.Start(work), nil
 	})
 }
 
@@ -135,21 +148,14 @@ func (o *innerOpener) call(s *core.Scope, element *core.Chunk, tag core.Tag, at 
 	}), nil
 }
 
-// A limitedStream takes a token for each Next.
-type limitedStream struct {
+// strandGuess is how large an inner dataset's chunk is taken to be, until one has been read.
+const strandGuess = 8 << 20
+
+// A gatedStream takes a turn for each Next.
+type gatedStream struct {
 	core.Stream
-	scope  *core.Scope
-	tokens chan struct{}
+	context context.Context
+	gate    *core.Gate
 }
 
-func (l *limitedStream) Next() (*core.Chunk, error) {
-	asked := time.Now()
-	select {
-	case l.tokens <- struct{}{}:
-		l.scope.Stage.WaitedSince(asked)
-		defer func() { <-l.tokens }()
-		return l.Stream.Next()
-	case <-l.scope.Context.Done():
-		return nil, context.Cause(l.scope.Context)
-	}
-}
+func (g *gatedStream) Next() (*core.Chunk, error) { return g.gate.Next(g.context, g.Stream) }

@@ -1,6 +1,9 @@
 package tune
 
-import "math"
+import (
+	"fmt"
+	"math"
+)
 
 // A Class says what a stage's workers are, and so how many of them are worth having.
 type Class int
@@ -46,9 +49,17 @@ func NewKnob(class Class, most int, budget Budget) Knob {
 
 // A Decision is a change to a knob, or the verdict on one.
 type Decision struct {
-	Knob     int // Its place among those given to Step.
-	From, To Setting
+	Knob     int    // Its place among those given to Step.
+	Of       string // "parallelism" or "buffer scale".
+	From, To int
 	Why      string
+}
+
+func (d Decision) String() string {
+	if d.From == d.To {
+		return fmt.Sprintf("%s %d, %s", d.Of, d.To, d.Why)
+	}
+	return fmt.Sprintf("%s %d -> %d, %s", d.Of, d.From, d.To, d.Why)
 }
 
 // A Controller sets the width and depth of a run's stages, so that the consumer never waits, with
@@ -69,17 +80,17 @@ const budgetSpan = 0.3
 
 // Step takes a reading of the whole run and one for each knob, over the same span, and turns the knobs.
 func (c *Controller) Step(run Reading, knobs []*Knob, readings []Reading) (decisions []Decision) {
-	turn := func(i int, change func(*Knob) string) {
-		from := knobs[i].Setting
+	turn := func(i int, of string, value *int, change func(*Knob) string) {
+		from := *value
 		if why := change(knobs[i]); why != "" {
-			decisions = append(decisions, Decision{i, from, knobs[i].Setting, why})
+			decisions = append(decisions, Decision{i, of, from, *value, why})
 		}
 	}
 	if c.recent.add(run); c.recent.Span >= budgetSpan {
 		c.cores, c.wanted = c.recent.CPU/c.recent.Span, (c.recent.CPU+c.recent.Queued)/c.recent.Span
 		c.recent = Reading{}
 		if i := c.greediest(knobs); i >= 0 {
-			turn(i, c.curb)
+			turn(i, "parallelism", &knobs[i].Width, c.curb)
 		}
 	}
 	for i, r := range readings {
@@ -89,9 +100,9 @@ func (c *Controller) Step(run Reading, knobs []*Knob, readings []Reading) (decis
 		r.ConsumerWait = run.ConsumerWait
 		knobs[i].clock += r.Span
 		if knobs[i].class != Buffer {
-			turn(i, func(k *Knob) string { return k.tuneWidth(r, c) })
+			turn(i, "parallelism", &knobs[i].Width, func(k *Knob) string { return k.tuneWidth(r, c) })
 		}
-		turn(i, func(k *Knob) string { return k.tuneDepth(r, c) })
+		turn(i, "buffer scale", &knobs[i].Slack, func(k *Knob) string { return k.tuneDepth(r, c) })
 	}
 	return decisions
 }

@@ -74,5 +74,5 @@ func (k *Knob) judgeDepth() string {
 		s.deepenAt = k.clock + s.retry
 	}
 	s.from = 0
-	return fmt.Sprintf("the deeper buffer is %s: it went from %.1f to %.1f elements a second", outcome, s.baseline, rate)
+	return fmt.Sprintf("%s: it went from %.1f to %.1f elements a second", outcome, s.baseline, rate)
 }

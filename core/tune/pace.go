@@ -27,5 +27,13 @@ func (p *Pace) Observe(elements int, spent time.Duration, bytes int) {
 	p.extra.Store(int64(max(next, 1) - 1))
 }
 
+// Lag records a part of a job that has not finished. If the work has turned slow, the next jobs shrink
+// at once, rather than after one of the old size.
+func (p *Pace) Lag(elements int, spent time.Duration) {
+	if spent > 4*jobTime {
+		p.Observe(elements, spent, 0)
+	}
+}
+
 // CallWindow returns how many tasks of a function may be under way or finished, with so many at once.
 func CallWindow(width int) int { return 2*width + 2 }

@@ -1,6 +1,7 @@
 package tune
 
 import (
+	"cmp"
 	"sync/atomic"
 	"time"
 )
@@ -13,7 +14,8 @@ type Stage struct {
 
 	elements, bytes, busy atomic.Int64
 	tasks, spent          atomic.Int64
-	width, depth          atomic.Int64
+	depths                [Processes + 1]atomic.Int64
+	width, calls          atomic.Int64
 	usage                 usage
 }
 
@@ -48,8 +50,15 @@ func (s *Stage) AddBytes(n int) { s.bytes.Add(int64(n)) }
 // Widen records that the stage may run n jobs at once.
 func (s *Stage) Widen(n int) { raise(&s.width, n) }
 
-// Deepen records that the stage may be n jobs ahead of its consumer.
-func (s *Stage) Deepen(n int) { raise(&s.depth, n) }
+// SetWidth records the tuner's choice of how many native jobs may run at once.
+func (s *Stage) SetWidth(n int) { s.width.Store(int64(n)) }
+
+// SetCalls records how many calls of the host's may run at once. They are then the stage's parallelism,
+// whatever native jobs serve them.
+func (s *Stage) SetCalls(n int) { s.calls.Store(int64(n)) }
+
+// SetDepth records how many jobs of a class may be ahead of their consumer.
+func (s *Stage) SetDepth(class Class, n int) { s.depths[class].Store(int64(n)) }
 
 func raise(most *atomic.Int64, n int) {
 	for old := most.Load(); int64(n) > old && !most.CompareAndSwap(old, int64(n)); {
@@ -58,10 +67,13 @@ func raise(most *atomic.Int64, n int) {
 }
 
 // Parallelism returns how many jobs the stage may run at once, as things stand.
-func (s *Stage) Parallelism() int { return int(max(s.width.Load(), 1)) }
+func (s *Stage) Parallelism() int { return int(cmp.Or(s.calls.Load(), s.width.Load(), 1)) }
 
 // Depth returns how many jobs the stage may be ahead of its consumer, or 0 if it has no buffer.
-func (s *Stage) Depth() int { return int(s.depth.Load()) }
+func (s *Stage) Depth() int {
+	d := &s.depths
+	return int(cmp.Or(d[Processes].Load(), d[Threads].Load(), d[Native].Load(), d[Buffer].Load()))
+}
 
 // Totals are a stage's sums since its run began. Times are summed over its workers.
 type Totals struct {

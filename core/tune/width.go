@@ -1,6 +1,7 @@
 package tune
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 )
@@ -15,8 +16,9 @@ const (
 	firstRetry, lastRetry = 0.25, 16.0 // After more workers have not helped.
 	downRetry             = 30.0       // After fewer are known to be worse.
 
-	saturated = 0.8 // With this part of its workers busy, a stage may be what the consumer waits for.
-	headroom  = 1.4 // Workers kept for each that is busy.
+	saturated   = 0.8 // With this part of its workers busy, a stage may be what the consumer waits for.
+	shortStride = 1.5 // The factor of a trial near the top.
+	headroom    = 1.4 // Workers kept for each that is busy.
 )
 
 // A widthSearch climbs towards the width that gives the most throughput, by trials in steps that
@@ -26,13 +28,16 @@ type widthSearch struct {
 	look, last Reading // The one being gathered, and the one before.
 	settledAt  float64 // Jobs that end before this began under another width.
 
-	from     int // The width before the trial under way, or 0.
-	baseline Reading
+	from     int     // The width before the trial under way, or 0.
+	baseline float64 // The rate that it must beat.
+	doubted  bool    // The trial's first look was not clear, so it gets a longer one.
 
 	stride       float64 // The next trial's factor, or 0 for one that suits the kind of stage.
 	upAt, downAt float64
 	retry        float64
+	misses       float64 // How often fewer workers have been nearly as good.
 
+	rate    float64 // Of the latest look at this width.
 	usual   float64 // The latency at this width.
 	unusual int     // Looks in a row that were far from it.
 
@@ -40,11 +45,22 @@ type widthSearch struct {
 	peak float64 // The most workers that were busy in that time.
 }
 
+// resize makes a change that stands.
 func (k *Knob) resize(width int) {
+	k.try(width)
+	k.width.keep()
+}
+
+func (k *Knob) try(width int) {
 	s := &k.width
-	k.Width = max(width, 1)
-	s.look, s.from, s.usual, s.unusual, s.calm, s.peak = Reading{}, 0, 0, 0, 0, 0
-	s.settledAt = k.clock + ratio(s.last.JobTime, s.last.Jobs)
+	s.from, k.Width = k.Width, max(width, 1)
+	s.look, s.doubted, s.unusual, s.calm, s.peak = Reading{}, false, 0, 0, 0
+	s.settledAt = k.clock + ratio(max(s.last.JobTime, s.last.Running), s.last.Jobs)
+}
+
+func (k *Knob) undo() {
+	k.try(k.width.from)
+	k.width.from, k.width.stride = 0, shortStride
 }
 
 // tuneWidth returns the reason for what it did, if it did anything.
@@ -63,28 +79,47 @@ func (k *Knob) tuneWidth(r Reading, c *Controller) string {
 	case k.Width > most+most/4:
 		k.resize(most)
 		return fmt.Sprintf("it %s, and more would exceed the budget of %d cores", look.kind(), c.Budget.Threads)
+	case s.from > 0 && !s.doubted && k.inDoubt(look):
+		s.doubted = true
+		return ""
 	case s.from > 0 && k.Width > s.from:
 		return k.judgeMore(look)
 	case s.from > 0:
 		return k.judgeFewer(look)
 	}
-	s.watchForShift(look)
-	if !look.starving() || look.workers() < saturated*float64(k.Width) {
+	if s.watchForShift(look); s.unusual > 0 {
+		return ""
+	}
+	before := s.rate
+	s.rate = look.rate()
+	// A consumer that queues for the lock does not seem to wait for input.
+	if !look.starving() && look.kind() != HoldsGIL || look.workers() < saturated*float64(k.Width) {
 		return k.relax(look, c)
 	}
 	s.calm, s.peak = 0, 0
-	return k.explore(look, c)
+	return k.explore(look, before, c)
 }
 
 func (k *Knob) seenEnough() bool {
-	s, span := &k.width, hurriedSpan
+	s, span, turns := &k.width, hurriedSpan, 1.5
 	switch {
-	case s.from > 0 && k.Width < 2*s.from:
-		span = carefulSpan
+	case s.doubted, s.from == 0 && s.look.starving() && s.stride == shortStride:
+		span, turns = carefulSpan, 3
 	case s.from == 0 && !s.look.starving():
 		span = calmSpan
 	}
-	return s.look.Span >= span && s.look.Jobs >= max(1.5*s.look.Running/s.look.Span, 4)
+	return s.look.Span >= span && s.look.Jobs >= turns*max(s.look.Running/s.look.Span, 3)
+}
+
+// inDoubt reports whether a trial is neither a plain gain nor a plain loss. Its workers then queue for
+// something, and the first look was taken while that queue was still forming.
+func (k *Knob) inDoubt(look *Reading) bool {
+	gain, factor := k.outcome(look)
+	return gain > 0.8 && gain < max(0.75*factor, 1.25)
+}
+
+func (k *Knob) outcome(look *Reading) (gain, factor float64) {
+	return ratio(look.rate(), k.width.baseline), float64(k.Width) / float64(k.width.from)
 }
 
 // watchForShift forgets the failed trials once the work is no longer what they were made on.
@@ -96,7 +131,8 @@ func (s *widthSearch) watchForShift(look *Reading) {
 		s.unusual = 0
 	default:
 		if s.unusual++; s.unusual == 2 {
-			s.usual, s.unusual, s.stride, s.upAt, s.downAt, s.retry = look.latency(), 0, 0, 0, 0, 0
+			s.usual, s.unusual, s.stride, s.rate = look.latency(), 0, 0, 0
+			s.upAt, s.downAt, s.retry, s.misses = 0, 0, 0, 0
 		}
 	}
 }
@@ -123,19 +159,18 @@ func (k *Knob) relax(look *Reading, c *Controller) string {
 }
 
 // explore starts a trial, if one is due, on a stage that holds the consumer up.
-func (k *Knob) explore(look *Reading, c *Controller) string {
+func (k *Knob) explore(look *Reading, before float64, c *Controller) string {
 	s, kind, from := &k.width, look.kind(), k.Width
 	waited := min(look.ConsumerWait/look.Span, 1)
 	if k.class == Native && from < c.Budget.Threads {
 		k.resize(c.Budget.Threads) // They share the run's cores, so they can do no harm.
 		return fmt.Sprintf("the consumer waited %.0f%% of the time", 100*waited)
 	}
-	stride := s.stride
-	if stride == 0 {
-		if stride = 2; kind == Waiting {
-			stride = 4
-		}
+	stride := 2.0
+	if kind == Waiting {
+		stride = 4
 	}
+	stride = min(stride, cmp.Or(s.stride, stride))
 	// A consumer that waits for a third of its time needs half as much again, and a margin.
 	more := min(int(math.Ceil(float64(from)*min(stride, 1.3/max(1-waited, 0.01)))), c.affordable(k, look))
 	lockIsFull := kind == HoldsGIL && look.Held > 0.9*look.Looks && from > 1
@@ -144,32 +179,38 @@ func (k *Knob) explore(look *Reading, c *Controller) string {
 		fewer = max(fewer, c.Budget.Threads)
 	}
 	switch {
-	case more > from && k.clock >= s.upAt && !lockIsFull:
-		k.resize(more)
+	case more > from && look.starving() && k.clock >= s.upAt && !lockIsFull:
+		k.try(more)
 	case fewer < from && k.clock >= s.downAt:
-		k.resize(fewer)
+		k.try(fewer)
 	default:
 		return ""
 	}
-	s.from, s.baseline = from, *look
+	// Against one look alone, noise would pass for a gain time and again.
+	if s.baseline = look.rate(); k.Width > from {
+		s.baseline = max(s.baseline, before)
+	}
 	return fmt.Sprintf("on trial: it %s, and the consumer waited %.0f%% of the time", kind, 100*waited)
 }
 
+// keep ends a trial at its width.
+func (s *widthSearch) keep() { s.from, s.doubted, s.usual, s.rate = 0, false, 0, 0 }
+
 func (k *Knob) judgeMore(look *Reading) string {
 	s, from := &k.width, k.width.from
-	gain, factor := ratio(look.rate(), s.baseline.rate()), float64(k.Width)/float64(from)
-	s.from = 0
+	gain, factor := k.outcome(look)
 	if gain < 1+0.03*factor && (look.starving() || gain < 1) {
-		k.resize(from)
-		s.usual, s.retry = s.baseline.latency(), min(max(2*s.retry, firstRetry), lastRetry)
-		s.stride, s.upAt = 1.5, k.clock+s.retry
+		k.undo()
+		s.retry = min(max(2*s.retry, firstRetry), lastRetry)
+		s.upAt = k.clock + s.retry
 		return s.verdict("undone", look)
 	}
+	s.keep()
 	s.stride, s.retry, s.downAt = 0, 0, k.clock+downRetry
-	if gain < 0.75*factor && look.workers() >= saturated*float64(k.Width) {
+	if gain < 0.85*factor && look.workers() >= saturated*float64(k.Width) {
 		// Something else set the limit part of the way up, and the gain tells where.
-		s.stride = 1.5
-		if knee := int(math.Ceil(1.5 * gain * float64(from))); knee < k.Width {
+		s.stride = shortStride
+		if knee := int(math.Ceil(headroom * gain * float64(from))); knee < k.Width {
 			k.resize(knee)
 		}
 	}
@@ -177,20 +218,24 @@ func (k *Knob) judgeMore(look *Reading) string {
 }
 
 func (k *Knob) judgeFewer(look *Reading) string {
-	s, from := &k.width, k.width.from
-	s.from = 0
-	if look.rate() >= 0.98*s.baseline.rate() {
+	s := &k.width
+	gain, factor := k.outcome(look)
+	if gain >= 0.97 {
+		s.keep()
 		s.stride, s.upAt = 4, k.clock+max(s.retry, 1)
 		return s.verdict("kept", look)
 	}
-	if from < 3*k.Width { // A longer step is tried again as a short one.
+	switch k.undo(); {
+	case factor < 0.3: // A long step is tried again as a short one.
+	case gain > 0.8:
+		s.misses++
+		s.downAt = k.clock + min(s.misses*s.misses, downRetry)
+	default:
 		s.downAt = k.clock + downRetry
 	}
-	k.resize(from)
-	s.usual, s.stride = s.baseline.latency(), 1.5
 	return s.verdict("undone", look)
 }
 
 func (s *widthSearch) verdict(outcome string, look *Reading) string {
-	return fmt.Sprintf("%s: it went from %.1f to %.1f elements a second", outcome, s.baseline.rate(), look.rate())
+	return fmt.Sprintf("%s: it went from %.1f to %.1f elements a second", outcome, s.baseline, look.rate())
 }

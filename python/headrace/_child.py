@@ -36,6 +36,16 @@ _FLUSH_SECONDS = 0.05
 _ROOM_BYTES = 8 << 20  # Twice what the engine means a task's results to come to.
 
 
+def _usage() -> tuple[float, float]:
+    """Return the seconds that this process has spent on a core, and queueing for one."""
+    try:
+        with open("/proc/self/schedstat", "rb", buffering=0) as file:
+            queued = int(file.read(96).split()[1]) / 1e9
+    except (OSError, IndexError, ValueError):
+        queued = 0.0
+    return time.process_time(), queued
+
+
 class _ToParent(Outbox):
     longest_hold = 0.03  # A message costs more here than in the parent's own threads.
 
@@ -43,12 +53,13 @@ class _ToParent(Outbox):
         super().__init__()
         self._lane, self._exception_types = lane, exception_types
         self._room: dict[tuple[int, np.dtype[Any]], NDArray[np.uint8]] = {}
+        self._usage = _usage()
 
     def begin(self) -> None:
         """Start on a task, once its arguments have been copied out of the lane."""
         self._lane.memory.rewind()
         self._room.clear()
-        self.since = perf_counter()
+        self.since, self._usage = perf_counter(), _usage()
 
     def _keep(self, leaves: list[Any]) -> list[Any]:
         for field, leaf in enumerate(leaves):
@@ -74,7 +85,8 @@ class _ToParent(Outbox):
         super().add(t, leaves)
 
     def send(self, row_type: bytes, rows: Array, seconds: float) -> None:
-        self._post("rows", row_type, rows, seconds)
+        (cpu, queued), self._usage = self._usage, _usage()
+        self._post("rows", row_type, rows, seconds, self._usage[0] - cpu, self._usage[1] - queued)
 
     def fail(self, status: int, message: str, fatal: bool = False) -> None:
         self._post_failure("failure", status, message, fatal)

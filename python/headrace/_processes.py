@@ -12,6 +12,7 @@ import socket
 import subprocess
 import sys
 import threading
+import time
 import weakref
 from typing import TYPE_CHECKING
 
@@ -22,6 +23,9 @@ if TYPE_CHECKING:
     from ._functions import Function
 
 PATIENCE_SECONDS = 0.03  # The longest that a thread waits before it looks whether to stop.
+
+# How long a process is kept that the tuner has stopped using. It may soon try it again.
+_SURPLUS_SECONDS = 20.0
 
 _LANES = 2  # One task runs while the next waits.
 
@@ -57,6 +61,7 @@ class Process:
     def __init__(self, snapshot: Snapshot) -> None:
         self.exception_types = snapshot.exception_types
         self.free: list[Lane] = []
+        self.used_at = time.monotonic()
         self.abandoned = False  # It was killed on purpose, in the middle of a task.
         with contextlib.ExitStack() as theirs, contextlib.ExitStack() as unless_started:
             watched, lifeline = os.pipe()
@@ -153,7 +158,8 @@ class Pool:
         """Return a lane of the least busy of at most so many processes, or None after a while."""
         with self._changed:
             self._processes = [p for p in self._processes if not p.idle or p.alive]
-            process = max(self._processes, key=lambda p: len(p.free), default=None)
+            self._end_surplus(most)
+            process = max(self._processes[:most], key=lambda p: len(p.free), default=None)
             if process is None or (not process.idle and len(self._processes) < most):
                 self._snapshot = self._snapshot or Snapshot(function)
                 self._processes.append(process := Process(self._snapshot))
@@ -162,8 +168,15 @@ class Pool:
             self._changed.wait(PATIENCE_SECONDS)
             return None
 
+    def _end_surplus(self, most: int) -> None:
+        for process in self._processes[most:]:
+            if process.idle and time.monotonic() - process.used_at > _SURPLUS_SECONDS:
+                self._processes.remove(process)
+                process.end()
+
     def give_back(self, process: Process, lane: Lane) -> None:
         with self._changed:
+            process.used_at = time.monotonic()
             process.free.append(lane)
             if process in self._processes and not process.alive:
                 self._processes.remove(process)

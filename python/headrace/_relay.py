@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import os
 import signal
 import time
@@ -36,8 +37,11 @@ class _Died(Exception):
 class Relay:
     """Runs one task, on the thread of one of the engine's workers."""
 
-    def __init__(self, host: Host, function: Function, outbox: Outbox, width: int) -> None:
+    def __init__(
+        self, host: Host, worker: int, function: Function, outbox: Outbox, width: int
+    ) -> None:
         self._host, self._function, self._outbox, self._width = host, function, outbox, width
+        self._used = functools.partial(host.engine.hr_worker_used, worker)
         self._pool = function.pool(os.getpid())
         self._done = 0  # How many elements have had their outcome.
         self._owed = 0  # How many more the process has been asked for.
@@ -111,7 +115,8 @@ class Relay:
 
     def _pass_on(self, process: Process, kind: str, *fields: Any) -> None:
         if kind == "rows":
-            self._outbox.send(*fields)
+            self._used(*fields[3:])
+            self._outbox.send(*fields[:3])
             self._done += fields[1].length
             return
         fatal = fields[-1]

@@ -92,7 +92,8 @@ class Worker:
         if function.role == "from_generator":
             self._generate(task.arguments.elements, task.skip)
         elif function.in_processes:
-            Relay(self._host, function, self.outbox, task.width).run(self._read(task, pointer))
+            relay = Relay(self._host, self._handle, function, self.outbox, task.width)
+            relay.run(self._read(task, pointer))
         elif function.role == "filter":
             caller.run(self._read(task, pointer), caller.deliver_verdict)
         elif function.role in ("map", "random_map", "from_sequence"):

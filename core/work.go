@@ -1,0 +1,145 @@
+package core
+
+import "headrace/core/tune"
+
+// A Job is a piece of a stage's work. It is always run once, and frees what it holds.
+type Job func(emit Emit) error
+
+// Passing returns the job that only hands a chunk on.
+func Passing(c *Chunk) Job {
+	return func(emit Emit) error {
+		emit(c)
+		return nil
+	}
+}
+
+// Work describes a stage whose jobs run in parallel, and whose output keeps their order.
+type Work struct {
+	// Feed returns the next job, or io.EOF. It is called by one goroutine at a time.
+	Feed func() (Job, error)
+
+	// Close frees what Feed uses, once no job is running. It may be nil.
+	Close func()
+
+	Workers int  // How many jobs may run at once. With 0, the tuner chooses, and may deepen the window.
+	Streams int  // If positive, so many like streams divide the tuner's width between them.
+	Native  bool // A job takes one of the run's threads, unless the tuner finds that jobs mostly wait.
+
+	// The reorder window holds at most Jobs jobs. With 0, a job starts only when the consumer waits.
+	// Once it has one more than Workers, it also stops at Bytes of output. It always stops at
+	// Elements. A limit of 0 on either is no limit.
+	Jobs, Bytes, Elements int
+
+	// Guess is how much output a job is taken to make, until one has finished.
+	Guess int
+
+	class    tune.Class
+	dial     *Dial
+	fetches  bool // Feed does the work, and a job only hands its chunk on.
+	delivers bool // The stage's consumer is the pipeline's.
+}
+
+// windowBytes keeps a window of large chunks short. More would only spill from the CPU's cache.
+const windowBytes = 8 << 20
+
+// NativeWork returns the settings for jobs that compute.
+func (s *Scope) NativeWork(feed func() (Job, error), closeInput func()) Work {
+	w := Work{Feed: feed, Close: closeInput, Workers: 1, Native: true, Guess: windowBytes / 2, class: tune.Native}
+	if s.Ahead {
+		w.Workers, w.Jobs, w.Bytes = 0, 4*s.Threads, windowBytes*s.Threads/2
+	}
+	return w
+}
+
+// CallWork returns the settings for jobs that call a function of the host's, so many at once or, with a
+// dial, as many as that says.
+func CallWork(class tune.Class, width int, dial *Dial) Work {
+	w := Work{Workers: width, Bytes: 2 * windowBytes, Guess: windowBytes, class: class, dial: dial}
+	if dial != nil {
+		w.Workers, width = 0, dial.first
+	}
+	w.Jobs = tune.CallWindow(w.lanes(width))
+	return w
+}
+
+// PrefetchWork returns the settings that read input ahead by a number of elements or, with 0,
+// by as much as the tuner finds useful.
+func PrefetchWork(input Stream, elements int) Work {
+	w := Work{Close: input.Close, Workers: 1, Jobs: elements, Elements: elements, fetches: true}
+	if elements == 0 {
+		w.Workers, w.Jobs, w.Bytes = 0, 16, windowBytes
+	}
+	w.Feed = func() (Job, error) {
+		c, err := input.Next()
+		return Passing(c), err
+	}
+	return w
+}
+
+// ReadAhead returns input behind a prefetch, where the scope allows one to be added.
+func (s *Scope) ReadAhead(input Stream, elements int) Stream {
+	if !s.Ahead {
+		return input
+	}
+	return s.Start(PrefetchWork(input, elements))
+}
+
+// mostNative bounds the jobs of a native stage that waits. Each may hold a thread and a file.
+const mostNative = 128
+
+// dialIn returns the dial that sets the stage's limits, or nil if they are fixed.
+func (w *Work) dialIn(s *Scope) *Dial {
+	switch {
+	case w.Workers > 0 || w.dial != nil:
+		return w.dial
+	case w.class == tune.Buffer:
+		return s.dial(tune.Buffer, 1, true)
+	}
+	return s.dial(w.class, max(mostNative, s.Threads), w.Streams > 0)
+}
+
+// lanes returns how many jobs are under way at a width.
+func (w *Work) lanes(width int) int {
+	if w.class == tune.Processes {
+		return width + SpareTasks(width)
+	}
+	return width
+}
+
+// copies returns how many times over a job's output is in memory as it is made. The host's function
+// makes its own, which a worker process then copies into shared memory.
+func (w *Work) copies() int64 {
+	switch w.class {
+	case tune.Threads:
+		return 2
+	case tune.Processes:
+		return 3
+	}
+	return 1
+}
+
+// limits are a Work's, as they stand.
+type limits struct {
+	workers, jobs, bytes int
+	takesCore            bool
+}
+
+func (w *Work) fixedLimits() limits { return limits{w.lanes(w.Workers), w.Jobs, w.Bytes, w.Native} }
+
+// limitsAt scales the window with the width, or by the slack if that makes it deeper.
+func (w *Work) limitsAt(to tune.Setting, run *Run) limits {
+	l := limits{workers: w.lanes(to.Width), takesCore: w.Native && to.Width <= run.Threads}
+	l.bytes = max(w.Bytes, min(w.Bytes*to.Slack, int(run.MemoryLimit/4)))
+	switch {
+	case w.Streams > 0:
+		l.workers = (to.Width + w.Streams - 1) / w.Streams
+		l.jobs = (l.workers + 1) * to.Slack
+	case w.Jobs == 0:
+	case to.Slack > 1:
+		l.jobs = w.Jobs * to.Slack
+		fallthrough
+	default:
+		l.jobs = max(l.jobs, w.Jobs*to.Width/w.dial.first, min(l.workers+2, w.Jobs))
+	}
+	return l
+}
