@@ -197,7 +197,7 @@ typedef uint64_t hr_iterator;
 
 /* Opens a run, which starts at the first hr_iterator_next. `options` is NULL or a JSON object:
  *   epoch           0 unless given. Each epoch has its own order and draws, so count it up
- *   state           the object that hr_iterator_state returned, to go on from. It holds its epoch
+ *   state           what hr_iterator_state returned, as it is or as a string. It holds its epoch
  *   default_seed    the seed, unless with_options or the state gives one
  *   byte_booleans   true for byte booleans, in place of Arrow's bits
  *   held_memory     true to write batches into held memory; see "Memory"

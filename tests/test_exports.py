@@ -6,12 +6,16 @@ from pathlib import Path
 
 import headrace as hr
 
+ROOT = Path(__file__).parents[1]
 
-def test_the_exported_symbols_are_the_headers_functions():
-    header = (Path(__file__).parents[1] / "include" / "headrace.h").read_text()
+
+def test_the_exported_symbols_are_the_headers_functions_and_are_pinned():
+    header = (ROOT / "include" / "headrace.h").read_text()
     declared = re.findall(r"^\w[\w *]*\b(hr_\w+)\(", header, re.MULTILINE)
+    pinned = re.findall(r"RELEASED\((hr_\w+)", (ROOT / "tests" / "c" / "released.c").read_text())
     library = Path(hr.__file__).with_name("libheadrace.so")
     listing = subprocess.check_output(["nm", "--dynamic", "--defined-only", library], text=True)
 
-    assert "hr_iterator_next" in declared
-    assert sorted(line.split()[-1] for line in listing.splitlines()) == sorted(declared)
+    exported = sorted(line.split()[-1] for line in listing.splitlines())
+    assert "hr_iterator_next" in exported
+    assert exported == sorted(declared) == sorted(pinned)

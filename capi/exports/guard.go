@@ -3,7 +3,18 @@
 package exports
 
 // #cgo CFLAGS: -I${SRCDIR}/../../include
+// #include <stdlib.h>
+// #include <string.h>
 // #include "headrace.h"
+//
+// /* Each copy is linked from a global, or a leak checker would report it in every user's program. */
+// static char *copy_for_ever(_GoString_ text) {
+//   static void *latest;
+//   void **block = calloc(1, sizeof *block + _GoStringLen(text) + 1);
+//   if (!block) return NULL;
+//   *block = __atomic_exchange_n(&latest, block, __ATOMIC_RELAXED);
+//   return memcpy(block + 1, _GoStringPtr(text), _GoStringLen(text));
+// }
 import "C"
 
 import (
@@ -17,6 +28,7 @@ import (
 	"unsafe"
 
 	"headrace/arrowio/column"
+	"headrace/arrowio/mem"
 	"headrace/core"
 )
 
@@ -99,7 +111,11 @@ var lastingTexts sync.Map
 func lasting(text string) *C.char {
 	copied, known := lastingTexts.Load(text)
 	if !known {
-		copied, _ = lastingTexts.LoadOrStore(text, C.CString(text))
+		made := C.copy_for_ever(text)
+		if made == nil {
+			panic(mem.Exhausted{Bytes: len(text)})
+		}
+		copied, _ = lastingTexts.LoadOrStore(text, made)
 	}
 	return copied.(*C.char)
 }

@@ -70,6 +70,9 @@ func iteratorOpen(handle C.hr_dataset, text *C.char, out *C.hr_iterator, cerr *C
 			Epoch: options.Epoch, DefaultSeed: options.DefaultSeed, HeldMemory: options.HeldMemory, ChunkRows: options.ChunkRows,
 		}
 		if options.State != nil {
+			if quoted := ""; json.Unmarshal(*options.State, &quoted) == nil {
+				*options.State = []byte(quoted)
+			}
 			if start.State, err = core.ParseState(*options.State); err != nil {
 				return err
 			}

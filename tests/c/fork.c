@@ -7,6 +7,9 @@
 static const char *const plan =
     PLAN({"op": "range", "stop": 1000000000}, {"op": "shuffle"}, {"op": "batch", "n": 5000});
 
+/* These processes end with a run in progress, whose memory a leak checker would count. */
+int __lsan_is_turned_off(void) { return 1; }
+
 static void in_child(hr_iterator iterator, hr_batch *batch, int64_t first) {
   hr_dataset dataset;
   struct ArrowArrayStream stream;

@@ -20,6 +20,9 @@ static void null_pointers(void) {
   INVALID(hr_dataset_from_rows(JSON("int64"), NULL, &unmade, &error));
   INVALID(hr_dataset_from_rows(JSON("int64"), &rows.record, NULL, &error));
   INVALID(hr_dataset_describe(dataset, NULL, &error));
+  INVALID(hr_dataset_to_plan(dataset, NULL, &error));
+  INVALID(hr_dataset_on_release(dataset, NULL, NULL));
+  INVALID(hr_dataset_from_arrow(NULL, NULL, 0, &unmade, &error));
   INVALID(hr_iterator_open(dataset, NULL, NULL, &error));
   INVALID(hr_type_schema(NULL, 0, &schema, &error));
   INVALID(hr_type_schema(JSON("int64"), 0, NULL, &error));
@@ -31,7 +34,11 @@ static void null_pointers(void) {
   INVALID(hr_iterator_stats(iterator, NULL, &error));
   INVALID(hr_iterator_explain(iterator, NULL, &error));
   INVALID(hr_iterator_notices(iterator, NULL, &error));
+  INVALID(hr_iterator_origins(iterator, 0, NULL, &error));
   INVALID(hr_iterator_next_event(iterator, 0, NULL));
+  INVALID(hr_call_emit(NULL, "int64", 0, NULL, 0, &error));
+  INVALID(hr_call_emit_rows(&(hr_call){0}, "int64", &rows.record, &error));
+  INVALID(hr_call_emit_dataset(NULL, dataset, &error));
   INVALID(hr_memory_usage(NULL, &number));
   INVALID(hr_memory_usage(&number, NULL));
   INVALID(hr_memory_unhold(NULL));
@@ -51,6 +58,8 @@ static void is_no_dataset(uint64_t handle) {
   INVALID(hr_dataset_describe(handle, &text, &error));
   INVALID(hr_iterator_open(handle, NULL, &iterator, &error));
   CONTAINS(error.message, "not the handle of a live dataset");
+  INVALID(hr_dataset_to_plan(handle, &text, &error));
+  INVALID(hr_dataset_on_release(handle, free, NULL));
   INVALID(hr_dataset_free(handle));
 }
 
@@ -65,6 +74,9 @@ static void is_no_iterator(uint64_t handle) {
   INVALID(hr_iterator_stats(handle, &text, &error));
   INVALID(hr_iterator_explain(handle, &text, &error));
   INVALID(hr_iterator_notices(handle, &text, &error));
+  INVALID(hr_iterator_origins(handle, 0, &text, &error));
+  INVALID(hr_iterator_trace(handle, &text, &error));
+  INVALID(hr_iterator_waited(handle, 0));
   INVALID(hr_iterator_next_event(handle, 0, &event));
   INVALID(hr_iterator_close(handle));
   INVALID(hr_iterator_free(handle));
@@ -77,6 +89,7 @@ static void is_no_worker(uint64_t handle) {
   INVALID(hr_worker_emit_dataset(handle, 0, 0, &error));
   INVALID(hr_worker_fail(handle, HR_DATA_ERROR, "failed", 0, 0));
   INVALID(hr_worker_end(handle));
+  INVALID(hr_worker_used(handle, 0, 0));
   INVALID(hr_worker_free(handle));
 }
 
