@@ -1,0 +1,186 @@
+// Datasets and their operators. The manual's page "Sources and operators" gives their meaning.
+#ifndef HEADRACE_DATASET_HPP
+#define HEADRACE_DATASET_HPP
+
+#include "expr.hpp"
+#include "function.hpp"
+#include "iterator.hpp"
+
+namespace headrace {
+
+// As "num_parallel_calls" or a size to prefetch, it leaves the choice to the library.
+constexpr int64_t autotune = -1;
+
+// An immutable description. Copies are cheap, and any thread may use one.
+class Dataset {
+ public:
+  // Returns the dataset for one element, in interleave and flat_map.
+  using Opener = std::function<Dataset(const Call &)>;
+
+  explicit Dataset(hr_dataset taken)
+      : handle_(new hr_dataset(taken), [](const hr_dataset *handle) {
+          hr_dataset_free(*handle);
+          delete handle;
+        }) {
+    for (const Json &warning : describe()["warnings"].items()) detail::warn(warning.as<std::string>());
+  }
+
+  // Any source, or any step on `inputs`, by its name in a plan.
+  static Dataset step(const std::string &op, const Options &arguments, const std::vector<Dataset> &inputs = {}) {
+    return from_json(plan(op, arguments, inputs));
+  }
+
+  // The same for a step that calls a function. A "name" among the arguments is the function's.
+  static Dataset step(const std::string &op, const Options &arguments, const std::vector<Dataset> &inputs, detail::Body body) {
+    Json name = arguments.object()["name"];
+    Json named = Options{{"slot", 0}, {"name", name.is_null() ? Json("function") : name}}.object();
+    auto kept = std::make_unique<detail::Body>(std::move(body));
+    hr_function function = {detail::run_body, kept.get()};
+    hr_dataset made;
+    detail::call(hr_dataset_from_plan_with_functions, plan(op, arguments.without("name").with({{"function", named}}), inputs).c_str(),
+                 &function, 1, &made);
+    return keeping(made, std::move(kept));
+  }
+
+  // Takes a handle, and keeps an object alive for as long as the library may use it.
+  template <class T>
+  static Dataset keeping(hr_dataset taken, std::unique_ptr<T> lent) {
+    hr_dataset_on_release(taken, [](void *object) { delete static_cast<T *>(object); }, lent.release());
+    return Dataset(taken);
+  }
+
+  static Dataset from_json(const std::string &plan) {
+    hr_dataset made;
+    detail::call(hr_dataset_from_plan, plan.c_str(), &made);
+    return Dataset(made);
+  }
+  std::string to_json() const { return detail::text(hr_dataset_to_plan, handle()); }
+
+  // ---- Running. The options are those of hr_iterator_open.
+
+  // Each epoch has its own order and draws, and the same number gives the same again.
+  Iterator epoch(int64_t number, const Options &options = {}) const { return open(options.with({{"epoch", number}})); }
+  Iterator resume(const std::string &state, const Options &options = {}) const {
+    return open(options.with({{"state", state}}));
+  }
+
+  // ---- What is known without a run
+
+  Json describe() const { return Json::raw(detail::text(hr_dataset_describe, handle())); }
+  // Nothing if it is unknown or infinite.
+  std::optional<int64_t> size() const {
+    int64_t length = describe()["length"].as<int64_t>();
+    return length < 0 ? std::nullopt : std::optional<int64_t>(length);
+  }
+  std::vector<std::string> class_names() const {
+    std::vector<std::string> names;
+    for (const Json &name : describe()["class_names"].items()) names.push_back(name.as<std::string>());
+    return names;
+  }
+  hr_dataset handle() const { return *handle_; }
+
+  // ---- Changing elements
+
+  Dataset map(const Expr &expressions, const Options &options = {}) const {
+    return then("map", {{"expressions", expressions.json()}}, options);
+  }
+  Dataset with_columns(const std::vector<NamedExpr> &columns) const { return map(detail::named("with_columns", columns)); }
+  Dataset select(std::initializer_list<std::string> names) const { return select(std::vector<std::string>(names)); }
+  Dataset select(const std::vector<std::string> &names) const { return then("select", {{"names", names}}); }
+  Dataset enumerate(int64_t start = 0) const { return then("enumerate", {{"start", start}}); }
+
+  Dataset map(Function function, const Options &options = {}) const {
+    return step("map", options, {*this}, detail::body_of(std::move(function)));
+  }
+  Dataset random_map(Function function, const Options &options = {}) const {
+    return step("random_map", options, {*this}, detail::body_of(std::move(function)));
+  }
+  Dataset interleave(Opener opener, const Options &options = {}) const {
+    return step("interleave", options, {*this}, body_of(std::move(opener)));
+  }
+  Dataset flat_map(Opener opener, const Options &options = {}) const {
+    return step("flat_map", options, {*this}, body_of(std::move(opener)));
+  }
+
+  // ---- Batching. A column is a name, a position in a tuple, or nullptr for a bare value.
+
+  Dataset batch(int64_t n, const Options &options = {}) const { return then("batch", {{"n", n}}, options); }
+  Dataset unbatch() const { return then("unbatch"); }
+  Dataset padded_batch(int64_t n, const Options &options = {}) const { return then("padded_batch", {{"n", n}}, options); }
+  Dataset bucket_by_sequence_length(const Json &column, const std::vector<int64_t> &boundaries,
+                                    const std::vector<int64_t> &batch_sizes, const Options &options = {}) const {
+    return then("bucket_by_sequence_length",
+                {{"column", column}, {"bucket_boundaries", boundaries}, {"bucket_batch_sizes", batch_sizes}}, options);
+  }
+  Dataset pack(const Json &column, int64_t length, const Options &options = {}) const {
+    return then("pack", {{"column", column}, {"length", length}}, options);
+  }
+
+  // ---- Choosing and ordering
+
+  Dataset filter(const Expr &condition) const { return then("filter", {{"expression", condition.json()}}); }
+  Dataset filter(Function function, const Options &options = {}) const {
+    return step("filter", options, {*this}, detail::body_of(std::move(function)));
+  }
+  Dataset take(int64_t n) const { return then("take", {{"n", n}}); }
+  Dataset skip(int64_t n) const { return then("skip", {{"n", n}}); }
+  Dataset shard(int64_t num_shards, int64_t index) const { return then("shard", {{"num_shards", num_shards}, {"index", index}}); }
+  Dataset split_by_rank(int64_t rank, int64_t world_size, const Options &options = {}) const {
+    return then("split_by_rank", {{"rank", rank}, {"world_size", world_size}}, options);
+  }
+  Dataset shuffle(const Options &options = {}) const { return then("shuffle", options); }
+  Dataset shuffle(int64_t buffer_size, const Options &options = {}) const {
+    return then("shuffle", {{"buffer_size", buffer_size}}, options);
+  }
+  Dataset repeat(int64_t count = -1) const { return then("repeat", {{"count", count}}); }
+  Dataset concatenate(const Dataset &other) const { return step("concatenate", {}, {*this, other}); }
+  std::vector<Dataset> random_split(const std::vector<double> &fractions, int64_t seed) const {
+    std::vector<Dataset> parts;
+    do {
+      parts.push_back(then("random_split", {{"fractions", fractions}, {"seed", seed}, {"index", parts.size()}}));
+    } while (parts.size() < fractions.size());
+    return parts;
+  }
+
+  // ---- How it runs
+
+  Dataset cache(const Options &options = {}) const { return then("cache", options); }
+  Dataset prefetch(int64_t buffer_size = autotune) const { return then("prefetch", {{"buffer_size", buffer_size}}); }
+  // -1 is no limit.
+  Dataset ignore_errors(int64_t max_errors = 100) const { return then("ignore_errors", {{"max_errors", max_errors}}); }
+  // "seed", "threads", "memory_limit" in bytes, "optimize" and "trace".
+  Dataset with_options(const Options &options) const { return then("with_options", options); }
+
+ private:
+  static std::string plan(const std::string &op, const Options &arguments, const std::vector<Dataset> &inputs) {
+    std::vector<Json> steps, ids;
+    for (const Dataset &input : inputs) {
+      ids.emplace_back(std::to_string(ids.size()));
+      steps.push_back(Options{{"op", "dataset"}, {"id", ids.back()}, {"handle", input.handle()}}.object());
+    }
+    steps.push_back(arguments.with({{"op", op}, {"inputs", ids.empty() ? Json() : Json(ids)}}).object());
+    return Options{{"version", 1}, {"steps", steps}}.object().text();
+  }
+
+  static detail::Body body_of(Opener opener) {
+    return [opener = std::move(opener)](const Call &call) {
+      return detail::call(hr_call_emit_dataset, call.handle(), opener(call).handle());
+    };
+  }
+
+  Dataset then(const std::string &op, const Options &own = {}, const Options &given = {}) const {
+    return step(op, own.with(given), {*this});
+  }
+
+  Iterator open(const Options &options) const {
+    hr_iterator made;
+    detail::call(hr_iterator_open, handle(), Options{{"byte_booleans", true}}.with(options).object().text().c_str(), &made);
+    return Iterator(made);
+  }
+
+  std::shared_ptr<const hr_dataset> handle_;
+};
+
+}  // namespace headrace
+
+#endif
