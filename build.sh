@@ -9,6 +9,8 @@ source "$root/scripts/setup.sh"
 source "$root/scripts/libraries.sh"
 # shellcheck source=scripts/checks.sh
 source "$root/scripts/checks.sh"
+# shellcheck source=scripts/native.sh
+source "$root/scripts/native.sh"
 # shellcheck source=scripts/gpu.sh
 source "$root/scripts/gpu.sh"
 
@@ -17,13 +19,15 @@ usage() {
 		Usage: ./build.sh COMMAND
 
 		  demo [keras] [OPTION...]         train a small model from JPEG shards (--help lists the options)
-		  test [go|c|python|torch|tensorflow...]
-		                                   run the tests; all of them by default
+		  demo c|cpp|libtorch [EPOCHS]     the same from C, from C++, or with LibTorch
+		  test [PART...]                   run the tests: go, c, python, torch, tensorflow, install and
+		                                   wheel by default; sanitizers and libtorch when named
 		  lint [go|python...]              run the format checks, linters and type checker
 		  bench [WORKLOAD...] [OPTION...]  compare with tf.data, DataLoader and webdataset
 		  gpu WHEEL [OPTION...]            run the GPU tests and benchmark from a wheel; needs no Go
 		  lib [--strip] [FOLDER]           build the shared libraries; into python/headrace by default
-		  wheel                            write a self-contained wheel and an sdist to dist/
+		  install PREFIX                   install the library, headers, pkg-config file and CMake package
+		  wheel [FOLDER]                   write a self-contained wheel and an sdist; to dist/ by default
 
 		Python packages and tools are kept in ${XDG_CACHE_HOME:-~/.cache}/headrace.
 	TEXT
@@ -31,10 +35,16 @@ usage() {
 
 demo() {
 	local framework=torch group=torch
-	if [[ ${1:-} == keras ]]; then
+	case ${1:-} in
+	c | cpp | libtorch)
+		native_demo "$@"
+		return
+		;;
+	keras)
 		framework=keras group=tensorflow
 		shift
-	fi
+		;;
+	esac
 	[[ " $* " != *" --fashion-mnist "* ]] || need_fashion_mnist
 	build_libraries
 	need_python examples "$group"
@@ -50,18 +60,21 @@ bench() {
 }
 
 wheel() {
+	local dist
+	dist=$(realpath -m -- "${1:-$root/dist}")
 	need_compilers
 	need_python wheel
 	cd "$root"
-	rm -rf build/wheel dist
+	rm -rf build/wheel
 	# The wheel is built from the sdist, which proves that the sdist is complete.
-	python -m build --outdir build/wheel
+	python -m build --no-isolation --outdir build/wheel
 	python -m zipfile -e build/wheel/*.whl build/wheel/contents
 	grep -q '^== libjpeg-turbo' build/wheel/contents/headrace/THIRD_PARTY_NOTICES.txt ||
 		die "the wheel would bundle libjpeg-turbo without its licence, which is not in /usr/share. Reinstall libjpeg-turbo with its documentation."
-	auditwheel repair --wheel-dir dist build/wheel/*.whl
-	mv build/wheel/*.tar.gz dist/
-	ls -lh dist
+	rm -f "$dist"/headrace-*.{whl,tar.gz}
+	auditwheel repair --wheel-dir "$dist" build/wheel/*.whl
+	mv build/wheel/*.tar.gz "$dist"
+	ls -lh "$dist"
 }
 
 command=${1:-help}
@@ -69,6 +82,7 @@ shift || true
 case $command in
 demo | bench | wheel) "$command" "$@" ;;
 lib) build_libraries "$@" ;;
+install) install_library "$@" ;;
 test) run_tests "$@" ;;
 gpu) run_on_gpu "$@" ;;
 lint) run_linters "$@" ;;

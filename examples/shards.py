@@ -2,6 +2,7 @@
 
 import gzip
 import io
+import sys
 import tarfile
 from pathlib import Path
 
@@ -62,3 +63,11 @@ def _add(tar: tarfile.TarFile, name: str, content: bytes) -> None:
     entry = tarfile.TarInfo(name)
     entry.size = len(content)
     tar.addfile(entry, io.BytesIO(content))
+
+
+if __name__ == "__main__":
+    if len(sys.argv) != 2:
+        raise SystemExit("Give a folder to write the digits to: shards.py FOLDER")
+    Path(sys.argv[1]).mkdir(parents=True, exist_ok=True)
+    for split, digits in zip(("train", "test"), load_digits(), strict=True):
+        write_shards(Path(sys.argv[1]), split, digits)
