@@ -54,6 +54,18 @@ func (r *Reservation) Room() int64 {
 	return max(r.run.MemoryLimit-(r.run.ledger.reserved.Load()-r.bytes), 0)
 }
 
+// Fits returns how many elements would fit, given that so many outgrew the room. It leaves half of the
+// room for reading ahead, and for the copy that gathering them makes.
+func (r *Reservation) Fits(elements int64) int64 {
+	return max(int64(float64(elements)*float64(r.Room())/float64(max(r.bytes, 1))/2), 1)
+}
+
+// Needs returns the limit under which so many elements would fit, given that those in hand outgrew it.
+func (r *Reservation) Needs(inHand, all int64) int64 {
+	others := r.run.MemoryLimit - r.Room()
+	return others + int64(min(1.25*float64(r.bytes)*float64(all)/float64(max(inHand, 1)), 1<<62))
+}
+
 // Clear gives the bytes back. The reservation can then grow again.
 func (r *Reservation) Clear() {
 	r.run.ledger.reserved.Add(-r.bytes)

@@ -45,9 +45,9 @@ func (t *tuner) watch(stage *tune.Stage, n *Node) {
 }
 
 // Dial returns the step's dial for a class of workers, of which there may be at most so many.
-func (s *Scope) Dial(class tune.Class, most int) *Dial { return s.dial(class, most, false) }
+func (s *Scope) Dial(class tune.Class, most int) *Dial { return s.dial(class, 0, most, false) }
 
-func (s *Scope) dial(class tune.Class, most int, pooled bool) *Dial {
+func (s *Scope) dial(class tune.Class, first, most int, pooled bool) *Dial {
 	t, key := s.tuner, dialKey{stage: s.Stage, class: class, most: most}
 	if s.Inner {
 		key.step = s.Node.Name
@@ -58,6 +58,7 @@ func (s *Scope) dial(class tune.Class, most int, pooled bool) *Dial {
 		return d
 	}
 	knob := tune.NewKnob(class, most, t.controller.Budget)
+	knob.Width = max(knob.Width, first)
 	d := &Dial{dialKey: key, first: knob.Width, pooled: pooled, followers: map[follower]struct{}{}}
 	knob = t.lessons[s.Stage].Recall(key.lesson(), t.controller.Budget, knob)
 	d.turn(knob.Setting)

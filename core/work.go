@@ -23,6 +23,7 @@ type Work struct {
 
 	Workers int  // How many jobs may run at once. With 0, the tuner chooses, and may deepen the window.
 	Streams int  // If positive, so many like streams divide the tuner's width between them.
+	First   int  // If positive, the width that the tuner starts from, for jobs that are known to wait.
 	Native  bool // A job takes one of the run's threads, unless the tuner finds that jobs mostly wait.
 
 	// The reorder window holds at most Jobs jobs. With 0, a job starts only when the consumer waits.
@@ -93,9 +94,9 @@ func (w *Work) dialIn(s *Scope) *Dial {
 	case w.Workers > 0 || w.dial != nil:
 		return w.dial
 	case w.class == tune.Buffer:
-		return s.dial(tune.Buffer, 1, true)
+		return s.dial(tune.Buffer, 1, 1, true)
 	}
-	return s.dial(w.class, max(mostNative, s.Threads), w.Streams > 0)
+	return s.dial(w.class, w.First, max(mostNative, s.Threads), w.Streams > 0)
 }
 
 // lanes returns how many jobs are under way at a width.

@@ -2,6 +2,7 @@ package ops
 
 import (
 	"errors"
+	"fmt"
 	"io"
 	"slices"
 	"sync"
@@ -126,6 +127,7 @@ type fillStream struct {
 	input  core.Stream
 	chunks []*core.Chunk
 	held   core.Reservation
+	count  int64
 }
 
 func (f *fillStream) Next() (*core.Chunk, error) {
@@ -141,11 +143,15 @@ func (f *fillStream) Next() (*core.Chunk, error) {
 		// A slice would keep the whole of its buffer alive.
 		c.Data, c.Tags = column.Own(f.scope.Memory, c.Data), column.Own(f.scope.Memory, c.Tags)
 	}
-	f.chunks = append(f.chunks, c)
+	f.chunks, f.count = append(f.chunks, c), f.count+int64(c.Len())
 	if !f.held.Grow(c.Size()) {
-		return nil, core.Errorf(core.MemoryError, "cache: it passed the memory limit of %s. Raise memory_limit, "+
+		cure := "Raise memory_limit"
+		if all := f.scope.Node.Length; all >= f.count {
+			cure = fmt.Sprintf(`Pass memory_limit="%dMiB" to hold all %d`, f.held.Needs(f.count, all)>>20+1, all)
+		}
+		return nil, core.Errorf(core.MemoryError, "cache: it passed the memory limit of %s at %d elements. %s, "+
 			"cache before the step that enlarges the elements, or keep the cache on disk with cache(path).",
-			tune.FormatBytes(f.scope.MemoryLimit))
+			tune.FormatBytes(f.scope.MemoryLimit), f.count, cure)
 	}
 	return c.Retain(), nil
 }
