@@ -141,7 +141,7 @@ func (g *Gate) enter(ctx context.Context) error {
 
 // Next waits for a turn, and then reads a stream that is open in ctx.
 func (g *Gate) Next(ctx context.Context, input Stream) (c *Chunk, err error) {
-	asked := time.Now()
+	asked := tune.Now()
 	err = g.enter(ctx)
 	if g.scope.Stage.WaitedSince(asked); err != nil {
 		return nil, err
@@ -150,7 +150,7 @@ func (g *Gate) Next(ctx context.Context, input Stream) (c *Chunk, err error) {
 	if g.dial == nil {
 		return input.Next()
 	}
-	start, elements := time.Now(), 0
+	start, elements := tune.Now(), 0
 	g.dial.Running.Add(1)
 	if c, err = input.Next(); err == nil {
 		elements = c.Len()

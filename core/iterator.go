@@ -157,7 +157,7 @@ func (it *Iterator) Next(patience time.Duration) (Delivery, error) {
 	if it.delivery == nil {
 		it.delivery = it.startDelivery()
 	}
-	asked := time.Now()
+	asked := tune.Now()
 	c, err := it.delivery.NextWithin(patience)
 	it.record(asked, c, err)
 	switch {
@@ -181,7 +181,7 @@ func withSkipHint(fault *Error) *Error {
 func (it *Iterator) record(asked time.Time, c *Chunk, err error) {
 	it.mu.Lock()
 	defer it.mu.Unlock()
-	now := time.Now()
+	now := tune.Now()
 	it.clock.Waited(asked, now)
 	it.consumer.called(asked, now, errors.Is(err, ErrTimeout))
 	if c == nil {

@@ -106,12 +106,16 @@ func (p *Parallel) serve() {
 
 // run returns the job's time, with any wait for a core.
 func (p *Parallel) run(job Job, to *slot) (_ time.Duration, err error) {
-	if p.work.dial != nil && !p.work.fetches {
+	whole := func() error { return job(func(c *Chunk) { p.add(to, c) }) }
+	if p.work.fetches {
+		return 0, Safely(whole)
+	}
+	if p.work.dial != nil {
 		p.work.dial.Running.Add(1)
 		defer p.work.dial.Running.Add(-1)
 	}
-	start := time.Now()
-	perform := func() { err = p.timed(func() error { return job(func(c *Chunk) { p.add(to, c) }) }) }
+	start := tune.Now()
+	perform := func() { err = p.timed(whole) }
 	if to.takesCore {
 		p.scope.cores <- struct{}{}
 		defer func() { <-p.scope.cores }()
@@ -137,7 +141,7 @@ func (p *Parallel) finish(ended *slot, err error) {
 }
 
 func (p *Parallel) timed(f func() error) error {
-	start := time.Now()
+	start := tune.Now()
 	err := Safely(f)
 	p.scope.Stage.Worked(start, time.Since(start))
 	return err
@@ -235,7 +239,7 @@ func (p *Parallel) NextWithin(patience time.Duration) (*Chunk, error) {
 	if c != nil || err != nil {
 		return c, err
 	}
-	defer p.scope.Stage.WaitedSince(time.Now())
+	defer p.scope.Stage.WaitedSince(tune.Now())
 	expired := after(patience)
 	for c == nil && err == nil {
 		if err = await(p.scope.Context, p.output, expired); err == nil {

@@ -77,6 +77,10 @@ func (s *Scope) Open(n *Node, at *Position) (Stream, error) {
 				break
 			}
 		}
+		// Such a step has already counted them, if it opens its input rather than its index.
+		if s.Node != nil && s.Node.Indexed && len(s.Node.Inputs) == 1 {
+			counted = nil
+		}
 	}
 	stream, err := s.Branch(func(child *Scope) (Stream, error) {
 		child.Node, child.Stage = n, stage
@@ -135,7 +139,7 @@ type measuredStream struct {
 }
 
 func (s *measuredStream) Next() (*Chunk, error) {
-	start := time.Now()
+	start := tune.Now()
 	c, err := s.Stream.Next()
 	if s.stage != s.caller {
 		spent := time.Since(start)

@@ -185,7 +185,7 @@ func (c *crew) call(chunks []*core.Chunk, keepArgs bool, outcome func(*core.Chun
 		defer func(asked time.Time) {
 			c.scope.Stage.AddLatency(spent)
 			c.scope.Stage.Waited(asked, max(time.Since(asked)-spent, 0))
-		}(time.Now())
+		}(tune.Now())
 	}
 	for left, done := n, 0; left > 0; {
 		reply, err := c.await(worker, left)
@@ -259,7 +259,7 @@ func (c *crew) await(w *core.Worker, most int) (core.Reply, error) {
 		defer func(start time.Time) {
 			c.scope.Stage.Calling(-1)
 			c.scope.Stage.AddLatency(time.Since(start))
-		}(time.Now())
+		}(tune.Now())
 	}
 	reply, err := w.Await()
 	switch {

@@ -24,7 +24,7 @@ func (g *Gauge) Add(n int) {
 }
 
 func (g *Gauge) advance() {
-	now := time.Now()
+	now := Now()
 	if g.level != 0 {
 		g.area += float64(g.level) * now.Sub(g.since).Seconds()
 	}

@@ -14,11 +14,11 @@ const measuresThreads = true
 
 func threadID() int { return syscall.Gettid() }
 
-func threadUsage() Usage {
+func threadCPU() time.Duration {
 	const threadClock = 3 // CLOCK_THREAD_CPUTIME_ID
 	var cpu syscall.Timespec
 	_, _, _ = syscall.RawSyscall(syscall.SYS_CLOCK_GETTIME, threadClock, uintptr(unsafe.Pointer(&cpu)), 0)
-	return Usage{time.Duration(cpu.Nano()), threadQueued()}
+	return time.Duration(cpu.Nano())
 }
 
 // threadQueued returns 0 where the kernel does not tell.

@@ -61,15 +61,18 @@ func (s *Stage) SawLock(held bool) {
 	}
 }
 
-// sampleEvery keeps the system calls of a sample, about 20 µs, to a thousandth of a stage's time.
-const sampleEvery = 20 * time.Millisecond
+// sampleEvery keeps the system calls of a sample, about 70 µs, to a thousandth of a core.
+const sampleEvery = 70 * time.Millisecond
 
 var processStart = time.Now()
+
+// Now is time.Now for measuring spans. It reads one clock rather than two.
+func Now() time.Time { return processStart.Add(time.Since(processStart)) }
 
 // Sample runs a native job, and counts its use of a core. Now and then that is measured, and otherwise
 // it is taken to be like that of the latest jobs that were.
 func (s *Stage) Sample(job func()) {
-	u, start := &s.usage, time.Now()
+	u, start := &s.usage, Now()
 	now := int64(start.Sub(processStart))
 	if due := u.sampleAt.Load(); measuresThreads && now >= due && u.sampleAt.CompareAndSwap(due, now+int64(sampleEvery)) {
 		latest := measure(job)
@@ -98,6 +101,8 @@ func measure(job func()) sample {
 	return sample{threadUsage().since(before), time.Since(start)}
 }
 
+func threadUsage() Usage { return Usage{threadCPU(), threadQueued()} }
+
 func (u Usage) since(before Usage) Usage {
 	return Usage{max(u.CPU-before.CPU, 0), max(u.Queued-before.Queued, 0)}
 }
@@ -107,20 +112,36 @@ func (u Usage) since(before Usage) Usage {
 type ThreadMeter struct {
 	thread int
 	at     time.Time
-	total  Usage
+	cpu    time.Duration
+
+	exact    Usage         // When the time in the queue was last read.
+	due      time.Duration // The CPU time at which it is read again.
+	queueing float64       // Its ratio to CPU time, up to then.
 }
+
+// queueEvery is the CPU time between readings of a thread's time in the queue, which cost 35 µs.
+const queueEvery = 15 * time.Millisecond
 
 // Read returns what the calling thread has used since the last reading. If that is more recent than
 // a span, it returns nothing, and leaves the rest for the next.
 func (m *ThreadMeter) Read(span time.Duration) Usage {
-	if time.Since(m.at) < span {
+	elapsed := time.Since(m.at)
+	if elapsed < span {
 		return Usage{}
 	}
-	before := *m
-	if *m = (ThreadMeter{threadID(), time.Now(), threadUsage()}); m.thread != before.thread {
+	if thread := threadID(); thread != m.thread {
+		now := threadUsage()
+		*m = ThreadMeter{thread: thread, at: Now(), cpu: now.CPU, exact: now, due: now.CPU + queueEvery/16}
 		return Usage{}
 	}
-	return m.total.since(before.total)
+	before := m.cpu
+	if m.at, m.cpu = Now(), threadCPU(); m.cpu >= m.due {
+		now := Usage{m.cpu, threadQueued()}
+		used := now.since(m.exact)
+		m.exact, m.due, m.queueing = now, m.cpu+min(2*used.CPU, queueEvery), ratio(float64(used.Queued), float64(used.CPU))
+	}
+	cpu := m.cpu - before
+	return Usage{cpu, min(time.Duration(m.queueing*float64(cpu)), max(elapsed-cpu, 0))}
 }
 
 // A LockProbe finds out whether the host's global lock, such as Python's GIL, is taken. A thread that
