@@ -30,8 +30,14 @@ func (it *Iterator) Report() explain.Report {
 			stage.Parallelism = max(stage.Calls, 1) // The threads that number its rows share the stage.
 		}
 		for _, input := range n.Inputs {
+			if stage.Batched {
+				stage.TagBytes = r.Stages[numbers[input]].TagBytes
+			}
 			stage.Inputs = append(stage.Inputs, numbers[input])
 			stage.Drawn = stage.Drawn || r.Stages[numbers[input]].Drawn
+		}
+		if stage.Op == "batch" || stage.Op == "padded_batch" {
+			stage.TagBytes *= stage.Size
 		}
 		r.Stages = append(r.Stages, stage)
 	}
@@ -51,7 +57,7 @@ func measure(s *tune.Stage, elapsed float64) explain.Stage {
 func stepOf(n *Node) explain.Step {
 	written := n.AsWritten()
 	step := explain.Step{
-		Op: written.Op, Length: n.Length, Endless: n.Length == Infinite, Batched: n.Depth > 0, Indexed: n.Indexed, Shuffled: n.Shuffled,
+		Op: written.Op, TagBytes: TagBytes, Length: n.Length, Endless: n.Length == Infinite, Batched: n.Depth > 0, Indexed: n.Indexed, Shuffled: n.Shuffled,
 		Size:      cmp.Or(argument[int64](n, "n"), argument[int64](n, "buffer_size"), argument[int64](n, "cycle_length")),
 		Calls:     argument[int](n, "num_parallel_calls"),
 		Function:  argument[*struct{}](n, "function") != nil,

@@ -18,6 +18,10 @@ def nap(x):
     return x
 
 
+def nap_at_times(x):
+    return nap(x) if x % 512 == 0 else x
+
+
 def ran(dataset):
     for _ in dataset:
         pass
@@ -34,7 +38,7 @@ def test_a_waiting_map_is_told_to_run_in_parallel_and_to_be_cached():
     assert [stage["is_bottleneck"] for stage in stats["stages"]] == [False, True, False]
     assert cures["parallel"]["stage"] == 1
     assert f"num_parallel_calls={cures['parallel']['value']}" in ds.explain()
-    assert cures["cache"]["bytes"] == 16 * 8
+    assert cures["cache"]["stage"] == 1
     assert all(finding in ds.explain() for finding in stats["findings"])
 
 
@@ -53,6 +57,16 @@ def test_a_loop_that_only_waits_for_the_gil_is_counted_as_waiting():
 def test_a_sequential_interleave_is_told_to_read_its_cycle_in_parallel():
     ds = hr.Dataset.range(3).interleave(lambda _: hr.Dataset.range(6).map(nap), cycle_length=3)
     assert cures_of(ran(ds))["interleave"]["value"] in (2, 3)
+
+
+@pytest.mark.parametrize("batched", [False, True])
+def test_a_cache_just_fits_in_the_size_that_was_predicted(batched):
+    numbers = hr.Dataset.range(4096).batch(256)
+    slow = numbers.map(nap) if batched else numbers.unbatch().map(nap_at_times)
+    size = cures_of(ran(slow))["cache"]["bytes"]
+    ran(slow.cache().with_options(memory_limit=size))
+    with pytest.raises(hr.MemoryLimitError):
+        ran(slow.cache().with_options(memory_limit=size * 9 // 10))
 
 
 def test_no_cache_is_advised_after_a_draw():
@@ -79,7 +93,7 @@ def test_a_cache_that_overflowed_is_told_where_it_would_fit():
     with pytest.raises(hr.MemoryLimitError):
         ran(ds)
     assert "Move cache before map(enlarge)" in ds.explain()
-    assert "it holds 7.812 KiB in the place of 1000 MiB" in ds.explain()
+    assert "it holds 23.44 KiB in the place of 1000 MiB" in ds.explain()
 
 
 def test_an_explanation_is_text():

@@ -160,6 +160,12 @@ func TestASlowConsumerIsToldThatInputIsNotTheBottleneck(t *testing.T) {
 	require.Contains(t, r.Explain(), "Input is not the bottleneck")
 }
 
+func TestAFunctionThatTakesTheGILFromASlowConsumerIsNamed(t *testing.T) {
+	r := run(10, 9.9, stage("range"), function("map", "f", computes(6), holdsGIL)).Advised()
+	require.Nil(t, r.Bottleneck)
+	require.Contains(t, r.Explain(), "Your functions hold the GIL 60% of the time")
+}
+
 func TestASlowStartIsNoBottleneck(t *testing.T) {
 	r := run(10, 7, stage("read_text", computes(5)), stage("shuffle", size(100)))
 	r.StartUpSeconds = 3

@@ -8,8 +8,7 @@ import (
 )
 
 const (
-	// What it costs to take an element from a cache, and to read a byte of one from a local disk.
-	replayEach  = 0.1e-6
+	// What it costs to read a byte from a local disk.
 	diskPerByte = 0.7e-9
 	// A move that saves less than this is not worth making, unless memory is that short.
 	notableBytes = 32 << 20
@@ -45,13 +44,13 @@ func (f forecast) cacheCure(bottleneck int) []Cure {
 	count, known := f.count(last)
 	cure, perByte := Cure{Kind: CacheInMemory, Stage: last}, copyPerByte
 	if known {
-		cure.Bytes = total(s.bytesEach(), count)
+		cure.Bytes = total(s.heldEach(), count)
 	}
 	var advice string
 	switch size := tune.FormatBytes(cure.Bytes); {
 	case !known:
 		advice = fmt.Sprintf("Add cache() after %s. At %s each, %s elements fit in the memory limit of %s; for more, use cache(path).",
-			name, tune.FormatBytes(int64(s.bytesEach())), number(int64(ratio(float64(f.MemoryLimit), s.bytesEach()))), limit)
+			name, tune.FormatBytes(int64(s.heldEach())), number(int64(ratio(float64(f.MemoryLimit), s.heldEach()))), limit)
 	case cure.Bytes+f.PeakBytes <= f.MemoryLimit:
 		advice = fmt.Sprintf("Add cache() after %s. It would hold %s, which fits in the memory limit of %s.", name, size, limit)
 	default:
@@ -69,7 +68,7 @@ func (f forecast) cacheCure(bottleneck int) []Cure {
 	for _, i := range skipped {
 		changed = changed.with(i, cost{width: 1})
 	}
-	replay := replayEach*float64(s.Elements) + perByte*float64(s.Bytes)
+	replay := perByte * float64(s.Bytes)
 	return f.cure(changed.with(last, cost{service: replay, cpu: replay, native: true, width: 1}), cure, "%s", advice)
 }
 
@@ -97,7 +96,8 @@ func (f forecast) moveCure(holder int) []Cure {
 	if s.Size > 0 && (s.Size < held || !known) {
 		held = s.Size
 	}
-	before, after := total(large, held), total(small, held)
+	tags := float64(f.Stages[input].TagBytes)
+	before, after := total(large+tags, held), total(small+tags, held)
 	// A cache saves the enlarging step's time, so it is best left where it is while there is room.
 	if enlarger < 0 || before-after < min(notableBytes, f.MemoryLimit/4) || s.is("cache") && before < f.MemoryLimit/2 {
 		return nil

@@ -62,6 +62,8 @@ type Step struct {
 	Size   int64 // A batch's n, a shuffle's buffer_size or an interleave's cycle_length, or 0.
 	Calls  int   // num_parallel_calls: 0 if it was not given, and negative for AUTOTUNE.
 
+	TagBytes int64 // What the engine keeps beside each element.
+
 	Endless   bool
 	Function  bool // It calls one of the host's.
 	Processes bool
@@ -124,7 +126,7 @@ func (r Report) Advised() Report {
 		r.Cures = append(r.Cures, now.prefetchCure()...)
 	}
 	r.Cures = append(r.Cures, now.memoryCures()...)
-	r.Findings = r.findings(slowest)
+	r.Findings = now.findings(slowest)
 	return r
 }
 
@@ -195,6 +197,9 @@ func (s *Step) is(ops ...string) bool { return slices.Contains(ops, s.Op) }
 func (s *Step) maps() bool { return s.is("map", "random_map", "select", "prefetch", "with_options") }
 
 func (s *Stage) bytesEach() float64 { return ratio(float64(s.Bytes), float64(s.Elements)) }
+
+// heldEach returns what an element takes in a window or a cache.
+func (s *Stage) heldEach() float64 { return s.bytesEach() + float64(s.TagBytes) }
 
 // ratio gives 0 for a part of nothing.
 func ratio(part, whole float64) float64 {

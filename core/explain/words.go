@@ -55,22 +55,38 @@ func (r *Report) table() []string {
 	return lines
 }
 
-func (r *Report) findings(slowest limit) []string {
-	memory := fmt.Sprintf("Peak memory was %s, of a limit of %s.", tune.FormatBytes(r.PeakBytes), tune.FormatBytes(r.MemoryLimit))
-	if r.Skipped > 0 {
-		memory += fmt.Sprintf(" Skipped elements: %s.", number(r.Skipped))
+func (f forecast) findings(slowest limit) []string {
+	memory := fmt.Sprintf("Peak memory was %s, of a limit of %s.", tune.FormatBytes(f.PeakBytes), tune.FormatBytes(f.MemoryLimit))
+	if f.Skipped > 0 {
+		memory += fmt.Sprintf(" Skipped elements: %s.", number(f.Skipped))
 	}
-	if r.ElapsedSeconds == 0 {
+	if f.ElapsedSeconds == 0 {
 		return []string{"Nothing has been read yet."}
 	}
-	waited := fmt.Sprintf("The consumer waited for input %s of %s.", percent(r.InputWaitFraction), duration(r.ElapsedSeconds))
-	if r.StartUpSeconds > 0.1*r.ElapsedSeconds {
-		waited += fmt.Sprintf(" The first element took %s.", duration(r.StartUpSeconds))
+	waited := fmt.Sprintf("The consumer waited for input %s of %s.", percent(f.InputWaitFraction), duration(f.ElapsedSeconds))
+	if f.StartUpSeconds > 0.1*f.ElapsedSeconds {
+		waited += fmt.Sprintf(" The first element took %s.", duration(f.StartUpSeconds))
 	}
-	if r.Bottleneck == nil {
-		return []string{memory, waited, "Input is not the bottleneck: on average, it is ready faster than the consumer takes it."}
+	findings := []string{memory, waited}
+	if f.Bottleneck == nil {
+		findings = append(findings, "Input is not the bottleneck: on average, it is ready faster than the consumer takes it.")
+	} else {
+		findings = append(append(findings, f.bottleneck(slowest)), f.circumstances(slowest)...)
 	}
-	findings := []string{memory, waited, r.bottleneck(slowest)}
+	held := 0.0
+	for _, c := range f.costs {
+		held += c.gil / f.ElapsedSeconds
+	}
+	// Such waits pass for the consumer's own work, so no prediction counts on ending them.
+	if held > 0.25 && f.InputWaitFraction < 0.75 {
+		findings = append(findings, fmt.Sprintf(`Your functions hold the GIL %s of the time, which slows the training step's own Python. `+
+			`executor="process" would free it.`, percent(min(held, 1))))
+	}
+	return findings
+}
+
+// circumstances returns what else a reader should know of a bottleneck.
+func (r *Report) circumstances(slowest limit) (findings []string) {
 	cpu, queued := r.coreTimes()
 	switch used := cpu / r.ElapsedSeconds; {
 	case r.crowded():
