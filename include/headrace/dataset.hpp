@@ -64,6 +64,17 @@ class Dataset {
     return open(options.with({{"state", state}}));
   }
 
+  // Counts the records in a reader's files and stores the counts beside them, which spares
+  // split_by_rank a scan. Returns each file's count.
+  std::map<std::string, int64_t> write_index() const {
+    std::map<std::string, int64_t> counts;
+    for (const Batch &batch : then("count_records", {{"write_index", true}}).epoch(0)) {
+      const int64_t *records = batch.column<int64_t>("records").data();
+      for (std::string_view file : batch.strings("file")) counts.emplace(file, *records++);
+    }
+    return counts;
+  }
+
   // ---- What is known without a run
 
   Json describe() const { return Json::raw(detail::text(hr_dataset_describe, handle())); }
@@ -125,8 +136,10 @@ class Dataset {
   Dataset take(int64_t n) const { return then("take", {{"n", n}}); }
   Dataset skip(int64_t n) const { return then("skip", {{"n", n}}); }
   Dataset shard(int64_t num_shards, int64_t index) const { return then("shard", {{"num_shards", num_shards}, {"index", index}}); }
+  // Without numbers, it takes those in the variables RANK and WORLD_SIZE.
+  Dataset split_by_rank(const Options &options = {}) const { return then("split_by_rank", options); }
   Dataset split_by_rank(int64_t rank, int64_t world_size, const Options &options = {}) const {
-    return then("split_by_rank", {{"rank", rank}, {"world_size", world_size}}, options);
+    return split_by_rank(options.with({{"rank", rank}, {"world_size", world_size}}));
   }
   Dataset shuffle(const Options &options = {}) const { return then("shuffle", options); }
   Dataset shuffle(int64_t buffer_size, const Options &options = {}) const {

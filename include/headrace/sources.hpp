@@ -45,8 +45,7 @@ inline Dataset read_image_folder(const Json &root, const Options &options = {}) 
 // Entries of read_tfrecord's list of "features".
 inline Json fixed_len_feature(const std::string &name, const std::vector<int64_t> &shape, const std::string &dtype,
                               const Json &default_value = nullptr) {
-  Options feature = {{"name", name}, {"dtype", dtype}, {"shape", shape}};
-  return (default_value.is_null() ? feature : feature.with({{"default", default_value}})).object();
+  return Options{{"name", name}, {"dtype", dtype}, {"shape", shape}, {"default", default_value}}.object();
 }
 inline Json var_len_feature(const std::string &name, const std::string &dtype) {
   return Options{{"name", name}, {"dtype", dtype}, {"var_len", true}}.object();

@@ -1,6 +1,7 @@
 // What headrace.hpp adds: ownership, exceptions, views and functions. tests/installed checks that
 // each step of its builder is Python's.
 #include <atomic>
+#include <fstream>
 #include <headrace.hpp>
 #include <numeric>
 #include <thread>
@@ -189,6 +190,17 @@ static void arrow_goes_out_and_in() {
   CHECK(!array.release && all(table.repeat(2)) == Numbers{0, 1, 2, 0, 1, 2});
 }
 
+static void ranks_come_from_the_environment_and_files_can_be_indexed() {
+  setenv("RANK", "1", 1), setenv("WORLD_SIZE", "3", 1);
+  CHECK(all(hr::range(7).split_by_rank()) == Numbers{1, 4});
+
+  std::string folder = std::filesystem::temp_directory_path() / "headrace-XXXXXX";
+  CHECK(mkdtemp(folder.data()));
+  std::ofstream(folder + "/lines.txt") << "a\nb\nc\n";
+  std::map<std::string, int64_t> counts = hr::read_text(folder).write_index();
+  CHECK(std::filesystem::remove_all(folder) > 2 && counts.size() == 1 && counts.begin()->second == 3);
+}
+
 static void a_run_reports_on_itself() {
   hr::Iterator run = hr::range(50).batch(5).with_options({{"trace", true}}).epoch(0);
   CHECK(std::distance(run.begin(), run.end()) == 10);
@@ -203,7 +215,8 @@ int main() {
                     mistakes_throw_where_they_are_made, text_stays_text, views_are_typed_and_outlive_the_run,
                     a_functions_exception_arrives_as_itself_or_is_skipped, functions_are_sources_and_steps,
                     a_function_lives_as_long_as_any_run_of_it, a_wait_ends_at_its_timeout_or_a_close,
-                    arrow_goes_out_and_in, a_run_reports_on_itself}) {
+                    arrow_goes_out_and_in, ranks_come_from_the_environment_and_files_can_be_indexed,
+                    a_run_reports_on_itself}) {
     test();
     int64_t live, idle;
     CHECK(hr_memory_usage(&live, &idle) == HR_OK && live == 0);

@@ -1,0 +1,74 @@
+// The datasets of twins.py, made with the C++ builder.
+//
+//   twins                   prints each one's name and plan
+//   twins STATE BATCHES     does what relay.c does with "images". An empty STATE starts epoch 2
+#include <headrace.hpp>
+#include <iostream>
+#include <limits>
+
+namespace hr = headrace;
+using hr::col;
+
+static std::map<std::string, hr::Dataset> twins() {
+  hr::Dataset numbers = hr::range(2, 90, 3), table = hr::read_parquet("data/train");
+  hr::Dataset shards = hr::read_webdataset("shards/train-*.tar", {{"shuffle_files", true}});
+  hr::Dataset ids = table.select({"id", "ids"}), shuffled = numbers.shuffle();
+  hr::Expr x = col(), list = col("ids"), picture = col("jpg").decode_image();
+  hr::Expr image = picture.random_resized_crop(16).random_flip().normalize({0.485, 0.456, 0.406}, {0.229, 0.224, 0.225}, {{"layout", "CHW"}});
+  std::vector<hr::Json> features = {hr::fixed_len_feature("label", {}, "int64"), hr::var_len_feature("boxes", "float32"),
+                                    hr::fixed_len_feature("absent", {2}, "int64", {1, 2})};
+  return {
+      {"images", shards.shuffle(5).map(hr::dict({{"x", image}, {"y", col("cls")}})).repeat(2).batch(3).with_options({{"seed", 7}})},
+      {"image_steps", shards.map(hr::tuple({picture.resize({20, 24}).center_crop(12), picture.random_crop(8, {{"seed", 1}}),
+                                            picture.color_jitter({{"hue", 0.1}}), col("png").decode_image({{"mode", "index"}})}))},
+      {"arithmetic", numbers.map(hr::tuple({x + 1, 2 - x, x * 1e-5, x / 1e16, hr::floor_div(x, 4), x % 7, -x, ~x, x & 6, x | 1,
+                                            x ^ 3, x * 100.0, x.abs(), x.log1p(), x * hr::literal(2.0, "float32")}))},
+      {"comparisons", numbers.map(hr::tuple({x == 5, x != 5, x < 9, x <= 8, x > 8, x >= 8, x.is_null(), x.clip(9, 20),
+                                             hr::minimum(x, 9), hr::maximum(x, 9), hr::where(x > 8, x, 0),
+                                             x.cast("float32") < std::numeric_limits<double>::infinity()}))},
+      {"shapes", ids.map(hr::tuple({list[0], list.slice(nullptr, 2)[0].fill_null(0), list.length(), list.pad_to(12).reshape({3, 4}),
+                                    col("id").one_hot(12), hr::stack({col("id"), col("id")})}))},
+      {"features", table.with_columns({{"caf\xc3\xa9 \xf0\x9f\x8c\x8a<\n", col("id").bucketize({2, 4.5})},
+                                       {"hashed", col("text").hash_bucket(9)},
+                                       {"word", col("image")["path"].lookup({"0.jpg", "2.jpg"}, {{"default", -1}})},
+                                       {"same", col("image")["bytes"] == hr::bytes("\xff\xd8 j")}})},
+      {"order", numbers.filter(x % 2 == 0).shard(2, 1).shuffle(4, {{"seed", 3}}).repeat().skip(2).take(20).enumerate(5)},
+      {"ranks", shuffled.with_options({{"seed", 1}, {"threads", 2}, {"trace", true}}).split_by_rank(1, 4, {{"even", false}})},
+      {"running", numbers.batch(4, {{"drop_remainder", true}}).unbatch().cache().prefetch().ignore_errors()},
+      {"joins", hr::zip({shuffled, shuffled.concatenate(hr::range(3))}, {{"names", {"a", "b"}}})},
+      {"mixture", hr::sample_from_datasets(numbers.random_split({0.5, 0.5}, 2), {{"weights", {3, 1}}, {"stop_on_empty_dataset", true}})},
+      {"padded", ids.padded_batch(5, {{"padding_values", -1}})},
+      {"buckets", ids.bucket_by_sequence_length("ids", {4, 8}, {3, 2, 2})},
+      {"packed", ids.pack("ids", 8, {{"eos", 0}, {"strategy", "best_fit"}})},
+      {"files", hr::list_files({"sales/*.csv", "train/*.arrow"})},
+      {"arrow", hr::read_arrow("train", {{"columns", {"id", "text"}}})},
+      {"csv", hr::read_csv("sales", {{"delimiter", ","}})},
+      {"folder", hr::read_image_folder("photos")},
+      {"jsonl", hr::read_jsonl("chats", {{"columns", {"id"}}})},
+      {"npy", hr::read_npy("features")},
+      {"text", hr::read_text("corpus")},
+      {"tfrecord", hr::read_tfrecord("data/train-00[01].tfrecord", {{"features", features}})},
+      {"tokens", hr::read_tokens("train.bin", 512, "uint16")},
+  };
+}
+
+template <class T>
+static void print(const hr::View<T> &view) {
+  for (size_t i = 0; i < view.size() * sizeof(T); i++) std::printf("%02x", reinterpret_cast<uint8_t *>(view.data())[i]);
+}
+
+int main(int argc, char **argv) {
+  if (argc == 1) {
+    for (const auto &[name, dataset] : twins()) std::cout << name << ' ' << dataset.to_json() << '\n';
+    return 0;
+  }
+  hr::Dataset images = twins().at("images");
+  hr::Iterator run = *argv[1] ? images.resume(argv[1]) : images.epoch(2);
+  for (int left = std::stoi(argv[2]); left > 0; left--) {
+    hr::Batch batch = run.next().value();
+    print(batch.column<float>("x"));
+    print(batch.column<int64_t>("y"));
+    std::puts("");
+  }
+  std::puts(run.state().c_str());
+}

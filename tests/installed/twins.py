@@ -1,0 +1,68 @@
+"""The datasets of twins.cpp, as Python writes them. They read the files of sample_files.py."""
+
+import math
+
+import numpy as np
+
+import headrace as hr
+from headrace import Dataset, col
+
+
+def twins():
+    numbers, table = Dataset.range(2, 90, 3), hr.read_parquet("data/train")
+    shards = hr.read_webdataset("shards/train-*.tar", shuffle_files=True)
+    ids, shuffled = table.select("id", "ids"), numbers.shuffle()
+    x, items, picture = col(), col("ids"), col("jpg").decode_image()
+    crop = picture.random_resized_crop(16).random_flip()
+    image = crop.normalize((0.485, 0.456, 0.406), (0.229, 0.224, 0.225), layout="CHW")
+    images = shards.shuffle(5).map({"x": image, "y": col("cls")}).repeat(2).batch(3)
+    image_steps = (
+        picture.resize((20, 24)).center_crop(12),
+        picture.random_crop(8, seed=1),
+        picture.color_jitter(hue=0.1),
+        col("png").decode_image("index"),
+    )
+    arithmetic = (x + 1, 2 - x, x * 1e-5, x / 1e16, x // 4, x % 7, -x, ~x, x & 6, x | 1, x ^ 3)
+    arithmetic += (x * 100.0, x.abs(), x.log1p(), x * np.float32(2))
+    comparisons = (x == 5, x != 5, x < 9, x <= 8, x > 8, x >= 8, x.is_null(), x.clip(9, 20))
+    comparisons += (x.clip(max=9), x.clip(9), hr.where(x > 8, x, 0), x.cast("float32") < math.inf)
+    shapes = (items[0], items[:2][0].fill_null(0), items.length(), items.pad_to(12).reshape(3, 4))
+    shapes += (col("id").one_hot(12), hr.stack([col("id"), col("id")]))
+    columns = {
+        "caf\u00e9 \U0001f30a<\n": col("id").bucketize([2, 4.5]),
+        "hashed": col("text").hash_bucket(9),
+        "word": col("image")["path"].lookup(["0.jpg", "2.jpg"], default=-1),
+        "same": col("image")["bytes"] == b"\xff\xd8 j",
+    }
+    features = {
+        "label": hr.FixedLenFeature((), "int64"),
+        "boxes": hr.VarLenFeature("float32"),
+        "absent": hr.FixedLenFeature((2,), "int64", [1, 2]),
+    }
+    chosen = numbers.filter(x % 2 == 0).shard(2, 1).shuffle(4, seed=3)
+    halves = numbers.random_split([0.5, 0.5], 2)
+    return {
+        "images": images.with_options(seed=7),
+        "image_steps": shards.map(image_steps),
+        "arithmetic": numbers.map(arithmetic),
+        "comparisons": numbers.map(comparisons),
+        "shapes": ids.map(shapes),
+        "features": table.with_columns(**columns),
+        "order": chosen.repeat().skip(2).take(20).enumerate(5),
+        "ranks": shuffled.with_options(seed=1).split_by_rank(1, 4, even=False),
+        "running": numbers.batch(4, True).unbatch().cache().prefetch().ignore_errors(),
+        "joins": Dataset.zip({"a": shuffled, "b": shuffled.concatenate(Dataset.range(3))}),
+        "mixture": Dataset.sample_from_datasets(halves, [3, 1], stop_on_empty_dataset=True),
+        "padded": ids.padded_batch(5, padding_values=-1),
+        "buckets": ids.bucket_by_sequence_length("ids", [4, 8], [3, 2, 2]),
+        "packed": ids.pack("ids", 8, "best_fit", eos=0),
+        "files": Dataset.list_files(["sales/*.csv", "train/*.arrow"]),
+        "arrow": hr.read_arrow("train", ["id", "text"]),
+        "csv": hr.read_csv("sales", delimiter=","),
+        "folder": hr.read_image_folder("photos"),
+        "jsonl": hr.read_jsonl("chats", ["id"]),
+        "npy": hr.read_npy("features"),
+        "text": hr.read_text("corpus"),
+        "tfrecord": hr.read_tfrecord("data/train-00[01].tfrecord", features),
+        "tokens": hr.read_tokens("train.bin", 512, "uint16"),
+    }
