@@ -80,8 +80,9 @@ def test_it_runs_the_image_pipeline_with_no_go_and_its_own_libjpeg(
 
 def test_it_has_the_licence_of_all_that_it_bundles(wheel, environment):
     (package,) = environment.glob("lib/python*/site-packages/headrace")
-    linked = subprocess.check_output(["go", "version", "-m", package / "libheadrace.so"], text=True)
-    modules = set(re.findall(r"^\tdep\t(\S+)", linked, re.MULTILINE))
+    # Go lists a binary's modules in it, but `go version -m` cannot find that after auditwheel.
+    library = (package / "libheadrace.so").read_bytes()
+    modules = {name.decode() for name in re.findall(rb"\ndep\t(\S+)\tv", library)}
     notices = (package / "THIRD_PARTY_NOTICES.txt").read_text()
     credited = set(re.findall(r"^== ([^ :]+)", notices, re.MULTILINE))
     assert "github.com/DataDog/zstd" in modules
