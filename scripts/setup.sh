@@ -76,3 +76,27 @@ need_python() {
 	export PATH=$venv/bin:$PATH
 	export PYTHONPATH=$root/python
 }
+
+seaweedfs_version=4.18
+fake_gcs_version=v1.56.1
+
+# Installs the servers that stand in for S3 and Cloud Storage. It may run beside another call.
+need_object_stores() (
+	local s3=$cache/seaweedfs-$seaweedfs_version gcs=$cache/fake-gcs-server-$fake_gcs_version conda
+	mkdir -p "$cache"
+	exec 9>"$cache/object-stores.lock"
+	flock 9
+	if [[ ! -x $s3/bin/weed ]]; then
+		conda=$(command -v micromamba || command -v mamba || command -v conda) ||
+			die "SeaweedFS comes from conda-forge. Install micromamba, mamba or conda, then try again."
+		say "Installing SeaweedFS $seaweedfs_version"
+		"$conda" create --quiet --yes --prefix "$s3" --override-channels --channel conda-forge \
+			"seaweedfs=$seaweedfs_version" >&2
+	fi
+	if [[ ! -x $gcs/fake-gcs-server ]]; then
+		say "Building fake-gcs-server $fake_gcs_version (about two minutes of CPU)"
+		# It has hundreds of packages, and its speed does not matter.
+		GOBIN=$gcs go install -gcflags='all=-N -l -dwarf=false' -ldflags='-s -w' \
+			"github.com/fsouza/fake-gcs-server@$fake_gcs_version"
+	fi
+)

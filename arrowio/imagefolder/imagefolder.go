@@ -9,10 +9,12 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"sync"
 
 	"headrace/arrowio/column"
 	"headrace/arrowio/format"
 	"headrace/arrowio/mem"
+	"headrace/arrowio/remote"
 	"headrace/arrowio/store"
 )
 
@@ -51,7 +53,7 @@ func List(root string, limit store.Limit) (*Folder, error) {
 			byClass[class] = append(byClass[class], file)
 		}
 	}
-	switch {
+	switch root = remote.Public(root); {
 	case len(files) == 0:
 		return nil, fmt.Errorf("%s has no images: no file beneath it ends in %s. "+
 			"Give a folder laid out as ROOT/CLASS/IMAGE.jpg", root, strings.Join(extensions, ", "))
@@ -81,7 +83,7 @@ func (f *Folder) Type() *column.Type { return recordType }
 
 // Read passes out the given rows, in order. A file that cannot be read fails in its place, with an
 // error that does not name it.
-func (f *Folder) Read(a *mem.Account, rows []int, out format.Sink) {
+func (f *Folder) Read(ctx context.Context, a *mem.Account, rows []int, out format.Sink) {
 	offsets, bounds := mem.Make[int64](a, len(rows)+1)
 	labels, names := make([]int64, len(rows)), make([]string, len(rows))
 	bounds[0] = 0
@@ -95,9 +97,20 @@ func (f *Folder) Read(a *mem.Account, rows []int, out format.Sink) {
 	images := column.Column{
 		Type: column.Scalar(column.Bytes), Len: len(rows), Offsets: offsets, Data: a.Alloc(int(bounds[len(rows)])),
 	}
-	var failures []format.Failure
+	errs := make([]error, len(rows))
+	var requests sync.WaitGroup
 	for i, row := range rows {
-		if err := f.readImage(f.Files[row], images.BytesAt(i)); err != nil {
+		read := func() { errs[i] = f.readImage(ctx, f.Files[row], images.BytesAt(i)) }
+		if f.Files[row].Remote() {
+			requests.Go(read)
+		} else {
+			read()
+		}
+	}
+	requests.Wait()
+	var failures []format.Failure
+	for i, err := range errs {
+		if err != nil {
 			failures = append(failures, format.Failure{Row: i, Err: err})
 		}
 	}
@@ -106,9 +119,9 @@ func (f *Folder) Read(a *mem.Account, rows []int, out format.Sink) {
 	}}, failures)
 }
 
-func (f *Folder) readImage(file store.File, into []byte) error {
+func (f *Folder) readImage(ctx context.Context, file store.File, into []byte) error {
 	if file.Size > int64(f.limit) {
 		return f.limit.Exceeded("the file", uint64(file.Size))
 	}
-	return store.ReadFile(context.Background(), file, into)
+	return store.ReadFile(ctx, file, into)
 }

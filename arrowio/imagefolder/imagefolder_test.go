@@ -26,7 +26,7 @@ func tree(t *testing.T, names ...string) string {
 
 func read(t *testing.T, f *Folder, rows ...int) (records formattest.Records) {
 	var account mem.Account
-	f.Read(&account, rows, &records)
+	f.Read(t.Context(), &account, rows, &records)
 	require.Zero(t, account.Used())
 	return records
 }
@@ -71,7 +71,7 @@ func TestARootThatIsNoImageFolderGetsTheCure(t *testing.T) {
 		tree(t, "a/1.gif"):              "has no images",
 		tree(t) + "/missing":            "does not exist",
 		tree(t, "1.jpg") + "/1.jpg":     "is not a folder",
-		"gs://bucket/images":            "only local files",
+		"ftp://host/images":             "ftp:// URLs cannot be read",
 	} {
 		_, err := List(root, store.DefaultLimit)
 		assert.ErrorContains(t, err, want)

@@ -1,6 +1,7 @@
 package indexed
 
 import (
+	"context"
 	"fmt"
 
 	"headrace/arrowio/column"
@@ -31,6 +32,7 @@ type Catalog struct {
 	Table      Table
 	Starts     []int64 // The first row of each file in Table, and its end.
 	Compressed bool
+	Remote     bool    // Some of the files are.
 	Rows       int64   // Or -1.
 	Damage     []error // Each names its file.
 	Limit      int
@@ -44,7 +46,7 @@ func newCatalog(files []store.File, entries []Entry, limit int) (*Catalog, error
 	c := &Catalog{Limit: limit, Starts: []int64{0}, numbers: map[string]int{}, entries: entries}
 	counted, readable := true, false
 	for i, e := range entries {
-		c.numbers[files[i].Path] = i
+		c.numbers[files[i].Path], c.Remote = i, c.Remote || files[i].Remote()
 		if e.Damage != nil {
 			c.Damage = append(c.Damage, FileError{fmt.Errorf("%s: %w", files[i].Path, e.Damage)})
 		}
@@ -70,6 +72,11 @@ func newCatalog(files []store.File, entries []Entry, limit int) (*Catalog, error
 	var err error
 	c.Table.Type, err = commonType(files, entries)
 	return c, err
+}
+
+// A Cataloged format is a Catalog in either of its forms. Its blocks do their own reading.
+type Cataloged interface {
+	Files(context.Context) *Files
 }
 
 // Type implements format.Format.

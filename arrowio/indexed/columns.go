@@ -43,7 +43,10 @@ func Open(files []store.File, limit int, look func(*store.File, *store.Reader) (
 	if err := store.Limit(limit).Check(); err != nil {
 		return nil, err
 	}
-	entries, errs := inspect(files, limit, look)
+	entries, errs, err := inspect(files, limit, look)
+	if err != nil {
+		return nil, err
+	}
 	for i, err := range errs {
 		if errors.As(err, new(Mistake)) {
 			return nil, fmt.Errorf("%s: %w", files[i].Path, err)

@@ -7,6 +7,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"headrace/arrowio/remote"
 	"headrace/arrowio/store"
 )
 
@@ -16,6 +17,7 @@ const mostOpen = 128
 // Files keeps the files of one pass open between reads. It is safe for concurrent use.
 type Files struct {
 	ctx    context.Context
+	remote bool // Some are.
 	mu     sync.Mutex
 	open   map[*store.File]*openFile
 	closed bool
@@ -26,9 +28,9 @@ type openFile struct {
 	users int // The reads in progress, and the map.
 }
 
-// NewFiles returns files whose reads fail once ctx is done.
-func NewFiles(ctx context.Context) *Files {
-	return &Files{ctx: ctx, open: map[*store.File]*openFile{}}
+// Files returns the catalog's files, whose reads fail once ctx is done.
+func (c *Catalog) Files(ctx context.Context) *Files {
+	return &Files{ctx: ctx, remote: c.Remote, open: map[*store.File]*openFile{}}
 }
 
 func (f *Files) acquire(file *store.File) (*openFile, error) {
@@ -90,26 +92,25 @@ func (f *Files) Close() {
 }
 
 // inspect opens each file, several at a time, and returns what look made of each and its errors.
-func inspect[T any](files []store.File, limit int, look func(*store.File, *store.Reader) (T, error)) ([]T, []error) {
+// A failure of the store ends it: taken for damage, it would give each process another length.
+func inspect[T any](files []store.File, limit int, look func(*store.File, *store.Reader) (T, error)) ([]T, []error, error) {
 	found, errs := make([]T, len(files)), make([]error, len(files))
-	var group errgroup.Group
-	group.SetLimit(8)
+	group, ctx := errgroup.WithContext(context.Background())
+	group.SetLimit(store.Inspectors(files))
 	for i := range files {
 		group.Go(func() error {
-			defer func() {
-				if cause := recover(); cause != nil {
-					errs[i] = fmt.Errorf("internal error, please report it: %v", cause)
-				}
-			}()
+			defer remote.Recover(&errs[i])
 			var reader *store.Reader
-			if reader, errs[i] = store.Open(context.Background(), files[i]); errs[i] == nil {
+			if reader, errs[i] = store.Inspect(ctx, files[i]); errs[i] == nil {
 				defer reader.Close()
 				reader.Limit = store.Limit(limit)
 				found[i], errs[i] = look(&files[i], reader)
+				if err := reader.Failure(); err != nil {
+					return FileError{fmt.Errorf("%s: %w", files[i].Path, err)}
+				}
 			}
 			return nil
 		})
 	}
-	_ = group.Wait()
-	return found, errs
+	return found, errs, group.Wait()
 }

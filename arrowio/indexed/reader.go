@@ -81,16 +81,21 @@ func (r *Reader) ReadAt(p []byte, g Region) error {
 	return r.pread(p, g.file, g.at)
 }
 
-func (r *Reader) pread(p []byte, file *store.File, at int) (err error) {
+func (r *Reader) enter(file *store.File) (err error) {
 	if file != r.file {
 		r.leaveFile()
-		if r.open, err = r.files.acquire(file); err != nil {
-			return err
+		if r.open, err = r.files.acquire(file); err == nil {
+			r.file = file
 		}
-		r.file = file
 	}
-	_, err = r.open.ReadAt(p, int64(at))
 	return err
+}
+
+func (r *Reader) pread(p []byte, file *store.File, at int) error {
+	if err := r.enter(file); err != nil {
+		return err
+	}
+	return r.open.ReadAlone(p, int64(at))
 }
 
 // Gather returns the runs one after another. Each source is a region of rows of width bytes.
@@ -167,6 +172,9 @@ const (
 )
 
 func (r *Reader) copyRuns(dst []byte, sources []Region, runs []Run, width int) (err error) {
+	if r.files != nil && r.files.remote {
+		return r.requestRuns(dst, sources, runs, width)
+	}
 	var file *store.File
 	var end int
 	r.pieces = r.pieces[:0]

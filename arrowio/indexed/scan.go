@@ -50,7 +50,7 @@ var ErrCheckpoint = errors.New("the saved position does not fit the file. Load a
 // Scan implements format.Format. In a file that is not compressed, a checkpoint is a row's number.
 func (c *Catalog) Scan(ctx context.Context, a *mem.Account, file store.File, from format.Checkpoint) (format.Scanner, error) {
 	number := c.numbers[file.Path]
-	s := &scanner{Pass: Pass{ctx, a, NewFiles(ctx), c.Limit}, table: &c.Table, first: c.Starts[number], end: c.Starts[number+1]}
+	s := &scanner{Pass: Pass{ctx, a, c.Files(ctx), c.Limit}, table: &c.Table, first: c.Starts[number], end: c.Starts[number+1]}
 	var err error
 	switch s.next = s.first; {
 	case from != nil && (len(from) != 1 || from[0] < 0):
@@ -89,7 +89,7 @@ func (c seeker) ScanRecords(ctx context.Context, a *mem.Account, file store.File
 		return nil, ErrCheckpoint
 	}
 	start := c.Starts[c.numbers[file.Path]]
-	return &scanner{Pass: Pass{ctx, a, NewFiles(ctx), c.Limit}, table: &c.Table, first: start, next: start + first, end: start + end}, nil
+	return &scanner{Pass: Pass{ctx, a, c.Files(ctx), c.Limit}, table: &c.Table, first: start, next: start + first, end: start + end}, nil
 }
 
 // blockBytes is about how much one job reads.

@@ -23,6 +23,8 @@ type file struct {
 
 	hasFooter bool
 	blocks    longs // Of the footer: an offset and two sizes each.
+	foreseen  int   // How many of blocks have their metadata expected.
+	expected  *store.Expectation
 }
 
 // open reads a file's schema. The caller closes the stream, if there is one, even after an error.
@@ -128,6 +130,7 @@ func (f *file) next() (b *batch, err error) {
 		if f.hasFooter && len(f.blocks) == 0 {
 			return nil, io.EOF
 		} else if f.hasFooter {
+			f.foresee()
 			at, _, _ := f.blocks.next(), f.blocks.next(), f.blocks.next()
 			if at < 0 || f.seek(at) != nil {
 				return nil, indexed.Damaged("its footer points outside it")
@@ -146,6 +149,20 @@ func (f *file) next() (b *batch, err error) {
 		}
 	}
 	return b, err
+}
+
+// foresee fetches the metadata of many of a remote file's blocks at once. It is called for each block.
+func (f *file) foresee() {
+	if f.foreseen == 0 && f.reader.Remote() {
+		var ranges []store.Range
+		for rest := f.blocks; len(rest) > 0 && len(ranges) < 128; {
+			at, size, _ := rest.next(), rest.next(), rest.next()
+			ranges = append(ranges, store.Range{Offset: int64(at), Size: int64(int32(size))})
+		}
+		f.expected.Release()
+		f.foreseen, f.expected = len(ranges), f.reader.Expect(ranges...)
+	}
+	f.foreseen--
 }
 
 // end returns io.EOF if the end marker is where it should be.

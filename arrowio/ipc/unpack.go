@@ -66,9 +66,18 @@ func (u *unpacker) Next() (indexed.Unit, error) {
 	return indexed.Unit{Start: format.Checkpoint{u.number - 1}, Rows: b.Len, Release: in.release,
 		Load: func(r *indexed.Reader) (indexed.Part, error) {
 			in.reader = r
+			defer r.Expect(buffersOf(&b.Array, nil))()
 			loaded, err := in.array(&b.Array)
 			return indexed.Part{Rows: b.Len, Bytes: loaded.Bytes(), Decoder: u.chosen, Data: &loaded}, err
 		}}, nil
+}
+
+func buffersOf(a *records.Array, buffers []indexed.Region) []indexed.Region {
+	buffers = append(buffers, a.Buffers...)
+	for i := range a.Children {
+		buffers = buffersOf(&a.Children[i], buffers)
+	}
+	return buffers
 }
 
 // loadDictionaries replaces each dictionary beneath a, which the caller owns, with one in memory.

@@ -14,6 +14,7 @@ const (
 	magic          = "PAR1"
 	encryptedMagic = "PARE"
 	trailerBytes   = 8 // The footer's length, and the magic.
+	usualFooter    = 64 << 10
 	mostRows       = 1 << 40
 )
 
@@ -46,6 +47,8 @@ type schemaText struct {
 func readFooterBytes(r *store.Reader, limits Options) ([]byte, error) {
 	var head [len(magic)]byte
 	var trailer [trailerBytes]byte
+	tail := min(r.Size(), usualFooter)
+	defer r.Expect(store.Range{Size: int64(len(head))}, store.Range{Offset: r.Size() - tail, Size: tail}).Release()
 	if r.Size() >= int64(len(head)) {
 		if _, err := r.ReadAt(head[:], 0); err != nil {
 			return nil, err
@@ -145,6 +148,7 @@ func (t *schemaText) readProperty(w *walker) {
 type chunkMetadata struct {
 	codec        meta.CompressionCodec
 	entries      int64 // Values and nulls, and in a repeated column empty lists too.
+	stored       int64
 	uncompressed int64
 	textBytes    int64 // Of its byte arrays once decoded, if the writer counted them.
 	offset       int64 // Of its first page.
@@ -200,6 +204,8 @@ func (c *chunkMetadata) readDetails(w *walker) {
 			c.entries = w.integer()
 		case 6:
 			c.uncompressed = w.integer()
+		case 7:
+			c.stored = w.integer()
 		case 9:
 			c.offset = w.integer()
 		case 11:

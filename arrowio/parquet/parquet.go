@@ -17,6 +17,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"headrace/arrowio/column"
+	"headrace/arrowio/remote"
 	"headrace/arrowio/store"
 )
 
@@ -92,10 +93,14 @@ func New(patterns []string, files []store.File, options Options) (*Format, error
 	f := &Format{options: options, files: make(map[string]*fileEntry, len(files))}
 	roots := map[string]bool{}
 	for _, pattern := range patterns {
-		roots[fixedFolder(pattern)] = true
+		roots[fixedFolder(remote.Public(pattern))] = true
+	}
+	entries, err := inspectAll(files, options)
+	if err != nil {
+		return nil, err
 	}
 	var empty []*fileEntry
-	for i, entry := range inspectAll(files, options) {
+	for i, entry := range entries {
 		entry.partition, entry.keys = partitionOf(files[i], roots)
 		switch f.files[entry.path] = entry; {
 		case entry.err != nil:
@@ -116,29 +121,28 @@ func New(patterns []string, files []store.File, options Options) (*Format, error
 	return f, nil
 }
 
-func inspectAll(files []store.File, options Options) []*fileEntry {
+// inspectAll ends at a failure of the store: taken for damage, that would give each process another length.
+func inspectAll(files []store.File, options Options) ([]*fileEntry, error) {
 	var schemas sync.Map
-	var group errgroup.Group
-	group.SetLimit(16) // The time goes on waiting for storage.
+	group, ctx := errgroup.WithContext(context.Background())
+	group.SetLimit(store.Inspectors(files))
 	entries := make([]*fileEntry, len(files))
 	for i, file := range files {
-		entries[i] = &fileEntry{path: file.Path}
+		e := &fileEntry{path: file.Path}
+		entries[i] = e
 		group.Go(func() error {
-			entries[i].err = entries[i].inspect(file, options, &schemas)
+			if e.err = e.inspect(ctx, file, options, &schemas); errors.As(e.err, new(*remote.Error)) {
+				return &FileError{fmt.Errorf("%s: %w", file.Path, e.err)}
+			}
 			return nil
 		})
 	}
-	_ = group.Wait()
-	return entries
+	return entries, group.Wait()
 }
 
-func (e *fileEntry) inspect(file store.File, options Options, schemas *sync.Map) (err error) {
-	defer func() { // Nothing above this goroutine could recover.
-		if cause := recover(); cause != nil {
-			err = fmt.Errorf("internal error, please report it: %v", cause)
-		}
-	}()
-	r, err := store.Open(context.Background(), file)
+func (e *fileEntry) inspect(ctx context.Context, file store.File, options Options, schemas *sync.Map) (err error) {
+	defer remote.Recover(&err)
+	r, err := store.Inspect(ctx, file)
 	if err != nil {
 		return err
 	}

@@ -55,6 +55,7 @@ type scanner struct {
 	groups    []groupEntry // Those that are not over.
 	before    int64        // The rows of those that are.
 	current   *rowGroup
+	ahead     *lookahead // Of a remote file.
 	next, end int64
 }
 
@@ -64,6 +65,7 @@ type rowGroup struct {
 	blockRows int64
 	chunks    []*chunk
 	columns   []columnChunks
+	fetched   *stretch
 	err       error
 	refs      atomic.Int32
 }
@@ -79,6 +81,7 @@ func (g *rowGroup) release() {
 		for _, c := range g.chunks {
 			c.release()
 		}
+		g.fetched.release()
 	}
 }
 
@@ -105,7 +108,7 @@ func (s *scanner) Next() (format.Block, error) {
 
 // open prepares g to be read from its row first.
 func (s *scanner) open(g *rowGroup, entry groupEntry, first int64) error {
-	stored, err := readChunks(s.source.file, entry)
+	stored, err := s.chunksOf(g, entry)
 	if err != nil {
 		return err
 	} else if len(stored) != s.entry.schema.leaves {
@@ -140,6 +143,17 @@ func (s *scanner) open(g *rowGroup, entry groupEntry, first int64) error {
 	blocks := int64(min(size/blockBytes+1, float64(entry.rows)))
 	g.blockRows = (entry.rows + blocks - 1) / blocks
 	return nil
+}
+
+func (s *scanner) chunksOf(g *rowGroup, entry groupEntry) ([]chunkMetadata, error) {
+	if !s.source.file.Remote() {
+		return readChunks(s.source.file, entry)
+	} else if s.ahead == nil {
+		s.ahead = newLookahead(s)
+	}
+	next := s.ahead.next()
+	g.fetched = next.stretch
+	return next.chunks, next.err
 }
 
 // leastBytes returns what any row of a type takes.

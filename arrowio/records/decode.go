@@ -117,23 +117,24 @@ func (l *Layout) addChild(child int, s *selection, out *column.Column) error {
 	return err
 }
 
-func (l *Layout) fillFields(s *selection, out *column.Column) error {
+func (l *Layout) fillFields(s *selection, out *column.Column) (err error) {
 	if err := s.Charge(s.n, 1); err != nil {
 		return err
 	}
-	for i, field := range l.stored.Fields {
-		err := errShortChild
+	out.Children, err = s.Fields(len(l.stored.Fields), func(r *indexed.Reader, i int) (c column.Column, err error) {
+		err = errShortChild
 		if !slices.ContainsFunc(s.arrays, func(a *Array) bool { return a.Children[i].Len < a.Len }) {
-			err = l.addChild(i, &selection{s.Reader, s.children(i), s.runs, s.n}, out)
+			c, err = l.Children[i].read(&selection{r, s.children(i), s.runs, s.n})
 		}
 		if e := (*column.RowError)(nil); errors.As(err, &e) {
-			e.Field = fmt.Sprintf("[%q]%s", field.Name, e.Field)
-			return e
+			e.Field = fmt.Sprintf("[%q]%s", l.stored.Fields[i].Name, e.Field)
+			return c, e
 		} else if err != nil {
-			return fmt.Errorf("in %q, %w", field.Name, err)
+			return c, fmt.Errorf("in %q, %w", l.stored.Fields[i].Name, err)
 		}
-	}
-	return nil
+		return c, nil
+	})
+	return err
 }
 
 func (l *Layout) fillFixedLists(s *selection, out *column.Column) error {

@@ -7,9 +7,11 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"headrace/arrowio/remote"
 )
 
-// Expand lists the files that patterns stand for. A pattern is a path, a file:// URL, a glob (with
+// Expand lists the files that patterns stand for. A pattern is a path, a URL, a glob (with
 // ** for any depth) or a folder, and may start with ~ and hold braces: {000..127} or {a,b}.
 //
 // Patterns, and the members of braces, stay in the order given. The matches of each are sorted, and
@@ -20,21 +22,51 @@ func Expand(patterns []string, wanted func(name string) bool) ([]File, error) {
 		return nil, errors.New("the list of paths is empty. Give at least one file, folder or pattern")
 	}
 	l := listing{wanted: wanted}
-	for _, pattern := range patterns {
-		pattern, err := localPath(pattern)
+	for len(patterns) > 0 {
+		urls := 0
+		for urls < len(patterns) && remote.IsURL(patterns[urls]) {
+			urls++
+		}
+		var err error
+		if urls > 0 {
+			err = l.addURLs(patterns[:urls])
+		} else {
+			err = l.addPattern(patterns[0])
+		}
 		if err != nil {
 			return nil, err
 		}
-		if err := l.addPattern(pattern); err != nil {
-			return nil, err
-		}
+		patterns = patterns[max(urls, 1):]
 	}
+	tellApart(l.files)
 	common, seen := len(commonFolder(l.files)), make(map[string]int, len(l.files))
 	for i, f := range l.files {
 		l.files[i].Name, l.files[i].repeat = f.Path[common:], seen[f.Path]
 		seen[f.Path]++
+		if !f.Remote() {
+			l.files[i].kept = &keptBytes{modified: f.modified}
+		}
 	}
 	return l.files, nil
+}
+
+// tellApart numbers the URLs that differ only in what their Paths leave out, as ?id=1 and ?id=2 do.
+func tellApart(files []File) {
+	type variant struct{ path, location string }
+	numbers, counts := map[variant]int{}, map[string]int{}
+	for i, f := range files {
+		if f.object == nil {
+			continue
+		}
+		v := variant{f.Path, f.Location()}
+		if numbers[v] == 0 {
+			counts[f.Path]++
+			numbers[v] = counts[f.Path]
+		}
+		if numbers[v] > 1 {
+			files[i].Path = fmt.Sprintf("%s#%d", f.Path, numbers[v])
+		}
+	}
 }
 
 type listing struct {
@@ -44,6 +76,9 @@ type listing struct {
 }
 
 func (l *listing) addPattern(pattern string) (err error) {
+	if pattern, err = localPath(pattern); err != nil {
+		return err
+	}
 	if !filepath.IsAbs(pattern) && l.working == "" {
 		if l.working, err = os.Getwd(); err != nil {
 			return fmt.Errorf("%s is relative, and the working folder is unknown: %w", pattern, err)
@@ -54,13 +89,17 @@ func (l *listing) addPattern(pattern string) (err error) {
 	}
 	for member := range expandBraces(pattern) {
 		if err := l.add(member); err != nil && member != pattern {
-			return fmt.Errorf("%w. Every member of the braces in %s must exist: "+
-				"correct them, or use * to take the files that are there", err, pattern)
+			return missingMember(err, pattern)
 		} else if err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+func missingMember(err error, pattern string) error {
+	return fmt.Errorf("%w. Every member of the braces in %s must exist: "+
+		"correct them, or use * to take the files that are there", err, pattern)
 }
 
 // base returns the folder at which a pattern starts.
@@ -124,10 +163,8 @@ func (l *listing) addMatches(paths, folders []string) error {
 			case bookkeeping(e):
 				return false
 			case e.Folder:
-			case l.wanted == nil || l.wanted(e.Name):
+			case l.accepts(e.Name, &rejected):
 				paths = append(paths, join(folder, e.Name))
-			case rejected == "" || e.Name < rejected:
-				rejected = e.Name
 			}
 			return true
 		})
@@ -137,8 +174,7 @@ func (l *listing) addMatches(paths, folders []string) error {
 	}
 	switch {
 	case len(paths) == 0 && rejected != "":
-		return fmt.Errorf("the folder %s has no file with the usual name for this format, only others such as %q. "+
-			"To read those, give a pattern such as %s", folders[0], rejected, join(folders[0], "**/*"+filepath.Ext(rejected)))
+		return onlyOthers(folders[0], rejected)
 	case len(paths) == 0:
 		return fmt.Errorf("the folder %s has no data files. Check the path", folders[0])
 	}
@@ -150,6 +186,21 @@ func (l *listing) addMatches(paths, folders []string) error {
 		l.files = append(l.files, File{Path: path})
 	}
 	return measure(l.files[start:])
+}
+
+// accepts reports whether a file in a folder is wanted. rejected keeps the first name that is not.
+func (l *listing) accepts(name string, rejected *string) bool {
+	if l.wanted == nil || l.wanted(name) {
+		return true
+	} else if *rejected == "" || name < *rejected {
+		*rejected = name
+	}
+	return false
+}
+
+func onlyOthers(folder, rejected string) error {
+	return fmt.Errorf("the folder %s has no file with the usual name for this format, only others such as %q. "+
+		"To read those, give a pattern such as %s", folder, rejected, join(folder, "**/*"+filepath.Ext(rejected)))
 }
 
 // advice says how far a pattern that matched nothing was right.

@@ -75,7 +75,7 @@ func TestFilesHaveAbsolutePathsAndSizes(t *testing.T) {
 	files, err := Expand([]string{"ab/x.tar", "abc"}, nil)
 	require.NoError(t, err)
 	for i := range files {
-		files[i].modified = 0
+		files[i].modified, files[i].kept = 0, nil
 	}
 	assert.Equal(t, []File{{Path: root + "/ab/x.tar", Name: "ab/x.tar", Size: 8}, {Path: root + "/abc/y.tar", Name: "abc/y.tar", Size: 9}}, files)
 }
@@ -107,7 +107,7 @@ func TestAListingThatFindsNothingSaysWhy(t *testing.T) {
 		"pipes":                    "not a regular file",
 		"pipes/*":                  "not a regular file",
 		"pipes/p.tar":              "not a regular file",
-		"s3://bucket/a?key=secret": "only local files",
+		"ftp://host/a?key=secret":  "ftp:// URLs cannot be read",
 	} {
 		_, err := Expand([]string{pattern}, isTar)
 		require.ErrorContains(t, err, want, pattern)

@@ -18,7 +18,7 @@ type descriptor int
 // maxRead keeps one read within what every system accepts.
 const maxRead = 1 << 30
 
-func openLocal(path string) (object, int64, error) {
+func openLocal(path string) (_ object, s status, _ error) {
 	var fd int
 	err := uninterrupted(func() (err error) {
 		// Without O_NONBLOCK, a pipe that has taken the file's place would block the open for ever.
@@ -26,17 +26,16 @@ func openLocal(path string) (object, int64, error) {
 		return err
 	})
 	if err != nil {
-		return nil, 0, fmt.Errorf("the file cannot be opened: %w", withCure(err))
+		return nil, s, fmt.Errorf("the file cannot be opened: %w", withCure(err))
 	}
-	var s status
 	if err = uninterrupted(func() error { return syscall.Fstat(fd, &s.Stat_t) }); err == nil && !s.regular() {
 		err = errIrregular
 	}
 	if err != nil {
 		descriptor(fd).close()
-		return nil, 0, fmt.Errorf("the file cannot be opened: %w", err)
+		return nil, s, fmt.Errorf("the file cannot be opened: %w", err)
 	}
-	return descriptor(fd), s.Size, nil
+	return descriptor(fd), s, nil
 }
 
 func (d descriptor) readAt(p []byte, offset int64) (done int, _ error) {
@@ -108,20 +107,15 @@ func exists(path string) bool {
 	return err == nil
 }
 
-var scheme = regexp.MustCompile(`^([A-Za-z][A-Za-z0-9+.-]*)://`)
+var fileScheme = regexp.MustCompile(`^(?i:file)://`)
 
-// localPath resolves file:// and ~, and refuses other URLs.
+// localPath resolves file:// and ~.
 func localPath(location string) (string, error) {
 	if location == "" {
 		return "", errors.New("a path is empty. Give a file, a folder or a pattern")
 	}
-	if match := scheme.FindStringSubmatch(location); match != nil {
-		if !strings.EqualFold(match[1], "file") {
-			// The rest of a URL may hold a secret, so it stays out of the message.
-			return "", fmt.Errorf("%s URLs cannot be read: only local files can. "+
-				"Download the data, or mount its store, and give the local path", match[0])
-		}
-		path := location[len(match[0]):]
+	if scheme := fileScheme.FindString(location); scheme != "" {
+		path := location[len(scheme):]
 		if strings.HasPrefix(path, "localhost/") {
 			path = path[len("localhost"):]
 		}

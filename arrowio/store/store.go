@@ -1,7 +1,9 @@
 // Package store lists files and reads their bytes. Formats touch no file except through it.
 //
-// Files are read with pread and never mapped, so one that shrinks meanwhile gives an error and not
-// SIGBUS. An error about a file's contents gives the cause and the cure, and leaves it to the caller
+// Local files are read with pread and never mapped, so one that shrinks meanwhile gives an error and
+// not SIGBUS. Remote ones give the same bytes through the same calls, fetched ahead (see remoteFile).
+//
+// An error about a file's contents gives the cause and the cure, and leaves it to the caller
 // to name the file. An error from a listing names the path.
 package store
 
@@ -10,25 +12,51 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strconv"
+
+	"headrace/arrowio/remote"
 )
 
 // A File is one entry of a listing.
 type File struct {
-	Path string // Absolute.
+	Path string // Absolute, or a URL without its secrets.
 	Name string // Relative to the deepest folder common to the listing, so the same when the data moves.
 	Size int64
 
 	repeat   int   // How many earlier entries of the listing have the same path.
 	modified int64 // Of a local file, in nanoseconds.
+	object   *remote.Object
+	kept     *keptBytes
 }
 
 // Remote reports whether the file is reached over a network.
-func (f File) Remote() bool { return scheme.MatchString(f.Path) }
+func (f File) Remote() bool { return f.object != nil }
+
+// Location returns what a reader must be given to find the file. Unlike Path, it may hold a secret.
+func (f File) Location() string {
+	if f.object != nil {
+		return f.object.Location()
+	}
+	return f.Path
+}
 
 // Version changes when the file does: it is the ETag, generation or time that the file was listed
 // with. A copy of the file has another.
-func (f File) Version() string { return strconv.FormatInt(f.modified, 10) }
+func (f File) Version() string {
+	if f.object != nil {
+		return f.object.Version
+	}
+	return strconv.FormatInt(f.modified, 10)
+}
+
+// Inspectors returns how many of some files to look into at once. The time goes on waiting.
+func Inspectors(files []File) int {
+	if slices.ContainsFunc(files, File.Remote) {
+		return 64
+	}
+	return 16
+}
 
 // UniqueName is Name, told apart from the listing's other entries for the same file.
 func (f File) UniqueName() string {
@@ -61,22 +89,36 @@ type Reader struct {
 
 	ctx    context.Context
 	object object
+	remote *remoteFile // The object, if it is one.
+	kept   *keptBytes  // Where reads are noted, if they are.
 	size   int64
 }
 
 // Open opens a file, which must still have the size that it was listed with: counts and resume
-// points were worked out from that listing. Reads fail once ctx is done.
+// points were worked out from that listing. A remote one must have that version too, and a local
+// one whatever Inspect has read of it. Reads fail once ctx is done.
 func Open(ctx context.Context, file File) (*Reader, error) {
-	object, size, err := openLocal(file.Path)
+	r := &Reader{Limit: DefaultLimit, ctx: ctx, size: file.Size}
+	if file.object != nil {
+		r.remote = openRemote(ctx, file.object)
+		r.object = r.remote
+		return r, nil
+	}
+	local, now, err := openLocal(file.Path)
 	if err != nil {
 		return nil, err
 	}
-	if size != file.Size {
-		object.close()
-		return nil, fmt.Errorf("the file had %d bytes when it was listed, and now has %d. "+
-			"Create the dataset again once the file is complete", file.Size, size)
+	if r.object = local; now.Size != file.Size {
+		err = fmt.Errorf("the file had %d bytes when it was listed, and now has %d. "+
+			"Create the dataset again once the file is complete", file.Size, now.Size)
+	} else if file.kept != nil {
+		err = file.kept.check(r, now.modified())
 	}
-	return &Reader{Limit: DefaultLimit, ctx: ctx, object: object, size: size}, nil
+	if err != nil {
+		r.Close()
+		return nil, err
+	}
+	return r, nil
 }
 
 // Size returns the number of stored bytes.
@@ -90,6 +132,8 @@ func (r *Reader) ReadAt(p []byte, offset int64) (int, error) {
 	n, err := r.object.readAt(p, offset)
 	if err == nil && n < len(p) {
 		err = CutShort(fmt.Sprintf("before byte %d", offset+int64(len(p))))
+	} else if err == nil && r.kept != nil {
+		r.kept.note(p, offset)
 	}
 	return n, err
 }
@@ -104,8 +148,7 @@ func ReadFile(ctx context.Context, file File, p []byte) error {
 		return err
 	}
 	defer r.Close()
-	_, err = r.ReadAt(p, 0)
-	return err
+	return r.ReadAlone(p, 0)
 }
 
 // A section reads the stored bytes in order.

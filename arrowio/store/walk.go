@@ -9,6 +9,8 @@ import (
 	"strings"
 
 	"golang.org/x/sync/errgroup"
+
+	"headrace/arrowio/remote"
 )
 
 // An Entry is a name in a folder.
@@ -26,6 +28,9 @@ func Hidden(name string) bool { return strings.HasPrefix(name, ".") || name == "
 //
 // It also returns the accepted folders that are directly in root, sorted.
 func Tree(root string, keep func(Entry) bool) (files []File, folders []string, err error) {
+	if remote.IsURL(root) {
+		return remoteTree(root, keep)
+	}
 	if root, err = localPath(root); err != nil {
 		return nil, nil, err
 	}

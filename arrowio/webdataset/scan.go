@@ -62,15 +62,27 @@ func (s *scanner) Next() (format.Block, error) {
 		cells:   make([]cell, 0, s.samples*len(s.extensions)),
 		staged:  s.shard.account.Alloc(min(s.stagedBytes, blockBytes)).Resize(s.shard.account, 0),
 	}
+	release := s.shard.file.Hold(b.start)
 	for s.err == nil && b.weight < blockBytes {
 		s.readSample(b)
 	}
 	if len(b.keyEnds) == 0 {
-		b.Release()
+		heldBlock{b, release}.Release()
 		return nil, s.err
 	}
 	s.samples, s.keyBytes, s.stagedBytes = len(b.keyEnds), len(b.keys), len(b.staged.Bytes)
-	return b, nil
+	return heldBlock{b, release}, nil
+}
+
+// A heldBlock keeps what a remote shard has fetched of it, since its members are read after the scan.
+type heldBlock struct {
+	*block
+	release func()
+}
+
+func (b heldBlock) Release() {
+	b.block.Release()
+	b.release()
 }
 
 // readSample adds the sample at the cursor to b, unless the shard breaks off inside it.

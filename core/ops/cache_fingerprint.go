@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"headrace/arrowio/ipc"
+	"headrace/arrowio/remote"
 	"headrace/arrowio/store"
 	"headrace/core"
 	"headrace/core/diskcache"
@@ -71,6 +72,7 @@ func planOf(n *core.Node, numbers map[*core.Node]int) []byte {
 			step[name] = value
 		}
 	}
+	unsign(step, n.AsWritten().Arguments)
 	if _, ok := n.Op.(*Cache); ok {
 		delete(step, "path")
 	}
@@ -81,6 +83,22 @@ func planOf(n *core.Node, numbers map[*core.Node]int) []byte {
 	step["inputs"] = inputs
 	text, _ := json.Marshal(step) // The plan has been parsed, so it is JSON.
 	return text
+}
+
+// unsign keeps a cache in use when its URLs are signed again, and leaves no secret to be guessed from it.
+func unsign(step map[string]any, arguments map[string]json.RawMessage) {
+	var paths []string
+	if json.Unmarshal(arguments["paths"], &paths) != nil {
+		paths = make([]string, 1)
+		_ = json.Unmarshal(arguments["root"], &paths[0])
+	}
+	if slices.ContainsFunc(paths, remote.IsURL) {
+		for i, path := range paths {
+			paths[i] = remote.Unsigned(path)
+		}
+		step["paths"] = paths
+		delete(step, "root")
+	}
 }
 
 // contentOf hashes the rows of a source that borrows the host's memory.
@@ -117,7 +135,9 @@ func versionsOf(files []store.File) []byte {
 	for _, file := range files {
 		// The listed size is there too, so that a reader which has missed a change poisons nothing.
 		_, _ = fmt.Fprintf(hash, "%s\x00%d\x00", file.Path, file.Size)
-		if now, err := os.Stat(file.Path); err == nil {
+		if file.Remote() { // No other version can be read.
+			_, _ = fmt.Fprintf(hash, "%s\x00", file.Version())
+		} else if now, err := os.Stat(file.Path); err == nil {
 			_, _ = fmt.Fprintf(hash, "%d\x00%d\x00", now.Size(), now.ModTime().UnixNano())
 		}
 	}

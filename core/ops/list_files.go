@@ -11,7 +11,7 @@ import (
 	"headrace/core"
 )
 
-// ListFiles yields the absolute path of each file that its patterns match. It is read by index.
+// ListFiles yields the absolute path or the URL of each file that its patterns match. It is read by index.
 type ListFiles struct {
 	Paths   []string `json:"paths"`
 	Shuffle *bool    `json:"shuffle"`
@@ -68,7 +68,7 @@ func (l *ListFiles) Index(s *core.Scope) core.Index {
 			paths := make([]string, len(rows))
 			var failures []format.Failure
 			for i, row := range rows {
-				if paths[i] = l.files[row].Path; !utf8.ValidString(paths[i]) {
+				if paths[i] = l.files[row].Location(); !utf8.ValidString(paths[i]) {
 					failures = append(failures, format.Failure{Row: i, Err: errPathEncoding})
 				}
 			}

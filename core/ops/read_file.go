@@ -6,10 +6,12 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"sync/atomic"
 
 	"headrace/arrowio/column"
 	"headrace/arrowio/format"
 	"headrace/arrowio/mem"
+	"headrace/arrowio/remote"
 	"headrace/arrowio/store"
 	"headrace/core"
 )
@@ -27,6 +29,8 @@ type fileReader struct {
 	open    mem.Buffer // Closes the scanner, once no promised block needs it either.
 	ended   bool
 	tied    bool // The latest block is best decoded in one job with the next.
+
+	storeFailed atomic.Bool
 }
 
 func (f *Files) readFile(s *core.Scope, part filePart, cycle int, at *core.Position) (core.Stream, error) {
@@ -51,11 +55,14 @@ func (f *Files) readFile(s *core.Scope, part filePart, cycle int, at *core.Posit
 		work.Jobs = work.Workers + 1
 		s.Stage.Widen(s.Threads)
 	}
+	if file.Remote() {
+		work = r.overNetwork(work, cycle)
+	}
 
 	// Records are numbered only here, in order: a block need not know its count until it is decoded.
 	records := numbering(s, file.UniqueName(), core.FilePlace(file.Path, describeRecord(f.format, file)))
 	var block *core.Position
-	blockStart := record
+	blockStart, resumeAt := record, record+skip
 	return skipping(core.Each(s.Start(work), func(c *core.Chunk, emit core.Emit) error {
 		if start := c.Mark(0); start != block {
 			if seeks && start != nil {
@@ -72,6 +79,10 @@ func (f *Files) readFile(s *core.Scope, part filePart, cycle int, at *core.Posit
 		default:
 			records.labelFrom(s, c, record)
 		}
+		// Passed over as one record, this would hide the loss of the rest of the block or the file.
+		if c.Fault != nil && record < resumeAt && (block == nil || r.storeFailed.Load()) {
+			return c.Fault
+		}
 		checkpoint, first, before := block, blockStart, record-blockStart
 		c.Mark = func(i int) *core.Position { return core.At(checkpoint, first, before+int64(i)+1) }
 		record += int64(c.Len())
@@ -80,10 +91,13 @@ func (f *Files) readFile(s *core.Scope, part filePart, cycle int, at *core.Posit
 	}), skip), nil
 }
 
+// mostBytesToName is the largest remote file that is downloaded again for the wording of an error.
+const mostBytesToName = 16 << 20
+
 // describeRecord returns a function that holds no reference to the run, since caches keep it.
 func describeRecord(f format.Format, file store.File) func(int64) string {
 	return func(record int64) string {
-		if namer, ok := f.(format.Namer); ok {
+		if namer, ok := f.(format.Namer); ok && (!file.Remote() || file.Size <= mostBytesToName) {
 			if name := namer.Name(file, record); name != "" {
 				return file.Path + ", " + name
 			}
@@ -118,7 +132,7 @@ func (r *fileReader) feedBlock() (core.Job, error) {
 	} else if err != nil {
 		r.ended = true
 		return func(emit core.Emit) error {
-			blockSink{emit, nil}.Fail(err)
+			blockSink{r, emit, nil}.Fail(err)
 			return nil
 		}, nil
 	}
@@ -127,7 +141,7 @@ func (r *fileReader) feedBlock() (core.Job, error) {
 	}
 	return func(emit core.Emit) error {
 		defer block.Release()
-		block.Decode(blockSink{func(c *core.Chunk) {
+		block.Decode(blockSink{r, func(c *core.Chunk) {
 			// Once the step is closing, reads fail through no fault of the data's.
 			if c.Fault == nil || r.scope.Context.Err() == nil {
 				emit(c)
@@ -167,8 +181,9 @@ func (r *fileReader) close() { r.open.Release() }
 
 // A blockSink emits a block's records without tags, marked only with the block's checkpoint.
 type blockSink struct {
-	emit  core.Emit
-	start *core.Position
+	reader *fileReader
+	emit   core.Emit
+	start  *core.Position
 }
 
 func (b blockSink) mark(int) *core.Position { return b.start }
@@ -182,5 +197,8 @@ func (b blockSink) Rows(rows column.Column) {
 }
 
 func (b blockSink) Fail(err error) {
+	if errors.As(err, new(*remote.Error)) {
+		b.reader.storeFailed.Store(true)
+	}
 	b.emit(&core.Chunk{Fault: core.AsError(err, core.DataError), Mark: b.mark})
 }

@@ -31,7 +31,7 @@ func (r *ReadImageFolder) Describe(n *core.Node) (err error) {
 // Index implements core.Indexer.
 func (r *ReadImageFolder) Index(s *core.Scope) core.Index {
 	tag := tagFiles(s)
-	return core.Index{Len: s.Node.Length, Table: core.Table{
+	index := core.Index{Len: s.Node.Length, Table: core.Table{
 		RowBytes: int(s.Node.Listing.Summary.Bytes / s.Node.Length),
 		Waits:    true,
 		Fetch: func(rows []int64, emit core.Emit) {
@@ -39,9 +39,15 @@ func (r *ReadImageFolder) Index(s *core.Scope) core.Index {
 			for i, row := range rows {
 				numbers[i] = int(row)
 			}
-			r.folder.Read(s.Memory, numbers, &rowSink{s, rows, tag, emit})
+			r.folder.Read(s.Context, s.Memory, numbers, &rowSink{s, rows, tag, emit})
 		},
 	}}
+	if r.folder.Files[0].Remote() && s.Ahead {
+		index.RemoteRows = min(fetchRows(index.Table, 0), 10) // Each is a request.
+	} else if r.folder.Files[0].Remote() {
+		index.RemoteRows = 1
+	}
+	return index
 }
 
 // Open implements core.Op.
@@ -84,5 +90,13 @@ func (k *rowSink) Rows(data column.Column) {
 func (k *rowSink) Fail(err error) {
 	tag := k.tag(k.rows[0])
 	k.rows = k.rows[1:]
-	k.emit(&core.Chunk{Lead: tag, Fault: k.scope.Blame(tag.Origin, err.Error())})
+	k.emit(failedRecord(k.scope, tag, err))
+}
+
+// failedRecord blames no record once the step is closing, when reads fail through no fault of the data's.
+func failedRecord(s *core.Scope, tag core.Tag, err error) *core.Chunk {
+	if s.Context.Err() != nil {
+		return &core.Chunk{Lead: tag, Fault: core.ErrClosed}
+	}
+	return &core.Chunk{Lead: tag, Fault: s.Blame(tag.Origin, err.Error())}
 }

@@ -48,9 +48,13 @@ func (f *IndexedFiles) Index(s *core.Scope) core.Index {
 			return fmt.Sprintf("%s, record %d", file.Path, record)
 		}))
 	}
-	files := indexed.NewFiles(s.Context)
+	files := f.catalog.Files(s.Context)
 	context.AfterFunc(s.Context, files.Close)
-	return tableSource{&f.catalog.Table, files, f.Limit, f.catalog.Starts, places}.index(s)
+	index := tableSource{&f.catalog.Table, files, f.Limit, f.catalog.Starts, places}.index(s)
+	if f.catalog.Remote {
+		index.RemoteRows = f.catalog.Table.RemoteRows()
+	}
+	return index
 }
 
 // Open implements core.Op.
@@ -112,9 +116,5 @@ func (k *tableSink) Rows(data column.Column) {
 func (k *tableSink) Fail(err error) {
 	var tag [1]core.Tag
 	k.label(tag[:])
-	fault := core.ErrClosed
-	if k.scope.Context.Err() == nil {
-		fault = k.scope.Blame(tag[0].Origin, err.Error())
-	}
-	k.emit(&core.Chunk{Lead: tag[0], Fault: fault})
+	k.emit(failedRecord(k.scope, tag[0], err))
 }

@@ -1,6 +1,13 @@
 package ops
 
-import "headrace/core"
+import (
+	"time"
+
+	"headrace/arrowio/format"
+	"headrace/arrowio/indexed"
+	"headrace/arrowio/store"
+	"headrace/core"
+)
 
 // remoteJobs is how many jobs that wait for a network one source runs at once.
 const remoteJobs = 24
@@ -18,6 +25,33 @@ func overNetwork(s *core.Scope, work core.Work, among int) core.Work {
 // can decode several times what one connection brings.
 func readAheadBytes(s *core.Scope) int64 {
 	return min(int64(max(s.Threads, 8))*(32<<20), 1<<30, s.MemoryLimit/4)
+}
+
+// overNetwork sets the reader up for a remote file, which is one of cycle that are being read.
+func (r *fileReader) overNetwork(work core.Work, cycle int) core.Work {
+	own := *r.scope
+	s := &own
+	_, seeks := r.format.(format.Seeker)
+	_, byRow := r.format.(indexed.Cataloged)
+	// The other half is for the files that are opened ahead, and the last quarter of the limit for
+	// the read-ahead of other steps.
+	allowance := store.Allowance{Memory: s.Memory, Limit: s.MemoryLimit / 4 * 3, Whole: !seeks && !byRow, Resumed: r.from != nil}
+	if allowance.Whole && len(r.part.stop) > 0 {
+		allowance.Stop = r.part.stop[0]
+	}
+	if s.Ahead {
+		allowance.Bytes = readAheadBytes(s) / 2 / int64(cycle)
+	}
+	r.scope, s.Context = s, store.WithAllowance(s.Context, allowance)
+	feed := work.Feed
+	work.Feed = func() (core.Job, error) {
+		defer func(start time.Time) { s.Stage.AddLatency(time.Since(start)) }(time.Now())
+		return feed()
+	}
+	if byRow { // The others do their waiting in Feed.
+		return overNetwork(s, work, cycle)
+	}
+	return work
 }
 
 // partsAhead returns how many parts of the given mean size to open before their turn.

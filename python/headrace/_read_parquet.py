@@ -17,8 +17,8 @@ def read_parquet(
     cycle_length: int | None = None,
     seed: int | None = None,
     int96_unit: str | None = None,
-    max_record_bytes: int = 1 << 30,
-    max_depth: int = 64,
+    max_record_bytes: int | None = None,
+    max_depth: int | None = None,
 ) -> Dataset:
     """Yield a dict for each row of Parquet files, with the named `columns` or all of them.
 
@@ -28,7 +28,8 @@ def read_parquet(
     default, or 8 with `shuffle_files`. `len()` comes from the footers.
 
     INT96 timestamps count in `int96_unit`: by default "us" in Spark's files, and otherwise "ns".
-    A page larger than `max_record_bytes`, or nesting beyond `max_depth`, is refused.
+    A page larger than `max_record_bytes` (1 GiB by default), or nesting beyond `max_depth` (64),
+    is refused.
     """
     return read_files(
         "read_parquet",

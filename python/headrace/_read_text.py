@@ -84,7 +84,7 @@ def read_jsonl(
     cycle_length: int | None = None,
     seed: int | None = None,
     max_record_bytes: int | None = None,
-    max_depth: int = 64,
+    max_depth: int | None = None,
 ) -> Dataset:
     """Yield a dict for each line of JSON Lines files. A missing field is null.
 

@@ -2,17 +2,28 @@
 
 from __future__ import annotations
 
+import json
+import re
 import threading
 from typing import Any
 
 from ._library import Library
 
+_SCHEME = re.compile(r"((?:[A-Za-z][\w+.-]*::)*[A-Za-z][\w+.-]*)://")
+_NATIVE = frozenset(("http", "https", "s3", "s3a", "gs", "gcs"))
+
 
 def dataset_from_plan(engine: Library, plan: bytes, arguments: dict[str, Any]) -> int:
     """Return the handle of a new dataset, whose last step has these arguments."""
-    paths = arguments.get("paths", arguments.get("root"))
-    if "://" not in str(paths):
+    paths = arguments.get("paths", [arguments.get("root")])
+    matches = (_SCHEME.match(str(path)) for path in (paths if isinstance(paths, list) else ()))
+    schemes = {match[1].lower() for match in matches if match} - {"file"}
+    if not schemes:
         return engine.new_handle(engine.hr_dataset_from_plan, plan)
+    for scheme in sorted(schemes - _NATIVE):
+        from ._fsspec import serve
+
+        serve(engine, json.loads(plan)["steps"][-1]["op"], scheme)
     return _interruptibly(engine, plan)
 
 

@@ -130,7 +130,7 @@ func read(t *testing.T, catalog *indexed.Catalog, file store.File) {
 	for i := range rows {
 		rows[i] = catalog.Rows - 1 - int64(i)
 	}
-	files := indexed.NewFiles(ctx)
+	files := catalog.Files(ctx)
 	defer files.Close()
 	r := indexed.NewReader(&account, files, Limit)
 	defer r.Close()

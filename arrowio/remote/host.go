@@ -1,0 +1,171 @@
+package remote
+
+import (
+	"context"
+	"encoding/json"
+	"io/fs"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+)
+
+// The host serves the schemes that it has claimed. It is never called: its threads take tasks and
+// answer them, so nothing here depends on what they are doing.
+var host struct {
+	schemes sync.Map
+	pending sync.Map // Of the tasks that have been offered, by number.
+	count   atomic.Uint64
+}
+
+var tasks = make(chan *Task)
+
+// A Task is one attempt that the host is to make. include/headrace.h describes its JSON.
+type Task struct {
+	Number uint64 `json:"-"`
+	Action string `json:"action"`
+	URL    string `json:"url"`
+	Offset int64  `json:"offset"`
+	Size   int    `json:"size"`
+	Deep   bool   `json:"deep"`
+	Data   []byte `json:"data,omitempty"`
+
+	mu     sync.Mutex
+	into   []byte // nil once nobody waits, since the memory is then another's.
+	answer chan answer
+}
+
+type answer struct {
+	Error, Message string
+	Size           int64
+	Version        string
+	Entries        []struct {
+		Name, Version string
+		Size          int64
+	}
+
+	filled int
+}
+
+// Claim says that the host serves the URLs of a scheme. Those that are served here stay so.
+func Claim(scheme string) { host.schemes.Store(strings.ToLower(scheme), true) }
+
+// NextTask returns nil if none comes in time. A negative patience never runs out.
+func NextTask(patience time.Duration) *Task {
+	var expired <-chan time.Time
+	if patience >= 0 {
+		expired = time.After(patience)
+	}
+	select {
+	case t := <-tasks:
+		return t
+	case <-expired:
+		return nil
+	}
+}
+
+// Answer ends a task, and copies data. The answer to one that was given up is dropped.
+func Answer(number uint64, text, data []byte) error {
+	var a answer
+	invalid := json.Unmarshal(text, &a)
+	if invalid != nil {
+		a = answer{Error: "failed", Message: "the host's answer is not valid"}
+	}
+	if found, waiting := host.pending.LoadAndDelete(number); waiting {
+		t := found.(*Task)
+		t.mu.Lock()
+		defer t.mu.Unlock()
+		if a.Error == "" {
+			a.filled = copy(t.into, data)
+		}
+		t.answer <- a
+	}
+	return invalid
+}
+
+type hostService struct{}
+
+func hosted(scheme string) (service, error) {
+	if _, claimed := host.schemes.Load(scheme); !claimed {
+		return nil, failure(nil, "%s:// URLs cannot be read: only s3://, gs://, http:// and https:// can, "+
+			"and from Python the schemes of fsspec. Download the data, or mount its store, and give the local path", scheme)
+	}
+	return hostService{}, nil
+}
+
+// hostStalls is how many stalls' time one of the host's attempts may take, since it shows no progress.
+const hostStalls = 30
+
+func (hostService) ask(ctx context.Context, o *Object, t *Task) (a answer, _ error) {
+	t.Number, t.URL, t.answer = host.count.Add(1), o.Location(), make(chan answer, 1)
+	host.pending.Store(t.Number, t)
+	defer func() {
+		host.pending.Delete(t.Number)
+		t.mu.Lock()
+		defer t.mu.Unlock()
+		t.into = nil
+	}()
+	patience := min(o.Root.patience.stall, time.Hour) * hostStalls
+	expired := time.After(patience)
+	for offer := tasks; ; {
+		select {
+		case offer <- t:
+			offer = nil
+		case a = <-t.answer:
+			return a, a.err()
+		case <-expired:
+			return a, failure(nil, "the file system did not answer in %s. Check it, or raise %s", patience, stallVariable)
+		case <-ctx.Done():
+			return a, ctx.Err()
+		}
+	}
+}
+
+func (a *answer) err() error {
+	switch a.Error {
+	case "":
+		return nil
+	case "missing":
+		return failure(fs.ErrNotExist, "it does not exist. Check the URL, and that nothing has removed the data")
+	case "denied":
+		return failure(fs.ErrPermission, "access was denied (%s). Check the file system's credentials", a.Message)
+	case "retry":
+		return setback{cause: "the file system raised " + a.Message, unreachable: true}
+	}
+	return failure(nil, "%s", a.Message)
+}
+
+func (h hostService) stat(ctx context.Context, o *Object) error {
+	a, err := h.ask(ctx, o, &Task{Action: "stat"})
+	o.Size, o.Version = max(a.Size, 0), a.Version
+	return err
+}
+
+func (h hostService) read(ctx context.Context, o *Object, p []byte, offset int64) (int, error) {
+	a, err := h.ask(ctx, o, &Task{Action: "read", Offset: offset, Size: len(p), into: p})
+	if err == nil {
+		err = o.check(a.Size, a.Version)
+	}
+	if err != nil {
+		return 0, err
+	} else if a.filled < len(p) {
+		return a.filled, errEndedEarly
+	}
+	return a.filled, nil
+}
+
+func (h hostService) list(ctx context.Context, prefix *Object, deep bool, _ string) (page []Object, _ string, _ error) {
+	folder, start := prefix.Split()
+	a, err := h.ask(ctx, prefix.At(folder), &Task{Action: "list", Deep: deep})
+	for _, e := range a.Entries {
+		if e.Name != "" && strings.HasPrefix(e.Name, start) {
+			page = append(page, Object{Root: prefix.Root, Key: folder + e.Name, Size: max(e.Size, 0), Version: e.Version})
+		}
+	}
+	return page, "", err
+}
+
+func (h hostService) write(ctx context.Context, o *Object, data []byte) error {
+	_, err := h.ask(ctx, o, &Task{Action: "write", Data: data})
+	return err
+}

@@ -1,0 +1,107 @@
+package remote
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"time"
+)
+
+// An Error is a failure of the store or of the way to it, as against damage in an object.
+type Error struct {
+	text string
+	kind error // fs.ErrNotExist, fs.ErrPermission or nil.
+}
+
+func (e *Error) Error() string { return e.text }
+
+func (e *Error) Unwrap() error { return e.kind }
+
+func failure(kind error, format string, args ...any) *Error {
+	return &Error{fmt.Sprintf(format, args...), kind}
+}
+
+var errChanged = failure(nil, "the object has changed since it was listed. Create the dataset again once it is complete")
+
+// A setback is a failure that may pass.
+type setback struct {
+	cause       string
+	wait        time.Duration // What the server asked for.
+	unreachable bool          // No connection was made.
+}
+
+func (s setback) Error() string { return s.cause }
+
+// patience is how long a store is given.
+type patience struct {
+	retries int           // In a row, without a byte gained.
+	stall   time.Duration // Of silence, after which an attempt has failed.
+}
+
+const (
+	firstPause    = 50 * time.Millisecond
+	longestPause  = 10 * time.Second
+	longestAsked  = time.Minute
+	retriesUnseen = 3 // For a server that has never answered.
+)
+
+// requests holds a token for each request in flight. It leaves most of the usual limit of 1,024
+// descriptors to the host. A request never waits for its reader, so tokens always come back.
+var requests = make(chan struct{}, mostRequests)
+
+const mostRequests = 256
+
+// persist repeats an attempt until it succeeds, or fails for good or too often without progress.
+func (o *Object) persist(ctx context.Context, attempt func() (progress bool, err error)) error {
+	root := o.Root
+	for failures := 0; ; failures++ {
+		progress, err := admitted(ctx, attempt)
+		var s setback
+		var final *Error
+		switch {
+		case err == nil:
+			root.answered.Store(true)
+			return nil
+		case ctx.Err() != nil:
+			return ctx.Err()
+		case errors.As(err, &final):
+			return &Error{root.scrub(final.text), final.kind}
+		case !errors.As(err, &s):
+			return failure(nil, "%s", root.scrub(err.Error()))
+		case progress:
+			failures = -1
+			continue
+		case s.unreachable && !root.answered.Load() && failures >= min(retriesUnseen, root.patience.retries):
+			return failure(nil, "the server cannot be reached (%s). Check its address and the network", root.scrub(s.cause))
+		case failures >= root.patience.retries:
+			return failure(nil, "%d attempts in a row failed, the last because %s. Try again later, or raise %s",
+				failures+1, root.scrub(s.cause), retriesVariable)
+		}
+		// Without the jitter, the requests that were throttled together would all come back together.
+		pause := min(firstPause<<min(failures, 16), longestPause)
+		select {
+		case <-time.After(max(pause/2+rand.N(pause/2), min(s.wait, longestAsked))):
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+}
+
+func admitted(ctx context.Context, attempt func() (bool, error)) (progress bool, err error) {
+	select {
+	case requests <- struct{}{}:
+	case <-ctx.Done():
+		return false, ctx.Err()
+	}
+	defer func() { <-requests }()
+	defer Recover(&err)
+	return attempt()
+}
+
+// Recover is deferred on a goroutine that has no other guard, and turns a panic into an error.
+func Recover(err *error) {
+	if cause := recover(); cause != nil {
+		*err = fmt.Errorf("internal error, please report it: %v", cause)
+	}
+}

@@ -1,0 +1,48 @@
+"""A local file that changes under a live dataset, but keeps its size."""
+
+import os
+
+import numpy as np
+import pyarrow as pa
+import pytest
+from remote_files import parquet
+
+import headrace as hr
+
+
+def touch(path):
+    os.utime(path, ns=(0, path.stat().st_mtime_ns + 10**9))
+
+
+def test_a_file_that_is_only_touched_or_given_new_values_is_read(tmp_path):
+    np.save(path := tmp_path / "a.npy", np.arange(3))
+    rows = hr.read_npy(path).map(hr.col("value"))
+    touch(path)
+    assert list(rows) == [0, 1, 2]
+    np.save(path, np.arange(3, 6))
+    touch(path)
+    assert list(rows) == [3, 4, 5]
+
+
+def test_a_new_header_is_an_error(tmp_path):
+    np.save(path := tmp_path / "a.npy", np.arange(3))
+    rows = hr.read_npy(path)
+    np.save(path, np.arange(3.0))
+    touch(path)
+    with pytest.raises(hr.DataError, match=r"a\.npy.*has been rewritten"):
+        list(rows)
+
+
+def test_so_is_a_new_footer_even_at_a_restore(tmp_path):
+    (path := tmp_path / "a.parquet").write_bytes(parquet(pa.table({"a": [1, 2], "b": [3, 4]})))
+    rows = hr.read_parquet(path)
+    with iter(rows) as iterator:
+        next(iterator)
+        state = iterator.state_dict()
+    path.write_bytes(parquet(pa.table({"b": [3, 4], "a": [1, 2]})))
+    touch(path)
+    with pytest.raises(hr.DataError, match=r"a\.parquet.*has been rewritten"):
+        list(rows)
+    with pytest.raises(hr.DataError, match="has been rewritten"), iter(rows) as iterator:
+        iterator.load_state_dict(state)
+        list(iterator)
