@@ -1,5 +1,7 @@
 package core
 
+import "context"
+
 // ordinals gives each random step of a pipeline its number, in the order written. A step that feeds
 // several others has one number, so all of them see the same order and draws.
 type ordinals map[*Node]int
@@ -31,6 +33,28 @@ func (s *Scope) OpenInner(n *Node, at *Position) (Stream, error) {
 	inner := *s
 	inner.Inner, inner.ordinals = true, nil
 	return inner.Open(n, at)
+}
+
+// builtIndices is the context's key for the indices that one outermost call of FlatIndices has met.
+type builtIndices struct{}
+
+// FlatIndices returns the FlatIndex of every input. A dataset that is reached by many paths is
+// indexed once, or one that is joined to itself again and again would take exponential time.
+func (s *Scope) FlatIndices() []Index {
+	joining := *s
+	built, nested := s.Context.Value(builtIndices{}).(map[*Node]Index)
+	if !nested {
+		built = map[*Node]Index{}
+		joining.Context = context.WithValue(s.Context, builtIndices{}, built)
+	}
+	indices := make([]Index, len(s.Node.Inputs))
+	for i, input := range s.Node.Inputs {
+		if _, known := built[input]; !known {
+			built[input] = joining.FlatIndex(i)
+		}
+		indices[i] = built[input]
+	}
+	return indices
 }
 
 // FlatIndex returns the index of one of the step's inputs, with a Fetch that takes places. Its Locate

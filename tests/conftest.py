@@ -3,7 +3,7 @@ import pytest
 
 @pytest.fixture(scope="session", autouse=True)
 def one_rank_with_a_cache_of_its_own(tmp_path_factory):
-    """Keep the counts of test files out of the user's cache, and the launcher's ranks out of tests."""
+    """Keep test files out of the user's cache, and a launcher's ranks out of the tests."""
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("HEADRACE_CACHE_DIR", str(tmp_path_factory.mktemp("counts")))
         patch.delenv("RANK", raising=False)

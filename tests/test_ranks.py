@@ -200,7 +200,7 @@ def test_a_rank_that_cannot_be_found_is_an_error_only_once_it_is_needed(
 ):
     launch(*variables)
     batches = Dataset.range(9).split_by_rank(**arguments).batch(2)
-    assert batches.element_spec.shape == (None,)
+    assert batches.element_spec.shape == (None,) and "split_by_rank" in repr(batches)
     for use in (iter, len):
         with pytest.raises(hr.PlanError, match=message):
             use(batches)
@@ -257,7 +257,7 @@ def documents():
 @pytest.mark.parametrize("name", UNKNOWABLE)
 def test_it_warns_where_a_later_step_makes_equal_steps_unknowable(name):
     step = UNKNOWABLE[name]
-    (warning,) = warnings_of(lambda: list(step(documents().split_by_rank(0, 2)).take(50)))
+    (warning,) = warnings_of(lambda: iter(step(documents().split_by_rank(0, 2)).take(50)))
     assert warning.startswith(name) and "repeat().take(steps)" in warning
     for cured in (
         step(documents().split_by_rank(0, 2)).repeat().take(7),
@@ -291,3 +291,9 @@ def test_len_leaves_a_cache_warm(tmp_path):
 def test_a_plan_holds_only_the_arguments_that_were_given():
     plan = json.loads(Dataset.range(4).split_by_rank(even=False).to_json())
     assert plan["steps"][1] == {"op": "split_by_rank", "even": False}
+
+
+def test_each_stage_counts_its_elements_once():
+    steps = documents().split_by_rank(0, 2).select("n").take(99).enumerate().batch(5)
+    list(steps)
+    assert [stage["elements"] for stage in steps.stats()["stages"]] == [10, 10, 10, 10, 10, 2]

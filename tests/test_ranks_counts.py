@@ -1,4 +1,4 @@
-"""How ranks learn the counts of files, what they read for it, and what damage does to their shares."""
+"""How ranks learn the counts of files, what they read, and what damage does to shares."""
 
 import json
 import logging
@@ -9,10 +9,12 @@ import sys
 from pathlib import Path
 
 import numbered_files
+import numpy as np
+import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 from numbered_files import numbers
-from resume import check_resume, outcomes
+from resume import check_resume, outcomes, run_with_states
 
 import headrace as hr
 
@@ -118,7 +120,11 @@ def test_an_index_keeps_each_way_of_reading_each_file(tmp_path, new_host):
     hr.read_csv(tmp_path / "01.csv").write_index()
     hr.read_text(tmp_path / "01.csv").write_index()
     entries = json.loads((tmp_path / INDEX).read_text())["files"]
-    assert [(e["name"], e["records"]) for e in entries] == [("00.csv", 4), ("01.csv", 6), ("01.csv", 13)]
+    assert [(e["name"], e["records"]) for e in entries] == [
+        ("00.csv", 4),
+        ("01.csv", 6),
+        ("01.csv", 13),
+    ]
     new_host()
     assert len(read().split_by_rank(0, 2)) == 5
     assert len(hr.read_text(tmp_path / "*").split_by_rank(0, 2)) == 11
@@ -131,7 +137,9 @@ def rewrite(path, text):
     os.utime(path, ns=(later, later))
 
 
-@pytest.mark.parametrize("text", ["0\n1\n2\n3\n", "0\n1\n2\n3\n4\n5\n"], ids=["same size", "longer"])
+@pytest.mark.parametrize(
+    "text", ["0\n1\n2\n3\n", "0\n1\n2\n3\n4\n5\n"], ids=["same size", "longer"]
+)
 def test_counts_of_a_file_that_has_changed_are_not_used(text, tmp_path):
     path = tmp_path / "a.txt"
     path.write_text("000\n001\n")
@@ -146,7 +154,9 @@ def test_counts_of_a_file_that_has_changed_are_not_used(text, tmp_path):
         assert numbers(hr.read_text(path).split_by_rank(0, 2)) == list(range(len(text) // 4))
 
 
-@pytest.mark.parametrize("middles", [("0\n1\n", "000\n"), ("000\n", "0\n1\n")], ids=["fewer", "more"])
+@pytest.mark.parametrize(
+    "middles", [("0\n1\n", "000\n"), ("000\n", "0\n1\n")], ids=["fewer", "more"]
+)
 def test_a_change_that_an_index_cannot_see_is_an_error_when_it_is_read(middles, tmp_path):
     path, end = tmp_path / "a.txt", "9" * 70_000 + "\n"
     path.write_text(end + middles[0] + end)
@@ -285,3 +295,23 @@ def test_ranks_that_count_at_once_agree(tmp_path):
         for rank in range(3)
     ]
     assert [int(n) for rank in ranks for n in rank.communicate()[0].split()] == list(range(31))
+
+
+@pytest.mark.parametrize("damaged", [False, True])
+def test_a_large_shuffle_that_decodes_a_share_itself_gives_the_same_batches(damaged, tmp_path):
+    ids = np.arange(150_000)
+    path = tmp_path / "rows.parquet"
+    table = pa.table({f"c{i}": ids + i for i in range(20)})
+    pq.write_table(table, path, 40_000, use_dictionary=False, write_page_checksum=True)
+    if damaged:
+        data = bytearray(path.read_bytes())
+        data[pq.read_metadata(path).row_group(2).column(3).data_page_offset + 999] ^= 255
+        path.write_bytes(data)
+
+    def run(optimize):
+        share = hr.read_parquet(path, cycle_length=2).split_by_rank(1, 2).shuffle(30_000)
+        return run_with_states(share.batch(9_000).with_options(optimize=optimize, threads=2))
+
+    steps = run(False), run(True)
+    assert steps[0] == steps[1]
+    assert any(outcome[0] == "DataError" for outcome in steps[0][0]) == damaged

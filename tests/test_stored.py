@@ -1,6 +1,7 @@
 """The states and plans in stored/ give the data that they gave when they were written."""
 
 import json
+import shutil
 
 import pytest
 from stored import FOLDER, PIPELINES, plain
@@ -42,3 +43,23 @@ def test_a_stored_state_names_a_file_that_is_gone():
     iterator = iter(hr.read_tfrecord("files/0.tfrecord"))
     with pytest.raises(hr.StateError, match=r'"1\.tfrecord" was removed'):
         iterator.load_state_dict(SAMPLES["tfrecord"]["state"])
+
+
+INDEXED = {
+    "*.csv": hr.read_csv,
+    "*.jsonl.gz": hr.read_jsonl,
+    "*.tar*": hr.read_webdataset,
+    "*.tfrecord": hr.read_tfrecord,
+}
+
+
+@pytest.mark.parametrize("pattern", INDEXED)
+def test_a_stored_index_gives_its_counts(pattern, tmp_path):
+    """Every count is edited, since a true one could also have come from a scan."""
+    copy = shutil.copytree("files", tmp_path / "files")
+    index = json.loads((FOLDER / "index.json").read_text())
+    for entry in index["files"]:
+        entry["records"] = 1000
+    (copy / ".headrace-index.json").write_text(json.dumps(index))
+    share = INDEXED[pattern](copy / pattern).split_by_rank(0, 2)
+    assert len(share) == 500 * len(list(copy.glob(pattern)))

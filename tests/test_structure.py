@@ -346,3 +346,10 @@ def test_repr_shows_the_plan_its_arguments_and_its_types():
         "  batch(n=4, drop_remainder=False)  -> ?",
         ">",
     ]
+
+
+def test_a_dataset_that_is_joined_to_itself_many_times_opens_at_once():
+    doubled = hr.Dataset.range(3)
+    for _ in range(50):
+        doubled = doubled.concatenate(doubled.skip(0))
+    assert list(doubled.skip(3 * 2**50 - 4)) == [2, 0, 1, 2]

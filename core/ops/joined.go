@@ -42,8 +42,7 @@ func (j joinedInputs) Close() {
 // joinIndices returns the tables of the step's inputs, and its own index, which still needs a Fetch.
 func joinIndices(s *core.Scope) (tables []core.Table, joint core.Index) {
 	joint.Len = s.Node.Length
-	for i := range s.Node.Inputs {
-		index := s.FlatIndex(i)
+	for _, index := range s.FlatIndices() {
 		tables = append(tables, index.Table)
 		joint.RowBytes, joint.Sweep = max(joint.RowBytes, index.RowBytes), max(joint.Sweep, index.Sweep)
 		joint.Waits, joint.RemoteRows = joint.Waits || index.Waits, max(joint.RemoteRows, index.RemoteRows)

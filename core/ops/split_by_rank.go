@@ -87,6 +87,9 @@ func (p *SplitByRank) Open(s *core.Scope, at *core.Position) (core.Stream, error
 		share := p.share
 		share.Then, s.Share = s.Share, &share
 	}
+	if s.Borrower.From == s.Node { // The reader's chunks pass through untouched, so it can lend them.
+		s.Borrower.From = s.Node.Inputs[0]
+	}
 	return s.OpenInput(at)
 }
 

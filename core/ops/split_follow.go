@@ -33,7 +33,7 @@ func FollowRanks(n *core.Node) {
 	case *PaddedBatch:
 		personal, r.Batch = personal && r.Batch > 1, min(r.Batch*int64(op.Size), math.MaxInt32)
 	case *Repeat, *Concatenate, *Zip, *Sample:
-	case *Shuffle, *Skip, *Shard, *RandomSplit, *Cache:
+	case *Shuffle, *Skip, *Shard, *RandomSplit, *Cache, *OnRay:
 		fixed = true
 	default:
 		fixed = true

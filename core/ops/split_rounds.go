@@ -81,7 +81,7 @@ func (r *rounds) close() {
 // same step of a rank with an element more has that element in its batch. A batch is known to be
 // short only when the stream has ended, so no state can see the mark change.
 func endTogether(s *core.Scope, own core.Stream, end func() core.Point) core.Stream {
-	if plan := &s.Run.Ranks; plan.Uneven && plan.Personal == "" && plan.Batch > 1 {
+	if plan := &s.Ranks; plan.Uneven && plan.Personal == "" && plan.Batch > 1 {
 		return &endingStream{Stream: own, batch: plan.Batch, end: end}
 	}
 	return own

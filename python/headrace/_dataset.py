@@ -362,6 +362,24 @@ class Dataset:
         """
         return self._then("split_by_rank", rank=rank, world_size=world_size, even=bool(even))
 
+    def on_ray(
+        self,
+        workers: int,
+        *,
+        max_restarts: int = 3,
+        keep_actors: bool = False,
+        **actor_options: Any,
+    ) -> Dataset:
+        """Run the steps so far on Ray actors, a share on each, and take their elements in turn.
+
+        An actor that dies is replaced, up to `max_restarts` times in a row. The actors end with the
+        epoch or, given `keep_actors`, with the dataset. Other arguments are Ray's options for each
+        actor, such as `num_cpus`, `memory` and `resources`.
+        """
+        from ._ray import on_ray_step
+
+        return Dataset(on_ray_step(self._step, workers, max_restarts, keep_actors, actor_options))
+
     def cache(
         self, path: Path | None = None, key: str | None = None, compression: str | None = None
     ) -> Dataset:

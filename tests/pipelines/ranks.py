@@ -4,10 +4,10 @@ import functools
 import json
 
 import numbered_files
-from pipelines.basic import shards
-from pipelines.records import FEATURES, tfrecords
 
 import headrace as hr
+from pipelines.basic import shards
+from pipelines.records import FEATURES, tfrecords
 
 
 def split(r, dataset):

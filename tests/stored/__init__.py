@@ -74,4 +74,11 @@ PIPELINES = {
     "arrays": lambda: Dataset.from_tensor_slices({"x": np.arange(16)}).shuffle().batch(3),
     "sequence": lambda: Dataset.from_sequence(range(9)).shuffle(),
     "functions": called,
+    "split_by_index": lambda: Dataset.range(41).shuffle(seed=1).split_by_rank(1, 3).batch(2),
+    "split_by_run": lambda: (
+        hr.read_csv("files/*.csv", shuffle_files=True, seed=2).split_by_rank(1, 2).shuffle(3)
+    ),
+    "split_by_round": lambda: (
+        Dataset.range(50).filter(col() % 3 != 0).split_by_rank(0, 2, even=False).ignore_errors()
+    ),
 }

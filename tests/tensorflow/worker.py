@@ -1,4 +1,4 @@
-"""One worker of a MultiWorkerMirroredStrategy, which prints what all the workers saw at each step."""
+"""One worker of a MultiWorkerMirroredStrategy. It prints what all saw at each step."""
 
 import json
 import sys

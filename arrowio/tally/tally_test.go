@@ -1,0 +1,91 @@
+package tally
+
+import (
+	"context"
+	"errors"
+	"io"
+	"os"
+	"path/filepath"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"headrace/arrowio/format"
+	"headrace/arrowio/mem"
+	"headrace/arrowio/store"
+)
+
+var errBroken = errors.New("broken")
+
+// scripted is a format of blocks of two records, each scan of which ends as its script says.
+type scripted struct {
+	format.Format
+	scans []scriptedScan
+}
+
+type scriptedScan struct {
+	blocks, next int64
+	end          error
+}
+
+func (f *scripted) Scan(context.Context, *mem.Account, store.File, format.Checkpoint) (format.Scanner, error) {
+	scan := &f.scans[0]
+	f.scans = f.scans[1:]
+	return scan, nil
+}
+
+func (s *scriptedScan) Next() (format.Block, error) {
+	if s.next++; s.next > s.blocks {
+		return nil, s.end
+	}
+	return pair{offset: 100 * (s.next - 1)}, nil
+}
+
+func (*scriptedScan) Close() {}
+
+type pair struct {
+	format.Block
+	offset int64
+}
+
+func (p pair) Start() format.Checkpoint { return format.Checkpoint{p.offset} }
+func (pair) Records() int               { return 2 }
+func (pair) Release()                   {}
+
+func countOf(t *testing.T, most int, scans ...scriptedScan) (*Counts, error) {
+	t.Helper()
+	path := filepath.Join(t.TempDir(), "file")
+	require.NoError(t, os.WriteFile(path, []byte("data"), 0o600))
+	files, err := store.Expand([]string{path}, nil)
+	require.NoError(t, err)
+	return count(t.Context(), new(mem.Account), &scripted{scans: scans}, files[0], most)
+}
+
+func TestOnlyAFailureThatRecursInItsPlaceIsCounted(t *testing.T) {
+	early, late, sound := scriptedScan{blocks: 1, end: errBroken}, scriptedScan{blocks: 3, end: errBroken}, scriptedScan{blocks: 5, end: io.EOF}
+
+	damaged, err := countOf(t, 9, late, late)
+	require.NoError(t, err)
+	assert.EqualValues(t, 7, damaged.Records)
+	assert.Equal(t, errBroken, damaged.Damage)
+
+	recovered, err := countOf(t, 9, late, sound)
+	require.NoError(t, err)
+	assert.EqualValues(t, 10, recovered.Records)
+	assert.NoError(t, recovered.Damage)
+
+	_, err = countOf(t, 9, late, early)
+	assert.Equal(t, errBroken, err)
+}
+
+func TestThinnedStartsStillEncloseEveryRecord(t *testing.T) {
+	counts, err := countOf(t, 4, scriptedScan{blocks: 12, end: io.EOF})
+	require.NoError(t, err)
+	require.Equal(t, [][]int64{{6, 300}, {12, 600}, {18, 900}}, counts.Starts)
+	for record, want := range map[int64][2]format.Checkpoint{5: {nil, {300}}, 6: {{300}, {300}}, 13: {{600}, {900}}, 19: {{900}, nil}} {
+		first, from := counts.Before(record)
+		assert.Equal(t, record/6*6, first)
+		assert.Equal(t, want, [2]format.Checkpoint{from, counts.Beyond(record)})
+	}
+}
