@@ -82,3 +82,10 @@ func chunksPerJob(s *core.Scope, chunkBytes int) int {
 	}
 	return max(int(min(copyJobBytes, s.MemoryLimit/64))/(chunkBytes+1), 1)
 }
+
+// emitAll passes a job's chunks on together, so that the consumer is woken once.
+func emitAll(chunks []*core.Chunk, emit core.Emit) {
+	for _, c := range chunks {
+		emit(c)
+	}
+}

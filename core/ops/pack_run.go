@@ -124,11 +124,13 @@ func (r *packRun) feed() (core.Job, error) {
 	}
 	return func(emit core.Emit) error {
 		defer func() { releaseRows(rows) }()
+		var out []*core.Chunk
 		for n := chunkRows - dealt%chunkRows; len(rows) > 0; n = chunkRows {
 			part := rows[:min(n, len(rows))]
 			rows = rows[len(part):]
-			emit(r.write(part))
+			out = append(out, r.write(part))
 		}
+		emitAll(out, emit)
 		return nil
 	}, nil
 }

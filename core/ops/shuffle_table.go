@@ -100,9 +100,7 @@ func (m *tableMixer) feed() (core.Job, error) {
 		}
 		// The other jobs emit nothing, so whichever ends last may, and the order holds.
 		if t.gathered.Add(int32(to-from)) == int32(t.columns) {
-			for _, c := range t.out {
-				emit(c)
-			}
+			emitAll(t.out, emit)
 			t.out = nil
 		}
 		return nil
