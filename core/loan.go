@@ -5,7 +5,8 @@ import (
 	"headrace/arrowio/mem"
 )
 
-// A Borrower is a step that copies its input's elements, and so can take them in a cheaper form.
+// A Borrower is a step that offers to take its input's elements in a cheaper form. The input may
+// ignore the offer.
 type Borrower struct {
 	From *Node // The borrower's own input. No other step may lend.
 
@@ -16,6 +17,10 @@ type Borrower struct {
 
 	// Promises is set by a step that takes a Promise for data.
 	Promises *Promises
+
+	// Fetches is set by a step that would do its work in the jobs of an input that is read by index.
+	// That input calls it as it opens, and streams the index that it returns.
+	Fetches func(input *Scope, index Index) Index
 }
 
 // Promises are the terms on which a Borrower takes them.

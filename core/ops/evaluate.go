@@ -43,17 +43,17 @@ type evaluator struct {
 	seeds []uint64
 	input *core.Cursor
 	pace  tune.Pace
+	fused bool // The input's own jobs evaluate.
 
 	programs map[*column.Type]*expr.Program // Used only while feeding.
 }
 
-func newEvaluator(s *core.Scope, at *core.Position, tree *expr.Tree) (*evaluator, error) {
-	input, err := s.ReadInput(at)
-	e := &evaluator{scope: s, tree: tree, input: input, programs: map[*column.Type]*expr.Program{}}
+func newEvaluator(s *core.Scope, tree *expr.Tree) *evaluator {
+	e := &evaluator{scope: s, tree: tree, programs: map[*column.Type]*expr.Program{}}
 	for i, seed := range tree.Seeds() {
 		e.seeds = append(e.seeds, s.PassSeed(seed, i))
 	}
-	return e, err
+	return e
 }
 
 // peek returns the program for the next element, or nil if that element has failed.
@@ -116,10 +116,15 @@ func requireUniform(rows column.Column, err error) (column.Column, error) {
 }
 
 func mapExpressions(s *core.Scope, at *core.Position, tree *expr.Tree, parallelCalls *int) (core.Stream, error) {
-	e, err := newEvaluator(s, at, tree)
-	if err != nil {
-		return nil, err
+	e := newEvaluator(s, tree)
+	if parallelCalls == nil {
+		e.offerToFuse()
 	}
+	input, err := s.OpenInput(at)
+	if err != nil || e.fused {
+		return input, err
+	}
+	e.input = core.NewCursor(input, at)
 	batches := &batchBuffers{scope: s}
 	work := s.NativeWork(func() (core.Job, error) {
 		head, program, err := e.peek()
@@ -170,9 +175,7 @@ func (e *evaluator) job(p *expr.Program, c *core.Chunk, into []column.Column, fa
 			return err
 		})
 		releaseColumns(into)
-		for _, result := range results {
-			emit(result)
-		}
+		emitAll(results, emit)
 		return err
 	}
 }

@@ -58,10 +58,12 @@ func (f *Filter) Open(s *core.Scope, at *core.Position) (core.Stream, error) {
 			}
 		}), nil
 	}
-	e, err := newEvaluator(s, at, f.Expression)
+	input, err := s.ReadInput(at)
 	if err != nil {
 		return nil, err
 	}
+	e := newEvaluator(s, f.Expression)
+	e.input = input
 	return s.Start(s.NativeWork(func() (core.Job, error) {
 		head, program, err := e.peek()
 		if err != nil {

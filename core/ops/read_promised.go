@@ -26,14 +26,10 @@ func (r *fileReader) lifetime() context.Context {
 
 // promise consumes a block, and keeps its file open. The time spent decoding it counts as the reader's.
 func (r *fileReader) promise(block format.Columnar) *core.Chunk {
-	open, borrower := r.open.Retain(), r.scope.Borrower.Promises.Scope.Stage
+	open, borrower := r.open.Retain(), r.scope.Borrower.Promises.Scope
 	c := core.Promised(r.format.Type(), block.Len(), func(field int) (column.Column, error) {
-		start := time.Now()
-		out, err := block.Field(field)
-		spent := time.Since(start)
-		r.scope.Stage.Worked(start, spent)
-		borrower.Waited(start, spent)
-		return out, err
+		defer moveTime(time.Now(), borrower, r.scope)
+		return block.Field(field)
 	}, func() {
 		block.Release()
 		open.Release()

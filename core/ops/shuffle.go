@@ -92,7 +92,7 @@ func (h *Shuffle) Index(s *core.Scope) core.Index {
 // Open implements core.Op.
 func (h *Shuffle) Open(s *core.Scope, at *core.Position) (core.Stream, error) {
 	if s.Node.Indexed {
-		return readByIndex(s, h.Index(s), at)
+		return readByIndex(s, fusedIndex(s, h.Index(s)), at)
 	} else if shuffledCache(s.Node) != nil {
 		return readShuffledCache(s, at)
 	}

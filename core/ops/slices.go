@@ -44,7 +44,7 @@ func (t *Slices) copyRows(s *core.Scope, rows []int64) column.Column {
 
 // Open implements core.Op.
 func (t *Slices) Open(s *core.Scope, at *core.Position) (core.Stream, error) {
-	return readByIndex(s, t.Index(s), at)
+	return readByIndex(s, fusedIndex(s, t.Index(s)), at)
 }
 
 // Free implements core.Freer.
