@@ -200,7 +200,7 @@ def test_a_row_comes_without_waiting_for_later_documents():
 def test_windows_and_rows_count_against_the_memory_limit():
     documents = hr.Dataset.range(4000).map(lambda i: np.ones(1000, np.int32))
     limited = documents.with_options(memory_limit="4MiB")
-    with pytest.raises(hr.MemoryLimitError, match="smaller window"):
+    with pytest.raises(hr.MemoryLimitError, match=r"window=\d+ or less"):
         list(limited.pack(None, 1000, "best_fit"))
     assert sum(1 for _ in limited.pack(None, 1000, "best_fit", window=200)) == 4000
     with pytest.raises(hr.MemoryLimitError, match="smaller length"):

@@ -12,7 +12,7 @@ import numpy as np
 
 from bench.case import Case, Contender, Dataset, per_second, require
 from bench.photographs import CACHE
-from bench.targets import OURS
+from bench.targets import OURS, Faster
 
 FOLDER = CACHE / "arrays"
 SEQUENCE, COLUMNS = 2048, 16
@@ -117,7 +117,8 @@ def cases(quick: bool) -> list[Case]:
     sequences, rows = (2_000, 100_000) if quick else (65_536, 2_000_000)
 
     def case(name: str, count: int, shuffled: bool, *contenders: Contender) -> Case:
-        return Case(name, count, contenders, [], partial(check, shuffled), per_second("rows"))
+        targets = [Faster(1, [c.name for c in contenders if not c.ours])]
+        return Case(name, count, contenders, targets, partial(check, shuffled), per_second("rows"))
 
     def reading(source: str, path: Path, batch: int, shuffle: bool) -> Contender:
         return Contender(OURS, partial(ours, source, path, batch, shuffle))

@@ -76,7 +76,8 @@ func (b *batchStream) Next() (*core.Chunk, error) {
 			b.parts, b.filled = append(b.parts, c), b.filled+c.Len()
 			if !b.held.Grow(c.Size()) {
 				return nil, core.Errorf(core.MemoryError, "%s: one batch passed the memory limit of %s at %d elements. "+
-					"Use a smaller batch, or raise memory_limit.", b.scope.Node.Name, tune.FormatBytes(b.scope.MemoryLimit), b.filled)
+					"Use a batch of %d or fewer, or raise memory_limit.",
+					b.scope.Node.Name, tune.FormatBytes(b.scope.MemoryLimit), b.filled, b.held.Fits(int64(b.filled)))
 			}
 		case b.filled == 0:
 			b.start = b.input.Point()

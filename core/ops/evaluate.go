@@ -117,7 +117,8 @@ func requireUniform(rows column.Column, err error) (column.Column, error) {
 
 func mapExpressions(s *core.Scope, at *core.Position, tree *expr.Tree, parallelCalls *int) (core.Stream, error) {
 	e := newEvaluator(s, tree)
-	if parallelCalls == nil {
+	fixed := parallelCalls != nil && !tuned(parallelCalls)
+	if !fixed {
 		e.offerToFuse()
 	}
 	input, err := s.OpenInput(at)
@@ -149,8 +150,8 @@ func mapExpressions(s *core.Scope, at *core.Position, tree *expr.Tree, parallelC
 		e.input.Close()
 		releaseColumns(batches.current)
 	})
-	if parallelCalls != nil {
-		work.Workers = min(callWidth(s, parallelCalls), s.Threads)
+	if fixed {
+		work.Workers = min(*parallelCalls, s.Threads)
 		work.Jobs = 4 * work.Workers
 	}
 	return s.Start(work), nil

@@ -87,8 +87,9 @@ func (r *packRun) fitWindow() error {
 	if c.Fault != nil {
 		r.put(packedRow{tag: c.Lead, fault: c.Fault}, nil)
 	} else if !r.held.Grow(c.Size() + pieceBytes*(c.Len()+countTokens(c)/r.Length)) {
-		return core.Errorf(core.MemoryError, "pack: its window passed the memory limit of %s at %d documents. Use a "+
-			"smaller window, or raise memory_limit.", tune.FormatBytes(r.scope.MemoryLimit), r.used+int64(c.Len()))
+		n := r.used + int64(c.Len())
+		return core.Errorf(core.MemoryError, "pack: its window passed the memory limit of %s at %d documents. Use "+
+			"window=%d or less, or raise memory_limit.", tune.FormatBytes(r.scope.MemoryLimit), n, r.held.Fits(n))
 	}
 	for row := range c.Data.Len {
 		for first, count := 0, r.packer.Count(c, row); first < count; first += r.Length {

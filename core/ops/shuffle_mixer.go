@@ -66,7 +66,7 @@ func (m *mixer) fill() error {
 		if !m.held.Grow(c.Size()) {
 			return core.Errorf(core.MemoryError, "shuffle: its window passed the memory limit of %s at %d elements. Use "+
 				"buffer_size=%d or less, shuffle before the step that enlarges the elements, or raise memory_limit.",
-				tune.FormatBytes(m.scope.MemoryLimit), w.len, max(int64(float64(w.len)*float64(m.held.Room())/float64(w.bytes)/2), 1))
+				tune.FormatBytes(m.scope.MemoryLimit), w.len, m.held.Fits(w.len))
 		}
 	}
 	w.end = m.input.Point()

@@ -54,7 +54,8 @@ func tableWork(m *mixer, promised bool) core.Work {
 		if !promised {
 			rows = min(rows, tableBytes/tableRowBytes(s.Node.Element))
 		}
-		work.Jobs, work.Bytes, work.Elements = work.Jobs+len(s.Node.Element.Fields), 0, int(rows)+1
+		work.Workers, work.Jobs = s.Threads, work.Jobs+len(s.Node.Element.Fields)
+		work.Bytes, work.Elements = 0, int(rows)+1
 	}
 	return work
 }
