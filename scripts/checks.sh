@@ -8,19 +8,6 @@ test_go() {
 	CGO_ENABLED=1 go test -race ./...
 }
 
-test_c() {
-	local source program
-	build_libraries
-	mkdir -p build/tests
-	for source in tests/c/*.c; do
-		program=build/tests/$(basename "$source" .c)
-		$CC -O1 -g -Wall -Wextra -Werror -pthread -Iinclude -o "$program" "$source" \
-			-Lpython/headrace -lheadrace -lm -Wl,-rpath,"$root/python/headrace"
-		timeout 300 "$program" || die "$source failed with status $?."
-		echo "ok  $source"
-	done
-}
-
 run_pytest() {
 	local folder
 	# An installed package beats a plain folder of its name on sys.path, but not another package.
@@ -33,9 +20,13 @@ run_pytest() {
 }
 
 # PyTorch and TensorFlow can crash each other in one process, so pytest runs once for each.
-test_python() { run_pytest tests; }
+test_python() {
+	need_object_stores
+	run_pytest tests
+}
 test_torch() { run_pytest tests/torch; }
 test_tensorflow() { run_pytest tests/tensorflow; }
+test_ray() { run_pytest tests/ray; }
 test_soak() { run_pytest tests/soak --capture=no -o faulthandler_timeout=0; }
 
 lint_go() {
@@ -76,7 +67,7 @@ run_tests() {
 	export JAX_PLATFORMS=cpu RAY_USAGE_STATS_ENABLED=0
 	# These are not URLs, so a test that names a bucket without starting a server fails at once.
 	export AWS_ENDPOINT_URL=none STORAGE_EMULATOR_HOST=none://
-	run_parts test "go c python torch tensorflow" "soak" "$@"
+	run_parts test "go c python torch tensorflow ray install wheel" "sanitizers libtorch soak" "$@"
 }
 
 run_linters() { run_parts lint "go python" "" "$@"; }
