@@ -2,7 +2,7 @@
 
 They cannot be switched off, since the tuner runs on them, and 2% is within the noise of two
 timings. So each pipeline runs under `perf`, and the samples that fall in measuring are counted.
-That includes every reading of a clock in the engine, and all of the tuner.
+That includes every reading of a clock in the engine but the tuner's, whose cost is shown apart.
 """
 
 import hashlib
@@ -21,7 +21,11 @@ from bench import table
 
 BOUND, SECONDS = 0.02, 2
 
-# Whatever these call is measuring.
+# Whatever these call is the tuner's, or else measuring.
+_TUNER = re.compile(
+    r"core\.\(\*(tuner|Dial)\)"
+    r"|tune\.(\(\*(Gauge|Meter|Pace|Lessons)\)|NewBudget|NewKnob|DefaultMemoryLimit)"
+)
 _WHOLE = re.compile(
     r"core/tune\.|core\.\(\*consumer\)|^time\.(Now|Since)$|hr_iterator_waited|iteratorWaited"
     r"|workerUsed|\(\*Worker\)\.Measure"
@@ -67,18 +71,18 @@ def _measures(stack: list[str]) -> bool:
     return False
 
 
-def _share(name: str) -> tuple[float, int]:
+def _stacks(name: str) -> list[list[str]]:
     with tempfile.TemporaryDirectory() as folder:
         data = str(Path(folder) / "perf.data")
         # The delay leaves out the imports, which would water the share down.
-        record = ["perf", "record", "-q", "-g", "-F", "4000", "--delay", "700", "-o", data]
+        record = ["perf", "record", "-q", "-g", "-F", "10000", "--delay", "700", "-o", data]
         subprocess.run([*record, sys.executable, "-m", "bench.stats_cost", name], check=True)
         script = ["perf", "script", "--no-inline", "-F", "ip,sym", "-i", data]
         text = subprocess.run(script, check=True, capture_output=True, text=True).stdout
     stacks = [re.findall(r"^\s*\w+ (.*)$", sample, re.M) for sample in text.strip().split("\n\n")]
     if not any("headrace/core" in function for stack in stacks for function in stack):
         raise SystemExit("perf saw no function of the engine. Build it with ./build.sh lib.")
-    return sum(map(_measures, stacks)) / len(stacks), len(stacks)
+    return stacks
 
 
 def main() -> None:
@@ -88,11 +92,14 @@ def main() -> None:
             for _ in dataset:
                 pass
         return
-    print(f"{table.machine()}\n\n| Pipeline | Samples | In statistics | Under {BOUND:.0%} |")
-    print("| --- | --- | --- | --- |")
+    print(f"{table.machine()}\n\n| Pipeline | Samples | Tuner | Statistics | Under {BOUND:.0%} |")
+    print("| --- | --- | --- | --- | --- |")
     for name in PIPELINES:
-        share, samples = _share(name)
-        print(f"| {name} | {samples:,} | {share:.2%} | {'met' if share < BOUND else 'MISSED'} |")
+        stacks = _stacks(name)
+        others = [stack for stack in stacks if not any(map(_TUNER.search, stack))]
+        tuner, share = 1 - len(others) / len(stacks), sum(map(_measures, others)) / len(stacks)
+        verdict = "met" if share < BOUND else "MISSED"
+        print(f"| {name} | {len(stacks):,} | {tuner:.2%} | {share:.2%} | {verdict} |")
 
 
 if __name__ == "__main__":

@@ -35,7 +35,7 @@ func newConsumer(root *Node, stages map[*Node]*tune.Stage) consumer {
 
 // called records one call for the next element.
 func (c *consumer) called(from, to time.Time, timedOut bool) {
-	if !c.resumes {
+	if c.recorder != nil && !c.resumes {
 		if c.endWait(); !c.answered.IsZero() {
 			c.steps.Worked(c.answered, from.Sub(c.answered))
 		}

@@ -26,9 +26,6 @@ func (it *Iterator) Report() explain.Report {
 	for i, n := range it.root.Steps() {
 		stage := measure(it.stages[n], r.ElapsedSeconds)
 		stage.Step, numbers[n] = stepOf(n), i
-		if stage.Op == "from_sequence" && stage.Calls >= 0 {
-			stage.Parallelism = max(stage.Calls, 1) // The threads that number its rows share the stage.
-		}
 		for _, input := range n.Inputs {
 			if stage.Batched {
 				stage.TagBytes = r.Stages[numbers[input]].TagBytes

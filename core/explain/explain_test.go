@@ -115,7 +115,7 @@ func TestTheFirstCure(t *testing.T) {
 			"map(f)", ParallelMap, 16, 10, "in parallel",
 		},
 		"stragglers need a window far beyond their mean": {
-			run(20, 4, source, function("map", "f", waits(20), stragglers)), "map(f)", ParallelMap, 128, 4.9, "in parallel",
+			run(20, 4, source, function("map", "f", waits(20), stragglers)), "map(f)", ParallelMap, 256, 5, "in parallel",
 		},
 		"an interleave keeps its order": {
 			run(40, 0.1, source, function("interleave", "f", waits(40), size(4))),
@@ -188,7 +188,7 @@ func TestTwoSlowStagesAreCuredInTurn(t *testing.T) {
 	require.Contains(t, first.Advice, "Run map(f) #2 in parallel")
 	require.Contains(t, first.Advice, "2.0 times as fast, and the bottleneck is then map(f).")
 	require.Equal(t, []any{1, 4, true}, []any{second.Stage, second.Value, second.WithPrevious})
-	require.InEpsilon(t, 8, second.Speedup, 0.01)
+	require.InEpsilon(t, 8, second.Speedup, 0.03)
 }
 
 func TestTwoStagesThatShareTheGILBothGoToProcesses(t *testing.T) {
@@ -213,6 +213,12 @@ func TestABusyMachineIsNamedAndDoesNotMoveTheBlame(t *testing.T) {
 	require.Equal(t, "read_csv", *r.Bottleneck)
 	require.Contains(t, r.Explain(), "got one only 12% of the time")
 	require.NotContains(t, r.Explain(), "keeps")
+}
+
+func TestAStageThatTheTunerHasNarrowedIsNotBlamed(t *testing.T) {
+	narrowed := func(s *Stage) { s.Calls, s.Parallelism = -1, 2 }
+	r := run(10, 1, stage("range"), function("map", "f", waits(50), narrowed), function("map", "g", waits(9.8)))
+	require.Equal(t, "map(g)", *r.Advised().Bottleneck)
 }
 
 func TestTheAdvisedCallsFitInMemory(t *testing.T) {

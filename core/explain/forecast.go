@@ -24,7 +24,7 @@ type forecast struct {
 type cost struct {
 	service  float64 // Summed over the workers, without any wait for a core or the GIL.
 	cpu, gil float64 // The parts of that which need a core, and the GIL.
-	hiring   float64 // To start the workers that a cure adds.
+	ramp     float64 // What the workers that a cure adds cost at the two ends of the run.
 	native   bool
 	width    int
 	window   int     // How many jobs may be under way behind a slow one.
@@ -57,6 +57,9 @@ func (r *Report) costOf(s *Stage) cost {
 		service: max(s.BusySeconds-s.QueuedSeconds, s.CPUSeconds), cpu: s.CPUSeconds, native: !s.Function,
 		width: s.Parallelism, window: s.Buffer, slow: s.Stragglers,
 	}
+	if mean := ratio(s.BusySeconds, r.ElapsedSeconds); mean > 1.1*float64(c.width) {
+		c.width = int(math.Ceil(1.25 * mean)) // The tuner has since found that it had workers to spare.
+	}
 	if s.Function && !s.Processes {
 		c.gil = min(s.CPUSeconds, s.GILHeld*min(c.service, r.ElapsedSeconds))
 	}
@@ -83,7 +86,7 @@ func (r *Report) coreTimes() (cpu, queued float64) {
 // crowded reports whether something other than the pipeline kept it from its cores.
 func (r *Report) crowded() bool {
 	cpu, queued := r.coreTimes()
-	return queued > 0.3*r.ElapsedSeconds && queued > cpu/2 && cpu < 0.6*float64(r.Cores)*r.ElapsedSeconds
+	return queued > 0.3*r.ElapsedSeconds && queued > cpu/2 && cpu < 0.4*float64(r.Cores)*r.ElapsedSeconds
 }
 
 // discountGILWaits is for a run in which the GIL was hardly ever free. A stage that needs much of
@@ -111,7 +114,7 @@ func (c cost) seconds() float64 {
 		stalls := min(c.slow.Count, math.Ceil(float64(c.slow.Among)/float64(c.window)))
 		seconds = max(seconds, min(stalls*c.slow.Seconds, c.service))
 	}
-	return seconds + c.hiring
+	return seconds + c.ramp
 }
 
 // What stages can run short of.

@@ -110,7 +110,7 @@ func (r Report) Advised() Report {
 	now, busiest := newForecast(&r), 0.0
 	for i := range r.Stages {
 		s := &r.Stages[i]
-		seconds := max(s.BusySeconds/float64(s.Parallelism), now.costs[i].seconds())
+		seconds := max(s.BusySeconds/float64(now.costs[i].width), now.costs[i].seconds())
 		s.Load, busiest = min(ratio(seconds, r.ElapsedSeconds), 1), max(busiest, seconds)
 		if activity := s.Kind.String(); s.Load >= negligible {
 			s.Activity = &activity

@@ -81,9 +81,7 @@ func (f forecast) wideningOf(stage int) (_ widening, ok bool) {
 	at := func(c cost) func(int) cost {
 		return func(width int) cost {
 			c.width, c.window, c.pieces = width, tune.CallWindow(width), float64(f.taken(stage))
-			if s.Function {
-				c.hiring = hireEach * float64(width-now.width)
-			}
+			c.ramp = f.rampOf(stage, c)
 			return c
 		}
 	}
@@ -116,6 +114,17 @@ func (f forecast) wideningOf(stage int) (_ widening, ok bool) {
 		return apart, true
 	}
 	return w, len(w.widths) > 0
+}
+
+// rampOf returns what more workers add to a run's two ends. Their threads must start, and their last
+// elements come all at once, for the slowest of what follows to work through.
+func (f forecast) rampOf(stage int, wider cost) float64 {
+	added := float64(max(wider.width-f.costs[stage].width, 0))
+	follows := max(f.stepSeconds(), wider.gil, wider.cpu/float64(f.Cores))
+	for _, i := range f.after(stage) {
+		follows = max(follows, f.costs[i].seconds())
+	}
+	return hireEach*added + min(ratio(added, float64(f.taken(stage))), 1)*follows
 }
 
 // moreInputsAtOnce keeps the cycle, and with it the order, for as long as that leaves room.
