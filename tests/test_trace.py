@@ -1,11 +1,14 @@
 """Traces, as Perfetto's JSON and as pictures."""
 
 import json
+import os
+import subprocess
 import sys
 import threading
 import time
 from collections import defaultdict
 from itertools import pairwise
+from pathlib import Path
 from xml.etree import ElementTree
 
 import matplotlib
@@ -14,6 +17,8 @@ import pytest
 from PIL import Image
 
 import headrace as hr
+
+ROOT = Path(__file__).parents[1]
 
 
 def spans_in(path):
@@ -135,3 +140,13 @@ def test_mistakes_name_their_cure(finished, tmp_path, monkeypatch):
     with pytest.raises(hr.Error, match=r"headrace\[plot\]"):
         finished.save_trace(tmp_path / "timeline.png")
     assert not list(tmp_path.iterdir())
+
+
+def test_the_example_draws_each_picture_of_the_manual(tmp_path):
+    script = ROOT / "examples" / "timelines.py"
+    env = {**os.environ, "PYTHONPATH": str(ROOT / "python")}
+    subprocess.run([sys.executable, script, tmp_path], check=True, timeout=240, env=env)
+    drawn = sorted(path.name for path in tmp_path.iterdir())
+    assert drawn == sorted(path.name for path in (ROOT / "docs" / "timelines").iterdir())
+    page = (ROOT / "docs" / "performance.md").read_text()
+    assert all(f"(timelines/{name})" in page for name in drawn)
