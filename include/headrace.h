@@ -258,8 +258,8 @@ hr_status hr_iterator_trace(hr_iterator iterator, char **json, hr_error *error);
 hr_status hr_iterator_notices(hr_iterator iterator, char **json, hr_error *error);
 
 /* Cancels the run and frees its memory. A call that is waiting on another thread returns HR_CLOSED.
- * It waits for the run's callbacks to return, unless it is called by one of them. State, origins,
- * statistics and trace can still be read. A second close only returns HR_CLOSED. */
+ * It waits for the run's callbacks and input streams to return, unless it is called by one of them.
+ * State, origins, statistics and trace can still be read. A second close only returns HR_CLOSED. */
 hr_status hr_iterator_close(hr_iterator iterator);
 
 /* Closes the iterator if it is open, and ends its handle. */

@@ -5,6 +5,7 @@ import "C"
 
 import (
 	"fmt"
+	"slices"
 	"sync"
 	"unsafe"
 
@@ -19,7 +20,7 @@ const leastPinned = 32 << 10
 type pinner struct {
 	mu      sync.Mutex
 	hook    *C.hr_pin_hook
-	ranges  map[*byte][]byte // By the buffer that starts in each, since a delivered one starts its block.
+	ranges  [][]byte
 	bytes   int
 	refused bool
 }
@@ -32,7 +33,7 @@ func (p *pinner) pin(rows *column.Column, warn func(string)) {
 		if len(buffer.Bytes) < leastPinned {
 			continue
 		}
-		if status := p.add(&buffer.Bytes[0]); status != 0 {
+		if status := p.add(buffer.Bytes); status != 0 {
 			warn(fmt.Sprintf("the pin hook returned %d, so no more memory will be pinned. "+
 				"In a container, raise the limit with --ulimit memlock=-1.", status))
 		}
@@ -42,19 +43,23 @@ func (p *pinner) pin(rows *column.Column, warn func(string)) {
 	}
 }
 
-func (p *pinner) add(buffer *byte) (status C.int32_t) {
+func (p *pinner) add(buffer []byte) (status C.int32_t) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.hook == nil || p.refused || p.ranges[buffer] != nil {
+	start := unsafe.Pointer(&buffer[0])
+	covers := func(pinned []byte) bool {
+		return uintptr(start)-uintptr(unsafe.Pointer(&pinned[0])) < uintptr(len(pinned))
+	}
+	if p.hook == nil || p.refused || p.bytes+len(buffer) > int(p.hook.max_bytes) || slices.ContainsFunc(p.ranges, covers) {
 		return 0
 	}
-	base, size, held := mem.Hold(unsafe.Pointer(buffer))
+	base, size, held := mem.Hold(start)
 	if !held {
 		return 0
 	}
 	if p.bytes+size <= int(p.hook.max_bytes) {
 		if status = C.run_pin(p.hook, base, C.size_t(size)); status == 0 {
-			p.ranges[buffer], p.bytes = unsafe.Slice((*byte)(base), size), p.bytes+size
+			p.ranges, p.bytes = append(p.ranges, unsafe.Slice((*byte)(base), size)), p.bytes+size
 			return 0
 		}
 		p.refused = true
@@ -76,7 +81,7 @@ func memorySetPinHook(hook *C.hr_pin_hook, cerr *C.hr_error) C.hr_status {
 			mem.Unhold(unsafe.Pointer(&pinned[0]))
 		}
 		free(pins.hook)
-		pins.hook, pins.ranges, pins.bytes, pins.refused = nil, map[*byte][]byte{}, 0, false
+		pins.hook, pins.ranges, pins.bytes, pins.refused = nil, nil, 0, false
 		if hook != nil {
 			pins.hook = duplicate(hook)
 		}

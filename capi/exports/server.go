@@ -30,7 +30,7 @@ func lendFunction(lent *loan, f function) int64 {
 type server struct {
 	run        *core.Iterator
 	dispatcher core.Group
-	threads    sync.Map // Those that are serving a worker.
+	threads    sync.Map // Those on which the program's code may be running.
 
 	lastToken atomic.Int64
 	inner     sync.Map // The loan of each dataset that a function gave, by its token.
@@ -40,6 +40,7 @@ type server struct {
 func serve(run *core.Iterator, lent *loan) *server {
 	s := &server{run: run}
 	s.dispatcher.Go(run.Run, func() {
+		defer s.threads.Delete(s.takeThread()) // A loan's release calls the program too.
 		var workers core.Group
 		for {
 			event, err := run.Host.NextEvent(core.Forever)
@@ -60,13 +61,17 @@ func serve(run *core.Iterator, lent *loan) *server {
 	return s
 }
 
-func (s *server) attend(w *core.Worker) {
-	// Never unlocked, so the thread ends with the goroutine, and the program's thread-local values go.
+// takeThread gives the calling goroutine a thread on which to run the program's code. It is never
+// unlocked, so the thread ends with the goroutine, and the program's thread-local values go.
+func (s *server) takeThread() C.pthread_t {
 	runtime.LockOSThread()
 	thread := C.pthread_self()
 	s.threads.Store(thread, nil)
-	defer s.threads.Delete(thread)
+	return thread
+}
 
+func (s *server) attend(w *core.Worker) {
+	defer s.threads.Delete(s.takeThread())
 	f, err := functions.get(uint64(-w.Slot))
 	if err != nil {
 		endRun(w, core.Errorf(core.PlanError, "the function in slot %d has no callback. "+

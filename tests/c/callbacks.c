@@ -279,6 +279,17 @@ static void a_callback_may_close_its_own_iterator(void) {
   OK(hr_iterator_free(iterator));
 }
 
+static void free_iterator(void *iterator) { OK(hr_iterator_free(*(hr_iterator *)iterator)); }
+
+static void a_release_may_free_the_iterator_whose_close_led_to_it(void) {
+  hr_iterator iterator;
+  hr_dataset dataset = calling(one_call, square, NULL);
+  OK(hr_dataset_on_release(dataset, free_iterator, &iterator));
+  iterator = run_of(dataset, NULL);
+  OK(hr_iterator_close(iterator));
+  EQUAL(hr_iterator_free(iterator), HR_INVALID);
+}
+
 static hr_status blunder(void *which, hr_call *call, hr_error *failure) {
   if (which == (void *)1) emit(call, 0, failure), emit(call, 0, failure);
   if (which == (void *)2) hr_call_emit(call, "int65", 0, NULL, 0, NULL), emit(call, 0, failure);
@@ -334,6 +345,7 @@ int main(void) {
   RUN(inner_datasets_keep_what_they_borrow_until_they_end);
   RUN(closing_tells_a_call_and_waits_for_it);
   RUN(a_callback_may_close_its_own_iterator);
+  RUN(a_release_may_free_the_iterator_whose_close_led_to_it);
   RUN(a_callbacks_mistake_ends_the_run);
   RUN(plans_must_name_functions_that_were_given);
 }
