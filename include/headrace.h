@@ -383,6 +383,31 @@ hr_status hr_memory_set_pin_hook(const hr_pin_hook *hook, hr_error *error);
 hr_status hr_memory_hold(const void *buffer, void **base, size_t *size);
 hr_status hr_memory_unhold(void *base);
 
+/* ---- Storage: for programs that serve further URL schemes ----
+ *
+ * The library reads s3://, gs://, http:// and https:// itself. For a scheme that the program has
+ * claimed, it offers requests, which any number of the program's threads take and answer. Those must
+ * be other threads than the ones that build and read datasets, which wait for the answers. A request
+ * is JSON with an "action" and a "url". Its answer is JSON too:
+ *
+ *   "stat"    {"size": N, "version": text that changes with the file, or ""}
+ *   "read"    The same, as found after the read. The data is "size" bytes from "offset".
+ *   "list"    {"entries": [{"name", "size", "version"}]}, with names relative to the folder "url".
+ *             With "deep" they are its files at any depth; otherwise a folder's ends in a slash.
+ *   "write"   {}, once the file holds the request's "data", which is in base64.
+ *
+ * Or else it is {"error": "missing" | "denied" | "retry" | "failed", "message": text}. To "stat", a
+ * folder is missing. */
+
+/* Claims a scheme, such as "hdfs", for the life of the process. */
+hr_status hr_storage_claim(const char *scheme);
+
+/* Waits for a request, and gives its number and its JSON. */
+hr_status hr_storage_next(int32_t timeout_ms, uint64_t *request, char **json);
+
+/* Copies the answer and any data, and never waits. One that is no longer wanted is dropped. */
+hr_status hr_storage_answer(uint64_t request, const char *json, const void *data, size_t size);
+
 /* ---- Workers: for bindings of languages that must run their code on their own threads ----
  *
  * C and C++ programs need none of this. A plan that is given to hr_dataset_from_plan names a

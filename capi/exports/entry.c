@@ -189,6 +189,16 @@ hr_status hr_memory_hold(const void *buffer, void **base, size_t *size) {
 
 hr_status hr_memory_unhold(void *base) { ENTER(NULL, memoryUnhold(base)); }
 
+hr_status hr_storage_claim(const char *scheme) { ENTER(NULL, storageClaim((char *)scheme)); }
+
+hr_status hr_storage_next(int32_t timeout_ms, uint64_t *request, char **json) {
+  ENTER(NULL, storageNext(timeout_ms, request, json));
+}
+
+hr_status hr_storage_answer(uint64_t request, const char *json, const void *data, size_t size) {
+  ENTER(NULL, storageAnswer(request, (char *)json, (void *)data, size));
+}
+
 hr_status stream_row_type(hr_iterator iterator, const char **type, int32_t *byte_booleans,
                           hr_error *error) {
   ENTER(error, iteratorRowType(iterator, (char **)type, byte_booleans, error));

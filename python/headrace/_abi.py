@@ -9,6 +9,7 @@ from ctypes import (
     c_double,
     c_int32,
     c_int64,
+    c_size_t,
     c_uint64,
     c_void_p,
 )
@@ -106,6 +107,9 @@ ARGUMENTS = {
     "hr_worker_end": (_handle,),
     "hr_worker_used": (_handle, c_double, c_double),
     "hr_worker_free": (_handle,),
+    "hr_storage_claim": (c_char_p,),
+    "hr_storage_next": (c_int32, _pointer, _pointer),
+    "hr_storage_answer": (_handle, c_char_p, c_char_p, c_size_t),
     "hr_memory_usage": (_pointer, _pointer),
     "hr_memory_hold": (_pointer, _pointer, _pointer),
     "hr_memory_unhold": (_pointer,),
