@@ -20,6 +20,7 @@ os.environ.update(
     # opening a socket to a public name server.
     RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER="0",
     GLOO_SOCKET_IFNAME="lo",
+    RES_OPTIONS="attempts:0",  # PyTorch would ask the name server what loopback is called.
     RAY_AUTH_TOKEN=secrets.token_hex(32),  # Or Ray would save one in the home folder.
     # A loaded machine must not make Ray end workers, or give the node up.
     RAY_memory_monitor_refresh_ms="0",

@@ -159,6 +159,14 @@ func (l *Ledger) Enter(t Tally) {
 	}
 }
 
+// Relay adds one of another run's notices.
+func (n *Notices) Relay(notice Notice) {
+	if notice.Skipped {
+		n.skipped.Add(1)
+	}
+	n.add(notice)
+}
+
 // A Renumbering lists the first origin in this run of each of another run's places.
 type Renumbering []Origin
 

@@ -6,7 +6,7 @@ working folder holds the files of sample_files.py. A comment just above a block 
     <!-- setup: ds = hr.Dataset.range(9) -->    runs first, and readers do not see it
     <!-- not run: it needs a cluster -->
 
-A block that uses PyTorch or TensorFlow, and the later ones of its section, run only in that
+A block that uses PyTorch, TensorFlow or Ray, and the later ones of its section, run only in that
 framework's tests, and JAX runs with TensorFlow. Where there is no GPU, "cuda" is read as "cpu".
 """
 
@@ -28,6 +28,7 @@ PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
 _FRAMEWORKS = {
     "torch": re.compile(r"\b(to_)?torch(vision)?\b"),
     "tensorflow": re.compile(r"\b((to_)?tensorflow|keras|jax)\b|\btf\."),
+    "ray": re.compile(r"\b(on_)?ray\b"),
 }
 _PARTS = re.compile(
     r"^(?P<heading>#+ )"

@@ -121,14 +121,7 @@ func (r *receiver) hear(news parcel.News) {
 		r.ledger.Enter(tally)
 	}
 	for _, notice := range news.Notices {
-		switch notices := &r.scope.Notices; {
-		case notice.Skipped:
-			notices.Skip(&core.Error{Message: notice.Message, Token: notice.Token})
-		case notice.Logged:
-			notices.Log(notice.Message)
-		default:
-			notices.Warn(notice.Message)
-		}
+		r.scope.Notices.Relay(notice)
 	}
 }
 

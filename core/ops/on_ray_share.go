@@ -28,7 +28,8 @@ func (h *Share) Describe(n *core.Node) (err error) {
 		return err
 	}
 	h.whole, n.Inputs[0], n.Length = n.Inputs[0], h.part, h.part.Length
-	n.NeedsSeed = "" // Every actor has the consumer's seed, and the consumer has checked its own needs.
+	// Every actor has the consumer's seed and rank, and the consumer has checked both.
+	n.NeedsSeed, n.Ranks = "", core.Ranks{}
 	return nil
 }
 

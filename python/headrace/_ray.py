@@ -2,41 +2,37 @@
 
 from __future__ import annotations
 
-import atexit
 import functools
+import importlib
 import math
-import os
-import sys
 import threading
 import time
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
-from ._errors import Error, PlanError, warn
+from ._errors import PlanError, warn
 from ._functions import Function
 from ._plan import Step
 from ._ray_actor import Actor
 from ._ray_courier import Courier
-from ._run import _end_all
+from ._ray_session import Session, current_session
 
 if TYPE_CHECKING:
     from ._host import Host
 
 # Each run that reads from an actor keeps one of its threads waiting.
-_DEFAULTS = {"num_cpus": 1, "scheduling_strategy": "SPREAD", "max_concurrency": 16}
+_DEFAULTS: dict[str, Any] = {"num_cpus": 1, "scheduling_strategy": "SPREAD", "max_concurrency": 16}
 _REFUSED = ("name", "namespace", "get_if_exists", "lifetime", "max_concurrency", "max_task_retries")
 
 # How long idle actors wait for the next pass of a later repeat().
 _LINGER_SECONDS = 1.0
-
-_forked_from_ray = False
 
 
 def on_ray_step(
     before: Step, workers: int, max_restarts: int, keep_actors: bool, options: dict[str, Any]
 ) -> Step:
     try:
-        from ray import cloudpickle
+        dumps = importlib.import_module("ray").cloudpickle.dumps
     except ImportError:
         raise PlanError('on_ray: Ray is not installed. Run pip install "headrace[ray]".') from None
     if refused := [name for name in _REFUSED if name in options]:
@@ -47,7 +43,7 @@ def on_ray_step(
         raise PlanError(f"on_ray: Ray refuses the actors' options: {error}") from None
     for step in before.steps():
         try:
-            cloudpickle.dumps(step.function, protocol=5, buffer_callback=lambda _: None)
+            dumps(step.function, protocol=5, buffer_callback=lambda _: None)
         except Exception as error:
             raise PlanError(
                 f"on_ray: {step.op}({step.function and step.function.name}) cannot be sent to the "
@@ -68,21 +64,7 @@ def on_ray_step(
 def _actor_class() -> Any:
     import ray
 
-    # Exit hooks run last to first, and no thread may be inside Ray when its own hook runs.
-    atexit.register(_end_all)
     return ray.remote(Actor)
-
-
-def _note_fork() -> None:
-    global _forked_from_ray
-    _forked_from_ray = _forked_from_ray or ("ray" in sys.modules and _is_connected())
-
-
-def _is_connected() -> bool:
-    return bool(getattr(sys.modules["ray"], "is_initialized", bool)())
-
-
-os.register_at_fork(after_in_child=_note_fork)
 
 
 class Fleet:
@@ -96,7 +78,7 @@ class Fleet:
         self.threads = max(math.ceil(self.options["num_cpus"] or 1), 1)
         self._lock = threading.Lock()
         self._users = 0
-        self._session: object = None
+        self._session: Session | None = None
         self._plan: Any = None
         self._actors: dict[int, Any] = {}
 
@@ -106,33 +88,17 @@ class Fleet:
     def __call__(self, host: Host, handle: int, function: Function) -> Courier:
         return Courier(host, handle, function, self)
 
-    @staticmethod
-    def is_connected() -> bool:
-        """Whether Ray may be called. Any call at another time would start a cluster, or hang."""
-        return not _forked_from_ray and _is_connected()
-
-    def require_connection(self) -> None:
-        _actor_class()
-        if _forked_from_ray:
-            raise Error(
-                "on_ray: Ray does not work in a forked process. Iterate the dataset in the process "
-                "that called ray.init(); in a DataLoader, pass num_workers=0."
-            )
-        if not _is_connected():
-            raise Error("on_ray: this process is not connected to Ray. Call ray.init() first.")
-
     def join(self) -> None:
         """Count a user, who must `leave`."""
         with self._lock:
             self._users += 1
 
-    def actor(self, index: int) -> tuple[Any, Any]:
+    def actor(self, index: int, session: Session) -> tuple[Any, Any]:
         """Return the actor of a share, which may be yet to start, and a reference to the plan."""
         import ray
 
-        context = ray.get_runtime_context()
         with self._lock:
-            if (session := (context.get_node_id(), context.get_job_id())) != self._session:
+            if session != self._session:
                 self._session, self._plan, self._actors = session, None, {}
             if self._plan is None:
                 self._plan = ray.put(self._before.steps())  # Inputs first, as a dataset pickles.
@@ -146,7 +112,7 @@ class Fleet:
     def _end(self, actor: Any) -> None:
         import ray
 
-        if self.is_connected():
+        if current_session() == self._session:
             ray.kill(actor)
 
     def discard(self, index: int, actor: Any) -> None:

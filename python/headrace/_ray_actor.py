@@ -30,7 +30,7 @@ class Raised(NamedTuple):
 
         kind = b""
         with contextlib.suppress(Exception):
-            kind = cloudpickle.dumps(type(exception))
+            kind = cloudpickle.dumps(type(exception))  # type: ignore[no-untyped-call]
         return Raised(kind, pack(exception, [type(exception)]))
 
     def exception(self) -> BaseException:
@@ -47,7 +47,7 @@ class Parcel(NamedTuple):
 
 
 class _Sending(Run):
-    def _log_notices(self) -> None:
+    def log_notices(self) -> None:
         """Leave them for the engine to put in a parcel."""
 
     def parcel(self) -> Parcel | None:

@@ -16,6 +16,7 @@ from ._errors import logger
 from ._functions import Function
 from ._outbox import Stopped
 from ._ray_actor import Parcel, Raised
+from ._ray_session import Session, current_session, require_session
 from ._types import ListType, notation_text, tuple_type
 from ._worker import Worker
 
@@ -36,35 +37,35 @@ class Courier(Worker):
 
     def __init__(self, host: Host, handle: int, function: Function, fleet: Fleet) -> None:
         super().__init__(host, handle, function)
-        self._fleet, self._index, self._joined = fleet, 0, False
+        self._fleet, self._index = fleet, 0
+        self._session: Session | None = None
         self._actor: Any = None
         self._stream: Any = None
         self._pulling: Any = None
 
     def serve(self) -> None:
-        fleet = self._fleet
+        self._fleet.join()
         try:
             super().serve()
         finally:
-            if self._stream is not None and fleet.is_connected():
+            if self._stream is not None and current_session() == self._session:
                 self._actor.close.remote(self._stream)
             self._actor = self._stream = self._pulling = None
-            if self._joined:
-                fleet.leave(lambda: self._host.stopped)
+            self._fleet.leave(lambda: self._host.stopped)
 
     def _perform(self, task: _abi.Task, pointer: object) -> None:
         orders = self._read(task, pointer).elements if task.arguments.release else []
-        self._fleet.require_connection()
+        session = self._session = require_session(self._session)
         from ray.exceptions import RayError, RayTaskError
 
         try:
             if orders:
-                self._open(json.loads(orders[0]))
+                self._open(json.loads(orders[0]), session)
             answer = self._await(self._pulling)
         except RayTaskError:
             raise  # The actor is alive, and another would fail in the same way.
         except RayError as error:
-            self._fleet.require_connection()
+            require_session(self._session)
             self._fleet.discard(self._index, self._actor)
             self._stream = None
             self.outbox.fail(_abi.INTERNAL_ERROR, " ".join(str(error).split()))
@@ -74,13 +75,10 @@ class Courier(Worker):
         self._pulling = self._actor.pull.remote(self._stream)  # It travels during the copy.
         self._deliver(answer)
 
-    def _open(self, order: dict[str, Any]) -> None:
-        if not self._joined:
-            self._joined = True
-            self._fleet.join()
+    def _open(self, order: dict[str, Any], session: Session) -> None:
         self._index, options = order["share"]["index"], order["options"]
         options["threads"] = options["threads"] or self._fleet.threads
-        self._actor, plan = self._fleet.actor(self._index)
+        self._actor, plan = self._fleet.actor(self._index, session)
         self._stream = self._actor.open.remote([plan], order, _ranks.current())
         self._pulling = self._actor.pull.remote(self._stream)
         self._await(self._stream, time.monotonic() + SLOW_START_SECONDS)
@@ -93,7 +91,7 @@ class Courier(Worker):
             ask = self._engine.hr_worker_next
             if self._engine.check(ask, self._handle, 0, ctypes.byref(spare)) == _abi.END:
                 raise Stopped
-            self._fleet.require_connection()
+            require_session(self._session)
             if time.monotonic() > overdue:
                 overdue = float("inf")
                 logger.warning(

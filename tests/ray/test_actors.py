@@ -113,6 +113,15 @@ def test_kept_actors_keep_their_cache_until_the_dataset_goes():
         stamped.cache().on_ray(1)
 
 
+@pytest.fixture
+def ctrl_c_raises():
+    """A background job ignores it, and Ray Train leaves a handler of its own."""
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, before)
+
+
+@pytest.mark.usefixtures("ctrl_c_raises")
 def test_a_wait_for_room_is_explained_and_ctrl_c_ends_it(monkeypatch, caplog):
     monkeypatch.setattr(_ray_courier, "SLOW_START_SECONDS", 0.1)
 
@@ -179,7 +188,7 @@ for last in (False, True):
             os._exit(0 if fails("num_workers=0", iter(dataset)) else 1)
         assert os.wait()[1] == 0
         ray.shutdown()
-        assert fails("not connected", elements) and not ray.is_initialized()
+        assert fails("was shut down", elements) and not ray.is_initialized()
         elements.close()
 """
 

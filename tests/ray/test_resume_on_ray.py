@@ -77,8 +77,13 @@ def check_plan(seed, folder):
 
 @pytest.mark.parametrize("seed", range(int(os.environ.get("HEADRACE_PLANS", 25))))
 def test_a_random_plan_gives_the_same_bytes_under_any_settings(seed, folder):
+    check_plan(seed, folder)
+
+
+def test_random_plans_give_back_all_their_memory(folder):
     gc.collect()
     before = hr.memory_usage()["live_bytes"]
-    check_plan(seed, folder)
+    for seed in range(5):
+        check_plan(seed, folder)
     gc.collect()
     assert hr.memory_usage()["live_bytes"] <= before

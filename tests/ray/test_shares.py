@@ -219,11 +219,11 @@ def test_a_later_step_blames_the_record_of_a_shard(tmp_path):
 
 
 def test_a_packed_row_keeps_the_origins_of_all_its_documents():
-    rows = Dataset.range(12).map(lambda x: np.full(3, x, "i4")).pack(None, 6, segments=False)
+    rows = Dataset.range(12).map(lambda x: {"tokens": np.full(3, x, "i4")}).pack("tokens", 6)
     with iter(rows.on_ray(2)) as iterator:
         for row in iterator:
             [origin] = iterator.origins()
-            assert [origin["record"], origin["more"][0]["record"]] == row["value"][::3].tolist()
+            assert [origin["record"], origin["more"][0]["record"]] == row["tokens"][::3].tolist()
 
 
 @pytest.mark.parametrize("even", [True, False])

@@ -4,13 +4,22 @@ import json
 
 import pyarrow as pa
 import pyarrow.parquet as pq
-from ray.train import RunConfig, ScalingConfig
-from ray.train.torch import TorchTrainer
+import pytest
 
 import headrace as hr
 
 
-def test_each_worker_of_ray_train_takes_equal_steps_on_its_own_rows(tmp_path):
+@pytest.mark.filterwarnings("ignore::DeprecationWarning")
+def test_each_worker_of_ray_train_takes_equal_steps_on_its_own_rows(tmp_path, monkeypatch):
+    from ray.train import RunConfig, ScalingConfig
+    from ray.train.torch import TorchTrainer
+    from ray.train.v2._internal.execution.callback import ControllerCallback
+    from ray.train.v2.api import data_parallel_trainer as trainers
+
+    # The cleaner would wait ten seconds for the API server, which this cluster does not have.
+    monkeypatch.setattr(trainers, "PlacementGroupCleanerCallback", ControllerCallback, False)
+    monkeypatch.setenv("RAY_TRAIN_HEALTH_CHECK_INTERVAL_S", "0.2")
+    monkeypatch.setenv("RAY_TRAIN_ENABLE_PREEMPTION_WATCHER", "0")
     for number, rows in enumerate([range(70), range(70, 75), range(75, 101)]):
         pq.write_table(pa.table({"row": list(rows)}), tmp_path / f"{number}.parquet", 10)
     # Built here, where there is no rank, and pickled for the workers.

@@ -1,0 +1,10 @@
+"""The manual's examples that use Ray."""
+
+import pages
+import pytest
+
+
+@pytest.mark.usefixtures("warm_actors")
+@pytest.mark.parametrize("page", pages.pages_for("ray"))
+def test_the_examples_of_a_page_run(page):
+    pages.run_page(page, "ray")
