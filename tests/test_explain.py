@@ -138,3 +138,10 @@ def test_a_notebook_shows_the_plan_and_then_the_report_with_users_text_as_text()
         assert f"The bottleneck is map({MARKUP})" in page.text
         assert f"Run map({MARKUP}) in parallel" in page.text
         assert "script" not in page.tags | before.tags
+
+
+def test_a_dataset_is_shown_without_the_password_or_query_of_a_url(tmp_path):
+    ds = hr.Dataset.range(3).cache(tmp_path, key="https://me:secret@example.com/a?signature=secret")
+    for shown in (repr(ds), ds._repr_html_()):
+        assert "https://example.com/a" in shown
+        assert "secret" not in shown

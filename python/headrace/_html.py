@@ -11,6 +11,7 @@ from html import escape
 from typing import Any
 
 _BLUE, _RED = "rgba(59,120,181,.8)", "rgba(217,79,61,.85)"
+_FIGURE = "right;white-space:nowrap"
 
 
 class Explanation(str):
@@ -71,12 +72,12 @@ def _stage(stage: dict[str, Any]) -> list[str]:
 
 
 def _code(text: str) -> str:
-    return f'<code style="background:none">{escape(text)}</code>'
+    return f"<code>{escape(text)}</code>"
 
 
 def _table(header: list[str], rows: Iterable[list[str]], numeric: Sequence[int] = ()) -> str:
     def row(tag: str, cells: list[str]) -> str:
-        sides = ("right" if column in numeric else "left" for column in range(len(cells)))
+        sides = (_FIGURE if column in numeric else "left" for column in range(len(cells)))
         tagged = (
             f'<{tag} style="text-align:{side};padding:.2em .6em">{cell}</{tag}>'
             for side, cell in zip(sides, cells, strict=True)
