@@ -5,7 +5,6 @@ import (
 	"runtime"
 	"sync"
 	"testing"
-	"time"
 	"unsafe"
 
 	"github.com/stretchr/testify/assert"
@@ -169,12 +168,28 @@ func TestIdleBlocksAreReusedAndThenGoBackUnlessTheyAreHeld(t *testing.T) {
 	b.Release()
 	assert.NotEqual(t, b.address(), addressOfNext(&plain))
 
-	require.Eventually(t, func() bool {
-		_, idle := Usage()
-		return idle == size
-	}, 30*sweepInterval, 20*time.Millisecond)
+	sweep()
+	sweep()
+	_, idle := Usage()
+	assert.EqualValues(t, size, idle)
 	assert.Equal(t, b.address(), addressOfNext(&pinned))
 	assert.True(t, Unhold(base))
 	assert.False(t, Unhold(base))
 	assert.Equal(t, b.address(), addressOfNext(&plain))
+}
+
+func TestAPauseKeepsThePoolForAMinute(t *testing.T) {
+	sweeps := func(use string) string {
+		var s sweeper
+		out := bytes.Repeat([]byte{'.'}, len(use))
+		for i := range use {
+			if s.due(use[i] == 'u') {
+				out[i] = 's'
+			}
+		}
+		return string(out)
+	}
+	assert.Equal(t, ".ss....s", sweeps("uuu...uu"))
+	assert.Equal(t, "...........sss", sweeps("u............."))
+	assert.Equal(t, "...........s..", sweeps("u..u..u..u..u."))
 }

@@ -1,7 +1,7 @@
 // Package mem provides the pooled, 64-byte aligned C memory in which all columns live.
 //
 // Go's collector cannot see this memory, so buffers are counted by reference and charged to an
-// Account. A block that stays idle for a whole sweep interval goes back to the system.
+// Account. A block that stays idle from one sweep to the next goes back to the system.
 package mem
 
 // #include "pool.h"
@@ -17,8 +17,13 @@ import (
 	"unsafe"
 )
 
-// Long enough to carry the blocks over a checkpoint or the gap between two epochs.
-const sweepInterval = 5 * time.Second
+// Touching fresh memory can cost more than an epoch's work on it, so the pool keeps its blocks through
+// a pause, such as for validation or a checkpoint: a sweep is put off unless the pool has been in use
+// for two intervals running.
+const (
+	sweepInterval = 5 * time.Second
+	mostPutOff    = 11
+)
 
 // Exhausted is the panic value of an allocation that the system refused.
 type Exhausted struct{ Bytes int }
@@ -27,12 +32,34 @@ func (e Exhausted) Error() string {
 	return fmt.Sprintf("the system refused an allocation of %d bytes", e.Bytes)
 }
 
-var sweeping atomic.Bool
+var sweeping, used atomic.Bool
+
+// A sweeper decides which intervals end in a sweep.
+type sweeper struct {
+	wasUsed bool
+	putOff  int
+	quiet   int // Intervals running without use.
+}
+
+func (s *sweeper) due(used bool) bool {
+	steady := used && s.wasUsed
+	s.wasUsed = used
+	if s.quiet++; used {
+		s.quiet = 0
+	}
+	if s.putOff++; steady || s.putOff > mostPutOff || s.quiet > mostPutOff {
+		s.putOff = 0
+	}
+	return s.putOff == 0
+}
 
 func take(size int, held bool) (data unsafe.Pointer, capacity int) {
 	t := C.take(C.size_t(size), C._Bool(held))
 	if t.data == nil {
 		panic(Exhausted{size})
+	}
+	if !used.Load() {
+		used.Store(true)
 	}
 	scheduleSweep()
 	return t.data, int(t.capacity)
@@ -40,16 +67,26 @@ func take(size int, held bool) (data unsafe.Pointer, capacity int) {
 
 func give(data unsafe.Pointer) { C.pool_give(data) }
 
+// sweep frees the blocks that have been idle since the last, and returns the bytes of all the others.
+func sweep() int { return int(C.pool_sweep()) }
+
 func scheduleSweep() {
 	if sweeping.Load() || !sweeping.CompareAndSwap(false, true) {
 		return
 	}
-	time.AfterFunc(sweepInterval, func() {
-		sweeping.Store(false)
-		if C.pool_sweep() > 0 {
-			scheduleSweep()
+	var s sweeper
+	var tick func()
+	tick = func() {
+		if s.due(used.Swap(false)) && sweep() == 0 {
+			sweeping.Store(false)
+			// A block may have been taken just after the sweep, by a thread that found the flag set.
+			if !used.Load() || !sweeping.CompareAndSwap(false, true) {
+				return
+			}
 		}
-	})
+		time.AfterFunc(sweepInterval, tick)
+	}
+	time.AfterFunc(sweepInterval, tick)
 }
 
 // Usage returns the bytes of the whole process's blocks that are in use, and kept for reuse.
