@@ -1,13 +1,19 @@
 package mem
 
 import (
+	"math"
 	"sync/atomic"
 	"unsafe"
 )
 
 // An Account counts the bytes that one owner has in use. The zero value is ready.
 type Account struct {
-	TakesHeld  bool // Prefer the blocks that Hold keeps, which no other account gets.
+	TakesHeld bool // Prefer the blocks that Hold keeps, which no other account gets.
+
+	// Limit, if set, gives the most that the account and the pool's idle blocks should come to. It never
+	// refuses an allocation: a new block then replaces idle ones of other sizes.
+	Limit func() int64
+
 	used, peak atomic.Int64
 }
 
@@ -19,7 +25,11 @@ func (a *Account) Peak() int64 { return a.peak.Load() }
 
 // Alloc returns size bytes, which are not zeroed. It panics with Exhausted if there are none.
 func (a *Account) Alloc(size int) Buffer {
-	data, capacity := take(size, a.TakesHeld)
+	mostIdle := int64(math.MaxInt64)
+	if a.Limit != nil {
+		mostIdle = max(a.Limit()-a.Used()-int64(size), 0)
+	}
+	data, capacity := take(size, a.TakesHeld, mostIdle)
 	used := a.used.Add(int64(capacity))
 	for peak := a.peak.Load(); used > peak && !a.peak.CompareAndSwap(peak, used); {
 		peak = a.peak.Load()

@@ -193,3 +193,14 @@ func TestAPauseKeepsThePoolForAMinute(t *testing.T) {
 	assert.Equal(t, "...........sss", sweeps("u............."))
 	assert.Equal(t, "...........s..", sweeps("u..u..u..u..u."))
 }
+
+func TestBlocksOfChangingSizesDoNotPileUpPastALimit(t *testing.T) {
+	a := Account{Limit: func() int64 { return 4 << 20 }}
+	sweep()
+	sweep()
+	for size := 1 << 20; size < 4<<20; size += 256 << 10 {
+		a.Alloc(size).Release()
+		_, idle := Usage()
+		require.LessOrEqual(t, idle, int64(5<<20)) // A block is up to a quarter larger than was asked for.
+	}
+}

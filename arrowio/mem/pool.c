@@ -7,6 +7,14 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+/* An idle block is still allocated, so AddressSanitizer must be told that nobody may touch it. */
+#ifdef __SANITIZE_ADDRESS__
+#include <sanitizer/asan_interface.h>
+#else
+#define ASAN_POISON_MEMORY_REGION(data, size) ((void)0)
+#define ASAN_UNPOISON_MEMORY_REGION(data, size) ((void)0)
+#endif
+
 enum {
   HEADER = 64,
   CLASSES = 4 * 48,
@@ -122,7 +130,46 @@ static block *create(size_t capacity) {
   return base == MAP_FAILED ? NULL : base;
 }
 
-void *pool_take(size_t size, int takes_held, size_t *capacity) {
+/* Takes a block that has left its shelf off the books, and adds it to `doomed`. */
+static void doom(block *b, block **doomed) {
+  idle_bytes -= b->capacity;
+  if (b->capacity >= MAP_FROM) {
+    *(b->prev_mapped ? &b->prev_mapped->next_mapped : &mapped) = b->next_mapped;
+    if (b->next_mapped) b->next_mapped->prev_mapped = b->prev_mapped;
+  }
+  b->next_idle = *doomed;
+  *doomed = b;
+}
+
+static void destroy(block *doomed) {
+  while (doomed) {
+    block *b = doomed;
+    doomed = b->next_idle;
+    ASAN_UNPOISON_MEMORY_REGION((char *)b + HEADER, b->capacity);
+    if (b->capacity < MAP_FROM) {
+      free(b);
+    } else {
+      munmap(b, HEADER + b->capacity);
+    }
+  }
+}
+
+/* Makes way for a new block: dooms up to twice its bytes in idle ones, while over `most_idle`. */
+static block *make_way(size_t capacity, size_t most_idle) {
+  block *doomed = NULL;
+  size_t before = idle_bytes;
+  for (shelf *s = shelves + CLASSES; s-- > shelves;) {
+    while (s->idle && idle_bytes > most_idle && before - idle_bytes < 2 * capacity) {
+      block *b = s->idle;
+      s->idle = b->next_idle;
+      if (--s->count < s->low_water) s->low_water = s->count;
+      doom(b, &doomed);
+    }
+  }
+  return doomed;
+}
+
+void *pool_take(size_t size, int takes_held, size_t most_idle, size_t *capacity) {
   if (size >> 47) return NULL;
   int size_class = classify(size, capacity);
 
@@ -135,9 +182,14 @@ void *pool_take(size_t size, int takes_held, size_t *capacity) {
     idle_bytes -= *capacity;
     live_bytes += *capacity;
   }
+  block *doomed = !b && *capacity >= MAP_FROM ? make_way(*capacity, most_idle) : NULL;
   pthread_mutex_unlock(&lock);
-  if (b) return (char *)b + HEADER;
+  if (b) {
+    ASAN_UNPOISON_MEMORY_REGION((char *)b + HEADER, *capacity);
+    return (char *)b + HEADER;
+  }
 
+  destroy(doomed);
   if (!(b = create(*capacity))) return NULL;
   *b = (block){.capacity = *capacity, .size_class = size_class};
   pthread_mutex_lock(&lock);
@@ -171,6 +223,7 @@ void pool_give(void *data) {
   /* The lock may have been taken at the fork, by a thread that the child does not have. */
   if (forked) return;
   block *b = (block *)((char *)data - HEADER);
+  ASAN_POISON_MEMORY_REGION(data, b->capacity);
   pthread_mutex_lock(&lock);
   shelve(b);
   live_bytes -= b->capacity;
@@ -186,13 +239,7 @@ static void clear_shelf(shelf *s, block **doomed) {
     block *b = *link;
     *link = b->next_idle;
     s->count--;
-    idle_bytes -= b->capacity;
-    if (b->capacity >= MAP_FROM) {
-      *(b->prev_mapped ? &b->prev_mapped->next_mapped : &mapped) = b->next_mapped;
-      if (b->next_mapped) b->next_mapped->prev_mapped = b->prev_mapped;
-    }
-    b->next_idle = *doomed;
-    *doomed = b;
+    doom(b, doomed);
   }
   s->low_water = s->count;
 }
@@ -204,15 +251,7 @@ size_t pool_sweep(void) {
   drop_tract();
   size_t left = live_bytes + idle_bytes;
   pthread_mutex_unlock(&lock);
-  while (doomed) {
-    block *b = doomed;
-    doomed = b->next_idle;
-    if (b->capacity < MAP_FROM) {
-      free(b);
-    } else {
-      munmap(b, HEADER + b->capacity);
-    }
-  }
+  destroy(doomed);
   return left;
 }
 

@@ -7,7 +7,7 @@ package mem
 // #include "pool.h"
 //
 // typedef struct { void *data; size_t capacity; } taken;
-// static taken take(size_t size, _Bool held) { taken t; t.data = pool_take(size, held, &t.capacity); return t; }
+// static taken take(size_t size, _Bool held, size_t most_idle) { taken t; t.data = pool_take(size, held, most_idle, &t.capacity); return t; }
 import "C"
 
 import (
@@ -53,8 +53,8 @@ func (s *sweeper) due(used bool) bool {
 	return s.putOff == 0
 }
 
-func take(size int, held bool) (data unsafe.Pointer, capacity int) {
-	t := C.take(C.size_t(size), C._Bool(held))
+func take(size int, held bool, mostIdle int64) (data unsafe.Pointer, capacity int) {
+	t := C.take(C.size_t(size), C._Bool(held), C.size_t(mostIdle))
 	if t.data == nil {
 		panic(Exhausted{size})
 	}

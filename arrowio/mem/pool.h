@@ -4,8 +4,9 @@
 #include <stddef.h>
 
 /* Returns at least `size` bytes, 64-byte aligned and not zeroed, or NULL. The block is a held one
-   only with `takes_held`. */
-void *pool_take(size_t size, int takes_held, size_t *capacity);
+   only with `takes_held`. With more than `most_idle` bytes idle, a large new block takes the place
+   of idle ones, so the pool does not grow. */
+void *pool_take(size_t size, int takes_held, size_t most_idle, size_t *capacity);
 
 /* Returns a block. Never enters Go, and does nothing in a forked child. */
 void pool_give(void *data);
