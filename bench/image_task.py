@@ -1,6 +1,7 @@
 """The work in the image benchmarks: its settings, Headrace's pipeline, and the output's check."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -9,7 +10,7 @@ from PIL import Image
 
 from bench import photographs
 from bench.case import Dataset, require
-from bench.photographs import CLASSES, HEIGHT, WIDTH, Photographs
+from bench.photographs import CLASSES, Photographs
 
 if TYPE_CHECKING:
     import headrace as hr
@@ -21,19 +22,31 @@ MEAN = (0.485, 0.456, 0.406)
 STD = (0.229, 0.224, 0.225)
 
 
+@dataclass(frozen=True)
+class Recipe:
+    """Shuffle, random resized crop, flip, normalise to float32, batch."""
+
+    size: int = SIZE
+    batch: int = BATCH
+    shuffle: int = SHUFFLE
+
+
+USUAL = Recipe()
+
+
 def data(quick: bool) -> Photographs:
     return photographs.ensure(512 if quick else 2048)
 
 
-def pipeline(shards: Sequence[str]) -> "hr.Dataset":
+def pipeline(shards: Sequence[str], recipe: Recipe = USUAL) -> "hr.Dataset":
     import headrace as hr
 
-    image = hr.col("jpg").decode_image().random_resized_crop(SIZE).random_flip()
+    image = hr.col("jpg").decode_image().random_resized_crop(recipe.size).random_flip()
     return (
         hr.read_webdataset(list(shards), shuffle_files=True)
-        .shuffle(SHUFFLE)
+        .shuffle(recipe.shuffle)
         .map((image.normalize(MEAN, STD, layout="CHW"), hr.col("cls")))
-        .batch(BATCH)
+        .batch(recipe.batch)
     )
 
 
@@ -43,24 +56,33 @@ def _summarise(images: NDArray[np.float32]) -> NDArray[np.float64]:
     return np.column_stack([rows.mean((1, 2)), np.abs(np.diff(rows, axis=2)).mean((1, 2, 3))])
 
 
-def _pillow_summaries(photos: Photographs, count: int) -> NDArray[np.float64]:
+def _pillow_summaries(photos: Photographs, size: int) -> NDArray[np.float64]:
+    folder = photos.root / f"summaries-{size}"
+    if not folder.exists():
+        with photographs.building(folder) as draft:
+            np.save(draft / "pillow.npy", _summarise_with_pillow(photos, size))
+    return np.asarray(np.load(folder / "pillow.npy"))
+
+
+def _summarise_with_pillow(photos: Photographs, size: int) -> NDArray[np.float64]:
+    whole_width, whole_height = photos.size
     rng = np.random.default_rng(0)
     summaries = []
-    for index in range(count):
+    for index in range(min(photos.count, 512)):
         width = height = np.inf
-        while width > WIDTH or height > HEIGHT:
-            area = WIDTH * HEIGHT * rng.uniform(0.08, 1)
+        while width > whole_width or height > whole_height:
+            area = whole_width * whole_height * rng.uniform(0.08, 1)
             ratio = (4 / 3) ** rng.uniform(-1, 1)
             width, height = (area * ratio) ** 0.5, (area / ratio) ** 0.5
-        left, top = rng.uniform(0, WIDTH - width), rng.uniform(0, HEIGHT - height)
+        left, top = rng.uniform(0, whole_width - width), rng.uniform(0, whole_height - height)
         box = (left, top, left + width, top + height)
         with Image.open(photos.path(index)) as image:
-            pixels = np.asarray(image.resize((SIZE, SIZE), Image.Resampling.BILINEAR, box))
+            pixels = np.asarray(image.resize((size, size), Image.Resampling.BILINEAR, box))
         summaries.append(_summarise(((pixels[None] / 255 - MEAN) / STD).astype(np.float32)))
     return np.concatenate(summaries)
 
 
-def check(photos: Photographs, dataset: Dataset, items: int) -> None:
+def check(photos: Photographs, dataset: Dataset, items: int, recipe: Recipe = USUAL) -> None:
     """Crops are random, so their colour and sharpness are compared with Pillow's on average.
 
     Channels may come first or last: a transpose that its framework does not need would slow a peer.
@@ -70,7 +92,8 @@ def check(photos: Photographs, dataset: Dataset, items: int) -> None:
         images, labels = np.asarray(x), np.asarray(y)
         if images.shape[1] == 3:
             images = images.transpose(0, 2, 3, 1)
-        require(images.shape == (BATCH, SIZE, SIZE, 3), f"a batch has shape {images.shape}")
+        shape = (recipe.batch, recipe.size, recipe.size, 3)
+        require(images.shape == shape, f"a batch has shape {images.shape}")
         require(images.dtype == np.float32, f"images are {images.dtype}")
         require(labels.dtype == np.int64, f"labels are {labels.dtype}")
         summaries.append(_summarise(images))
@@ -80,7 +103,7 @@ def check(photos: Photographs, dataset: Dataset, items: int) -> None:
     require(counts == [items // CLASSES] * CLASSES, f"the classes have {counts} images")
     require(np.mean(labels[CLASSES:] == labels[:-CLASSES]) < 0.5, "the images are not shuffled")
 
-    expected = _pillow_summaries(photos, 512)
+    expected = _pillow_summaries(photos, recipe.size)
     for label in range(CLASSES):
         error = got[labels == label, :3].mean(0) - expected[label::CLASSES, :3].mean(0)
         require(np.abs(error).max() < 0.3, f"the colour of class {label} is off by {error}")

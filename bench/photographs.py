@@ -1,4 +1,4 @@
-"""JPEGs of 500 by 375 pixels and about 100 KB, cut from real photographs and kept on disk.
+"""JPEGs, by default of 500 by 375 pixels and about 100 KB, cut from real photographs.
 
 The photographs ship with scikit-image and scikit-learn, and an image's label is the one it was cut
 from. This module needs only those packages, Pillow and NumPy.
@@ -19,9 +19,8 @@ import numpy as np
 from PIL import Image, ImageOps
 
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "headrace" / "bench"
-WIDTH, HEIGHT = 500, 375
-FILE_BYTES = 100_000
-SHARD_IMAGES = 256
+USUAL_SIZE, USUAL_BYTES = (500, 375), 100_000
+OTHER_QUALITY = 90
 _SOURCES = [
     ("scikit-image", "skimage/data/astronaut.png"),
     ("scikit-image", "skimage/data/chelsea.png"),
@@ -41,6 +40,7 @@ class Photographs:
 
     root: Path
     count: int
+    size: tuple[int, int] = USUAL_SIZE
 
     @property
     def shards(self) -> list[str]:
@@ -57,7 +57,8 @@ class Photographs:
         return self.folder / str(self.label(index)) / f"{index:07}.jpg"
 
     def shard_rows(self) -> list[range]:
-        return [range(self.count)[i : i + SHARD_IMAGES] for i in range(0, self.count, SHARD_IMAGES)]
+        n = 256 if self.size == USUAL_SIZE else self.count // 8
+        return [range(self.count)[i : i + n] for i in range(0, self.count, n)]
 
 
 @contextmanager
@@ -71,22 +72,33 @@ def building(folder: Path) -> Iterator[Path]:
         draft.rename(folder)
 
 
-def ensure(count: int, cache: Path = CACHE) -> Photographs:
+def ensure(count: int, cache: Path = CACHE, size: tuple[int, int] = USUAL_SIZE) -> Photographs:
     """Returns `count` photographs, writing them unless an earlier call has."""
-    root = cache / f"photographs-{count}"
+    root = cache / (
+        f"photographs-{count}" + ("" if size == USUAL_SIZE else f"-{size[0]}x{size[1]}")
+    )
     if not root.exists():
         print(f"writing {count:,} photographs to {root}", file=sys.stderr)
         with building(root) as draft:
-            _write(Photographs(draft, count))
-    return Photographs(root, count)
+            _write(Photographs(draft, count, size))
+    return Photographs(root, count, size)
 
 
-def _cut(source: Image.Image, rng: np.random.Generator) -> Image.Image:
-    scale = min(source.width / WIDTH, source.height / HEIGHT) * rng.uniform(0.8, 1)
-    left = rng.uniform(0, source.width - scale * WIDTH)
-    top = rng.uniform(0, source.height - scale * HEIGHT)
-    box = (left, top, left + scale * WIDTH, top + scale * HEIGHT)
-    image = source.resize((WIDTH, HEIGHT), Image.Resampling.BICUBIC, box)
+def _fitted(source: Image.Image, size: tuple[int, int]) -> Image.Image:
+    """Tiles a photograph that is too small, since enlarging it would leave no detail to decode."""
+    if size[0] < source.width:
+        return source.reduce(source.width // size[0] // 2)
+    spare = (0, size[1] - source.height), (0, size[0] - source.width), (0, 0)
+    return Image.fromarray(np.pad(np.asarray(source), spare, "symmetric"))
+
+
+def _cut(source: Image.Image, size: tuple[int, int], rng: np.random.Generator) -> Image.Image:
+    width, height = size
+    scale = min(source.width / width, source.height / height) * rng.uniform(0.8, 1)
+    left = rng.uniform(0, source.width - scale * width)
+    top = rng.uniform(0, source.height - scale * height)
+    box = (left, top, left + scale * width, top + scale * height)
+    image = source.resize(size, Image.Resampling.BICUBIC, box)
     return ImageOps.mirror(image) if rng.random() < 0.5 else image
 
 
@@ -97,7 +109,7 @@ def _encode(image: Image.Image, quality: int) -> bytes:
 
 
 def _quality_for_size(image: Image.Image) -> int:
-    return min(range(85, 101), key=lambda quality: abs(len(_encode(image, quality)) - FILE_BYTES))
+    return min(range(85, 101), key=lambda quality: abs(len(_encode(image, quality)) - USUAL_BYTES))
 
 
 def _write(photographs: Photographs) -> None:
@@ -106,13 +118,17 @@ def _write(photographs: Photographs) -> None:
         Image.open(str(metadata.distribution(package).locate_file(path))).convert("RGB")
         for package, path in _SOURCES
     ]
-    qualities = [_quality_for_size(_cut(source, rng)) for source in sources]
+    size, qualities = photographs.size, [OTHER_QUALITY] * CLASSES
+    if size == USUAL_SIZE:
+        qualities = [_quality_for_size(_cut(source, size, rng)) for source in sources]
+    else:
+        sources = [_fitted(source, size) for source in sources]
     (photographs.root / "shards").mkdir()
     for shard, rows in enumerate(photographs.shard_rows()):
         with tarfile.open(photographs.root / "shards" / f"{shard:05}.tar", "w") as tar:
             for index in rows:
                 label, path = photographs.label(index), photographs.path(index)
-                jpeg = _encode(_cut(sources[label], rng), qualities[label])
+                jpeg = _encode(_cut(sources[label], size, rng), qualities[label])
                 path.parent.mkdir(parents=True, exist_ok=True)
                 path.write_bytes(jpeg)
                 for extension, content in (("jpg", jpeg), ("cls", str(label).encode())):

@@ -16,6 +16,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bench.case import CORES, Case, Contender, Dataset, per_second, require
+from bench.optional import if_installed
 from bench.photographs import CACHE, building
 from bench.targets import OURS, Faster
 
@@ -118,6 +119,16 @@ class PyarrowLoop:
                 yield pending.popleft().result()
 
 
+def with_grain(files: list[Path]) -> Any:
+    """Grain always makes segment ids and positions, which are dropped before the batch."""
+    from grain import experimental
+
+    documents = experimental.ParquetIterDataset(list(map(str, files)), memory_map=True)
+    shuffled = experimental.WindowShuffleIterDataset(documents, window_size=SHUFFLE, seed=0)
+    rows = experimental.ConcatThenSplitIterDataset(shuffled, length_struct={"tokens": LENGTH})
+    return rows.map(lambda row: {"tokens": row["tokens"]}).batch(BATCH)
+
+
 def check(files: list[Path], documents: int, dataset: Dataset, count: int) -> None:
     import pyarrow.parquet as pq
 
@@ -139,15 +150,24 @@ def check(files: list[Path], documents: int, dataset: Dataset, count: int) -> No
         require(np.array_equal(got, document.values), f"document {number} has changed")
 
 
-def cases(quick: bool) -> list[Case]:
-    documents = 8_000 if quick else 160_000
+def _case(name: str, documents: int, peers: list[Contender]) -> Case:
     files = ensure(documents)
-    peers = [
-        Contender("pyarrow loop", partial(PyarrowLoop, files, 0)),
-        Contender("pyarrow loop, thread pool", partial(PyarrowLoop, files, CORES)),
-    ]
     contenders = [Contender(OURS, partial(ours, files)), *peers]
     targets = [Faster(2.5, [peer.name for peer in peers])]
     count = int(lengths_of(documents).sum())
     verify = partial(check, files, documents)
-    return [Case("Tokens", count, contenders, targets, verify, per_second("tokens"))]
+    return Case(name, count, contenders, targets, verify, per_second("tokens"))
+
+
+def cases(quick: bool) -> list[Case]:
+    documents, fewer = (8_000, 8_000) if quick else (160_000, 24_000)
+    files = ensure(documents)
+    loops = [
+        Contender("pyarrow loop", partial(PyarrowLoop, files, 0)),
+        Contender("pyarrow loop, thread pool", partial(PyarrowLoop, files, CORES)),
+    ]
+    found = [_case("Tokens", documents, loops)]
+    # Grain would take minutes over all the data.
+    if grain := if_installed("grain", "Grain", lambda: with_grain(ensure(fewer))):
+        found.append(_case("Tokens, fewer documents", fewer, grain))
+    return found
