@@ -9,6 +9,7 @@ type demand struct {
 	wasFull       bool // It has waited for room since the consumer last waited.
 	ready         int  // How many jobs at the head of the window have finished.
 	depth         int  // How many the window had when it was last full.
+	mostRunning   int  // The most jobs that have run at once.
 	open, stalled bool // As the dial has been told.
 }
 
@@ -39,6 +40,7 @@ func (p *Parallel) claim() (next *slot, over bool) {
 	}
 	next = &slot{promised: p.expected(), takesCore: p.limits.takesCore}
 	p.promise(next.promised)
+	p.mostRunning = max(p.mostRunning, p.started-p.idle+1)
 	return next, false
 }
 
@@ -55,6 +57,9 @@ func (p *Parallel) windowFull() bool {
 // expected returns how much memory the next job will need.
 func (p *Parallel) expected() int64 {
 	if known := p.jobBytes.Load(); known > 0 {
+		if p.started-p.idle < p.mostRunning {
+			return known // It will reuse the host's memory that an earlier job left behind.
+		}
 		return known * p.work.copies()
 	}
 	return min(int64(p.work.Guess)*p.work.copies(), p.scope.MemoryLimit/8)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"headrace/arrowio/column"
@@ -57,6 +58,8 @@ type Worker struct {
 	Slot   int64
 	Memory *mem.Account
 
+	ledger  *ledger
+	keeps   atomic.Int64
 	stage   *tune.Stage
 	reading sync.Mutex
 	meter   tune.ThreadMeter
@@ -101,7 +104,7 @@ func (r *Reply) Release() {
 
 // Hire asks the host for a thread, which serves until it is dismissed or the scope ends.
 func (s *Scope) Hire(slot int64) *Worker {
-	w := &Worker{Slot: slot, Memory: s.Memory, stage: s.Stage, tasks: newMailbox[Task](), replies: newMailbox[Reply]()}
+	w := &Worker{Slot: slot, Memory: s.Memory, ledger: &s.ledger, stage: s.Stage, tasks: newMailbox[Task](), replies: newMailbox[Reply]()}
 	w.context, w.cancel = context.WithCancelCause(s.Context)
 	s.Host.events.put(Event{Worker: w})
 	return w
@@ -113,9 +116,16 @@ func (w *Worker) Ask(t Task) { w.tasks.put(t) }
 // Await returns the next reply.
 func (w *Worker) Await() (Reply, error) { return w.replies.take(w.context, Forever) }
 
+// Keeps counts memory that the worker will not give back between tasks, until it is dismissed.
+func (w *Worker) Keeps(bytes int) {
+	now := max(int64(bytes), w.keeps.Load()*15/16)
+	w.ledger.lingering.Add(now - w.keeps.Swap(now))
+}
+
 // Dismiss ends the work, and frees whatever is in transit. It does not wait for the thread.
 func (w *Worker) Dismiss() {
 	w.cancel(ErrClosed)
+	w.ledger.lingering.Add(-w.keeps.Swap(0))
 	for _, t := range w.tasks.close() {
 		t.Args.Release()
 	}

@@ -141,6 +141,9 @@ func (p *Parallel) finish(ended *slot, err error) {
 }
 
 func (p *Parallel) timed(f func() error) error {
+	if p.work.delivers { // It is no stage of the plan.
+		return Safely(f)
+	}
 	start := tune.Now()
 	err := Safely(f)
 	p.scope.Stage.Worked(start, time.Since(start))

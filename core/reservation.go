@@ -4,15 +4,23 @@ import "sync/atomic"
 
 // A ledger counts the claims on a run's memory that its account does not show.
 type ledger struct {
-	reserved atomic.Int64 // By all the reservations.
-	largest  atomic.Int64 // The most that one has ever held, and so may hold again.
-	buffered atomic.Int64 // In the windows of parallel stages.
-	working  atomic.Int64 // What the running jobs are expected to make, or the host holds for them.
-	fetching atomic.Int64 // The same for prefetches, which mostly wait for those jobs.
+	reserved  atomic.Int64 // By all the reservations.
+	largest   atomic.Int64 // The most that one has ever held, and so may hold again.
+	buffered  atomic.Int64 // In the windows of parallel stages.
+	working   atomic.Int64 // What the running jobs are expected to make, or the host holds for them.
+	lingering atomic.Int64 // What the host's threads and processes keep between tasks.
+	fetching  atomic.Int64 // The same for prefetches, which mostly wait for those jobs.
 }
 
 // Promise counts bytes that work under way needs outside the run's account or, if negative, no longer does.
 func (r *Run) Promise(bytes int64) { r.ledger.working.Add(bytes) }
+
+// allowance returns the part of the limit that is left for the engine's own memory. The host's is an
+// estimate, so it never gets all that the reservations leave.
+func (r *Run) allowance() int64 {
+	l := &r.ledger
+	return r.MemoryLimit - min(l.lingering.Load(), max(r.MemoryLimit-l.largest.Load(), 0)/4*3)
+}
 
 // affords reports whether a job that needs so many bytes may start before it must. One whose consumer
 // is waiting comes first. Any other leaves room for all that is under way, and for the largest window or
@@ -20,9 +28,10 @@ func (r *Run) Promise(bytes int64) { r.ledger.working.Add(bytes) }
 func (r *Run) affords(bytes int64, wanted bool) bool {
 	l, used := &r.ledger, r.Memory.Used()
 	if !wanted {
-		used = max(used, l.buffered.Load()+l.largest.Load()) + l.fetching.Load()
+		largest := l.largest.Load()
+		used = max(used+max(largest-l.reserved.Load(), 0), l.buffered.Load()+largest) + l.fetching.Load()
 	}
-	return used+l.working.Load()+max(bytes, 1) <= r.MemoryLimit
+	return used+l.working.Load()+max(bytes, 1) <= r.allowance()
 }
 
 // A Reservation counts bytes that a step cannot do without, such as a window or a cache. All of a

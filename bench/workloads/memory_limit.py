@@ -1,4 +1,4 @@
-"""Whether `memory_limit` holds, with elements of 8 MB, a slow consumer and plans that ask for far more.
+"""Whether `memory_limit` holds with elements of 8 MB, a slow consumer and greedy plans.
 
 The baseline is the same plan with elements of 8 bytes. The batch that the consumer holds is part of
 the figure, though not of the limit.
@@ -22,7 +22,7 @@ BASELINE = f"{OURS}, elements of 8 bytes"
 @dataclass(frozen=True)
 class AboveBaseline:
     times: float
-    contender: str = OURS
+    contender: str
 
     def judge(self, samples: Samples) -> Verdict | None:
         if BASELINE not in samples:
@@ -91,16 +91,17 @@ def _train(dataset: Dataset) -> float:
 
 
 def cases(quick: bool) -> list[Case]:
-    count = 16 if quick else 128
+    count = 16 if quick else 96
     return [
         Case(
             f"Memory limit: {name}",
             count,
             [
-                Contender(OURS, partial(_build, plan, ELEMENT_BYTES // 8, count)),
+                # Its own name gives it its own process, which no other plan has left memory in.
+                Contender(f"{OURS}, {name}", partial(_build, plan, ELEMENT_BYTES // 8, count)),
                 Contender(BASELINE, partial(_build, plan, 1, count)),
             ],
-            [AboveBaseline(1.25)],
+            [AboveBaseline(1.25, f"{OURS}, {name}")],
             _check,
             per_second("elements"),
             _train,

@@ -1,7 +1,7 @@
 """AUTOTUNE beside a grid search, "parallelism = cores" and tf.data's AUTOTUNE.
 
-A tuner starts afresh in each round. It gets two seconds, from the start or from the shift, and is timed
-over the third. Fixed settings need only fill their buffers. tf.data calls the same Python functions.
+A tuner starts afresh in each round. It gets two seconds, from the start or from the shift, and is
+timed over the third. Fixed settings need only fill their buffers. tf.data calls the same functions.
 """
 
 import itertools

@@ -47,7 +47,7 @@ const mostProcessesEach = 4
 func tuned(parallelCalls *int) bool { return parallelCalls != nil && *parallelCalls == Autotune }
 
 // callWidth returns the most calls that may ever run at once.
-func callWidth(_ *core.Scope, parallelCalls *int) int {
+func callWidth(parallelCalls *int) int {
 	switch {
 	case parallelCalls == nil:
 		return 1
@@ -270,8 +270,25 @@ func (c *crew) await(w *core.Worker, most int) (core.Reply, error) {
 	case reply.Rows.Len > most:
 		reply.Release()
 		return reply, c.misuse("more results than its task has elements")
+	case reply.Rows.Type != nil:
+		w.Keeps(c.leftBehind(reply.Rows.Size()))
 	}
 	return reply, nil
+}
+
+// largestKept is the size from which the C library always gives freed memory back to the system.
+const largestKept = 32 << 20
+
+// leftBehind returns what a result leaves in memory once it has been copied: its place in the heap of its
+// thread or process, and in a process's shared memory.
+func (c *crew) leftBehind(result int) (bytes int) {
+	if result < largestKept {
+		bytes = result
+	}
+	if c.processes {
+		bytes += result
+	}
+	return bytes
 }
 
 func (c *crew) misuse(what string) *core.Error {

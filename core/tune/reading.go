@@ -81,8 +81,10 @@ func (k Kind) String() string { return [...]string{"computes", "waits", "holds t
 func (r *Reading) kind() Kind {
 	// Threads that queue for the lock sleep, so they would pass for waiting. The stage is taken for
 	// the holder if it wants most of one core, and gets no more.
+	// Among many threads, most of the queueing for a core is that of sleepers waking, not the holder's.
 	workers := max(ratio(r.Running, r.Span), 1)
-	gets, wants := workers*ratio(r.CPU, r.Wall), workers*ratio(r.CPU+r.Queued, r.Wall)
+	gets := workers * ratio(r.CPU, r.Wall)
+	wants := gets + min(workers, 4)*ratio(r.Queued, r.Wall)
 	switch {
 	case r.Looks >= 3 && r.Held > 0.65*r.Looks && wants > 0.5 && gets < 1.25:
 		return HoldsGIL
