@@ -73,7 +73,7 @@ type crew struct {
 }
 
 func newCrew(s *core.Scope, f *Function, parallelCalls *int, processes bool) *crew {
-	c := &crew{scope: s, function: f, fixedWidth: callWidth(s, parallelCalls), processes: processes}
+	c := &crew{scope: s, function: f, fixedWidth: callWidth(parallelCalls), processes: processes}
 	if most := c.fixedWidth; tuned(parallelCalls) {
 		if processes {
 			most = min(most, mostProcessesEach*s.Threads)

@@ -53,7 +53,7 @@ func (v *Interleave) Open(s *core.Scope, at *core.Position) (core.Stream, error)
 	o := &innerOpener{crew: crew{scope: s, function: v.Function}, seed: s.StepSeed(nil, 0)}
 	s.BatchRows = 0
 	spec := weaveSpec{cycle: v.Cycle, block: v.Block, ahead: -1, input: s.OpenInput, strand: o.open}
-	if width := callWidth(s, v.ParallelCalls); width > 1 {
+	if width := callWidth(v.ParallelCalls); width > 1 {
 		if spec.ahead = min(v.Cycle, width); tuned(v.ParallelCalls) {
 			width = min(v.Cycle+spec.ahead, width)
 		} else if !s.Inner {
