@@ -51,8 +51,8 @@ _RUNS = {
     "50 ms of latency": (64, 0),
     "a server of 24 connections": (96, 0),
     "two slow stages": (64, 0),
-    "stragglers": (47 * 10, 0),
-    "tiny elements": (1 << 19, 0),
+    "stragglers": (47 * 20, 0),
+    "tiny elements": (1 << 21, 0),
     "huge elements": (160, 0),
     "a shift mid-run": (512, planted.SHIFT_AT - 480),
 }

@@ -60,7 +60,7 @@ const (
 	// A function this quick spends its time on being called, and not on the element.
 	cheapCall = 50e-6
 	// What it costs to hand a function one batch, and to copy a byte of it.
-	batchCall    = 20e-6
+	batchCall    = 55e-6
 	copyPerByte  = 0.15e-9
 	defaultBatch = 256
 )
