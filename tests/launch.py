@@ -1,15 +1,19 @@
 """Starts the processes of a job on this host, which talk over loopback only."""
 
+import contextlib
 import os
 import socket
 import subprocess
 import sys
 
 
-def free_port():
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]
+@contextlib.contextmanager
+def reserved_port():
+    """Hold a port that the system gives to nobody else, and that a server can still listen on."""
+    with socket.socket() as holder:
+        holder.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        holder.bind(("127.0.0.1", 0))
+        yield holder.getsockname()[1]
 
 
 def start(*arguments, **variables):

@@ -5,7 +5,6 @@
 package tally
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -13,10 +12,12 @@ import (
 	"io"
 	"slices"
 	"sort"
+	"syscall"
 
 	"headrace/arrowio/column"
 	"headrace/arrowio/format"
 	"headrace/arrowio/mem"
+	"headrace/arrowio/remote"
 	"headrace/arrowio/store"
 )
 
@@ -66,17 +67,17 @@ func (c *Counts) valid() bool {
 // mostRecords is more than one file can number, and keeps sums from overflowing.
 const mostRecords = 1 << 40
 
-// count scans a file, and keeps at most so many starts. The file must be known to be within reach.
+// count scans a file, and keeps at most so many starts.
 func count(ctx context.Context, a *mem.Account, f format.Format, file store.File, most int) (*Counts, error) {
 	c := scan(ctx, a, f, file)
-	if c.Damage != nil && ctx.Err() == nil {
-		// Damage is found in the same place again. A failing disk or network seldom is.
-		again := scan(ctx, a, f, file)
-		if _, err := sample(ctx, file); err != nil || again.Damage == nil || again.Records != c.Records {
-			if c = again; err != nil || again.Damage != nil {
-				return nil, cmp.Or(err, again.Damage)
-			}
+	if first := c; first.Damage != nil && !outOfReach(first.Damage) && ctx.Err() == nil {
+		// Damage is found in the same place again. Trouble that a decoder has reworded seldom is.
+		if c = scan(ctx, a, f, file); c.Damage != nil && c.Records != first.Records {
+			return nil, c.Damage
 		}
+	}
+	if outOfReach(c.Damage) {
+		return nil, c.Damage
 	}
 	if stride := (len(c.Starts) + most - 1) / most; stride > 1 {
 		kept := c.Starts[:0:0]
@@ -86,6 +87,11 @@ func count(ctx context.Context, a *mem.Account, f format.Format, file store.File
 		c.Starts = kept
 	}
 	return c, ctx.Err()
+}
+
+// outOfReach reports whether an error is the store's or the system's, and so says nothing of the data.
+func outOfReach(err error) bool {
+	return errors.As(err, new(*remote.Error)) || errors.As(err, new(syscall.Errno))
 }
 
 func scan(ctx context.Context, a *mem.Account, f format.Format, file store.File) *Counts {
@@ -99,7 +105,8 @@ func scan(ctx context.Context, a *mem.Account, f format.Format, file store.File)
 		if block, err = scanner.Next(); err != nil {
 			break
 		}
-		n := recordsIn(block)
+		var n int64
+		n, err = recordsIn(block)
 		if c.Records > 0 && n > 0 {
 			c.Starts = append(c.Starts, append([]int64{c.Records}, block.Start()...))
 		}
@@ -112,23 +119,30 @@ func scan(ctx context.Context, a *mem.Account, f format.Format, file store.File)
 	return c
 }
 
-func recordsIn(block format.Block) int64 {
+func recordsIn(block format.Block) (int64, error) {
 	if counted, ok := block.(format.CountedBlock); ok {
-		return int64(counted.Records())
+		return int64(counted.Records()), nil
 	}
-	var n countingSink
-	block.Decode(&n)
-	return int64(n)
+	var sink countingSink
+	block.Decode(&sink)
+	return sink.records, sink.trouble
 }
 
-type countingSink int64
+type countingSink struct {
+	records int64
+	trouble error
+}
 
-func (n *countingSink) Rows(rows column.Column) {
-	*n += countingSink(rows.Len)
+func (s *countingSink) Rows(rows column.Column) {
+	s.records += int64(rows.Len)
 	rows.Release()
 }
 
-func (n *countingSink) Fail(error) { *n++ }
+func (s *countingSink) Fail(err error) {
+	if s.records++; outOfReach(err) {
+		s.trouble = err
+	}
+}
 
 // sampleBytes is how much of each end of a file stands for its contents.
 const sampleBytes = 64 << 10

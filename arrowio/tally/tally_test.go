@@ -4,8 +4,7 @@ import (
 	"context"
 	"errors"
 	"io"
-	"os"
-	"path/filepath"
+	"syscall"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -13,6 +12,7 @@ import (
 
 	"headrace/arrowio/format"
 	"headrace/arrowio/mem"
+	"headrace/arrowio/remote"
 	"headrace/arrowio/store"
 )
 
@@ -55,11 +55,7 @@ func (pair) Release()                   {}
 
 func countOf(t *testing.T, most int, scans ...scriptedScan) (*Counts, error) {
 	t.Helper()
-	path := filepath.Join(t.TempDir(), "file")
-	require.NoError(t, os.WriteFile(path, []byte("data"), 0o600))
-	files, err := store.Expand([]string{path}, nil)
-	require.NoError(t, err)
-	return count(t.Context(), new(mem.Account), &scripted{scans: scans}, files[0], most)
+	return count(t.Context(), new(mem.Account), &scripted{scans: scans}, store.File{}, most)
 }
 
 func TestOnlyAFailureThatRecursInItsPlaceIsCounted(t *testing.T) {
@@ -77,6 +73,11 @@ func TestOnlyAFailureThatRecursInItsPlaceIsCounted(t *testing.T) {
 
 	_, err = countOf(t, 9, late, early)
 	assert.Equal(t, errBroken, err)
+
+	for _, trouble := range []error{syscall.EIO, &remote.Error{}} {
+		_, err = countOf(t, 9, scriptedScan{blocks: 1, end: trouble})
+		assert.True(t, errors.Is(err, trouble))
+	}
 }
 
 func TestThinnedStartsStillEncloseEveryRecord(t *testing.T) {

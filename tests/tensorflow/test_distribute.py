@@ -5,12 +5,18 @@ import re
 from pathlib import Path
 
 import numbered_files
-from launch import finish, free_port, start
+import pytest
+from launch import finish, reserved_port, start
 
 
-def test_two_workers_share_one_file_in_equal_steps(tmp_path):
+@pytest.fixture
+def cluster():
+    with reserved_port() as first, reserved_port() as second:
+        yield {"worker": [f"127.0.0.1:{first}", f"127.0.0.1:{second}"]}
+
+
+def test_two_workers_share_one_file_in_equal_steps(cluster, tmp_path):
     numbered_files.write(tmp_path, "parquet", [22])
-    cluster = {"worker": [f"127.0.0.1:{free_port()}" for _ in range(2)]}
     workers = [
         start(
             Path(__file__).with_name("worker.py"),

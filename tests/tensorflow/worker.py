@@ -1,7 +1,10 @@
 """One worker of a MultiWorkerMirroredStrategy. It prints what all saw at each step."""
 
 import json
+import os
 import sys
+import time
+from pathlib import Path
 
 import tensorflow as tf
 
@@ -18,3 +21,10 @@ strategy = tf.distribute.MultiWorkerMirroredStrategy()
 batches = strategy.distribute_datasets_from_function(dataset_fn)
 epochs = [[strategy.gather(batch, 0).numpy().tolist() for batch in batches] for _ in range(2)]
 print("SEEN", json.dumps(epochs), flush=True)
+
+# A worker that left first would take the other's last collective with it.
+folder, deadline = Path(sys.argv[1]), time.monotonic() + 200
+(folder / f".done-{os.getpid()}").touch()
+while len(list(folder.glob(".done-*"))) < 2 and time.monotonic() < deadline:
+    time.sleep(0.05)
+os._exit(0)
