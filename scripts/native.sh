@@ -36,8 +36,16 @@ test_c() {
 # The same tests, with the library too under AddressSanitizer and Go's strictest checks of pointers.
 # It compiles everything again, so it is not among the default parts.
 test_sanitizers() {
-	(GOEXPERIMENT=cgocheck2 link_engine "$root/build/lib-sanitized" "" "" -asan)
-	run_c_tests "$root/build/lib-sanitized" -g -fsanitize=address,undefined -fno-sanitize-recover=all
+	local library=$root/build/lib-sanitized flags=(-g "-fsanitize=address,undefined" -fno-sanitize-recover=all)
+	(GOEXPERIMENT=cgocheck2 link_engine "$library" "" "" -asan)
+	run_c_tests "$library" "${flags[@]}"
+
+	# Those tests decode no images, and the trainer does.
+	need_python examples
+	python examples/shards.py build/tests/digits
+	$CXX -std=c++17 "${flags[@]}" -Iinclude -o build/tests/train examples/native/train.cpp \
+		-L"$library" -lheadrace -Wl,-rpath,"$library"
+	build/tests/train build/tests/digits 1
 }
 
 test_install() {
