@@ -283,7 +283,7 @@ const largestKept = 32 << 20
 // thread or process, and in a process's shared memory.
 func (c *crew) leftBehind(result int) (bytes int) {
 	if result < largestKept {
-		bytes = result
+		bytes = 2 * result // A heap is trimmed only once twice the largest block lies free.
 	}
 	if c.processes {
 		bytes += result
