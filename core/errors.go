@@ -28,6 +28,13 @@ type Error struct {
 	Kind    Kind
 	Message string
 	Token   int64 // What the host gave to identify the failure of its function.
+	Outage  bool  // A store has failed, which says nothing of the data.
+}
+
+// OfElement reports whether it is the element that has failed, and not the run. Only such a failure
+// may be skipped or cached.
+func (e *Error) OfElement() bool {
+	return (e.Kind == DataError || e.Kind == FunctionError) && !e.Outage
 }
 
 func (e *Error) Error() string { return e.Message }

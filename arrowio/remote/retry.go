@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"math/rand/v2"
 	"time"
 )
@@ -11,7 +12,7 @@ import (
 // An Error is a failure of the store or of the way to it, as against damage in an object.
 type Error struct {
 	text string
-	kind error // fs.ErrNotExist, fs.ErrPermission or nil.
+	kind error // fs.ErrNotExist, fs.ErrPermission, errOtherVersion or nil.
 }
 
 func (e *Error) Error() string { return e.text }
@@ -22,7 +23,16 @@ func failure(kind error, format string, args ...any) *Error {
 	return &Error{fmt.Sprintf(format, args...), kind}
 }
 
-var errChanged = failure(nil, "the object has changed since it was listed. Create the dataset again once it is complete")
+var (
+	errOtherVersion = errors.New("another version")
+	errChanged      = failure(errOtherVersion, "the object has changed since it was listed. Create the dataset again once it is complete")
+)
+
+// Outage reports whether an error is a store's, and is not that the object has gone or changed.
+// Another attempt, another day, might then succeed.
+func Outage(err error) bool {
+	return errors.As(err, new(*Error)) && !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, errOtherVersion)
+}
 
 // A setback is a failure that may pass.
 type setback struct {

@@ -56,8 +56,8 @@ type recorder struct {
 
 // add borrows c.
 func (r *recorder) add(c *core.Chunk) (err error) {
-	if c.Fault != nil && c.Fault.Kind != core.DataError && c.Fault.Kind != core.FunctionError {
-		return c.Fault // It is the run that has failed, and not the element.
+	if c.Fault != nil && !c.Fault.OfElement() {
+		return c.Fault
 	}
 	if r.writer != nil && !r.writer.Fits(c) {
 		err = r.seal()

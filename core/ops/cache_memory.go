@@ -138,6 +138,8 @@ func (f *fillStream) Next() (*core.Chunk, error) {
 	}
 	if err != nil {
 		return nil, err
+	} else if c.Fault != nil && !c.Fault.OfElement() {
+		return nil, c.Fault
 	}
 	if c.Mark = nil; c.Fault == nil {
 		// A slice would keep the whole of its buffer alive.

@@ -46,7 +46,7 @@ func (g *IgnoreErrors) Open(s *core.Scope, at *core.Position) (core.Stream, erro
 		case c.Fault == nil:
 			c.Mark = wrapped(c.Mark, skipped)
 			emit(c)
-		case c.Fault.Kind != core.DataError && c.Fault.Kind != core.FunctionError:
+		case !c.Fault.OfElement():
 			return c.Fault
 		case skipped >= allIfNegative(g.most()):
 			return core.Errorf(core.DataError, "more than %d elements have failed, the most that ignore_errors() "+

@@ -51,9 +51,7 @@ func (f *Files) readFile(s *core.Scope, part filePart, cycle int, at *core.Posit
 	}
 	work := s.NativeWork(r.feed, r.close)
 	if s.Ahead {
-		work.Workers = (s.Threads + cycle - 1) / cycle
-		work.Jobs = work.Workers + 1
-		s.Stage.Widen(s.Threads)
+		work.Streams = cycle
 	}
 	if file.Remote() {
 		work = r.overNetwork(work, cycle)
@@ -70,6 +68,7 @@ func (f *Files) readFile(s *core.Scope, part filePart, cycle int, at *core.Posit
 			}
 			block, blockStart = start, record
 		}
+		outage := c.Fault != nil && c.Fault.Outage
 		switch {
 		case block == nil:
 			c.Lead, c.Fault = records.tag(record), core.Errorf(core.DataError, "%s: %s", file.Path, c.Fault.Message)
@@ -79,8 +78,8 @@ func (f *Files) readFile(s *core.Scope, part filePart, cycle int, at *core.Posit
 		default:
 			records.labelFrom(s, c, record)
 		}
-		// Passed over as one record, this would hide the loss of the rest of the block or the file.
-		if c.Fault != nil && record < resumeAt && (block == nil || r.storeFailed.Load()) {
+		// Passed over as one record, either would hide the loss of the rest of the block or the file.
+		if outage || c.Fault != nil && record < resumeAt && (block == nil || r.storeFailed.Load()) {
 			return c.Fault
 		}
 		checkpoint, first, before := block, blockStart, record-blockStart
@@ -200,5 +199,7 @@ func (b blockSink) Fail(err error) {
 	if errors.As(err, new(*remote.Error)) {
 		b.reader.storeFailed.Store(true)
 	}
-	b.emit(&core.Chunk{Fault: core.AsError(err, core.DataError), Mark: b.mark})
+	fault := *core.AsError(err, core.DataError)
+	fault.Outage = remote.Outage(err)
+	b.emit(&core.Chunk{Fault: &fault, Mark: b.mark})
 }

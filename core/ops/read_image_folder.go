@@ -3,6 +3,7 @@ package ops
 import (
 	"headrace/arrowio/column"
 	"headrace/arrowio/imagefolder"
+	"headrace/arrowio/remote"
 	"headrace/arrowio/store"
 	"headrace/core"
 )
@@ -98,5 +99,7 @@ func failedRecord(s *core.Scope, tag core.Tag, err error) *core.Chunk {
 	if s.Context.Err() != nil {
 		return &core.Chunk{Lead: tag, Fault: core.ErrClosed}
 	}
-	return &core.Chunk{Lead: tag, Fault: s.Blame(tag.Origin, err.Error())}
+	fault := s.Blame(tag.Origin, err.Error())
+	fault.Outage = remote.Outage(err)
+	return &core.Chunk{Lead: tag, Fault: fault}
 }

@@ -9,14 +9,16 @@ import (
 	"headrace/core"
 )
 
-// remoteJobs is how many jobs that wait for a network one source runs at once.
+// remoteJobs is how many jobs that wait for a network one source runs at first.
 const remoteJobs = 24
 
-// overNetwork turns native work into work that mostly waits, and is one of so many of its kind.
+// overNetwork starts work that mostly waits as wide as the tuner would in time make it.
 func overNetwork(s *core.Scope, work core.Work, among int) core.Work {
-	if work.Native = false; s.Ahead {
-		work.Workers = max(remoteJobs/among, 2)
-		work.Jobs, work.Bytes = 2*work.Workers, 0
+	if s.Ahead {
+		work.First, work.Jobs, work.Bytes = remoteJobs, 2*remoteJobs, 0
+		if among > 1 {
+			work.Streams = among
+		}
 	}
 	return work
 }

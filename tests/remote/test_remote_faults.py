@@ -21,6 +21,16 @@ def first(*faults):
     return lambda request: pending.pop(0) if pending else None
 
 
+def upload(place, kind):
+    for name in remote_files.names(kind):
+        place.put(name, remote_files.contents()[name])
+
+
+def uploaded(place, kind):
+    upload(place, kind)
+    return READERS[kind](f"{place.url}/{kind}")
+
+
 @pytest.mark.parametrize("fault", ["cut", "stall"])
 def test_a_broken_answer_is_continued_from_its_last_byte(web, fault, monkeypatch):
     monkeypatch.setenv("HEADRACE_STORAGE_TIMEOUT", "0.5" if fault == "stall" else "60")
@@ -32,7 +42,7 @@ def test_a_broken_answer_is_continued_from_its_last_byte(web, fault, monkeypatch
     assert {request.span for request in web.reads()} == {(0, 40_000), (20_000, 40_000)}
 
 
-def test_retries_end_with_an_error_that_names_the_object(place, monkeypatch, caplog):
+def test_retries_end_with_an_error_that_names_the_object(place, monkeypatch):
     monkeypatch.setenv("HEADRACE_STORAGE_RETRIES", "2")
     lines = hr.read_text([place.put("a.txt", b"a"), place.put("b.txt", b"b")])
     place.reads()
@@ -40,16 +50,29 @@ def test_retries_end_with_an_error_that_names_the_object(place, monkeypatch, cap
     with pytest.raises(hr.DataError, match=rf"{place.url}/a\.txt: 3 attempts .* 503"):
         list(lines)
     assert sum("a.txt" in request.target for request in place.reads()) == 3
-    assert list(lines.ignore_errors()) == [{"text": "b"}]
-    assert "503" in caplog.text
+
+
+@pytest.mark.filterwarnings("ignore:cache.. follows a random step")
+@pytest.mark.parametrize("kind", ["tar", "parquet", "arrow", "photos"])
+def test_a_missing_object_can_be_skipped_but_an_outage_is_never_skipped_or_cached(
+    s3, kind, tmp_path
+):
+    rows, victim = uploaded(s3, kind), remote_files.names(kind)[1][-11:].split("=")[-1]
+    count = len(list(rows))
+    for cached in (rows.with_options(seed=0).cache(), rows.with_options(seed=0).cache(tmp_path)):
+        s3.link.fault = lambda request: 403 if request.target.endswith(victim) else None
+        with pytest.raises(hr.DataError, match="403"):
+            list(cached.ignore_errors())
+        s3.link.fault = first()
+        assert len(list(cached)) == count
+    s3.link.fault = lambda request: 404 if request.target.endswith(victim) else None
+    assert 0 < len(list(rows.ignore_errors(1000))) < count
 
 
 @pytest.mark.parametrize("status", [403, 404])
 @pytest.mark.parametrize("kind", ["tar", "parquet", "arrow", "photos"])
 def test_a_refusal_is_not_retried(s3, kind, status):
-    for name in remote_files.names(kind):
-        s3.put(name, remote_files.contents()[name])
-    rows = READERS[kind](f"{s3.url}/{kind}")
+    rows = uploaded(s3, kind)
     victim = remote_files.names(kind)[1]
     s3.reads()
     s3.link.fault = lambda request: status if victim[-6:] in request.target else None
@@ -61,8 +84,7 @@ def test_a_refusal_is_not_retried(s3, kind, status):
 
 @pytest.mark.parametrize("kind", ["parquet", "arrow", "npz"])
 def test_a_store_that_fails_at_a_footer_is_not_taken_for_a_damaged_file(s3, kind):
-    for name in remote_files.names(kind):
-        s3.put(name, remote_files.contents()[name])
+    upload(s3, kind)
     s3.link.fault = lambda r: 403 if r.span and ("/1." in r.target or "D1/" in r.target) else None
     with pytest.raises(hr.DataError, match=rf"{s3.url}/{kind}/.*1.*403"):
         READERS[kind](f"{s3.url}/{kind}")
@@ -70,8 +92,7 @@ def test_a_store_that_fails_at_a_footer_is_not_taken_for_a_damaged_file(s3, kind
 
 @pytest.mark.parametrize("kind", ["tar", "parquet", "lz4", "csv"])
 def test_a_failure_is_not_among_what_a_restore_passes_over(s3, kind):
-    for name in remote_files.names(kind):
-        s3.put(name, remote_files.contents()[name])
+    upload(s3, kind)
     rows = READERS[kind](s3.url + "/" + remote_files.names(kind)[0])
     with iter(rows) as iterator:
         list(itertools.islice(iterator, 5))
@@ -131,8 +152,7 @@ def test_closing_does_not_wait_for_a_silent_server(s3, monkeypatch):
     monkeypatch.setenv("HEADRACE_STORAGE_TIMEOUT", "3600")
     for kind in ("tar", "parquet", "arrow", "photos"):
         s3.link.fault, asked = first(), threading.Event()
-        for name in remote_files.names(kind):
-            s3.put(name, remote_files.contents()[name])
+        upload(s3, kind)
         iterator = iter(READERS[kind](f"{s3.url}/{kind}"))
         s3.link.fault = lambda request, asked=asked: (asked.set(), "stall")[1]
         closer = threading.Thread(target=lambda a=asked, i=iterator: (a.wait(), i.close()))
