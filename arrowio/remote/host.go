@@ -20,7 +20,7 @@ var host struct {
 
 var tasks = make(chan *Task)
 
-// A Task is one attempt that the host is to make. include/headrace.h describes its JSON.
+// A Task is one attempt that the host is to make. include/headrace.h calls it a request.
 type Task struct {
 	Number uint64 `json:"-"`
 	Action string `json:"action"`

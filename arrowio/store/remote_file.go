@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"sync"
+	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
 
@@ -144,13 +145,18 @@ func (p *piece) drop() {
 	p.data.Release()
 }
 
+// inFlight counts the pieces of all files that have yet to come.
+var inFlight atomic.Int64
+
 func (f *remoteFile) request(offset, size int64) *piece {
 	p := &piece{offset: offset, data: f.Memory.Alloc(int(size)), done: make(chan struct{})}
 	ctx, cancel := context.WithCancel(f.ctx)
 	p.cancel = cancel
 	data := p.data.Retain()
+	inFlight.Add(1)
 	f.requests.Go(func() {
 		defer close(p.done)
+		defer inFlight.Add(-1)
 		defer data.Release()
 		defer cancel()
 		p.err = f.object.Read(ctx, data.Bytes, offset)

@@ -16,6 +16,11 @@ const (
 	// A window grows to this as soon as reads prove to be in order, and beyond only if they wait.
 	startingWindow = 16 << 20
 
+	// A piece is read only once it is whole, and someone may be waiting for a lane's first ones. So
+	// those are small, unless the process has enough requests in flight already.
+	openingPiece = 512 << 10
+	idleRequests = 160
+
 	mostLanes  = 32
 	staleReads = 256
 )
@@ -148,6 +153,9 @@ func (f *remoteFile) pieceSize(l *lane) int64 {
 		return min(max(l.window, smallestPiece), usualPiece, max(f.Limit/16, smallestPiece))
 	}
 	window := min(l.window, f.Bytes)
+	if !l.expected && l.next-l.start < startingWindow/2 && inFlight.Load() < idleRequests {
+		window = min(window, 4*openingPiece)
+	}
 	return min(max(min(window/4, usualPiece), window/32, smallestPiece), largestPiece)
 }
 

@@ -3,16 +3,17 @@
 import atexit
 import multiprocessing
 import os
+import warnings
 from functools import partial
 from multiprocessing.connection import Connection
 from pathlib import Path
 
 from bench import image_task, stores
 from bench.case import Case, Contender, Dataset, per_second
+from bench.image_peers import web_dataset
 from bench.link import Link
 from bench.photographs import Photographs
 from bench.targets import OURS, Faster
-from bench.workloads.images import web_dataset
 
 DELAY, BYTES_PER_SECOND = 0.05, 20e6
 LOCAL = "local disk"
@@ -28,7 +29,7 @@ def _serve(shards: list[str], parent: Connection) -> None:
 
 
 def _link(photos: Photographs) -> str:
-    """Start the store in the main process's first call. The contenders' processes inherit its URL."""
+    """Start the store in the main process. The contenders' processes inherit its URL."""
     if _LINK not in os.environ:
         spawn = multiprocessing.get_context("spawn")
         ours, theirs = spawn.Pipe()
@@ -40,27 +41,38 @@ def _link(photos: Photographs) -> str:
     return os.environ[_LINK]
 
 
-def from_s3(link: str) -> Dataset:
+def from_s3(link: str, passes: int) -> Dataset:
     os.environ.update(stores.environment(link))
-    return image_task.pipeline([f"s3://{stores.PUBLIC}/shards/*.tar"]).to_torch()
+    return image_task.pipeline([f"s3://{stores.PUBLIC}/shards/*.tar"] * passes).to_torch()
+
+
+def peer(urls: list[str]) -> Dataset:
+    """Each worker has one connection, so webdataset is fastest with one for every shard."""
+    warnings.filterwarnings("ignore", "This DataLoader will create")
+    return web_dataset(urls, workers=len(urls))
 
 
 def cases(quick: bool) -> list[Case]:
     photos = image_task.data(quick)
     link = _link(photos)
     urls = [f"{link}/{stores.PUBLIC}/shards/{Path(shard).name}" for shard in photos.shards]
-    return [
-        Case(
-            "Images from S3",
-            photos.count,
+
+    def case(name: str, passes: int, peers: list[Contender]) -> Case:
+        return Case(
+            name,
+            photos.count * passes,
             [
-                Contender(OURS, partial(from_s3, link)),
-                Contender(LOCAL, lambda: image_task.pipeline(photos.shards).to_torch()),
-                # Each worker has one connection, so it is fastest with one for every shard.
-                Contender("webdataset", partial(web_dataset, urls, workers=len(urls))),
+                Contender(OURS, partial(from_s3, link, passes)),
+                Contender(LOCAL, lambda: image_task.pipeline(photos.shards * passes).to_torch()),
+                *peers,
             ],
-            [Faster(0.85, [LOCAL]), Faster(2, ["webdataset"])],
+            [Faster(0.85, [LOCAL]), *(Faster(2, [peer.name]) for peer in peers)],
             partial(image_task.check, photos),
             per_second("images"),
         )
+
+    return [
+        case("Images from S3", 1, [Contender("webdataset", partial(peer, urls))]),
+        # That epoch lasts about a second, so the wait for its first bytes is much of it.
+        case("The same, 4 times the shards", 4, []),
     ]

@@ -138,11 +138,14 @@ def _act(system: Any, path: str, task: dict[str, Any]) -> tuple[dict[str, Any], 
     return _facts(details), data
 
 
+def _version(details: dict[str, Any]) -> str:
+    return str(next((details[key] for key in _VERSION_KEYS if details.get(key)), "")).strip('"')
+
+
 def _facts(details: dict[str, Any]) -> dict[str, Any]:
-    version = next((details[key] for key in _VERSION_KEYS if details.get(key)), "")
     if details.get("size") is None:
         raise ValueError("the file system does not tell the file's size")
-    return {"size": int(details["size"]), "version": str(version).strip('"')}
+    return {"size": int(details["size"]), "version": _version(details)}
 
 
 def _entries(system: Any, folder: str, deep: bool) -> list[dict[str, Any]]:
@@ -151,13 +154,18 @@ def _entries(system: Any, folder: str, deep: bool) -> list[dict[str, Any]]:
     except (FileNotFoundError, NotADirectoryError):
         return []
     prefix, entries = f"{folder.strip('/')}/".lstrip("/"), []
+    agrees = None  # Whether a listing gives a version in the form in which a read will find it.
     for details in found:
         path = details["name"].strip("/")
-        if path.startswith(prefix) and path != prefix:
-            if details["type"] == "link" or details.get("islink"):
-                details = system.info(details["name"])
-            if details["type"] == "directory":
-                entries.append({"name": path[len(prefix) :] + "/"})
-            else:
-                entries.append({"name": path[len(prefix) :], **_facts(details)})
+        if not path.startswith(prefix) or path == prefix:
+            continue
+        linked = details["type"] == "link" or details.get("islink")
+        if linked or (details["type"] != "directory" and not agrees):
+            listed, details = details, system.info(details["name"])
+            if agrees is None and not linked:
+                agrees = _version(listed) == _version(details)
+        if details["type"] == "directory":
+            entries.append({"name": path[len(prefix) :] + "/"})
+        else:
+            entries.append({"name": path[len(prefix) :], **_facts(details)})
     return entries
