@@ -51,7 +51,7 @@ def serve(engine: Library, op: str, scheme: str) -> None:
 
 
 class _Server:
-    """Threads that take tasks. There is one more whenever all are busy, and one when all are idle."""
+    """Threads that take tasks. One is added whenever all are busy, and one stays when idle."""
 
     def __init__(self, engine: Library) -> None:
         self._engine = engine
