@@ -1,5 +1,6 @@
 """The image recipe in each of the other loaders."""
 
+import importlib
 import io
 import math
 import random
@@ -192,10 +193,9 @@ class Spdl:
         return self.normalize(images), torch.tensor([self.photos.label(row) for row in rows])
 
     def __iter__(self) -> Iterator[Any]:
-        from spdl.pipeline import PipelineBuilder
-
+        builder = importlib.import_module("spdl.pipeline").PipelineBuilder()
         rows = random.sample(range(self.photos.count), self.photos.count)
-        batches = PipelineBuilder().add_source(rows).aggregate(self.batch)
+        batches = builder.add_source(rows).aggregate(self.batch)
         pipeline = batches.pipe(self.load, concurrency=CORES).add_sink(2).build(num_threads=CORES)
         with pipeline.auto_stop():
             yield from pipeline
@@ -206,10 +206,10 @@ class Dali:
     timed; with one batch ahead, that head start is the least that it allows."""
 
     def __init__(self, photos: Photographs, recipe: Recipe) -> None:
-        from nvidia.dali import Pipeline, fn, types
-
+        nvidia = importlib.import_module("nvidia.dali")
+        fn, types = nvidia.fn, nvidia.types
         self.batches = photos.count // recipe.batch
-        self.pipeline = Pipeline(recipe.batch, CORES, device_id=None, prefetch_queue_depth=1)
+        self.pipeline = nvidia.Pipeline(recipe.batch, CORES, device_id=None, prefetch_queue_depth=1)
         with self.pipeline:
             jpegs, labels = fn.readers.file(file_root=str(photos.folder), shuffle_after_epoch=True)
             crops = fn.decoders.image_random_crop(jpegs, device="cpu", random_area=[0.08, 1.0])

@@ -4,6 +4,7 @@ The documents are synthetic. Their lengths are log-normal, and their tokens foll
 a vocabulary of GPT-2's size. pyarrow writes them with its default encodings.
 """
 
+import importlib
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -121,8 +122,7 @@ class PyarrowLoop:
 
 def with_grain(files: list[Path]) -> Any:
     """Grain always makes segment ids and positions, which are dropped before the batch."""
-    from grain import experimental
-
+    experimental = importlib.import_module("grain.experimental")
     documents = experimental.ParquetIterDataset(list(map(str, files)), memory_map=True)
     shuffled = experimental.WindowShuffleIterDataset(documents, window_size=SHUFFLE, seed=0)
     rows = experimental.ConcatThenSplitIterDataset(shuffled, length_struct={"tokens": LENGTH})

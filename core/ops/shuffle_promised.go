@@ -52,7 +52,7 @@ type hopefulStream struct {
 func (h *hopefulStream) Next() (*core.Chunk, error) {
 	c, err := h.Stream.Next()
 	if errors.Is(err, errBrokenPromise) {
-		h.Stream.Close()
+		h.Close()
 		h.Stream = core.Lazy(func() (core.Stream, error) { return h.reopen(h.point.Position()) })
 		return h.Stream.Next()
 	} else if err == nil {
