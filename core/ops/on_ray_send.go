@@ -19,7 +19,7 @@ type Send struct {
 
 // A parcel takes the chunks that are ready, up to about this much, so a slow link carries larger ones.
 const (
-	parcelBytes  = 2 << 20
+	parcelBytes  = 8 << 20
 	parcelChunks = 256
 )
 

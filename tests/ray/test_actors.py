@@ -148,10 +148,10 @@ def test_actors_run_only_so_far_ahead_of_a_consumer_that_has_paused(tmp_path):
     with iter(dataset) as iterator:
         next(iterator), next(iterator)
         time.sleep(1)
-        assert (tmp_path / "made").stat().st_size < 150
-        for _ in range(300):
+        assert (tmp_path / "made").stat().st_size < 300
+        for _ in range(400):
             next(iterator)
-    assert dataset.stats()["peak_bytes"] < 80 << 20
+    assert dataset.stats()["peak_bytes"] < 200 << 20
 
 
 PROGRAM = """
