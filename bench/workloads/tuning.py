@@ -19,7 +19,7 @@ from bench.planted import ENDLESS, PIPELINES, Planted
 from bench.targets import OURS, Faster
 
 TUNING_SECONDS, FILLING_SECONDS, TIMED_SECONDS, GRID_SECONDS = 2.0, 0.4, 1.0, 0.4
-GRID = f"{OURS}, best of a grid search"
+GRID, AT_CORES = f"{OURS}, best of a grid search", f"{OURS}, parallelism = cores"
 
 
 @dataclass(frozen=True)
@@ -103,10 +103,10 @@ def cases(quick: bool) -> list[Case]:
             [
                 Contender(OURS, partial(_tuned, pipeline)),
                 Contender(GRID, partial(_best, pipeline)),
-                Contender(f"{OURS}, parallelism = cores", partial(_fixed, pipeline, CORES)),
+                Contender(AT_CORES, partial(_fixed, pipeline, CORES)),
                 Contender("tf.data, AUTOTUNE", partial(_tf_data, pipeline)),
             ],
-            [Faster(0.95, [GRID])],
+            [Faster(0.95, [GRID, AT_CORES])],  # The search is short, and noise can mislead it.
             partial(_check, pipeline),
             per_second("elements"),
             partial(_seconds_each, pipeline),

@@ -129,6 +129,10 @@ func (c *Controller) curb(k *Knob) string {
 	return "the stages together use more cores than the budget"
 }
 
+// gapFilling is how many threads may compute for each core where no more cores are to be had. The spare
+// ones cost nothing, and fill the gaps between tasks.
+const gapFilling = 2
+
 // ceiling returns the most workers that the stage's own use of the cores allows.
 func (c *Controller) ceiling(k *Knob, r *Reading) int {
 	cores, share := float64(c.Budget.Threads), r.coreShare()*max(ratio(r.Open, r.Span), 1)
@@ -138,8 +142,7 @@ func (c *Controller) ceiling(k *Knob, r *Reading) int {
 	case k.class != Threads && computes:
 		return min(c.Budget.Threads, k.most)
 	case c.Budget.Whole:
-		// No more cores are to be had, so spare workers can only fill the gaps between tasks.
-		cores *= 1.5
+		cores *= gapFilling
 	}
 	return max(int(min(cores/max(share, 1e-6)+0.25, float64(k.most))), 1)
 }

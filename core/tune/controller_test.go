@@ -86,7 +86,7 @@ func TestWithinTwoSecondsItMatchesAGridSearchWithoutWaste(t *testing.T) {
 		"computing, then waiting":   {[]model{compute, fetch}, [][]int{few[2:], many[:3]}, 0, 0, []int{12, 80}},
 		"stragglers":                {[]model{straggle}, [][]int{many}, 0.3 * ms, 0, []int{64}},
 		"a shift to waiting":        {[]model{shifting(compute, fetch, 5)}, [][]int{many}, 0.3 * ms, 5, []int{320}},
-		"a shift to computing":      {[]model{shifting(fetch, compute, 5)}, [][]int{few}, 0.3 * ms, 5, []int{15}},
+		"a shift to computing":      {[]model{shifting(fetch, compute, 5)}, [][]int{few}, 0.3 * ms, 5, []int{20}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			best := searchGrid(8, c.step, c.shift, c.models, c.grid)

@@ -178,6 +178,9 @@ func (k *Knob) explore(look *Reading, before float64, c *Controller) string {
 	if k.class != Threads || kind == Computing {
 		fewer = max(fewer, c.Budget.Threads)
 	}
+	if k.class == Threads && kind == Computing && from <= gapFilling*c.Budget.Threads {
+		fewer = from // The trial would cost more than they do.
+	}
 	switch {
 	case more > from && look.starving() && k.clock >= s.upAt && !lockIsFull:
 		k.try(more)
@@ -227,7 +230,7 @@ func (k *Knob) judgeFewer(look *Reading) string {
 	}
 	switch k.undo(); {
 	case factor < 0.3: // A long step is tried again as a short one.
-	case gain > 0.8:
+	case gain > 0.9:
 		s.misses++
 		s.downAt = k.clock + min(s.misses*s.misses, downRetry)
 	default:
