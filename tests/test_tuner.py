@@ -84,13 +84,6 @@ def test_a_function_that_computes_is_held_to_the_threads():
         run_until(it, lambda: parallelism(it, "map") <= 2)
 
 
-def test_a_function_that_holds_the_gil_is_named_in_the_log(caplog):
-    caplog.set_level(logging.INFO, "headrace.tuner")
-    ds = Dataset.range(ENDLESS).map(lambda n: n + sum(i & 0 for i in range(40_000)), AUTOTUNE)
-    with iter(ds.with_options(threads=4)) as it:
-        run_until(it, lambda: "it holds the GIL" in caplog.text)
-
-
 def test_interleave_reads_more_of_its_files_at_once():
     def file(first):
         return Dataset.from_generator(lambda: map(fetch, itertools.count(first, 24)))

@@ -45,7 +45,7 @@ def _generate(items: int, first: int, count: int, stride: int) -> Iterator[Any]:
     return (_load(items, number) for number in range(first, count, stride))
 
 
-def _mapped(hr: Any, items: int, count: int, calls: int | None = None, **options: Any) -> Any:
+def _mapped(hr: Any, items: int, count: int, *, calls: int | None = None, **options: Any) -> Any:
     return hr.Dataset.range(count).map(partial(_load, items), calls or hr.AUTOTUNE, **options)
 
 

@@ -38,8 +38,9 @@ def _seconds_each(pipeline: Planted, trial: Any, timed: float = TIMED_SECONDS) -
     """Both ends of the timed span are at a batch, so it holds a whole number of them."""
     tunes = trial.settling == TUNING_SECONDS
     steady_at = time.perf_counter() if tunes and not pipeline.settles_from else None
+    start: int = trial.start
     first: tuple[int, float] | None = None
-    for element, _ in zip(itertools.count(trial.start, pipeline.batch), trial, strict=False):
+    for element, _ in zip(itertools.count(start, pipeline.batch), trial, strict=False):
         now = time.perf_counter()
         if steady_at is None and element + pipeline.batch >= pipeline.settles_from:
             steady_at = now

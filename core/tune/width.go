@@ -92,12 +92,18 @@ func (k *Knob) tuneWidth(r Reading, c *Controller) string {
 	}
 	before := s.rate
 	s.rate = look.rate()
-	// A consumer that queues for the lock does not seem to wait for input.
-	if !look.starving() && look.kind() != HoldsGIL || look.workers() < saturated*float64(k.Width) {
+	// Threads that queue for the lock slow the consumer down without seeming to keep it waiting.
+	contends := look.kind() == HoldsGIL && look.workers() > 2 && k.clock >= s.downAt
+	if !k.holdsUp(look) && !contends {
 		return k.relax(look, c)
 	}
 	s.calm, s.peak = 0, 0
 	return k.explore(look, before, c)
+}
+
+// holdsUp reports whether the stage may be what the consumer waits for.
+func (k *Knob) holdsUp(look *Reading) bool {
+	return look.starving() && look.workers() >= saturated*float64(k.Width)
 }
 
 func (k *Knob) seenEnough() bool {
@@ -182,7 +188,7 @@ func (k *Knob) explore(look *Reading, before float64, c *Controller) string {
 		fewer = from // The trial would cost more than they do.
 	}
 	switch {
-	case more > from && look.starving() && k.clock >= s.upAt && !lockIsFull:
+	case more > from && k.holdsUp(look) && k.clock >= s.upAt && !lockIsFull:
 		k.try(more)
 	case fewer < from && k.clock >= s.downAt:
 		k.try(fewer)
@@ -209,7 +215,9 @@ func (k *Knob) judgeMore(look *Reading) string {
 		return s.verdict("undone", look)
 	}
 	s.keep()
-	s.stride, s.retry, s.downAt = 0, 0, k.clock+downRetry
+	if s.stride, s.retry = 0, 0; gain > 1.25 {
+		s.downAt = k.clock + downRetry
+	}
 	if gain < 0.85*factor && look.workers() >= saturated*float64(k.Width) {
 		// Something else set the limit part of the way up, and the gain tells where.
 		s.stride = shortStride
