@@ -9,6 +9,7 @@ import (
 
 	"headrace/arrowio/column"
 	"headrace/arrowio/format"
+	"headrace/arrowio/remote"
 )
 
 // MostRows bounds a table, and any array in it, so that arithmetic on rows cannot overflow.
@@ -95,8 +96,10 @@ func (t *Table) Fetch(r *Reader, rows []int64, out format.Sink) {
 			return
 		}
 	}
-	if len(rows) == 1 {
-		out.Fail(err)
+	if len(rows) == 1 || remote.Outage(err) { // An outage ends the pass, so no row need be saved from it.
+		for range rows {
+			out.Fail(err)
+		}
 	} else if r.files == nil || r.files.ctx.Err() == nil {
 		t.Fetch(r, rows[:len(rows)/2], out)
 		t.Fetch(r, rows[len(rows)/2:], out)

@@ -16,7 +16,7 @@ import (
 )
 
 // s3 speaks the three calls that are needed itself, and leaves settings, credentials and signing to
-// Amazon's library. Its client for S3 would add more to the engine than all the rest of this package.
+// Amazon's library. So ranges, retries and errors are shared with the other stores.
 type s3 struct {
 	exchanger
 	endpoint *url.URL // nil for Amazon's own.

@@ -58,6 +58,8 @@ def test_a_missing_object_can_be_skipped_but_an_outage_is_never_skipped_or_cache
     s3, kind, tmp_path
 ):
     rows, victim = uploaded(s3, kind), remote_files.names(kind)[1][-11:].split("=")[-1]
+    if kind == "arrow":  # Shuffled, each good row beside a missing one would be a request.
+        rows = hr.read_arrow(f"{s3.url}/arrow")
     count = len(list(rows))
     for cached in (rows.with_options(seed=0).cache(), rows.with_options(seed=0).cache(tmp_path)):
         s3.link.fault = lambda request: 403 if request.target.endswith(victim) else None
