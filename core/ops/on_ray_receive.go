@@ -18,7 +18,7 @@ type order struct {
 	Options core.Options `json:"options"`
 }
 
-// A receiver is the stream of one share. Each of its worker's tasks asks for a parcel, and one that has
+// A receiver produces one share. Each of its worker's tasks asks for a parcel, and one that has
 // an order as its argument first starts the share there. A failure that is not fatal says that the
 // actor is lost. The next order then begins after the last element received, so none is lost or repeated.
 type receiver struct {
@@ -35,23 +35,9 @@ type receiver struct {
 	ordered bool
 	places  core.Renumbering
 	losses  int // Since the last element.
-	ready   []*core.Chunk
-	ended   error
 }
 
-func (r *receiver) Next() (*core.Chunk, error) {
-	for len(r.ready) == 0 {
-		if r.ended != nil {
-			return nil, r.ended
-		}
-		r.ended = r.receive()
-	}
-	c := r.ready[0]
-	r.ready = r.ready[1:]
-	return c, nil
-}
-
-func (r *receiver) receive() error {
+func (r *receiver) receive(emit core.Emit) error {
 	if r.worker == nil {
 		r.worker = r.scope.Hire(r.Function.Slot)
 	}
@@ -75,7 +61,7 @@ func (r *receiver) receive() error {
 	}
 	r.hear(news)
 	for _, piece := range pieces {
-		r.accept(piece)
+		emit(r.accept(piece))
 	}
 	switch {
 	case news.Failure != nil:
@@ -125,7 +111,7 @@ func (r *receiver) hear(news parcel.News) {
 	}
 }
 
-func (r *receiver) accept(piece parcel.Piece) {
+func (r *receiver) accept(piece parcel.Piece) *core.Chunk {
 	from, skip, after, last := r.from, r.skip, piece.After, piece.Len()-1
 	piece.Retag(r.scope.Memory, r.places.Apply)
 	piece.Mark = func(i int) *core.Position {
@@ -134,11 +120,11 @@ func (r *receiver) accept(piece parcel.Piece) {
 		}
 		return core.At(from, skip+int64(i)+1)
 	}
-	r.ready, r.from, r.skip, r.losses = append(r.ready, piece.Chunk), after, 0, 0
+	r.from, r.skip, r.losses = after, 0, 0
+	return piece.Chunk
 }
 
-func (r *receiver) Close() {
-	core.ReleaseAll(r.ready)
+func (r *receiver) close() {
 	if r.worker != nil {
 		r.worker.Dismiss()
 	}
