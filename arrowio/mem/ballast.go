@@ -1,8 +1,11 @@
 package mem
 
-// With the columns outside Go's heap, little of it is alive, so the collector would run after every
-// 2 MB of small objects, for about 2 ms each time. The ballast counts as alive and spaces the runs out.
-// It is never touched, so it takes no memory itself. A higher GOGC would also multiply a large heap.
-var ballast []byte //nolint:unused // Only the collector looks at it.
+import "sync"
 
-func init() { ballast = make([]byte, 6<<20) }
+// SpaceOutCollections is for steps that make small objects quickly. With the columns outside Go's heap,
+// little of it is alive, so the collector would run after every 2 MB of them, for about 2 ms each time.
+// A ballast counts as alive from then on, and lets that much more garbage gather between runs.
+// A higher GOGC would also multiply a large heap.
+func SpaceOutCollections() { ballast() }
+
+var ballast = sync.OnceValue(func() []byte { return make([]byte, 6<<20) })

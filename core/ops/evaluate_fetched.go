@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"headrace/arrowio/column"
+	"headrace/arrowio/mem"
 	"headrace/core"
 	"headrace/core/expr"
 )
@@ -35,6 +36,7 @@ func (e *evaluator) offerToFuse() {
 		if index.Waits || index.Load != nil || index.RemoteRows > 0 || index.Sweep > 0 {
 			return index
 		}
+		mem.SpaceOutCollections()
 		e.fused = true
 		source.BatchRows = rows * chunksPerJob(s, rows*(rowBytes+core.TagBytes))
 		fetch := index.Fetch

@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"headrace/arrowio/column"
+	"headrace/arrowio/mem"
 	"headrace/core"
 	"headrace/core/ragged"
 )
@@ -61,6 +62,7 @@ func (p *Pack) Free() {
 
 // Open implements core.Op.
 func (p *Pack) Open(s *core.Scope, at *core.Position) (_ core.Stream, err error) {
+	mem.SpaceOutCollections()
 	run := &packRun{Pack: p, scope: s, held: s.Reserve()}
 	if run.replay, err = replayFrom(at); err != nil || p.Strategy == "best_fit" && run.within > 0 {
 		return nil, core.ErrPosition

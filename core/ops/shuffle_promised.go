@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"headrace/arrowio/column"
+	"headrace/arrowio/mem"
 	"headrace/core"
 )
 
@@ -31,6 +32,7 @@ func (h *Shuffle) wantsPromises(s *core.Scope) bool {
 // mixPromises shuffles promised rows until one turns out bad. A bad record can stand for many rows,
 // which moves the ends of the windows, so it then goes on from its last output without promises.
 func (h *Shuffle) mixPromises(s *core.Scope, at *core.Position) (core.Stream, error) {
+	mem.SpaceOutCollections()
 	stream, err := s.Branch(func(s *core.Scope) (core.Stream, error) {
 		promises := &core.Promises{Scope: s, LeastRows: *h.Size / mostPromisedFiles}
 		s.Borrower = core.Borrower{From: s.Node.Inputs[0], Promises: promises}
