@@ -107,6 +107,41 @@ def test_the_spacing_and_order_of_a_plans_text_are_no_change():
     assert list(outcomes(resumed)) == list(outcomes(iterator))
 
 
+PIXELS = hr.col().decode_image()
+
+
+@pytest.mark.parametrize(
+    "expression, words",
+    [
+        (hr.col().pad_to(3).one_hot(4), "one_hot(pad_to(col(), n=3), depth=4)"),
+        (
+            PIXELS.resize(9).center_crop(4),
+            "center_crop(resize(decode_image(col()), size=9), size=4)",
+        ),
+        (PIXELS.random_crop(4), "random_crop(decode_image(col()), size=4)"),
+        (PIXELS.random_resized_crop(4), "random_resized_crop(decode_image(col()), size=4)"),
+        (PIXELS.random_flip().color_jitter(), "color_jitter(random_flip(decode_image(col())))"),
+        (PIXELS.normalize(0.5, [1.0]), "normalize(decode_image(col()), mean=0.5, std=1)"),
+    ],
+)
+def test_a_state_holds_none_of_the_defaults_that_python_writes_out(expression, words):
+    dataset = Dataset.from_generator(tuple).map(expression)
+    assert iter(dataset).state_dict()["steps"][-1]["step"] == f"map({words})"
+
+
+def test_a_plan_that_is_written_by_hand_takes_pythons_state():
+    rows = Dataset.range(9).map((hr.col().one_hot(9) * 1e-5).pad_to(10, fill=1.0))
+    iterator = iter(rows.padded_batch(2, [12], 2.0))
+    next(iterator)
+    plan = """{"version": 1, "steps": [{"op": "range", "stop": 9},
+      {"op": "map", "expressions": {"op": "pad_to", "n": 10, "fill": 1, "args": [
+        {"op": "mul", "args": [{"op": "one_hot", "depth": 9, "args": [{"op": "col"}]},
+                               {"op": "literal", "value": 0.00001}]}]}},
+      {"op": "padded_batch", "n": 2, "padded_shapes": [12], "padding_values": 2}]}"""
+    resumed = restored(Dataset.from_json(plan), json.dumps(iterator.state_dict()))
+    assert list(outcomes(resumed)) == list(outcomes(iterator))
+
+
 def edits(value, stand_ins):
     """Yield value with each of its parts replaced, and left out."""
     yield from (other for other in stand_ins if other != value)

@@ -22,7 +22,7 @@ func BenchmarkRun(b *testing.B) {
 		{"log1p", call("log1p", call("maximum", call("fill_null", x, lit("0")), lit("0"))), column.Scalar(column.Int32), 8192},
 		{"modulo", call("mod", x, lit("1000")), int64s, 8192},
 		{"bucketize", call("bucketize", x, `"boundaries":[1,2,4,8,16,32,64,128,256,512]`), int64s, 8192},
-		{"hash_bucket", call("hash_bucket", x, `"buckets":1000`), int64s, 8192},
+		{"hash_bucket", call("hash_bucket", x, `"n":1000`), int64s, 8192},
 		{"stack", call("stack", slices.Repeat([]string{x}, 13)...), column.Scalar(column.Int32), 8192},
 	} {
 		b.Run(c.name, func(b *testing.B) {

@@ -34,8 +34,8 @@ func (v *value) widen() *value {
 }
 
 func checkHashBucket(n *node) error {
-	if n.Buckets < 1 {
-		return fmt.Errorf("there must be at least one bucket, not %d", n.Buckets)
+	if n.N < 1 {
+		return fmt.Errorf("there must be at least one bucket, not %d", n.N)
 	}
 	return nil
 }
@@ -48,7 +48,7 @@ func needKeys(v *value) error {
 }
 
 func buildHashBucket(n *node, args []*value) (*value, error) {
-	v, buckets := args[0], uint64(n.Buckets)
+	v, buckets := args[0], uint64(n.N)
 	if err := needKeys(v); err != nil {
 		return nil, err
 	}

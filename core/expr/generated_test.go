@@ -83,9 +83,9 @@ func (g generator) expression(depth int) string {
 	form := oneOf(g, "add", "sub", "mul", "div", "floor_div", "mod", "maximum", "clip", "neg", "abs", "log1p",
 		"eq", "ne", "lt", "ge", "and", "not", "where", "where", "fill_null", "fill_null", "is_null", "length", "stack",
 		`cast "dtype":"int16"`, `cast "dtype":"float16"`, `cast "dtype":"bfloat16"`, `cast "dtype":"bytes"`,
-		`cast "dtype":"datetime64[ms]"`, `get "key":-1`, `slice "start":1`, `slice "step":-2`, `pad_to "size":3`,
+		`cast "dtype":"datetime64[ms]"`, `get "key":-1`, `slice "start":1`, `slice "step":-2`, `pad_to "n":3`,
 		`reshape "shape":[-1,1]`, `reshape "shape":[2]`, `reshape "shape":[]`, `one_hot "depth":2`,
-		`bucketize "boundaries":[0,1.5]`, `hash_bucket "buckets":5`, `lookup "vocabulary":[1,2]`, `lookup "vocabulary":["1"]`)
+		`bucketize "boundaries":[0,1.5]`, `hash_bucket "n":5`, `lookup "vocabulary":[1,2]`, `lookup "vocabulary":["1"]`)
 	parts := strings.Fields(form)
 	arity := operations[parts[0]].arity
 	if arity == anyNumber {

@@ -54,12 +54,12 @@ var operations = map[string]operation{
 	"reshape": {arity: 1, required: "shape", check: checkReshape, build: buildReshape},
 	"slice":   {arity: 1, optional: "start stop step", check: checkSlice, build: buildSlice},
 	"length":  {arity: 1, build: buildLength},
-	"pad_to":  {arity: 1, required: "size", optional: "fill", check: checkPadTo, build: buildPadTo},
+	"pad_to":  {arity: 1, required: "n", optional: "fill", check: checkPadTo, build: buildPadTo},
 	"one_hot": {arity: 1, required: "depth", optional: "dtype", check: checkOneHot, build: buildOneHot},
 	"stack":   {arity: anyNumber, check: checkStack, build: buildStack},
 
 	"bucketize":   {arity: 1, required: "boundaries", check: checkBucketize, build: buildBucketize},
-	"hash_bucket": {arity: 1, required: "buckets", check: checkHashBucket, build: buildHashBucket},
+	"hash_bucket": {arity: 1, required: "n", check: checkHashBucket, build: buildHashBucket},
 	"lookup":      {arity: 1, required: "vocabulary", optional: "default", check: checkLookup, build: buildLookup},
 
 	image.OpDecode:            imageStep("", "mode exif_orientation max_pixels"),

@@ -75,16 +75,6 @@ func evaluated(t testing.TB, a *mem.Account, text string, in *column.Column) *co
 	return &out
 }
 
-func TestPlansKeepTheirLiterals(t *testing.T) {
-	for _, value := range []string{`1`, `1.0`, `-0.0`, `18446744073709551615`, `-9223372036854775808`,
-		`{"float":"nan"}`, `{"float":"-inf"}`, `{"bytes":"/w=="}`, `"é"`, `[[1,2.5]]`, `true`} {
-		text := call("dict", lit(value), col("x"), `"names":["b","a"]`)
-		again, err := json.Marshal(treeOf(t, text))
-		require.NoError(t, err)
-		require.Equal(t, text, string(again))
-	}
-}
-
 func TestMalformedPlansAreRefused(t *testing.T) {
 	x := col("x")
 	for text, want := range map[string]string{
@@ -95,14 +85,14 @@ func TestMalformedPlansAreRefused(t *testing.T) {
 		call("resize", x, `"size":4`, `"p":1`):      `no argument "p"`,
 		call("cast", x):                             `needs the argument "dtype"`,
 		call("cast", x, `"dtype":"real"`):           `"real" is not a dtype`,
-		call("pad_to", x, `"size":1.5`):             "size cannot be 1.5",
-		call("pad_to", x, `"size":-1`):              "cannot be -1",
+		call("pad_to", x, `"n":1.5`):                "n cannot be 1.5",
+		call("pad_to", x, `"n":-1`):                 "cannot be -1",
 		call("resize", x, `"size":-1`):              "resize",
 		call("reshape", x, `"shape":[-1,-1]`):       "is not a shape",
 		call("reshape", x, `"shape":[65536,65536]`): "too large",
 		call("slice", x, `"step":0`):                "step cannot be 0",
 		call("bucketize", x, `"boundaries":[2,1]`):  "must ascend",
-		call("hash_bucket", x, `"buckets":0`):       "at least one bucket",
+		call("hash_bucket", x, `"n":0`):             "at least one bucket",
 		call("dict", x, x, `"names":["a","a"]`):     "used twice",
 		call("dict", x, `"names":[]`):               "0 names for 1",
 		call("abs", call("tuple", x)):               "cannot be a tuple",
@@ -178,7 +168,7 @@ func TestBadRowsAreNamedAndLeakNothing(t *testing.T) {
 	for text, want := range map[string]string{
 		call("add", col("x"), col("y")):             `field ["x"] cannot be combined`,
 		call("stack", col("x"), col("y")):           `field ["y"] has shape [2]`,
-		call("pad_to", col("x"), `"size":2`):        `field ["x"] has length 3`,
+		call("pad_to", col("x"), `"n":2`):           `field ["x"] has length 3`,
 		call("reshape", col("x"), `"shape":[2,-1]`): `field ["x"] has 3 values`,
 		call("cast", col("z"), `"dtype":"string"`):  `field ["z"] is not UTF-8`,
 		call("cast", col("z"), `"dtype":"int8"`):    `field ["z"] has the text`,
@@ -221,13 +211,13 @@ func TestNullListsPropagateUntilTheyAreFilled(t *testing.T) {
 	rows.Valid = mem.Copy(a, []byte{1, 0, 1})
 	in, x := table(t, rows), col("x")
 	for text, want := range map[string][3]string{
-		call("add", x, lit("1")):                                   {"[2](2 null )", "null", "[0]()"},
-		call("fill_null", x, lit("7")):                             {"[2](1 7 )", "[0]()", "[0]()"},
-		call("fill_null", x, lit("[8,9]")):                         {"[2](1 null )", "[2](8 9 )", "[0]()"},
-		call("fill_null", x, lit("[]")):                            {"[2](1 null )", "[0]()", "[0]()"},
-		call("is_null", x):                                         {"00", "01", "00"},
-		call("cast", call("length", x), `"dtype":"float32"`):       {"2", "null", "0"},
-		call("fill_null", call("pad_to", x, `"size":2`), lit("5")): {"[2](1 5 )", "[2](5 5 )", "[2](0 0 )"},
+		call("add", x, lit("1")):                                {"[2](2 null )", "null", "[0]()"},
+		call("fill_null", x, lit("7")):                          {"[2](1 7 )", "[0]()", "[0]()"},
+		call("fill_null", x, lit("[8,9]")):                      {"[2](1 null )", "[2](8 9 )", "[0]()"},
+		call("fill_null", x, lit("[]")):                         {"[2](1 null )", "[0]()", "[0]()"},
+		call("is_null", x):                                      {"00", "01", "00"},
+		call("cast", call("length", x), `"dtype":"float32"`):    {"2", "null", "0"},
+		call("fill_null", call("pad_to", x, `"n":2`), lit("5")): {"[2](1 5 )", "[2](5 5 )", "[2](0 0 )"},
 	} {
 		out := evaluated(t, a, text, in)
 		require.Equal(t, want, [3]string{show(out, 0), show(out, 1), show(out, 2)}, text)

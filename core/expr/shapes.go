@@ -112,10 +112,10 @@ func buildSlice(n *node, args []*value) (*value, error) {
 }
 
 func checkPadTo(n *node) error {
-	if n.Size < 0 {
-		return fmt.Errorf("the length cannot be %d", n.Size)
+	if n.N < 0 {
+		return fmt.Errorf("the length cannot be %d", n.N)
 	}
-	return checkSize([]int{n.Size})
+	return checkSize([]int{n.N})
 }
 
 func buildPadTo(n *node, args []*value) (*value, error) {
@@ -124,10 +124,10 @@ func buildPadTo(n *node, args []*value) (*value, error) {
 		return nil, err
 	}
 	shape := shapeOf(v.typ)
-	if shape[0] > n.Size {
-		return nil, fmt.Errorf("%s is longer than %d; cut it with [:%[2]d]", v, n.Size)
+	if shape[0] > n.N {
+		return nil, fmt.Errorf("%s is longer than %d; cut it with [:%[2]d]", v, n.N)
 	}
-	t := withShape(v.typ, []int{n.Size}, shape[1:])
+	t := withShape(v.typ, []int{n.N}, shape[1:])
 	if err := checkSize(t.Shape); err != nil {
 		return nil, err
 	}
@@ -144,10 +144,10 @@ func buildPadTo(n *node, args []*value) (*value, error) {
 	}
 	return v.rearrange(t, len(shape), fill, func(shape []int, out *layout) error {
 		have := column.Product(shape)
-		if shape[0] > n.Size {
-			return fmt.Errorf("has length %d, more than pad_to(%d) allows; write [:%[2]d].pad_to(%[2]d) to cut it", shape[0], n.Size)
+		if shape[0] > n.N {
+			return fmt.Errorf("has length %d, more than pad_to(%d) allows; write [:%[2]d].pad_to(%[2]d) to cut it", shape[0], n.N)
 		}
-		shape[0] = n.Size
+		shape[0] = n.N
 		if err := checkSize(shape); err != nil {
 			return fmt.Errorf("cannot be padded: %w", err)
 		}

@@ -7,7 +7,6 @@
 package expr
 
 import (
-	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -25,7 +24,7 @@ type Tree struct{ root *node }
 type node struct {
 	op      string
 	args    []*node
-	written map[string]json.RawMessage // The options as given, so that no number changes its type.
+	written map[string]json.RawMessage // The options as given.
 	options
 	step image.Step
 }
@@ -41,8 +40,7 @@ type options struct {
 	DType             string
 	Shape             []int
 	Start, Stop, Step *int
-	Size, Depth       int
-	Buckets           int64
+	N, Depth          int
 	Default, Seed     *int64
 }
 
@@ -137,33 +135,6 @@ func (n *node) parseOptions(op operation) error {
 	}
 	n.step.Op = n.op
 	return nil
-}
-
-// MarshalJSON returns what was parsed, with each node's options in order of name.
-func (t Tree) MarshalJSON() ([]byte, error) {
-	if t.root == nil {
-		return []byte("null"), nil
-	}
-	var out bytes.Buffer
-	t.root.write(&out)
-	return out.Bytes(), nil
-}
-
-func (n *node) write(out *bytes.Buffer) {
-	fmt.Fprintf(out, `{"op":%q`, n.op)
-	separator := `,"args":[`
-	for _, arg := range n.args {
-		out.WriteString(separator)
-		arg.write(out)
-		separator = ","
-	}
-	if n.args != nil {
-		out.WriteByte(']')
-	}
-	for _, name := range slices.Sorted(maps.Keys(n.written)) {
-		fmt.Fprintf(out, `,%q:%s`, name, n.written[name])
-	}
-	out.WriteByte('}')
 }
 
 // nodes lists the tree with operands first, which is the order of a chain of method calls.

@@ -1,7 +1,6 @@
 package ops
 
 import (
-	"encoding/json"
 	"errors"
 	"sync/atomic"
 	"time"
@@ -18,12 +17,8 @@ func describeExpressions(n *core.Node, tree *expr.Tree) (*column.Type, error) {
 	if err := tree.Check(); err != nil {
 		return nil, err
 	}
-	text, err := json.Marshal(tree)
-	if err != nil {
-		return nil, err
-	}
 	n.Name += "(expressions)"
-	n.Identify("%s", text)
+	n.Identify("%s", tree.Identity())
 	n.RandomSteps += len(tree.Seeds())
 	n.Random = n.Random || len(tree.Seeds()) > 0
 	if n.Element == nil {

@@ -7,8 +7,6 @@
 namespace headrace {
 
 // An immutable computation on one example. Start with col().
-//
-// Defaults are written out as Python writes them, since a state compares expressions by their text.
 class Expr {
  public:
   // A constant, which takes the type of what it is used with.
@@ -45,35 +43,31 @@ class Expr {
 
   Expr reshape(const std::vector<int64_t> &shape) const { return then("reshape", {{"shape", shape}}); }
   Expr length() const { return then("length"); }
-  Expr pad_to(int64_t n, const Json &fill = 0) const { return then("pad_to", {{"size", n}, {"fill", fill}}); }
+  Expr pad_to(int64_t n, const Json &fill = 0) const { return then("pad_to", {{"n", n}, {"fill", fill}}); }
   Expr one_hot(int64_t depth, const std::string &dtype = "float32") const {
     return then("one_hot", {{"depth", depth}, {"dtype", dtype}});
   }
 
   Expr bucketize(const Json &boundaries) const { return then("bucketize", {{"boundaries", boundaries}}); }
-  Expr hash_bucket(int64_t n) const { return then("hash_bucket", {{"buckets", n}}); }
+  Expr hash_bucket(int64_t n) const { return then("hash_bucket", {{"n", n}}); }
   Expr lookup(const Json &vocabulary, const Options &options = {}) const {
     return then("lookup", {{"vocabulary", vocabulary}}, options);
   }
 
   // A size is one number, or {height, width}.
-  Expr decode_image(const Options &options = {}) const {
-    return then("decode_image", {{"mode", "RGB"}, {"exif_orientation", false}}, options);
-  }
+  Expr decode_image(const Options &options = {}) const { return then("decode_image", options); }
   Expr resize(const Json &size, const Options &options = {}) const { return then("resize", {{"size", size}}, options); }
   Expr center_crop(const Json &size) const { return then("center_crop", {{"size", size}}); }
   Expr random_crop(const Json &size, const Options &options = {}) const {
-    return then("random_crop", {{"size", size}, {"padding", 0}, {"fill", 0}, {"pad_if_needed", false}}, options);
+    return then("random_crop", {{"size", size}}, options);
   }
   Expr random_resized_crop(const Json &size, const Options &options = {}) const {
-    return then("random_resized_crop", {{"size", size}, {"scale", {0.08, 1.0}}, {"ratio", {3.0 / 4, 4.0 / 3}}}, options);
+    return then("random_resized_crop", {{"size", size}}, options);
   }
-  Expr random_flip(const Options &options = {}) const { return then("random_flip", {{"p", 0.5}}, options); }
-  Expr color_jitter(const Options &options) const {
-    return then("color_jitter", {{"brightness", 0}, {"contrast", 0}, {"saturation", 0}, {"hue", 0}}, options);
-  }
+  Expr random_flip(const Options &options = {}) const { return then("random_flip", options); }
+  Expr color_jitter(const Options &options) const { return then("color_jitter", options); }
   Expr normalize(const Json &mean, const Json &std, const Options &options = {}) const {
-    return then("normalize", {{"mean", mean}, {"std", std}, {"layout", "HWC"}, {"dtype", "float32"}}, options);
+    return then("normalize", {{"mean", mean}, {"std", std}}, options);
   }
 
   Expr operator-() const { return then("neg"); }

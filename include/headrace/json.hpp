@@ -1,7 +1,4 @@
 // JSON values: the arguments that go into a plan, and the reports that come back.
-//
-// A state compares expressions by their text. So numbers and strings are written exactly as Python
-// writes them, and a state can pass between the two languages.
 #ifndef HEADRACE_JSON_HPP
 #define HEADRACE_JSON_HPP
 
@@ -26,10 +23,8 @@ std::string format_real(Number number) {
   if (std::isnan(number)) return R"({"float":"nan"})";
   if (std::isinf(number)) return number > 0 ? R"({"float":"inf"})" : R"({"float":"-inf"})";
   char digits[64];
-  bool fixed = number == 0 || (std::abs(number) >= Number(1e-4) && std::abs(number) < Number(1e16));
-  auto form = fixed ? std::chars_format::fixed : std::chars_format::scientific;
-  std::string text(digits, std::to_chars(digits, std::end(digits), number, form).ptr);
-  return fixed && text.find('.') == text.npos ? text + ".0" : text;
+  std::string text(digits, std::to_chars(digits, std::end(digits), number).ptr);
+  return text.find_first_of(".e") == text.npos ? text + ".0" : text;  // In a plan, 1 is an integer.
 }
 
 inline void append_escape(std::string &out, uint32_t unit) {

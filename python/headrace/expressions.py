@@ -117,7 +117,7 @@ class Expr(ImageSteps):
 
     def pad_to(self, n: int, fill: object = 0) -> Expr:
         """Lengthen the first axis to `n`. A longer value is an error: cut it with `[:n]` first."""
-        return self._then("pad_to", size=n, fill=fill)
+        return self._then("pad_to", n=n, fill=fill)
 
     def one_hot(self, depth: int, dtype: object = "float32") -> Expr:
         """Add a last axis that is 1 at the value's index. Values out of range give all zeros."""
@@ -129,7 +129,7 @@ class Expr(ImageSteps):
 
     def hash_bucket(self, n: int) -> Expr:
         """Hash to 0 to `n - 1` as TensorFlow's `to_hash_bucket_fast` does; integers as text."""
-        return self._then("hash_bucket", buckets=n)
+        return self._then("hash_bucket", n=n)
 
     def lookup(self, vocabulary: Iterable[str | bytes | int], default: int | None = None) -> Expr:
         """Return the value's index in `vocabulary`; else `default`, or `len(vocabulary)`."""
