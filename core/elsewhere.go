@@ -161,7 +161,7 @@ func (l *Ledger) Enter(t Tally) {
 
 // Relay adds one of another run's notices.
 func (n *Notices) Relay(notice Notice) {
-	if notice.Skipped {
+	if notice.Kind == skippedNotice {
 		n.skipped.Add(1)
 	}
 	n.add(notice)

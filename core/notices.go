@@ -5,11 +5,17 @@ import (
 	"sync/atomic"
 )
 
-// A Notice is something that the host should log: a skipped element, or a warning.
+// The kinds of notice, as headrace.h describes them.
+const (
+	warningNotice = "warning"
+	skippedNotice = "skipped"
+	logNotice     = "log"
+	tunerNotice   = "tuner"
+)
+
+// A Notice is something that the host should log.
 type Notice struct {
-	Skipped bool   `json:"skipped"`
-	Logged  bool   `json:"logged,omitempty"` // It is news for the log, and no warning.
-	Tuned   bool   `json:"tuned,omitempty"`  // It is a decision of the tuner's, and no warning.
+	Kind    string `json:"kind"`
 	Message string `json:"message"`
 	Token   int64  `json:"token,omitempty"` // Of a skipped failure of the host's function.
 }
@@ -37,19 +43,19 @@ func (n *Notices) add(notice Notice) {
 // Skip counts a failed element that was left out.
 func (n *Notices) Skip(fault *Error) {
 	n.skipped.Add(1)
-	n.add(Notice{Skipped: true, Message: fault.Message, Token: fault.Token})
+	n.add(Notice{Kind: skippedNotice, Message: fault.Message, Token: fault.Token})
 }
 
 // Warn adds a warning.
-func (n *Notices) Warn(message string) { n.add(Notice{Message: message}) }
+func (n *Notices) Warn(message string) { n.add(Notice{Kind: warningNotice, Message: message}) }
 
 // Log adds news of something that the run has dealt with.
-func (n *Notices) Log(message string) { n.add(Notice{Logged: true, Message: message}) }
+func (n *Notices) Log(message string) { n.add(Notice{Kind: logNotice, Message: message}) }
 
 // Tuned adds a decision of the tuner's, unless it might crowd out a notice that matters more.
 func (n *Notices) Tuned(message string) {
 	if n.Waiting() < mostNotices/10 {
-		n.add(Notice{Tuned: true, Message: message})
+		n.add(Notice{Kind: tunerNotice, Message: message})
 	}
 }
 

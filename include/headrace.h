@@ -109,17 +109,17 @@ int32_t hr_abi_version(void);
 typedef int32_t hr_status;
 enum {
   HR_OK = 0,
-  HR_END = 1,            /* There is nothing more. Not an error. */
-  HR_TIMEOUT = 2,        /* Nothing came in time; call again. Not an error. */
-  HR_PLAN_ERROR = 3,     /* The pipeline is wrong. */
-  HR_DATA_ERROR = 4,     /* A record or a file is wrong. */
-  HR_STATE_ERROR = 5,    /* A saved state does not fit. */
-  HR_MEMORY_ERROR = 6,   /* What must be held does not fit in the memory limit. */
-  HR_FUNCTION_ERROR = 7, /* One of the program's functions failed. */
-  HR_CLOSED = 8,         /* The iterator was closed. */
-  HR_INTERNAL_ERROR = 9, /* A fault in the library. */
-  HR_INVALID = 10,       /* A NULL pointer, a stale handle or a malformed argument. */
-  HR_FORKED = 11         /* Called in a forked child. */
+  HR_END = 1,                /* There is nothing more. Not an error. */
+  HR_TIMEOUT = 2,            /* Nothing came in time; call again. Not an error. */
+  HR_PLAN_ERROR = 3,         /* The pipeline is wrong. */
+  HR_DATA_ERROR = 4,         /* A record or a file is wrong. */
+  HR_STATE_ERROR = 5,        /* A saved state does not fit. */
+  HR_MEMORY_LIMIT_ERROR = 6, /* What must be held does not fit in the memory limit. */
+  HR_FUNCTION_ERROR = 7,     /* One of the program's functions failed. */
+  HR_CLOSED = 8,             /* The iterator was closed. */
+  HR_INTERNAL_ERROR = 9,     /* A fault in the library. */
+  HR_INVALID = 10,           /* A NULL pointer, a stale handle or a malformed argument. */
+  HR_FORKED = 11             /* Called in a forked child. */
 };
 
 typedef struct hr_error {
@@ -252,9 +252,12 @@ hr_status hr_iterator_explain(hr_iterator iterator, char **text, hr_error *error
  * latest part of a long run. Without "trace": true in the plan's with_options, it is a plan error. */
 hr_status hr_iterator_trace(hr_iterator iterator, char **json, hr_error *error);
 
-/* Takes what should be logged, as a JSON list of {"skipped": bool, "message": text, "token": N}.
- * One that is not skipped is a warning, unless it has "logged": true, as a cache's rebuild does, or
- * "tuned": true, as a decision of the tuner does. The library itself prints nothing. */
+/* Takes what should be logged, as a JSON list of {"kind": text, "message": text}. The library itself
+ * prints nothing, and keeps at most 1,000. A later one may add kinds, which a program can pass over.
+ *   warning   something that the user should mend
+ *   skipped   an element that ignore_errors left out. It has its failure's "token", unless that is 0
+ *   log       something that the run has dealt with, such as a cache that it rebuilt
+ *   tuner     a decision of the tuner's */
 hr_status hr_iterator_notices(hr_iterator iterator, char **json, hr_error *error);
 
 /* Cancels the run and frees its memory. A call that is waiting on another thread returns HR_CLOSED.

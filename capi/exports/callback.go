@@ -106,7 +106,7 @@ func (a *attendant) invoke() (results, time.Duration, error) {
 		return given, spent, nil
 	case status == C.HR_END && a.call.arguments._type == nil:
 		return given, spent, io.EOF
-	case C.HR_PLAN_ERROR <= status && status <= C.HR_MEMORY_ERROR:
+	case C.HR_PLAN_ERROR <= status && status <= C.HR_MEMORY_LIMIT_ERROR:
 		kind = core.Kind(status) - statusOffset
 	}
 	failure := core.Errorf(kind, "the callback returned the status %d, and no message", status)

@@ -22,7 +22,7 @@ static int errno_of(hr_status status) {
     case HR_OK:
     case HR_END:
       return 0;
-    case HR_MEMORY_ERROR:
+    case HR_MEMORY_LIMIT_ERROR:
       return ENOMEM;
     case HR_DATA_ERROR:
     case HR_FUNCTION_ERROR:
@@ -91,7 +91,7 @@ hr_status hr_iterator_stream(hr_iterator iterator, struct ArrowArrayStream *out,
   stream_state *kept = malloc(sizeof state);
   if (!kept) {
     if (error) *error = (hr_error){.message = "the system has no memory left"};
-    return HR_MEMORY_ERROR;
+    return HR_MEMORY_LIMIT_ERROR;
   }
   *kept = state;
   *out = (struct ArrowArrayStream){get_schema, get_next, get_last_error, release, kept};

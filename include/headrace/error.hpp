@@ -32,7 +32,7 @@ struct ErrorOf : Error {
 using PlanError = ErrorOf<HR_PLAN_ERROR>;
 using DataError = ErrorOf<HR_DATA_ERROR>;
 using StateError = ErrorOf<HR_STATE_ERROR>;
-using MemoryLimitError = ErrorOf<HR_MEMORY_ERROR>;
+using MemoryLimitError = ErrorOf<HR_MEMORY_LIMIT_ERROR>;
 using ClosedError = ErrorOf<HR_CLOSED>;
 
 using WarningHandler = std::function<void(const std::string &message)>;
@@ -91,7 +91,7 @@ inline hr_status check(hr_status status, const hr_error &error) {
     case HR_PLAN_ERROR: throw PlanError(error.message);
     case HR_DATA_ERROR: throw DataError(error.message);
     case HR_STATE_ERROR: throw StateError(error.message);
-    case HR_MEMORY_ERROR: throw MemoryLimitError(error.message);
+    case HR_MEMORY_LIMIT_ERROR: throw MemoryLimitError(error.message);
     case HR_CLOSED: throw ClosedError(error.message);
     default: throw Error(status, error.message);
   }

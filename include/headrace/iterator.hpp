@@ -117,8 +117,9 @@ class Iterator {
   void pass_on_notices() const {
     for (const Json &notice : Json::raw(detail::text(hr_iterator_notices, handle_)).items()) {
       if (Json token = notice["token"]; !token.is_null()) detail::lasting<detail::Thrown>().take(token.as<int64_t>());
-      if (!notice["tuned"].is_null()) continue;
-      detail::warn((notice["skipped"].as<bool>() ? "skipped " : "") + notice["message"].as<std::string>());
+      std::string kind = notice["kind"].as<std::string>(), message = notice["message"].as<std::string>();
+      if (kind == "skipped") detail::warn("skipped " + message);
+      if (kind == "warning" || kind == "log") detail::warn(message);
     }
   }
 

@@ -20,7 +20,7 @@ ERRORS: dict[int, type[Error]] = {
     _abi.PLAN_ERROR: PlanError,
     _abi.DATA_ERROR: DataError,
     _abi.STATE_ERROR: StateError,
-    _abi.MEMORY_ERROR: MemoryLimitError,
+    _abi.MEMORY_LIMIT_ERROR: MemoryLimitError,
     _abi.FUNCTION_ERROR: DataError,
 }
 

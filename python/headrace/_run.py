@@ -154,12 +154,12 @@ class Run:
 
     def log_notices(self) -> None:
         for notice in json.loads(self._engine.text(self._engine.hr_iterator_notices, self._handle)):
-            if notice["skipped"]:
+            if notice["kind"] == "skipped":
                 self._host.forget(notice.get("token", 0))
                 logger.warning("Skipped %s", notice["message"])
-            elif notice.get("tuned"):
+            elif notice["kind"] == "tuner":
                 logger.getChild("tuner").info("%s", notice["message"])
-            elif notice.get("logged"):
+            elif notice["kind"] == "log":
                 logger.warning("%s", notice["message"])
             else:
                 warn(notice["message"])

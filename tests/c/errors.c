@@ -55,8 +55,8 @@ static void an_error_of_the_whole_run_is_repeated(void) {
                                     {"op": "with_options", "memory_limit": 1000000}), NULL);
   hr_status status;
   while ((status = next_status(iterator)) == HR_OK) continue;
-  EQUAL(status, HR_MEMORY_ERROR);
-  EQUAL(next_status(iterator), HR_MEMORY_ERROR);
+  EQUAL(status, HR_MEMORY_LIMIT_ERROR);
+  EQUAL(next_status(iterator), HR_MEMORY_LIMIT_ERROR);
   CONTAINS(error.message, "cache");
   OK(hr_iterator_free(iterator));
 }
@@ -119,7 +119,7 @@ static void a_skipped_record_leaves_a_notice(void) {
   expect_file(iterator, "cat/a.jpg");
   expect_file(iterator, "cat/c.jpg");
   OK(hr_iterator_notices(iterator, &notices, &error));
-  CONTAINS(notices, "\"skipped\":true");
+  CONTAINS(notices, "\"kind\":\"skipped\"");
   CONTAINS(notices, "cat/b.jpg");
   hr_string_free(notices);
   OK(hr_iterator_notices(iterator, &notices, &error));

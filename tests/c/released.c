@@ -114,9 +114,9 @@ FIELD(hr_task, seeds, 144);
 FIELD(hr_task, width, 152);
 
 int main(void) {
-  hr_status in_order[] = {HR_OK,          HR_END,            HR_TIMEOUT,      HR_PLAN_ERROR,
-                          HR_DATA_ERROR,  HR_STATE_ERROR,    HR_MEMORY_ERROR, HR_FUNCTION_ERROR,
-                          HR_CLOSED,      HR_INTERNAL_ERROR, HR_INVALID,      HR_FORKED};
+  hr_status in_order[] = {HR_OK,         HR_END,            HR_TIMEOUT,            HR_PLAN_ERROR,
+                          HR_DATA_ERROR, HR_STATE_ERROR,    HR_MEMORY_LIMIT_ERROR, HR_FUNCTION_ERROR,
+                          HR_CLOSED,     HR_INTERNAL_ERROR, HR_INVALID,            HR_FORKED};
   for (size_t i = 0; i < sizeof in_order / sizeof *in_order; i++) EQUAL(in_order[i], i);
   EQUAL(hr_abi_version(), HR_ABI_VERSION);
 }
