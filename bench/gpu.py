@@ -6,6 +6,7 @@ iterator exists until the device has finished.
 """
 
 import argparse
+import gc
 import itertools
 import statistics
 import sys
@@ -100,6 +101,16 @@ class TunedDataLoader:
             batch = next(sent, None)
 
 
+def loaders(photos: Photographs, passes: int, cores: int) -> dict[str, Batches]:
+    """DataLoader must fork while nothing of ours is page-locked, or each worker copies that."""
+    gc.collect()
+    return {
+        PEER: TunedDataLoader(photos, passes, cores),
+        OURS: Headrace(photos, passes, False, cores),
+        OURS_BYTES: Headrace(photos, passes, True, cores),
+    }
+
+
 def training_step(name: str) -> Step:
     model = torchvision.models.get_model(name).to("cuda", memory_format=torch.channels_last)
     optimizer = torch.optim.SGD(model.parameters(), lr=0.01, momentum=0.9, fused=True)
@@ -147,11 +158,7 @@ def spread(values: list[float], form: str) -> str:
 
 def compare(model: str, photos: Photographs, passes: int, rounds: int) -> dict[str, list[float]]:
     step = training_step(model)
-    contenders: dict[str, Batches] = {
-        OURS: Headrace(photos, passes, False, CORES),
-        OURS_BYTES: Headrace(photos, passes, True, CORES),
-        PEER: TunedDataLoader(photos, passes, CORES),
-    }
+    contenders = loaders(photos, passes, CORES)
     colours = {name: check(name, batches, step) for name, batches in contenders.items()}
     for name, colour in colours.items():
         require((colour - colours[PEER]).abs().max() < 0.15, f"{name}'s mean colour is {colour}")
@@ -180,18 +187,17 @@ def verdict(what: str, values: list[float], target: float) -> None:
     print(f"  {what}: {median:.3f}, target {target}: {'met' if median >= target else 'MISSED'}")
 
 
+def rates_alone(batches: Batches, rounds: int) -> list[float]:
+    return [epoch(batches, lambda *_: None)[0] for _ in range(rounds + 1)][1:]
+
+
 def scaling(photos: Photographs, rounds: int) -> None:
     print("\nInput alone, onto the device: images/s")
     for threads in (n for n in (1, 2, 4, 8, 16, 32, 64) if n <= CORES):
-        contenders: dict[str, Batches] = {
-            OURS: Headrace(photos, threads, False, threads),
-            OURS_BYTES: Headrace(photos, threads, True, threads),
-            PEER: TunedDataLoader(photos, threads, threads),
-        }
-        cells = []
-        for name, batches in contenders.items():
-            rates = [epoch(batches, lambda *_: None)[0] for _ in range(rounds + 1)][1:]
-            cells.append(f"{name} {spread(rates, ',.0f')}")
+        cells = [
+            f"{name} {spread(rates_alone(batches, rounds), ',.0f')}"
+            for name, batches in loaders(photos, threads, threads).items()
+        ]
         print(f"  {threads:2} threads: {';  '.join(cells)}", flush=True)
 
 

@@ -11,7 +11,7 @@ run_on_gpu() {
 	trap "rm -rf '$site'" EXIT
 	python3 -m zipfile -e "$wheel" "$site"
 	cd "$root" || exit
-	export PYTHONPATH=$site PYTHONUNBUFFERED=1
+	export PYTHONPATH=$site${PYTHONPATH:+:$PYTHONPATH} PYTHONUNBUFFERED=1
 	python3 -c 'import torch; raise SystemExit(not torch.cuda.is_available())' ||
 		die "python3 has no PyTorch that finds a CUDA GPU."
 	python3 -m pytest -o pythonpath= tests/torch/test_cuda.py tests/torch/test_transfers.py

@@ -75,10 +75,15 @@ class CudaTransfer:
         for tensor, start in zip(tensors, starts, strict=True):
             ctypes.memmove(base + start, tensor.data_ptr(), tensor.nbytes)
         block = self._send(packed)
-        typed = {dtype: block.view(dtype) for dtype in {tensor.dtype for tensor in tensors}}
+        # Each dtype has a copy of its own, since torch.save refuses a storage that is seen as two.
+        first, *others = {tensor.dtype for tensor in tensors}
+        typed = {first: block.view(first), **{other: block.clone().view(other) for other in others}}
+        self._blocks += [typed[other] for other in others]
+        # Views share one version, so that changing a label in place would fail the backward pass of
+        # an input. `.data` gives each its own.
         return [
-            typed[tensor.dtype].as_strided(tensor.shape, tensor.stride(), start // tensor.itemsize)
-            for tensor, start in zip(tensors, starts, strict=True)
+            typed[t.dtype].as_strided(t.shape, t.stride(), start // t.itemsize).data
+            for t, start in zip(tensors, starts, strict=True)
         ]
 
     def tensors(self) -> list[torch.Tensor]:

@@ -1,4 +1,5 @@
 import gc
+import io
 
 import numpy as np
 import pytest
@@ -72,6 +73,18 @@ def test_small_columns_of_every_dtype_travel_in_one_transfer(monkeypatch):
     for name, expected in table.items():
         assert batch[name].is_cuda and batch[name].is_contiguous()
         np.testing.assert_array_equal(batch[name].cpu().numpy(), expected, strict=True)
+
+
+def test_columns_that_travel_together_can_be_changed_and_saved_as_any_tensor_can():
+    table = {"x": np.ones((4, 3), "float32"), "y": np.ones(4, "float32"), "id": np.arange(4)}
+    (batch,) = hr.Dataset.from_tensor_slices(table).batch(4).to_torch("cuda")
+    weights = torch.ones(3, device="cuda", requires_grad=True)
+    outputs = batch["x"] @ weights
+    batch["y"] += 1
+    (outputs - batch["y"]).sum().backward()
+    assert weights.grad.tolist() == [4, 4, 4]
+    torch.save(batch, saved := io.BytesIO())
+    assert torch.load(io.BytesIO(saved.getvalue()))["y"].tolist() == [2, 2, 2, 2]
 
 
 def test_bfloat16_ragged_strings_and_scalars_arrive():
