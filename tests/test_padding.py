@@ -1,6 +1,7 @@
 """Padding and buckets on what tf.data has no form for: lists, nested lists and failed elements."""
 
 import random
+import re
 
 import numpy as np
 import pytest
@@ -131,9 +132,15 @@ def test_failed_elements_pass_while_the_buckets_fill():
 
 def test_waiting_elements_and_padding_count_against_the_memory_limit():
     large = hr.Dataset.range(4000).map(lambda i: np.ones(1000)).with_options(memory_limit="4MiB")
-    with pytest.raises(hr.MemoryLimitError, match="smaller batches"):
-        list(large.bucket_by_sequence_length(None, [5], [2, 4000]))
-    assert sum(map(len, large.bucket_by_sequence_length(None, [5], [2, 50]))) == 4000
+    for batched in (
+        lambda n: large.bucket_by_sequence_length(None, [5], [1, n - 1]),
+        lambda n: large.padded_batch(n),
+        lambda n: large.padded_batch(min(n, 50), 40_000),
+    ):
+        with pytest.raises(hr.MemoryLimitError, match=r"\d+ or fewer") as raised:
+            list(batched(4000))
+        fits = int(re.search(r"(\d+) or fewer", str(raised.value))[1])
+        assert sum(map(len, batched(fits))) == 4000
     with pytest.raises(hr.MemoryLimitError, match="padded batch of 2 would take"):
         list(large.padded_batch(2, 2**31 - 1))
 

@@ -103,8 +103,8 @@ func (f forecast) moveCure(holder int) []Cure {
 		return nil
 	}
 	cure := Cure{Kind: CacheFirst, Stage: enlarger, Speedup: 1, Bytes: before - after}
-	cure.Advice = fmt.Sprintf("Move %s before %s, after which an element takes %s in the place of %s. Predicted: it holds %s in the place of %s",
-		f.label(holder), f.label(enlarger), tune.FormatBytes(int64(large)), tune.FormatBytes(int64(small)), tune.FormatBytes(after), tune.FormatBytes(before))
+	cure.Advice = fmt.Sprintf("Move %s before %s, which enlarges an element from %s to %s. Predicted: it holds %s in the place of %s",
+		f.label(holder), f.label(enlarger), tune.FormatBytes(int64(small)), tune.FormatBytes(int64(large)), tune.FormatBytes(after), tune.FormatBytes(before))
 	if s.is("cache") {
 		cure.Advice += ", but that step runs in every epoch."
 		return []Cure{cure}

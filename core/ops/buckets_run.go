@@ -3,7 +3,9 @@ package ops
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"io"
+	"math"
 	"slices"
 
 	"headrace/arrowio/column"
@@ -119,11 +121,22 @@ func (r *bucketRun) sort(c *core.Chunk) error {
 	}
 	for i := range r.buckets {
 		if g := &r.buckets[i]; g.kept < len(g.picks) && !r.keep(g, c) {
-			return core.Errorf(core.MemoryError, "%s: the elements that wait for a batch passed the memory limit of %s at "+
-				"%d. Use smaller batches, or raise memory_limit.", r.scope.Node.Name, tune.FormatBytes(r.scope.MemoryLimit), r.waiting)
+			return r.outgrown()
 		}
 	}
 	return nil
+}
+
+func (r *bucketRun) outgrown() error {
+	cure, held := "batch sizes that add up to", 0
+	if len(r.buckets) == 1 {
+		cure = "a batch of"
+	}
+	for i := range r.buckets {
+		held += r.buckets[i].kept
+	}
+	return core.Errorf(core.MemoryError, "%s: the elements that wait for a batch passed the memory limit of %s at %d. Use %s %d "+
+		"or fewer, or raise memory_limit.", r.scope.Node.Name, tune.FormatBytes(r.scope.MemoryLimit), held, cure, r.held.Fits(int64(held)))
 }
 
 // keep gives a bucket its rows of c, and reports whether they fit in memory. They are copied out,
@@ -232,12 +245,24 @@ func (g *paddedGroup) pad(s *core.Scope) (*core.Chunk, error) {
 	}
 	data, err := g.padder.Pad(s.Memory, rows, g.picks, s.MemoryLimit)
 	if size := ragged.TooLarge(0); errors.As(err, &size) {
-		return nil, core.Errorf(core.MemoryError, "%s: a padded batch of %d would take %s, which is over the memory limit of %s "+
-			"or over 2^31 values. Use a smaller batch, cut long elements first, or raise memory_limit.",
-			s.Node.Name, len(g.picks), tune.FormatBytes(int64(min(size, 1<<62))), tune.FormatBytes(s.MemoryLimit))
+		return nil, overpadded(s, len(g.picks), int64(min(size, 1<<62)))
 	}
 	out.Data, out.Tags, out.Depth = data, core.JoinTags(s.Memory, tags, g.picks), 1
 	return out, nil
+}
+
+// overpadded words the error for a batch of count elements that would take size bytes.
+func overpadded(s *core.Scope, count int, size int64) error {
+	over, cures := "2^31 values", "Cut long elements first, or pad them to a smaller shape"
+	// Half is left for the elements themselves. A value takes at least a byte.
+	if fits := int64(float64(count) * float64(min(s.MemoryLimit/2, math.MaxInt32)) / float64(size)); fits > 0 {
+		cures = fmt.Sprintf("Use a batch of %d or fewer, or cut long elements first", fits)
+	}
+	if size > s.MemoryLimit {
+		over, cures = "the memory limit of "+tune.FormatBytes(s.MemoryLimit), cures+". Or else raise memory_limit"
+	}
+	return core.Errorf(core.MemoryError, "%s: a padded batch of %d would take %s, which is over %s. %s.",
+		s.Node.Name, count, tune.FormatBytes(size), over, cures)
 }
 
 func releaseGroups(groups []paddedGroup) {
