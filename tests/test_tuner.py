@@ -178,3 +178,14 @@ def test_the_limit_that_a_cache_asks_for_is_enough():
     asked = re.search(r'memory_limit="(\d+)MiB"', str(raised.value))[1]
     assert int(asked) < 15
     assert len(list(ds.with_options(memory_limit=f"{asked}MiB"))) == 40
+
+
+def test_ranks_that_are_announced_after_the_library_has_loaded_share_the_budgets(monkeypatch):
+    def budgets():
+        stats = iter(Dataset.range(1)).stats()
+        return stats["threads"], stats["memory_limit"]
+
+    monkeypatch.delenv("LOCAL_WORLD_SIZE", raising=False)
+    _, whole = budgets()
+    monkeypatch.setenv("LOCAL_WORLD_SIZE", "4096")
+    assert budgets() == (1, whole // 4096)

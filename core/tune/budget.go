@@ -10,6 +10,8 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+
+	"headrace/arrowio/environ"
 )
 
 // A goroutine keeps its scheduler slot for a while after it enters C. Without spare slots, the
@@ -18,7 +20,7 @@ func init() { runtime.GOMAXPROCS(runtime.GOMAXPROCS(0) + 2) }
 
 // localRanks returns how many training processes share this machine.
 func localRanks() int {
-	n, _ := strconv.Atoi(os.Getenv("LOCAL_WORLD_SIZE"))
+	n, _ := strconv.Atoi(environ.Get("LOCAL_WORLD_SIZE"))
 	return max(n, 1)
 }
 
