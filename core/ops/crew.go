@@ -1,0 +1,81 @@
+package ops
+
+import (
+	"slices"
+	"sync"
+
+	"headrace/core"
+	"headrace/core/tune"
+)
+
+// A crew is the host threads that run one function for one stream.
+type crew struct {
+	scope    *core.Scope
+	function *Function
+	pace     tune.Pace
+
+	fixedWidth int // How many calls may run at once, unless there is a dial.
+	dial       *core.Dial
+	processes  bool    // The threads pass their tasks on to other processes.
+	seed       *uint64 // Set if the function draws.
+
+	mu        sync.Mutex
+	all, idle []*core.Worker
+}
+
+func newCrew(s *core.Scope, f *Function, parallelCalls *int, processes bool) *crew {
+	c := &crew{scope: s, function: f, fixedWidth: callWidth(parallelCalls), processes: processes}
+	if most := c.fixedWidth; tuned(parallelCalls) {
+		if processes {
+			most = min(most, mostProcessesEach*s.Threads)
+		}
+		c.dial = s.Dial(c.class(), most)
+	}
+	return c
+}
+
+func (c *crew) class() tune.Class {
+	if c.processes {
+		return tune.Processes
+	}
+	return tune.Threads
+}
+
+// width returns how many calls may run at once, as things stand.
+func (c *crew) width() int {
+	if c.dial != nil {
+		return c.dial.Width()
+	}
+	return c.fixedWidth
+}
+
+func (c *crew) borrow() (w *core.Worker, fresh bool) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if len(c.idle) == 0 {
+		c.all = append(c.all, c.scope.Hire(c.function.Slot))
+		return c.all[len(c.all)-1], true
+	}
+	w = c.idle[len(c.idle)-1]
+	c.idle = c.idle[:len(c.idle)-1]
+	return w, false
+}
+
+// giveBack also ends the threads that the tuner has left idle. It keeps twice the width, so that a
+// trial does not cost them what they hold, such as a connection each.
+func (c *crew) giveBack(w *core.Worker) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.idle = append(c.idle, w)
+	for c.dial != nil && len(c.idle) > 0 && len(c.all) > 2*c.width()+2 {
+		oldest := c.idle[0]
+		oldest.Dismiss()
+		c.idle, c.all = c.idle[1:], slices.DeleteFunc(c.all, func(w *core.Worker) bool { return w == oldest })
+	}
+}
+
+func (c *crew) dismiss() {
+	for _, w := range c.all {
+		w.Dismiss()
+	}
+}
