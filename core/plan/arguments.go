@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"reflect"
 	"slices"
 	"strings"
@@ -14,6 +15,14 @@ import (
 // decodeArguments fills an op from a step's arguments. A field with the tag `plan:"required"` must
 // be given, and not as null, so that its zero value never stands in for a forgotten one.
 func decodeArguments(arguments map[string]json.RawMessage, op any) error {
+	fields := fieldsOf(op)
+	known := slices.Sorted(maps.Keys(fields))
+	// The decoder alone would take a name in any case, and would not say which there are.
+	for _, name := range slices.Sorted(maps.Keys(arguments)) {
+		if !slices.Contains(known, name) {
+			return fmt.Errorf("there is no argument %q; it takes %s", name, cmp.Or(strings.Join(known, ", "), "none"))
+		}
+	}
 	text, err := json.Marshal(arguments)
 	if err != nil {
 		return err
@@ -21,8 +30,8 @@ func decodeArguments(arguments map[string]json.RawMessage, op any) error {
 	if err := DecodeStrictly(text, op); err != nil {
 		return err
 	}
-	for _, field := range reflect.VisibleFields(reflect.TypeOf(op).Elem()) {
-		name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
+	for _, name := range known {
+		field := fields[name]
 		if value := arguments[name]; field.Tag.Get("plan") == "required" && (value == nil || string(value) == "null") {
 			return fmt.Errorf("%s is missing; it must be %s", name, expected(field.Type))
 		}
@@ -31,6 +40,17 @@ func decodeArguments(arguments map[string]json.RawMessage, op any) error {
 		}
 	}
 	return nil
+}
+
+// fieldsOf returns an op's arguments by their names in a plan.
+func fieldsOf(op any) map[string]reflect.StructField {
+	fields := map[string]reflect.StructField{}
+	for _, field := range reflect.VisibleFields(reflect.TypeOf(op).Elem()) {
+		if name, _, _ := strings.Cut(field.Tag.Get("json"), ","); name != "" && name != "-" {
+			fields[name] = field
+		}
+	}
+	return fields
 }
 
 // holdsNull reports whether a list of numbers or strings has a null, which would be read as zero.
