@@ -98,7 +98,8 @@ func (e exchanger) exchange(ctx context.Context, o *Object, c call) (*http.Respo
 		return nil, w.explain(err)
 	}
 	w.body, answer.Body = answer.Body, w
-	if answer.StatusCode/100 == 2 || answer.StatusCode == http.StatusRequestedRangeNotSatisfiable {
+	// The body of a 202 is a note that the object is on its way.
+	if status := answer.StatusCode; status/100 == 2 && status != http.StatusAccepted || status == http.StatusRequestedRangeNotSatisfiable {
 		return answer, nil
 	}
 	defer w.discard()
@@ -189,7 +190,8 @@ func verdict(answer *http.Response, code, access string) error {
 		return failure(fs.ErrNotExist, "%s. Check the URL, and that nothing has removed the data", said)
 	case status == http.StatusPreconditionFailed:
 		return errChanged
-	case status == http.StatusRequestTimeout, status == http.StatusTooManyRequests, status >= 500 && status != http.StatusNotImplemented:
+	case status == http.StatusAccepted, status == http.StatusRequestTimeout, status == http.StatusTooManyRequests,
+		status >= 500 && status != http.StatusNotImplemented:
 		return setback{cause: said, wait: askedWait(answer.Header.Get("Retry-After"))}
 	}
 	return failure(nil, "%s. Check the URL and the store's settings", said)

@@ -16,6 +16,7 @@ var (
 	rangeSyntax = regexp.MustCompile(`^bytes[ =](?:(\d+)-\d+|\*)/(?:(\d+)|\*)$`)
 
 	errEndedEarly = setback{cause: "the answer ended early"}
+	errStranger   = setback{cause: "the answer had neither the object's size nor its version"}
 	errWrongRange = failure(nil, "the server answered with another range than was asked for. Download the data, or serve it in another way")
 )
 
@@ -61,10 +62,13 @@ func (e exchanger) open(ctx context.Context, o *Object, offset, end int64) (*htt
 		return nil, err
 	}
 	start, size := extent(answer)
-	switch err = o.check(size, e.dialect.version(answer.Header)); {
+	version := e.dialect.version(answer.Header)
+	switch err = o.check(size, version); {
 	case err != nil:
 	case answer.StatusCode == http.StatusRequestedRangeNotSatisfiable:
 		err = errChanged
+	case answer.StatusCode != http.StatusPartialContent && size < 0 && version == "" && (o.spool == nil || o.Version != ""):
+		err = errStranger // The server told more before, so this may be a proxy's own page.
 	case start < 0 || start > offset:
 		err = errWrongRange
 	default:
