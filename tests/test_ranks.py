@@ -273,11 +273,12 @@ def test_steps_that_keep_the_counts_equal_bring_no_warning():
     assert not warnings_of(lambda: list(steps.map(lambda batch: batch).enumerate()))
 
 
-def test_each_rank_has_its_own_cache_in_one_folder(launch, tmp_path):
+def test_each_rank_has_its_own_cache_in_one_folder(launch, tmp_path, caplog):
     cached = Dataset.range(6).split_by_rank().cache(tmp_path)
     for rank in (0, 1, 0, 1):
         launch(rank, 2)
         assert list(cached) == list(range(rank, 6, 2))
+    assert "rebuilding" not in caplog.text
 
 
 def test_len_leaves_a_cache_warm(tmp_path):

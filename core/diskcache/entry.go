@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 )
@@ -113,6 +114,9 @@ func (e *Entry) supersede() {
 			continue
 		}
 		changes, plan := e.Fingerprint.changes(other.Fingerprint)
+		if onlyTheShare(changes) {
+			continue
+		}
 		removed := !plan && remove(folder)
 		if closest == nil || len(changes) < len(closest) {
 			if closest, fate = changes, "is kept; delete it once nothing needs it"; removed {
@@ -124,6 +128,11 @@ func (e *Entry) supersede() {
 	if closest != nil {
 		e.log(fmt.Sprintf("cache: rebuilding %s, because of a change in: %s. The earlier entry, %s.", e.root, listChanges(closest), fate))
 	}
+}
+
+// onlyTheShare reports whether changes lead to another rank's entry, which is no earlier version.
+func onlyTheShare(changes []string) bool {
+	return !slices.ContainsFunc(changes, func(name string) bool { return !strings.HasSuffix(name, ", split_by_rank") })
 }
 
 func remove(folder string) bool {
