@@ -137,6 +137,13 @@ func (l *listing) addURLs(patterns []string) error {
 		return err
 	}
 	for _, pattern := range patterns {
+		if o := namedWithBraces(pattern); o != nil {
+			if err := flush(); err != nil {
+				return err
+			}
+			l.files = append(l.files, fileOf(o))
+			continue
+		}
 		for text := range expandBraces(pattern) {
 			if pending = append(pending, member{text, pattern}); len(pending) == 4*listers {
 				if err := flush(); err != nil {
@@ -146,6 +153,19 @@ func (l *listing) addURLs(patterns []string) error {
 		}
 	}
 	return flush()
+}
+
+// namedWithBraces returns the object whose key is a pattern, braces and all, or nil. A web server is
+// not asked, since its URLs encode such a name, and some servers answer for any.
+func namedWithBraces(pattern string) *remote.Object {
+	if !strings.Contains(pattern, "{") {
+		return nil
+	}
+	o, err := remote.Parse(pattern)
+	if err != nil || o.Root.Web || isFolder(o) || o.Stat(context.Background()) != nil {
+		return nil
+	}
+	return o
 }
 
 // matchURL lists one pattern that has no braces. As among local files, a name that exists is taken

@@ -8,6 +8,7 @@ NAMES = [
     *("a-0.tar", "a-1.tar", "a-10.tar", "b.txt", "empty", "odd [1] &+%2F=é.tar"),
     *("_SUCCESS", ".hidden.tar", "a-0.tar.crc", "_temporary/0.tar", ".git/x.tar"),
     *("sub/c.tar", "sub/deep/d.tar", "sub/deep/sub/e.txt", "sub.tar/f.tar", "subway/g.tar"),
+    "{x,y}.tar",
 ]
 PATTERNS = [
     *(
@@ -24,6 +25,7 @@ PATTERNS = [
     ),
     *("sub", "sub/", "sub*", "*/*.tar", "*/deep", "s*/d*/*", "odd [1] &+%2F=é.tar", "_temporary"),
     *("**", "**/*.tar", "sub/**", "**/deep", "**/sub/*", "**/sub/**/*.t??", "**/d.tar"),
+    "{x,y}.tar",
 ]
 
 
