@@ -2,6 +2,7 @@ package remote
 
 import (
 	"cmp"
+	"net/http"
 	"net/url"
 	"regexp"
 	"slices"
@@ -28,9 +29,11 @@ var (
 	hostedTail = regexp.MustCompile(`::|\?[\w.-]+=`)
 	// What a message may quote of a URL: the user and password, or the query.
 	quotedSecrets = regexp.MustCompile(`(://)[^/\s]*@|\?[^\s"'=]+=[^\s"']*`)
-	// The names in a query that sign it, or say when and for whom it was signed.
-	signingName = regexp.MustCompile(`(?i)^(x-amz-.*|x-goog-.*|.*signature|.*token|expires|policy|key-pair-id|` +
-		`awsaccesskeyid|googleaccessid|sig|s[etpvr]|spr|sk[a-z]+)$`)
+	signature     = regexp.MustCompile(`(?i)(^|&)(sig|[\w-]*signature)=`)
+	// The names in a signed query that sign it, or say when and for whom. In another query, the likes
+	// of st and policy may say which object is meant.
+	signingName = regexp.MustCompile(`(?i)^(x-amz-.*|x-goog-.*|.*signature|expires|policy|key-pair-id|` +
+		`awsaccesskeyid|googleaccessid|sig|s[etpvr]|spr|sk(oid|tid|[tesv]))$`)
 )
 
 func schemeOf(location string) string {
@@ -104,10 +107,21 @@ func Unsigned(location string) string {
 	}
 	o := split(location)
 	start, query, _ := strings.Cut(o.Root.tail, "?")
+	signed := signature.MatchString(query)
 	return o.String() + start + "?" + strings.Join(slices.DeleteFunc(strings.Split(query, "&"), func(pair string) bool {
 		name, _, _ := strings.Cut(pair, "=")
-		return signingName.MatchString(name)
+		return signed && signingName.MatchString(name) || strings.HasSuffix(strings.ToLower(name), "token")
 	}), "&")
+}
+
+// Identity tells the object from any other, and is to be hashed and not shown. A token may be all
+// that says which one is meant, so it is left out only where an ETag can tell instead.
+func (o *Object) Identity() string {
+	_, query, _ := strings.Cut(o.Root.tail, "?")
+	if _, err := http.ParseTime(o.Version); (err == nil || o.Version == "") && !signature.MatchString(query) {
+		return o.String() + o.Root.tail
+	}
+	return Unsigned(o.Location())
 }
 
 // scrub removes the root's secrets, and those of any other URL, from text that others wrote.

@@ -83,6 +83,7 @@ func TestSecretsAreLeftOutOfURLs(t *testing.T) {
 	}
 	assert.Equal(t, Unsigned("https://h/a?id=1&X-Amz-Signature=1&se=1"), Unsigned("https://u:p@h/a?id=1&X-Amz-Signature=2&se=2"))
 	assert.NotEqual(t, Unsigned("https://h/a?id=1"), Unsigned("https://h/a?id=2"))
+	assert.NotEqual(t, Unsigned("https://h/a?st=CA"), Unsigned("https://h/a?st=NY"))
 	for _, location := range []string{"s3://id:hunter2/x@bucket/a", "https://u:hunter2/x@host/a"} {
 		_, err := Parse(location)
 		require.ErrorContains(t, err, "is not valid")

@@ -41,6 +41,14 @@ func (f File) Location() string {
 	return f.Path
 }
 
+// Identity is Path, with whatever else says which remote file is meant. It is only to be hashed.
+func (f File) Identity() string {
+	if f.object != nil {
+		return f.object.Identity()
+	}
+	return f.Path
+}
+
 // Version changes when the file does: it is the ETag, generation or time that the file was listed
 // with. A copy of the file has another.
 func (f File) Version() string {

@@ -51,7 +51,7 @@ func (c *Counter) ownCopy(file int) string {
 		}
 		root = filepath.Join(home, "headrace")
 	}
-	name := fmt.Sprintf("%x", sha256.Sum256([]byte(c.files[file].Path+"\x00"+c.reader)))
+	name := fmt.Sprintf("%x", sha256.Sum256([]byte(c.files[file].Identity()+"\x00"+c.reader)))
 	return filepath.Join(root, "counts", name[:2], name[2:32]+".json")
 }
 

@@ -134,7 +134,7 @@ func versionsOf(files []store.File) []byte {
 	hash := sha256.New()
 	for _, file := range files {
 		// The listed size is there too, so that a reader which has missed a change poisons nothing.
-		_, _ = fmt.Fprintf(hash, "%s\x00%d\x00", file.Path, file.Size)
+		_, _ = fmt.Fprintf(hash, "%s\x00%d\x00", file.Identity(), file.Size)
 		if file.Remote() { // No other version can be read.
 			_, _ = fmt.Fprintf(hash, "%s\x00", file.Version())
 		} else if now, err := os.Stat(file.Path); err == nil {

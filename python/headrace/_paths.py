@@ -11,12 +11,20 @@ from ._errors import PlanError
 Path = str | os.PathLike[str]
 Paths = Path | Iterable[Path]
 
+# What pathlib, or a space after a comma, makes of a URL.
+_SPOILT_URL = re.compile(r"(?i)\s+[a-z][\w+.-]*://|(https?|s3a?|gc?s):/(?!/)")
+
 
 def anchored(op: str, path: object) -> str:
     """Return a path that means the same after a change of folder, or in another process."""
     if not isinstance(path, (str, bytes, os.PathLike)):
         raise PlanError(f"{op}: {path!r:.100} is not a path")
     text, folder = os.path.expanduser(os.fsdecode(path)), os.getcwd()
+    if _SPOILT_URL.match(text):  # It is not shown, since it may hold a secret.
+        raise PlanError(
+            f"{op}: a URL begins with a space, or has lost a slash after its scheme. "
+            "Give it as a plain string, and not as a pathlib.Path."
+        )
     if not text or "://" in text or not set(folder).isdisjoint("*?[]{}\\"):
         return text
     return os.path.join(folder, text)
