@@ -22,6 +22,7 @@ def start(*arguments, **variables):
         "PYTHONPATH": os.pathsep.join(sys.path),
         "GLOO_SOCKET_IFNAME": "lo",
         "OMP_NUM_THREADS": "1",
+        "RES_OPTIONS": "attempts:0",  # PyTorch would ask the name server what loopback is called.
         **variables,
     }
     command = [sys.executable, *map(str, arguments)]
