@@ -95,7 +95,7 @@ type sharer struct {
 }
 
 // shareOf returns a dataset with a split put in as early as it can go, so that the shares between them
-// do the work once. The warning names any work that every share must repeat.
+// do the work once. The warning names any work that every share must repeat, or a skew between them.
 func shareOf(whole *core.Node, index, workers int, build Builder) (_ *core.Node, warning string, _ error) {
 	if workers == 1 {
 		return whole.Retain(), "", nil
@@ -127,6 +127,7 @@ func (h *sharer) place(n *core.Node, c *cut) (placed *core.Node, err error) {
 	case slices.Contains(cuttingSteps, op):
 		placed, err = h.place(n.Inputs[0], &cut{n.AsWritten(), n, c, op})
 	case slices.Contains(oneToOneSteps, op), slices.Contains(divisibleSteps, op) && c.cause == "":
+		h.warning = cmp.Or(h.warning, skewedRepeat(n))
 		placed, err = h.cutBefore(n, c)
 	case op == "zip" && !c.splitsByRank():
 		aligned := c.endingIn(h.stride)
@@ -190,4 +191,31 @@ func repeatedWork(n *core.Node, c *cut) string {
 	}
 	return fmt.Sprintf("on_ray(): every actor runs %s on the whole input, because %s() depends on the place of each element. "+
 		"Move %s() after on_ray(), or straight after the source.", steps[i].Name, op, op)
+}
+
+// skewedRepeat returns the warning for an endless repeat of shares that may differ widely in size, or
+// nothing. A shuffle before the split deals them anew in each pass, which evens them out.
+func skewedRepeat(n *core.Node) string {
+	if _, repeats := n.Op.(*Repeat); !repeats || n.Length != core.Infinite {
+		return ""
+	}
+	for _, step := range n.Steps() {
+		op := step.AsWritten().Op
+		if (op == "interleave" || op == "flat_map") && !slices.ContainsFunc(step.Steps(), permutes) {
+			return fmt.Sprintf("on_ray(): each actor repeats its own share of %s, and they take turns, so the elements of a "+
+				"small share come more often. Move repeat() after on_ray(), or shuffle the source.", step.Name)
+		}
+	}
+	return ""
+}
+
+// permutes reports whether a step puts a source in another order before any split.
+func permutes(n *core.Node) bool {
+	if files, ok := n.Op.(*ListFiles); ok {
+		return files.shuffles()
+	} else if reader, ok := n.Op.(interface{ reader() *Files }); ok {
+		return reader.reader().Shuffle
+	}
+	_, shuffles := n.Op.(*Shuffle)
+	return shuffles && n.Indexed
 }

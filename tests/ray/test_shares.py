@@ -4,6 +4,7 @@ import collections
 import itertools
 import os
 import pickle
+import warnings
 
 import numpy as np
 import pyarrow as pa
@@ -136,6 +137,21 @@ def test_work_that_cannot_be_shared_is_right_and_warns(build, words):
     with pytest.warns(hr.PipelineWarning, match="every actor runs (all of )?" + words):
         there = here.on_ray(3)
     assert ints(there) == ints(here)
+
+
+def test_shares_of_unknown_sizes_that_repeat_for_ever_warn():
+    def parts(sizes):
+        return sizes.flat_map(lambda n: Dataset.range(n))
+
+    sizes = Dataset.from_tensor_slices(np.array([9, 1]))
+    with pytest.warns(hr.PipelineWarning, match=r"small share.*Move repeat\(\) after"):
+        parts(sizes).repeat().on_ray(2)
+    with warnings.catch_warnings():
+        warnings.simplefilter("error")
+        parts(sizes.shuffle()).repeat().on_ray(2)
+        parts(sizes).repeat(2).on_ray(2)
+        cured = parts(sizes).on_ray(2).repeat().take(20)
+    assert sorted(ints(cured)) == sorted([*range(9), 0] * 2)
 
 
 def test_actors_with_nothing_to_do_are_passed_over():
