@@ -11,6 +11,9 @@ const worthwhile = 1.1
 
 // speedCures returns the cures for a bottleneck. Those that help from the first epoch on come first.
 func (f forecast) speedCures(bottleneck int) []Cure {
+	if f.Stages[bottleneck].inActors {
+		return nil // The gain depends on the cluster's room, so a finding names the cure instead.
+	}
 	first, second := f.widenCures(), f.batchCure(bottleneck)
 	if len(first) > 0 && len(second) > 0 && second[0].Speedup > first[len(first)-1].Speedup {
 		first, second = second, first

@@ -332,3 +332,20 @@ func TestAnyReportIsAdvisedWithSaneFigures(t *testing.T) {
 		}
 	})
 }
+
+func TestWorkInActorsAsksForMoreWorkersAndNotForThisMachinesCores(t *testing.T) {
+	actors := func(s *Stage) { s.Parallelism = 20 }
+	r := run(1, 0.1, stage("range"), function("map", "decode", computes(19), holdsGIL, actors), stage("on_ray", actors)).Advised()
+	require.Equal(t, "map(decode)", *r.Bottleneck)
+	require.Empty(t, r.Cures)
+	require.Contains(t, r.Explain(), "raise workers")
+	require.NotContains(t, r.Explain(), "cores")
+	require.NotContains(t, r.Explain(), "GIL")
+
+	r = run(1, 0.1, stage("range"), function("map", "decode", computes(10), actors), stage("on_ray"), function("map", "here", waits(1))).Advised()
+	require.Equal(t, "map(here)", *r.Bottleneck)
+	require.Equal(t, 3, r.Cures[0].Stage)
+
+	r = run(1, 0.1, stage("range"), stage("on_ray", waits(1))).Advised()
+	require.Contains(t, r.Explain(), "keep_actors=True")
+}

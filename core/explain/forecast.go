@@ -60,6 +60,10 @@ func (r *Report) costOf(s *Stage) cost {
 	if mean := ratio(s.BusySeconds, r.ElapsedSeconds); mean > 1.1*float64(c.width) {
 		c.width = int(math.Ceil(1.25 * mean)) // The tuner has since found that it had workers to spare.
 	}
+	if s.inActors {
+		c.cpu, c.native, c.window = 0, false, 0
+		return c
+	}
 	if s.Function && !s.Processes {
 		c.gil = min(s.CPUSeconds, s.GILHeld*min(c.service, r.ElapsedSeconds))
 	}
@@ -76,7 +80,7 @@ func (s *Stage) unsampled() bool { return !s.Function && s.CPUSeconds >= s.BusyS
 // coreTimes returns how long the stages were measured to run on a core, and to queue for one.
 func (r *Report) coreTimes() (cpu, queued float64) {
 	for _, s := range r.Stages {
-		if !s.unsampled() {
+		if !s.unsampled() && !s.inActors {
 			cpu, queued = cpu+s.CPUSeconds, queued+s.QueuedSeconds
 		}
 	}

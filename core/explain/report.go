@@ -52,6 +52,8 @@ type Stage struct {
 	QueuedSeconds float64         `json:"-"` // The part of BusySeconds that had no core.
 	GILHeld       float64         `json:"-"` // How often the GIL was taken while the function ran.
 	Stragglers    tune.Stragglers `json:"-"`
+
+	inActors bool // It runs in on_ray's actors, and so needs none of this process's cores, threads or GIL.
 }
 
 // A Step is what the plan says of a stage.
@@ -107,6 +109,9 @@ const negligible = 0.02
 // Advised returns the report with its loads, bottleneck, findings and cures.
 func (r Report) Advised() Report {
 	r.Stages, r.Cures = slices.Clone(r.Stages), []Cure{}
+	for i := range r.Stages {
+		r.Stages[i].inActors = r.has(r.after(i), "on_ray")
+	}
 	now, busiest := newForecast(&r), 0.0
 	for i := range r.Stages {
 		s := &r.Stages[i]

@@ -34,7 +34,7 @@ func (f forecast) widenCures() (cures []Cure) {
 	var all []widening
 	best := f
 	for i := range f.Stages {
-		if w, ok := f.wideningOf(i); ok {
+		if w, ok := f.wideningOf(i); ok && !f.Stages[i].inActors {
 			all, best = append(all, w), best.with(i, f.widest(w))
 		}
 	}

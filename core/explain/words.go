@@ -89,6 +89,10 @@ func (f forecast) findings(slowest limit) []string {
 func (r *Report) circumstances(slowest limit) (findings []string) {
 	cpu, queued := r.coreTimes()
 	switch used := cpu / r.ElapsedSeconds; {
+	case r.Stages[slowest.stage].inActors:
+		findings = append(findings, "It runs in on_ray's actors: raise workers if the cluster has room, which changes the order.")
+	case r.Stages[slowest.stage].is("on_ray"):
+		findings = append(findings, "That time went on starting actors and carrying data: pass keep_actors=True, or send less.")
 	case r.crowded():
 		findings = append(findings, fmt.Sprintf("Other threads or programs are using the cores: the stages got one only %s of the time "+
 			"that they were ready to run.", percent(cpu/(cpu+queued))))

@@ -54,7 +54,9 @@ func (r *receiver) receive(emit core.Emit) error {
 		return r.lost(reply.Failure.Message)
 	}
 	// The time that the actor waited for its steps is theirs. What is left went on starting and carrying.
-	r.scope.Stage.Waited(asked, min(time.Since(asked), reply.Spent))
+	took := time.Since(asked)
+	r.scope.Stage.Waited(asked, min(took, reply.Spent))
+	r.scope.Stage.AddLatency(max(took-reply.Spent, 0))
 	pieces, news, err := r.opener.Unpack(r.scope.Memory, &reply.Rows)
 	if err != nil {
 		return core.Errorf(core.PlanError, "%s: %s. Install the same release on every machine.", r.name(), err)
