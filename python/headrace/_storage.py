@@ -50,7 +50,8 @@ def _interruptibly(engine: Library, plan: bytes) -> int:
     outcome = _Outcome(engine)
     thread = threading.Thread(target=outcome.make, args=(plan,), name="headrace-list", daemon=True)
     thread.start()
-    thread.join()
+    while thread.is_alive():
+        thread.join(0.05)  # A signal that reaches another thread does not end a wait on this one.
     if outcome.error is not None:
         raise outcome.error.with_traceback(None)
     handle, outcome.handle = outcome.handle, 0

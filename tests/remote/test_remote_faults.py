@@ -166,16 +166,17 @@ def test_closing_does_not_wait_for_a_silent_server(s3, monkeypatch):
 
 
 def test_ctrl_c_breaks_into_a_listing(s3):
-    main, returned = threading.get_ident(), threading.Event()
+    returned, retries = threading.Event(), []
 
     def interrupt(request):
-        s3.link.fault = first()
-        signal.pthread_kill(main, signal.SIGINT)
+        s3.link.fault = retries.append
+        signal.raise_signal(signal.SIGINT)  # On this thread, as the system may choose to.
         returned.wait()
 
     s3.link.fault = interrupt
     with pytest.raises(KeyboardInterrupt):
         hr.read_text(f"{s3.url}/*")
+    assert not retries, "the listing went on until its request had stalled"
     returned.set()
 
 
