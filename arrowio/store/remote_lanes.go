@@ -17,9 +17,10 @@ const (
 	startingWindow = 16 << 20
 
 	// A piece is read only once it is whole, and someone may be waiting for a lane's first ones. So
-	// those are small, unless the process has enough requests in flight already.
+	// those are small and grow with their distance, which makes them arrive in the order of need,
+	// unless the process has enough requests in flight already.
 	openingPiece = 512 << 10
-	idleRequests = 160
+	idleRequests = 224
 
 	mostLanes  = 32
 	staleReads = 256
@@ -153,8 +154,8 @@ func (f *remoteFile) pieceSize(l *lane) int64 {
 		return min(max(l.window, smallestPiece), usualPiece, max(f.Limit/16, smallestPiece))
 	}
 	window := min(l.window, f.Bytes)
-	if !l.expected && l.next-l.start < startingWindow/2 && inFlight.Load() < idleRequests {
-		window = min(window, 4*openingPiece)
+	if distance := l.next - l.start; !l.expected && distance < 2*startingWindow && inFlight.Load() < idleRequests {
+		window = min(window, max(4*openingPiece, distance/4))
 	}
 	return min(max(min(window/4, usualPiece), window/32, smallestPiece), largestPiece)
 }
