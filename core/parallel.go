@@ -241,6 +241,8 @@ func (p *Parallel) NextWithin(patience time.Duration) (*Chunk, error) {
 	c, err := p.poll()
 	if c != nil || err != nil {
 		return c, err
+	} else if patience == 0 && p.scope.Context.Err() == nil {
+		return nil, ErrTimeout
 	}
 	defer p.scope.Stage.WaitedSince(tune.Now())
 	expired := after(patience)

@@ -90,6 +90,7 @@ ARGUMENTS = {
     "hr_dataset_free": (_handle,),
     "hr_iterator_open": (_handle, c_char_p, _pointer, _pointer),
     "hr_iterator_next": (_handle, c_int32, _pointer, _pointer),
+    "hr_iterator_waited": (_handle, c_double),
     "hr_iterator_stream": (_handle, _pointer, _pointer),
     "hr_iterator_state": (_handle, c_int64, _pointer, _pointer),
     "hr_iterator_origins": (_handle, c_int64, _pointer, _pointer),

@@ -46,9 +46,13 @@ class Library(ctypes.CDLL):
             raise Error(f"{path} is older than this package. Reinstall Headrace.")
         for name, arguments in _abi.ARGUMENTS.items():
             getattr(self, name).argtypes = arguments
-        # It keeps the GIL, since giving that up would mean another such wait.
-        keeping_gil = ctypes.PYFUNCTYPE(ctypes.c_int, ctypes.c_uint64, ctypes.c_double)
-        self.hr_iterator_waited = keeping_gil(("hr_iterator_waited", self))
+        # Calls that never wait keep the GIL. A thread that gave it up would have to queue for it.
+        self.hr_iterator_waited = self._keeping_gil("hr_iterator_waited")
+        self.poll_iterator = self._keeping_gil("hr_iterator_next")
+        self.poll_worker = self._keeping_gil("hr_worker_next")
+
+    def _keeping_gil(self, name: str) -> Callable[..., int]:
+        return ctypes.PYFUNCTYPE(ctypes.c_int, *_abi.ARGUMENTS[name])((name, self))
 
     def check(self, function: Callable[..., int], *arguments: object) -> int:
         """Call a function whose last parameter is an error, and raise that."""

@@ -104,7 +104,8 @@ class Run:
             self._status = _abi.OK
             return
         asked = time.perf_counter()
-        self._status = self._engine.hr_iterator_next(self._handle, patience_ms, *self._pointers)
+        ask = self._engine.hr_iterator_next if patience_ms else self._engine.poll_iterator
+        self._status = ask(self._handle, patience_ms, *self._pointers)
         # The engine cannot see how long the user's functions then kept the GIL from this thread.
         if (took := time.perf_counter() - asked) > _NOTABLE_SECONDS and self._host.needed:
             self._engine.hr_iterator_waited(self._handle, took)
@@ -116,6 +117,8 @@ class Run:
             return False
         if not self._started:
             self._start()
+        elif self._status == _abi.TIMEOUT and self._host.needed:
+            self._ask_for_batch(0)
         while self._status == _abi.TIMEOUT:
             self._ask_for_batch(_PATIENCE_MS)
         if self._status == _abi.OK:

@@ -65,6 +65,7 @@ class Worker:
     def serve(self) -> None:
         engine, function, task = self._engine, self._function, _abi.Task()
         take = functools.partial(engine.check, engine.hr_worker_next, self._handle)
+        poll = functools.partial(engine.check, engine.poll_worker, self._handle)
         turn = function.turn(os.getpid()) if function.sequential else contextlib.nullcontext()
         try:
             pointer = ctypes.byref(task)
@@ -73,7 +74,7 @@ class Worker:
                     self.outbox.since = perf_counter()
                     self._perform(task, pointer)
                     # Batches come a task each. The results of those that are waiting go together.
-                    while task.arguments.batched and take(0, pointer) == _abi.OK:
+                    while task.arguments.batched and poll(0, pointer) == _abi.OK:
                         self._perform(task, pointer)
                 self.outbox.flush()
         except Stopped:
