@@ -44,8 +44,7 @@ func (c *consumer) called(from, to time.Time, timedOut bool) {
 	if !c.served {
 		c.served, c.startUp = !timedOut, c.startUp+to.Sub(from)
 	}
-	// A consumer that was patient asks again at once. One that only polled goes back to its step.
-	c.asked, c.answered, c.resumes = from, to, timedOut && to.Sub(from) >= time.Millisecond
+	c.asked, c.answered, c.resumes = from, to, timedOut
 }
 
 func (c *consumer) endWait() {

@@ -160,6 +160,9 @@ func (it *Iterator) Next(patience time.Duration) (Delivery, error) {
 	}
 	asked := tune.Now()
 	c, err := it.delivery.NextWithin(patience)
+	if patience == 0 && errors.Is(err, ErrTimeout) {
+		return Delivery{}, err // A look that finds nothing is no wait, and does not end a training step.
+	}
 	it.record(asked, c, err)
 	switch {
 	case err == nil && c.Fault == nil:

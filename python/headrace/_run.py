@@ -107,7 +107,8 @@ class Run:
         ask = self._engine.hr_iterator_next if patience_ms else self._engine.poll_iterator
         self._status = ask(self._handle, patience_ms, *self._pointers)
         # The engine cannot see how long the user's functions then kept the GIL from this thread.
-        if (took := time.perf_counter() - asked) > _NOTABLE_SECONDS and self._host.needed:
+        took = time.perf_counter() - asked
+        if took > _NOTABLE_SECONDS and patience_ms and self._host.needed:
             self._engine.hr_iterator_waited(self._handle, took)
         if self._batch.notices:
             self.log_notices()
