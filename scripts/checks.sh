@@ -22,7 +22,8 @@ run_pytest() {
 # PyTorch and TensorFlow can crash each other in one process, so pytest runs once for each.
 test_python() {
 	need_object_stores
-	run_pytest tests
+	# The examples train in processes of their own, whose thread pools would spin against each other.
+	OMP_NUM_THREADS=1 run_pytest tests --numprocesses logical --maxprocesses 4 --dist worksteal
 }
 test_torch() { run_pytest tests/torch; }
 test_tensorflow() { run_pytest tests/tensorflow; }
