@@ -42,6 +42,7 @@ type Builder struct {
 	span  uint64
 	tick  int64
 	nulls []int
+	room  mem.Buffer // Where Words began, after Reserve.
 }
 
 // NewBuilder returns an empty builder.
@@ -56,6 +57,13 @@ func NewBuilder(spec Spec) Builder {
 		}
 	}
 	return b
+}
+
+// Reserve makes an empty builder keep the words of about so many rows in pooled memory, until Finish.
+// They then need no copy to become a column, and Go's heap does not grow by twice their size.
+func (b *Builder) Reserve(a *mem.Account, rows int) {
+	b.room, b.Words = mem.Make[uint64](a, rows)
+	b.Words = b.Words[:0]
 }
 
 // Holds reports whether an integer kind has room for a value.
@@ -207,6 +215,8 @@ func (b *Builder) Finish(a *mem.Account) column.Column {
 	switch width := b.Kind.Width(); {
 	case b.Kind.IsDecimal() || b.Kind == column.String || b.Kind == column.Bytes:
 		c.Data = mem.Copy(a, b.Bytes)
+	case width == 8 && b.fillsRoom():
+		c.Data = b.room.Slice(0, 8*c.Len)
 	case width == 8:
 		c.Data = mem.Copy(a, b.Words)
 	case width == 4:
@@ -223,7 +233,17 @@ func (b *Builder) Finish(a *mem.Account) column.Column {
 		copy(ends[1:], b.Words)
 	}
 	b.Words, b.Bytes, b.nulls = b.Words[:0], b.Bytes[:0], b.nulls[:0]
+	if b.room.Present() {
+		b.room.Release()
+		b.room, b.Words = mem.Buffer{}, nil
+	}
 	return c
+}
+
+// fillsRoom reports whether Words lie in the reserved memory, and waste little of it.
+func (b *Builder) fillsRoom() bool {
+	room := mem.View[uint64](b.room)
+	return len(room) > 0 && 8*len(b.Words) >= 7*len(room) && &b.Words[0] == &room[0]
 }
 
 func narrowed[T uint8 | uint16 | uint32](a *mem.Account, words []uint64) mem.Buffer {

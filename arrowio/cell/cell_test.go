@@ -1,6 +1,7 @@
 package cell
 
 import (
+	"bytes"
 	"fmt"
 	"math"
 	"math/rand/v2"
@@ -9,6 +10,9 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/require"
+
+	"headrace/arrowio/column"
+	"headrace/arrowio/mem"
 )
 
 // agree checks that whatever the quick parsers accept has the value that strconv gives it.
@@ -74,4 +78,28 @@ func FuzzValues(f *testing.F) {
 			}
 		}
 	})
+}
+
+func TestReservedWordsGiveTheSameColumnAndLeakNothing(t *testing.T) {
+	const reserved = 64
+	for _, kind := range []column.Kind{column.Int64, column.Int16} {
+		for _, rows := range []int{0, 1, reserved - 1, reserved, 3 * reserved} {
+			var a mem.Account
+			plain, pooled := NewBuilder(Spec{Type: column.Scalar(kind)}), NewBuilder(Spec{Type: column.Scalar(kind)})
+			pooled.Reserve(&a, reserved)
+			for row := range uint64(rows) {
+				plain.Add(row)
+				pooled.Add(row)
+			}
+			want, got := plain.Finish(&a), pooled.Finish(&a)
+			pooled.Add(999) // The builder has let go of what it handed over.
+			if got.Len != rows || !bytes.Equal(got.Data.Bytes, want.Data.Bytes) {
+				t.Errorf("%d rows of %s: got %v, want %v", rows, kind, got.Data.Bytes, want.Data.Bytes)
+			}
+			want.Release()
+			if got.Release(); a.Used() != 0 {
+				t.Errorf("%d rows of %s: %d bytes are still in use", rows, kind, a.Used())
+			}
+		}
+	}
 }

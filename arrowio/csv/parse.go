@@ -84,9 +84,13 @@ func (p *parser) decode(out format.Sink) {
 		rows, failures = 0, nil
 	}
 	lines, mostRows := lineCounter{piece: p.piece}, max(1, mostValues/len(p.builders))
+	linesLeft := p.piece.Lines // At most.
+	p.reserve(min(linesLeft, mostRows))
 	for i, nextGrid := 0, 0; i < len(data); {
 		if rows == mostRows {
 			deliver()
+			linesLeft -= mostRows
+			p.reserve(min(linesLeft, mostRows))
 		}
 		if i >= nextGrid {
 			g := p.gridAt(data[i:], mostRows-rows)
@@ -116,6 +120,12 @@ func (p *parser) decode(out format.Sink) {
 	}
 	deliver()
 	p.piece = nil
+}
+
+func (p *parser) reserve(rows int) {
+	for k := range p.builders {
+		p.builders[k].Reserve(p.piece.Account, max(rows, 1))
+	}
 }
 
 func (p *parser) truncate(rows int) {
