@@ -23,6 +23,8 @@ type Files struct {
 	bytes  int64
 	format format.Format
 
+	readsInFeed bool // The scanner reads each block whole, so decoding one never waits for a device.
+
 	counter *tally.Counter // nil if the format is a format.Seeker.
 }
 

@@ -19,6 +19,7 @@ type ReadCSV struct {
 
 // Describe implements core.Op.
 func (r *ReadCSV) Describe(n *core.Node) error {
+	r.readsInFeed = true
 	return r.describe(n, csv.Wanted, func(files []store.File) (format.Format, error) {
 		// The element's type stands for the dtypes, and a limit may be raised before a restore.
 		shaping := r.Options

@@ -55,6 +55,11 @@ func (f *Files) readFile(s *core.Scope, part filePart, cycle int, at *core.Posit
 	}
 	if file.Remote() {
 		work = r.overNetwork(work, cycle)
+	} else if f.readsInFeed && s.Ahead {
+		// Its jobs are alike, and only compute. On a loaded machine the tuner would take them to wait
+		// or straggle, and spend memory on that.
+		work.Workers = (s.Threads + cycle - 1) / cycle
+		work.Jobs = 2 * work.Workers
 	}
 
 	// Records are numbered only here, in order: a block need not know its count until it is decoded.

@@ -16,6 +16,7 @@ type ReadJSONL struct {
 
 // Describe implements core.Op.
 func (r *ReadJSONL) Describe(n *core.Node) error {
+	r.readsInFeed = true
 	return r.describe(n, jsonl.Wanted, func(files []store.File) (format.Format, error) {
 		n.Identify("encoding=%q", r.Encoding)
 		return jsonl.New(files, r.Columns, r.Options)

@@ -15,6 +15,7 @@ type ReadText struct {
 
 // Describe implements core.Op.
 func (r *ReadText) Describe(n *core.Node) error {
+	r.readsInFeed = true
 	return r.describe(n, text.Wanted, func([]store.File) (format.Format, error) {
 		n.Identify("encoding=%q", r.Encoding)
 		return text.Lines{Options: r.Options}, r.Check()
