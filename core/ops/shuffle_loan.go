@@ -9,6 +9,7 @@ import (
 const (
 	leastLentBytes = 256     // Shorter elements cost a borrower more to keep track of than a copy does.
 	mostLentChunks = 1 << 11 // Each loan lists them all.
+	loanBytes      = 8 << 20 // A loan copies nothing, and the borrower would wait for each small one to get a core.
 )
 
 // offer finds the window's lists, if the next step borrows them and all of them can be lent.

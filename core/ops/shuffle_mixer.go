@@ -83,7 +83,11 @@ const gatherBytes = 2 << 20
 
 // chunkRows returns the length of the current window's chunks, and of the next, which may be less.
 func (m *mixer) chunkRows() (usual, next int64) {
-	usual = int64(rowsToCopy(int(m.current.bytes/m.current.len), gatherBytes, m.batchRows))
+	size := gatherBytes
+	if m.current.lists != nil {
+		size = max(size, int(min(loanBytes, m.scope.MemoryLimit/64)))
+	}
+	usual = int64(rowsToCopy(int(m.current.bytes/m.current.len), size, m.batchRows))
 	return usual, min(usual-m.dealt%usual, m.current.len-m.done)
 }
 
