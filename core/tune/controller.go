@@ -1,6 +1,7 @@
 package tune
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 )
@@ -158,4 +159,7 @@ func (c *Controller) affordable(k *Knob, r *Reading) int {
 }
 
 // coresBusy reports whether the run computes flat out, when no buffer could speed it up.
-func (c *Controller) coresBusy() bool { return c.wanted > 0.8*float64(c.Budget.Threads) }
+// Until the budget has been checked once, the run so far must tell.
+func (c *Controller) coresBusy() bool {
+	return cmp.Or(c.wanted, ratio(c.recent.CPU+c.recent.Queued, c.recent.Span)) > 0.8*float64(c.Budget.Threads)
+}
