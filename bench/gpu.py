@@ -12,18 +12,16 @@ import statistics
 import sys
 import time
 from collections.abc import Callable, Iterable, Iterator
-from pathlib import Path
 from typing import Any
 
 import torch
 import torchvision
-from torchvision.io import ImageReadMode, decode_jpeg
-from torchvision.transforms import v2
 
 import headrace as hr
 from bench import photographs
 from bench.case import CORES, require
-from bench.image_task import MEAN, SIZE, STD
+from bench.image_peers import image_folder, with_torchvision
+from bench.image_task import MEAN, SIZE, STD, USUAL
 from bench.photographs import CLASSES, Photographs
 
 BATCH = 256
@@ -65,15 +63,7 @@ class TunedDataLoader:
     and the device normalises."""
 
     def __init__(self, photos: Photographs, passes: int, workers: int) -> None:
-        crop = v2.RandomResizedCrop(SIZE, antialias=True)
-        flip = v2.RandomHorizontalFlip()
-
-        def load(path: str) -> Any:
-            jpeg = torch.frombuffer(bytearray(Path(path).read_bytes()), dtype=torch.uint8)
-            # Resizing is fastest with channels last, as decoded, and flipping with channels first.
-            return flip(crop(decode_jpeg(jpeg, ImageReadMode.RGB)).contiguous())
-
-        folder = torchvision.datasets.ImageFolder(photos.folder, loader=load)
+        folder = image_folder(photos, with_torchvision(USUAL))
         self.loader = torch.utils.data.DataLoader[Any](
             torch.utils.data.ConcatDataset([folder] * passes),
             BATCH,

@@ -147,15 +147,16 @@ class NormalizingLoader:
             yield self.normalize(images), labels
 
 
+def image_folder(photos: Photographs, augment: Augment) -> Any:
+    from torchvision.datasets import ImageFolder
+
+    return ImageFolder(photos.folder, augment, loader=lambda path: Path(path).read_bytes())
+
+
 def data_loader(
     photos: Photographs, recipe: Recipe, decoder: Callable[[Recipe], Augment]
 ) -> Dataset:
-    from torchvision.datasets import ImageFolder
-
-    folder = ImageFolder(
-        photos.folder, decoder(recipe), loader=lambda path: Path(path).read_bytes()
-    )
-    return NormalizingLoader(folder, recipe, CORES, shuffle=True)
+    return NormalizingLoader(image_folder(photos, decoder(recipe)), recipe, CORES, shuffle=True)
 
 
 def web_dataset(
