@@ -57,15 +57,6 @@ type NarrowDecimal struct {
 	Bytes int
 }
 
-// TypeOf returns the type that a field is read as.
-func TypeOf(field arrow.Field) (*column.Type, error) {
-	l, err := LayoutOf(field)
-	if err != nil {
-		return nil, err
-	}
-	return l.Type, nil
-}
-
 // LayoutOf describes a field. It knows Arrow's two tensor extensions and Hugging Face's Array2D to
 // Array5D by the field's metadata; any other extension is read as its storage.
 func LayoutOf(field arrow.Field) (*Layout, error) {

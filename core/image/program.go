@@ -75,9 +75,6 @@ func (p *Program) DType() DType { return p.dtype }
 // Shape is the shape of the result, with -1 where it depends on the image. The caller must not change it.
 func (p *Program) Shape() []int { return p.shape }
 
-// Draws is the number of random steps, and so of the seeds that Run needs.
-func (p *Program) Draws() int { return p.draws }
-
 // Run applies the chain to one image. draws holds one seed for each random step, in order.
 //
 // dst is called at most once, with the result's shape (valid only during the call), and returns memory of
