@@ -102,7 +102,10 @@ func (f *Folder) Read(ctx context.Context, a *mem.Account, rows []int, out forma
 	for i, row := range rows {
 		read := func() { errs[i] = f.readImage(ctx, f.Files[row], images.BytesAt(i)) }
 		if f.Files[row].Remote() {
-			requests.Go(read)
+			requests.Go(func() {
+				defer remote.Recover(&errs[i])
+				read()
+			})
 		} else {
 			read()
 		}
