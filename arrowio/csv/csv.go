@@ -4,6 +4,8 @@
 // columns. A sample of the files and dtypes= give the types. What could be read in two ways is an
 // error that names the argument which settles it, and a later value that its column cannot hold
 // exactly fails that one record.
+//
+// Package encoding/csv makes a string of each record, and Arrow Go's reader infers types from one row.
 package csv
 
 import (

@@ -2,6 +2,8 @@
 //
 // The types come from a sample of the files and from dtypes=. A later value that its column cannot
 // hold exactly, or a field that the sample lacked, fails that one record.
+//
+// Package encoding/json cannot write into columns, and Arrow Go's reader rounds integers above 2^53.
 package jsonl
 
 import (

@@ -138,7 +138,8 @@ func (l lattice) count(w, h int) (columns, rows int) {
 
 func (p *pngHeader) rowBytes(columns int) int { return ceilDiv(columns*p.samples*p.depth, 8) }
 
-// decodePNG decodes the region r. Unless the file is interlaced, it inflates nothing below r.
+// decodePNG decodes the region r. Unless the file is interlaced, it inflates nothing below r,
+// where package image/png would decode all of the image into memory of its own.
 func (w *workspace) decodePNG(f *file, r rect) (pixels, error) {
 	p := &f.png
 	passes, height := wholeImage, r.y+r.h
