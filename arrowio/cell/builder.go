@@ -48,7 +48,7 @@ type Builder struct {
 // NewBuilder returns an empty builder.
 func NewBuilder(spec Spec) Builder {
 	b := Builder{Spec: spec, Kind: spec.Type.Kind, tick: column.TickLength(spec.Type.Unit)}
-	if b.Kind.Signed() || b.Kind.Unsigned() {
+	if b.Kind.Integer() {
 		b.span = math.MaxUint64 >> (64 - 8*b.Kind.Width())
 		if b.Kind.Signed() {
 			b.least = -int64(b.span>>1) - 1

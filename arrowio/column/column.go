@@ -122,6 +122,13 @@ func (c *Column) Release() {
 	}
 }
 
+// ReleaseAll releases each column.
+func ReleaseAll(columns []Column) {
+	for i := range columns {
+		columns[i].Release()
+	}
+}
+
 // Slice returns rows i to j without a copy.
 func (c *Column) Slice(i, j int) Column {
 	out := Column{Type: c.Type, Len: j - i, Valid: c.Valid.Slice(i, j)}

@@ -20,7 +20,7 @@ func Convert(a *mem.Account, c *Column, t *Type) (Column, error) {
 		return convertNumbers(a, c, t)
 	case from.Kind == t.Kind && from.Unit != "":
 		return convertTimes(a, c, t)
-	case t.Kind.IsDecimal() && (from.Kind.IsDecimal() || from.Kind.Signed() || from.Kind.Unsigned()):
+	case t.Kind.IsDecimal() && (from.Kind.IsDecimal() || from.Kind.Integer()):
 		return convertDecimals(a, c, t)
 	case from.Kind == Struct && t.Kind == Struct && from.Tuple == t.Tuple && len(from.Fields) == len(t.Fields):
 		return convertFields(a, c, t)

@@ -18,3 +18,11 @@ func ListNames(fields []Field) string {
 	}
 	return strings.Join(names, ", ")
 }
+
+// FieldLabel words a field's name as users index it: a tuple's by number, and a dict's in quotes.
+func (t *Type) FieldLabel(field int) string {
+	if t.Tuple {
+		return t.Fields[field].Name
+	}
+	return strconv.Quote(t.Fields[field].Name)
+}

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strconv"
 
 	"headrace/arrowio/mem"
 )
@@ -26,11 +25,7 @@ func (e *RowError) Error() string {
 // within adds a struct's field to the front of a RowError's path.
 func within(err error, t *Type, field int) error {
 	if e := (*RowError)(nil); errors.As(err, &e) {
-		name := t.Fields[field].Name
-		if !t.Tuple {
-			name = strconv.Quote(name)
-		}
-		e.Field = "[" + name + "]" + e.Field
+		e.Field = "[" + t.FieldLabel(field) + "]" + e.Field
 	}
 	return err
 }

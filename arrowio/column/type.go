@@ -69,6 +69,9 @@ func (k Kind) Signed() bool { return Int8 <= k && k <= Int64 }
 // Unsigned reports whether k is an unsigned integer.
 func (k Kind) Unsigned() bool { return Uint8 <= k && k <= Uint64 }
 
+// Integer reports whether k is an integer, signed or not.
+func (k Kind) Integer() bool { return k.Signed() || k.Unsigned() }
+
 // Float reports whether k is a floating-point number.
 func (k Kind) Float() bool { return Float16 <= k && k <= Float64 }
 

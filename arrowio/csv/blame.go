@@ -1,6 +1,7 @@
 package csv
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 
@@ -30,14 +31,7 @@ func (p *parser) blame(data []byte, i int, fault error) (next int, _ error) {
 		cure = "A value that holds the delimiter must be in quotes"
 	}
 	return next, fmt.Errorf("the row %s has %s, and the table has %d, set apart by %q. %s. If the table is misread, pass delimiter= or skip_rows=",
-		text.Quote(trimLineEnd(data[i:next])), fields(width), len(p.names), string(p.delimiter), cure)
-}
-
-func trimLineEnd(line []byte) []byte {
-	for len(line) > 0 && (line[len(line)-1] == '\n' || line[len(line)-1] == '\r') {
-		line = line[:len(line)-1]
-	}
-	return line
+		text.Quote(bytes.TrimRight(data[i:next], "\r\n")), fields(width), len(p.names), string(p.delimiter), cure)
 }
 
 // misfit words a value that its column cannot hold.

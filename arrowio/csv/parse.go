@@ -60,7 +60,7 @@ func (p *parser) prepare(piece *text.Piece, l *layout, targets []int) {
 
 func (p *parser) routeOf(b *cell.Builder) route {
 	switch {
-	case b.Kind.Signed() || b.Kind.Unsigned():
+	case b.Kind.Integer():
 		return asInteger
 	case b.Kind == column.Float64 && b.Point != p.delimiter:
 		return asFloat64

@@ -102,7 +102,7 @@ func (b composer) field(name string, t *column.Type) offset {
 	switch k := t.Kind; {
 	case k == column.Bool:
 		tag, details, metadata = intTag, []any{bits, true}, extension("arrow.bool8", "")
-	case k.Signed() || k.Unsigned() || k == column.BFloat16 || t.Unit == "D":
+	case k.Integer() || k == column.BFloat16 || t.Unit == "D":
 		tag, details = intTag, []any{bits, k.Signed() || t.Unit == "D"}
 	case k.Float():
 		tag, details = floatTag, []any{int16(bits / 32)}

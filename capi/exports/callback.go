@@ -74,7 +74,7 @@ func attend(s *server, w *core.Worker, op string, callback *C.hr_function) {
 	a.call.id = C.uint64_t(id)
 	defer func() {
 		_, _ = calls.remove(id)
-		releaseAll(a.surplus)
+		column.ReleaseAll(a.surplus)
 		C.run_release_state(a.call)
 		free(a.call)
 		free(a.failure)

@@ -21,15 +21,9 @@ type results struct {
 }
 
 func (r *results) release() {
-	releaseAll(r.parts)
+	column.ReleaseAll(r.parts)
 	for _, d := range r.datasets {
 		d.release()
-	}
-}
-
-func releaseAll(parts []column.Column) {
-	for i := range parts {
-		parts[i].Release()
 	}
 }
 
@@ -43,7 +37,7 @@ func countRows(parts []column.Column) (count int) {
 // joined consumes parts, and joins the neighbours that have one type. Later stages pay for each
 // chunk, and a callback may well emit a row at a time.
 func joined(a *mem.Account, parts []column.Column) (runs []column.Column) {
-	defer releaseAll(parts)
+	defer column.ReleaseAll(parts)
 	var run []*column.Column
 	for i := range parts {
 		if run = append(run, &parts[i]); i+1 == len(parts) || parts[i+1].Type != parts[i].Type {

@@ -23,8 +23,6 @@ func (v *value) toIndices(f func(items *column.Column, out []int64)) *value {
 		})
 }
 
-func isInteger(k column.Kind) bool { return k.Signed() || k.Unsigned() }
-
 // widen casts integers to 64 bits, and leaves the sign to uint64 alone.
 func (v *value) widen() *value {
 	if v.kind() == column.Uint64 {
@@ -41,7 +39,7 @@ func checkHashBucket(n *node) error {
 }
 
 func needKeys(v *value) error {
-	if k := v.kind(); !isText(k) && !isInteger(k) {
+	if k := v.kind(); !isText(k) && !k.Integer() {
 		return fmt.Errorf("it takes strings, bytes or integers, not %s; cast it first", v)
 	}
 	return nil

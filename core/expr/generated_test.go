@@ -173,9 +173,9 @@ func TestARowsResultDoesNotDependOnItsNeighbours(t *testing.T) {
 			} else if err.(*column.RowError).Row == row {
 				require.EqualError(t, errAlone, err.Error(), context)
 			}
-			release([]column.Column{one, alone})
+			column.ReleaseAll([]column.Column{one, alone})
 		}
-		release(append(into, in, whole))
+		column.ReleaseAll(append(into, in, whole))
 		require.Zero(t, g.account.Used(), context)
 	}
 }

@@ -21,7 +21,7 @@ func itemwise(t *column.Type, args []*value, f itemFunction) *value {
 		if err != nil {
 			return column.Column{}, err
 		}
-		defer release(operands)
+		defer column.ReleaseAll(operands)
 		out, err := applyBeneath(r.account, t, operands, r.in.Len, dst, f)
 		return out, blameField(err, field)
 	}}

@@ -17,7 +17,7 @@ func checkOneHot(n *node) error {
 
 func buildOneHot(n *node, args []*value) (*value, error) {
 	v := args[0]
-	if !isInteger(v.kind()) && v.kind() != column.Bool {
+	if !v.kind().Integer() && v.kind() != column.Bool {
 		return nil, fmt.Errorf("it takes integers, not %s; use cast, lookup or hash_bucket first", v)
 	}
 	for t := v.typ; t.Elem != nil; t = t.Elem {

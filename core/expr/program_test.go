@@ -155,7 +155,7 @@ func TestReferencesAreNotCopiedAndResultsLandInTheirTargets(t *testing.T) {
 	for i, want := range []*column.Column{&in.Children[0], &into[0], &into[1]} {
 		require.Equal(t, address(want.Flat().Data), address(out.Children[i].Flat().Data))
 	}
-	release(into)
+	column.ReleaseAll(into)
 	require.Equal(t, []int32{2, 3, 4}, mem.View[int32](out.Children[1].Data))
 	require.Equal(t, []int32{1, 2, 3}, mem.View[int32](out.Children[2].Flat().Data))
 }

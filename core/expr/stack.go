@@ -42,7 +42,7 @@ func buildStack(_ *node, args []*value) (*value, error) {
 		if err != nil {
 			return column.Column{}, err
 		}
-		defer release(parts)
+		defer column.ReleaseAll(parts)
 		if t.RowWidth() > 0 && !slices.ContainsFunc(parts, irregular) {
 			return stackFixed(r.account, t, parts, dst), nil
 		}

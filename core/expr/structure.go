@@ -30,7 +30,7 @@ func (c *compiler) reference(path []key) (v *value, err error) {
 			return nil, err
 		}
 		places, path = append(places, place), path[1:]
-		v = &value{typ: v.typ.Fields[place].Type, field: v.field + "[" + fieldName(v.typ, place) + "]",
+		v = &value{typ: v.typ.Fields[place].Type, field: v.field + "[" + v.typ.FieldLabel(place) + "]",
 			reference: true, eval: descend(slices.Clone(places))}
 	}
 	if len(places) == 0 && len(path) > 0 && (v.typ.Elem == nil || !path[0].positional && v.kind() != column.Struct) {
@@ -133,7 +133,7 @@ func findField(v *value, k key) (int, error) {
 	}
 	names := make([]string, len(t.Fields))
 	for i := range names {
-		names[i] = fieldName(t, i)
+		names[i] = t.FieldLabel(i)
 	}
 	where := ""
 	if v.field != "" {
@@ -142,13 +142,6 @@ func findField(v *value, k key) (int, error) {
 		where = " in a tuple"
 	}
 	return 0, fmt.Errorf("there is no column %s%s; the columns are %s", k, where, strings.Join(names, ", "))
-}
-
-func fieldName(t *column.Type, place int) string {
-	if t.Tuple {
-		return t.Fields[place].Name
-	}
-	return strconv.Quote(t.Fields[place].Name)
 }
 
 func checkNames(n *node) error {

@@ -120,17 +120,11 @@ func (r *run) evaluate(sources []evaluator) ([]column.Column, error) {
 	for i, source := range sources {
 		var err error
 		if columns[i], err = source(r, mem.Buffer{}); err != nil {
-			release(columns[:i])
+			column.ReleaseAll(columns[:i])
 			return nil, err
 		}
 	}
 	return columns, nil
-}
-
-func release(columns []column.Column) {
-	for i := range columns {
-		columns[i].Release()
-	}
 }
 
 // allocate is column.Make, in dst if that is present.

@@ -54,7 +54,7 @@ func (b *batchBuffers) next(n int) []column.Column {
 	if b.current = nil; n == whole[0].Len {
 		return whole
 	}
-	defer releaseColumns(whole)
+	defer column.ReleaseAll(whole)
 	b.current = sliceColumns(whole, n, whole[0].Len)
 	return sliceColumns(whole, 0, n)
 }
@@ -64,12 +64,6 @@ func sliceColumns(columns []column.Column, i, j int) (slices []column.Column) {
 		slices = append(slices, columns[k].Slice(i, j))
 	}
 	return slices
-}
-
-func releaseColumns(columns []column.Column) {
-	for k := range columns {
-		columns[k].Release()
-	}
 }
 
 // copyJobBytes is enough to hide what it costs to wake the threads that a job's output passes through.

@@ -143,7 +143,7 @@ func mapExpressions(s *core.Scope, at *core.Position, tree *expr.Tree, parallelC
 		return e.job(program, c, into, &batches.failed), nil
 	}, func() {
 		e.input.Close()
-		releaseColumns(batches.current)
+		column.ReleaseAll(batches.current)
 	})
 	if fixed {
 		work.Workers = min(*parallelCalls, s.Threads)
@@ -163,14 +163,14 @@ func (e *evaluator) job(p *expr.Program, c *core.Chunk, into []column.Column, fa
 			results = append(results, fault)
 		}, func(part *core.Chunk, first int) error {
 			targets := sliceColumns(into, first, first+part.Len())
-			defer releaseColumns(targets)
+			defer column.ReleaseAll(targets)
 			out, err := e.run(p, part, targets)
 			if err == nil {
 				results = append(results, part.With(out))
 			}
 			return err
 		})
-		releaseColumns(into)
+		column.ReleaseAll(into)
 		emitAll(results, emit)
 		return err
 	}
