@@ -13,6 +13,7 @@ import numpy as np
 
 from . import _abi
 from ._errors import DataError, Error, MemoryLimitError, PlanError, StateError
+from ._shared import new_memfd
 
 _FOLDER = os.path.dirname(os.path.abspath(__file__))
 
@@ -113,13 +114,13 @@ def _private_copy(path: str) -> str:
 
     The descriptor stays open, so that no later copy gets the same name.
     """
-    # os.memfd_create is missing from some builds of Python.
-    descriptor = ctypes.CDLL(None, use_errno=True).memfd_create(b"headrace", 1)
-    if descriptor < 0:
+    try:
+        descriptor = new_memfd(b"headrace")
+    except OSError as error:
         raise Error(
-            f"cannot load Headrace again in this forked process: {os.strerror(ctypes.get_errno())}."
+            f"cannot load Headrace again in this forked process: {error.strerror}."
             " Use the spawn start method, or num_workers=0."
-        )
+        ) from None
     with open(path, "rb") as source, open(descriptor, "wb", closefd=False) as copy:
         copy.write(source.read())
     return f"/proc/self/fd/{descriptor}"

@@ -50,11 +50,9 @@ class _JointFailures(Failures):
         super().__init__()
         self._parts = parts
 
-    def add(self, exception: BaseException) -> int:
-        token = next(self._tokens)
+    def keep(self, token: int, exception: BaseException) -> None:
         for part in self._parts:
             part.keep(token, exception)
-        return token
 
     def get(self, token: int) -> BaseException | None:
         found = (part.get(token) for part in self._parts)

@@ -31,9 +31,9 @@ LARGE_BUFFER_BYTES = 8 << 10
 Span = tuple[int, int]  # A start and an end.
 
 
-def _new_memfd() -> int:
+def new_memfd(name: bytes) -> int:
     # os.memfd_create is missing from some builds of Python.
-    descriptor: int = ctypes.CDLL(None, use_errno=True).memfd_create(b"headrace-worker", 1)
+    descriptor: int = ctypes.CDLL(None, use_errno=True).memfd_create(name, 1)
     if descriptor < 0:
         raise OSError(code := ctypes.get_errno(), os.strerror(code))
     return descriptor
@@ -43,7 +43,7 @@ class Memory:
     """Grows as it is written. One process at a time may write."""
 
     def __init__(self, descriptor: int | None = None, access: int = mmap.ACCESS_WRITE) -> None:
-        self.descriptor = _new_memfd() if descriptor is None else descriptor
+        self.descriptor = new_memfd(b"headrace-worker") if descriptor is None else descriptor
         weakref.finalize(self, os.close, self.descriptor).atexit = False
         self._access, self._end = access, _ALIGNMENT
         self._map(mmap.PAGESIZE)

@@ -16,6 +16,7 @@ from ._columns import Flavour
 from ._decimals import refuse_decimals
 from ._errors import PlanError
 from ._iterator import Iterator
+from ._plan import INFINITE, UNKNOWN
 from ._ragged import map_leaves
 from ._run import begin
 from ._types import TEXT, ListType, StructType, TensorType, Type
@@ -117,7 +118,7 @@ def _on_host(dataset: Dataset) -> Any:
     flat = _without_copies(generate, dtypes, shapes)
     assemble = tf.autograph.experimental.do_not_convert(lambda *p: _assemble(element, iter(p)))
     result, length = flat.map(assemble), dataset._length()
-    if length == -1:
+    if length == UNKNOWN:
         return result
-    cardinality = tf.data.INFINITE_CARDINALITY if length < 0 else length
+    cardinality = tf.data.INFINITE_CARDINALITY if length == INFINITE else length
     return result.apply(tf.data.experimental.assert_cardinality(cardinality))
