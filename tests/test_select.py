@@ -37,7 +37,12 @@ def test_a_source_is_still_read_by_index_after_select():
 
 @pytest.mark.parametrize(
     ("names", "message"),
-    [(["d"], 'no column "d".*"a", "b", "c"'), ([], "at least one"), (["a", "a"], "twice")],
+    [
+        (["d"], 'no column "d".*"a", "b", "c"'),
+        ([], "at least one"),
+        (["a", "a"], "twice"),
+        ([["a", "b"]], "each name as an argument"),
+    ],
 )
 def test_wrong_names_are_refused_on_their_line(names, message):
     with pytest.raises(hr.PlanError, match=message):

@@ -97,7 +97,7 @@ var fileCountType = column.StructOf([]column.Field{
 func (*CountRecords) Describe(n *core.Node) error {
 	reader := readerBefore(n)
 	if reader == nil {
-		return errors.New("it counts the records of files, so it must come straight after a reader of paths, such as read_webdataset")
+		return errors.New("write_index() counts the records of files, so it must come straight after a reader of paths, such as read_webdataset")
 	}
 	n.Facts = core.Facts{Element: fileCountType, Length: int64(len(reader.files)), Options: n.Options, RandomSteps: n.RandomSteps}
 	return nil

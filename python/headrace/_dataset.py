@@ -204,6 +204,8 @@ class Dataset:
 
     def select(self, *names: str) -> Dataset:
         """Keep these entries of each dict, in this order. A reader then skips the others."""
+        if any(isinstance(name, list | tuple) for name in names):
+            raise PlanError('select: give each name as an argument, as in select("a", "b")')
         return self._then("select", names=names)
 
     def filter(self, fn: Callable[..., Any] | Expr) -> Dataset:
@@ -461,7 +463,7 @@ class Dataset:
     def set_epoch(self, epoch: int) -> None:
         """Set the epoch that the next `iter()` runs."""
         if not 0 <= operator.index(epoch) < 2**62:
-            raise PlanError(f"set_epoch: the epoch is {epoch}; it must be 0 or more")
+            raise PlanError(f"set_epoch: the epoch is {epoch}; it must be from 0 to 2^62 - 1")
         self._step.epochs.set(operator.index(epoch))
 
     def write_index(self) -> dict[str, int]:

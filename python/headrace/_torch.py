@@ -40,7 +40,10 @@ class Loader(IterableDataset[Any]):
         self._dataset = dataset
         target = torch.device("cpu" if device is None else device)
         if target.type == "cuda" and not torch.cuda.is_available():
-            raise PlanError(f'to_torch: PyTorch finds no CUDA device for "{target}". Use "cpu".')
+            raise PlanError(
+                f'to_torch: PyTorch finds no CUDA device for "{target}". Pass device="cpu", or '
+                "check the driver and that this PyTorch was built with CUDA."
+            )
         self._device = None if target.type == "cpu" else target
         self._link: Device | None = None
         self._flavour = Tensors(page_locks=target.type == "cuda")
