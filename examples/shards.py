@@ -47,6 +47,7 @@ def load_fashion_mnist() -> tuple[Labelled, Labelled]:
 def write_shards(folder: Path, name: str, labelled: Labelled) -> str:
     """Writes `name-0.tar`, `name-1.tar` and so on, and returns the glob that matches them."""
     images, labels = labelled
+    folder.mkdir(parents=True, exist_ok=True)
     with tqdm(total=len(images), desc=f"writing {name} shards", unit=" images") as progress:
         for shard, rows in enumerate(np.array_split(np.arange(len(images)), SHARDS)):
             with tarfile.open(folder / f"{name}-{shard}.tar", "w") as tar:
@@ -68,6 +69,5 @@ def _add(tar: tarfile.TarFile, name: str, content: bytes) -> None:
 if __name__ == "__main__":
     if len(sys.argv) != 2:
         raise SystemExit("Give a folder to write the digits to: shards.py FOLDER")
-    Path(sys.argv[1]).mkdir(parents=True, exist_ok=True)
     for split, digits in zip(("train", "test"), load_digits(), strict=True):
         write_shards(Path(sys.argv[1]), split, digits)

@@ -77,7 +77,7 @@ def _positive(text: str) -> int:
 
 @contextmanager
 def from_command_line(description: str | None) -> Iterator[Task]:
-    """Yields the chosen task. Its shards are deleted afterwards."""
+    """Yields the chosen task. Its shards are deleted afterwards, unless --keep names a folder."""
     parser = argparse.ArgumentParser(description=description)
     source = parser.add_mutually_exclusive_group()
     source.add_argument(
@@ -89,16 +89,25 @@ def from_command_line(description: str | None) -> Iterator[Task]:
     )
     source.add_argument("--fashion-mnist", action="store_true", help="in place of the digits")
     parser.add_argument("--epochs", type=_positive, help="default: 10, or 2 on Fashion-MNIST")
+    parser.add_argument(
+        "--keep",
+        type=Path,
+        metavar="FOLDER",
+        help="write the shards there, as train-N.tar and test-N.tar, and leave them",
+    )
     options = parser.parse_args()
+    if options.keep and options.data:
+        parser.error("--data writes no shards, so there are none to --keep")
     try:
-        with tempfile.TemporaryDirectory(prefix="headrace-shards-") as folder:
+        with tempfile.TemporaryDirectory(prefix="headrace-shards-") as temporary:
+            folder = options.keep or Path(temporary)
             if options.data:
                 task = _from_folder(options.data)
             elif options.fashion_mnist:
-                task = _from_shards(Path(folder), *shards.load_fashion_mnist(), epochs=2)
+                task = _from_shards(folder, *shards.load_fashion_mnist(), epochs=2)
             else:
-                task = _from_shards(Path(folder), *shards.load_digits(), epochs=10)
+                task = _from_shards(folder, *shards.load_digits(), epochs=10)
             task.epochs = options.epochs or task.epochs
             yield task
-    except hr.Error as error:
+    except (hr.Error, OSError) as error:
         raise SystemExit(str(error)) from error

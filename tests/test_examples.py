@@ -10,6 +10,8 @@ import numpy as np
 import pytest
 from PIL import Image
 
+import headrace as hr
+
 ROOT = Path(__file__).parent.parent
 
 
@@ -43,6 +45,11 @@ def write_colours(root, count):
 @pytest.mark.parametrize("framework", ["torch", "keras"])
 def test_example_learns_the_digits(framework):
     assert accuracy(run_example(framework, "--epochs", "6")) >= 90
+
+
+def test_demo_keeps_the_shards_that_the_readme_reads(tmp_path):
+    accuracy(run_example("torch", "--epochs", "1", "--keep", tmp_path / "shards"))
+    assert len(list(hr.read_webdataset(tmp_path / "shards/train-*.tar", ["jpg", "cls"]))) == 1437
 
 
 def test_demo_learns_a_users_folder_and_names_its_broken_image(tmp_path):
