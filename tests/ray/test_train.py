@@ -2,17 +2,18 @@
 
 import json
 
+import pages
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
 import headrace as hr
 
+pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning")
 
-@pytest.mark.filterwarnings("ignore::DeprecationWarning")
-def test_each_worker_of_ray_train_takes_equal_steps_on_its_own_rows(tmp_path, monkeypatch):
-    from ray.train import RunConfig, ScalingConfig
-    from ray.train.torch import TorchTrainer
+
+@pytest.fixture(autouse=True)
+def quick_controller(monkeypatch):
     from ray.train.v2._internal.execution.callback import ControllerCallback
     from ray.train.v2.api import data_parallel_trainer as trainers
 
@@ -20,6 +21,22 @@ def test_each_worker_of_ray_train_takes_equal_steps_on_its_own_rows(tmp_path, mo
     monkeypatch.setattr(trainers, "PlacementGroupCleanerCallback", ControllerCallback, False)
     monkeypatch.setenv("RAY_TRAIN_HEALTH_CHECK_INTERVAL_S", "0.2")
     monkeypatch.setenv("RAY_TRAIN_ENABLE_PREEMPTION_WATCHER", "0")
+
+
+def test_the_manuals_example_runs(tmp_path):
+    from ray.train import RunConfig
+
+    (code,) = pages.run_by(__file__, "docs/ray.md")
+    # Ray would otherwise write to the home folder.
+    code = code.replace(").fit()", ", run_config=config).fit()")
+    with pages.among_sample_files():
+        exec(code, {"hr": hr, "config": RunConfig(storage_path=str(tmp_path))})
+
+
+def test_each_worker_of_ray_train_takes_equal_steps_on_its_own_rows(tmp_path):
+    from ray.train import RunConfig, ScalingConfig
+    from ray.train.torch import TorchTrainer
+
     for number, rows in enumerate([range(70), range(70, 75), range(75, 101)]):
         pq.write_table(pa.table({"row": list(rows)}), tmp_path / f"{number}.parquet", 10)
     # Built here, where there is no rank, and pickled for the workers.
