@@ -67,6 +67,17 @@ def restored(dataset, state):
     return iterator
 
 
+def damaged(value, replacements):
+    """Yield copies of a JSON value, each with one of its parts replaced."""
+    yield from replacements
+    keys = range(len(value)) if isinstance(value, list) else value
+    for key in keys if isinstance(value, (list, dict)) else ():
+        for entry in damaged(value[key], replacements):
+            copy = value.copy()
+            copy[key] = entry
+            yield copy
+
+
 def resealed(state, **changes):
     """Return an edited state with the checksum that docs/resume.md specifies."""
     fields = {key: value for key, value in (state | changes).items() if key != "checksum"}

@@ -340,7 +340,7 @@ def test_a_sharded_dataset_that_the_parent_has_peeked_at_runs_in_a_child():
 
 def test_bad_input_is_an_error_when_faulthandler_owns_sigsegv():
     assert run_alone("""
-        from resume import resealed
+        from resume import damaged, resealed
         list(Dataset.range(1))
         faulthandler.enable()
         ds = Dataset.from_generator(range, args=(9,)).shuffle(4).repeat(2).interleave(Dataset.range)
@@ -348,17 +348,8 @@ def test_bad_input_is_an_error_when_faulthandler_owns_sigsegv():
         next(it)
         state = it.state_dict()
 
-        def damaged(value):
-            yield from (None, {}, [], [None], -1, 2**62)
-            keys = range(len(value)) if isinstance(value, list) else value
-            for key in keys if isinstance(value, (list, dict)) else ():
-                for entry in damaged(value[key]):
-                    copy = value.copy()
-                    copy[key] = entry
-                    yield copy
-
         refused = 0
-        for position in damaged(state["position"]):
+        for position in damaged(state["position"], (None, {}, [], [None], -1, 2**62)):
             try:
                 it.load_state_dict(resealed(state, position=position))
                 list(it)

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from resume import Planted, outcomes, resealed
+from resume import Planted, damaged, outcomes, resealed
 
 import headrace as hr
 from headrace import Dataset, TensorSpec
@@ -293,22 +293,13 @@ def test_a_state_carries_the_drawn_seed_to_every_input():
 
 
 def test_a_damaged_position_is_refused_or_runs():
-    def damaged(value):
-        yield from ({}, [], -1, 2, 2**62, 2**63 - 1)
-        keys = range(len(value)) if isinstance(value, list) else value
-        for key in keys if isinstance(value, (list, dict)) else ():
-            for entry in damaged(value[key]):
-                copy = value.copy()
-                copy[key] = entry
-                yield copy
-
     part = streamed(99).random_split([0.5, 0.5], seed=0)[0]
     mixed = sample([part, part.concatenate(part)], seed=0, stop_on_empty_dataset=True)
     it = iter(Dataset.zip(mixed.enumerate(), Dataset.range(30)))
     for _ in range(9):
         next(it)
     state, refused = it.state_dict(), 0
-    for position in damaged(state["position"]):
+    for position in damaged(state["position"], ({}, [], -1, 2, 2**62, 2**63 - 1)):
         try:
             it.load_state_dict(resealed(state, position=position))
             assert len(list(it)) <= 30
