@@ -35,6 +35,7 @@ def double(x):
 
 # Each mistake, under words that its message must hold.
 MISTAKES = [
+    ("does not take a list.*from_tensor_slices", lambda: Dataset([1, 2])),
     ("range.*step", lambda: Dataset.range(0, 5, 0)),
     ("range", lambda: Dataset.range(2.5)),
     ("range", lambda: Dataset.range(2**64)),

@@ -90,6 +90,15 @@ func (c *Column) ShapeAt(row int, into []int) []int {
 	return into
 }
 
+// AxesAt is ShapeAt for lists too, each of which has one axis.
+func (c *Column) AxesAt(row int, into []int) []int {
+	if c.Type.Kind == List {
+		from, to := c.Span(row, row+1)
+		return append(into, to-from)
+	}
+	return c.ShapeAt(row, into)
+}
+
 // Span returns the part of Data, or of the children, that rows i to j cover.
 func (c *Column) Span(i, j int) (from, to int) {
 	switch {

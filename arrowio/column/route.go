@@ -157,8 +157,6 @@ func (x *Transit) Release() {
 	for _, l := range x.lanes {
 		l.sequences.Release()
 	}
-	for i := range x.sources {
-		x.sources[i].Release()
-	}
+	ReleaseAll(x.sources)
 	x.lanes, x.sources = nil, nil
 }

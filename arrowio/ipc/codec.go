@@ -4,26 +4,21 @@ import (
 	"bytes"
 	"encoding/binary"
 	"io"
-	"sync"
 
-	"github.com/DataDog/zstd"
 	"github.com/pierrec/lz4/v4"
 
 	"headrace/arrowio/indexed"
+	"headrace/arrowio/store"
 )
 
 // mostRatio is beyond either codec: zstd needs 4 bytes for a block of 128 KiB.
 const mostRatio = 1 << 16
 
-var zstdContexts = sync.Pool{New: func() any { return zstd.NewCtx() }}
-
 func decompress(codec uint8, dst, src []byte) (err error) {
 	var n int
 	switch {
 	case codec == zstdFrame:
-		context := zstdContexts.Get().(zstd.Ctx)
-		defer zstdContexts.Put(context)
-		n, err = context.DecompressInto(dst, src)
+		n, err = store.ExpandZstd(dst, src)
 	case isBareFrame(src):
 		n, err = readBareFrame(dst, src[bareHeader:])
 	default:

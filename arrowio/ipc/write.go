@@ -11,6 +11,7 @@ import (
 
 	"headrace/arrowio/column"
 	"headrace/arrowio/mem"
+	"headrace/arrowio/store"
 )
 
 // A Writer writes an Arrow IPC file whose buffers are those of its columns, so that ReadBatch gives
@@ -94,11 +95,9 @@ func (w *Writer) Write(rows *column.Column) {
 
 // compressed returns a buffer in Arrow's framing, which lets one that would not shrink stay plain.
 func (w *Writer) compressed(buffer []byte) []byte {
-	context := zstdContexts.Get().(zstd.Ctx)
-	defer zstdContexts.Put(context)
 	out := make([]byte, 8+zstd.CompressBound(len(buffer)))
 	size := int64(len(buffer))
-	frame, err := context.CompressLevel(out[8:], buffer, 1)
+	frame, err := store.CompressZstd(out[8:], buffer)
 	if err != nil || len(frame) >= len(buffer) {
 		size, frame = -1, buffer
 	}

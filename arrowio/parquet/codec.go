@@ -8,12 +8,13 @@ import (
 	"io"
 	"sync"
 
-	"github.com/DataDog/zstd"
 	"github.com/andybalholm/brotli"
 	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/s2"
 	meta "github.com/parquet-go/parquet-go/format"
 	"github.com/pierrec/lz4/v4"
+
+	"headrace/arrowio/store"
 )
 
 // A codec expands src into dst without growing it, and returns how much it wrote. Neither is empty.
@@ -24,7 +25,7 @@ var codecs = map[meta.CompressionCodec]codec{
 	meta.Gzip:   expandGzip,
 	meta.Brotli: expandBrotli,
 	meta.Lz4:    expandHadoopLZ4,
-	meta.Zstd:   expandZstd,
+	meta.Zstd:   store.ExpandZstd,
 	meta.Lz4Raw: expandLZ4,
 }
 
@@ -51,15 +52,6 @@ func decompress(c meta.CompressionCodec, dst, src []byte) error {
 		return errWrongSize
 	}
 	return err
-}
-
-// A dropped zstd context frees its C memory in a finalizer.
-var zstdContexts = sync.Pool{New: func() any { return zstd.NewCtx() }}
-
-func expandZstd(dst, src []byte) (int, error) {
-	context := zstdContexts.Get().(zstd.Ctx)
-	defer zstdContexts.Put(context)
-	return context.DecompressInto(dst, src)
 }
 
 func expandSnappy(dst, src []byte) (int, error) {

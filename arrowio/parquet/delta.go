@@ -5,6 +5,7 @@ import (
 	"errors"
 
 	"github.com/parquet-go/bitpack"
+	"google.golang.org/protobuf/encoding/protowire"
 
 	"headrace/arrowio/mem"
 )
@@ -20,7 +21,7 @@ func decodeDeltas[T int32 | int64](dst []T, src []byte) (rest []byte, err error)
 		src, valid = src[max(n, 0):], valid && n > 0
 		return u
 	}
-	blockSize, miniblocks, count, last := number(), number(), number(), zigzag(number())
+	blockSize, miniblocks, count, last := number(), number(), number(), protowire.DecodeZigZag(number())
 	if !valid || blockSize == 0 || blockSize > 1<<24 || miniblocks == 0 || miniblocks > blockSize ||
 		blockSize%(8*miniblocks) != 0 || count != uint64(len(dst)) {
 		return nil, errBadDeltas
@@ -31,7 +32,7 @@ func decodeDeltas[T int32 | int64](dst []T, src []byte) (rest []byte, err error)
 	each := int(blockSize / miniblocks)
 	scratch := make([]int64, min(each, 256))
 	for len(dst) > 0 {
-		least := zigzag(number())
+		least := protowire.DecodeZigZag(number())
 		if !valid || miniblocks > uint64(len(src)) {
 			return nil, errBadDeltas
 		}

@@ -3,6 +3,8 @@ package parquet
 import (
 	"encoding/binary"
 	"errors"
+
+	"google.golang.org/protobuf/encoding/protowire"
 )
 
 // The types of Thrift's compact protocol.
@@ -79,8 +81,6 @@ func (w *walker) unsigned() uint64 {
 	return u
 }
 
-func zigzag(u uint64) int64 { return int64(u>>1) ^ -int64(u&1) }
-
 func (w *walker) expect(ok bool) bool {
 	if !ok {
 		w.fail(errThrift)
@@ -90,7 +90,7 @@ func (w *walker) expect(ok bool) bool {
 
 func (w *walker) integer() int64 {
 	w.expect(wireInt16 <= w.wire && w.wire <= wireInt64)
-	return zigzag(w.unsigned())
+	return protowire.DecodeZigZag(w.unsigned())
 }
 
 // count reads a 32-bit integer that cannot be negative.
@@ -129,7 +129,7 @@ func (w *walker) fields(read func(id int64)) {
 	var id int64
 	for header := w.next(); header != 0; header = w.next() {
 		if id += int64(header >> 4); header>>4 == 0 {
-			id = zigzag(w.unsigned())
+			id = protowire.DecodeZigZag(w.unsigned())
 		}
 		w.visit(header&15, func() { read(id) })
 	}

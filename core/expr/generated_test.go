@@ -104,7 +104,7 @@ func show(c *column.Column, row int) string {
 	case c.IsNull(row):
 		return "null"
 	case c.Type.Elem != nil:
-		text := fmt.Sprint(rowShape(c, row, nil), "(")
+		text := fmt.Sprint(c.AxesAt(row, nil), "(")
 		for i := from; i < to; i++ {
 			text += show(&c.Children[0], i) + " "
 		}
@@ -130,7 +130,7 @@ func requireWellFormed(t *testing.T, c *column.Column, typ *column.Type) {
 		require.Equal(t, end, c.Children[0].Len)
 	}
 	for row := range c.Len {
-		shape := rowShape(c, row, nil)
+		shape := c.AxesAt(row, nil)
 		from, to := c.Span(row, row+1)
 		require.Equal(t, column.Product(shape), to-from)
 		for axis, d := range typ.Shape {

@@ -54,15 +54,6 @@ func applyBeneath(a *mem.Account, t *column.Type, operands []column.Column, n in
 	return out, nil
 }
 
-// rowShape appends the dimensions of one row to into.
-func rowShape(c *column.Column, row int, into []int) []int {
-	if c.Type.Kind == column.List {
-		from, to := c.Span(row, row+1)
-		return append(into, to-from)
-	}
-	return c.ShapeAt(row, into)
-}
-
 // commonRows returns a list or tensor column, without its items, whose rows have the shapes to which
 // the operands' rows broadcast.
 func commonRows(a *mem.Account, t *column.Type, operands []column.Column, n int) (column.Column, error) {
@@ -90,7 +81,7 @@ func commonRows(a *mem.Account, t *column.Type, operands []column.Column, n int)
 		shape = shape[:0]
 		for i := 0; i < len(operands) && !out.IsNull(row); i++ {
 			var ok bool
-			before, next = append(before[:0], shape...), rowShape(&operands[i], row, next[:0])
+			before, next = append(before[:0], shape...), operands[i].AxesAt(row, next[:0])
 			if shape, ok = broadcast(shape, next); !ok || checkSize(shape) != nil {
 				out.Release()
 				return column.Column{}, rowError(row, "cannot be combined with another operand: the shapes %s and %s do not broadcast",
@@ -217,7 +208,7 @@ func broadcastItems(a *mem.Account, c, frame *column.Column, count int) column.C
 func broadcastRows(dst, src []byte, width int, c, frame *column.Column) {
 	var from, to []int
 	for row := range c.Len {
-		from, to = rowShape(c, row, from[:0]), rowShape(frame, row, to[:0])
+		from, to = c.AxesAt(row, from[:0]), frame.AxesAt(row, to[:0])
 		have, want := column.Product(from)*width, column.Product(to)*width
 		if frame.IsNull(row) {
 			clear(dst[:want])

@@ -55,7 +55,7 @@ func (v *value) rearrange(t *column.Type, rank int, fill *column.Column, place f
 				continue
 			}
 			l.origin, _ = c.Span(row, row+1)
-			if err := place(rowShape(c, row, shape), &l); err != nil {
+			if err := place(c.AxesAt(row, shape), &l); err != nil {
 				return column.Column{}, &column.RowError{Row: row, Reason: err.Error()}
 			}
 		}

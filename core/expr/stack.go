@@ -126,9 +126,9 @@ func stackRows(a *mem.Account, t *column.Type, parts []column.Column, args []*va
 			rows.add(shape)
 			continue
 		}
-		shape = rowShape(&parts[0], row, append(shape[:0], len(parts)))
+		shape = parts[0].AxesAt(row, append(shape[:0], len(parts)))
 		for i := range parts {
-			if next = rowShape(&parts[i], row, next[:0]); !slices.Equal(shape[1:], next) {
+			if next = parts[i].AxesAt(row, next[:0]); !slices.Equal(shape[1:], next) {
 				out.Release()
 				return column.Column{}, blameField(rowError(row, "has shape %s, and cannot be stacked with %s; use pad_to",
 					column.FormatShape(next), column.FormatShape(shape[1:])), args[i].field)

@@ -27,9 +27,7 @@ func (w *shuffleWindow) offer(s *core.Scope) {
 }
 
 func (w *shuffleWindow) withdraw() {
-	for i := range w.lists {
-		w.lists[i].Release()
-	}
+	column.ReleaseAll(w.lists)
 	w.lists = nil
 }
 

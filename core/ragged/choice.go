@@ -71,19 +71,10 @@ func (c Choice) find(t *column.Type) (*expr.Program, error) {
 func columnNames(t *column.Type) string {
 	names := make([]string, len(t.Fields))
 	for f := range names {
-		names[f] = fieldName(t, f)
+		names[f] = t.FieldLabel(f)
 	}
 	return strings.Join(names, ", ")
 }
-
-func fieldName(t *column.Type, f int) string {
-	if t.Tuple {
-		return t.Fields[f].Name
-	}
-	return fmt.Sprintf("%q", t.Fields[f].Name)
-}
-
-func isInteger(t *column.Type) bool { return t.Kind.Signed() || t.Kind.Unsigned() }
 
 // firstNull returns the first row that is null, or -1.
 func firstNull(c *column.Column) int { return bytes.IndexByte(c.Valid.Bytes, 0) }
@@ -103,7 +94,7 @@ func NewRuler(t *column.Type, choice Choice) (*Ruler, error) {
 		return nil, err
 	}
 	measure := `"op":"length"`
-	if isInteger(found.Type()) {
+	if found.Type().Kind.Integer() {
 		measure = `"op":"cast","dtype":"int64"`
 	}
 	program, err := compile(t, `{%s,"args":[%s]}`, measure, choice.expression())

@@ -68,7 +68,7 @@ func (p *Packing) For(t *column.Type) (_ *Packer, err error) {
 		return nil, err
 	}
 	document := packer.documents.Type()
-	if document.Elem == nil || len(document.Shape) > 1 || !isInteger(document.Elem) {
+	if document.Elem == nil || len(document.Shape) > 1 || !document.Elem.Kind.Integer() {
 		return nil, fmt.Errorf("%s is %s; it must be a list or 1-D tensor of integers%s", p.Column.subject(), document, cureFor(document))
 	}
 	packer.token, packer.Type = document.Elem.Kind, column.StructOf(p.fields(document.Elem), false)

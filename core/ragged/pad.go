@@ -42,15 +42,6 @@ func (p *Padder) Check(rows *column.Column) error {
 	return nil
 }
 
-// axesOf returns the shape of one row of a list or tensor, in scratch.
-func axesOf(c *column.Column, row int, scratch []int) []int {
-	if c.Type.Kind == column.Tensor {
-		return c.ShapeAt(row, scratch[:0])
-	}
-	from, to := c.Span(row, row+1)
-	return append(scratch[:0], to-from)
-}
-
 // measure raises shape until it holds rows from to to of c. It reports false at a null above the items.
 func measure(c *column.Column, path []int, from, to int, shape []int) bool {
 	var scratch [4]int
@@ -63,7 +54,7 @@ func measure(c *column.Column, path []int, from, to int, shape []int) bool {
 			return false
 		}
 		for row := from; row < to && rank > 0; row++ {
-			for axis, size := range axesOf(c, row, scratch[:]) {
+			for axis, size := range c.AxesAt(row, scratch[:0]) {
 				shape[axis] = max(shape[axis], size)
 			}
 		}
@@ -175,7 +166,7 @@ func (w *padWriter) row(c *column.Column, path []int, row, axis, place int) {
 	}
 	var scratch [4]int
 	first, _ := c.Span(row, row+1)
-	w.block(&c.Children[0], path[1:], axesOf(c, row, scratch[:]), first, axis, place)
+	w.block(&c.Children[0], path[1:], c.AxesAt(row, scratch[:0]), first, axis, place)
 }
 
 // block writes the rows of c from first on, which are laid out in a shape.

@@ -69,7 +69,7 @@ func (p Padding) build(t *column.Type, at Padder, sharedValue bool) (*Padder, er
 		if values == nil {
 			part.Values = p.Values
 		}
-		place := Padder{field: at.field + "[" + fieldName(t, f) + "]", path: slices.Concat(inner.path, []int{f}), sizes: inner.sizes}
+		place := Padder{field: at.field + "[" + t.FieldLabel(f) + "]", path: slices.Concat(inner.path, []int{f}), sizes: inner.sizes}
 		entry, err := part.build(field.Type, place, values == nil)
 		if err != nil {
 			return nil, err

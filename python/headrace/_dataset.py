@@ -44,6 +44,11 @@ class Dataset:
     __module__ = "headrace"
 
     def __init__(self, step: Step) -> None:
+        if not isinstance(step, Step):
+            raise PlanError(
+                f"Dataset() does not take a {type(step).__name__}. Start from a reader, or from "
+                "Dataset.from_tensor_slices(arrays), from_sequence(obj) or from_generator(fn)."
+            )
         self._step = step
         self._latest: Run | None = None
         self._probed: Type | None = None
