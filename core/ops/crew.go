@@ -4,6 +4,7 @@ import (
 	"slices"
 	"sync"
 
+	"headrace/arrowio/mem"
 	"headrace/core"
 	"headrace/core/tune"
 )
@@ -24,6 +25,7 @@ type crew struct {
 }
 
 func newCrew(s *core.Scope, f *Function, parallelCalls *int, processes bool) *crew {
+	mem.SpaceOutCollections()
 	c := &crew{scope: s, function: f, fixedWidth: callWidth(parallelCalls), processes: processes}
 	if most := c.fixedWidth; tuned(parallelCalls) {
 		if processes {

@@ -116,10 +116,10 @@ class Run:
     def _receive(self) -> bool:
         if self.closed:
             return False
+        if self._status == _abi.TIMEOUT and self._host.needed:
+            self._ask_for_batch(0)  # At first, this lets the engine open while a thread starts.
         if not self._started:
             self._start()
-        elif self._status == _abi.TIMEOUT and self._host.needed:
-            self._ask_for_batch(0)
         while self._status == _abi.TIMEOUT:
             self._ask_for_batch(_PATIENCE_MS)
         if self._status == _abi.OK:
