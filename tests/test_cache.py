@@ -101,6 +101,53 @@ def test_elements_of_any_shape_come_back_in_order_and_shuffled(tmp_path, name, c
         pa.ipc.open_file(path).read_all().validate(full=True)
 
 
+PIXELS = np.random.default_rng(0).integers(0, 256, (90, 50, 100), np.uint8)
+
+
+def with_a_late_null():
+    labels = pa.array([*range(89), None])
+    pixels = pa.FixedSizeListArray.from_arrays(PIXELS.ravel(), 5000)
+    return Dataset.from_arrow(pa.table({"x": pixels, "y": labels}))
+
+
+def fails_at_50(i):
+    return PIXELS[i] + 1 // (int(i) - 50) % 2
+
+
+LARGE_ROWS = {
+    "nested": lambda: Dataset.from_tensor_slices({"x": (PIXELS, PIXELS[:, 0]), "y": np.arange(90)}),
+    "a late null": with_a_late_null,
+    "a failure": lambda: Dataset.range(90).map(
+        fails_at_50, output_signature=hr.TensorSpec((50, 100), "uint8")
+    ),
+    "with text": lambda: Dataset.from_tensor_slices((PIXELS, [str(i) for i in range(90)])),
+}
+
+
+@pytest.mark.parametrize("name", LARGE_ROWS)
+def test_batches_of_large_rows_are_those_of_no_cache(tmp_path, name):
+    def batches(dataset):
+        if name == "a late null":
+            dataset = dataset.with_columns(y=col("y").fill_null(-1))
+        it = iter(dataset.ignore_errors().batch(16))
+        return [(plain(batch), it.origins()) for batch in it]
+
+    build = LARGE_ROWS[name]
+    fill(build().cache(tmp_path).ignore_errors(), 30, None)
+    for then in (lambda ds: ds, lambda ds: ds.shuffle(seed=4), lambda ds: ds.shard(3, 1)):
+        assert batches(then(build().cache(tmp_path))) == batches(then(build()))
+
+
+def test_damage_among_large_rows_is_not_served(tmp_path, caplog):
+    dataset = Dataset.from_tensor_slices(PIXELS).cache(tmp_path).batch(90)
+    list(dataset)
+    data = bytearray((path := segments(tmp_path)[0]).read_bytes())
+    data[len(data) // 2] ^= 1
+    path.write_bytes(data)
+    np.testing.assert_array_equal(next(iter(dataset)), PIXELS)
+    assert "damaged" in caplog.text
+
+
 def test_compression_shrinks_the_files(tmp_path):
     for name in (None, "zstd"):
         list(

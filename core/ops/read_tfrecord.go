@@ -27,6 +27,7 @@ func (r *ReadTFRecord) Describe(n *core.Node) error {
 			return !slices.Contains(r.Columns, f.Name)
 		})
 	}
+	r.readsInFeed = true
 	err := r.describe(n, tfrecord.Wanted, func([]store.File) (format.Format, error) {
 		return tfrecord.New(features, r.Limit)
 	})
