@@ -20,8 +20,8 @@ import (
 const (
 	// Padding is how many zeros follow a piece, so that parsers can load whole words at its end.
 	Padding = 32
-	// pieceBytes leaves room in a block of 1 MiB for a last line end and the padding.
-	pieceBytes = 1<<20 - 2*Padding
+	// pieceBytes leaves room in a block of 512 KiB for a last line end and the padding.
+	pieceBytes = 512<<10 - 2*Padding
 	headBytes  = 64 << 10
 )
 
@@ -77,7 +77,7 @@ func (o Options) OpenFile(ctx context.Context, a *mem.Account, file store.File) 
 	}
 	if head, _ := in.Peek(headBytes); bytes.IndexByte(head, '\n') < 0 && bytes.IndexByte(head, '\r') >= 0 {
 		// The CR may be inside a long first line, or be the first half of its end.
-		if head, _ = in.Peek(16 * pieceBytes); bytes.IndexByte(head, '\n') < 0 {
+		if head, _ = in.Peek(16 * firstSampleBytes); bytes.IndexByte(head, '\n') < 0 {
 			in.Newline = '\r'
 		}
 	}

@@ -14,7 +14,7 @@ import (
 )
 
 const (
-	firstSampleBytes = pieceBytes
+	firstSampleBytes = 1<<20 - 2*Padding
 	laterSampleBytes = 128 << 10
 	laterSamples     = 8
 )

@@ -7,6 +7,7 @@ types; we detect them, while the dataset is built.
 """
 
 import gzip
+import itertools
 import json
 import shutil
 from collections.abc import Callable, Iterator
@@ -73,10 +74,11 @@ class _Epochs:
         return iter(self.epoch())
 
 
-def ours(path: Path, columns: Columns) -> Dataset:
+def ours(path: Path, columns: Columns, copies: int = 1) -> Dataset:
     import headrace as hr
 
-    batches = (hr.read_csv if path.suffix == ".csv" else hr.read_jsonl)(path).batch(BATCH)
+    read = hr.read_csv if path.suffix == ".csv" else hr.read_jsonl
+    batches = read([path] * copies).batch(BATCH)
     if "text" not in columns:
         return batches
     import pyarrow as pa
@@ -122,7 +124,7 @@ def tf_data(path: Path, columns: Columns) -> Any:
     return named.prefetch(tf.data.AUTOTUNE)
 
 
-def check(lines: Path, dataset: Dataset, rows: int) -> None:
+def check(lines: Path, in_file: int, dataset: Dataset, rows: int) -> None:
     """Every id is there, in order, and the first row is what Python's json module reads."""
     with lines.open(encoding="utf-8") as file:
         first = json.loads(file.readline())
@@ -133,9 +135,8 @@ def check(lines: Path, dataset: Dataset, rows: int) -> None:
             value = value.decode() if isinstance(value, bytes) else value
             require(value == first[name], f"the first {name} is {value!r}")
         ids.append(np.array(batch["id"]))
-    require(
-        np.array_equal(np.concatenate(ids), np.arange(rows)), "rows are missing or out of order"
-    )
+    expected = np.arange(rows) % in_file
+    require(np.array_equal(np.concatenate(ids), expected), "rows are missing or out of order")
 
 
 def _speed(name: str, path: Path, columns: Columns, rows: int) -> Case:
@@ -149,16 +150,18 @@ def _speed(name: str, path: Path, columns: Columns, rows: int) -> Case:
     contenders = [Contender(OURS, partial(ours, path, columns)), *arrows, *others]
     targets = [Faster(1, [c.name for c in peers]) for peers in (arrows, others)]
     lines = path.with_name(path.name.partition(".")[0] + ".jsonl")
-    return Case(name, rows, contenders, targets, partial(check, lines), per_second("rows"))
+    return Case(name, rows, contenders, targets, partial(check, lines, rows), per_second("rows"))
 
 
 def _memory(name: str, path: Path, columns: Columns, rows: int) -> Case:
     # A name of its own gives it a process that the other cases have not grown.
     small = Contender(f"{OURS}, 1 x the data", partial(ours, path.with_stem("tenth"), columns))
     large = Contender(f"{OURS}, 10 x the data", partial(ours, path, columns), items=rows)
-    growth = PeakMemory(1.1, small.name, contender=large.name)
-    checked = partial(check, path.with_suffix(".jsonl"))
-    return Case(name, rows // 10, [small, large], [growth], checked, per_second("rows"))
+    huge = Contender(f"{OURS}, 100 x the data", partial(ours, path, columns, 10), items=10 * rows)
+    sizes = [small, large, huge]
+    growth = [PeakMemory(1.1, a.name, contender=b.name) for a, b in itertools.pairwise(sizes)]
+    checked = partial(check, path.with_suffix(".jsonl"), rows)
+    return Case(name, rows // 10, sizes, growth, checked, per_second("rows"))
 
 
 def cases(quick: bool) -> list[Case]:
