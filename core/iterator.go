@@ -148,7 +148,7 @@ type Delivery struct {
 }
 
 // Next returns the next elements, or ErrTimeout, or io.EOF. A failed element is returned as its
-// error, and the run goes on. Every other error is final.
+// error, and the run goes on. Every other error is final, and stops the work.
 func (it *Iterator) Next(patience time.Duration) (Delivery, error) {
 	it.reading.Lock()
 	defer it.reading.Unlock()
@@ -169,8 +169,11 @@ func (it *Iterator) Next(patience time.Duration) (Delivery, error) {
 		return Delivery{c.Data, c.Depth > 0}, nil
 	case err == nil:
 		return Delivery{}, withSkipHint(c.Fault)
+	case errors.Is(err, io.EOF):
+		it.ended = err
 	case !errors.Is(err, ErrTimeout):
 		it.ended = err
+		it.abort(ErrClosed) // Or earlier stages would go on filling buffers that nobody can read.
 	}
 	return Delivery{}, err
 }

@@ -1,3 +1,5 @@
+import signal
+
 import pytest
 
 
@@ -9,3 +11,11 @@ def one_rank_with_a_cache_of_its_own(tmp_path_factory):
         patch.delenv("RANK", raising=False)
         patch.delenv("WORLD_SIZE", raising=False)
         yield
+
+
+@pytest.fixture
+def ctrl_c_raises():
+    """A background job ignores it, and Ray Train leaves a handler of its own."""
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, before)

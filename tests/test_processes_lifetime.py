@@ -8,6 +8,7 @@ import signal
 import subprocess
 import sys
 import textwrap
+import threading
 import time
 from pathlib import Path
 
@@ -88,7 +89,11 @@ def test_a_death_is_an_error_after_every_earlier_element(how, nothing_is_left):
     message = rf"element 700 of range: in map\(fragile\): its worker process {how} at this element"
     with pytest.raises(hr.Error, match=message):
         next(iterator)
-    assert eventually(lambda: held()[0] <= nothing_is_left)
+    # The iterator is still open. A thread that it kept could start another process.
+    assert eventually(lambda: all(t.name != "headrace-fragile" for t in threading.enumerate()))
+    assert held()[0] <= nothing_is_left
+    with pytest.raises(hr.Error, match=message):
+        next(iterator)
 
 
 def test_a_death_is_seen_though_a_child_of_the_worker_lives_on(tmp_path):

@@ -113,14 +113,6 @@ def test_kept_actors_keep_their_cache_until_the_dataset_goes():
         stamped.cache().on_ray(1)
 
 
-@pytest.fixture
-def ctrl_c_raises():
-    """A background job ignores it, and Ray Train leaves a handler of its own."""
-    before = signal.signal(signal.SIGINT, signal.default_int_handler)
-    yield
-    signal.signal(signal.SIGINT, before)
-
-
 @pytest.mark.usefixtures("ctrl_c_raises")
 def test_a_wait_for_room_is_explained_and_ctrl_c_ends_it(monkeypatch, caplog):
     monkeypatch.setattr(_ray_courier, "SLOW_START_SECONDS", 0.1)

@@ -165,6 +165,7 @@ def test_closing_does_not_wait_for_a_silent_server(s3, monkeypatch):
         assert not isinstance(caught.value, hr.DataError)
 
 
+@pytest.mark.usefixtures("ctrl_c_raises")
 def test_ctrl_c_breaks_into_a_listing(s3):
     returned, retries = threading.Event(), []
 
