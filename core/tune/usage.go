@@ -96,9 +96,25 @@ func (s *Stage) Sample(job func()) {
 func measure(job func()) sample {
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
-	start, before := time.Now(), threadUsage()
+	// The dear readings stay outside the span, since a thread often loses its core during them.
+	queued, sleeps := threadQueued(), threadSleeps()
+	cpu, start := threadCPU(), time.Now()
 	job()
-	return sample{threadUsage().since(before), time.Since(start)}
+	wall := time.Since(start)
+	cpu = threadCPU() - cpu
+	// Some sandboxes count no sleeps at all.
+	awake := sleeps > 0 && threadSleeps() == sleeps
+	return sampleOf(wall, Usage{cpu, threadQueued() - queued}, awake)
+}
+
+// sampleOf divides up a job's time. What a hypervisor takes from a thread shows neither as CPU time nor
+// in the queue, and would pass for waiting. But a job that stayed awake can only have lacked a core.
+func sampleOf(wall time.Duration, used Usage, awake bool) sample {
+	used.CPU = min(used.CPU, wall)
+	if rest := wall - used.CPU; awake || used.Queued > rest {
+		used.Queued = rest
+	}
+	return sample{Usage{used.CPU, max(used.Queued, 0)}, wall}
 }
 
 func threadUsage() Usage { return Usage{threadCPU(), threadQueued()} }
