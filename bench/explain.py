@@ -10,7 +10,7 @@ import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -131,36 +131,54 @@ def _chosen(cures: Cures, kind: str | None) -> Cures:
     return cures[start:stop]
 
 
-def _row(trial: Trial, rounds: int, verbose: bool) -> list[str]:
+class Round(NamedTuple):
+    bottleneck: str | None
+    applied: str
+    predicted: float
+    gained: float
+
+
+def _round(trial: Trial, verbose: bool) -> Round:
+    """Times the two pipelines close together, since the machine's speed wanders."""
     naive = trial.build([])
     next(iter(naive))  # Worker processes start once in a program's life.
     before = _epoch_seconds(naive, trial.step_seconds)
     stats = naive.stats()
-    if verbose:
-        print(naive.explain(), end="\n\n")
-    named = "yes" if stats["bottleneck"] == trial.stage else f"NO: {stats['bottleneck']}"
-    if not (cures := _chosen(stats["cures"], trial.kind)):
-        return [trial.name, named, "none", "", "", "", "MISSED"]
-
+    cures = _chosen(stats["cures"], trial.kind)
     cured = trial.build(cures)
-    _, *after = (_epoch_seconds(cured, trial.step_seconds) for _ in range(rounds + 1))
+    _, after = (_epoch_seconds(cured, trial.step_seconds) for _ in range(2))
     if verbose:
-        print(cured.explain(), end="\n\n")
-    predicted, gained = cures[-1]["speedup"], before / statistics.median(after)
-    error = predicted / gained - 1
+        print(naive.explain(), cured.explain(), sep="\n\n", end="\n\n")
     applied = ", ".join(f"{cure['kind']} {cure.get('value', '')}".strip() for cure in cures)
-    figures = [f"{predicted:.2f}", f"{gained:.2f}", f"{error:+.0%}"]
-    return [trial.name, named, applied, *figures, "met" if abs(error) <= TOLERANCE else "MISSED"]
+    predicted = cures[-1]["speedup"] if cures else 1.0
+    return Round(stats["bottleneck"], applied or "none", predicted, before / after)
+
+
+def _row(trial: Trial, rounds: list[Round]) -> list[str]:
+    wrong = [r.bottleneck for r in rounds if r.bottleneck != trial.stage]
+    errors = [r.predicted / r.gained - 1 for r in rounds]
+    error = statistics.median(errors)
+    met = abs(error) <= TOLERANCE and all(r.applied != "none" for r in rounds)
+    return [
+        trial.name,
+        f"NO: {wrong[0]}" if wrong else "yes",
+        statistics.mode(r.applied for r in rounds),
+        f"{statistics.median(r.predicted for r in rounds):.2f}",
+        f"{statistics.median(r.gained for r in rounds):.2f}",
+        f"{error:+.0%} ({min(errors):+.0%} to {max(errors):+.0%})",
+        "met" if met else "MISSED",
+    ]
 
 
 def main() -> int:
     parser = argparse.ArgumentParser("python -m bench.explain", description=__doc__)
     parser.add_argument("text", nargs="*", help="only the pipelines with one of these in the name")
-    parser.add_argument("--rounds", type=int, default=3, help="of the cured pipeline; default: 3")
+    parser.add_argument("--rounds", type=int, default=5, help="default: 5")
     parser.add_argument("--verbose", action="store_true", help="print each explanation")
     given = parser.parse_args()
     trials = [trial for trial in TRIALS if any(text in trial.name for text in given.text or [""])]
-    rows = [_row(trial, max(given.rounds, 1), given.verbose) for trial in trials]
+    rounds = range(max(given.rounds, 1))
+    rows = [_row(trial, [_round(trial, given.verbose) for _ in rounds]) for trial in trials]
     header = ["Pipeline", "Bottleneck named", "Cure", "Predicted", "Measured", "Error", "Result"]
     print(f"{table.machine()}\n")
     for row in [header, ["---"] * len(header), *rows]:

@@ -25,6 +25,7 @@ type cost struct {
 	service  float64 // Summed over the workers, without any wait for a core or the GIL.
 	cpu, gil float64 // The parts of that which need a core, and the GIL.
 	ramp     float64 // What the workers that a cure adds cost at the two ends of the run.
+	idle     float64 // How long a slow call leaves the cores idle at one end, where no other work overlaps it.
 	native   bool
 	width    int
 	window   int     // How many jobs may be under way behind a slow one.
@@ -167,7 +168,7 @@ func (f forecast) limit() limit {
 		}
 		return 0
 	})
-	share(cores, f.Cores, func(c cost) float64 { return c.cpu })
+	share(cores, f.Cores, func(c cost) float64 { return c.cpu + c.idle*float64(f.Cores) })
 	return worst
 }
 

@@ -81,7 +81,7 @@ func (f forecast) wideningOf(stage int) (_ widening, ok bool) {
 	at := func(c cost) func(int) cost {
 		return func(width int) cost {
 			c.width, c.window, c.pieces = width, tune.CallWindow(width), float64(f.taken(stage))
-			c.ramp = f.rampOf(stage, c)
+			c.ramp, c.idle = f.rampOf(stage, c), max(c.slow.Seconds-ratio(c.cpu, c.pieces), 0)
 			return c
 		}
 	}
