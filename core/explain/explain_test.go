@@ -80,6 +80,9 @@ func TestASlowCallAtOneEndAddsToTheTimeOfTheCores(t *testing.T) {
 	slowCalls := func(s *Stage) { s.Buffer, s.Stragglers = 4, tune.Stragglers{Count: 2, Seconds: 4, Among: count} }
 	r := run(88, 0.1, stage("range"), function("map", "f", computes(80), waits(8), slowCalls))
 	require.InEpsilon(t, 88/(80.0/8+4), cureOf(t, r, ParallelMap).Speedup, 0.03)
+
+	r = run(88, 0.1, stage("range"), function("map", "f", computes(88), slowCalls))
+	require.InEpsilon(t, 8, cureOf(t, r, ParallelMap).Speedup, 0.03, "long tasks that compute leave no core idle")
 }
 
 func TestTheFirstCure(t *testing.T) {

@@ -25,7 +25,7 @@ type cost struct {
 	service  float64 // Summed over the workers, without any wait for a core or the GIL.
 	cpu, gil float64 // The parts of that which need a core, and the GIL.
 	ramp     float64 // What the workers that a cure adds cost at the two ends of the run.
-	idle     float64 // How long a slow call leaves the cores idle at one end, where no other work overlaps it.
+	idle     float64 // How long a slow call's wait leaves the cores idle at one end, where no work overlaps it.
 	native   bool
 	width    int
 	window   int     // How many jobs may be under way behind a slow one.

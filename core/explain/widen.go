@@ -81,7 +81,7 @@ func (f forecast) wideningOf(stage int) (_ widening, ok bool) {
 	at := func(c cost) func(int) cost {
 		return func(width int) cost {
 			c.width, c.window, c.pieces = width, tune.CallWindow(width), float64(f.taken(stage))
-			c.ramp, c.idle = f.rampOf(stage, c), max(c.slow.Seconds-ratio(c.cpu, c.pieces), 0)
+			c.ramp, c.idle = f.rampOf(stage, c), min(c.slow.Seconds, ratio(c.service-c.cpu, c.slow.Count))
 			return c
 		}
 	}
