@@ -25,14 +25,15 @@ class Row(NamedTuple):
 
 
 def rows(page: str) -> Iterator[Row]:
-    """Yields, for each case in which Headrace meets peers, the closest of them."""
+    """Yields, for each case whose first contender meets peers, the closest of them."""
     closest: dict[str, Row] = {}
-    case = contender = ""
+    case = contender = first = ""
     for line in page.splitlines():
         if line.startswith("|") and line.count("|") > 3:
             cells = [cell.strip() for cell in line.split("|")]
             case, contender = cells[1] or case, cells[2] or contender
-        if (found := _VERDICT.search(line)) and contender == OURS and OURS not in found[5]:
+            first = contender if cells[1] else first
+        if (found := _VERDICT.search(line)) and contender == first and OURS not in found[5]:
             row = Row(case, found[5], *map(float, found.group(1, 2, 3, 4)))
             closest[case] = min(row, closest.get(case, row), key=lambda r: r.median)
     yield from closest.values()
@@ -49,8 +50,8 @@ def draw(shown: list[Row]) -> Figure:
         label = f"  {row.median:.3g} x {row.peer}"
         axes.text(max(row.highest, row.target), y, label, va="center", fontsize=8)
     axes.set_xscale("log")
-    axes.set_xlim(0.5, 12 * max(row.highest for row in shown))
-    ticks = [1, 2, 5, 10, 20, 50, 100, 200, 500]
+    axes.set_xlim(0.8 * min(row.lowest for row in shown), 12 * max(row.highest for row in shown))
+    ticks = [0.5, 1, 2, 5, 10, 20, 50, 100, 200, 500]
     axes.set_xticks(ticks, map(str, ticks))
     axes.set_yticks(range(len(shown)), [row.case for row in shown], fontsize=9)
     axes.set_ylim(len(shown) - 0.4, -0.6)
