@@ -87,11 +87,13 @@ func (p *Parallel) hire() {
 }
 
 func (p *Parallel) serve() {
+	var slice tune.TimeSlice
 	for {
 		job, slot := p.nextJob()
 		if job == nil {
 			return
 		}
+		slice.Renew()
 		spent, err := p.run(job, slot)
 		if p.work.dial != nil {
 			p.work.dial.Finished(slot.elements, spent)
@@ -134,10 +136,24 @@ func (p *Parallel) finish(ended *slot, err error) {
 	for p.ready < len(p.window) && p.window[p.ready].done {
 		p.ready++
 	}
-	p.wakeConsumer(ended)
-	if p.shortOfMemory {
+	passed := p.passEmptyJobs()
+	if p.ready > 0 || len(p.window) > 0 && len(p.window[0].chunks) > 0 {
+		p.wakeConsumer(p.window[0])
+	}
+	if p.shortOfMemory || passed && p.hasRoom() {
 		p.room.raise()
 	}
+}
+
+// passEmptyJobs lets a waiting consumer sleep through jobs that made nothing, and reports whether there
+// were any. A tuned stage wakes it all the same, since its dial learns from the consumer's visits.
+func (p *Parallel) passEmptyJobs() (passed bool) {
+	for p.wanted && p.work.dial == nil && p.ready > 0 && len(p.window[0].chunks) == 0 && p.window[0].err == nil {
+		shift(&p.window)
+		p.ready--
+		passed = true
+	}
+	return passed
 }
 
 func (p *Parallel) timed(f func() error) error {

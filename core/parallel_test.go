@@ -22,6 +22,7 @@ type feeder struct {
 	scope      *Scope
 	jobs, rows int64
 	before     func(job int64) error
+	empty      func(job int64) bool // If set, it picks jobs that emit nothing.
 
 	fed, ran, closed atomic.Int64
 }
@@ -40,7 +41,9 @@ func (f *feeder) start(w Work) *Parallel {
 					return err
 				}
 			}
-			emit(counted(f.scope.Memory, job*f.rows, int(f.rows)))
+			if f.empty == nil || !f.empty(job) {
+				emit(counted(f.scope.Memory, job*f.rows, int(f.rows)))
+			}
 			return nil
 		}, nil
 	}
@@ -63,12 +66,17 @@ func TestOutputKeepsItsOrderUnderAnyLimitsAndClosingAnywhereLeavesNothing(t *tes
 			time.Sleep(time.Duration(delays[job]) * time.Microsecond)
 			return nil
 		}
+		empty := rapid.SliceOfN(rapid.Bool(), len(delays)+1, len(delays)+1).Draw(t, "empty")
+		f.empty = func(job int64) bool { return empty[job] }
 		p := f.start(Work{
 			Workers: draw("workers", 1, 6), Native: rapid.Bool().Draw(t, "native"),
 			Jobs: draw("jobs", 0, 12), Bytes: draw("bytes", 0, 500), Elements: draw("elements", 0, 20),
 		})
 		defer f.finish(t, p)
 		for job := range int64(draw("taken", 0, len(delays)+1)) {
+			if job < f.jobs && empty[job] {
+				continue
+			}
 			c, err := p.Next()
 			if job == f.jobs {
 				require.Equal(t, io.EOF, err)
