@@ -122,6 +122,15 @@ def test_indices_and_deltas_of_every_width(round_trip):
     round_trip(pa.table(indices), dictionary_pagesize_limit=1 << 24)
 
 
+@pytest.mark.parametrize("repeats", [0, 0.01, 0.3])
+def test_dictionaries_in_which_few_values_repeat(round_trip, repeats):
+    r, n = np.random.default_rng(0), 140_000
+    numbers = r.permutation(n)
+    numbers = np.where(r.random(n) < repeats, numbers[r.integers(0, n, n)], numbers)
+    columns = {"long": numbers << 20, "float": numbers.astype("f4"), "text": numbers.astype(str)}
+    round_trip(pa.table(columns), dictionary_pagesize_limit=1 << 24)
+
+
 def random_type(r, depth):
     if depth == 0:
         return r.choice(SCALARS)

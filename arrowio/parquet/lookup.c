@@ -7,19 +7,37 @@
 
 #define INLINE static inline __attribute__((always_inline))
 
-enum { GROUP = 8, READ_AHEAD = 512, WRITE_AHEAD = 1024 };
+enum { GROUP = 8, READ_AHEAD = 512, WRITE_AHEAD = 1024, STRETCH_BITS = 15, UNROLLED_BITS = 20 };
 
 typedef struct {
   const uint8_t *values;
   size_t entries;
 } table;
 
-INLINE bool one(uint8_t *dst, size_t width, table t, const uint8_t *src, unsigned bits, size_t i) {
+/* Returns count indices from the i-th on, as they are packed. They must lie within 8 bytes. */
+INLINE uint64_t indices(const uint8_t *src, unsigned bits, size_t i, unsigned count) {
   uint64_t word;
   memcpy(&word, src + i * bits / 8, sizeof word);
-  size_t index = word >> (i * bits % 8) & ((1ull << bits) - 1);
+  return word >> (i * bits % 8) & ((1ull << count * bits) - 1);
+}
+
+INLINE bool one(uint8_t *dst, size_t width, table t, const uint8_t *src, unsigned bits, size_t i) {
+  size_t index = indices(src, bits, i, 1);
   if (__builtin_expect(index >= t.entries, 0)) return false;
   memcpy(dst, t.values + index * width, width);
+  return true;
+}
+
+/* Writers number values as they first meet them. So where few values repeat, as with floats and
+   ids, most groups count upwards, and stand for a stretch of the dictionary. */
+INLINE bool stretch(uint8_t *dst, size_t width, table t, const uint8_t *src, unsigned bits) {
+  uint64_t first = indices(src, bits, 0, 1), two = 1 | 1ull << bits, three = two | 1ull << 2 * bits;
+  uint64_t rising = first * three + (1ull << bits | 2ull << 2 * bits);
+  uint64_t wrong = (indices(src, bits, 0, 3) ^ rising) | (indices(src, bits, 3, 3) ^ (rising + 3 * three)) |
+                   (indices(src, bits, 5, 3) ^ (rising + 5 * three));
+  if (wrong || first + GROUP > t.entries) return false;
+  __builtin_prefetch(t.values + first * width + READ_AHEAD);
+  memcpy(dst, t.values + first * width, GROUP * width);
   return true;
 }
 
@@ -27,6 +45,7 @@ INLINE bool groups(uint8_t *dst, size_t width, table t, const uint8_t *src, unsi
   for (; n > 0; n--, src += bits, dst += GROUP * width) {
     __builtin_prefetch(src + READ_AHEAD);
     __builtin_prefetch(dst + WRITE_AHEAD, 1);
+    if (bits >= STRETCH_BITS && bits <= UNROLLED_BITS && stretch(dst, width, t, src, bits)) continue;
 #pragma GCC unroll 8
     for (size_t i = 0; i < GROUP; i++) {
       if (!one(dst + i * width, width, t, src, bits, i)) return false;
@@ -106,7 +125,7 @@ INLINE outcome runs(uint8_t *dst, size_t count, size_t width, table t, const uin
 
 outcome parquet_look_up(uint8_t *dst, size_t count, size_t width, const uint8_t *dictionary, size_t entries,
                         const uint8_t *src, size_t size, unsigned bits, size_t skip) {
-  table t = {dictionary, entries};
+  table t = {dictionary, entries >> bits ? 1ull << bits : entries}; /* No index reaches further. */
   switch (width) {
     case 4:
       return runs(dst, count, 4, t, src, src + size, bits, skip);
