@@ -108,3 +108,23 @@ func TestAPermutationIsTheSameReadWholeOrAPlaceAtATime(t *testing.T) {
 		require.Equal(t, apart, whole)
 	}
 }
+
+func TestARunOfItemsIsThoseOfItsPlaces(t *testing.T) {
+	propertytest.Check(t, func(t *rapid.T) {
+		n, seed := rapid.Int64Range(1, 20_000).Draw(t, "n"), rapid.Uint64().Draw(t, "seed")
+		first := rapid.Int64Range(0, n).Draw(t, "first")
+		end := n - rapid.Int64Range(0, n-first).Draw(t, "left out")
+		order, want := NewPermutation(n, seed), upTo(n)[first:end]
+		for i := range want {
+			order.Apply(want[i : i+1])
+		}
+		items := order.Items(first, end-first)
+		for range 2 {
+			var got []int64
+			for block := range items {
+				got = append(got, block...)
+			}
+			require.True(t, slices.Equal(want, got))
+		}
+	})
+}

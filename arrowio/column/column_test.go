@@ -45,40 +45,6 @@ func TestGatherAndConcatKeepEachRow(t *testing.T) {
 	})
 }
 
-func TestARouteGathersWhatGatherDoes(t *testing.T) {
-	columntest.Check(t, func(t *rapid.T, a *mem.Account) {
-		typ := columntest.Type(t)
-		var sources []*column.Column
-		var picks []column.Pick
-		for source := range rapid.IntRange(1, 4).Draw(t, "sources") {
-			c := columntest.Column(t, a, typ, rapid.IntRange(1, 12).Draw(t, "rows"))
-			defer c.Release()
-			for row := range c.Len {
-				picks = append(picks, column.PickOf(source, row))
-			}
-			sources = append(sources, &c)
-		}
-		picks = rapid.Permutation(picks).Draw(t, "order")[:rapid.IntRange(1, len(picks)).Draw(t, "picks")]
-		want := column.Gather(a, sources, picks)
-		defer want.Release()
-
-		route := column.NewRoute(a, len(sources), picks)
-		defer route.Release()
-		route.Distant = rapid.Bool().Draw(t, "distant")
-		transit := route.Begin(a, typ)
-		defer transit.Release()
-		for _, source := range sources {
-			transit.Add(source.Retain(), source)
-		}
-		got, cut := []any{}, rapid.IntRange(0, len(picks)).Draw(t, "cut")
-		for _, part := range transit.Finish([]int{cut, len(picks) - cut}) {
-			got = append(got, columntest.Values(&part)...)
-			part.Release()
-		}
-		require.Equal(t, columntest.Values(&want), got)
-	})
-}
-
 func TestAnOwnedSliceHasItsRowsAndNoMore(t *testing.T) {
 	columntest.Check(t, func(t *rapid.T, a *mem.Account) {
 		c := columntest.Column(t, a, columntest.Type(t), 6)

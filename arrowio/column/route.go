@@ -1,42 +1,67 @@
 package column
 
 import (
+	"iter"
 	"slices"
 
 	"headrace/arrowio/mem"
 )
 
 // A Route gathers the same rows from many columns, in two passes that both stay in the CPU's own
-// cache. The first puts each source's picked rows in the order in which they are wanted, and the
-// second merges those sequences.
+// cache. The first puts the picked rows of each segment of a source in the order in which they are
+// wanted, and the second merges those sequences.
 type Route struct {
 	// Distant says that the output is more than a cache holds, so it is best written past it.
 	Distant bool
 
-	starts []int      // Where each source's sequence begins, and where the last ends.
-	sort   mem.Buffer // For each place in the sequences, a row of its source.
+	starts []int      // Where each segment's sequence begins, and where the last ends.
+	sort   mem.Buffer // For each place in the sequences, a row of its segment.
 	merge  mem.Buffer // For each pick, a place in the sequences.
 }
 
-// NewRoute prepares picks, which like the rows of each source must be fewer than 2^32.
-// The route must be released.
-func NewRoute(a *mem.Account, sources int, picks []Pick) *Route {
-	r := &Route{starts: make([]int, sources+1)}
-	for _, p := range picks {
-		r.starts[p.Source()+1]++
+// The row numbers are read again for every column, so a segment is short enough for 16-bit ones.
+const segmentRows = 1 << 15
+
+// NewRoute prepares n picks, fewer than 2^32, from sources of the given lengths. places yields them
+// in blocks, as distinct rows of the sources laid end to end, and may be read twice. The route must
+// be released.
+func NewRoute(a *mem.Account, lengths []int, n int, places iter.Seq[[]int64]) *Route {
+	var counts []int
+	total := 0
+	for _, length := range lengths {
+		for total += length; length > 0; length -= segmentRows {
+			counts = append(counts, min(length, segmentRows))
+		}
 	}
-	for s := range sources {
-		r.starts[s+1] += r.starts[s]
+	segments := NewFinder(counts)
+	if n < total {
+		clear(counts)
+		for block := range places {
+			for _, place := range block {
+				segment, _ := segments.Find(place)
+				counts[segment]++
+			}
+		}
 	}
-	var sort, merge []uint32
-	r.sort, sort = mem.Make[uint32](a, len(picks))
-	r.merge, merge = mem.Make[uint32](a, len(picks))
-	next := slices.Clone(r.starts)
-	for i, p := range picks {
-		place := next[p.Source()]
-		sort[place], merge[i], next[p.Source()] = uint32(p.Row()), uint32(place), place+1
+	r := &Route{starts: make([]int, len(counts)+1), sort: a.Alloc(2 * n), merge: a.Alloc(4 * n)}
+	for segment, count := range counts {
+		r.starts[segment+1] = r.starts[segment] + count
+	}
+	next, merge := slices.Clone(r.starts), mem.View[uint32](r.merge)
+	for block := range places {
+		deal(mem.View[uint16](r.sort), merge, block, &segments, next)
+		merge = merge[len(block):]
 	}
 	return r
+}
+
+// deal appends each place to its segment's sequence.
+func deal(sort []uint16, merge []uint32, places []int64, segments *Finder, next []int) {
+	for i, place := range places {
+		segment, row := segments.Find(place)
+		at := next[segment]
+		sort[at], merge[i], next[segment] = uint16(row), uint32(at), at+1
+	}
 }
 
 // Release frees the route.
@@ -50,7 +75,7 @@ type Transit struct {
 	route   *Route
 	account *mem.Account
 	typ     *Type
-	added   int
+	segment int      // The next source's first.
 	lanes   []lane   // If the rows have one width.
 	sources []Column // If not.
 }
@@ -84,25 +109,36 @@ func (x *Transit) Add(source Column, coming *Column) {
 		return
 	}
 	defer source.Release()
-	all := mem.View[uint32](x.route.sort)
-	first, end := x.route.starts[x.added], x.route.starts[x.added+1]
-	x.added++
-	for i := range x.lanes {
-		l := &x.lanes[i]
-		values := l.of(&source)
-		if values.Present() && !l.sequences.Present() {
-			l.sequences = x.account.Alloc(len(all) * l.width)
-			setValid(l.sequences.Bytes[:first*l.width])
+	for row := 0; row < source.Len; row += segmentRows {
+		for i := range x.lanes {
+			l := &x.lanes[i]
+			var values, next []byte
+			if all := l.of(&source); all.Present() {
+				values = all.Bytes[row*l.width:]
+			}
+			if row+segmentRows < source.Len && values != nil {
+				next = values[segmentRows*l.width:]
+			} else if coming != nil {
+				next = l.of(coming).Bytes
+			}
+			x.addSegment(l, values, next)
 		}
-		var next []byte
-		if coming != nil {
-			next = l.of(coming).Bytes
-		}
-		if values.Present() {
-			takeValues(l.sequences.Bytes[first*l.width:], values.Bytes, all[first:end], next, false, l.width)
-		} else if l.sequences.Present() {
-			setValid(l.sequences.Bytes[first*l.width : end*l.width])
-		}
+		x.segment++
+	}
+}
+
+// addSegment takes absent values to be a validity in which no row is null.
+func (x *Transit) addSegment(l *lane, values, coming []byte) {
+	all := mem.View[uint16](x.route.sort)
+	first, end := x.route.starts[x.segment], x.route.starts[x.segment+1]
+	if values != nil && !l.sequences.Present() {
+		l.sequences = x.account.Alloc(len(all) * l.width)
+		setValid(l.sequences.Bytes[:first*l.width])
+	}
+	if values != nil {
+		takeNear(l.sequences.Bytes[first*l.width:], values, all[first:end], coming, l.width)
+	} else if l.sequences.Present() {
+		setValid(l.sequences.Bytes[first*l.width : end*l.width])
 	}
 }
 
@@ -111,16 +147,20 @@ func (x *Transit) Finish(lengths []int) []Column {
 	if x.lanes == nil {
 		return x.finishJoined(lengths)
 	}
-	out, places := make([]Column, len(lengths)), mem.View[uint32](x.route.merge)
+	out, parts := make([]Column, len(lengths)), make([][]byte, len(lengths))
 	for i, n := range lengths {
 		out[i] = Make(x.account, x.typ, n)
-		for _, l := range x.lanes {
-			if into := l.of(&out[i]); l.sequences.Present() {
-				*into = into.Resize(x.account, n*l.width)
-				takeValues(into.Bytes, l.sequences.Bytes, places[:n], nil, x.route.Distant, l.width)
-			}
+	}
+	for _, l := range x.lanes {
+		if !l.sequences.Present() {
+			continue
 		}
-		places = places[n:]
+		for i, n := range lengths {
+			into := l.of(&out[i])
+			*into = into.Resize(x.account, n*l.width)
+			parts[i] = into.Bytes
+		}
+		takeFar(parts, l.sequences.Bytes, mem.View[uint32](x.route.merge), x.route.Distant, l.width)
 	}
 	return out
 }
@@ -128,14 +168,17 @@ func (x *Transit) Finish(lengths []int) []Column {
 // finishJoined serves every type. Joining reads the sources in order, which is the cheapest way to
 // bring them into cache.
 func (x *Transit) finishJoined(lengths []int) []Column {
-	sort, places := mem.View[uint32](x.route.sort), mem.View[uint32](x.route.merge)
+	sort, places := mem.View[uint16](x.route.sort), mem.View[uint32](x.route.merge)
 	buffer, rows := mem.Make[Pick](x.account, len(sort))
 	defer buffer.Release()
 	sources, first := make([]*Column, len(x.sources)), 0
 	for s := range sources {
 		sources[s] = &x.sources[s]
-		for place := x.route.starts[s]; place < x.route.starts[s+1]; place++ {
-			rows[place] = PickOf(0, first+int(sort[place]))
+		for row := 0; row < sources[s].Len; row += segmentRows {
+			for place := x.route.starts[x.segment]; place < x.route.starts[x.segment+1]; place++ {
+				rows[place] = PickOf(0, first+row+int(sort[place]))
+			}
+			x.segment++
 		}
 		first += sources[s].Len
 	}

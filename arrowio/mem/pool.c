@@ -178,6 +178,7 @@ void *pool_take(size_t size, int takes_held, size_t most_idle, size_t *capacity)
   block *b = s->idle;
   if (b) {
     s->idle = b->next_idle;
+    __builtin_prefetch(s->idle); /* Blocks are often taken by the hundred, long after they were used. */
     if (--s->count < s->low_water) s->low_water = s->count;
     idle_bytes -= *capacity;
     live_bytes += *capacity;

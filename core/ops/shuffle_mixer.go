@@ -70,7 +70,7 @@ func (m *mixer) fill() error {
 		}
 	}
 	w.end = m.input.Point()
-	w.index()
+	w.places = column.NewFinder(w.lengths())
 	w.offer(m.scope)
 	if m.done >= w.len {
 		return core.ErrPosition
@@ -143,7 +143,7 @@ func (p *portion) picks(a *mem.Account) (mem.Buffer, []column.Pick) {
 	}
 	p.order.Apply(places)
 	for i, place := range places {
-		picks[i] = p.window.find(place) // In the place's own memory.
+		picks[i] = column.PickOf(p.window.places.Find(place)) // In the place's own memory.
 	}
 	return buffer, picks
 }

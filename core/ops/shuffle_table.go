@@ -137,9 +137,7 @@ func newTable(s *core.Scope, p *portion, first, usual int64) *table {
 		data := column.Column{Type: element, Len: int(n), Children: make([]column.Column, len(element.Fields))}
 		t.out, t.lengths = append(t.out, &core.Chunk{Data: data, Mark: p.mark.From(int(done))}), append(t.lengths, int(n))
 	}
-	buffer, picks := p.picks(s.Memory)
-	defer buffer.Release()
-	t.route = column.NewRoute(s.Memory, len(w.chunks), picks)
+	t.route = column.NewRoute(s.Memory, w.lengths(), int(p.len), p.order.Items(p.first, p.len))
 	t.route.Distant = size > cachedBytes
 	t.lease = mem.Lease(func() {
 		core.ReleaseAll(t.out)

@@ -1,0 +1,99 @@
+package column_test
+
+import (
+	"math/rand/v2"
+	"slices"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+	"pgregory.net/rapid"
+
+	"headrace/arrowio/column"
+	"headrace/arrowio/column/columntest"
+	"headrace/arrowio/mem"
+	"headrace/arrowio/propertytest"
+)
+
+// picksOf lists every row of sources of some lengths, in order.
+func picksOf(lengths []int) (picks []column.Pick) {
+	for source, n := range lengths {
+		for row := range n {
+			picks = append(picks, column.PickOf(source, row))
+		}
+	}
+	return picks
+}
+
+func TestAFinderKnowsEveryPlace(t *testing.T) {
+	propertytest.Check(t, func(t *rapid.T) {
+		lengths := rapid.SliceOfN(rapid.IntRange(0, 5000), 1, 20).Draw(t, "lengths")
+		finder := column.NewFinder(lengths)
+		for place, want := range picksOf(lengths) {
+			if got := column.PickOf(finder.Find(int64(place))); got != want {
+				require.Equal(t, want, got, place)
+			}
+		}
+	})
+}
+
+// checkRoute takes a share of the rows of sources along a route, and compares that with Gather.
+func checkRoute(t *rapid.T, a *mem.Account, sources []*column.Column) {
+	var lengths []int
+	for _, source := range sources {
+		lengths = append(lengths, source.Len)
+	}
+	all := picksOf(lengths)
+	order := rand.New(rand.NewPCG(rapid.Uint64().Draw(t, "seed"), 0)).Perm(len(all))
+	var places []int64
+	var picks []column.Pick
+	for _, place := range order[rapid.IntRange(0, len(all)-1).Draw(t, "left out"):] {
+		places, picks = append(places, int64(place)), append(picks, all[place])
+	}
+	want := column.Gather(a, sources, picks)
+	defer want.Release()
+
+	route := column.NewRoute(a, lengths, len(places), slices.Chunk(places, 7))
+	defer route.Release()
+	route.Distant = rapid.Bool().Draw(t, "distant")
+	transit := route.Begin(a, want.Type)
+	defer transit.Release()
+	for _, source := range sources {
+		transit.Add(source.Retain(), source)
+	}
+	got, cut := []any{}, rapid.IntRange(0, len(picks)).Draw(t, "cut")
+	for _, part := range transit.Finish([]int{cut, len(picks) - cut}) {
+		got = append(got, columntest.Values(&part)...)
+		part.Release()
+	}
+	require.Equal(t, columntest.Values(&want), got)
+}
+
+func TestARouteGathersWhatGatherDoes(t *testing.T) {
+	columntest.Check(t, func(t *rapid.T, a *mem.Account) {
+		typ := columntest.Type(t)
+		var sources []*column.Column
+		for range rapid.IntRange(1, 4).Draw(t, "sources") {
+			c := columntest.Column(t, a, typ, rapid.IntRange(1, 20).Draw(t, "rows"))
+			defer c.Release()
+			sources = append(sources, &c)
+		}
+		checkRoute(t, a, sources)
+	})
+}
+
+func TestARouteServesSourcesOfSeveralSegments(t *testing.T) {
+	const period = 13 // No segment's length is a multiple of it.
+	kinds := []column.Kind{column.Int8, column.Float32, column.Int64, column.String}
+	columntest.Check(t, func(t *rapid.T, a *mem.Account) {
+		typ := column.Scalar(rapid.SampledFrom(kinds).Draw(t, "kind"))
+		var sources []*column.Column
+		for _, rows := range []int{rapid.SampledFrom([]int{1 << 15, 1<<15 + 1, 1<<16 + 50}).Draw(t, "rows"), 100} {
+			pattern := columntest.Column(t, a, typ, period)
+			repeated := column.Concat(a, slices.Repeat([]*column.Column{&pattern}, rows/period+1))
+			c := repeated.Slice(0, rows)
+			defer column.ReleaseAll([]column.Column{pattern, repeated, c})
+			sources = append(sources, &c)
+		}
+		checkRoute(t, a, sources)
+	})
+}
