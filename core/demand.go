@@ -3,6 +3,7 @@ package core
 // demand is how a parallel stage stands between its feeder and its consumer. It decides when the next
 // job may start, and tells the tuner who waits for whom. The stage's lock guards it.
 type demand struct {
+	unasked       bool // The stage is patient, and the consumer has not asked yet.
 	wanted        bool // The consumer has asked, and nothing is ready.
 	full          bool // The feeder waits for room in the window.
 	shortOfMemory bool // It waits for the run's memory.
@@ -44,13 +45,21 @@ func (p *Parallel) claim() (next *slot, over bool) {
 	return next, false
 }
 
+// endPatience opens the whole window. That it was full says nothing of how deep it should be.
+func (p *Parallel) endPatience() {
+	if p.unasked {
+		p.unasked, p.full, p.wasFull = false, false, false
+		p.room.raise()
+	}
+}
+
 func (p *Parallel) hasRoom() bool {
 	return len(p.window) == 0 && p.wanted || !p.windowFull() && p.scope.affords(p.expected(), p.wanted)
 }
 
 func (p *Parallel) windowFull() bool {
 	l, jobs := &p.limits, len(p.window)
-	return jobs >= l.jobs || p.work.Elements > 0 && p.elements >= p.work.Elements ||
+	return jobs >= l.jobs || p.unasked && jobs > 0 || p.work.Elements > 0 && p.elements >= p.work.Elements ||
 		l.bytes > 0 && p.bytes >= l.bytes && jobs > l.workers
 }
 

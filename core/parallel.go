@@ -49,7 +49,7 @@ type sizedChunk struct {
 // Start starts a stage. Workers are added as they are needed.
 func (s *Scope) Start(work Work) *Parallel {
 	work.dial = work.dialIn(s)
-	p := &Parallel{work: work, scope: s, room: newSignal(), output: newSignal()}
+	p := &Parallel{work: work, scope: s, room: newSignal(), output: newSignal(), demand: demand{unasked: work.Patient}}
 	if work.dial != nil {
 		p.jobBytes = &work.dial.jobBytes
 		p.setOpen(true)
@@ -218,6 +218,7 @@ func (p *Parallel) wakeConsumer(changed *slot) {
 func (p *Parallel) poll() (c *Chunk, err error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
+	p.endPatience()
 	for len(p.window) > 0 {
 		head := p.window[0]
 		if len(head.chunks) > 0 {

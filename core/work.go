@@ -31,6 +31,9 @@ type Work struct {
 	// Elements. A limit of 0 on either is no limit.
 	Jobs, Bytes, Elements int
 
+	// Patient keeps the window to one job until the consumer first asks.
+	Patient bool
+
 	// Guess is how much output a job is taken to make, until one has finished.
 	Guess int
 

@@ -25,6 +25,8 @@ func TestBlocksAreAlignedCountedAndWasteLittle(t *testing.T) {
 		sizes = append(sizes, power, power+1, power+power/4, power+power/4+1)
 	}
 	var a Account
+	sweep()
+	sweep()
 	for _, size := range sizes {
 		b := a.Alloc(size)
 		require.True(t, b.Present())
@@ -202,5 +204,28 @@ func TestBlocksOfChangingSizesDoNotPileUpPastALimit(t *testing.T) {
 		a.Alloc(size).Release()
 		_, idle := Usage()
 		require.LessOrEqual(t, idle, int64(5<<20)) // A block is up to a quarter larger than was asked for.
+	}
+}
+
+func TestSizesAboutTheEndOfAClassShareTheirBlocks(t *testing.T) {
+	const blocks = 20
+	for _, edge := range []int{16 << 10, 512 << 10} {
+		var a Account
+		sweep()
+		sweep()
+		for _, size := range []int{edge, edge + 1, edge, edge + 1, edge - 1} {
+			var held []Buffer
+			for range blocks {
+				held = append(held, a.Alloc(size))
+			}
+			require.Equal(t, a.Used(), live())
+			for _, b := range held {
+				require.True(t, b.Exclusive())
+				b.Release()
+			}
+			_, idle := Usage()
+			require.LessOrEqual(t, idle, int64(blocks*edge*5/4))
+		}
+		require.Zero(t, a.Used())
 	}
 }

@@ -26,6 +26,8 @@ enum {
      for every 4 KiB then costs more than the part of a huge page that a tract leaves unused. */
   TRACTS_FROM = 16 << 20,
   TRACT = 32 << 20,
+  SHARED_FROM = 1 << 10,
+  SHARED_UP_TO = 1 << 20,
 };
 
 typedef struct block {
@@ -154,17 +156,34 @@ static void destroy(block *doomed) {
   }
 }
 
-/* Makes way for a new block: dooms up to twice its bytes in idle ones, while over `most_idle`. */
-static block *make_way(size_t capacity, size_t most_idle) {
+static block *pop(shelf *s) {
+  block *b = s->idle;
+  s->idle = b->next_idle;
+  __builtin_prefetch(s->idle); /* Blocks are often taken by the hundred, long after they were used. */
+  if (--s->count < s->low_water) s->low_water = s->count;
+  return b;
+}
+
+/* Sizes that hover about the end of a class would fill two shelves, of which each lies idle in turn.
+   So a small block also serves the class below, and a new one replaces an idle one of that class. */
+static int serves_class_below(size_t capacity) { return capacity > SHARED_FROM && capacity <= SHARED_UP_TO; }
+
+/* Returns a shelf that has a block for a class, or NULL. */
+static shelf *supplier(int size_class, int takes_held) {
+  shelf *own = &shelves[size_class], *above = own + 1;
+  if (takes_held && held_shelves[size_class].idle) return &held_shelves[size_class];
+  if (own->idle) return own;
+  return above->idle && serves_class_below(above->idle->capacity) ? above : NULL;
+}
+
+/* Makes way for a new block. Beside the one that it replaces, a large one dooms up to twice its bytes
+   in idle ones, while over `most_idle`. */
+static block *make_way(int size_class, size_t capacity, size_t most_idle) {
   block *doomed = NULL;
   size_t before = idle_bytes;
-  for (shelf *s = shelves + CLASSES; s-- > shelves;) {
-    while (s->idle && idle_bytes > most_idle && before - idle_bytes < 2 * capacity) {
-      block *b = s->idle;
-      s->idle = b->next_idle;
-      if (--s->count < s->low_water) s->low_water = s->count;
-      doom(b, &doomed);
-    }
+  if (serves_class_below(capacity) && shelves[size_class - 1].idle) doom(pop(&shelves[size_class - 1]), &doomed);
+  for (shelf *s = shelves + CLASSES; capacity >= MAP_FROM && s-- > shelves;) {
+    while (s->idle && idle_bytes > most_idle && before - idle_bytes < 2 * capacity) doom(pop(s), &doomed);
   }
   return doomed;
 }
@@ -174,16 +193,14 @@ void *pool_take(size_t size, int takes_held, size_t most_idle, size_t *capacity)
   int size_class = classify(size, capacity);
 
   pthread_mutex_lock(&lock);
-  shelf *s = &(takes_held && held_shelves[size_class].idle ? held_shelves : shelves)[size_class];
-  block *b = s->idle;
+  shelf *s = supplier(size_class, takes_held);
+  block *b = s ? pop(s) : NULL;
   if (b) {
-    s->idle = b->next_idle;
-    __builtin_prefetch(s->idle); /* Blocks are often taken by the hundred, long after they were used. */
-    if (--s->count < s->low_water) s->low_water = s->count;
+    *capacity = b->capacity;
     idle_bytes -= *capacity;
     live_bytes += *capacity;
   }
-  block *doomed = !b && *capacity >= MAP_FROM ? make_way(*capacity, most_idle) : NULL;
+  block *doomed = b ? NULL : make_way(size_class, *capacity, most_idle);
   pthread_mutex_unlock(&lock);
   if (b) {
     ASAN_UNPOISON_MEMORY_REGION((char *)b + HEADER, *capacity);

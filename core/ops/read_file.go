@@ -33,6 +33,10 @@ type fileReader struct {
 	storeFailed atomic.Bool
 }
 
+// longPartBytes, for each thread, is a part that lasts for very many windows. The one that is opened
+// ahead of it then only reads its first block, rather than hold a full window all that while.
+const longPartBytes = 32 << 20
+
 func (f *Files) readFile(s *core.Scope, part filePart, cycle int, at *core.Position) (core.Stream, error) {
 	file, record, skip := f.files[part.file], part.first, int64(0)
 	if err := at.Read(&record, &skip); err != nil || at != nil && at.Input(0) == nil {
@@ -61,6 +65,7 @@ func (f *Files) readFile(s *core.Scope, part filePart, cycle int, at *core.Posit
 		work.Workers = (s.Threads + cycle - 1) / cycle
 		work.Jobs = 2 * work.Workers
 	}
+	work.Patient = !file.Remote() && f.bytes/int64(len(f.parts)) >= longPartBytes*int64(s.Threads)
 
 	// Records are numbered only here, in order: a block need not know its count until it is decoded.
 	records := numbering(s, file.UniqueName(), core.FilePlace(file.Path, describeRecord(f.format, file)))
