@@ -221,6 +221,7 @@ func TestSizesAboutTheEndOfAClassShareTheirBlocks(t *testing.T) {
 			require.Equal(t, a.Used(), live())
 			for _, b := range held {
 				require.True(t, b.Exclusive())
+				require.LessOrEqual(t, cap(b.Bytes), size*3/2)
 				b.Release()
 			}
 			_, idle := Usage()
@@ -228,4 +229,21 @@ func TestSizesAboutTheEndOfAClassShareTheirBlocks(t *testing.T) {
 		}
 		require.Zero(t, a.Used())
 	}
+}
+
+func TestAHeldBlockOfTheClassAboveIsReused(t *testing.T) {
+	plain, pinned := Account{}, Account{TakesHeld: true}
+	sweep()
+	sweep()
+	bases := map[unsafe.Pointer]bool{}
+	for range 10 {
+		plain.Alloc(600 << 10).Release()
+		b := pinned.Alloc(512 << 10)
+		base, _, ok := Hold(unsafe.Pointer(&b.Bytes[0]))
+		require.True(t, ok)
+		defer Unhold(base)
+		bases[base] = true
+		b.Release()
+	}
+	assert.Len(t, bases, 1)
 }

@@ -60,7 +60,7 @@ __attribute__((constructor)) static void watch_forks(void) {
   pthread_atfork(NULL, NULL, note_fork);
 }
 
-/* Four classes to each doubling, so that a block wastes under a fifth of itself. */
+/* Four classes to each doubling, so that a new block wastes under a fifth of itself. */
 static int classify(size_t size, size_t *capacity) {
   if (size <= 64) {
     *capacity = 64;
@@ -165,13 +165,13 @@ static block *pop(shelf *s) {
 }
 
 /* Sizes that hover about the end of a class would fill two shelves, of which each lies idle in turn.
-   So a small block also serves the class below, and a new one replaces an idle one of that class. */
+   So a small block also serves the class below, at a waste of up to a third, and a new one replaces
+   an idle one of that class. */
 static int serves_class_below(size_t capacity) { return capacity > SHARED_FROM && capacity <= SHARED_UP_TO; }
 
-/* Returns a shelf that has a block for a class, or NULL. */
-static shelf *supplier(int size_class, int takes_held) {
-  shelf *own = &shelves[size_class], *above = own + 1;
-  if (takes_held && held_shelves[size_class].idle) return &held_shelves[size_class];
+/* Returns a class's own shelf or the one above, whichever has a block for it, or NULL. */
+static shelf *supplier(shelf *own) {
+  shelf *above = own + 1;
   if (own->idle) return own;
   return above->idle && serves_class_below(above->idle->capacity) ? above : NULL;
 }
@@ -193,7 +193,8 @@ void *pool_take(size_t size, int takes_held, size_t most_idle, size_t *capacity)
   int size_class = classify(size, capacity);
 
   pthread_mutex_lock(&lock);
-  shelf *s = supplier(size_class, takes_held);
+  shelf *s = takes_held ? supplier(&held_shelves[size_class]) : NULL;
+  if (!s) s = supplier(&shelves[size_class]);
   block *b = s ? pop(s) : NULL;
   if (b) {
     *capacity = b->capacity;

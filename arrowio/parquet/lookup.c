@@ -35,7 +35,8 @@ INLINE bool stretch(uint8_t *dst, size_t width, table t, const uint8_t *src, uns
   uint64_t rising = first * three + (1ull << bits | 2ull << 2 * bits);
   uint64_t wrong = (indices(src, bits, 0, 3) ^ rising) | (indices(src, bits, 3, 3) ^ (rising + 3 * three)) |
                    (indices(src, bits, 5, 3) ^ (rising + 5 * three));
-  if (wrong || first + GROUP > t.entries) return false;
+  /* Past the largest index, the sums above have carried into their neighbours. */
+  if (wrong || first + GROUP > 1ull << bits || first + GROUP > t.entries) return false;
   __builtin_prefetch(t.values + first * width + READ_AHEAD);
   memcpy(dst, t.values + first * width, GROUP * width);
   return true;
@@ -125,7 +126,7 @@ INLINE outcome runs(uint8_t *dst, size_t count, size_t width, table t, const uin
 
 outcome parquet_look_up(uint8_t *dst, size_t count, size_t width, const uint8_t *dictionary, size_t entries,
                         const uint8_t *src, size_t size, unsigned bits, size_t skip) {
-  table t = {dictionary, entries >> bits ? 1ull << bits : entries}; /* No index reaches further. */
+  table t = {dictionary, entries};
   switch (width) {
     case 4:
       return runs(dst, count, 4, t, src, src + size, bits, skip);
