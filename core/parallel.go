@@ -89,11 +89,11 @@ func (p *Parallel) hire() {
 func (p *Parallel) serve() {
 	var slice tune.TimeSlice
 	for {
-		slice.Renew()
 		job, slot := p.nextJob()
 		if job == nil {
 			return
 		}
+		slice.Renew()
 		spent, err := p.run(job, slot)
 		if p.work.dial != nil {
 			p.work.dial.Finished(slot.elements, spent)

@@ -13,7 +13,7 @@ const sliceRenewal = 2 * time.Millisecond
 // A TimeSlice keeps a busy worker's slice from running out. The zero value is ready.
 type TimeSlice struct{ began time.Time }
 
-// Renew is called between jobs.
+// Renew is called as each job is about to run.
 func (s *TimeSlice) Renew() {
 	if time.Since(s.began) >= sliceRenewal {
 		yieldHere()
