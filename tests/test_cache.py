@@ -1,5 +1,6 @@
 """cache(path): what it stores, how it goes on, and how it meets damage and other processes."""
 
+import fcntl
 import json
 import os
 import pickle
@@ -351,6 +352,16 @@ def test_a_rebuild_removes_its_own_old_files_and_no_others(tmp_path):
     assert not old.exists()
     assert run(1) == [0, 1, 2]
     assert all(path.read_text() == "mine" for path in theirs)
+
+
+def test_a_dataset_that_is_dropped_after_its_epoch_gives_up_its_entry_at_once(tmp_path):
+    for factor in range(30):
+        ds = Dataset.range(3).map(lambda x, factor=factor: x * factor).cache(tmp_path)
+        assert list(ds) == [0, factor, 2 * factor]
+        del ds
+        (lock,) = tmp_path.glob("*/use.lock")
+        with lock.open() as file:
+            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
 
 
 def test_other_pipelines_and_living_datasets_keep_their_entries_under_one_path(tmp_path):

@@ -39,6 +39,7 @@ class Host:
         self._inner: dict[int, Step] = {}
         self._inner_tokens = itertools.count(1)
         self._threads: dict[threading.Thread, Worker | None] = {}
+        self._dispatcher: threading.Thread | None = None
 
     @property
     def needed(self) -> bool:
@@ -46,9 +47,11 @@ class Host:
 
     def start(self, each_tick: Callable[[], None]) -> None:
         """Serve the engine until it stops. The thread keeps `each_tick`'s owner alive."""
-        self._spawn("headrace-events", lambda: self._dispatch(each_tick), None)
+        self._dispatcher = self._spawn("headrace-events", lambda: self._dispatch(each_tick), None)
 
-    def _spawn(self, name: str, body: Callable[[], None], worker: Worker | None) -> None:
+    def _spawn(
+        self, name: str, body: Callable[[], None], worker: Worker | None
+    ) -> threading.Thread:
         def run() -> None:
             try:
                 body()
@@ -63,6 +66,7 @@ class Host:
         except RuntimeError:
             del self._threads[thread], _serving[thread]
             raise
+        return thread
 
     def _dispatch(self, each_tick: Callable[[], None]) -> None:
         event, next_event = _abi.Event(), self.engine.hr_iterator_next_event
@@ -131,6 +135,11 @@ class Host:
         self.stopped = True
         for token in list(self._tokens):
             self.forget(token)
+
+    def join_dispatcher(self, seconds: float) -> None:
+        """Wait for the one thread that keeps the run alive. It runs no function of the user's."""
+        if self._dispatcher and self._dispatcher is not threading.current_thread():
+            self._dispatcher.join(seconds)
 
     def join(self, deadline: float) -> None:
         """Wait for the threads, but not for ever: a user's call may never return."""

@@ -129,6 +129,8 @@ class Run:
             raise self._exception(status)
         self._finished = status == _abi.END
         self.close()
+        # Or a dataset that is dropped now would live on for a moment, and keep its cache in use.
+        self._host.join_dispatcher(_JOIN_SECONDS)
         return False
 
     def _start(self) -> None:
