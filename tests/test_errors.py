@@ -265,7 +265,7 @@ GREEDY = {
 def test_read_ahead_gives_way_to_a_tight_limit(name):
     ds = GREEDY[name]().with_options(memory_limit="6MiB")
     assert sum(1 for _ in ds) == 96
-    assert ds.stats()["peak_bytes"] < 12 * MIB
+    assert ds.stats()["peak_bytes"] < 8 * MIB
 
 
 @pytest.mark.parametrize("name", GREEDY)

@@ -26,7 +26,7 @@ type crew struct {
 
 func newCrew(s *core.Scope, f *Function, parallelCalls *int, processes bool) *crew {
 	mem.SpaceOutCollections()
-	c := &crew{scope: s, function: f, fixedWidth: callWidth(parallelCalls), processes: processes}
+	c := &crew{scope: s, function: f, pace: tune.NewPace(s.MemoryLimit), fixedWidth: callWidth(parallelCalls), processes: processes}
 	if most := c.fixedWidth; tuned(parallelCalls) {
 		if processes {
 			most = min(most, mostProcessesEach*s.Threads)

@@ -44,7 +44,7 @@ type evaluator struct {
 }
 
 func newEvaluator(s *core.Scope, tree *expr.Tree) *evaluator {
-	e := &evaluator{scope: s, tree: tree, programs: map[*column.Type]*expr.Program{}}
+	e := &evaluator{scope: s, tree: tree, pace: tune.NewPace(s.MemoryLimit), programs: map[*column.Type]*expr.Program{}}
 	for i, seed := range tree.Seeds() {
 		e.seeds = append(e.seeds, s.PassSeed(seed, i))
 	}

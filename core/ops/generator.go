@@ -6,6 +6,7 @@ import (
 
 	"headrace/arrowio/column"
 	"headrace/core"
+	"headrace/core/tune"
 )
 
 // Generator yields what a generator of the host's does. Its position is the count of elements so
@@ -23,7 +24,7 @@ func (g *Generator) Describe(n *core.Node) error {
 
 // Open implements core.Op.
 func (g *Generator) Open(s *core.Scope, at *core.Position) (core.Stream, error) {
-	stream := &generatorStream{crew: crew{scope: s, function: g.Function}}
+	stream := &generatorStream{crew: crew{scope: s, function: g.Function, pace: tune.NewPace(s.MemoryLimit)}}
 	if err := at.Read(&stream.next); err != nil {
 		return nil, err
 	}

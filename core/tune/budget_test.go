@@ -94,14 +94,17 @@ func TestLimitsAreReadAsTheKernelWritesThem(t *testing.T) {
 func TestAPaceSettlesAtTheFirstLimitThatItMeets(t *testing.T) {
 	for _, c := range []struct {
 		each        time.Duration
+		limit       int64
 		bytes, want int
 	}{
-		{time.Nanosecond, 8, jobRows},
-		{10 * time.Microsecond, 8, int(jobTime / (10 * time.Microsecond))},
-		{time.Nanosecond, 100_000, jobBytes / 100_000},
-		{time.Second, 1 << 30, 1},
+		{time.Nanosecond, 1 << 40, 8, jobRows},
+		{10 * time.Microsecond, 1 << 40, 8, int(jobTime / (10 * time.Microsecond))},
+		{time.Nanosecond, 1 << 40, 100_000, jobBytes / 100_000},
+		{time.Nanosecond, 64_000_000, 100_000, 10},
+		{time.Nanosecond, 1, 8, 1},
+		{time.Second, 1 << 40, 1 << 30, 1},
 	} {
-		var p Pace
+		p := NewPace(c.limit)
 		require.Equal(t, 1, p.Elements())
 		for range 10 {
 			n := p.Elements()

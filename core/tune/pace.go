@@ -13,15 +13,25 @@ const (
 	jobRows  = 1 << 15
 )
 
-// A Pace sizes a stage's jobs from what the latest one took. The zero value starts at one element.
-type Pace struct{ extra atomic.Int64 }
+// jobsInLimit keeps jobs small under a tight memory limit. Every stream may run one whatever is in use,
+// and an interleave has many streams.
+const jobsInLimit = 64
+
+// A Pace sizes a stage's jobs from what the latest one took. It starts at one element.
+type Pace struct {
+	extra     atomic.Int64
+	mostBytes int64
+}
+
+// NewPace returns the pace of a stage in a run with a memory limit.
+func NewPace(memoryLimit int64) Pace { return Pace{mostBytes: min(jobBytes, memoryLimit/jobsInLimit)} }
 
 // Elements returns the size for the next job.
 func (p *Pace) Elements() int { return 1 + int(p.extra.Load()) }
 
 // Observe records a finished job.
 func (p *Pace) Observe(elements int, spent time.Duration, bytes int) {
-	scale := min(float64(jobTime)/float64(spent+1), jobBytes/float64(bytes+1))
+	scale := min(float64(jobTime)/float64(spent+1), float64(p.mostBytes)/float64(bytes+1))
 	// Growth is gradual, because a few quick elements say little about the next.
 	next := min(int(float64(elements)*scale), max(p.Elements(), 8*elements), jobRows)
 	p.extra.Store(int64(max(next, 1) - 1))
