@@ -42,6 +42,13 @@ type Scanner interface {
 	Close()
 }
 
+// A Stopper is a Scanner that has to read a block in order to cut it, so it is told where to end.
+type Stopper interface {
+	// StopAt makes Next give io.EOF in the place of any block that would start at or after a
+	// checkpoint. The last block may still have records from beyond it.
+	StopAt(Checkpoint)
+}
+
 // A Block is a run of whole records, of a few megabytes at most where the format allows.
 type Block interface {
 	// Start returns the checkpoint from which Scan gives this block's records and all later ones.

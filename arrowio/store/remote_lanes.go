@@ -160,12 +160,13 @@ func (f *remoteFile) pieceSize(l *lane) int64 {
 	return min(max(min(window/4, usualPiece), window/32, smallestPiece), largestPiece)
 }
 
-// horizon returns how far a lane may fetch ahead. A reader that has passed Stop was mistaken in it.
+// horizon returns how far a lane may fetch ahead. A reader that has passed Stop may only be ending a
+// record, or be far from done, as in UTF-16 text. So it is given as much again as it has gone over.
 func (f *remoteFile) horizon(l *lane) int64 {
-	if stop := f.Stop + shortSkip; f.Stop > 0 && l.reached <= stop {
-		return min(stop, l.end)
+	if f.Stop == 0 || f.Stop >= l.end {
+		return l.end
 	}
-	return l.end
+	return min(f.Stop+max(shortSkip, 2*(l.reached-f.Stop)), l.end)
 }
 
 // extend requests the lane's next piece, of at least some bytes unless the lane ends first.

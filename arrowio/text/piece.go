@@ -1,6 +1,8 @@
 package text
 
 import (
+	"io"
+	"math"
 	"strconv"
 	"unicode/utf8"
 
@@ -51,15 +53,21 @@ func (in *Input) Scan(from format.Checkpoint, decode func(*Piece, format.Sink)) 
 			return nil, err
 		}
 	}
-	return scanner{in, decode}, nil
+	return &scanner{in, decode, math.MaxInt64}, nil
 }
 
 type scanner struct {
 	*Input
 	decode func(*Piece, format.Sink)
+	stop   int64 // No piece starts from this offset on.
 }
 
-func (s scanner) Next() (format.Block, error) {
+func (s *scanner) StopAt(stop format.Checkpoint) { s.stop = stop[0] }
+
+func (s *scanner) Next() (format.Block, error) {
+	if s.offset >= s.stop {
+		return nil, io.EOF
+	}
 	piece, err := s.Input.Next()
 	if err != nil {
 		return nil, err

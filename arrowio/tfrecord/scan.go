@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"hash/crc32"
 	"io"
+	"math"
 	"math/bits"
 
 	"headrace/arrowio/format"
@@ -49,6 +50,7 @@ type scanner struct {
 	stream  *store.Stream
 	rest    mem.Buffer // What was read beyond the last block's records.
 	unread  int64      // What is left in the stream of a record that was refused.
+	stop    int64      // No block starts from this offset on.
 	ended   error      // Why the stream gives no more.
 	err     error      // What follows the records cut so far.
 }
@@ -66,7 +68,7 @@ func (d *dataset) Scan(ctx context.Context, a *mem.Account, file store.File, fro
 		return nil, err
 	}
 	reader.Limit = d.limit
-	s := &scanner{dataset: d, account: a, file: reader}
+	s := &scanner{dataset: d, account: a, file: reader, stop: math.MaxInt64}
 	codec, err := codecOf(reader)
 	if err == nil {
 		s.stream, err = reader.Stream(codec, offset)
@@ -84,6 +86,8 @@ func (s *scanner) Close() {
 	s.file.Close()
 }
 
+func (s *scanner) StopAt(stop format.Checkpoint) { s.stop = stop[0] }
+
 func (s *scanner) Next() (format.Block, error) {
 	if s.err == nil && s.unread > 0 {
 		s.err, s.unread = s.stream.Skip(s.unread), 0
@@ -91,7 +95,11 @@ func (s *scanner) Next() (format.Block, error) {
 	if s.err != nil {
 		return nil, s.err
 	}
-	b := &block{dataset: s.dataset, account: s.account, start: s.stream.Offset() - int64(len(s.rest.Bytes))}
+	start := s.stream.Offset() - int64(len(s.rest.Bytes))
+	if start >= s.stop {
+		return nil, io.EOF
+	}
+	b := &block{dataset: s.dataset, account: s.account, start: start}
 	b.data = s.account.Alloc(max(blockBytes, len(s.rest.Bytes)))
 	b.data.Bytes = b.data.Bytes[:copy(b.data.Bytes, s.rest.Bytes)]
 	s.rest.Release()

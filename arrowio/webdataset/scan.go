@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"math"
 	"slices"
 
 	"headrace/arrowio/format"
@@ -19,6 +20,7 @@ type scanner struct {
 	shard     *shard
 	at        *cursor // Between samples, it is on the next one's first member.
 	err       error   // What follows the samples read so far.
+	stop      int64   // No sample is read from this offset on.
 	links     links
 	scattered scattered
 	// The previous block's sizes, which the next is likely to need.
@@ -42,7 +44,7 @@ func (d *dataset) Scan(ctx context.Context, a *mem.Account, file store.File, fro
 		shard.file.Close()
 		return nil, err
 	}
-	return &scanner{dataset: d, shard: shard, at: at, err: at.next(), links: links{shard: shard}}, nil
+	return &scanner{dataset: d, shard: shard, at: at, err: at.next(), stop: math.MaxInt64, links: links{shard: shard}}, nil
 }
 
 func (s *scanner) Close() {
@@ -51,9 +53,13 @@ func (s *scanner) Close() {
 	s.shard.file.Close()
 }
 
+func (s *scanner) StopAt(stop format.Checkpoint) { s.stop = stop[0] }
+
 func (s *scanner) Next() (format.Block, error) {
 	if s.err != nil {
 		return nil, s.err
+	} else if s.at.start >= s.stop {
+		return nil, io.EOF
 	}
 	b := &block{
 		dataset: s.dataset, shard: s.shard, start: s.at.start,
@@ -63,7 +69,8 @@ func (s *scanner) Next() (format.Block, error) {
 		staged:  s.shard.account.Alloc(min(s.stagedBytes, blockBytes)).Resize(s.shard.account, 0),
 	}
 	release := s.shard.file.Hold(b.start)
-	for s.err == nil && b.weight < blockBytes {
+	// With few members wanted, a block could span any number of bytes beyond the stop.
+	for s.err == nil && b.weight < blockBytes && s.at.start < s.stop {
 		s.readSample(b)
 	}
 	if len(b.keyEnds) == 0 {

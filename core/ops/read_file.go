@@ -170,6 +170,9 @@ func (r *fileReader) nextBlock() (format.Block, error) {
 			return nil, err
 		}
 		r.scanner, r.open = scanner, mem.Lease(scanner.Close)
+		if stopper, ok := scanner.(format.Stopper); ok && r.part.stop != nil {
+			stopper.StopAt(r.part.stop)
+		}
 	}
 	block, err := r.scanner.Next()
 	if err == nil && r.part.stop != nil && block.Start()[0] >= r.part.stop[0] {

@@ -1,6 +1,11 @@
 """Ranks share out a bucket's bytes, by an index that lies beside the shards."""
 
+import itertools
+import time
+
+import pytest
 from remote_files import shard
+from tfrecords import frame
 
 import headrace as hr
 
@@ -19,3 +24,32 @@ def test_each_rank_downloads_about_its_share(bucket, monkeypatch, tmp_path):
         labels += [sample["cls"] for sample in share]
         assert sum(request.sent for request in bucket.reads()) < sum(map(len, shards)) * 0.6
     assert labels == list(range(240))
+
+
+WORD = b"w" * 50_000
+# How to make a file of 240 records, and how to read it.
+STREAMS = {
+    "tar": (lambda: shard(range(240)), hr.read_webdataset),
+    "tar labels": (lambda: shard(range(240)), lambda url: hr.read_webdataset(url, ["cls"])),
+    "tfrecord": (lambda: frame([WORD]) * 240, hr.read_tfrecord),
+    "csv": (lambda: b"n,word\n" + b"1,%s\n" % WORD * 240, hr.read_csv),
+    "jsonl": (lambda: b'{"word": "%s"}\n' % WORD * 240, hr.read_jsonl),
+    "text": (lambda: b"%s\n" % WORD * 240, hr.read_text),
+}
+
+
+@pytest.mark.parametrize("kind", STREAMS)
+def test_a_slow_rank_asks_for_little_beyond_its_share(s3, monkeypatch, tmp_path, kind):
+    monkeypatch.setenv("HEADRACE_CACHE_DIR", str(tmp_path))
+    make, read = STREAMS[kind]
+    url = s3.put("data", data := make())
+    # Labels alone would be cut into other blocks than those that were counted.
+    assert len(STREAMS[kind.split()[0]][1](url).split_by_rank(0, 3)) == 80
+    share = read(url).split_by_rank(0, 3)
+    s3.reads()
+    with iter(share) as records:
+        assert len(list(itertools.islice(records, 79))) == 79
+        time.sleep(0.2)  # The reader goes as far ahead as it will.
+        assert len(list(records)) == 1
+    # The share ends inside a block, which has up to 1 MiB.
+    assert max(request.span[1] for request in s3.reads()) < len(data) / 3 + (3 << 19)

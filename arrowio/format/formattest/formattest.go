@@ -123,7 +123,7 @@ func Scan(t testing.TB, f format.Format, file store.File, from format.Checkpoint
 }
 
 // Read returns a file's records and its number of blocks. It checks that each block's checkpoint
-// gives the same records from there on.
+// gives the same records from there on and, as a stop, those before it.
 func Read(t testing.TB, f format.Format, file store.File) (all Records, blocks int) {
 	var starts []format.Checkpoint
 	var firsts []int
@@ -135,5 +135,27 @@ func Read(t testing.TB, f format.Format, file store.File) (all Records, blocks i
 		Scan(t, f, file, start, &rest, nil)
 		require.Equal(t, all[firsts[i]:], rest, "from checkpoint %v", start)
 	}
+	if middle := len(starts) / 2; middle > 0 {
+		checkStop(t, f, file, starts[middle], all[:firsts[middle]])
+	}
 	return all, len(starts)
+}
+
+func checkStop(t testing.TB, f format.Format, file store.File, stop format.Checkpoint, want Records) {
+	scanner, err := f.Scan(context.Background(), new(mem.Account), file, nil)
+	require.NoError(t, err)
+	defer scanner.Close()
+	stopper, ok := scanner.(format.Stopper)
+	if !ok {
+		return
+	}
+	stopper.StopAt(stop)
+	got := Records{}
+	block, err := scanner.Next()
+	for ; err == nil; block, err = scanner.Next() {
+		block.Decode(&got)
+		block.Release()
+	}
+	require.ErrorIs(t, err, io.EOF)
+	require.Equal(t, append(Records{}, want...), got, "up to checkpoint %v", stop)
 }
