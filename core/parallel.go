@@ -136,7 +136,7 @@ func (p *Parallel) finish(ended *slot, err error) {
 	for p.ready < len(p.window) && p.window[p.ready].done {
 		p.ready++
 	}
-	passed := p.passEmptyJobs()
+	passed := p.passEmptyJobs(ended)
 	if p.ready > 0 || len(p.window) > 0 && len(p.window[0].chunks) > 0 {
 		p.wakeConsumer(p.window[0])
 	}
@@ -145,10 +145,12 @@ func (p *Parallel) finish(ended *slot, err error) {
 	}
 }
 
-// passEmptyJobs lets a waiting consumer sleep through jobs that made nothing, and reports whether there
-// were any. A tuned stage wakes it all the same, since its dial learns from the consumer's visits.
-func (p *Parallel) passEmptyJobs() (passed bool) {
-	for p.wanted && p.work.dial == nil && p.ready > 0 && len(p.window[0].chunks) == 0 && p.window[0].err == nil {
+// passEmptyJobs drops finished jobs with no output left from the window's head, and reports whether there
+// were any. A consumer that waits then sleeps through them, except at a tuned stage, whose dial learns
+// from its visits. One that has left with a job's last chunk would not free its place until the next visit.
+func (p *Parallel) passEmptyJobs(ended *slot) (passed bool) {
+	sleeps, left := p.wanted && p.work.dial == nil, !p.wanted && ended == p.window[0] && ended.elements > 0
+	for (sleeps || left) && p.ready > 0 && len(p.window[0].chunks) == 0 && p.window[0].err == nil {
 		shift(&p.window)
 		p.ready--
 		passed = true

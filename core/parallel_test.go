@@ -23,6 +23,7 @@ type feeder struct {
 	jobs, rows int64
 	before     func(job int64) error
 	empty      func(job int64) bool // If set, it picks jobs that emit nothing.
+	after      func(job int64)      // If set, it is called once a job has emitted.
 
 	fed, ran, closed atomic.Int64
 }
@@ -43,6 +44,9 @@ func (f *feeder) start(w Work) *Parallel {
 			}
 			if f.empty == nil || !f.empty(job) {
 				emit(counted(f.scope.Memory, job*f.rows, int(f.rows)))
+			}
+			if f.after != nil {
+				f.after(job)
 			}
 			return nil
 		}, nil
@@ -157,6 +161,25 @@ func TestReadAheadStopsAtEachLimitAndFollowsTheConsumer(t *testing.T) {
 				c.Release()
 			}
 		})
+	}
+}
+
+func TestAJobWhoseOutputWasTakenBeforeItEndedMakesRoomForTheNext(t *testing.T) {
+	for _, work := range []Work{{Workers: 1, Jobs: 1, Elements: 1}, {Workers: 2, Jobs: 1}, {Workers: 3, Jobs: 8}} {
+		g := newGate()
+		f := feeder{scope: testScope(2), jobs: 1000, rows: 1, after: func(job int64) {
+			if job == 0 {
+				_ = g.pass(job)
+			}
+		}}
+		p := f.start(work)
+		c, err := p.Next()
+		require.NoError(t, err)
+		require.Equal(t, []int64{0}, numbersOf(c))
+		reaches(t, &f.fed, int64(work.Jobs))
+		close(g.open)
+		reaches(t, &f.fed, 1+int64(work.Jobs))
+		f.finish(t, p)
 	}
 }
 
