@@ -175,6 +175,7 @@ func (r *fileReader) nextBlock() (format.Block, error) {
 		}
 	}
 	block, err := r.scanner.Next()
+	// Compressed Arrow and NumPy files have a stop too, and their scanner is no Stopper.
 	if err == nil && r.part.stop != nil && block.Start()[0] >= r.part.stop[0] {
 		block.Release()
 		return nil, io.EOF

@@ -30,7 +30,6 @@ WORD = b"w" * 50_000
 # How to make a file of 240 records, and how to read it.
 STREAMS = {
     "tar": (lambda: shard(range(240)), hr.read_webdataset),
-    "tar labels": (lambda: shard(range(240)), lambda url: hr.read_webdataset(url, ["cls"])),
     "tfrecord": (lambda: frame([WORD]) * 240, hr.read_tfrecord),
     "csv": (lambda: b"n,word\n" + b"1,%s\n" % WORD * 240, hr.read_csv),
     "jsonl": (lambda: b'{"word": "%s"}\n' % WORD * 240, hr.read_jsonl),
@@ -38,14 +37,16 @@ STREAMS = {
 }
 
 
-@pytest.mark.parametrize("kind", STREAMS)
-def test_a_slow_rank_asks_for_little_beyond_its_share(s3, monkeypatch, tmp_path, kind):
+@pytest.mark.parametrize(
+    ("kind", "options"), [*((kind, {}) for kind in STREAMS), ("tar", {"columns": ["cls"]})]
+)
+def test_a_slow_rank_asks_for_little_beyond_its_share(s3, monkeypatch, tmp_path, kind, options):
     monkeypatch.setenv("HEADRACE_CACHE_DIR", str(tmp_path))
     make, read = STREAMS[kind]
     url = s3.put("data", data := make())
-    # Labels alone would be cut into other blocks than those that were counted.
-    assert len(STREAMS[kind.split()[0]][1](url).split_by_rank(0, 3)) == 80
-    share = read(url).split_by_rank(0, 3)
+    # This counts whole records, so a reader of fewer columns cuts other blocks than those counted.
+    assert len(read(url).split_by_rank(0, 3)) == 80
+    share = read(url, **options).split_by_rank(0, 3)
     s3.reads()
     with iter(share) as records:
         assert len(list(itertools.islice(records, 79))) == 79

@@ -136,26 +136,30 @@ func Read(t testing.TB, f format.Format, file store.File) (all Records, blocks i
 		require.Equal(t, all[firsts[i]:], rest, "from checkpoint %v", start)
 	}
 	if middle := len(starts) / 2; middle > 0 {
-		checkStop(t, f, file, starts[middle], all[:firsts[middle]])
+		short, before := &stopping{Format: f, at: starts[middle]}, Records{}
+		Scan(t, short, file, nil, &before, nil)
+		require.NoError(t, short.err)
+		if short.told {
+			require.Equal(t, append(Records{}, all[:firsts[middle]]...), before, "up to checkpoint %v", short.at)
+		}
 	}
 	return all, len(starts)
 }
 
-func checkStop(t testing.TB, f format.Format, file store.File, stop format.Checkpoint, want Records) {
-	scanner, err := f.Scan(context.Background(), new(mem.Account), file, nil)
-	require.NoError(t, err)
-	defer scanner.Close()
-	stopper, ok := scanner.(format.Stopper)
-	if !ok {
-		return
+// A stopping format tells its scanner where to stop, if that is a format.Stopper.
+type stopping struct {
+	format.Format
+	at   format.Checkpoint
+	told bool
+	err  error // From opening the file.
+}
+
+func (s *stopping) Scan(ctx context.Context, a *mem.Account, file store.File, from format.Checkpoint) (format.Scanner, error) {
+	scanner, err := s.Format.Scan(ctx, a, file, from)
+	if stopper, ok := scanner.(format.Stopper); ok {
+		stopper.StopAt(s.at)
+		s.told = true
 	}
-	stopper.StopAt(stop)
-	got := Records{}
-	block, err := scanner.Next()
-	for ; err == nil; block, err = scanner.Next() {
-		block.Decode(&got)
-		block.Release()
-	}
-	require.ErrorIs(t, err, io.EOF)
-	require.Equal(t, append(Records{}, want...), got, "up to checkpoint %v", stop)
+	s.err = err
+	return scanner, err
 }
