@@ -23,12 +23,13 @@ func (s *Scope) Signature() *Signature {
 
 // Fix returns the type that results must have. The first call settles it: as the type in the
 // restored state if fits accepts that, so that edited code still resumes, and otherwise as own.
+// What is a mask in own stays one.
 func (g *Signature) Fix(own *column.Type, fits func(*column.Type) bool) *column.Type {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	if g.fixed == nil {
 		if g.fixed = own; g.saved != nil && fits(g.saved) {
-			g.fixed = g.saved
+			g.fixed = g.saved.WithMasksOf(own)
 		}
 	}
 	return g.fixed

@@ -14,6 +14,10 @@ func Convert(a *mem.Account, c *Column, t *Type) (Column, error) {
 	switch from := c.Type; {
 	case from == t:
 		return c.Retain(), nil
+	case from.Kind == t.Kind && from.Mask != t.Mask:
+		out := c.Retain()
+		out.Type = t
+		return out, nil
 	case c.Nulls() == c.Len:
 		return Nulls(a, t, c.Len), nil
 	case from.Kind.Numeric() && t.Kind.Numeric():

@@ -13,12 +13,16 @@ import (
 //
 //	"int64"    "string"    "datetime64[ns]"    {"list":T}    {"tensor":T,"shape":[null,3]}
 //	{"tuple":[T,T]}    {"dict":[["name",T]]}    "datetime64[us, UTC]"    "decimal(9, 2)"
+//	{"mask":"uint8"}
 func (t *Type) Notation() string { return t.notation }
 
 // MarshalJSON returns the type's notation.
 func (t *Type) MarshalJSON() ([]byte, error) { return []byte(t.notation), nil }
 
 func (t *Type) format() string {
+	if t.Mask {
+		return `{"mask":"` + t.Kind.String() + `"}`
+	}
 	switch t.Kind {
 	case List:
 		return `{"list":` + t.Elem.notation + `}`
@@ -43,6 +47,9 @@ func (t *Type) format() string {
 
 // String describes t for a message, as in {"image": uint8[?, ?, 3], "label": int64}.
 func (t *Type) String() string {
+	if t.Mask {
+		return "mask<" + t.Kind.String() + ">"
+	}
 	switch t.Kind {
 	case Datetime, Timedelta:
 		if t.Zone != "" {
@@ -131,10 +138,10 @@ func ParseType(text []byte) (*Type, error) {
 		return ParseScalar(name)
 	}
 	var form struct {
-		List, Tensor Declared
-		Shape        []*int
-		Tuple        []json.RawMessage
-		Dict         [][2]json.RawMessage
+		List, Tensor, Mask Declared
+		Shape              []*int
+		Tuple              []json.RawMessage
+		Dict               [][2]json.RawMessage
 	}
 	decoder := json.NewDecoder(bytes.NewReader(text))
 	decoder.DisallowUnknownFields()
@@ -146,6 +153,8 @@ func ParseType(text []byte) (*Type, error) {
 		return ListOf(form.List.Type), nil
 	case form.Tensor.Type != nil:
 		return parseTensor(form.Tensor.Type, form.Shape)
+	case form.Mask.Type != nil && form.Mask.Type.Kind.Numeric():
+		return form.Mask.Type.AsMask(true), nil
 	case form.Tuple != nil:
 		entries := make([][2]json.RawMessage, len(form.Tuple))
 		for i, entry := range form.Tuple {

@@ -91,6 +91,7 @@ type Type struct {
 	Shape  []int   // Of a Tensor, which has at least one dimension.
 	Fields []Field // Of a Struct.
 	Tuple  bool    // The struct is a tuple, and its fields are named 0, 1 and so on.
+	Mask   bool    // The number or boolean is a pixel of a mask.
 
 	Precision, Scale int // Of a decimal: its digits in all, and after the point.
 

@@ -121,6 +121,7 @@ func (r *Reader) load(g *openSegment, file io.ReaderAt) error {
 		int64(rows+len(g.index.Failures)) != g.Elements {
 		return errors.New("its footer is malformed")
 	}
+	g.Type.Type = g.Type.Type.WithMasksOf(r.scope.Node.Element) // A segment need not mark its masks.
 	g.record, g.origins = g.recordType(), map[core.Origin]core.Origin{}
 	for number, id := range g.Places {
 		g.origins[core.Origin(number)] = r.scope.Places.Add(r.place(id))

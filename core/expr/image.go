@@ -43,7 +43,7 @@ func (c *compiler) imageChain(last *node) (*value, error) {
 	if err := checkImageSource(steps[0].Op, source); err != nil {
 		return nil, err
 	}
-	input := image.Input{Encoded: source.typ.Kind == column.Bytes, Shape: source.typ.Shape}
+	input := image.Input{Encoded: source.typ.Kind == column.Bytes, Shape: source.typ.Shape, Mask: source.typ.IsMask()}
 	if chain.program, err = image.Compile(steps, input); err != nil {
 		return nil, err
 	}
@@ -54,7 +54,7 @@ func (c *compiler) imageChain(last *node) (*value, error) {
 	if err != nil {
 		return nil, last.blame(err)
 	}
-	chain.typ = column.TensorOf(item, chain.program.Shape()...)
+	chain.typ = column.TensorOf(item.AsMask(chain.program.Mask()), chain.program.Shape()...)
 	return source.derive(chain.typ, chain.run), nil
 }
 

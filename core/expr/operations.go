@@ -58,6 +58,8 @@ var operations = map[string]operation{
 	"one_hot": {arity: 1, required: "depth", optional: "dtype", check: checkOneHot, build: buildOneHot},
 	"stack":   {arity: anyNumber, check: checkStack, build: buildStack},
 
+	"as_mask": {arity: 1, build: buildAsMask},
+
 	"bucketize":   {arity: 1, required: "boundaries", check: checkBucketize, build: buildBucketize},
 	"hash_bucket": {arity: 1, required: "n", check: checkHashBucket, build: buildHashBucket},
 	"lookup":      {arity: 1, required: "vocabulary", optional: "default", check: checkLookup, build: buildLookup},

@@ -79,7 +79,7 @@ func (c *compiler) value(n *node) (*value, error) {
 	if err != nil {
 		return nil, n.blame(err)
 	}
-	return v, nil
+	return inheritMask(v, args), nil
 }
 
 // Type returns the type of one result.

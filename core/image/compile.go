@@ -24,7 +24,7 @@ func Compile(steps []Step, input Input) (*Program, error) {
 	if len(steps) == 0 {
 		return nil, errors.New("an image expression needs at least one step")
 	}
-	c := compiler{&Program{dtype: Uint8, maxPixels: DefaultMaxPixels}, unknown, unknown, unknown}
+	c := compiler{&Program{mask: input.Mask, dtype: Uint8, maxPixels: DefaultMaxPixels}, unknown, unknown, unknown}
 	if err := c.begin(steps[0].Op, input); err != nil {
 		return nil, err
 	}
@@ -112,7 +112,7 @@ func (c *compiler) addDecode(s Step) error {
 	}
 	c.decoding = &decoding{mode(m), s.ExifOrientation, int(cmp.Or(s.MaxPixels, DefaultMaxPixels))}
 	c.maxPixels = min(max(c.maxPixels, c.decoding.maxPixels), math.MaxInt32)
-	c.channels, c.flat = mode(m).channels(), mode(m) == modeIndex
+	c.channels, c.flat, c.mask = mode(m).channels(), mode(m) == modeIndex, mode(m) == modeIndex
 	return nil
 }
 
@@ -124,7 +124,7 @@ func (s Step) size() (h, w int, err error) {
 }
 
 func (c *compiler) filter(s Step) (filter, error) {
-	if s.Interpolation == "" && c.decoding != nil && c.decoding.mode == modeIndex {
+	if s.Interpolation == "" && c.mask {
 		return nearest, nil
 	}
 	f, err := choose("interpolation", s.Interpolation, "bilinear", "bicubic", "nearest")

@@ -40,6 +40,10 @@ func (c *compiler) addColorJitter(s Step) error {
 	ranges[contrast], errs[contrast] = jitterRange("contrast", s.Contrast, 1, 0, maxFactor)
 	ranges[saturation], errs[saturation] = jitterRange("saturation", s.Saturation, 1, 0, maxFactor)
 	ranges[hue], errs[hue] = jitterRange("hue", s.Hue, 0, -0.5, 0.5)
+	if c.mask { // It has no colours. As in torchvision, one recipe then serves a picture and its mask.
+		c.addAction(s, func(*frame, generator) error { return nil })
+		return cmp.Or(errs[:]...)
+	}
 	if c.channels != unknown && !hasColours(c.channels) {
 		return fmt.Errorf("it needs 1, 3 or 4 channels, and the image has %d", c.channels)
 	}

@@ -39,6 +39,8 @@ type Input struct {
 	Encoded bool
 	// Shape is that of a uint8 tensor, [height, width] or [height, width, channels]; -1 is unknown.
 	Shape []int
+	// Mask means that the tensor holds class numbers, which no step may blend unless it is told to.
+	Mask bool
 }
 
 // Source is one image: a file's bytes, or a dense uint8 tensor and its shape. Run only reads it.
@@ -53,6 +55,7 @@ type Program struct {
 	actions  []action
 	format   *format // nil for uint8
 
+	mask         bool // its values are class numbers
 	flat         bool // the image has no channel axis
 	wantChannels int  // 0 unless an argument fixed a count that the input left open
 	maxPixels    int  // of any image that a step makes
@@ -71,6 +74,9 @@ type action struct {
 
 // DType is the type of the result.
 func (p *Program) DType() DType { return p.dtype }
+
+// Mask reports whether the result is a mask.
+func (p *Program) Mask() bool { return p.mask && p.format == nil }
 
 // Shape is the shape of the result, with -1 where it depends on the image. The caller must not change it.
 func (p *Program) Shape() []int { return p.shape }

@@ -33,7 +33,7 @@ type Step struct {
 
 	// Size is [height, width] or [n]: the shorter side for resize, a square for the crops.
 	Size List[int] `json:"size,omitempty"`
-	// Interpolation is "bilinear", "bicubic" or "nearest". The default is nearest for an index image.
+	// Interpolation is "bilinear", "bicubic" or "nearest". The default is nearest for a mask.
 	Interpolation string `json:"interpolation,omitempty"`
 
 	// random_crop.

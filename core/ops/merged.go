@@ -60,6 +60,14 @@ func mixesFloats(x, y *column.Type) bool {
 	})
 }
 
+// withMasksOfInputs keeps a merge's first element, which fixes its type, from unmarking a later input's masks.
+func withMasksOfInputs(t *column.Type, n *core.Node) *column.Type {
+	for _, input := range n.Inputs {
+		t = t.WithMasksOf(input.Element)
+	}
+	return t
+}
+
 // totalLength returns the length of some datasets taken together.
 func totalLength(inputs []*core.Node) (total int64) {
 	if anyLength(inputs, core.Infinite) {
@@ -82,6 +90,13 @@ type adapter func(*core.Chunk, core.Emit) error
 // so adapters must then be called in the order of the output.
 func adapters(s *core.Scope) func(input int) adapter {
 	signature := s.Signature()
+	var first *column.Type
+	marked := func(own *column.Type) *column.Type { // Only the first call of Fix looks at it.
+		if first == nil {
+			first = withMasksOfInputs(own, s.Node)
+		}
+		return first
+	}
 	return func(input int) adapter {
 		node := s.Node.Inputs[input]
 		return func(c *core.Chunk, emit core.Emit) error {
@@ -100,7 +115,7 @@ func adapters(s *core.Scope) func(input int) adapter {
 				if want == nil {
 					own := loosened(rows.Type)
 					fits := func(t *column.Type) bool { return commonType(t, own) != nil }
-					if want = signature.Fix(own, fits); !fits(want) {
+					if want = signature.Fix(marked(own), fits); !fits(want) {
 						return core.Errorf(core.PlanError, "%s: %s", s.Node.Name, errUnlike(input, own, want))
 					}
 				}

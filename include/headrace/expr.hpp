@@ -54,6 +54,8 @@ class Expr {
     return then("lookup", {{"vocabulary", vocabulary}}, options);
   }
 
+  Expr as_mask() const { return then("as_mask"); }
+
   // A size is one number, or {height, width}.
   Expr decode_image(const Options &options = {}) const { return then("decode_image", options); }
   Expr resize(const Json &size, const Options &options = {}) const { return then("resize", {{"size", size}}, options); }

@@ -29,13 +29,17 @@ class ImageSteps(Node):
         exif_orientation: bool = False,
         max_pixels: int | None = None,
     ) -> _E:
-        """Decode an image file's bytes. `"index"` reads a palette or grey PNG as height by width.
+        """Decode an image file's bytes. `"index"` reads a palette or grey PNG as a mask.
 
         An image of more than `max_pixels` (2**27 by default) is a `DataError`.
         """
         return self._then(
             "decode_image", mode=mode, exif_orientation=exif_orientation, max_pixels=max_pixels
         )
+
+    def as_mask(self: _E) -> _E:
+        """Mark a tensor as a mask: its values are class numbers, which image steps do not blend."""
+        return self._then("as_mask")
 
     def resize(self: _E, size: Size, interpolation: Interpolation = None) -> _E:
         """Scale to `(height, width)`, or so that the shorter side is `size`."""

@@ -100,6 +100,8 @@ def _type(form: Any) -> str:
     """Word a type's notation as the engine's messages do."""
     if form is None or isinstance(form, str):
         return form or "?"
+    if "mask" in form:
+        return f"mask<{form['mask']}>"
     if "list" in form:
         return f"list<{_type(form['list'])}>"
     if "tensor" in form:

@@ -19,6 +19,7 @@ Type = Union[str, "TensorType", "ListType", "StructType"]  # A string is the nam
 class TensorType(NamedTuple):
     item: Type
     shape: tuple[int | None, ...]
+    mask: bool = False
 
 
 class ListType(NamedTuple):
@@ -51,10 +52,10 @@ def dict_type(fields: tuple[Type, ...], names: Iterable[object]) -> StructType:
     return StructType(fields, tuple(keys), False)
 
 
-def tensor_type(item: Type, shape: tuple[int | None, ...]) -> Type:
+def tensor_type(item: Type, shape: tuple[int | None, ...], mask: bool = False) -> Type:
     if isinstance(item, TensorType):
-        return TensorType(item.item, shape + item.shape)
-    return TensorType(item, shape) if shape else item
+        return item._replace(shape=shape + item.shape)
+    return TensorType(item, shape, mask) if shape else item
 
 
 def batched_type(row: Type) -> Type:
@@ -67,7 +68,11 @@ def from_notation(form: Any) -> Type:
     if isinstance(form, str):
         return form
     if "tensor" in form:
-        return TensorType(from_notation(form["tensor"]), tuple(form["shape"]))
+        item = form["tensor"]
+        mask = isinstance(item, dict) and "mask" in item
+        return TensorType(from_notation(item), tuple(form["shape"]), mask)
+    if "mask" in form:
+        return from_notation(form["mask"])
     if "list" in form:
         return ListType(from_notation(form["list"]))
     if "tuple" in form:
@@ -78,7 +83,7 @@ def from_notation(form: Any) -> Type:
 
 def to_notation(t: Type) -> Any:
     if isinstance(t, TensorType):
-        return {"tensor": to_notation(t.item), "shape": t.shape}
+        return {"tensor": {"mask": t.item} if t.mask else to_notation(t.item), "shape": t.shape}
     if isinstance(t, ListType):
         return {"list": to_notation(t.item)}
     if isinstance(t, StructType):
@@ -178,13 +183,18 @@ class TensorSpec:
 
     `dtype` is a NumPy dtype, or a string: "string", "bytes", "bfloat16" or one such as
     "decimal(9, 2)". With `ragged`, the last dimension is a list, which stays ragged in a batch.
+    With `mask`, the values are class numbers, which image steps do not blend.
     """
 
-    __slots__ = ("dtype", "ragged", "shape")
+    __slots__ = ("dtype", "mask", "ragged", "shape")
     __module__ = "headrace"
 
     def __init__(
-        self, shape: Iterable[int | None] | int, dtype: object = "float32", ragged: bool = False
+        self,
+        shape: Iterable[int | None] | int,
+        dtype: object = "float32",
+        ragged: bool = False,
+        mask: bool = False,
     ) -> None:
         try:
             dims = shape if isinstance(shape, Iterable) else (shape,)
@@ -200,10 +210,13 @@ class TensorSpec:
         name = dtype_name(dtype)
         named = name in (*TEXT, "bfloat16") or is_decimal(name)
         self.dtype: np.dtype[Any] | str = name if named else np.dtype(name)
-        self.ragged = ragged
+        numeric = name.startswith(("bool", "int", "uint", "float", "bfloat"))
+        if mask and (ragged or not self.shape or not numeric):
+            raise PlanError("a mask is a tensor of numbers or booleans, and is not ragged")
+        self.ragged, self.mask = ragged, mask
 
-    def _key(self) -> tuple[tuple[int | None, ...], str, bool]:
-        return self.shape, str(self.dtype), self.ragged
+    def _key(self) -> tuple[tuple[int | None, ...], str, bool, bool]:
+        return self.shape, str(self.dtype), self.ragged, self.mask
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, TensorSpec) and self._key() == other._key()
@@ -215,8 +228,8 @@ class TensorSpec:
         return TensorSpec, self._key()
 
     def __repr__(self) -> str:
-        ragged = ", ragged=True" if self.ragged else ""
-        return f"TensorSpec(shape={self.shape}, dtype={str(self.dtype)!r}{ragged})"
+        flag = ", ragged=True" if self.ragged else ", mask=True" if self.mask else ""
+        return f"TensorSpec(shape={self.shape}, dtype={str(self.dtype)!r}{flag})"
 
 
 def spec_of(t: Type, outer: tuple[int | None, ...] = (), ragged: bool = False) -> Any:
@@ -224,7 +237,10 @@ def spec_of(t: Type, outer: tuple[int | None, ...] = (), ragged: bool = False) -
     if isinstance(t, StructType):
         return t.build(spec_of(field, outer, ragged) for field in t.fields)
     if isinstance(t, TensorType):
-        return spec_of(t.item, outer + t.shape, ragged and t.shape[-1] is None)
+        spec = spec_of(t.item, outer + t.shape, ragged and t.shape[-1] is None)
+        if t.mask and not spec.ragged:
+            spec.mask = True
+        return spec
     if isinstance(t, ListType):
         return spec_of(t.item, (*outer, None), True)
     return TensorSpec(outer, _ZONE.sub("", t), ragged)
@@ -245,7 +261,8 @@ def type_of_signature(signature: Any) -> Type:
     spec = TensorSpec(signature.shape, signature.dtype, ragged)
     if spec.ragged:
         return tensor_type(ListType(str(spec.dtype)), spec.shape[:-1])
-    return tensor_type(str(spec.dtype), spec.shape)
+    mask = isinstance(signature, TensorSpec) and signature.mask
+    return tensor_type(str(spec.dtype), spec.shape, mask)
 
 
 def signature_of_parts(types: Any, shapes: Any) -> Any:
