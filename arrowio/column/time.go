@@ -3,6 +3,7 @@ package column
 import (
 	"fmt"
 	"math"
+	"time"
 
 	"headrace/arrowio/mem"
 )
@@ -23,6 +24,7 @@ func convertTimes(a *mem.Account, c *Column, t *Type) (Column, error) {
 		return out, nil
 	}
 	ratio := max(from, to) / min(from, to)
+	most := math.MaxInt64 / ratio
 	out := Make(a, t, c.Len)
 	values := mem.View[int64](out.Data)
 	for i, v := range mem.View[int64](c.Data) {
@@ -31,16 +33,28 @@ func convertTimes(a *mem.Account, c *Column, t *Type) (Column, error) {
 		case v == NotATime:
 			values[i], exact = v, true
 		case from > to:
-			values[i] = v * ratio
-			exact = values[i]/ratio == v
+			values[i], exact = v*ratio, -most <= v && v <= most
 		default:
 			values[i], exact = v/ratio, v%ratio == 0
 		}
 		if !exact && !c.IsNull(i) {
 			out.Release()
-			return Column{}, &RowError{Row: i, Reason: fmt.Sprintf("is the %s %d, which %s cannot hold", c.Type, v, t)}
+			return Column{}, &RowError{Row: i, Reason: TimeMisfit(v, c.Type, t)}
 		}
 	}
 	out.Valid = c.Valid.Retain()
 	return out, nil
+}
+
+// TimeMisfit completes a sentence about a time of type from that the type to cannot hold.
+func TimeMisfit(ticks int64, from, to *Type) string {
+	text, tick := fmt.Sprint(ticks), TickLength(from.Unit)
+	if days := ticks / (TickLength("D") / tick); from.Kind == Datetime && tick > TickLength(to.Unit) && max(days, -days) < 1<<31 {
+		text += time.Unix(days*86_400, 0).UTC().Format(" (2006-01-02)")
+	}
+	reason := fmt.Sprintf("is the %s %s, which %s cannot hold", from, text, to)
+	if to.Kind == Datetime && to.Unit == "ns" {
+		reason += `: nanoseconds reach from 1677 to 2262. Use "datetime64[us]" throughout, or clip() it first`
+	}
+	return reason
 }

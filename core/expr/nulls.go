@@ -31,9 +31,11 @@ func unify(args []*value) ([]*value, error) {
 		case v.kind() == column.Struct:
 			err = fmt.Errorf("%s has columns of its own; choose one", v)
 		case v.weak != nil:
-			out[i], err = v.weak.value(model.item())
+			if out[i], err = v.weak.value(model.item()); err == nil && isTime(model.kind()) {
+				out[i], err = out[i].asTime(commonTime(args))
+			}
 		case isTime(v.kind()) && v.kind() == model.kind():
-			out[i] = v.asTime(commonTime(args))
+			out[i], err = v.asTime(commonTime(args))
 		case v.item() != model.item():
 			err = fmt.Errorf("%s and %s have no common type; cast one of them", model, v)
 		}
@@ -72,11 +74,19 @@ func buildWhere(_ *node, args []*value) (*value, error) {
 	if _, err := needNumbers(args[:1]); err != nil {
 		return nil, err
 	}
-	choices, err := unify(args[1:])
+	return where(args[0].cast(column.Bool), args[1], args[2])
+}
+
+// where is choose for values whose types may differ.
+func where(condition, x, y *value) (*value, error) {
+	choices, err := zeroUnchosenTimes(condition, x, y)
+	if err == nil {
+		choices, err = unify(choices)
+	}
 	if err != nil {
 		return nil, err
 	}
-	return choose(args[0].cast(column.Bool), choices[0], choices[1])
+	return choose(condition, choices[0], choices[1])
 }
 
 func buildIsNull(_ *node, args []*value) (*value, error) {
@@ -111,17 +121,12 @@ func buildFillNull(_ *node, args []*value) (*value, error) {
 			return openNullRows(r.account, c), nil
 		})
 	}
-	args, err := unify([]*value{v, fill})
-	if err != nil {
-		return nil, err
-	}
-	v, fill = args[0], args[1]
 	keep := present(v)
 	if k := v.kind(); k.Float() || isTime(k) {
 		keep = apply(opAnd, column.Bool, keep, isNumber(v))
 		keep.valid = always()
 	}
-	out, err := choose(keep, v, fill)
+	out, err := where(keep, v, fill)
 	if err == nil && fill.constant {
 		out.valid = always()
 	}

@@ -222,7 +222,20 @@ func compareAcrossSigns(op opcode, x, y *value) *value {
 	return apply(opAnd, column.Bool, not(negative), otherwise)
 }
 
+// extreme builds minimum and maximum.
+func extreme(op opcode) builder {
+	return func(n *node, args []*value) (*value, error) {
+		if isTime(args[0].kind()) {
+			return extremeTime(op, args[0], args[1])
+		}
+		return arithmetic(op)(n, args)
+	}
+}
+
 func buildClip(_ *node, args []*value) (*value, error) {
+	if isTime(args[0].kind()) {
+		return clipTimes(args[0], args[1], args[2])
+	}
 	k, err := needNumbers(args)
 	if err != nil {
 		return nil, err
@@ -250,7 +263,7 @@ func buildCast(n *node, args []*value) (*value, error) {
 	case from == to:
 		return v, nil
 	case isTime(from.Kind) && from.Kind == to.Kind:
-		return v.castTime(to), nil
+		return v.castTime(to)
 	case from.Kind.IsDecimal() && to.Kind.Float():
 		return v.decimalsAsFloats().cast(to.Kind), nil
 	case isText(from.Kind) && isText(to.Kind):

@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ._errors import PlanError
 from ._types import dtype_name
@@ -44,24 +45,41 @@ def _refuse(value: object) -> Any:
 
 def literal_options(value: object) -> dict[str, Any]:
     """Return a literal's arguments. As in NumPy 2, only NumPy values bring a dtype."""
-    if isinstance(value, datetime.datetime) and value.tzinfo is not None:
-        value = value.astimezone(datetime.timezone.utc).replace(tzinfo=None)
-    if isinstance(value, datetime.date):
-        value = np.datetime64(value)
-    elif isinstance(value, datetime.timedelta):
-        value = np.timedelta64(value)
+    if isinstance(value, datetime.date | datetime.timedelta):
+        value = _numpy_time(value)
     if not hasattr(value, "__array__"):
         return {"value": plain(value)}
     array = np.asarray(value)
     if array.dtype.kind in "mM":
         unit, count = np.datetime_data(array.dtype)
         if (unit not in _TIME_UNITS or count != 1) and array.dtype != "datetime64[D]":
-            unit = unit if unit in _TIME_UNITS else "s"
-            array = array.astype(f"{array.dtype.kind}8[{unit}]")
+            array = _in_unit(array, "ns" if unit in ("ps", "fs", "as") else unit)
         return {"value": array.astype(np.int64).tolist(), "dtype": array.dtype.name}
     if array.dtype.kind in "OSU":
         return {"value": plain(array)}
     return {"value": plain(array), "dtype": dtype_name(array.dtype)}
+
+
+def _numpy_time(value: datetime.date | datetime.timedelta) -> Any:
+    """Convert exactly, which NumPy does not: it wraps a long span, and drops pandas' nanoseconds."""
+    if getattr(value, "nanosecond", 0) or getattr(value, "nanoseconds", 0):
+        return value.to_numpy()  # type: ignore[union-attr]
+    if isinstance(value, datetime.timedelta):
+        microseconds = (value.days * 86_400 + value.seconds) * 10**6 + value.microseconds
+        if abs(microseconds) >= 2**63:
+            raise PlanError(f"{value!r} does not fit timedelta64[us]; use a numpy.timedelta64.")
+        return np.timedelta64(microseconds, "us")
+    if isinstance(value, datetime.datetime) and (offset := value.utcoffset()) is not None:
+        return np.datetime64(value.replace(tzinfo=None)) - np.timedelta64(offset)
+    return np.datetime64(value)
+
+
+def _in_unit(times: NDArray[Any], unit: str) -> NDArray[Any]:
+    """Convert to a unit that the engine has, or else to seconds."""
+    converted = times.astype(f"{times.dtype.kind}8[{unit if unit in _TIME_UNITS else 's'}]")
+    if not np.array_equal(converted.astype(times.dtype).view(np.int64), times.view(np.int64)):
+        raise PlanError(f"{times!r:.60} does not fit {converted.dtype}; convert it first.")
+    return converted
 
 
 def show(value: Any) -> str:
