@@ -50,7 +50,7 @@ ROUTES = {
     "enumerate": lambda m: m.enumerate().map(col(1)),
     "concatenate": lambda m: unmarked().concatenate(m),
     "concatenate_untyped": lambda m: from_python().concatenate(m),
-    "mixture": lambda m: Dataset.sample_from_datasets([m, unmarked()]),
+    "mixture": lambda m: Dataset.sample_from_datasets([m.repeat(), unmarked().repeat()]).take(8),
     "interleave": lambda m: Dataset.range(2).interleave(lambda _: m, cycle_length=2),
     "as_mask": lambda _: unmarked().map(col().as_mask()),
     "as_mask_untyped": lambda _: from_python().map(col().as_mask()),

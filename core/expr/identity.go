@@ -51,8 +51,8 @@ func (n *node) identity() string {
 		parts = append(parts, arg.identity())
 	}
 	for _, name := range slices.Sorted(maps.Keys(n.written)) {
-		// A limit may be raised before a restore, as a reader's may.
-		if text := n.spellOption(name); text != defaults[n.op][name] && name != "max_pixels" {
+		// A limit may be raised before a restore, as a reader's may. A draw's number is only a label.
+		if text := n.spellOption(name); text != defaults[n.op][name] && name != "max_pixels" && name != "draw" {
 			parts = append(parts, name+"="+text)
 		}
 	}

@@ -1,6 +1,8 @@
 package expr
 
 import (
+	"cmp"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -15,13 +17,14 @@ func checkImageStep(n *node) error {
 		input = image.Input{Shape: []int{column.Unknown, column.Unknown, column.Unknown}}
 	}
 	_, err := image.Compile([]image.Step{n.step}, input)
-	return err
+	return cmp.Or(err, checkDraw(n))
 }
 
 // An imageChain runs neighbouring image steps as one program, a row at a time.
 type imageChain struct {
 	program *image.Program
 	typ     *column.Type
+	field   string
 	draws   []int // For each random step, its place in Seeds.
 }
 
@@ -54,6 +57,7 @@ func (c *compiler) imageChain(last *node) (*value, error) {
 	if err != nil {
 		return nil, last.blame(err)
 	}
+	chain.field = source.field
 	chain.typ = column.TensorOf(item.AsMask(chain.program.Mask()), chain.program.Shape()...)
 	return source.derive(chain.typ, chain.run), nil
 }
@@ -71,6 +75,8 @@ func checkImageSource(op string, v *value) error {
 		cure = `choose its ["bytes"], and decode that`
 	case op == image.OpDecode:
 		cure = "it takes the bytes of an image file"
+	case t.Kind == column.Tensor && t.Elem.Kind.Numeric():
+		cure += `, which cast("uint8") makes of values from 0 to 255`
 	}
 	return fmt.Errorf("%s cannot be applied to %s; %s", op, v, cure)
 }
@@ -111,7 +117,9 @@ func (chain *imageChain) run(r *run, in *column.Column, dst mem.Buffer) (column.
 		for i, step := range chain.draws {
 			draws[i] = r.draw(step, row)
 		}
-		if err := chain.program.Run(source, draws, place); err != nil {
+		if err := chain.program.Run(source, draws, place); errors.Is(err, image.ErrChannelsFirst) {
+			return column.Column{}, &PlanError{(&column.RowError{Field: chain.field, Reason: err.Error()}).Error()}
+		} else if err != nil {
 			return column.Column{}, &column.RowError{Row: row, Reason: err.Error()}
 		}
 	}

@@ -51,12 +51,13 @@ var operations = map[string]operation{
 	"fill_null": {arity: 2, build: buildFillNull},
 	"is_null":   {arity: 1, build: buildIsNull},
 
-	"reshape": {arity: 1, required: "shape", check: checkReshape, build: buildReshape},
-	"slice":   {arity: 1, optional: "start stop step", check: checkSlice, build: buildSlice},
-	"length":  {arity: 1, build: buildLength},
-	"pad_to":  {arity: 1, required: "n", optional: "fill", check: checkPadTo, build: buildPadTo},
-	"one_hot": {arity: 1, required: "depth", optional: "dtype", check: checkOneHot, build: buildOneHot},
-	"stack":   {arity: anyNumber, check: checkStack, build: buildStack},
+	"reshape":   {arity: 1, required: "shape", check: checkReshape, build: buildReshape},
+	"transpose": {arity: 1, required: "axes", build: buildTranspose},
+	"slice":     {arity: 1, optional: "start stop step", check: checkSlice, build: buildSlice},
+	"length":    {arity: 1, build: buildLength},
+	"pad_to":    {arity: 1, required: "n", optional: "fill", check: checkPadTo, build: buildPadTo},
+	"one_hot":   {arity: 1, required: "depth", optional: "dtype", check: checkOneHot, build: buildOneHot},
+	"stack":     {arity: anyNumber, check: checkStack, build: buildStack},
 
 	"as_mask": {arity: 1, build: buildAsMask},
 
@@ -67,10 +68,10 @@ var operations = map[string]operation{
 	image.OpDecode:            imageStep("", "mode exif_orientation max_pixels"),
 	image.OpResize:            imageStep("size", "interpolation"),
 	image.OpCenterCrop:        imageStep("size", ""),
-	image.OpRandomCrop:        imageStep("size", "padding fill pad_if_needed seed"),
-	image.OpRandomResizedCrop: imageStep("size", "scale ratio interpolation seed"),
-	image.OpRandomFlip:        imageStep("", "p seed"),
-	image.OpColorJitter:       imageStep("", "brightness contrast saturation hue seed"),
+	image.OpRandomCrop:        imageStep("size", "padding fill pad_if_needed seed draw"),
+	image.OpRandomResizedCrop: imageStep("size", "scale ratio interpolation seed draw"),
+	image.OpRandomFlip:        imageStep("", "p seed draw"),
+	image.OpColorJitter:       imageStep("", "brightness contrast saturation hue seed draw"),
 	image.OpNormalize:         imageStep("mean std", "layout dtype"),
 }
 

@@ -12,6 +12,11 @@ type Program struct {
 	targets []*column.Type
 }
 
+// A PlanError is a mistake in the expressions that only the data could show. Skipping rows would not cure it.
+type PlanError struct{ Message string }
+
+func (e *PlanError) Error() string { return e.Message }
+
 // An output is one entry of the result: an expression, or a tuple or dict of outputs.
 type output struct {
 	typ     *column.Type
@@ -32,12 +37,7 @@ func Compile(t *Tree, in *column.Type) (*Program, error) {
 	if err := t.Check(); err != nil {
 		return nil, err
 	}
-	c := compiler{input: wholeInput(in), references: map[string]*value{}, draws: map[*node]int{}}
-	for _, n := range t.nodes() {
-		if n.step.Random() {
-			c.draws[n] = len(c.draws)
-		}
-	}
+	c := compiler{input: wholeInput(in), references: map[string]*value{}, draws: t.drawPlaces()}
 	root, err := c.output(t.root)
 	if err != nil {
 		return nil, err
@@ -93,7 +93,7 @@ func (p *Program) Targets() []*column.Type { return p.targets }
 //
 // draw gives the seed of one row for one entry of Tree.Seeds. into is nil, or has a column of in.Len
 // rows for each of Targets; the values are written there, and the result retains it.
-// A row that cannot be evaluated gives a *column.RowError.
+// A row that cannot be evaluated gives a *column.RowError, and one that shows a mistake in the plan a *PlanError.
 func (p *Program) Run(a *mem.Account, in *column.Column, draw func(step, row int) uint64, into []column.Column) (column.Column, error) {
 	return p.root.run(&run{account: a, in: in, draw: draw}, into)
 }

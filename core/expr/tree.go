@@ -38,10 +38,11 @@ type options struct {
 	Boundaries        literal
 	Vocabulary        literal
 	DType             string
-	Shape             []int
+	Shape, Axes       []int
 	Start, Stop, Step *int
 	N, Depth          int
 	Default, Seed     *int64
+	Draw              *int
 }
 
 // A key is a name in a dict, or a position in a tuple, list or tensor.
@@ -118,7 +119,7 @@ func (n *node) parseOptions(op operation) error {
 			continue
 		}
 		var into any = &n.options
-		if image.IsOp(n.op) && name != "seed" {
+		if image.IsOp(n.op) && name != "seed" && name != "draw" {
 			into = &n.step
 		}
 		if err := json.Unmarshal(fmt.Appendf(nil, `{%q:%s}`, name, text), into); err != nil {
@@ -150,16 +151,6 @@ func (t *Tree) nodes() (all []*node) {
 		visit(t.root)
 	}
 	return all
-}
-
-// Seeds has an entry for each random expression, in the order written: its explicit seed, or nil.
-func (t *Tree) Seeds() (seeds []*int64) {
-	for _, n := range t.nodes() {
-		if n.step.Random() {
-			seeds = append(seeds, n.Seed)
-		}
-	}
-	return seeds
 }
 
 // Check reports the mistakes that can be found without the input's type.

@@ -59,6 +59,8 @@ func (c *compiler) begin(op string, input Input) error {
 		return errors.New("decode_image: it needs the bytes of a JPEG or PNG file, not a tensor")
 	case rank != 2 && rank != 3:
 		return fmt.Errorf("%s: an image has the shape [height, width] or [height, width, channels], not %v", op, input.Shape)
+	case channelsFirst(input.Shape):
+		return fmt.Errorf("%s: the tensor %w", op, ErrChannelsFirst)
 	}
 	c.h, c.w, c.channels, c.flat = input.Shape[0], input.Shape[1], 1, len(input.Shape) == 2
 	if !c.flat {

@@ -87,7 +87,7 @@ func (p *Program) Shape() []int { return p.shape }
 // at least product(shape) * DType().Size() bytes, at any alignment. If it returns nil, Run stops with ErrNoMemory.
 // Run can fail after calling dst; the memory's content is then unspecified.
 //
-// Any other error is a fault of the image, and its text completes the phrase `field "jpg" ...`.
+// Any other error but ErrChannelsFirst is a fault of the image, and its text completes the phrase `field "jpg" ...`.
 func (p *Program) Run(src Source, draws []uint64, dst func(shape []int) []byte) error {
 	if len(draws) < p.draws {
 		return fmt.Errorf("has %d seeds for %d random steps", len(draws), p.draws)
@@ -131,6 +131,9 @@ func (p *Program) open(f *frame, src Source) error {
 	shape := src.Shape
 	if len(shape) < 2 || len(shape) > 3 || p.flat != (len(shape) == 2) || slices.Min(shape) < 1 || slices.Max(shape) > maxSide {
 		return fmt.Errorf("has the shape %v, which is not that of an image", slices.Clone(shape))
+	}
+	if channelsFirst(shape) {
+		return fmt.Errorf("has the shape %d x %d x %d, which %w", shape[0], shape[1], shape[2], ErrChannelsFirst)
 	}
 	h, w := shape[0], shape[1]
 	f.channels = 1

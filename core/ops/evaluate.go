@@ -88,6 +88,9 @@ func (e *evaluator) run(p *expr.Program, c *core.Chunk, into []column.Column) (c
 		return column.Stack(e.scope.Memory, &out, rows.Len), nil
 	}
 	out, err := beneath(&c.Data, c.Depth)
+	if err != nil && errors.As(err, new(*expr.PlanError)) {
+		return out, core.Errorf(core.PlanError, "%s: %s", e.scope.Node.Name, err)
+	}
 	if c.Depth > 0 {
 		return requireUniform(out, err)
 	}

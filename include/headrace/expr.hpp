@@ -2,6 +2,9 @@
 #ifndef HEADRACE_EXPR_HPP
 #define HEADRACE_EXPR_HPP
 
+#include <map>
+#include <memory>
+
 #include "json.hpp"
 
 namespace headrace {
@@ -14,18 +17,24 @@ class Expr {
   Expr(const Value &value) : Expr("literal", {}, {{"value", Json(value)}}) {}
 
   // Any operation, by its name in a plan.
-  Expr(const std::string &op, const std::vector<Expr> &operands, const Options &options) {
-    std::vector<Json> args;
-    for (const Expr &operand : operands) args.push_back(operand.json_);
-    json_ = Options{{"op", op}, {"args", args}}.with(options).object();
-  }
+  Expr(const std::string &op, const std::vector<Expr> &operands, const Options &options)
+      : node_(std::make_shared<Node>(Node{op, operands, options})) {}
 
-  const Json &json() const { return json_; }
+  // The expression in a plan. A random step that one formula uses twice draws once.
+  Json json() const {
+    std::map<Place, int> uses, draws;
+    count_uses({}, uses);
+    for (const auto &[place, count] : uses) {
+      if (count > 1) draws[place] = -1;
+    }
+    int numbered = 0;
+    return write({}, draws, numbered);
+  }
 
   // An entry of a dict or tuple, or an item of the first axis.
   Expr operator[](const Json &key) const {
-    if (json_["op"].as<std::string>() != "col") return then("get", {{"key", key}});
-    std::vector<Json> path = json_["path"].items();
+    if (node_->op != "col") return then("get", {{"key", key}});
+    std::vector<Json> path = node_->options.object()["path"].items();
     path.push_back(key);
     return {"col", {}, {{"path", path}}};
   }
@@ -42,6 +51,7 @@ class Expr {
   Expr is_null() const { return then("is_null"); }
 
   Expr reshape(const std::vector<int64_t> &shape) const { return then("reshape", {{"shape", shape}}); }
+  Expr transpose(const std::vector<int64_t> &axes) const { return then("transpose", {{"axes", axes}}); }
   Expr length() const { return then("length"); }
   Expr pad_to(int64_t n, const Json &fill = 0) const { return then("pad_to", {{"n", n}, {"fill", fill}}); }
   Expr one_hot(int64_t depth, const std::string &dtype = "float32") const {
@@ -100,7 +110,46 @@ class Expr {
     return {op, {*this}, own.with(given)};
   }
 
-  Json json_;
+  // Copies of an expression share its node, which tells them from one that only looks the same.
+  struct Node {
+    std::string op;
+    std::vector<Expr> operands;
+    Options options;
+  };
+
+  // The entries of the stacks, tuples and dicts that a node lies in. Each entry draws for itself.
+  using Entries = std::vector<std::pair<const Node *, size_t>>;
+  using Place = std::pair<Entries, const Node *>;
+
+  bool is(std::initializer_list<const char *> ops) const {
+    return std::find(ops.begin(), ops.end(), node_->op) != ops.end();
+  }
+
+  Entries entries_of(size_t operand, Entries outer) const {
+    if (is({"stack", "tuple", "dict", "with_columns"})) outer.emplace_back(node_.get(), operand);
+    return outer;
+  }
+
+  void count_uses(const Entries &entries, std::map<Place, int> &uses) const {
+    for (size_t i = 0; i < node_->operands.size(); i++) node_->operands[i].count_uses(entries_of(i, entries), uses);
+    if (!is({"random_crop", "random_resized_crop", "random_flip", "color_jitter"})) return;
+    if (node_->options.object()["seed"].text() == "null") uses[{entries, node_.get()}]++;
+  }
+
+  // Draws are numbered as they are met, so that the text does not depend on addresses.
+  Json write(const Entries &entries, std::map<Place, int> &draws, int &numbered) const {
+    std::vector<Json> args;
+    for (size_t i = 0; i < node_->operands.size(); i++) {
+      args.push_back(node_->operands[i].write(entries_of(i, entries), draws, numbered));
+    }
+    Options all = Options{{"op", node_->op}, {"args", args}}.with(node_->options);
+    auto shared = draws.find({entries, node_.get()});
+    if (shared == draws.end()) return all.object();
+    if (shared->second < 0) shared->second = numbered++;
+    return all.with({{"draw", shared->second}}).object();
+  }
+
+  std::shared_ptr<const Node> node_;
 };
 
 // The whole element, an entry of a dict by its name, or of a tuple by its position.

@@ -27,6 +27,9 @@ _INFIX = {
     "xor": "^",
 }
 _PREFIX = {"neg": "-", "not": "~"}
+_RANDOM = ("random_crop", "random_resized_crop", "random_flip", "color_jitter")
+
+_Uses = dict[tuple[int, ...], list[dict[str, Any]]]
 
 
 class Node:
@@ -52,8 +55,24 @@ class Node:
         return type(self)(op, (self, *others), json.dumps(given))
 
     def _plan(self) -> dict[str, Any]:
-        args = {"args": [arg._plan() for arg in self._args]} if self._args else {}
-        return {"op": self._op, **args, **json.loads(self._options)}
+        """Return one formula's JSON. The copies of a random step that it uses twice share a draw."""
+        uses: _Uses = {}
+        plan = self._expand(uses, ())
+        for number, copies in enumerate(copies for copies in uses.values() if len(copies) > 1):
+            for copy in copies:
+                copy["draw"] = number
+        return plan
+
+    def _expand(self, uses: _Uses, entry: tuple[int, ...]) -> dict[str, Any]:
+        """`entry` names the entries of the stacks that this lies in, which draw for themselves."""
+        args = [
+            arg._expand(uses, (*entry, id(self), i) if self._op == "stack" else entry)
+            for i, arg in enumerate(self._args)
+        ]
+        plan = {"op": self._op, **({"args": args} if args else {}), **json.loads(self._options)}
+        if self._op in _RANDOM and "seed" not in plan:
+            uses.setdefault((*entry, id(self)), []).append(plan)
+        return plan
 
     def _operand(self) -> str:
         return f"({self!r})" if self._op in _INFIX or self._op in _PREFIX else repr(self)

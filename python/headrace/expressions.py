@@ -107,9 +107,11 @@ class Expr(ImageSteps):
 
     def reshape(self, *shape: int | Sequence[int]) -> Expr:
         """Give the values a new shape, in which one dimension may be -1."""
-        dims = plain(shape)
-        whole = len(dims) == 1 and isinstance(dims[0], list)
-        return self._then("reshape", shape=dims[0] if whole else dims)
+        return self._then("reshape", shape=_spread(shape))
+
+    def transpose(self, *axes: int | Sequence[int]) -> Expr:
+        """Reorder a tensor's axes as NumPy does: `(1, 2, 0)` turns C x H x W into H x W x C."""
+        return self._then("transpose", axes=_spread(axes))
 
     def length(self) -> Expr:
         """Return `len()` of a list, tensor, string or bytes, as int64."""
@@ -172,6 +174,12 @@ def _lift(value: object) -> Expr:
     if isinstance(value, list | tuple) and any(isinstance(item, Expr) for item in value):
         raise PlanError("A list of expressions is not a value; join them with hr.stack.")
     return Expr("literal", (), json.dumps(literal_options(value)))
+
+
+def _spread(arguments: Sequence[int | Sequence[int]]) -> object:
+    """Return numbers that were passed one by one, or as one sequence."""
+    numbers = plain(arguments)
+    return numbers[0] if len(numbers) == 1 and isinstance(numbers[0], list) else numbers
 
 
 def _listed(values: object, name: str) -> object:

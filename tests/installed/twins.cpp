@@ -15,12 +15,15 @@ static std::map<std::string, hr::Dataset> twins() {
   hr::Dataset ids = table.select({"id", "ids"}), shuffled = numbers.shuffle();
   hr::Expr x = col(), list = col("ids"), picture = col("jpg").decode_image();
   hr::Expr image = picture.random_resized_crop(16).random_flip().normalize({0.485, 0.456, 0.406}, {0.229, 0.224, 0.225}, {{"layout", "CHW"}});
+  hr::Expr crop = picture.random_crop(8);
   std::vector<hr::Json> features = {hr::fixed_len_feature("label", {}, "int64"), hr::var_len_feature("boxes", "float32"),
                                     hr::fixed_len_feature("absent", {2}, "int64", {1, 2})};
   return {
       {"images", shards.shuffle(5).map(hr::dict({{"x", image}, {"y", col("cls")}})).repeat(2).batch(3).with_options({{"seed", 7}})},
       {"image_steps", shards.map(hr::tuple({picture.resize({20, 24}).center_crop(12), picture.random_crop(8, {{"seed", 1}}),
                                             picture.color_jitter({{"hue", 0.1}}), col("png").decode_image({{"mode", "index"}})}))},
+      {"masks", shards.map(hr::tuple({crop - crop, hr::stack({crop, crop}), crop - picture.random_crop(8), crop,
+                                      (picture / 64).cast("uint8").as_mask().transpose({1, 0, 2}).resize(7)}))},
       {"arithmetic", numbers.map(hr::tuple({x + 1, 2 - x, x * 1e-5, x / 1e16, hr::floor_div(x, 4), x % 7, -x, ~x, x & 6, x | 1,
                                             x ^ 3, x * 100.0, x.abs(), x.log1p(), x * hr::literal(2.0, "float32")}))},
       {"comparisons", numbers.map(hr::tuple({x == 5, x != 5, x < 9, x <= 8, x > 8, x >= 8, x.is_null(), x.clip(9, 20),

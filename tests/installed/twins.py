@@ -22,6 +22,8 @@ def twins():
         picture.color_jitter(hue=0.1),
         col("png").decode_image("index"),
     )
+    part, classes = picture.random_crop(8), (picture / 64).cast("uint8").as_mask()
+    draws = (part - part, hr.stack([part, part]), part - picture.random_crop(8), part)
     arithmetic = (x + 1, 2 - x, x * 1e-5, x / 1e16, x // 4, x % 7, -x, ~x, x & 6, x | 1, x ^ 3)
     arithmetic += (x * 100.0, x.abs(), x.log1p(), x * np.float32(2))
     comparisons = (x == 5, x != 5, x < 9, x <= 8, x > 8, x >= 8, x.is_null(), x.clip(9, 20))
@@ -44,6 +46,7 @@ def twins():
     return {
         "images": images.with_options(seed=7),
         "image_steps": shards.map(image_steps),
+        "masks": shards.map((*draws, classes.transpose(1, 0, 2).resize(7))),
         "arithmetic": numbers.map(arithmetic),
         "comparisons": numbers.map(comparisons),
         "shapes": ids.map(shapes),
