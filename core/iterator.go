@@ -10,6 +10,7 @@ import (
 
 	"headrace/arrowio/column"
 	"headrace/arrowio/mem"
+	"headrace/core/launcher"
 	"headrace/core/tune"
 )
 
@@ -20,6 +21,8 @@ type Start struct {
 	State       *State // Overrides both.
 	HeldMemory  bool   // See mem.Account.TakesHeld.
 	ChunkRows   int    // If positive, the most elements in any chunk. It never changes the output.
+
+	Group launcher.Group // The host's process group, whose ranks may share the machine.
 }
 
 // MostUnread is how many delivered chunks a state can be taken from before.
@@ -87,16 +90,18 @@ func valueOr[T any](given *T, otherwise T) T {
 }
 
 func newRun(root *Node, start Start) *Run {
-	budget := tune.NewBudget(root.Options.Threads)
+	local := launcher.FindLocal(start.Group)
+	budget := tune.NewBudget(root.Options.Threads, local)
 	run := &Run{
 		Memory:      &mem.Account{TakesHeld: start.HeldMemory},
-		MemoryLimit: valueOr(root.Options.MemoryLimit, tune.DefaultMemoryLimit()),
+		MemoryLimit: valueOr(root.Options.MemoryLimit, tune.DefaultMemoryLimit(local)),
 		Threads:     budget.Threads,
 		Seeded:      root.Options.Seed != nil,
 		Optimize:    valueOr(root.Options.Optimize, true),
 		Ranks:       root.Ranks,
 		Host:        Host{events: newMailbox[Event]()},
 		tuner:       newTuner(budget),
+		local:       local,
 		chunkRows:   start.ChunkRows,
 		stages:      map[*Node]*tune.Stage{},
 		signatures:  map[*Node]*Signature{},

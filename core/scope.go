@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"headrace/arrowio/mem"
+	"headrace/core/launcher"
 	"headrace/core/tune"
 )
 
@@ -20,6 +21,7 @@ type Run struct {
 	Host        Host
 	Notices     Notices
 
+	local      launcher.Local
 	chunkRows  int
 	ledger     ledger
 	tuner      *tuner

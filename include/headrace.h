@@ -29,6 +29,8 @@
  *           written only with HR_OK, unless a function's comment says otherwise.
  * Forks     In a child of fork(), every function that has a status returns HR_FORKED. Inherited
  *           batches stay readable, and may be released.
+ * Variables of the environment are copied when a plan is read, an iterator is opened or the launcher
+ *           is described. Other threads may call setenv meanwhile. The library sets none.
  * Signals   The Go runtime uses SIGURG, and needs every handler to be installed with SA_ONSTACK.
  *           The library cannot be unloaded.
  * Growth    A later library runs a program that was built with this header. It may add functions,
@@ -104,7 +106,7 @@ struct ArrowArrayStream {
 #endif
 
 /* Grows when something is added. A program needs hr_abi_version() >= HR_ABI_VERSION. */
-#define HR_ABI_VERSION 1
+#define HR_ABI_VERSION 2
 int32_t hr_abi_version(void);
 
 typedef int32_t hr_status;
@@ -132,6 +134,12 @@ typedef struct hr_error {
 #define HR_FOREVER (-1)
 
 void hr_string_free(char *text);
+
+/* Returns what torchrun, mpirun or srun has told this process, as a JSON object:
+ *   rank, world_size   what split_by_rank takes unless it is given them. Each is null if nothing
+ *                      tells, or the text of RANK or WORLD_SIZE if that is not a whole number
+ *   local_world_size   how many ranks share this machine's cores and memory */
+hr_status hr_launcher_describe(char **json, hr_error *error);
 
 /* ---- Datasets: immutable descriptions ---- */
 
@@ -202,7 +210,10 @@ typedef uint64_t hr_iterator;
  *   default_seed    the seed, unless with_options or the state gives one
  *   byte_booleans   true for byte booleans, in place of Arrow's bits
  *   held_memory     true to write batches into held memory; see "Memory"
- *   chunk_rows      the most elements that stages pass at once; it never changes the data */
+ *   chunk_rows      the most elements that stages pass at once; it never changes the data
+ *   process_group   a framework's {"world_size": N, "address": the host at which its ranks meet,
+ *                   "gpus": how many this process sees}. Where no launcher says how many ranks
+ *                   share the machine, that is inferred from these */
 hr_status hr_iterator_open(hr_dataset dataset, const char *options, hr_iterator *out,
                            hr_error *error);
 

@@ -22,6 +22,7 @@ run_pytest() {
 # PyTorch and TensorFlow can crash each other in one process, so pytest runs once for each.
 test_python() {
 	need_object_stores
+	need_mpi
 	# The examples train in processes of their own, whose thread pools would spin against each other.
 	OMP_NUM_THREADS=1 run_pytest tests --numprocesses logical --maxprocesses 4 --dist worksteal
 }

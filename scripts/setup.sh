@@ -51,6 +51,12 @@ need_fashion_mnist() {
 	[[ -d /usr/share/datasets/fashion-mnist ]] || install_system_packages dataset-fashion-mnist
 }
 
+# The tests of launchers are skipped on a system that does not have Debian's names for them.
+need_mpi() {
+	command -v apt-get >/dev/null || return 0
+	[[ -x /usr/bin/mpirun.mpich && -x /usr/bin/mpirun.openmpi ]] || install_system_packages mpich openmpi-bin
+}
+
 create_venv() {
 	local python=${PYTHON:-python3}
 	"$python" -c 'import sys; sys.exit(sys.version_info < (3, 10))' ||

@@ -1,3 +1,5 @@
+import os
+import re
 import signal
 
 import pytest
@@ -8,8 +10,9 @@ def one_rank_with_a_cache_of_its_own(tmp_path_factory):
     """Keep test files out of the user's cache, and a launcher's ranks out of the tests."""
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("HEADRACE_CACHE_DIR", str(tmp_path_factory.mktemp("counts")))
-        patch.delenv("RANK", raising=False)
-        patch.delenv("WORLD_SIZE", raising=False)
+        for name in list(os.environ):
+            if re.fullmatch(r"RANK|(LOCAL_)?WORLD_SIZE|(SLURM|OMPI|PMI)_.*", name):
+                patch.delenv(name)
         yield
 
 

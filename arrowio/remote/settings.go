@@ -1,8 +1,5 @@
 package remote
 
-// extern char **environ;
-import "C"
-
 import (
 	"context"
 	"math"
@@ -13,7 +10,6 @@ import (
 	"strings"
 	"sync"
 	"time"
-	"unsafe"
 
 	"golang.org/x/sync/singleflight"
 )
@@ -42,30 +38,10 @@ var (
 	latest     = &settings{services: map[string]service{}}
 )
 
-// currentSettings first updates Go's copy of the environment, which dates from when the library
-// was loaded, and which is the one that the vendors' libraries read.
 func currentSettings() *settings {
 	settingsMu.Lock()
 	defer settingsMu.Unlock()
-	var variables []string
-	for entry := C.environ; entry != nil && *entry != nil; entry = (**C.char)(unsafe.Add(unsafe.Pointer(entry), unsafe.Sizeof(*entry))) {
-		if variable := C.GoString(*entry); relevant.MatchString(variable) {
-			variables = append(variables, variable)
-		}
-	}
-	known := os.Environ()
-	for _, variable := range known {
-		if name, _, _ := strings.Cut(variable, "="); relevant.MatchString(variable) && !slices.Contains(variables, variable) {
-			if !slices.ContainsFunc(variables, func(v string) bool { return strings.HasPrefix(v, name+"=") }) {
-				_ = os.Unsetenv(name)
-			}
-		}
-	}
-	for _, variable := range variables {
-		if name, value, _ := strings.Cut(variable, "="); !slices.Contains(known, variable) {
-			_ = os.Setenv(name, value)
-		}
-	}
+	variables := slices.DeleteFunc(os.Environ(), func(variable string) bool { return !relevant.MatchString(variable) })
 	if slices.Sort(variables); !slices.Equal(variables, latest.variables) {
 		latest = &settings{variables, map[string]service{}}
 	}

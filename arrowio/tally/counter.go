@@ -12,7 +12,6 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"headrace/arrowio/environ"
 	"headrace/arrowio/format"
 	"headrace/arrowio/mem"
 	"headrace/arrowio/store"
@@ -43,7 +42,7 @@ func (c *Counter) subject(file int) subject { return subject{path.Base(c.files[f
 
 // ownCopy returns where this user keeps a file's counts, or "".
 func (c *Counter) ownCopy(file int) string {
-	root := environ.Get("HEADRACE_CACHE_DIR")
+	root := os.Getenv("HEADRACE_CACHE_DIR")
 	if root == "" {
 		home, err := os.UserCacheDir()
 		if err != nil {

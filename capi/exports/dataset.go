@@ -8,6 +8,7 @@ import (
 
 	"headrace/arrowio/cabi"
 	"headrace/arrowio/column"
+	"headrace/capi/environ"
 	"headrace/core"
 	"headrace/core/ops"
 	"headrace/core/plan"
@@ -53,6 +54,7 @@ func datasetFromPlan(text *C.char, given *C.hr_function, count C.int64_t, out *C
 		if text == nil || count < 0 || count > 0 && given == nil {
 			return errNull
 		}
+		environ.Refresh()
 		return addDataset(out, func(lent *loan) (_ *core.Node, err error) {
 			written := []byte(C.GoString(text))
 			if given != nil {

@@ -29,6 +29,8 @@ int32_t hr_abi_version(void) { return HR_ABI_VERSION; }
 
 void hr_string_free(char *text) { free(text); }
 
+hr_status hr_launcher_describe(char **json, hr_error *error) { ENTER(error, launcherDescribe(json, error)); }
+
 hr_status hr_dataset_from_plan(const char *plan, hr_dataset *out, hr_error *error) {
   return hr_dataset_from_plan_with_functions(plan, NULL, 0, out, error);
 }

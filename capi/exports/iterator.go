@@ -11,7 +11,9 @@ import (
 	"headrace/arrowio/cabi"
 	"headrace/arrowio/column"
 	"headrace/arrowio/mem"
+	"headrace/capi/environ"
 	"headrace/core"
+	"headrace/core/launcher"
 	"headrace/core/plan"
 )
 
@@ -57,6 +59,7 @@ func iteratorOpen(handle C.hr_dataset, text *C.char, out *C.hr_iterator, cerr *C
 			ByteBooleans bool             `json:"byte_booleans"`
 			HeldMemory   bool             `json:"held_memory"`
 			ChunkRows    int              `json:"chunk_rows"`
+			Group        launcher.Group   `json:"process_group"`
 		}
 		if out == nil {
 			return errNull
@@ -66,8 +69,10 @@ func iteratorOpen(handle C.hr_dataset, text *C.char, out *C.hr_iterator, cerr *C
 				return invalid("the options are not valid: %s", err)
 			}
 		}
+		environ.Refresh()
 		start := core.Start{
 			Epoch: options.Epoch, DefaultSeed: options.DefaultSeed, HeldMemory: options.HeldMemory, ChunkRows: options.ChunkRows,
+			Group: options.Group,
 		}
 		if options.State != nil {
 			if quoted := ""; json.Unmarshal(*options.State, &quoted) == nil {

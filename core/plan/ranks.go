@@ -5,25 +5,26 @@ import (
 	"errors"
 	"fmt"
 	"strconv"
+	"strings"
 
-	"headrace/arrowio/environ"
+	"headrace/core/launcher"
 )
 
-// fillRank gives split_by_rank the arguments that its plan leaves to the environment. They become
+// fillRank gives split_by_rank the arguments that its plan leaves to the launcher. They become
 // part of the step as it was written, so that each rank's cache has a fingerprint of its own.
 func fillRank(arguments map[string]json.RawMessage) error {
 	missing := map[string]bool{}
-	for name, variable := range map[string]string{"rank": "RANK", "world_size": "WORLD_SIZE"} {
+	rank, size := launcher.Place()
+	for name, text := range map[string]string{"rank": rank, "world_size": size} {
 		if given := arguments[name]; given != nil && string(given) != "null" {
 			continue
 		}
-		text := environ.Get(variable)
 		if missing[name] = text == ""; missing[name] {
 			continue
 		}
 		number, err := strconv.ParseInt(text, 10, 64)
 		if err != nil {
-			return fmt.Errorf("the variable %s is %q; it must be a whole number", variable, text)
+			return fmt.Errorf("the variable %s is %q; it must be a whole number", strings.ToUpper(name), text)
 		}
 		arguments[name] = strconv.AppendInt(nil, number, 10)
 	}

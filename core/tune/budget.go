@@ -11,18 +11,12 @@ import (
 	"strings"
 	"sync"
 
-	"headrace/arrowio/environ"
+	"headrace/core/launcher"
 )
 
 // A goroutine keeps its scheduler slot for a while after it enters C. Without spare slots, the
 // goroutines that only pass chunks along would queue behind image decoding.
 func init() { runtime.GOMAXPROCS(runtime.GOMAXPROCS(0) + 2) }
-
-// localRanks returns how many training processes share this machine.
-func localRanks() int {
-	n, _ := strconv.Atoi(environ.Get("LOCAL_WORLD_SIZE"))
-	return max(n, 1)
-}
 
 // A Budget is how many cores a run may use.
 type Budget struct {
@@ -32,8 +26,8 @@ type Budget struct {
 
 // NewBudget returns the budget of a run that asks for a number of threads or, with nil, for this
 // process's share of the cores.
-func NewBudget(threads *int) Budget {
-	return cores{allowedCores(os.Getpid()), allowedCores(os.Getppid()), cpuQuota(), localRanks()}.budget(threads)
+func NewBudget(threads *int, local launcher.Local) Budget {
+	return cores{allowedCores(os.Getpid()), allowedCores(local.Launcher), cpuQuota(), local.Ranks}.budget(threads)
 }
 
 type cores struct{ own, launchers, quota, ranks int }
@@ -50,7 +44,7 @@ func (c cores) budget(threads *int) Budget {
 var cpuQuota = sync.OnceValue(func() int { return system("/").cpuQuota() })
 
 // DefaultMemoryLimit returns half of this process's share of the cgroup's or the machine's memory.
-func DefaultMemoryLimit() int64 { return totalMemory() / 2 / int64(localRanks()) }
+func DefaultMemoryLimit(local launcher.Local) int64 { return totalMemory() / 2 / int64(local.Ranks) }
 
 var totalMemory = sync.OnceValue(system("/").totalMemory)
 

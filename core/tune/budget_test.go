@@ -10,6 +10,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"headrace/core/launcher"
 )
 
 func TestLocalRanksShareTheMachine(t *testing.T) {
@@ -17,10 +19,11 @@ func TestLocalRanksShareTheMachine(t *testing.T) {
 	require.Equal(t, runtime.NumCPU(), allowedCores(os.Getpid()))
 	for world, ranks := range map[string]int{"": 1, "0": 1, "-3": 1, "two": 1, "2": 2, "100000": 100000} {
 		t.Setenv("LOCAL_WORLD_SIZE", world)
-		assert.Equal(t, ranks, localRanks())
-		assert.Equal(t, totalMemory()/int64(2*ranks), DefaultMemoryLimit(), world)
+		local := launcher.FindLocal(launcher.Group{})
+		assert.Equal(t, ranks, local.Ranks)
+		assert.Equal(t, totalMemory()/int64(2*ranks), DefaultMemoryLimit(local), world)
 	}
-	assert.Equal(t, 1, NewBudget(new(1)).Threads)
+	assert.Equal(t, 1, NewBudget(new(1), launcher.Local{Ranks: 1}).Threads)
 }
 
 func TestTheBudgetIsARanksShareOfTheCoresThatItCanGet(t *testing.T) {

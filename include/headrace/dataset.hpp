@@ -136,7 +136,7 @@ class Dataset {
   Dataset take(int64_t n) const { return then("take", {{"n", n}}); }
   Dataset skip(int64_t n) const { return then("skip", {{"n", n}}); }
   Dataset shard(int64_t num_shards, int64_t index) const { return then("shard", {{"num_shards", num_shards}, {"index", index}}); }
-  // Without numbers, it takes those in the variables RANK and WORLD_SIZE.
+  // Without numbers, it takes those that torchrun, mpirun or srun gives.
   Dataset split_by_rank(const Options &options = {}) const { return then("split_by_rank", options); }
   Dataset split_by_rank(int64_t rank, int64_t world_size, const Options &options = {}) const {
     return split_by_rank(options.with({{"rank", rank}, {"world_size", world_size}}));

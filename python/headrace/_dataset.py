@@ -365,7 +365,7 @@ class Dataset:
         That is every n-th element or, straight after a reader that is not read by index, one run of
         its records. `even` gives all ranks the same count, and leaves out fewer than `world_size`;
         without it each element comes once. `rank` and `world_size` are found at `iter()` or
-        `len()`: from `torch.distributed`, or else from RANK and WORLD_SIZE.
+        `len()`: from `torch.distributed`, or else from the variables of torchrun, mpirun or srun.
         """
         return self._then("split_by_rank", rank=rank, world_size=world_size, even=bool(even))
 

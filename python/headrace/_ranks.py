@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-import os
+import json
 import sys
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from ._errors import PlanError
+from ._library import library
 
 
 class Place(NamedTuple):
@@ -26,12 +27,34 @@ def inherit(place: Place) -> None:
     _inherited = place
 
 
-def current() -> Place:
-    # A program that has not imported torch.distributed has no process group.
+def _group() -> Any:
+    """Return torch.distributed if it has a process group. Unless it is imported, it has none."""
     group = sys.modules.get("torch.distributed")
-    if group is not None and group.is_available() and group.is_initialized():
+    return group if group is not None and group.is_available() and group.is_initialized() else None
+
+
+def current() -> Place:
+    if group := _group():
         return Place(group.get_rank(), group.get_world_size())
-    return _inherited or Place(os.environ.get("RANK") or None, os.environ.get("WORLD_SIZE") or None)
+    if _inherited:
+        return _inherited
+    engine = library()
+    told = json.loads(engine.text(engine.hr_launcher_describe))
+    return Place(told["rank"], told["world_size"])
+
+
+def describe_group() -> dict[str, Any] | None:
+    """Return what the engine infers from how many of a process group's ranks share this machine."""
+    if not (group := _group()):
+        return None
+    store = group.distributed_c10d._get_default_store()
+    while hasattr(store, "underlying_store"):
+        store = store.underlying_store
+    return {
+        "world_size": group.get_world_size(),
+        "address": getattr(store, "host", ""),
+        "gpus": sys.modules["torch"].cuda.device_count(),
+    }
 
 
 def are_several() -> bool:

@@ -14,7 +14,7 @@ import weakref
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from . import _abi, _library, _trace
+from . import _abi, _library, _ranks, _trace
 from ._columns import Flavour
 from ._decode import Layouts, discard
 from ._errors import StateError, logger, warn
@@ -54,6 +54,7 @@ class Run:
             "byte_booleans": flavour is not ARROW,
             "held_memory": getattr(flavour, "page_locks", False),
             "chunk_rows": chunk_rows or int(os.environ.get("HEADRACE_CHUNK_ROWS", 0)),
+            "process_group": _ranks.describe_group(),
         }
         try:
             text = json.dumps(options, allow_nan=False).encode()

@@ -8,6 +8,7 @@
 #define SIZE(type, bytes) _Static_assert(sizeof(type) == bytes, #type " has another size")
 
 RELEASED(hr_abi_version, int32_t, void);
+RELEASED(hr_launcher_describe, hr_status, char **, hr_error *);
 RELEASED(hr_string_free, void, char *);
 RELEASED(hr_dataset_from_plan, hr_status, const char *, hr_dataset *, hr_error *);
 RELEASED(hr_dataset_to_plan, hr_status, hr_dataset, char **, hr_error *);
