@@ -63,6 +63,10 @@ func field(name string, t *column.Type, byteBooleans bool) arrow.Field {
 		if byteBooleans {
 			f.Type, f.Metadata = arrow.PrimitiveTypes.Int8, extension("arrow.bool8", "")
 		}
+	case column.String:
+		if t.JSON {
+			f.Metadata = arrow.NewMetadata([]string{"ARROW:extension:name", "ARROW:extension:metadata", kindKey}, []string{"arrow.json", "", "json"})
+		}
 	case column.BFloat16:
 		f.Metadata = tagged(kindKey, "bfloat16")
 	case column.Datetime:

@@ -20,6 +20,10 @@ func Convert(a *mem.Account, c *Column, t *Type) (Column, error) {
 		return out, nil
 	case c.Nulls() == c.Len:
 		return Nulls(a, t, c.Len), nil
+	case t.JSON && from.HasJSONForm():
+		return convertToJSON(a, c), nil
+	case from.JSON && t.HasJSONForm():
+		return convertFromJSON(a, c, t)
 	case from.Kind.Numeric() && t.Kind.Numeric():
 		return convertNumbers(a, c, t)
 	case from.Kind == t.Kind && from.Unit != "":
@@ -28,10 +32,17 @@ func Convert(a *mem.Account, c *Column, t *Type) (Column, error) {
 		return convertDecimals(a, c, t)
 	case from.Kind == Struct && t.Kind == Struct && from.Tuple == t.Tuple && len(from.Fields) == len(t.Fields):
 		return convertFields(a, c, t)
-	case from.Kind == t.Kind && from.Elem != nil && len(from.Shape) == len(t.Shape):
+	case from.Kind == t.Kind && from.Elem != nil && len(from.Shape) == len(t.Shape),
+		t.Kind == List && len(from.Shape) == 1 && t.Elem.holdsObjects():
 		return convertItems(a, c, t)
 	}
 	return Column{}, mismatch(c.Type, t)
+}
+
+// holdsObjects reports whether the items beneath t's lists are dicts or JSON values. A list of those may
+// come as a tensor where it is empty, since nothing then tells the two apart.
+func (t *Type) holdsObjects() bool {
+	return t.JSON || t.Kind == Struct || t.Elem != nil && t.Elem.holdsObjects()
 }
 
 func mismatch(got, want *Type) error {

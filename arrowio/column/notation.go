@@ -13,7 +13,7 @@ import (
 //
 //	"int64"    "string"    "datetime64[ns]"    {"list":T}    {"tensor":T,"shape":[null,3]}
 //	{"tuple":[T,T]}    {"dict":[["name",T]]}    "datetime64[us, UTC]"    "decimal(9, 2)"
-//	{"mask":"uint8"}
+//	{"mask":"uint8"}    "json"
 func (t *Type) Notation() string { return t.notation }
 
 // MarshalJSON returns the type's notation.
@@ -49,6 +49,8 @@ func (t *Type) format() string {
 func (t *Type) String() string {
 	if t.Mask {
 		return "mask<" + t.Kind.String() + ">"
+	} else if t.JSON {
+		return "json"
 	}
 	switch t.Kind {
 	case Datetime, Timedelta:
@@ -135,6 +137,9 @@ func ParseType(text []byte) (*Type, error) {
 	}
 	var name string
 	if json.Unmarshal(text, &name) == nil {
+		if name == jsonType.String() {
+			return jsonType, nil
+		}
 		return ParseScalar(name)
 	}
 	var form struct {

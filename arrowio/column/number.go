@@ -111,11 +111,10 @@ func halfBits(f float64) uint64 {
 
 func convertNumbers(a *mem.Account, c *Column, t *Type) (Column, error) {
 	out := Make(a, t, c.Len)
-	from, to := c.Type.Kind.Width(), t.Kind.Width()
+	to := t.Kind.Width()
 	for i := range c.Len {
 		var word [8]byte
-		copy(word[:from], c.Data.Bytes[i*from:])
-		value := numberOf(binary.LittleEndian.Uint64(word[:]), c.Type.Kind)
+		value := c.numberAt(i)
 		bits := value.bits(t.Kind)
 		if !numberOf(bits, t.Kind).equal(value) && !c.IsNull(i) {
 			out.Release()

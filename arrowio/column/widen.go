@@ -7,6 +7,8 @@ func Widen(x, y *Type) *Type {
 	switch {
 	case x == y:
 		return x
+	case x.JSON && y.HasJSONForm() || y.JSON && x.HasJSONForm():
+		return jsonType
 	case x.Mask != y.Mask && x.Kind == y.Kind:
 		return x.AsMask(true)
 	case x.Kind == Bool || y.Kind == Bool:

@@ -23,6 +23,8 @@ func (l *Layout) extend(metadata arrow.Metadata) error {
 		l.Type = column.Scalar(column.Bool)
 	case kind == "bfloat16" && l.Type.Kind == column.Uint16:
 		l.Type = column.Scalar(column.BFloat16)
+	case kind == "json" && l.Type.Kind == column.String:
+		l.Type = column.JSON()
 	case name == "arrow.fixed_shape_tensor" || name == "arrow.variable_shape_tensor":
 		fits = l.extendTensor(name == "arrow.fixed_shape_tensor", parameters)
 	case kind == "tensor":

@@ -75,6 +75,9 @@ func (c *compiler) value(n *node) (*value, error) {
 			return nil, err
 		}
 	}
+	if err := refuseJSON(n, args); err != nil {
+		return nil, n.blame(err)
+	}
 	v, err := operations[n.op].build(n, args)
 	if err != nil {
 		return nil, n.blame(err)

@@ -3,6 +3,7 @@ package ops
 import (
 	"errors"
 	"slices"
+	"strings"
 
 	"headrace/arrowio/column"
 	"headrace/core"
@@ -72,6 +73,7 @@ func conform(s *core.Scope, results core.Stream, declared *column.Type) core.Str
 	want, cure := declared, "Change the function or its output_signature"
 	if declared == nil {
 		cure = "The first result fixed the type; pass output_signature= to choose another"
+		results = typingBlanks(s, results)
 	}
 	return core.Each(results, func(c *core.Chunk, emit core.Emit) error {
 		if c.Fault != nil {
@@ -93,6 +95,9 @@ func conform(s *core.Scope, results core.Stream, declared *column.Type) core.Str
 			converted, err := column.Convert(s.Memory, &rows, want)
 			if bad := (*column.RowError)(nil); errors.As(err, &bad) {
 				bad.Reason += ", in the result of " + s.Node.Name + ". " + cure
+				if declared == nil && strings.Contains(rows.Type.Notation(), column.JSON().Notation()) {
+					bad.Reason += `, in which the dtype "json" takes any value`
+				}
 				return bad
 			}
 			emit(rebatch(s, part, converted))

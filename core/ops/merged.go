@@ -52,7 +52,9 @@ func commonType(x, y *column.Type) *column.Type {
 
 // mixesFloats takes two types of one structure.
 func mixesFloats(x, y *column.Type) bool {
-	if x.Elem != nil {
+	if x.JSON || y.JSON {
+		return false
+	} else if x.Elem != nil {
 		return mixesFloats(x.Elem, y.Elem)
 	}
 	return x.Kind.Float() != y.Kind.Float() || slices.ContainsFunc(x.Fields, func(f column.Field) bool {

@@ -127,6 +127,9 @@ func (p Padding) buildValue(item *column.Type, out Padder, sharedValue bool) (*P
 		out.sizes = nil
 		return &out, nil
 	}
+	if item.JSON && (out.limited || slices.Contains(sizes, column.Unknown)) {
+		return nil, fmt.Errorf("%s is a list of JSON values, which cannot be padded. Leave it out, or %s", subject, column.DeclareJSON)
+	}
 	out.value = make([]byte, item.Kind.Width())
 	isText := item.Kind == column.String || item.Kind == column.Bytes
 	switch fixed := !out.limited && !slices.Contains(sizes, column.Unknown); {

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -13,18 +14,21 @@ from ._capture import capture, capture_as
 from ._draws import generator
 from ._errors import DataError
 from ._functions import Function
+from ._inherited import Columns
 from ._outbox import Outbox
 from ._sequences import Items
+from ._types import Type
 
 
 class Task(NamedTuple):
     elements: list[Any]  # A DataError stands for an element that has no form in Python.
     batched: bool
     seeds: NDArray[np.uint64] | None  # A row for each element.
+    type: Type | None = None  # Of each element, with any batch dimension.
 
     def part(self, start: int, stop: int) -> Task:
         seeds = None if self.seeds is None else self.seeds[start:stop]
-        return Task(self.elements[start:stop], self.batched, seeds)
+        return self._replace(elements=self.elements[start:stop], seeds=seeds)
 
 
 class Caller:
@@ -32,9 +36,20 @@ class Caller:
 
     def __init__(self, function: Function, outbox: Outbox) -> None:
         self._call, self._declared, self._outbox = function.call, function.signature, outbox
+        self._type: Type | None = None
+        self._capture: Callable[[Any, list[Any], bool], Type] = capture
+        if self._declared is not None:
+            self._capture = functools.partial(_capture_declared, self._declared)
+
+    def _prepare(self, given: Type, batched: bool) -> None:
+        self._type, columns = given, Columns(given, batched)
+        if self._declared is None:
+            self._capture = columns.capture if columns.needed else capture
 
     def run(self, task: Task, deliver: Callable[[Any, bool], None]) -> None:
-        call, (elements, batched, seeds) = self._call, task
+        call, (elements, batched, seeds, given) = self._call, task
+        if given is not None and given is not self._type:
+            self._prepare(given, batched)
         if isinstance(call, Items) and (items := call.read_many(elements)) is not None:
             for item in items:
                 deliver(item, batched)
@@ -57,11 +72,10 @@ class Caller:
 
     def deliver_value(self, value: Any, batched: bool) -> None:
         leaves: list[Any] = []
-        declared = self._declared
         try:
-            if value is None and declared is None:
+            if value is None and self._declared is None:
                 raise ValueError("it is None. Does the function lack a return?")
-            t = capture_as(declared, value, leaves) if declared else capture(value, leaves, batched)
+            t = self._capture(value, leaves, batched)
         except (TypeError, ValueError, OverflowError) as error:
             self._outbox.fail(_abi.DATA_ERROR, f"the result cannot be used: {error}")
         except Exception as exception:
@@ -76,6 +90,10 @@ class Caller:
         else:
             message = f"the function returned {verdict!r:.80}, but must return True or False"
             self._outbox.fail(_abi.PLAN_ERROR, message)
+
+
+def _capture_declared(declared: Type, value: Any, leaves: list[Any], batched: bool) -> Type:
+    return capture_as(declared, value, leaves)
 
 
 def _is_scalar(value: Any) -> bool:

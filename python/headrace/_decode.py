@@ -10,9 +10,9 @@ from typing import Any
 from . import _abi, _library
 from ._columns import Flavour
 from ._errors import DataError
-from ._nested import reader_for
+from ._nested import element_reader
 from ._recipe import Recipe, Views
-from ._types import StructType, from_notation
+from ._types import StructType, batched_type, from_notation
 
 # Returns the origins of the element before a number of unread ones.
 Trace = Callable[[int], list[dict[str, Any]]]
@@ -23,10 +23,11 @@ class Layout:
 
     def __init__(self, type_pointer: int, flavour: Flavour) -> None:
         self.type = from_notation(json.loads(ctypes.string_at(type_pointer)))
+        self.batch_type = batched_type(self.type)
         recipe = Recipe(flavour)
         if not isinstance(self.type, StructType):
             recipe.add_array()  # The struct around the column "value".
-        self._root = reader_for(self.type, recipe, "")
+        self._root = element_reader(self.type, recipe)
         self._recipe = ctypes.byref(recipe.compile())
         self._count = len(recipe.views)
         self._views_of: Callable[[object, object], Views] = _library.views().views_of
@@ -43,7 +44,7 @@ class Layout:
         if refused:
             row = min(refused)
             return _WithRefusals([None], {0: refused[row]}, trace, (row, batch.length))
-        return iter((self._root.stacked(views),))
+        return iter((self._root.batch(views, batch.length),))
 
 
 class _WithRefusals(Iterator[Any]):
@@ -75,12 +76,8 @@ class _WithRefusals(Iterator[Any]):
         if self._next == len(self._elements):
             raise StopIteration
         self._next += 1
-        if (path := self._refused.get(self._next - 1)) is not None:
-            raise DataError(
-                f"{self._place()}{f'field {path}' if path else 'the value'} holds a null, "
-                "which has no form here. "
-                "Replace it with the expression fill_null(), or filter on is_null()."
-            )
+        if (why := self._refused.get(self._next - 1)) is not None:
+            raise DataError(self._place() + why)
         return self._elements[self._next - 1]
 
 

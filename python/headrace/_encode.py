@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ctypes
+import math
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
@@ -10,15 +11,19 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import _abi
-from ._capture import in_storage, ragged_in_storage
+from ._arrays import in_storage
+from ._capture import ragged_in_storage
+from ._dicts import Nested, capture_json, holds_dicts
 from ._ragged import Ragged, count_rows
 from ._types import (
+    JSON,
     TEXT,
     ListType,
     StructType,
     TensorType,
     Type,
     dict_type,
+    is_decimal,
     storage_dtype,
     tensor_type,
     tuple_type,
@@ -58,25 +63,63 @@ def _of_rows(t: Type, leaves: Iterator[Sequence[Any]], count: int) -> Array:
     if isinstance(t, StructType):
         return Array(count, [None], [_of_rows(field, leaves, count) for field in t.fields])
     rows = next(leaves)
+    if Nested in map(type, rows):
+        return _of_nested(t, [row.value if type(row) is Nested else row for row in rows])
     if isinstance(t, str):
         return _texts(rows) if t in TEXT else _of_stacked(t, np.array(rows, storage_dtype(t)))
     if isinstance(rows[0], Ragged):
         shapes, flat = [(len(row),) for row in rows], _join(rows)
     else:
         shapes, flat = [row.shape for row in rows], _join([row.reshape(-1) for row in rows])
-    items = _of_stacked(t.item, flat)
+    return _grouped(t, shapes, _of_stacked(t.item, flat), None)
+
+
+def _grouped(
+    t: ListType | TensorType,
+    shapes: Sequence[tuple[int, ...]],
+    items: Array,
+    validity: NDArray[np.uint8] | None,
+) -> Array:
+    """Return the lists or tensors that hold some items, one after another."""
+    count = len(shapes)
     if isinstance(t, TensorType) and None not in t.shape:
-        return Array(count, [None], [items])
-    dims = np.array(shapes, np.int64)
+        return Array(count, [validity], [items])
+    rank = len(t.shape) if isinstance(t, TensorType) else 1
+    dims = np.array(shapes, np.int64).reshape(count, rank)
     offsets = np.zeros(count + 1, np.int64)
     np.cumsum(dims.prod(axis=1), out=offsets[1:])
     if isinstance(t, ListType):
-        return Array(count, [None, offsets], [items])
-    if max(offsets[-1], dims.max()) >= 2**31:
+        return Array(count, [validity, offsets], [items])
+    if max(offsets[-1], dims.max(initial=0)) >= 2**31:
         raise ValueError("it holds more than 2^31 - 1 values")
     data = Array(count, [None, offsets.astype(np.int32)], [items])
-    shape = _of_stacked(TensorType("int32", dims.shape[1:]), dims.astype(np.int32))
-    return Array(count, [None], [data, shape])
+    shape = _of_stacked(TensorType("int32", (rank,)), dims.astype(np.int32))
+    return Array(count, [validity], [data, shape])
+
+
+def _of_nested(t: Type, rows: Sequence[Any]) -> Array:
+    """Return the column of some values in the form that a Nested holds."""
+    if t == JSON or t in TEXT:
+        return _texts(rows)
+    validity = _validity(rows)
+    if isinstance(t, str):
+        if is_decimal(t):
+            return _of_stacked(t, np.fromiter((row and bytes(row) for row in rows), object))
+        filled = [0 if row is None else row for row in rows]
+        return Array(len(rows), [validity, np.array(filled, storage_dtype(t))])
+    if isinstance(t, StructType):
+        fields = [[row and row[i] for row in rows] for i in range(len(t.fields))]
+        return Array(len(rows), [validity], list(map(_of_nested, t.fields, fields)))
+    # A null row still has as many items as its type fixes.
+    least = tuple(d or 0 for d in t.shape) if isinstance(t, TensorType) else (0,)
+    if isinstance(t, TensorType) and isinstance(t.item, str) and t.item != JSON:
+        blank = np.full(least, None) if t.item in TEXT else np.zeros(least, storage_dtype(t.item))
+        arrays = [blank if row is None else row for row in rows]
+        flat = np.concatenate([blank.reshape(-1)[:0], *(array.reshape(-1) for array in arrays)])
+        return _grouped(t, [array.shape for array in arrays], _of_stacked(t.item, flat), validity)
+    lists = [[None] * math.prod(least) if row is None else row for row in rows]
+    items = _of_nested(t.item, [item for row in lists for item in row])
+    return _grouped(t, [least if row is None else (len(row),) for row in rows], items, validity)
 
 
 def _join(parts: Sequence[Any]) -> Any:
@@ -119,10 +162,9 @@ def _of_stacked(t: Type, rows: Any) -> Array:
     return Array(len(rows), [None, rows])
 
 
-def _validity(rows: Sequence[bytes | None]) -> NDArray[np.uint8] | None:
-    if None not in rows:
-        return None
-    return np.packbits([row is not None for row in rows], bitorder="little")
+def _validity(rows: Sequence[Any]) -> NDArray[np.uint8] | None:
+    valid = [row is not None for row in rows]
+    return None if all(valid) else np.packbits(valid, bitorder="little")
 
 
 def _texts(rows: Sequence[bytes | None]) -> Array:
@@ -150,6 +192,10 @@ def _slices(value: Any, path: str) -> tuple[Type, Array]:
         t: Type = tuple_type(types) if isinstance(value, tuple) else dict_type(types, entries)
         return t, Array(columns[0].length, [None], columns)
     try:
+        if holds_dicts(value) and not any(isinstance(row, Mapping) for row in value):
+            leaves: list[Nested] = []
+            t = capture_json(value, leaves, True).item
+            return t, _of_nested(t, leaves[0].value)
         if isinstance(value, Ragged):
             value, t = ragged_in_storage(value)
         else:

@@ -2,25 +2,40 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+import itertools
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
+
+
+class PlainValues(list[Any]):
+    """A column beneath a list of dicts that no array can hold: it has nulls, or JSON values."""
+
+    def __getitem__(self, place: Any) -> Any:
+        found = super().__getitem__(place)
+        return PlainValues(found) if isinstance(place, slice) else found
 
 
 class Ragged:
     """A batch of lists: row i is `values[offsets[i]:offsets[i + 1]]`.
 
     `offsets` holds one more int64 than there are rows, and starts at 0. Both are NumPy arrays, or
-    tensors under `to_torch`.
+    tensors under `to_torch`. For lists of dicts, `values` is a dict of columns or a list of the
+    dicts, and a row is a list of dicts.
     """
 
-    __slots__ = ("offsets", "values")
+    __slots__ = ("_nulls", "offsets", "values")
     __module__ = "headrace"
 
     def __init__(self, values: Any, offsets: Any) -> None:
-        self.values = np.asarray(values) if isinstance(values, list) else values
+        if type(values) is list:
+            dicts = any(isinstance(value, Mapping) for value in values[:1])
+            values = PlainValues(values) if dicts else np.asarray(values)
+        self.values = values
         self.offsets = np.asarray(offsets, np.int64) if isinstance(offsets, list) else offsets
+        self._nulls: NDArray[np.bool_] | None = None  # True for each row that is None.
 
     def __len__(self) -> int:
         return len(self.offsets) - 1
@@ -28,21 +43,34 @@ class Ragged:
     def __getitem__(self, row: int | slice) -> Any:
         rows = range(len(self))[row]
         if isinstance(rows, int):
-            return cut(self.values, int(self.offsets[rows]), int(self.offsets[rows + 1]))
+            if self._nulls is not None and self._nulls[rows]:
+                return None
+            items = cut(self.values, int(self.offsets[rows]), int(self.offsets[rows + 1]))
+            return plain_rows(items) if _has_dicts(items) else items
         if rows.step != 1:
             raise IndexError("a Ragged can be sliced only with a step of 1")
         offsets = self.offsets[rows.start : rows.start + len(rows) + 1]
-        return Ragged(cut(self.values, int(offsets[0]), int(offsets[-1])), offsets - offsets[0])
+        values = cut(self.values, int(offsets[0]), int(offsets[-1]))
+        nulls = None if self._nulls is None else self._nulls[row]
+        return lists_of(values, offsets - offsets[0], nulls)
 
     def __iter__(self) -> Iterator[Any]:
+        if _has_dicts(self.values):
+            return iter(self.tolist())
+        if self._nulls is not None:
+            return map(self.__getitem__, range(len(self)))
         bounds = self.offsets.tolist()
-        return (cut(self.values, bounds[i], bounds[i + 1]) for i in range(len(self)))
+        return (self.values[start:stop] for start, stop in itertools.pairwise(bounds))
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Ragged, (self.values, self.offsets)
+        return lists_of, (self.values, self.offsets, self._nulls)
 
     def __repr__(self) -> str:
         return f"Ragged(values={self.values!r}, offsets={self.offsets!r})"
+
+    def tolist(self) -> list[Any]:
+        """Return the rows as Python lists."""
+        return plain_rows(self, keep_arrays=_has_dicts(self.values))
 
     def to_dense(self, fill: Any = 0) -> Any:
         """Return the rows padded with `fill` to the length of the longest. Lists of dicts give a
@@ -52,6 +80,8 @@ class Ragged:
         lengths = self.offsets[1:] - self.offsets[:-1]
         width = int(lengths.max()) if len(self) else 0
         values = self.values.to_dense(fill) if isinstance(self.values, Ragged) else self.values
+        if isinstance(values, PlainValues):
+            values = np.fromiter(values, object, len(values))
         shape = (len(self), width, *values.shape[1:])
         if isinstance(values, np.ndarray):
             dense, places = np.full(shape, fill, values.dtype), np.arange(width)
@@ -62,6 +92,58 @@ class Ragged:
         return dense
 
 
+def lists_of(values: Any, offsets: Any, nulls: NDArray[np.bool_] | None = None) -> Ragged:
+    """Return a Ragged of exactly these parts. `nulls` is true for each row that is None."""
+    lists = Ragged(None, offsets)
+    lists.values, lists._nulls = values, nulls
+    return lists
+
+
+def _has_dicts(values: Any) -> bool:
+    while isinstance(values, Ragged):
+        values = values.values
+    return isinstance(values, (dict, tuple, PlainValues))
+
+
+def is_all_arrays(column: Any) -> bool:
+    """Tell whether arrays hold all of a column, with no PlainValues and no null list."""
+    if isinstance(column, Ragged):
+        return column._nulls is None and is_all_arrays(column.values)
+    if isinstance(column, (dict, tuple)):
+        return all(map(is_all_arrays, column.values() if isinstance(column, dict) else column))
+    return not isinstance(column, PlainValues)
+
+
+def plain_rows(column: Any, keep_arrays: bool = True) -> list[Any]:
+    """Return the rows of a column as dicts, lists and Python's own numbers, which `json` can write.
+
+    Times stay NumPy's, which alone hold nanoseconds. With `keep_arrays`, so do tensors.
+    """
+    if isinstance(column, Ragged):
+        items = plain_rows(column.values, keep_arrays)
+        rows = [items[start:stop] for start, stop in itertools.pairwise(column.offsets.tolist())]
+        return with_nulls(rows, column._nulls)
+    if isinstance(column, tuple):
+        return list(zip(*(plain_rows(entry, keep_arrays) for entry in column), strict=True))
+    if isinstance(column, dict):
+        entries = plain_rows(tuple(column.values()), keep_arrays)
+        return [dict(zip(column, row, strict=False)) for row in entries]
+    if isinstance(column, list) or (column.ndim > 1 and keep_arrays):
+        return list(column)
+    if isinstance(column, np.ndarray) and column.dtype.kind in "Mm":
+        return list(column) if column.ndim == 1 else [plain_rows(row, False) for row in column]
+    numbers: list[Any] = column.tolist()
+    return numbers
+
+
+def with_nulls(rows: list[Any], nulls: NDArray[np.bool_] | None) -> list[Any]:
+    """Put None into the rows for which `nulls` is true, and return them."""
+    places: Sequence[int] = () if nulls is None else np.flatnonzero(nulls).tolist()
+    for place in places:
+        rows[place] = None
+    return rows
+
+
 def map_leaves(change: Callable[[Any], Any], value: Any) -> Any:
     """Return an element with each value, and each part of a Ragged, replaced."""
     if isinstance(value, dict):
@@ -69,7 +151,9 @@ def map_leaves(change: Callable[[Any], Any], value: Any) -> Any:
     if isinstance(value, tuple):
         return tuple(map_leaves(change, entry) for entry in value)
     if isinstance(value, Ragged):
-        return Ragged(map_leaves(change, value.values), change(value.offsets))
+        return lists_of(map_leaves(change, value.values), change(value.offsets), value._nulls)
+    if isinstance(value, list) and value and not isinstance(value[0], (str, bytes)):
+        return type(value)(map_leaves(change, item) for item in value)
     return change(value)
 
 
@@ -85,7 +169,7 @@ def map_entries(change: Callable[[Any], Any], value: Any) -> Any:
 def by_entry(value: Any) -> Any:
     """Return lists of dicts or tuples as a dict or tuple of lists, and anything else as it is."""
     if isinstance(value, Ragged) and isinstance(items := by_entry(value.values), (dict, tuple)):
-        return map_entries(lambda entry: by_entry(Ragged(entry, value.offsets)), items)
+        return map_entries(lambda e: by_entry(lists_of(e, value.offsets, value._nulls)), items)
     return value
 
 

@@ -16,10 +16,11 @@ from ._columns import Flavour
 from ._decimals import refuse_decimals
 from ._errors import PlanError
 from ._iterator import Iterator
+from ._json_values import json_refusal
 from ._plan import INFINITE, UNKNOWN
 from ._ragged import map_leaves
 from ._run import begin
-from ._types import TEXT, ListType, StructType, TensorType, Type
+from ._types import JSON, TEXT, ListType, StructType, TensorType, Type
 
 if TYPE_CHECKING:
     from ._dataset import Dataset
@@ -32,6 +33,7 @@ _AHEAD = 2  # Elements that wait on a device.
 class _Arrays(Flavour):
     keeps_nulls = False
     converts = True
+    builds_dicts = False
 
     def numbers(self, array: NDArray[Any], dtype: str) -> Any:
         return array.view(np.int64) if array.dtype.kind in "Mm" else super().numbers(array, dtype)
@@ -103,9 +105,20 @@ def to_tensorflow(dataset: Dataset, device: object = None) -> Any:
     )
 
 
+def _refuse_json(t: Type, path: str = "") -> None:
+    if isinstance(t, StructType):
+        for i, field in enumerate(t.fields):
+            _refuse_json(field, t.path(path, i))
+    elif not isinstance(t, str):
+        _refuse_json(t.item, path)
+    elif t == JSON:
+        raise json_refusal(path)
+
+
 def _on_host(dataset: Dataset) -> Any:
     element, flavour = dataset._element_type(), _Arrays()
     refuse_decimals(element)
+    _refuse_json(element)
     dtypes, shapes = zip(*_parts(element), strict=True)
 
     def generate() -> AnyIterator[tuple[Any, ...]]:

@@ -100,10 +100,19 @@ def notation_text(t: Type) -> bytes:
 
 
 TEXT = ("string", "bytes")
+JSON = "json"  # Any value that is made of dicts, lists, numbers and text.
+_NAMED = (*TEXT, JSON, "bfloat16")  # NumPy has no dtype for these.
 _TIME_UNITS = {"s": "s", "ms": "ms", "us": "us", "ns": "ns"} | dict.fromkeys("YMWDhm", "s")
 _DECIMAL = re.compile(r"decimal\((\d+), ?(-?\d+)\)")
 _ZONE = re.compile(r"(?<=s),.*(?=\]$)")
 _ALIASES = {"str": "string", "half": "float16", "long": "int64"}
+
+
+def is_composite(t: Type) -> bool:
+    """Tell whether a type is a list or tensor of dicts, tuples or JSON values, at any depth."""
+    if not isinstance(t, (ListType, TensorType)):
+        return False
+    return isinstance(t.item, StructType) or t.item == JSON or is_composite(t.item)
 
 
 def is_decimal(name: str) -> bool:
@@ -147,7 +156,7 @@ def dtype_name(dtype: object) -> str:
     elif framework == "tensorflow":
         # A TensorFlow string is any bytes, and is read back as bytes.
         dtype = {"string": "bytes"}.get(name := getattr(dtype, "name", ""), name)
-    if isinstance(dtype, str) and (dtype := _ALIASES.get(dtype, dtype)) in (*TEXT, "bfloat16"):
+    if isinstance(dtype, str) and (dtype := _ALIASES.get(dtype, dtype)) in _NAMED:
         return str(dtype)
     if isinstance(dtype, str) and is_decimal(dtype):
         return "decimal({}, {})".format(*digits_of(dtype))
@@ -181,7 +190,7 @@ def bfloat16() -> np.dtype[Any]:
 class TensorSpec:
     """The shape and dtype of one value of an element. A dimension of None may vary.
 
-    `dtype` is a NumPy dtype, or a string: "string", "bytes", "bfloat16" or one such as
+    `dtype` is a NumPy dtype, or a string: "string", "bytes", "json", "bfloat16" or one such as
     "decimal(9, 2)". With `ragged`, the last dimension is a list, which stays ragged in a batch.
     With `mask`, the values are class numbers, which image steps do not blend.
     """
@@ -208,7 +217,7 @@ class TensorSpec:
         if ragged and self.shape[-1:] != (None,):
             raise PlanError(f"a ragged shape ends with None, and {self.shape} does not")
         name = dtype_name(dtype)
-        named = name in (*TEXT, "bfloat16") or is_decimal(name)
+        named = name in _NAMED or is_decimal(name)
         self.dtype: np.dtype[Any] | str = name if named else np.dtype(name)
         numeric = name.startswith(("bool", "int", "uint", "float", "bfloat"))
         if mask and (ragged or not self.shape or not numeric):
@@ -241,6 +250,8 @@ def spec_of(t: Type, outer: tuple[int | None, ...] = (), ragged: bool = False) -
         if t.mask and not spec.ragged:
             spec.mask = True
         return spec
+    if isinstance(t, ListType) and not outer and is_composite(t):
+        return [spec_of(t.item)]
     if isinstance(t, ListType):
         return spec_of(t.item, (*outer, None), True)
     return TensorSpec(outer, _ZONE.sub("", t), ragged)
@@ -252,10 +263,13 @@ def type_of_signature(signature: Any) -> Type:
         return dict_type(tuple(map(type_of_signature, signature.values())), map(str, signature))
     if isinstance(signature, tuple):
         return tuple_type(tuple(map(type_of_signature, signature)))
+    alone = isinstance(signature, list) and len(signature) == 1
+    if alone and is_composite(lists := ListType(type_of_signature(signature[0]))):
+        return lists
     if not (hasattr(signature, "shape") and hasattr(signature, "dtype")):
         raise PlanError(
             f"output_signature holds {signature!r}; it must be a TensorSpec(shape, dtype), "
-            "or tuples and dicts of them"
+            "or tuples and dicts of them. A list of dicts is declared as [{...}]"
         )
     ragged = getattr(signature, "ragged", False) or hasattr(signature, "ragged_rank")
     spec = TensorSpec(signature.shape, signature.dtype, ragged)

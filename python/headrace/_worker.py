@@ -108,7 +108,8 @@ class Worker:
             words = ctypes.string_at(task.seeds, batch.elements * SEED_WORDS * 8)
             seeds = np.frombuffer(words, np.uint64).reshape(-1, SEED_WORDS)
         elements: list[Any] = []
-        unread = self._layouts[batch.type].read(batch, pointer)
+        layout = self._layouts[batch.type]
+        unread = layout.read(batch, pointer)
         while len(elements) < batch.elements:
             try:
                 elements.extend(unread)
@@ -116,7 +117,8 @@ class Worker:
                 elements.append(null)
         if self._function.role == "from_sequence":
             elements = list(map(int, elements))  # Many datasets take nothing but an int.
-        return Task(elements, bool(batch.batched), seeds)
+        given = layout.batch_type if batch.batched else layout.type
+        return Task(elements, bool(batch.batched), seeds, given)
 
     def _generate(self, count: int, skip: int) -> None:
         if self._generator is None:
