@@ -187,6 +187,7 @@ hr_status hr_dataset_from_arrow_stream(struct ArrowArrayStream *stream, hr_datas
  *   element         its type, with the batch dimensions, or null if a function decides it
  *   batch_depth     how many of its dimensions batch steps made
  *   length          a count, or -1 if unknown, or -2 if infinite
+ *   indexed         whether it is read by index
  *   draws           whether the last step is random
  *   sharded_order   whether an order that changes each epoch is sharded
  *   class_names     of a source that numbers classes, or null

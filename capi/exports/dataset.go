@@ -171,6 +171,7 @@ func datasetDescribe(handle C.hr_dataset, out **C.char, cerr *C.hr_error) C.hr_s
 			"element":       n.Element,
 			"batch_depth":   n.Depth,
 			"length":        n.Length,
+			"indexed":       n.Indexed,
 			"draws":         n.Draws(),
 			"sharded_order": n.ShardedOrder,
 			"class_names":   n.ClassNames,

@@ -48,8 +48,11 @@ func (p *Pack) Describe(n *core.Node) error {
 	if n.Depth = 0; n.Length > 0 {
 		n.Length = core.UnknownLength
 	}
-	n.Identify("%s, %d, %s, eos=%s, pad=%d, segments=%t, labels=%t",
-		p.Column, p.Length, strategy, optional(p.EOS), p.Pad, p.Segments, p.Labels)
+	entries := fmt.Sprintf("segments=%t, labels=%t", p.Segments, p.Labels)
+	if p.Style != ragged.Plain {
+		entries = "style=" + p.Style
+	}
+	n.Identify("%s, %d, %s, eos=%s, pad=%d, %s", p.Column, p.Length, strategy, optional(p.EOS), p.Pad, entries)
 	return nil
 }
 

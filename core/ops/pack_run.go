@@ -58,9 +58,8 @@ func (r *packRun) adopt(t *column.Type) (*ragged.Packer, error) {
 		}
 		r.packer, r.chunkRows = packer, rowsToCopy(packer.RowBytes(), regroupBytes, r.batchRows)
 		r.jobRows = r.chunkRows * chunksPerJob(r.scope, r.chunkRows*packer.RowBytes())
-	case packer.Type != r.packer.Type:
-		return nil, fmt.Errorf("some documents hold %s and others %s. Cast them to one type first",
-			r.packer.Type.Fields[0].Type.Elem, packer.Type.Fields[0].Type.Elem)
+	case packer.Token.Kind != r.packer.Token.Kind:
+		return nil, fmt.Errorf("some documents hold %s and others %s. Cast them to one type first", r.packer.Token, packer.Token)
 	}
 	return packer, nil
 }

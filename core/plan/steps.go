@@ -48,7 +48,7 @@ var operators = map[string]func() core.Op{
 	"interleave":                func() core.Op { return &ops.Interleave{Cycle: 4, Block: 1} },
 	"map":                       func() core.Op { return &ops.Map{} },
 	"pack": func() core.Op {
-		return &ops.Pack{Packing: ragged.Packing{Segments: true}, Strategy: "concat", Window: 10_000}
+		return &ops.Pack{Packing: ragged.Packing{Segments: true, Style: ragged.Plain}, Strategy: "concat", Window: 10_000}
 	},
 	"padded_batch":         func() core.Op { return &ops.PaddedBatch{} },
 	"prefetch":             func() core.Op { return &ops.Prefetch{} },

@@ -2,6 +2,7 @@ package ragged
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"math"
 
@@ -19,15 +20,30 @@ type Packing struct {
 	Pad      int64  `json:"pad"`
 	Segments bool   `json:"segments"`
 	Labels   bool   `json:"labels"`
+	Style    string `json:"style"` // Plain or HuggingFace.
 }
 
-// NoLabel marks a token that has no successor in its segment. PyTorch's losses ignore this value.
+// The styles of a row.
+const (
+	Plain       = "plain" // The tokens, and whatever Segments and Labels add.
+	HuggingFace = "hf"    // The arguments of a causal model of transformers.
+)
+
+// NoLabel marks a place that adds nothing to the loss. PyTorch's losses ignore this value.
 const NoLabel = -100
 
 // Check reports the mistakes that can be found without the input's type.
 func (p *Packing) Check() error {
-	if p.Length < 1 || p.Length > math.MaxInt32 {
+	switch {
+	case p.Length < 1 || p.Length > math.MaxInt32:
 		return fmt.Errorf("length is %d; it must be from 1 to 2^31 - 1", p.Length)
+	case p.Style == HuggingFace && !p.Segments:
+		return errors.New(`style "hf" needs segments, since position_ids are what keeps its documents apart. ` +
+			`To let them run together, leave the style out`)
+	case p.Style == HuggingFace:
+		return nil
+	case p.Style != Plain:
+		return fmt.Errorf(`style is %q; it must be "plain" or "hf"`, p.Style)
 	}
 	for _, added := range p.fields(column.Scalar(column.Int32))[1:] {
 		if added.Name == p.Column.Name() {
@@ -39,6 +55,10 @@ func (p *Packing) Check() error {
 
 func (p *Packing) fields(token *column.Type) []column.Field {
 	of := func(k column.Kind) *column.Type { return column.TensorOf(column.Scalar(k), p.Length) }
+	if p.Style == HuggingFace {
+		wide := of(column.Int64)
+		return []column.Field{{Name: "input_ids", Type: wide}, {Name: "position_ids", Type: wide}, {Name: "labels", Type: wide}}
+	}
 	fields := []column.Field{{Name: cmp.Or(p.Column.Name(), "tokens"), Type: of(token.Kind)}}
 	if p.Segments {
 		fields = append(fields, column.Field{Name: "segment_ids", Type: of(column.Int32)},
@@ -53,11 +73,11 @@ func (p *Packing) fields(token *column.Type) []column.Field {
 // A Packer cuts the documents in elements of one type into pieces, and writes rows of them.
 // It is immutable.
 type Packer struct {
-	Type *column.Type // Of a packed row.
+	Type  *column.Type // Of a packed row.
+	Token *column.Type // Of the documents' items.
 
 	packing   *Packing
 	documents *expr.Program
-	token     column.Kind
 	eos, pad  []byte
 }
 
@@ -71,7 +91,7 @@ func (p *Packing) For(t *column.Type) (_ *Packer, err error) {
 	if document.Elem == nil || len(document.Shape) > 1 || !document.Elem.Kind.Integer() {
 		return nil, fmt.Errorf("%s is %s; it must be a list or 1-D tensor of integers%s", p.Column.subject(), document, cureFor(document))
 	}
-	packer.token, packer.Type = document.Elem.Kind, column.StructOf(p.fields(document.Elem), false)
+	packer.Token, packer.Type = column.Scalar(document.Elem.Kind), column.StructOf(p.fields(document.Elem), false)
 	if packer.pad, err = constant(fmt.Append(nil, p.Pad), document.Elem); err != nil {
 		return nil, fmt.Errorf("pad: %w, the type of the tokens. Cast them to a wider one first", err)
 	}
@@ -186,6 +206,12 @@ func (p *Packer) Write(a *mem.Account, rows int, piecesOf func(row int) []Piece)
 		c := &out.Children[field]
 		return mem.Buffer{Bytes: c.Flat().Data.Bytes[row*c.Type.RowWidth():][:c.Type.RowWidth()]}
 	}
+	if p.packing.Style == HuggingFace {
+		for row := range rows {
+			p.writeModelInputs(mem.View[int64](part(0, row)), mem.View[int64](part(1, row)), mem.View[int64](part(2, row)), piecesOf(row))
+		}
+		return out
+	}
 	p.writeTokens(out.Children[0].Flat().Data, rows, piecesOf)
 	for row := range rows {
 		tokens, pieces := part(0, row), piecesOf(row)
@@ -193,7 +219,7 @@ func (p *Packer) Write(a *mem.Account, rows int, piecesOf func(row int) []Piece)
 			writeSegments(mem.View[int32](part(1, row)), mem.View[int32](part(2, row)), pieces)
 		}
 		if p.packing.Labels {
-			labelWriters[p.token](mem.View[int64](part(len(out.Children)-1, row)), tokens, pieces)
+			p.writeLabels(mem.View[int64](part(len(out.Children)-1, row)), tokens, pieces)
 		}
 	}
 	return out
@@ -237,22 +263,29 @@ func writeSegments(ids, positions []int32, pieces []Piece) {
 	clear(positions)
 }
 
-var labelWriters = [...]func([]int64, mem.Buffer, []Piece){
-	column.Int8: writeLabels[int8], column.Int16: writeLabels[int16],
-	column.Int32: writeLabels[int32], column.Int64: writeLabels[int64],
-	column.Uint8: writeLabels[uint8], column.Uint16: writeLabels[uint16],
-	column.Uint32: writeLabels[uint32], column.Uint64: writeLabels[int64],
-}
-
-func writeLabels[T int8 | int16 | int32 | int64 | uint8 | uint16 | uint32](labels []int64, row mem.Buffer, pieces []Piece) {
-	next := mem.View[T](row)[1:]
-	shifted := labels[:len(next)]
-	for i, token := range next {
-		shifted[i] = int64(token)
-	}
+// writeLabels gives each token of a row the next one in its segment.
+func (p *Packer) writeLabels(labels []int64, row mem.Buffer, pieces []Piece) {
+	wideners[p.Token.Kind](labels, mem.Buffer{Bytes: row.Bytes[len(p.pad):]})
 	for i := range pieces {
 		labels[pieces[i].Len-1] = NoLabel
 		labels = labels[pieces[i].Len:]
 	}
 	fill(labels, []int64{NoLabel})
+}
+
+var wideners = [...]func([]int64, mem.Buffer) int{
+	column.Int8: widenTokens[int8], column.Int16: widenTokens[int16],
+	column.Int32: widenTokens[int32], column.Int64: widenTokens[int64],
+	column.Uint8: widenTokens[uint8], column.Uint16: widenTokens[uint16],
+	column.Uint32: widenTokens[uint32], column.Uint64: widenTokens[int64],
+}
+
+// widenTokens copies tokens to the start of dst, and returns how many there are.
+func widenTokens[T int8 | int16 | int32 | int64 | uint8 | uint16 | uint32](dst []int64, tokens mem.Buffer) int {
+	src := mem.View[T](tokens)
+	dst = dst[:len(src)]
+	for i, token := range src {
+		dst[i] = int64(token)
+	}
+	return len(src)
 }

@@ -304,13 +304,23 @@ class Dataset:
         segments: bool = True,
         labels: bool = False,
         window: int = 10_000,
+        *,
+        style: str | None = None,
     ) -> Dataset:
         """Pack the documents in `column` into rows of `length` tokens. No token is lost.
 
         "concat" joins them end to end. "best_fit" splits only those that are longer than a row,
         and pads. Rows also have "segment_ids" and "positions", unless `segments` is false, and with
-        `labels` the next token of each, or -100.
+        `labels` the next token of each, or -100. With `style="hf"` they instead have what a Hugging
+        Face model takes: "input_ids", "position_ids" and unshifted "labels".
         """
+        # Not the engine's check, since stored plans may hold these very arguments.
+        if labels and style is None and column == "input_ids":
+            raise PlanError(
+                "pack: labels=True gives each token the next as its label, and a Hugging Face "
+                'model would shift them again. For such a model, pass style="hf". For a loss of '
+                'your own that takes shifted labels, pass style="plain".'
+            )
         return self._then(
             "pack",
             column=column,
@@ -321,6 +331,7 @@ class Dataset:
             segments=bool(segments),
             labels=bool(labels),
             window=window,
+            style=style,
         )
 
     def unbatch(self) -> Dataset:

@@ -43,6 +43,7 @@ static std::map<std::string, hr::Dataset> twins() {
       {"padded", ids.padded_batch(5, {{"padding_values", -1}})},
       {"buckets", ids.bucket_by_sequence_length("ids", {4, 8}, {3, 2, 2})},
       {"packed", ids.pack("ids", 8, {{"eos", 0}, {"strategy", "best_fit"}})},
+      {"packed_hf", ids.pack("ids", 8, {{"eos", 0}, {"style", "hf"}})},
       {"files", hr::list_files({"sales/*.csv", "train/*.arrow"})},
       {"arrow", hr::read_arrow("train", {{"columns", {"id", "text"}}})},
       {"csv", hr::read_csv("sales", {{"delimiter", ","}})},

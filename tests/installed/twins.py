@@ -59,6 +59,7 @@ def twins():
         "padded": ids.padded_batch(5, padding_values=-1),
         "buckets": ids.bucket_by_sequence_length("ids", [4, 8], [3, 2, 2]),
         "packed": ids.pack("ids", 8, "best_fit", eos=0),
+        "packed_hf": ids.pack("ids", 8, eos=0, style="hf"),
         "files": Dataset.list_files(["sales/*.csv", "train/*.arrow"]),
         "arrow": hr.read_arrow("train", ["id", "text"]),
         "csv": hr.read_csv("sales", delimiter=","),

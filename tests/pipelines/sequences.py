@@ -17,14 +17,15 @@ def documents(r, d):
     return d.map(document, output_signature=r.choice([None, as_list]))
 
 
-def packed(r, d, strategy):
-    marks = r.choice([{"segments": False}, {"eos": 0}, {"labels": True}])
+def packed(r, d, strategy, **marks):
+    marks = marks or r.choice([{"segments": False}, {"eos": 0}, {"labels": True}])
     rows = documents(r, d).pack(
         "ids", r.choice([4, 6, 16]), strategy, window=r.randint(3, 9), **marks
     )
     if r.random() < 0.5:
         rows = rows.batch(r.randint(1, 3)).unbatch()
-    image = hr.col("ids").cast("uint8").reshape((2, -1)).random_crop(1)  # It depends on the key.
+    tokens = hr.col("input_ids" if "style" in marks else "ids")
+    image = tokens.cast("uint8").reshape((2, -1)).random_crop(1)  # It depends on the key.
     return rows.with_columns(drawn=image).map(digest_of_dict)
 
 
@@ -35,6 +36,9 @@ def digest_of_dict(row):
 OPERATORS = {
     "pack, concat": lambda r, d: packed(r, d, "concat"),
     "pack, best fit": lambda r, d: packed(r, d, "best_fit"),
+    "pack, for Hugging Face": lambda r, d: packed(
+        r, d, r.choice(["concat", "best_fit"]), style="hf", eos=r.choice([None, 0])
+    ),
     "pack, of batches": lambda r, d: d.batch(3).pack(None, 5, eos=7).map(digest_of_dict),
     "padded_batch": lambda r, d: (
         documents(r, d)
