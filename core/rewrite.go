@@ -15,3 +15,17 @@ func (n *Node) Rewritten(op Op, element *column.Type, inputs ...*Node) *Node {
 	}
 	return out.Retain()
 }
+
+// CountFor counts a stream's elements as the output of earlier steps too, whose work s's step has taken over.
+func (s *Scope) CountFor(steps []*Node, stream Stream) Stream {
+	if s.Inner {
+		return stream
+	}
+	return Each(stream, func(c *Chunk, emit Emit) error {
+		for _, step := range steps {
+			s.stages[step].AddElements(c.Len())
+		}
+		emit(c)
+		return nil
+	})
+}

@@ -1,6 +1,8 @@
 package expr
 
 import (
+	"slices"
+
 	"headrace/arrowio/column"
 	"headrace/arrowio/mem"
 	"headrace/core/image"
@@ -10,6 +12,7 @@ import (
 type Program struct {
 	root    output
 	targets []*column.Type
+	nodes   int
 }
 
 // A PlanError is a mistake in the expressions that only the data could show. Skipping rows would not cure it.
@@ -23,10 +26,14 @@ type output struct {
 	eval    evaluator
 	target  int // Its place in Targets, or -1.
 	entries []output
+
+	places  []int     // Of with_columns: the field that each entry replaces or adds.
+	earlier []*output // Other with_columns, which come first.
 }
 
 type compiler struct {
 	input      *value
+	columns    map[string]int    // The place of each of the input's fields, if it is a dict.
 	references map[string]*value // By path, so that a routine reads each column through one slot.
 	draws      map[*node]int     // The place of each random step in Seeds.
 	targets    []*column.Type
@@ -34,15 +41,28 @@ type compiler struct {
 
 // Compile checks a tree against the type of one example. Its errors are for the user.
 func Compile(t *Tree, in *column.Type) (*Program, error) {
+	if t.chain != nil {
+		return compileChain(t.chain, in)
+	}
+	if known, ok := t.programs.Load(in); ok {
+		return known.(*Program), nil
+	}
 	if err := t.Check(); err != nil {
 		return nil, err
 	}
 	c := compiler{input: wholeInput(in), references: map[string]*value{}, draws: t.drawPlaces()}
+	if !in.Tuple {
+		c.columns = make(map[string]int, len(in.Fields))
+		for place, f := range slices.Backward(in.Fields) {
+			c.columns[f.Name] = place
+		}
+	}
 	root, err := c.output(t.root)
 	if err != nil {
 		return nil, err
 	}
-	return &Program{root: root, targets: c.targets}, nil
+	known, _ := t.programs.LoadOrStore(in, &Program{root: root, targets: c.targets, nodes: len(t.nodes())})
+	return known.(*Program), nil
 }
 
 func (c *compiler) output(n *node) (output, error) {
@@ -88,6 +108,9 @@ func (c *compiler) value(n *node) (*value, error) {
 // Type returns the type of one result.
 func (p *Program) Type() *column.Type { return p.root.typ }
 
+// Size returns how many operations and columns the program handles. A Run costs time for each, however few its rows.
+func (p *Program) Size() int { return p.nodes + len(p.root.typ.Fields) }
+
 // Targets has the type of each output that the program computes and whose rows have a fixed width.
 // The caller must not change it.
 func (p *Program) Targets() []*column.Type { return p.targets }
@@ -103,17 +126,14 @@ func (p *Program) Run(a *mem.Account, in *column.Column, draw func(step, row int
 
 func (o *output) run(r *run, into []column.Column) (column.Column, error) {
 	switch {
+	case o.places != nil:
+		return o.runWithColumns(r, into)
 	case o.eval == nil:
-		out := column.Column{Type: o.typ, Len: r.in.Len, Children: make([]column.Column, len(o.entries))}
-		for i := range o.entries {
-			child, err := o.entries[i].run(r, into)
-			if err != nil {
-				out.Release()
-				return column.Column{}, err
-			}
-			out.Children[i] = child
+		entries, err := o.runEntries(r, into)
+		if err != nil {
+			return column.Column{}, err
 		}
-		return out, nil
+		return column.Column{Type: o.typ, Len: r.in.Len, Children: entries}, nil
 	case o.target < 0 || into == nil:
 		return o.eval(r, mem.Buffer{})
 	}
@@ -128,4 +148,16 @@ func (o *output) run(r *run, into []column.Column) (column.Column, error) {
 		*data = dst.Retain()
 	}
 	return out, nil
+}
+
+func (o *output) runEntries(r *run, into []column.Column) ([]column.Column, error) {
+	results := make([]column.Column, len(o.entries))
+	for i := range o.entries {
+		var err error
+		if results[i], err = o.entries[i].run(r, into); err != nil {
+			column.ReleaseAll(results[:i])
+			return nil, err
+		}
+	}
+	return results, nil
 }

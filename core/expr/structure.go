@@ -25,9 +25,11 @@ func (c *compiler) reference(path []key) (v *value, err error) {
 	v = c.input
 	var places []int
 	for len(path) > 0 && v.typ.Kind == column.Struct {
-		place, err := findField(v, path[0])
-		if err != nil {
-			return nil, err
+		place, known := c.columns[path[0].name]
+		if !known || v != c.input || path[0].positional {
+			if place, err = findField(v, path[0]); err != nil {
+				return nil, err
+			}
 		}
 		places, path = append(places, place), path[1:]
 		v = &value{typ: v.typ.Fields[place].Type, field: v.field + "[" + v.typ.FieldLabel(place) + "]",
@@ -154,37 +156,21 @@ func checkNames(n *node) error {
 	return nil
 }
 
-// structure compiles a tuple, a dict, or the input's dict with entries added or replaced.
+// structure compiles a tuple or dict.
 func (c *compiler) structure(n *node) (output, error) {
-	var names []string
-	var nodes []*node
 	if n.op == "with_columns" {
-		in := c.input.typ
-		if in.Kind != column.Struct || in.Tuple {
-			return output{}, fmt.Errorf("with_columns needs elements that are dicts, and these are %s; use map", in)
-		}
-		for _, f := range in.Fields {
-			names = append(names, f.Name)
-			nodes = append(nodes, &node{op: "col", options: options{Path: []key{{name: f.Name}}}})
-		}
+		return c.withColumns(n)
 	}
+	out := output{target: -1, entries: make([]output, len(n.args))}
+	fields := make([]column.Field, len(n.args))
 	for i, arg := range n.args {
-		if n.op == "tuple" {
-			names, nodes = append(names, strconv.Itoa(i)), append(nodes, arg)
-		} else if place := slices.Index(names, n.Names[i]); place >= 0 {
-			nodes[place] = arg
-		} else {
-			names, nodes = append(names, n.Names[i]), append(nodes, arg)
-		}
-	}
-	out := output{target: -1, entries: make([]output, len(nodes))}
-	fields := make([]column.Field, len(nodes))
-	for i := range nodes {
 		var err error
-		if out.entries[i], err = c.output(nodes[i]); err != nil {
+		if out.entries[i], err = c.output(arg); err != nil {
 			return output{}, err
 		}
-		fields[i] = column.Field{Name: names[i], Type: out.entries[i].typ}
+		if fields[i] = (column.Field{Name: strconv.Itoa(i), Type: out.entries[i].typ}); n.op == "dict" {
+			fields[i].Name = n.Names[i]
+		}
 	}
 	out.typ = column.StructOf(fields, n.op == "tuple")
 	return out, nil

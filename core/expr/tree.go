@@ -14,12 +14,17 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	"headrace/core/image"
 )
 
 // A Tree is a parsed expression, or tuples and dicts of them. docs/expressions.md gives its JSON.
-type Tree struct{ root *node }
+type Tree struct {
+	root     *node
+	chain    []*Tree  // Set by After: the trees to apply in turn. root is the last one's.
+	programs sync.Map // By input type, so that no epoch compiles again.
+}
 
 type node struct {
 	op      string

@@ -95,7 +95,7 @@ func (e *evaluator) run(p *expr.Program, c *core.Chunk, into []column.Column) (c
 		return requireUniform(out, err)
 	}
 	if err == nil {
-		e.pace.Observe(c.Len(), time.Since(start), out.Size())
+		e.pace.ObserveParts(c.Len(), time.Since(start), out.Size(), p.Size())
 	}
 	return out, err
 }

@@ -49,7 +49,7 @@ func batchedLike(n *core.Node, example *column.Type) *column.Type {
 // Open implements core.Op.
 func (m *Map) Open(s *core.Scope, at *core.Position) (core.Stream, error) {
 	if m.Expressions != nil {
-		return mapExpressions(s, at, m.Expressions, m.ParallelCalls)
+		return m.openExpressions(s, at)
 	}
 	return m.open(s, at, nil)
 }

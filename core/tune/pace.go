@@ -11,6 +11,9 @@ const (
 	jobTime  = 3 * time.Millisecond
 	jobBytes = 4 << 20
 	jobRows  = 1 << 15
+
+	partsInJobTime  = 256
+	partsInJobBytes = 1024
 )
 
 // jobsInLimit keeps jobs small under a tight memory limit. Every stream may run one whatever is in use,
@@ -20,18 +23,27 @@ const jobsInLimit = 64
 // A Pace sizes a stage's jobs from what the latest one took. It starts at one element.
 type Pace struct {
 	extra     atomic.Int64
-	mostBytes int64
+	mostBytes int64 // That the memory limit allows a job.
 }
 
 // NewPace returns the pace of a stage in a run with a memory limit.
-func NewPace(memoryLimit int64) Pace { return Pace{mostBytes: min(jobBytes, memoryLimit/jobsInLimit)} }
+func NewPace(memoryLimit int64) Pace { return Pace{mostBytes: memoryLimit / jobsInLimit} }
 
 // Elements returns the size for the next job.
 func (p *Pace) Elements() int { return 1 + int(p.extra.Load()) }
 
 // Observe records a finished job.
 func (p *Pace) Observe(elements int, spent time.Duration, bytes int) {
-	scale := min(float64(jobTime)/float64(spent+1), float64(p.mostBytes)/float64(bytes+1))
+	p.ObserveParts(elements, spent, bytes, 1)
+}
+
+// ObserveParts is Observe for a job of many parts, such as columns, each of which costs time however few
+// the elements are. Such a job may be longer and larger in proportion. Otherwise that cost alone would
+// exceed jobTime, and jobs would shrink to one element, which pays it most often.
+func (p *Pace) ObserveParts(elements int, spent time.Duration, bytes, parts int) {
+	mostTime := jobTime * time.Duration(max(parts/partsInJobTime, 1))
+	mostBytes := min(jobBytes*int64(max(parts/partsInJobBytes, 1)), p.mostBytes)
+	scale := min(float64(mostTime)/float64(spent+1), float64(mostBytes)/float64(bytes+1))
 	// Growth is gradual, because a few quick elements say little about the next.
 	next := min(int(float64(elements)*scale), max(p.Elements(), 8*elements), jobRows)
 	p.extra.Store(int64(max(next, 1) - 1))
