@@ -21,6 +21,7 @@ type Start struct {
 	State       *State // Overrides both.
 	HeldMemory  bool   // See mem.Account.TakesHeld.
 	ChunkRows   int    // If positive, the most elements in any chunk. It never changes the output.
+	Gated       bool   // Next gives only what Allow has let through.
 
 	Group launcher.Group // The host's process group, whose ranks may share the machine.
 }
@@ -40,8 +41,9 @@ type Iterator struct {
 	closing sync.Once
 
 	reading  sync.Mutex // Held for the whole of a Next, so that Close can wait for it.
-	delivery *Parallel
+	delivery outlet
 	ended    error
+	gate     *gate // nil unless the run is gated.
 
 	mu        sync.Mutex
 	clock     tune.Clock
@@ -49,6 +51,12 @@ type Iterator struct {
 	oldest    Point // Before the first of delivered.
 	delivered []delivered
 	outcome   error // Why Next will give no more, unless that is Close.
+}
+
+// An outlet is the last stage of a run.
+type outlet interface {
+	NextWithin(patience time.Duration) (*Chunk, error)
+	Close()
 }
 
 type delivered struct {
@@ -76,6 +84,11 @@ func NewIterator(root *Node, start Start) (*Iterator, error) {
 	run.tuner.watch(it.scope.Stage, root)
 	it.scope.Context, run.abort = context.WithCancelCause(context.Background())
 	run.Host.stopped, it.stop = context.WithCancelCause(context.Background())
+	if start.Gated {
+		it.gate = newGate(&it.scope)
+	} else {
+		root.Ranks.warn(&run.Notices)
+	}
 	if state.Finished {
 		it.ended, it.outcome = io.EOF, io.EOF
 	}
@@ -113,7 +126,6 @@ func newRun(root *Node, start Start) *Run {
 		run.tuner.watch(run.stages[n], n)
 		run.Host.stages = append(run.Host.stages, run.stages[n])
 	}
-	root.Ranks.warn(&run.Notices)
 	return run
 }
 
@@ -130,7 +142,7 @@ func (it *Iterator) RowType() *column.Type {
 }
 
 // startDelivery starts the stage that keeps all work off the caller's thread.
-func (it *Iterator) startDelivery() *Parallel {
+func (it *Iterator) startDelivery() outlet {
 	opened := Lazy(func() (Stream, error) { return it.scope.Open(it.root, it.start.Position) })
 	work := PrefetchWork(Each(opened, func(c *Chunk, emit Emit) error {
 		if c.Fault == nil {
@@ -143,7 +155,12 @@ func (it *Iterator) startDelivery() *Parallel {
 		work.Workers, work.Jobs = 1, 0
 	}
 	it.tuner.group.Go(it.Run, func() { it.tuner.run(it.scope.Context, &it.Notices) })
-	return it.scope.Start(work)
+	stage := it.scope.Start(work)
+	if it.gate == nil {
+		return stage
+	}
+	it.gate.start(stage)
+	return it.gate
 }
 
 // A Delivery is the consumer's to keep: nobody else can see its buffers.

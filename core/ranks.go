@@ -57,11 +57,15 @@ func (r *Ranks) join(other *Ranks) {
 	}
 }
 
-// warn is for a whole plan, since a later step may be the cure.
+// MustAgree reports whether the ranks are meant to have equal counts, but cannot know them beforehand.
+func (r *Ranks) MustAgree() bool { return r.Several && !r.Uneven && r.Unequal != "" }
+
+// warn is for a whole plan that runs without a gate, since a later step may be the cure.
 func (r *Ranks) warn(notices *Notices) {
-	if r.Several && !r.Uneven && r.Unequal != "" {
+	if r.MustAgree() {
 		notices.Warn(fmt.Sprintf("%s follows split_by_rank(), so the ranks may not have equal numbers of steps, and a "+
-			"collective would then hang. End the pipeline with .repeat().take(steps), or pass even=False if they need not be equal.", r.Unequal))
+			"collective would then hang. They agree on their last step only through a process group of torch.distributed. "+
+			"Without one, end the pipeline with .repeat().take(steps), or pass even=False if they need not be equal.", r.Unequal))
 	}
 }
 

@@ -190,6 +190,7 @@ hr_status hr_dataset_from_arrow_stream(struct ArrowArrayStream *stream, hr_datas
  *   indexed         whether it is read by index
  *   draws           whether the last step is random
  *   sharded_order   whether an order that changes each epoch is sharded
+ *   must_agree      whether ranks may get unequal counts though "even" is set; see "Equal steps"
  *   class_names     of a source that numbers classes, or null
  *   warnings        about the last step */
 hr_status hr_dataset_describe(hr_dataset dataset, char **json, hr_error *error);
@@ -212,6 +213,7 @@ typedef uint64_t hr_iterator;
  *   byte_booleans   true for byte booleans, in place of Arrow's bits
  *   held_memory     true to write batches into held memory; see "Memory"
  *   chunk_rows      the most elements that stages pass at once; it never changes the data
+ *   gated           true to give only the elements that hr_iterator_allow has let through
  *   process_group   a framework's {"world_size": N, "address": the host at which its ranks meet,
  *                   "gpus": how many this process sees}. Where no launcher says how many ranks
  *                   share the machine, that is inferred from these */
@@ -280,6 +282,29 @@ hr_status hr_iterator_close(hr_iterator iterator);
 
 /* Closes the iterator if it is open, and ends its handle. */
 hr_status hr_iterator_free(hr_iterator iterator);
+
+/* ---- Equal steps: for ranks that cannot know their counts ----
+ *
+ * Where hr_dataset_describe gives "must_agree", a step after split_by_rank may leave the ranks with
+ * different numbers of elements. A "gated" iterator reads ahead, from its first hr_iterator_next, so
+ * that the program can find the least count before any rank passes it. */
+
+typedef struct hr_progress {
+  int64_t taken; /* How many elements hr_iterator_next has given. Each error counts as one. */
+  int64_t made;  /* Those, and the ones that have been read ahead. */
+  int32_t ended; /* There will be no more than `made`. */
+  int32_t full;  /* The memory limit keeps `made` below `wanted`. */
+  int64_t reserved[3];
+} hr_progress;
+
+/* Lets the first `elements` through: the least that any rank has made. With `last`, the data ends
+ * after them, and the statistics count the rest as "left_over"; it never ends without that. The
+ * iterator reads ahead at least to `wanted`, which another rank is waiting for. The call then waits
+ * until half of the allowance is used, or there is news for the other ranks, or the timeout has
+ * passed, and returns HR_OK; or HR_CLOSED once the run has stopped. One thread at a time calls it.
+ * */
+hr_status hr_iterator_allow(hr_iterator iterator, int64_t elements, int32_t last, int64_t wanted,
+                            int32_t timeout_ms, hr_progress *out, hr_error *error);
 
 /* ---- Reading a batch ---- */
 

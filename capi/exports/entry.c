@@ -114,6 +114,11 @@ hr_status hr_iterator_waited(hr_iterator iterator, double seconds) {
   ENTER(NULL, iteratorWaited(iterator, seconds));
 }
 
+hr_status hr_iterator_allow(hr_iterator iterator, int64_t elements, int32_t last, int64_t wanted,
+                            int32_t timeout_ms, hr_progress *out, hr_error *error) {
+  ENTER(error, iteratorAllow(iterator, elements, last, wanted, timeout_ms, out, error));
+}
+
 hr_status hr_iterator_notices(hr_iterator iterator, char **json, hr_error *error) {
   ENTER(error, iteratorNotices(iterator, json, error));
 }

@@ -60,6 +60,7 @@ func iteratorOpen(handle C.hr_dataset, text *C.char, out *C.hr_iterator, cerr *C
 			HeldMemory   bool             `json:"held_memory"`
 			ChunkRows    int              `json:"chunk_rows"`
 			Group        launcher.Group   `json:"process_group"`
+			Gated        bool             `json:"gated"`
 		}
 		if out == nil {
 			return errNull
@@ -73,6 +74,7 @@ func iteratorOpen(handle C.hr_dataset, text *C.char, out *C.hr_iterator, cerr *C
 		start := core.Start{
 			Epoch: options.Epoch, DefaultSeed: options.DefaultSeed, HeldMemory: options.HeldMemory, ChunkRows: options.ChunkRows,
 			Group: options.Group,
+			Gated: options.Gated,
 		}
 		if options.State != nil {
 			if quoted := ""; json.Unmarshal(*options.State, &quoted) == nil {
@@ -203,6 +205,26 @@ func iteratorWaited(handle C.hr_iterator, seconds C.double) C.hr_status {
 	return withIterator(handle, nil, func(it iterator) error {
 		it.Delayed(duration(seconds))
 		return nil
+	})
+}
+
+//export iteratorAllow
+func iteratorAllow(handle C.hr_iterator, elements C.int64_t, last C.int32_t, wanted C.int64_t, timeoutMs C.int32_t,
+	out *C.hr_progress, cerr *C.hr_error,
+) C.hr_status {
+	return withIterator(handle, cerr, func(it iterator) error {
+		if out == nil {
+			return errNull
+		}
+		progress, err := it.Allow(core.Allowance{Elements: int64(elements), Last: last != 0, Wanted: int64(wanted)}, patience(timeoutMs))
+		*out = C.hr_progress{taken: C.int64_t(progress.Taken), made: C.int64_t(progress.Made)}
+		if progress.Ended {
+			out.ended = 1
+		}
+		if progress.Full {
+			out.full = 1
+		}
+		return err
 	})
 }
 

@@ -20,7 +20,8 @@ type Report struct {
 	MemoryLimit       int64   `json:"memory_limit"`
 	Threads           int     `json:"threads"`
 	Skipped           int64   `json:"skipped"`
-	Stages            []Stage `json:"stages"` // Each after its inputs.
+	LeftOver          int64   `json:"left_over"` // Elements after the last step that the ranks agreed on.
+	Stages            []Stage `json:"stages"`    // Each after its inputs.
 
 	Cores       int  `json:"-"` // This process's share of the machine's.
 	Unoptimized bool `json:"-"` // No stage runs ahead unless the plan says so.

@@ -60,6 +60,16 @@ class Batch(Structure):
     )
 
 
+class Progress(Structure):
+    _fields_ = (
+        ("taken", c_int64),
+        ("made", c_int64),
+        ("ended", c_int32),
+        ("full", c_int32),
+        ("reserved", c_int64 * 3),
+    )
+
+
 class Event(Structure):
     _fields_ = (
         ("worker", c_uint64),
@@ -91,6 +101,7 @@ ARGUMENTS = {
     "hr_dataset_free": (_handle,),
     "hr_iterator_open": (_handle, c_char_p, _pointer, _pointer),
     "hr_iterator_next": (_handle, c_int32, _pointer, _pointer),
+    "hr_iterator_allow": (_handle, c_int64, c_int32, c_int64, c_int32, _pointer, _pointer),
     "hr_iterator_waited": (_handle, c_double),
     "hr_iterator_stream": (_handle, _pointer, _pointer),
     "hr_iterator_state": (_handle, c_int64, _pointer, _pointer),

@@ -49,6 +49,10 @@ class Host:
         """Serve the engine until it stops. The thread keeps `each_tick`'s owner alive."""
         self._dispatcher = self._spawn("headrace-events", lambda: self._dispatch(each_tick), None)
 
+    def run_beside(self, name: str, body: Callable[[], None]) -> None:
+        """Start a thread that ends with the run, and is joined like the others."""
+        self._spawn(name, body, None)
+
     def _spawn(
         self, name: str, body: Callable[[], None], worker: Worker | None
     ) -> threading.Thread:

@@ -27,14 +27,14 @@ def inherit(place: Place) -> None:
     _inherited = place
 
 
-def _group() -> Any:
+def distributed() -> Any:
     """Return torch.distributed if it has a process group. Unless it is imported, it has none."""
     group = sys.modules.get("torch.distributed")
     return group if group is not None and group.is_available() and group.is_initialized() else None
 
 
 def current() -> Place:
-    if group := _group():
+    if group := distributed():
         return Place(group.get_rank(), group.get_world_size())
     if _inherited:
         return _inherited
@@ -45,7 +45,7 @@ def current() -> Place:
 
 def describe_group() -> dict[str, Any] | None:
     """Return what the engine infers from how many of a process group's ranks share this machine."""
-    if not (group := _group()):
+    if not (group := distributed()):
         return None
     store = group.distributed_c10d._get_default_store()
     while hasattr(store, "underlying_store"):

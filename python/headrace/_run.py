@@ -20,6 +20,7 @@ from ._decode import Layouts, discard
 from ._errors import StateError, logger, warn
 from ._host import Host, join_all
 from ._html import Explanation
+from ._last_step import Agreement, can_agree
 from ._paths import Path
 from ._plan import Step
 from ._types import Type, batched_type
@@ -44,11 +45,17 @@ class Run:
         start: int | Mapping[str, Any],
         chunk_rows: int = 0,
         seed: int | None = None,
+        in_step: bool = False,
     ) -> None:
-        """`start` is an epoch, or a state. `seed` replaces the one that the dataset drew."""
+        """`start` is an epoch, or a state. `seed` replaces the one that the dataset drew.
+
+        A run that is `in_step` ends with those of the other ranks, if its plan needs that.
+        """
         self.binding = step.bind()  # Keeps borrowed arrays alive.
         engine = self._engine = self.binding.engine
+        gated = in_step and self.binding.facts["must_agree"] and can_agree()
         options = {
+            "gated": gated,
             "epoch" if isinstance(start, int) else "state": start,
             "default_seed": step.lineage.default_seed if seed is None else seed,
             "byte_booleans": flavour is not ARROW,
@@ -73,6 +80,7 @@ class Run:
         self.turn = threading.RLock()  # Threads that share an iterator share one batch struct.
         self.ready = NOTHING  # Elements that have been received, and not yet used.
         self.held_back = 0  # More of them, which are no longer in `ready`.
+        self._agreement = Agreement(engine, self._handle, self.state()) if gated else None
         _runs.add(self)
 
     def fetch(self) -> bool:
@@ -132,12 +140,17 @@ class Run:
         self.close()
         # Or a dataset that is dropped now would live on for a moment, and keep its cache in use.
         self._host.join_dispatcher(_JOIN_SECONDS)
+        if self._agreement and self._agreement.error:
+            raise self._agreement.error
         return False
 
     def _start(self) -> None:
         self._started = True
         if self._streamed or self._host.needed:
             self._host.start(self._tick)
+        if self._agreement:
+            self._agreement.begin()
+            self._host.run_beside("headrace-ranks", self._agreement.serve)
 
     def _tick(self) -> None:
         # No Python code reads a stream, so nothing else would log for it.
@@ -224,6 +237,8 @@ class Run:
         ready, self.ready = self.ready, NOTHING
         self.held_back += operator.length_hint(ready)
         self._host.stop()
+        if self._agreement:
+            self._agreement.leave(self._finished)
 
     def join(self) -> None:
         if self.closed:
@@ -254,10 +269,10 @@ def begin(step: Step, flavour: Flavour, state: Mapping[str, Any] | None = None) 
     epochs = step.epochs
     if state is None:
         epoch = epochs.next
-        run = Run(step, flavour, epoch)
+        run = Run(step, flavour, epoch, in_step=True)
         epochs.warn_if_recurring()
     else:
-        run = Run(step, flavour, state)
+        run = Run(step, flavour, state, in_step=True)
         checked = run.state()
         epoch, step.lineage.default_seed = checked["epoch"], checked["seed"]
     epochs.begin(epoch, run.finished)

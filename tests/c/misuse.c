@@ -77,6 +77,7 @@ static void is_no_iterator(uint64_t handle) {
   INVALID(hr_iterator_origins(handle, 0, &text, &error));
   INVALID(hr_iterator_trace(handle, &text, &error));
   INVALID(hr_iterator_waited(handle, 0));
+  INVALID(hr_iterator_allow(handle, 1, 0, 0, 0, &(hr_progress){0}, &error));
   INVALID(hr_iterator_next_event(handle, 0, &event));
   INVALID(hr_iterator_close(handle));
   INVALID(hr_iterator_free(handle));

@@ -54,6 +54,8 @@ RELEASED(hr_storage_claim, hr_status, const char *);
 RELEASED(hr_storage_next, hr_status, int32_t, uint64_t *, char **);
 RELEASED(hr_storage_answer, hr_status, uint64_t, const char *, const void *, size_t);
 RELEASED(hr_iterator_next_event, hr_status, hr_iterator, int32_t, hr_event *);
+RELEASED(hr_iterator_allow, hr_status, hr_iterator, int64_t, int32_t, int64_t, int32_t,
+         hr_progress *, hr_error *);
 RELEASED(hr_iterator_waited, hr_status, hr_iterator, double);
 RELEASED(hr_worker_next, hr_status, hr_worker, int32_t, hr_task *, hr_error *);
 RELEASED(hr_worker_emit, hr_status, hr_worker, const char *, const struct ArrowArray *, double,
@@ -92,6 +94,12 @@ FIELD(hr_call, seeds, 144);
 FIELD(hr_call, state, 152);
 FIELD(hr_call, release_state, 160);
 FIELD(hr_call, id, 168);
+
+SIZE(hr_progress, 48);
+FIELD(hr_progress, taken, 0);
+FIELD(hr_progress, made, 8);
+FIELD(hr_progress, ended, 16);
+FIELD(hr_progress, full, 20);
 
 SIZE(hr_function, 16);
 FIELD(hr_function, callback, 0);
