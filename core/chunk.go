@@ -22,7 +22,8 @@ type Chunk struct {
 	Mark  Mark
 	Loan  *Loan
 
-	Promise Promise
+	Promise   Promise
+	HostBytes int // About what the host keeps for a batch whose Data only stands for it.
 }
 
 // Whole reports whether c is a single element that is never split or merged.
@@ -41,7 +42,7 @@ func (c *Chunk) Size() int {
 	if c.Fault != nil {
 		return 0
 	}
-	return c.Data.Size() + c.Loan.size() + c.Promise.size(c.Data.Len) + c.Tags.Len*TagBytes
+	return c.Data.Size() + c.Loan.size() + c.Promise.size(c.Data.Len) + c.Tags.Len*TagBytes + c.HostBytes
 }
 
 // Examples returns the tag of each example.

@@ -7,8 +7,8 @@ import (
 )
 
 // MostTraced is how many of the latest delivered chunks keep their origins. It covers the element
-// in use and those that are on their way to a device.
-const MostTraced = 4
+// in use, one that a trainer holds ahead, and those that are on their way to a device.
+const MostTraced = 5
 
 // A Record says where an example came from.
 type Record struct {

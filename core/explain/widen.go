@@ -75,7 +75,7 @@ func (f forecast) wideningOf(stage int) (_ widening, ok bool) {
 		w := f.moreInputsAtOnce(stage)
 		return w, len(w.widths) > 0
 	}
-	if !s.Function && s.Calls <= 0 || !s.is("map", "random_map", "filter", "from_sequence", "from_generator") {
+	if !s.Function && s.Calls <= 0 || !s.is("map", "random_map", "filter", "from_sequence", "from_generator", "collate") {
 		return widening{}, false
 	}
 	at := func(c cost) func(int) cost {
@@ -178,6 +178,8 @@ func (r *Report) widenAdvice(c Cure) string {
 	switch {
 	case s.is("from_generator"):
 		return fmt.Sprintf("Have %s yield only what names each element, such as a path, and do the work in map(fn, %s).", name, arguments)
+	case s.is("collate"):
+		return fmt.Sprintf("Move the work that %s does on each element to map(fn, %s), before the batch.", name, arguments)
 	case s.is("filter"):
 		return fmt.Sprintf("Work out the verdict of %s in map(fn, %s), and filter on it with an expression.", name, arguments)
 	case s.is("flat_map"):

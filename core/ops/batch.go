@@ -17,6 +17,8 @@ import (
 type Batch struct {
 	Size          int  `json:"n" plan:"required"`
 	DropRemainder bool `json:"drop_remainder"`
+
+	anyShapes bool // The batches go to Collate, which takes their members apart again.
 }
 
 // Describe implements core.Op.
@@ -98,7 +100,7 @@ func (b *batchStream) marked(c *core.Chunk) *core.Chunk {
 }
 
 func (b *batchStream) finish() *core.Chunk {
-	batch := join(b.scope, b.parts)
+	batch := join(b.scope, b.parts, b.anyShapes)
 	core.ReleaseAll(b.parts)
 	b.held.Clear()
 	b.start, b.parts, b.filled, b.faults, b.replayed = b.input.Point(), nil, 0, 0, 0
@@ -112,7 +114,7 @@ func (b *batchStream) Close() {
 }
 
 // join returns the batch of all the elements of parts, or a failed element if they do not stack.
-func join(s *core.Scope, parts []*core.Chunk) *core.Chunk {
+func join(s *core.Scope, parts []*core.Chunk, anyShapes bool) *core.Chunk {
 	out := &core.Chunk{Lead: parts[0].Tag(0).Derived(0), Depth: parts[0].Depth + 1}
 	for _, part := range parts {
 		if part.Depth != parts[0].Depth {
@@ -146,6 +148,10 @@ func join(s *core.Scope, parts []*core.Chunk) *core.Chunk {
 	}
 
 	out.Tags = core.JoinTags(s.Memory, tags, nil)
+	if anyShapes {
+		out.Data = column.Concat(s.Memory, rows)
+		return out
+	}
 	data, err := requireUniform(column.Concat(s.Memory, rows), nil)
 	if bad := (*column.RowError)(nil); errors.As(err, &bad) {
 		defer out.Release()

@@ -26,7 +26,7 @@ func FollowRanks(n *core.Node) {
 	// Where ranks differ by an element, only steps that go element by element stay alike.
 	personal, fixed := r.Uneven, false
 	switch op := n.Op.(type) {
-	case *Map, *RandomMap, *Select, *Enumerate, *Take, *Prefetch, *WithOptions:
+	case *Map, *RandomMap, *Select, *Enumerate, *Take, *Prefetch, *WithOptions, *Collate:
 		personal = false
 	case *Batch:
 		personal, r.Batch = personal && r.Batch > 1, min(r.Batch*int64(op.Size), math.MaxInt32)

@@ -39,6 +39,7 @@ var operators = map[string]func() core.Op{
 	"batch":                     func() core.Op { return &ops.Batch{} },
 	"bucket_by_sequence_length": func() core.Op { return &ops.Buckets{Window: 100_000} },
 	"cache":                     func() core.Op { return &ops.Cache{} },
+	"collate":                   func() core.Op { return &ops.Collate{} },
 	"concatenate":               func() core.Op { return &ops.Concatenate{} },
 	"count_records":             func() core.Op { return &ops.CountRecords{} },
 	"enumerate":                 func() core.Op { return &ops.Enumerate{} },

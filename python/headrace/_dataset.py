@@ -5,9 +5,19 @@ from __future__ import annotations
 import operator
 import re
 from collections.abc import Callable, Iterable
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NoReturn
 
-from . import _calls, _counts, _fingerprint, _joins, _padding, _plan_json, _plan_text, _sources
+from . import (
+    _calls,
+    _counts,
+    _fingerprint,
+    _handover,
+    _joins,
+    _padding,
+    _plan_json,
+    _plan_text,
+    _sources,
+)
 from ._columns import Flavour
 from ._errors import Error, PlanError
 from ._functions import Function
@@ -29,7 +39,7 @@ from .expressions import Expr, to_plan, with_columns_plan
 if TYPE_CHECKING:
     import torch
 
-    from ._torch import Loader
+    from ._loader import Loader
 
 AUTOTUNE = -1
 """As a number of parallel calls or a buffer size, leaves the choice to Headrace."""
@@ -452,6 +462,7 @@ class Dataset:
     # Consuming
 
     def __iter__(self) -> Iterator:
+        _handover.check_not_lightning()
         flavour = Flavour()
         return Iterator(self, flavour, begin(self._step, flavour))
 
@@ -459,11 +470,26 @@ class Dataset:
         """The same as `iter()`, under tf.data's name."""
         return iter(self)
 
-    def to_torch(self, device: str | int | torch.device | None = None) -> Loader:
-        """Return a loader of tensors, to use in the place of a DataLoader."""
-        from ._torch import Loader
+    def to_torch(
+        self,
+        device: str | int | torch.device | None = None,
+        *,
+        collate_fn: Callable[[list[Any]], Any] | None = None,
+        allow_unsplit: bool = False,
+    ) -> Loader:
+        """Return a loader of tensors, to use in the place of a DataLoader.
 
-        return Loader(self, device)
+        `collate_fn` gets the elements of each batch as a list, and the loader yields its results.
+        Among several ranks, a dataset that is not split is an error, unless `allow_unsplit` is set.
+        """
+        from ._loader import Loader
+        from ._torch import Passes
+
+        return Loader.of(Passes(self, device, collate_fn, allow_unsplit))
+
+    def __getitems__(self, indices: object) -> NoReturn:
+        """A DataLoader calls this on whatever is not an IterableDataset."""
+        raise PlanError(_handover.IN_DATALOADER)
 
     def to_tensorflow(self, device: str | None = None) -> Any:
         """Return a `tf.data.Dataset` of the same elements, prefetched to any device named."""

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import collections
 import operator
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 import torch
@@ -20,6 +20,9 @@ if TYPE_CHECKING:
 
 # How many elements are on their way to the device, or waiting there, while one is in use.
 _AHEAD = 2
+
+# Returns an element with each of its values replaced by a function's result.
+Walk = Callable[[Callable[[Any], Any], Any], Any]
 
 
 class Transfer(Protocol):
@@ -83,8 +86,10 @@ class DeviceIterator(Iterator):
     It reads ahead only what is ready, so it never makes the caller wait for a later element.
     """
 
-    def __init__(self, dataset: Dataset, flavour: Tensors, run: Run, device: Device) -> None:
-        self._device = device
+    def __init__(
+        self, dataset: Dataset, flavour: Tensors, run: Run, device: Device, walk: Walk = map_leaves
+    ) -> None:
+        self._device, self._walk = device, walk
         self._ahead: collections.deque[_Sent | DataError] = collections.deque()
         # Their host memory must not go back to the pool while the device still reads it.
         self._copying: collections.deque[Transfer] = collections.deque()
@@ -110,7 +115,7 @@ class DeviceIterator(Iterator):
         if isinstance(sent, DataError):
             raise sent
         copies = iter(sent.transfer.tensors())
-        return map_leaves(lambda leaf: next(copies) if leaf is _TENSOR else leaf, sent.outline)
+        return self._walk(lambda leaf: next(copies) if leaf is _TENSOR else leaf, sent.outline)
 
     def _send_next(self) -> None:
         tensors: list[torch.Tensor] = []
@@ -123,7 +128,7 @@ class DeviceIterator(Iterator):
 
         self._run.held_back += 1
         try:
-            outline = map_leaves(extract, next(self._run.ready))
+            outline = self._walk(extract, next(self._run.ready))
         except DataError as null:
             self._ahead.append(null)
             return
@@ -141,6 +146,6 @@ class DeviceIterator(Iterator):
         super().load_state_dict(state)
         self._settle()
 
-    def __del__(self) -> None:
-        super().__del__()
+    def _abandon(self) -> None:
+        super()._abandon()
         self._settle()

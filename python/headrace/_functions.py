@@ -12,7 +12,14 @@ from ._processes import Pool
 from ._types import Type
 
 Role = Literal[
-    "map", "filter", "interleave", "from_generator", "random_map", "from_sequence", "on_ray"
+    "map",
+    "filter",
+    "interleave",
+    "from_generator",
+    "random_map",
+    "from_sequence",
+    "on_ray",
+    "collate",
 ]
 
 

@@ -37,6 +37,7 @@ class Host:
         self._caches = any(s.op == "cache" for s in step.steps())
         self._functions = step.functions()
         self._inner: dict[int, Step] = {}
+        self.results: dict[int, object] = {}  # Of a collate function, by their numbers.
         self._inner_tokens = itertools.count(1)
         self._threads: dict[threading.Thread, Worker | None] = {}
         self._dispatcher: threading.Thread | None = None
@@ -96,8 +97,8 @@ class Host:
         try:
             if function is None:
                 raise RuntimeError("its dataset is out of use")
-            # on_ray's "function" makes its own kind of worker, which carries parcels from an actor.
-            kind = function.call if function.role == "on_ray" else Worker
+            # For these roles, the "function" makes a kind of worker of its own.
+            kind = function.call if function.role in ("on_ray", "collate") else Worker
             worker = kind(self, handle, function)
             self._spawn(f"headrace-{function.name}", worker.serve, worker)
         except RuntimeError as error:
@@ -116,6 +117,11 @@ class Host:
         token = next(self._inner_tokens)
         self._inner[token] = inner
         return token
+
+    def keep_result(self, number: int, result: object) -> None:
+        self.results[number] = result
+        if self.stopped:
+            self.results.clear()
 
     def remember(self, exception: BaseException) -> int:
         token = self._failures.add(exception)
@@ -137,6 +143,7 @@ class Host:
     def stop(self) -> None:
         """Call once the engine has stopped."""
         self.stopped = True
+        self.results.clear()
         for token in list(self._tokens):
             self.forget(token)
 

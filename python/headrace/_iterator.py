@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from collections import abc
 from typing import TYPE_CHECKING, Any
 
@@ -78,7 +79,12 @@ class Iterator(abc.Iterator[Any]):
     def __exit__(self, *exception: object) -> None:
         self.close()
 
-    def __del__(self) -> None:
+    def __del__(self, is_finalizing: abc.Callable[[], bool] = sys.is_finalizing) -> None:
+        # By then the exit hook has ended every run, and modules may have lost their contents.
+        if not is_finalizing():
+            self._abandon()
+
+    def _abandon(self) -> None:
         # It does not wait: the collector may run this while a lock that a call needs is held.
         self._run.close()
 

@@ -106,6 +106,8 @@ class Run:
     def _unpack(self) -> None:
         batch, self._status = self._batch, _abi.TIMEOUT
         self.ready = self._layouts[batch.type].read(batch, self._pointers[0], self._trace)
+        if results := self._host.results:
+            self.ready = iter([results.pop(int(number)) for number in self.ready])
 
     def _ask_for_batch(self, patience_ms: int) -> None:
         # A batch is still here if Ctrl-C came just as it did.
@@ -122,15 +124,26 @@ class Run:
         if self._batch.notices:
             self.log_notices()
 
-    def _receive(self) -> bool:
-        if self.closed:
-            return False
+    def at_end(self) -> bool:
+        """Wait until it is known whether more will come. The state stays as it is."""
+        with self.turn:
+            if self.closed or self.held_back or operator.length_hint(self.ready):
+                return self.closed
+            self._await_answer()
+            return self._status in (_abi.END, _abi.CLOSED)
+
+    def _await_answer(self) -> None:
         if self._status == _abi.TIMEOUT and self._host.needed:
             self._ask_for_batch(0)  # At first, this lets the engine open while a thread starts.
         if not self._started:
             self._start()
         while self._status == _abi.TIMEOUT:
             self._ask_for_batch(_PATIENCE_MS)
+
+    def _receive(self) -> bool:
+        if self.closed:
+            return False
+        self._await_answer()
         if self._status == _abi.OK:
             return True
         status, self._status = self._status, _abi.TIMEOUT
@@ -201,19 +214,21 @@ class Run:
     def finished(self) -> bool:
         return self._finished or (self._streamed and self.state()["finished"])
 
-    def _unread(self) -> int:
-        unread = operator.length_hint(self.ready) + self.held_back
+    def _unread(self, unused: int) -> int:
+        """Count what the engine has delivered, the end included, since the last element in use."""
+        unread = operator.length_hint(self.ready) + self.held_back + unused
         if self._batch.release:
             unread += self._batch.elements
         elif self._status not in (_abi.OK, _abi.TIMEOUT, _abi.CLOSED):
             unread += 1
-        return unread
+        return unread + bool(unused and self._finished)
 
-    def state(self) -> dict[str, Any]:
-        return self._ask(self._engine.hr_iterator_state, self._unread())
+    def state(self, unused: int = 0) -> dict[str, Any]:
+        """`unused` is how many of the latest elements the consumer has taken ahead of their use."""
+        return self._ask(self._engine.hr_iterator_state, self._unread(unused))
 
-    def origins(self) -> list[dict[str, Any]]:
-        return self._trace(self._unread())
+    def origins(self, unused: int = 0) -> list[dict[str, Any]]:
+        return self._trace(self._unread(unused))
 
     def stats(self) -> dict[str, Any]:
         return self._ask(self._engine.hr_iterator_stats)

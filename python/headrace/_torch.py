@@ -1,115 +1,133 @@
-"""The loader that feeds PyTorch."""
+"""A loader's passes over its dataset: their epochs, their states and their device."""
 
 from __future__ import annotations
 
+import functools
 import operator
 import weakref
-from collections.abc import Mapping
+from collections import abc
 from typing import TYPE_CHECKING, Any
 
 import torch
-from torch.utils.data import IterableDataset, get_worker_info
+from torch.utils.data import get_worker_info
 
-from . import _ranks
+from . import _accelerate, _handover, _lightning, _rank_states, _ranks
+from ._call_stack import caller
+from ._collate import Collate, collate_step
 from ._devices import Device, DeviceIterator, device_for
 from ._errors import PlanError, StateError, warn
 from ._iterator import Iterator
-from ._paths import Path
+from ._moves import map_collated
+from ._ragged import map_leaves
 from ._run import NOTHING, Run, as_state, begin
 from ._tensors import Tensors
 
 if TYPE_CHECKING:
     from ._dataset import Dataset
 
-
-class _Sampler:
-    """Lightning calls set_epoch on a loader's sampler."""
-
-    def __init__(self, loader: Loader) -> None:
-        self.set_epoch = loader._set_sampler_epoch
-
-
-# The places in a loader's shared memory.
+# The places in the shared memory.
 _STAMP, _EPOCH, _IN_WORKER = range(3)
 
 
-class Loader(IterableDataset[Any]):
-    """A dataset's elements as tensors. It needs no DataLoader. Each `iter()` is the next epoch."""
+class Passes:
+    """All that a loader keeps. The copies and wrappers that frameworks make of one share it."""
 
-    def __init__(self, dataset: Dataset, device: str | int | torch.device | None) -> None:
-        self._dataset = dataset
-        target = torch.device("cpu" if device is None else device)
-        if target.type == "cuda" and not torch.cuda.is_available():
-            raise PlanError(
-                f'to_torch: PyTorch finds no CUDA device for "{target}". Pass device="cpu", or '
-                "check the driver and that this PyTorch was built with CUDA."
-            )
-        self._device = None if target.type == "cpu" else target
-        self._link: Device | None = None
-        self._flavour = Tensors(page_locks=target.type == "cuda")
-        self._restored: Mapping[str, Any] | None = None  # For the next iter().
+    def __init__(
+        self,
+        dataset: Dataset,
+        device: str | int | torch.device | None,
+        collate_fn: Collate | None,
+        allow_unsplit: bool,
+    ) -> None:
+        self.dataset, self.collate_fn, self._allow_unsplit = dataset, collate_fn, allow_unsplit
+        self._step = (
+            dataset._step if collate_fn is None else collate_step(dataset._step, collate_fn)
+        )
+        self.move_to(device)
+        self._restored: abc.Mapping[str, Any] | None = None  # For the next iter().
         self._iterated = False  # The dataset's latest run is this epoch's.
         self._open: weakref.ref[Iterator] | None = None
         # A DataLoader's worker counts epochs here, since its own copy of the dataset dies with it.
         self._shared = torch.tensor([-1, 0, 0], device="cpu").share_memory_()  # type: ignore[no-untyped-call]
-        self._place: _ranks.Place | None = None  # Of the process that pickled this loader.
-        self._may_warn = {"shard", "split_by_rank"}.isdisjoint(s.op for s in dataset._step.steps())
-        self._warn_unless_split()
+        self._place: _ranks.Place | None = None  # Of the process that pickled this.
 
-    def _warn_unless_split(self) -> None:
-        if self._may_warn and _ranks.are_several():
-            self._may_warn = False
-            warn(
-                "there are several ranks and the dataset is not split, so each reads all of it. "
-                "Add .split_by_rank() after the reader. If every rank is meant to have all the "
-                "data, say so with .split_by_rank(0, 1)."
+        self._epoch_chosen = False  # By the user or a state, and no pass has begun since.
+        self._count_offset = 0  # From a wrapper's count of its passes to the epoch.
+        # How many batches the framework that reads the pass holds and has not used, if known.
+        self._ahead: abc.Callable[[], int | None] = _none_ahead
+        self.gradient_state: Any = None  # Of the accelerator that has prepared the loader.
+        self.after_last_batch = False  # Known only where an accelerator has prepared it.
+        self._check_split()
+
+    def move_to(self, device: str | int | torch.device | None) -> None:
+        """Choose the device of later passes."""
+        self.device = None if device is None else torch.device(device)
+        on_gpu = self.device is not None and self.device.type == "cuda"
+        if on_gpu and not torch.cuda.is_available():
+            raise PlanError(
+                f'to_torch: PyTorch finds no CUDA device for "{self.device}". Pass device="cpu", '
+                "or check the driver and that this PyTorch was built with CUDA."
             )
+        self._link: Device | None = None
+        self._flavour = Tensors(page_locks=on_gpu)
 
-    def __len__(self) -> int:
-        return len(self._dataset)
+    def _check_split(self) -> None:
+        if not self._allow_unsplit:
+            _handover.check_split(self._step)
 
-    def __bool__(self) -> bool:
-        return True
+    def _check_wrappers(self, wrapped: dict[str, Any]) -> None:
+        if _accelerate.processes_sharing(wrapped) > 1:
+            each_reads = "IterableDatasetShard" in wrapped
+            _handover.check_shared_out(self._step, self._allow_unsplit, each_reads)
+        for kind in wrapped.keys() - {"IterableDatasetShard"}:
+            _handover.check_batched_once(self.dataset._step, wrapped[kind])
 
-    @property
-    def sampler(self) -> _Sampler:
-        return _Sampler(self)
+    # Passes
 
-    def __iter__(self) -> Any:
+    def iterate(self) -> abc.Iterator[Any]:
         if (worker := get_worker_info()) is not None:
             return self._iterate_in_worker() if worker.id == 0 else NOTHING
-        self._warn_unless_split()
+        self._check_split()
+        self._check_wrappers(wrapped := _accelerate.wrappers())
         self._catch_up()
+        self._ahead = functools.partial(_given, _accelerate.batches_ahead(wrapped))
+        if (loop := _lightning.fit_loop()) is not None:
+            self._ahead = _lightning.FitLoop(loop).batches_ahead
+            if _lightning.begins_epoch():
+                self._follow(loop)
+        if self._restored is not None and self.after_last_batch:
+            self._set_epoch(self._restored["epoch"] + 1)
         state, self._restored = self._restored, None
-        self._shared[_IN_WORKER] = 0
-        run = begin(self._dataset._step, self._flavour, state)
+        self._shared[_IN_WORKER], self._epoch_chosen, self.after_last_batch = 0, False, False
+        run = begin(self._step, self._flavour, state)
         self._publish_epoch()
         iterator = self._iterator(run)
         self._open = weakref.ref(iterator)
+        if self.gradient_state is not None:
+            return _accelerate.PreparedIterator(iterator, self)
         return iterator
 
-    def _publish_epoch(self) -> None:
-        """Tell persistent workers, which cannot see this process's count."""
-        epochs = self._dataset._step.epochs
-        self._shared[_EPOCH], self._shared[_STAMP] = epochs.next, epochs.stamp
+    def _follow(self, loop: Any) -> None:
+        """Take the epoch, or the restored position, from Lightning's loop."""
+        if _lightning.is_resuming(loop):
+            _lightning.load_states(loop)
+            if self._restored is not None and _lightning.mend_progress(loop, self._restored):
+                return
+        self._set_epoch(loop.epoch_progress.current.processed)
 
     def _iterator(self, run: Run) -> Iterator:
         # A dataset of its own, so that a state follows this loader's run and no other's.
-        self._own = type(self._dataset)(self._dataset._step)
-        self._dataset._latest, self._iterated = run, True
-        if self._device is None:
+        self._own = type(self.dataset)(self._step)
+        self.dataset._latest, self._iterated = run, True
+        if self.device is None or self.device.type == "cpu":
             return Iterator(self._own, self._flavour, run)
         # Kept between epochs, with the memory that it has page-locked.
-        self._link = self._link or device_for(self._device)
-        return DeviceIterator(self._own, self._flavour, run, self._link)
+        self._link = self._link or device_for(self.device)
+        collated = functools.partial(map_collated, self.device)
+        walk = map_leaves if self.collate_fn is None else collated
+        return DeviceIterator(self._own, self._flavour, run, self._link, walk)
 
-    def _catch_up(self) -> None:
-        """Take over the count of epochs from workers that have run since it last changed here."""
-        epochs = self._dataset._step.epochs
-        if self._shared[_IN_WORKER] and self._shared[_STAMP] >= epochs.stamp:
-            epochs.set(int(self._shared[_EPOCH]))
-
-    def _iterate_in_worker(self) -> Any:
+    def _iterate_in_worker(self) -> abc.Iterator[Any]:
         warn(
             "Headrace runs its own threads, so one DataLoader worker runs the whole pipeline and "
             "copies every batch. Use num_workers=0, or iterate to_torch() directly."
@@ -118,25 +136,61 @@ class Loader(IterableDataset[Any]):
             raise StateError(_NO_STATE_IN_WORKERS)
         if self._place is not None:
             _ranks.inherit(self._place)
-        epochs, shared = self._dataset._step.epochs, self._shared
+        self._check_split()
+        self._check_wrappers(_accelerate.wrappers())
+        epochs, shared = self._step.epochs, self._shared
         if epochs.stamp > shared[_STAMP]:
             shared[_STAMP], shared[_EPOCH] = epochs.stamp, epochs.next
         epoch = int(shared[_EPOCH])
         shared[_IN_WORKER], shared[_EPOCH] = 1, epoch + (not epochs.sharded)
-        yield from self._iterator(Run(self._dataset._step, self._flavour, epoch))
+        yield from self._iterator(Run(self._step, self._flavour, epoch))
         if shared[_EPOCH] == epoch:
             shared[_EPOCH] = epoch + 1
 
+    # Epochs
+
+    def _publish_epoch(self) -> None:
+        """Tell persistent workers, which cannot see this process's count."""
+        epochs = self._step.epochs
+        self._shared[_EPOCH], self._shared[_STAMP] = epochs.next, epochs.stamp
+
+    def _catch_up(self) -> None:
+        """Take over the count of epochs from workers that have run since it last changed here."""
+        epochs = self._step.epochs
+        if self._shared[_IN_WORKER] and self._shared[_STAMP] >= epochs.stamp:
+            epochs.set(int(self._shared[_EPOCH]))
+
     def set_epoch(self, epoch: int) -> None:
         """Set the epoch that the next `iter()` runs. A restored state of that epoch is kept."""
-        self._dataset.set_epoch(epoch)
+        if _accelerate.counts_epochs():
+            # All ranks come here, though only the first may go on to read.
+            self._check_wrappers(_accelerate.wrappers())
+            self._follow_count(epoch)
+        else:
+            self._set_epoch(epoch)
+            self._epoch_chosen = True
+
+    def _set_epoch(self, epoch: int) -> None:
+        self.dataset.set_epoch(epoch)
         if self._restored is not None and self._restored["epoch"] != epoch:
             self._restored = None
-        self._iterated = False
+        self._iterated = self.after_last_batch = False
         self._publish_epoch()
 
-    def _set_sampler_epoch(self, epoch: int) -> None:
+    def _follow_count(self, passes: int) -> None:
+        """Follow a wrapper's count of its passes, which starts at 0 in a resumed run too."""
+        if self._epoch_chosen:
+            chosen = self._restored["epoch"] if self._restored else self._step.epochs.next
+            self._count_offset, self._epoch_chosen = chosen - passes, False
+        self._set_epoch(max(passes + self._count_offset, 0))
+
+    def set_sampler_epoch(self, epoch: int) -> None:
         """Lightning calls this after its first `iter()`, since a sampler starts only when drawn."""
+        if caller("fabric.wrappers", "__iter__") is not None:
+            self._follow_count(epoch)
+            return
+        if _lightning.sets_epoch_on_resuming():
+            return  # iter() has settled it.
         iterator = self._open() if self._open is not None and self._iterated else None
         self.set_epoch(epoch)
         if iterator is None or iterator._run.closed:
@@ -145,58 +199,76 @@ class Loader(IterableDataset[Any]):
             if iterator._run._started:
                 return
             iterator.load_state_dict(self._check(operator.index(epoch)))
-            self._dataset._latest = iterator._run
+            self.dataset._latest = iterator._run
             self.set_epoch(epoch)
         self._iterated = True
 
-    def state_dict(self) -> dict[str, Any]:
-        """Return the state after the latest batch. After a whole epoch, it starts the next."""
+    # States
+
+    def _run_in_use(self) -> tuple[Run, int] | None:
+        """Return this epoch's run, and how many of the batches taken from it are still unused."""
         if get_worker_info() is not None or self._shared[_IN_WORKER]:
             raise StateError(_NO_STATE_IN_WORKERS)
-        if self._iterated:
-            return self._onward(self._own._latest_run().state())
-        return self._check(self._restored or self._dataset._step.epochs.next)
+        if not self._iterated:
+            return None
+        run = self._own._latest_run()
+        # Whoever reads ahead holds nothing before its first batch, nor once it has met the end.
+        ahead = self._ahead() if run._started and not run.finished() else 0
+        if ahead is None:
+            raise StateError(_NO_STATE_IN_WRAPPERS)
+        return run, ahead
 
-    def load_state_dict(self, state: Mapping[str, Any]) -> None:
+    def state_dict(self, all_ranks: bool = False) -> dict[str, Any]:
+        """Return the state after the latest batch. After a whole epoch, it starts the next."""
+        if (in_use := self._run_in_use()) is None:
+            state = self._check(self._restored or self._step.epochs.next)
+        else:
+            run, unused = in_use
+            state = self._onward(run.state(unused + _lightning.unfinished_steps()))
+        return _rank_states.of_all_ranks(state) if all_ranks or _lightning.is_saving() else state
+
+    def origins(self) -> list[dict[str, Any]]:
+        """Return `{"file": path, "record": number}` for each example of the latest batch."""
+        in_use = self._run_in_use()
+        return [] if in_use is None else in_use[0].origins(in_use[1])
+
+    def load_state_dict(self, state: abc.Mapping[str, Any]) -> None:
         """Make the next `iter()` go on from a state."""
-        self._restored = self._onward(self._check(as_state(state)))
-        self._dataset._step.lineage.default_seed = self._restored["seed"]
-        self.set_epoch(self._restored["epoch"])
+        own = as_state(_rank_states.of_this_rank(as_state(state)))
+        self._restored = self._onward(self._check(own))
+        self._step.lineage.default_seed = self._restored["seed"]
+        self._set_epoch(self._restored["epoch"])
+        self._epoch_chosen = True
 
-    def _check(self, start: int | Mapping[str, Any]) -> dict[str, Any]:
-        return Run(self._dataset._step, self._flavour, start).state()
+    def rewind(self) -> None:
+        """Move a restored state back to the start of its epoch."""
+        self._restored = None
+
+    def _check(self, start: int | abc.Mapping[str, Any]) -> dict[str, Any]:
+        return Run(self._step, self._flavour, start).state()
 
     def _onward(self, state: dict[str, Any]) -> dict[str, Any]:
         """Return a state as it is or, if its epoch has ended, the start of the next."""
         if not state["finished"]:
             return state
-        step = self._dataset._step
-        return Run(step, self._flavour, state["epoch"] + 1, seed=state["seed"]).state()
-
-    def origins(self) -> list[dict[str, Any]]:
-        """Return `{"file": path, "record": number}` for each example of the latest batch."""
-        if get_worker_info() is not None or self._shared[_IN_WORKER]:
-            raise StateError(_NO_STATE_IN_WORKERS)
-        return self._own._latest_run().origins() if self._iterated else []
-
-    def stats(self) -> dict[str, Any]:
-        """Return the statistics of the latest epoch."""
-        return self._dataset.stats()
-
-    def explain(self) -> str:
-        """Return a table of the latest epoch's stages, its bottleneck, and the cures."""
-        return self._dataset.explain()
-
-    def save_trace(self, path: Path, seconds: tuple[float, float] | None = None) -> None:
-        """Write the latest epoch's trace: ".json" for Perfetto, ".png" or ".svg" for a timeline."""
-        self._dataset.save_trace(path, seconds)
+        return Run(self._step, self._flavour, state["epoch"] + 1, seed=state["seed"]).state()
 
     def __getstate__(self) -> dict[str, Any]:
-        local = {"_iterated": False, "_open": None, "_link": None}
-        return {**self.__dict__, **local, "_place": _ranks.current()}
+        local = {"_iterated": False, "_open": None, "_link": None, "gradient_state": None}
+        return {**self.__dict__, **local, "_ahead": _none_ahead, "_place": _ranks.current()}
 
+
+def _given(count: int | None) -> int | None:
+    return count
+
+
+_none_ahead = functools.partial(_given, 0)
 
 _NO_STATE_IN_WORKERS = (
     "the pipeline runs in a DataLoader's worker, whose position this process cannot know or set. "
     "Use num_workers=0, or iterate to_torch() directly."
+)
+_NO_STATE_IN_WRAPPERS = (
+    "Accelerate has read ahead of the training loop, by an amount that the loader cannot know. "
+    "Pass the loader itself to accelerator.prepare(), with no DataLoader around it."
 )

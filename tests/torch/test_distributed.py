@@ -1,7 +1,6 @@
 """split_by_rank under torchrun, Lightning and a process group."""
 
 import json
-import warnings
 from pathlib import Path
 
 import numbered_files
@@ -71,17 +70,16 @@ def test_a_dataloaders_worker_has_its_parents_rank(method, join):
     assert [int(x) for x in workers] == [1, 4, 7]
 
 
-def test_a_loader_warns_once_if_there_are_ranks_and_no_split(join):
+def test_ranks_and_no_split_is_an_error_unless_it_is_allowed(join):
     numbers = hr.Dataset.range(9)
     early = numbers.to_torch()
     join()
     for use in (numbers.to_torch, lambda: iter(early)):
-        with pytest.warns(hr.PipelineWarning, match=r"several ranks.*split_by_rank\(\)"):
+        with pytest.raises(hr.PlanError, match=r"split_by_rank\(\).*to_torch\(allow_unsplit=True"):
             use()
-    with warnings.catch_warnings():
-        warnings.simplefilter("error")
-        for loader in (early, numbers.shard(3, 1).to_torch(), numbers.split_by_rank().to_torch()):
-            list(loader)
+    splits = numbers.shard(3, 1), numbers.split_by_rank(), numbers.split_by_rank(0, 1)
+    loaders = numbers.to_torch(allow_unsplit=True), *(split.to_torch() for split in splits)
+    assert [len(list(loader)) for loader in loaders] == [9, 3, 3, 9]
 
 
 def test_a_samplers_epoch_reaches_an_iterator_that_has_not_begun():
