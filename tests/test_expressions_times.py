@@ -17,7 +17,7 @@ TICKS = {"D": 86_400 * 10**9, "s": 10**9, "ms": 10**6, "us": 10**3, "ns": 1}
 MOST, NAT = 2**63 - 1, -(2**63)
 DAYS = np.array(["9999-12-31", "2024-05-06", "0001-01-01"], "M8[D]")
 NANOS = np.array(["2020-01-01T00:00:00.000000001"] * 3, "M8[ns]")
-D, N = col("d"), col("n")
+day, nano = col("d"), col("n")
 MISFIT = r"\(9999-12-31\), which datetime64\[ns\] cannot hold"
 
 
@@ -43,13 +43,13 @@ def test_comparisons_are_exact_at_the_ends_of_every_unit(coarse, fine):
     def want(op, pairs):
         return [op is operator.ne if NAT in (a, b) else op(a * ratio, b) for a, b in pairs]
 
-    got = evaluate(tuple(op(D, N) for op in ops), d=x, n=y)
+    got = evaluate(tuple(op(day, nano) for op in ops), d=x, n=y)
     assert [g.tolist() for g in got] == [want(op, pairs) for op in ops]
     constants = list(itertools.product(ops, xs))
     formulas = tuple(
-        op(hr.where(True, times(a, coarse), times(a, coarse)), N) for op, a in constants
+        op(hr.where(True, times(a, coarse), times(a, coarse)), nano) for op, a in constants
     )
-    literals = tuple(op(times(a, coarse), N) for op, a in constants)
+    literals = tuple(op(times(a, coarse), nano) for op, a in constants)
     wanted = [want(op, [(a, b) for b in ys]) for op, a in constants]
     for expressions in formulas, literals:
         assert [g.tolist() for g in evaluate(expressions, n=times(ys, fine))] == wanted
@@ -67,23 +67,23 @@ def test_a_cast_keeps_what_fits_and_fails_the_other_rows(coarse, fine):
 
 
 def test_the_last_date_is_later_than_any_nanosecond():
-    assert evaluate(D > N).tolist() == [True, True, False]
-    assert evaluate(N < datetime.date.max).all()
-    assert evaluate(N > datetime.datetime.min).all()
+    assert evaluate(day > nano).tolist() == [True, True, False]
+    assert evaluate(nano < datetime.date.max).all()
+    assert evaluate(nano > datetime.datetime.min).all()
     west = datetime.timezone(datetime.timedelta(hours=-5))
-    assert evaluate(N < datetime.datetime.max.replace(tzinfo=west)).all()
+    assert evaluate(nano < datetime.datetime.max.replace(tzinfo=west)).all()
 
 
 @pytest.mark.parametrize(
     "formula",
     [
-        D.cast("datetime64[ns]"),
-        hr.where(True, D, N),
-        hr.where(False, N, DAYS[0]),
-        hr.stack([N, D]),
-        hr.stack([D, D]).cast("datetime64[ns]"),
-        D.fill_null(N),
-        D.clip(min=N),
+        day.cast("datetime64[ns]"),
+        hr.where(True, day, nano),
+        hr.where(False, nano, DAYS[0]),
+        hr.stack([nano, day]),
+        hr.stack([day, day]).cast("datetime64[ns]"),
+        day.fill_null(nano),
+        day.clip(min=nano),
     ],
     ids=repr,
 )
@@ -99,12 +99,12 @@ def test_a_constant_that_can_never_fit_is_refused_at_once():
 
 def test_a_time_that_is_not_chosen_need_not_fit():
     middle = [NANOS[0], DAYS[1], NANOS[0]]
-    np.testing.assert_array_equal(evaluate(hr.where(D == DAYS[1], D, N)), middle)
-    np.testing.assert_array_equal(evaluate(hr.where(D != DAYS[1], N, D)), middle)
-    np.testing.assert_array_equal(evaluate(N.fill_null(D)), NANOS)
-    np.testing.assert_array_equal(evaluate(N.clip(datetime.date.min, datetime.date.max)), NANOS)
+    np.testing.assert_array_equal(evaluate(hr.where(day == DAYS[1], day, nano)), middle)
+    np.testing.assert_array_equal(evaluate(hr.where(day != DAYS[1], nano, day)), middle)
+    np.testing.assert_array_equal(evaluate(nano.fill_null(day)), NANOS)
+    np.testing.assert_array_equal(evaluate(nano.clip(datetime.date.min, datetime.date.max)), NANOS)
     low, high = pd.Timestamp.min, pd.Timestamp.max
-    assert evaluate(D.clip(low, high)).view("i8").tolist() == [
+    assert evaluate(day.clip(low, high)).view("i8").tolist() == [
         high.value,
         pd.Timestamp(DAYS[1]).value,
         low.value,
@@ -123,18 +123,18 @@ def test_limits_on_times_are_numpys():
 
 def test_a_bare_count_has_the_unit_of_the_first_time():
     seconds, millis = times([2], "s"), times([3], "ms")
-    got = evaluate(hr.stack([1, D, N]), d=seconds, n=millis)
+    got = evaluate(hr.stack([1, day, nano]), d=seconds, n=millis)
     assert got.view("i8").tolist() == [[1000, 2000, 3]]
 
 
 def test_constants_are_converted_exactly_or_refused():
-    assert evaluate(N == pd.Timestamp(NANOS[0])).all()
-    assert evaluate(N == pd.Timestamp(NANOS[0], tz="UTC").tz_convert("Asia/Tokyo")).all()
-    assert evaluate(N == pd.Timedelta(1001, "ns"), n=np.array([1001], "m8[ns]")).all()
-    assert evaluate(N == np.timedelta64(5000, "ps"), n=np.array([5], "m8[ns]")).all()
+    assert evaluate(nano == pd.Timestamp(NANOS[0])).all()
+    assert evaluate(nano == pd.Timestamp(NANOS[0], tz="UTC").tz_convert("Asia/Tokyo")).all()
+    assert evaluate(nano == pd.Timedelta(1001, "ns"), n=np.array([1001], "m8[ns]")).all()
+    assert evaluate(nano == np.timedelta64(5000, "ps"), n=np.array([5], "m8[ns]")).all()
     for constant in datetime.timedelta.max, np.datetime64(2**62, "h"), np.timedelta64(1, "ps"):
         with pytest.raises(hr.PlanError, match="does not fit"):
-            N.clip(constant)
+            nano.clip(constant)
 
 
 def test_inputs_and_files_of_different_units_never_wrap(tmp_path):

@@ -72,9 +72,12 @@ def test_failures_nulls_and_draws_are_those_of_the_steps_one_by_one():
     )
     with pytest.raises(hr.DataError, match=r'element 1 of.*"text"'):
         list(dataset)
-    merged, apart = (
-        next(iter(dataset.ignore_errors().batch(20).with_options(seed=1, optimize=optimize)))
-        for optimize in (True, False)
-    )
+
+    def first_epoch(optimize):
+        batches = dataset.ignore_errors().batch(20).with_options(seed=1, optimize=optimize)
+        batches.set_epoch(0)
+        return next(iter(batches))
+
+    merged, apart = first_epoch(True), first_epoch(False)
     assert merged["n"].tolist() == [1, -1, 4] * 5
     np.testing.assert_equal(merged, apart)

@@ -61,7 +61,7 @@ def literal_options(value: object) -> dict[str, Any]:
 
 
 def _numpy_time(value: datetime.date | datetime.timedelta) -> Any:
-    """Convert exactly, which NumPy does not: it wraps a long span, and drops pandas' nanoseconds."""
+    """Convert exactly: NumPy wraps a long span, and drops the nanoseconds of pandas."""
     if getattr(value, "nanosecond", 0) or getattr(value, "nanoseconds", 0):
         return value.to_numpy()  # type: ignore[union-attr]
     if isinstance(value, datetime.timedelta):

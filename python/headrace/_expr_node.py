@@ -55,7 +55,7 @@ class Node:
         return type(self)(op, (self, *others), json.dumps(given))
 
     def _plan(self) -> dict[str, Any]:
-        """Return one formula's JSON. The copies of a random step that it uses twice share a draw."""
+        """Return one formula's JSON, in which the copies of one random step share a draw."""
         uses: _Uses = {}
         plan = self._expand(uses, ())
         for number, copies in enumerate(copies for copies in uses.values() if len(copies) > 1):
