@@ -40,6 +40,8 @@ type Iterator struct {
 	stop    context.CancelCauseFunc // Tells the host that the run has stopped.
 	closing sync.Once
 
+	contents func() []Contents // Of each of steps.
+
 	reading  sync.Mutex // Held for the whole of a Next, so that Close can wait for it.
 	delivery outlet
 	ended    error
@@ -72,6 +74,12 @@ func NewIterator(root *Node, start Start) (*Iterator, error) {
 	if err != nil {
 		return nil, err
 	}
+	contents := contentsOnce(root, steps)
+	if start.State != nil {
+		if err := start.State.checkContents(steps, contents()); err != nil {
+			return nil, err
+		}
+	}
 	run := newRun(root, start)
 	for i, n := range steps {
 		if start.State != nil {
@@ -79,7 +87,7 @@ func NewIterator(root *Node, start Start) (*Iterator, error) {
 		}
 	}
 	it := &Iterator{Run: run, root: root.Retain(), steps: steps, start: state, oldest: PointAt(state.Position)}
-	it.consumer = newConsumer(root, run.stages)
+	it.consumer, it.contents = newConsumer(root, run.stages), contents
 	it.scope = Scope{Run: run, Stage: &tune.Stage{}, Seed: uint64(state.Seed), Epoch: uint64(state.Epoch), Ahead: run.Optimize}
 	run.tuner.watch(it.scope.Stage, root)
 	it.scope.Context, run.abort = context.WithCancelCause(context.Background())
@@ -246,6 +254,7 @@ func (it *Iterator) lastUsed(unread int) (chunk *delivered, element int) {
 
 // State returns the state after all but the last unread of the elements that Next has returned.
 func (it *Iterator) State(unread int) (State, error) {
+	contents := it.contents()
 	it.mu.Lock()
 	defer it.mu.Unlock()
 	state, point := it.start, it.oldest
@@ -257,7 +266,7 @@ func (it *Iterator) State(unread int) (State, error) {
 	}
 	state.Position, state.Steps = point.Position(), slices.Clone(state.Steps)
 	for i, n := range it.steps {
-		state.Steps[i].Returns.Type = it.signatures[n].current()
+		state.Steps[i].Contents, state.Steps[i].Returns.Type = contents[i], it.signatures[n].current()
 	}
 	return state, nil
 }

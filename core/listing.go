@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	"headrace/arrowio/store"
 )
@@ -15,6 +16,7 @@ type Listing struct {
 	Files   []store.File
 	Summary Summary
 	sketch  sketch
+	digests sync.Map // A keptDigest for each store.Sampling.
 }
 
 // A Summary changes with any file's relative name or size, and with their order.

@@ -88,6 +88,16 @@ func (n *Node) Retain() *Node {
 	return n
 }
 
+// tryRetain takes another reference, unless the last has gone.
+func (n *Node) tryRetain() bool {
+	for refs := n.refs.Load(); refs > 0; refs = n.refs.Load() {
+		if n.refs.CompareAndSwap(refs, refs+1) {
+			return true
+		}
+	}
+	return false
+}
+
 // Release drops a reference.
 func (n *Node) Release() {
 	if n.refs.Add(-1) > 0 {

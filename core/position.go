@@ -4,8 +4,11 @@ package core
 // nil is the beginning. Steps that keep nothing between elements pass their input's position on
 // as it is, so rewrites and added prefetching never change one. Positions are immutable.
 type Position struct {
-	Counts []int64     `json:"n,omitempty"`
-	Inputs []*Position `json:"in,omitempty"`
+	Counts []int64
+	Inputs []*Position
+	Files  string // Of a dataset that a function returned: see InnerFiles.
+
+	readNested bool // Version 1 nested at any depth, and its checksum is of that form.
 }
 
 // At returns the position of a step with one input.

@@ -12,7 +12,7 @@ import (
 )
 
 // StateVersion is the version of the state format that this build writes.
-const StateVersion = 1
+const StateVersion = 2
 
 // A State is all that is needed to go on from one point of a run. docs/resume.md specifies it. The
 // checksum covers this JSON as it is written, so a field that is added must be omitted when empty.
@@ -28,9 +28,10 @@ type State struct {
 
 // A StateStep describes one of the steps that shape the output.
 type StateStep struct {
-	Step    string          `json:"step"`
-	Files   Summary         `json:"files,omitzero"`
-	Returns column.Declared `json:"returns,omitzero"` // The step's Signature.
+	Step     string          `json:"step"`
+	Files    Summary         `json:"files,omitzero"`
+	Contents Contents        `json:"contents,omitzero"`
+	Returns  column.Declared `json:"returns,omitzero"` // The step's Signature.
 
 	// Of split_by_rank. The rank is there only if the state is no other's.
 	World int64  `json:"world_size,omitempty"`

@@ -144,3 +144,6 @@ func (s *spool) resume(ctx context.Context, o *Object, d *download) (progress bo
 	}
 	return true, nil
 }
+
+// Ranged reports whether the server gives just the part of the object that is asked for.
+func (o *Object) Ranged() bool { return o.spool == nil }

@@ -2,7 +2,6 @@ package tally
 
 import (
 	"context"
-	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -41,18 +40,7 @@ func (c *Counter) Known(file int) *Counts {
 func (c *Counter) subject(file int) subject { return subject{path.Base(c.files[file].Name), c.reader} }
 
 // ownCopy returns where this user keeps a file's counts, or "".
-func (c *Counter) ownCopy(file int) string {
-	root := os.Getenv("HEADRACE_CACHE_DIR")
-	if root == "" {
-		home, err := os.UserCacheDir()
-		if err != nil {
-			return ""
-		}
-		root = filepath.Join(home, "headrace")
-	}
-	name := fmt.Sprintf("%x", sha256.Sum256([]byte(c.files[file].Identity()+"\x00"+c.reader)))
-	return filepath.Join(root, "counts", name[:2], name[2:32]+".json")
-}
+func (c *Counter) ownCopy(file int) string { return store.UserCache("counts", c.files[file], c.reader) }
 
 // Forget removes this user's copy of counts that have proved wrong.
 func (c *Counter) Forget(file int) { _ = os.Remove(c.ownCopy(file)) }

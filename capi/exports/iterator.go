@@ -153,6 +153,9 @@ func iteratorState(handle C.hr_iterator, unread C.int64_t, out **C.char, cerr *C
 		if unread < 0 {
 			return invalid("unread is %d; it must be 0 or more", unread)
 		}
+		if it.loan.tryRetain() { // A state samples the program's arrays, even after the run.
+			defer it.loan.release()
+		}
 		state, err := it.State(int(unread))
 		if err != nil {
 			return err

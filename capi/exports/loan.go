@@ -25,6 +25,16 @@ func (l *loan) retain() *loan {
 	return l
 }
 
+// tryRetain takes another reference, unless the last has gone.
+func (l *loan) tryRetain() bool {
+	for refs := l.refs.Load(); refs > 0; refs = l.refs.Load() {
+		if l.refs.CompareAndSwap(refs, refs+1) {
+			return true
+		}
+	}
+	return false
+}
+
 // onRelease adds to what the last release does. The latest addition runs first.
 func (l *loan) onRelease(giveBack func()) {
 	l.mu.Lock()

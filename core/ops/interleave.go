@@ -129,6 +129,13 @@ func (o *innerOpener) call(s *core.Scope, element *core.Chunk, tag core.Tag, at 
 		return nil, core.Errorf(core.PlanError, "%s", shardNeedsSeed)
 	}
 
+	files := core.InnerFiles(reply.Dataset)
+	if files != nil && at != nil && !core.SameFiles(at.Files, files()) {
+		finish()
+		return nil, core.Errorf(core.StateError, "%s: the files of the dataset that %s returns have changed since the state was saved. "+
+			"Put them back, or use set_epoch() to start an epoch afresh.", s.Places.Describe(tag.Origin), s.Node.Name)
+	}
+
 	inner := *s
 	inner.Seed, inner.Pass = o.seed, core.Hash(s.Pass, tag.Key)
 	if seed := reply.Dataset.Options.Seed; seed != nil {
@@ -143,9 +150,23 @@ func (o *innerOpener) call(s *core.Scope, element *core.Chunk, tag core.Tag, at 
 	}
 	return core.Each(core.OnClose(stream, finish), func(c *core.Chunk, emit core.Emit) error {
 		c.Retag(s.Memory, func(t core.Tag) core.Tag { return t.Derived(tag.Key) })
+		if files != nil {
+			c.Mark = inFiles(c.Mark, files)
+		}
 		emit(c)
 		return nil
 	}), nil
+}
+
+// inFiles returns a mark whose positions say which files they lie in.
+func inFiles(mark core.Mark, files func() string) core.Mark {
+	return func(element int) *core.Position {
+		at := mark(element)
+		if at == nil {
+			return nil
+		}
+		return &core.Position{Counts: at.Counts, Inputs: at.Inputs, Files: files()}
+	}
 }
 
 // strandGuess is how large an inner dataset's chunk is taken to be, until one has been read.

@@ -37,8 +37,21 @@ func (z *Zip) Describe(n *core.Node) error {
 		n.Length = core.UnknownLength
 	}
 	n.Element, n.Depth, n.Indexed = z.typeOf(members), 0, n.Indexed && !n.CallsHost
+	if nesting(n.Element) > mostNesting {
+		return fmt.Errorf("its elements would be nested more than %d deep. Give all the datasets to one zip()", mostNesting)
+	}
 	n.Identify("steps %v, names=%q", n.Wiring(), z.Names)
 	return nil
+}
+
+// mostNesting is about as deep as Python can take an element apart within its limit on recursion.
+const mostNesting = 240
+
+func nesting(t *column.Type) (depth int) {
+	for i := 0; t != nil && i < len(t.Fields); i++ {
+		depth = max(depth, 1+nesting(t.Fields[i].Type))
+	}
+	return depth
 }
 
 // typeOf returns nil if any member's type is not known.

@@ -4,9 +4,11 @@ Every later release must open them and give that data, so never edit or write on
 sample, add to PIPELINES and run `python -m stored` in tests/. Paths are relative to this folder.
 """
 
+import functools
 from pathlib import Path
 
 import numpy as np
+import pyarrow as pa
 
 import headrace as hr
 from headrace import Dataset, col
@@ -56,6 +58,17 @@ def called():
     return numbers.map(lambda x: x + 1).batch(4).unbatch().cache().take(10)
 
 
+def sampled():
+    arrays = Dataset.from_tensor_slices({"n": np.arange(20), "text": ["a", "bc"] * 10})
+    rows = Dataset.zip(hr.read_csv("files/*.csv").select("n"), arrays)
+    return Dataset.zip(rows, Dataset.from_arrow(pa.table({"ids": [[1, 2], [], [3]] * 5})))
+
+
+def deep():
+    lines = Dataset.list_files("files/*.csv").interleave(hr.read_text, 2)
+    return functools.reduce(lambda dataset, _: dataset.repeat(1), range(40), lines)
+
+
 PIPELINES = {
     "range": lambda: Dataset.range(100).shuffle().with_options(seed=1).batch(10),
     "webdataset": pictures,
@@ -81,4 +94,6 @@ PIPELINES = {
     "split_by_round": lambda: (
         Dataset.range(50).filter(col() % 3 != 0).split_by_rank(0, 2, even=False).ignore_errors()
     ),
+    "state_2_contents": sampled,
+    "state_2_deep": deep,
 }
