@@ -32,17 +32,10 @@ func Convert(a *mem.Account, c *Column, t *Type) (Column, error) {
 		return convertDecimals(a, c, t)
 	case from.Kind == Struct && t.Kind == Struct && from.Tuple == t.Tuple && len(from.Fields) == len(t.Fields):
 		return convertFields(a, c, t)
-	case from.Kind == t.Kind && from.Elem != nil && len(from.Shape) == len(t.Shape),
-		t.Kind == List && len(from.Shape) == 1 && t.Elem.holdsObjects():
+	case from.Elem != nil && t.Elem != nil && max(len(from.Shape), 1) == max(len(t.Shape), 1): // A list has one axis.
 		return convertItems(a, c, t)
 	}
 	return Column{}, mismatch(c.Type, t)
-}
-
-// holdsObjects reports whether the items beneath t's lists are dicts or JSON values. A list of those may
-// come as a tensor where it is empty, since nothing then tells the two apart.
-func (t *Type) holdsObjects() bool {
-	return t.JSON || t.Kind == Struct || t.Elem != nil && t.Elem.holdsObjects()
 }
 
 func mismatch(got, want *Type) error {
@@ -101,7 +94,7 @@ func convertItems(a *mem.Account, c *Column, t *Type) (Column, error) {
 	var dims []int32
 	var shape []int
 	for row := 0; row < c.Len && t.Kind == Tensor; row++ {
-		shape = c.ShapeAt(row, shape[:0])
+		shape = c.AxesAt(row, shape[:0])
 		for axis, d := range shape {
 			if want := t.Shape[axis]; want != Unknown && want != d {
 				return Column{}, &RowError{Row: row, Reason: fmt.Sprintf("has shape %s, where %s is expected",

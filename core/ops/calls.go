@@ -15,6 +15,7 @@ type Calls struct {
 	Signature     column.Declared `json:"output_signature"`
 	ParallelCalls *int            `json:"num_parallel_calls"`
 	Executor      *string         `json:"executor"`
+	Format        *string         `json:"format"` // The host's name for the form in which the function gets values.
 }
 
 func (c *Calls) inProcesses() bool { return c.Executor != nil && *c.Executor == "process" }

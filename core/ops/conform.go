@@ -70,7 +70,8 @@ func loosened(t *column.Type) *column.Type {
 // It runs after the results are back in order, so which one is first never depends on timing.
 func conform(s *core.Scope, results core.Stream, declared *column.Type) core.Stream {
 	signature := s.Signature()
-	want, cure := declared, "Change the function or its output_signature"
+	var want *column.Type
+	cure := "Change the function or its output_signature"
 	if declared == nil {
 		cure = "The first result fixed the type; pass output_signature= to choose another"
 		results = typingBlanks(s, results)
@@ -83,7 +84,10 @@ func conform(s *core.Scope, results core.Stream, declared *column.Type) core.Str
 		return isolate(s, c, emit, func(part *core.Chunk, _ int) error {
 			rows := part.Rows(s.Memory)
 			defer rows.Release()
-			if want == nil {
+			if want == nil && declared != nil {
+				// Behind another function, the plan could not tell that a mask passes through this one.
+				want = declared.WithMasksOf(rows.Type)
+			} else if want == nil {
 				want = signature.Fix(loosened(rows.Type), func(t *column.Type) bool {
 					first := rows.Slice(0, 1)
 					defer first.Release()

@@ -14,6 +14,7 @@ import (
 type Filter struct {
 	Function   *Function  `json:"function"`
 	Expression *expr.Tree `json:"expression"`
+	Format     *string    `json:"format"` // As in Calls.
 }
 
 var errFilterAfterBatch = errors.New("an expression acts on each example, so it cannot filter batches. " +

@@ -52,7 +52,15 @@ def in_storage(value: Any) -> tuple[NDArray[Any], str]:
     if name == "bfloat16":
         value = value.view(np.uint16)
     array = np.asarray(value, storage_dtype(name), order="C")
+    if array.dtype.kind in "Mm" and (lost := _changed_times(value, array)).any():
+        raise ValueError(f"it holds {value[lost].flat[0]}, which {name} cannot")
     return (array if array.flags.aligned else array.copy()), name
+
+
+def _changed_times(source: NDArray[Any], converted: NDArray[Any]) -> NDArray[np.bool_]:
+    """NumPy wraps around when it converts times, and so also when it compares two units."""
+    changed: NDArray[np.bool_] = (converted.astype(source.dtype) != source) & ~np.isnat(source)
+    return changed
 
 
 def _array_of(value: Any) -> NDArray[Any]:
@@ -109,8 +117,15 @@ def _objects_in_storage(array: NDArray[Any]) -> tuple[NDArray[Any], str]:
     elif all(type(x) is datetime.date for x in items):
         return in_storage(array.astype("datetime64[D]"))
     elif all(isinstance(x, datetime.date) and not getattr(x, "tzinfo", None) for x in items):
-        return in_storage(array.astype("datetime64[us]"))
+        micros = array.astype("datetime64[us]")
+        # pandas' times have nanoseconds too, which NumPy leaves out.
+        if any(rest := [getattr(x, "nanosecond", 0) for x in items]):
+            nanos = cast(micros, "datetime64[us]", "datetime64[ns]")
+            return in_storage(nanos + np.array(rest, "timedelta64[ns]").reshape(array.shape))
+        return in_storage(micros)
     elif all(type(x) is datetime.timedelta for x in items):
+        if any(abs(x // datetime.timedelta(microseconds=1)) >= 2**63 for x in items):
+            raise ValueError(f"it holds {max(items, key=abs)}, which timedelta64[us] cannot")
         return in_storage(array.astype("timedelta64[us]"))
     elif all(type(x) in SCALARS.keys() - {bytes} or type(x) is int for x in items) and (
         (numbers := _array_of(items)).dtype != object
@@ -149,8 +164,10 @@ def cast(array: NDArray[Any], found: str, declared: str) -> NDArray[Any]:
         result = source.astype(bfloat16() if declared == "bfloat16" else declared)
         if "float" in declared:
             lost = np.isinf(result) & ~np.isinf(source)
+        elif "[" in declared:
+            lost = _changed_times(source, result)
         else:
-            lost = (result != source) & ((result == result) | ("[" not in declared))
+            lost = result != source
     if lost.any():
         raise ValueError(f"it holds {source[lost].flat[0]}, which the declared {declared} cannot")
     return result.view(storage_dtype(declared))

@@ -15,6 +15,7 @@ from ._draws import generator
 from ._errors import DataError
 from ._functions import Function
 from ._inherited import Columns
+from ._masks import Masks, has_masks
 from ._outbox import Outbox
 from ._sequences import Items
 from ._types import Type
@@ -36,6 +37,9 @@ class Caller:
 
     def __init__(self, function: Function, outbox: Outbox) -> None:
         self._call, self._declared, self._outbox = function.call, function.signature, outbox
+        self._format = function.format
+        self._present: Callable[[Any], Any] | None = None  # What an element goes through first.
+        self._masks: Masks | None = None
         self._type: Type | None = None
         self._capture: Callable[[Any, list[Any], bool], Type] = capture
         if self._declared is not None:
@@ -44,7 +48,11 @@ class Caller:
     def _prepare(self, given: Type, batched: bool) -> None:
         self._type, columns = given, Columns(given, batched)
         if self._declared is None:
-            self._capture = columns.capture if columns.needed else capture
+            inherits = columns.needed or self._format.name == "python"
+            self._capture = columns.capture if inherits else capture
+        convert = self._format.converter(given, batched)
+        self._masks = Masks(given, convert) if has_masks(given) else None
+        self._present = convert if self._masks is None else self._masks.note
 
     def run(self, task: Task, deliver: Callable[[Any, bool], None]) -> None:
         call, (elements, batched, seeds, given) = self._call, task
@@ -54,12 +62,15 @@ class Caller:
             for item in items:
                 deliver(item, batched)
             return
+        present = self._present
         for number, element in enumerate(elements):
             kind = type(element)
             if kind is DataError:
                 self._outbox.fail(_abi.DATA_ERROR, str(element))
                 continue
             try:
+                if present is not None:
+                    element = present(element)
                 if seeds is None:
                     result = call(*element) if kind is tuple else call(element)
                 else:
@@ -76,6 +87,8 @@ class Caller:
             if value is None and self._declared is None:
                 raise ValueError("it is None. Does the function lack a return?")
             t = self._capture(value, leaves, batched)
+            if self._masks is not None:
+                t = self._masks.mark(t, value)
         except (TypeError, ValueError, OverflowError) as error:
             self._outbox.fail(_abi.DATA_ERROR, f"the result cannot be used: {error}")
         except Exception as exception:

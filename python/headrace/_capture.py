@@ -14,6 +14,7 @@ import numpy as np
 
 from ._arrays import SCALARS, cast, in_storage
 from ._dicts import capture_json, capture_nested, holds_dicts
+from ._masks import says_mask
 from ._ragged import Ragged, by_entry, count_rows
 from ._types import (
     JSON,
@@ -53,9 +54,21 @@ def capture(value: Any, leaves: list[Any], batched: bool) -> Type:
             ragged, row = ragged_in_storage(value)
             leaves.append(ragged)
             return TensorType(row, (None,))
+        if kind is list and value and getattr(value[0], "ndim", 0):
+            _refuse_unlike_arrays(value)
     array, name = in_storage(value)
     leaves.append(array if array.ndim else array[()])
-    return _any_shape(name, array.ndim)
+    return _any_shape(name, array.ndim, kind is not np.ndarray and says_mask(value))
+
+
+def _refuse_unlike_arrays(arrays: list[Any]) -> None:
+    """Stacking would turn the labels of `[x, y]` into floats."""
+    dtypes = {str(array.dtype) for array in arrays if hasattr(array, "dtype") and len(array.shape)}
+    if len({"float" in dtype for dtype in dtypes}) > 1:
+        raise ValueError(
+            f"it is a list of arrays of {' and '.join(sorted(dtypes))}, and a list becomes one "
+            "array. For separate values, return a tuple. To stack them, use np.stack()"
+        )
 
 
 @functools.lru_cache(256)
@@ -64,8 +77,8 @@ def _is_array_type(kind: type) -> bool:
 
 
 @functools.lru_cache(256)
-def _any_shape(dtype: str, rank: int) -> Type:
-    return tensor_type(dtype, (None,) * rank)
+def _any_shape(dtype: str, rank: int, mask: bool = False) -> Type:
+    return tensor_type(dtype, (None,) * rank, mask)
 
 
 def capture_as(declared: Type, value: Any, leaves: list[Any]) -> Type:
@@ -88,6 +101,8 @@ def capture_as(declared: Type, value: Any, leaves: list[Any]) -> Type:
     leaves.append(array if array.ndim else array[()])
     if isinstance(declared, ListType) and array.ndim == 1:
         return declared
+    if type(value) is not np.ndarray and says_mask(value):
+        return _any_shape(name, array.ndim, True)
     if isinstance(declared, TensorType) and array.shape == declared.shape:
         return declared
     return _any_shape(name, array.ndim)  # The engine checks the shape.

@@ -34,7 +34,7 @@ from ._types import (
     to_notation,
     type_of_signature,
 )
-from .expressions import Expr, to_plan, with_columns_plan
+from .expressions import Expr, with_columns_plan
 
 if TYPE_CHECKING:
     import torch
@@ -121,8 +121,8 @@ class Dataset:
 
         It is read by index, so `shuffle()`, `shard`, `skip` and `take` load only what they keep.
         """
-        declared = _declared(output_signature)
-        return Dataset(_calls.sequence_step(obj, num_parallel_calls, executor, declared))
+        how = _calls.Options(num_parallel_calls, executor, _declared(output_signature))
+        return Dataset(_calls.sequence_step(obj, how))
 
     @staticmethod
     def from_arrow(obj: Any) -> Dataset:
@@ -188,6 +188,7 @@ class Dataset:
         executor: str = "thread",
         *,
         output_signature: Any = None,
+        format: str = "numpy",
     ) -> Dataset:
         """Change each element, by a function or by expressions (one, or a tuple or dict of them).
 
@@ -195,9 +196,12 @@ class Dataset:
         time and in order, unless `num_parallel_calls` is a number or `AUTOTUNE`. For code that
         holds the GIL, add `executor="process"`. Expressions run natively and in parallel. The order
         is always kept, whatever `deterministic` says.
+
+        In the place of NumPy's values, `format` gives "torch" tensors with images as channels by
+        height by width, "pil" images, or "python" lists and numbers.
         """
-        declared = _declared(output_signature)
-        return Dataset(_calls.map_step(self._step, fn, num_parallel_calls, executor, declared))
+        how = _calls.Options(num_parallel_calls, executor, _declared(output_signature), format)
+        return Dataset(_calls.map_step(self._step, fn, how))
 
     def random_map(
         self,
@@ -208,10 +212,11 @@ class Dataset:
         executor: str = "thread",
         *,
         output_signature: Any = None,
+        format: str = "numpy",
     ) -> Dataset:
         """As `map`, but `fn` also gets `rng=`, a NumPy Generator for this element and epoch."""
-        how = num_parallel_calls, executor, _declared(output_signature)
-        return Dataset(_calls.random_map_step(self._step, fn, seed, *how))
+        how = _calls.Options(num_parallel_calls, executor, _declared(output_signature), format)
+        return Dataset(_calls.random_map_step(self._step, fn, seed, how))
 
     def with_columns(self, **expressions: Expr) -> Dataset:
         """Add entries to each dict, or replace them. Every expression sees the dict as it was."""
@@ -223,11 +228,12 @@ class Dataset:
             raise PlanError('select: give each name as an argument, as in select("a", "b")')
         return self._then("select", names=names)
 
-    def filter(self, fn: Callable[..., Any] | Expr) -> Dataset:
-        """Keep the elements for which a function or an expression is true."""
-        if (expression := to_plan(fn)) is not None:
-            return self._then("filter", expression=expression)
-        return self._then("filter", Function("filter", fn, sequential=True))  # type: ignore[arg-type]
+    def filter(self, fn: Callable[..., Any] | Expr, *, format: str = "numpy") -> Dataset:
+        """Keep the elements for which a function or an expression is true.
+
+        `format` is as for `map`, and does not change the elements that are kept.
+        """
+        return Dataset(_calls.filter_step(self._step, fn, format))
 
     def interleave(
         self,

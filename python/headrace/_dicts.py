@@ -41,7 +41,8 @@ class Nested:
         if isinstance(t, StructType):
             entries = zip(t.fields, _entries(t, value, exact), strict=True)
             return tuple([self._form(field, entry, exact) for field, entry in entries])
-        if isinstance(t, TensorType) and isinstance(t.item, str) and t.item != JSON:
+        gaps = type(value) is list and any(item is None for item in value)  # No array has those.
+        if isinstance(t, TensorType) and isinstance(t.item, str) and t.item != JSON and not gaps:
             array = _array(t.item, value, exact).copy()
             _check_shape(array.shape, t)
             self.nbytes += array.nbytes

@@ -23,6 +23,7 @@ from ._types import (
     TensorType,
     Type,
     dict_type,
+    is_composite,
     is_decimal,
     storage_dtype,
     tensor_type,
@@ -112,7 +113,8 @@ def _of_nested(t: Type, rows: Sequence[Any]) -> Array:
         return Array(len(rows), [validity], list(map(_of_nested, t.fields, fields)))
     # A null row still has as many items as its type fixes.
     least = tuple(d or 0 for d in t.shape) if isinstance(t, TensorType) else (0,)
-    if isinstance(t, TensorType) and isinstance(t.item, str) and t.item != JSON:
+    arrays_only = not is_composite(t) and list not in map(type, rows)
+    if isinstance(t, TensorType) and isinstance(t.item, str) and arrays_only:
         blank = np.full(least, None) if t.item in TEXT else np.zeros(least, storage_dtype(t.item))
         arrays = [blank if row is None else row for row in rows]
         flat = np.concatenate([blank.reshape(-1)[:0], *(array.reshape(-1) for array in arrays)])

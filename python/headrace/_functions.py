@@ -8,6 +8,7 @@ from collections.abc import Callable
 from typing import Any, Literal
 
 from ._errors import PlanError
+from ._formats import Format
 from ._processes import Pool
 from ._types import Type
 
@@ -36,11 +37,14 @@ class Function:
         arguments: tuple[Any, ...] = (),
         sequential: bool = False,
         in_processes: bool = False,
+        format: Format | None = None,
     ) -> None:
         if not callable(call):
             raise PlanError(f"{role}: {call!r:.200} is not a function{_HINTS.get(role, '')}")
         self.role, self.call, self.signature = role, call, signature
         self.arguments, self.sequential, self.in_processes = arguments, sequential, in_processes
+        self.format = format or Format()
+        self.format.load(role)
         self.slot = next(self._slots)
         self._turns: dict[int, threading.Lock] = {}
         self._pools: dict[int, Pool] = {}
@@ -59,7 +63,7 @@ class Function:
         return self._pools.get(process) or self._pools.setdefault(process, Pool())
 
     def __reduce__(self) -> tuple[Any, ...]:
-        how = self.arguments, self.sequential, self.in_processes
+        how = self.arguments, self.sequential, self.in_processes, self.format
         return Function, (self.role, self.call, self.signature, *how)
 
 

@@ -23,7 +23,8 @@ class Items:
         self.reads_many = _reads_many(sequence)
 
     def __call__(self, index: int) -> Any:
-        return self._sequence[index]
+        item = self._sequence[index]
+        return _as_structure(item) if type(item) is list else item
 
     def read_many(self, indices: Sequence[int]) -> list[Any] | None:
         """Return the items from one call, or None if they must be read one at a time."""
@@ -35,7 +36,17 @@ class Items:
             return None  # Read singly, only the items at fault will fail.
         # Some datasets give a whole batch here, for a collate function of their own.
         self.reads_many = isinstance(items, list) and len(items) == len(indices)
-        return items if self.reads_many else None
+        if not self.reads_many:
+            return None
+        return [_as_structure(item) if type(item) is list else item for item in items]
+
+
+def _as_structure(item: list[Any]) -> Any:
+    """Return a list that holds arrays or images as a tuple, since DataLoader keeps those apart."""
+    if set(map(type, item)) <= {int, float, str}:  # The quick answer for a list of tokens.
+        return item
+    apart = any(getattr(x, "ndim", 0) or hasattr(x, "getbands") for x in item)
+    return tuple(item) if apart else item
 
 
 def _reads_many(sequence: Any) -> bool:

@@ -15,7 +15,7 @@ import numpy as np
 
 from . import _abi
 from ._caller import Caller, Task
-from ._columns import Flavour
+from ._columns import Flavour, Plain
 from ._decode import Layouts
 from ._draws import SEED_WORDS
 from ._encode import Array
@@ -57,7 +57,7 @@ class Worker:
     def __init__(self, host: Host, handle: int, function: Function) -> None:
         self._host, self._engine, self._handle = host, host.engine, handle
         self._function = function
-        self._layouts = Layouts(Flavour())
+        self._layouts = Layouts(Plain() if function.format.name == "python" else Flavour())
         self._generator: Iterator[Any] | None = None
         self.outbox = _ToEngine(host, handle, function.name)
         self._caller = Caller(function, self.outbox)

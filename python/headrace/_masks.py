@@ -1,0 +1,118 @@
+"""Decides which of a function's results are masks. NumPy's arrays cannot carry the mark."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any
+
+import numpy as np
+
+from ._types import StructType, TensorType, Type
+
+Place = tuple[str | int, ...]
+Size = tuple[int, ...]
+
+
+def _tensors(t: Type, value: Any, place: Place = ()) -> Iterator[tuple[Place, TensorType, Any]]:
+    """Yield each array of numbers that has two axes or more. `value` may be None."""
+    if isinstance(t, StructType):
+        for key, field in zip(t.names or range(len(t.fields)), t.fields, strict=True):
+            entry = value[key] if isinstance(value, (Mapping, tuple, list)) else None
+            yield from _tensors(field, entry, (*place, key))
+    elif isinstance(t, TensorType) and len(t.shape) >= 2 and _is_number(t.item):
+        yield place, t, value
+
+
+def _is_number(t: Type) -> bool:
+    return isinstance(t, str) and t.startswith(("bool", "int", "uint", "float", "bfloat"))
+
+
+def _marked(t: Type, masks: set[Place], place: Place = ()) -> Type:
+    if isinstance(t, StructType):
+        fields = zip(t.names or range(len(t.fields)), t.fields, strict=True)
+        return t._replace(fields=tuple(_marked(f, masks, (*place, key)) for key, f in fields))
+    return t._replace(mask=True) if isinstance(t, TensorType) and place in masks else t
+
+
+def has_masks(t: Type) -> bool:
+    return any(tensor.mask for _, tensor, _ in _tensors(t, None))
+
+
+def with_masks_of(given: Type, declared: Type) -> Type:
+    """Return an output_signature with a mask wherever the argument has one of the same rank."""
+    ranks = {place: len(t.shape) for place, t, _ in _tensors(given, None) if t.mask}
+    same = {place for place, t, _ in _tensors(declared, None) if ranks.get(place) == len(t.shape)}
+    return _marked(declared, same)
+
+
+def _shape(value: Any) -> Size:
+    if hasattr(value, "getbands"):  # One of Pillow's, whose pixels np.shape would copy.
+        bands = len(value.getbands())
+        return (value.height, value.width, bands)[: 2 + (bands > 1)]
+    if isinstance(value, list):
+        return (len(value), *(_shape(value[0]) if value else ()))
+    return tuple(np.shape(value))
+
+
+def says_mask(value: Any) -> bool:
+    """Tell whether a value is torchvision's Mask, or one of Pillow's images of palette indices."""
+    if type(value) is list and value:
+        return says_mask(value[0])
+    return _is_mask_class(type(value)) or (hasattr(value, "putpalette") and value.mode == "P")
+
+
+@functools.lru_cache(256)
+def _is_mask_class(kind: type) -> bool:
+    return any(k.__name__ == "Mask" and "torchvision" in k.__module__ for k in kind.__mro__)
+
+
+def _is_picture(value: Any) -> bool:
+    """Tell whether the value's own class says so: Pillow's and torchvision's are both Image."""
+    return type(value).__name__ == "Image"
+
+
+class Masks:
+    """Follows the masks in a function's argument to its result, by their places and sizes."""
+
+    def __init__(self, given: Type, convert: Callable[[Any], Any] | None) -> None:
+        self._given, self._convert = given, convert
+        self._places = {place: t for place, t, _ in _tensors(given, None)}
+        self._rank = min(len(t.shape) for t in self._places.values() if t.mask)
+        self._arguments: list[tuple[Place, TensorType, Any]] = []
+
+    def note(self, element: Any) -> Any:
+        """Return the function's argument, and remember what it held before the call."""
+        argument = element if self._convert is None else self._convert(element)
+        self._arguments = list(_tensors(self._given, argument))
+        return argument
+
+    def mark(self, t: Type, result: Any) -> Type:
+        found = list(_tensors(t, result))
+        masks = {place for place, tensor, value in found if self._stays(place, tensor, value)}
+        # With every mask in its place, the function has not moved the other entries either.
+        unmoved = all(place in masks for place, given in self._places.items() if given.mask)
+        sizes = {_shape(value)[-2:] for _, given, value in self._arguments if given.mask}
+        for shape in (
+            _shape(value) for _, tensor, value in found if len(tensor.shape) > self._rank
+        ):
+            sizes |= {shape[-2:], shape[-3:-1]}
+        for place, tensor, value in found:
+            passed = [given.mask for _, given, argument in self._arguments if argument is value]
+            if passed:
+                (masks.add if passed[0] else masks.discard)(place)
+            elif place in self._places and unmoved:
+                continue
+            elif self._could_be(tensor, value) and (not place or _shape(value)[-2:] in sizes):
+                masks.add(place)
+        return _marked(t, masks)
+
+    def _stays(self, place: Place, t: TensorType, value: Any) -> bool:
+        given = self._places.get(place)
+        if given is None or not given.mask:
+            return False
+        added = len(t.shape) - len(given.shape)
+        return added in (0, -1) or (added == 1 and 1 in _shape(value)[-3::2])
+
+    def _could_be(self, t: TensorType, value: Any) -> bool:
+        return len(t.shape) == self._rank and "float" not in t.item and not _is_picture(value)
