@@ -96,6 +96,8 @@ class DeviceIterator(Iterator):
         super().__init__(dataset, flavour, run)
 
     def __next__(self) -> Any:
+        if self._run.refuse_reentry is not None:
+            self._run.refuse_reentry()
         with self._run.turn:
             return self._take(self._run)
 

@@ -11,6 +11,8 @@ import time
 from collections.abc import Callable
 
 from . import _abi
+from ._errors import PlanError
+from ._functions import Function
 from ._library import Library
 from ._outbox import Stopped
 from ._plan import Step
@@ -22,6 +24,15 @@ _FLUSH_MS = 20
 # Every thread of this process, with its host. A thread can outlive its run.
 _serving: dict[threading.Thread, Host] = {}
 os.register_at_fork(after_in_child=_serving.clear)
+
+
+class _Waiting(threading.local):
+    """The runs that wait for this thread, each with the function that it waits for."""
+
+    calls: tuple[tuple[Host, Function], ...] = ()
+
+
+_waiting = _Waiting()
 
 
 class Host:
@@ -41,6 +52,22 @@ class Host:
         self._inner_tokens = itertools.count(1)
         self._threads: dict[threading.Thread, Worker | None] = {}
         self._dispatcher: threading.Thread | None = None
+        self._outer_calls = _waiting.calls  # If one of those functions is what opened this run.
+        for _, function in self._outer_calls:
+            if function.sequential and function.slot in self._functions:
+                raise PlanError(
+                    f"{function.name} runs a dataset that calls it in turn, and would wait for "
+                    "itself for ever. Have it read the dataset from before this step."
+                )
+
+    def refuse_reentry(self) -> None:
+        """Raise if the caller is a function that this run waits for."""
+        for host, function in _waiting.calls:
+            if host is self:
+                raise PlanError(
+                    f"{function.name} called next() on its own pipeline's iterator, and would wait "
+                    "for itself for ever. To see several elements at once, put batch() before it."
+                )
 
     @property
     def needed(self) -> bool:
@@ -100,7 +127,13 @@ class Host:
             # For these roles, the "function" makes a kind of worker of its own.
             kind = function.call if function.role in ("on_ray", "collate") else Worker
             worker = kind(self, handle, function)
-            self._spawn(f"headrace-{function.name}", worker.serve, worker)
+            calls = (*self._outer_calls, (self, function))
+
+            def serve() -> None:
+                _waiting.calls = calls
+                worker.serve()
+
+            self._spawn(f"headrace-{function.name}", serve, worker)
         except RuntimeError as error:
             message = f"cannot start a thread for a function: {error}".encode()
             self.engine.hr_worker_fail(handle, _abi.INTERNAL_ERROR, message, 0, True)

@@ -28,6 +28,8 @@ class Iterator(abc.Iterator[Any]):
 
     def __next__(self) -> Any:
         run = self._run
+        if run.refuse_reentry is not None:
+            run.refuse_reentry()
         while True:
             for element in run.ready:
                 return element

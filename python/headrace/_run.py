@@ -74,6 +74,7 @@ class Run:
         self._trace = functools.partial(_origins, engine, self._handle)  # It does not hold the run.
         self._layouts = Layouts(flavour)
         self._host = Host(engine, self._handle, step)
+        self.refuse_reentry = self._host.refuse_reentry if self._host.needed else None
         self._started = self._streamed = self._finished = self.closed = False
         self._status = _abi.TIMEOUT  # Of the latest answer, until it has been dealt with.
 
