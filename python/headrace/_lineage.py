@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Iterable
 
+from ._default_seed import DefaultSeed
 from ._epochs import Counter
 from ._functions import Failures
 
@@ -13,8 +13,7 @@ class Source:
     """The state of one source."""
 
     def __init__(self) -> None:
-        # 53 bits survive any JSON library. A restored state replaces it.
-        self.default_seed = int.from_bytes(os.urandom(8), "little") >> 11
+        self.default_seed = DefaultSeed()  # A restored state replaces it.
         self.counter = Counter()
         self.failures = Failures()
 
@@ -27,11 +26,11 @@ class Lineage:
 
     @property
     def default_seed(self) -> int:
-        return self.sources[0].default_seed
+        return self.sources[0].default_seed.get()
 
     @default_seed.setter
     def default_seed(self, seed: int) -> None:
-        self.sources[0].default_seed = seed
+        self.sources[0].default_seed.set(seed)
 
     @property
     def counter(self) -> Counter:
