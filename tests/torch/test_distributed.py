@@ -93,3 +93,17 @@ def test_a_samplers_epoch_reaches_an_iterator_that_has_not_begun():
     loader.sampler.set_epoch(4)
     assert list(iterator) == list(same) == expected[1:]
     assert (loader.state_dict()["epoch"], loader.state_dict()["position"]) == (4, None)
+
+
+def test_the_stored_state_of_all_ranks_gives_each_its_own_part(monkeypatch):
+    stored = json.loads((Path(__file__).parents[1] / "stored/loader/ranks_1.json").read_text())
+    monkeypatch.setenv("WORLD_SIZE", "2")
+    for rank, rest in enumerate([[[8, 10]], [[7, 11]]]):
+        monkeypatch.setenv("RANK", str(rank))
+        kept = hr.Dataset.range(12).split_by_rank(even=False).filter(hr.col() % 3 != 0)
+        loader = kept.batch(2).to_torch()
+        loader.load_state_dict(stored)
+        assert [batch.tolist() for batch in loader] == rest
+    for change, cause in (({"ranks_version": 2}, "Upgrade"), ({"ranks": []}, "no list of states")):
+        with pytest.raises(hr.StateError, match=cause):
+            loader.load_state_dict(stored | change)

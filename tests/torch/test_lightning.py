@@ -150,10 +150,18 @@ def test_two_ranks_under_lightnings_own_launcher(tmp_path):
     for name in ("validated", "tested", "predicted"):
         assert sorted(ranks[0][name] + ranks[1][name]) == [*range(9)]
     assert sorted(ranks[0]["fabric"] + ranks[1]["fabric"]) == [*range(12)]
-    documents = [{n for *_, rows in rank["whole"] for row in rows for n in row} for rank in ranks]
-    assert documents[0].isdisjoint(documents[1])
+    first, second = (
+        {n for step in rank["whole"][:3] for row in step[2] for n in row} for rank in ranks
+    )
+    assert first.isdisjoint(second)
+    # The ranks keep 6 and 4 elements, so both take 2 steps in each epoch.
+    assert [[step[2] for step in rank["filtered"]] for rank in ranks] == [
+        [[0, 2], [4, 6]] * 3,
+        [[1, 3], [5, 7]] * 3,
+    ]
     for rank in ranks:
         assert "split_by_rank()" in rank["unsplit"] and "allow_unsplit=True" in rank["unsplit"]
         assert len(rank["whole"]) == 9 and len(rank["broken"]) == 6
         assert all(steps == rank["whole"] for steps in rank["broken"].values())
+        assert [*rank["filtered, broken"].values()] == [rank["filtered"]] * 4
         assert rank["fabric resumed"] == rank["fabric unbroken"]

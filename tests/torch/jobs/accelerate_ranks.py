@@ -74,7 +74,7 @@ result["unbroken rows"], result["from the main process"] = listed(batches), list
 
 sharding = Accelerator(cpu=True, dataloader_config=DataLoaderConfiguration(dispatch_batches=False))
 rows = hr.Dataset.range(9).map({"ids": hr.col()})
-split = rows.split_by_rank().to_torch
+split = share(9).map({"ids": hr.col()}).to_torch
 for name, wrong in {
     "dispatcher": lambda: list(accelerator.prepare(DataLoader(split()))),
     "shard": lambda: list(sharding.prepare(DataLoader(split()))),

@@ -42,6 +42,15 @@ result["whole"], result["broken"] = resumed_twice(
     lambda path: path.stem in ("2-step", "3-step", "3-epoch"),
 )
 
+filtered = (
+    hr.Dataset.range(12).split_by_rank().filter((hr.col() < 8) | (hr.col() % 2 == 0)).batch(2)
+)
+result["filtered"], result["filtered, broken"] = resumed_twice(
+    lambda to, checkpoint: fit(filtered.to_torch(), to, checkpoint, max_epochs=3, **DDP),
+    folder / "filtered",
+    lambda path: path.stem in ("1-step", "2-step"),
+)
+
 fabric = lightning.Fabric(accelerator="cpu", **DDP)
 fabric.launch()
 rows = fabric.setup_dataloaders(hr.Dataset.range(12).split_by_rank().batch(2).to_torch())
