@@ -1,0 +1,142 @@
+"""The training loader, and its place in a checkpoint."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import torch
+from accelerate import Accelerator
+
+from .._dataset import Dataset
+from .._errors import StateError, logger
+from ._collation import Collator
+
+_VERSION = 1
+_SKIP = "To go on from the start of an epoch, set ignore_data_skip=True."
+
+
+class Position(NamedTuple):
+    """Where one rank stands in its training data."""
+
+    world_size: int
+    epoch: int
+    batches: int  # That the epoch has given.
+    state: dict[str, Any]  # The loader's.
+    epoch_lengths: list[int]  # In batches, of the epochs that had to be counted.
+
+    def save(self, checkpoint: Path, rank: int) -> None:
+        checkpoint.mkdir(parents=True, exist_ok=True)
+        _file(checkpoint, rank).write_text(json.dumps({"version": _VERSION, **self._asdict()}))
+
+
+def _file(checkpoint: Path, rank: int) -> Path:
+    return checkpoint / f"headrace_state_{rank}.json"
+
+
+def load_position(checkpoint: Path, rank: int, world_size: int) -> Position:
+    """Return a rank's position or, from a checkpoint of another number of ranks, rank 0's."""
+    # Where hosts share no disk, each has only its own ranks' files.
+    if rank > 0 and _file(checkpoint, 0).exists():
+        first = _read(_file(checkpoint, 0))
+        if first.world_size != world_size:
+            return first
+    return _read(_file(checkpoint, rank))
+
+
+def _read(path: Path) -> Position:
+    try:
+        fields = json.loads(path.read_text())
+        if fields.pop("version") > _VERSION:
+            raise StateError(f"{path} was written by a newer release. Upgrade Headrace.")
+        return Position(**fields)
+    except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
+        raise StateError(
+            f"{path} is missing or damaged ({error}), so the place in the data is not known. Resume "
+            f"from a whole checkpoint that headrace.hf.Trainer wrote. {_SKIP}"
+        ) from None
+
+
+class TrainingLoader:
+    """One rank's batches. It counts them, which transformers needs a length for."""
+
+    def __init__(
+        self,
+        dataset: Dataset,
+        batches: Dataset,
+        collator: Collator,
+        accelerator: Accelerator,
+        on_packed: Callable[[], None],
+    ) -> None:
+        """`dataset` is the user's. `on_packed` is called before each batch of packed documents."""
+        self.dataset, self._batches, self._on_packed = dataset, batches, on_packed
+        self._loader = batches.to_torch(collate_fn=collator)
+        self._accelerator, self._world_size = accelerator, accelerator.num_processes
+        self._epoch, self._given, self.ended = 0, 0, False
+        self.epoch_lengths: list[int] = []
+
+    def __len__(self) -> int:
+        return len(self._loader)
+
+    def set_epoch(self, epoch: int) -> None:
+        """Choose the epoch of the next pass. A restored position in that epoch is kept."""
+        if epoch != self._epoch:
+            self._epoch, self._given, self.ended = epoch, 0, False
+        self._loader.set_epoch(epoch)
+
+    def __iter__(self) -> Iterator[Any]:
+        last = self._batches._length()  # The Trainer asks for no more than that, so meets no end.
+        with iter(self._loader) as batches:
+            self.dataset._latest = batches._run  # So that the user's dataset can explain().
+            for batch in batches:
+                if batch.packed:
+                    self._on_packed()
+                self._given += 1
+                self.ended = self._given == last
+                yield batch.inputs
+        self.ended = True
+
+    def count_epochs(self, epochs: int) -> None:
+        """Run the epochs whose lengths are not known yet, only to count their batches."""
+        varies = any(step.facts["draws"] for step in self._batches._step.steps())
+        if len(self.epoch_lengths) < epochs and self._accelerator.is_main_process:
+            logger.warning(
+                "The train_dataset has no length, so it is run first to count the steps for the "
+                "learning rate's schedule. Set max_steps to start training at once."
+            )
+        counter = self._batches.to_torch(collate_fn=len)
+        for epoch in range(len(self.epoch_lengths), epochs):
+            if epoch > 0 and not varies:
+                self.epoch_lengths.append(self.epoch_lengths[0])
+                continue
+            counter.set_epoch(epoch)
+            self._accelerator.wait_for_everyone()  # Or an early rank would go on alone.
+            own = torch.tensor([sum(1 for _ in counter)], device=self._accelerator.device)
+            self.epoch_lengths.append(int(self._accelerator.gather(own).min()))
+
+    def position(self, leaves_epoch: bool) -> Position:
+        """Return the position after the latest batch, or at the next epoch if this one is over."""
+        epoch, given = self._epoch, self._given
+        if self.ended or leaves_epoch:
+            epoch, given = epoch + 1, 0
+            self._loader.set_epoch(epoch)
+        state = self._loader.state_dict()
+        return Position(self._world_size, epoch, given, state, self.epoch_lengths)
+
+    def leave_epoch(self) -> None:
+        """Move the dataset on, so that the user's next pass does not repeat an unfinished one."""
+        self.set_epoch(self._epoch + 1)
+
+    def restore(self, saved: Position) -> int:
+        """Make the next pass go on from a position, and return how many batches lie before that."""
+        try:
+            self._loader.load_state_dict(saved.state)
+        except StateError as error:
+            raise StateError(f"Trainer: the train_dataset cannot resume: {error} {_SKIP}") from None
+        self._epoch = saved.epoch
+        self._given = saved.batches * saved.world_size // self._world_size
+        if saved.world_size == self._world_size:
+            self.epoch_lengths = saved.epoch_lengths
+        return self._given
