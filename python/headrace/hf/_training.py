@@ -54,8 +54,8 @@ def _read(path: Path) -> Position:
         return Position(**fields)
     except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
         raise StateError(
-            f"{path} is missing or damaged ({error}), so the place in the data is not known. Resume "
-            f"from a whole checkpoint that headrace.hf.Trainer wrote. {_SKIP}"
+            f"{path} is missing or damaged ({error}), so the place in the data is not known. "
+            f"Resume from a whole checkpoint that headrace.hf.Trainer wrote. {_SKIP}"
         ) from None
 
 
