@@ -19,7 +19,7 @@ func (n *Node) AsWritten() Written { return n.written.Written }
 func (s *Scope) InputSignatures() (types []column.Declared) {
 	for _, n := range shapingSteps(s.Node.Inputs[0]) {
 		var fixed column.Declared
-		if g := s.signatures[n]; g != nil {
+		if g := s.signatureOf(n); g != nil {
 			fixed.Type = g.current()
 		}
 		types = append(types, fixed)
@@ -30,7 +30,7 @@ func (s *Scope) InputSignatures() (types []column.Declared) {
 // RestoreInputSignatures takes what InputSignatures gave, before the input is opened part-way.
 func (s *Scope) RestoreInputSignatures(types []column.Declared) {
 	for i, n := range shapingSteps(s.Node.Inputs[0]) {
-		if g := s.signatures[n]; g != nil && i < len(types) && types[i].Type != nil {
+		if g := s.signatureOf(n); g != nil && i < len(types) && types[i].Type != nil {
 			g.mu.Lock()
 			g.saved = types[i].Type
 			g.mu.Unlock()

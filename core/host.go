@@ -67,6 +67,7 @@ type Worker struct {
 	cancel  context.CancelCauseFunc
 	tasks   *mailbox[Task]
 	replies *mailbox[Reply]
+	trial   *Trial
 }
 
 // A Task asks for one outcome for each of Elements elements.
@@ -106,12 +107,22 @@ func (r *Reply) Release() {
 func (s *Scope) Hire(slot int64) *Worker {
 	w := &Worker{Slot: slot, Memory: s.Memory, ledger: &s.ledger, stage: s.Stage, tasks: newMailbox[Task](), replies: newMailbox[Reply]()}
 	w.context, w.cancel = context.WithCancelCause(s.Context)
+	w.trial = s.trial()
 	s.Host.events.put(Event{Worker: w})
 	return w
 }
 
 // Ask consumes a task.
-func (w *Worker) Ask(t Task) { w.tasks.put(t) }
+func (w *Worker) Ask(t Task) {
+	if w.trial.allows(&t) {
+		w.tasks.put(t)
+	} else {
+		t.Args.Release()
+	}
+}
+
+// Context returns that of the step which the worker serves.
+func (w *Worker) Context() context.Context { return w.context }
 
 // Await returns the next reply.
 func (w *Worker) Await() (Reply, error) { return w.replies.take(w.context, Forever) }

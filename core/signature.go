@@ -15,10 +15,12 @@ type Signature struct {
 
 // Signature returns the step's signature, which all the passes of a run share.
 func (s *Scope) Signature() *Signature {
-	if s.Inner {
-		return &Signature{}
+	if !s.Inner {
+		return s.signatures[s.Node]
+	} else if t := s.trial(); t != nil && t.signatures[s.Node] != nil {
+		return t.signatures[s.Node]
 	}
-	return s.signatures[s.Node]
+	return &Signature{}
 }
 
 // Fix returns the type that results must have. The first call settles it: as the type in the

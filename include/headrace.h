@@ -514,6 +514,13 @@ hr_status hr_worker_end(hr_worker worker);
  * and waiting for one. The tuner tells computing from waiting by these. */
 hr_status hr_worker_used(hr_worker worker, double cpu_seconds, double queued_seconds);
 
+enum { HR_READS = 0, HR_LISTS = 1, HR_WRITES = 2 };
+
+/* Optional: says that the function is about to use a path. A later cache on disk is rebuilt when a
+ * file that was read or a folder that was listed changes, unless the function also wrote it. Returns
+ * HR_END if no such cache follows; a NULL `path` asks only that. */
+hr_status hr_worker_accesses(hr_worker worker, const char *path, int32_t access);
+
 hr_status hr_worker_free(hr_worker worker);
 
 #ifdef __cplusplus

@@ -297,11 +297,9 @@ def test_a_cache_that_is_deleted_during_a_pass_is_made_again(tmp_path):
 
 
 def test_damage_that_the_input_cannot_mend_is_an_error_and_then_a_rebuild(tmp_path):
-    limit = tmp_path / "limit"
-    ds = Dataset.from_generator(lambda: range(int(limit.read_text()))).cache(tmp_path)
-    limit.write_text("9")
+    generate = Counted(range)  # Its calls are in no fingerprint.
+    ds = Dataset.from_generator(lambda: generate(4 if generate.calls else 9)).cache(tmp_path)
     list(ds)
-    limit.write_text("4")
     segments(tmp_path)[0].unlink()
     with pytest.raises(hr.DataError, match="no longer give.*Run again"):
         list(ds.ignore_errors())

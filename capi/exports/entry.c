@@ -180,6 +180,10 @@ hr_status hr_worker_used(hr_worker worker, double cpu_seconds, double queued_sec
   ENTER(NULL, workerUsed(worker, cpu_seconds, queued_seconds));
 }
 
+hr_status hr_worker_accesses(hr_worker worker, const char *path, int32_t access) {
+  ENTER(NULL, workerAccesses(worker, (char *)path, access));
+}
+
 hr_status hr_worker_free(hr_worker worker) { ENTER(NULL, workerFree(worker)); }
 
 hr_status hr_memory_usage(int64_t *live_bytes, int64_t *idle_bytes) {

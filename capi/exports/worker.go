@@ -12,6 +12,7 @@ import (
 	"headrace/arrowio/column"
 	"headrace/arrowio/mem"
 	"headrace/core"
+	"headrace/core/diskcache"
 	"headrace/core/tune"
 )
 
@@ -19,6 +20,7 @@ import (
 type worker struct {
 	*core.Worker
 	seeds *mem.Buffer
+	reads *diskcache.Recorder // nil unless a cache on disk follows.
 }
 
 var workers = newTable[worker]("worker")
@@ -51,7 +53,8 @@ func iteratorNextEvent(handle C.hr_iterator, timeoutMs C.int32_t, out *C.hr_even
 		event, err := it.Host.NextEvent(patience(timeoutMs))
 		*out = C.hr_event{token: C.int64_t(event.Token)}
 		if event.Worker != nil {
-			out.worker, out.slot = C.hr_worker(workers.add(worker{event.Worker, &mem.Buffer{}})), C.int64_t(event.Worker.Slot)
+			hired := worker{event.Worker, &mem.Buffer{}, diskcache.RecorderOf(event.Worker.Context())}
+			out.worker, out.slot = C.hr_worker(workers.add(hired)), C.int64_t(event.Worker.Slot)
 		}
 		return endIfStopped(err)
 	})
@@ -75,6 +78,8 @@ func workerNext(handle C.hr_worker, timeoutMs C.int32_t, out *C.hr_task, cerr *C
 		out.seeds, out.width = w.lendSeeds(task.Seeds), C.int64_t(max(task.Width, 1))
 		if task.Args.Type == nil {
 			return nil
+		} else if w.reads != nil {
+			w.reads.NoteArguments(&task.Args)
 		}
 		return exportBatch(w.Memory, task.Args, task.Batched, true, &out.arguments)
 	})
@@ -121,6 +126,29 @@ func workerUsed(handle C.hr_worker, cpuSeconds, queuedSeconds C.double) C.hr_sta
 			w.Used(tune.Usage{CPU: duration(cpuSeconds), Queued: duration(queuedSeconds)})
 		}
 		return err
+	})
+}
+
+//export workerAccesses
+func workerAccesses(handle C.hr_worker, path *C.char, access C.int32_t) C.hr_status {
+	return guard(nil, func() error {
+		w, err := workers.get(uint64(handle))
+		switch {
+		case err != nil:
+			return err
+		case w.reads == nil:
+			return io.EOF
+		case path == nil:
+		case access == C.HR_READS:
+			w.reads.Note(diskcache.File, C.GoString(path))
+		case access == C.HR_LISTS:
+			w.reads.Note(diskcache.Folder, C.GoString(path))
+		case access == C.HR_WRITES:
+			w.reads.NoteWritten(C.GoString(path))
+		default:
+			return invalid("access is %d; it must be HR_READS, HR_LISTS or HR_WRITES", access)
+		}
+		return nil
 	})
 }
 

@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"syscall"
 )
@@ -16,6 +17,8 @@ import (
 type Entry struct {
 	Manifest // As it was last read or published.
 	Folder   string
+	Variant  int     // Tells apart the entries of one fingerprint, whose Dependencies differ.
+	Reason   *Change // Why no other variant would do, if there is one.
 
 	root       string
 	log        func(string)
@@ -26,9 +29,32 @@ type Entry struct {
 	scratchSize int64
 }
 
-// Open reads what root holds for a fingerprint, which may be nothing.
-func Open(root string, fingerprint Fingerprint, log func(string)) (*Entry, error) {
-	e := &Entry{Folder: filepath.Join(root, fingerprint.folder()), root: root, log: log}
+// Variants lists the entries that root holds for a fingerprint.
+func Variants(root string, fingerprint Fingerprint) (variants []int) {
+	first := fingerprint.folder()
+	folders, _ := os.ReadDir(root)
+	for _, found := range folders {
+		suffix, related := strings.CutPrefix(found.Name(), first)
+		variant, _ := strconv.Atoi(strings.TrimPrefix(suffix, "-"))
+		if !related || found.Name() != variantName(first, variant) {
+			continue
+		} else if _, err := os.Stat(filepath.Join(root, found.Name(), manifestName)); err == nil {
+			variants = append(variants, variant)
+		}
+	}
+	return variants
+}
+
+func variantName(first string, variant int) string {
+	if variant == 0 {
+		return first
+	}
+	return fmt.Sprintf("%s-%d", first, variant)
+}
+
+// Open reads what root holds for a variant of a fingerprint, which may be nothing.
+func Open(root string, fingerprint Fingerprint, variant int, log func(string)) (*Entry, error) {
+	e := &Entry{Folder: filepath.Join(root, variantName(fingerprint.folder(), variant)), Variant: variant, root: root, log: log}
 	e.Fingerprint, e.use = fingerprint, e.Hold()
 	if err := e.reload(); err != nil {
 		e.Close()
@@ -70,7 +96,7 @@ func (e *Entry) Claim() (err error) {
 	}
 	switch {
 	case e.absent == nil:
-		sweep(e.Folder, e.Segments)
+		sweep(e.Folder, e.files())
 		return nil
 	case errors.Is(e.absent, errManifest):
 		e.log(fmt.Sprintf("cache: rebuilding %s, because %s.", e.Folder, e.absent))
@@ -93,7 +119,7 @@ func (e *Entry) Publish() error { return explained(e.root, writeManifest(e.Folde
 func (e *Entry) Replace() error {
 	err := e.Publish()
 	if err == nil {
-		sweep(e.Folder, e.Segments)
+		sweep(e.Folder, e.files())
 	}
 	return err
 }
@@ -105,20 +131,23 @@ func (e *Entry) supersede() {
 	var fate string
 	folders, _ := os.ReadDir(e.root)
 	for _, found := range folders {
-		if !strings.HasPrefix(found.Name(), "headrace-") {
+		if !strings.HasPrefix(found.Name(), entryPrefix) {
 			continue
 		}
 		folder := filepath.Join(e.root, found.Name())
 		other, err := readManifest(folder)
-		if err != nil || folder == e.Folder || other.Fingerprint.folder() != found.Name() {
+		if err != nil || folder == e.Folder || !strings.HasPrefix(found.Name(), other.Fingerprint.folder()) {
 			continue
 		}
 		changes, plan := e.Fingerprint.changes(other.Fingerprint)
-		if onlyTheShare(changes) {
+		sibling := len(changes) == 0 && e.Reason != nil
+		if sibling {
+			changes = []string{e.Reason.What}
+		} else if onlyTheShare(changes) {
 			continue
 		}
-		removed := !plan && remove(folder)
-		if closest == nil || len(changes) < len(closest) {
+		removed := !plan && (!sibling || !e.Reason.Passing) && remove(folder)
+		if closest == nil || len(changes) < len(closest) || sibling {
 			if closest, fate = changes, "is kept; delete it once nothing needs it"; removed {
 				fate = "is removed"
 			}

@@ -10,7 +10,7 @@ import (
 
 func TestAnEntryOfANewerVersionIsRefusedAndLeftAlone(t *testing.T) {
 	root, fingerprint := t.TempDir(), Fingerprint{{Name: "key", Digest: "1"}}
-	e, err := Open(root, fingerprint, nil)
+	e, err := Open(root, fingerprint, 0, nil)
 	require.NoError(t, err)
 	require.NoError(t, e.Claim())
 	e.Version = Version + 1
@@ -18,7 +18,7 @@ func TestAnEntryOfANewerVersionIsRefusedAndLeftAlone(t *testing.T) {
 	e.Close()
 
 	for range 2 {
-		_, err = Open(root, fingerprint, nil)
+		_, err = Open(root, fingerprint, 0, nil)
 		require.ErrorContains(t, err, "Upgrade Headrace")
 	}
 }

@@ -29,12 +29,12 @@ func createOwn(folder, stem, extension string) (*os.File, error) {
 	return os.OpenFile(filepath.Join(folder, name), os.O_RDWR|os.O_CREATE|os.O_EXCL, 0o666)
 }
 
-// sweep deletes this package's files in a folder, except for some segments.
-func sweep(folder string, kept []*Segment) {
+// sweep deletes this package's files in a folder, except for some.
+func sweep(folder string, kept []string) {
 	files, _ := os.ReadDir(folder)
 	for _, file := range files {
 		name := file.Name()
-		if isOwn(folder, name) && !slices.ContainsFunc(kept, func(s *Segment) bool { return s.File == name }) {
+		if isOwn(folder, name) && !slices.Contains(kept, name) {
 			_ = os.Remove(filepath.Join(folder, name))
 		}
 	}

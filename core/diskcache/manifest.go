@@ -23,9 +23,9 @@ import (
 )
 
 // Version is the version of the format that this build writes.
-const Version = 1
+const Version = 2
 
-const manifestName = "manifest.json"
+const manifestName, entryPrefix = "manifest.json", "headrace-"
 
 var castagnoli = crc32.MakeTable(crc32.Castagnoli)
 
@@ -38,7 +38,7 @@ type Part struct {
 	Plan   bool   `json:"plan,omitempty"` // It tells pipelines apart, and not versions of one.
 }
 
-// A Fingerprint is all that the elements depend on.
+// A Fingerprint is what the elements are known to depend on before any is made.
 type Fingerprint []Part
 
 // Digest returns the hash by which parts and entries are known.
@@ -49,7 +49,7 @@ func (f Fingerprint) folder() string {
 	for _, part := range f {
 		text = fmt.Appendf(text, "%s\n%s\n", part.Name, part.Digest)
 	}
-	return "headrace-" + Digest(text)
+	return entryPrefix + Digest(text)
 }
 
 // changes names the parts that only one of the two has, and reports whether any is of the plan.
@@ -71,6 +71,35 @@ type Manifest struct {
 	Finished    bool              `json:"finished"`
 	Returns     []column.Declared `json:"returns,omitempty"` // The Signature of each step before the cache.
 	Segments    []*Segment        `json:"segments,omitempty"`
+	Dependencies
+}
+
+// Dependencies are the rest of what the elements depend on. Each is checked before they are used.
+type Dependencies struct {
+	Values   map[string]string `json:"values,omitempty"`   // A digest of each, from when the fill began.
+	Changing []string          `json:"changing,omitempty"` // The values that were others at its end.
+	Reads    []ReadList        `json:"reads,omitempty"`
+	Probes   []Probe           `json:"probes,omitempty"`
+
+	Unrecorded bool `json:"unrecorded,omitempty"` // Version 1 began the entry, so the above may lack anything.
+	Differed   bool `json:"differed,omitempty"`   // It replaced one whose elements came out differently, and has not been matched since.
+}
+
+// A Probe is a place from which the input can compute a stored element again.
+type Probe struct {
+	Element  int64          `json:"element"`
+	Position *core.Position `json:"position"` // The input's, before that element.
+}
+
+// files returns the names of all that the manifest lists.
+func (m *Manifest) files() (names []string) {
+	for _, segment := range m.Segments {
+		names = append(names, segment.File)
+	}
+	for _, list := range m.Reads {
+		names = append(names, list.File)
+	}
+	return names
 }
 
 // An envelope is the same in every version, so that damage is never taken for a later one.
@@ -95,10 +124,11 @@ func readManifest(folder string) (m Manifest, _ error) {
 		return Manifest{}, core.Errorf(core.DataError, "cache: %s has format version %d, and this release reads up to %d. "+
 			"Upgrade Headrace, or use another path.", folder, m.Version, Version)
 	}
-	malformed := func(s *Segment) bool { return s == nil || s.Elements < 1 || !isOwn(folder, s.File) }
-	if err != nil || m.Version < 1 || slices.ContainsFunc(m.Segments, malformed) {
+	if err != nil || m.Version < 1 || slices.ContainsFunc(m.Segments, func(s *Segment) bool { return s == nil || s.Elements < 1 }) ||
+		slices.ContainsFunc(m.files(), func(name string) bool { return !isOwn(folder, name) }) {
 		return Manifest{}, errManifest
 	}
+	m.Unrecorded = m.Unrecorded || m.Version == 1
 	return m, nil
 }
 

@@ -22,6 +22,9 @@ type Cache struct {
 	// Functions has the host's digest of each thing that the functions before this step depend on.
 	Functions map[string]string `json:"functions"`
 
+	// Function answers each surveyRequest.
+	Function *Function `json:"function"`
+
 	memory memoryCache
 	disk   diskCache
 }

@@ -21,6 +21,7 @@ type diskCache struct {
 	inUse   atomic.Pointer[diskcache.Lock] // Keeps the entry from being removed between epochs.
 	digests sync.Map                       // By source.
 	tokens  sync.Map                       // By segment that this dataset wrote: Segment.Tokens.
+	checked checked
 }
 
 func (d *diskCache) keep(lock *diskcache.Lock) { d.inUse.Swap(lock).Release() }
@@ -33,27 +34,24 @@ type diskPass struct {
 	segments []*diskcache.Segment // Those that this pass reads, which need not all be published.
 	finished bool
 	mended   map[*diskcache.Segment]bool
+
+	dependencies diskcache.Dependencies // Of segments.
+	reads        *diskcache.Recorder
+	seeded       bool // The seed is part of the fingerprint.
+	differed     bool // An entry was passed over, because an element came out differently.
 }
 
-// begin finds what is stored and, if that is not everything, tries to become the writer.
-func (c *Cache) begin(s *core.Scope) (_ *diskPass, err error) {
+// begin starts a pass over the entry that is up to date.
+func (c *Cache) begin(s *core.Scope) (*diskPass, error) {
 	p := &diskPass{Cache: c, scope: s, mended: map[*diskcache.Segment]bool{}}
 	fingerprint := c.fingerprint(s)
 	if s.Context.Err() != nil {
 		return nil, context.Cause(s.Context)
 	}
-	if p.entry, err = diskcache.Open(c.disk.root, fingerprint, s.Notices.Log); err != nil {
+	p.seeded = slices.ContainsFunc(fingerprint, func(part diskcache.Part) bool { return part.Name == seedPart })
+	p.startRecording()
+	if err := p.findEntry(fingerprint); err != nil {
 		return nil, err
-	}
-	c.disk.keep(p.entry.Hold())
-	if p.adopt(); !p.finished {
-		if err := p.entry.Claim(); err != nil {
-			p.entry.Close()
-			return nil, err
-		}
-		if p.adopt(); p.finished {
-			p.entry.Unclaim()
-		}
 	}
 	s.RestoreInputSignatures(p.entry.Returns)
 	addSourcePlaces(s)

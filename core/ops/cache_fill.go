@@ -17,6 +17,10 @@ import (
 func (p *diskPass) fill(keep bool) core.Stream {
 	return core.Lazy(func() (core.Stream, error) {
 		first, at := p.before(len(p.segments))
+		p.dependencies.Probes = slices.DeleteFunc(slices.Clone(p.dependencies.Probes), func(probe diskcache.Probe) bool { return probe.Element > first })
+		if err := p.guessReads(); err != nil {
+			return nil, err
+		}
 		input, err := p.scope.Branch(func(s *core.Scope) (core.Stream, error) { return openArguments(s, at) })
 		if err != nil || !keep {
 			return input, err
@@ -35,6 +39,15 @@ func (p *diskPass) publish() error {
 	if !p.entry.Claimed() {
 		return nil
 	}
+	if reads := p.reads.Take(); len(reads) > 0 {
+		list, err := p.entry.WriteReads(reads)
+		if err != nil {
+			p.entry.Unclaim() // No later manifest may leave these out.
+			return err
+		}
+		p.dependencies.Reads = append(slices.Clip(p.dependencies.Reads), list)
+	}
+	p.entry.Dependencies = p.dependencies
 	kept := len(p.entry.Segments) <= len(p.segments) && slices.Equal(p.entry.Segments, p.segments[:len(p.entry.Segments)])
 	p.entry.Segments, p.entry.Finished, p.entry.Returns = slices.Clone(p.segments), p.finished, p.scope.InputSignatures()
 	if kept {
@@ -119,6 +132,9 @@ func (f *filler) Next() (*core.Chunk, error) {
 	if err != nil {
 		return nil, err
 	}
+	if f.Function != nil {
+		f.addProbes(c, f.next)
+	}
 	if err = f.add(c); err == nil && f.due() {
 		err = f.seal()
 	}
@@ -137,6 +153,9 @@ func (f *filler) due() bool {
 
 func (f *filler) finish() error {
 	defer f.entry.Unclaim()
+	if err := f.noteChanges(); err != nil {
+		return err
+	}
 	if f.finished = true; f.writer == nil {
 		return f.publish()
 	}

@@ -23,6 +23,8 @@ var (
 	neutralArguments = []string{"function", "functions", "num_parallel_calls", "executor", "compression"}
 )
 
+const seedPart = "the seed"
+
 func given(argument json.RawMessage) bool { return argument != nil && string(argument) != "null" }
 
 // fingerprint also gives s a seed that any process can repeat, if the pipeline has none.
@@ -42,7 +44,7 @@ func (c *Cache) fingerprint(s *core.Scope) (parts diskcache.Fingerprint) {
 		name := fmt.Sprintf("step %d, %s", count, written.Op)
 		if written.Op == "" {
 			name += n.Name
-			add(name+": the arrays", false, c.disk.remembered(n, func() []byte { return contentOf(s.Within(n)) }))
+			add(name+": the arrays", false, c.disk.arraysOf(s.Within(n)))
 		}
 		add(name, true, planOf(n, numbers))
 		if n.Listing != nil {
@@ -53,7 +55,7 @@ func (c *Cache) fingerprint(s *core.Scope) (parts diskcache.Fingerprint) {
 		if !unseeded && !s.Seeded {
 			s.Seed = 0
 		}
-		add("the seed", true, fmt.Append(nil, s.InputSeeds()))
+		add(seedPart, true, fmt.Append(nil, s.InputSeeds()))
 	}
 	for _, name := range slices.Sorted(maps.Keys(c.Functions)) {
 		add(name, false, []byte(c.Functions[name]))
@@ -87,18 +89,34 @@ func planOf(n *core.Node, numbers map[*core.Node]int) []byte {
 
 // unsign keeps a cache in use when its URLs are signed again, and leaves no secret to be guessed from it.
 func unsign(step map[string]any, arguments map[string]json.RawMessage) {
-	var paths []string
-	if json.Unmarshal(arguments["paths"], &paths) != nil {
-		paths = make([]string, 1)
-		_ = json.Unmarshal(arguments["root"], &paths[0])
-	}
-	if slices.ContainsFunc(paths, remote.IsURL) {
+	if paths := patternsOf(arguments); slices.ContainsFunc(paths, remote.IsURL) {
 		for i, path := range paths {
 			paths[i] = remote.Unsigned(path)
 		}
 		step["paths"] = paths
 		delete(step, "root")
 	}
+}
+
+// patternsOf returns the paths that a source of files was given.
+func patternsOf(arguments map[string]json.RawMessage) (paths []string) {
+	if json.Unmarshal(arguments["paths"], &paths) != nil {
+		paths = make([]string, 1)
+		_ = json.Unmarshal(arguments["root"], &paths[0])
+	}
+	return paths
+}
+
+// arraySampleBytes is how much of a source's arrays each pass compares with what was hashed whole.
+const arraySampleBytes = 16 << 20
+
+func (d *diskCache) arraysOf(s *core.Scope) []byte {
+	type sampled struct {
+		source *core.Node
+		sample uint32
+	}
+	key := sampled{s.Node, s.Node.Op.(core.Sampler).Sample(arraySampleBytes)}
+	return d.remembered(key, func() []byte { return contentOf(s) })
 }
 
 // contentOf hashes the rows of a source that borrows the host's memory.
@@ -145,13 +163,13 @@ func versionsOf(files []store.File) []byte {
 }
 
 // remembered computes a source's digest once for the life of the dataset, unless that gives nil.
-func (d *diskCache) remembered(n *core.Node, compute func() []byte) []byte {
-	if known, ok := d.digests.Load(n); ok {
+func (d *diskCache) remembered(key any, compute func() []byte) []byte {
+	if known, ok := d.digests.Load(key); ok {
 		return known.([]byte)
 	}
 	digest := compute()
 	if digest != nil {
-		d.digests.Store(n, digest)
+		d.digests.Store(key, digest)
 	}
 	return digest
 }

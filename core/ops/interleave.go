@@ -129,6 +129,7 @@ func (o *innerOpener) call(s *core.Scope, element *core.Chunk, tag core.Tag, at 
 		return nil, core.Errorf(core.PlanError, "%s", shardNeedsSeed)
 	}
 
+	recordFiles(s, reply.Dataset)
 	files := core.InnerFiles(reply.Dataset)
 	if files != nil && at != nil && !core.SameFiles(at.Files, files()) {
 		finish()

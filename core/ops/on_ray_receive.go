@@ -8,6 +8,7 @@ import (
 
 	"headrace/arrowio/column"
 	"headrace/core"
+	"headrace/core/diskcache"
 	"headrace/core/parcel"
 )
 
@@ -84,7 +85,7 @@ func (r *receiver) task() core.Task {
 	s := r.scope
 	text, _ := json.Marshal(order{ // It holds only numbers and strings.
 		Share:   Share{Workers: r.Workers, Number: int(r.index)},
-		Send:    Send{Setting: r.ledger.Setting, From: r.from, Skip: r.skip},
+		Send:    Send{Setting: r.ledger.Setting, From: r.from, Skip: r.skip, Records: diskcache.RecorderOf(s.Context) != nil},
 		Options: core.Options{Threads: s.Node.Options.Threads, MemoryLimit: &s.MemoryLimit, Optimize: &s.Optimize},
 	})
 	return core.Task{Elements: 1, Args: column.FromStrings(s.Memory, column.Bytes, [][]byte{text})}
@@ -102,6 +103,9 @@ func (r *receiver) lost(cause string) error {
 }
 
 func (r *receiver) hear(news parcel.News) {
+	for _, read := range news.Reads { // Each gets the version that it has here, where it will be checked.
+		diskcache.RecorderOf(r.scope.Context).Note(read.Kind, read.Path)
+	}
 	for _, id := range news.Places {
 		r.places = append(r.places, r.scope.Places.Add(plainPlace(string(id))))
 	}

@@ -5,6 +5,7 @@ import (
 	"io"
 
 	"headrace/core"
+	"headrace/core/diskcache"
 	"headrace/core/parcel"
 )
 
@@ -15,6 +16,8 @@ type Send struct {
 	Setting core.Setting   `json:"setting"`
 	From    *core.Position `json:"from"`
 	Skip    int64          `json:"skip"`
+
+	Records bool `json:"records"` // A cache follows, and is to be told what the functions read.
 }
 
 // A parcel takes the chunks that are ready, up to about this much, so a slow link carries larger ones.
@@ -39,6 +42,9 @@ func (d *Send) Open(s *core.Scope, _ *core.Position) (core.Stream, error) {
 	if err != nil {
 		fault := core.AsError(err, core.PlanError)
 		return nil, core.Errorf(fault.Kind, "on_ray: actor %d of %d: %s", share.Number, share.Workers, fault.Message)
+	}
+	if d.Records {
+		s.Context, _ = diskcache.WithRecorder(s.Context, "", nil)
 	}
 	input := skipping(core.Lazy(func() (core.Stream, error) { return s.OpenInput(d.From) }), d.Skip)
 	if s.Ahead {
@@ -76,6 +82,9 @@ func (d *sender) Next() (*core.Chunk, error) {
 		if news.Failure = core.AsError(err, core.InternalError); news.Failure.Kind == core.Cancelled {
 			return nil, err
 		}
+	}
+	if recorder := diskcache.RecorderOf(s.Context); recorder != nil {
+		news.Reads = recorder.Take()
 	}
 	for _, place := range s.Places.List()[d.places:] {
 		news.Places = append(news.Places, []byte(place.ID))

@@ -18,6 +18,7 @@ import (
 	"headrace/arrowio/ipc"
 	"headrace/arrowio/mem"
 	"headrace/core"
+	"headrace/core/diskcache"
 )
 
 // Type is that of a parcel.
@@ -39,6 +40,8 @@ type News struct {
 	Notices []core.Notice `json:",omitempty"`
 	Ended   bool          `json:",omitempty"` // No parcel follows.
 	Failure *core.Error   `json:",omitempty"` // Why, unless the elements ran out.
+
+	Reads []diskcache.Read `json:",omitempty"` // What the functions have read, if a cache follows.
 }
 
 type label struct {

@@ -119,6 +119,7 @@ ARGUMENTS = {
     "hr_worker_fail": (_handle, c_int32, c_char_p, c_int64, c_int32),
     "hr_worker_end": (_handle,),
     "hr_worker_used": (_handle, c_double, c_double),
+    "hr_worker_accesses": (_handle, c_char_p, c_int32),
     "hr_worker_free": (_handle,),
     "hr_storage_claim": (c_char_p,),
     "hr_storage_next": (c_int32, _pointer, _pointer),

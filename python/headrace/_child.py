@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import collections
 import contextlib
 import copy
 import faulthandler
@@ -23,6 +24,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from . import _reads
 from ._caller import Caller, Task
 from ._encode import Array
 from ._functions import Function
@@ -54,11 +56,15 @@ class _ToParent(Outbox):
         self._lane, self._exception_types = lane, exception_types
         self._room: dict[tuple[int, np.dtype[Any]], NDArray[np.uint8]] = {}
         self._usage = _usage()
+        self._paths: collections.deque[tuple[bytes, int]] = collections.deque()
 
     def begin(self) -> None:
         """Start on a task, once its arguments have been copied out of the lane."""
         self._lane.memory.rewind()
         self._room.clear()
+        self._paths.clear()
+        recording = self._lane.memory.words[Lane.RECORDING]
+        _reads.listen_to_all((lambda *used: self._paths.append(used)) if recording else None)
         self.since, self._usage = perf_counter(), _usage()
 
     def _keep(self, leaves: list[Any]) -> list[Any]:
@@ -102,6 +108,9 @@ class _ToParent(Outbox):
     def _post(self, *message: Any) -> None:
         if self._lane.memory.words[Lane.CANCELLED]:
             raise Stopped
+        # They go first, so that no result is stored without what it was made from.
+        if paths := [self._paths.popleft() for _ in range(len(self._paths))]:
+            self._lane.send(("paths", paths))
         self._lane.send(message)
 
 

@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING, Any, NoReturn
 from . import (
     _calls,
     _counts,
-    _fingerprint,
     _handover,
     _joins,
     _padding,
@@ -19,6 +18,7 @@ from . import (
     _sources,
 )
 from ._columns import Flavour
+from ._dependencies import cache_step
 from ._errors import Error, PlanError
 from ._functions import Function
 from ._iterator import Iterator
@@ -420,15 +420,11 @@ class Dataset:
         """Keep the elements in memory or, given a folder, on disk. The input runs as epoch 0.
 
         A cache on disk is rebuilt when the steps, files, arrays or functions before it change, or
-        when `key` does. `compression` may be "zstd".
+        what those functions read, or `key`. `compression` may be "zstd".
         """
         if path is None or path == "":  # The latter is tf.data's way to ask for memory.
             return self._then("cache", key=key, compression=compression)
-        folder = anchored("cache", path)
-        functions = _fingerprint.of_functions(self._step, keyed=key is not None)
-        return self._then(
-            "cache", path=folder, key=key, compression=compression, functions=functions
-        )
+        return Dataset(cache_step(self._step, anchored("cache", path), key, compression))
 
     def prefetch(self, buffer_size: int = AUTOTUNE) -> Dataset:
         """Run the input this many elements ahead. Pipelines already prefetch a few by default."""

@@ -14,16 +14,17 @@ import sys
 import sysconfig
 import threading
 import types
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, MutableMapping
 from typing import Any
 
 import numpy as np
 
 from ._errors import PlanError
+from ._functions import Function
 from ._plan import Step
 from ._snapshot import shared_generators
 
-_SIMPLE = (type(None), bool, int, float, complex, str, type(...), type(NotImplemented))
+SIMPLE = (type(None), bool, int, float, complex, str, type(...), type(NotImplemented))
 _LOCKS = (type(threading.Lock()), type(threading.RLock()), threading.Event, threading.local)
 
 # What the interpreter keeps in a class, which tells nothing of what the class does.
@@ -34,18 +35,25 @@ _BOOKKEEPING = frozenset(
 )
 
 
-def of_functions(last: Step, keyed: bool) -> dict[str, str]:
+def calling(last: Step) -> list[tuple[Step, Function]]:
+    """Return the steps that call the user's functions. on_ray's and a cache's are Headrace's."""
+    return [(s, s.function) for s in last.steps() if s.function and s.op not in ("on_ray", "cache")]
+
+
+def title(number: int, function: Function) -> str:
+    return f"function {number}, {function.name}"
+
+
+def of_functions(last: Step, keyed: bool, new_hasher: Callable[[], Hasher]) -> dict[str, str]:
     """Return a digest for each part of each function. A key stands in for those that have none."""
     digests: dict[str, str] = {}
     steps = last.steps()
     # An earlier cache's key is in this one's fingerprint too.
     excused = {s for cache in steps if "key" in cache.arguments for s in cache.steps()}
-    # on_ray's function is its actors, which only run the steps before it.
-    calling = [(step, step.function) for step in steps if step.function and step.op != "on_ray"]
-    for number, (step, function) in enumerate(calling, 1):
-        hasher = _Hasher()
+    for number, (step, function) in enumerate(calling(last), 1):
+        hasher = new_hasher()
         for part, value in hasher.parts(function.call, function.arguments):
-            name = f"function {number}, {function.name}: {part}"
+            name = f"{title(number, function)}: {part}"
             try:
                 digests[name] = hasher.digest(value).hex()[:32]
             except Exception as error:
@@ -66,46 +74,46 @@ class _Undefined:
 
 
 @functools.cache
-def _library_folders() -> tuple[str, ...]:
+def library_folders() -> tuple[str, ...]:
     paths = sysconfig.get_paths()
     folders = [paths["stdlib"], paths["purelib"], paths["platlib"], os.path.dirname(__file__)]
     folders += [*site.getsitepackages(), site.getusersitepackages()]
     return tuple(os.path.join(folder, "") for folder in folders)
 
 
-def _library(module: object) -> str | None:
+def library_of(module: object) -> str | None:
     """Return the name and version of an installed module, or None for the user's own."""
     if not isinstance(module, str) or module == "__main__" or module not in sys.modules:
         return None
     top = module.partition(".")[0]
     file = vars(sys.modules[module]).get("__file__")
-    if isinstance(file, str) and file.endswith(".py") and not file.startswith(_library_folders()):
+    if isinstance(file, str) and file.endswith(".py") and not file.startswith(library_folders()):
         return None
     version = vars(sys.modules.get(top, sys)).get("__version__") if top != "headrace" else None
     return f"{module} {version if isinstance(version, str) else ''}"
 
 
-def _codes(code: types.CodeType) -> Iterator[types.CodeType]:
+def codes(code: types.CodeType) -> Iterator[types.CodeType]:
     yield code
     for constant in code.co_consts:
         if isinstance(constant, types.CodeType):
-            yield from _codes(constant)
+            yield from codes(constant)
 
 
 def _attributes(value: Any, names: list[str], within: tuple[Any, ...] = ()) -> Any:
     """Replace a module of the user's with those of its attributes that some code may read."""
     if not isinstance(value, types.ModuleType) or value in within:
         return value
-    if _library(value.__name__) and not _is_namespace(value):
+    if library_of(value.__name__) and not is_namespace(value):
         return value
     found = {name: vars(value)[name] for name in names if name in vars(value)}
     return {name: _attributes(entry, names, (*within, value)) for name, entry in found.items()}
 
 
-def _is_namespace(module: types.ModuleType) -> bool:
+def is_namespace(module: types.ModuleType) -> bool:
     """A folder with no __init__.py has no file to tell whose it is."""
     folders = vars(module).get("__path__", ())
-    return any(not os.path.join(folder, "").startswith(_library_folders()) for folder in folders)
+    return any(not os.path.join(folder, "").startswith(library_folders()) for folder in folders)
 
 
 def _is_exported(function: types.FunctionType) -> bool:
@@ -118,10 +126,10 @@ def _is_exported(function: types.FunctionType) -> bool:
 
 def _function_parts(function: types.FunctionType) -> Iterator[tuple[str, Any]]:
     code, scope = function.__code__, function.__globals__
-    if (library := _library(function.__module__)) and _is_exported(function):
+    if (library := library_of(function.__module__)) and _is_exported(function):
         yield "its library", (library, function.__qualname__)
         return
-    names = sorted({name for inner in _codes(code) for name in inner.co_names})
+    names = sorted({name for inner in codes(code) for name in inner.co_names})
     for name, cell in zip(code.co_freevars, function.__closure__ or (), strict=True):
         try:
             value = cell.cell_contents
@@ -129,12 +137,12 @@ def _function_parts(function: types.FunctionType) -> Iterator[tuple[str, Any]]:
             value = _Undefined()
         yield f"the variable {name}", _attributes(value, names)
     # A decorator gives its wrapper the name of what it wraps, so the globals tell whose it is.
-    if library := _library(scope.get("__name__")):
+    if library := library_of(scope.get("__name__")):
         yield "its library", (library, function.__qualname__)
         return
     yield "its code", code
     yield "its defaults", (function.__defaults__, function.__kwdefaults__, vars(function))
-    uses = [use for inner in _codes(code) for use in dis.get_instructions(inner)]
+    uses = [use for inner in codes(code) for use in dis.get_instructions(inner)]
     stored = {use.argval for use in uses if use.opname == "STORE_GLOBAL"}
     for name in sorted({use.argval for use in uses if use.opname == "LOAD_GLOBAL"}):
         if name in scope:
@@ -143,11 +151,11 @@ def _function_parts(function: types.FunctionType) -> Iterator[tuple[str, Any]]:
             yield f"the global {name}", _Undefined()
 
 
-class _Hasher:
+class Hasher:
     """Digests values by what they hold, never by address or by the order of a set."""
 
     def __init__(self) -> None:
-        self._seen: dict[int, tuple[bytes, object]] = {}
+        self._seen: MutableMapping[int, tuple[bytes, object]] = {}
         # These are seeded afresh in each process, or are not data at all.
         self._ambient = {*shared_generators(), id(os.environ)}
 
@@ -161,7 +169,7 @@ class _Hasher:
             yield "its args", arguments
 
     def digest(self, value: Any) -> bytes:
-        if type(value) in _SIMPLE:
+        if type(value) in SIMPLE:
             return _join(b"simple", [(hex(value) if type(value) is int else ascii(value)).encode()])
         if id(value) not in self._seen:
             self._seen[id(value)] = b"cycle", value
@@ -209,9 +217,9 @@ class _Hasher:
         if isinstance(value, types.MethodType):
             return value.__func__, value.__self__
         if isinstance(value, types.ModuleType):
-            return [_library(value.__name__) or value.__name__]
+            return [library_of(value.__name__) or value.__name__]
         if isinstance(value, type):
-            if library := _library(value.__module__):
+            if library := library_of(value.__module__):
                 return library, value.__qualname__
             members = {k: v for k, v in vars(value).items() if k not in _BOOKKEEPING}
             return value.__name__, value.__bases__, members
@@ -224,7 +232,8 @@ class _Hasher:
         if hasattr(type(value), "cache_info"):
             return [value.__wrapped__]
         if isinstance(value, Step):
-            function = value.function and (value.function.call, value.function.arguments)
+            own = value.function if value.op != "cache" else None
+            function = own and (own.call, own.arguments)
             return value.op, value.arguments, value.inputs, value.data, function
         if (torch := sys.modules.get("torch")) and isinstance(value, torch.Tensor):
             flat = value.detach().cpu().contiguous().reshape(-1)
@@ -242,7 +251,7 @@ def _reduced(value: Any) -> Iterable[Any]:
     recipe = reducer(value) if reducer else value.__reduce_ex__(4)
     if isinstance(recipe, str):
         module = getattr(value, "__module__", None)
-        return recipe, _library(module) or module, getattr(value, "__wrapped__", None)
+        return recipe, library_of(module) or module, getattr(value, "__wrapped__", None)
     return [type(value), *(list(part) if isinstance(part, Iterator) else part for part in recipe)]
 
 

@@ -60,7 +60,7 @@ def _rows(last: Step) -> list[tuple[str, str]]:
 
 
 def _call(step: Step, inputs: list[str]) -> str:
-    parts = [*inputs, *([step.function.name] if step.function else [])]
+    parts = [*inputs, *([step.function.name] if step.function and step.op != "cache" else [])]
     for name, value in step.arguments.items():
         if name in ("expression", "expressions"):
             parts.append(_cut(_expressions(value)))

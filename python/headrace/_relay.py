@@ -9,7 +9,7 @@ import signal
 import time
 from typing import TYPE_CHECKING, Any, NoReturn
 
-from . import _abi
+from . import _abi, _reads
 from ._caller import Task
 from ._functions import Function
 from ._outbox import Outbox, Stopped
@@ -80,6 +80,7 @@ class Relay:
     def _exchange(self, task: Task, process: Process, lane: Lane) -> None:
         memory, self._owed = lane.memory, len(task.elements)
         memory.words[Lane.GIVEN], memory.words[Lane.CANCELLED] = -1, 0
+        memory.words[Lane.RECORDING] = _reads.listener() is not None
         memory.rewind()
         try:
             lane.send(task)
@@ -105,6 +106,11 @@ class Relay:
             if process.alive:
                 return None
             raise ConnectionResetError from None  # A child of its own holds the socket open.
+        if message[0] == "paths":
+            if tell := _reads.listener():
+                for path, access in message[1]:
+                    tell(path, access)
+            return None
         if message[0] == "rows":
             self._owed -= message[2].length
         elif message[0] == "stopped" or message[-1]:  # The last field of a failure is `fatal`.

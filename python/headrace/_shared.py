@@ -111,6 +111,7 @@ class Lane:
     READY = 0  # The process has finished starting.
     GIVEN = 1  # How many of the task's elements have their outcome, or -1 before it is begun.
     CANCELLED = 2  # No more outcomes are wanted.
+    RECORDING = 3  # The paths that the function uses are wanted too.
 
     def __init__(self, end: socket.socket, memory: Memory) -> None:
         self.socket, self.memory = end, memory

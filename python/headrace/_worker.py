@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from . import _abi
+from . import _abi, _reads
 from ._caller import Caller, Task
 from ._columns import Flavour, Plain
 from ._decode import Layouts
@@ -69,6 +69,8 @@ class Worker:
         turn = function.turn(os.getpid()) if function.sequential else contextlib.nullcontext()
         try:
             pointer = ctypes.byref(task)
+            if engine.hr_worker_accesses(self._handle, None, 0) == _abi.OK:
+                _reads.listen(functools.partial(engine.hr_worker_accesses, self._handle))
             while take(_abi.FOREVER, pointer) == _abi.OK:
                 with turn:
                     self.outbox.since = perf_counter()
@@ -83,6 +85,7 @@ class Worker:
             with contextlib.suppress(Stopped):
                 self.outbox.end_run(exception)
         finally:
+            _reads.listen(None)
             self.outbox.discard()
             engine.hr_worker_free(self._handle)
             # On this thread, since its `finally` may close things that are bound to the thread.

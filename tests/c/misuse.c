@@ -90,6 +90,7 @@ static void is_no_worker(uint64_t handle) {
   INVALID(hr_worker_emit_dataset(handle, 0, 0, &error));
   INVALID(hr_worker_fail(handle, HR_DATA_ERROR, "failed", 0, 0));
   INVALID(hr_worker_end(handle));
+  INVALID(hr_worker_accesses(handle, "a", HR_READS));
   INVALID(hr_worker_used(handle, 0, 0));
   INVALID(hr_worker_free(handle));
 }

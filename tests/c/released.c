@@ -64,6 +64,7 @@ RELEASED(hr_worker_emit_dataset, hr_status, hr_worker, hr_dataset, int64_t, hr_e
 RELEASED(hr_worker_fail, hr_status, hr_worker, hr_status, const char *, int64_t, int32_t);
 RELEASED(hr_worker_end, hr_status, hr_worker);
 RELEASED(hr_worker_used, hr_status, hr_worker, double, double);
+RELEASED(hr_worker_accesses, hr_status, hr_worker, const char *, int32_t);
 RELEASED(hr_worker_free, hr_status, hr_worker);
 
 SIZE(hr_error, 4096);
