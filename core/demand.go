@@ -39,10 +39,22 @@ func (p *Parallel) claim() (next *slot, over bool) {
 	if p.shortOfMemory = !room && !p.full; !room {
 		return nil, false
 	}
-	next = &slot{promised: p.expected(), takesCore: p.limits.takesCore}
-	p.promise(next.promised)
+	next = &slot{takesCore: p.limits.takesCore}
+	next.memory = JobMemory{stage: p, slot: next}
+	// A job that starts only because it must has yet to get leave for what it claims.
+	if expected := p.expected(); !p.work.claims || p.scope.affords(expected, p.wanted) {
+		next.memory.promised = expected
+		p.promise(expected)
+	}
 	p.mostRunning = max(p.mostRunning, p.started-p.idle+1)
 	return next, false
+}
+
+// standing reports whether the consumer waits, and whether a job's output comes next.
+func (p *Parallel) standing(of *slot) (wanted, first bool) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.wanted, p.window[0] == of
 }
 
 // endPatience opens the whole window. That it was full says nothing of how deep it should be.
@@ -54,7 +66,16 @@ func (p *Parallel) endPatience() {
 }
 
 func (p *Parallel) hasRoom() bool {
-	return len(p.window) == 0 && p.wanted || !p.windowFull() && p.scope.affords(p.expected(), p.wanted)
+	return len(p.window) == 0 && p.wanted || !p.windowFull() && p.withinStreamBytes() && p.scope.affords(p.expected(), p.wanted)
+}
+
+// withinStreamBytes keeps the first of many streams from reading ahead into the memory that the others
+// will need in order to give anything at all.
+func (p *Parallel) withinStreamBytes() bool {
+	if p.scope.Streams <= 1 || !p.work.Native && p.jobBytes.Load() == 0 {
+		return true
+	}
+	return int64(p.bytes)+int64(p.started-p.idle+1)*p.expected() <= p.scope.StreamBytes()/2
 }
 
 func (p *Parallel) windowFull() bool {
@@ -71,7 +92,10 @@ func (p *Parallel) expected() int64 {
 		}
 		return known * p.work.copies()
 	}
-	return min(int64(p.work.Guess)*p.work.copies(), p.scope.MemoryLimit/8)
+	if p.work.Native {
+		return min(int64(p.work.Guess), p.scope.MemoryLimit/8)
+	}
+	return int64(p.work.Guess) * p.work.copies()
 }
 
 func (p *Parallel) promise(bytes int64) {
@@ -107,6 +131,7 @@ func (p *Parallel) setWanted(wanted bool) {
 	}
 	if p.work.delivers {
 		p.scope.tuner.waiting.Add(change)
+		p.scope.ledger.claims.served.Store(!wanted)
 	}
 	p.wasFull = p.wasFull && wanted
 	p.updateStall()

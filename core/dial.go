@@ -56,6 +56,15 @@ func (d *Dial) turn(to tune.Setting) {
 	}
 }
 
+// refresh has every stream look again at whether it has room.
+func (d *Dial) refresh() {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	for f := range d.followers {
+		f.follow(*d.setting.Load())
+	}
+}
+
 // attach tells f the setting now and at each change, until detach returns.
 func (d *Dial) attach(f follower) {
 	d.mu.Lock()

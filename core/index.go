@@ -24,6 +24,9 @@ type Table struct {
 	// returns that of the elements. It is for rows that the host's threads must fetch.
 	Load func(numbers Stream) Stream
 
+	// SizeOf, if set, returns the size of one row, where rows differ and that is known without reading.
+	SizeOf func(row int64) int
+
 	RowBytes int  // About how large a row is.
 	Waits    bool // Fetching reads files, so a job of a whole batch would be too coarse.
 	Sweep    int  // Rows out of order are best fetched about this many at a time, if that is more.

@@ -66,6 +66,13 @@ func (s *Scope) FlatIndex(input int) Index {
 	flat := Index{Table: index.Table, Len: index.Len}
 	if index.Locate != nil {
 		flat.Locate = func([]int64) {}
+		if index.SizeOf != nil {
+			flat.SizeOf = func(place int64) int {
+				row := []int64{place}
+				index.Locate(row)
+				return index.SizeOf(row[0])
+			}
+		}
 	}
 	flat.Fetch = func(places []int64, emit Emit) {
 		rows := append([]int64(nil), places...)

@@ -36,8 +36,8 @@ type slot struct {
 	done   bool
 	err    error
 
-	bytes, elements int   // All that the job has made.
-	promised        int64 // Of the run's memory, until it ends.
+	bytes, elements int // All that the job has made.
+	memory          JobMemory
 	takesCore       bool
 }
 
@@ -98,7 +98,10 @@ func (p *Parallel) serve() {
 		if p.work.dial != nil {
 			p.work.dial.Finished(slot.elements, spent)
 		}
-		p.jobBytes.Store(max(int64(slot.bytes), p.jobBytes.Load()*7/8, 1))
+		size := max(int64(slot.bytes), slot.memory.peak, p.jobBytes.Load()*7/8, 1)
+		if p.jobBytes.Swap(size) == 0 && p.work.dial != nil {
+			p.work.dial.refresh() // Its other streams may have held back on a guess.
+		}
 		p.mu.Lock()
 		p.idle++
 		p.finish(slot, err)
@@ -132,7 +135,7 @@ func (p *Parallel) run(job Job, to *slot) (_ time.Duration, err error) {
 
 func (p *Parallel) finish(ended *slot, err error) {
 	ended.done, ended.err = true, err
-	p.promise(-ended.promised)
+	ended.memory.release()
 	for p.ready < len(p.window) && p.window[p.ready].done {
 		p.ready++
 	}
@@ -143,6 +146,7 @@ func (p *Parallel) finish(ended *slot, err error) {
 	if p.shortOfMemory || passed && p.hasRoom() {
 		p.room.raise()
 	}
+	p.scope.ledger.claims.wake()
 }
 
 // passEmptyJobs drops finished jobs with no output left from the window's head, and reports whether there
@@ -175,7 +179,7 @@ func (p *Parallel) nextJob() (job Job, next *slot) {
 		return nil, nil
 	}
 	err := p.timed(func() (err error) {
-		job, err = p.work.Feed()
+		job, err = p.work.Feed(&next.memory)
 		return err
 	})
 
@@ -249,6 +253,7 @@ func (p *Parallel) poll() (c *Chunk, err error) {
 	if (p.wanted || len(p.window) <= p.fullAt-p.fullAt/4) && p.hasRoom() {
 		p.room.raise()
 	}
+	p.scope.ledger.claims.wake()
 	return c, err
 }
 

@@ -30,7 +30,7 @@ type feeder struct {
 
 func (f *feeder) start(w Work) *Parallel {
 	w.Close = func() { f.closed.Add(1) }
-	w.Feed = func() (Job, error) {
+	w.Feed = func(*JobMemory) (Job, error) {
 		if f.fed.Load() == f.jobs {
 			return nil, io.EOF
 		}

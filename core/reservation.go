@@ -10,6 +10,9 @@ type ledger struct {
 	working   atomic.Int64 // What the running jobs are expected to make, or the host holds for them.
 	lingering atomic.Int64 // What the host's threads and processes keep between tasks.
 	fetching  atomic.Int64 // The same for prefetches, which mostly wait for those jobs.
+
+	largestJob atomic.Int64 // The most that a job has claimed.
+	claims     claims
 }
 
 // Promise counts bytes that work under way needs outside the run's account or, if negative, no longer does.
@@ -24,15 +27,32 @@ func (r *Run) allowance() int64 {
 
 // affords reports whether a job that needs so many bytes may start before it must. One whose consumer
 // is waiting comes first. Any other leaves room for all that is under way, and for the largest window or
-// batch to fill again, since those never wait.
+// batch to fill again, since those never wait. Both leave room for the largest job, which may be next.
 func (r *Run) affords(bytes int64, wanted bool) bool {
 	l, used := &r.ledger, r.Memory.Used()
 	if !wanted {
 		largest := l.largest.Load()
 		used = max(used+max(largest-l.reserved.Load(), 0), l.buffered.Load()+largest) + l.fetching.Load()
 	}
-	return used+l.working.Load()+max(bytes, 1) <= r.allowance()
+	return used+l.working.Load()+max(bytes, 1)+min(l.largestJob.Load(), r.MemoryLimit/4*3) <= r.allowance()
 }
+
+// fits reports whether so many more bytes stay within the limit.
+func (r *Run) fits(bytes int64) bool {
+	return r.Memory.Used()+r.ledger.working.Load()+bytes <= r.allowance()
+}
+
+// neverRefused is about what the runtime and its threads take, so refusing less would keep no limit.
+const neverRefused = 32 << 20
+
+// CanHold reports whether so many bytes can be taken for a moment, once all read-ahead has drained.
+// With the reservations, they may pass the limit by a quarter.
+func (r *Run) CanHold(bytes int64) bool {
+	return bytes <= neverRefused || bytes+max(r.held()-r.MemoryLimit/4, 0) <= r.MemoryLimit
+}
+
+// held returns about how much cannot give way. Reservations may count the same buffers.
+func (r *Run) held() int64 { return min(r.ledger.reserved.Load(), r.Memory.Used()) }
 
 // A Reservation counts bytes that a step cannot do without, such as a window or a cache. All of a
 // run's reservations share its memory limit. One goroutine at a time uses it.

@@ -43,6 +43,7 @@ type Scope struct {
 
 	Ahead     bool // The step may work before it is asked, and in parallel.
 	BatchRows int  // The size of the batches that these elements are going into, or 0.
+	Streams   int  // How many streams like this one are open at once, as in a mixture. See Fork.
 	Inner     bool // The step belongs to a dataset that a function returned.
 	Splitting bool // The elements are going into random_split, so their order must not be random.
 	Sharding  bool // They are going into shard, so every process must draw the same order.
@@ -53,6 +54,16 @@ type Scope struct {
 
 	ordinals ordinals
 }
+
+// Fork says that the step keeps n streams open at once, which divide its part of the memory limit.
+func (s *Scope) Fork(n int) { s.Streams = min(max(s.Streams, 1)*n, 1<<30) }
+
+// StreamBytes returns what each of the open streams may hold between its elements. Half of the limit is
+// left for the jobs that are running, the steps that follow, and Go's heap.
+func (s *Scope) StreamBytes() int64 { return s.MemoryLimit / 2 / int64(max(s.Streams, 1)) }
+
+// JobBytes returns the size beyond which a job is better divided, however large its elements turn out.
+func (r *Run) JobBytes() int64 { return r.MemoryLimit / 16 }
 
 // OpenInput opens the step's first input.
 func (s *Scope) OpenInput(at *Position) (Stream, error) { return s.Open(s.Node.Inputs[0], at) }

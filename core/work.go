@@ -15,8 +15,9 @@ func Passing(c *Chunk) Job {
 
 // Work describes a stage whose jobs run in parallel, and whose output keeps their order.
 type Work struct {
-	// Feed returns the next job, or io.EOF. It is called by one goroutine at a time.
-	Feed func() (Job, error)
+	// Feed returns the next job, or io.EOF. It is called by one goroutine at a time. Only the job
+	// may use its memory.
+	Feed func(*JobMemory) (Job, error)
 
 	// Close frees what Feed uses, once no job is running. It may be nil.
 	Close func()
@@ -39,6 +40,7 @@ type Work struct {
 
 	class    tune.Class
 	dial     *Dial
+	claims   bool // Jobs claim what they take.
 	fetches  bool // Feed does the work, and a job only hands its chunk on.
 	delivers bool // The stage's consumer is the pipeline's.
 }
@@ -46,9 +48,20 @@ type Work struct {
 // windowBytes keeps a window of large chunks short. More would only spill from the CPU's cache.
 const windowBytes = 8 << 20
 
-// NativeWork returns the settings for jobs that compute.
+// UnknownResult is what a function of the host's is taken to return, until it has. It cannot claim its
+// memory, so this errs on the large side: a decoded photograph of 24 megapixels.
+const UnknownResult = 72 << 20
+
+// NativeWork returns the settings for jobs that compute, and make about as much as the jobs before them.
 func (s *Scope) NativeWork(feed func() (Job, error), closeInput func()) Work {
-	w := Work{Feed: feed, Close: closeInput, Workers: 1, Native: true, Guess: windowBytes / 2, class: tune.Native}
+	w := s.ClaimingWork(func(*JobMemory) (Job, error) { return feed() }, closeInput)
+	w.claims = false
+	return w
+}
+
+// ClaimingWork is NativeWork for jobs that learn their size only as they run, and claim it.
+func (s *Scope) ClaimingWork(feed func(*JobMemory) (Job, error), closeInput func()) Work {
+	w := Work{Feed: feed, Close: closeInput, Workers: 1, Native: true, Guess: windowBytes / 2, class: tune.Native, claims: true}
 	if s.Ahead {
 		w.Workers, w.Jobs, w.Bytes = 0, 4*s.Threads, windowBytes*s.Threads/2
 	}
@@ -58,7 +71,7 @@ func (s *Scope) NativeWork(feed func() (Job, error), closeInput func()) Work {
 // CallWork returns the settings for jobs that call a function of the host's, so many at once or, with a
 // dial, as many as that says.
 func CallWork(class tune.Class, width int, dial *Dial) Work {
-	w := Work{Workers: width, Bytes: 2 * windowBytes, Guess: windowBytes, class: class, dial: dial}
+	w := Work{Workers: width, Bytes: 2 * windowBytes, Guess: UnknownResult, class: class, dial: dial}
 	if dial != nil {
 		w.Workers, width = 0, dial.first
 	}
@@ -73,7 +86,7 @@ func PrefetchWork(input Stream, elements int) Work {
 	if elements == 0 {
 		w.Workers, w.Jobs, w.Bytes = 0, 16, windowBytes
 	}
-	w.Feed = func() (Job, error) {
+	w.Feed = func(*JobMemory) (Job, error) {
 		c, err := input.Next()
 		return Passing(c), err
 	}

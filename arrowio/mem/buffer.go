@@ -1,43 +1,9 @@
 package mem
 
 import (
-	"math"
 	"sync/atomic"
 	"unsafe"
 )
-
-// An Account counts the bytes that one owner has in use. The zero value is ready.
-type Account struct {
-	TakesHeld bool // Prefer the blocks that Hold keeps, which no other account gets.
-
-	// Limit, if set, gives the most that the account and the pool's idle blocks should come to. It never
-	// refuses an allocation: a new block then replaces idle ones of other sizes.
-	Limit func() int64
-
-	used, peak atomic.Int64
-}
-
-// Used returns the bytes charged now.
-func (a *Account) Used() int64 { return a.used.Load() }
-
-// Peak returns the most that Used has been.
-func (a *Account) Peak() int64 { return a.peak.Load() }
-
-// Alloc returns size bytes, which are not zeroed. It panics with Exhausted if there are none.
-func (a *Account) Alloc(size int) Buffer {
-	mostIdle := int64(math.MaxInt64)
-	if a.Limit != nil {
-		mostIdle = max(a.Limit()-a.Used()-int64(size), 0)
-	}
-	data, capacity := take(size, a.TakesHeld, mostIdle)
-	used := a.used.Add(int64(capacity))
-	for peak := a.peak.Load(); used > peak && !a.peak.CompareAndSwap(peak, used); {
-		peak = a.peak.Load()
-	}
-	b := &block{data: data, capacity: capacity, account: a}
-	b.refs.Store(1)
-	return Buffer{Bytes: unsafe.Slice((*byte)(data), capacity)[:size], block: b}
-}
 
 // Make allocates n values, and returns them with their buffer. T must hold no pointers.
 func Make[T any](a *Account, n int) (Buffer, []T) {
@@ -112,7 +78,7 @@ func (b Buffer) Release() {
 	case refs == 0 && b.block.end != nil:
 		b.block.end()
 	case refs == 0:
-		b.block.account.used.Add(-int64(b.block.capacity))
+		b.block.account.charge(-int64(b.block.capacity))
 		give(b.block.data)
 	case refs < 0:
 		panic("mem: a buffer was released twice")
@@ -169,6 +135,6 @@ func (b Buffer) Detach() unsafe.Pointer {
 	if b.block == nil || !b.block.refs.CompareAndSwap(1, 0) {
 		panic("mem: a shared buffer was detached")
 	}
-	b.block.account.used.Add(-int64(b.block.capacity))
+	b.block.account.charge(-int64(b.block.capacity))
 	return b.block.data
 }

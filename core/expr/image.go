@@ -83,6 +83,9 @@ func checkImageSource(op string, v *value) error {
 
 func (chain *imageChain) run(r *run, in *column.Column, dst mem.Buffer) (column.Column, error) {
 	t, width := chain.typ, chain.typ.Elem.Kind.Width()
+	if err := claimItems(r.account, t.Elem, in.Len*t.RowWidth()/width, dst); err != nil {
+		return column.Column{}, err
+	}
 	data := dst.Retain()
 	if !data.Present() {
 		data = r.account.Alloc(in.Len * t.RowWidth())
@@ -94,6 +97,12 @@ func (chain *imageChain) run(r *run, in *column.Column, dst mem.Buffer) (column.
 		used += column.Product(shape) * width
 		if t.VariableShape() {
 			rows.add(shape)
+			if had := cap(data.Bytes); used > had {
+				if r.account.Claim(max(used, 2*len(data.Bytes))) != nil {
+					return nil
+				}
+				defer func() { _ = r.account.Claim(-min(had, start)) }()
+			}
 			data = data.Resize(r.account, used)
 		}
 		return data.Bytes[start:used]
@@ -117,7 +126,7 @@ func (chain *imageChain) run(r *run, in *column.Column, dst mem.Buffer) (column.
 		for i, step := range chain.draws {
 			draws[i] = r.draw(step, row)
 		}
-		if err := chain.program.Run(source, draws, place); errors.Is(err, image.ErrChannelsFirst) {
+		if err := chain.program.RunWithin(r.account, source, draws, place); errors.Is(err, image.ErrChannelsFirst) {
 			return column.Column{}, &PlanError{(&column.RowError{Field: chain.field, Reason: err.Error()}).Error()}
 		} else if err != nil {
 			return column.Column{}, &column.RowError{Row: row, Reason: err.Error()}

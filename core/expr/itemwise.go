@@ -37,6 +37,10 @@ func applyBeneath(a *mem.Account, t *column.Type, operands []column.Column, n in
 		return column.Column{}, err
 	}
 	_, count := out.Span(0, n)
+	if err := claimBroadcast(a, t.Elem, operands, &out, count, dst); err != nil {
+		out.Release()
+		return column.Column{}, err
+	}
 	for i := range operands {
 		items := broadcastItems(a, &operands[i], &out, count)
 		operands[i].Release()

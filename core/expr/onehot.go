@@ -35,6 +35,9 @@ func buildOneHot(n *node, args []*value) (*value, error) {
 	}
 	t := withItem(v.typ, column.TensorOf(item, n.Depth))
 	return v.widen().derive(t, func(r *run, c *column.Column, dst mem.Buffer) (column.Column, error) {
+		if err := claimItems(r.account, item, countItems(c)*n.Depth, dst); err != nil {
+			return column.Column{}, err
+		}
 		return oneHot(r.account, c, t, one.Data.Bytes, dst), nil
 	}), checkSize(t.Shape)
 }

@@ -59,6 +59,11 @@ func (v *value) rearrange(t *column.Type, rank int, fill *column.Column, place f
 				return column.Column{}, &column.RowError{Row: row, Reason: err.Error()}
 			}
 		}
+		if len(l.stretches) > 1 || l.count > c.Children[0].Len {
+			if err := claimItems(r.account, c.Children[0].Type, l.count, dst); err != nil {
+				return column.Column{}, err
+			}
+		}
 		items := l.collect(r.account, &c.Children[0], fill, dst)
 		if rank == 0 {
 			items.Valid = bothValid(r.account, items.Valid, c.Valid)

@@ -34,10 +34,12 @@ type file struct {
 	exif        []byte
 	orientation orientation
 
-	isJPEG     bool
-	components int // JPEG
-	scans      int // JPEG
-	png        pngHeader
+	isJPEG      bool
+	components  int  // JPEG
+	scans       int  // JPEG
+	blocks      int  // JPEG: of 8 by 8 coefficients, in all components
+	progressive bool // JPEG
+	png         pngHeader
 }
 
 // open goes by the content, never by a name.

@@ -1,5 +1,6 @@
 // Decodes a region of a JPEG with libjpeg-turbo.
 #include <setjmp.h>
+#include <string.h>
 
 #include "huffman.h"
 // jerror.h needs jpeglib.h first.
@@ -46,9 +47,41 @@ static void convert_row(uint8_t *row, size_t width, bool cmyk, int channels) {
   }
 }
 
+// A file of several scans is decoded to coefficients whole. libjpeg would take them from malloc, where they are
+// not counted and linger in each thread's heap, so these two methods of its memory manager use the request's.
+typedef struct {
+  uint8_t *next, *end;
+} coefficient_room;
+
+_Static_assert(sizeof(JBLOCK) == IMAGE_BLOCK_BYTES, "a block is 64 values of 16 bits");
+
+static jvirt_barray_ptr request_blocks(j_common_ptr cinfo, int pool, boolean zeroed, JDIMENSION columns,
+                                       JDIMENSION rows, JDIMENSION rows_at_once) {
+  coefficient_room *room = cinfo->client_data;
+  size_t size = (size_t)columns * rows * sizeof(JBLOCK);
+  if (size > (size_t)(room->end - room->next)) fail(cinfo, "its headers disagree about its size");
+  JBLOCKARRAY array = cinfo->mem->alloc_small(cinfo, pool, rows * sizeof(JBLOCKROW));
+  for (size_t y = 0; y < rows; y++) array[y] = (JBLOCKROW)room->next + y * columns;
+  memset(room->next, 0, size);
+  room->next += size;
+  return (jvirt_barray_ptr)array;
+}
+
+static JBLOCKARRAY access_blocks(j_common_ptr cinfo, jvirt_barray_ptr array, JDIMENSION first, JDIMENSION rows,
+                                 boolean writable) {
+  return (JBLOCKARRAY)array + first;
+}
+
 static int decode(j_decompress_ptr cinfo, const image_jpeg_request *r) {
   j_common_ptr common = (j_common_ptr)cinfo;
   jpeg_create_decompress(cinfo);
+  coefficient_room room;
+  if (r->coefficients) {
+    // The vector IDCT loads blocks aligned.
+    room = (coefficient_room){r->coefficients + -(uintptr_t)r->coefficients % 32, r->coefficients + r->coefficient_bytes};
+    cinfo->client_data = &room;
+    cinfo->mem->request_virt_barray = request_blocks, cinfo->mem->access_virt_barray = access_blocks;
+  }
   jpeg_mem_src(cinfo, r->data, r->size);
   jpeg_read_header(cinfo, TRUE);
   if ((int)cinfo->image_width != r->full_width || (int)cinfo->image_height != r->full_height)

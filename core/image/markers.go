@@ -20,6 +20,8 @@ const (
 
 	// Each progressive scan costs a pass over the image however short it is. Encoders write about ten.
 	maxScans = 500
+
+	maxSampling = 4 // libjpeg refuses more.
 )
 
 // openJPEG walks the markers as libjpeg would, up to the end-of-image marker. Decoding stops after the crop's
@@ -92,5 +94,16 @@ func (f *file) readFrameHeader(marker byte, body []byte) error {
 	case f.mode == modeIndex:
 		return errors.New(`is a JPEG, but mode="index" needs a palette or grey PNG (save masks as PNG, or use mode="L")`)
 	}
+	f.progressive, f.blocks = marker&7 == 2, f.countBlocks(body[6:])
 	return nil
+}
+
+// countBlocks counts whole MCUs, from each component's three bytes in the frame header.
+func (f *file) countBlocks(components []byte) int {
+	inMCU, widest, highest := 0, 1, 1
+	for i := 1; i < min(len(components), 3*f.components); i += 3 {
+		across, down := min(int(components[i]>>4), maxSampling), min(int(components[i]&15), maxSampling)
+		inMCU, widest, highest = inMCU+across*down, max(widest, across), max(highest, down)
+	}
+	return inMCU * ceilDiv(f.w, 8*widest) * ceilDiv(f.h, 8*highest)
 }

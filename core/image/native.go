@@ -83,11 +83,16 @@ func (w *workspace) decodeJPEG(f *file, r rect, shrink, channels int) (pixels, e
 	if useOwnHuffman && f.scans == 1 {
 		scan = w.compressed.take(len(f.data) + C.IMAGE_SCAN_SLACK)
 	}
+	var coefficients []byte
+	if f.progressive || f.scans > 1 {
+		coefficients = w.coefficients.take(f.blocks * C.IMAGE_BLOCK_BYTES)
+	}
 	column := int(C.image_decode_jpeg(C.image_jpeg_request{
 		data: bytePointer(f.data), size: C.size_t(len(f.data)),
 		full_width: C.int(f.w), full_height: C.int(f.h), shrink: C.int(shrink),
 		x: C.int(r.x), y: C.int(r.y), width: C.int(r.w), height: C.int(r.h), channels: C.int(channels),
 		out: bytePointer(out), stride: C.size_t(stride), scan: bytePointer(scan), state: w.jpeg, avx2: C.bool(useAVX2),
+		coefficients: bytePointer(coefficients), coefficient_bytes: C.size_t(len(coefficients)),
 	}))
 	if column < 0 {
 		return pixels{}, fmt.Errorf("is a corrupt JPEG (%s)", C.GoString(&w.jpeg.message[0]))

@@ -122,11 +122,13 @@ typedef struct {
   uint8_t *out;
   size_t stride;   // at least (width + IMAGE_JPEG_MARGIN) * channels, or * 4 for CMYK and * 3 for colour
   uint8_t *scan;   // size + IMAGE_SCAN_SLACK bytes; NULL leaves entropy decoding to libjpeg
+  uint8_t *coefficients;  // for a file of several scans: IMAGE_BLOCK_BYTES a block, and slack. Otherwise NULL
+  size_t coefficient_bytes;
   image_jpeg_state *state;
   bool avx2;
 } image_jpeg_request;
 
-enum { IMAGE_JPEG_MARGIN = 96 };
+enum { IMAGE_JPEG_MARGIN = 96, IMAGE_BLOCK_BYTES = 128 };
 
 // Returns the column of x in out, or -1 with state->message set.
 int image_decode_jpeg(image_jpeg_request request);

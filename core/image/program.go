@@ -9,6 +9,8 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+
+	"headrace/arrowio/mem"
 )
 
 // DType is the type of a result's values, spelled as in a plan.
@@ -89,11 +91,18 @@ func (p *Program) Shape() []int { return p.shape }
 //
 // Any other error but ErrChannelsFirst is a fault of the image, and its text completes the phrase `field "jpg" ...`.
 func (p *Program) Run(src Source, draws []uint64, dst func(shape []int) []byte) error {
+	return p.RunWithin(new(mem.Account), src, draws, dst)
+}
+
+// RunWithin is Run with an account, from which it claims its scratch memory. If a claim is refused, it stops with
+// ErrNoMemory.
+func (p *Program) RunWithin(a *mem.Account, src Source, draws []uint64, dst func(shape []int) []byte) (err error) {
 	if len(draws) < p.draws {
 		return fmt.Errorf("has %d seeds for %d random steps", len(draws), p.draws)
 	}
-	work := workspaces.Get().(*workspace)
+	work := borrowWorkspace(a)
 	defer work.release()
+	defer catchRefusal(&err)
 	f := &work.frame
 	*f = frame{work: work, maxPixels: p.maxPixels}
 	if err := p.open(f, src); err != nil {
@@ -165,5 +174,5 @@ func (p *Program) resultShape(shape *[3]int, h, w, channels int) []int {
 	return shape[:]
 }
 
-// ErrNoMemory is returned by Run when dst declines to supply memory.
+// ErrNoMemory is returned by Run when dst or the account declines to supply memory.
 var ErrNoMemory = errors.New("has no memory for its result")

@@ -76,7 +76,7 @@ func (c *crew) apply(input core.Stream, ahead, keepArgs bool, result func(args *
 		c.dismiss()
 	}
 	var ended atomic.Bool // A job has ended the run, so no later result can be delivered.
-	work.Feed = func() (core.Job, error) {
+	work.Feed = func(*core.JobMemory) (core.Job, error) {
 		if ended.Load() {
 			return nil, io.EOF
 		}

@@ -1,11 +1,13 @@
 package ops
 
 import (
+	"cmp"
 	"errors"
 	"sync/atomic"
 	"time"
 
 	"headrace/arrowio/column"
+	"headrace/arrowio/mem"
 	"headrace/core"
 	"headrace/core/expr"
 	"headrace/core/tune"
@@ -67,13 +69,13 @@ func (e *evaluator) peek() (*core.Chunk, *expr.Program, error) {
 }
 
 // run returns the program's value for each of c's rows. into is nil or has a row for each.
-func (e *evaluator) run(p *expr.Program, c *core.Chunk, into []column.Column) (column.Column, error) {
+func (e *evaluator) run(a *mem.Account, p *expr.Program, c *core.Chunk, into []column.Column) (column.Column, error) {
 	start, tags := time.Now(), c.Examples()
 	draw := func(step, row int) uint64 { return core.Hash(e.seeds[step], tags[row].Key) }
 	var beneath func(rows *column.Column, depth int) (column.Column, error)
 	beneath = func(rows *column.Column, depth int) (column.Column, error) {
 		if depth <= 1 {
-			return p.Run(e.scope.Memory, rows, draw, into)
+			return p.Run(a, rows, draw, into)
 		}
 		members, _, err := column.Unstack(e.scope.Memory, rows)
 		if err != nil {
@@ -125,7 +127,7 @@ func mapExpressions(s *core.Scope, at *core.Position, tree *expr.Tree, parallelC
 	}
 	e.input = core.NewCursor(input, at)
 	batches := &batchBuffers{scope: s}
-	work := s.NativeWork(func() (core.Job, error) {
+	work := s.ClaimingWork(func(memory *core.JobMemory) (core.Job, error) {
 		head, program, err := e.peek()
 		if err != nil {
 			return nil, err
@@ -143,7 +145,7 @@ func mapExpressions(s *core.Scope, at *core.Position, tree *expr.Tree, parallelC
 		if writesBatch {
 			into = batches.next(c.Len())
 		}
-		return e.job(program, c, into, &batches.failed), nil
+		return e.job(memory, program, c, into, &batches.failed), nil
 	}, func() {
 		e.input.Close()
 		column.ReleaseAll(batches.current)
@@ -155,26 +157,60 @@ func mapExpressions(s *core.Scope, at *core.Position, tree *expr.Tree, parallelC
 	return s.Start(work), nil
 }
 
-// job consumes c and into, and counts the elements that fail.
-func (e *evaluator) job(p *expr.Program, c *core.Chunk, into []column.Column, failed *atomic.Int64) core.Job {
+// job consumes c and into, and counts the elements that fail. memory may be nil.
+func (e *evaluator) job(memory *core.JobMemory, p *expr.Program, c *core.Chunk, into []column.Column, failed *atomic.Int64) core.Job {
 	return func(emit core.Emit) error {
 		// A batch's buffer is handed over without a copy only if the consumer has the last
 		// reference to it, so the job's own go before anything is emitted.
 		var results []*core.Chunk
-		err := isolate(e.scope, c, func(fault *core.Chunk) {
+		flush := func() {
+			emitAll(results, emit)
+			results = nil
+		}
+		err := isolateWithin(e.scope, memory, c, flush, func(fault *core.Chunk) {
 			failed.Add(1)
 			results = append(results, fault)
-		}, func(part *core.Chunk, first int) error {
+		}, func(a *mem.Account, part *core.Chunk, first int) error {
 			targets := sliceColumns(into, first, first+part.Len())
 			defer column.ReleaseAll(targets)
-			out, err := e.run(p, part, targets)
+			out, err := e.run(a, p, part, targets)
 			if err == nil {
 				results = append(results, part.With(out))
 			}
 			return err
 		})
 		column.ReleaseAll(into)
-		emitAll(results, emit)
+		flush()
 		return err
 	}
+}
+
+// isolateWithin is isolate for a step that claims its memory from the account that it is given. If the
+// elements are far larger than those that sized the job, it takes them one at a time. flush must then pass
+// on the output so far, so that each element can wait for the consumer to make room.
+func isolateWithin(s *core.Scope, memory *core.JobMemory, c *core.Chunk, flush func(), fail core.Emit,
+	step func(a *mem.Account, part *core.Chunk, first int) error,
+) error {
+	if memory == nil {
+		return isolate(s, c, fail, func(part *core.Chunk, first int) error { return step(s.Memory, part, first) })
+	}
+	account := s.Memory.Sub(memory)
+	var attempt func(part *core.Chunk, first int) error
+	attempt = func(part *core.Chunk, first int) error {
+		memory.Begin(part.Len() > 1)
+		err := step(account, part, first)
+		if !errors.Is(memory.Err(), core.ErrDivide) {
+			return cmp.Or(memory.Err(), err)
+		}
+		for row := range part.Len() {
+			flush()
+			memory.Yield()
+			one := part.Slice(row, row+1)
+			if err := isolate(s, one, fail, func(one *core.Chunk, _ int) error { return attempt(one, first+row) }); err != nil {
+				return err
+			}
+		}
+		return nil
+	}
+	return isolate(s, c, fail, attempt)
 }

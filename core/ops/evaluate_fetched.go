@@ -59,7 +59,7 @@ func (e *evaluator) runFetched(source *core.Scope, p *expr.Program, c *core.Chun
 		return
 	}
 	defer moveTime(time.Now(), source, e.scope)
-	if err := e.job(p, c, nil, new(atomic.Int64))(emit); err != nil {
+	if err := e.job(nil, p, c, nil, new(atomic.Int64))(emit); err != nil {
 		panic(err) // A compiled program fails only by blaming a row.
 	}
 }

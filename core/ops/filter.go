@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"headrace/arrowio/column"
+	"headrace/arrowio/mem"
 	"headrace/core"
 	"headrace/core/expr"
 )
@@ -65,7 +66,7 @@ func (f *Filter) Open(s *core.Scope, at *core.Position) (core.Stream, error) {
 	}
 	e := newEvaluator(s, f.Expression)
 	e.input = input
-	return s.Start(s.NativeWork(func() (core.Job, error) {
+	return s.Start(s.ClaimingWork(func(memory *core.JobMemory) (core.Job, error) {
 		head, program, err := e.peek()
 		if err != nil {
 			return nil, err
@@ -78,8 +79,8 @@ func (f *Filter) Open(s *core.Scope, at *core.Position) (core.Stream, error) {
 			return core.Passing(c), nil
 		}
 		return func(emit core.Emit) error {
-			return isolate(s, c, emit, func(part *core.Chunk, _ int) error {
-				verdicts, err := e.run(program, part, nil)
+			return isolateWithin(s, memory, c, func() {}, emit, func(a *mem.Account, part *core.Chunk, _ int) error {
+				verdicts, err := e.run(a, program, part, nil)
 				if err != nil {
 					return err
 				}

@@ -24,7 +24,14 @@ func readByIndex(s *core.Scope, index core.Index, at *core.Position) (core.Strea
 		return nil, core.ErrPosition
 	}
 	rows := int64(fetchRows(index.Table, s.BatchRows))
-	work := s.NativeWork(func() (core.Job, error) {
+	// A job is one batch only where that can fit, and is small in one of very many streams.
+	rowBytes := int64(index.RowBytes + core.TagBytes)
+	if most := s.StreamBytes(); rows*rowBytes > most {
+		rows, index.Sweep = max(min(most/4, fetchBytes)/rowBytes, 1), 0
+	} else if s.Streams > 1 {
+		index.Sweep = min(index.Sweep, int(most/2/rowBytes))
+	}
+	work := s.ClaimingWork(func(memory *core.JobMemory) (core.Job, error) {
 		if next == index.Len {
 			return nil, io.EOF
 		}
@@ -35,12 +42,11 @@ func readByIndex(s *core.Scope, index core.Index, at *core.Position) (core.Strea
 			if index.Locate != nil {
 				index.Locate(places)
 			}
-			index.Fetch(places, func(c *core.Chunk) {
+			return fetchWithin(s, memory, index.Table, places, func(c *core.Chunk) {
 				c.Mark = core.Counting(first)
 				first += int64(c.Len())
 				emit(c)
 			})
-			return nil
 		}, nil
 	}, nil)
 	if index.RemoteRows > 0 {
@@ -51,6 +57,26 @@ func readByIndex(s *core.Scope, index core.Index, at *core.Position) (core.Strea
 		return index.Load(fetched), nil
 	}
 	return fetched, nil
+}
+
+// fetchWithin fetches rows once there is memory for them, in several parts if they are far larger than most.
+func fetchWithin(s *core.Scope, memory *core.JobMemory, t core.Table, rows []int64, emit core.Emit) error {
+	for {
+		n, size := len(rows), len(rows)*t.RowBytes
+		if t.SizeOf != nil {
+			for n, size = 0, 0; n < len(rows) && (n == 0 || int64(size) < s.JobBytes()); n++ {
+				size += t.SizeOf(rows[n])
+			}
+		}
+		if err := memory.Expect(size); err != nil {
+			return err
+		}
+		if t.Fetch(rows[:n], emit); n == len(rows) {
+			return nil
+		}
+		rows = rows[n:]
+		memory.Yield()
+	}
 }
 
 // swept lengthens a job by whole multiples, which keeps it in step with the batches.

@@ -98,7 +98,7 @@ func (o *innerOpener) open(element *core.Chunk, at *core.Position) (core.Stream,
 			return stream, nil
 		}
 		work := core.PrefetchWork(&gatedStream{stream, s.Context, o.gate}, 0)
-		work.Guess = strandGuess
+		work.Guess = core.UnknownResult
 		return s.Start(work), nil
 	})
 }
@@ -169,9 +169,6 @@ func inFiles(mark core.Mark, files func() string) core.Mark {
 		return &core.Position{Counts: at.Counts, Inputs: at.Inputs, Files: files()}
 	}
 }
-
-// strandGuess is how large an inner dataset's chunk is taken to be, until one has been read.
-const strandGuess = 8 << 20
 
 // A gatedStream takes a turn for each Next.
 type gatedStream struct {

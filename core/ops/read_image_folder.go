@@ -34,6 +34,7 @@ func (r *ReadImageFolder) Index(s *core.Scope) core.Index {
 	tag := tagFiles(s)
 	index := core.Index{Len: s.Node.Length, Table: core.Table{
 		RowBytes: int(s.Node.Listing.Summary.Bytes / s.Node.Length),
+		SizeOf:   func(row int64) int { return int(min(r.folder.Files[row].Size, int64(r.Limit))) },
 		Waits:    true,
 		Fetch: func(rows []int64, emit core.Emit) {
 			numbers := make([]int, len(rows))

@@ -46,9 +46,9 @@ func (r *fileReader) overNetwork(work core.Work, cycle int) core.Work {
 	}
 	r.scope, s.Context = s, store.WithAllowance(s.Context, allowance)
 	feed := work.Feed
-	work.Feed = func() (core.Job, error) {
+	work.Feed = func(memory *core.JobMemory) (core.Job, error) {
 		defer func(start time.Time) { s.Stage.AddLatency(time.Since(start)) }(time.Now())
-		return feed()
+		return feed(memory)
 	}
 	if byRow { // The others do their waiting in Feed.
 		return overNetwork(s, work, cycle)
