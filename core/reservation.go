@@ -11,12 +11,17 @@ type ledger struct {
 	lingering atomic.Int64 // What the host's threads and processes keep between tasks.
 	fetching  atomic.Int64 // The same for prefetches, which mostly wait for those jobs.
 
+	open       atomic.Int64 // See KeepOpen.
 	largestJob atomic.Int64 // The most that a job has claimed.
 	claims     claims
 }
 
 // Promise counts bytes that work under way needs outside the run's account or, if negative, no longer does.
 func (r *Run) Promise(bytes int64) { r.ledger.working.Add(bytes) }
+
+// KeepOpen counts bytes that one of very many open files cannot do without or, if negative, no longer
+// needs. It returns their sum.
+func (r *Run) KeepOpen(bytes int64) int64 { return r.ledger.open.Add(bytes) }
 
 // allowance returns the part of the limit that is left for the engine's own memory. The host's is an
 // estimate, so it never gets all that the reservations leave.

@@ -1,6 +1,32 @@
 package format
 
-import "headrace/arrowio/column"
+import (
+	"headrace/arrowio/column"
+	"headrace/arrowio/mem"
+	"headrace/arrowio/store"
+)
+
+// A Restarter is a Format, other than a Seeker, for which Scan may cost little from any checkpoint.
+type Restarter interface {
+	// Restarts reports whether it does in a file. The blocks must then be the same from any start.
+	Restarts(file store.File) bool
+}
+
+// ClaimerOf returns what a block must ask before it takes memory on the word of a header. A Sink that is
+// a mem.Claimer ends the job if it refuses, so the block may report that as any other failure. A claim can
+// wait, so the block must hold nothing then that another block waits for.
+func ClaimerOf(out Sink) mem.Claimer {
+	if claimer, ok := out.(mem.Claimer); ok {
+		return claimer
+	}
+	return Unlimited{}
+}
+
+// Unlimited allows every claim.
+type Unlimited struct{}
+
+// Claim implements mem.Claimer.
+func (Unlimited) Claim(int) error { return nil }
 
 // A Columnar is a Block whose columns can be decoded apart, in the place of Decode.
 type Columnar interface {

@@ -21,6 +21,8 @@ type Entry struct {
 	Unpack func(s *Pass, from format.Checkpoint) (Unpacker, error)
 	Rows   int64
 
+	Restarts bool // Unpack costs little from any checkpoint.
+
 	Damage error // What stands in the way of the rest of the file, after Parts.
 }
 

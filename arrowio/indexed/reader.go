@@ -3,6 +3,7 @@ package indexed
 import (
 	"fmt"
 
+	"headrace/arrowio/format"
 	"headrace/arrowio/mem"
 	"headrace/arrowio/store"
 )
@@ -24,7 +25,8 @@ var errOutside = Damaged("a row lies outside its buffer")
 
 // A Reader copies rows out of regions, within a budget. One goroutine uses it, and then closes it.
 type Reader struct {
-	Memory *mem.Account
+	Memory  *mem.Account
+	Claimer mem.Claimer // Is asked for the memory of a Unit.
 
 	files       *Files
 	limit, left int
@@ -39,7 +41,7 @@ type piece struct{ at, size int }
 
 // NewReader returns a reader whose budget for each attempt at some rows is limit bytes.
 func NewReader(a *mem.Account, files *Files, limit int) *Reader {
-	return &Reader{Memory: a, files: files, limit: limit, left: limit}
+	return &Reader{Memory: a, Claimer: format.Unlimited{}, files: files, limit: limit, left: limit}
 }
 
 // Close frees what the reader holds.

@@ -69,6 +69,12 @@ func (c *Catalog) Scan(ctx context.Context, a *mem.Account, file store.File, fro
 	return s, nil
 }
 
+// Restarts implements format.Restarter.
+func (c *Catalog) Restarts(file store.File) bool {
+	entry := &c.entries[c.numbers[file.Path]]
+	return entry.Unpack == nil || entry.Restarts
+}
+
 // Format returns c as a format.Seeker, where it can be one.
 func (c *Catalog) Format() format.Format {
 	if c.Compressed {
@@ -137,7 +143,7 @@ func (b *block) Decode(out format.Sink) {
 	s := b.scanner
 	r, table := NewReader(s.Memory, s.Files, s.Limit), s.table
 	defer r.Close()
-	if b.unit.Load != nil {
+	if r.Claimer = format.ClaimerOf(out); b.unit.Load != nil {
 		part, err := b.unit.Load(r)
 		if table = (&Table{Type: table.Type, InMemory: true}); err == nil {
 			err = table.Add(part)

@@ -58,7 +58,7 @@ func (o *Options) inspect(stored *store.File, reader *store.Reader) (e indexed.E
 			e.Parts = append(e.Parts, indexed.Part{Rows: b.Len, Bytes: b.Bytes(), Decoder: f.chosen, Data: &b.Array})
 		}
 	}
-	if compressed {
+	if e.Restarts = f.codec == store.Plain; compressed {
 		if e.Parts, e.Unpack = nil, o.unpacker(stored); err != io.EOF {
 			e.Rows = -1
 		}

@@ -156,6 +156,10 @@ func (in *inflater) buffer(stored indexed.Region, codec uint8) (indexed.Region, 
 		return stored, indexed.TooLarge("a compressed record batch", in.limit)
 	}
 	in.used += size
+	if err := in.reader.Claimer.Claim(size + rest.Size()); err != nil {
+		return stored, err
+	}
+	defer func() { _ = in.reader.Claimer.Claim(-rest.Size()) }()
 	src := in.reader.Memory.Alloc(rest.Size())
 	defer src.Release()
 	if err := in.reader.ReadAt(src.Bytes, rest); err != nil {

@@ -23,7 +23,7 @@ func (b *block) Start() format.Checkpoint { return format.Checkpoint{b.group.fir
 func (b *block) Release() { b.group.release() }
 
 func (b *block) Decode(out format.Sink) {
-	rows, err := b.assemble()
+	rows, err := b.assemble(format.ClaimerOf(out))
 	if err != nil {
 		rows.Release()
 		out.Fail(fmt.Errorf("%w. Records %d to %d are lost", err, b.group.first+b.first, b.group.first+b.end-1))
@@ -52,7 +52,7 @@ func (b *block) Field(i int) (column.Column, error) {
 	chunks := b.group.chunks[part.from:max(part.from, part.to)]
 	leaves := make([]leafRows, len(chunks))
 	defer releaseLeaves(leaves)
-	stored, err := b.assembleField(i, leaves, b.readLeaves(chunks, leaves))
+	stored, err := b.assembleField(i, leaves, b.readLeaves(format.Unlimited{}, chunks, leaves))
 	defer stored.Release()
 	if err != nil {
 		return column.Column{}, err
@@ -62,7 +62,7 @@ func (b *block) Field(i int) (column.Column, error) {
 
 // readLeaves first does all that needs no waiting, since a neighbouring block is often loading the
 // very page that this one comes to.
-func (b *block) readLeaves(chunks []*chunk, leaves []leafRows) []error {
+func (b *block) readLeaves(claimer mem.Claimer, chunks []*chunk, leaves []leafRows) []error {
 	errs, done := make([]error, len(leaves)), make([]bool, len(leaves))
 	for _, wait := range []bool{false, true} {
 		for i, c := range chunks {
@@ -70,11 +70,11 @@ func (b *block) readLeaves(chunks []*chunk, leaves []leafRows) []error {
 				continue
 			}
 			var pages []*page
-			if pages, done[i], errs[i] = c.cover(b.first, b.end, wait); !done[i] {
+			if pages, done[i], errs[i] = c.cover(claimer, b.first, b.end, wait); !done[i] {
 				continue
 			}
 			if errs[i] == nil {
-				errs[i] = c.read(&leaves[i], pages, b.first, b.end)
+				errs[i] = c.read(claimer, &leaves[i], pages, b.first, b.end)
 			}
 			c.finish(b.first, b.end)
 		}
@@ -89,13 +89,13 @@ func releaseLeaves(leaves []leafRows) {
 }
 
 // assemble returns the columns with the types that this file stores, in a struct that has no type yet.
-func (b *block) assemble() (rows column.Column, err error) {
+func (b *block) assemble(claimer mem.Claimer) (rows column.Column, err error) {
 	if b.group.err != nil {
 		return rows, b.group.err
 	}
 	leaves := make([]leafRows, len(b.group.chunks))
 	defer releaseLeaves(leaves)
-	errs := b.readLeaves(b.group.chunks, leaves)
+	errs := b.readLeaves(claimer, b.group.chunks, leaves)
 	rows = column.Column{Type: b.scanner.format.element, Len: b.Len(), Children: make([]column.Column, len(b.group.columns))}
 	for i, part := range b.group.columns {
 		if rows.Children[i], err = b.assembleField(i, leaves[part.from:], errs[part.from:]); err != nil {

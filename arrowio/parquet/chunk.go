@@ -73,7 +73,7 @@ func (c *chunk) expected() int64 {
 
 // cover returns the pages that hold rows first to end. Unless it may wait, it gives up where it would
 // have to, and reports that it is not ready.
-func (c *chunk) cover(first, end int64, wait bool) (pages []*page, ready bool, err error) {
+func (c *chunk) cover(claimer mem.Claimer, first, end int64, wait bool) (pages []*page, ready bool, err error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	for {
@@ -85,7 +85,9 @@ func (c *chunk) cover(first, end int64, wait bool) (pages []*page, ready bool, e
 				return pages, true, c.check(pages, end)
 			}
 		} else if more && (end == c.rows || c.expected() < c.reach(end)) {
-			c.advance()
+			if err := c.advance(claimer); err != nil {
+				return nil, true, err
+			}
 			continue
 		}
 		if !wait {
@@ -126,29 +128,61 @@ func (c *chunk) check(pages []*page, end int64) error {
 	return nil
 }
 
-// advance claims the next page and loads it.
-func (c *chunk) advance() {
-	header, err := readPageHeader(c.file, c.offset, c.end)
+// advance loads the next page, unless another block comes to it first. It fails only for want of memory.
+func (c *chunk) advance(claimer mem.Claimer) error {
+	at := c.offset
+	header, err := readPageHeader(c.file, at, c.end)
 	if err != nil {
 		c.stopped = err
-		return
+		return nil
 	}
-	c.offset = header.end()
-	p := &page{pageHeader: header}
+	kept, passing := c.memoryFor(header)
+	if err := c.unlocked(func() error { return claimer.Claim(kept + passing) }); err != nil {
+		return err
+	}
+	if p := (&page{pageHeader: header}); c.offset == at && c.stopped == nil && c.take(p) {
+		c.load(p)
+	} else {
+		passing += kept
+	}
+	return claimer.Claim(-passing)
+}
+
+// memoryFor returns what a page takes once it is loaded, and how much more meanwhile. One that load will
+// refuse takes nothing.
+func (c *chunk) memoryFor(h pageHeader) (kept, passing int) {
+	switch {
+	case int64(max(h.stored, h.expanded)) > int64(c.limits.MaxRecordBytes):
+		return 0, 0
+	case c.codec == meta.Uncompressed || h.uncompressed:
+		return h.stored, 0
+	}
+	return h.expanded, h.stored
+}
+
+func (c *chunk) unlocked(f func() error) error {
+	c.mu.Unlock()
+	defer c.mu.Lock()
+	return f()
+}
+
+// take claims the next page, and reports whether it must be loaded.
+func (c *chunk) take(p *page) bool {
+	c.offset = p.end()
 	switch {
 	case p.kind == meta.DictionaryPage && (c.dictionary != nil || c.claimed > 0):
 		c.stopped = damaged("the dictionary at byte %d is not its column's first page", p.body)
-		return
+		return false
 	case p.kind == meta.DictionaryPage:
 		c.dictionary = p
 	case p.kind != meta.DataPage && p.kind != meta.DataPageV2 || p.entries == 0:
-		return
+		return false
 	case c.flat():
 		// Its header gives its rows, so a restore passes over it unread.
 		p.first, p.rows = c.known, p.entries
 		c.claimed += int64(p.entries)
 		if c.known = c.claimed; c.known <= c.finished {
-			return
+			return false
 		}
 		c.pages, c.placed = append(c.pages, p), c.placed+1
 	case p.end() <= c.landing.offset:
@@ -156,12 +190,12 @@ func (c *chunk) advance() {
 		if p.end() == c.landing.offset {
 			c.known = c.landing.row
 		}
-		return
+		return false
 	default:
 		c.claimed += int64(p.entries)
 		c.pages = append(c.pages, p)
 	}
-	c.load(p)
+	return true
 }
 
 func (c *chunk) load(p *page) {

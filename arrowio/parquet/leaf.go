@@ -33,7 +33,7 @@ type piece struct {
 }
 
 // read copies rows first to end out of the pages that hold them. The caller releases out, even on an error.
-func (c *chunk) read(out *leafRows, pages []*page, first, end int64) (err error) {
+func (c *chunk) read(claimer mem.Claimer, out *leafRows, pages []*page, first, end int64) (err error) {
 	pieces, count := make([]piece, len(pages)), 0
 	for i, p := range pages {
 		from, to := p.entryOf(first), p.entryOf(end)
@@ -58,8 +58,8 @@ func (c *chunk) read(out *leafRows, pages []*page, first, end int64) (err error)
 		out.column.Valid = c.leaf.validity(c.memory, out.definition.Bytes, slots)
 	}
 	if c.leaf.physical == meta.ByteArray {
-		err = c.readByteArrays(&out.column, pieces, count)
-	} else {
+		err = c.readByteArrays(claimer, &out.column, pieces, count)
+	} else if err = claimer.Claim(slots * c.leaf.width); err == nil {
 		err = c.readFixed(&out.column, pieces, count)
 	}
 	if err != nil {
@@ -147,7 +147,7 @@ func spread[T uint8 | uint32 | uint64](values []T, valid []byte, count int) {
 	}
 }
 
-func (c *chunk) readByteArrays(out *column.Column, pieces []piece, count int) (err error) {
+func (c *chunk) readByteArrays(claimer mem.Claimer, out *column.Column, pieces []piece, count int) (err error) {
 	buffer, spans := mem.Make[span](c.memory, count)
 	defer buffer.Release()
 	sources, total, rest := make([][]byte, len(pieces)), int64(0), spans
@@ -166,6 +166,9 @@ func (c *chunk) readByteArrays(out *column.Column, pieces []piece, count int) (e
 			return err
 		}
 		total, rest = total+size, rest[p.amount:]
+	}
+	if err := claimer.Claim(int(total)); err != nil {
+		return err
 	}
 
 	var offsets []int64

@@ -258,7 +258,7 @@ func FuzzPage(f *testing.F) {
 		parquet, file := opened(f, data)
 		decodeRange(f, parquet, file, 0, mostRows, 1, func(b format.Block) {
 			for _, c := range b.(*block).group.chunks {
-				pages, _, err := c.cover(0, c.rows, true)
+				pages, _, err := c.cover(format.Unlimited{}, 0, c.rows, true)
 				require.NoError(f, err)
 				p, l := pages[0], c.leaf
 				f.Add(data[p.body:p.end()], uint16(p.entries), uint8(p.kind), uint8(p.encoding), uint8(l.physical),

@@ -18,7 +18,15 @@ type descriptor int
 // maxRead keeps one read within what every system accepts.
 const maxRead = 1 << 30
 
-func openLocal(path string) (_ object, s status, _ error) {
+func openLocal(path string) (object, status, error) {
+	d, s, err := openDescriptor(path)
+	if err != nil {
+		return nil, s, err
+	}
+	return keepOpen(d, path, s), s, nil
+}
+
+func openDescriptor(path string) (_ descriptor, s status, _ error) {
 	var fd int
 	err := uninterrupted(func() (err error) {
 		// Without O_NONBLOCK, a pipe that has taken the file's place would block the open for ever.
@@ -26,14 +34,14 @@ func openLocal(path string) (_ object, s status, _ error) {
 		return err
 	})
 	if err != nil {
-		return nil, s, fmt.Errorf("the file cannot be opened: %w", withCure(err))
+		return -1, s, fmt.Errorf("the file cannot be opened: %w", withCure(err))
 	}
 	if err = uninterrupted(func() error { return syscall.Fstat(fd, &s.Stat_t) }); err == nil && !s.regular() {
 		err = errIrregular
 	}
 	if err != nil {
 		descriptor(fd).close()
-		return nil, s, fmt.Errorf("the file cannot be opened: %w", err)
+		return -1, s, fmt.Errorf("the file cannot be opened: %w", err)
 	}
 	return descriptor(fd), s, nil
 }

@@ -20,8 +20,8 @@ import (
 const (
 	// Padding is how many zeros follow a piece, so that parsers can load whole words at its end.
 	Padding = 32
-	// pieceBytes leaves room in a block of 512 KiB for a last line end and the padding.
-	pieceBytes = 512<<10 - 2*Padding
+	// blockBytes holds a piece, a last line end and the padding.
+	blockBytes = 512 << 10
 	headBytes  = 64 << 10
 )
 
@@ -53,6 +53,7 @@ type Input struct {
 
 	account *mem.Account
 	limit   int
+	piece   int // The size of a piece, unless a record is longer.
 	charset
 	file    *store.Reader
 	stream  *store.Stream
@@ -71,9 +72,13 @@ func (o Options) OpenFile(ctx context.Context, a *mem.Account, file store.File) 
 	}
 	reader.Limit = o.MaxRecordBytes
 	in := &Input{Newline: '\n', account: a, limit: int(o.MaxRecordBytes), file: reader, line: 1}
+	in.piece = reader.BufferBytes(blockBytes) - 2*Padding
 	if err := in.start(o.Encoding); err != nil {
 		in.Close()
 		return nil, err
+	}
+	if head, _ := in.Peek(min(in.piece, headBytes)); bytes.IndexByte(head, '\n') >= 0 {
+		return in, nil
 	}
 	if head, _ := in.Peek(headBytes); bytes.IndexByte(head, '\n') < 0 && bytes.IndexByte(head, '\r') >= 0 {
 		// The CR may be inside a long first line, or be the first half of its end.
@@ -176,7 +181,7 @@ func (in *Input) resume(from format.Checkpoint) (err error) {
 }
 
 // Next returns the next piece, or io.EOF. A record that a fault cuts off is in no piece.
-func (in *Input) Next() (*Piece, error) { return in.next(pieceBytes) }
+func (in *Input) Next() (*Piece, error) { return in.next(in.piece) }
 
 func (in *Input) next(size int) (*Piece, error) {
 	// A piece's records and their line ends fit in size, so none needs measuring against the limit.
@@ -225,7 +230,7 @@ func (in *Input) take(end int) *Piece {
 	in.pending = mem.Buffer{}
 	if rest := p.buffer.Bytes[end:]; len(rest) > 0 || in.ended == nil {
 		if in.ended == nil {
-			in.reserve(pieceBytes)
+			in.reserve(in.piece)
 		}
 		in.reserve(len(rest))
 		in.pending.Bytes = append(in.pending.Bytes, rest...)

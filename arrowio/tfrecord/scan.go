@@ -100,15 +100,16 @@ func (s *scanner) Next() (format.Block, error) {
 		return nil, io.EOF
 	}
 	b := &block{dataset: s.dataset, account: s.account, start: start}
-	b.data = s.account.Alloc(max(blockBytes, len(s.rest.Bytes)))
+	size := s.file.BufferBytes(blockBytes)
+	b.data = s.account.Alloc(max(size, len(s.rest.Bytes)))
 	b.data.Bytes = b.data.Bytes[:copy(b.data.Bytes, s.rest.Bytes)]
 	s.rest.Release()
 	s.rest = mem.Buffer{}
 
 	end := 0
-	for want := blockBytes; b.rows == 0 && s.err == nil; {
+	for want := size; b.rows == 0 && s.err == nil; {
 		// A long record's buffer grows only as its bytes arrive.
-		s.fill(b, min(want, max(blockBytes, 2*len(b.data.Bytes))))
+		s.fill(b, min(want, max(size, 2*len(b.data.Bytes))))
 		end, want = s.cut(b)
 	}
 	if b.rows == 0 {

@@ -53,6 +53,10 @@ func (b *block) Release() {
 }
 
 func (b *block) Decode(out format.Sink) {
+	if err := format.ClaimerOf(out).Claim(b.size()); err != nil {
+		out.Fail(err)
+		return
+	}
 	rows := column.Column{Type: b.record, Len: len(b.keyEnds), Children: make([]column.Column, len(b.record.Fields))}
 	slot := 0
 	for i, field := range b.record.Fields {
@@ -70,6 +74,13 @@ func (b *block) Decode(out format.Sink) {
 	}
 	slices.SortStableFunc(b.failures, func(x, y format.Failure) int { return x.Row - y.Row })
 	format.Deliver(out, rows, slices.CompactFunc(b.failures, func(x, y format.Failure) bool { return x.Row == y.Row }))
+}
+
+func (b *block) size() (bytes int) {
+	for _, c := range b.cells {
+		bytes += int(c.size)
+	}
+	return bytes
 }
 
 func (b *block) cell(row, slot int) cell { return b.cells[row*len(b.extensions)+slot] }

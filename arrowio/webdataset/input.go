@@ -26,7 +26,8 @@ type input struct {
 	plain   bool
 	length  int64      // Of a plain file.
 	window  mem.Buffer // The bytes just before the stream's offset.
-	reach   int        // The window's next size.
+	reach   int        // The window's next size,
+	most    int        // and its largest.
 }
 
 func openInput(a *mem.Account, file *store.Reader, codec store.Codec, offset int64) (*input, error) {
@@ -34,7 +35,8 @@ func openInput(a *mem.Account, file *store.Reader, codec store.Codec, offset int
 	if err != nil {
 		return nil, err
 	}
-	return &input{account: a, stream: stream, plain: codec == store.Plain, length: file.Size(), reach: minWindow}, nil
+	return &input{account: a, stream: stream, plain: codec == store.Plain, length: file.Size(), reach: minWindow,
+		most: file.BufferBytes(maxWindow)}, nil
 }
 
 func (in *input) close() {
@@ -56,7 +58,7 @@ func (in *input) peek(offset int64, n int) ([]byte, error) {
 		return kept[:n], nil
 	}
 	gap := max(0, offset-in.stream.Offset())
-	if in.reach = min(2*in.reach, maxWindow); gap > nearby {
+	if in.reach = min(2*in.reach, in.most); gap > nearby {
 		in.reach = minWindow
 	}
 	copy(in.window.Bytes, kept)
@@ -76,7 +78,7 @@ func (in *input) peek(offset int64, n int) ([]byte, error) {
 // for a size that a header in a compressed file claims.
 func (in *input) appendTo(buffer *mem.Buffer, offset, size int64) error {
 	for end := offset + size; offset < end; {
-		part, err := in.peek(offset, int(min(end-offset, maxWindow)))
+		part, err := in.peek(offset, int(min(end-offset, int64(in.most))))
 		if err != nil {
 			return err
 		}

@@ -61,16 +61,17 @@ func (s *scanner) Next() (format.Block, error) {
 	} else if s.at.start >= s.stop {
 		return nil, io.EOF
 	}
+	size := s.shard.file.BufferBytes(blockBytes)
 	b := &block{
 		dataset: s.dataset, shard: s.shard, start: s.at.start,
 		keys:    make([]byte, 0, s.keyBytes),
 		keyEnds: make([]int64, 0, s.samples),
 		cells:   make([]cell, 0, s.samples*len(s.extensions)),
-		staged:  s.shard.account.Alloc(min(s.stagedBytes, blockBytes)).Resize(s.shard.account, 0),
+		staged:  s.shard.account.Alloc(min(s.stagedBytes, size)).Resize(s.shard.account, 0),
 	}
 	release := s.shard.file.Hold(b.start)
 	// With few members wanted, a block could span any number of bytes beyond the stop.
-	for s.err == nil && b.weight < blockBytes && s.at.start < s.stop {
+	for s.err == nil && b.weight < int64(size) && s.at.start < s.stop {
 		s.readSample(b)
 	}
 	if len(b.keyEnds) == 0 {

@@ -61,6 +61,7 @@ func (v *Interleave) Open(s *core.Scope, at *core.Position) (core.Stream, error)
 		}
 		o.gate = s.NewGate(width, tuned(v.ParallelCalls))
 	}
+	s.Fork(spec.cycle + max(spec.ahead, 0))
 	woven, err := openWeave(s, spec, at)
 	if err != nil {
 		o.close()

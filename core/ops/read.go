@@ -131,7 +131,7 @@ func (f *Files) weave(s *core.Scope, n int, order func([]int64), at *core.Positi
 	numbers := core.Index{Table: sequence(s, 0, 1), Len: int64(n), Locate: order}
 	s.BatchRows = 0
 	spec := weaveSpec{cycle: min(f.cycle(), n), block: 1, ahead: -1}
-	if s.Ahead {
+	if s.Fork(spec.cycle); s.Ahead && (s.Streams == 1 || s.StreamBytes() >= ampleStreamBytes/4) {
 		spec.ahead = f.partsAhead(s, spec.cycle, f.bytes/int64(len(f.parts)))
 	}
 	spec.input = func(at *core.Position) (core.Stream, error) { return readByIndex(s, numbers, at) }

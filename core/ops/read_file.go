@@ -25,7 +25,10 @@ type fileReader struct {
 	file    store.File
 	part    filePart
 	from    format.Checkpoint
+	memory  *mem.Account   // The scanner's.
+	sparing *sparingReader // nil unless the scope is crowded.
 	scanner format.Scanner
+	failure error      // What the scanner gave, if it has been closed since.
 	open    mem.Buffer // Closes the scanner, once no promised block needs it either.
 	ended   bool
 	tied    bool // The latest block is best decoded in one job with the next.
@@ -42,7 +45,7 @@ func (f *Files) readFile(s *core.Scope, part filePart, cycle int, at *core.Posit
 	if err := at.Read(&record, &skip); err != nil || at != nil && at.Input(0) == nil {
 		return core.Listed(), err
 	}
-	r := &fileReader{scope: s, format: f.format, file: file, part: part}
+	r := &fileReader{scope: s, memory: s.Memory, format: f.format, file: file, part: part}
 	if at != nil {
 		r.from = append(format.Checkpoint{}, at.Input(0).Counts...)
 	}
@@ -53,7 +56,7 @@ func (f *Files) readFile(s *core.Scope, part filePart, cycle int, at *core.Posit
 		}
 		r.part.first = record
 	}
-	work := s.NativeWork(r.feed, r.close)
+	work := s.ClaimingWork(r.feed, r.close)
 	if s.Ahead {
 		work.Streams = cycle
 	}
@@ -64,6 +67,9 @@ func (f *Files) readFile(s *core.Scope, part filePart, cycle int, at *core.Posit
 		// or straggle, and spend memory on that.
 		work.Workers = (s.Threads + cycle - 1) / cycle
 		work.Jobs = 2 * work.Workers
+	}
+	if crowded(s) {
+		work = r.spare(work)
 	}
 	work.Patient = !file.Remote() && f.bytes/int64(len(f.parts)) >= longPartBytes*int64(s.Threads)
 
@@ -115,25 +121,25 @@ func describeRecord(f format.Format, file store.File) func(int64) string {
 	}
 }
 
-func (r *fileReader) feed() (core.Job, error) {
-	first, err := r.feedBlock()
+func (r *fileReader) feed(memory *core.JobMemory) (core.Job, error) {
+	first, err := r.feedBlock(memory)
 	if err != nil || !r.tied {
 		return first, err
 	}
-	rest, err := r.feed()
+	rest, err := r.feed(memory)
 	if err != nil {
 		rest = func(core.Emit) error { return err }
 	}
 	return func(emit core.Emit) error { return cmp.Or(first(emit), rest(emit)) }, nil
 }
 
-func (r *fileReader) feedBlock() (core.Job, error) {
+func (r *fileReader) feedBlock(memory *core.JobMemory) (core.Job, error) {
 	if r.ended {
 		return nil, io.EOF
 	}
 	block, err := r.nextBlock()
 	tied, ok := block.(format.Tied)
-	r.tied = ok && tied.TiedToNext()
+	r.tied = ok && r.sparing == nil && tied.TiedToNext()
 	if stopped := r.scope.Context.Err() != nil; errors.Is(err, io.EOF) && !stopped {
 		return nil, io.EOF
 	} else if err != nil && stopped {
@@ -141,29 +147,40 @@ func (r *fileReader) feedBlock() (core.Job, error) {
 	} else if err != nil {
 		r.ended = true
 		return func(emit core.Emit) error {
-			blockSink{r, emit, nil}.Fail(err)
+			blockSink{reader: r, emit: emit}.Fail(err)
 			return nil
 		}, nil
 	}
 	if columns, ok := block.(format.Columnar); ok && r.promises() {
 		return core.Passing(r.promise(columns)), nil
 	}
+	if r.sparing != nil {
+		return r.sparing.job(memory, block), nil
+	}
 	return func(emit core.Emit) error {
-		defer block.Release()
-		block.Decode(blockSink{r, func(c *core.Chunk) {
-			// Once the step is closing, reads fail through no fault of the data's.
-			if c.Fault == nil || r.scope.Context.Err() == nil {
-				emit(c)
-			}
-		}, &core.Position{Counts: block.Start()}})
-		if r.scope.Context.Err() != nil {
-			return context.Cause(r.scope.Context)
-		}
-		return nil
+		return r.decode(memory, block, &core.Position{Counts: block.Start()}, emit)
 	}, nil
 }
 
+// decode consumes a block.
+func (r *fileReader) decode(memory *core.JobMemory, block format.Block, start *core.Position, emit core.Emit) error {
+	defer block.Release()
+	stopped := func() error { return cmp.Or(context.Cause(r.scope.Context), memory.Err()) }
+	block.Decode(blockSink{memory, r, func(c *core.Chunk) {
+		// Once the step is closing or a claim is refused, reads fail through no fault of the data's.
+		if memory.Err() == nil && (c.Fault == nil || stopped() == nil) {
+			emit(c)
+		} else {
+			c.Release()
+		}
+	}, start})
+	return stopped()
+}
+
 func (r *fileReader) nextBlock() (format.Block, error) {
+	if r.failure != nil {
+		return nil, r.failure
+	}
 	if r.scanner == nil {
 		scanner, err := r.scan()
 		if err != nil {
@@ -185,15 +202,20 @@ func (r *fileReader) nextBlock() (format.Block, error) {
 
 func (r *fileReader) scan() (format.Scanner, error) {
 	if seeker, ok := r.format.(format.Seeker); ok {
-		return seeker.ScanRecords(r.lifetime(), r.scope.Memory, r.file, r.part.first, r.part.end)
+		return seeker.ScanRecords(r.lifetime(), r.memory, r.file, r.part.first, r.part.end)
 	}
-	return r.format.Scan(r.scope.Context, r.scope.Memory, r.file, r.from)
+	return r.format.Scan(r.scope.Context, r.memory, r.file, r.from)
 }
 
-func (r *fileReader) close() { r.open.Release() }
+func (r *fileReader) close() {
+	if r.open.Release(); r.sparing != nil {
+		r.scope.KeepOpen(-r.sparing.holding)
+	}
+}
 
 // A blockSink emits a block's records without tags, marked only with the block's checkpoint.
 type blockSink struct {
+	*core.JobMemory
 	reader *fileReader
 	emit   core.Emit
 	start  *core.Position

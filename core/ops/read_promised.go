@@ -13,7 +13,8 @@ import (
 // threads must not wait for a server, nor its window keep very many files open.
 func (r *fileReader) promises() bool {
 	b := &r.scope.Borrower
-	return b.From == r.scope.Node && b.Promises != nil && !r.file.Remote() && r.part.end-r.part.first >= b.Promises.LeastRows
+	return b.From == r.scope.Node && b.Promises != nil && !r.file.Remote() && r.sparing == nil &&
+		r.part.end-r.part.first >= b.Promises.LeastRows
 }
 
 // lifetime returns the context in which the file is read.

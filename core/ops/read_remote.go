@@ -42,7 +42,7 @@ func (r *fileReader) overNetwork(work core.Work, cycle int) core.Work {
 		allowance.Stop = r.part.stop[0]
 	}
 	if s.Ahead {
-		allowance.Bytes = readAheadBytes(s) / 2 / int64(cycle)
+		allowance.Bytes = min(readAheadBytes(s)/2/int64(cycle), s.StreamBytes()/2)
 	}
 	r.scope, s.Context = s, store.WithAllowance(s.Context, allowance)
 	feed := work.Feed

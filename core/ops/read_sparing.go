@@ -1,0 +1,147 @@
+package ops
+
+import (
+	"headrace/arrowio/column"
+	"headrace/arrowio/format"
+	"headrace/arrowio/mem"
+	"headrace/arrowio/store"
+	"headrace/core"
+	"headrace/core/tune"
+)
+
+// ampleStreamBytes is what a file needs in order to be read at full speed.
+const ampleStreamBytes = 32 << 20
+
+// crowded reports whether so many streams are open that each must hold less than it would like.
+func crowded(s *core.Scope) bool { return s.Streams > 1 && s.StreamBytes() < ampleStreamBytes }
+
+// A sparingReader keeps one of very many open files within its part of the memory limit. It runs one
+// job at a time, on blocks that are small where the format allows. Where it does not, as in Parquet, it
+// gives a part of a block, closes the file, and decodes the block again for the next part, just as a
+// restore would. So neither the records nor the failures depend on the limit.
+type sparingReader struct {
+	*fileReader
+	restarts bool  // The file can be opened again at a block without reading all that comes before.
+	holding  int64 // By the scanner, between jobs.
+
+	start        *core.Position // Of the block that has been given in part, or nil.
+	given, total int            // Its elements.
+}
+
+// spare makes r a sparing reader.
+func (r *fileReader) spare(work core.Work) core.Work {
+	own := *r.scope
+	own.Context = store.WithBufferBytes(own.Context, own.StreamBytes()/8)
+	_, seeks := r.format.(format.Seeker)
+	restarter, ok := r.format.(format.Restarter)
+	r.scope, r.memory = &own, own.Memory.Sub(nil)
+	r.sparing = &sparingReader{fileReader: r, restarts: seeks || ok && restarter.Restarts(r.file)}
+	work.Workers, work.Streams, work.Jobs = 1, 0, min(work.Jobs, 2)
+	work.Native = !r.file.Remote()
+	return work
+}
+
+// job consumes a block.
+func (r *sparingReader) job(memory *core.JobMemory, block format.Block) core.Job {
+	return func(emit core.Emit) error {
+		if r.start == nil {
+			r.start, r.given = &core.Position{Counts: block.Start()}, 0
+		}
+		var decoded []*core.Chunk
+		err := r.decode(memory, block, r.start, func(c *core.Chunk) { decoded = append(decoded, c) })
+		if err == nil {
+			err = r.give(decoded, emit)
+		}
+		if core.ReleaseAll(decoded); err != nil {
+			return err
+		}
+		if r.given < r.total {
+			r.restartAt(r.start.Counts)
+		} else if r.start = nil; r.restarts && r.memory.Used() > r.scope.StreamBytes()/4 {
+			r.restartAtNext()
+		}
+		return r.hold(r.memory.Used())
+	}
+}
+
+// give emits copies of the block's next elements, so that none of the block's own memory is kept.
+func (r *sparingReader) give(decoded []*core.Chunk, emit core.Emit) error {
+	total := 0
+	for _, c := range decoded {
+		total += c.Len()
+		// What follows damage may depend on where the reading began.
+		r.restarts = r.restarts && c.Fault == nil
+	}
+	if r.given > 0 && total != r.total {
+		return r.changed(decoded)
+	}
+	room, skip := int(r.scope.StreamBytes()/4*3), r.given
+	r.total = total
+	for _, c := range decoded {
+		first := min(skip, c.Len())
+		if skip -= first; first == c.Len() {
+			continue
+		}
+		n, rowBytes := c.Len()-first, c.Size()/c.Len()+core.TagBytes
+		if r.restarts {
+			n = min(n, max(room/rowBytes, 1))
+		}
+		part := c.Slice(first, first+n)
+		if part.Fault == nil {
+			part.Data = column.Own(r.scope.Memory, part.Data)
+		}
+		emit(part)
+		if r.given, room = r.given+n, room-n*rowBytes; r.restarts && (room <= 0 || first+n < c.Len()) {
+			break
+		}
+	}
+	return nil
+}
+
+// changed returns the error for a block that has decoded in two ways. There is no telling which of its
+// records have been given, so the pass cannot go on.
+func (r *sparingReader) changed(decoded []*core.Chunk) error {
+	cause := "the file changed while it was being read. Create the dataset again"
+	for _, c := range decoded {
+		if c.Fault != nil {
+			cause = c.Fault.Message
+		}
+	}
+	return core.Errorf(core.DataError, "%s: %s", r.file.Path, cause)
+}
+
+// restartAtNext closes the file, to open it again at the block that comes next.
+func (r *sparingReader) restartAtNext() {
+	next, err := r.nextBlock()
+	if err != nil {
+		r.failure = err
+		r.closeScanner()
+		return
+	}
+	start := next.Start()
+	next.Release()
+	r.restartAt(start)
+}
+
+func (r *sparingReader) restartAt(block format.Checkpoint) {
+	if r.from = block; len(block) > 0 {
+		r.part.first = block[0] // Only a Seeker goes by it.
+	}
+	r.closeScanner()
+}
+
+func (r *sparingReader) closeScanner() {
+	r.open.Release()
+	r.scanner, r.open = nil, mem.Buffer{}
+}
+
+// hold counts what the scanner cannot do without, such as a decompressor's window.
+func (r *sparingReader) hold(bytes int64) error {
+	total := r.scope.KeepOpen(bytes - r.holding)
+	if r.holding = bytes; bytes <= r.scope.StreamBytes() || r.scope.CanHold(total) {
+		return nil
+	}
+	return core.Errorf(core.MemoryError, "%s: reading it takes %s, and up to %d files are open at once, which does not fit the "+
+		"memory limit of %s. Mix fewer datasets, lower cycle_length, or raise memory_limit.",
+		r.file.Path, tune.FormatBytes(bytes), r.scope.Streams, tune.FormatBytes(r.scope.MemoryLimit))
+}
