@@ -80,6 +80,12 @@ func (r *Reservation) Grow(bytes int) bool {
 	return r.bytes <= limit && (total <= limit || r.run.Memory.Used() <= limit)
 }
 
+// CanCopy reports whether a copy of what is reserved fits too, and has read-ahead leave room for it.
+func (r *Reservation) CanCopy() bool {
+	raise(&r.run.ledger.largestJob, r.bytes)
+	return r.run.CanHold(r.bytes)
+}
+
 // Bytes returns what is reserved.
 func (r *Reservation) Bytes() int64 { return r.bytes }
 

@@ -76,7 +76,7 @@ func (b *batchStream) Next() (*core.Chunk, error) {
 			return nil, err
 		case c.Fault == nil:
 			b.parts, b.filled = append(b.parts, c), b.filled+c.Len()
-			if !b.held.Grow(c.Size()) {
+			if !b.held.Grow(c.Size()) || len(b.parts) > 1 && !b.held.CanCopy() {
 				return nil, core.Errorf(core.MemoryError, "%s: one batch passed the memory limit of %s at %d elements. "+
 					"Use a batch of %d or fewer, or raise memory_limit.",
 					b.scope.Node.Name, tune.FormatBytes(b.scope.MemoryLimit), b.filled, b.held.Fits(int64(b.filled)))

@@ -86,9 +86,9 @@ func (r *sparingReader) give(decoded []*core.Chunk, emit core.Emit) error {
 		if r.restarts {
 			n = min(n, max(room/rowBytes, 1))
 		}
-		part := c.Slice(first, first+n)
-		if part.Fault == nil {
-			part.Data = column.Own(r.scope.Memory, part.Data)
+		part := &core.Chunk{Fault: c.Fault, Mark: c.Mark}
+		if c.Fault == nil {
+			part.Data = column.Own(r.scope.Memory, c.Data.Slice(first, first+n))
 		}
 		emit(part)
 		if r.given, room = r.given+n, room-n*rowBytes; r.restarts && (room <= 0 || first+n < c.Len()) {
