@@ -87,7 +87,7 @@ func (p *Parallel) windowFull() bool {
 // expected returns how much memory the next job will need.
 func (p *Parallel) expected() int64 {
 	if known := p.jobBytes.Load(); known > 0 {
-		if p.started-p.idle < p.mostRunning {
+		if p.started-p.idle < p.mostRunning && known < LargestKept {
 			return known // It will reuse the host's memory that an earlier job left behind.
 		}
 		return known * p.work.copies()

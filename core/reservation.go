@@ -30,6 +30,12 @@ func (r *Run) allowance() int64 {
 	return r.MemoryLimit - min(l.lingering.Load(), max(r.MemoryLimit-l.largest.Load(), 0)/4*3)
 }
 
+// poolLimit returns what the account and the pool's idle blocks may come to. Idle ones leave room for a
+// large element that has been delivered.
+func (r *Run) poolLimit() int64 {
+	return r.allowance() - min(r.ledger.largestJob.Load(), r.MemoryLimit/4)
+}
+
 // affords reports whether a job that needs so many bytes may start before it must. One whose consumer
 // is waiting comes first. Any other leaves room for all that is under way, and for the largest window or
 // batch to fill again, since those never wait. Both leave room for the largest job, which may be next.

@@ -58,9 +58,16 @@ type Scope struct {
 // Fork says that the step keeps n streams open at once, which divide its part of the memory limit.
 func (s *Scope) Fork(n int) { s.Streams = min(max(s.Streams, 1)*n, 1<<30) }
 
+// StreamOverhead is about what an open file takes that no account shows: goroutines, a parser and a
+// decompressor in Go's heap, and as much again of garbage.
+const StreamOverhead = 128 << 10
+
 // StreamBytes returns what each of the open streams may hold between its elements. Half of the limit is
-// left for the jobs that are running, the steps that follow, and Go's heap.
-func (s *Scope) StreamBytes() int64 { return s.MemoryLimit / 2 / int64(max(s.Streams, 1)) }
+// left for the jobs that are running, and the steps that follow.
+func (s *Scope) StreamBytes() int64 {
+	share := s.MemoryLimit / 2 / int64(max(s.Streams, 1))
+	return max(share-StreamOverhead, share/4)
+}
 
 // JobBytes returns the size beyond which a job is better divided, however large its elements turn out.
 func (r *Run) JobBytes() int64 { return r.MemoryLimit / 16 }

@@ -52,6 +52,9 @@ const windowBytes = 8 << 20
 // memory, so this errs on the large side: a decoded photograph of 24 megapixels.
 const UnknownResult = 72 << 20
 
+// LargestKept is the size from which the C library always gives freed memory back to the system.
+const LargestKept = 32 << 20
+
 // NativeWork returns the settings for jobs that compute, and make about as much as the jobs before them.
 func (s *Scope) NativeWork(feed func() (Job, error), closeInput func()) Work {
 	w := s.ClaimingWork(func(*JobMemory) (Job, error) { return feed() }, closeInput)

@@ -139,8 +139,8 @@ def test_blocks_that_expand_a_thousandfold_keep_to_the_limit(reader, tmp_path):
     program = """
         read = getattr(hr, reader)
         sizes = [(len(row["data"]), row["data"][-1]) for row in limited(read(large))]
-        assert sizes == [(40_000_000, 7)] * 10, sizes
+        assert sizes == [(25_000_000, 7)] * 16, sizes
         assert "needs at least" in refusal(limited(read(too_large).ignore_errors()))
     """
-    paths = {"large": write("large", 40, 10), "too_large": write("too large", 280, 1)}
+    paths = {"large": write("large", 25, 16), "too_large": write("too large", 280, 1)}
     assert peak_above_idle(program, reader=reader, **paths) <= 1.25 * LIMIT

@@ -26,6 +26,8 @@ enum {
      for every 4 KiB then costs more than the part of a huge page that a tract leaves unused. */
   TRACTS_FROM = 16 << 20,
   TRACT = 32 << 20,
+  /* A block this large may have been given back unwritten, so even to reuse it can take memory. */
+  TRIMS_FROM = 16 << 20,
   SHARED_FROM = 1 << 10,
   SHARED_UP_TO = 1 << 20,
 };
@@ -176,16 +178,12 @@ static shelf *supplier(shelf *own) {
   return above->idle && serves_class_below(above->idle->capacity) ? above : NULL;
 }
 
-/* Makes way for a new block. Beside the one that it replaces, a large one dooms up to twice its bytes
-   in idle ones, while over `most_idle`. */
-static block *make_way(int size_class, size_t capacity, size_t most_idle) {
-  block *doomed = NULL;
+/* Dooms up to twice a large block's bytes in idle ones, while over `most_idle`. */
+static void trim(size_t capacity, size_t most_idle, block **doomed) {
   size_t before = idle_bytes;
-  if (serves_class_below(capacity) && shelves[size_class - 1].idle) doom(pop(&shelves[size_class - 1]), &doomed);
-  for (shelf *s = shelves + CLASSES; capacity >= MAP_FROM && s-- > shelves;) {
-    while (s->idle && idle_bytes > most_idle && before - idle_bytes < 2 * capacity) doom(pop(s), &doomed);
+  for (shelf *s = shelves + CLASSES; idle_bytes > most_idle && s-- > shelves;) {
+    while (s->idle && idle_bytes > most_idle && before - idle_bytes < 2 * capacity) doom(pop(s), doomed);
   }
-  return doomed;
 }
 
 void *pool_take(size_t size, int takes_held, size_t most_idle, size_t *capacity) {
@@ -201,14 +199,16 @@ void *pool_take(size_t size, int takes_held, size_t most_idle, size_t *capacity)
     idle_bytes -= *capacity;
     live_bytes += *capacity;
   }
-  block *doomed = b ? NULL : make_way(size_class, *capacity, most_idle);
+  block *doomed = NULL;
+  if (!b && serves_class_below(*capacity) && shelves[size_class - 1].idle) doom(pop(&shelves[size_class - 1]), &doomed);
+  if (*capacity >= (b ? TRIMS_FROM : MAP_FROM)) trim(*capacity, most_idle, &doomed);
   pthread_mutex_unlock(&lock);
+  destroy(doomed);
   if (b) {
     ASAN_UNPOISON_MEMORY_REGION((char *)b + HEADER, *capacity);
     return (char *)b + HEADER;
   }
 
-  destroy(doomed);
   if (!(b = create(*capacity))) return NULL;
   *b = (block){.capacity = *capacity, .size_class = size_class};
   pthread_mutex_lock(&lock);

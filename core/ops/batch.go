@@ -75,6 +75,7 @@ func (b *batchStream) Next() (*core.Chunk, error) {
 		case err != nil:
 			return nil, err
 		case c.Fault == nil:
+			c.Mark = nil // That of a mixture is as large as the mixture is wide.
 			b.parts, b.filled = append(b.parts, c), b.filled+c.Len()
 			if !b.held.Grow(c.Size()) || len(b.parts) > 1 && !b.held.CanCopy() {
 				return nil, core.Errorf(core.MemoryError, "%s: one batch passed the memory limit of %s at %d elements. "+

@@ -156,13 +156,10 @@ func (c *crew) await(w *core.Worker, most int) (core.Reply, error) {
 	return reply, nil
 }
 
-// largestKept is the size from which the C library always gives freed memory back to the system.
-const largestKept = 32 << 20
-
 // leftBehind returns what a result leaves in memory once it has been copied: its place in the heap of its
 // thread or process, and in a process's shared memory.
 func (c *crew) leftBehind(result int) (bytes int) {
-	if result < largestKept {
+	if result < core.LargestKept {
 		bytes = 2 * result // A heap is trimmed only once twice the largest block lies free.
 	}
 	if c.processes {

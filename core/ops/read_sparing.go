@@ -12,6 +12,9 @@ import (
 // ampleStreamBytes is what a file needs in order to be read at full speed.
 const ampleStreamBytes = 32 << 20
 
+// mostParts bounds how often one block is decoded.
+const mostParts = 64
+
 // crowded reports whether so many streams are open that each must hold less than it would like.
 func crowded(s *core.Scope) bool { return s.Streams > 1 && s.StreamBytes() < ampleStreamBytes }
 
@@ -22,10 +25,11 @@ func crowded(s *core.Scope) bool { return s.Streams > 1 && s.StreamBytes() < amp
 type sparingReader struct {
 	*fileReader
 	restarts bool  // The file can be opened again at a block without reading all that comes before.
-	holding  int64 // By the scanner, between jobs.
+	holding  int64 // Between jobs.
 
 	start        *core.Position // Of the block that has been given in part, or nil.
 	given, total int            // Its elements.
+	partBytes    int
 }
 
 // spare makes r a sparing reader.
@@ -57,7 +61,9 @@ func (r *sparingReader) job(memory *core.JobMemory, block format.Block) core.Job
 		}
 		if r.given < r.total {
 			r.restartAt(r.start.Counts)
-		} else if r.start = nil; r.restarts && r.memory.Used() > r.scope.StreamBytes()/4 {
+			return r.hold(int64(r.partBytes))
+		}
+		if r.start = nil; r.restarts && r.memory.Used() > r.scope.StreamBytes()/4 {
 			r.restartAtNext()
 		}
 		return r.hold(r.memory.Used())
@@ -66,17 +72,17 @@ func (r *sparingReader) job(memory *core.JobMemory, block format.Block) core.Job
 
 // give emits copies of the block's next elements, so that none of the block's own memory is kept.
 func (r *sparingReader) give(decoded []*core.Chunk, emit core.Emit) error {
-	total := 0
+	total, size := 0, 0
 	for _, c := range decoded {
-		total += c.Len()
+		total, size = total+c.Len(), size+c.Size()
 		// What follows damage may depend on where the reading began.
 		r.restarts = r.restarts && c.Fault == nil
 	}
 	if r.given > 0 && total != r.total {
 		return r.changed(decoded)
 	}
-	room, skip := int(r.scope.StreamBytes()/4*3), r.given
-	r.total = total
+	r.total, r.partBytes = total, max(int(r.scope.StreamBytes()/4*3), size/mostParts)
+	room, skip := r.partBytes, r.given
 	for _, c := range decoded {
 		first := min(skip, c.Len())
 		if skip -= first; first == c.Len() {
@@ -135,10 +141,11 @@ func (r *sparingReader) closeScanner() {
 	r.scanner, r.open = nil, mem.Buffer{}
 }
 
-// hold counts what the scanner cannot do without, such as a decompressor's window.
+// hold counts what the file cannot do without, such as a decompressor's window.
 func (r *sparingReader) hold(bytes int64) error {
+	bytes += core.StreamOverhead
 	total := r.scope.KeepOpen(bytes - r.holding)
-	if r.holding = bytes; bytes <= r.scope.StreamBytes() || r.scope.CanHold(total) {
+	if r.holding = bytes; r.scope.CanHold(total) {
 		return nil
 	}
 	return core.Errorf(core.MemoryError, "%s: reading it takes %s, and up to %d files are open at once, which does not fit the "+

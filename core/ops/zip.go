@@ -107,14 +107,16 @@ type zipStream struct {
 }
 
 func (z *zipStream) Next() (*core.Chunk, error) {
-	n := math.MaxInt
+	n, rowBytes := math.MaxInt, 1
 	for _, input := range z.joinedInputs {
 		head, first, err := input.Peek()
 		if err != nil {
 			return nil, err
 		}
-		n = min(n, head.Len()-first)
+		n, rowBytes = min(n, head.Len()-first), rowBytes+head.Size()/head.Len()
 	}
+	// The chunks of many inputs would add up to a very large one, which the next step may copy whole.
+	n = min(n, int(z.scope.JobBytes()/2)/rowBytes+1)
 	parts, marks := make([]*core.Chunk, len(z.joinedInputs)), make([]core.Mark, len(z.joinedInputs))
 	for i, input := range z.joinedInputs {
 		part, _ := input.Take(n)
