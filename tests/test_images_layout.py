@@ -34,14 +34,15 @@ def test_channels_first_is_a_mistake_in_the_plan_whenever_it_is_found(step):
         list(found_late)
 
 
-@pytest.mark.parametrize("shape", [(1, 28, 28), (2, 30, 40), (4, 30, 40), (13, 64, 64), (3, 4, 5)])
+@pytest.mark.parametrize("shape", [(1, 28, 28), (2, 30, 40), (4, 30, 40), (13, 64, 64), (3, 4, 6)])
 def test_any_few_channels_are_recognised_in_front(shape):
     with pytest.raises(hr.PlanError, match=ADVICE):
         apply(col().random_flip(), np.zeros(shape, "u1"))
 
 
 @pytest.mark.parametrize(
-    "shape", [(3, 500, 3), (1, 1, 4), (3, 500), (64, 64, 13), (3, 3, 200), (11, 11, 200)]
+    "shape",
+    [(3, 500, 3), (1, 1, 4), (3, 500), (1, 40, 5), (64, 64, 13), (3, 3, 200), (11, 11, 200)],
 )
 def test_thin_images_and_images_of_many_bands_are_taken(shape):
     image = np.random.default_rng(0).integers(0, 256, shape, "u1")

@@ -81,7 +81,7 @@ func TestOurHuffmanDecoderAgreesWithLibjpegs(t *testing.T) {
 func TestACropAfterScalingInTheDCTChangesNoPixel(t *testing.T) {
 	for name, data := range goFiles(t, "testdata/*.jpeg") {
 		for seed := range uint64(30) {
-			size := []int{50, 16, 8}[seed%3]
+			size := []int{50, 16, 8, 3}[seed%4]
 			steps := []Step{{Op: OpDecode}, {Op: OpResize, Size: List[int]{size}}, {Op: OpRandomCrop, Size: List[int]{size / 3}}}
 			requireSame(t, run(t, steps[2:], run(t, steps[:2], Source{Data: data}), seed), run(t, steps, Source{Data: data}, seed), name, seed)
 		}
@@ -91,7 +91,7 @@ func TestACropAfterScalingInTheDCTChangesNoPixel(t *testing.T) {
 func TestScalingInTheDCTKeepsACropInPlaceInEveryOrientation(t *testing.T) {
 	stored := encodeJPEG(t, scene(403, 297, 0), 95)
 	for value := range byte(8) {
-		for _, size := range []int{100, 40, 20} {
+		for _, size := range []int{100, 40, 20, 7} {
 			steps := []Step{{Op: OpDecode, ExifOrientation: true}, {Op: OpRandomCrop, Size: List[int]{250, 281}}, {Op: OpResize, Size: List[int]{size}}}
 			src, draws := Source{Data: withOrientation(stored, value+1)}, []uint64{uint64(size) + uint64(value)}
 			want, got, total := runEach(t, steps, src, draws), run(t, steps, src, draws...), 0

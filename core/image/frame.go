@@ -121,18 +121,19 @@ func (f *frame) tooLarge(w, h int) error {
 		grouped(h), grouped(w), grouped(f.maxPixels))
 }
 
-// shrink is the factor by which a JPEG is scaled in the DCT. That is a cruder filter than ours, so the larger
-// factors leave ours at least 1.5 times to shrink.
+// shrink is the factor by which a JPEG is scaled in the DCT. That is a cruder filter than ours, so it leaves ours
+// at least 2 times to shrink, and more as it keeps fewer of a block's frequencies. With less, detailed photographs
+// are 2 levels or more from Pillow's result on average.
 func (f *frame) shrink() int {
 	if !f.encoded || !f.file.isJPEG || !f.resampled || f.filter == nearest {
 		return 1
 	}
 	switch ratio := min(f.region.w/f.sizeW, f.region.h/f.sizeH); {
-	case ratio >= 12:
+	case ratio >= 32:
 		return 8
-	case ratio >= 6:
+	case ratio >= 9:
 		return 4
-	case ratio >= 2:
+	case ratio >= 4:
 		return 2
 	}
 	return 1

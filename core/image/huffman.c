@@ -3,18 +3,11 @@
 #include <jerror.h>
 #include <string.h>
 
-// The head of libjpeg's private struct jpeg_entropy_decoder, which is the same in libjpeg-turbo 1.5 to 3.x.
-// Any other library keeps its own decoder.
+// The head of libjpeg's private struct jpeg_entropy_decoder.
 typedef struct {
   void (*start_pass)(j_decompress_ptr);
   boolean (*decode_mcu)(j_decompress_ptr, JBLOCKROW *);
 } entropy_methods;
-
-#if LIBJPEG_TURBO_VERSION_NUMBER >= 1005000 && LIBJPEG_TURBO_VERSION_NUMBER < 4000000
-enum { KNOWN_LIBRARY = true };
-#else
-enum { KNOWN_LIBRARY = false };
-#endif
 
 #define UNLIKELY(x) __builtin_expect(!!(x), 0)
 
@@ -73,11 +66,31 @@ IMAGE_INLINE bool take_pair(image_bit_reader *r, const image_symbol_pair *pair, 
   return true;
 }
 
-// Reads a block's AC coefficients; k is the position of the latest. Returns false if they are corrupt.
-IMAGE_INLINE bool read_ac(image_bit_reader *r, const image_code *code, JCOEF *block, const bool keep) {
-  const bool has_pairs = code->has_pairs;
-  for (size_t k = 0; k < 63;) {
-    if (has_pairs) {
+// Passes over runs of symbols until one might reach the end of the block. Returns whether the block has ended.
+IMAGE_INLINE bool skip_runs(image_bit_reader *r, const image_code *code, size_t *k) {
+  // Two runs take at most 44 bits, so the next lookup never waits for the refill.
+  const image_symbol_run *run;
+  for (;;) {
+    run = &code->runs[r->bits >> (64 - IMAGE_SKIP_BITS)];
+    refill(r);
+    if (UNLIKELY(*k + run->advance >= 63)) break;
+    consume(r, run->length), *k += run->advance;
+    run = &code->runs[r->bits >> (64 - IMAGE_SKIP_BITS)];
+    if (UNLIKELY(*k + run->advance >= 63)) break;
+    consume(r, run->length), *k += run->advance;
+  }
+  if (run->advance < IMAGE_ENDS_BLOCK || *k + run->advance >= IMAGE_ENDS_BLOCK + 63) return false;
+  consume(r, run->length);
+  return true;
+}
+
+// Reads a block's AC coefficients after the position k. Returns false if they are corrupt.
+IMAGE_INLINE bool read_ac(image_bit_reader *r, const image_code *code, size_t k, JCOEF *block, const bool keep) {
+  const bool has_pairs = code->has_pairs, has_runs = !keep && code->has_runs;
+  while (k < 63) {
+    if (has_runs) {
+      if (skip_runs(r, code, &k)) return true;
+    } else if (has_pairs) {
       // Two pairs take at most 40 bits, so the next lookup never waits for the refill.
       const image_symbol_pair *pair;
       do {
@@ -103,6 +116,17 @@ IMAGE_INLINE bool read_ac(image_bit_reader *r, const image_code *code, JCOEF *bl
     }
   }
   return true;
+}
+
+// Is read_ac for a block that shrinks to 2 by 2, which needs none after the position 4.
+IMAGE_INLINE bool read_corner(image_bit_reader *r, const image_code *code, JCOEF *block) {
+  size_t k = 0;
+  while (code->has_pairs && k < 4) {
+    const image_symbol_pair *pair = &code->pairs[lookahead(r)];
+    refill(r);
+    if (!take_pair(r, pair, &k, block, true)) break;
+  }
+  return k < 4 ? read_ac(r, code, k, block, true) : read_ac(r, code, k, NULL, false);
 }
 
 static bool interval_needed(const image_huffman *h, size_t per_row, size_t length) {
@@ -156,7 +180,9 @@ IMAGE_INLINE boolean decode_mcu(j_decompress_ptr cinfo, JBLOCKROW *blocks) {
     if (!(valid = read_symbol(&r, plan->dc, &difference) >= 0)) break;
     h->predictor[plan->component] += difference;
     if (blocks) blocks[i][0][0] = (JCOEF)h->predictor[plan->component];
-    valid = blocks && !plan->dc_only ? read_ac(&r, plan->ac, blocks[i][0], true) : read_ac(&r, plan->ac, NULL, false);
+    if (!blocks || plan->size == 1) valid = read_ac(&r, plan->ac, 0, NULL, false);
+    else if (plan->size == 2) valid = read_corner(&r, plan->ac, blocks[i][0]);
+    else valid = read_ac(&r, plan->ac, 0, blocks[i][0], true);
   }
   // What lies past the interval is stale, so one message serves both faults.
   if (!valid || (size_t)(r.next - h->scan) * 8 - r.count > h->scan_bytes * 8) ERREXIT(cinfo, JWRN_HUFF_BAD_CODE);
@@ -173,7 +199,7 @@ IMAGE_AVX2 static boolean decode_mcu_bmi2(j_decompress_ptr cinfo, JBLOCKROW *blo
 
 void image_huffman_install(image_huffman *h, j_decompress_ptr cinfo, const image_jpeg_request *request,
                            unsigned x, unsigned width, unsigned y) {
-  if (!KNOWN_LIBRARY || !request->scan || cinfo->arith_code || jpeg_has_multiple_scans(cinfo)) return;
+  if (!IMAGE_KNOWN_LIBRARY || !request->scan || cinfo->arith_code || jpeg_has_multiple_scans(cinfo)) return;
   bool interleaved = cinfo->comps_in_scan > 1;
   unsigned block = DCTSIZE / request->shrink;
   unsigned mcu_width = block * (interleaved ? cinfo->max_h_samp_factor : 1);
@@ -194,7 +220,7 @@ void image_huffman_install(image_huffman *h, j_decompress_ptr cinfo, const image
     image_code_prepare(dc, cinfo->dc_huff_tbl_ptrs[c->dc_tbl_no], false, bytes);
     if (!(prepared >> c->ac_tbl_no & 1)) image_code_prepare(ac, cinfo->ac_huff_tbl_ptrs[c->ac_tbl_no], true, bytes);
     prepared |= 1 << c->ac_tbl_no;
-    h->blocks[i] = (image_block_plan){dc, ac, cinfo->MCU_membership[i], BLOCK_SIZE(c) == 1};
+    h->blocks[i] = (image_block_plan){dc, ac, cinfo->MCU_membership[i], BLOCK_SIZE(c)};
   }
   cinfo->client_data = h;
   entropy_methods *methods = (entropy_methods *)cinfo->entropy;

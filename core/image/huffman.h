@@ -10,6 +10,16 @@
 
 #include "native.h"
 
+// The heads of libjpeg's private structs are the same in libjpeg-turbo 1.5 to 3.x. Any other keeps its own methods.
+#if LIBJPEG_TURBO_VERSION_NUMBER >= 1005000 && LIBJPEG_TURBO_VERSION_NUMBER < 4000000
+enum { IMAGE_KNOWN_LIBRARY = true };
+#else
+enum { IMAGE_KNOWN_LIBRARY = false };
+#endif
+
+// Replaces the inverse DCTs that shrink, with those in idct.c. Call it after jpeg_start_decompress.
+void image_idct_install(j_decompress_ptr cinfo, bool avx2);
+
 // The side of a component's blocks once scaled.
 #if JPEG_LIB_VERSION >= 70
 #define BLOCK_SIZE(component) ((component)->DCT_h_scaled_size)
@@ -17,7 +27,7 @@
 #define BLOCK_SIZE(component) ((component)->DCT_scaled_size)
 #endif
 
-// Invariant between symbols: the top `count` bits of `bits` are the stream's next, and count >= IMAGE_LOOKUP_BITS.
+// Invariant between symbols: the top `count` bits of `bits` are the stream's next, and count >= IMAGE_SKIP_BITS.
 typedef struct {
   uint64_t bits;
   const uint8_t *next;
@@ -27,7 +37,7 @@ typedef struct {
 typedef struct {
   const image_code *dc, *ac;
   int component;
-  bool dc_only;  // the block shrinks to one pixel
+  int size;  // the side of the block once shrunk
 } image_block_plan;
 
 typedef struct {
@@ -53,5 +63,8 @@ void image_code_prepare(image_code *code, const JHUFF_TBL *spec, bool is_ac, siz
 
 // Marks in image_symbol_pair.advance. Both carry any position past the end of the block.
 enum { IMAGE_ENDS_BLOCK = 64, IMAGE_NO_PAIR = 65 };
+
+// In image_symbol_run.advance, IMAGE_ENDS_BLOCK is added to the coefficients before the end, and this means no run.
+enum { IMAGE_NO_RUN = 255 };
 
 #endif

@@ -7,6 +7,7 @@ enum {
   BITS = IMAGE_LOOKUP_BITS,
   MAX_MAGNITUDE_BITS = 10,  // all that baseline allows; it bounds a pair's length for the bit reader
   PAIRS_PAY_BYTES = 4000,   // a shorter scan is decoded sooner than its pairs are built
+  RUNS_PAY_BYTES = 500000,  // the same for runs, which save less and cost more
 };
 
 static void build_single(image_code *code) {
@@ -48,6 +49,25 @@ static void build_pairs(image_code *code) {
   code->has_pairs = true;
 }
 
+// As in a pair, only the last symbol's magnitude may lie beyond the index.
+static image_symbol_run run_at(const image_code *code, unsigned index) {
+  image_symbol_run run = {0, 0};
+  while (run.length < IMAGE_SKIP_BITS) {
+    uint16_t entry = code->single[(index << run.length & ((1 << IMAGE_SKIP_BITS) - 1)) >> (IMAGE_SKIP_BITS - BITS)];
+    image_symbol_pair next = lone_symbol(entry);
+    if (next.advance == IMAGE_NO_PAIR || run.length + (entry >> 8) > IMAGE_SKIP_BITS) break;
+    if (next.advance != IMAGE_ENDS_BLOCK && run.advance + next.advance >= 63) break;
+    run.length += next.length, run.advance += next.advance;
+    if (next.advance == IMAGE_ENDS_BLOCK) break;
+  }
+  return run.length ? run : (image_symbol_run){0, IMAGE_NO_RUN};
+}
+
+static void build_runs(image_code *code) {
+  for (unsigned i = 0; i < 1 << IMAGE_SKIP_BITS; i++) code->runs[i] = run_at(code, i);
+  code->has_runs = true;
+}
+
 void image_code_prepare(image_code *code, const JHUFF_TBL *spec, bool is_ac, size_t scan_bytes) {
   size_t symbols = 0;
   for (int length = 1; length <= 16; length++) symbols += spec->bits[length];
@@ -55,8 +75,9 @@ void image_code_prepare(image_code *code, const JHUFF_TBL *spec, bool is_ac, siz
   if (!seen) {
     memcpy(code->counts, spec->bits, sizeof code->counts);
     memcpy(code->symbols, spec->huffval, symbols);
-    code->has_pairs = false;
+    code->has_pairs = code->has_runs = false;
     build_single(code);
   }
   if (is_ac && !code->has_pairs && (seen || scan_bytes >= PAIRS_PAY_BYTES)) build_pairs(code);
+  if (is_ac && !code->has_runs && (seen || scan_bytes >= RUNS_PAY_BYTES)) build_runs(code);
 }

@@ -10,7 +10,7 @@ var ErrChannelsFirst = errors.New("is channels first (C x H x W), as PyTorch's i
 // channelsFirst reports whether a shape, which may have unknown dimensions, is surely not height by width by
 // channel. Images of many bands exist, so a long last axis is not enough: the first must look like channels too.
 func channelsFirst(shape []int) bool {
-	const mostColours = 4
+	const leastWidth = 6 // A shorter last axis is more likely channels, however thin that makes the image.
 	if len(shape) != 3 || shape[0] < 1 {
 		return false
 	}
@@ -18,5 +18,5 @@ func channelsFirst(shape []int) bool {
 	if last == unknown {
 		return first == 3 && second == unknown
 	}
-	return last > mostColours && (first == 3 && second > first || 4*first <= min(second, last))
+	return last >= leastWidth && (first == 3 && second > first || 4*first <= min(second, last))
 }

@@ -94,13 +94,21 @@ typedef struct {
   uint16_t half;          // magnitudes below this are negative
 } image_symbol_pair;
 
+// All the AC symbols whose codes lie within the next IMAGE_SKIP_BITS, for a block whose values are not wanted.
+enum { IMAGE_SKIP_BITS = 12 };
+typedef struct {
+  uint8_t length;   // bits that they take, with their magnitudes
+  uint8_t advance;  // coefficients that they cover, with the marks in huffman.h
+} image_symbol_run;
+
 typedef struct {
   uint8_t counts[17], symbols[256];  // as in the file
-  bool has_pairs;
+  bool has_pairs, has_runs;
   uint32_t limit[17];  // by length: the first 16-bit prefix that is not a code this short
   int32_t offset[17];  // by length: from a code to its place in symbols
   uint16_t single[1 << IMAGE_LOOKUP_BITS];  // length << 8 | symbol; 0 for a longer code
   image_symbol_pair pairs[1 << IMAGE_LOOKUP_BITS];
+  image_symbol_run runs[1 << IMAGE_SKIP_BITS];
 } image_code;
 
 // The entropy decoder checks its position once an MCU, and an MCU is never longer than this.

@@ -2,7 +2,7 @@
 // It knows nothing of columns, chunks or plans.
 //
 // A chain gives the same bytes as its steps run one at a time, on any processor, with one exception: a JPEG
-// that is shrunk to half or less straight after decoding, or after crops alone, is first scaled in the DCT.
+// that is shrunk to a quarter or less straight after decoding, or after crops alone, is first scaled in the DCT.
 package image
 
 import (
