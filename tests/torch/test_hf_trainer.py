@@ -1,6 +1,7 @@
 """headrace.hf.Trainer. hf_runs.py has the checks that also run on two ranks."""
 
 import json
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -56,6 +57,7 @@ def test_resuming_at_any_step_twice_over_gives_an_unbroken_run(name, folder):
 
 
 def test_on_two_ranks_which_are_then_killed_and_resumed_on_one(folder):
+    train(folder / "alone", numbers(8), num_train_epochs=2, save_strategy="epoch")
     status, output = torchrun(Path(__file__).parent / "jobs" / "hf_trainer.py", folder)
     assert status != 0 and (folder / "seen-1").exists(), output
     assert "PipelineWarning" not in output, output
@@ -127,6 +129,16 @@ def test_a_checkpoint_that_does_not_fit_names_the_way_on(folder):
     (checkpoint / "headrace_state_0.json").unlink()
     with pytest.raises(hr.StateError, match=r"headrace_state_0.json is missing.*ignore_data_skip"):
         train(folder, numbers(), checkpoint, **settings)
+
+
+def test_a_stored_position_resumes(folder):
+    """Releases wrote the files in stored/, so never write them again."""
+    rows = hr.Dataset.range(9).shuffle().map({"n": hr.col()})
+    train(folder, rows, max_steps=7, save_strategy="steps")
+    stored = Path(__file__).parent / "stored" / "headrace_state_0.json"
+    shutil.copy(stored, folder / "checkpoint-7")
+    log, _ = train(folder, rows, folder / "checkpoint-7", max_steps=10)
+    assert batches(log) == [[6, 0], [7, 2], [5]]
 
 
 def test_what_cannot_be_split_or_batched_is_refused_with_its_cure(folder):

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import copy
 import functools
 import math
 from collections.abc import Callable, Iterator, Mapping
@@ -13,6 +12,7 @@ from typing import Any
 import torch
 import transformers
 from transformers.models.auto.modeling_auto import MODEL_FOR_CAUSAL_LM_MAPPING_NAMES
+from transformers.trainer import TRAINER_STATE_NAME
 from transformers.trainer_utils import PREFIX_CHECKPOINT_DIR, has_length, unwrap_peft_model
 
 from .._dataset import Dataset
@@ -120,29 +120,41 @@ class Trainer(transformers.Trainer):
         self._resumed_at = self._before_step = None
         if loader is None:
             return super().set_initial_training_values(args, dataloader)
-        exact = self._checkpoint is None or self._restore(loader, self._checkpoint)
-        if args.max_steps <= 0 and not has_length(loader):
-            return self._counted_training_values(args, loader)
-        epochs, *others = super().set_initial_training_values(args, dataloader)
-        if args.max_steps > 0 and self._resumed_at is not None and not exact:
-            epochs += self._resumed_at[0]  # Those may have had fewer steps than epochs have now.
-        return epochs, *others
+        if self._checkpoint is not None:
+            self._resumed_at = self._restore(loader, self._checkpoint)
+        counts = args.max_steps <= 0 and not has_length(loader)
+        steps = self._count_steps(loader) if counts else []
+        with _replaced(args, max_steps=sum(steps) if counts else args.max_steps):
+            values = super().set_initial_training_values(args, dataloader)
+        epochs, epoch_steps, *totals, max_steps = values
+        epochs = len(steps) if counts else epochs
 
-    def _counted_training_values(self, args: Any, loader: Any) -> Any:
-        epochs = math.ceil(args.num_train_epochs)
-        loader.count_epochs(epochs)
-        steps = [math.ceil(n / args.gradient_accumulation_steps) for n in loader.epoch_lengths]
-        counted = copy.copy(args)
-        counted.max_steps = sum(
-            math.ceil(steps[epoch] * min(args.num_train_epochs - epoch, 1))
-            for epoch in range(epochs)
-        )
-        if counted.max_steps == 0:
+        if self._checkpoint is not None and self._resumed_at is not None:
+            # The steps so far may have covered more data, or less: on other ranks, for one.
+            epoch, batches = self._resumed_at
+            covered = sum(steps[:epoch]) if counts else epoch * epoch_steps
+            covered += batches // args.gradient_accumulation_steps
+            saved = str(self._checkpoint / TRAINER_STATE_NAME)
+            surplus = transformers.TrainerState.load_from_json(saved).global_step - covered
+            if args.max_steps > 0:
+                epochs = max(epochs, math.ceil((max_steps - surplus) / epoch_steps))
+            elif not args.ignore_data_skip:
+                max_steps += surplus
+        return epochs, epoch_steps, *totals, max_steps
+
+    def _count_steps(self, loader: TrainingLoader) -> list[int]:
+        """Return the optimizer's steps in each epoch, of which the last may be a fraction."""
+        epochs, accumulated = self.args.num_train_epochs, self.args.gradient_accumulation_steps
+        loader.count_epochs(math.ceil(epochs))
+        steps = [
+            math.ceil(math.ceil(batches / accumulated) * min(epochs - epoch, 1))
+            for epoch, batches in enumerate(loader.epoch_lengths[: math.ceil(epochs)])
+        ]
+        if not any(steps):
             raise PlanError(
                 "Trainer: the train_dataset has too few rows to give each rank a batch."
             )
-        _, *others = super().set_initial_training_values(counted, loader)
-        return epochs, *others
+        return steps
 
     def _run_epoch(self, **arguments: Any) -> None:  # type: ignore[override]
         lengths = []
@@ -163,22 +175,22 @@ class Trainer(transformers.Trainer):
         self._checkpoint = None if checkpoint is None else Path(checkpoint)
         output = super()._inner_training_loop(batch_size, **arguments)
         if self._training is not None:
+            self._before_step = self.state.global_step, self._training.position(leaves_epoch=False)
             self._training.leave_epoch()
         return output
 
-    def _restore(self, loader: TrainingLoader, checkpoint: Path) -> bool:
-        """Find where training goes on, and tell whether that is just as in an unbroken run."""
+    def _restore(self, loader: TrainingLoader, checkpoint: Path) -> tuple[int, int] | None:
+        """Return the epoch and batch at which training goes on, or None to leave that open."""
         args = self.args
-        if args.ignore_data_skip:
-            with contextlib.suppress(StateError):
-                saved = load_position(checkpoint, args.process_index, args.world_size)
-                self._resumed_at = saved.epoch, 0
-            return False
-        saved = load_position(checkpoint, args.process_index, args.world_size)
-        batches = loader.restore(saved)
+        try:
+            saved = load_position(checkpoint, args.process_index, args.world_size)
+        except StateError:
+            if args.ignore_data_skip:
+                return None
+            raise
+        batches = 0 if args.ignore_data_skip else loader.restore(saved)
         # A whole number of steps, in case the ranks or the accumulation have changed.
-        self._resumed_at = saved.epoch, batches - batches % args.gradient_accumulation_steps
-        return bool(saved.world_size == args.world_size)
+        return saved.epoch, batches - batches % args.gradient_accumulation_steps
 
     def _init_training_state(self, *arguments: Any) -> tuple[int, int]:  # type: ignore[override]
         """Return the epoch and batch to start at, which transformers only estimates."""

@@ -16,6 +16,12 @@ folder = Path(sys.argv[1])
 dist.init_process_group("gloo")
 hf_runs.check_all(folder)
 
+# One rank has run the first of two epochs, in as many steps as both take here.
+log, _ = hf_runs.train(
+    folder, hf_runs.numbers(8), folder / "alone/checkpoint-4", num_train_epochs=2
+)
+assert [sorted(seen) for seen in hf_runs.epochs_of(log)] == [[], list(range(8))]
+
 rows = hf_runs.files(folder)
 for split in (rows.split_by_rank(0, 1), rows.split_by_rank(even=False), rows.shard(2, 0)):
     with pytest.raises(hr.PlanError, match="Leave that step out"):
