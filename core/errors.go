@@ -7,6 +7,7 @@ import (
 	"sync"
 
 	"headrace/arrowio/mem"
+	"headrace/arrowio/store"
 )
 
 // A Kind tells the caller what to do about an error.
@@ -28,7 +29,7 @@ type Error struct {
 	Kind    Kind
 	Message string
 	Token   int64 // What the host gave to identify the failure of its function.
-	Outage  bool  // A store has failed, which says nothing of the data.
+	Outage  bool  // The host or a store has failed, which says nothing of the data.
 }
 
 // OfElement reports whether it is the element that has failed, and not the run. Only such a failure
@@ -49,7 +50,7 @@ func AsError(err error, otherwise Kind) *Error {
 	if e := (*Error)(nil); errors.As(err, &e) {
 		return e
 	}
-	return Errorf(otherwise, "%s", err)
+	return &Error{Kind: otherwise, Message: err.Error(), Outage: store.Outage(err)}
 }
 
 // ErrClosed is the cause with which streams are cancelled.

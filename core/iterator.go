@@ -155,6 +155,8 @@ func (it *Iterator) startDelivery() outlet {
 	work := PrefetchWork(Each(opened, func(c *Chunk, emit Emit) error {
 		if c.Fault == nil {
 			c.Data = column.Own(it.Memory, c.Data)
+		} else if !c.Fault.OfElement() {
+			return c.Fault // Delivered as an element, it would be passed over by a restore.
 		}
 		emit(c)
 		return nil

@@ -50,7 +50,8 @@ type Scope struct {
 	Forgiving bool // They are going into ignore_errors, so a failed one will not be raised.
 
 	Borrower Borrower
-	Share    *Share // The part of its records that the next reader of files is to give.
+	Share    *Share    // The part of its records that the next reader of files is to give.
+	Suspects *Suspects // nil if no later step watches.
 
 	ordinals ordinals
 }

@@ -126,9 +126,13 @@ enum {
 };
 
 typedef struct hr_error {
-  int64_t token;      /* 0, or the number that one of the program's functions gave its failure. */
+  int64_t token;      /* 0, HR_OUTAGE, or the number that one of the program's functions gave its failure. */
   char message[4088]; /* The place, the cause and the cure. */
 } hr_error;
+
+/* The token of an error that is the host's or a store's, such as a lack of file descriptors, and says
+ * nothing of the data. A callback that fails with it ends the run, even under ignore_errors. */
+#define HR_OUTAGE INT64_MIN
 
 /* A timeout, in milliseconds, that never runs out. */
 #define HR_FOREVER (-1)

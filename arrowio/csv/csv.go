@@ -33,6 +33,7 @@ type dataset struct {
 	selected bool // Columns that the element lacks are passed over.
 	nulls    nullValues
 	parsers  sync.Pool
+	proofs   sync.Map // Of *quotingProof, by path.
 }
 
 // New returns the format of the files' rows. If columns is nil, they have every column.
@@ -211,9 +212,17 @@ func (d *dataset) Scan(ctx context.Context, a *mem.Account, file store.File, fro
 		in.Close()
 		return nil, err
 	}
+	var provesQuoting func() (bool, error)
+	if d.mayHaveStrayQuotes(l) {
+		provesQuoting = func() (bool, error) {
+			proof, _ := d.proofs.LoadOrStore(file.Path, &quotingProof{file: file})
+			return d.searchForQuoting(ctx, a, proof.(*quotingProof))
+		}
+	}
 	return in.Scan(from, func(piece *text.Piece, out format.Sink) {
 		p := d.parsers.Get().(*parser)
 		p.prepare(piece, l, targets)
+		p.provesQuoting = provesQuoting
 		p.decode(out)
 		d.parsers.Put(p)
 	})

@@ -87,6 +87,8 @@ var (
 	errUnclosed = errors.New(`a quote is never closed. The file may be cut short; if quotes are ordinary characters in it, pass quote=None`)
 	errStray    = errors.New(`text follows a closing quote. A quote inside a quoted field must be doubled; ` +
 		`if quotes are ordinary characters in this file, pass quote=None`)
+	errEscaped = errors.New(`a quote inside a quoted field is escaped with a backslash, and must be doubled. Write the file ` +
+		`that way, as Spark does with escape='"'; if quotes are ordinary characters in it, pass quote=None`)
 )
 
 // field reads the field at i. Its text lies in scratch if it has doubled quotes.
@@ -114,6 +116,9 @@ func (d *dialect) field(data []byte, i int, scratch *[]byte) field {
 		}
 		if d.ends[data[f.end]] == 0 {
 			f.end, f.err = d.fieldEnd(data, f.end), errStray
+			if data[closing-1] == '\\' {
+				f.err = errEscaped
+			}
 		}
 		return f
 	}

@@ -22,6 +22,7 @@ type Options struct {
 	NullValues    []string        `json:"null_values"`
 	Quote         string          `json:"quote"` // Empty if quotes are ordinary characters.
 	SkipEmptyRows *bool           `json:"skip_empty_rows"`
+	QuoteGiven    bool            `json:"quote_given,omitempty"` // Quote is the user's word, and no default.
 }
 
 // Defaults returns the options that a plan's arguments are decoded over.

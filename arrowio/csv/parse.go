@@ -43,6 +43,9 @@ type parser struct {
 	slots []slot
 	piece *text.Piece
 	valid bool // All of the piece is valid in its encoding.
+
+	provesQuoting func() (bool, error) // Nil if quotes are never in doubt.
+	spansLines    bool                 // A quoted field of the latest record does.
 }
 
 func (p *parser) prepare(piece *text.Piece, l *layout, targets []int) {
@@ -107,7 +110,11 @@ func (p *parser) decode(out format.Sink) {
 			i = nextRecord(data, end)
 			continue
 		}
+		p.spansLines = false
 		next, err := p.row(data, i)
+		if err == nil && p.spansLines {
+			err = p.checkQuotes(data[i:next])
+		}
 		if err != nil {
 			next, err = p.blame(data, i, err)
 			failures = append(failures, format.Failure{Row: rows, Err: fmt.Errorf("on line %d, %w", lines.at(i), err)})
@@ -119,7 +126,7 @@ func (p *parser) decode(out format.Sink) {
 		i, rows = next, rows+1
 	}
 	deliver()
-	p.piece = nil
+	p.piece, p.provesQuoting = nil, nil
 }
 
 func (p *parser) reserve(rows int) {
@@ -207,6 +214,8 @@ func (p *parser) unusual(data []byte, i, place int) (int, error) {
 	f := p.field(data, i, &p.scratch)
 	if f.err != nil {
 		return 0, f.err
+	} else if f.quoted && p.provesQuoting != nil && bytes.IndexByte(f.text, p.piece.Newline) >= 0 {
+		p.spansLines = true
 	}
 	if s.Builder != nil {
 		if err := p.add(s, f, p.names[place]); err != nil {

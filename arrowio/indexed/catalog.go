@@ -29,6 +29,8 @@ type Entry struct {
 // A FileError is about the contents of a file, as against the arguments that it is read with.
 type FileError struct{ error }
 
+func (e FileError) Unwrap() error { return e.error }
+
 // A Catalog is a format that has seen all its files. Unless one is compressed, they make one Table.
 type Catalog struct {
 	Table      Table

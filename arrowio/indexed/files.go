@@ -92,7 +92,7 @@ func (f *Files) Close() {
 }
 
 // inspect opens each file, several at a time, and returns what look made of each and its errors.
-// A failure of the store ends it: taken for damage, it would give each process another length.
+// An outage ends it: taken for damage, it would give each process another length.
 func inspect[T any](files []store.File, limit int, look func(*store.File, *store.Reader) (T, error)) ([]T, []error, error) {
 	found, errs := make([]T, len(files)), make([]error, len(files))
 	group, ctx := errgroup.WithContext(context.Background())
@@ -108,6 +108,9 @@ func inspect[T any](files []store.File, limit int, look func(*store.File, *store
 				if err := reader.Failure(); err != nil {
 					return FileError{fmt.Errorf("%s: %w", files[i].Path, err)}
 				}
+			}
+			if store.Outage(errs[i]) {
+				return FileError{fmt.Errorf("%s: %w", files[i].Path, errs[i])}
 			}
 			return nil
 		})

@@ -2,6 +2,7 @@ package indexed
 
 import (
 	"fmt"
+	"io"
 
 	"headrace/arrowio/format"
 	"headrace/arrowio/mem"
@@ -81,6 +82,26 @@ func (r *Reader) ReadAt(p []byte, g Region) error {
 		return nil
 	}
 	return r.pread(p, g.file, g.at)
+}
+
+// CopyTo writes all of a region to w, a part at a time.
+func (r *Reader) CopyTo(w io.Writer, g Region) error {
+	size := scratchBytes
+	if g.file != nil && g.file.Remote() {
+		size = 4 * requestSize
+	}
+	buffer := r.Memory.Alloc(min(size, g.size))
+	defer buffer.Release()
+	for g.size > 0 {
+		part := buffer.Bytes[:min(size, g.size)]
+		if err := r.ReadAt(part, g); err != nil {
+			return err
+		} else if _, err := w.Write(part); err != nil {
+			return err
+		}
+		g = g.Skip(len(part))
+	}
+	return nil
 }
 
 func (r *Reader) enter(file *store.File) (err error) {

@@ -9,7 +9,7 @@ import (
 
 	"headrace/arrowio/column"
 	"headrace/arrowio/format"
-	"headrace/arrowio/remote"
+	"headrace/arrowio/store"
 )
 
 // MostRows bounds a table, and any array in it, so that arithmetic on rows cannot overflow.
@@ -96,7 +96,7 @@ func (t *Table) Fetch(r *Reader, rows []int64, out format.Sink) {
 			return
 		}
 	}
-	if len(rows) == 1 || remote.Outage(err) { // An outage ends the pass, so no row need be saved from it.
+	if len(rows) == 1 || store.Outage(err) { // An outage ends the pass, so no row need be saved from it.
 		for range rows {
 			out.Fail(err)
 		}

@@ -137,8 +137,8 @@ func (f *file) next() (b *batch, err error) {
 			}
 		}
 		var metadata []byte
-		if metadata, err = readMetadata(f.stream, f.limit); err == io.EOF {
-			return nil, f.end()
+		if metadata, err = readMetadata(f.stream, f.limit); err == io.EOF || err == errBareEnd && !f.hasFooter {
+			return nil, f.end(err == errBareEnd)
 		} else if err != nil {
 			return nil, err
 		}
@@ -165,13 +165,15 @@ func (f *file) foresee() {
 	f.foreseen--
 }
 
-// end returns io.EOF if the end marker is where it should be.
-func (f *file) end() error {
+// end returns io.EOF if the end marker is where it should be. A bare one is only four zeros.
+func (f *file) end(bare bool) error {
 	if f.hasFooter {
 		return errMetadata
 	}
 	var next [8]byte
-	switch _, err := f.stream.Fill(next[:]); {
+	switch n, err := f.stream.Fill(next[:]); {
+	case bare && n > 0 && (f.codec == store.Plain || next == [8]byte{}):
+		return errZeros
 	case err == nil && string(next[:4]) == "\xff\xff\xff\xff":
 		return errors.New("another stream follows the first. Keep each in a file of its own")
 	case err == nil && f.codec != store.Plain:

@@ -7,6 +7,7 @@
 package ipc
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"slices"
@@ -46,7 +47,7 @@ func (o *Options) inspect(stored *store.File, reader *store.Reader) (e indexed.E
 			e.Fields[i].Type = nil
 		}
 	}
-	compressed := f.codec != store.Plain
+	compressed, lastIsPart := f.codec != store.Plain, false
 	for f.codec == store.Plain {
 		var b *batch
 		if b, err = f.next(); err != nil {
@@ -54,9 +55,12 @@ func (o *Options) inspect(stored *store.File, reader *store.Reader) (e indexed.E
 		}
 		if compressed, e.Rows = compressed || b.compressed, e.Rows+int64(b.Len); e.Rows > indexed.MostRows {
 			return indexed.Entry{}, errMetadata
-		} else if !compressed && b.Len > 0 {
+		} else if lastIsPart = !compressed && b.Len > 0; lastIsPart {
 			e.Parts = append(e.Parts, indexed.Part{Rows: b.Len, Bytes: b.Bytes(), Decoder: f.chosen, Data: &b.Array})
 		}
+	}
+	if errors.Is(err, store.ErrZeros) && lastIsPart {
+		e.Parts = e.Parts[:len(e.Parts)-1] // The zeros may have begun in its body, which has no checksum.
 	}
 	if e.Restarts = f.codec == store.Plain; compressed {
 		if e.Parts, e.Unpack = nil, o.unpacker(stored); err != io.EOF {

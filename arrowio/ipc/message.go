@@ -3,6 +3,7 @@ package ipc
 import (
 	"encoding/binary"
 	"errors"
+	"fmt"
 	"io"
 
 	"headrace/arrowio/indexed"
@@ -35,6 +36,11 @@ type message struct {
 
 var errNoMarker = store.CutShort("without the marker that ends an Arrow stream")
 
+var (
+	errZeros   = store.Zeros("where an Arrow message should be")
+	errBareEnd = fmt.Errorf("%w", errZeros) // Four zeros, which may yet prove to be an old end marker.
+)
+
 // readMetadata reads a message up to its body. It returns io.EOF at the end marker.
 func readMetadata(r io.Reader, limit int) ([]byte, error) {
 	var word [4]byte
@@ -43,12 +49,15 @@ func readMetadata(r io.Reader, limit int) ([]byte, error) {
 		return nil, errNoMarker
 	}
 	// Before Arrow 0.15, the size came without these four bytes.
-	if err == nil && string(word[:]) == "\xff\xff\xff\xff" {
+	marked := err == nil && string(word[:]) == "\xff\xff\xff\xff"
+	if marked {
 		_, err = io.ReadFull(r, word[:])
 	}
 	var metadata []byte
 	switch size := int(int32(binary.LittleEndian.Uint32(word[:]))); {
 	case err != nil:
+	case size == 0 && !marked:
+		return nil, errBareEnd
 	case size == 0:
 		return nil, io.EOF
 	case size < 0:

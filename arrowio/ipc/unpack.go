@@ -3,6 +3,7 @@ package ipc
 import (
 	"cmp"
 	"encoding/binary"
+	"errors"
 	"io"
 	"slices"
 
@@ -52,7 +53,11 @@ func (u *unpacker) Close() {
 
 func (u *unpacker) Next() (indexed.Unit, error) {
 	b, err := u.next()
-	if err != nil {
+	if errors.Is(err, store.ErrZeros) {
+		return indexed.Unit{}, store.Unverified{Err: err} // They may have begun in the batch before.
+	} else if err != nil && u.codec != store.Plain {
+		return indexed.Unit{}, u.stream.Blame(err)
+	} else if err != nil {
 		return indexed.Unit{}, err
 	}
 	r := indexed.NewReader(u.pass.Memory, u.pass.Files, u.limit)

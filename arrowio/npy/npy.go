@@ -22,11 +22,14 @@ import (
 func Wanted(name string) bool { return hasExtension(name, ".npy", ".npz") }
 
 func hasExtension(name string, extensions ...string) bool {
-	name = strings.ToLower(name)
+	return slices.Contains(extensions, filepath.Ext(uncompressedName(strings.ToLower(name))))
+}
+
+func uncompressedName(name string) string {
 	for _, compressed := range []string{".gz", ".zst", ".zstd"} {
 		name = strings.TrimSuffix(name, compressed)
 	}
-	return slices.Contains(extensions, filepath.Ext(name))
+	return name
 }
 
 // A member is one array of a file.
@@ -36,6 +39,7 @@ type member struct {
 
 	at, size int // Of the array with its header, in the file. The size is -1 if it is compressed.
 	open     opener
+	crc      *uint32 // Of an uncompressed member of an archive.
 }
 
 // An opener starts to read an array's plain bytes, from its header on.
@@ -44,13 +48,15 @@ type opener func(*source) (io.ReadCloser, error)
 // A source is an open file, which is perhaps a zip archive.
 type source struct {
 	*store.Reader
-	path    string
+	file    *store.File
 	archive *zip.Reader
 }
 
 func (s *source) entries() (_ []*zip.File, err error) {
 	if s.archive == nil {
-		if s.archive, err = zip.NewReader(s, s.Size()); s.archive == nil {
+		if s.archive, err = zip.NewReader(s, s.Size()); s.archive == nil && store.Outage(err) {
+			return nil, err
+		} else if s.archive == nil {
 			return nil, fmt.Errorf("%w, or damaged: its zip directory cannot be read (%s). Copy or download it again", store.ErrCutShort, err)
 		}
 	}
@@ -139,7 +145,7 @@ func archived(s *source, columns []string) ([]member, error) {
 			return entries[i].Open()
 		}}
 		if at, err := entry.DataOffset(); err == nil && entry.Method == zip.Store && entry.CompressedSize64 <= uint64(max(s.Size()-at, 0)) {
-			m.at, m.size = int(at), int(entry.CompressedSize64)
+			m.at, m.size, m.crc = int(at), int(entry.CompressedSize64), new(entry.CRC32)
 		}
 		names, all = append(names, name), append(all, m)
 	}
@@ -166,7 +172,7 @@ func archived(s *source, columns []string) ([]member, error) {
 func open(files []store.File, limit int, find func(*source) ([]member, error)) (*indexed.Catalog, error) {
 	var decoders sync.Map
 	return indexed.Open(files, limit, func(file *store.File, reader *store.Reader) (e indexed.Entry, err error) {
-		members, err := find(&source{Reader: reader, path: file.Path})
+		members, err := find(&source{Reader: reader, file: file})
 		if err != nil {
 			return e, err
 		}
@@ -180,7 +186,10 @@ func open(files []store.File, limit int, find func(*source) ([]member, error)) (
 				return e, nil
 			}
 			size := m.rows * m.rowBytes()
-			data[i], part.Bytes = values{indexed.InFile(file, m.at+m.start, size), m.rows}, part.Bytes+size
+			data[i], part.Bytes = values{Region: indexed.InFile(file, m.at+m.start, size), rows: m.rows}, part.Bytes+size
+			if m.crc != nil {
+				data[i].checksum = &checksum{name: m.name, member: indexed.InFile(file, m.at, m.size), want: *m.crc}
+			}
 		}
 		part.Data = data
 		e.Parts = []indexed.Part{part}

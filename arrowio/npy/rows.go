@@ -18,7 +18,8 @@ type decoder struct {
 // values are the stored rows of one array.
 type values struct {
 	indexed.Region
-	rows int // All of the array's, by which a column of one in Fortran's order is long.
+	rows     int // All of the array's, by which a column of one in Fortran's order is long.
+	checksum *checksum
 }
 
 func newDecoder(members []member) (_ *decoder, key string) {
@@ -55,6 +56,11 @@ func (d *decoder) Decode(r *indexed.Reader, parts []any, runs []indexed.Run) (co
 
 // gather returns the stored items of the runs' rows, in C's order.
 func (a *array) gather(r *indexed.Reader, parts []values, runs []indexed.Run) (mem.Buffer, error) {
+	for _, part := range parts {
+		if err := part.checksum.verify(r); err != nil {
+			return mem.Buffer{}, err
+		}
+	}
 	regions := make([]indexed.Region, len(parts))
 	if !a.fortran || a.rowBytes() == 0 {
 		for i, part := range parts {

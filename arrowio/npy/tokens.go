@@ -62,7 +62,10 @@ func (t Tokens) Measure(files []store.File, limit int, left *Leftovers) (*indexe
 		m.array = &array{item: item, shape: []int{t.Length}, rows: -1}
 		if t.HeaderBytes != nil {
 			m.start = *t.HeaderBytes
-		} else if err := m.findHeader(s); err != nil {
+		}
+		if err := m.findHeader(s, t.HeaderBytes != nil); err != nil {
+			return nil, err
+		} else if err := checkIndex(*s.file, m.item); err != nil {
 			return nil, err
 		}
 		if m.size < 0 {
@@ -71,7 +74,7 @@ func (t Tokens) Measure(files []store.File, limit int, left *Leftovers) (*indexe
 			return nil, store.CutShort("inside its header")
 		}
 		m.rows = (m.size - m.start) / m.rowBytes()
-		left.add(s.path, (m.size-m.start)/item.size, t.Length)
+		left.add(s.file.Path, (m.size-m.start)/item.size, t.Length)
 		return []member{m}, checkWholeTokens(m.size-m.start, item)
 	})
 }
@@ -98,36 +101,47 @@ func checkWholeTokens(size int, item *dtype) error {
 	return nil
 }
 
-// The first word of a token file of llm.c, for GPT-2 and for Llama 3.
-const llmcGPT, llmcLlama = 20240520, 20240801
+// llmcKinds gives the dtype for the first word of a token file of llm.c: GPT-2's, or Llama 3's, which fits int32.
+var llmcKinds = map[uint32]column.Kind{20240520: column.Uint16, 20240801: column.Int32}
 
-// findHeader makes sure that no header of a well-known kind is taken for tokens.
-func (m *member) findHeader(s *source) error {
+// findHeader makes sure that no header of a well-known kind is taken for tokens, or contradicted.
+// If the header's size is given, it is in m.start.
+func (m *member) findHeader(s *source, given bool) error {
 	r, err := m.open(s)
 	if err != nil {
 		return err
 	}
 	defer func() { _ = r.Close() }()
-	head := make([]byte, len(magic))
-	if _, err := io.ReadFull(r, head); err != nil {
-		return nil // Reading the tokens reports what is wrong.
+	head := make([]byte, indexHeadBytes)
+	n, _ := io.ReadFull(r, head) // Reading the tokens reports what is wrong.
+	llmc, isLLMC := llmcKinds[binary.LittleEndian.Uint32(head)]
+	switch kinds := kindsInIndex(head[:n]); {
+	case kinds != nil:
+		return indexed.Mistakef("it is the index of a .bin file, and holds no tokens. Give the .bin files alone, with dtype=%q", kinds[0].String())
+	case isLLMC && (!given || m.start > 0 && !m.item.readsTokensOf(llmc)):
+		return indexed.Mistakef("it begins with the header of llm.c. Pass header_bytes=1024 and dtype=%q", llmc.String())
+	case bytes.HasPrefix(head, []byte(magic)):
+		return m.skipNumPyHeader(io.MultiReader(bytes.NewReader(head[:n]), r), given)
+	case !given && hasExtension(s.file.Path, ".idx", ".index", ".json", ".metadata"):
+		return indexed.Mistakef("it is named as an index or metadata is. Give the token files alone or, if it is one, pass header_bytes=0")
 	}
-	if word := binary.LittleEndian.Uint32(head); word == llmcGPT || word == llmcLlama {
-		return indexed.Mistakef("it begins with the header of llm.c. Pass header_bytes=1024")
-	} else if string(head) != magic {
-		return nil
-	}
-	saved, err := readHeader(io.MultiReader(bytes.NewReader(head), r))
+	return nil
+}
+
+func (m *member) skipNumPyHeader(r io.Reader, given bool) error {
+	saved, err := readHeader(r)
 	switch {
 	case err != nil:
 		return err
 	case saved.item.t != m.item.t || saved.fortran:
 		return indexed.Mistakef("it is a NumPy array of %s, and not flat %s. Correct dtype, or use read_npy", saved.rowType(), m.item.t)
+	case given && m.start < saved.start:
+		return indexed.Mistakef("it is a NumPy array whose header has %d bytes. Leave header_bytes out", saved.start)
 	case m.size >= 0 && m.size < saved.start+saved.rows*saved.rowBytes():
 		return store.CutShort("before the end that its header promises")
 	case m.size > saved.start+saved.rows*saved.rowBytes():
 		return errMore
 	}
-	m.start, m.item = saved.start, saved.item
+	m.start, m.item = max(m.start, saved.start), saved.item
 	return nil
 }

@@ -1,6 +1,7 @@
 package npy
 
 import (
+	"cmp"
 	"errors"
 	"io"
 
@@ -15,13 +16,18 @@ import (
 
 // explained words the complaints of the zip reader.
 func explained(err error) error {
-	if errors.Is(err, zip.ErrChecksum) || errors.Is(err, zip.ErrFormat) || errors.As(err, new(flate.CorruptInputError)) {
-		return indexed.Damaged("%s", err)
+	if errors.As(err, new(store.Unverified)) {
+		return err
+	} else if errors.Is(err, zip.ErrChecksum) || errors.Is(err, zip.ErrFormat) || errors.As(err, new(flate.CorruptInputError)) {
+		return store.Unverified{Err: indexed.Damaged("%s", err)}
 	} else if errors.Is(err, zip.ErrAlgorithm) {
 		return errors.New("it is compressed in a way that NumPy never writes. Save it again with numpy.savez")
 	}
 	return err
 }
+
+// errShort leaves the rows before it unverified, since the checksum is never reached.
+var errShort error = store.Unverified{Err: store.CutShort("inside an array")}
 
 // A stream reads compressed arrays side by side, a block of rows at a time. A checkpoint is a row's number.
 type stream struct {
@@ -104,7 +110,7 @@ func (s *stream) Next() (indexed.Unit, error) {
 	for i, m := range s.members {
 		if m.fortran {
 			held[i] = s.whole[i].Retain()
-			data[i] = values{indexed.Borrowed(held[i].Bytes).Skip(s.next * m.item.size), m.rows}
+			data[i] = values{Region: indexed.Borrowed(held[i].Bytes).Skip(s.next * m.item.size), rows: m.rows}
 			continue
 		}
 		held[i] = s.Memory.Alloc(n * m.rowBytes())
@@ -113,7 +119,7 @@ func (s *stream) Next() (indexed.Unit, error) {
 		if s.ended = err == io.EOF || err == io.ErrUnexpectedEOF; s.ended && total < 0 {
 			n, err = got/m.rowBytes(), checkWholeTokens(got, m.item)
 		} else if s.ended {
-			err = store.CutShort("inside an array")
+			err = errShort
 		}
 		if err != nil {
 			release()
@@ -130,9 +136,11 @@ func (s *stream) Next() (indexed.Unit, error) {
 func (s *stream) finish() error {
 	for _, r := range s.readers {
 		if _, err := io.ReadFull(r, make([]byte, 1)); err == nil {
-			return errMore
+			// Damage may have made the data longer, and only its checksum can tell.
+			_, err = io.Copy(io.Discard, r)
+			return cmp.Or(explained(err), errMore)
 		} else if err == io.ErrUnexpectedEOF {
-			return store.CutShort("inside an array")
+			return errShort
 		} else if err != io.EOF {
 			return explained(err)
 		}

@@ -64,6 +64,8 @@ func Wanted(name string) bool {
 // A FileError is about the files, rather than the arguments.
 type FileError struct{ error }
 
+func (e *FileError) Unwrap() error { return e.error }
+
 // A Format reads the files that it was made for. It is a format.Seeker.
 type Format struct {
 	options Options
@@ -121,7 +123,7 @@ func New(patterns []string, files []store.File, options Options) (*Format, error
 	return f, nil
 }
 
-// inspectAll ends at a failure of the store: taken for damage, that would give each process another length.
+// inspectAll ends at a failure of the store or the host: taken for damage, that would give each process another length.
 func inspectAll(files []store.File, options Options) ([]*fileEntry, error) {
 	var schemas sync.Map
 	group, ctx := errgroup.WithContext(context.Background())
@@ -131,7 +133,7 @@ func inspectAll(files []store.File, options Options) ([]*fileEntry, error) {
 		e := &fileEntry{path: file.Path}
 		entries[i] = e
 		group.Go(func() error {
-			if e.err = e.inspect(ctx, file, options, &schemas); errors.As(e.err, new(*remote.Error)) {
+			if e.err = e.inspect(ctx, file, options, &schemas); errors.As(e.err, new(*remote.Error)) || store.Outage(e.err) {
 				return &FileError{fmt.Errorf("%s: %w", file.Path, e.err)}
 			}
 			return nil

@@ -156,7 +156,7 @@ func sameFile(a, b string) bool {
 }
 
 func (l *listing) addMatches(paths, folders []string) error {
-	rejected := ""
+	rejected, leftOut := "", []string(nil)
 	for _, top := range folders {
 		err := walk(top, nil, func(folder string, e Entry) bool {
 			switch {
@@ -165,6 +165,8 @@ func (l *listing) addMatches(paths, folders []string) error {
 			case e.Folder:
 			case l.accepts(e.Name, &rejected):
 				paths = append(paths, join(folder, e.Name))
+			default:
+				leftOut = append(leftOut, join(folder, e.Name))
 			}
 			return true
 		})
@@ -180,6 +182,9 @@ func (l *listing) addMatches(paths, folders []string) error {
 	}
 	slices.Sort(paths)
 	paths = slices.Compact(paths)
+	if err := checkLeftOut(leftOut, paths, l.wanted); err != nil {
+		return err
+	}
 	start := len(l.files)
 	l.files = slices.Grow(l.files, len(paths))
 	for _, path := range paths {

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"fmt"
 	"path"
 	"strings"
 )
@@ -34,6 +35,8 @@ func glob(folder string, segments []string, found func(path string, folder bool)
 	}
 	if s, err := stat(join(folder, segment)); err == nil {
 		return descend(segment, s.folder())
+	} else if Outage(err) && !hasWildcard(segment) {
+		return fmt.Errorf("%s cannot be read: %w", join(folder, segment), withCure(err))
 	}
 	switch {
 	case !hasWildcard(segment):

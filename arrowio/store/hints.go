@@ -11,13 +11,15 @@ import (
 // Remote reports whether each read that was not foreseen waits for a network.
 func (r *Reader) Remote() bool { return r.remote != nil }
 
-// Failure returns the error with which the store has failed, if it has. A library that reads the
-// file may have taken it for damage.
+// Failure returns the error with which the store or the host has failed, if either has. A library that
+// reads the file may have taken it for damage.
 func (r *Reader) Failure() error {
-	if r.remote == nil {
-		return nil
+	if r.remote != nil {
+		return r.remote.note(nil)
+	} else if err := r.outage.Load(); err != nil {
+		return *err
 	}
-	return r.remote.note(nil)
+	return nil
 }
 
 // ReadAlone is ReadAt for a range whose neighbours will not be read.

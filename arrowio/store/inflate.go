@@ -3,6 +3,7 @@ package store
 import (
 	"bufio"
 	"errors"
+	"fmt"
 	"io"
 	"sync"
 
@@ -17,6 +18,7 @@ const compressedChunk = 128 << 10
 // An inflater reads gzip members or zlib streams that follow one another.
 type inflater struct {
 	codec  Codec
+	stored *section
 	source *bufio.Reader
 	gzip   gzip.Reader
 	member io.Reader // Nil between members.
@@ -24,10 +26,10 @@ type inflater struct {
 
 var inflaters = sync.Pool{New: func() any { return &inflater{source: bufio.NewReaderSize(nil, compressedChunk)} }}
 
-func newInflater(source io.Reader, codec Codec) *inflater {
+func newInflater(source *section, codec Codec) *inflater {
 	f := inflaters.Get().(*inflater)
 	f.source.Reset(source)
-	f.codec, f.member = codec, nil
+	f.codec, f.stored, f.member = codec, source, nil
 	return f
 }
 
@@ -52,12 +54,17 @@ func (f *inflater) Read(p []byte) (n int, err error) {
 	return n, err
 }
 
-func (f *inflater) nextMember() (err error) {
+func (f *inflater) nextMember() error {
 	// Tools that write whole blocks pad the file with zeros, which gzip itself accepts.
-	for b := byte(0); b == 0; {
-		if b, err = f.source.ReadByte(); err != nil {
-			return err
-		}
+	b, err := f.source.ReadByte()
+	zeros := int64(0)
+	for ; err == nil && b == 0 && zeros < largestBlock; zeros++ {
+		b, err = f.source.ReadByte()
+	}
+	if (err == nil || err == io.EOF) && !f.isPadding(zeros, err == nil) {
+		return Zeros(fmt.Sprintf("after its last whole %s member", f.codec))
+	} else if err != nil {
+		return err
 	}
 	_ = f.source.UnreadByte()
 	if f.codec == Zlib {
@@ -72,7 +79,17 @@ func (f *inflater) nextMember() (err error) {
 	return err
 }
 
+// The blocks that tar and dd write: 10 KiB, or a power of two.
+const usualBlock, largestBlock = 10 << 10, 1 << 20
+
+// isPadding reports whether the zeros that have just been read only fill up a block.
+func (f *inflater) isPadding(zeros int64, more bool) bool {
+	size := f.stored.file.size
+	return zeros < usualBlock || !more && zeros < min(size&-size, largestBlock)
+}
+
 func (f *inflater) close() {
+	f.stored = nil
 	f.source.Reset(nil)
 	inflaters.Put(f)
 }

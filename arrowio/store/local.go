@@ -52,7 +52,7 @@ func (d descriptor) readAt(p []byte, offset int64) (done int, _ error) {
 		switch {
 		case err == syscall.EINTR:
 		case err != nil:
-			return done, fmt.Errorf("the file cannot be read at byte %d: %w", offset+int64(done), err)
+			return done, fmt.Errorf("the file cannot be read at byte %d: %w", offset+int64(done), withCure(err))
 		case n == 0:
 			return done, nil
 		default:
@@ -87,6 +87,8 @@ func withCure(err error) error {
 		return fmt.Errorf("%w. Give this user the right to read it", errno)
 	case syscall.EMFILE:
 		return fmt.Errorf("%w. Lower cycle_length, or raise the limit with `ulimit -n`", errno)
+	case syscall.EIO, syscall.ESTALE, syscall.ENOTCONN:
+		return fmt.Errorf("%w. Check the disk or the mount, and resume", errno)
 	}
 	return errno
 }

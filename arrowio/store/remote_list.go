@@ -226,10 +226,12 @@ func (l *listing) matchObjects(pattern *remote.Object, wild bool) (files []File,
 	if err != nil {
 		return nil, err
 	}
-	rejected := ""
+	rejected, leftOut := "", []string(nil)
 	for i := range inside {
 		if name := entryOf(&inside[i]).Name; l.accepts(name, &rejected) {
 			files = append(files, fileOf(&inside[i]))
+		} else {
+			leftOut = append(leftOut, fileOf(&inside[i]).Path)
 		}
 	}
 	if len(files) == 0 && rejected != "" {
@@ -238,5 +240,9 @@ func (l *listing) matchObjects(pattern *remote.Object, wild bool) (files []File,
 		return nil, unmatched{fmt.Errorf("no object matches %s. Check the URL", pattern)}
 	}
 	slices.SortFunc(files, func(a, b File) int { return strings.Compare(a.Path, b.Path) })
-	return slices.CompactFunc(files, func(a, b File) bool { return a.Path == b.Path }), nil
+	paths := make([]string, len(files))
+	for i, file := range files {
+		paths[i] = file.Path
+	}
+	return slices.CompactFunc(files, func(a, b File) bool { return a.Path == b.Path }), checkLeftOut(leftOut, paths, l.wanted)
 }

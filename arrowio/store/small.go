@@ -50,6 +50,27 @@ func Load(ctx context.Context, location string) ([]byte, error) {
 	return data, nil
 }
 
+// LoadStart returns up to n bytes from the start of a file.
+func LoadStart(ctx context.Context, location string, n int64) ([]byte, error) {
+	file := File{Path: location}
+	if remote.IsURL(location) {
+		o, err := remote.Parse(location)
+		if err == nil {
+			err = o.Stat(ctx)
+		}
+		if err != nil {
+			return nil, err
+		}
+		file = fileOf(o)
+	} else if s, err := stat(location); err != nil {
+		return nil, fmt.Errorf("%s cannot be read: %w", location, withCure(err))
+	} else {
+		file.Size = s.Size
+	}
+	data := make([]byte, min(n, file.Size))
+	return data, ReadFile(ctx, file, data)
+}
+
 // Save creates or replaces one small file. A reader sees all of the old one or all of the new.
 func Save(ctx context.Context, location string, data []byte) error {
 	if !remote.IsURL(location) {

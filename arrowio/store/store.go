@@ -14,6 +14,7 @@ import (
 	"io"
 	"slices"
 	"strconv"
+	"sync/atomic"
 
 	"headrace/arrowio/remote"
 )
@@ -82,6 +83,14 @@ func CutShort(where string) error {
 	return fmt.Errorf("%w: it ends %s. Copy or download it again", ErrCutShort, where)
 }
 
+// ErrZeros is in the chain of every error about zeros that stand where data should.
+var ErrZeros = errors.New("the file holds zeros in the place of data")
+
+// Zeros returns an ErrZeros that says where they are, as in "from line 7".
+func Zeros(where string) error {
+	return fmt.Errorf("%w %s, as an unfinished download does. Copy or download it again", ErrZeros, where)
+}
+
 // An object is an open file in some kind of storage. It is all that reading asks of that storage.
 type object interface {
 	// readAt fills p, and returns less without an error only at the object's end.
@@ -100,6 +109,7 @@ type Reader struct {
 	remote *remoteFile // The object, if it is one.
 	kept   *keptBytes  // Where reads are noted, if they are.
 	size   int64
+	outage atomic.Pointer[error] // The first that a read has met.
 }
 
 // Open opens a file, which must still have the size that it was listed with: counts and resume
@@ -142,6 +152,8 @@ func (r *Reader) ReadAt(p []byte, offset int64) (int, error) {
 		err = CutShort(fmt.Sprintf("before byte %d", offset+int64(len(p))))
 	} else if err == nil && r.kept != nil {
 		r.kept.note(p, offset)
+	} else if err != nil && Outage(err) {
+		r.outage.CompareAndSwap(nil, new(err))
 	}
 	return n, err
 }

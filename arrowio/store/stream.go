@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -98,12 +99,30 @@ func (s *Stream) Read(p []byte) (n int, err error) {
 	var damage corrupt
 	switch {
 	case errors.Is(err, io.ErrUnexpectedEOF):
-		err = CutShort(fmt.Sprintf("inside its %s data", s.codec))
+		err = Unverified{CutShort(fmt.Sprintf("inside its %s data", s.codec))}
 	case errors.As(err, &damage):
-		err = fmt.Errorf("the file's %s data is damaged (%w). Copy or download it again", s.codec, damage.error)
+		err = Unverified{fmt.Errorf("the file's %s data is damaged (%w). Copy or download it again", s.codec, damage.error)}
 	}
 	s.err = err
 	return n, err
+}
+
+// Unverified marks damage that may have begun anywhere in what has been read. A decompressor can go on
+// for megabytes after a flipped bit, or through the zeros of an unfinished download, inventing data.
+type Unverified struct{ Err error }
+
+func (u Unverified) Error() string { return u.Err.Error() }
+
+func (u Unverified) Unwrap() error { return u.Err }
+
+// Blame returns the real cause of a format's complaint that ends the file. If compressed data goes on
+// to fail its checksum, that is the cause.
+func (s *Stream) Blame(complaint error) error {
+	if s.codec == Plain || complaint == nil || complaint == io.EOF {
+		return complaint
+	}
+	_, err := io.Copy(io.Discard, s)
+	return cmp.Or(err, complaint)
 }
 
 // corrupt marks a decoder's complaint about the data, as against a failure to read it.

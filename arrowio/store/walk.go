@@ -105,6 +105,9 @@ func readFolder(folder string) ([]Entry, error) {
 		entries[i] = Entry{e.Name(), e.IsDir()}
 		if e.Type()&fs.ModeSymlink != 0 {
 			s, err := stat(join(folder, e.Name()))
+			if Outage(err) {
+				return nil, fmt.Errorf("%s cannot be read: %w", join(folder, e.Name()), withCure(err))
+			}
 			entries[i].Folder = err == nil && s.folder()
 		}
 	}
@@ -120,6 +123,8 @@ func measure(files []File) error {
 		group.Go(func() error {
 			for i := range part {
 				switch s, err := stat(part[i].Path); {
+				case Outage(err):
+					return fmt.Errorf("%s cannot be read: %w", part[i].Path, withCure(err))
 				case err != nil: // Open reports it, where it can be skipped.
 				case s.regular():
 					part[i].Size, part[i].modified = s.Size, s.modified()

@@ -7,7 +7,7 @@ package store
 typedef struct ZSTD_DCtx_s ZSTD_DCtx;
 typedef struct { const void *src; size_t size, pos; } ZSTD_inBuffer;
 typedef struct { void *dst; size_t size, pos; } ZSTD_outBuffer;
-enum { ZSTD_reset_session_only = 1, ZSTD_d_windowLogMax = 100, ZSTD_error_windowTooLarge = 16 };
+enum { ZSTD_reset_session_only = 1, ZSTD_d_windowLogMax = 100, ZSTD_error_windowTooLarge = 16, ZSTD_error_memory_allocation = 64 };
 ZSTD_DCtx *ZSTD_createDCtx(void);
 size_t ZSTD_freeDCtx(ZSTD_DCtx *);
 size_t ZSTD_sizeof_DCtx(const ZSTD_DCtx *);
@@ -30,7 +30,9 @@ import "C"
 
 import (
 	"errors"
+	"fmt"
 	"io"
+	"syscall"
 	"unsafe"
 
 	// Its own stream reader takes a truncated frame for a clean end, and cannot reuse a context.
@@ -41,6 +43,8 @@ const maxIdleContext = 16 << 20
 
 var errWindow = errors.New("the file's zstd data asks for a window of over twice max_record_bytes. " +
 	"Raise that, or compress the file again without `--long`")
+
+var errNoMemory = fmt.Errorf("a zstd decoder cannot be made: %w", syscall.ENOMEM)
 
 // idleZstd is not a sync.Pool, which would drop decoders without freeing their C memory.
 var idleZstd = make(chan *zstdDecoder, 8)
@@ -69,7 +73,7 @@ func newZstdDecoder(source io.Reader, windowLog int) (d *zstdDecoder) {
 
 func (d *zstdDecoder) Read(p []byte) (int, error) {
 	if d.context == nil {
-		return 0, errors.New("the system refused the memory for a zstd decoder")
+		return 0, errNoMemory
 	}
 	for {
 		if len(d.unread) == 0 && !d.drained {
@@ -85,6 +89,8 @@ func (d *zstdDecoder) Read(p []byte) (int, error) {
 			unsafe.Pointer(unsafe.SliceData(d.unread)), C.size_t(len(d.unread)))
 		if step.failure == C.ZSTD_error_windowTooLarge {
 			return 0, errWindow
+		} else if step.failure == C.ZSTD_error_memory_allocation {
+			return 0, errNoMemory
 		} else if step.failure != 0 {
 			return 0, corrupt{errors.New(C.GoString(step.error))}
 		}

@@ -2,6 +2,7 @@ package text
 
 import (
 	"bytes"
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
@@ -11,8 +12,6 @@ import (
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/htmlindex"
 	"golang.org/x/text/encoding/ianaindex"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/encoding/unicode/utf32"
 
 	"headrace/arrowio/store"
 )
@@ -20,15 +19,15 @@ import (
 // A charset turns a file's bytes into UTF-8. The zero value is UTF-8 itself.
 type charset struct {
 	name     string
-	encoding encoding.Encoding
+	encoding interface{ NewDecoder() *encoding.Decoder }
 	unit     int64 // The bytes of a code unit of UTF-16 or UTF-32, and otherwise 0.
 }
 
 var (
-	utf16LE = charset{"utf-16-le", unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM), 2}
-	utf16BE = charset{"utf-16-be", unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM), 2}
-	utf32LE = charset{"utf-32-le", utf32.UTF32(utf32.LittleEndian, utf32.IgnoreBOM), 4}
-	utf32BE = charset{"utf-32-be", utf32.UTF32(utf32.BigEndian, utf32.IgnoreBOM), 4}
+	utf16LE = charset{"utf-16-le", strictUnicode{order: binary.LittleEndian, unit: 2}, 2}
+	utf16BE = charset{"utf-16-be", strictUnicode{order: binary.BigEndian, unit: 2}, 2}
+	utf32LE = charset{"utf-32-le", strictUnicode{order: binary.LittleEndian, unit: 4}, 4}
+	utf32BE = charset{"utf-32-be", strictUnicode{order: binary.BigEndian, unit: 4}, 4}
 
 	unicodeNames = map[string]charset{
 		"": {}, "utf8": {}, "utf8sig": {}, "ascii": {},
@@ -82,16 +81,19 @@ func charsetOf(head []byte, named charset) (charset, int, error) {
 
 // Valid reports whether a part of the text was valid in the file's encoding.
 func (c charset) Valid(part []byte) bool {
-	if c.encoding == nil {
+	if c.encoding == nil || c.unit != 0 {
 		return utf8.Valid(part)
 	}
-	// Decoders put U+FFFD for what they cannot read. Only a Unicode file may hold that character itself.
-	return c.unit != 0 || !bytes.Contains(part, []byte("\uFFFD"))
+	// The library's decoders put U+FFFD for what they cannot read.
+	return !bytes.Contains(part, []byte("\uFFFD"))
 }
 
 // Invalid words why a part of the text is not Valid, to follow its name.
 func (c charset) Invalid(part []byte) error {
-	if c.encoding != nil {
+	if c.unit != 0 {
+		return fmt.Errorf("holds half of a surrogate pair, or another code that is no character of %s, in %s. Mend the text",
+			c.name, Quote(bytes.ToValidUTF8(part, []byte("\uFFFD"))))
+	} else if c.encoding != nil {
 		return fmt.Errorf("holds %s, which is not valid %s. Pass the encoding= that the file was saved in", Quote(part), c.name)
 	}
 	at := 0

@@ -101,7 +101,8 @@ func (in *Input) start(encoding string) error {
 	if in.stream, err = in.file.Stream(codec, 0); err != nil {
 		return err
 	}
-	head, _ := in.Peek(4)
+	in.fill(4)
+	head := in.pending.Bytes
 	var mark int
 	if in.charset, mark, err = charsetOf(head, named); err != nil {
 		return err
@@ -129,20 +130,30 @@ func (in *Input) Close() {
 // method. If there are fewer it also returns why, which is io.EOF at a clean end.
 func (in *Input) Peek(size int) ([]byte, error) {
 	if have := len(in.pending.Bytes); have < size && in.ended == nil {
-		in.reserve(size)
-		var source io.Reader = in.stream
-		if in.decoded != nil {
-			source = in.decoded
+		in.fill(size)
+		if start := findZeros(in.pending.Bytes, have, in.ended == io.EOF); start >= 0 {
+			in.pending.Bytes = in.pending.Bytes[:start]
+			line := in.line + int64(bytes.Count(in.pending.Bytes, []byte{in.Newline}))
+			in.ended = in.stream.Blame(store.Zeros(fmt.Sprint("from line ", line)))
 		}
-		for n := 0; have < size && in.ended == nil; have += n {
-			n, in.ended = source.Read(in.pending.Bytes[have:size])
-		}
-		in.pending.Bytes = in.pending.Bytes[:have]
 	}
 	if len(in.pending.Bytes) < size {
 		return in.pending.Bytes, in.ended
 	}
 	return in.pending.Bytes[:size], nil
+}
+
+func (in *Input) fill(size int) {
+	in.reserve(size)
+	var source io.Reader = in.stream
+	if in.decoded != nil {
+		source = in.decoded
+	}
+	have := len(in.pending.Bytes)
+	for n := 0; have < size && in.ended == nil; have += n {
+		n, in.ended = source.Read(in.pending.Bytes[have:size])
+	}
+	in.pending.Bytes = in.pending.Bytes[:have]
 }
 
 func (in *Input) reserve(size int) {

@@ -24,7 +24,7 @@ const (
 //
 // begin passes over what precedes a file's records. observe reports whether the pieces so far, of
 // all files, have held a record. A fault is left for the run to meet, in its place among the
-// records, unless it leaves nothing to go by.
+// records, unless it leaves nothing to go by, or is an outage, which would make the types a matter of luck.
 func (o Options) Sample(files []store.File, begin func(store.File, *Input) error, observe func(*Piece) bool) error {
 	var account mem.Account
 	var found bool
@@ -49,13 +49,16 @@ func (o Options) Sample(files []store.File, begin func(store.File, *Input) error
 		return nil
 	}
 	for ; len(files) > 0 && !found; files = files[1:] {
-		if err := look(files[0], firstSampleBytes); err != nil && !errors.Is(err, io.EOF) && !found {
+		if err := look(files[0], firstSampleBytes); store.Outage(err) || err != nil && !errors.Is(err, io.EOF) && !found {
 			return fmt.Errorf("%s: %w", files[0].Path, err)
 		}
 	}
 	count := min(len(files), laterSamples)
 	for i := range count {
-		_ = look(files[(i+1)*len(files)/count-1], laterSampleBytes)
+		file := files[(i+1)*len(files)/count-1]
+		if err := look(file, laterSampleBytes); store.Outage(err) {
+			return fmt.Errorf("%s: %w", file.Path, err)
+		}
 	}
 	return nil
 }

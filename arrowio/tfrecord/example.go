@@ -2,6 +2,7 @@ package tfrecord
 
 import (
 	"errors"
+	"fmt"
 
 	"google.golang.org/protobuf/encoding/protowire"
 
@@ -11,7 +12,7 @@ import (
 
 // The messages, with their field numbers:
 //
-//	Example   1: Features
+//	Example   1: Features   2: the feature lists, if it is a SequenceExample
 //	Features  1: entry, repeated
 //	entry     1: name   2: Feature
 //	Feature   1: BytesList | 2: FloatList | 3: Int64List
@@ -55,12 +56,18 @@ func nextField(message []byte) (number protowire.Number, typ protowire.Type, val
 
 // parse finds every feature before it reads any list, because the last entry of a name wins.
 func (p *parser) parse(example []byte, row int) error {
+	var featureLists []byte
 	for len(example) > 0 {
 		number, typ, features, rest, ok := nextField(example)
 		if !ok || number == 1 && (typ != protowire.BytesType || !p.locate(features, row)) {
 			return errMalformed
 		}
-		example = rest
+		if example = rest; number == 2 && typ == protowire.BytesType {
+			featureLists = features
+		}
+	}
+	if err := p.checkFeatureLists(featureLists); err != nil {
+		return err
 	}
 	for i := range p.builders {
 		b := &p.builders[i]
@@ -70,6 +77,22 @@ func (p *parser) parse(example []byte, row int) error {
 			}
 		}
 		b.feature, b.stored = b.feature[:0], false
+	}
+	return nil
+}
+
+// checkFeatureLists refuses to take a SequenceExample's feature list for a feature that is absent.
+func (p *parser) checkFeatureLists(lists []byte) error {
+	for len(lists) > 0 {
+		_, _, entry, rest, ok := nextField(lists)
+		if lists = rest; !ok {
+			break
+		}
+		name, _, ok := splitEntry(entry)
+		if i, _ := p.names.probe(name); ok && i >= 0 && !p.builders[i].stored && len(p.builders[i].feature) == 0 {
+			return fmt.Errorf("%q is a feature list of a tf.train.SequenceExample, and features= reads only its context. "+
+				"Leave features= out, and parse the raw records in map", name)
+		}
 	}
 	return nil
 }

@@ -89,6 +89,15 @@ func (s *scanner) Close() {
 func (s *scanner) StopAt(stop format.Checkpoint) { s.stop = stop[0] }
 
 func (s *scanner) Next() (format.Block, error) {
+	b, err := s.next()
+	// Each record has checksums of its own, so those that came before damaged compression are sound.
+	if damage := (store.Unverified{}); errors.As(err, &damage) {
+		err = damage.Err
+	}
+	return b, err
+}
+
+func (s *scanner) next() (format.Block, error) {
 	if s.err == nil && s.unread > 0 {
 		s.err, s.unread = s.stream.Skip(s.unread), 0
 	}

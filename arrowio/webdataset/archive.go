@@ -2,6 +2,7 @@ package webdataset
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -33,7 +34,9 @@ type member struct {
 type archive struct {
 	*input
 	member
+	shard     *shard
 	position  int64 // Of the next header.
+	origin    int64 // Of the current one of several joined archives, or -1 if reading began inside it.
 	overrides overrides
 }
 
@@ -68,11 +71,11 @@ func (t *archive) next() error {
 // nextHeader reads on past an end marker, for two reasons: archives joined with cat would otherwise
 // lose all but the first, and a compressed file's checksum comes last.
 func (t *archive) nextHeader() (*header, error) {
-	for zeros := 0; ; zeros++ {
+	for zeros := int64(0); ; zeros++ {
 		block, err := t.peek(t.position, blockSize)
 		switch {
-		case err == io.EOF && zeros >= 2 && len(bytes.Trim(block, "\x00")) == 0:
-			return nil, io.EOF
+		case zeros >= endMarker && endsCleanly(block, err):
+			return nil, cmp.Or(t.checkZeros(zeros, t.position, true), io.EOF)
 		case err == io.EOF && t.position == 0:
 			return nil, tooSmall(block)
 		case err == io.EOF && len(block) == 0:
@@ -85,13 +88,15 @@ func (t *archive) nextHeader() (*header, error) {
 		h := (*header)(block)
 		t.position += blockSize
 		switch {
-		case h.zero():
-		case zeros == 1:
-			return nil, t.damaged(t.position - 2*blockSize)
-		case !h.valid():
-			return nil, t.damaged(t.position - blockSize)
-		default:
+		case h.zero() && zeros <= endMarker+largestFactor:
+		case zeros == 0 && h.valid():
 			return h, nil
+		case zeros == 0:
+			return nil, t.damaged(t.position - blockSize)
+		case zeros < endMarker || !h.valid():
+			return nil, zerosAt(t.position - (zeros+1)*blockSize)
+		default:
+			return h, t.checkZeros(zeros, t.position-blockSize, false)
 		}
 	}
 }

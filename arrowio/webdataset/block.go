@@ -10,6 +10,7 @@ import (
 	"headrace/arrowio/column"
 	"headrace/arrowio/format"
 	"headrace/arrowio/mem"
+	"headrace/arrowio/store"
 )
 
 // maxLabel is the most bytes that a cls member may have, with its white space.
@@ -173,6 +174,9 @@ func (b *block) decodeBytes(slot int, t *column.Type) column.Column {
 func (b *block) asText(slot int, value []byte) ([]byte, error) {
 	if !utf8.Valid(value) {
 		return nil, fmt.Errorf("field %q is not valid UTF-8. Save it as UTF-8, or leave it out with columns=", b.extensions[slot])
+	}
+	if bytes.HasSuffix(value, []byte{0, 0}) {
+		return nil, store.Zeros(fmt.Sprintf("at the end of field %q", b.extensions[slot]))
 	}
 	if text, marked := bytes.CutPrefix(value, byteOrderMark); marked {
 		return value[:copy(value, text)], nil

@@ -39,6 +39,9 @@ func inferExtensions(files []store.File, limit store.Limit) ([]string, error) {
 			counts[string(c.extension)]++
 			return true
 		})
+		if store.Outage(err) {
+			return nil, fmt.Errorf("%s: %w", file.Path, err)
+		}
 		delete(counts, keyColumn)
 		sound := err == nil || err == io.EOF
 		if sound && len(counts) > 0 {
@@ -69,6 +72,8 @@ func checkExtensions(files []store.File, wanted []string, limit store.Limit) err
 		})
 		if len(missing) == 0 {
 			return nil
+		} else if store.Outage(err) {
+			return fmt.Errorf("%s: %w", file.Path, err)
 		}
 		if err == io.EOF && len(present) > 0 {
 			return fmt.Errorf("columns= names %q, but no member of %s has that extension. Choose among %s",

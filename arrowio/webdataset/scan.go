@@ -2,6 +2,7 @@ package webdataset
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"math"
@@ -109,8 +110,10 @@ func (s *scanner) readSample(b *block) {
 		}
 		if s.err, intact = err, err == nil; intact {
 			s.err = s.at.next()
+			intact = s.err == nil || !errors.Is(s.err, store.ErrZeros) || !s.at.zerosReachMember()
 		}
 	}
+	s.err = s.at.stream.Blame(s.err)
 	complete := !slices.ContainsFunc(cells, func(c cell) bool { return c.place == missing })
 	if !intact || !complete && s.err != nil && s.err != io.EOF {
 		b.keys, b.cells = b.keys[:keyStart], b.cells[:cellStart]

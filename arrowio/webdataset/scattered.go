@@ -3,6 +3,8 @@ package webdataset
 import (
 	"fmt"
 	"slices"
+
+	"headrace/arrowio/store"
 )
 
 // scattered tells a sample that lacks a member from one whose members lie apart.
@@ -15,7 +17,9 @@ type scattered struct {
 
 func (s *scattered) check(shard *shard, key []byte) error {
 	if s.keys == nil {
-		s.survey(shard)
+		if err := s.survey(shard); err != nil {
+			return err
+		}
 	}
 	extensions, found := s.keys[string(key)]
 	if !found {
@@ -25,7 +29,7 @@ func (s *scattered) check(shard *shard, key []byte) error {
 		"Sort the archive by name, as `tar --sort=name -cf SHARD.tar FOLDER` does", key, quoted(extensions))
 }
 
-func (s *scattered) survey(shard *shard) {
+func (s *scattered) survey(shard *shard) error {
 	type sample struct {
 		extensions []string
 		parts      int
@@ -33,8 +37,7 @@ func (s *scattered) survey(shard *shard) {
 	}
 	samples := map[string]*sample{}
 	var current *sample
-	// The scan itself reports damage, when it gets there.
-	_ = shard.visit(func(c *cursor) bool {
+	err := shard.visit(func(c *cursor) bool {
 		if c.first {
 			if current = samples[string(c.key)]; current == nil {
 				current = new(sample)
@@ -49,10 +52,14 @@ func (s *scattered) survey(shard *shard) {
 		}
 		return true
 	})
+	if store.Outage(err) { // The scan itself reports damage, when it gets there.
+		return err
+	}
 	s.keys = map[string][]string{}
 	for key, sample := range samples {
 		if sample.parts > 1 && !sample.reused {
 			s.keys[key] = sample.extensions
 		}
 	}
+	return nil
 }

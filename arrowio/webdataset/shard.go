@@ -35,7 +35,11 @@ func (s *shard) archiveAt(offset int64) (*archive, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &archive{input: in, position: offset}, nil
+	t := &archive{input: in, shard: s, position: offset}
+	if offset > 0 {
+		t.origin = -1
+	}
+	return t, nil
 }
 
 func (s *shard) cursorAt(offset int64) (*cursor, error) {

@@ -111,6 +111,9 @@ func (a *attendant) invoke() (results, time.Duration, error) {
 	}
 	failure := core.Errorf(kind, "the callback returned the status %d, and no message", status)
 	failure.Message, failure.Token = cmp.Or(C.GoString(&a.failure.message[0]), failure.Message), int64(a.failure.token)
+	if failure.Token == C.HR_OUTAGE {
+		failure.Token, failure.Outage = 0, true
+	}
 	return given, spent, failure
 }
 
@@ -120,7 +123,7 @@ func misuse(format string, args ...any) *core.Error {
 
 // fail answers for one element. A fault that is no element's own ends the run.
 func (a *attendant) fail(failure *core.Error) error {
-	fatal := failure.Kind != core.FunctionError && failure.Kind != core.DataError
+	fatal := !failure.OfElement()
 	if err := a.Post(core.Reply{Failure: failure, Fatal: fatal}); err != nil || !fatal {
 		return err
 	}

@@ -59,7 +59,9 @@ func guard(out *C.hr_error, body func() error) C.hr_status {
 	if out != nil {
 		text := unsafe.Slice((*byte)(unsafe.Pointer(&out.message[0])), len(out.message))
 		text[copy(text, fit(e.Message, len(text)-1))] = 0
-		out.token = C.int64_t(e.Token)
+		if out.token = C.int64_t(e.Token); e.Outage {
+			out.token = C.HR_OUTAGE
+		}
 	}
 	if errors.As(err, new(invalidArgument)) {
 		return C.HR_INVALID

@@ -106,6 +106,12 @@ func (c *Cache) Free() {
 	c.disk.keep(nil)
 }
 
+// warnNotKept says why a cache stays empty.
+func warnNotKept(s *core.Scope, suspect string) {
+	s.Notices.Warn(fmt.Sprintf("cache: nothing is kept, because records of %s were read before it proved damaged, and "+
+		"may be wrong. Replace that file, or leave it out.", suspect))
+}
+
 // renumbered returns the elements of a stream from first on, where its own first has the number done.
 func renumbered(input core.Stream, done, first int64) core.Stream {
 	return skipping(core.Each(input, func(chunk *core.Chunk, emit core.Emit) error {

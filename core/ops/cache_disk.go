@@ -39,11 +39,14 @@ type diskPass struct {
 	reads        *diskcache.Recorder
 	seeded       bool // The seed is part of the fingerprint.
 	differed     bool // An entry was passed over, because an element came out differently.
+
+	suspects  *core.Suspects
+	withdrawn bool // The entry has been emptied because of them. Its files last until the pass ends.
 }
 
 // begin starts a pass over the entry that is up to date.
 func (c *Cache) begin(s *core.Scope) (*diskPass, error) {
-	p := &diskPass{Cache: c, scope: s, mended: map[*diskcache.Segment]bool{}}
+	p := &diskPass{Cache: c, scope: s, suspects: s.WatchSuspects(), mended: map[*diskcache.Segment]bool{}}
 	fingerprint := c.fingerprint(s)
 	if s.Context.Err() != nil {
 		return nil, context.Cause(s.Context)
@@ -56,6 +59,13 @@ func (c *Cache) begin(s *core.Scope) (*diskPass, error) {
 	s.RestoreInputSignatures(p.entry.Returns)
 	addSourcePlaces(s)
 	return p, nil
+}
+
+func (p *diskPass) close() {
+	if p.withdrawn && p.entry.Claimed() {
+		_ = p.entry.Replace() // If this fails, the next writer deletes the files.
+	}
+	p.entry.Close()
 }
 
 // adopt takes the segments that can be trusted. A failure that an earlier program stored is good
@@ -131,7 +141,7 @@ func (p *diskPass) stream(first int64) core.Stream {
 		},
 		close: func() {
 			stream.Close()
-			p.entry.Close()
+			p.close()
 		},
 	}
 }
@@ -142,7 +152,7 @@ func (p *diskPass) byIndex(s *core.Scope, arrange func(core.Index) core.Index, a
 	opened := false
 	defer func() {
 		if !opened {
-			p.entry.Close()
+			p.close()
 		}
 	}()
 	err := at.Read(&first)
@@ -153,5 +163,5 @@ func (p *diskPass) byIndex(s *core.Scope, arrange func(core.Index) core.Index, a
 		return nil, err
 	}
 	opened = true
-	return core.OnClose(p.read(s, arrange, first), p.entry.Close), nil
+	return core.OnClose(p.read(s, arrange, first), p.close), nil
 }

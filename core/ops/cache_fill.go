@@ -38,6 +38,8 @@ func (p *diskPass) fill(keep bool) core.Stream {
 func (p *diskPass) publish() error {
 	if !p.entry.Claimed() {
 		return nil
+	} else if p.suspects.File() != "" {
+		return p.withdraw()
 	}
 	if reads := p.reads.Take(); len(reads) > 0 {
 		list, err := p.entry.WriteReads(reads)
@@ -54,6 +56,17 @@ func (p *diskPass) publish() error {
 		return p.entry.Publish()
 	}
 	return p.entry.Replace()
+}
+
+// withdraw empties the entry, since any of its segments, even an earlier pass's, may hold suspect records.
+func (p *diskPass) withdraw() error {
+	if p.withdrawn {
+		return nil
+	}
+	warnNotKept(p.scope, p.suspects.File())
+	p.withdrawn, p.entry.Segments, p.entry.Finished = true, nil, false
+	p.entry.Dependencies = diskcache.Dependencies{}
+	return p.entry.Publish()
 }
 
 // A recorder writes consecutive elements to segments.
@@ -124,6 +137,14 @@ type filler struct {
 
 func (f *filler) Next() (*core.Chunk, error) {
 	c, err := f.input.Next()
+	if f.suspects.File() != "" && !f.withdrawn {
+		if err := f.publish(); err != nil {
+			if c != nil {
+				c.Release()
+			}
+			return nil, err
+		}
+	}
 	if errors.Is(err, io.EOF) {
 		if err := f.finish(); err != nil {
 			return nil, err
@@ -152,7 +173,9 @@ func (f *filler) due() bool {
 }
 
 func (f *filler) finish() error {
-	defer f.entry.Unclaim()
+	if !f.withdrawn {
+		defer f.entry.Unclaim()
+	}
 	if err := f.noteChanges(); err != nil {
 		return err
 	}

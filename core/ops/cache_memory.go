@@ -62,8 +62,9 @@ func (m *memoryCache) hold(contents *cached) {
 }
 
 func (m *memoryCache) fill(s *core.Scope) (*fillStream, error) {
+	suspects := s.WatchSuspects()
 	input, err := s.OpenInput(nil)
-	return &fillStream{cache: m, scope: s, input: input, held: s.Reserve()}, err
+	return &fillStream{cache: m, scope: s, suspects: suspects, input: input, held: s.Reserve()}, err
 }
 
 // finished returns all the chunks, after filling the cache if need be.
@@ -122,17 +123,20 @@ func indexOfChunks(s *core.Scope, chunks []*core.Chunk) core.Index {
 
 // A fillStream keeps its chunks to itself until the input ends, so an abandoned pass leaves nothing.
 type fillStream struct {
-	cache  *memoryCache
-	scope  *core.Scope
-	input  core.Stream
-	chunks []*core.Chunk
-	held   core.Reservation
-	count  int64
+	cache    *memoryCache
+	scope    *core.Scope
+	input    core.Stream
+	suspects *core.Suspects
+	chunks   []*core.Chunk
+	held     core.Reservation
+	count    int64
 }
 
 func (f *fillStream) Next() (*core.Chunk, error) {
 	c, err := f.input.Next()
-	if errors.Is(err, io.EOF) {
+	if errors.Is(err, io.EOF) && f.suspects.File() != "" {
+		warnNotKept(f.scope, f.suspects.File())
+	} else if errors.Is(err, io.EOF) {
 		f.cache.hold(&cached{f.chunks, f.scope.Places.List(), f.scope.InputSeeds()})
 		f.chunks = nil
 	}

@@ -112,6 +112,9 @@ func (r *receiver) hear(news parcel.News) {
 	for _, tally := range news.Tallies {
 		r.ledger.Enter(tally)
 	}
+	if news.Suspect != "" {
+		r.scope.Suspects.Report(news.Suspect)
+	}
 	for _, notice := range news.Notices {
 		r.scope.Notices.Relay(notice)
 	}

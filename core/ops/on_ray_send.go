@@ -46,6 +46,7 @@ func (d *Send) Open(s *core.Scope, _ *core.Position) (core.Stream, error) {
 	if d.Records {
 		s.Context, _ = diskcache.WithRecorder(s.Context, "", nil)
 	}
+	s.WatchSuspects()
 	input := skipping(core.Lazy(func() (core.Stream, error) { return s.OpenInput(d.From) }), d.Skip)
 	if s.Ahead {
 		work := core.PrefetchWork(input, 0)
@@ -77,7 +78,7 @@ func (d *sender) Next() (*core.Chunk, error) {
 	}()
 	s := d.scope
 	d.ended = err != nil
-	news := parcel.News{Tallies: d.deputy.Tallies(), Notices: s.Notices.Take(), Ended: d.ended}
+	news := parcel.News{Tallies: d.deputy.Tallies(), Notices: s.Notices.Take(), Suspect: s.Suspects.File(), Ended: d.ended}
 	if d.ended && !errors.Is(err, io.EOF) {
 		if news.Failure = core.AsError(err, core.InternalError); news.Failure.Kind == core.Cancelled {
 			return nil, err

@@ -78,7 +78,7 @@ func countError(s *core.Scope, err error) error {
 	case s.Context.Err() != nil:
 		return context.Cause(s.Context)
 	case err != nil:
-		return core.Errorf(core.DataError, "the ranks cannot agree on their shares, because a file's records cannot be counted. %s", err)
+		return core.AsError(fmt.Errorf("the ranks cannot agree on their shares, because a file's records cannot be counted. %w", err), core.DataError)
 	}
 	return nil
 }

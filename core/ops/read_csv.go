@@ -21,9 +21,9 @@ type ReadCSV struct {
 func (r *ReadCSV) Describe(n *core.Node) error {
 	r.readsInFeed = true
 	return r.describe(n, csv.Wanted, func(files []store.File) (format.Format, error) {
-		// The element's type stands for the dtypes, and a limit may be raised before a restore.
+		// The element's type stands for the dtypes, and what only lifts a refusal may be changed before a restore.
 		shaping := r.Options
-		shaping.Dtypes, shaping.MaxRecordBytes = column.Declared{}, 0
+		shaping.Dtypes, shaping.MaxRecordBytes, shaping.QuoteGiven = column.Declared{}, 0, false
 		arguments, _ := json.Marshal(shaping)
 		n.Identify("%s", arguments)
 		return csv.New(files, r.Columns, r.Options, n.Warn)

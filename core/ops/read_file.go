@@ -34,6 +34,7 @@ type fileReader struct {
 	tied    bool // The latest block is best decoded in one job with the next.
 
 	storeFailed atomic.Bool
+	unverified  atomic.Bool // The file has ended with a store.Unverified.
 }
 
 // longPartBytes, for each thread, is a part that lasts for very many windows. The one that is opened
@@ -84,18 +85,20 @@ func (f *Files) readFile(s *core.Scope, part filePart, cycle int, at *core.Posit
 			}
 			block, blockStart = start, record
 		}
-		outage := c.Fault != nil && c.Fault.Outage
 		switch {
 		case block == nil:
-			c.Lead, c.Fault = records.tag(record), core.Errorf(core.DataError, "%s: %s", file.Path, c.Fault.Message)
+			c.Lead, c.Fault.Message = records.tag(record), file.Path+": "+c.Fault.Message
+			if r.unverified.Load() && record > part.first {
+				c.Fault.Message = suspectRecords(s, file, c.Fault.Message, record)
+			}
 		case c.Fault != nil:
 			c.Lead = records.tag(record)
-			c.Fault = s.Blame(c.Lead.Origin, c.Fault.Message)
+			c.Fault.Message = s.Blame(c.Lead.Origin, c.Fault.Message).Message
 		default:
 			records.labelFrom(s, c, record)
 		}
 		// Passed over as one record, either would hide the loss of the rest of the block or the file.
-		if outage || c.Fault != nil && record < resumeAt && (block == nil || r.storeFailed.Load()) {
+		if c.Fault != nil && (!c.Fault.OfElement() || record < resumeAt && (block == nil || r.storeFailed.Load())) {
 			return c.Fault
 		}
 		checkpoint, first, before := block, blockStart, record-blockStart
@@ -104,6 +107,12 @@ func (f *Files) readFile(s *core.Scope, part filePart, cycle int, at *core.Posit
 		emit(c)
 		return nil
 	}), skip), nil
+}
+
+// suspectRecords keeps the first n records of a file out of caches, and adds them to the error that ended it.
+func suspectRecords(s *core.Scope, file store.File, cause string, n int64) string {
+	s.Suspects.Report(file.Path)
+	return fmt.Sprintf("%s. Its records 0 to %d, which come before this error, are suspect: no checksum has confirmed them.", cause, n-1)
 }
 
 // mostBytesToName is the largest remote file that is downloaded again for the wording of an error.
@@ -146,6 +155,7 @@ func (r *fileReader) feedBlock(memory *core.JobMemory) (core.Job, error) {
 		return nil, core.ErrClosed
 	} else if err != nil {
 		r.ended = true
+		r.unverified.Store(errors.As(err, new(store.Unverified)))
 		return func(emit core.Emit) error {
 			blockSink{reader: r, emit: emit}.Fail(err)
 			return nil
@@ -236,6 +246,5 @@ func (b blockSink) Fail(err error) {
 		b.reader.storeFailed.Store(true)
 	}
 	fault := *core.AsError(err, core.DataError)
-	fault.Outage = remote.Outage(err)
 	b.emit(&core.Chunk{Fault: &fault, Mark: b.mark})
 }

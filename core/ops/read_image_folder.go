@@ -3,7 +3,6 @@ package ops
 import (
 	"headrace/arrowio/column"
 	"headrace/arrowio/imagefolder"
-	"headrace/arrowio/remote"
 	"headrace/arrowio/store"
 	"headrace/core"
 )
@@ -100,7 +99,7 @@ func failedRecord(s *core.Scope, tag core.Tag, err error) *core.Chunk {
 	if s.Context.Err() != nil {
 		return &core.Chunk{Lead: tag, Fault: core.ErrClosed}
 	}
-	fault := s.Blame(tag.Origin, err.Error())
-	fault.Outage = remote.Outage(err)
-	return &core.Chunk{Lead: tag, Fault: fault}
+	fault := *core.AsError(err, core.DataError)
+	fault.Message = s.Blame(tag.Origin, fault.Message).Message
+	return &core.Chunk{Lead: tag, Fault: &fault}
 }

@@ -6,6 +6,7 @@ import (
 	"math"
 	"slices"
 
+	"headrace/arrowio/store"
 	"headrace/core"
 )
 
@@ -148,6 +149,10 @@ func (f *Files) readPiece(s *core.Scope, piece filePart, cycle int, at *core.Pos
 			from = core.At(&core.Position{Counts: checkpoint}, first, 0)
 		}
 		piece.first, piece.stop, p.toEnd = 0, counts.Beyond(piece.end), piece.end == counts.Records
+		if file := f.files[piece.file]; !p.toEnd && errors.As(counts.Damage, new(store.Unverified)) {
+			// The error itself lies in another rank's share.
+			s.Notices.Warn(suspectRecords(s, file, file.Path+": "+counts.Damage.Error(), counts.Records-1))
+		}
 	}
 	input, err := f.readFile(s, piece, cycle, from)
 	if err != nil {

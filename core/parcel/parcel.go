@@ -38,6 +38,7 @@ type News struct {
 	Places  [][]byte      `json:",omitempty"` // The ID of each that has been added. A path need not be UTF-8.
 	Tallies []core.Tally  `json:",omitempty"`
 	Notices []core.Notice `json:",omitempty"`
+	Suspect string        `json:",omitempty"` // See core.Suspects.
 	Ended   bool          `json:",omitempty"` // No parcel follows.
 	Failure *core.Error   `json:",omitempty"` // Why, unless the elements ran out.
 

@@ -77,7 +77,7 @@ class Caller:
                     rng = generator(seeds[number])
                     result = call(*element, rng=rng) if kind is tuple else call(element, rng=rng)
             except Exception as exception:
-                self._outbox.raised(exception)
+                self._outbox.fail_element(exception)
             else:
                 deliver(result, batched)
 
@@ -93,7 +93,7 @@ class Caller:
             self._outbox.fail(_abi.DATA_ERROR, f"the result cannot be used: {error}")
         except Exception as exception:
             # The value ran code of its own, as an image does that was opened and not yet loaded.
-            self._outbox.raised(exception)
+            self._outbox.fail_element(exception)
         else:
             self._outbox.add(t, leaves)
 

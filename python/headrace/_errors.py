@@ -13,6 +13,8 @@ logger = logging.getLogger("headrace")
 class Error(Exception):
     """The base of Headrace's own errors."""
 
+    _outage = False  # The host or a store has failed, and not the data.
+
 
 class PlanError(Error, ValueError):
     """The pipeline is wrong: a bad argument, an unknown column, or steps that do not fit."""
@@ -27,7 +29,7 @@ class StateError(Error):
 
 
 class MemoryLimitError(Error):
-    """A shuffle window or a cache does not fit in the memory limit."""
+    """A shuffle window, a cache or one record does not fit in the memory limit."""
 
 
 class PipelineWarning(UserWarning):

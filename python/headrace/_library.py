@@ -32,7 +32,9 @@ def error_of(status: int, error: _abi.ErrorText) -> Error:
             "this iterator belongs to the process that this one was forked from. "
             "Call iter() on the dataset again here."
         )
-    return ERRORS.get(status, Error)(error.message.decode())
+    exception = ERRORS.get(status, Error)(error.message.decode())
+    exception._outage = error.token == _abi.OUTAGE
+    return exception
 
 
 class Library(ctypes.CDLL):

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from ._encode import Array, encode_rows
+from ._outage import is_outage
 from ._ragged import Ragged
 from ._types import Type, notation_text
 
@@ -62,6 +63,12 @@ class Outbox:
     def discard(self) -> None:
         with self._lock:
             self._rows.clear()
+
+    def fail_element(self, exception: Exception) -> None:
+        """Fail the next element, unless the fault is the host's. That is raised, to end the run."""
+        if is_outage(exception):
+            raise exception
+        self.raised(exception)
 
     def end_run(self, exception: BaseException) -> None:
         """Fail the run, after the results that are in hand."""

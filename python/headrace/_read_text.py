@@ -22,6 +22,13 @@ from ._types import (
 )
 
 
+class _Default(str):
+    """A default that can be told from the same text passed by the caller."""
+
+
+_USUAL_QUOTE = _Default('"')
+
+
 def _encoding_name(encoding: str | None) -> str | None:
     """Return Python's own name for an encoding, so that each of its aliases works."""
     with contextlib.suppress(LookupError, TypeError):
@@ -119,7 +126,7 @@ def read_csv(
     encoding: str | None = None,
     null_values: Iterable[str] | None = None,
     *,
-    quote: str | None = '"',
+    quote: str | None = _USUAL_QUOTE,
     skip_empty_rows: bool | None = None,
     shuffle_files: bool = False,
     cycle_length: int | None = None,
@@ -132,6 +139,7 @@ def read_csv(
     says whether the files have one, or names the columns of files that do not. `skip_rows` counts
     the lines above the table. `decimal` is "." or ",". `null_values` replaces the usual spellings
     of a missing value, and applies to text too. With `quote=None`, quotes are ordinary characters.
+    A file that is a whole table both with and without quoting is an error unless `quote` is passed.
     With `skip_empty_rows=False`, a row with no values is read as nulls. The other arguments are
     those of `read_text`.
     """
@@ -155,6 +163,7 @@ def read_csv(
         encoding=_encoding_name(encoding),
         null_values=None if nulls is None else list(map(str, nulls)),
         quote=quote or "",
+        quote_given=True if quote == '"' and quote is not _USUAL_QUOTE else None,
         skip_empty_rows=skip_empty_rows,
         shuffle_files=shuffle_files,
         cycle_length=cycle_length,
