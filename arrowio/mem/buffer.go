@@ -136,5 +136,6 @@ func (b Buffer) Detach() unsafe.Pointer {
 		panic("mem: a shared buffer was detached")
 	}
 	b.block.account.charge(-int64(b.block.capacity))
+	markDelivered(b.block.data)
 	return b.block.data
 }

@@ -1,9 +1,11 @@
 /* The size-class pool. It is C so that a consumer can release a batch without entering Go. */
+#define _GNU_SOURCE
 #include "pool.h"
 
 #include <pthread.h>
 #include <stdint.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -38,7 +40,10 @@ typedef struct block {
   size_t capacity;
   int size_class;
   int holds;
+  pool_marks marks;
 } block;
+
+_Static_assert(HEADER - offsetof(block, marks) == POOL_MARKS_BEFORE, "Go writes the marks");
 
 typedef struct {
   block *idle;
@@ -55,12 +60,6 @@ static size_t live_bytes, idle_bytes;
 static int forked;
 static char *tract; /* What is left of the latest one. */
 static size_t tract_bytes;
-
-static void note_fork(void) { forked = 1; }
-
-__attribute__((constructor)) static void watch_forks(void) {
-  pthread_atfork(NULL, NULL, note_fork);
-}
 
 /* Four classes to each doubling, so that a new block wastes under a fifth of itself. */
 static int classify(size_t size, size_t *capacity) {
@@ -244,6 +243,7 @@ void pool_give(void *data) {
   block *b = (block *)((char *)data - HEADER);
   ASAN_POISON_MEMORY_REGION(data, b->capacity);
   pthread_mutex_lock(&lock);
+  b->marks.delivered = 0;
   shelve(b);
   live_bytes -= b->capacity;
   idle_bytes += b->capacity;
@@ -287,11 +287,20 @@ static block *mapping_of(const void *address) {
   return b;
 }
 
+/* A fork would share a page-locked block with the child. Newer kernels then copy it at once. On older
+   ones the parent's next write moves to a new page, and the device goes on reading the old one. */
+static void set_inherited(block *b, int inherited) {
+  madvise(b, HEADER + b->capacity, inherited ? MADV_DOFORK : MADV_DONTFORK);
+}
+
 int pool_hold(const void *address, void **base, size_t *size) {
   pthread_mutex_lock(&lock);
   block *b = mapping_of(address);
   if (b) {
-    if (b->holds++ == 0) reshelve(&shelves[b->size_class]);
+    if (b->holds++ == 0) {
+      reshelve(&shelves[b->size_class]);
+      set_inherited(b, 0);
+    }
     *base = b;
     *size = HEADER + b->capacity;
   }
@@ -303,7 +312,60 @@ int pool_unhold(const void *base) {
   pthread_mutex_lock(&lock);
   block *b = mapping_of(base);
   int held = b && b == base && b->holds > 0;
-  if (held && --b->holds == 0) reshelve(&held_shelves[b->size_class]);
+  if (held && --b->holds == 0) {
+    reshelve(&held_shelves[b->size_class]);
+    set_inherited(b, 1);
+  }
   pthread_mutex_unlock(&lock);
   return held;
+}
+
+/* A child can still read the batches that it inherits. So each held block that the host has is copied
+   before a fork, and the child moves the copy to where the block was. The lock is held throughout. */
+typedef struct stand_in {
+  struct stand_in *next;
+  block *original;
+  size_t size;
+} stand_in; /* It takes the place of the copy's header, which no child reads. */
+
+static stand_in *stand_ins;
+
+static void before_fork(void) {
+  if (forked) return;
+  pthread_mutex_lock(&lock);
+  for (block *b = mapped; b; b = b->next_mapped) {
+    if (!b->holds || !b->marks.delivered) continue;
+    stand_in *copy = map_huge(HEADER + b->capacity);
+    if (!copy) {
+      set_inherited(b, 1);
+      continue;
+    }
+    *copy = (stand_in){stand_ins, b, whole_pages(HEADER + b->capacity)};
+    memcpy((char *)copy + HEADER, (char *)b + HEADER, b->capacity);
+    stand_ins = copy;
+  }
+}
+
+static void after_fork_in_parent(void) {
+  if (forked) return;
+  for (stand_in *copy; (copy = stand_ins);) {
+    stand_ins = copy->next;
+    munmap(copy, copy->size);
+  }
+  for (block *b = mapped; b; b = b->next_mapped) {
+    if (b->holds) set_inherited(b, 0); /* In case there was no memory for its copy. */
+  }
+  pthread_mutex_unlock(&lock);
+}
+
+static void after_fork_in_child(void) {
+  forked = 1;
+  for (stand_in *copy; (copy = stand_ins);) {
+    stand_ins = copy->next;
+    mremap(copy, copy->size, copy->size, MREMAP_MAYMOVE | MREMAP_FIXED, copy->original);
+  }
+}
+
+__attribute__((constructor)) static void watch_forks(void) {
+  pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child);
 }

@@ -67,6 +67,10 @@ func take(size int, held bool, mostIdle int64) (data unsafe.Pointer, capacity in
 
 func give(data unsafe.Pointer) { C.pool_give(data) }
 
+func markDelivered(data unsafe.Pointer) {
+	(*C.pool_marks)(unsafe.Add(data, -C.POOL_MARKS_BEFORE)).delivered = 1
+}
+
 // sweep frees the blocks that have been idle since the last, and returns the bytes of all the others.
 func sweep() int { return int(C.pool_sweep()) }
 

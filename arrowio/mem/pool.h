@@ -8,6 +8,13 @@
    of idle ones, so the pool does not grow. */
 void *pool_take(size_t size, int takes_held, size_t most_idle, size_t *capacity);
 
+/* What the owner of a block notes in its header, which spares a call from Go for every buffer. */
+typedef struct {
+  int delivered; /* The host has it, and a forked child may read it. */
+} pool_marks;
+
+#define POOL_MARKS_BEFORE 24 /* The block's data. */
+
 /* Returns a block. Never enters Go, and does nothing in a forked child. */
 void pool_give(void *data);
 
@@ -16,7 +23,8 @@ size_t pool_sweep(void);
 
 void pool_usage(size_t *live, size_t *idle);
 
-/* Keeps the mapping that contains `address` from being unmapped. Returns 0 if there is none. */
+/* Keeps the mapping that contains `address` from being unmapped, or shared with a forked child.
+   Returns 0 if there is none. */
 int pool_hold(const void *address, void **base, size_t *size);
 
 /* Undoes one pool_hold. Returns 0 if `base` is not held. */
