@@ -1,9 +1,14 @@
-"""Copies batches to a CUDA device, on a stream of its own and straight from the pool's buffers."""
+"""Copies batches to a CUDA device, on a stream of its own and straight from the pool's buffers.
+
+Every call into CUDA selects the device first. A thread's current one is GPU 0 until it is set, and
+even a query there opens a context, which takes hundreds of megabytes from that GPU's own rank.
+"""
 
 from __future__ import annotations
 
 import contextlib
 import ctypes
+import functools
 import itertools
 import os
 import weakref
@@ -32,14 +37,20 @@ def _lock(base: int, size: int) -> str | None:
     return str(runtime.cudaGetErrorString(status))
 
 
+def _unlock(device: torch.device, base: int) -> None:
+    with _cuda.device(device):
+        _cuda.cudart().cudaHostUnregister(base)
+
+
 # A range can be locked only once, so all of a process's loaders share one record.
 _shared_pins: weakref.WeakValueDictionary[int, Pins] = weakref.WeakValueDictionary()
 
 
-def shared_pins() -> Pins:
+def shared_pins(device: torch.device) -> Pins:
+    """Any device that is in use can unlock a range, so the first loader's does."""
     pins = _shared_pins.get(os.getpid())
     return pins or _shared_pins.setdefault(
-        os.getpid(), Pins(_lock, _cuda.cudart().cudaHostUnregister)
+        os.getpid(), Pins(_lock, functools.partial(_unlock, device))
     )
 
 
@@ -87,28 +98,32 @@ class CudaTransfer:
         ]
 
     def tensors(self) -> list[torch.Tensor]:
-        consumer = _cuda.current_stream(self._device)
-        consumer.wait_event(self._event)
-        # Or the allocator could give a freed block to the next copy while a kernel still reads it.
-        for block in self._blocks:
-            block.record_stream(consumer)
+        with _cuda.device(self._device):
+            consumer = _cuda.current_stream(self._device)
+            consumer.wait_event(self._event)
+            # Or the allocator could give a freed block to the next copy while a kernel reads it.
+            for block in self._blocks:
+                block.record_stream(consumer)
         copies, self._copies, self._blocks = self._copies, {}, []
         return [copies[i] for i in range(len(copies))]
 
     def done(self) -> bool:
-        return bool(self._event.query())
+        with _cuda.device(self._device):
+            return bool(self._event.query())
 
     def wait(self) -> None:
         if os.getpid() == self._process:
-            self._event.synchronize()
+            with _cuda.device(self._device):
+                self._event.synchronize()
         self._reading.clear()
 
 
 class CudaDevice:
     def __init__(self, device: torch.device) -> None:
         self._stream = _cuda.Stream(device)
-        self._pins = shared_pins()
+        self._pins = shared_pins(self._stream.device)
 
     def send(self, tensors: list[torch.Tensor]) -> CudaTransfer:
-        with _cuda.stream(self._stream):
+        # Leaving a stream sets that of the device which was current before it.
+        with _cuda.device(self._stream.device), _cuda.stream(self._stream):
             return CudaTransfer(self._stream.device, tensors, self._pins)
