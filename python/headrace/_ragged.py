@@ -68,6 +68,35 @@ class Ragged:
     def __repr__(self) -> str:
         return f"Ragged(values={self.values!r}, offsets={self.offsets!r})"
 
+    def to(self, *arguments: Any, **options: Any) -> Ragged:
+        """Return the lists after `torch.Tensor.to`. A dtype applies to the values alone.
+
+        Strings, and NumPy arrays, stay as they are, as they do when a trainer moves a batch.
+        """
+
+        def move(part: Any) -> Any:
+            return part.to(*arguments, **options) if hasattr(part, "to") else part
+
+        def move_offsets(offsets: Any) -> Any:
+            if not hasattr(offsets, "to"):
+                return offsets
+            device = move(offsets[:0]).device
+            return offsets.to(device, non_blocking=options.get("non_blocking", False))
+
+        def move_column(column: Any) -> Any:
+            if isinstance(column, Ragged):
+                values = map_entries(move_column, column.values)
+                return lists_of(values, move_offsets(column.offsets), column._nulls)
+            return map_leaves(move, column)
+
+        moved: Ragged = move_column(self)
+        return moved
+
+    def pin_memory(self) -> Ragged:
+        """Return the lists with their tensors in page-locked memory, for a DataLoader."""
+        pinned: Ragged = map_leaves(lambda p: p.pin_memory() if hasattr(p, "to") else p, self)
+        return pinned
+
     def tolist(self) -> list[Any]:
         """Return the rows as Python lists."""
         return plain_rows(self, keep_arrays=_has_dicts(self.values))
