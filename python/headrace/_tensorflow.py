@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import logging
+import sys
 from collections.abc import Callable
 from collections.abc import Iterator as AnyIterator
 from typing import TYPE_CHECKING, Any
@@ -115,13 +116,44 @@ def _refuse_json(t: Type, path: str = "") -> None:
         raise json_refusal(path)
 
 
+def _is_split(dataset: Dataset) -> bool:
+    """Tell whether other processes have the rest of the data. A share of one is all of it."""
+    shares = (
+        step.bind().arguments["num_shards" if step.op == "shard" else "world_size"]
+        for step in dataset._step.steps()
+        if step.op in ("shard", "split_by_rank")
+    )
+    return any(count > 1 for count in shares)
+
+
+def _is_one_of_several_workers() -> bool:
+    """A MultiWorkerMirroredStrategy gives the devices its job's name, also outside its scope."""
+    names = (device.name for device in tf.config.list_logical_devices())
+    return any(tf.DeviceSpec.from_string(name).job not in (None, "localhost") for name in names)
+
+
+def _refuse_keras_sharding() -> None:
+    """Keras has a sharding of its own for JAX, which no option of the dataset turns off."""
+    distributions = getattr(sys.modules.get("keras"), "distribution", None)
+    chosen = distributions.distribution() if distributions else None
+    if getattr(chosen, "auto_shard_dataset", False) and getattr(chosen, "num_data_shards", 1) > 1:
+        raise PlanError(
+            "to_tensorflow: the dataset is already split, and Keras would keep only a part of each "
+            "share. Give its distribution auto_shard_dataset=False."
+        )
+
+
 def _on_host(dataset: Dataset) -> Any:
     element, flavour = dataset._element_type(), _Arrays()
     refuse_decimals(element)
     _refuse_json(element)
     dtypes, shapes = zip(*_parts(element), strict=True)
 
+    split = _is_split(dataset)
+
     def generate() -> AnyIterator[tuple[Any, ...]]:
+        if split:
+            _refuse_keras_sharding()
         with Iterator(dataset, flavour, begin(dataset._step, flavour)) as elements:
             for value in elements:
                 parts: list[Any] = []
@@ -131,7 +163,13 @@ def _on_host(dataset: Dataset) -> Any:
     flat = _without_copies(generate, dtypes, shapes)
     assemble = tf.autograph.experimental.do_not_convert(lambda *p: _assemble(element, iter(p)))
     result, length = flat.map(assemble), dataset._length()
-    if length == UNKNOWN:
+    if split:
+        options = tf.data.Options()
+        options.experimental_distribute.auto_shard_policy = tf.data.experimental.AutoShardPolicy.OFF
+        result = result.with_options(options)
+    # A strategy makes several steps of each batch. Keras would end the epoch after as many steps as
+    # there are batches, and never see the rest.
+    if length == UNKNOWN or (split and length != INFINITE and _is_one_of_several_workers()):
         return result
     cardinality = tf.data.INFINITE_CARDINALITY if length == INFINITE else length
     return result.apply(tf.data.experimental.assert_cardinality(cardinality))
