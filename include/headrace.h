@@ -403,7 +403,8 @@ hr_status hr_call_emit_dataset(hr_call *call, hr_dataset dataset, hr_error *erro
  *
  * A buffer of 32 KiB or more has a page-aligned range of its own. While a range is held, it stays
  * mapped, and only iterators with "held_memory" reuse it. So it can be page-locked once, as with
- * cudaHostRegister. Release a batch of such an iterator only after its copy has finished. */
+ * cudaHostRegister. Release a batch of such an iterator only after its copy has finished.
+ * A child of fork() shares no held range. It gets copies of those whose batches are not released. */
 
 /* Gives the bytes that batches and pipelines use, and those that are kept for reuse. */
 hr_status hr_memory_usage(int64_t *live_bytes, int64_t *idle_bytes);
@@ -442,7 +443,12 @@ hr_status hr_memory_unhold(void *base);
  *   "write"   {}, once the file holds the request's "data", which is in base64.
  *
  * Or else it is {"error": "missing" | "denied" | "retry" | "failed", "message": text}. To "stat", a
- * folder is missing. */
+ * folder is missing. An error that a web server caused may have that server's "status" and, as an
+ * object, its "headers", which then decide whether and when the request is offered again.
+ *
+ * An entry, or the answer to "stat", may have a "url" on a web server that always gives this version
+ * of the file. The library then reads from there, and offers no "read". It sends the answer's
+ * "headers" to that server, and to no other. */
 
 /* Claims a scheme, such as "hdfs", for the life of the process. */
 hr_status hr_storage_claim(const char *scheme);

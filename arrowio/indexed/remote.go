@@ -32,8 +32,8 @@ func (r *Reader) together(n int, task func(*Reader, int) error) []error {
 	for i := range n {
 		group.Go(func() error {
 			own := &Reader{Memory: r.Memory, files: r.files, limit: r.limit, left: before}
-			defer own.Close()
 			defer remote.Recover(&errs[i])
+			defer own.Close()
 			errs[i] = task(own, i)
 			left[i] = own.left
 			return nil

@@ -18,6 +18,7 @@ type Root struct {
 	tail            string // What follows the key: a query, or the rest of a chain of URLs.
 	bucket          string
 	service         service
+	headers         map[string]string // That the host wants sent to a web server.
 	patience        patience
 	answered        atomic.Bool // So a failure to connect is an outage, and not a mistyped address.
 }

@@ -5,15 +5,12 @@ import (
 	"context"
 	"crypto/tls"
 	"crypto/x509"
-	"errors"
 	"fmt"
 	"io"
 	"io/fs"
 	"net"
 	"net/http"
-	"net/url"
 	"os"
-	"strconv"
 	"time"
 )
 
@@ -38,13 +35,7 @@ func newClient(bundleVariable string) (*http.Client, error) {
 			return nil, failure(nil, "%s names %s, from which no certificate can be read. Give a PEM file", bundleVariable, path)
 		}
 	}
-	return &http.Client{Transport: transport, CheckRedirect: func(next *http.Request, via []*http.Request) error {
-		if len(via) > 10 {
-			return failure(nil, "the server redirects in a loop. Check the URL")
-		}
-		next.Header.Del("Referer") // It would show a signed query to the next server.
-		return nil
-	}}, nil
+	return &http.Client{Transport: transport, CheckRedirect: followRedirect}, nil
 }
 
 // A call is one request.
@@ -59,7 +50,7 @@ type dialect interface {
 	// prepare gives a request its credentials.
 	prepare(ctx context.Context, o *Object, request *http.Request, body []byte) error
 	// refusal words an answer that is not a success.
-	refusal(o *Object, answer *http.Response, body []byte) error
+	refusal(ctx context.Context, o *Object, answer *http.Response, body []byte) error
 	// download returns the URL of the object's bytes.
 	download(o *Object) string
 	version(http.Header) string
@@ -73,10 +64,8 @@ type exchanger struct {
 
 // exchange returns an answer of success or of 416, whose body is to be closed.
 func (e exchanger) exchange(ctx context.Context, o *Object, c call) (*http.Response, error) {
-	watched, cancel := context.WithCancelCause(ctx)
-	request, err := http.NewRequestWithContext(watched, c.method, c.url, bytes.NewReader(c.body))
+	request, err := http.NewRequestWithContext(ctx, c.method, c.url, bytes.NewReader(c.body))
 	if err != nil {
-		cancel(nil)
 		return nil, failure(nil, "the URL is not valid. Percent-encode its special characters")
 	}
 	request.Header.Set("User-Agent", "headrace")
@@ -85,26 +74,22 @@ func (e exchanger) exchange(ctx context.Context, o *Object, c call) (*http.Respo
 		request.Header.Set("Range", c.span)
 	}
 	if err := e.dialect.prepare(ctx, o, request, c.body); err != nil {
-		cancel(nil)
 		return nil, err
 	}
-	stall := o.Root.patience.stall
-	w := &watch{ctx: watched, cancel: cancel, stall: stall, timer: time.AfterFunc(stall, func() {
-		cancel(setback{cause: fmt.Sprintf("nothing came for %s", stall)})
-	})}
-	answer, err := e.client.Do(request)
+	w := newWatch(ctx, o.Root.patience.stall)
+	answer, err := e.client.Do(request.WithContext(w.ctx))
 	if err != nil {
 		defer w.stop()
 		return nil, w.explain(err)
 	}
-	w.body, answer.Body = answer.Body, w
+	w.takeBody(answer)
 	// The body of a 202 is a note that the object is on its way.
 	if status := answer.StatusCode; status/100 == 2 && status != http.StatusAccepted || status == http.StatusRequestedRangeNotSatisfiable {
 		return answer, nil
 	}
-	defer w.discard()
 	body, _ := io.ReadAll(io.LimitReader(w, 64<<10))
-	return nil, e.dialect.refusal(o, answer, body)
+	w.discard()
+	return nil, e.dialect.refusal(ctx, o, answer, body)
 }
 
 // fetch returns the whole body of a call's answer.
@@ -115,64 +100,6 @@ func (e exchanger) fetch(ctx context.Context, o *Object, c call) ([]byte, error)
 	}
 	defer finish(answer)
 	return io.ReadAll(io.LimitReader(answer.Body, 64<<20))
-}
-
-// finish closes an answer, and keeps its connection if that takes little reading.
-func finish(answer *http.Response) { answer.Body.(*watch).discard() }
-
-// A watch is a body that fails once the server has been silent for too long.
-type watch struct {
-	body   io.ReadCloser
-	ctx    context.Context
-	cancel context.CancelCauseFunc
-	stall  time.Duration
-	timer  *time.Timer
-}
-
-func (w *watch) Read(p []byte) (int, error) {
-	w.timer.Reset(w.stall)
-	n, err := w.body.Read(p)
-	if err != nil && err != io.EOF {
-		err = w.explain(err)
-	}
-	return n, err
-}
-
-func (w *watch) Close() error {
-	defer w.stop()
-	return w.body.Close()
-}
-
-func (w *watch) discard() {
-	w.timer.Reset(min(w.stall, 100*time.Millisecond))
-	_, _ = io.CopyN(io.Discard, w.body, 4<<10)
-	_ = w.Close()
-}
-
-func (w *watch) stop() {
-	w.timer.Stop()
-	w.cancel(nil)
-}
-
-func (w *watch) explain(err error) error {
-	if cause := context.Cause(w.ctx); cause != nil {
-		return cause
-	}
-	if withURL := (*url.Error)(nil); errors.As(err, &withURL) {
-		err = withURL.Err
-	}
-	var network *net.OpError
-	switch {
-	case errors.As(err, new(*Error)):
-		return err
-	case errors.As(err, new(*tls.CertificateVerificationError)):
-		return failure(nil, "the server is not trusted (%s). Name its authority's certificate in SSL_CERT_FILE, or for S3 in AWS_CA_BUNDLE", err)
-	case errors.Is(err, http.ErrSchemeMismatch):
-		return failure(nil, "the server does not speak HTTPS. Give its address with http://")
-	case errors.As(err, &network) && (network.Op == "dial" || network.Op == "proxyconnect"):
-		return setback{cause: err.Error(), unreachable: true}
-	}
-	return setback{cause: fmt.Sprintf("the connection broke (%s)", err)}
 }
 
 // verdict words a status. code is the server's own name for the error, and access says how to get
@@ -192,16 +119,7 @@ func verdict(answer *http.Response, code, access string) error {
 		return errChanged
 	case status == http.StatusAccepted, status == http.StatusRequestTimeout, status == http.StatusTooManyRequests,
 		status >= 500 && status != http.StatusNotImplemented:
-		return setback{cause: said, wait: askedWait(answer.Header.Get("Retry-After"))}
+		return setback{cause: said, wait: askedWait(answer.Header)}
 	}
 	return failure(nil, "%s. Check the URL and the store's settings", said)
-}
-
-func askedWait(header string) time.Duration {
-	if seconds, err := strconv.ParseInt(header, 10, 32); err == nil {
-		return time.Duration(seconds) * time.Second
-	} else if until, err := http.ParseTime(header); err == nil {
-		return time.Until(until)
-	}
-	return 0
 }

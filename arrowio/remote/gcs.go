@@ -80,7 +80,7 @@ func (g *gcs) findIdentity() (identity googleIdentity, err error) {
 	case switchedOn("NO_GCE_CHECK") || !metadata.OnGCEWithContext(ctx):
 		return identity, nil
 	default:
-		source = google.ComputeTokenSource("")
+		source, identity.quotaProject = google.ComputeTokenSource(""), os.Getenv("GOOGLE_CLOUD_QUOTA_PROJECT")
 	}
 	var refused *oauth2.RetrieveError
 	switch identity.token, err = source.Token(); {
@@ -115,7 +115,7 @@ func (g *gcs) prepare(ctx context.Context, _ *Object, request *http.Request, _ [
 	return err
 }
 
-func (g *gcs) refusal(_ *Object, answer *http.Response, body []byte) error {
+func (g *gcs) refusal(_ context.Context, _ *Object, answer *http.Response, body []byte) error {
 	var said struct {
 		Error struct{ Errors []struct{ Reason string } }
 	}

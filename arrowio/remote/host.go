@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"io/fs"
+	"net/http"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -37,14 +38,42 @@ type Task struct {
 
 type answer struct {
 	Error, Message string
-	Size           int64
-	Version        string
-	Entries        []struct {
-		Name, Version string
-		Size          int64
+	Status         int               // Of the web server's answer that caused the error.
+	Headers        map[string]string // Of that answer or, without an error, for the requests to each URL.
+	facts
+	Entries []struct {
+		Name string
+		facts
 	}
 
 	filled int
+}
+
+type facts struct {
+	Size         int64
+	Version, URL string
+}
+
+// fill gives o what the host has found of it. roots holds those of the answer's URLs so far.
+func (a *answer) fill(o *Object, f facts, roots map[string]*Root) error {
+	if o.Size, o.Version = max(f.Size, 0), f.Version; f.URL == "" {
+		return nil
+	}
+	download := split(f.URL)
+	if !download.Root.Web {
+		return failure(nil, "the host named a URL that is not a web server's")
+	}
+	address := download.Root.written + download.Root.tail
+	if roots[address] == nil {
+		first, err := Parse(f.URL)
+		if err != nil {
+			return err
+		}
+		first.Root.headers, roots[address] = a.Headers, first.Root
+		first.Root.answered.Store(true) // The host has reached it, so a failure to connect is an outage.
+	}
+	o.download = &Object{Root: roots[address], Key: download.Key, Size: o.Size, redirect: new(redirect)}
+	return nil
 }
 
 // Claim says that the host serves the URLs of a scheme. Those that are served here stay so.
@@ -122,6 +151,13 @@ func (hostService) ask(ctx context.Context, o *Object, t *Task) (a answer, _ err
 }
 
 func (a *answer) err() error {
+	if a.Error != "" && a.Status != 0 {
+		header := http.Header{}
+		for name, value := range a.Headers {
+			header.Set(name, value)
+		}
+		return verdict(&http.Response{StatusCode: a.Status, Header: header}, "", "Check the file system's credentials")
+	}
 	switch a.Error {
 	case "":
 		return nil
@@ -137,8 +173,10 @@ func (a *answer) err() error {
 
 func (h hostService) stat(ctx context.Context, o *Object) error {
 	a, err := h.ask(ctx, o, &Task{Action: "stat"})
-	o.Size, o.Version = max(a.Size, 0), a.Version
-	return err
+	if err != nil {
+		return err
+	}
+	return a.fill(o, a.facts, map[string]*Root{})
 }
 
 func (h hostService) read(ctx context.Context, o *Object, p []byte, offset int64) (int, error) {
@@ -157,9 +195,12 @@ func (h hostService) read(ctx context.Context, o *Object, p []byte, offset int64
 func (h hostService) list(ctx context.Context, prefix *Object, deep bool, _ string) (page []Object, _ string, _ error) {
 	folder, start := prefix.Split()
 	a, err := h.ask(ctx, prefix.At(folder), &Task{Action: "list", Deep: deep})
+	roots := map[string]*Root{}
 	for _, e := range a.Entries {
-		if e.Name != "" && strings.HasPrefix(e.Name, start) {
-			page = append(page, Object{Root: prefix.Root, Key: folder + e.Name, Size: max(e.Size, 0), Version: e.Version})
+		if err == nil && e.Name != "" && strings.HasPrefix(e.Name, start) {
+			o := prefix.At(folder + e.Name)
+			err = a.fill(o, e.facts, roots)
+			page = append(page, *o)
 		}
 	}
 	return page, "", err

@@ -17,8 +17,13 @@ type Object struct {
 	Key     string // A folder's ends in a slash.
 	Size    int64
 	Version string // Empty if the store gives none.
+	// The object may change and keep its Version, which so says nothing of another listing's.
+	Provisional bool
 
-	spool *spool // Set if the server ignores Range.
+	spool        *spool    // Set if the server ignores Range.
+	redirect     *redirect // Set for a web server's.
+	labelledPage bool      // The server calls it HTML, though it is not.
+	download     *Object   // The web object that has its bytes, if the host has named one.
 }
 
 // A service is one kind of store. Each method makes one attempt.
@@ -54,7 +59,7 @@ func (o *Object) String() string {
 
 // Stat finds the object's size and version.
 func (o *Object) Stat(ctx context.Context) error {
-	return o.persist(ctx, func() (bool, error) { return false, o.Root.service.stat(ctx, o) })
+	return o.persist(ctx, func() (int, error) { return 0, o.Root.service.stat(ctx, o) })
 }
 
 // List returns the objects whose keys start with o's. Unless it is deep, those beneath a further
@@ -63,9 +68,9 @@ func (o *Object) List(ctx context.Context, deep bool) (all []Object, _ error) {
 	for token := ""; ; {
 		var page []Object
 		var next string
-		err := o.persist(ctx, func() (_ bool, err error) {
+		err := o.persist(ctx, func() (_ int, err error) {
 			page, next, err = o.Root.service.list(ctx, o, deep, token)
-			return false, err
+			return 0, err
 		})
 		if all = append(all, page...); err != nil || next == "" {
 			return all, err
@@ -81,15 +86,17 @@ func (o *Object) List(ctx context.Context, deep bool) (all []Object, _ error) {
 func (o *Object) Read(ctx context.Context, p []byte, offset int64) error {
 	if len(p) == 0 {
 		return nil
+	} else if o.download != nil {
+		return o.download.Read(ctx, p, offset)
 	} else if o.spool != nil {
 		return o.spool.read(ctx, o, p, offset)
 	}
-	return o.persist(ctx, func() (bool, error) {
+	return o.persist(ctx, func() (int, error) {
 		n, err := o.Root.service.read(ctx, o, p, offset)
 		if p, offset = p[n:], offset+int64(n); len(p) == 0 {
-			return true, nil
+			return n, nil
 		}
-		return n > 0, err
+		return n, err
 	})
 }
 
@@ -103,7 +110,7 @@ func (o *Object) Use() (done func()) {
 
 // Write creates or replaces the object, with one request.
 func (o *Object) Write(ctx context.Context, data []byte) error {
-	return o.persist(ctx, func() (bool, error) { return false, o.Root.service.write(ctx, o, data) })
+	return o.persist(ctx, func() (int, error) { return 0, o.Root.service.write(ctx, o, data) })
 }
 
 // check refuses an answer that is about another version than the listed one.

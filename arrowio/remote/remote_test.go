@@ -239,5 +239,5 @@ func TestOddAnswersGiveTheRightBytesOrAnError(t *testing.T) {
 	}
 	_, err := tail(server.URL + "/wrong")
 	require.ErrorContains(t, err, "another range")
-	assert.Equal(t, 7*time.Second, askedWait("7"))
+	assert.Equal(t, 7*time.Second, askedWait(http.Header{"Retry-After": {"7"}}))
 }

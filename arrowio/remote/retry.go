@@ -45,14 +45,22 @@ func (s setback) Error() string { return s.cause }
 
 // patience is how long a store is given.
 type patience struct {
-	retries int           // In a row, without a byte gained.
-	stall   time.Duration // Of silence, after which an attempt has failed.
+	retries int           // In a row, without progress.
+	stall   time.Duration // In which an attempt must gain leastGain bytes.
+}
+
+// leastGain is less than one packet holds, so any link that works brings it at once or not at all.
+const leastGain = 512
+
+// progressed reports whether an attempt that broke off had been getting somewhere.
+func (p patience) progressed(gained int, took time.Duration) bool {
+	return gained >= leastGain || gained > 0 && float64(gained)/leastGain >= took.Seconds()/p.stall.Seconds()
 }
 
 const (
 	firstPause    = 50 * time.Millisecond
 	longestPause  = 10 * time.Second
-	longestAsked  = time.Minute
+	longestAsked  = 10 * time.Minute
 	retriesUnseen = 3 // For a server that has never answered.
 )
 
@@ -63,10 +71,11 @@ var requests = make(chan struct{}, mostRequests)
 const mostRequests = 256
 
 // persist repeats an attempt until it succeeds, or fails for good or too often without progress.
-func (o *Object) persist(ctx context.Context, attempt func() (progress bool, err error)) error {
+func (o *Object) persist(ctx context.Context, attempt func() (gained int, err error)) error {
 	root := o.Root
+	var waited time.Duration // As the server asked, since the last progress. Each minute uses up a retry.
 	for failures := 0; ; failures++ {
-		progress, err := admitted(ctx, attempt)
+		progress, err := admitted(ctx, root.patience, attempt)
 		var s setback
 		var final *Error
 		switch {
@@ -80,25 +89,27 @@ func (o *Object) persist(ctx context.Context, attempt func() (progress bool, err
 		case !errors.As(err, &s):
 			return failure(nil, "%s", root.scrub(err.Error()))
 		case progress:
-			failures = -1
+			failures, waited = -1, 0
 			continue
 		case s.unreachable && !root.answered.Load() && failures >= min(retriesUnseen, root.patience.retries):
 			return failure(nil, "the server cannot be reached (%s). Check its address and the network", root.scrub(s.cause))
-		case failures >= root.patience.retries:
+		case failures+int(waited/time.Minute) >= root.patience.retries:
 			return failure(nil, "%d attempts in a row failed, the last because %s. Try again later, or raise %s",
 				failures+1, root.scrub(s.cause), retriesVariable)
 		}
 		// Without the jitter, the requests that were throttled together would all come back together.
 		pause := min(firstPause<<min(failures, 16), longestPause)
+		asked := min(max(s.wait, 0), longestAsked)
+		waited += asked
 		select {
-		case <-time.After(max(pause/2+rand.N(pause/2), min(s.wait, longestAsked))):
+		case <-time.After(asked + pause/2 + rand.N(pause/2)):
 		case <-ctx.Done():
 			return ctx.Err()
 		}
 	}
 }
 
-func admitted(ctx context.Context, attempt func() (bool, error)) (progress bool, err error) {
+func admitted(ctx context.Context, p patience, attempt func() (int, error)) (progress bool, err error) {
 	select {
 	case requests <- struct{}{}:
 	case <-ctx.Done():
@@ -106,7 +117,9 @@ func admitted(ctx context.Context, attempt func() (bool, error)) (progress bool,
 	}
 	defer func() { <-requests }()
 	defer Recover(&err)
-	return attempt()
+	began := time.Now()
+	gained, err := attempt()
+	return p.progressed(gained, time.Since(began)), err
 }
 
 // Recover is deferred on a goroutine that has no other guard, and turns a panic into an error.

@@ -93,7 +93,7 @@ func (s *s3) download(o *Object) string {
 
 func (*s3) version(header http.Header) string { return plainTag(header.Get("ETag")) }
 
-func (s *s3) refusal(o *Object, answer *http.Response, body []byte) error {
+func (s *s3) refusal(ctx context.Context, o *Object, answer *http.Response, body []byte) error {
 	var said struct{ Code, Region string }
 	_ = xml.Unmarshal(body, &said)
 	region := cmp.Or(answer.Header.Get("X-Amz-Bucket-Region"), said.Region)
@@ -104,8 +104,16 @@ func (s *s3) refusal(o *Object, answer *http.Response, body []byte) error {
 		return setback{cause: "the bucket is in the region " + region}
 	}
 	access := "Check that the credentials may read and list the bucket"
-	if identity, err := s.identity.get(answer.Request.Context()); err == nil && identity.provider == nil {
-		access = "The request was not signed, because " + identity.absence
+	signed := answer.Request.Header.Get("Authorization") != ""
+	if !signed && (answer.StatusCode == http.StatusForbidden || answer.StatusCode == http.StatusUnauthorized) {
+		switch identity, err := s.lookAgain(ctx); {
+		case err != nil:
+			return err
+		case identity.provider != nil:
+			return setback{cause: "the credentials were found too late for the request"}
+		default:
+			access = "The request was not signed, because " + identity.absence
+		}
 	}
 	err := verdict(answer, said.Code, access)
 	switch {
@@ -114,7 +122,7 @@ func (s *s3) refusal(o *Object, answer *http.Response, body []byte) error {
 		return setback{cause: "the credentials have expired"}
 	case said.Code == "RequestTimeout", said.Code == "SlowDown":
 		return setback{cause: "the server answered " + said.Code}
-	case answer.StatusCode == http.StatusForbidden:
+	case signed && answer.StatusCode == http.StatusForbidden:
 		s.identity.forget() // The user may well log in, and try again.
 	}
 	return err

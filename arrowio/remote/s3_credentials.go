@@ -6,12 +6,14 @@ import (
 	"encoding/hex"
 	"errors"
 	"fmt"
+	"net"
 	"net/http"
 	"os"
 	"strings"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/aws/retry"
 	"github.com/aws/aws-sdk-go-v2/config"
 	"github.com/aws/aws-sdk-go-v2/credentials/processcreds"
 	"github.com/aws/smithy-go/logging"
@@ -61,6 +63,7 @@ func s3Endpoint(settings aws.Config) string {
 type awsIdentity struct {
 	provider aws.CredentialsProvider
 	absence  string
+	passing  bool // The source of credentials is there, and was busy or slow.
 }
 
 func findAWSIdentity() (awsIdentity, error) {
@@ -76,10 +79,36 @@ func findAWSIdentity() (awsIdentity, error) {
 	switch _, err = settings.Credentials.Retrieve(ctx); {
 	case err == nil:
 		return awsIdentity{provider: settings.Credentials}, nil
-	case strings.Contains(err.Error(), "no EC2 IMDS role found"): // The last place that is tried.
+	case isPassing(err):
+		return awsIdentity{absence: awsComplaint(err) + ". Try again later", passing: true}, nil
+	case strings.Contains(err.Error(), noRole):
 		return awsIdentity{absence: "no credentials were found. Set AWS_PROFILE, or AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY"}, nil
 	}
 	return awsIdentity{absence: awsComplaint(err) + ". Log in again, or check the profile"}, nil
+}
+
+// noRole is how the last place that is tried fails.
+const noRole = "no EC2 IMDS role found"
+
+func isPassing(err error) bool {
+	// Outside EC2, nothing has the metadata server's address.
+	if network := (*net.OpError)(nil); errors.As(err, &network) && network.Op == "dial" && strings.Contains(err.Error(), noRole) {
+		return false
+	}
+	var answer interface{ HTTPStatusCode() int }
+	return errors.Is(err, context.DeadlineExceeded) || retry.IsErrorRetryables(retry.DefaultRetryables).IsErrorRetryable(err).Bool() ||
+		errors.As(err, &answer) && answer.HTTPStatusCode() == http.StatusTooManyRequests
+}
+
+// lookAgain is for when an unsigned request has been refused. The search that found no credentials
+// may have timed out, as it does when many ranks start at once, or the user may have logged in since.
+func (s *s3) lookAgain(ctx context.Context) (awsIdentity, error) {
+	identity, err := s.identity.get(ctx)
+	for search := 0; err == nil && identity.provider == nil && (search == 0 || identity.passing && search < 4); search++ {
+		s.identity.forget()
+		identity, err = s.identity.get(ctx)
+	}
+	return identity, err
 }
 
 func awsComplaint(err error) string {

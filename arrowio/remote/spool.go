@@ -1,6 +1,7 @@
 package remote
 
 import (
+	"cmp"
 	"context"
 	"io"
 	"os"
@@ -50,6 +51,7 @@ func (s *spool) use() (done func()) {
 }
 
 func (s *spool) dropIfIdle() {
+	defer Recover(new(error)) // It may run on a timer, where nobody can be told.
 	s.mu.Lock()
 	d := s.current
 	if s.users > 0 || d == nil {
@@ -102,11 +104,14 @@ func (s *spool) progress(o *Object, end int64) (*download, <-chan struct{}, erro
 		d := &download{file: file, cancel: cancel, changed: make(chan struct{})}
 		s.current = d
 		d.worker.Go(func() {
-			err := o.persist(ctx, func() (bool, error) { return s.resume(ctx, o, d) })
-			if err == nil {
-				err = io.EOF
-			}
-			s.announce(d, 0, err)
+			var err error
+			defer func() { s.announce(d, 0, cmp.Or(err, io.EOF)) }()
+			defer Recover(&err)
+			err = o.persist(ctx, func() (int, error) {
+				before := d.size
+				err := s.resume(ctx, o, d)
+				return int(d.size - before), err
+			})
 		})
 	}
 	if d := s.current; d.size < end {
@@ -122,27 +127,27 @@ func (s *spool) announce(d *download, more int, err error) {
 	d.size, d.err, d.changed = d.size+int64(more), err, make(chan struct{})
 }
 
-func (s *spool) resume(ctx context.Context, o *Object, d *download) (progress bool, _ error) {
+func (s *spool) resume(ctx context.Context, o *Object, d *download) error {
 	answer, err := s.source.open(ctx, o, d.size, o.Size)
 	if err != nil {
-		return false, err
+		return err
 	}
 	defer finish(answer)
 	for buffer := make([]byte, 256<<10); d.size < o.Size; {
 		n, err := answer.Body.Read(buffer)
 		if d.size+int64(n) > o.Size {
-			return progress, errChanged
+			return errChanged
 		} else if _, err := d.file.WriteAt(buffer[:n], d.size); err != nil {
-			return progress, spoolFailure(err)
+			return spoolFailure(err)
 		}
 		s.announce(d, n, nil)
-		if progress = progress || n > 0; err == io.EOF && d.size < o.Size {
-			return progress, errEndedEarly
+		if err == io.EOF && d.size < o.Size {
+			return errEndedEarly
 		} else if err != nil && d.size < o.Size {
-			return progress, err
+			return err
 		}
 	}
-	return true, nil
+	return nil
 }
 
 // Ranged reports whether the server gives just the part of the object that is asked for.

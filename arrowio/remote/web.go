@@ -4,9 +4,10 @@ import (
 	"cmp"
 	"context"
 	"net/http"
+	"net/url"
 )
 
-// A webServer is any server of plain HTTP. Its credentials are in the URL.
+// A webServer is any server of plain HTTP. Its credentials are in the URL, or the host gives them.
 type webServer struct{ exchanger }
 
 func newWebServer() (_ service, err error) {
@@ -16,9 +17,20 @@ func newWebServer() (_ service, err error) {
 	return w, err
 }
 
-func (*webServer) prepare(context.Context, *Object, *http.Request, []byte) error { return nil }
+// prepare leaves a request bare if it goes straight to where the object's URL once led.
+func (*webServer) prepare(_ context.Context, o *Object, request *http.Request, _ []byte) error {
+	if len(o.Root.headers) == 0 {
+		return nil
+	}
+	if own, err := url.Parse(o.Location()); err == nil && sameOrigin(own, request.URL) {
+		for name, value := range o.Root.headers {
+			request.Header.Set(name, value)
+		}
+	}
+	return nil
+}
 
-func (*webServer) refusal(_ *Object, answer *http.Response, _ []byte) error {
+func (*webServer) refusal(_ context.Context, _ *Object, answer *http.Response, _ []byte) error {
 	return verdict(answer, "", "Check the URL's credentials; a signed URL may have expired")
 }
 
@@ -26,6 +38,14 @@ func (*webServer) download(o *Object) string { return o.Location() }
 
 func (*webServer) version(header http.Header) string {
 	return cmp.Or(plainTag(header.Get("ETag")), header.Get("Last-Modified"))
+}
+
+// changedJustNow reports whether an answer's only version is a time in the present second. The file
+// can change again and keep that time.
+func changedJustNow(header http.Header) bool {
+	modified, invalid := http.ParseTime(header.Get("Last-Modified"))
+	now, err := http.ParseTime(header.Get("Date"))
+	return header.Get("ETag") == "" && invalid == nil && err == nil && !now.After(modified)
 }
 
 func (*webServer) list(context.Context, *Object, bool, string) ([]Object, string, error) {

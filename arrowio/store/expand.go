@@ -190,7 +190,7 @@ func (l *listing) addMatches(paths, folders []string) error {
 	for _, path := range paths {
 		l.files = append(l.files, File{Path: path})
 	}
-	return measure(l.files[start:])
+	return measure(l.files[start:], stat)
 }
 
 // accepts reports whether a file in a folder is wanted. rejected keeps the first name that is not.

@@ -97,7 +97,10 @@ func (f *remoteFile) fetch(p []byte, offset int64) error {
 	group, ctx := errgroup.WithContext(f.ctx)
 	group.SetLimit(16)
 	for at := 0; at < len(p); at += usualPiece {
-		group.Go(func() error { return f.object.Read(ctx, p[at:min(at+usualPiece, len(p))], offset+int64(at)) })
+		group.Go(func() (err error) {
+			defer remote.Recover(&err)
+			return f.object.Read(ctx, p[at:min(at+usualPiece, len(p))], offset+int64(at))
+		})
 	}
 	return f.note(group.Wait())
 }
@@ -156,6 +159,7 @@ func (f *remoteFile) request(offset, size int64) *piece {
 	inFlight.Add(1)
 	f.requests.Go(func() {
 		defer close(p.done)
+		defer remote.Recover(&p.err)
 		defer inFlight.Add(-1)
 		defer data.Release()
 		defer cancel()

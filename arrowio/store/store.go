@@ -51,12 +51,15 @@ func (f File) Identity() string {
 }
 
 // Version changes when the file does: it is the ETag, generation or time that the file was listed
-// with. A copy of the file has another.
+// with. A copy of the file has another. It is empty if the store gives none that can be relied on.
 func (f File) Version() string {
-	if f.object != nil {
-		return f.object.Version
+	switch {
+	case f.object == nil:
+		return strconv.FormatInt(f.modified, 10)
+	case f.object.Provisional:
+		return ""
 	}
-	return strconv.FormatInt(f.modified, 10)
+	return f.object.Version
 }
 
 // Inspectors returns how many of some files to look into at once. The time goes on waiting.
@@ -169,6 +172,17 @@ func ReadFile(ctx context.Context, file File, p []byte) error {
 	}
 	defer r.Close()
 	return r.ReadAlone(p, 0)
+}
+
+// Copy writes all of a file's stored bytes.
+func Copy(ctx context.Context, to io.Writer, file File) error {
+	r, err := Open(ctx, file)
+	if err != nil {
+		return err
+	}
+	defer r.Close()
+	_, err = io.Copy(to, &section{file: r})
+	return err
 }
 
 // A section reads the stored bytes in order.

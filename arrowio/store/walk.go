@@ -59,7 +59,7 @@ func Tree(root string, keep func(Entry) bool) (files []File, folders []string, e
 		return nil, nil, err
 	}
 	slices.Sort(folders)
-	return files, folders, measure(files)
+	return files, folders, measure(files, stat)
 }
 
 func join(folder, name string) string { return strings.TrimSuffix(folder, "/") + "/" + name }
@@ -116,11 +116,12 @@ func readFolder(folder string) ([]Entry, error) {
 
 // measure fills in sizes. On a cold disk or a network file system each stat is a wait, so there are
 // more workers than cores.
-func measure(files []File) error {
+func measure(files []File, stat func(string) (status, error)) error {
 	var group errgroup.Group
 	group.SetLimit(8)
 	for part := range slices.Chunk(files, 512) {
-		group.Go(func() error {
+		group.Go(func() (err error) {
+			defer remote.Recover(&err)
 			for i := range part {
 				switch s, err := stat(part[i].Path); {
 				case Outage(err):

@@ -49,6 +49,9 @@ func (c *Cache) fingerprint(s *core.Scope) (parts diskcache.Fingerprint) {
 		add(name, true, planOf(n, numbers))
 		if n.Listing != nil {
 			add(name+": the files' names, sizes or times", false, c.disk.filesOf(n))
+			if contents := c.disk.unversionedContents(s, n.Listing); contents != nil {
+				add(name+": the files' contents", false, contents)
+			}
 		}
 	}
 	if unseeded := slices.ContainsFunc(steps, drawsUnseeded); unseeded || slices.ContainsFunc(steps, mayDraw) {

@@ -49,7 +49,7 @@ func (f *IndexedFiles) Index(s *core.Scope) core.Index {
 		}))
 	}
 	files := f.catalog.Files(s.Context)
-	context.AfterFunc(s.Context, files.Close)
+	context.AfterFunc(s.Context, func() { _ = core.Safely(func() error { files.Close(); return nil }) })
 	index := tableSource{&f.catalog.Table, files, f.Limit, f.catalog.Starts, places}.index(s)
 	if f.catalog.Remote {
 		index.RemoteRows = f.catalog.Table.RemoteRows()

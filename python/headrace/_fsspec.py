@@ -9,22 +9,35 @@ import ctypes
 import json
 import re
 import threading
-from typing import Any
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
 
 from . import _abi
 from ._errors import PlanError
 from ._library import Library
+
+if TYPE_CHECKING:
+    from ._hub import Hub
 
 _MOST_THREADS = 32
 _PATIENCE_MS = 200
 
 # The keys under which file systems give something that changes with a file, the surest first.
 _VERSION_KEYS = (
-    *("ETag", "etag", "generation", "blob_id", "sha", "CRC"),
-    *("mtime", "modificationTime", "LastModified", "last_modified", "created"),
+    *("ETag", "etag", "generation", "blob_id", "xet_hash", "sha", "CRC"),
+    *("mtime", "modificationTime", "LastModified", "last_modified", "modify", "created"),
 )
 
 _ONE_AT_A_TIME = frozenset(("ftp", "sftp", "ssh", "tar", "zip", "libarchive", "memory"))
+
+# HTTP libraries have classes of their own for a connection that breaks, and any may be in use.
+_BROKEN_CONNECTION = frozenset(
+    (
+        *("ConnectionError", "TimeoutError", "EOFError"),
+        *("TransportError", "Timeout", "ChunkedEncodingError"),
+        *("ClientConnectionError", "ClientPayloadError"),
+    )
+)
 
 _servers: dict[Library, _Server] = {}
 
@@ -46,7 +59,12 @@ def serve(engine: Library, op: str, scheme: str) -> None:
                 f"{op}: fsspec cannot open {link}:// URLs ({error}). "
                 "Check the scheme, and install its package."
             ) from None
-    _servers.setdefault(engine, _Server(engine)).start()
+    server = _servers.setdefault(engine, _Server(engine))
+    if scheme == "hf":
+        from ._hub import Hub
+
+        server.hub = Hub()  # Each dataset starts from the latest commits.
+    server.start()
     engine.hr_storage_claim(scheme.encode())
 
 
@@ -55,6 +73,7 @@ class _Server:
 
     def __init__(self, engine: Library) -> None:
         self._engine = engine
+        self.hub: Hub | None = None
         # One connection, or one file position, is shared by all the calls of some file systems.
         self._turn = threading.Lock()
         self._lock = threading.Lock()
@@ -96,29 +115,60 @@ class _Server:
                     self._add_thread()
             task = json.loads(ctypes.string_at(text))
             self._engine.hr_string_free(text)
-            answer, data = _attempt(task, self._turn)
+            answer, data = self._attempt(task)
             self._engine.hr_storage_answer(number, json.dumps(answer).encode(), data, len(data))
             with self._lock:
                 self._idle += 1
 
+    def _attempt(self, task: dict[str, Any]) -> tuple[dict[str, Any], bytes]:
+        from fsspec.core import url_to_fs
 
-def _attempt(task: dict[str, Any], turn: threading.Lock) -> tuple[dict[str, Any], bytes]:
+        schemes = re.findall(r"(?:^|::)(\w+)", task["url"])
+        try:
+            if schemes == ["hf"] and self.hub and (answer := _ask_hub(self.hub, task)) is not None:
+                return answer, b""
+            with contextlib.nullcontext() if _ONE_AT_A_TIME.isdisjoint(schemes) else self._turn:
+                system, path = url_to_fs(task["url"])
+                return _act(system, path, task)
+        except BaseException as error:  # The engine is waiting, whatever a file system raises.
+            return _failure(error), b""
+
+
+def _failure(error: BaseException) -> dict[str, Any]:
+    answer = {"error": "failed", "message": f"{type(error).__name__}: {error}"[:1000]}
+    response = getattr(
+        error, "response", None
+    )  # That of requests or httpx. aiohttp's is the error.
+    status = getattr(response, "status_code", getattr(error, "status", None))
+    if isinstance(error, (FileNotFoundError, NotADirectoryError, IsADirectoryError)):
+        answer["error"] = "missing"
+    elif isinstance(error, PermissionError):
+        answer["error"] = "denied"
+    elif isinstance(status, int) and (status in (408, 429) or 500 <= status < 600):
+        headers = getattr(error if response is None else response, "headers", None) or {}
+        return {**answer, "status": status, "headers": {str(k): str(v) for k, v in headers.items()}}
+    elif any(kind.__name__ in _BROKEN_CONNECTION for kind in type(error).__mro__):
+        answer["error"] = "retry"
+    return answer
+
+
+def _ask_hub(hub: Hub, task: dict[str, Any]) -> dict[str, Any] | None:
+    """Return None for a task that is served as any other file system's is."""
     from fsspec.core import url_to_fs
 
-    shares = not _ONE_AT_A_TIME.isdisjoint(re.findall(r"(?:^|::)(\w+)", task["url"]))
-    try:
-        with turn if shares else contextlib.nullcontext():
-            system, path = url_to_fs(task["url"])
-            return _act(system, path, task)
-    except BaseException as error:  # The engine is waiting, whatever a file system raises.
-        kind = "failed"
-        if isinstance(error, (FileNotFoundError, NotADirectoryError, IsADirectoryError)):
-            kind = "missing"
-        elif isinstance(error, PermissionError):
-            kind = "denied"
-        elif isinstance(error, (ConnectionError, TimeoutError, EOFError)):
-            kind = "retry"
-        return {"error": kind, "message": f"{type(error).__name__}: {error}"[:1000]}, b""
+    if task["action"] == "read":
+        return None
+    with hub.turn:
+        if task["action"] == "write":
+            hub.forget_commits()
+            return _act(*url_to_fs(task["url"]), task)[0]
+        if (snapshot := hub.snapshot(task["url"])) is None:
+            return None
+
+        def facts(details: dict[str, Any]) -> dict[str, Any]:
+            return {**_facts(details), "url": snapshot.url(details["name"])}
+
+        return {**_look(snapshot.system, snapshot.path, task, facts), "headers": snapshot.headers()}
 
 
 def _act(system: Any, path: str, task: dict[str, Any]) -> tuple[dict[str, Any], bytes]:
@@ -127,15 +177,36 @@ def _act(system: Any, path: str, task: dict[str, Any]) -> tuple[dict[str, Any], 
         return {}, b""
     data = b""
     if task["action"] == "read":
-        data = bytes(system.cat_file(path, start=task["offset"], end=task["offset"] + task["size"]))
+        data = _read(system, path, task["offset"], task["offset"] + task["size"])
     # What is found after a read tells whether that came from the listed version.
     system.invalidate_cache(path)
+    return _look(system, path, task, _facts), data
+
+
+def _read(system: Any, path: str, start: int, end: int) -> bytes:
+    from fsspec import AbstractFileSystem
+    from fsspec.caching import ReadAheadCache
+
+    if getattr(type(system), "cat_file", None) is not AbstractFileSystem.cat_file:
+        return bytes(system.cat_file(path, start=start, end=end))
+    # The default opens a file too, and lets that read 5 MiB ahead for nobody.
+    with system.open(path, "rb") as file:
+        if isinstance(getattr(file, "cache", None), ReadAheadCache):
+            file.cache.blocksize = 0
+        file.seek(start)
+        return bytes(file.read(end - start))
+
+
+Facts = Callable[[dict[str, Any]], dict[str, Any]]
+
+
+def _look(system: Any, path: str, task: dict[str, Any], facts: Facts) -> dict[str, Any]:
     if task["action"] == "list":
-        return {"entries": _entries(system, path, task["deep"])}, b""
+        return {"entries": _entries(system, path, task["deep"], facts)}
     details = system.info(path)
     if details["type"] == "directory":
         raise IsADirectoryError
-    return _facts(details), data
+    return facts(details)
 
 
 def _version(details: dict[str, Any]) -> str:
@@ -148,7 +219,7 @@ def _facts(details: dict[str, Any]) -> dict[str, Any]:
     return {"size": int(details["size"]), "version": _version(details)}
 
 
-def _entries(system: Any, folder: str, deep: bool) -> list[dict[str, Any]]:
+def _entries(system: Any, folder: str, deep: bool, facts: Facts) -> list[dict[str, Any]]:
     try:
         found = system.find(folder, detail=True).values() if deep else system.ls(folder, True)
     except (FileNotFoundError, NotADirectoryError):
@@ -167,5 +238,5 @@ def _entries(system: Any, folder: str, deep: bool) -> list[dict[str, Any]]:
         if details["type"] == "directory":
             entries.append({"name": path[len(prefix) :] + "/"})
         else:
-            entries.append({"name": path[len(prefix) :], **_facts(details)})
+            entries.append({"name": path[len(prefix) :], **facts(details)})
     return entries

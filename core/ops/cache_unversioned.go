@@ -1,0 +1,35 @@
+package ops
+
+import (
+	"crypto/rand"
+	"crypto/sha256"
+	"slices"
+
+	"headrace/arrowio/store"
+	"headrace/core"
+)
+
+// unversionedContents hashes the files whose store gives nothing by which to tell that they have
+// changed, and returns nil if there are none. It downloads them once for the life of the dataset.
+func (d *diskCache) unversionedContents(s *core.Scope, listing *core.Listing) []byte {
+	if known, ok := d.digests.Load(listing); ok {
+		return known.([]byte)
+	}
+	unversioned := func(file store.File) bool { return file.Remote() && file.Version() == "" }
+	if !slices.ContainsFunc(listing.Files, unversioned) {
+		return nil
+	}
+	ctx := store.WithAllowance(s.Context, store.Allowance{
+		Memory: s.Memory, Limit: s.MemoryLimit / 2, Bytes: readAheadBytes(s) / 2, Whole: true,
+	})
+	hash := sha256.New()
+	for _, file := range listing.Files {
+		if unversioned(file) && store.Copy(ctx, hash, file) != nil {
+			// No stored entry matches this, so the pass reads the file and reports what is wrong.
+			return []byte(rand.Text())
+		}
+	}
+	digest := hash.Sum(nil)
+	d.digests.Store(listing, digest)
+	return digest
+}
