@@ -30,7 +30,10 @@ func (*webServer) prepare(_ context.Context, o *Object, request *http.Request, _
 	return nil
 }
 
-func (*webServer) refusal(_ context.Context, _ *Object, answer *http.Response, _ []byte) error {
+func (*webServer) refusal(_ context.Context, o *Object, answer *http.Response, _ []byte) error {
+	if o.Root.headers != nil {
+		return verdict(answer, "", "Check that the file system's credentials may read it")
+	}
 	return verdict(answer, "", "Check the URL's credentials; a signed URL may have expired")
 }
 

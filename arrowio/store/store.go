@@ -174,17 +174,6 @@ func ReadFile(ctx context.Context, file File, p []byte) error {
 	return r.ReadAlone(p, 0)
 }
 
-// Copy writes all of a file's stored bytes.
-func Copy(ctx context.Context, to io.Writer, file File) error {
-	r, err := Open(ctx, file)
-	if err != nil {
-		return err
-	}
-	defer r.Close()
-	_, err = io.Copy(to, &section{file: r})
-	return err
-}
-
 // A section reads the stored bytes in order.
 type section struct {
 	file   *Reader

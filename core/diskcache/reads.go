@@ -110,6 +110,9 @@ func versionOfPattern(pattern, root string) (string, error) {
 			_, _ = fmt.Fprintf(hash, "%s\x00%d\x00%s\x00", file.Identity(), file.Size, file.Version())
 		}
 	}
+	if err == nil {
+		err = store.HashUnversioned(context.Background(), hash, files)
+	}
 	return Digest(hash.Sum(nil)), err
 }
 

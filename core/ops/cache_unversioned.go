@@ -15,19 +15,16 @@ func (d *diskCache) unversionedContents(s *core.Scope, listing *core.Listing) []
 	if known, ok := d.digests.Load(listing); ok {
 		return known.([]byte)
 	}
-	unversioned := func(file store.File) bool { return file.Remote() && file.Version() == "" }
-	if !slices.ContainsFunc(listing.Files, unversioned) {
+	if !slices.ContainsFunc(listing.Files, store.File.Unversioned) {
 		return nil
 	}
 	ctx := store.WithAllowance(s.Context, store.Allowance{
 		Memory: s.Memory, Limit: s.MemoryLimit / 2, Bytes: readAheadBytes(s) / 2, Whole: true,
 	})
 	hash := sha256.New()
-	for _, file := range listing.Files {
-		if unversioned(file) && store.Copy(ctx, hash, file) != nil {
-			// No stored entry matches this, so the pass reads the file and reports what is wrong.
-			return []byte(rand.Text())
-		}
+	if store.HashUnversioned(ctx, hash, listing.Files) != nil {
+		// No stored entry matches this, so the pass reads the files and reports what is wrong.
+		return []byte(rand.Text())
 	}
 	digest := hash.Sum(nil)
 	d.digests.Store(listing, digest)

@@ -71,19 +71,26 @@ def test_data_is_read_whatever_the_server_calls_it(server, name, text, headers, 
         assert texts(hr.read_text(f"{server.url}/{name}")) == text.split("\n")
 
 
+def read_in_a_function(url):
+    return hr.Dataset.from_tensor_slices([url]).flat_map(hr.read_text)
+
+
 NOW = "Mon, 01 Jan 2024 00:00:00 GMT"
 
 
 @pytest.mark.parametrize("headers", [{}, {"Last-Modified": NOW, "Date": NOW}])
 @pytest.mark.parametrize("give", [whole, ranged])
-def test_a_cache_follows_the_contents_where_there_is_no_version(server, headers, give, tmp_path):
+@pytest.mark.parametrize("read_text", [hr.read_text, read_in_a_function])
+def test_a_cache_follows_the_contents_where_there_is_no_version(
+    server, headers, give, read_text, tmp_path
+):
     def stored():
         return {path: path.stat().st_mtime_ns for path in tmp_path.rglob("*.arrow*")}
 
     def read(middle):
         data = b"\n".join([b"x" * 100_000, middle, b"y" * 100_000])
         server.answer = lambda request: give(request, data, headers)
-        return texts(hr.read_text(f"{server.url}/a.txt").cache(tmp_path))[1]
+        return texts(read_text(f"{server.url}/a.txt").cache(tmp_path))[1]
 
     assert read(b"old") == "old"
     segments = stored()
