@@ -46,3 +46,37 @@ def test_so_is_a_new_footer_even_at_a_restore(tmp_path):
     with pytest.raises(hr.DataError, match="has been rewritten"), iter(rows) as iterator:
         iterator.load_state_dict(state)
         list(iterator)
+
+
+def lines(mark):
+    return "".join(f"{mark}{n:07}{'.' * 991}\n" for n in range(12_000))
+
+
+@pytest.mark.parametrize("mark", "ab")
+def test_a_file_that_is_overwritten_during_a_pass_is_an_error_unless_it_is_the_same(tmp_path, mark):
+    (path := tmp_path / "a.txt").write_text(lines("a"))
+    with iter(hr.read_text(path).with_options(optimize=False, threads=1)) as iterator:
+        next(iterator)
+        with path.open("r+") as file:
+            file.write(lines(mark))
+        touch(path)
+        if mark == "a":
+            assert sum(1 for _ in iterator) == 11_999
+        else:
+            with pytest.raises(hr.DataError, match="rewritten while it was being read"):
+                for line in iterator:
+                    assert line["text"].startswith("a")
+
+
+@pytest.mark.parametrize("counts", ["an index", "the living dataset"])
+def test_a_rank_never_begins_inside_a_record_that_has_moved(tmp_path, counts):
+    (path := tmp_path / "a.txt").write_text(text := lines("a"))
+    share = hr.read_text(path).split_by_rank(1, 2)
+    assert len(share) == 6000
+    hr.read_text(path).write_index()
+    path.write_text(text[:100_500] + "...." + text[100_500:-100_504] + text[-100_500:])
+    touch(path)
+    if counts == "an index":
+        share = hr.read_text(path).split_by_rank(1, 2)
+    with pytest.raises(hr.DataError, match=r"a\.txt no longer has .* elsewhere.*write_index"):
+        next(iter(share.ignore_errors()))

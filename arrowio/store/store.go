@@ -134,6 +134,7 @@ func Open(ctx context.Context, file File) (*Reader, error) {
 			"Create the dataset again once the file is complete", file.Size, now.Size)
 	} else if file.kept != nil {
 		err = file.kept.check(r, now.modified())
+		r.object = watched(local, file.Path, &now)
 	}
 	if err != nil {
 		r.Close()

@@ -28,6 +28,9 @@ type Counts struct {
 	// Each start is the number of a block's first record, and then that block's checkpoint.
 	Starts [][]int64 `json:"starts"`
 
+	// Checks has a checksum for each start, or is empty.
+	Checks []uint32 `json:"checks,omitempty"`
+
 	// Damage is why the file ends early, and its last record. Such counts are never kept, since
 	// a limit or the choice of columns may be the cause.
 	Damage error `json:"-"`

@@ -117,6 +117,12 @@ func (c *Census) find(number int) (_ *entry, err error) {
 	if err != nil {
 		return nil, err
 	}
+	// A remote file's version is checked by every read, so only an index, which serves its copies, needs these.
+	if !file.Remote() || c.Afresh {
+		if err := counts.addChecks(c.Context, file); err != nil {
+			return nil, err
+		}
+	}
 	c.Scanned.Add(1)
 	e.Counts = *counts
 	return e, nil

@@ -145,6 +145,9 @@ func (f *Files) readPiece(s *core.Scope, piece filePart, cycle int, at *core.Pos
 	p, from := &pieceStream{filePart: piece, files: f}, (*core.Position)(nil)
 	if f.counter != nil {
 		counts := f.counter.Known(piece.file)
+		if counts.Moved(s.Context, f.files[piece.file], piece.first) {
+			return nil, p.miscounted()
+		}
 		if first, checkpoint := counts.Before(piece.first); checkpoint != nil {
 			from = core.At(&core.Position{Counts: checkpoint}, first, 0)
 		}
@@ -203,7 +206,7 @@ func (p *pieceStream) miscounted() error {
 	if p.files.counter != nil {
 		p.files.counter.Forget(p.file)
 	}
-	return core.Errorf(core.DataError, "%s no longer has the number of records that were counted in it, so the ranks' "+
+	return core.Errorf(core.DataError, "%s no longer has the number of records that were counted in it, or has them elsewhere, so the ranks' "+
 		"shares would be wrong. If there is an index beside it, call write_index() again. Then build the dataset anew.",
 		p.files.files[p.file].Path)
 }

@@ -305,3 +305,18 @@ def test_a_cache_on_disk_spares_a_later_dataset_the_work(tmp_path, before):
         dataset = mapped.cache(folder).on_ray(2) if before else mapped.on_ray(2).cache(folder)
         assert ints(dataset) == list(range(11))
     assert os.path.getsize(log) == 11
+
+
+@pytest.mark.parametrize("before", [True, False])
+def test_a_cache_on_disk_follows_a_file_that_an_actor_reads(tmp_path, before):
+    path = str(tmp_path / "k.txt")
+
+    def read(x):
+        with open(path) as file:
+            return int(file.read())
+
+    for k in (2, 3):
+        (tmp_path / "k.txt").write_text(str(k))
+        mapped, folder = Dataset.range(4).map(read), tmp_path / "cache"
+        dataset = mapped.cache(folder).on_ray(2) if before else mapped.on_ray(2).cache(folder)
+        assert ints(dataset) == [k] * 4
