@@ -266,6 +266,21 @@ def test_datasets_that_differ_only_in_a_variable_share_a_path(here, monkeypatch)
             assert epoch(dataset) == (with_odd(k), cold)
 
 
+def test_an_entry_that_another_dataset_was_filling_is_not_taken_for_ones_own(here):
+    script = """
+        K = {}
+        ds = Dataset.range(N).map(lambda x: (x == ODD) * K["k"]).cache("cache")
+    """
+    writer, other = start(script), start(script)
+    writer["K"]["k"], other["K"]["k"] = 2, 3
+    with iter(writer["ds"].with_options(optimize=False)) as filling:
+        next(filling)
+        assert list(other["ds"]) == with_odd(3)
+        list(itertools.islice(filling, ODD))
+    assert list(other["ds"]) == with_odd(3)
+    assert list(writer["ds"]) == with_odd(2)
+
+
 LATE = {
     "rebound": ("K = 1", "K", "K = {}"),
     "in a dict": ("K = {'k': 1}", "K['k']", "K['k'] = {}"),

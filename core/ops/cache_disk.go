@@ -38,6 +38,7 @@ type diskPass struct {
 	dependencies diskcache.Dependencies // Of segments.
 	reads        *diskcache.Recorder
 	seeded       bool // The seed is part of the fingerprint.
+	transparent  bool // The functions are known to open no file unseen.
 	differed     bool // An entry was passed over, because an element came out differently.
 
 	suspects  *core.Suspects

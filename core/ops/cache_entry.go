@@ -22,20 +22,23 @@ type checked struct {
 	folder  string
 	variant int
 	run     weak.Pointer[core.Run]
-	values  map[string]string // As they were when the dataset last ran its functions.
+	began   map[string]string // The values that it took the entry to be made with,
+	values  map[string]string // and those from when it last ran its functions.
 }
 
 func (c *checked) set(p *diskPass, values map[string]string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.folder, c.variant, c.run, c.values = p.entry.Folder, p.entry.Variant, weak.Make(p.scope.Run), values
+	c.folder, c.variant, c.run = p.entry.Folder, p.entry.Variant, weak.Make(p.scope.Run)
+	c.began, c.values = p.dependencies.Values, values
 }
 
-// of returns nil unless the entry is that one.
+// of returns nil unless the entry is that one. One that was empty may since have been filled by a
+// process with other values.
 func (c *checked) of(p *diskPass) (values map[string]string, inThisRun bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.folder != p.entry.Folder {
+	if c.folder != p.entry.Folder || !maps.Equal(c.began, p.entry.Values) {
 		return nil, false
 	}
 	return c.values, c.run.Value() == p.scope.Run
@@ -108,7 +111,8 @@ func (p *diskPass) check() (*diskcache.Change, error) {
 	now, err := p.survey(false)
 	if err != nil {
 		return nil, err
-	} else if empty {
+	}
+	if p.transparent = !now.Opaque; empty {
 		p.dependencies = diskcache.Dependencies{Values: now.Values, Differed: p.differed}
 		p.disk.checked.set(p, now.Values)
 		return nil, nil

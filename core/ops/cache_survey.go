@@ -84,7 +84,7 @@ func (p *diskPass) startRecording() {
 
 // guessReads makes up for the files that native code opens, where the host cannot see it.
 func (p *diskPass) guessReads() error {
-	if p.Function == nil {
+	if p.Function == nil || p.transparent {
 		return nil
 	}
 	now, err := p.survey(true)
