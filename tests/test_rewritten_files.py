@@ -79,4 +79,4 @@ def test_a_rank_never_begins_inside_a_record_that_has_moved(tmp_path, counts):
     if counts == "an index":
         share = hr.read_text(path).split_by_rank(1, 2)
     with pytest.raises(hr.DataError, match=r"a\.txt no longer has .* elsewhere.*write_index"):
-        next(iter(share.ignore_errors()))
+        next(iter(share))

@@ -28,7 +28,7 @@ type witness struct {
 }
 
 // Smaller reads, as of single rows, would pay too much for the look.
-const leastWatchedRead, bytesPerLook, witnessBytes = 16 << 10, 1 << 20, 4 << 10
+const leastWatchedRead, bytesPerLook, witnessBytes = 16 << 10, 256 << 10, 4 << 10
 
 var errRewritten = errors.New("the file was rewritten while it was being read. Run again once it is complete")
 

@@ -173,11 +173,11 @@ func (f *filler) due() bool {
 }
 
 func (f *filler) finish() error {
+	if err := f.noteChanges(); err != nil {
+		return err // The entry stays claimed, so that Close can publish the last segment.
+	}
 	if !f.withdrawn {
 		defer f.entry.Unclaim()
-	}
-	if err := f.noteChanges(); err != nil {
-		return err
 	}
 	if f.finished = true; f.writer == nil {
 		return f.publish()
