@@ -3,15 +3,21 @@ package core
 import "context"
 
 // ordinals gives each random step of a pipeline its number, in the order written. A step that feeds
-// several others has one number, so all of them see the same order and draws.
+// several others has one number, so all of them see the same order and draws. A step that only seeds
+// its function's processes counts down from -1, so that the choice of an executor changes no other step's draws.
 type ordinals map[*Node]int
 
 func numberRandomSteps(root *Node) ordinals {
-	numbers, next := ordinals{}, 0
+	numbers, next, seeders := ordinals{}, 0, 0
 	for _, n := range root.Steps() {
-		if _, seen := numbers[n.written]; !seen && n.Draws() {
+		switch _, seen := numbers[n.written]; {
+		case seen:
+		case n.Draws():
 			numbers[n.written] = next
 			next += n.RandomSteps - n.firstRandom
+		case n.written.SeedsHost:
+			seeders++
+			numbers[n.written] = -seeders
 		}
 	}
 	return numbers

@@ -35,6 +35,7 @@ type Node struct {
 	Listing    *Listing // Of a source of files. A state checks it too.
 	Warnings   []string // About this step alone.
 	ClassNames []string // Of a source that numbers classes.
+	SeedsHost  bool     // The step seeds the global generators of its function's processes.
 	Written    Written  // Read it with AsWritten.
 
 	written     *Node // The step in the plan that this one is, or stands in for. It is not retained.

@@ -490,8 +490,8 @@ typedef struct hr_task {
    * the array holds the arguments, with a byte for each bool, and is yours to release. */
   hr_batch arguments;
   int64_t skip; /* How many elements a generator must pass over first. */
-  /* For random_map, four random words for each element, and otherwise NULL. They are valid until
-   * this worker's next task, or until it is freed. */
+  /* For random_map and "executor": "process", four random words for each element, and otherwise
+   * NULL. They are valid until this worker's next task, or until it is freed. */
   const uint64_t *seeds;
   /* How many calls of the function may run at once; the tuner may change it. With "executor":
    * "process" there can be two workers for each, so that every process has its next task waiting. */

@@ -59,6 +59,8 @@ func (c *Cache) fingerprint(s *core.Scope) (parts diskcache.Fingerprint) {
 			s.Seed = 0
 		}
 		add(seedPart, true, fmt.Append(nil, s.InputSeeds()))
+	} else {
+		s.Seed = 0 // Only the generators of worker processes use it.
 	}
 	for _, name := range slices.Sorted(maps.Keys(c.Functions)) {
 		add(name, false, []byte(c.Functions[name]))

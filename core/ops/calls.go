@@ -32,10 +32,11 @@ func (c *Calls) describe(n *core.Node) error {
 		return err
 	}
 	describeResult(n, c.Signature.Type)
+	n.SeedsHost = c.inProcesses()
 	return c.Function.describe(n)
 }
 
-// open returns the results for the step's input. With a seed, the function gets random words too.
+// open returns the results for the step's input. With a seed, or in processes, the function gets random words too.
 func (c *Calls) open(s *core.Scope, at *core.Position, seed *uint64) (core.Stream, error) {
 	input, err := openArguments(s, at)
 	if err != nil {
@@ -47,7 +48,9 @@ func (c *Calls) open(s *core.Scope, at *core.Position, seed *uint64) (core.Strea
 // results takes over input, and returns what the function gives for each of its elements.
 func (c *Calls) results(s *core.Scope, input core.Stream, seed *uint64) core.Stream {
 	callers := newCrew(s, c.Function, c.ParallelCalls, c.inProcesses())
-	callers.seed = seed
+	if callers.seed = seed; seed == nil && c.inProcesses() {
+		callers.seed = new(s.PassSeed(nil, 0))
+	}
 	results := callers.apply(input, s.Ahead || c.ParallelCalls != nil, false,
 		func(args *core.Chunk, rows column.Column, emit core.Emit) { emit(rebatch(s, args, rows)) })
 	return conform(s, results, c.Signature.Type)

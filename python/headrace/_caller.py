@@ -14,6 +14,7 @@ from ._capture import capture, capture_as
 from ._draws import generator
 from ._errors import DataError
 from ._functions import Function
+from ._global_generators import GlobalGenerators
 from ._inherited import Columns
 from ._masks import Masks, has_masks
 from ._outbox import Outbox
@@ -35,8 +36,12 @@ class Task(NamedTuple):
 class Caller:
     """Gives an outbox one outcome for each element."""
 
-    def __init__(self, function: Function, outbox: Outbox) -> None:
+    def __init__(
+        self, function: Function, outbox: Outbox, generators: GlobalGenerators | None = None
+    ) -> None:
+        """`generators` are seeded for each call. Only a process has them; threads share."""
         self._call, self._declared, self._outbox = function.call, function.signature, outbox
+        self._generators, self._takes_rng = generators, function.role == "random_map"
         self._format = function.format
         self._present: Callable[[Any], Any] | None = None  # What an element goes through first.
         self._masks: Masks | None = None
@@ -58,12 +63,16 @@ class Caller:
         call, (elements, batched, seeds, given) = self._call, task
         if given is not None and given is not self._type:
             self._prepare(given, batched)
-        if isinstance(call, Items) and (items := call.read_many(elements)) is not None:
+        if isinstance(call, Items) and (items := self._read_many(call, task)) is not None:
             for item in items:
                 deliver(item, batched)
             return
-        present = self._present
-        for number, element in enumerate(elements):
+        present, in_turn = self._present, iter(elements)
+        if self._generators is not None and seeds is not None:
+            in_turn = self._generators.seeding(elements, seeds)
+        if not self._takes_rng:
+            seeds = None
+        for number, element in enumerate(in_turn):
             kind = type(element)
             if kind is DataError:
                 self._outbox.fail(_abi.DATA_ERROR, str(element))
@@ -80,6 +89,17 @@ class Caller:
                 self._outbox.fail_element(exception)
             else:
                 deliver(result, batched)
+
+    def _read_many(self, items: Items, task: Task) -> list[Any] | None:
+        generators = self._generators
+        if generators is None or task.seeds is None or not items.reads_many:
+            return items.read_many(task.elements)
+        next(generators.seeding(task.elements, task.seeds[:1]))
+        together = items.read_many(task.elements)
+        # Which indices come together depends on timing, so items that draw are read one at a time.
+        if together is not None and generators.have_drawn():
+            items.reads_many, together = False, None
+        return together
 
     def deliver_value(self, value: Any, batched: bool) -> None:
         leaves: list[Any] = []

@@ -11,7 +11,6 @@ import itertools
 import json
 import mmap
 import os
-import random
 import select
 import socket
 import sys
@@ -28,6 +27,8 @@ from . import _reads
 from ._caller import Caller, Task
 from ._encode import Array
 from ._functions import Function
+from ._global_generators import GlobalGenerators
+from ._held_generators import seeders_of
 from ._outbox import Outbox, Stopped
 from ._ragged import Ragged
 from ._remote_errors import pack
@@ -125,6 +126,7 @@ class _Server:
             self._function = exception
         self._outboxes = {lane: _ToParent(lane, exception_types) for lane in lanes}
         self._working = threading.Event()
+        self._generators = GlobalGenerators(seeders_of(getattr(self._function, "call", None)))
 
     def serve(self) -> None:
         threading.Thread(target=self._keep_flushing, name="headrace-flush", daemon=True).start()
@@ -155,7 +157,7 @@ class _Server:
         if isinstance(self._function, BaseException):
             outbox.raised(self._function, fatal=True)
             return
-        caller = Caller(self._function, outbox)
+        caller = Caller(self._function, outbox, self._generators)
         try:
             caller.run(task, caller.deliver_value)
             outbox.flush()
@@ -173,15 +175,6 @@ class _Server:
                         outbox.flush()
 
 
-def _settle_libraries() -> None:
-    """Undo what the user's modules may have set as they were imported, alike in every process."""
-    random.seed()
-    np.random.seed()
-    if torch := sys.modules.get("torch"):
-        torch.default_generator.seed()
-        torch.set_num_threads(1)
-
-
 def main(settings: str) -> None:
     sys.argv, (snapshot, span), ends = json.loads(settings)
     for descriptor in itertools.chain([snapshot], *ends):
@@ -193,6 +186,7 @@ def main(settings: str) -> None:
         faulthandler.enable(all_threads=False)
     lanes = [Lane(socket.socket(fileno=end), Memory(memory)) for end, memory in ends]
     server = _Server(Memory(snapshot, mmap.ACCESS_COPY), span, lanes)
-    _settle_libraries()
+    if torch := sys.modules.get("torch"):
+        torch.set_num_threads(1)  # The user's modules may have set another number.
     with contextlib.suppress(ConnectionError):
         server.serve()

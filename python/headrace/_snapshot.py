@@ -13,6 +13,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 from ._errors import PlanError
+from ._held_generators import reduce_generator
 from ._shared import Memory
 
 if TYPE_CHECKING:
@@ -85,6 +86,8 @@ def _pickler(exception_types: list[type], running: bool) -> type[pickle.Pickler]
             if id(obj) in generators:
                 # `from random import randint` holds one. Every copy would make the same draws.
                 return _generator_of, (generators[id(obj)],)
+            if reduced := reduce_generator(obj):
+                return reduced
             if torch and type(obj) is torch.Tensor and (array := _large_array(obj)) is not None:
                 return _tensor, (array,)
             if isinstance(obj, types.CodeType):
