@@ -50,7 +50,10 @@ func (w *watchedFile) readAt(p []byte, offset int64) (int, error) {
 	}
 	w.unchecked.Store(0)
 	size := min(n, witnessBytes)
-	return n, w.look(witness{Range{offset + int64(n-size), int64(size)}, crc32.ChecksumIEEE(p[n-size : n])})
+	if err := w.look(witness{Range{offset + int64(n-size), int64(size)}, crc32.ChecksumIEEE(p[n-size : n])}); err != nil {
+		return 0, err
+	}
+	return n, nil
 }
 
 func (w *watchedFile) look(read witness) error {
