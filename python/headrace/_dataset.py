@@ -521,6 +521,7 @@ class Dataset:
     # Describing
 
     def __len__(self) -> int:
+        _handover.check_not_sampled()
         length = self._length()
         if length == INFINITE:
             raise TypeError("the dataset repeats for ever, so it has no len(). Use take(n).")

@@ -37,6 +37,11 @@ def check_not_lightning() -> None:
         )
 
 
+def check_not_sampled() -> None:
+    if caller("utils.data.sampler", "__iter__", "num_samples") is not None:
+        raise PlanError(IN_DATALOADER)
+
+
 def check_shared_out(last: Step, allow_unsplit: bool, each_reads: bool) -> None:
     """Check a dataset whose elements Accelerate shares out among several processes."""
     if any(_keeps_a_share(step, allow_unsplit) for step in last.steps()):

@@ -47,9 +47,8 @@ def is_resuming(loop: Any) -> bool:
     return bool(getattr(loop, "is_resuming", False))
 
 
-def sets_epoch_on_resuming() -> bool:
-    found = caller(_FIT, "on_advance_start")
-    return found is not None and is_resuming(found["self"])
+def sets_training_epoch() -> bool:
+    return caller(_FIT, "on_advance_start") is not None
 
 
 def is_saving() -> bool:

@@ -52,7 +52,7 @@ class Passes:
         self._place: _ranks.Place | None = None  # Of the process that pickled this.
 
         self._epoch_chosen = False  # By the user or a state, and no pass has begun since.
-        self._count_offset = 0  # From a wrapper's count of its passes to the epoch.
+        self._count_offset = 0  # From a framework's count of its passes to the epoch.
         # How many batches the framework that reads the pass holds and has not used, if known.
         self._ahead: abc.Callable[[], int | None] = _none_ahead
         self.gradient_state: Any = None  # Of the accelerator that has prepared the loader.
@@ -109,11 +109,13 @@ class Passes:
 
     def _follow(self, loop: Any) -> None:
         """Take the epoch, or the restored position, from Lightning's loop."""
-        if _lightning.is_resuming(loop):
-            _lightning.load_states(loop)
-            if self._restored is not None and _lightning.mend_progress(loop, self._restored):
-                return
-        self._set_epoch(loop.epoch_progress.current.processed)
+        epochs = loop.epoch_progress.current
+        if not _lightning.is_resuming(loop):
+            self._follow_count(epochs.processed)
+            return
+        _lightning.load_states(loop)
+        if self._restored is None or not _lightning.mend_progress(loop, self._restored):
+            self._set_epoch(epochs.processed)
 
     def _iterator(self, run: Run) -> Iterator:
         # A dataset of its own, so that a state follows this loader's run and no other's.
@@ -178,19 +180,19 @@ class Passes:
         self._publish_epoch()
 
     def _follow_count(self, passes: int) -> None:
-        """Follow a wrapper's count of its passes, which starts at 0 in a resumed run too."""
+        """Follow a framework's count of its passes, which starts at 0 in a resumed run too."""
         if self._epoch_chosen:
             chosen = self._restored["epoch"] if self._restored else self._step.epochs.next
             self._count_offset, self._epoch_chosen = chosen - passes, False
         self._set_epoch(max(passes + self._count_offset, 0))
 
     def set_sampler_epoch(self, epoch: int) -> None:
-        """Lightning calls this after its first `iter()`, since a sampler starts only when drawn."""
+        """As `set_epoch`, but it also reaches a pass that has not begun, as a sampler's does."""
         if caller("fabric.wrappers", "__iter__") is not None:
             self._follow_count(epoch)
             return
-        if _lightning.sets_epoch_on_resuming():
-            return  # iter() has settled it.
+        if _lightning.sets_training_epoch():
+            return  # Too late for a loop that reads ahead, so iter() asks the loop.
         iterator = self._open() if self._open is not None and self._iterated else None
         self.set_epoch(epoch)
         if iterator is None or iterator._run.closed:
@@ -201,7 +203,7 @@ class Passes:
             iterator.load_state_dict(self._check(operator.index(epoch)))
             self.dataset._latest = iterator._run
             self.set_epoch(epoch)
-        self._iterated = True
+        self._iterated, self._epoch_chosen = True, False
 
     # States
 

@@ -19,9 +19,13 @@ pytestmark = pytest.mark.filterwarnings("error::headrace.PipelineWarning")
 
 @pytest.fixture(autouse=True)
 def as_in_a_new_process():
+    def forget():
+        AcceleratorState._reset_state(reset_partial_state=True)
+        GradientState._reset_state()
+
+    forget()
     yield
-    AcceleratorState._reset_state(reset_partial_state=True)
-    GradientState._reset_state()
+    forget()
 
 
 def shuffled(seed=0, sized=True):
@@ -151,6 +155,13 @@ def test_in_one_process_the_plain_trainer_takes_an_unbatched_loader_and_no_other
     for wrong in (rows, rows.batch(2).to_torch()):
         with pytest.raises(hr.PlanError, match=r"headrace\.hf\.Trainer"):
             trainer_of(tmp_path, wrong).train()
+
+
+@pytest.mark.parametrize("sized", [True, False])
+@pytest.mark.parametrize("options", [{}, {"batch_size": None}, {"shuffle": True}])
+def test_a_dataset_in_a_dataloader_is_an_error_that_names_the_cures(sized, options):
+    with pytest.raises(hr.PlanError, match=r"to_torch\(\).*headrace\.hf\.Trainer"):
+        next(iter(DataLoader(shuffled(sized=sized), **options)))
 
 
 def test_two_ranks_under_accelerates_own_launcher(tmp_path):

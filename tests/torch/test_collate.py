@@ -212,3 +212,12 @@ def test_results_that_are_never_taken_go_with_the_iterator():
 def test_a_dataset_that_is_not_batched_is_an_error(dataset):
     with pytest.raises(hr.PlanError, match=r"not batched. Add \.batch\(n\)"):
         list(dataset.to_torch(collate_fn=numbers))
+
+
+def test_large_results_are_not_made_far_ahead():
+    made = []
+    megabytes = Dataset.range(400).map(lambda _: np.zeros(1 << 20, np.uint8)).batch(8)
+    with iter(megabytes.to_torch(collate_fn=lambda batch: made.append(len(batch)))) as batches:
+        next(batches)
+        time.sleep(0.5)
+    assert sum(made) <= 64

@@ -76,6 +76,28 @@ def test_a_run_that_is_resumed_twice_from_anywhere_is_the_unbroken_one(
     assert {where: steps for where, steps in broken.items() if steps != whole} == {}
 
 
+def test_a_short_loader_that_goes_round_beside_a_long_one_resumes_too(tmp_path, monkeypatch):
+    monkeypatch.setattr(
+        Recorder, "on_before_batch_transfer", lambda _, batch, dataloader_idx: torch.cat(batch)
+    )
+
+    def run(folder, checkpoint):
+        loaders = [shuffled().to_torch(), hr.Dataset.range(14).shuffle().batch(2).to_torch()]
+        return fit(loaders, folder, checkpoint, max_epochs=2)
+
+    whole, broken = resumed_twice(
+        run, tmp_path, lambda path: path.stem in ("2-step", "3-step", "7-step")
+    )
+    assert len(whole) == 14 and [*broken.values()] == [whole] * 6
+
+
+def test_an_epoch_that_the_user_sets_outranks_lightnings():
+    loader = shuffled(seed=0).to_torch()
+    loader.set_epoch(2)
+    steps = fit(loader, max_epochs=2).steps
+    assert [step[2] for step in steps] == [step[2] for step in epochs_of(shuffled(seed=0), 4)[6:]]
+
+
 @pytest.mark.parametrize("sized", [True, False])
 @pytest.mark.parametrize("steps", [2, 3, 4])
 def test_a_run_that_max_steps_stopped_goes_on_from_there(sized, steps, tmp_path):
