@@ -65,6 +65,8 @@ func stepOf(n *Node) explain.Step {
 	switch written.Op {
 	case "map", "random_map", "filter", "sample_from_datasets":
 		step.Drawn = n.Draws()
+	case "collate": // Its function may draw, and no cache can follow it.
+		step.Drawn = true
 	}
 	return step
 }

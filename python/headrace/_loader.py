@@ -37,7 +37,7 @@ class _Sampler(DistributedSampler[Any]):
         raise TypeError("a Headrace loader has no indices. Use origins() for a batch's records.")
 
 
-class Loader(DataLoader[Any], IterableDataset[Any]):  # type: ignore[misc]
+class Loader(DataLoader[Any], IterableDataset[Any]):
     """A dataset's elements as tensors. Each `iter()` is the next epoch.
 
     `dataset` is this rank's examples before they are batched, and `batch_size` is that of the last

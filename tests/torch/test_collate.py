@@ -185,7 +185,10 @@ def test_explain_names_a_slow_collate_function_and_its_cure():
 
     loader = Dataset.range(40).batch(2).to_torch(collate_fn=slow)
     assert len(list(loader)) == loader.stats()["stages"][-1]["elements"] == 20
-    assert "Move the work that collate(slow) does" in " ".join(loader.explain().split())
+    advice = " ".join(loader.explain().split())
+    assert (
+        "Move the work that collate(slow) does" in advice and "cache() after collate" not in advice
+    )
 
 
 def test_an_exception_comes_in_its_turn_and_the_loader_goes_on():
