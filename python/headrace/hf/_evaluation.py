@@ -41,7 +41,8 @@ class EvaluationLoader(DataLoaderStateMixin):  # type: ignore[misc]
         self._loss = self._weight = 0.0  # Sums over this rank's batches.
 
     def __len__(self) -> int:
-        return math.ceil(len(self.dataset) / (self.batch_size * self._accelerator.num_processes))
+        ranks: int = self._accelerator.num_processes
+        return math.ceil(len(self.dataset) / (self.batch_size * ranks))
 
     def __iter__(self) -> Iterator[Any]:
         self.rows, self._loss, self._weight = 0, 0.0, 0.0

@@ -29,7 +29,7 @@ def prepare_for_packing(model: torch.nn.Module) -> None:
     prepare(model, sharded=False)
 
 
-def prepare(model: torch.nn.Module, sharded: bool) -> None:
+def prepare(model: Any, sharded: bool) -> None:
     """A `sharded` model runs only with all the ranks together, so it cannot be tried out."""
     # Whatever wraps the model, such as PEFT or DistributedDataParallel, holds it as a submodule.
     parts = [part for part in model.modules() if isinstance(part, PreTrainedModel)]
@@ -82,7 +82,7 @@ def _looks_across_documents(decoder: Any, flash: bool) -> bool:
         with (
             embedding.register_forward_hook(track),
             torch.inference_mode(False),
-            torch.enable_grad(),  # type: ignore[no-untyped-call]
+            torch.enable_grad(),
             torch.autocast(device.type, torch.bfloat16, enabled=flash),
         ):
             positions = torch.tensor([[0, 1, 0, 1]] * 2, device=device)

@@ -11,6 +11,7 @@ from typing import Any
 
 import torch
 import transformers
+from transformers.integrations.deepspeed import is_deepspeed_zero3_enabled
 from transformers.models.auto.modeling_auto import MODEL_FOR_CAUSAL_LM_MAPPING_NAMES
 from transformers.trainer import TRAINER_STATE_NAME
 from transformers.trainer_utils import PREFIX_CHECKPOINT_DIR, has_length, unwrap_peft_model
@@ -103,7 +104,7 @@ class Trainer(transformers.Trainer):
     def _on_packed(self) -> Callable[[], None]:
         """Return a function that prepares the model for packed rows at its first call."""
         sharded = self.is_fsdp_enabled or self.is_distributed_loading_by_transformers
-        sharded = sharded or transformers.integrations.is_deepspeed_zero3_enabled()  # type: ignore[no-untyped-call]
+        sharded = sharded or is_deepspeed_zero3_enabled()  # type: ignore[no-untyped-call]
         return functools.cache(lambda: _packing.prepare(self.model, sharded))
 
     # The length of training
@@ -192,7 +193,7 @@ class Trainer(transformers.Trainer):
         # A whole number of steps, in case the ranks or the accumulation have changed.
         return saved.epoch, batches - batches % args.gradient_accumulation_steps
 
-    def _init_training_state(self, *arguments: Any) -> tuple[int, int]:  # type: ignore[override]
+    def _init_training_state(self, *arguments: Any) -> tuple[int, int]:
         """Return the epoch and batch to start at, which transformers only estimates."""
         estimate = super()._init_training_state(*arguments)
         if self._resumed_at is None:
