@@ -49,6 +49,8 @@ func Errorf(kind Kind, format string, args ...any) *Error {
 func AsError(err error, otherwise Kind) *Error {
 	if e := (*Error)(nil); errors.As(err, &e) {
 		return e
+	} else if errors.As(err, new(mem.OverLimit)) {
+		otherwise = MemoryError
 	}
 	return &Error{Kind: otherwise, Message: err.Error(), Outage: store.Outage(err)}
 }

@@ -127,7 +127,7 @@ func newRun(root *Node, start Start) *Run {
 		stages:      map[*Node]*tune.Stage{},
 		signatures:  map[*Node]*Signature{},
 	}
-	run.Memory.Limit = run.poolLimit
+	run.Memory.Limit, run.Memory.Most = run.poolLimit, run.MemoryLimit
 	run.cores = make(chan struct{}, run.Threads)
 	for _, n := range root.Steps() {
 		run.stages[n], run.signatures[n] = &tune.Stage{Name: n.Name}, &Signature{}

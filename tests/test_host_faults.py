@@ -74,14 +74,10 @@ def test_no_shard_is_lost_under_a_low_limit_on_descriptors(tmp_path):
         (tmp_path / f"{i:02}.tar").write_bytes(archive(3) * 200)
     printed = run_alone(f"""
         import resource
-        list(Dataset.range(1))  # Python itself opens files for the first element.
         resource.setrlimit(resource.RLIMIT_NOFILE, (32, 32))
-        try:
-            print(len(list(hr.read_webdataset("{tmp_path}", cycle_length=32).ignore_errors())))
-        except hr.DataError as error:
-            print("ulimit" in str(error))
+        print(len(list(hr.read_webdataset("{tmp_path}", cycle_length=32).ignore_errors())))
     """)
-    assert printed in (["24000"], ["True"])
+    assert printed == ["24000"]
 
 
 def test_a_restore_gives_the_element_that_the_fault_struck(tmp_path):

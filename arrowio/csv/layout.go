@@ -85,17 +85,26 @@ func (o *Options) readLayout(in *text.Input, first *layout) (*layout, error) {
 
 // readHead splits enough of the file to tell its layout.
 func (o *Options) readHead(in *text.Input, delimiter string, first *layout) (*head, error) {
-	for size := headBytes; ; size *= 4 {
+	for size := headBytes; ; {
 		data, err := in.Peek(size)
+		whole := errors.Is(err, io.EOF)
+		if !whole { // A part of a row is of no use, and an endless one would split into millions of cells.
+			data = data[:max(text.LastLineEnd(data, '\n'), text.LastLineEnd(data, '\r'))]
+		}
 		padded := append(append(make([]byte, 0, len(data)+1+text.Padding), data...), '\n')
-		h := o.split(padded, errors.Is(err, io.EOF), delimiter, first)
+		h := o.split(padded, whole, delimiter, first)
 		switch {
 		case len(h.rows) >= enoughRows, len(h.rows) > 0 && (err != nil || size >= longestHead):
 			return h, nil
 		case err != nil:
 			return nil, err
-		case size >= longestHead && size > int(o.MaxRecordBytes):
-			return nil, fmt.Errorf("the first row is longer than %d bytes. Look for a quote that is never closed, or raise max_record_bytes", o.MaxRecordBytes)
+		case size >= longestHead && size > in.Longest():
+			in.Cut = func(data []byte) int { return h.cut(data, in.Newline) } // So that the error speaks of quotes.
+			return nil, in.Refuse()
+		case size >= longestHead:
+			size = in.Grown(size, 4)
+		default:
+			size *= 4
 		}
 	}
 }

@@ -3,6 +3,7 @@ package csv
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"sync"
 
@@ -75,7 +76,7 @@ func (d *dataset) searchForQuoting(ctx context.Context, a *mem.Account, proof *q
 		}
 	}
 	// The scan itself reports damage, when it gets there.
-	if store.Outage(err) || ctx.Err() != nil {
+	if store.Outage(err) || errors.As(err, new(mem.OverLimit)) || ctx.Err() != nil {
 		return false, err
 	}
 	proof.known = true

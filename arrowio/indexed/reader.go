@@ -64,7 +64,10 @@ func (r *Reader) Charge(n, size int) error {
 		return TooLarge("the record", r.limit)
 	}
 	r.left -= n * size
-	return nil
+	if r.files == nil {
+		return nil // The rows are in memory already.
+	}
+	return r.Memory.Admit("the record", int64(r.limit-r.left))
 }
 
 // Refund gives back bytes that were charged, and are no longer held.

@@ -22,7 +22,7 @@ type Pass struct {
 func (p *Pass) Open(file *store.File) (*store.Reader, error) {
 	reader, err := store.Open(p.Context, *file)
 	if err == nil {
-		reader.Limit = store.Limit(p.Limit)
+		reader.Limit, reader.Memory = store.Limit(p.Limit), p.Memory
 	}
 	return reader, err
 }

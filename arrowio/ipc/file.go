@@ -199,6 +199,11 @@ func (f *file) body(size int) (indexed.Region, error) {
 	} else if size > f.limit {
 		return indexed.Region{}, indexed.TooLarge("a record batch", f.limit)
 	}
+	if memory := f.reader.Memory; memory != nil {
+		if err := memory.Admit("a record batch of a compressed file", int64(size)); err != nil {
+			return indexed.Region{}, err
+		}
+	}
 	data, err := readFully(f.stream, size)
 	if err == io.EOF || err == io.ErrUnexpectedEOF {
 		err = store.CutShort("inside a record batch")

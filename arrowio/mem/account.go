@@ -14,6 +14,10 @@ type Account struct {
 	// refuses an allocation: a new block then replaces idle ones of other sizes.
 	Limit func() int64
 
+	// Most, if set, is the memory limit. It bounds a single record: see Admit.
+	Most int64
+
+	scans      scans
 	parent     *Account
 	claimer    Claimer
 	used, peak atomic.Int64

@@ -71,6 +71,11 @@ func (s *stream) start(i int) error {
 	case m.fortran && held > s.Limit:
 		return indexed.TooLarge("a compressed array in Fortran's order", s.Limit)
 	}
+	if err := s.Memory.Admit("a row", int64(m.rowBytes())); err != nil {
+		return err
+	} else if err := s.Memory.Admit("a compressed array in Fortran's order", int64(m.rows*m.rowBytes())); err != nil && m.fortran {
+		return err
+	}
 	r, err := m.open(&s.source)
 	if err != nil {
 		return err

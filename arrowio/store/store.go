@@ -16,6 +16,7 @@ import (
 	"strconv"
 	"sync/atomic"
 
+	"headrace/arrowio/mem"
 	"headrace/arrowio/remote"
 )
 
@@ -106,6 +107,8 @@ type object interface {
 type Reader struct {
 	// Limit bounds the memory of the streams that are opened later. It starts as DefaultLimit.
 	Limit Limit
+	// Memory, if set, is charged for the windows of their decompressors.
+	Memory *mem.Account
 
 	ctx    context.Context
 	object object

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"io"
 	"strings"
+
+	"headrace/arrowio/mem"
 )
 
 // A Codec is the compression of a whole file.
@@ -75,7 +77,7 @@ func (r *Reader) Stream(codec Codec, offset int64) (*Stream, error) {
 	case Gzip, Zlib:
 		s.decoder = newInflater(source, codec)
 	case Zstd:
-		s.decoder = newZstdDecoder(source, r.Limit.windowLog())
+		s.decoder = newZstdDecoder(source, r.Memory, r.Limit.windowLog())
 	}
 	if err := s.Skip(offset); err != nil {
 		s.Close()
@@ -118,7 +120,7 @@ func (u Unverified) Unwrap() error { return u.Err }
 // Blame returns the real cause of a format's complaint that ends the file. If compressed data goes on
 // to fail its checksum, that is the cause.
 func (s *Stream) Blame(complaint error) error {
-	if s.codec == Plain || complaint == nil || complaint == io.EOF {
+	if s.codec == Plain || complaint == nil || complaint == io.EOF || errors.As(complaint, new(mem.OverLimit)) {
 		return complaint
 	}
 	_, err := io.Copy(io.Discard, s)

@@ -37,6 +37,8 @@ import (
 
 	// Its own stream reader takes a truncated frame for a clean end, and cannot reuse a context.
 	_ "github.com/DataDog/zstd"
+
+	"headrace/arrowio/mem"
 )
 
 const maxIdleContext = 16 << 20
@@ -56,9 +58,12 @@ type zstdDecoder struct {
 	unread  []byte
 	inFrame bool
 	drained bool
+
+	memory           *mem.Account // May be nil.
+	written, charged int64        // By the current frame, and for the window.
 }
 
-func newZstdDecoder(source io.Reader, windowLog int) (d *zstdDecoder) {
+func newZstdDecoder(source io.Reader, memory *mem.Account, windowLog int) (d *zstdDecoder) {
 	select {
 	case d = <-idleZstd:
 	default:
@@ -67,7 +72,7 @@ func newZstdDecoder(source io.Reader, windowLog int) (d *zstdDecoder) {
 	if d.context != nil {
 		C.ZSTD_DCtx_setParameter(d.context, C.ZSTD_d_windowLogMax, C.int(windowLog))
 	}
-	d.source = source
+	d.source, d.memory = source, memory
 	return d
 }
 
@@ -95,7 +100,9 @@ func (d *zstdDecoder) Read(p []byte) (int, error) {
 			return 0, corrupt{errors.New(C.GoString(step.error))}
 		}
 		d.unread, d.inFrame = d.unread[step.consumed:], step.frame_ended == 0
-		if step.written > 0 {
+		if err := d.chargeWindow(int64(step.written)); err != nil {
+			return 0, err
+		} else if step.written > 0 {
 			return int(step.written), nil
 		}
 		if d.drained && d.inFrame {
@@ -104,7 +111,24 @@ func (d *zstdDecoder) Read(p []byte) (int, error) {
 	}
 }
 
+// chargeWindow counts the part of the window that has been written to. The rest is only address space,
+// and `zstd --long` asks for all of it even for a small file that comes through a pipe.
+func (d *zstdDecoder) chargeWindow(written int64) (err error) {
+	if d.written += written; d.memory != nil && d.written > d.charged {
+		if used := min(d.written, int64(C.ZSTD_sizeof_DCtx(d.context))); used > d.charged {
+			err, d.charged = d.memory.ResizeWindow(d.charged, used), used
+		}
+	}
+	if !d.inFrame {
+		d.written = 0
+	}
+	return err
+}
+
 func (d *zstdDecoder) close() {
+	if d.charged > 0 {
+		_ = d.memory.ResizeWindow(d.charged, 0) // Shrinking never fails.
+	}
 	if d.context != nil && C.ZSTD_sizeof_DCtx(d.context) <= maxIdleContext {
 		C.ZSTD_DCtx_reset(d.context, C.ZSTD_reset_session_only)
 		*d = zstdDecoder{context: d.context, buffer: d.buffer}

@@ -94,7 +94,7 @@ func count(ctx context.Context, a *mem.Account, f format.Format, file store.File
 
 // outOfReach reports whether an error is the store's or the system's, and so says nothing of the data.
 func outOfReach(err error) bool {
-	return errors.As(err, new(*remote.Error)) || errors.As(err, new(syscall.Errno))
+	return errors.As(err, new(*remote.Error)) || errors.As(err, new(syscall.Errno)) || errors.As(err, new(mem.OverLimit))
 }
 
 func scan(ctx context.Context, a *mem.Account, f format.Format, file store.File) *Counts {

@@ -52,7 +52,8 @@ type Input struct {
 	Cut func(data []byte) int
 
 	account *mem.Account
-	limit   int
+	limit   int // max_record_bytes.
+	longest int // The same, or less if so much cannot be held.
 	piece   int // The size of a piece, unless a record is longer.
 	charset
 	file    *store.Reader
@@ -70,8 +71,8 @@ func (o Options) OpenFile(ctx context.Context, a *mem.Account, file store.File) 
 	if err != nil {
 		return nil, err
 	}
-	reader.Limit = o.MaxRecordBytes
-	in := &Input{Newline: '\n', account: a, limit: int(o.MaxRecordBytes), file: reader, line: 1}
+	reader.Limit, reader.Memory = o.MaxRecordBytes, a
+	in := &Input{Newline: '\n', account: a, limit: int(o.MaxRecordBytes), longest: int(min(int64(o.MaxRecordBytes), a.LargestRecord())), file: reader, line: 1}
 	in.piece = reader.BufferBytes(blockBytes) - 2*Padding
 	if err := in.start(o.Encoding); err != nil {
 		in.Close()
@@ -196,7 +197,12 @@ func (in *Input) Next() (*Piece, error) { return in.next(in.piece) }
 
 func (in *Input) next(size int) (*Piece, error) {
 	// A piece's records and their line ends fit in size, so none needs measuring against the limit.
-	for size = min(size, in.limit+1); ; size = min(2*size, in.limit+1) {
+	alone := false
+	for size = min(size, in.longest+1); ; size = in.Grown(size, 2) {
+		if size > mem.SmallRecord/4 && !alone {
+			alone = true
+			defer in.account.GrowAlone()()
+		}
 		data, err := in.Peek(size)
 		end := len(data)
 		switch {
@@ -211,18 +217,38 @@ func (in *Input) next(size int) (*Piece, error) {
 			return in.take(end), nil
 		case err != nil:
 			return nil, err
-		case size > in.limit:
-			return nil, in.tooLong()
+		case size > in.longest:
+			return nil, in.Refuse()
 		}
 	}
 }
 
-func (in *Input) tooLong() error {
-	cure := "Raise max_record_bytes if it is meant to be"
+// Longest returns the most bytes that a record may have.
+func (in *Input) Longest() int { return in.longest }
+
+// Grown returns the next size at which to look for a record's end, which is at most one over Longest.
+// No last small step copies nearly all of the record again.
+func (in *Input) Grown(size, factor int) int {
+	if size*factor > in.longest/4*3 {
+		return in.longest + 1
+	}
+	return size * factor
+}
+
+// Refuse ends the input at a record that is longer than Longest, frees that, and returns the error.
+func (in *Input) Refuse() error {
+	in.pending.Release()
+	in.pending = mem.Buffer{}
+	record, cure := fmt.Sprint("the record on line ", in.line), "Raise max_record_bytes if it is meant to be"
 	if in.Cut != nil {
 		cure = "Look for a quote that is never closed, or raise max_record_bytes"
 	}
-	return fmt.Errorf("the record on line %d is longer than %d bytes. %s", in.line, in.limit, cure)
+	if in.ended = in.account.Admit(record, int64(in.longest)+1); in.ended == nil && in.longest < in.limit {
+		in.ended = fmt.Errorf("%s is longer than %d bytes, the most that types are taken from by default. %s, as to 2**31", record, in.longest, cure)
+	} else if in.longest == in.limit {
+		in.ended = fmt.Errorf("%s is longer than %d bytes. %s", record, in.limit, cure)
+	}
+	return in.ended
 }
 
 // LastLineEnd returns the place after the last newline in data, or 0.

@@ -17,6 +17,9 @@ const (
 	firstSampleBytes = 1<<20 - 2*Padding
 	laterSampleBytes = 128 << 10
 	laterSamples     = 8
+
+	// The sample is taken before memory_limit is known, so a longer record needs the user's word.
+	longestSampled = 64 << 20
 )
 
 // Sample shows a format the text from which it settles its types: the start of the first file that
@@ -34,6 +37,9 @@ func (o Options) Sample(files []store.File, begin func(store.File, *Input) error
 			return err
 		}
 		defer in.Close()
+		if o.MaxRecordBytes == store.DefaultLimit {
+			in.longest = longestSampled
+		}
 		if err := begin(file, in); err != nil {
 			return err
 		}

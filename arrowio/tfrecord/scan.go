@@ -67,7 +67,7 @@ func (d *dataset) Scan(ctx context.Context, a *mem.Account, file store.File, fro
 	if err != nil {
 		return nil, err
 	}
-	reader.Limit = d.limit
+	reader.Limit, reader.Memory = d.limit, a
 	s := &scanner{dataset: d, account: a, file: reader, stop: math.MaxInt64}
 	codec, err := codecOf(reader)
 	if err == nil {
@@ -149,9 +149,9 @@ func (s *scanner) cut(b *block) (end, want int) {
 		if s.err = checkHeader(data[end:], b.start+int64(end)); s.err != nil {
 			return end, want
 		}
-		if length > uint64(s.limit) {
+		if refusal := s.admit(length); refusal != nil {
 			if b.rows == 0 {
-				end = s.refuse(b, length)
+				end = s.refuse(b, length, refusal)
 			}
 			return end, want
 		}
@@ -167,10 +167,17 @@ func (s *scanner) cut(b *block) (end, want int) {
 	return end, want
 }
 
+func (s *scanner) admit(length uint64) error {
+	if length > uint64(s.limit) {
+		return s.limit.Exceeded("the record", length)
+	}
+	return s.account.Admit("the record", int64(length))
+}
+
 // refuse makes b stand for its first record alone, and returns where that ends in its data. The
 // length has passed its checksum, so the records behind it can still be found.
-func (s *scanner) refuse(b *block, length uint64) (end int) {
-	b.rows, b.refusal = 1, s.limit.Exceeded("the record", length)
+func (s *scanner) refuse(b *block, length uint64, refusal error) (end int) {
+	b.rows, b.refusal = 1, refusal
 	size := headerSize + int64(min(length, 1<<60)) + footerSize
 	s.unread = max(size-int64(len(b.data.Bytes)), 0)
 	return int(size - s.unread)

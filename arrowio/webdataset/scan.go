@@ -156,7 +156,7 @@ func (s *scanner) readMember(b *block, cells []cell) (fault, err error) {
 		cells[slot], fault = s.links.resolve(b, &m.member, cells)
 		return fault, nil
 	}
-	if fault := s.admit(cells, m.name, m.size); fault != nil {
+	if fault := b.admit(cells, m.name, m.size); fault != nil {
 		return fault, nil
 	}
 	b.weight += m.size
@@ -168,13 +168,13 @@ func (s *scanner) readMember(b *block, cells []cell) (fault, err error) {
 	return nil, m.explain(m.appendTo(&b.staged, m.offset, m.size))
 }
 
-// admit refuses a member that would take its sample over the limit.
-func (d *dataset) admit(sample []cell, name []byte, size int64) error {
+// admit refuses a member that would take its sample over a limit.
+func (b *block) admit(sample []cell, name []byte, size int64) error {
 	for _, c := range sample {
 		size += c.size
 	}
-	if size > int64(d.limit) {
-		return d.limit.Exceeded(fmt.Sprintf("with the member %q, the sample", name), uint64(size))
+	if size > int64(b.limit) {
+		return b.limit.Exceeded(fmt.Sprintf("with the member %q, the sample", name), uint64(size))
 	}
-	return nil
+	return b.shard.account.Admit("the sample", size)
 }

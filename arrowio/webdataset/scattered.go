@@ -1,9 +1,11 @@
 package webdataset
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 
+	"headrace/arrowio/mem"
 	"headrace/arrowio/store"
 )
 
@@ -52,7 +54,7 @@ func (s *scattered) survey(shard *shard) error {
 		}
 		return true
 	})
-	if store.Outage(err) { // The scan itself reports damage, when it gets there.
+	if store.Outage(err) || errors.As(err, new(mem.OverLimit)) { // The scan itself reports damage, when it gets there.
 		return err
 	}
 	s.keys = map[string][]string{}

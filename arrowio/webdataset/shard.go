@@ -21,7 +21,7 @@ func openShard(ctx context.Context, a *mem.Account, file store.File, limit store
 	if err != nil {
 		return nil, err
 	}
-	reader.Limit = limit
+	reader.Limit, reader.Memory = limit, a
 	codec, err := reader.Codec()
 	if err != nil {
 		reader.Close()

@@ -1,0 +1,67 @@
+package mem
+
+import (
+	"fmt"
+	"math"
+	"sync"
+	"sync/atomic"
+)
+
+// SmallRecord is a size that no limit refuses.
+const SmallRecord = 16 << 20
+
+// recordCopies is how many times over a record is held on its way: as the scanner's buffer grows, in its
+// column, and by the consumer.
+const recordCopies = 4
+
+// scans is what the scanners of one run share.
+type scans struct {
+	growing sync.Mutex
+	windows atomic.Int64 // Of the decompressors whose window is not small.
+}
+
+// An OverLimit refuses what cannot be read within Account.Most. It says nothing of the data.
+type OverLimit struct {
+	what string
+	most int64
+}
+
+func (e OverLimit) Error() string {
+	return fmt.Sprintf("%s, too much for the memory limit of %d MiB. If the file is right, raise memory_limit", e.what, e.most>>20)
+}
+
+// LargestRecord returns the most bytes that one record may have.
+func (a *Account) LargestRecord() int64 {
+	if most := a.root().Most; most > 0 {
+		return max(most/recordCopies, SmallRecord)
+	}
+	return math.MaxInt64 / 2
+}
+
+// Admit returns an OverLimit if something, such as "the record", has more than LargestRecord bytes.
+func (a *Account) Admit(what string, size int64) error {
+	if size <= SmallRecord || size <= a.LargestRecord() {
+		return nil
+	}
+	return OverLimit{fmt.Sprintf("%s has more than %d bytes, and reading it takes %d times its size", what, a.LargestRecord(), recordCopies), a.root().Most}
+}
+
+// GrowAlone lets one scanner at a time read on in a large record whose end it cannot foresee, so that many
+// endless ones take no more than one does. The caller must wait for nothing but its file until done.
+func (a *Account) GrowAlone() (done func()) {
+	growing := &a.root().scans.growing
+	growing.Lock()
+	return growing.Unlock
+}
+
+// ResizeWindow charges a change in the memory that a decompressor allocates for itself. Large windows cannot
+// be put off or given back, so it is an error if together they leave no room for the records.
+func (a *Account) ResizeWindow(from, to int64) error {
+	a.charge(to - from)
+	root := a.root()
+	total := root.scans.windows.Add(max(to-SmallRecord, 0) - max(from-SmallRecord, 0))
+	if to > max(from, SmallRecord) && root.Most > 0 && total+SmallRecord > root.Most/4*3 {
+		return OverLimit{fmt.Sprintf("the zstd windows of the open files, as `--long` makes them, take more than %d bytes", total), root.Most}
+	}
+	return nil
+}
