@@ -136,7 +136,9 @@ int image_decode_jpeg(image_jpeg_request request) {
   trap.manager.error_exit = on_error;
   trap.manager.emit_message = on_message;
   volatile int column = -1;
+  image_hide_environment(true);
   if (!setjmp(trap.escape)) column = decode(&cinfo, &request);
   jpeg_destroy_decompress(&cinfo);
+  image_hide_environment(false);
   return column;
 }

@@ -141,4 +141,7 @@ enum { IMAGE_JPEG_MARGIN = 96, IMAGE_BLOCK_BYTES = 128 };
 // Returns the column of x in out, or -1 with state->message set.
 int image_decode_jpeg(image_jpeg_request request);
 
+// While it is hidden, libjpeg finds no variables on this thread.
+void image_hide_environment(bool hide);
+
 #endif
