@@ -23,7 +23,8 @@ PROGRAM = """
 import ctypes, os, sys, threading
 import headrace as hr
 
-ctypes.CDLL(None).mallopt(-6, 0x5A)  # M_PERTURB: a list of variables that is freed holds wild pointers.
+# M_PERTURB: a list of variables that has been freed then holds wild pointers.
+ctypes.CDLL(None).mallopt(-6, 0x5A)
 os.environ.update(RANK="1", WORLD_SIZE="2")
 
 def change_variables():

@@ -8,13 +8,14 @@ import threading
 from urllib.parse import urlsplit
 
 import pytest
+from web_server import Handler
 
 import headrace as hr
 
 PAGE = b"<html>Back soon</html>"
 
 
-class Scripted(http.server.BaseHTTPRequestHandler):
+class Scripted(Handler):
     """Gives the server's `pages` in turn, and otherwise the text that the query names."""
 
     def do_GET(self):
@@ -35,9 +36,6 @@ class Scripted(http.server.BaseHTTPRequestHandler):
         self.end_headers()
         with contextlib.suppress(OSError):
             self.wfile.write(body)
-
-    def log_message(self, *arguments):
-        pass
 
 
 @pytest.fixture

@@ -1,4 +1,4 @@
-"""Which GPUs a loader opens a context on, with a model of CUDA's runtime in the place of PyTorch's."""
+"""Which GPUs a loader opens a context on, in a model of CUDA's runtime."""
 
 import contextlib
 import gc
