@@ -12,7 +12,7 @@ from urllib.parse import quote
 
 from fsspec.core import url_to_fs
 from huggingface_hub import HfApi
-from huggingface_hub.utils import build_hf_headers
+from huggingface_hub.utils._headers import build_hf_headers
 
 
 class Snapshot(NamedTuple):
