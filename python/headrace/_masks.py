@@ -14,10 +14,14 @@ Place = tuple[str | int, ...]
 Size = tuple[int, ...]
 
 
+def _entries(t: StructType) -> Iterator[tuple[Any, Type]]:
+    return enumerate(t.fields) if t.is_tuple else zip(t.names, t.fields, strict=True)
+
+
 def _tensors(t: Type, value: Any, place: Place = ()) -> Iterator[tuple[Place, TensorType, Any]]:
     """Yield each array of numbers that has two axes or more. `value` may be None."""
     if isinstance(t, StructType):
-        for key, field in zip(t.names or range(len(t.fields)), t.fields, strict=True):
+        for key, field in _entries(t):
             entry = value[key] if isinstance(value, (Mapping, tuple, list)) else None
             yield from _tensors(field, entry, (*place, key))
     elif isinstance(t, TensorType) and len(t.shape) >= 2 and _is_number(t.item):
@@ -30,8 +34,7 @@ def _is_number(t: Type) -> bool:
 
 def _marked(t: Type, masks: set[Place], place: Place = ()) -> Type:
     if isinstance(t, StructType):
-        fields = zip(t.names or range(len(t.fields)), t.fields, strict=True)
-        return t._replace(fields=tuple(_marked(f, masks, (*place, key)) for key, f in fields))
+        return t._replace(fields=tuple(_marked(f, masks, (*place, key)) for key, f in _entries(t)))
     return t._replace(mask=True) if isinstance(t, TensorType) and place in masks else t
 
 
@@ -57,9 +60,10 @@ def _shape(value: Any) -> Size:
 
 def says_mask(value: Any) -> bool:
     """Tell whether a value is torchvision's Mask, or one of Pillow's images of palette indices."""
-    if type(value) is list and value:
+    kind: Any = type(value)
+    if kind is list and value:
         return says_mask(value[0])
-    return _is_mask_class(type(value)) or (hasattr(value, "putpalette") and value.mode == "P")
+    return _is_mask_class(kind) or (hasattr(value, "putpalette") and value.mode == "P")
 
 
 @functools.lru_cache(256)
