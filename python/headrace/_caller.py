@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import _abi
+from ._arrays import SCALARS
 from ._capture import capture, capture_as
 from ._draws import generator
 from ._errors import DataError
@@ -102,6 +103,10 @@ class Caller:
         return together
 
     def deliver_value(self, value: Any, batched: bool) -> None:
+        # The quickest functions return a number, and for those one more call would show.
+        if (dtype := SCALARS.get(type(value))) is not None and self._declared is None:
+            self._outbox.add(dtype, [value])
+            return
         leaves: list[Any] = []
         try:
             if value is None and self._declared is None:

@@ -35,6 +35,10 @@ def capture(value: Any, leaves: list[Any], batched: bool) -> Type:
     if (name := SCALARS.get(kind)) is not None:
         leaves.append(value)
         return name
+    if kind is np.ndarray and value.ndim:
+        array, name = in_storage(value)
+        leaves.append(array)
+        return _any_shape(name, array.ndim)
     if kind is int and -(2**63) <= value < 2**63:
         leaves.append(value)
         return "int64"
@@ -43,8 +47,8 @@ def capture(value: Any, leaves: list[Any], batched: bool) -> Type:
         return "string"
     if isinstance(value, tuple):
         return tuple_type(tuple([capture(entry, leaves, batched) for entry in value]))
-    if kind is dict or not _is_array_type(kind):
-        if isinstance(value, Mapping):
+    if kind is dict or kind is list or not _is_array_type(kind):
+        if kind is dict or (kind is not list and isinstance(value, Mapping)):
             return dict_type(tuple([capture(e, leaves, batched) for e in value.values()]), value)
         if holds_dicts(value):
             return capture_json(value, leaves, batched)
@@ -58,7 +62,7 @@ def capture(value: Any, leaves: list[Any], batched: bool) -> Type:
             _refuse_unlike_arrays(value)
     array, name = in_storage(value)
     leaves.append(array if array.ndim else array[()])
-    return _any_shape(name, array.ndim, kind is not np.ndarray and says_mask(value))
+    return _any_shape(name, array.ndim, says_mask(value))
 
 
 def _refuse_unlike_arrays(arrays: list[Any]) -> None:

@@ -112,9 +112,10 @@ def _family(dtype: str) -> str:
 def holds_dicts(value: Any) -> bool:
     """Tell whether a value is a list, or lists of lists, whose first item is a dict. A Ragged
     counts only if it cannot be stored as the arrays that it has."""
-    if isinstance(value, Ragged):
-        return not is_all_arrays(value)
-    return isinstance(value, list) and isinstance(_first_item(value), Mapping)
+    if not isinstance(value, list):
+        return isinstance(value, Ragged) and not is_all_arrays(value)
+    first = _first_item(value)
+    return type(first) not in (int, float, str) and isinstance(first, Mapping)  # An ABC is slow.
 
 
 def _first_item(items: list[Any]) -> Any:

@@ -170,9 +170,11 @@ def _validity(rows: Sequence[Any]) -> NDArray[np.uint8] | None:
 
 
 def _texts(rows: Sequence[bytes | None]) -> Array:
-    present = [b"" if row is None else row for row in rows]
-    offsets = np.cumsum([0, *map(len, present)], dtype=np.int64)
-    return Array(len(rows), [_validity(rows), offsets, np.frombuffer(b"".join(present), np.uint8)])
+    validity = _validity(rows) if None in rows else None
+    present: Sequence[Any] = rows if validity is None else [row or b"" for row in rows]
+    offsets = np.zeros(len(rows) + 1, np.int64)
+    np.cumsum(np.fromiter(map(len, present), np.int64, len(rows)), out=offsets[1:])
+    return Array(len(rows), [validity, offsets, np.frombuffer(b"".join(present), np.uint8)])
 
 
 def encode_slices(arrays: Any) -> tuple[Type, Array]:

@@ -60,15 +60,16 @@ def _shape(value: Any) -> Size:
 
 def says_mask(value: Any) -> bool:
     """Tell whether a value is torchvision's Mask, or one of Pillow's images of palette indices."""
+    while type(value) is list and value:
+        value = value[0]
     kind: Any = type(value)
-    if kind is list and value:
-        return says_mask(value[0])
-    return _is_mask_class(kind) or (hasattr(value, "putpalette") and value.mode == "P")
+    return _may_be_mask(kind) and (not hasattr(kind, "putpalette") or value.mode == "P")
 
 
 @functools.lru_cache(256)
-def _is_mask_class(kind: type) -> bool:
-    return any(k.__name__ == "Mask" and "torchvision" in k.__module__ for k in kind.__mro__)
+def _may_be_mask(kind: type) -> bool:
+    theirs = any(k.__name__ == "Mask" and "torchvision" in k.__module__ for k in kind.__mro__)
+    return theirs or hasattr(kind, "putpalette")
 
 
 def _is_picture(value: Any) -> bool:

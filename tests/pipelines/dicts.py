@@ -21,7 +21,7 @@ OPERATORS = {
         .unbatch()
         .map(from_chat)
     ),
-    "map, with a blank first result": lambda r, d: (
-        d.map(lambda x: (x, None if x % 4 < 2 else "a"), r.choice([None, 3])).map(hr.col(0))
-    ),
+    "map, with a blank first result": lambda r, d: d.map(
+        lambda x: (x, None if x % 4 < 2 else "a"), r.choice([None, 3])
+    ).map(hr.col(0)),
 }
