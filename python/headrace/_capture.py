@@ -11,6 +11,7 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
+from numpy import ndarray
 
 from ._arrays import SCALARS, cast, in_storage
 from ._dicts import capture_json, capture_nested, holds_dicts
@@ -35,16 +36,16 @@ def capture(value: Any, leaves: list[Any], batched: bool) -> Type:
     if (name := SCALARS.get(kind)) is not None:
         leaves.append(value)
         return name
-    if kind is np.ndarray and value.ndim:
-        array, name = in_storage(value)
-        leaves.append(array)
-        return _any_shape(name, array.ndim)
     if kind is int and -(2**63) <= value < 2**63:
         leaves.append(value)
         return "int64"
     if kind is str or value is None:
         leaves.append(value if value is None else value.encode())
         return "string"
+    if kind is ndarray and value.ndim:
+        array, name = in_storage(value)
+        leaves.append(array)
+        return _any_shape(name, array.ndim)
     if isinstance(value, tuple):
         return tuple_type(tuple([capture(entry, leaves, batched) for entry in value]))
     if kind is dict or kind is list or not _is_array_type(kind):
