@@ -158,7 +158,7 @@ hr_status hr_dataset_from_plan(const char *plan, hr_dataset *out, hr_error *erro
  * if the dataset has functions or borrows memory. */
 hr_status hr_dataset_to_plan(hr_dataset dataset, char **plan, hr_error *error);
 
-/* The next three make a dataset of rows in the program's memory, which is read by index. The data
+/* The next four make a dataset of rows in the program's memory, which is read by index. The data
  * is borrowed: keep it unchanged until hr_dataset_on_release would tell that it is out of use. No
  * struct or list of pointers is kept, and none is released. */
 
@@ -174,6 +174,15 @@ hr_status hr_dataset_from_buffers(const char *type, int64_t rows, const void *co
 /* Takes a record batch that is laid out as the library's own are with byte booleans. */
 hr_status hr_dataset_from_rows(const char *type, const struct ArrowArray *rows, hr_dataset *out,
                                hr_error *error);
+
+/* As hr_dataset_from_rows, for views such as windows and transposes. `strides` has an entry for each
+ * of the `n_columns` values beneath the type's tuples and dicts, in order. It is NULL if that one
+ * is laid out as usual. Otherwise its buffer points at the first item of row 0, and the entry gives
+ * the bytes, perhaps 0 or negative, from row to row and then along each axis of a row. Such a value
+ * must be a number, bool, time or tensor of fixed shape, with no nulls and no offset. */
+hr_status hr_dataset_from_strided_rows(const char *type, const struct ArrowArray *rows,
+                                       const int64_t *const *strides, int64_t n_columns,
+                                       hr_dataset *out, hr_error *error);
 
 /* Takes `count` record batches of any Arrow types, which are converted as read_arrow converts them.
  * The schema of anything but a struct gives a dict of one column. */

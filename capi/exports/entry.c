@@ -54,6 +54,12 @@ hr_status hr_dataset_from_rows(const char *type, const struct ArrowArray *rows, 
   ENTER(error, datasetFromRows((char *)type, (void *)rows, out, error));
 }
 
+hr_status hr_dataset_from_strided_rows(const char *type, const struct ArrowArray *rows,
+                                       const int64_t *const *strides, int64_t n_columns,
+                                       hr_dataset *out, hr_error *error) {
+  ENTER(error, datasetFromStridedRows((char *)type, (void *)rows, (void *)strides, n_columns, out, error));
+}
+
 hr_status hr_dataset_from_arrow(const struct ArrowSchema *schema,
                                 const struct ArrowArray *const *batches, int64_t count,
                                 hr_dataset *out, hr_error *error) {

@@ -7,7 +7,13 @@ import (
 
 // Slices yields the rows of arrays that the caller keeps alive. It is read by index, and each
 // fetch is a copy, so no borrowed memory goes further than this step.
-type Slices struct{ Rows column.Column }
+type Slices struct {
+	Rows column.Column
+
+	// Strided has those of Rows' columns, beneath its tuples and dicts, whose data lies otherwise than
+	// they say.
+	Strided map[*column.Column]*column.Strided
+}
 
 // Describe implements core.Op.
 func (t *Slices) Describe(n *core.Node) error {
@@ -22,24 +28,34 @@ func (t *Slices) Index(s *core.Scope) core.Index {
 	return core.Index{Len: int64(t.Rows.Len), Table: core.Table{
 		RowBytes: t.Rows.Size() / max(t.Rows.Len, 1),
 		Fetch: func(rows []int64, emit core.Emit) {
-			emit(records.label(s, &core.Chunk{Data: t.copyRows(s, rows)}, rows))
+			emit(records.label(s, &core.Chunk{Data: t.copyRows(s, &t.Rows, rows)}, rows))
 		},
 	}}
 }
 
-func (t *Slices) copyRows(s *core.Scope, rows []int64) column.Column {
+func (t *Slices) copyRows(s *core.Scope, c *column.Column, rows []int64) column.Column {
+	if strided := t.Strided[c]; strided != nil {
+		return strided.Gather(s.Memory, rows)
+	}
+	if len(t.Strided) > 0 && c.Type.Kind == column.Struct {
+		out := column.Column{Type: c.Type, Len: len(rows), Children: make([]column.Column, len(c.Children))}
+		for i := range c.Children {
+			out.Children[i] = t.copyRows(s, &c.Children[i], rows)
+		}
+		return out
+	}
 	run := 1
 	for run < len(rows) && rows[run] == rows[0]+int64(run) {
 		run++
 	}
 	if run == len(rows) {
-		return column.Own(s.Memory, t.Rows.Slice(int(rows[0]), int(rows[0])+run))
+		return column.Own(s.Memory, c.Slice(int(rows[0]), int(rows[0])+run))
 	}
 	picks := make([]column.Pick, len(rows))
 	for i, row := range rows {
 		picks[i] = column.Pick(row)
 	}
-	return column.Gather(s.Memory, []*column.Column{&t.Rows}, picks)
+	return column.Gather(s.Memory, []*column.Column{c}, picks)
 }
 
 // Open implements core.Op.

@@ -96,7 +96,7 @@ ARGUMENTS = {
     "hr_string_free": (_pointer,),
     "hr_launcher_describe": (_pointer, _pointer),
     "hr_dataset_from_plan": (c_char_p, _pointer, _pointer),
-    "hr_dataset_from_rows": (c_char_p, _pointer, _pointer, _pointer),
+    "hr_dataset_from_strided_rows": (c_char_p, _pointer, _pointer, c_int64, _pointer, _pointer),
     "hr_dataset_from_arrow": (_pointer, _pointer, c_int64, _pointer, _pointer),
     "hr_dataset_describe": (_handle, _pointer, _pointer),
     "hr_dataset_free": (_handle,),

@@ -57,6 +57,22 @@ def in_storage(value: Any) -> tuple[NDArray[Any], str]:
     return (array if array.flags.aligned else array.copy()), name
 
 
+def in_place(value: Any) -> tuple[NDArray[Any], str] | None:
+    """Return an array or tensor as it lies, with its dtype's name, if it needs no conversion."""
+    torch: Any = sys.modules.get("torch")
+    if hasattr(torch, "Tensor") and isinstance(value, torch.Tensor) and value.is_cpu:
+        if value.dtype is torch.bfloat16 and value.ndim and value.numel():
+            return value.detach().view(torch.int16).numpy().view(np.uint16), "bfloat16"
+        value = value.numpy(force=True) if value.dtype is not torch.bfloat16 else None
+    if not isinstance(value, np.ndarray) or np.ma.is_masked(value):
+        return None
+    array = np.asarray(value)
+    if array.dtype.kind not in "biufmM" or not array.ndim or not array.size:
+        return None
+    empty, name = in_storage(array[:0])
+    return (array, name) if empty.dtype == array.dtype else None
+
+
 def _changed_times(source: NDArray[Any], converted: NDArray[Any]) -> NDArray[np.bool_]:
     """NumPy wraps around when it converts times, and so also when it compares two units."""
     changed: NDArray[np.bool_] = (converted.astype(source.dtype) != source) & ~np.isnat(source)

@@ -81,7 +81,7 @@ class Dataset:
     def from_tensor_slices(arrays: Any) -> Dataset:
         """Yield the rows of an array, or of tuples and dicts of arrays of one length.
 
-        C-ordered numeric arrays are borrowed, not copied, so do not change them meanwhile.
+        Numeric arrays and their views are borrowed, not copied, so do not change them meanwhile.
         """
         return Dataset(Step("from_tensor_slices", {}, data=Slices(arrays)))
 

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import _abi
-from ._arrays import in_storage
+from ._arrays import in_place, in_storage
 from ._capture import ragged_in_storage
 from ._dicts import Nested, capture_json, holds_dicts
 from ._ragged import Ragged, count_rows
@@ -177,25 +177,41 @@ def _texts(rows: Sequence[bytes | None]) -> Array:
     return Array(len(rows), [validity, offsets, np.frombuffer(b"".join(present), np.uint8)])
 
 
-def encode_slices(arrays: Any) -> tuple[Type, Array]:
-    """Return the type of one row of a structure of arrays, and the record batch of all of them."""
-    t, column = _slices(arrays, "arrays")
-    return t, _record_batch(t, column)
+Strides = list[NDArray[np.int64] | None]
 
 
-def _slices(value: Any, path: str) -> tuple[Type, Array]:
+def encode_slices(arrays: Any) -> tuple[Type, Array, Strides]:
+    """Return the type of one row of a structure of arrays, and the record batch of all of them.
+
+    The list has the strides of each array that is a view in other than C order.
+    """
+    strides: Strides = []
+    t, column = _slices(arrays, "arrays", strides)
+    return t, _record_batch(t, column), strides
+
+
+def _slices(value: Any, path: str, strides: Strides) -> tuple[Type, Array]:
     if isinstance(value, (tuple, Mapping)):
         entries = dict(value) if isinstance(value, Mapping) else dict(enumerate(value))
         if not entries:
             raise ValueError(f"{path} is empty")
-        found = {f"{path}[{key!r}]": _slices(e, f"{path}[{key!r}]") for key, e in entries.items()}
+        named = {f"{path}[{key!r}]": entry for key, entry in entries.items()}
+        found = {name: _slices(entry, name, strides) for name, entry in named.items()}
         types, columns = zip(*found.values(), strict=True)
         if len({column.length for column in columns}) > 1:
             lengths = ", ".join(f"{name} has {c.length}" for name, (_, c) in found.items())
             raise ValueError(f"the arrays must have the same number of rows, but {lengths}")
         t: Type = tuple_type(types) if isinstance(value, tuple) else dict_type(types, entries)
         return t, Array(columns[0].length, [None], columns)
+    strides.append(None)
     try:
+        if lent := in_place(value):
+            view, name = lent
+            if not (view.flags.c_contiguous and view.flags.aligned):
+                strides[-1] = np.array(view.strides, np.int64)
+            items = Array(view.size, [None, view])
+            column = Array(len(view), [None], [items]) if view.ndim > 1 else items
+            return tensor_type(name, view.shape[1:]), column
         if holds_dicts(value) and not any(isinstance(row, Mapping) for row in value):
             leaves: list[Nested] = []
             t = capture_json(value, leaves, True).item

@@ -16,8 +16,10 @@ class Slices:
 
     def lend(self, engine: Library) -> tuple[int, object]:
         try:
-            row, batch = encode_slices(self._arrays)
+            row, batch, strides = encode_slices(self._arrays)
         except (TypeError, ValueError) as error:
             raise PlanError(f"from_tensor_slices: {error}") from None
-        given = notation_text(row), ctypes.byref(batch.struct)
-        return engine.new_handle(engine.hr_dataset_from_rows, *given), batch
+        addresses = [None if steps is None else steps.ctypes.data for steps in strides]
+        pointers = (ctypes.c_void_p * len(strides))(*addresses)
+        given = notation_text(row), ctypes.byref(batch.struct), pointers, len(strides)
+        return engine.new_handle(engine.hr_dataset_from_strided_rows, *given), batch

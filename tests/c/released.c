@@ -16,6 +16,8 @@ RELEASED(hr_dataset_from_buffers, hr_status, const char *, int64_t, const void *
          hr_dataset *, hr_error *);
 RELEASED(hr_dataset_from_rows, hr_status, const char *, const struct ArrowArray *, hr_dataset *,
          hr_error *);
+RELEASED(hr_dataset_from_strided_rows, hr_status, const char *, const struct ArrowArray *,
+         const int64_t *const *, int64_t, hr_dataset *, hr_error *);
 RELEASED(hr_dataset_from_arrow, hr_status, const struct ArrowSchema *, const struct ArrowArray
          *const *, int64_t, hr_dataset *, hr_error *);
 RELEASED(hr_dataset_from_arrow_stream, hr_status, struct ArrowArrayStream *, hr_dataset *, hr_error
