@@ -6,7 +6,7 @@
 //  2. Every chunk carries a Mark, so a stage is never asked for its state.
 //  3. A failed record is an element like any other, until it reaches the consumer.
 //  4. Every blocking call watches its Scope's context, and every goroutine belongs to a Group.
-//  5. A stage with nothing in hand may always fetch; only read-ahead yields to the memory budget.
+//  5. What the consumer waits for is always made; all other work yields to the memory limit. See JobMemory.
 package core
 
 import "io"

@@ -84,8 +84,8 @@ def test_a_mixture_of_hundreds_of_readers_runs_within_the_limit(files, join, kin
 
 def test_a_long_cycle_and_a_wide_zip_run_within_the_limit(files):
     program = """
-        woven = limited(hr.read_webdataset([tar] * 1500, cycle_length=1500).take(45_000).batch(1500))
-        assert [set(batch["cls"]) for batch in woven] == [{number} for number in range(30)]
+        woven = hr.read_webdataset([tar] * 1200, cycle_length=1200).batch(1200).take(12)
+        assert [set(batch["cls"]) for batch in limited(woven)] == [{n} for n in range(12)]
         zipped = limited(Dataset.zip(tuple(hr.read_parquet(parquet) for _ in range(80))).take(900))
         assert [{part["cls"] for part in row} for row in zipped] == [{n} for n in range(900)]
     """

@@ -1,33 +1,38 @@
-"""Whether `memory_limit` holds with elements of 8 MB, a slow consumer and greedy plans.
+"""Whether `memory_limit` holds with greedy plans, very large pictures and very wide mixtures.
 
-The baseline is the same plan with elements of 8 bytes. The batch that the consumer holds is part of
-the figure, though not of the limit.
+For elements of 8 MB and a slow consumer, the baseline is the same plan with elements of 8 bytes.
+For the others it is a process that only counts. The batch that the consumer holds is part of the
+figure, though not of the limit.
 """
 
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from bench import memory_inputs
 from bench.case import Case, Contender, Dataset, per_second, require
 from bench.targets import OURS, Samples, Verdict
 
 LIMIT, ELEMENT_BYTES, STEP_SECONDS = 256_000_000, 8_000_000, 0.015
 BASELINE = f"{OURS}, elements of 8 bytes"
+IDLE = f"{OURS}, only counting"
 
 
 @dataclass(frozen=True)
 class AboveBaseline:
     times: float
     contender: str
+    baseline: str = BASELINE
 
     def judge(self, samples: Samples) -> Verdict | None:
-        if BASELINE not in samples:
+        if self.baseline not in samples:
             return None
-        rounds = zip(samples[self.contender], samples[BASELINE], strict=True)
+        rounds = zip(samples[self.contender], samples[self.baseline], strict=True)
         ratios = [(ours.peak_bytes - base.peak_bytes) / LIMIT for ours, base in rounds]
         return Verdict(ratios, "256 MB, above the baseline", self.times, at_most=True)
 
@@ -90,7 +95,77 @@ def _train(dataset: Dataset) -> float:
     return time.perf_counter() - start
 
 
+def _pictures(folder: str, threads: int, hr: Any, root: Path) -> Any:
+    images = hr.read_image_folder(root / folder).map(hr.col("image").decode_image())
+    return images.with_options(threads=threads)
+
+
+def _mixture(reader: str, file: str, sources: int, hr: Any, root: Path) -> Any:
+    readers = [getattr(hr, reader)(root / file) for _ in range(sources)]
+    return hr.Dataset.sample_from_datasets(readers, seed=0).batch(500)
+
+
+def _interleaved_files(hr: Any, root: Path) -> Any:
+    files = hr.Dataset.range(64).interleave(
+        lambda _: hr.read_parquet(root / "records.parquet"), 64, num_parallel_calls=hr.AUTOTUNE
+    )
+    return files.batch(500)
+
+
+def _windows(hr: Any, root: Path) -> Any:
+    series = np.arange(1_000_000, dtype=np.float32)
+    windows = np.lib.stride_tricks.sliding_window_view(series, 128)
+    return hr.Dataset.from_tensor_slices(windows).shuffle(seed=0).batch(500)
+
+
+# Each has its plan, and how many elements a quick run and a full one take.
+LARGE_INPUTS: dict[str, tuple[Callable[[Any, Path], Any], int, int]] = {
+    "6000 x 4000 JPEGs, 8 threads": (partial(_pictures, "baseline", 8), 4, 24),
+    "progressive JPEGs, 8 threads": (partial(_pictures, "progressive", 8), 2, 12),
+    "6000 x 4000 PNGs, 8 threads": (partial(_pictures, "png", 8), 2, 12),
+    "thumbnails, then JPEGs, 2 threads": (partial(_pictures, "thumbnails", 2), 3004, 3024),
+    "100 Parquet readers": (partial(_mixture, "read_parquet", "records.parquet", 100), 20, 600),
+    "500 tar readers": (partial(_mixture, "read_webdataset", "records.tar", 500), 20, 600),
+    "1,000 JSONL readers": (partial(_mixture, "read_jsonl", "records.jsonl", 1000), 20, 600),
+    "interleave of 64 Parquet files": (_interleaved_files, 20, 600),
+    "a sliding window view": (_windows, 20, 1900),
+}
+
+
+def _build_large(plan: Callable[[Any, Path], Any], root: Path, count: int) -> Any:
+    import headrace as hr
+
+    return plan(hr, root).take(count).with_options(memory_limit=LIMIT)
+
+
+def _check_count(dataset: Dataset, count: int) -> None:
+    require(sum(1 for _ in dataset) == count, "elements are missing")
+
+
+def _large_case(name: str, quick: bool, root: Path) -> Case:
+    plan, few, many = LARGE_INPUTS[name]
+    count, ours = few if quick else many, f"{OURS}, {name}"
+    return Case(
+        f"Memory limit: {name}",
+        count,
+        [
+            Contender(ours, partial(_build_large, plan, root, count)),
+            Contender(
+                IDLE, partial(_build_large, lambda hr, _: hr.Dataset.range(count), root, count)
+            ),
+        ],
+        [AboveBaseline(1.25, ours, IDLE)],
+        _check_count,
+        per_second("elements"),
+    )
+
+
 def cases(quick: bool) -> list[Case]:
+    root = memory_inputs.ensure()
+    return _greedy_cases(quick) + [_large_case(name, quick, root) for name in LARGE_INPUTS]
+
+
+def _greedy_cases(quick: bool) -> list[Case]:
     count = 16 if quick else 96
     return [
         Case(
