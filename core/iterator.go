@@ -164,7 +164,7 @@ func (it *Iterator) startDelivery() outlet {
 	if work.delivers = true; !it.Optimize {
 		work.Workers, work.Jobs = 1, 0
 	}
-	it.tuner.group.Go(it.Run, func() { it.tuner.run(it.scope.Context, &it.Notices) })
+	it.tuner.group.Go(it.Run, func() { it.tuner.run(it.scope.Context, it.Run) })
 	stage := it.scope.Start(work)
 	if it.gate == nil {
 		return stage

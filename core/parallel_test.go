@@ -100,15 +100,15 @@ func reaches(t *testing.T, count *atomic.Int64, want int64) {
 	assert.Equal(t, want, count.Load())
 }
 
-// A gate holds jobs until it is opened.
-type gate struct {
+// A latch holds jobs until it is opened.
+type latch struct {
 	open    chan struct{}
 	entered atomic.Int64
 }
 
-func newGate() *gate { return &gate{open: make(chan struct{})} }
+func newLatch() *latch { return &latch{open: make(chan struct{})} }
 
-func (g *gate) pass(int64) error {
+func (g *latch) pass(int64) error {
 	g.entered.Add(1)
 	<-g.open
 	return nil
@@ -116,7 +116,7 @@ func (g *gate) pass(int64) error {
 
 func TestJobsOverlapUpToTheWorkersAndNativeOnesUpToTheThreads(t *testing.T) {
 	for native, atOnce := range map[bool]int64{false: 4, true: 2} {
-		g := newGate()
+		g := newLatch()
 		f := feeder{scope: testScope(2), jobs: 12, rows: 1, before: g.pass}
 		p := f.start(Work{Workers: 4, Jobs: 12, Native: native})
 		reaches(t, &g.entered, atOnce)
@@ -166,7 +166,7 @@ func TestReadAheadStopsAtEachLimitAndFollowsTheConsumer(t *testing.T) {
 
 func TestAJobWhoseOutputWasTakenBeforeItEndedMakesRoomForTheNext(t *testing.T) {
 	for _, work := range []Work{{Workers: 1, Jobs: 1, Elements: 1}, {Workers: 2, Jobs: 1}, {Workers: 3, Jobs: 8}} {
-		g := newGate()
+		g := newLatch()
 		f := feeder{scope: testScope(2), jobs: 1000, rows: 1, after: func(job int64) {
 			if job == 0 {
 				_ = g.pass(job)
@@ -199,7 +199,7 @@ func TestAPatientStageRunsOneJobUntilItIsAsked(t *testing.T) {
 }
 
 func TestASlowJobHoldsBackOutputButNotTheRestOfTheWindow(t *testing.T) {
-	g := newGate()
+	g := newLatch()
 	f := feeder{scope: testScope(2), jobs: 20, rows: 1, before: func(job int64) error {
 		if job == 0 {
 			return g.pass(job)
@@ -223,7 +223,7 @@ func TestAFailureComesAfterAllThatPrecedesIt(t *testing.T) {
 		InternalError: func() error { panic(errors.New("planted")) },
 		MemoryError:   func() error { panic(mem.Exhausted{Bytes: 1}) },
 	} {
-		g := newGate()
+		g := newLatch()
 		f := feeder{scope: testScope(4), jobs: 20, rows: 1, before: func(job int64) error {
 			if job == 3 {
 				defer close(g.open)
@@ -240,7 +240,7 @@ func TestAFailureComesAfterAllThatPrecedesIt(t *testing.T) {
 }
 
 func TestCancellingWakesTheConsumerAtOnceAndCloseWaitsForRunningJobs(t *testing.T) {
-	g := newGate()
+	g := newLatch()
 	f := feeder{scope: testScope(2), jobs: 1000, rows: 1, before: g.pass}
 	p := f.start(Work{Workers: 2, Jobs: 8})
 	reaches(t, &g.entered, 2)

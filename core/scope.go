@@ -60,8 +60,8 @@ type Scope struct {
 func (s *Scope) Fork(n int) { s.Streams = min(max(s.Streams, 1)*n, 1<<30) }
 
 // StreamOverhead is about what an open file takes that no account shows: goroutines, a parser and a
-// decompressor in Go's heap, and as much again of garbage.
-const StreamOverhead = 128 << 10
+// decompressor in Go's heap.
+const StreamOverhead = 160 << 10
 
 // StreamBytes returns what each of the open streams may hold between its elements. Half of the limit is
 // left for the jobs that are running, and the steps that follow.

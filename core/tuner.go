@@ -67,14 +67,15 @@ func (s *Scope) dial(class tune.Class, first, most int, pooled bool) *Dial {
 }
 
 // run tunes until the context ends.
-func (t *tuner) run(ctx context.Context, notices *Notices) {
+func (t *tuner) run(ctx context.Context, run *Run) {
 	timer := time.NewTimer(hurriedTick)
 	defer timer.Stop()
 	for last := time.Now(); await(ctx, nil, timer.C) == ErrTimeout; {
 		now, tick := time.Now(), calmTick
-		if t.step(now.Sub(last), notices) {
+		if t.step(now.Sub(last), &run.Notices) {
 			tick = hurriedTick
 		}
+		run.collectGarbage()
 		last = now
 		timer.Reset(tick)
 	}

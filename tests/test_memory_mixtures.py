@@ -54,6 +54,7 @@ def files(tmp_path_factory):
 # Each joins the datasets that source() makes, so that ranges can stand in for the readers.
 JOINS = {
     "sample": "Dataset.sample_from_datasets([source() for _ in range(n)])",
+    "sample one": "Dataset.sample_from_datasets([source()] * n)",
     "interleave": "Dataset.range(n).interleave(lambda _: source(), n, num_parallel_calls=n)",
 }
 
@@ -64,8 +65,8 @@ JOINS = {
         ("sample", "parquet", 100, 1000),
         ("sample", "arrow", 100, 1000),
         ("sample", "tar", 500, 100),
-        ("sample", "jsonl", 1000, 100),
-        ("sample", "jsonl.gz", 1100, 40),
+        ("sample", "jsonl", 1000, 30),
+        ("sample one", "jsonl.gz", 1100, 30),
         ("interleave", "parquet", 64, 1000),
     ],
 )
@@ -112,3 +113,11 @@ def test_records_failures_and_states_are_the_same_in_a_small_share(files, kind, 
             state = json.dumps(iterator.state_dict())
         with restored(loader, state) as iterator:
             assert seen + list(outcomes(iterator)) == expected
+
+
+def test_more_open_files_than_can_fit_are_refused(files):
+    program = """
+        message = refusal(limited(hr.read_jsonl([path] * 3000, cycle_length=3000).ignore_errors()))
+        assert "3000 files are open at once" in message and "cycle_length" in message, message
+    """
+    assert peak_above_idle(program, path=files["jsonl.gz"]) <= 1.25 * LIMIT

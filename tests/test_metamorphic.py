@@ -114,7 +114,7 @@ def test_a_random_plan_of_large_elements_keeps_to_its_budget(seed):
     peak = tight.stats()["peak_bytes"]
     assert peak <= 1.25 * limit, dataset
     assert live <= peak + MIB, dataset  # The consumer's own row is on the pool's books alone.
-    assert seen == [(len(row), row.argmax(), row.sum()) for row in dataset], dataset
+    assert seen == [(len(row), row.argmax(), row.sum()) for row in enlarged(seed)[0]], dataset
 
 
 def test_without_a_budget_such_a_plan_takes_more():

@@ -24,10 +24,13 @@ type inflater struct {
 	member io.Reader // Nil between members.
 }
 
-var inflaters = sync.Pool{New: func() any { return &inflater{source: bufio.NewReaderSize(nil, compressedChunk)} }}
+var inflaters = sync.Pool{New: func() any { return new(inflater) }}
 
 func newInflater(source *section, codec Codec) *inflater {
 	f := inflaters.Get().(*inflater)
+	if size := source.file.BufferBytes(compressedChunk); f.source == nil || f.source.Size() != size {
+		f.source = bufio.NewReaderSize(nil, size)
+	}
 	f.source.Reset(source)
 	f.codec, f.stored, f.member = codec, source, nil
 	return f
