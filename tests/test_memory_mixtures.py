@@ -66,7 +66,7 @@ JOINS = {
         ("sample", "arrow", 100, 1000),
         ("sample", "tar", 500, 100),
         ("sample", "jsonl", 1000, 30),
-        ("sample one", "jsonl.gz", 1100, 30),
+        ("sample one", "jsonl.gz", 1030, 30),
         ("interleave", "parquet", 64, 1000),
     ],
 )

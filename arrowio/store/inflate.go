@@ -24,6 +24,15 @@ type inflater struct {
 	member io.Reader // Nil between members.
 }
 
+// inflaterBytes is about what the window and the tables of one take, in Go's heap.
+const inflaterBytes = 64 << 10
+
+func (f *inflater) charge(from, to int64) {
+	if memory := f.stored.file.Memory; memory != nil {
+		_ = memory.ResizeWindow(from, to) // So small a one is never refused.
+	}
+}
+
 var inflaters = sync.Pool{New: func() any { return new(inflater) }}
 
 func newInflater(source *section, codec Codec) *inflater {
@@ -33,6 +42,7 @@ func newInflater(source *section, codec Codec) *inflater {
 	}
 	f.source.Reset(source)
 	f.codec, f.stored, f.member = codec, source, nil
+	f.charge(0, inflaterBytes)
 	return f
 }
 
@@ -92,6 +102,7 @@ func (f *inflater) isPadding(zeros int64, more bool) bool {
 }
 
 func (f *inflater) close() {
+	f.charge(inflaterBytes, 0)
 	f.stored = nil
 	f.source.Reset(nil)
 	inflaters.Put(f)

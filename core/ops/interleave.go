@@ -61,7 +61,11 @@ func (v *Interleave) Open(s *core.Scope, at *core.Position) (core.Stream, error)
 		}
 		o.gate = s.NewGate(width, tuned(v.ParallelCalls))
 	}
-	s.Fork(spec.cycle + max(spec.ahead, 0))
+	streams := int64(spec.cycle + max(spec.ahead, 0))
+	if elements := s.Node.Inputs[0].Length; elements > 0 {
+		streams = min(streams, elements)
+	}
+	s.Fork(int(streams))
 	woven, err := openWeave(s, spec, at)
 	if err != nil {
 		o.close()

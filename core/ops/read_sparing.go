@@ -35,7 +35,7 @@ type sparingReader struct {
 // spare makes r a sparing reader.
 func (r *fileReader) spare(work core.Work) core.Work {
 	own := *r.scope
-	own.Context = store.WithBufferBytes(own.Context, own.StreamBytes()/8)
+	own.Context = store.WithBufferBytes(own.Context, own.StreamBytes()/4)
 	_, seeks := r.format.(format.Seeker)
 	restarter, ok := r.format.(format.Restarter)
 	r.scope, r.memory = &own, own.Memory.Sub(nil)
