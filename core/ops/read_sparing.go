@@ -51,23 +51,34 @@ func (r *sparingReader) job(memory *core.JobMemory, block format.Block) core.Job
 		if r.start == nil {
 			r.start, r.given = &core.Position{Counts: block.Start()}, 0
 		}
-		var decoded []*core.Chunk
+		var decoded, parts []*core.Chunk
 		err := r.decode(memory, block, r.start, func(c *core.Chunk) { decoded = append(decoded, c) })
 		if err == nil {
-			err = r.give(decoded, emit)
+			err = r.give(decoded, func(c *core.Chunk) { parts = append(parts, c) })
 		}
-		if core.ReleaseAll(decoded); err != nil {
+		if core.ReleaseAll(decoded); err == nil {
+			err = r.hold(r.shrink())
+		}
+		// Behind its records, a refusal would come only after all the other files had been opened.
+		if err != nil {
+			core.ReleaseAll(parts)
 			return err
 		}
-		if r.given < r.total {
-			r.restartAt(r.start.Counts)
-			return r.hold(int64(r.partBytes))
-		}
-		if r.start = nil; r.restarts && r.memory.Used() > r.scope.StreamBytes()/4 {
-			r.restartAtNext()
-		}
-		return r.hold(r.memory.Used())
+		emitAll(parts, emit)
+		return nil
 	}
+}
+
+// shrink closes the file if it holds more than its share, and returns what it must hold.
+func (r *sparingReader) shrink() int64 {
+	if r.given < r.total {
+		r.restartAt(r.start.Counts)
+		return int64(r.partBytes)
+	}
+	if r.start = nil; r.restarts && r.memory.Used() > r.scope.StreamBytes()/4 {
+		r.restartAtNext()
+	}
+	return r.memory.Used()
 }
 
 // give emits copies of the block's next elements, so that none of the block's own memory is kept.
