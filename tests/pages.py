@@ -27,7 +27,7 @@ ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
 
 _FRAMEWORKS = {
-    "torch": re.compile(r"\b(to_)?torch(vision)?\b"),
+    "torch": re.compile(r"\b((to_)?torch(vision)?|timm)\b"),
     "tensorflow": re.compile(r"\b((to_)?tensorflow|keras|jax)\b|\btf\."),
     "ray": re.compile(r"\b(on_)?ray\b"),
 }
