@@ -203,6 +203,7 @@ hr_status hr_dataset_from_arrow_stream(struct ArrowArrayStream *stream, hr_datas
  *   indexed         whether it is read by index
  *   draws           whether the last step is random
  *   sharded_order   whether an order that changes each epoch is sharded
+ *   unseeded        whether the order depends on a seed that was not given
  *   must_agree      whether ranks may get unequal counts though "even" is set; see "Equal steps"
  *   class_names     of a source that numbers classes, or null
  *   warnings        about the last step */

@@ -174,6 +174,7 @@ func datasetDescribe(handle C.hr_dataset, out **C.char, cerr *C.hr_error) C.hr_s
 			"indexed":       n.Indexed,
 			"draws":         n.Draws(),
 			"sharded_order": n.ShardedOrder,
+			"unseeded":      n.UnseededOrder && n.Options.Seed == nil,
 			"must_agree":    n.Ranks.MustAgree(),
 			"class_names":   n.ClassNames,
 			"warnings":      append([]string{}, n.Warnings...),

@@ -154,6 +154,12 @@ def _on_host(dataset: Dataset) -> Any:
     def generate() -> AnyIterator[tuple[Any, ...]]:
         if split:
             _refuse_keras_sharding()
+        elif dataset._step.facts["unseeded"] and _is_one_of_several_workers():
+            raise PlanError(
+                "to_tensorflow: the order is random and has no seed, so each worker would draw its "
+                "own, and TensorFlow's sharding would repeat some samples and lose others. Add "
+                ".with_options(seed=...), and split_by_rank() to read only this worker's share."
+            )
         with Iterator(dataset, flavour, begin(dataset._step, flavour)) as elements:
             for value in elements:
                 parts: list[Any] = []

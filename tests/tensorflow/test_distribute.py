@@ -55,6 +55,10 @@ def test_a_fit_on_two_workers_sees_each_sample_once_in_each_epoch(outputs):
         assert json.loads(fitted[1]) == [[2] * 44] * 2
 
 
+def test_an_unseeded_order_that_tensorflow_would_shard_is_refused(outputs):
+    assert all("REFUSED True" in output for output in outputs), outputs
+
+
 def test_a_share_keeps_its_length_without_a_strategy_and_is_not_sharded_again():
     numbers, policies = hr.Dataset.range(8), tf.data.experimental.AutoShardPolicy
     for share in (numbers.split_by_rank(1, 2), numbers.shard(2, 1)):

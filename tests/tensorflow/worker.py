@@ -52,6 +52,10 @@ numbers = hr.Dataset.range(44).shuffle(seed=0)
 # The second finds no launcher, so it keeps everything and leaves the sharding to TensorFlow.
 shares = numbers.split_by_rank(strategy.cluster_resolver.task_id, 2), numbers.split_by_rank()
 print("FITTED", json.dumps([times_seen(share) for share in shares]), flush=True)
+try:
+    list(hr.Dataset.range(44).shuffle().batch(4).to_tensorflow())
+except tf.errors.OpError as error:
+    print("REFUSED", "has no seed" in error.message, flush=True)
 
 # A worker that left first would take the other's last collective with it.
 folder, deadline = Path(sys.argv[1]), time.monotonic() + 200
