@@ -1,6 +1,7 @@
 """Sound files that could be taken for something else."""
 
 import csv
+import json
 import struct
 
 import numpy as np
@@ -104,3 +105,22 @@ def test_a_feature_list_is_not_taken_for_an_absent_feature(tmp_path):
     assert list(hr.read_tfrecord(path, features)) == [{"label": 7}]
     with pytest.raises(hr.DataError, match='"steps" is a feature list'):
         list(hr.read_tfrecord(path, {**features, "steps": hr.VarLenFeature("int64")}))
+
+
+def test_a_json_column_keeps_each_value_as_it_is(tmp_path):
+    values = [{"city": "Oslo"}, {"n": 1}, "12", 12, [0, "PER"]]
+    lines = "".join(json.dumps({"id": 0, "x": value}) + "\n" for value in values)
+    rows = hr.read_jsonl(saved(tmp_path / "a", lines.encode()), dtypes={"x": "json"})
+    assert [row["x"] for row in rows] == values
+
+    path = saved(tmp_path / "b", b'id,x\n1,"[1, ""a""]"\n2,words\n')
+    got = before_the_error(hr.read_csv(path, dtypes={"x": "json"}), "line 3.*not JSON")
+    assert got == [{"id": 1, "x": [1, "a"]}]
+
+
+def test_images_that_a_folder_leaves_out_are_counted(tmp_path):
+    (tmp_path / "cat").mkdir()
+    for name in ("cat/1.jpg", "cat/2.jfif", "cat/notes.txt", "stray.png"):
+        saved(tmp_path / name, b"")
+    with pytest.warns(hr.PipelineWarning, match=r"2 images, such as cat/2\.jfif"):
+        assert [row["path"] for row in hr.read_image_folder(tmp_path)] == ["cat/1.jpg"]

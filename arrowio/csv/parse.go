@@ -2,6 +2,7 @@ package csv
 
 import (
 	"bytes"
+	"encoding/json"
 	"fmt"
 
 	"headrace/arrowio/cell"
@@ -69,7 +70,7 @@ func (p *parser) routeOf(b *cell.Builder) route {
 		return asFloat64
 	case b.Kind == column.Float32 && b.Point != p.delimiter:
 		return asFloat32
-	case b.Kind >= column.String && p.valid && !p.spaced:
+	case b.Kind >= column.String && p.valid && !p.spaced && !b.Type.JSON:
 		return asText
 	}
 	return noRoute
@@ -242,6 +243,13 @@ func (p *parser) add(s *slot, f field, name string) error {
 		}
 		if s.Kind == column.String && !p.valid && !p.piece.Valid(f.text) {
 			return p.piece.Invalid(f.text)
+		}
+		if s.Type.JSON && !json.Valid(f.text) {
+			if len(f.text) > 0 && !p.nulls.has(f.text) {
+				return fmt.Errorf(`holds %s, which is not JSON. Pass dtypes={%q: "string"} to keep the text`, text.Quote(f.text), name)
+			}
+			s.AddNull()
+			return nil
 		}
 		p.addText(s.Builder, f.text, f.quoted)
 		return nil

@@ -20,6 +20,13 @@ import (
 
 var extensions = []string{".jpg", ".jpeg", ".png", ".ppm", ".bmp", ".pgm", ".tif", ".tiff", ".webp"}
 
+// otherExtensions are those of images that torchvision does not list.
+var otherExtensions = []string{".jfif", ".jpe", ".gif", ".avif", ".heic", ".heif", ".jxl", ".jp2"}
+
+func hasExtension(name string, among []string) bool {
+	return slices.Contains(among, strings.ToLower(path.Ext(name)))
+}
+
 var recordType = column.StructOf([]column.Field{
 	{Name: "image", Type: column.Scalar(column.Bytes)},
 	{Name: "label", Type: column.Scalar(column.Int64)},
@@ -31,6 +38,7 @@ type Folder struct {
 	Classes []string     // Sorted. A class without images keeps its place.
 	Files   []store.File // With Names relative to the root.
 	Labels  []int64      // For each file, an index into Classes.
+	LeftOut []string     // The images that have no class, or an extension that torchvision does not list.
 
 	limit store.Limit
 }
@@ -42,11 +50,19 @@ func List(root string, limit store.Limit) (*Folder, error) {
 		return nil, err
 	}
 	files, classes, err := store.Tree(root, func(e store.Entry) bool {
-		return !store.Hidden(e.Name) && (e.Folder || slices.Contains(extensions, strings.ToLower(path.Ext(e.Name))))
+		return !store.Hidden(e.Name) && (e.Folder || hasExtension(e.Name, extensions) || hasExtension(e.Name, otherExtensions))
 	})
 	if err != nil {
 		return nil, err
 	}
+	var leftOut []string
+	files = slices.DeleteFunc(files, func(file store.File) bool {
+		listed := hasExtension(file.Name, extensions)
+		if !listed || !strings.Contains(file.Name, "/") {
+			leftOut = append(leftOut, file.Name)
+		}
+		return !listed
+	})
 	byClass := make(map[string][]store.File, len(classes))
 	for _, file := range files {
 		if class, _, inFolder := strings.Cut(file.Name, "/"); inFolder {
@@ -61,7 +77,7 @@ func List(root string, limit store.Limit) (*Folder, error) {
 		return nil, fmt.Errorf("%s holds images, but none in a class folder. "+
 			"Move them into one folder for each class, as in ROOT/CLASS/IMAGE.jpg, or give the folder above", root)
 	}
-	f := &Folder{limit: limit, Classes: classes, Files: make([]store.File, 0, len(files)), Labels: make([]int64, 0, len(files))}
+	f := &Folder{limit: limit, Classes: classes, LeftOut: leftOut, Files: make([]store.File, 0, len(files)), Labels: make([]int64, 0, len(files))}
 	for label, class := range classes {
 		slices.SortFunc(byClass[class], byFolderThenName)
 		for _, file := range byClass[class] {

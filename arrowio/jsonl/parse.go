@@ -122,7 +122,7 @@ func (p *parser) value(n *node, i int) int {
 	data := p.data
 	switch n.Kind {
 	case column.String, column.Bytes:
-		if data[i] == '"' {
+		if data[i] == '"' && !n.Type.JSON {
 			return p.string(n, i)
 		}
 	case column.Float64:

@@ -1,6 +1,8 @@
 package ops
 
 import (
+	"slices"
+
 	"headrace/arrowio/column"
 	"headrace/arrowio/imagefolder"
 	"headrace/arrowio/store"
@@ -20,6 +22,10 @@ type ReadImageFolder struct {
 func (r *ReadImageFolder) Describe(n *core.Node) (err error) {
 	if r.folder, err = imagefolder.List(r.Root, r.Limit); err != nil {
 		return err
+	}
+	if out := r.folder.LeftOut; len(out) > 0 {
+		n.Warn("read_image_folder: %d images, such as %s, are left out, as torchvision leaves them out. Each must lie in a "+
+			"class's folder, and be a JPEG or PNG named .jpg, .jpeg or .png.", len(out), slices.Min(out))
 	}
 	n.Listing = core.NewListing(r.folder.Files)
 	n.Element, n.Length, n.Indexed = r.folder.Type(), int64(len(r.folder.Files)), true
