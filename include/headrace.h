@@ -40,6 +40,7 @@
  * Types are written in JSON: a dtype such as "float32", "string" or "datetime64[ns]", or
  * {"tensor": T, "shape": [null, 3]}, {"list": T}, {"tuple": [T, T]} or {"dict": [["name", T]]}.
  * The items of a mask, which image steps do not blend, are {"mask": "uint8"} or the like.
+ * "json" is a string that holds the text of one JSON value, and is arrow.json in Arrow.
  * A `type` parameter that is only a dtype needs no quotes of its own.
  *
  * Elements in Arrow. A record batch is a struct array. A dict's entries are its columns, nested as

@@ -4,19 +4,26 @@ Both contenders run the same filtered shares, which happen to be equal, with one
 step. With `even=False` the ranks do not talk.
 """
 
-import datetime
 import multiprocessing
 import os
 import time
 from collections.abc import Iterator
 from functools import partial
 from multiprocessing.connection import Connection
+from typing import Any
 
 from bench.case import Case, Contender, Dataset, require
 from bench.targets import OURS, Faster
 
 RANKS, BATCH, STEP_SECONDS = 2, 32, 0.010
 UNAGREED = "headrace, even=False"
+
+
+def store_at(port: int) -> Any:
+    """Connects to a store, or with port 0 starts one."""
+    from torch._C._distributed_c10d import TCPStore
+
+    return TCPStore("127.0.0.1", port, is_master=port == 0)
 
 
 def serve(rank: int, port: int, steps: int, even: bool, line: Connection) -> None:
@@ -28,8 +35,7 @@ def serve(rank: int, port: int, steps: int, even: bool, line: Connection) -> Non
     import headrace as hr
 
     torch.set_num_threads(1)
-    store = dist.TCPStore("127.0.0.1", port, timeout=datetime.timedelta(minutes=2))
-    dist.init_process_group("gloo", store=store, rank=rank, world_size=RANKS)
+    dist.init_process_group("gloo", store=store_at(port), rank=rank, world_size=RANKS)
     rows = {"ids": np.ones((RANKS * steps * BATCH, 512), np.int32)}
     share = hr.Dataset.from_tensor_slices(rows).shuffle(seed=0).split_by_rank(even=even)
     loader = share.filter(hr.col("ids")[0] > 0).batch(BATCH).to_torch()
@@ -48,10 +54,8 @@ class Job:
     """Yields each rank's steps and seconds for one epoch."""
 
     def __init__(self, steps: int, even: bool) -> None:
-        import torch.distributed as dist
-
         os.environ["GLOO_SOCKET_IFNAME"] = "lo"
-        self.store = dist.TCPStore("127.0.0.1", 0, is_master=True)
+        self.store = store_at(0)
         context, self.lines = multiprocessing.get_context("spawn"), []
         for rank in range(RANKS):
             near, far = context.Pipe()

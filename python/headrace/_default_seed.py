@@ -27,8 +27,8 @@ def _latest_seeding() -> tuple[int, object] | None:
         if notes is None or notes.manual_seed_all_cb is not None:
             return torch.initial_seed(), notes and notes.manual_seed_all_cb
     eager = sys.modules.get("tensorflow.python.eager.context")
-    if (context := eager and eager.context_safe()) and eager.global_seed() is not None:  # type: ignore[union-attr]
-        return int(eager.global_seed()), getattr(context, "_rng", None)  # type: ignore[union-attr]
+    if (context := eager and eager.context_safe()) and eager.global_seed() is not None:
+        return int(eager.global_seed()), getattr(context, "_rng", None)
     return None
 
 

@@ -161,7 +161,8 @@ def _ask_hub(hub: Hub, task: dict[str, Any]) -> dict[str, Any] | None:
     with hub.turn:
         if task["action"] == "write":
             hub.forget_commits()
-            return _act(*url_to_fs(task["url"]), task)[0]
+            system, path = url_to_fs(task["url"])
+            return _act(system, path, task)[0]
         if (snapshot := hub.snapshot(task["url"])) is None:
             return None
 

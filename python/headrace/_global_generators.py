@@ -36,7 +36,7 @@ def _set_python(key: bytes) -> None:
 
 
 def _set_numpy(key: bytes) -> None:
-    np.random.set_state(("MT19937", np.frombuffer(key, np.uint32), _KEY_WORDS))
+    np.random.set_state(("MT19937", np.frombuffer(key, np.uint32), _KEY_WORDS, 0, 0.0))
 
 
 class _Twister:
@@ -71,7 +71,7 @@ def _twisters() -> tuple[_Twister, _Twister]:
     own = random.random.__self__  # type: ignore[attr-defined]
     # A module may have given NumPy another kind of generator as it was imported.
     numpys = np.random.MT19937(0)
-    np.random.set_bit_generator(numpys)
+    np.random.set_bit_generator(numpys)  # type: ignore[attr-defined]
     return (
         _Twister(_set_python, own, id(own), type(own).__basicsize__),
         _Twister(_set_numpy, numpys, numpys.ctypes.state_address, _KEY_BYTES),

@@ -51,8 +51,9 @@ class Hub:
             return None
         if (key := (place.repo_type, place.repo_id, place.revision)) not in self._commits:
             api = HfApi(endpoint=system.endpoint, token=system.token)
+            only: Any = ["sha"]  # The library's annotation leaves out the list.
             self._commits[key] = api.repo_info(
-                place.repo_id, repo_type=place.repo_type, revision=place.revision, expand=["sha"]
+                place.repo_id, repo_type=place.repo_type, revision=place.revision, expand=only
             ).sha
         if (commit := self._commits[key]) is None:
             return None
