@@ -86,11 +86,10 @@ IMAGE_INLINE bool skip_runs(image_bit_reader *r, const image_code *code, size_t 
 
 // Reads a block's AC coefficients after the position k. Returns false if they are corrupt.
 IMAGE_INLINE bool read_ac(image_bit_reader *r, const image_code *code, size_t k, JCOEF *block, const bool keep) {
-  const bool has_pairs = code->has_pairs, has_runs = !keep && code->has_runs;
+  const bool has_pairs = code->has_pairs;
+  if (!keep && code->has_runs && skip_runs(r, code, &k)) return true;
   while (k < 63) {
-    if (has_runs) {
-      if (skip_runs(r, code, &k)) return true;
-    } else if (has_pairs) {
+    if (has_pairs) {
       // Two pairs take at most 40 bits, so the next lookup never waits for the refill.
       const image_symbol_pair *pair;
       do {
