@@ -120,7 +120,12 @@ def test_nulls_propagate_as_in_arrow():
     a, b = (pa.array(rng.integers(0, 4, 700), mask=rng.random(700) < 0.3) for _ in range(2))
     for expression, want in [
         (x * 2 + y, pc.add(pc.multiply(a, 2), b)),
-        ((x < y) & (y > 1), pc.and_(pc.less(a, b), pc.greater(b, 1))),
+        ((x < y) & (y > 1), pc.and_kleene(pc.less(a, b), pc.greater(b, 1))),
+        ((x > 1) | (y > 1), pc.or_kleene(pc.greater(a, 1), pc.greater(b, 1))),
+        ((x > 1) ^ (y > 1), pc.xor(pc.greater(a, 1), pc.greater(b, 1))),
+        (x.is_null() | (x > 1), pc.fill_null(pc.greater(a, 1), True)),
+        (~((x > 1) & False), pa.array([True] * 700)),
+        (x & y, pc.bit_wise_and(a, b)),
         (hr.where(x > 1, y, 9), pc.if_else(pc.greater(a, 1), b, 9)),
         (hr.where(x.is_null(), y, x), pc.coalesce(a, b)),
         (x.fill_null(y) + 1, pc.add(pc.coalesce(a, b), 1)),
@@ -129,6 +134,11 @@ def test_nulls_propagate_as_in_arrow():
         (x.lookup([0, 1, 2]), a),
     ]:
         assert rows(expression, x=a, y=b) == want.to_pylist(), expression
+
+
+def test_a_filter_keeps_a_row_that_one_side_of_an_or_keeps():
+    ds = table(x=[9, None, 1, None], y=[0, 1, 2, 3]).filter((x > 5) | (y == 1))
+    assert list(ds.map(y)) == [0, 1]
 
 
 def test_fill_null_also_replaces_nan_and_null_items():

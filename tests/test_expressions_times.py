@@ -127,6 +127,16 @@ def test_a_bare_count_has_the_unit_of_the_first_time():
     assert got.view("i8").tolist() == [[1000, 2000, 3]]
 
 
+def test_a_count_of_units_never_wraps():
+    rows = Dataset.from_tensor_slices(times([2**31 - 1, 2**31, NAT, -1], "s"))
+    with pytest.raises(hr.DataError, match="2147483648, which int32 cannot hold"):
+        list(rows.map(col().cast("int32")))
+    assert list(rows.map(col().cast("int32")).ignore_errors()) == [2**31 - 1, -1]
+    np.testing.assert_array_equal(
+        list(rows.map(col().cast("float64"))), [2**31 - 1, 2**31, np.nan, -1]
+    )
+
+
 def test_constants_are_converted_exactly_or_refused():
     assert evaluate(nano == pd.Timestamp(NANOS[0])).all()
     assert evaluate(nano == pd.Timestamp(NANOS[0], tz="UTC").tz_convert("Asia/Tokyo")).all()

@@ -1,9 +1,14 @@
 """Being a mask is part of a value's type, so no image step blends its classes."""
 
+import io
+import json
+import shutil
+
 import numpy as np
 import pytest
 from pictures import DECODE, encode, photo
 from PIL import Image
+from stored import FOLDER, cached_masks
 
 import headrace as hr
 from headrace import Dataset, col
@@ -11,6 +16,7 @@ from headrace import Dataset, col
 MASK = np.random.default_rng(0).choice(np.array([0, 20], "u1"), (47, 47))
 PICTURE = photo(47, 47)[..., 0]
 SHRINK = col().resize(30)
+STORED = FOLDER / "cache_1_masks"
 
 
 def shrunk(array, interpolation=Image.NEAREST):
@@ -63,6 +69,12 @@ ROUTES = {
 @pytest.mark.parametrize("route", ROUTES)
 def test_a_mask_stays_one_through_a_step(route):
     check(ROUTES[route](masks()))
+
+
+def test_masks_that_only_a_run_can_tell_stay_masks_after_unmarked_elements():
+    joined = from_python().concatenate(from_python().map(col().as_mask()))
+    check(joined.skip(4))
+    check(joined.batch(8).unbatch())
 
 
 @pytest.mark.parametrize("batched", [False, True])
@@ -131,3 +143,25 @@ def test_only_tensors_of_numbers_can_be_masks():
         Dataset.range(2).map(col().as_mask())
     with pytest.raises(hr.PlanError, match="a mask is a tensor of numbers"):
         hr.TensorSpec((2, 2), "string", mask=True)
+
+
+@pytest.mark.parametrize("name", ["decoded", "batches", "blended", "untyped"])
+def test_a_stored_cache_that_marks_no_masks_serves_masks(tmp_path, name):
+    """It is read as it is, unless its classes were blended or a function hides its type."""
+    dataset = cached_masks.sample(shutil.copytree(STORED, tmp_path / "caches"))[name].map(
+        M.resize(4)
+    )
+    want = Image.open(io.BytesIO(cached_masks.PNG))
+    if name == "blended":
+        want = want.resize((5, 5), Image.NEAREST)
+    for computed in 3 * (name in ("blended", "untyped")), 0:
+        np.testing.assert_array_equal(list(dataset), [want.resize((4, 4), Image.NEAREST)] * 3)
+        assert dataset.stats()["stages"][0]["elements"] == computed
+
+
+def test_a_stored_state_that_marks_no_masks_goes_on_with_masks():
+    decoded = Dataset.range(3).map(lambda _: cached_masks.PNG).map(DECODE("index"))
+    iterator = iter(decoded.concatenate(decoded).map(col().resize(4)))
+    iterator.load_state_dict(json.loads((STORED / "state.json").read_text()))
+    want = Image.open(io.BytesIO(cached_masks.PNG)).resize((4, 4), Image.NEAREST)
+    np.testing.assert_array_equal(list(iterator), [want] * 5)

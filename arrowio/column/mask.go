@@ -30,11 +30,14 @@ func (t *Type) AsMask(mask bool) *Type {
 // WithMasksOf returns t with a mask wherever either type has one. Fields are matched by name, and
 // shapes and dtypes are ignored. other may be nil.
 func (t *Type) WithMasksOf(other *Type) *Type {
+	if t == other {
+		return t
+	}
 	for other != nil && other.Elem != nil {
 		other = other.Elem
 	}
 	switch {
-	case other == nil || t == other:
+	case other == nil:
 		return t
 	case t.Elem != nil:
 		return t.around(t.Elem.WithMasksOf(other))

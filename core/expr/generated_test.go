@@ -81,7 +81,7 @@ func (g generator) expression(depth int) string {
 		return oneOf(g, col("x"), col("y"), col("z"), lit(oneOf(g, "0", "2", "1.5", `"1"`, "true", "[1,2]", "[]")))
 	}
 	form := oneOf(g, "add", "sub", "mul", "div", "floor_div", "mod", "maximum", "clip", "neg", "abs", "log1p",
-		"eq", "ne", "lt", "ge", "and", "not", "where", "where", "fill_null", "fill_null", "is_null", "length", "stack",
+		"eq", "ne", "lt", "ge", "and", "or", "not", "as_mask", `transpose "axes":[0]`, "where", "where", "fill_null", "fill_null", "is_null", "length", "stack",
 		`cast "dtype":"int16"`, `cast "dtype":"float16"`, `cast "dtype":"bfloat16"`, `cast "dtype":"bytes"`,
 		`cast "dtype":"datetime64[ms]"`, `get "key":-1`, `slice "start":1`, `slice "step":-2`, `pad_to "n":3`,
 		`reshape "shape":[-1,1]`, `reshape "shape":[2]`, `reshape "shape":[]`, `one_hot "depth":2`,

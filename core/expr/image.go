@@ -57,7 +57,7 @@ func (c *compiler) imageChain(last *node) (*value, error) {
 	if err != nil {
 		return nil, last.blame(err)
 	}
-	chain.field = source.field
+	chain.field, c.reliesOnMasks = source.field, c.reliesOnMasks || reliesOnMask(source, steps)
 	chain.typ = column.TensorOf(item.AsMask(chain.program.Mask()), chain.program.Shape()...)
 	return source.derive(chain.typ, chain.run), nil
 }

@@ -6,6 +6,7 @@ import (
 
 	"headrace/arrowio/column"
 	"headrace/arrowio/mem"
+	"headrace/core/image"
 )
 
 // isPicture reports whether v has intensities of its own for each pixel. Booleans only select pixels.
@@ -37,6 +38,24 @@ func (v *value) asMask(mask bool) *value {
 		}
 	}
 	return &out
+}
+
+// DecodesMasks reports whether any step decodes a mask.
+func (t *Tree) DecodesMasks() bool {
+	return slices.ContainsFunc(t.nodes(), func(n *node) bool { return n.step.Mode == image.ModeIndex })
+}
+
+// ReliesOnMasks reports whether some step keeps classes apart only because its operand's type is a mask's.
+func (p *Program) ReliesOnMasks() bool { return p.reliesOnMasks }
+
+// reliesOnMask is ReliesOnMasks for one chain. A chain that decodes its mask knows how to resize it.
+func reliesOnMask(source *value, steps []image.Step) bool {
+	return slices.ContainsFunc(steps, func(s image.Step) bool {
+		if s.Op == image.OpColorJitter {
+			return source.typ.IsMask() || steps[0].Mode == image.ModeIndex
+		}
+		return source.typ.IsMask() && s.Interpolation == "" && (s.Op == image.OpResize || s.Op == image.OpRandomResizedCrop)
+	})
 }
 
 func buildAsMask(_ *node, args []*value) (*value, error) {

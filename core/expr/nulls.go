@@ -18,6 +18,19 @@ func present(v *value) *value {
 	return out
 }
 
+// threeValued is SQL's "and" or "or", which is not null where one side decides it alone.
+func threeValued(op opcode, x, y *value) *value {
+	decides := func(v *value) *value {
+		if op == opAnd {
+			return apply(opAnd, column.Bool, present(v), not(v))
+		}
+		return apply(opAnd, column.Bool, present(v), v)
+	}
+	out := apply(op, column.Bool, x, y)
+	out.valid = apply(opOr, column.Bool, apply(opAnd, column.Bool, present(x), present(y)), apply(opOr, column.Bool, decides(x), decides(y)))
+	return out
+}
+
 // unify gives args one type of item.
 func unify(args []*value) ([]*value, error) {
 	if !slices.ContainsFunc(args, func(v *value) bool { return !v.kind().Numeric() }) {

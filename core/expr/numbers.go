@@ -173,6 +173,8 @@ func bitwise(op opcode) builder {
 		case k.Float():
 			return nil, fmt.Errorf("it takes booleans or integers, and the operands make %s; "+
 				"put comparisons in brackets, as in (a > 0) & (b < 1)", k)
+		case len(args) == 2 && k == column.Bool && op != opXor:
+			return threeValued(op, args[0].cast(k), args[1].cast(k)), nil
 		case len(args) == 2:
 			return compute(op, k, args...)
 		case k == column.Bool:
@@ -258,8 +260,10 @@ func buildCast(n *node, args []*value) (*value, error) {
 	switch from := v.item(); {
 	case err != nil:
 		return nil, err
-	case to.Kind.Numeric() && (from.Kind.Numeric() || isTime(from.Kind)):
+	case to.Kind.Numeric() && from.Kind.Numeric():
 		return v.cast(to.Kind), nil
+	case to.Kind.Numeric() && isTime(from.Kind):
+		return v.countAs(to.Kind)
 	case from == to:
 		return v, nil
 	case isTime(from.Kind) && from.Kind == to.Kind:

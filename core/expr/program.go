@@ -13,6 +13,8 @@ type Program struct {
 	root    output
 	targets []*column.Type
 	nodes   int
+
+	reliesOnMasks bool
 }
 
 // A PlanError is a mistake in the expressions that only the data could show. Skipping rows would not cure it.
@@ -37,6 +39,8 @@ type compiler struct {
 	references map[string]*value // By path, so that a routine reads each column through one slot.
 	draws      map[*node]int     // The place of each random step in Seeds.
 	targets    []*column.Type
+
+	reliesOnMasks bool
 }
 
 // Compile checks a tree against the type of one example. Its errors are for the user.
@@ -61,7 +65,7 @@ func Compile(t *Tree, in *column.Type) (*Program, error) {
 	if err != nil {
 		return nil, err
 	}
-	known, _ := t.programs.LoadOrStore(in, &Program{root: root, targets: c.targets, nodes: len(t.nodes())})
+	known, _ := t.programs.LoadOrStore(in, &Program{root: root, targets: c.targets, nodes: len(t.nodes()), reliesOnMasks: c.reliesOnMasks})
 	return known.(*Program), nil
 }
 

@@ -64,9 +64,7 @@ func (v *value) asTime(t *column.Type) (*value, error) {
 	case v.constant:
 		return &value{typ: t, constant: true, bits: v.bits * uint64(ratio)}, nil
 	}
-	return itemwise(withItem(v.typ, t), []*value{v}, func(a *mem.Account, operands []column.Column, _ int, _ mem.Buffer) (column.Column, error) {
-		return column.Convert(a, &operands[0], t)
-	}), nil
+	return v.convertItems(t), nil
 }
 
 // castTime keeps v's zone unless t names another, or is a date, which has none.
@@ -75,6 +73,25 @@ func (v *value) castTime(t *column.Type) (*value, error) {
 		t = column.ZonedTime(t.Unit, cmp.Or(t.Zone, v.item().Zone))
 	}
 	return v.asTime(t)
+}
+
+// countAs returns the count of a time's units. NaT is NaN, or in int64 the least value, as in NumPy.
+// A count that another integer cannot hold is an error, where an integer would wrap.
+func (v *value) countAs(k column.Kind) (*value, error) {
+	switch {
+	case k.Float():
+		return choose(isNumber(v), v.cast(k), constantOf(column.Float64, math.Float64bits(math.NaN())).cast(k))
+	case k == column.Int64 || k == column.Bool:
+		return v.cast(k), nil
+	}
+	return v.cast(column.Int64).convertItems(column.Scalar(k)), nil
+}
+
+// convertItems fails the rows whose items t cannot hold exactly.
+func (v *value) convertItems(t *column.Type) *value {
+	return itemwise(withItem(v.typ, t), []*value{v}, func(a *mem.Account, operands []column.Column, _ int, _ mem.Buffer) (column.Column, error) {
+		return column.Convert(a, &operands[0], t)
+	})
 }
 
 // zeroUnchosenTimes returns the two choices of a where, with 0 for each time that would be converted to

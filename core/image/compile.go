@@ -105,7 +105,7 @@ func choose(argument, value string, choices ...string) (int, error) {
 }
 
 func (c *compiler) addDecode(s Step) error {
-	m, err := choose("mode", s.Mode, "RGB", "L", "RGBA", "index")
+	m, err := choose("mode", s.Mode, "RGB", "L", "RGBA", ModeIndex)
 	if err != nil {
 		return err
 	}

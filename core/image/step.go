@@ -17,6 +17,9 @@ const (
 	OpNormalize         = "normalize"
 )
 
+// ModeIndex is the mode of decode_image that gives a mask.
+const ModeIndex = "index"
+
 // DefaultMaxPixels is the largest image that decode_image accepts unless told otherwise. It admits a
 // 100-megapixel camera and keeps one decoded RGBA image within 512 MiB.
 const DefaultMaxPixels = 1 << 27

@@ -136,11 +136,15 @@ func join(s *core.Scope, parts []*core.Chunk, anyShapes bool) *core.Chunk {
 			only[0], tags[i] = part.Lead, &lead
 		}
 	}
+	common := rows[0].Type
+	for _, other := range rows {
+		common = common.WithMasksOf(other.Type)
+	}
 	for i, part := range parts {
-		if rows[i].Type == rows[0].Type {
+		if rows[i].Type == common {
 			continue
 		}
-		converted, err := column.Convert(s.Memory, rows[i], rows[0].Type)
+		converted, err := column.Convert(s.Memory, rows[i], common)
 		if err != nil {
 			return &core.Chunk{Lead: out.Lead, Fault: s.Blame(part.Tag(0).Origin, err.Error()+" in its batch")}
 		}

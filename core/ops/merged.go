@@ -120,6 +120,7 @@ func adapters(s *core.Scope) func(input int) adapter {
 					if want = signature.Fix(marked(own), fits); !fits(want) {
 						return core.Errorf(core.PlanError, "%s: %s", s.Node.Name, errUnlike(input, own, want))
 					}
+					want = want.WithMasksOf(own) // Only the run could tell that this input has them.
 				}
 				converted, err := column.Convert(s.Memory, &rows, want)
 				if err == nil {
