@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 from parquet_values import assert_same, table_of
-from resume import outcomes
+from resume import outcomes, resealed
 
 import headrace as hr
 
@@ -241,7 +241,8 @@ def test_a_restore_does_not_read_the_pages_before_it(tmp_path, large):
         chunk = pq.read_metadata(path).row_group(0).column(column)
         spoil(path, 0, column, chunk.data_page_offset - chunk.dictionary_page_offset + 500)
     with iter(dataset) as iterator:
-        iterator.load_state_dict(state)
+        # The state itself would notice the damage, so it takes the sample of the damaged file.
+        iterator.load_state_dict(resealed(state, steps=iterator.state_dict()["steps"]))
         assert [batch["n"].tolist() for batch in iterator] == [list(range(50_000, 60_000))]
 
 

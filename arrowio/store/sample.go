@@ -45,7 +45,7 @@ func (s Sampling) Choose(files []File) []File {
 // Checksum returns the CRC-32 of a file's pieces. That of a remote file is kept for its version, so a
 // later process need not ask the store.
 func (s Sampling) Checksum(ctx context.Context, file File) (uint32, error) {
-	if !file.Remote() || file.Version() == "" {
+	if !file.Remote() || file.Unversioned() {
 		return s.read(ctx, file)
 	}
 	path := UserCache("samples", file, fmt.Sprint(file.Size, file.Version(), s.Pieces, s.PieceBytes))
@@ -111,7 +111,9 @@ const coarsestClock = 2 * time.Second
 func Stamp(files []File) string {
 	hash := crc32.NewIEEE()
 	for _, file := range files {
-		if file.Remote() { // No other version can be read.
+		if file.Unversioned() {
+			return ""
+		} else if file.Remote() { // No other version can be read.
 			continue
 		}
 		now, err := stat(file.Path)
