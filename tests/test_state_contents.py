@@ -140,6 +140,20 @@ def test_one_label_beside_large_images_counts_even_after_the_run_has_closed():
         restored(dataset, state)
 
 
+@pytest.mark.parametrize(
+    "view", [lambda a: np.lib.stride_tricks.sliding_window_view(a, 300), lambda a: a[::-2]]
+)
+def test_a_view_counts_as_its_copy_does(view):
+    def build(rows):
+        return Dataset.from_tensor_slices({"x": rows}).take(3)
+
+    numbers = np.arange(20_000)
+    state, rest = started(build(view(numbers)))
+    assert list(outcomes(restored(build(view(numbers).copy()), state))) == rest
+    with pytest.raises(hr.StateError, match="the values"):
+        restored(build(view(numbers + 1)), state)
+
+
 def test_how_a_table_is_cut_and_what_lies_beneath_its_nulls_do_not_count():
     def table(hidden):
         nulls = np.arange(3000) % 7 == 3

@@ -39,7 +39,13 @@ func (t *Slices) Sample(bytes int) uint32 {
 			return
 		}
 		eachSampledRun(int64(c.Len), c.Size()/max(c.Len, 1), bytes, func(first int64, n int) {
-			sums.AddRows(path, c, int(first), int(first)+n)
+			if strided := t.Strided[c]; strided != nil {
+				rows := strided.Gather(new(mem.Account), count(first, n))
+				defer rows.Release()
+				sums.AddRows(path, &rows, 0, n)
+			} else {
+				sums.AddRows(path, c, int(first), int(first)+n)
+			}
 		})
 	}
 	add("", &t.Rows, bytes)
