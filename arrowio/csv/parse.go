@@ -46,7 +46,6 @@ type parser struct {
 	valid bool // All of the piece is valid in its encoding.
 
 	provesQuoting func() (bool, error) // Nil if quotes are never in doubt.
-	spansLines    bool                 // A quoted field of the latest record does.
 }
 
 func (p *parser) prepare(piece *text.Piece, l *layout, targets []int) {
@@ -79,20 +78,24 @@ func (p *parser) routeOf(b *cell.Builder) route {
 func (p *parser) decode(out format.Sink) {
 	data, rows := p.piece.Data, 0
 	var failures []format.Failure
-	deliver := func() {
+	var start, blanks int // Of the records that are not yet delivered.
+	deliver := func(end int) {
+		if p.provesQuoting != nil && (start > 0 || end < len(data) || rows+blanks != p.piece.Lines) {
+			failures = p.addStrayQuotes(failures, start, end)
+		}
 		c := column.Column{Type: p.element, Len: rows, Children: make([]column.Column, len(p.builders))}
 		for i := range p.builders {
 			c.Children[i] = p.builders[i].Finish(p.piece.Account)
 		}
 		format.Deliver(out, c, failures)
-		rows, failures = 0, nil
+		rows, failures, start = 0, nil, end
 	}
 	lines, mostRows := lineCounter{piece: p.piece}, max(1, mostValues/len(p.builders))
 	linesLeft := p.piece.Lines // At most.
 	p.reserve(min(linesLeft, mostRows))
 	for i, nextGrid := 0, 0; i < len(data); {
 		if rows == mostRows {
-			deliver()
+			deliver(i)
 			linesLeft -= mostRows
 			p.reserve(min(linesLeft, mostRows))
 		}
@@ -107,15 +110,11 @@ func (p *parser) decode(out format.Sink) {
 			p.truncate(rows)
 			nextGrid = i + 2*gridBytes
 		}
-		if end := p.blankEnd(data, i); end >= 0 && (!p.keepEmptyRows() || len(p.slots) > 1 && bytes.IndexByte(data[i:end], p.delimiter) < 0) {
-			i = nextRecord(data, end)
+		if end := p.blankEnd(data, i); end >= 0 && p.leavesOut(data[i:end]) {
+			i, blanks = nextRecord(data, end), blanks+1
 			continue
 		}
-		p.spansLines = false
 		next, err := p.row(data, i)
-		if err == nil && p.spansLines {
-			err = p.checkQuotes(data[i:next])
-		}
 		if err != nil {
 			next, err = p.blame(data, i, err)
 			failures = append(failures, format.Failure{Row: rows, Err: fmt.Errorf("on line %d, %w", lines.at(i), err)})
@@ -126,8 +125,13 @@ func (p *parser) decode(out format.Sink) {
 		}
 		i, rows = next, rows+1
 	}
-	deliver()
+	deliver(len(data))
 	p.piece, p.provesQuoting = nil, nil
+}
+
+// leavesOut reports whether a record of nothing but delimiters and blanks is no row.
+func (p *parser) leavesOut(blank []byte) bool {
+	return !p.keepEmptyRows() || len(p.slots) > 1 && bytes.IndexByte(blank, p.delimiter) < 0
 }
 
 func (p *parser) reserve(rows int) {
@@ -215,8 +219,6 @@ func (p *parser) unusual(data []byte, i, place int) (int, error) {
 	f := p.field(data, i, &p.scratch)
 	if f.err != nil {
 		return 0, f.err
-	} else if f.quoted && p.provesQuoting != nil && bytes.IndexByte(f.text, p.piece.Newline) >= 0 {
-		p.spansLines = true
 	}
 	if s.Builder != nil {
 		if err := p.add(s, f, p.names[place]); err != nil {

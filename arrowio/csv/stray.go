@@ -2,11 +2,14 @@ package csv
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 
+	"headrace/arrowio/format"
 	"headrace/arrowio/mem"
 	"headrace/arrowio/store"
 )
@@ -43,17 +46,49 @@ func (l *layout) wholeRows(record []byte, newline byte) (rows int) {
 	return rows
 }
 
-// checkQuotes returns an error if a record of several lines can be read in two ways.
-func (p *parser) checkQuotes(record []byte) error {
-	rows := p.wholeRows(record, p.piece.Newline)
-	if rows < 2 {
-		return nil
+// unquotedRows returns where the record at i ends, and how many whole rows it would be without quoting.
+// That is 0 if it proves the quoting, and 1 if it has no quotes or is bad anyway.
+func (l *layout) unquotedRows(data []byte, i int, newline byte, scratch *[]byte) (next, rows int) {
+	width, whole, quoted := 0, true, false
+	next = l.record(data, i, scratch, func(place int, f field) {
+		width, whole, quoted = place+1, whole && f.err == nil, quoted || f.quoted
+	})
+	if whole && quoted && (width == len(l.names) || width == len(l.names)+l.spare) {
+		return next, l.wholeRows(data[i:next], newline)
 	}
-	if proven, err := p.provesQuoting(); proven || err != nil {
-		return err
+	return next, 1
+}
+
+// addStrayQuotes fails those of some parsed records that can be read in two ways. It is a second pass, so
+// that pieces with a record on each line pay nothing.
+func (p *parser) addStrayQuotes(failures []format.Failure, start, end int) []format.Failure {
+	var stray []format.Failure
+	data, lines := p.piece.Data, lineCounter{piece: p.piece}
+	for i, row := start, 0; i < end; {
+		if blank := p.blankEnd(data, i); blank >= 0 && p.leavesOut(data[i:blank]) {
+			i = nextRecord(data, blank)
+			continue
+		}
+		next, rows := p.unquotedRows(data, i, p.piece.Newline, &p.scratch)
+		if rows == 0 {
+			return failures
+		} else if rows > 1 {
+			proven, err := p.provesQuoting()
+			if proven {
+				return failures
+			}
+			stray = append(stray, format.Failure{Row: row, Err: cmp.Or(err, strayQuote(lines.at(i), rows))})
+		}
+		i, row = next, row+1
 	}
-	return fmt.Errorf(`a quoted field runs over %d lines, each of which is also a whole row. Pass quote=None if quotes are `+
-		`ordinary characters in this file, or quote='"' if those lines are one row`, rows)
+	all := append(stray, failures...)
+	slices.SortStableFunc(all, func(a, b format.Failure) int { return a.Row - b.Row })
+	return slices.CompactFunc(all, func(a, b format.Failure) bool { return a.Row == b.Row })
+}
+
+func strayQuote(line int64, rows int) error {
+	return fmt.Errorf(`on line %d, a quoted field runs over %d lines, each of which is also a whole row. Pass quote=None if `+
+		`quotes are ordinary characters in this file, or quote='"' if those lines are one row`, line, rows)
 }
 
 func (d *dataset) searchForQuoting(ctx context.Context, a *mem.Account, proof *quotingProof) (bool, error) {
@@ -91,14 +126,7 @@ const deliberate = 16
 func (l *layout) showsQuoting(data []byte, newline byte, streak *int) bool {
 	var scratch []byte
 	for i := 0; i < len(data); {
-		width, whole, quoted := 0, true, false
-		next := l.record(data, i, &scratch, func(place int, f field) {
-			width, whole, quoted = place+1, whole && f.err == nil, quoted || f.quoted
-		})
-		rows := 1
-		if whole && quoted && (width == len(l.names) || width == len(l.names)+l.spare) {
-			rows = l.wholeRows(data[i:next], newline)
-		}
+		next, rows := l.unquotedRows(data, i, newline, &scratch)
 		if *streak++; rows == 1 {
 			*streak = 0
 		} else if rows == 0 || *streak == deliberate {

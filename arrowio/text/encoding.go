@@ -2,7 +2,6 @@ package text
 
 import (
 	"bytes"
-	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
@@ -24,10 +23,10 @@ type charset struct {
 }
 
 var (
-	utf16LE = charset{"utf-16-le", strictUnicode{order: binary.LittleEndian, unit: 2}, 2}
-	utf16BE = charset{"utf-16-be", strictUnicode{order: binary.BigEndian, unit: 2}, 2}
-	utf32LE = charset{"utf-32-le", strictUnicode{order: binary.LittleEndian, unit: 4}, 4}
-	utf32BE = charset{"utf-32-be", strictUnicode{order: binary.BigEndian, unit: 4}, 4}
+	utf16LE = charset{"utf-16-le", strictUnicode{unit: 2}, 2}
+	utf16BE = charset{"utf-16-be", strictUnicode{bigEndian: true, unit: 2}, 2}
+	utf32LE = charset{"utf-32-le", strictUnicode{unit: 4}, 4}
+	utf32BE = charset{"utf-32-be", strictUnicode{bigEndian: true, unit: 4}, 4}
 
 	unicodeNames = map[string]charset{
 		"": {}, "utf8": {}, "utf8sig": {}, "ascii": {},
