@@ -282,7 +282,7 @@ func FuzzPage(f *testing.F) {
 		if p.decode(c, append(make([]byte, 0, len(body)+padding), body...)) == nil {
 			p.rows = p.countRows()
 			var out leafRows
-			_ = c.read(&out, []*page{p}, int64(p.rows/3), int64(p.rows))
+			_ = c.read(format.Unlimited{}, &out, []*page{p}, int64(p.rows/3), int64(p.rows))
 			out.release()
 		}
 		p.release()

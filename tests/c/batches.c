@@ -76,6 +76,21 @@ static hr_dataset continued(hr_dataset dataset, const char *step) {
   return longer;
 }
 
+static void strided_rows_are_read_where_they_lie(void) {
+  int64_t source[] = {5, 6, 7, 8, 9}, values[3], backwards = -16;
+  const int64_t *strides[] = {&backwards, NULL};
+  integer_rows rows;
+  hr_dataset dataset;
+  const struct ArrowArray *last = fill_rows(&rows, &source[4], 3);
+  EQUAL(hr_dataset_from_strided_rows(JSON("int64"), last, strides, 2, &dataset, &error), HR_INVALID);
+  EQUAL(hr_dataset_from_strided_rows(JSON("int64"), last, NULL, 1, &dataset, &error), HR_INVALID);
+  OK(hr_dataset_from_strided_rows(JSON("int64"), last, strides, 1, &dataset, &error));
+  hr_iterator iterator = run_of(dataset, NULL);
+  EQUAL(drain(iterator, values, 3), 3);
+  OK(hr_iterator_free(iterator));
+  for (int i = 0; i < 3; i++) EQUAL(values[i], 9 - 2 * i);
+}
+
 static void writing_to_a_batch_changes_neither_the_rows_nor_a_cache(void) {
   int64_t source[] = {5, 6, 7}, values[3];
   integer_rows rows;
@@ -163,6 +178,7 @@ int main(void) {
   RUN(rows_are_elements_before_a_batch_step);
   RUN(a_batch_outlives_its_iterator_and_a_moved_column_its_batch);
   RUN(writing_to_a_batch_changes_neither_the_rows_nor_a_cache);
+  RUN(strided_rows_are_read_where_they_lie);
   RUN(a_run_describes_itself);
   RUN(a_large_buffer_can_be_held);
   RUN(threads_that_share_an_iterator_get_each_batch_once);
