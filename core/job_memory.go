@@ -21,6 +21,8 @@ import (
 // Running jobs end or come to wait, so by 3 and 4 a waiting consumer is always served. Only the job's
 // own goroutine uses its JobMemory. Claim and Expect do nothing on a nil one.
 type JobMemory struct {
+	Records int // How many the job reads, if it is a source's and knows.
+
 	stage      *Parallel
 	slot       *slot
 	need, peak int64 // What is claimed, and the most that has been.
@@ -93,11 +95,18 @@ func (m *JobMemory) count(running bool) {
 	}
 }
 
+// A photograph of 24 megapixels has a file of about 5 MiB, and takes up to 40 times that to decode. Room is
+// left for it as soon as such a file is read, or files that were read ahead would have taken it.
+const largePhotograph, photographExpansion = 5 << 20, 40
+
 func (m *JobMemory) await() error {
 	s := m.stage.scope
 	if m.need > m.peak {
 		m.peak = m.need
 		raise(&s.ledger.largestJob, m.need)
+		if s.Decoding && m.Records > 0 {
+			raise(&s.ledger.largestJob, min(m.need/int64(m.Records), largePhotograph)*photographExpansion)
+		}
 	}
 	if m.count(true); m.need <= m.promised || m.take() {
 		return nil
@@ -130,7 +139,8 @@ func (m *JobMemory) take() bool {
 	claims.mu.Lock()
 	defer claims.mu.Unlock()
 	alone := claims.running.Load() == 0 || m.counted && claims.running.Load() == 1
-	if urgent := wanted && first; !run.affords(more, wanted) && !(urgent && (run.fits(more) || alone && !claims.served.Load())) {
+	urgent := wanted && first && (run.fits(more) || alone && !claims.served.Load())
+	if !urgent && !run.affords(more, wanted) {
 		return false
 	}
 	m.promised = m.need

@@ -45,8 +45,12 @@ func (r *Run) affords(bytes int64, wanted bool) bool {
 		largest := l.largest.Load()
 		used = max(used+max(largest-l.reserved.Load(), 0), l.buffered.Load()+largest) + l.fetching.Load()
 	}
-	return used+l.working.Load()+max(bytes, 1)+min(l.largestJob.Load(), r.MemoryLimit/4*3) <= r.allowance()
+	return used+l.working.Load()+max(bytes, 1)+r.headroom() <= r.allowance()
 }
+
+// headroom is what the largest job needs, and some of what the consumer still holds of the one before.
+// It always leaves a little, so that one huge element does not make the rest of the run serial.
+func (r *Run) headroom() int64 { return min(r.ledger.largestJob.Load()/4*5, r.MemoryLimit/16*15) }
 
 // fits reports whether so many more bytes stay within the limit.
 func (r *Run) fits(bytes int64) bool {

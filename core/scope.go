@@ -44,6 +44,7 @@ type Scope struct {
 	Ahead     bool // The step may work before it is asked, and in parallel.
 	BatchRows int  // The size of the batches that these elements are going into, or 0.
 	Streams   int  // How many streams like this one are open at once, as in a mixture. See Fork.
+	Decoding  bool // The elements are going into decode_image, which makes them many times larger.
 	Inner     bool // The step belongs to a dataset that a function returned.
 	Splitting bool // The elements are going into random_split, so their order must not be random.
 	Sharding  bool // They are going into shard, so every process must draw the same order.

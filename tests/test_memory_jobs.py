@@ -27,13 +27,14 @@ def pictures(tmp_path_factory):
     """Image folders, in which links stand for copies."""
     root = tmp_path_factory.mktemp("pictures")
     large = (6000, 4000)
-    baseline = encoded(large, "JPEG")
+    padding = bytes(6 * MIB)  # A real photograph's file is as long, and is read ahead.
+    baseline = encoded(large, "JPEG") + padding
     thumbnails = (encoded((32, 32), "JPEG"), 3000)
     folders = {
         "baseline": [(baseline, 12)],
-        "progressive": [(encoded(large, "JPEG", progressive=True), 8)],
+        "progressive": [(encoded(large, "JPEG", progressive=True) + padding, 8)],
         "png": [(encoded(large, "PNG", compress_level=1), 8)],
-        "thumbnails first": [thumbnails, (baseline, 12)],
+        "thumbnails first": [thumbnails, (baseline, 20)],
         "long files last": [thumbnails, (thumbnails[0] + bytes(40 * MIB), 24)],
         "too large": [(encoded((10000, 10000), "JPEG"), 8)],
     }
@@ -54,7 +55,7 @@ def pictures(tmp_path_factory):
         ("baseline", 8, ".resize(3000).center_crop(8)", {(8, 8, 3): 12}),
         ("progressive", 8, "", {(4000, 6000, 3): 8}),
         ("png", 8, ".resize((8, 8))", {(8, 8, 3): 8}),
-        ("thumbnails first", 2, "", {(32, 32, 3): 3000, (4000, 6000, 3): 12}),
+        ("thumbnails first", 2, "", {(32, 32, 3): 3000, (4000, 6000, 3): 20}),
         ("long files last", 8, "", {(32, 32, 3): 3024}),
     ],
 )

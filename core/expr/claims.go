@@ -2,12 +2,19 @@ package expr
 
 import (
 	"cmp"
+	"slices"
 
 	"headrace/arrowio/column"
 	"headrace/arrowio/mem"
+	"headrace/core/image"
 )
 
 // A kernel whose result can be many times the size of its arguments claims the memory first.
+
+// DecodesImages reports whether the tree has a decode_image.
+func (t *Tree) DecodesImages() bool {
+	return slices.ContainsFunc(t.nodes(), func(n *node) bool { return n.op == image.OpDecode })
+}
 
 // claimItems claims n items of a type, unless they go into dst. Of text, it counts the offsets.
 func claimItems(a *mem.Account, item *column.Type, n int, dst mem.Buffer) error {

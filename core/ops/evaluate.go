@@ -121,7 +121,9 @@ func mapExpressions(s *core.Scope, at *core.Position, tree *expr.Tree, parallelC
 	if !fixed {
 		e.offerToFuse()
 	}
-	input, err := s.OpenInput(at)
+	feeding := *s
+	feeding.Decoding = s.Decoding || tree.DecodesImages()
+	input, err := feeding.OpenInput(at)
 	if err != nil || e.fused {
 		return input, err
 	}

@@ -68,6 +68,7 @@ func fetchWithin(s *core.Scope, memory *core.JobMemory, t core.Table, rows []int
 				size += t.SizeOf(rows[n])
 			}
 		}
+		memory.Records = n
 		if err := memory.Expect(size); err != nil {
 			return err
 		}

@@ -175,6 +175,12 @@ func (r *fileReader) feedBlock(memory *core.JobMemory) (core.Job, error) {
 // decode consumes a block.
 func (r *fileReader) decode(memory *core.JobMemory, block format.Block, start *core.Position, emit core.Emit) error {
 	defer block.Release()
+	switch counted := block.(type) {
+	case format.CountedBlock:
+		memory.Records = counted.Records()
+	case format.Columnar:
+		memory.Records = counted.Len()
+	}
 	stopped := func() error { return cmp.Or(context.Cause(r.scope.Context), memory.Err()) }
 	block.Decode(blockSink{memory, r, func(c *core.Chunk) {
 		// Once the step is closing or a claim is refused, reads fail through no fault of the data's.
