@@ -28,6 +28,9 @@ type Namer interface {
 	Name(file store.File, record int64) string
 }
 
+// A Retyped is a Format whose type is not the one that saved states know its records by.
+type Retyped interface{ TypeInStates() *column.Type }
+
 // A Checkpoint is whatever a format needs in order to resume at a block, such as a byte offset and
 // a line number. Iterator states store it, so its meaning is fixed, and Scan must validate it.
 type Checkpoint []int64

@@ -8,6 +8,7 @@ package jsonl
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -38,8 +39,8 @@ const deepest = 10_000
 
 type dataset struct {
 	Options
-	record  *column.Type
-	parsers sync.Pool
+	record, inColumns *column.Type
+	parsers           sync.Pool
 }
 
 // New returns the format of the files' records. If columns is nil, they have every field.
@@ -69,7 +70,8 @@ func New(files []store.File, columns []string, o Options) (format.Format, error)
 		}
 	}
 	d := &dataset{Options: o}
-	if d.record, err = root.settle(); err != nil {
+	d.inColumns, _ = root.settle(false) // It is nil if an object has too many names for that.
+	if d.record, err = root.settle(true); err != nil {
 		return nil, err
 	}
 	d.parsers.New = func() any {
@@ -110,6 +112,9 @@ func refuseArray(in *text.Input) error {
 }
 
 func (d *dataset) Type() *column.Type { return d.record }
+
+// TypeInStates implements format.Retyped.
+func (d *dataset) TypeInStates() *column.Type { return cmp.Or(d.inColumns, d.record) }
 
 func (d *dataset) Scan(ctx context.Context, a *mem.Account, file store.File, from format.Checkpoint) (format.Scanner, error) {
 	in, err := d.OpenFile(ctx, a, file)

@@ -109,7 +109,7 @@ func (p *parser) newField(n *node, name []byte, i int) *node {
 		late.observe(&p.lexer, i)
 		otherwise := "columns= to leave it out"
 		if n != p.root {
-			otherwise = n.shape.cure(`"string"`) + " to read the object as JSON text"
+			otherwise = n.shape.cure(`"json"`) + " to read the object whole"
 		}
 		p.fail("field %s is not in the first records, from which the fields were taken. Pass %s to read it, or %s",
 			late.path(), late.cure(late.dtype()), otherwise)
@@ -251,7 +251,9 @@ func (p *parser) misfit(n *node, i int, raw []byte, wider string) int {
 			n.shape.path(), shown, n.shape.cure(late.dtype()))
 	}
 	cure := n.shape.cure(strconv.Quote(wider))
-	if wider == "string" {
+	if wider == "string" && n.shape.isForTemplate() {
+		cure = n.shape.cure(`"json"`) + " to read every value of it as it is"
+	} else if wider == "string" {
 		cure += " to read every value of it as text"
 	}
 	return p.fail("field %s holds %s, and %s. Pass %s", n.shape.path(), shown, n.Expectation(), cure)

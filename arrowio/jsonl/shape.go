@@ -21,6 +21,8 @@ type shape struct {
 	declared *column.Type
 	negative bool
 
+	hasDeclaredFields bool // dtypes= gave it a dict.
+
 	name   string
 	parent *shape
 	item   *shape
@@ -101,6 +103,7 @@ func (s *shape) declare(t *column.Type) error {
 	s.seen, s.kind = true, t.Kind
 	switch {
 	case t.Kind == column.Struct && !t.Tuple:
+		s.hasDeclaredFields = true
 		for _, f := range t.Fields {
 			if err := s.field([]byte(f.Name)).declare(f.Type); err != nil {
 				return err
@@ -122,15 +125,19 @@ func (s *shape) declare(t *column.Type) error {
 	return nil
 }
 
-// settle returns the shape's type. Where nothing is known, that is string.
-func (s *shape) settle() (_ *column.Type, err error) {
+// settle returns the shape's type. Where nothing is known, that is string. Unless withJSON is set,
+// a chat's objects are columns like any others.
+func (s *shape) settle(withJSON bool) (_ *column.Type, err error) {
 	switch {
+	case withJSON && s.becomesJSON():
+		s.declared = column.JSON()
+		return s.declared, nil
 	case s.declared != nil:
 		return s.declared, nil
 	case !s.seen:
 		return column.Scalar(column.String), nil
 	case s.kind == column.List:
-		item, err := s.items().settle()
+		item, err := s.items().settle(withJSON)
 		if err != nil {
 			return nil, err
 		}
@@ -148,7 +155,7 @@ func (s *shape) settle() (_ *column.Type, err error) {
 	fields := make([]column.Field, len(s.fields))
 	for i, f := range s.fields {
 		fields[i].Name = f.name
-		if fields[i].Type, err = f.settle(); err != nil {
+		if fields[i].Type, err = f.settle(withJSON); err != nil {
 			return nil, err
 		}
 	}
@@ -180,6 +187,8 @@ func (s *shape) cure(dtype string) string {
 // dtype writes what was observed as dtypes= takes it.
 func (s *shape) dtype() string {
 	switch {
+	case s.becomesJSON():
+		return `"json"`
 	case s.seen && s.kind == column.List:
 		return "[" + s.items().dtype() + "]"
 	case s.seen && s.kind == column.Struct && len(s.fields) > 0:

@@ -73,7 +73,11 @@ func (f *Files) describe(n *core.Node, wanted func(string) bool, open func([]sto
 	f.bytes = n.Listing.Summary.Bytes
 	n.Element = f.format.Type()
 	f.parts, n.Length = f.divide()
-	n.Identify("shuffle_files=%t, cycle_length=%d, seed=%s, %s", f.Shuffle, f.cycle(), optional(f.Seed), n.Element)
+	named := n.Element
+	if retyped, ok := f.format.(format.Retyped); ok {
+		named = retyped.TypeInStates()
+	}
+	n.Identify("shuffle_files=%t, cycle_length=%d, seed=%s, %s", f.Shuffle, f.cycle(), optional(f.Seed), named)
 	return nil
 }
 

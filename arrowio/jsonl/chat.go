@@ -1,0 +1,44 @@
+package jsonl
+
+import "headrace/arrowio/column"
+
+// A chat template prints the objects within a chat as JSON, and asks which keys they have. As columns
+// they would gain a null for each key that only others have, take one order of keys, and turn 1 into
+// 1.0. So they are JSON values. They are known by the names that chat formats use, since a sample in
+// which they all look alike says nothing of the later ones.
+
+func (s *shape) has(name string) bool { return s != nil && s.byName[name] != nil }
+
+// isTurn reports whether the shape is a message in OpenAI's, Gemini's or ShareGPT's layout.
+func (s *shape) isTurn() bool {
+	return s.has("role") && (s.has("content") || s.has("tool_calls") || s.has("parts")) || s.has("from") && s.has("value")
+}
+
+// hasChat reports whether one of the shape's fields is a list of turns.
+func (s *shape) hasChat() bool {
+	for _, f := range s.fields {
+		if f.item.isTurn() {
+			return true
+		}
+	}
+	return false
+}
+
+// becomesJSON reports whether the place is one for a template, and holds objects or has held only nulls.
+func (s *shape) becomesJSON() bool {
+	return (!s.seen || s.kind == column.Struct && !s.hasDeclaredFields) && s.isForTemplate()
+}
+
+// isForTemplate reports whether the place lies within a turn, the definitions of a chat's tools, or the
+// arguments of a call in a list.
+func (s *shape) isForTemplate() bool {
+	isArguments := s.name == "arguments" && s.parent.has("name")
+	for ; s.parent != nil; s = s.parent {
+		isItem, isTools := s.parent.item == s, s.name == "tools" || s.name == "functions"
+		inTurn := s.parent.parent != nil && s.parent.isTurn()
+		if inTurn || isItem && isArguments || isTools && s.parent.hasChat() {
+			return true
+		}
+	}
+	return false
+}
