@@ -184,6 +184,12 @@ func (t *Type) RowWidth() int {
 	return t.Kind.Width()
 }
 
+// Contains reports whether t, which may be nil, or any type within it matches.
+func (t *Type) Contains(match func(*Type) bool) bool {
+	return t != nil && (match(t) || t.Elem.Contains(match) ||
+		slices.ContainsFunc(t.Fields, func(f Field) bool { return f.Type.Contains(match) }))
+}
+
 // MapLeaves returns t with each type that is not a struct replaced by f's result.
 func (t *Type) MapLeaves(f func(*Type) *Type) *Type {
 	if t.Kind != Struct {

@@ -25,6 +25,8 @@ var errChecksum = errors.New("a checksum does not match")
 
 // A Reader fetches the elements of some segments by number. It is safe for concurrent use.
 type Reader struct {
+	Masks *column.Type // Marks masks that the segments do not. It may be set before the first Fetch.
+
 	scope    *core.Scope
 	folder   string
 	place    func(id string) core.Place
@@ -121,7 +123,7 @@ func (r *Reader) load(g *openSegment, file io.ReaderAt) error {
 		int64(rows+len(g.index.Failures)) != g.Elements {
 		return errors.New("its footer is malformed")
 	}
-	g.Type.Type = g.Type.Type.WithMasksOf(r.scope.Node.Element) // A segment need not mark its masks.
+	g.Type.Type = g.Type.Type.WithMasksOf(r.scope.Node.Element).WithMasksOf(r.Masks) // A segment need not mark its masks.
 	g.record, g.origins = g.recordType(), map[core.Origin]core.Origin{}
 	for number, id := range g.Places {
 		g.origins[core.Origin(number)] = r.scope.Places.Add(r.place(id))

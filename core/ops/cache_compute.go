@@ -58,11 +58,8 @@ func (p *diskPass) mayCompute() bool {
 
 // compute returns a change if the input no longer gives the stored elements.
 func (p *diskPass) compute(now *survey) *diskcache.Change {
-	scope := *p.scope
-	var cancel context.CancelFunc
-	scope.Context, cancel = context.WithTimeout(scope.Context, mostTime)
+	check, cancel := p.newComputation(p.entry.Returns)
 	defer cancel()
-	check := computation{diskPass: p, limited: &scope, random: map[string]bool{}}
 	element, compared := check.firstDifference()
 	switch {
 	case element >= 0 && now.Clock && p.entry.Differed:
@@ -94,11 +91,19 @@ func (p *diskPass) forgetDifference() {
 type computation struct {
 	*diskPass
 	limited *core.Scope
-	random  map[string]bool // The columns that have not repeated themselves.
+	returns []column.Declared // The signatures that the functions' results are given.
+	element *column.Type      // Of the latest element that was computed, or of that batch's members.
+	random  map[string]bool   // The columns that have not repeated themselves.
 	calls   int64
 
 	abandoned bool // The input took too long.
 	lacking   bool // It has left elements out, as ignore_errors does while a service is down.
+}
+
+func (p *diskPass) newComputation(returns []column.Declared) (_ *computation, cancel context.CancelFunc) {
+	scope := *p.scope
+	scope.Context, cancel = context.WithTimeout(scope.Context, mostTime)
+	return &computation{diskPass: p, limited: &scope, returns: returns, random: map[string]bool{}}, cancel
 }
 
 // firstDifference returns the number of an element that differs, or -1.
@@ -186,7 +191,7 @@ func (c *computation) stored(element int64) (sums column.Checksums) {
 
 // run computes up to n elements from a probe on. One that the input lacks has no columns.
 func (c *computation) run(probe diskcache.Probe, n int64, attempt uint64) (elements []column.Checksums) {
-	trial := c.limited.NewTrial(c.entry.Returns, mostTrialCalls)
+	trial := c.limited.NewTrial(c.returns, mostTrialCalls)
 	defer trial.Close()
 	if !c.seeded { // Then whatever follows the seed is as good as random.
 		trial.Seed += attempt
@@ -199,6 +204,9 @@ func (c *computation) run(probe diskcache.Probe, n int64, attempt uint64) (eleme
 	for int64(len(elements)) < n && err == nil && (attempt > 0 || len(elements) == 0 || trial.Calls() <= enoughCalls) {
 		var element *core.Chunk
 		if element, err = input.Take(1); err == nil {
+			if element.Fault == nil {
+				c.element = element.Data.Type
+			}
 			elements = append(elements, checksumsOf(c.scope, element))
 		} else if errors.Is(err, io.EOF) {
 			elements = append(elements, column.Checksums{})

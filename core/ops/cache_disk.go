@@ -10,6 +10,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"headrace/arrowio/column"
 	"headrace/arrowio/store"
 	"headrace/core"
 	"headrace/core/diskcache"
@@ -21,6 +22,7 @@ type diskCache struct {
 	inUse   atomic.Pointer[diskcache.Lock] // Keeps the entry from being removed between epochs.
 	digests sync.Map                       // By source.
 	tokens  sync.Map                       // By segment that this dataset wrote: Segment.Tokens.
+	masks   atomic.Pointer[column.Type]    // The input's type, once an entry of version 1 has needed it.
 	checked checked
 }
 

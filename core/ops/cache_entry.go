@@ -121,7 +121,12 @@ func (p *diskPass) check() (*diskcache.Change, error) {
 	if change == nil {
 		change = p.checkReads(before != nil)
 	}
-	if change == nil && p.mayCompute() && (doubtful || before == nil && now.Opaque || p.entry.Unrecorded && !now.Plain) {
+	if change == nil && before == nil && p.entry.Unrecorded {
+		if change = p.checkVersion1(); change == nil {
+			now, err = p.survey(false) // The functions may have changed their own values.
+		}
+	}
+	if change == nil && err == nil && p.mayCompute() && (doubtful || before == nil && now.Opaque || p.entry.Unrecorded && !now.Plain) {
 		if change = p.compute(&now); change == nil {
 			now, err = p.survey(false)
 		}

@@ -25,6 +25,7 @@ func (p *diskPass) read(s *core.Scope, arrange func(core.Index) core.Index, next
 	var damage atomic.Pointer[diskcache.Damage]
 	open := func(s *core.Scope) (core.Stream, error) {
 		reader := p.entry.NewReader(s, p.segments, plainPlace)
+		reader.Masks = p.disk.masks.Load()
 		stored := core.Index{Len: reader.Len(), Table: core.Table{RowBytes: reader.RowBytes(), Sweep: reader.Sweep()}}
 		stored.Fetch = func(rows []int64, emit core.Emit) {
 			if found := reader.Fetch(rows, emit); found != nil {
