@@ -25,13 +25,15 @@ func (s *Scope) Signature() *Signature {
 
 // Fix returns the type that results must have. The first call settles it: as the type in the
 // restored state if fits accepts that, so that edited code still resumes, and otherwise as own.
-// What is a mask in own stays one.
+// A saved type with no mask at all takes own's, since version 1 marked none.
 func (g *Signature) Fix(own *column.Type, fits func(*column.Type) bool) *column.Type {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	if g.fixed == nil {
 		if g.fixed = own; g.saved != nil && fits(g.saved) {
-			g.fixed = g.saved.WithMasksOf(own)
+			if g.fixed = g.saved; !g.saved.Contains((*column.Type).IsMask) {
+				g.fixed = g.saved.WithMasksOf(own)
+			}
 		}
 	}
 	return g.fixed

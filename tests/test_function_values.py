@@ -13,6 +13,7 @@ from headrace import Dataset, TensorSpec, col
 
 PIXELS = np.random.default_rng(0).integers(0, 256, (4, 20, 24, 3), np.uint8)
 CLASSES = 20 * np.random.default_rng(1).integers(0, 2, (4, 20, 24), np.uint8)
+CELLS = np.arange(64, dtype=np.uint8).reshape(8, 8).repeat(4, 0).repeat(4, 1)  # Many labels.
 ROWS = [
     {"n": None, "x": 0.5, "ids": [1, 2], "meta": {"ok": True}, "chat": [{"to": None}]},
     {"n": 7, "x": None, "ids": [3, None], "meta": {"ok": False}, "chat": [{"to": "you"}]},
@@ -95,10 +96,26 @@ def masks_in(ds):
         (lambda r: (r["image"], r["boxes"] * 2, r["mask"] + 1), [2]),
         (lambda r: {"x": r["image"][:8, :9], "y": r["mask"][:8, :9].astype(np.int64)}, ["y"]),
         (lambda r: (r["image"].mean(-1), Image.fromarray(r["image"]).convert("L")), []),
+        (lambda r: {**r, "corner": r["image"][:2, :2], "red": r["image"][:2, :2, 0]}, ["mask"]),
+        (lambda r: {**r, "grey": r["image"].mean(-1).astype(np.uint8)}, ["mask"]),
+        (lambda r: (r["image"][::-1, :, 0].copy(), r["mask"][::-1].copy()), [1]),
+        (lambda r: (np.zeros((32, 32, 3), np.uint8), CELLS), [1]),
     ],
 )
 def test_a_mask_stays_a_mask_through_a_function_and_nothing_else_becomes_one(fn, want):
     assert masks_in(samples().map(fn)) == want
+
+
+def test_a_restore_at_a_blank_picture_does_not_make_the_rest_masks():
+    grey = PIXELS[..., 0] * np.array([1, 0, 1, 1], np.uint8)[:, None, None]
+    rows = Dataset.from_tensor_slices({"x": grey, "y": CLASSES})
+    moved = rows.with_columns(y=col("y").as_mask()).map(lambda r: (r["x"] + 0, r["y"] + 0))
+    ds = moved.map(col(0).resize(30))
+    want = list(Dataset.from_tensor_slices(grey).map(col().resize(30)))
+    first, again = iter(ds), iter(ds)
+    got = [next(first)]
+    again.load_state_dict(first.state_dict())
+    np.testing.assert_array_equal(got + list(again), want)
 
 
 PASSES = {

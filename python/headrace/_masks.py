@@ -13,6 +13,8 @@ from ._types import StructType, TensorType, Type
 Place = tuple[str | int, ...]
 Size = tuple[int, ...]
 
+_FEW_VALUES = 32  # So many more than its mask has are still no sign of a picture.
+
 
 def _entries(t: StructType) -> Iterator[tuple[Any, Type]]:
     return enumerate(t.fields) if t.is_tuple else zip(t.names, t.fields, strict=True)
@@ -77,6 +79,17 @@ def _is_picture(value: Any) -> bool:
     return type(value).__name__ == "Image"
 
 
+def _is_shaded(pixels: Any, masks: list[Any]) -> bool:
+    """Tell a picture from labels: it has many more values, and is flat only in its background."""
+    values, counts = np.unique(pixels, return_counts=True)
+    if len(values) <= _FEW_VALUES + sum(len(np.unique(np.asarray(mask))) for mask in masks):
+        return False
+    inner = pixels[..., 1:, 1:]
+    flat = (inner == pixels[..., :-1, 1:]) & (inner == pixels[..., 1:, :-1])
+    foreground = inner != values[counts.argmax()]
+    return bool(2 * np.count_nonzero(flat & foreground) < np.count_nonzero(foreground))
+
+
 class Masks:
     """Follows the masks in a function's argument to its result, by their places and sizes."""
 
@@ -85,6 +98,9 @@ class Masks:
         self._places = {place: t for place, t, _ in _tensors(given, None)}
         self._rank = min(len(t.shape) for t in self._places.values() if t.mask)
         self._arguments: list[tuple[Place, TensorType, Any]] = []
+        self._pictures: dict[
+            Place, bool
+        ] = {}  # Only a run's first result counts, so one look does.
 
     def note(self, element: Any) -> Any:
         """Return the function's argument, and remember what it held before the call."""
@@ -109,7 +125,10 @@ class Masks:
             elif place in self._places and unmoved:
                 continue
             elif self._could_be(tensor, value) and (not place or _shape(value)[-2:] in sizes):
-                masks.add(place)
+                if place not in self._pictures:
+                    self._pictures[place] = self._comes_from_a_picture(tensor, value)
+                if not self._pictures[place]:
+                    masks.add(place)
         return _marked(t, masks)
 
     def _stays(self, place: Place, t: TensorType, value: Any) -> bool:
@@ -118,6 +137,16 @@ class Masks:
             return False
         added = len(t.shape) - len(given.shape)
         return added in (0, -1) or (added == 1 and 1 in _shape(value)[-3::2])
+
+    def _comes_from_a_picture(self, t: TensorType, value: Any) -> bool:
+        """In doubt it does not: a picture is only resized coarsely, but a mask gains classes."""
+        alike = [a for _, given, a in self._arguments if not given.mask and given.item == t.item]
+        if not alike:
+            return False
+        pixels = np.asarray(value)
+        if any(isinstance(a, np.ndarray) and np.may_share_memory(a, pixels) for a in alike):
+            return True
+        return _is_shaded(pixels, [a for _, given, a in self._arguments if given.mask])
 
     def _could_be(self, t: TensorType, value: Any) -> bool:
         return len(t.shape) == self._rank and "float" not in t.item and not _is_picture(value)
