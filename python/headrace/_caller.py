@@ -21,6 +21,9 @@ from ._masks import Masks, has_masks
 from ._outbox import Outbox
 from ._sequences import Items
 from ._types import Type
+from ._untouched import watch_transforms
+
+_TAKE_A_FORMAT = ("map", "random_map", "filter")
 
 
 class Task(NamedTuple):
@@ -44,6 +47,7 @@ class Caller:
         self._call, self._declared, self._outbox = function.call, function.signature, outbox
         self._generators, self._takes_rng = generators, function.role == "random_map"
         self._format = function.format
+        self._watched = function.role if function.role in _TAKE_A_FORMAT else None
         self._present: Callable[[Any], Any] | None = None  # What an element goes through first.
         self._masks: Masks | None = None
         self._type: Type | None = None
@@ -62,6 +66,7 @@ class Caller:
 
     def run(self, task: Task, deliver: Callable[[Any, bool], None]) -> None:
         call, (elements, batched, seeds, given) = self._call, task
+        watch_transforms(self._watched)
         if given is not None and given is not self._type:
             self._prepare(given, batched)
         if isinstance(call, Items) and (items := self._read_many(call, task)) is not None:

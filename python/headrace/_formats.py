@@ -62,11 +62,13 @@ class _Converter:
         self._found = False
         converted = self._convert(element, self._type)
         if self._format.for_v2 and not self._found:
-            raise PlanError(
+            error = PlanError(
                 f'format="{self._format.name}": the element holds no image for the transform to '
                 "change. Decode files first, with the expression decode_image(). "
                 'Pillow has no images of floats: for those, pass format="torch".'
             )
+            error._outage = True  # Every element lacks one, so ignore_errors must not skip it.
+            raise error
         return converted
 
     def _convert(self, value: Any, t: Type) -> Any:

@@ -177,3 +177,34 @@ def test_a_datasets_own_masks_and_pairs_come_as_dataloader_has_them():
     assert [spec.mask for spec in ds.element_spec] == [False, True]
     (want,) = torch.utils.data.DataLoader(items, 4)
     torch.testing.assert_close(list(next(iter(ds.batch(4).to_torch()))), want)
+
+
+def helper(x):
+    return FLIP(x)
+
+
+@pytest.mark.parametrize(
+    "step",
+    [
+        lambda ds: ds.map(lambda x: helper(x)),
+        lambda ds: ds.map(lambda x, t=[FLIP]: t[0]({"image": x}), executor="process"),
+        lambda ds: ds.random_map(lambda x, rng: helper(x), 0, 2),
+        lambda ds: ds.filter(lambda x: helper(x).any()),
+        lambda ds: ds.map(lambda x: helper(np.asarray(x)), format="pil"),
+    ],
+)
+def test_a_transform_that_a_helper_gives_arrays_is_an_error_that_is_not_skipped(step):
+    with pytest.raises(hr.PlanError, match=r'RandomHorizontalFlip.*format="torch"'):
+        list(step(images()).ignore_errors())
+    assert FLIP(PIXELS) is PIXELS  # Elsewhere torchvision is as it was.
+
+
+def test_a_helper_may_pass_arrays_where_no_image_is_missed():
+    recipe = v2.Compose([v2.Identity(), v2.ToImage(), FLIP])
+    sound = [
+        images().map(lambda x: helper(x), format="torch"),
+        images().map(lambda x: [recipe][0](x)),
+        images().map(lambda x: v2.PILToTensor()(helper(torch.tensor(x).permute(2, 0, 1)), x)[0]),
+    ]
+    for ds in sound:
+        np.testing.assert_array_equal(list(ds), PLANES.flip(-1))
