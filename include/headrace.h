@@ -268,7 +268,7 @@ hr_status hr_iterator_state(hr_iterator iterator, int64_t unread, char **json, h
 /* Returns where the latest used element came from, as a JSON list with {"file": path, "record": N}
  * for each of its examples, in order. "file" is null for a source that has no files. A packed row
  * lists its later documents under "more". The list is empty before the first element. `unread` is
- * as above, and may reach 3 record batches back. */
+ * as above, and may reach 4 record batches back. */
 hr_status hr_iterator_origins(hr_iterator iterator, int64_t unread, char **json, hr_error *error);
 
 /* Returns the statistics so far, as a JSON object with at least "input_wait_fraction",

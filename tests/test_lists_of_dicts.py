@@ -144,7 +144,7 @@ def test_arrays_bytes_and_times_survive_inside_a_returned_dict():
     assert got == value
 
 
-@pytest.mark.parametrize("value", [[{1: "a"}], [{"a": object()}], [{"a": {2}}]], ids=str)
+@pytest.mark.parametrize("value", [[{1: "a"}], [{"a": object()}], [{"a": {2}}]])
 def test_what_a_dict_cannot_keep_is_a_data_error(value):
     with pytest.raises(hr.DataError, match="the result cannot be used"):
         list(Dataset.from_sequence([value]))

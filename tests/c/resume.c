@@ -83,7 +83,8 @@ static void origins_are_those_of_the_latest_used_batch(void) {
   OK(hr_iterator_close(iterator));
   EQUAL(live_bytes(), 0);
   check_origins(iterator, 3, JSON([{"file":null,"record":4},{"file":null,"record":5}]));
-  EQUAL(hr_iterator_origins(iterator, 4, &origins, &error), HR_STATE_ERROR);
+  check_origins(iterator, 4, JSON([{"file":null,"record":2},{"file":null,"record":3}]));
+  EQUAL(hr_iterator_origins(iterator, 5, &origins, &error), HR_STATE_ERROR);
   EQUAL(hr_iterator_origins(iterator, -1, &origins, &error), HR_INVALID);
   EQUAL(hr_iterator_origins(iterator, 0, NULL, &error), HR_INVALID);
   OK(hr_iterator_free(iterator));
