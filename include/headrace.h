@@ -132,8 +132,10 @@ typedef struct hr_error {
 } hr_error;
 
 /* The token of an error that is the host's or a store's, such as a lack of file descriptors, and says
- * nothing of the data. A callback that fails with it ends the run, even under ignore_errors. */
+ * nothing of the data. A callback that fails with it ends the run, even under ignore_errors. It may
+ * add a number of its own below 2^48, and the consumer gets the sum. */
 #define HR_OUTAGE INT64_MIN
+#define HR_OUTAGE_END (HR_OUTAGE + (INT64_C(1) << 48)) /* Every token below this marks an outage. */
 
 /* A timeout, in milliseconds, that never runs out. */
 #define HR_FOREVER (-1)

@@ -111,8 +111,8 @@ func (a *attendant) invoke() (results, time.Duration, error) {
 	}
 	failure := core.Errorf(kind, "the callback returned the status %d, and no message", status)
 	failure.Message, failure.Token = cmp.Or(C.GoString(&a.failure.message[0]), failure.Message), int64(a.failure.token)
-	if failure.Token == C.HR_OUTAGE {
-		failure.Token, failure.Outage = 0, true
+	if failure.Token < C.HR_OUTAGE_END {
+		failure.Token, failure.Outage = failure.Token-C.HR_OUTAGE, true
 	}
 	return given, spent, failure
 }

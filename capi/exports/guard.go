@@ -60,7 +60,7 @@ func guard(out *C.hr_error, body func() error) C.hr_status {
 		text := unsafe.Slice((*byte)(unsafe.Pointer(&out.message[0])), len(out.message))
 		text[copy(text, fit(e.Message, len(text)-1))] = 0
 		if out.token = C.int64_t(e.Token); e.Outage {
-			out.token = C.HR_OUTAGE
+			out.token += C.HR_OUTAGE
 		}
 	}
 	if errors.As(err, new(invalidArgument)) {

@@ -17,16 +17,21 @@ namespace headrace {
 
 class Error : public std::runtime_error {
  public:
-  Error(hr_status status, const std::string &message) : runtime_error(message), status_(status) {}
+  Error(hr_status status, const std::string &message, bool outage = false)
+      : runtime_error(message), status_(status), outage_(outage) {}
   hr_status status() const noexcept { return status_; }
+
+  // Whether the host or a store has failed, which says nothing of the data.
+  bool outage() const noexcept { return outage_; }
 
  private:
   hr_status status_;
+  bool outage_;
 };
 
 template <hr_status Status>
 struct ErrorOf : Error {
-  explicit ErrorOf(const std::string &message) : Error(Status, message) {}
+  explicit ErrorOf(const std::string &message, bool outage = false) : Error(Status, message, outage) {}
 };
 
 using PlanError = ErrorOf<HR_PLAN_ERROR>;
@@ -86,14 +91,17 @@ inline void warn(const std::string &message) {
 
 inline hr_status check(hr_status status, const hr_error &error) {
   if (status <= HR_TIMEOUT) return status;
-  if (std::exception_ptr own = lasting<Thrown>().take(error.token)) std::rethrow_exception(own);
+  const bool outage = error.token < HR_OUTAGE_END;
+  if (std::exception_ptr own = lasting<Thrown>().take(outage ? error.token - HR_OUTAGE : error.token)) {
+    std::rethrow_exception(own);
+  }
   switch (status) {
-    case HR_PLAN_ERROR: throw PlanError(error.message);
-    case HR_DATA_ERROR: throw DataError(error.message);
+    case HR_PLAN_ERROR: throw PlanError(error.message, outage);
+    case HR_DATA_ERROR: throw DataError(error.message, outage);
     case HR_STATE_ERROR: throw StateError(error.message);
     case HR_MEMORY_LIMIT_ERROR: throw MemoryLimitError(error.message);
     case HR_CLOSED: throw ClosedError(error.message);
-    default: throw Error(status, error.message);
+    default: throw Error(status, error.message, outage);
   }
 }
 

@@ -2,7 +2,10 @@
 #ifndef HEADRACE_FUNCTION_HPP
 #define HEADRACE_FUNCTION_HPP
 
+#include <cerrno>
+#include <new>
 #include <random>
+#include <system_error>
 
 #include "rows.hpp"
 
@@ -65,10 +68,34 @@ inline Body body_of(Function function) {
   };
 }
 
+// Whether an exception, or one nested in it, would have struck a sound element as well. A refused
+// connection or a timeout is left out: to a function that fetches URLs, it is a dead link.
+inline bool is_outage(const std::exception &thrown) noexcept {
+  // A bad length in the data is not a lack of memory.
+  if (dynamic_cast<const std::bad_alloc *>(&thrown)) return !dynamic_cast<const std::bad_array_new_length *>(&thrown);
+  if (auto *own = dynamic_cast<const Error *>(&thrown); own && own->outage()) return true;
+  if (auto *system = dynamic_cast<const std::system_error *>(&thrown)) {
+    const std::error_code &code = system->code();
+    const bool has_errno = code.category() == std::generic_category() || code.category() == std::system_category();
+    for (int number : {EMFILE, ENFILE, ENOMEM, ENOBUFS, ENOSPC, EDQUOT, EROFS, EIO, ESTALE, ENOTCONN, ENODEV, ENETDOWN}) {
+      if (has_errno && code.value() == number) return true;
+    }
+  }
+  try {
+    std::rethrow_if_nested(thrown);
+  } catch (const std::exception &cause) {
+    return is_outage(cause);
+  } catch (...) {
+    return false;
+  }
+  return false;
+}
+
 // Call it while an exception is being handled.
-inline hr_status report(hr_error *error, hr_status status, const char *message) noexcept {
+inline hr_status report(hr_error *error, hr_status status, const char *message, bool outage) noexcept {
   std::snprintf(error->message, sizeof error->message, "%s", message);
-  if (status == HR_FUNCTION_ERROR) error->token = lasting<Thrown>().keep(std::current_exception());
+  error->token = outage ? HR_OUTAGE : 0;
+  if (status == HR_FUNCTION_ERROR) error->token += lasting<Thrown>().keep(std::current_exception());
   return status;
 }
 
@@ -77,11 +104,11 @@ inline hr_status run_body(void *body, hr_call *call, hr_error *error) noexcept {
     return (*static_cast<const Body *>(body))(Call(call));
   } catch (const Error &thrown) {
     // A wrong column name stays a plan error, which ignore_errors does not hide.
-    return report(error, thrown.status(), thrown.what());
+    return report(error, thrown.status(), thrown.what(), is_outage(thrown));
   } catch (const std::exception &thrown) {
-    return report(error, HR_FUNCTION_ERROR, thrown.what());
+    return report(error, HR_FUNCTION_ERROR, thrown.what(), is_outage(thrown));
   } catch (...) {
-    return report(error, HR_FUNCTION_ERROR, "it threw something that is not a std::exception");
+    return report(error, HR_FUNCTION_ERROR, "it threw something that is not a std::exception", false);
   }
 }
 

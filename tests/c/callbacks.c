@@ -77,6 +77,23 @@ static void only_the_elements_at_fault_fail(void) {
   OK(hr_iterator_free(iterator));
 }
 
+static hr_status lack_descriptors(void *token, hr_call *call, hr_error *failure) {
+  (void)call;
+  failure->token = *(int64_t *)token;
+  sprintf(failure->message, "too many open files");
+  return HR_FUNCTION_ERROR;
+}
+
+static void an_outage_is_never_skipped(void) {
+  for (int64_t token = HR_OUTAGE; token <= HR_OUTAGE + 1; token++) {
+    hr_iterator iterator = run_of(calling(SQUARES({"op": "ignore_errors"}), lack_descriptors, &token), NULL);
+    EQUAL(next_status(iterator), HR_FUNCTION_ERROR);
+    EQUAL(error.token, token);
+    CONTAINS(error.message, "too many open files");
+    OK(hr_iterator_free(iterator));
+  }
+}
+
 static void a_map_of_batches_gives_batches(void) {
   hr_dataset dataset = calling(PLAN({"op": "range", "stop": 3000}, {"op": "batch", "n": 64},
                                     {"op": "map", "function": {"slot": 0, "name": "square"}}),
@@ -336,6 +353,7 @@ static void plans_must_name_functions_that_were_given(void) {
 int main(void) {
   RUN(a_parallel_map_keeps_the_order);
   RUN(only_the_elements_at_fault_fail);
+  RUN(an_outage_is_never_skipped);
   RUN(a_map_of_batches_gives_batches);
   RUN(a_sequence_is_read_by_index);
   RUN(a_filter_judges_elements_and_whole_batches);

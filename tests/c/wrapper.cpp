@@ -131,6 +131,30 @@ static void a_functions_exception_arrives_as_itself_or_is_skipped() {
          all(hr::range(4).map([](const hr::Call &call) { call.column<int64_t>("x"); }).ignore_errors()));
 }
 
+template <class Exception>
+static hr::Dataset struck_by(Exception exception) {
+  auto copy = [exception](const hr::Call &call) {
+    for (int64_t x : call.column<int64_t>()) call.emit(Numbers{x == 2 ? throw exception : x});
+  };
+  return hr::range(4).map(copy).ignore_errors();
+}
+
+static void a_fault_of_the_host_is_never_skipped() {
+  THROWS(std::bad_alloc, "", all(struck_by(std::bad_alloc())));
+  THROWS(std::system_error, "open", all(struck_by(std::system_error(EMFILE, std::generic_category(), "open"))));
+  THROWS(std::system_error, "read", all(struck_by(std::system_error(ESTALE, std::system_category(), "read"))));
+  THROWS(hr::DataError, "store", all(struck_by(hr::DataError("the store is down", true))));
+  auto wrapping = [](const hr::Call &) {
+    try {
+      throw std::bad_alloc();
+    } catch (const std::bad_alloc &) {
+      std::throw_with_nested(Unlucky("wrapped"));
+    }
+  };
+  THROWS(Unlucky, "wrapped", all(hr::range(4).map(wrapping).ignore_errors()));
+  CHECK(all(struck_by(std::system_error(ENOENT, std::generic_category()))) == Numbers{0, 1, 3});
+}
+
 static void functions_are_sources_and_steps() {
   hr::Dataset counted = hr::from_generator([](const hr::Call &call) {
     call.emit(Numbers{call.state<int64_t>(call.position())++});
@@ -216,7 +240,7 @@ int main() {
                     a_functions_exception_arrives_as_itself_or_is_skipped, functions_are_sources_and_steps,
                     a_function_lives_as_long_as_any_run_of_it, a_wait_ends_at_its_timeout_or_a_close,
                     arrow_goes_out_and_in, ranks_come_from_the_environment_and_files_can_be_indexed,
-                    a_run_reports_on_itself}) {
+                    a_fault_of_the_host_is_never_skipped, a_run_reports_on_itself}) {
     test();
     int64_t live, idle;
     CHECK(hr_memory_usage(&live, &idle) == HR_OK && live == 0);
