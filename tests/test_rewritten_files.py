@@ -1,5 +1,6 @@
 """A local file that changes under a live dataset, but keeps its size."""
 
+import json
 import os
 
 import numpy as np
@@ -80,3 +81,24 @@ def test_a_rank_never_begins_inside_a_record_that_has_moved(tmp_path, counts):
         share = hr.read_text(path).split_by_rank(1, 2)
     with pytest.raises(hr.DataError, match=r"a\.txt no longer has .* elsewhere.*write_index"):
         next(iter(share))
+
+
+@pytest.mark.parametrize("past_a_start", [0, 1, 300])
+@pytest.mark.parametrize("change", [-1, 2])
+def test_shares_never_overlap_or_leave_a_gap_when_no_start_has_moved(
+    tmp_path, change, past_a_start
+):
+    (path := tmp_path / "a.txt").write_text(lines("a"))
+    hr.read_text(path).write_index()
+    (entry,) = json.loads((tmp_path / ".headrace-index.json").read_text())["files"]
+    share = entry["starts"][3][0] + past_a_start
+    path.write_text(text := lines("a")[: 2 * share * 1000])
+    hr.read_text(path).write_index()
+    assert sum(1 for _ in hr.read_text(path).split_by_rank(0, 2)) == share
+
+    at = 100_999 if change < 0 else 100_500
+    edit = "." if change < 0 else "\nb\n"
+    path.write_text(text[:at] + edit + text[at + len(edit) :])
+    touch(path)
+    with pytest.raises(hr.DataError, match=r"a\.txt no longer has the number of records"):
+        list(hr.read_text(path).split_by_rank(0, 2))

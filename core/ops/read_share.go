@@ -134,6 +134,8 @@ type pieceStream struct {
 	input    *core.Cursor
 	fault    *core.Chunk
 	toEnd    bool // The piece ends where its file should.
+
+	next *countedStart // Nil once it has been compared, or if the piece holds no start.
 }
 
 func (f *Files) readPiece(s *core.Scope, piece filePart, cycle int, at *core.Position) (core.Stream, error) {
@@ -151,7 +153,11 @@ func (f *Files) readPiece(s *core.Scope, piece filePart, cycle int, at *core.Pos
 		if first, checkpoint := counts.Before(piece.first); checkpoint != nil {
 			from = core.At(&core.Position{Counts: checkpoint}, first, 0)
 		}
-		piece.first, piece.stop, p.toEnd = 0, counts.Beyond(piece.end), piece.end == counts.Records
+		piece.stop, p.toEnd = counts.Beyond(piece.end), piece.end == counts.Records
+		if record, checkpoint := counts.Before(piece.end); !p.toEnd && record > piece.first {
+			p.next, piece.stop = &countedStart{record, checkpoint[0]}, counts.Beyond(piece.end+1)
+		}
+		piece.first = 0
 		if file := f.files[piece.file]; !p.toEnd && errors.As(counts.Damage, new(store.Unverified)) {
 			// The error itself lies in another rank's share.
 			s.Notices.Warn(suspectRecords(s, file, file.Path+": "+counts.Damage.Error(), counts.Records-1))
@@ -175,6 +181,8 @@ func (p *pieceStream) Next() (*core.Chunk, error) {
 			return nil, err
 		}
 		switch {
+		case !p.agreesWithNext(head):
+			return nil, p.miscounted()
 		case p.fault != nil && min(record, p.end) > p.first+1:
 			p.first++
 			return &core.Chunk{Fault: errLost, Mark: p.fault.Mark}, nil
@@ -199,7 +207,43 @@ func (p *pieceStream) Next() (*core.Chunk, error) {
 			return c, nil
 		}
 	}
-	return nil, io.EOF
+	return nil, p.reachNext()
+}
+
+// A countedStart is the place from which the next rank numbers a file's records. If an edit before it
+// has changed their count, that rank cannot tell, and the two shares would overlap or leave a gap.
+type countedStart struct{ record, offset int64 }
+
+// agreesWithNext compares the first block that begins at or after the next rank's start with that start.
+func (p *pieceStream) agreesWithNext(head *core.Chunk) bool {
+	if p.next == nil || head == nil {
+		return true
+	}
+	at, next := head.Mark(0), p.next
+	if at.Input(0) == nil { // The file has failed.
+		p.next = nil
+		return true
+	}
+	record, offset := at.Counts[0], at.Input(0).Counts[0]
+	if offset < next.offset {
+		return true
+	}
+	p.next = nil
+	return record == next.record || record > next.record && offset > next.offset
+}
+
+// reachNext reads on to the next rank's start, if the piece has ended before it. It returns io.EOF if all is well.
+func (p *pieceStream) reachNext() error {
+	for p.next != nil {
+		head, used, err := p.input.Peek()
+		if err != nil {
+			return err
+		} else if !p.agreesWithNext(head) {
+			return p.miscounted()
+		}
+		p.input.Advance(head.Len() - used)
+	}
+	return io.EOF
 }
 
 func (p *pieceStream) miscounted() error {
