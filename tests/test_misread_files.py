@@ -78,6 +78,22 @@ def test_one_record_anywhere_proves_the_quoting(tmp_path, delimiter):
     assert batch["text"].tolist() == texts
 
 
+def test_one_column_is_checked_for_stray_quotes_too(tmp_path):
+    path = saved(tmp_path / "a.csv", b'text\nFine\n"Nice phone\nBad\nIts screen is 5"\nGood\n')
+    assert before_the_error(hr.read_csv(path), "line 3, .*quote=None") == [{"text": "Fine"}]
+    assert len(list(hr.read_csv(path, quote=None))) == 5
+
+
+@pytest.mark.parametrize(("delimiter", "proof"), [(",", "a, b"), (",", 'a "b"'), ("\t", 'a "b"')])
+def test_a_delimiter_or_a_doubled_quote_proves_the_quoting_of_one_column(
+    tmp_path, delimiter, proof
+):
+    texts = ["Fine", "two\nlines", proof]
+    with open(tmp_path / "a", "w", newline="") as file:
+        csv.writer(file, delimiter=delimiter).writerows([text] for text in ["text", *texts])
+    assert [row["text"] for row in hr.read_csv(tmp_path / "a", delimiter=delimiter)] == texts
+
+
 def test_a_quote_after_a_backslash_is_named(tmp_path):
     path = saved(tmp_path / "a.csv", b'id,text\n1,"C:\\"\n2,"say \\"hi\\" now"\n')
     assert before_the_error(hr.read_csv(path), "line 3.*backslash") == [{"id": 1, "text": "C:\\"}]

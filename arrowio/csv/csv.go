@@ -213,7 +213,7 @@ func (d *dataset) Scan(ctx context.Context, a *mem.Account, file store.File, fro
 		return nil, err
 	}
 	var provesQuoting func() (bool, error)
-	if d.mayHaveStrayQuotes(l) {
+	if d.mayHaveStrayQuotes() {
 		provesQuoting = func() (bool, error) {
 			proof, _ := d.proofs.LoadOrStore(file.Path, &quotingProof{file: file})
 			return d.searchForQuoting(ctx, a, proof.(*quotingProof))

@@ -26,11 +26,8 @@ type quotingProof struct {
 	known, proven bool
 }
 
-// mayHaveStrayQuotes reports whether records have to be checked. With one column and no tab, no width tells
-// a row from a line of text.
-func (o *Options) mayHaveStrayQuotes(l *layout) bool {
-	return o.Quote == `"` && !o.QuoteGiven && (len(l.names) > 1 || l.delimiter == '\t')
-}
+// mayHaveStrayQuotes reports whether records have to be checked.
+func (o *Options) mayHaveStrayQuotes() bool { return o.Quote == `"` && !o.QuoteGiven }
 
 // wholeRows returns how many lines a record has, if each has the table's width without quoting, or else 0.
 func (l *layout) wholeRows(record []byte, newline byte) (rows int) {
@@ -47,16 +44,20 @@ func (l *layout) wholeRows(record []byte, newline byte) (rows int) {
 }
 
 // unquotedRows returns where the record at i ends, and how many whole rows it would be without quoting.
-// That is 0 if it proves the quoting, and 1 if it has no quotes or is bad anyway.
+// That is 0 if it proves the quoting, by its width or by a doubled quote, and 1 if it has no quotes or is bad anyway.
 func (l *layout) unquotedRows(data []byte, i int, newline byte, scratch *[]byte) (next, rows int) {
-	width, whole, quoted := 0, true, false
+	width, whole, quoted, doubled := 0, true, false, false
 	next = l.record(data, i, scratch, func(place int, f field) {
 		width, whole, quoted = place+1, whole && f.err == nil, quoted || f.quoted
+		doubled = doubled || f.quoted && bytes.IndexByte(f.text, '"') >= 0
 	})
-	if whole && quoted && (width == len(l.names) || width == len(l.names)+l.spare) {
-		return next, l.wholeRows(data[i:next], newline)
+	switch {
+	case !whole || !quoted || width != len(l.names) && width != len(l.names)+l.spare:
+		return next, 1
+	case doubled:
+		return next, 0
 	}
-	return next, 1
+	return next, l.wholeRows(data[i:next], newline)
 }
 
 // addStrayQuotes fails those of some parsed records that can be read in two ways. It is a second pass, so
@@ -121,8 +122,7 @@ func (d *dataset) searchForQuoting(ctx context.Context, a *mem.Account, proof *q
 // deliberate is more records of several lines, one after another, than stray quotes would ever pair up to make.
 const deliberate = 16
 
-// showsQuoting reports whether some record is well-formed with quoting and has the wrong width without,
-// or ends a deliberate streak of them.
+// showsQuoting reports whether some record proves the quoting, or ends a deliberate streak of records of several lines.
 func (l *layout) showsQuoting(data []byte, newline byte, streak *int) bool {
 	var scratch []byte
 	for i := 0; i < len(data); {
