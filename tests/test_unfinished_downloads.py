@@ -84,8 +84,8 @@ def test_zeros_that_begin_in_the_last_caption_fail_its_sample(tmp_path):
     assert before_the_error(hr.read_webdataset(tmp_path / "a.tar")) == []
 
 
-def gnu_tar(folder, count, factor):
-    names = [saved(folder / f"{i:03}.bin", content(i)).name for i in range(count)]
+def gnu_tar(folder, count, factor, tail=b""):
+    names = [saved(folder / f"{i:03}.bin", content(i) + tail).name for i in range(count)]
     command = ["tar", "-b", str(factor), "-cf", "-", *names]
     return subprocess.run(command, cwd=folder, check=True, capture_output=True).stdout
 
@@ -109,6 +109,24 @@ def test_joined_archives_are_read_and_resumed_whatever_their_padding(tmp_path):
         next(iterator)
     resumed.load_state_dict(iterator.state_dict())
     assert [sample["__key__"] for sample in resumed] == keys[1400:]
+
+
+@pytest.mark.parametrize("tail", [b"", bytes(32)], ids=["text", "zeros"])
+@pytest.mark.parametrize("factor", [2, 4, 8, 10, 16, 50, 64, 2048])
+def test_an_unusual_factor_is_read_between_other_archives(tmp_path, factor, tail):
+    for count in (1, 12, 20):
+        parts = [archive(30, 100), gnu_tar(tmp_path, count, factor, tail), archive(3, 200)]
+        if (len(parts[0]) + len(parts[1])) % 4096 == 0:  # It would end where a hole could.
+            parts.insert(0, gnu_tar(tmp_path, 1, 1))
+        path = saved(tmp_path / "a.tar", b"".join(parts))
+        with tarfile.open(path, ignore_zeros=True) as reference:
+            assert len(list(hr.read_webdataset(path))) == len(reference.getnames())
+
+
+@pytest.mark.parametrize("factor", [2, 4, 8, 10, 16])
+def test_a_small_factor_is_read_after_a_member_that_ends_with_zeros(tmp_path, factor):
+    data = gnu_tar(tmp_path, 12, factor, bytes(32))
+    assert len(list(hr.read_webdataset(saved(tmp_path / "a.tar", data)))) == 12
 
 
 @pytest.mark.parametrize("count", [1, 5, 10, 11])
@@ -197,3 +215,9 @@ def test_a_folder_does_not_pass_over_data_that_it_cannot_read(tmp_path, name, ma
     with pytest.raises(hr.PlanError, match=match):
         hr.read_text(tmp_path)
     assert list(hr.read_text(tmp_path / "*.txt")) == [{"text": "a"}]
+
+
+def test_a_folder_may_hold_a_file_in_a_second_packing(tmp_path):
+    saved(tmp_path / "a.txt.gz", gzip.compress(b"a\n"))
+    saved(tmp_path / "a.txt.zip", b"PK")
+    assert list(hr.read_text(tmp_path)) == [{"text": "a"}]

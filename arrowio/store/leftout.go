@@ -14,12 +14,15 @@ var (
 )
 
 // checkLeftOut returns an error if a folder's listing would lose data by leaving out some paths.
-// One that only repeats a listed file, of which the paths are sorted, loses none.
+// One that only repeats a listed file, in any packing, loses none. The listed paths are sorted.
 func checkLeftOut(leftOut, listed []string, wanted func(name string) bool) error {
 	slices.Sort(leftOut)
 	isListed := func(file string) bool {
-		_, found := slices.BinarySearch(listed, file)
-		return found
+		has := func(suffix string) bool {
+			_, found := slices.BinarySearch(listed, file+suffix)
+			return found
+		}
+		return has("") || slices.ContainsFunc(packedSuffixes, has)
 	}
 	suffixes := slices.Concat(unfinishedSuffixes, packedSuffixes)
 	for _, file := range leftOut {

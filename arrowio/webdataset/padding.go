@@ -25,6 +25,7 @@ type zeroRun struct {
 	blocks, end int64 // end counts the blocks from the start of the archive.
 	fileBlocks  int64 // Of the whole file, or 0 if the run ends it or it is compressed.
 	torn        bool  // The member before the run ends with zeros itself, so they may have begun there.
+	offPage     bool  // A header follows it in the middle of a page, where no hole would end.
 }
 
 func (z zeroRun) pads(factor int64) bool { return z.end%factor == 0 && z.blocks-endMarker < factor }
@@ -46,7 +47,9 @@ func (z zeroRun) isPadding() bool {
 		whole := size%factor == 0
 		switch {
 		case !z.pads(factor):
-		case whole && size%defaultFactor != 0 && (usual || factor <= 128 && !z.torn):
+		case z.offPage && (usual || factor <= 128):
+			return true
+		case whole && size%defaultFactor != 0 && (usual || factor < defaultFactor || factor <= 128 && !z.torn):
 			return true // The file's size shows that it was written with another factor.
 		case usual && !z.torn && (whole || z.blocks%pageBlocks != 0):
 			return true
@@ -59,7 +62,7 @@ func (z zeroRun) isPadding() bool {
 // in it, are padding.
 func (t *archive) checkZeros(blocks, end int64, last bool) error {
 	start := end - blocks*blockSize
-	z := zeroRun{blocks: blocks, end: end / blockSize}
+	z := zeroRun{blocks: blocks, end: end / blockSize, offPage: !last && end%(pageBlocks*blockSize) != 0}
 	if t.plain && !last {
 		z.fileBlocks = t.length / blockSize
 	}
