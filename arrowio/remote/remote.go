@@ -113,6 +113,11 @@ func (o *Object) Write(ctx context.Context, data []byte) error {
 	return o.persist(ctx, func() (int, error) { return 0, o.Root.service.write(ctx, o, data) })
 }
 
+// Unguarded reports whether two reads of a web server's object could be of different versions, with no answer to tell.
+func (o *Object) Unguarded() bool {
+	return o.Root.Web && o.Ranged() && (o.Version == "" || o.Provisional)
+}
+
 // check refuses an answer that is about another version than the listed one.
 func (o *Object) check(size int64, version string) error {
 	if size >= 0 && size != o.Size || version != "" && o.Version != "" && version != o.Version {

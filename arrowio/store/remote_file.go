@@ -37,6 +37,7 @@ func WithAllowance(ctx context.Context, a Allowance) context.Context {
 type remoteFile struct {
 	Allowance
 	object   *remote.Object
+	guard    versionGuard
 	ctx      context.Context
 	cancel   context.CancelFunc
 	unuse    func()
@@ -92,14 +93,14 @@ func (f *remoteFile) fetch(p []byte, offset int64) error {
 	if err := f.note(nil); err != nil {
 		return err
 	} else if len(p) <= usualPiece || f.Bytes == 0 {
-		return f.note(f.object.Read(f.ctx, p, offset))
+		return f.note(f.guard.read(f.ctx, f.object, p, offset))
 	}
 	group, ctx := errgroup.WithContext(f.ctx)
 	group.SetLimit(16)
 	for at := 0; at < len(p); at += usualPiece {
 		group.Go(func() (err error) {
 			defer remote.Recover(&err)
-			return f.object.Read(ctx, p[at:min(at+usualPiece, len(p))], offset+int64(at))
+			return f.guard.read(ctx, f.object, p[at:min(at+usualPiece, len(p))], offset+int64(at))
 		})
 	}
 	return f.note(group.Wait())
@@ -163,7 +164,7 @@ func (f *remoteFile) request(offset, size int64) *piece {
 		defer inFlight.Add(-1)
 		defer data.Release()
 		defer cancel()
-		p.err = f.object.Read(ctx, data.Bytes, offset)
+		p.err = f.guard.read(ctx, f.object, data.Bytes, offset)
 	})
 	return p
 }

@@ -1,5 +1,9 @@
 """A web page is not data, and a server that gives no version cannot keep a cache stale."""
 
+import struct
+import threading
+from contextlib import nullcontext
+
 import pytest
 from web_server import ranged, serving, whole
 
@@ -96,3 +100,33 @@ def test_a_cache_follows_the_contents_where_there_is_no_version(
     segments = stored()
     assert segments and read(b"old") == "old" and stored() == segments
     assert read(b"new") == "new"
+
+
+@pytest.mark.parametrize("mark", [b"a", b"b"])
+def test_a_file_with_no_version_is_never_read_from_two_versions(server, mark):
+    old, new = ((letter * 999 + b"\n") * 12_000 for letter in (b"a", mark))
+    replaced = threading.Event()
+
+    def answer(request):
+        if int(request.headers["Range"].rpartition("-")[2]) > len(old) // 2:
+            replaced.set()
+        return ranged(request, new if replaced.is_set() else old)
+
+    server.answer, got = answer, []
+    with pytest.raises(hr.DataError, match="rewritten") if new != old else nullcontext():
+        got.extend(hr.read_text(f"{server.url}/a.txt"))
+    assert set(texts(got)) <= {"a" * 999}
+    assert (len(got) == 12_000) == (new == old)
+
+
+def test_megatrons_index_is_found_beside_remote_tokens(server):
+    files = {"/x.bin": struct.pack("<8i", *range(8)), "/y.bin": bytes(32)}
+    files["/x.idx"] = b"MMIDIDX\0\0" + struct.pack("<QBQQ", 1, 4, 1, 2)
+    server.answer = lambda request: (
+        ranged(request, files[request.path]) if request.path in files else (403, {}, b"")
+    )
+    with pytest.raises(hr.PlanError, match='dtype="int32"'):
+        hr.read_tokens(f"{server.url}/x.bin", 8, "uint16")
+    (row,) = hr.read_tokens(f"{server.url}/x.bin", 8, "int32")
+    assert row["tokens"].tolist() == [*range(8)]
+    assert len(list(hr.read_tokens(f"{server.url}/y.bin", 8, "uint16"))) == 2
