@@ -6,6 +6,7 @@ import importlib
 import itertools
 import os
 import sqlite3
+import subprocess
 import sys
 import textwrap
 
@@ -411,3 +412,20 @@ def test_an_array_that_changes_after_the_first_pass_counts(here):
     for k in (2, 3):
         numbers[ODD] = k
         assert list(ds) == with_odd(k)
+
+
+def test_the_order_of_a_set_rebuilds_once(here):
+    script = """if True:
+        import shlex, headrace as hr
+        def f(x): return " ".join(list(set(shlex.split("a b c d e f g h"))))
+        print(list(hr.Dataset.range(4).map(f).cache("cache")))
+    """
+    package = os.path.dirname(os.path.dirname(hr.__file__))
+    _, second, third = (
+        subprocess.check_output(
+            [sys.executable, "-c", script],
+            env={**os.environ, "PYTHONHASHSEED": seed, "PYTHONPATH": package},
+        )
+        for seed in "123"
+    )
+    assert second == third

@@ -43,6 +43,7 @@ _CLOCKS = _words(
     "ctime gethostname getpid gmtime hash localtime monotonic now perf_counter strftime time "
     "time_ns today uname utcnow"
 )
+_ORDERING = _words("join list tuple")
 _REFLECTIVE = _words("__dict__ attrgetter globals setattr vars")
 
 _LONGEST_PATH = 1024
@@ -59,7 +60,7 @@ class Survey(SamplingHasher):
         self.names: set[str] = set()  # That its code uses.
         self.texts: set[str] = set()  # Outside large containers.
         self.listed: list[str] = []  # Text within lists, if paths are wanted.
-        self._unseen = self._reflects = False
+        self._unseen = self._reflects = self._orders_a_set = False
         self._lists = self._large_values = 0  # That the digest in hand lies within.
         self._assigned: set[str] = set()
         self._simple: dict[str, str] = {}  # The variable behind each value that cannot be mutated.
@@ -75,7 +76,8 @@ class Survey(SamplingHasher):
 
     @property
     def reads_clock(self) -> bool:
-        return not self.names.isdisjoint(_CLOCKS)
+        """The order of a set of strings counts too, since each process has its own."""
+        return self._orders_a_set or not self.names.isdisjoint(_CLOCKS)
 
     def constants(self) -> Iterator[str]:
         if self.names.isdisjoint(_REFLECTIVE):
@@ -198,6 +200,9 @@ class Survey(SamplingHasher):
             elif use.opname == "LOAD_GLOBAL" and use.argval == "getattr":
                 name = uses[min(place + 2, len(uses) - 1)]  # As in getattr(module, "name").
                 self._reflects |= name.opname != "LOAD_CONST"
+            elif use.opname == "LOAD_GLOBAL" and use.argval == "set":
+                before = uses[place - 1]  # As in list(set(words)).
+                self._orders_a_set |= before.opcode in dis.hasname and before.argval in _ORDERING
             elif use.opname == "IMPORT_NAME":
                 level, members = uses[place - 2].argval, uses[place - 1].argval or ()
                 with contextlib.suppress(ImportError):
