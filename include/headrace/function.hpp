@@ -77,7 +77,8 @@ inline bool is_outage(const std::exception &thrown) noexcept {
   if (auto *system = dynamic_cast<const std::system_error *>(&thrown)) {
     const std::error_code &code = system->code();
     const bool has_errno = code.category() == std::generic_category() || code.category() == std::system_category();
-    for (int number : {EMFILE, ENFILE, ENOMEM, ENOBUFS, ENOSPC, EDQUOT, EROFS, EIO, ESTALE, ENOTCONN, ENODEV, ENETDOWN}) {
+    for (int number :
+         {EMFILE, ENFILE, ENOMEM, ENOBUFS, ENOSPC, EDQUOT, EROFS, EIO, ESTALE, ENOTCONN, ENODEV, ENETDOWN}) {
       if (has_errno && code.value() == number) return true;
     }
   }
