@@ -244,7 +244,10 @@ class Passes:
 
     def rewind(self) -> None:
         """Move a restored state back to the start of its epoch."""
-        self._restored = None
+        if self._restored is not None:
+            # Another loader may have moved the count of epochs that the two share.
+            self._set_epoch(self._restored["epoch"])
+            self._restored = None
 
     def _check(self, start: int | abc.Mapping[str, Any]) -> dict[str, Any]:
         return Run(self._step, self._flavour, start).state()
