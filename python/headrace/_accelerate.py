@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import json
 import weakref
 from collections.abc import Iterator
@@ -12,6 +13,7 @@ from torch.utils.data import IterableDataset
 
 from ._call_stack import caller, frames
 from ._errors import StateError
+from ._gathering import Progress, replace_gather_for_metrics
 
 if TYPE_CHECKING:
     from . import _iterator
@@ -31,6 +33,7 @@ def prepare(loader: Loader) -> None:
     if passes.device is None and (accelerator.device_placement if placed is None else placed):
         passes.move_to(accelerator.device)
     passes.gradient_state = accelerator.gradient_state
+    replace_gather_for_metrics(accelerator)
     files = _StateFiles(accelerator, loader)
     accelerator.register_save_state_pre_hook(files.save)
     accelerator.register_load_state_pre_hook(files.load)
@@ -87,23 +90,25 @@ def _read(path: Path) -> dict[str, Any] | None:
         ) from None
 
 
-class _Progress:
-    """What a GradientState reads from the loader that is being iterated."""
-
-    end_of_dataloader = False
-    remainder = 0  # No sample is ever repeated to fill a batch, so there is none to cut off.
-
-
 class PreparedIterator(Iterator[Any]):
-    """Says which batch is the last as it hands that over, so that gradients are then applied."""
+    """Says which batch is the last as it hands that over, so that gradients are then applied.
+
+    In a loop that gathers at each step, a rank that runs out first gets that batch again.
+    """
 
     def __init__(self, batches: _iterator.Iterator, passes: Passes) -> None:
-        self._batches, self._passes, self._progress = batches, passes, _Progress()
+        self._batches, self._passes, self._progress = batches, passes, Progress()
+        self._last: Any = None
         gradients = passes.gradient_state
         gradients._add_dataloader(self._progress)
         self._leave = weakref.finalize(self, gradients._remove_dataloader, self._progress)
 
     def __next__(self) -> Any:
+        progress = self._progress
+        awaited, progress.awaited = progress.awaited, False
+        if awaited and progress.end_of_dataloader:
+            progress.stands_in = True
+            return copy.copy(self._last)
         try:
             batch = next(self._batches)
         except StopIteration:
@@ -111,7 +116,9 @@ class PreparedIterator(Iterator[Any]):
             self._leave()
             raise
         last = self._batches._run.at_end()
-        self._progress.end_of_dataloader = self._passes.after_last_batch = last
+        progress.end_of_dataloader = self._passes.after_last_batch = last
+        if last:
+            self._last = copy.copy(batch)  # The loop may take entries out of its own.
         return batch
 
     def __getattr__(self, name: str) -> Any:

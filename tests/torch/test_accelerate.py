@@ -9,6 +9,7 @@ import pytest
 import torch
 from accelerate import Accelerator
 from accelerate.state import AcceleratorState, GradientState
+from hf_runs import flat
 from plain_trainer import trainer_of
 from torch.utils.data import DataLoader
 
@@ -117,6 +118,20 @@ def test_load_state_goes_on_from_save_state_however_the_script_resumes(batches, 
     assert [epoch_of(skipping), epoch_of(loader)] == [rest, EPOCHS[4]]
 
 
+def test_skip_first_batches_keeps_the_restored_epoch_beside_a_loader_of_the_same_rows(tmp_path):
+    def prepared():
+        accelerator, batches = Accelerator(cpu=True), shuffled()
+        return accelerator, *accelerator.prepare(batches.to_torch(), batches.to_torch())
+
+    accelerator, training, validation = prepared()
+    next(batches := iter(training))
+    list(validation)
+    accelerator.save_state(tmp_path)
+    accelerator, training, _ = prepared()
+    accelerator.load_state(tmp_path)
+    assert epoch_of(accelerator.skip_first_batches(training, 1)) == epoch_of(batches)
+
+
 def test_a_checkpoint_without_a_state_loads_and_a_damaged_one_is_named(tmp_path):
     accelerator, _ = saved_and_loaded(tmp_path, 2)
     (path,) = tmp_path.glob("headrace*")
@@ -184,6 +199,19 @@ def test_two_ranks_under_accelerates_own_launcher(tmp_path):
         assert rank["resumed"] == rank["unbroken"] and len(rank["resumed"]) == 2 + 3
         assert rank["from all ranks"] == rank["unbroken"]
         assert rank["from the main process"] == rank["unbroken rows"]
+        assert rank["gathered unevenly"] == [
+            [*range(7)],
+            [*range(9)],
+            [0, 1, 2, 4, 6, 8, 10],
+            [0, 1, 2, 3, 4, 5, 7],
+        ]
+        assert rank["gathered beside a peek"] == [0, 1]
+        # Rank 1 has 29 tokens, which are three batches of up to three rows of four.
+        assert [(epoch, synced) for epoch, _, synced in rank["unequal"]] == [
+            (epoch, synced) for epoch in (0, 1) for synced in (False, True, True)
+        ]
+        assert rank["unequal, resumed"] == [rank["unequal"][2:], rank["unequal"][3:]]
+        assert rank["trainer, resumed"] == rank["trainer"][2:] != []
         errors = rank["errors"]
         for name in ("dispatcher", "shard"):
             assert "loader itself to accelerator.prepare()" in errors[name]
@@ -191,3 +219,6 @@ def test_two_ranks_under_accelerates_own_launcher(tmp_path):
             assert "headrace.hf.Trainer" in errors[name]
         assert "seed" in errors["unseeded"]
     assert ranks[0]["resumed"] != ranks[1]["resumed"]
+    first, second = (flat([step for at, step in rank["trainer"] if at == 0]) for rank in ranks)
+    assert len(ranks[0]["trainer"]) == len(ranks[1]["trainer"])
+    assert {n % 2 for n in first} == {0} and set(second) - {0} == {*range(1, 20, 2)}

@@ -12,6 +12,7 @@ from accelerate.data_loader import DataLoaderStateMixin
 from accelerate.utils import broadcast_object_list, recursively_apply
 
 from .._dataset import Dataset
+from .._gathering import from_all_ranks, gather_rows
 from ._collation import Batch, Collator
 
 
@@ -72,11 +73,7 @@ class EvaluationLoader(DataLoaderStateMixin):  # type: ignore[misc]
 
     def _next_round(self, batches: Iterator[Batch]) -> tuple[Batch | None, list[int]]:
         batch = next(batches, None)
-        return batch, self._from_all_ranks(batch.rows if batch else 0)
-
-    def _from_all_ranks(self, count: int) -> list[int]:
-        own = torch.tensor([count], device=self._accelerator.device)
-        return list(self._accelerator.gather(own).tolist())
+        return batch, from_all_ranks(self._accelerator, batch.rows if batch else 0)
 
     @property
     def own_rows(self) -> int:
@@ -89,15 +86,12 @@ class EvaluationLoader(DataLoaderStateMixin):  # type: ignore[misc]
 
     def _gather_tensor(self, own: torch.Tensor) -> torch.Tensor:
         own = torch.atleast_1d(own)  # type: ignore[no-untyped-call]
-        sizes = self._from_all_ranks(len(own))
-        padded = torch.cat([own, own.new_zeros(max(sizes) - len(own), *own.shape[1:])])
-        parts = self._accelerator.gather(padded).unflatten(0, (len(sizes), max(sizes)))
         counts = [count for count in self._counts if count]
-        sizes = sizes[: len(counts)]
+        parts = gather_rows(self._accelerator, own)[: len(counts)]
         # The Trainer repeats a loss for a whole batch, however short this one is.
-        if sizes in (counts, [self.batch_size] * len(counts)):
-            return torch.as_tensor(parts.transpose(0, 1).flatten(0, 1)[: sum(counts)])
-        return torch.cat([part[:size] for part, size in zip(parts, sizes, strict=False)])
+        if [len(part) for part in parts] in (counts, [self.batch_size] * len(counts)):
+            return torch.nn.utils.rnn.pad_sequence(parts).flatten(0, 1)[: sum(counts)]
+        return torch.cat(parts)
 
     def add_loss(self, mean: torch.Tensor, weight: int) -> None:
         """Record the latest batch's loss, which is a mean of `weight` terms."""

@@ -4,6 +4,7 @@ import json
 import sys
 from pathlib import Path
 
+import hf_runs
 import numpy as np
 from accelerate import Accelerator, DataLoaderConfiguration
 from plain_trainer import Recorder, trainer_of
@@ -43,6 +44,66 @@ result["gathered"] = [n for batch in loader for n in accelerator.gather_for_metr
 loader = accelerator.prepare(share(9, even=False).batch(2).to_torch())
 own = [n for batch in loader for n in batch.tolist()]
 result["gathered at the end"] = accelerator.gather_for_metrics(own, use_gather_object=True)
+
+
+def gathered(dataset):
+    """Gather at each step, as Accelerate's examples do: tensors in a tuple, and objects."""
+    tensors, objects = [], []
+    for batch in accelerator.prepare(dataset.map({"n": hr.col()}).batch(2).to_torch()):
+        numbers = batch.pop("n")
+        single, pairs = accelerator.gather_for_metrics((numbers, numbers[:, None].repeat(1, 2)))
+        assert pairs.T.tolist() == [single.tolist()] * 2
+        tensors += single.tolist()
+        objects += accelerator.gather_for_metrics(numbers.tolist())
+    assert tensors == objects
+    return sorted(tensors)
+
+
+few_odd = (hr.col() % 2 == 0) | (hr.col() < 2)
+result["gathered unevenly"] = [
+    gathered(share(7, even=False)),
+    gathered(share(9, even=False)),
+    gathered(hr.Dataset.range(12).split_by_rank(even=False).filter(few_odd)),
+    gathered(hr.Dataset.range(8).split_by_rank().filter(hr.col() != 6)),
+]
+if accelerator.is_main_process:
+    next(peeking := iter(loader))
+result["gathered beside a peek"] = accelerator.gather_for_metrics([accelerator.process_index])
+peeking = None
+
+
+def documents(numbers):
+    """Rank 1 keeps fewer. A token is the number of its document."""
+    kept = numbers.filter((hr.col() % 2 == 0) | (hr.col() < 20))
+    return kept.map(lambda n: {"ids": np.full(2 + n % 3, n)})
+
+
+def accumulate(checkpoint=None):
+    """Return the steps of two epochs on unequal shares, and whether each applied its gradients."""
+    own, steps = Accelerator(cpu=True, gradient_accumulation_steps=2), []
+    rows = documents(hr.Dataset.range(40).split_by_rank()).shuffle(8).pack("ids", 4)
+    model, batches = own.prepare(Recorder(), rows.map(hr.col("ids")).batch(3).to_torch())
+    if checkpoint:
+        own.load_state(checkpoint)
+    for epoch in range(batches.state_dict()["epoch"], 2):
+        batches.set_epoch(epoch)
+        for batch in batches:
+            with own.accumulate(model):
+                own.backward(model(batch)["loss"])
+            steps.append([epoch, batch.tolist(), own.sync_gradients])
+            if own.sync_gradients and not checkpoint:
+                own.save_state(folder / f"step-{len(steps)}")
+    own.wait_for_everyone()
+    return steps
+
+
+result["unequal"] = accumulate()
+result["unequal, resumed"] = [accumulate(folder / f"step-{step}") for step in (2, 3)]
+
+rows = documents(hr.Dataset.range(40)).pack("ids", 4, style="hf")
+settings = {"num_train_epochs": 2, "gradient_accumulation_steps": 2}
+result["trainer"], _ = hf_runs.train(folder, rows, save_strategy="steps", save_steps=1, **settings)
+result["trainer, resumed"], _ = hf_runs.train(folder, rows, folder / "checkpoint-2", **settings)
 
 unsplit = hr.Dataset.range(20).shuffle().to_torch(allow_unsplit=True)
 result["dispatched"] = [
