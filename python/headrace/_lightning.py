@@ -32,7 +32,7 @@ class FitLoop:
 
 def fit_loop() -> Any:
     """Return the training loop, if it is what calls `iter()`."""
-    if caller("loops.evaluation_loop", "run") is not None:
+    if caller("loops.evaluation_loop", "reset", "run") is not None:
         return None
     found = caller(_FIT, "setup_data", "advance")
     return found and found["self"]
@@ -53,7 +53,11 @@ def sets_training_epoch() -> bool:
 
 def is_saving() -> bool:
     """Tell whether Trainer or Fabric wants the state for a checkpoint. Every rank then asks."""
-    return (caller(_FIT, "on_save_checkpoint") or caller("fabric.fabric", "save")) is not None
+    return trainer_is_saving() or caller("fabric.fabric", "save") is not None
+
+
+def trainer_is_saving() -> bool:
+    return caller(_FIT, "on_save_checkpoint") is not None
 
 
 def unfinished_steps() -> int:

@@ -55,8 +55,11 @@ class Passes:
         self._count_offset = 0  # From a framework's count of its passes to the epoch.
         # How many batches the framework that reads the pass holds and has not used, if known.
         self._ahead: abc.Callable[[], int | None] = _none_ahead
+        # The latest pass of Lightning's training loop, which other uses of the loader leave alone.
+        self._fitted: tuple[Dataset, _lightning.FitLoop] | None = None
         self.gradient_state: Any = None  # Of the accelerator that has prepared the loader.
         self.after_last_batch = False  # Known only where an accelerator has prepared it.
+        self.trained_on = False  # As is whether a backward pass has run during a pass.
         self._check_split()
 
     def move_to(self, device: str | int | torch.device | None) -> None:
@@ -103,6 +106,8 @@ class Passes:
         self._publish_epoch()
         iterator = self._iterator(run)
         self._open = weakref.ref(iterator)
+        if loop is not None:
+            self._fitted = self._own, _lightning.FitLoop(loop)
         if self.gradient_state is not None:
             return _accelerate.PreparedIterator(iterator, self)
         return iterator
@@ -116,6 +121,11 @@ class Passes:
         _lightning.load_states(loop)
         if self._restored is None or not _lightning.mend_progress(loop, self._restored):
             self._set_epoch(epochs.processed)
+
+    def is_open(self) -> bool:
+        """Tell whether the latest pass can still be read."""
+        iterator = self._open() if self._open is not None else None
+        return iterator is not None and not iterator._run.closed
 
     def _iterator(self, run: Run) -> Iterator:
         # A dataset of its own, so that a state follows this loader's run and no other's.
@@ -213,32 +223,40 @@ class Passes:
             raise StateError(_NO_STATE_IN_WORKERS)
         if not self._iterated:
             return None
-        run = self._own._latest_run()
-        # Whoever reads ahead holds nothing before its first batch, nor once it has met the end.
-        ahead = self._ahead() if run._started and not run.finished() else 0
-        if ahead is None:
-            raise StateError(_NO_STATE_IN_WRAPPERS)
-        return run, ahead
+        return _with_unused(self._own._latest_run(), self._ahead)
+
+    def _run_being_fitted(self) -> tuple[Run, int] | None:
+        """As `_run_in_use`, whatever a hook's `set_epoch` or a validation has done since."""
+        if self._fitted is None:
+            return None
+        own, loop = self._fitted
+        run = own._latest_run()
+        if run.closed and not _lightning.trainer_is_saving():
+            return None
+        return _with_unused(run, loop.batches_ahead)
 
     def state_dict(self, all_ranks: bool = False) -> dict[str, Any]:
         """Return the state after the latest batch. After a whole epoch, it starts the next."""
-        if (in_use := self._run_in_use()) is None:
-            state = self._check(self._restored or self._step.epochs.next)
+        if (in_use := self._run_being_fitted() or self._run_in_use()) is None:
+            state = self.state_of_next_pass()
         else:
             run, unused = in_use
             state = self._onward(run.state(unused + _lightning.unfinished_steps()))
         return _rank_states.of_all_ranks(state) if all_ranks or _lightning.is_saving() else state
 
+    def state_of_next_pass(self) -> dict[str, Any]:
+        return self._check(self._restored or self._step.epochs.next)
+
     def origins(self) -> list[dict[str, Any]]:
         """Return `{"file": path, "record": number}` for each example of the latest batch."""
-        in_use = self._run_in_use()
+        in_use = self._run_in_use() or self._run_being_fitted()
         return [] if in_use is None else in_use[0].origins(in_use[1])
 
     def load_state_dict(self, state: abc.Mapping[str, Any]) -> None:
         """Make the next `iter()` go on from a state."""
         own = as_state(_rank_states.of_this_rank(as_state(state)))
         self._restored = self._onward(self._check(own))
-        self._step.lineage.default_seed = self._restored["seed"]
+        self._step.lineage.default_seed, self._fitted = self._restored["seed"], None
         self._set_epoch(self._restored["epoch"])
         self._epoch_chosen = True
 
@@ -259,8 +277,17 @@ class Passes:
         return Run(self._step, self._flavour, state["epoch"] + 1, seed=state["seed"]).state()
 
     def __getstate__(self) -> dict[str, Any]:
-        local = {"_iterated": False, "_open": None, "_link": None, "gradient_state": None}
+        local = dict.fromkeys(("_open", "_link", "_fitted", "gradient_state"))
+        local |= {"_iterated": False}
         return {**self.__dict__, **local, "_ahead": _none_ahead, "_place": _ranks.current()}
+
+
+def _with_unused(run: Run, batches_ahead: abc.Callable[[], int | None]) -> tuple[Run, int]:
+    # Whoever reads ahead holds nothing before its first batch, nor once it has met the end.
+    ahead = batches_ahead() if run._started and not run.finished() else 0
+    if ahead is None:
+        raise StateError(_NO_STATE_IN_WRAPPERS)
+    return run, ahead
 
 
 def _given(count: int | None) -> int | None:

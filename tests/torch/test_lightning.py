@@ -91,6 +91,33 @@ def test_a_short_loader_that_goes_round_beside_a_long_one_resumes_too(tmp_path, 
     assert len(whole) == 14 and [*broken.values()] == [whole] * 6
 
 
+@pytest.mark.parametrize("sized", [True, False])
+@pytest.mark.parametrize("also", ["set_epoch", "validates"])
+def test_a_checkpoint_follows_the_training_whatever_else_is_done_with_its_loader(
+    sized, also, tmp_path
+):
+    class SetEpoch(lightning.Callback):
+        def on_train_epoch_start(self, trainer, _):
+            trainer.train_dataloader.set_epoch(trainer.current_epoch)
+
+    def run(folder, checkpoint):
+        loader = shuffled(sized, 0).to_torch()
+        if also == "validates":
+            return fit(loader, folder, checkpoint, loader, max_epochs=2, val_check_interval=1)
+        return fit(loader, folder, checkpoint, max_epochs=2, callbacks=[SetEpoch()])
+
+    whole, broken = resumed_twice(run, tmp_path, lambda path: path.stem in ("2-step", "3-epoch"))
+    assert [*broken.values()] == [whole] * 4 and whole == epochs_of(shuffled(sized, 0), 2)
+
+
+def test_a_process_that_is_killed_twice_at_any_step_trains_as_an_unbroken_one(tmp_path):
+    job = Path(__file__).parent / "jobs" / "lightning_killed.py"
+    status, output = launch.finish(launch.start(job, tmp_path))
+    assert status == 0, output
+    logs = [[*map(json.loads, log.read_text().splitlines())] for log in tmp_path.glob("*/steps")]
+    assert logs == [epochs_of(shuffled(sized=False, seed=0), 3)] * 4
+
+
 def test_an_epoch_that_the_user_sets_outranks_lightnings():
     loader = shuffled(seed=0).to_torch()
     loader.set_epoch(2)
