@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+import functools
 import json
 import weakref
 from collections.abc import Iterator
@@ -34,9 +35,20 @@ def prepare(loader: Loader) -> None:
         passes.move_to(accelerator.device)
     passes.gradient_state = accelerator.gradient_state
     replace_gather_for_metrics(accelerator)
+    accelerator.backward = functools.partial(_backward, accelerator)
     files = _StateFiles(accelerator, loader)
     accelerator.register_save_state_pre_hook(files.save)
     accelerator.register_load_state_pre_hook(files.load)
+
+
+def _own_passes(accelerator: Any) -> list[Passes]:
+    return [loader.passes for loader in accelerator._dataloaders if hasattr(loader, "passes")]
+
+
+def _backward(accelerator: Any, *arguments: Any, **named: Any) -> Any:
+    for passes in _own_passes(accelerator):
+        passes.trained_on = passes.trained_on or passes.is_open()
+    return type(accelerator).backward(accelerator, *arguments, **named)
 
 
 class _StateFiles:
@@ -58,9 +70,13 @@ class _StateFiles:
 
     def save(self, models: object, weights: object, folder: str) -> None:
         if (loader := self._prepared()) is not None:
+            passes = loader.passes
+            trains = any(each.trained_on for each in _own_passes(self._accelerator))
+            # A peek or a short evaluation is over when it is left. Training may be left to resume.
+            over = trains and not passes.trained_on and not passes.is_open()
             saved = {
-                "state": loader.passes.state_dict(),
-                "last_batch": loader.passes.after_last_batch,
+                "state": passes.state_of_next_pass() if over else passes.state_dict(),
+                "last_batch": passes.after_last_batch and not over,
                 "world_size": self._accelerator.num_processes,
             }
             self._path(folder, self._accelerator.process_index).write_text(json.dumps(saved))

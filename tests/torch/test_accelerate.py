@@ -132,6 +132,21 @@ def test_skip_first_batches_keeps_the_restored_epoch_beside_a_loader_of_the_same
     assert epoch_of(accelerator.skip_first_batches(training, 1)) == epoch_of(batches)
 
 
+def test_training_that_was_left_goes_on_and_an_evaluation_that_was_left_starts_afresh(tmp_path):
+    def prepared():
+        accelerator, validation = Accelerator(cpu=True), hr.Dataset.range(4).batch(2)
+        return accelerator, *accelerator.prepare(shuffled().to_torch(), validation.to_torch())
+
+    accelerator, training, validation = prepared()
+    next(iter(validation))
+    for _ in itertools.islice(training, 2):
+        accelerator.backward(torch.zeros((), requires_grad=True))
+    accelerator.save_state(tmp_path)
+    accelerator, training, validation = prepared()
+    accelerator.load_state(tmp_path)
+    assert (epoch_of(training), epoch_of(validation)) == (EPOCHS[0][2:], [[0, 1], [2, 3]])
+
+
 def test_a_checkpoint_without_a_state_loads_and_a_damaged_one_is_named(tmp_path):
     accelerator, _ = saved_and_loaded(tmp_path, 2)
     (path,) = tmp_path.glob("headrace*")
