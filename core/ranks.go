@@ -39,6 +39,7 @@ type Ranks struct {
 	Several bool  // There is more than one rank.
 	Uneven  bool  // Some ranks are meant to have an element more.
 	Endless bool  // No rank runs out.
+	Mixed   bool  // Datasets are sampled from, so one may run out while the others go on.
 	Batch   int64 // How many of the split's elements make one of this step's.
 
 	Unequal  string // The ranks may have different numbers of elements.
@@ -52,7 +53,7 @@ func (r *Ranks) Elastic() bool { return r.Split && r.Fixed == "" }
 func (r *Ranks) join(other *Ranks) {
 	*r = Ranks{
 		Split: r.Split || other.Split, Several: r.Several || other.Several, Uneven: r.Uneven || other.Uneven,
-		Endless: r.Endless && other.Endless, Batch: max(r.Batch, other.Batch),
+		Endless: r.Endless && other.Endless, Mixed: r.Mixed || other.Mixed, Batch: max(r.Batch, other.Batch),
 		Unequal: cmp.Or(r.Unequal, other.Unequal), Personal: cmp.Or(r.Personal, other.Personal), Fixed: cmp.Or(r.Fixed, other.Fixed),
 	}
 }

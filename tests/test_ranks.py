@@ -298,3 +298,17 @@ def test_each_stage_counts_its_elements_once():
     steps = documents().split_by_rank(0, 2).select("n").take(99).enumerate().batch(5)
     list(steps)
     assert [stage["elements"] for stage in steps.stats()["stages"]] == [10, 10, 10, 10, 10, 2]
+
+
+@quietly
+@pytest.mark.parametrize("keep", [col() % 2 == 0, lambda n: n % 2 == 0])
+def test_a_rank_with_nothing_to_repeat_raises_where_the_others_would_wait_for_it(keep):
+    def endless(**options):
+        share = Dataset.range(8).split_by_rank(1, 2, **options)
+        return share.filter(keep).map(col() + 1).repeat()
+
+    with pytest.raises(hr.DataError, match=r"filter.* has left nothing.*Shuffle before"):
+        list(endless().batch(2).take(3))
+    assert list(endless(even=False)) == []
+    other = Dataset.range(8).split_by_rank(1, 2).repeat()
+    assert list(Dataset.sample_from_datasets([endless(), other], seed=0).take(3)) == [1, 3, 5]

@@ -71,8 +71,11 @@ func (r *repeatStream) Next() (*core.Chunk, error) {
 			c.Mark = wrapped(c.Mark, r.pass)
 			c.Retag(r.scope.Memory, func(t core.Tag) core.Tag { return t.Derived(uint64(r.pass)) })
 		}
+		if errors.Is(err, io.EOF) && r.empty && r.count < 0 {
+			return nil, r.endOfEndless()
+		}
 		// Without a random step, one empty pass means that all are.
-		if !errors.Is(err, io.EOF) || r.empty && (r.count < 0 || !r.scope.Node.Random) {
+		if !errors.Is(err, io.EOF) || r.empty && !r.scope.Node.Random {
 			return c, err
 		}
 		r.Close()
@@ -80,6 +83,17 @@ func (r *repeatStream) Next() (*core.Chunk, error) {
 		r.pass++
 	}
 	return nil, io.EOF
+}
+
+// endOfEndless returns what follows an empty pass. Ranks do not agree on a last step after an endless
+// repeat, so one that ended here in silence would leave the others waiting for it.
+func (r *repeatStream) endOfEndless() error {
+	share := &r.scope.Node.Inputs[0].Ranks
+	if !share.MustAgree() || r.scope.Ranks.Mixed {
+		return io.EOF
+	}
+	return core.Errorf(core.DataError, "repeat: %s has left nothing of this rank's share, so it cannot keep in step with the "+
+		"other ranks. Shuffle before split_by_rank(), or split after that step.", share.Unequal)
 }
 
 func (r *repeatStream) Close() {

@@ -32,7 +32,9 @@ func FollowRanks(n *core.Node) {
 		personal, r.Batch = personal && r.Batch > 1, min(r.Batch*int64(op.Size), math.MaxInt32)
 	case *PaddedBatch:
 		personal, r.Batch = personal && r.Batch > 1, min(r.Batch*int64(op.Size), math.MaxInt32)
-	case *Repeat, *Concatenate, *Zip, *Sample:
+	case *Sample:
+		r.Mixed = true
+	case *Repeat, *Concatenate, *Zip:
 	case *Shuffle, *Skip, *Shard, *RandomSplit, *Cache, *OnRay:
 		fixed = true
 	default:
