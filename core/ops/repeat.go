@@ -88,8 +88,9 @@ func (r *repeatStream) Next() (*core.Chunk, error) {
 // endOfEndless returns what follows an empty pass. Ranks do not agree on a last step after an endless
 // repeat, so one that ended here in silence would leave the others waiting for it.
 func (r *repeatStream) endOfEndless() error {
-	share := &r.scope.Node.Inputs[0].Ranks
-	if !share.MustAgree() || r.scope.Ranks.Mixed {
+	share, plan := &r.scope.Node.Inputs[0].Ranks, &r.scope.Ranks
+	// The plan of one of on_ray's actors has no ranks, and the other actors may have elements.
+	if !share.MustAgree() || !plan.Several || plan.Mixed {
 		return io.EOF
 	}
 	return core.Errorf(core.DataError, "repeat: %s has left nothing of this rank's share, so it cannot keep in step with the "+
