@@ -99,6 +99,7 @@ def masks_in(ds):
         (lambda r: {**r, "corner": r["image"][:2, :2], "red": r["image"][:2, :2, 0]}, ["mask"]),
         (lambda r: {**r, "grey": r["image"].mean(-1).astype(np.uint8)}, ["mask"]),
         (lambda r: (r["image"][::-1, :, 0].copy(), r["mask"][::-1].copy()), [1]),
+        (lambda r: {"found": np.argwhere(r["mask"]), "boxes": r["boxes"] + 1}, []),
         (lambda r: (np.zeros((32, 32, 3), np.uint8), CELLS), [1]),
     ],
 )
@@ -133,6 +134,13 @@ PASSES = {
     "declared, joined": lambda ds: (one := PASSES["declared later"](ds)).concatenate(one).shuffle(),
     "pil": lambda ds: ds.map(lambda r: r["mask"].resize((31, 33), Image.BICUBIC), format="pil"),
     "pil, array": lambda ds: ds.map(lambda r: np.array(r["mask"]), format="pil"),
+    "cut and renamed": lambda ds: ds.map(lambda r: {"y": np.pad(r["mask"], 2)}).map(col("y")),
+    "cut from alone": lambda ds: ds.map(col("mask")).map(lambda m: (m[:9, :9], 1)).map(col(0)),
+    "channel": lambda ds: ds.map(lambda r: r["mask"][..., None]),
+    "stack": lambda ds: ds.map(col("mask")).map(lambda m: np.stack([m[:9], m[9:18]])).unbatch(),
+    "tiles": lambda ds: ds.flat_map(
+        lambda r: Dataset.from_tensor_slices({"mask": r["mask"].reshape(2, 10, 24)})
+    ).map(col("mask")),
     "palette": lambda ds: Dataset.from_sequence([Image.fromarray(CLASSES[0]).convert("P")]),
 }
 PLAIN = TensorSpec((None, None), "uint8")

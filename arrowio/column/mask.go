@@ -55,6 +55,22 @@ func (t *Type) WithMasksOf(other *Type) *Type {
 	return StructOf(fields, t.Tuple)
 }
 
+// WithMasksLike returns t with a mask wherever other has one of the same rank in the same place.
+func (t *Type) WithMasksLike(other *Type) *Type {
+	if t.Kind == Tensor && other.Kind == Tensor && len(t.Shape) == len(other.Shape) && other.IsMask() {
+		return t.AsMask(true)
+	} else if t.Kind != Struct || other.Kind != Struct {
+		return t
+	}
+	fields := slices.Clone(t.Fields)
+	for i, f := range fields {
+		if j := other.FieldIndex(f.Name); j >= 0 {
+			fields[i].Type = f.Type.WithMasksLike(other.Fields[j].Type)
+		}
+	}
+	return StructOf(fields, t.Tuple)
+}
+
 // around returns the list or tensor t with other items.
 func (t *Type) around(elem *Type) *Type {
 	if elem == t.Elem {

@@ -65,9 +65,6 @@ func (c *Cache) fingerprint(s *core.Scope) (parts diskcache.Fingerprint) {
 	for _, name := range slices.Sorted(maps.Keys(c.Functions)) {
 		add(name, false, []byte(c.Functions[name]))
 	}
-	if needsMarkedMasks(steps, s.Node.CallsHost) {
-		add("the marking of masks", false, nil)
-	}
 	if c.Key != nil {
 		add("key", true, []byte(*c.Key))
 	}

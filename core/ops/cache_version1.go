@@ -6,6 +6,7 @@ import (
 	"headrace/arrowio/column"
 	"headrace/core"
 	"headrace/core/diskcache"
+	"headrace/core/expr"
 )
 
 // Version 1 was written by an engine that marked no masks, gave functions a list of dicts as a dict of
@@ -18,6 +19,10 @@ func (p *diskPass) checkVersion1() *diskcache.Change {
 	stored, input := p.storedType(), p.scope.Node.Inputs[0]
 	if stored == nil {
 		return nil
+	}
+	change := &diskcache.Change{What: "the form of its masks or lists of dicts, which an earlier release stored"}
+	if mayBlendMasks(input.Steps()) {
+		return change
 	}
 	affected := slices.ContainsFunc(input.Steps(), func(n *core.Node) bool {
 		return n.Element.Contains((*column.Type).IsMask) || input.CallsHost && n.Element.Contains(isListOfDicts)
@@ -32,7 +37,8 @@ func (p *diskPass) checkVersion1() *diskcache.Change {
 	fresh, differs := input.Example(), false
 	if affected || hidden {
 		element, compared := check.firstDifference()
-		differs = element >= 0 || affected && !compared && check.abandoned
+		unproven := len(check.random) > 0 || !compared && check.abandoned
+		differs = element >= 0 || affected && unproven
 	} else if fresh == nil {
 		check.run(diskcache.Probe{}, 1, 0)
 	}
@@ -40,10 +46,32 @@ func (p *diskPass) checkVersion1() *diskcache.Change {
 		fresh = check.element
 	}
 	if differs || fresh != nil && fresh.WithMasksOf(stored) != stored.WithMasksOf(fresh) {
-		return &diskcache.Change{Passing: check.lacking, What: "the form of its masks or lists of dicts, which an earlier release stored"}
+		change.Passing = check.lacking
+		return change
 	}
 	p.disk.masks.Store(fresh)
 	return nil
+}
+
+// mayBlendMasks reports whether an expression may have taken a mask for a picture. The first elements
+// cannot rule that out, since they may have one class each.
+func mayBlendMasks(steps []*core.Node) bool {
+	decoded := false
+	for _, n := range steps {
+		m, ok := n.Op.(*Map)
+		if !ok || m.Expressions == nil {
+			continue
+		}
+		decoded = decoded || m.Expressions.DecodesMasks()
+		if in := n.Inputs[0].Example(); in == nil {
+			if decoded {
+				return true
+			}
+		} else if program, err := expr.Compile(m.Expressions, in); err == nil && program.ReliesOnMasks() {
+			return true
+		}
+	}
+	return false
 }
 
 // storedType returns the type of the first element that can be read, or of that batch's members.

@@ -111,6 +111,8 @@ func (o *innerOpener) open(element *core.Chunk, at *core.Position) (core.Stream,
 // call consumes an element, and opens the dataset that the function returns for it.
 func (o *innerOpener) call(s *core.Scope, element *core.Chunk, tag core.Tag, at *core.Position) (core.Stream, error) {
 	var reply core.Reply
+	argument := element.Data.Type
+	hasMasks := argument.Contains((*column.Type).IsMask)
 	if err := o.crew.call([]*core.Chunk{element}, false, func(_ *core.Chunk, r core.Reply) { reply = r }); err != nil {
 		return nil, err
 	}
@@ -156,6 +158,9 @@ func (o *innerOpener) call(s *core.Scope, element *core.Chunk, tag core.Tag, at 
 	}
 	return core.Each(core.OnClose(stream, finish), func(c *core.Chunk, emit core.Emit) error {
 		c.Retag(s.Memory, func(t core.Tag) core.Tag { return t.Derived(tag.Key) })
+		if hasMasks && c.Fault == nil { // The arrays that the function was given bore no mark.
+			c.Data.Retype(c.Data.Type.WithMasksLike(argument))
+		}
 		if files != nil {
 			c.Mark = inFiles(c.Mark, files)
 		}

@@ -66,9 +66,9 @@ class Caller:
 
     def run(self, task: Task, deliver: Callable[[Any, bool], None]) -> None:
         call, (elements, batched, seeds, given) = self._call, task
-        watch_transforms(self._watched)
         if given is not None and given is not self._type:
             self._prepare(given, batched)
+        watch_transforms(self._watched, self._masks)
         if isinstance(call, Items) and (items := self._read_many(call, task)) is not None:
             for item in items:
                 deliver(item, batched)

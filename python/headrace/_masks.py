@@ -13,6 +13,7 @@ from ._types import StructType, TensorType, Type
 Place = tuple[str | int, ...]
 Size = tuple[int, ...]
 
+_NARROW = 8  # An axis no longer than this holds channels or a box's coordinates, and no pixels.
 _FEW_VALUES = 32  # So many more than its mask has are still no sign of a picture.
 
 
@@ -60,6 +61,12 @@ def _shape(value: Any) -> Size:
     return tuple(np.shape(value))
 
 
+def _plane(value: Any) -> Size:
+    """Return the height and width of an array that has no channels, or one."""
+    shape = _shape(value)
+    return shape[-3:-1] if len(shape) > 2 and shape[-1] == 1 else shape[-2:]
+
+
 def says_mask(value: Any) -> bool:
     """Tell whether a value is torchvision's Mask, or one of Pillow's images of palette indices."""
     while type(value) is list and value:
@@ -98,15 +105,18 @@ class Masks:
         self._places = {place: t for place, t, _ in _tensors(given, None)}
         self._rank = min(len(t.shape) for t in self._places.values() if t.mask)
         self._arguments: list[tuple[Place, TensorType, Any]] = []
-        self._pictures: dict[
-            Place, bool
-        ] = {}  # Only a run's first result counts, so one look does.
+        self._alone = all(t.mask for t in self._places.values())
+        self._pictures: dict[Place, bool] = {}  # Only a run's first result counts.
 
     def note(self, element: Any) -> Any:
         """Return the function's argument, and remember what it held before the call."""
         argument = element if self._convert is None else self._convert(element)
         self._arguments = list(_tensors(self._given, argument))
         return argument
+
+    def is_given(self, value: Any) -> bool:
+        """Tell whether a value is one of the masks in the latest argument."""
+        return any(given.mask and argument is value for _, given, argument in self._arguments)
 
     def mark(self, t: Type, result: Any) -> Type:
         found = list(_tensors(t, result))
@@ -118,17 +128,19 @@ class Masks:
             _shape(value) for _, tensor, value in found if len(tensor.shape) > self._rank
         ):
             sizes |= {shape[-2:], shape[-3:-1]}
+        others = []
         for place, tensor, value in found:
             passed = [given.mask for _, given, argument in self._arguments if argument is value]
             if passed:
                 (masks.add if passed[0] else masks.discard)(place)
-            elif place in self._places and unmoved:
+            elif place in masks or (place in self._places and unmoved):
                 continue
-            elif self._could_be(tensor, value) and (not place or _shape(value)[-2:] in sizes):
-                if place not in self._pictures:
-                    self._pictures[place] = self._comes_from_a_picture(tensor, value)
-                if not self._pictures[place]:
-                    masks.add(place)
+            elif self._could_be(place, tensor, value):
+                others.append((place, _plane(value)))
+        masks.update(place for place, size in others if not place or size in sizes)
+        # A mask that was cut or padded, and renamed too, is known only by there being no other.
+        if not masks or self._alone:
+            masks.update(place for place, size in others if min(size) > _NARROW)
         return _marked(t, masks)
 
     def _stays(self, place: Place, t: TensorType, value: Any) -> bool:
@@ -138,15 +150,25 @@ class Masks:
         added = len(t.shape) - len(given.shape)
         return added in (0, -1) or (added == 1 and 1 in _shape(value)[-3::2])
 
+    def _could_be(self, place: Place, t: TensorType, value: Any) -> bool:
+        added = len(t.shape) - self._rank
+        if added < 0 or "float" in t.item or _is_picture(value):
+            return False
+        if added:  # It may have a channel of its own, or be a stack of masks.
+            last = _shape(value)[-1]
+            if last != 1 and not (self._alone and last > _NARROW):
+                return False
+        if place not in self._pictures:
+            self._pictures[place] = self._comes_from_a_picture(t, value)
+        return not self._pictures[place]
+
     def _comes_from_a_picture(self, t: TensorType, value: Any) -> bool:
         """In doubt it does not: a picture is only resized coarsely, but a mask gains classes."""
         alike = [a for _, given, a in self._arguments if not given.mask and given.item == t.item]
-        if not alike:
+        if not alike and t.item != "uint8":
             return False
         pixels = np.asarray(value)
         if any(isinstance(a, np.ndarray) and np.may_share_memory(a, pixels) for a in alike):
             return True
-        return _is_shaded(pixels, [a for _, given, a in self._arguments if given.mask])
-
-    def _could_be(self, t: TensorType, value: Any) -> bool:
-        return len(t.shape) == self._rank and "float" not in t.item and not _is_picture(value)
+        masks = [a for _, given, a in self._arguments if given.mask]
+        return pixels.size > 0 and _is_shaded(pixels.reshape(-1, *_plane(pixels)), masks)

@@ -208,3 +208,12 @@ def test_a_helper_may_pass_arrays_where_no_image_is_missed():
     ]
     for ds in sound:
         np.testing.assert_array_equal(list(ds), PLANES.flip(-1))
+
+
+@pytest.mark.parametrize(
+    "fn",
+    [v2.Compose([v2.ToImage(), GEOMETRY]), lambda x, mask: FLIP(Image.fromarray(x), mask)],
+)
+def test_a_mask_that_would_be_blended_or_left_behind_is_an_error(fn):
+    with pytest.raises(hr.PlanError, match=r'a mask.*format="torch"'):
+        list(pairs().map(fn))
