@@ -11,7 +11,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"headrace/arrowio/store"
+	"headrace/arrowio/storage"
 )
 
 // Contents is what a state keeps of a source's data: digests of samples, whose cost does not grow
@@ -38,15 +38,15 @@ const (
 // samplingPatience keeps a store that is down from holding up the checkpoint of a failing run.
 const samplingPatience = 10 * time.Second
 
-func endsSampling(sources int) store.Sampling {
-	return store.Sampling{Files: max(mostEndFiles/sources, 1), Pieces: 2, PieceBytes: endBytes}
+func endsSampling(sources int) storage.Sampling {
+	return storage.Sampling{Files: max(mostEndFiles/sources, 1), Pieces: 2, PieceBytes: endBytes}
 }
 
-func spreadSampling(sources, files int) store.Sampling {
+func spreadSampling(sources, files int) storage.Sampling {
 	files = min(files, max(mostSpreadFiles/sources, 1))
 	each := spreadBytes / sources / files
 	pieces := min(max(each/leastPieceBytes, 2), mostPieces)
-	return store.Sampling{Files: files, Pieces: pieces, PieceBytes: max(each/pieces, leastPieceBytes)}
+	return storage.Sampling{Files: files, Pieces: pieces, PieceBytes: max(each/pieces, leastPieceBytes)}
 }
 
 // contentsOf returns the Contents of each step. Values are sampled only if they are known to be there still.
@@ -94,12 +94,12 @@ type keptDigest struct{ stamp, digest string }
 
 // digest returns the sum of the files' checksums, and their sum with each times its number. If one
 // file changes, the second sum moves by that number times as much as the first.
-func (l *Listing) digest(ctx context.Context, sampling store.Sampling, remote bool) string {
+func (l *Listing) digest(ctx context.Context, sampling storage.Sampling, remote bool) string {
 	files := sampling.Choose(l.Files)
-	if slices.ContainsFunc(files, func(f store.File) bool { return f.Remote() && (!remote || !f.Seekable()) }) {
+	if slices.ContainsFunc(files, func(f storage.File) bool { return f.Remote() && (!remote || !f.Seekable()) }) {
 		return ""
 	}
-	stamp := store.Stamp(files)
+	stamp := storage.Stamp(files)
 	if kept, ok := l.digests.Load(sampling); ok && stamp != "" && kept.(keptDigest).stamp == stamp {
 		return kept.(keptDigest).digest
 	}
@@ -118,12 +118,12 @@ func (l *Listing) digest(ctx context.Context, sampling store.Sampling, remote bo
 }
 
 // LocalDigest returns a digest of a sample of the files, or "" if one of those is remote or cannot be read.
-func (l *Listing) LocalDigest(ctx context.Context, sampling store.Sampling) string {
+func (l *Listing) LocalDigest(ctx context.Context, sampling storage.Sampling) string {
 	return l.digest(ctx, sampling, false)
 }
 
 // changedFile returns the name of the one file in which two digests differ, or "".
-func (l *Listing) changedFile(sampling store.Sampling, was, is string) string {
+func (l *Listing) changedFile(sampling storage.Sampling, was, is string) string {
 	var plain, weighted [2]uint64
 	for i, digest := range []string{was, is} {
 		if _, err := fmt.Sscanf(digest, "%16x%16x", &plain[i], &weighted[i]); err != nil || was == is {
@@ -170,7 +170,7 @@ func contentsOnce(root *Node, steps []*Node) func() []Contents {
 }
 
 // innerSampling is small, since a run may open a dataset for each of very many files.
-var innerSampling = store.Sampling{Files: 4, Pieces: 4, PieceBytes: leastPieceBytes}
+var innerSampling = storage.Sampling{Files: 4, Pieces: 4, PieceBytes: leastPieceBytes}
 
 // InnerFiles returns the function that gives Position.Files for a dataset which a function returned,
 // or nil if that reads no files. Names do not count, since they may be those of temporary copies.

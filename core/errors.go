@@ -7,7 +7,7 @@ import (
 	"sync"
 
 	"headrace/arrowio/mem"
-	"headrace/arrowio/store"
+	"headrace/arrowio/storage"
 )
 
 // A Kind tells the caller what to do about an error.
@@ -52,7 +52,7 @@ func AsError(err error, otherwise Kind) *Error {
 	} else if errors.As(err, new(mem.OverLimit)) {
 		otherwise = MemoryError
 	}
-	return &Error{Kind: otherwise, Message: err.Error(), Outage: store.Outage(err)}
+	return &Error{Kind: otherwise, Message: err.Error(), Outage: storage.Outage(err)}
 }
 
 // ErrClosed is the cause with which streams are cancelled.

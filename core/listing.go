@@ -8,15 +8,15 @@ import (
 	"strings"
 	"sync"
 
-	"headrace/arrowio/store"
+	"headrace/arrowio/storage"
 )
 
 // A Listing is the files of a source, with what a state keeps of them.
 type Listing struct {
-	Files   []store.File
+	Files   []storage.File
 	Summary Summary
 	sketch  sketch
-	digests sync.Map // A keptDigest for each store.Sampling.
+	digests sync.Map // A keptDigest for each storage.Sampling.
 }
 
 // A Summary changes with any file's relative name or size, and with their order.
@@ -27,7 +27,7 @@ type Summary struct {
 }
 
 // NewListing does all the work that grows with the files, so that taking a state does none.
-func NewListing(files []store.File) *Listing {
+func NewListing(files []storage.File) *Listing {
 	l := &Listing{Files: files, Summary: summarise(files)}
 	for _, file := range files {
 		l.sketch.toggle(entryOf(file))
@@ -35,7 +35,7 @@ func NewListing(files []store.File) *Listing {
 	return l
 }
 
-func summarise(files []store.File) Summary {
+func summarise(files []storage.File) Summary {
 	h, total, line := fnv.New64a(), int64(0), []byte(nil)
 	for _, file := range files {
 		line = append(append(line[:0], file.Name...), 0)

@@ -6,7 +6,7 @@ import (
 	"encoding/binary"
 	"strings"
 
-	"headrace/arrowio/store"
+	"headrace/arrowio/storage"
 )
 
 // A sketch is a set of files in constant space: an invertible Bloom table. Each file's entry is
@@ -24,7 +24,7 @@ type entry [entryBytes]byte
 
 const entryBytes, nameStart = 64, 16
 
-func entryOf(file store.File) (e entry) {
+func entryOf(file storage.File) (e entry) {
 	binary.LittleEndian.PutUint32(e[4:], uint32(HashText(file.Name)))
 	binary.LittleEndian.PutUint64(e[8:], uint64(file.Size))
 	copy(e[nameStart:], file.Name[max(len(file.Name)-(entryBytes-nameStart), 0):])

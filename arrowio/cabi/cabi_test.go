@@ -10,7 +10,7 @@ import (
 
 	"headrace/arrowio/column"
 	"headrace/arrowio/column/columntest"
-	"headrace/arrowio/indexed"
+	"headrace/arrowio/formats/indexed"
 	"headrace/arrowio/mem"
 )
 

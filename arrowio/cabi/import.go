@@ -12,14 +12,14 @@ import (
 
 	"github.com/apache/arrow/go/v17/arrow"
 
-	"headrace/arrowio/indexed"
-	"headrace/arrowio/records"
+	"headrace/arrowio/formats/fromarrow"
+	"headrace/arrowio/formats/indexed"
 )
 
 // Imported is record batches of any Arrow types, whose buffers it borrows.
 type Imported struct {
-	layout  *records.Layout
-	batches []records.Array
+	layout  *fromarrow.Layout
+	batches []fromarrow.Array
 }
 
 // Import reads a struct ArrowSchema and some struct ArrowArray. It keeps and releases none of the structs.
@@ -28,21 +28,21 @@ func Import(schema unsafe.Pointer, arrays []unsafe.Pointer) (*Imported, error) {
 	if err != nil {
 		return nil, err
 	}
-	layout, err := records.LayoutOf(root)
+	layout, err := fromarrow.LayoutOf(root)
 	if err != nil {
 		return nil, err
 	}
-	m := &Imported{layout, make([]records.Array, len(arrays))}
+	m := &Imported{layout, make([]fromarrow.Array, len(arrays))}
 	bare := root.Type.ID() != arrow.STRUCT || layout.Type.Fields == nil && len(layout.Children) > 0
 	if root.Name = cmp.Or(root.Name, "value"); bare {
-		m.layout, _ = records.LayoutOf(arrow.Field{Type: arrow.StructOf(root)})
+		m.layout, _ = fromarrow.LayoutOf(arrow.Field{Type: arrow.StructOf(root)})
 	}
 	for i, array := range arrays {
 		if m.batches[i], err = importArray(layout, (*C.struct_ArrowArray)(array), 0); err != nil {
 			return nil, fmt.Errorf("record batch %d is malformed: %w", i, err)
 		}
 		if a := m.batches[i]; bare {
-			m.batches[i] = records.Array{Len: a.Len, Buffers: make([]indexed.Region, 1), Children: []records.Array{a}}
+			m.batches[i] = fromarrow.Array{Len: a.Len, Buffers: make([]indexed.Region, 1), Children: []fromarrow.Array{a}}
 		}
 	}
 	return m, nil
@@ -69,8 +69,8 @@ func importField(s *C.struct_ArrowSchema, depth int) (f arrow.Field, err error) 
 	switch {
 	case s == nil || s.format == nil || s.n_children < 0 || s.n_children > 0 && s.children == nil:
 		return f, errors.New("the schema is malformed: a pointer is NULL")
-	case depth > records.MostDepth:
-		return f, fmt.Errorf("its types are nested more than %d deep", records.MostDepth)
+	case depth > fromarrow.MostDepth:
+		return f, fmt.Errorf("its types are nested more than %d deep", fromarrow.MostDepth)
 	}
 	f = arrow.Field{Name: C.GoString(s.name), Metadata: importMetadata(unsafe.Pointer(s.metadata))}
 	children := make([]arrow.Field, s.n_children)
@@ -81,7 +81,7 @@ func importField(s *C.struct_ArrowSchema, depth int) (f arrow.Field, err error) 
 			return f, err
 		}
 	}
-	if f.Type, err = records.ParseFormat(C.GoString(s.format), children); err != nil || s.dictionary == nil {
+	if f.Type, err = fromarrow.ParseFormat(C.GoString(s.format), children); err != nil || s.dictionary == nil {
 		return f, err
 	}
 	values, err := importField(s.dictionary, depth+1)
@@ -111,7 +111,7 @@ func importMetadata(at unsafe.Pointer) arrow.Metadata {
 }
 
 // importArray describes an array from its row skip on.
-func importArray(l *records.Layout, c *C.struct_ArrowArray, skip int) (a records.Array, err error) {
+func importArray(l *fromarrow.Layout, c *C.struct_ArrowArray, skip int) (a fromarrow.Array, err error) {
 	children, buffers := len(l.Children), l.Buffers()
 	if l.IsDictionary() {
 		children = 0
@@ -126,7 +126,7 @@ func importArray(l *records.Layout, c *C.struct_ArrowArray, skip int) (a records
 		return a, fmt.Errorf("an array of %s has %d buffers and %d children", l.Type, c.n_buffers, c.n_children)
 	}
 	pointers := unsafe.Slice(c.buffers, max(c.n_buffers, 0))
-	a = records.Array{Len: int(c.length) - skip, Offset: int(c.offset) + skip, Children: make([]records.Array, children)}
+	a = fromarrow.Array{Len: int(c.length) - skip, Offset: int(c.offset) + skip, Children: make([]fromarrow.Array, children)}
 	a.HasNulls = c.null_count != 0 && buffers > 0 && pointers[0] != nil
 	a.Buffers = importBuffers(l, pointers, a.Offset+a.Len)
 	for i, child := range unsafe.Slice(c.children, children) {
@@ -143,7 +143,7 @@ func importArray(l *records.Layout, c *C.struct_ArrowArray, skip int) (a records
 }
 
 // importBuffers works out the sizes, which the interface leaves implied.
-func importBuffers(l *records.Layout, pointers []unsafe.Pointer, rows int) (regions []indexed.Region) {
+func importBuffers(l *fromarrow.Layout, pointers []unsafe.Pointer, rows int) (regions []indexed.Region) {
 	bytes := func(buffer, size int) []byte {
 		if pointers[buffer] == nil || size <= 0 || rows == 0 {
 			return nil

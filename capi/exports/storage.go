@@ -6,7 +6,7 @@ import "C"
 import (
 	"unsafe"
 
-	"headrace/arrowio/remote"
+	"headrace/arrowio/storage/objectstore"
 	"headrace/core"
 )
 
@@ -16,7 +16,7 @@ func storageClaim(scheme *C.char) C.hr_status {
 		if scheme == nil {
 			return errNull
 		}
-		remote.Claim(C.GoString(scheme))
+		objectstore.Claim(C.GoString(scheme))
 		return nil
 	})
 }
@@ -27,7 +27,7 @@ func storageNext(timeoutMs C.int32_t, task *C.uint64_t, text **C.char) C.hr_stat
 		if task == nil || text == nil {
 			return errNull
 		}
-		next := remote.NextTask(patience(timeoutMs))
+		next := objectstore.NextTask(patience(timeoutMs))
 		if next == nil {
 			return core.ErrTimeout
 		}
@@ -41,7 +41,7 @@ func storageAnswer(task C.uint64_t, text *C.char, data unsafe.Pointer, size C.si
 	return guard(nil, func() error {
 		if text == nil || data == nil && size > 0 {
 			return errNull
-		} else if err := remote.Answer(uint64(task), []byte(C.GoString(text)), unsafe.Slice((*byte)(data), size)); err != nil {
+		} else if err := objectstore.Answer(uint64(task), []byte(C.GoString(text)), unsafe.Slice((*byte)(data), size)); err != nil {
 			return invalid("the answer is not valid: %s", err)
 		}
 		return nil

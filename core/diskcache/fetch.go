@@ -6,8 +6,8 @@ import (
 	"slices"
 
 	"headrace/arrowio/column"
-	"headrace/arrowio/indexed"
-	"headrace/arrowio/ipc"
+	"headrace/arrowio/formats/indexed"
+	"headrace/arrowio/formats/ipc"
 	"headrace/core"
 )
 

@@ -9,9 +9,9 @@ import (
 	"sync/atomic"
 
 	"headrace/arrowio/column"
-	"headrace/arrowio/ipc"
+	"headrace/arrowio/formats/ipc"
 	"headrace/arrowio/mem"
-	"headrace/arrowio/store"
+	"headrace/arrowio/storage"
 	"headrace/core"
 )
 
@@ -85,7 +85,7 @@ func (r *Reader) open(g *openSegment) (io.ReaderAt, func(), error) {
 	if g.scratch != nil {
 		return io.NewSectionReader(g.scratch, g.base, g.Bytes), func() {}, nil
 	}
-	file, err := store.Open(r.scope.Context, store.File{Path: filepath.Join(r.folder, g.File), Size: g.Bytes})
+	file, err := storage.Open(r.scope.Context, storage.File{Path: filepath.Join(r.folder, g.File), Size: g.Bytes})
 	if err != nil {
 		return nil, nil, errors.New("it is missing, cannot be opened, or has changed in size")
 	}

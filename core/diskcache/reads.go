@@ -16,8 +16,8 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"headrace/arrowio/remote"
-	"headrace/arrowio/store"
+	"headrace/arrowio/storage"
+	"headrace/arrowio/storage/objectstore"
 )
 
 // A Kind says how a path was read.
@@ -67,7 +67,7 @@ func versionOf(kind Kind, path, root string, hashed func(size int64) bool) strin
 	switch {
 	case err == nil:
 		return version
-	case remote.Outage(err):
+	case objectstore.Outage(err):
 		return outage
 	case errors.Is(err, fs.ErrNotExist) || kind == Pattern:
 		return absent
@@ -103,7 +103,7 @@ func versionOfFolder(path, root string) (string, error) {
 }
 
 func versionOfPattern(pattern, root string) (string, error) {
-	files, err := store.Expand([]string{pattern}, nil)
+	files, err := storage.Expand([]string{pattern}, nil)
 	hash := sha256.New()
 	for _, file := range files {
 		if !isCache(file.Path, root) {
@@ -111,7 +111,7 @@ func versionOfPattern(pattern, root string) (string, error) {
 		}
 	}
 	if err == nil {
-		err = store.HashUnversioned(context.Background(), hash, files)
+		err = storage.HashUnversioned(context.Background(), hash, files)
 	}
 	return Digest(hash.Sum(nil)), err
 }
@@ -138,7 +138,7 @@ func inParallel(ctx context.Context, n int, f func(int) bool) {
 	var next atomic.Int64
 	for range min(statsAtOnce, n) {
 		group.Go(func() (err error) {
-			defer remote.Recover(&err)
+			defer objectstore.Recover(&err)
 			for i := int(next.Add(1)) - 1; i < n && ctx.Err() == nil; i = int(next.Add(1)) - 1 {
 				if !f(i) {
 					next.Store(int64(n))

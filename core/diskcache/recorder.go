@@ -10,8 +10,8 @@ import (
 	"sync"
 
 	"headrace/arrowio/column"
-	"headrace/arrowio/remote"
-	"headrace/arrowio/store"
+	"headrace/arrowio/storage"
+	"headrace/arrowio/storage/objectstore"
 )
 
 // A Recorder collects what the functions before a cache read. A path has the version at which it was
@@ -22,8 +22,8 @@ type Recorder struct {
 	outer *Recorder // Of a later cache, whose elements are made from these.
 
 	mu      sync.Mutex
-	known   [][]store.File  // Those that the fingerprint covers, until they are in seen.
-	seen    map[uint64]bool // Hashes take less memory than a million paths.
+	known   [][]storage.File // Those that the fingerprint covers, until they are in seen.
+	seen    map[uint64]bool  // Hashes take less memory than a million paths.
 	written map[string]bool
 	pending []Read
 	hashed  int64
@@ -35,7 +35,7 @@ type Recorder struct {
 type recorderKey struct{}
 
 // WithRecorder returns the context in which to open a cache's input.
-func WithRecorder(ctx context.Context, root string, known [][]store.File) (context.Context, *Recorder) {
+func WithRecorder(ctx context.Context, root string, known [][]storage.File) (context.Context, *Recorder) {
 	r := &Recorder{root: root, outer: RecorderOf(ctx), known: known, seen: map[uint64]bool{}, written: map[string]bool{}}
 	return context.WithValue(ctx, recorderKey{}, r), r
 }
@@ -149,7 +149,7 @@ func (r *Recorder) Take() []Read {
 	r.pending = nil
 	r.mu.Unlock()
 	return slices.DeleteFunc(reads, func(read Read) bool {
-		if read.Kind == Pattern && (remote.IsURL(read.Path) || strings.ContainsAny(read.Path, "*?[{")) {
+		if read.Kind == Pattern && (objectstore.IsURL(read.Path) || strings.ContainsAny(read.Path, "*?[{")) {
 			return r.wasWritten(read.Path)
 		}
 		_, err := os.Lstat(read.Path)

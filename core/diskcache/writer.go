@@ -13,7 +13,7 @@ import (
 	"path/filepath"
 
 	"headrace/arrowio/column"
-	"headrace/arrowio/ipc"
+	"headrace/arrowio/formats/ipc"
 	"headrace/core"
 )
 

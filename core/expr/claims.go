@@ -6,7 +6,7 @@ import (
 
 	"headrace/arrowio/column"
 	"headrace/arrowio/mem"
-	"headrace/core/image"
+	"headrace/core/media/image"
 )
 
 // A kernel whose result can be many times the size of its arguments claims the memory first.

@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"headrace/arrowio/column"
-	"headrace/core/image"
+	"headrace/core/media/image"
 )
 
 // Saved states hold what this file writes, so a change here refuses them all.

@@ -8,7 +8,7 @@ import (
 
 	"headrace/arrowio/column"
 	"headrace/arrowio/mem"
-	"headrace/core/image"
+	"headrace/core/media/image"
 )
 
 func checkImageStep(n *node) error {

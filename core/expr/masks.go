@@ -6,7 +6,7 @@ import (
 
 	"headrace/arrowio/column"
 	"headrace/arrowio/mem"
-	"headrace/core/image"
+	"headrace/core/media/image"
 )
 
 // isPicture reports whether v has intensities of its own for each pixel. Booleans only select pixels.

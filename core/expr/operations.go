@@ -1,6 +1,6 @@
 package expr
 
-import "headrace/core/image"
+import "headrace/core/media/image"
 
 // A builder compiles a node whose operands are compiled.
 type builder func(n *node, args []*value) (*value, error)

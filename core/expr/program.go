@@ -5,7 +5,7 @@ import (
 
 	"headrace/arrowio/column"
 	"headrace/arrowio/mem"
-	"headrace/core/image"
+	"headrace/core/media/image"
 )
 
 // A Program is a compiled Tree. It is immutable and safe for concurrent use.

@@ -16,7 +16,7 @@ import (
 	"strings"
 	"sync"
 
-	"headrace/core/image"
+	"headrace/core/media/image"
 )
 
 // A Tree is a parsed expression, or tuples and dicts of them. docs/expressions.md gives its JSON.

@@ -11,7 +11,7 @@ import (
 	"sync/atomic"
 
 	"headrace/arrowio/column"
-	"headrace/arrowio/store"
+	"headrace/arrowio/storage"
 	"headrace/core"
 	"headrace/core/diskcache"
 )
@@ -120,7 +120,7 @@ func plainPlace(id string) core.Place {
 		place.ID = id
 		return place
 	case filepath.IsAbs(id):
-		return core.FilePlace(id, describeRecord(nil, store.File{Path: id}))
+		return core.FilePlace(id, describeRecord(nil, storage.File{Path: id}))
 	}
 	return elementsOf(id)
 }

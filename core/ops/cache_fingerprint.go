@@ -8,9 +8,9 @@ import (
 	"os"
 	"slices"
 
-	"headrace/arrowio/ipc"
-	"headrace/arrowio/remote"
-	"headrace/arrowio/store"
+	"headrace/arrowio/formats/ipc"
+	"headrace/arrowio/storage"
+	"headrace/arrowio/storage/objectstore"
 	"headrace/core"
 	"headrace/core/diskcache"
 )
@@ -94,9 +94,9 @@ func planOf(n *core.Node, numbers map[*core.Node]int) []byte {
 
 // unsign keeps a cache in use when its URLs are signed again, and leaves no secret to be guessed from it.
 func unsign(step map[string]any, arguments map[string]json.RawMessage) {
-	if paths := patternsOf(arguments); slices.ContainsFunc(paths, remote.IsURL) {
+	if paths := patternsOf(arguments); slices.ContainsFunc(paths, objectstore.IsURL) {
 		for i, path := range paths {
-			paths[i] = remote.Unsigned(path)
+			paths[i] = objectstore.Unsigned(path)
 		}
 		step["paths"] = paths
 		delete(step, "root")
@@ -153,7 +153,7 @@ func (d *diskCache) filesOf(n *core.Node) []byte {
 	return d.remembered(n, func() []byte { return versionsOf(n.Listing.Files) })
 }
 
-func versionsOf(files []store.File) []byte {
+func versionsOf(files []storage.File) []byte {
 	hash := sha256.New()
 	for _, file := range files {
 		// The listed size is there too, so that a reader which has missed a change poisons nothing.

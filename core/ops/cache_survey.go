@@ -7,8 +7,8 @@ import (
 	"slices"
 
 	"headrace/arrowio/column"
-	"headrace/arrowio/remote"
-	"headrace/arrowio/store"
+	"headrace/arrowio/storage"
+	"headrace/arrowio/storage/objectstore"
 	"headrace/core"
 	"headrace/core/diskcache"
 )
@@ -32,7 +32,7 @@ type surveyRequest struct {
 }
 
 // sourceSampling finds most files that were replaced by a copy which kept its time.
-var sourceSampling = store.Sampling{Files: 64, Pieces: 4, PieceBytes: 16 << 10}
+var sourceSampling = storage.Sampling{Files: 64, Pieces: 4, PieceBytes: 16 << 10}
 
 func (p *diskPass) survey(paths bool) (now survey, err error) {
 	now = survey{Values: map[string]string{}, Constant: map[string]bool{}, Plain: p.Function == nil}
@@ -75,7 +75,7 @@ func sourcesOfFiles(n *core.Node) []*core.Node {
 
 // startRecording makes the steps that are opened in the pass's scope report what they read.
 func (p *diskPass) startRecording() {
-	var known [][]store.File
+	var known [][]storage.File
 	for _, n := range sourcesOfFiles(p.scope.Node) {
 		known = append(known, n.Listing.Files)
 	}
@@ -102,9 +102,9 @@ func recordFiles(s *core.Scope, inner *core.Node) {
 		return
 	}
 	for _, n := range sourcesOfFiles(inner) {
-		secret := slices.ContainsFunc(n.Listing.Files, func(f store.File) bool { return f.Location() != f.Path })
+		secret := slices.ContainsFunc(n.Listing.Files, func(f storage.File) bool { return f.Location() != f.Path })
 		for _, pattern := range patternsOf(n.AsWritten().Arguments) {
-			if !secret || !remote.IsURL(pattern) {
+			if !secret || !objectstore.IsURL(pattern) {
 				recorder.Note(diskcache.Pattern, pattern)
 			}
 		}

@@ -5,7 +5,7 @@ import (
 	"crypto/sha256"
 	"slices"
 
-	"headrace/arrowio/store"
+	"headrace/arrowio/storage"
 	"headrace/core"
 )
 
@@ -15,14 +15,14 @@ func (d *diskCache) unversionedContents(s *core.Scope, listing *core.Listing) []
 	if known, ok := d.digests.Load(listing); ok {
 		return known.([]byte)
 	}
-	if !slices.ContainsFunc(listing.Files, store.File.Unversioned) {
+	if !slices.ContainsFunc(listing.Files, storage.File.Unversioned) {
 		return nil
 	}
-	ctx := store.WithAllowance(s.Context, store.Allowance{
+	ctx := storage.WithAllowance(s.Context, storage.Allowance{
 		Memory: s.Memory, Limit: s.MemoryLimit / 2, Bytes: readAheadBytes(s) / 2, Whole: true,
 	})
 	hash := sha256.New()
-	if store.HashUnversioned(ctx, hash, listing.Files) != nil {
+	if storage.HashUnversioned(ctx, hash, listing.Files) != nil {
 		// No stored entry matches this, so the pass reads the files and reports what is wrong.
 		return []byte(rand.Text())
 	}

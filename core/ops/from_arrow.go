@@ -5,7 +5,7 @@ import (
 	"io"
 
 	"headrace/arrowio/column"
-	"headrace/arrowio/indexed"
+	"headrace/arrowio/formats/indexed"
 	"headrace/core"
 )
 

@@ -6,8 +6,8 @@ import (
 	"unicode/utf8"
 
 	"headrace/arrowio/column"
-	"headrace/arrowio/format"
-	"headrace/arrowio/store"
+	"headrace/arrowio/formats"
+	"headrace/arrowio/storage"
 	"headrace/core"
 )
 
@@ -17,14 +17,14 @@ type ListFiles struct {
 	Shuffle *bool    `json:"shuffle"`
 	Seed    *int64   `json:"seed"`
 
-	files []store.File
+	files []storage.File
 }
 
 func (l *ListFiles) shuffles() bool { return l.Shuffle != nil && *l.Shuffle }
 
 // Describe implements core.Op.
 func (l *ListFiles) Describe(n *core.Node) (err error) {
-	if l.files, err = store.Expand(l.Paths, nil); err != nil {
+	if l.files, err = storage.Expand(l.Paths, nil); err != nil {
 		return err
 	}
 	if l.shuffles() {
@@ -66,13 +66,13 @@ func (l *ListFiles) Index(s *core.Scope) core.Index {
 		RowBytes: len(l.files[0].Path),
 		Fetch: func(rows []int64, emit core.Emit) {
 			paths := make([]string, len(rows))
-			var failures []format.Failure
+			var failures []formats.Failure
 			for i, row := range rows {
 				if paths[i] = l.files[row].Location(); !utf8.ValidString(paths[i]) {
-					failures = append(failures, format.Failure{Row: i, Err: errPathEncoding})
+					failures = append(failures, formats.Failure{Row: i, Err: errPathEncoding})
 				}
 			}
-			format.Deliver(&rowSink{s, rows, tag, emit}, column.FromStrings(s.Memory, column.String, paths), failures)
+			formats.Deliver(&rowSink{s, rows, tag, emit}, column.FromStrings(s.Memory, column.String, paths), failures)
 		},
 	}}
 	if l.shuffles() {

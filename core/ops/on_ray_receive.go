@@ -9,7 +9,7 @@ import (
 	"headrace/arrowio/column"
 	"headrace/core"
 	"headrace/core/diskcache"
-	"headrace/core/parcel"
+	"headrace/core/remote"
 )
 
 // An order tells the host what one actor is to run.
@@ -28,7 +28,7 @@ type receiver struct {
 	ledger *core.Ledger
 	index  int64
 	worker *core.Worker
-	opener parcel.Opener
+	opener remote.Opener
 
 	from *core.Position // With skip, the position after the last element received.
 	skip int64
@@ -102,7 +102,7 @@ func (r *receiver) lost(cause string) error {
 	return nil
 }
 
-func (r *receiver) hear(news parcel.News) {
+func (r *receiver) hear(news remote.News) {
 	for _, read := range news.Reads { // Each gets the version that it has here, where it will be checked.
 		diskcache.RecorderOf(r.scope.Context).Note(read.Kind, read.Path)
 	}
@@ -120,7 +120,7 @@ func (r *receiver) hear(news parcel.News) {
 	}
 }
 
-func (r *receiver) accept(piece parcel.Piece) *core.Chunk {
+func (r *receiver) accept(piece remote.Piece) *core.Chunk {
 	from, skip, after, last := r.from, r.skip, piece.After, piece.Len()-1
 	piece.Retag(r.scope.Memory, r.places.Apply)
 	piece.Mark = func(i int) *core.Position {

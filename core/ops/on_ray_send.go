@@ -6,7 +6,7 @@ import (
 
 	"headrace/core"
 	"headrace/core/diskcache"
-	"headrace/core/parcel"
+	"headrace/core/remote"
 )
 
 // Send is the last step in one of OnRay's actors. It runs a Share in the consumer's setting, from Skip
@@ -31,7 +31,7 @@ func (*Send) Describe(n *core.Node) error {
 	if _, ok := n.Inputs[0].Op.(*Share); !ok {
 		return errors.New("it must come straight after on_ray_share")
 	}
-	n.Element, n.Depth, n.Length = parcel.Type, 0, core.UnknownLength
+	n.Element, n.Depth, n.Length = remote.Type, 0, core.UnknownLength
 	return nil
 }
 
@@ -78,7 +78,7 @@ func (d *sender) Next() (*core.Chunk, error) {
 	}()
 	s := d.scope
 	d.ended = err != nil
-	news := parcel.News{Tallies: d.deputy.Tallies(), Notices: s.Notices.Take(), Suspect: s.Suspects.File(), Ended: d.ended}
+	news := remote.News{Tallies: d.deputy.Tallies(), Notices: s.Notices.Take(), Suspect: s.Suspects.File(), Ended: d.ended}
 	if d.ended && !errors.Is(err, io.EOF) {
 		if news.Failure = core.AsError(err, core.InternalError); news.Failure.Kind == core.Cancelled {
 			return nil, err
@@ -91,19 +91,19 @@ func (d *sender) Next() (*core.Chunk, error) {
 		news.Places = append(news.Places, []byte(place.ID))
 	}
 	d.places += len(news.Places)
-	c := &core.Chunk{Data: parcel.Pack(s.Memory, pieces, news), Mark: core.Counting(d.parcels)}
+	c := &core.Chunk{Data: remote.Pack(s.Memory, pieces, news), Mark: core.Counting(d.parcels)}
 	d.parcels++
 	return d.own.labelFrom(s, c, d.parcels-1), nil
 }
 
 // collect waits for one chunk, and takes those that are ready after it.
-func (d *sender) collect() (pieces []parcel.Piece, _ error) {
+func (d *sender) collect() (pieces []remote.Piece, _ error) {
 	for size := 0; len(pieces) == 0 || size < parcelBytes && len(pieces) < parcelChunks && d.Ready() != nil; {
 		c, err := d.Take(1 << 62)
 		if err != nil {
 			return pieces, err
 		}
-		pieces, size = append(pieces, parcel.Piece{Chunk: c, After: d.Point().Position()}), size+c.Size()
+		pieces, size = append(pieces, remote.Piece{Chunk: c, After: d.Point().Position()}), size+c.Size()
 	}
 	return pieces, nil
 }

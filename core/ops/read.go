@@ -3,10 +3,10 @@ package ops
 import (
 	"errors"
 
-	"headrace/arrowio/format"
+	"headrace/arrowio/formats"
 	"headrace/arrowio/mem"
-	"headrace/arrowio/store"
-	"headrace/arrowio/tally"
+	"headrace/arrowio/storage"
+	"headrace/arrowio/storage/counts"
 	"headrace/core"
 )
 
@@ -18,21 +18,21 @@ type Files struct {
 	Cycle   *int     `json:"cycle_length"`
 	Seed    *int64   `json:"seed"`
 
-	files  []store.File
+	files  []storage.File
 	parts  []filePart
 	bytes  int64
-	format format.Format
+	format formats.Format
 
 	readsInFeed bool // The scanner reads each block whole, so decoding one never waits for a device.
 
-	counter *tally.Counter // nil if the format is a format.Seeker.
+	counter *counts.Counter // nil if the format is a formats.Seeker.
 }
 
 // A filePart is what one strand of the weave reads: a file or, with shuffle_files, one of its groups.
 type filePart struct {
 	file       int
-	first, end int64             // Its records, if the format is a format.Seeker.
-	stop       format.Checkpoint // If set, no block is needed from this one on.
+	first, end int64              // Its records, if the format is a formats.Seeker.
+	stop       formats.Checkpoint // If set, no block is needed from this one on.
 }
 
 func (f *Files) cycle() int {
@@ -46,7 +46,7 @@ func (f *Files) cycle() int {
 }
 
 // describe lists the files, and has open inspect them. wanted picks the files of a folder.
-func (f *Files) describe(n *core.Node, wanted func(string) bool, open func([]store.File) (format.Format, error)) (err error) {
+func (f *Files) describe(n *core.Node, wanted func(string) bool, open func([]storage.File) (formats.Format, error)) (err error) {
 	if err = checkCycle(f.cycle()); err != nil {
 		return err
 	}
@@ -55,16 +55,16 @@ func (f *Files) describe(n *core.Node, wanted func(string) bool, open func([]sto
 	}
 	// A reader that select narrows is described again, and keeps its listing.
 	if f.files == nil {
-		if f.files, err = store.Expand(f.Paths, wanted); err != nil {
+		if f.files, err = storage.Expand(f.Paths, wanted); err != nil {
 			return err
 		}
 	}
 	if f.format, err = open(f.files); err != nil {
 		return err
 	}
-	if _, seeks := f.format.(format.Seeker); !seeks {
+	if _, seeks := f.format.(formats.Seeker); !seeks {
 		// So far, the identity has only the arguments that decide what a record is.
-		f.counter = tally.NewCounter(f.format, n.Identity, f.files)
+		f.counter = counts.NewCounter(f.format, n.Identity, f.files)
 	}
 	if f.Shuffle {
 		describeRandomOrder(n, f.Seed, true)
@@ -74,7 +74,7 @@ func (f *Files) describe(n *core.Node, wanted func(string) bool, open func([]sto
 	n.Element = f.format.Type()
 	f.parts, n.Length = f.divide()
 	named := n.Element
-	if retyped, ok := f.format.(format.Retyped); ok {
+	if retyped, ok := f.format.(formats.Retyped); ok {
 		named = retyped.TypeInStates()
 	}
 	n.Identify("shuffle_files=%t, cycle_length=%d, seed=%s, %s", f.Shuffle, f.cycle(), optional(f.Seed), named)
@@ -83,7 +83,7 @@ func (f *Files) describe(n *core.Node, wanted func(string) bool, open func([]sto
 
 // divide lists the parts in the order of the files, and counts their records if the format can.
 func (f *Files) divide() (parts []filePart, records int64) {
-	seeker, ok := f.format.(format.Seeker)
+	seeker, ok := f.format.(formats.Seeker)
 	if !ok {
 		for i := range f.files {
 			parts = append(parts, filePart{file: i})

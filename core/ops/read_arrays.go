@@ -3,8 +3,8 @@ package ops
 import (
 	"slices"
 
-	"headrace/arrowio/indexed"
-	"headrace/arrowio/npy"
+	"headrace/arrowio/formats/indexed"
+	"headrace/arrowio/formats/npy"
 	"headrace/core"
 )
 

@@ -1,8 +1,8 @@
 package ops
 
 import (
-	"headrace/arrowio/indexed"
-	"headrace/arrowio/ipc"
+	"headrace/arrowio/formats/indexed"
+	"headrace/arrowio/formats/ipc"
 	"headrace/core"
 )
 

@@ -7,9 +7,9 @@ import (
 	"io"
 
 	"headrace/arrowio/column"
-	"headrace/arrowio/format"
+	"headrace/arrowio/formats"
 	"headrace/arrowio/mem"
-	"headrace/arrowio/tally"
+	"headrace/arrowio/storage/counts"
 	"headrace/core"
 )
 
@@ -39,7 +39,7 @@ func (f *Files) count(s *core.Scope, share core.Share, afresh bool) error {
 	if f.counter == nil || !afresh && f.total() != core.UnknownLength {
 		return nil
 	}
-	census := &tally.Census{Counter: f.counter, Memory: s.Memory, Afresh: afresh}
+	census := &counts.Census{Counter: f.counter, Memory: s.Memory, Afresh: afresh}
 	first, fed := int(int64(len(f.files))*share.Rank/share.World), 0
 	counting, _ := s.Branch(func(s *core.Scope) (core.Stream, error) {
 		census.Context = s.Context
@@ -134,7 +134,7 @@ func (c *CountRecords) Open(s *core.Scope, at *core.Position) (core.Stream, erro
 }
 
 func (f *Files) recordsIn(s *core.Scope, file int) (records int64) {
-	if seeker, ok := f.format.(format.Seeker); ok {
+	if seeker, ok := f.format.(formats.Seeker); ok {
 		for _, count := range seeker.Groups(f.files[file]) {
 			records += count
 		}

@@ -4,9 +4,9 @@ import (
 	"encoding/json"
 
 	"headrace/arrowio/column"
-	"headrace/arrowio/csv"
-	"headrace/arrowio/format"
-	"headrace/arrowio/store"
+	"headrace/arrowio/formats"
+	"headrace/arrowio/formats/csv"
+	"headrace/arrowio/storage"
 	"headrace/core"
 )
 
@@ -20,7 +20,7 @@ type ReadCSV struct {
 // Describe implements core.Op.
 func (r *ReadCSV) Describe(n *core.Node) error {
 	r.readsInFeed = true
-	return r.describe(n, csv.Wanted, func(files []store.File) (format.Format, error) {
+	return r.describe(n, csv.Wanted, func(files []storage.File) (formats.Format, error) {
 		// The element's type stands for the dtypes, and what only lifts a refusal may be changed before a restore.
 		shaping := r.Options
 		shaping.Dtypes, shaping.MaxRecordBytes, shaping.QuoteGiven = column.Declared{}, 0, false

@@ -9,10 +9,10 @@ import (
 	"sync/atomic"
 
 	"headrace/arrowio/column"
-	"headrace/arrowio/format"
+	"headrace/arrowio/formats"
 	"headrace/arrowio/mem"
-	"headrace/arrowio/remote"
-	"headrace/arrowio/store"
+	"headrace/arrowio/storage"
+	"headrace/arrowio/storage/objectstore"
 	"headrace/core"
 )
 
@@ -21,20 +21,20 @@ import (
 // good, it has no input.
 type fileReader struct {
 	scope   *core.Scope
-	format  format.Format
-	file    store.File
+	format  formats.Format
+	file    storage.File
 	part    filePart
-	from    format.Checkpoint
+	from    formats.Checkpoint
 	memory  *mem.Account   // The scanner's.
 	sparing *sparingReader // nil unless the scope is crowded.
-	scanner format.Scanner
+	scanner formats.Scanner
 	failure error      // What the scanner gave, if it has been closed since.
 	open    mem.Buffer // Closes the scanner, once no promised block needs it either.
 	ended   bool
 	tied    bool // The latest block is best decoded in one job with the next.
 
 	storeFailed atomic.Bool
-	unverified  atomic.Bool // The file has ended with a store.Unverified.
+	unverified  atomic.Bool // The file has ended with a storage.Unverified.
 }
 
 // longPartBytes, for each thread, is a part that lasts for very many windows. The one that is opened
@@ -48,9 +48,9 @@ func (f *Files) readFile(s *core.Scope, part filePart, cycle int, at *core.Posit
 	}
 	r := &fileReader{scope: s, memory: s.Memory, format: f.format, file: file, part: part}
 	if at != nil {
-		r.from = append(format.Checkpoint{}, at.Input(0).Counts...)
+		r.from = append(formats.Checkpoint{}, at.Input(0).Counts...)
 	}
-	_, seeks := f.format.(format.Seeker)
+	_, seeks := f.format.(formats.Seeker)
 	if seeks {
 		if record < part.first || record >= part.end {
 			return nil, core.ErrPosition
@@ -110,7 +110,7 @@ func (f *Files) readFile(s *core.Scope, part filePart, cycle int, at *core.Posit
 }
 
 // suspectRecords keeps the first n records of a file out of caches, and adds them to the error that ended it.
-func suspectRecords(s *core.Scope, file store.File, cause string, n int64) string {
+func suspectRecords(s *core.Scope, file storage.File, cause string, n int64) string {
 	s.Suspects.Report(file.Path)
 	return fmt.Sprintf("%s. Its records 0 to %d, which come before this error, are suspect: no checksum has confirmed them.", cause, n-1)
 }
@@ -119,9 +119,9 @@ func suspectRecords(s *core.Scope, file store.File, cause string, n int64) strin
 const mostBytesToName = 16 << 20
 
 // describeRecord returns a function that holds no reference to the run, since caches keep it.
-func describeRecord(f format.Format, file store.File) func(int64) string {
+func describeRecord(f formats.Format, file storage.File) func(int64) string {
 	return func(record int64) string {
-		if namer, ok := f.(format.Namer); ok && (!file.Remote() || file.Size <= mostBytesToName) {
+		if namer, ok := f.(formats.Namer); ok && (!file.Remote() || file.Size <= mostBytesToName) {
 			if name := namer.Name(file, record); name != "" {
 				return file.Path + ", " + name
 			}
@@ -147,7 +147,7 @@ func (r *fileReader) feedBlock(memory *core.JobMemory) (core.Job, error) {
 		return nil, io.EOF
 	}
 	block, err := r.nextBlock()
-	tied, ok := block.(format.Tied)
+	tied, ok := block.(formats.Tied)
 	r.tied = ok && r.sparing == nil && tied.TiedToNext()
 	if stopped := r.scope.Context.Err() != nil; errors.Is(err, io.EOF) && !stopped {
 		return nil, io.EOF
@@ -155,13 +155,13 @@ func (r *fileReader) feedBlock(memory *core.JobMemory) (core.Job, error) {
 		return nil, core.ErrClosed
 	} else if err != nil {
 		r.ended = true
-		r.unverified.Store(errors.As(err, new(store.Unverified)))
+		r.unverified.Store(errors.As(err, new(storage.Unverified)))
 		return func(emit core.Emit) error {
 			blockSink{reader: r, emit: emit}.Fail(err)
 			return nil
 		}, nil
 	}
-	if columns, ok := block.(format.Columnar); ok && r.promises() {
+	if columns, ok := block.(formats.Columnar); ok && r.promises() {
 		return core.Passing(r.promise(columns)), nil
 	}
 	if r.sparing != nil {
@@ -173,12 +173,12 @@ func (r *fileReader) feedBlock(memory *core.JobMemory) (core.Job, error) {
 }
 
 // decode consumes a block.
-func (r *fileReader) decode(memory *core.JobMemory, block format.Block, start *core.Position, emit core.Emit) error {
+func (r *fileReader) decode(memory *core.JobMemory, block formats.Block, start *core.Position, emit core.Emit) error {
 	defer block.Release()
 	switch counted := block.(type) {
-	case format.CountedBlock:
+	case formats.CountedBlock:
 		memory.Records = counted.Records()
-	case format.Columnar:
+	case formats.Columnar:
 		memory.Records = counted.Len()
 	}
 	stopped := func() error { return cmp.Or(context.Cause(r.scope.Context), memory.Err()) }
@@ -193,7 +193,7 @@ func (r *fileReader) decode(memory *core.JobMemory, block format.Block, start *c
 	return stopped()
 }
 
-func (r *fileReader) nextBlock() (format.Block, error) {
+func (r *fileReader) nextBlock() (formats.Block, error) {
 	if r.failure != nil {
 		return nil, r.failure
 	}
@@ -203,7 +203,7 @@ func (r *fileReader) nextBlock() (format.Block, error) {
 			return nil, err
 		}
 		r.scanner, r.open = scanner, mem.Lease(scanner.Close)
-		if stopper, ok := scanner.(format.Stopper); ok && r.part.stop != nil {
+		if stopper, ok := scanner.(formats.Stopper); ok && r.part.stop != nil {
 			stopper.StopAt(r.part.stop)
 		}
 	}
@@ -216,8 +216,8 @@ func (r *fileReader) nextBlock() (format.Block, error) {
 	return block, err
 }
 
-func (r *fileReader) scan() (format.Scanner, error) {
-	if seeker, ok := r.format.(format.Seeker); ok {
+func (r *fileReader) scan() (formats.Scanner, error) {
+	if seeker, ok := r.format.(formats.Seeker); ok {
 		return seeker.ScanRecords(r.lifetime(), r.memory, r.file, r.part.first, r.part.end)
 	}
 	return r.format.Scan(r.scope.Context, r.memory, r.file, r.from)
@@ -248,7 +248,7 @@ func (b blockSink) Rows(rows column.Column) {
 }
 
 func (b blockSink) Fail(err error) {
-	if errors.As(err, new(*remote.Error)) {
+	if errors.As(err, new(*objectstore.Error)) {
 		b.reader.storeFailed.Store(true)
 	}
 	fault := *core.AsError(err, core.DataError)

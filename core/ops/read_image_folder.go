@@ -4,16 +4,16 @@ import (
 	"slices"
 
 	"headrace/arrowio/column"
-	"headrace/arrowio/imagefolder"
-	"headrace/arrowio/store"
+	"headrace/arrowio/formats/imagefolder"
+	"headrace/arrowio/storage"
 	"headrace/core"
 )
 
 // ReadImageFolder yields the images under a folder that has a subfolder for each class.
 // It is read by index.
 type ReadImageFolder struct {
-	Root  string      `json:"root" plan:"required"`
-	Limit store.Limit `json:"max_record_bytes"`
+	Root  string        `json:"root" plan:"required"`
+	Limit storage.Limit `json:"max_record_bytes"`
 
 	folder *imagefolder.Folder
 }

@@ -7,9 +7,9 @@ import (
 	"slices"
 
 	"headrace/arrowio/column"
-	"headrace/arrowio/format"
-	"headrace/arrowio/indexed"
-	"headrace/arrowio/store"
+	"headrace/arrowio/formats"
+	"headrace/arrowio/formats/indexed"
+	"headrace/arrowio/storage"
 	"headrace/core"
 )
 
@@ -23,7 +23,7 @@ type IndexedFiles struct {
 }
 
 func (f *IndexedFiles) describe(n *core.Node, wanted func(string) bool, open func() (*indexed.Catalog, error)) error {
-	err := f.Files.describe(n, wanted, func([]store.File) (_ format.Format, err error) {
+	err := f.Files.describe(n, wanted, func([]storage.File) (_ formats.Format, err error) {
 		if f.catalog, err = open(); err != nil {
 			return nil, err
 		}

@@ -1,9 +1,9 @@
 package ops
 
 import (
-	"headrace/arrowio/format"
-	"headrace/arrowio/jsonl"
-	"headrace/arrowio/store"
+	"headrace/arrowio/formats"
+	"headrace/arrowio/formats/jsonl"
+	"headrace/arrowio/storage"
 	"headrace/core"
 )
 
@@ -17,7 +17,7 @@ type ReadJSONL struct {
 // Describe implements core.Op.
 func (r *ReadJSONL) Describe(n *core.Node) error {
 	r.readsInFeed = true
-	return r.describe(n, jsonl.Wanted, func(files []store.File) (format.Format, error) {
+	return r.describe(n, jsonl.Wanted, func(files []storage.File) (formats.Format, error) {
 		n.Identify("encoding=%q", r.Encoding)
 		return jsonl.New(files, r.Columns, r.Options)
 	})

@@ -3,9 +3,9 @@ package ops
 import (
 	"errors"
 
-	"headrace/arrowio/format"
-	"headrace/arrowio/parquet"
-	"headrace/arrowio/store"
+	"headrace/arrowio/formats"
+	"headrace/arrowio/formats/parquet"
+	"headrace/arrowio/storage"
 	"headrace/core"
 )
 
@@ -18,7 +18,7 @@ type ReadParquet struct {
 
 // Describe implements core.Op.
 func (r *ReadParquet) Describe(n *core.Node) error {
-	err := r.describe(n, parquet.Wanted, func(files []store.File) (_ format.Format, err error) {
+	err := r.describe(n, parquet.Wanted, func(files []storage.File) (_ formats.Format, err error) {
 		footers, known := r.format.(*parquet.Format) // They are, when select describes a copy.
 		if !known {
 			if footers, err = parquet.New(r.Paths, files, r.Options); err != nil {

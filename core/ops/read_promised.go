@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"headrace/arrowio/column"
-	"headrace/arrowio/format"
+	"headrace/arrowio/formats"
 	"headrace/core"
 )
 
@@ -26,7 +26,7 @@ func (r *fileReader) lifetime() context.Context {
 }
 
 // promise consumes a block, and keeps its file open. The time spent decoding it counts as the reader's.
-func (r *fileReader) promise(block format.Columnar) *core.Chunk {
+func (r *fileReader) promise(block formats.Columnar) *core.Chunk {
 	open, borrower := r.open.Retain(), r.scope.Borrower.Promises.Scope
 	c := core.Promised(r.format.Type(), block.Len(), func(field int) (column.Column, error) {
 		defer moveTime(time.Now(), borrower, r.scope)

@@ -3,9 +3,9 @@ package ops
 import (
 	"time"
 
-	"headrace/arrowio/format"
-	"headrace/arrowio/indexed"
-	"headrace/arrowio/store"
+	"headrace/arrowio/formats"
+	"headrace/arrowio/formats/indexed"
+	"headrace/arrowio/storage"
 	"headrace/core"
 )
 
@@ -33,18 +33,18 @@ func readAheadBytes(s *core.Scope) int64 {
 func (r *fileReader) overNetwork(work core.Work, cycle int) core.Work {
 	own := *r.scope
 	s := &own
-	_, seeks := r.format.(format.Seeker)
+	_, seeks := r.format.(formats.Seeker)
 	_, byRow := r.format.(indexed.Cataloged)
 	// The other half is for the files that are opened ahead, and the last quarter of the limit for
 	// the read-ahead of other steps.
-	allowance := store.Allowance{Memory: s.Memory, Limit: s.MemoryLimit / 4 * 3, Whole: !seeks && !byRow, Resumed: r.from != nil}
+	allowance := storage.Allowance{Memory: s.Memory, Limit: s.MemoryLimit / 4 * 3, Whole: !seeks && !byRow, Resumed: r.from != nil}
 	if allowance.Whole && len(r.part.stop) > 0 {
 		allowance.Stop = r.part.stop[0]
 	}
 	if s.Ahead {
 		allowance.Bytes = min(readAheadBytes(s)/2/int64(cycle), s.StreamBytes()/2)
 	}
-	r.scope, s.Context = s, store.WithAllowance(s.Context, allowance)
+	r.scope, s.Context = s, storage.WithAllowance(s.Context, allowance)
 	feed := work.Feed
 	work.Feed = func(memory *core.JobMemory) (core.Job, error) {
 		defer func(start time.Time) { s.Stage.AddLatency(time.Since(start)) }(time.Now())

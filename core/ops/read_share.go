@@ -6,7 +6,7 @@ import (
 	"math"
 	"slices"
 
-	"headrace/arrowio/store"
+	"headrace/arrowio/storage"
 	"headrace/core"
 )
 
@@ -158,7 +158,7 @@ func (f *Files) readPiece(s *core.Scope, piece filePart, cycle int, at *core.Pos
 			p.next, piece.stop = &countedStart{record, checkpoint[0]}, counts.Beyond(piece.end+1)
 		}
 		piece.first = 0
-		if file := f.files[piece.file]; !p.toEnd && errors.As(counts.Damage, new(store.Unverified)) {
+		if file := f.files[piece.file]; !p.toEnd && errors.As(counts.Damage, new(storage.Unverified)) {
 			// The error itself lies in another rank's share.
 			s.Notices.Warn(suspectRecords(s, file, file.Path+": "+counts.Damage.Error(), counts.Records-1))
 		}

@@ -2,9 +2,9 @@ package ops
 
 import (
 	"headrace/arrowio/column"
-	"headrace/arrowio/format"
+	"headrace/arrowio/formats"
 	"headrace/arrowio/mem"
-	"headrace/arrowio/store"
+	"headrace/arrowio/storage"
 	"headrace/core"
 	"headrace/core/tune"
 )
@@ -35,9 +35,9 @@ type sparingReader struct {
 // spare makes r a sparing reader.
 func (r *fileReader) spare(work core.Work) core.Work {
 	own := *r.scope
-	own.Context = store.WithBufferBytes(own.Context, own.StreamBytes()/4)
-	_, seeks := r.format.(format.Seeker)
-	restarter, ok := r.format.(format.Restarter)
+	own.Context = storage.WithBufferBytes(own.Context, own.StreamBytes()/4)
+	_, seeks := r.format.(formats.Seeker)
+	restarter, ok := r.format.(formats.Restarter)
 	r.scope, r.memory = &own, own.Memory.Sub(nil)
 	r.sparing = &sparingReader{fileReader: r, restarts: seeks || ok && restarter.Restarts(r.file)}
 	work.Workers, work.Streams, work.Jobs = 1, 0, min(work.Jobs, 2)
@@ -46,7 +46,7 @@ func (r *fileReader) spare(work core.Work) core.Work {
 }
 
 // job consumes a block.
-func (r *sparingReader) job(memory *core.JobMemory, block format.Block) core.Job {
+func (r *sparingReader) job(memory *core.JobMemory, block formats.Block) core.Job {
 	return func(emit core.Emit) error {
 		if r.start == nil {
 			r.start, r.given = &core.Position{Counts: block.Start()}, 0
@@ -140,7 +140,7 @@ func (r *sparingReader) restartAtNext() {
 	r.restartAt(start)
 }
 
-func (r *sparingReader) restartAt(block format.Checkpoint) {
+func (r *sparingReader) restartAt(block formats.Checkpoint) {
 	if r.from = block; len(block) > 0 {
 		r.part.first = block[0] // Only a Seeker goes by it.
 	}

@@ -1,9 +1,9 @@
 package ops
 
 import (
-	"headrace/arrowio/format"
-	"headrace/arrowio/store"
-	"headrace/arrowio/text"
+	"headrace/arrowio/formats"
+	"headrace/arrowio/formats/text"
+	"headrace/arrowio/storage"
 	"headrace/core"
 )
 
@@ -16,7 +16,7 @@ type ReadText struct {
 // Describe implements core.Op.
 func (r *ReadText) Describe(n *core.Node) error {
 	r.readsInFeed = true
-	return r.describe(n, text.Wanted, func([]store.File) (format.Format, error) {
+	return r.describe(n, text.Wanted, func([]storage.File) (formats.Format, error) {
 		n.Identify("encoding=%q", r.Encoding)
 		return text.Lines{Options: r.Options}, r.Check()
 	})

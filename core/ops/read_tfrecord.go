@@ -4,9 +4,9 @@ import (
 	"encoding/json"
 	"slices"
 
-	"headrace/arrowio/format"
-	"headrace/arrowio/store"
-	"headrace/arrowio/tfrecord"
+	"headrace/arrowio/formats"
+	"headrace/arrowio/formats/tfrecord"
+	"headrace/arrowio/storage"
 	"headrace/core"
 )
 
@@ -14,7 +14,7 @@ import (
 type ReadTFRecord struct {
 	Files
 	Features []tfrecord.Feature `json:"features"`
-	Limit    store.Limit        `json:"max_record_bytes"`
+	Limit    storage.Limit      `json:"max_record_bytes"`
 
 	Columns []string `json:"-"` // The features that a select keeps, or nil for all.
 }
@@ -28,7 +28,7 @@ func (r *ReadTFRecord) Describe(n *core.Node) error {
 		})
 	}
 	r.readsInFeed = true
-	err := r.describe(n, tfrecord.Wanted, func([]store.File) (format.Format, error) {
+	err := r.describe(n, tfrecord.Wanted, func([]storage.File) (formats.Format, error) {
 		return tfrecord.New(features, r.Limit)
 	})
 	if err != nil {

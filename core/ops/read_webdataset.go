@@ -1,22 +1,22 @@
 package ops
 
 import (
-	"headrace/arrowio/format"
-	"headrace/arrowio/store"
-	"headrace/arrowio/webdataset"
+	"headrace/arrowio/formats"
+	"headrace/arrowio/formats/webdataset"
+	"headrace/arrowio/storage"
 	"headrace/core"
 )
 
 // ReadWebDataset yields the samples of tar shards.
 type ReadWebDataset struct {
 	Files
-	Columns []string    `json:"columns"`
-	Limit   store.Limit `json:"max_record_bytes"`
+	Columns []string      `json:"columns"`
+	Limit   storage.Limit `json:"max_record_bytes"`
 }
 
 // Describe implements core.Op.
 func (r *ReadWebDataset) Describe(n *core.Node) error {
-	return r.describe(n, webdataset.Wanted, func(files []store.File) (format.Format, error) {
+	return r.describe(n, webdataset.Wanted, func(files []storage.File) (formats.Format, error) {
 		return webdataset.New(files, r.Columns, r.Limit)
 	})
 }

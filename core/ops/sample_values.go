@@ -2,9 +2,9 @@ package ops
 
 import (
 	"headrace/arrowio/column"
-	"headrace/arrowio/indexed"
+	"headrace/arrowio/formats/indexed"
 	"headrace/arrowio/mem"
-	"headrace/arrowio/store"
+	"headrace/arrowio/storage"
 )
 
 // Saved states depend on which rows this file samples.
@@ -23,7 +23,7 @@ func eachSampledRun(rows int64, rowBytes, bytes int, f func(first int64, n int))
 		return
 	}
 	for i := range runs {
-		f(store.Spaced(i, runs, rows-n), int(n))
+		f(storage.Spaced(i, runs, rows-n), int(n))
 	}
 }
 
@@ -70,7 +70,7 @@ func (t *ArrowTable) sampledRowBytes(reader *indexed.Reader) (bytes int) {
 	}
 	for i := range measured {
 		sums := column.Checksums{}
-		t.table.Fetch(reader, []int64{store.Spaced(i, measured, t.table.Len()-1)}, visitingSink(sums.Add))
+		t.table.Fetch(reader, []int64{storage.Spaced(i, measured, t.table.Len()-1)}, visitingSink(sums.Add))
 		bytes += sums.Bytes()
 	}
 	return bytes / measured

@@ -1,13 +1,13 @@
 package plan
 
 import (
-	"headrace/arrowio/csv"
-	"headrace/arrowio/indexed"
-	"headrace/arrowio/ipc"
-	"headrace/arrowio/jsonl"
-	"headrace/arrowio/parquet"
-	"headrace/arrowio/store"
-	"headrace/arrowio/text"
+	"headrace/arrowio/formats/csv"
+	"headrace/arrowio/formats/indexed"
+	"headrace/arrowio/formats/ipc"
+	"headrace/arrowio/formats/jsonl"
+	"headrace/arrowio/formats/parquet"
+	"headrace/arrowio/formats/text"
+	"headrace/arrowio/storage"
 	"headrace/core"
 	"headrace/core/ops"
 	"headrace/core/ragged"
@@ -25,14 +25,14 @@ var sources = map[string]func() core.Op{
 	"range":             func() core.Op { return &ops.Range{} },
 	"read_arrow":        func() core.Op { return &ops.ReadArrow{IndexedFiles: indexedFiles, MaxDepth: ipc.DefaultDepth} },
 	"read_csv":          func() core.Op { return &ops.ReadCSV{Options: csv.Defaults()} },
-	"read_image_folder": func() core.Op { return &ops.ReadImageFolder{Limit: store.DefaultLimit} },
+	"read_image_folder": func() core.Op { return &ops.ReadImageFolder{Limit: storage.DefaultLimit} },
 	"read_jsonl":        func() core.Op { return &ops.ReadJSONL{Options: jsonl.Defaults()} },
 	"read_npy":          func() core.Op { return &ops.ReadNPY{IndexedFiles: indexedFiles} },
 	"read_parquet":      func() core.Op { return &ops.ReadParquet{Options: parquet.DefaultOptions()} },
 	"read_text":         func() core.Op { return &ops.ReadText{Options: text.Defaults()} },
-	"read_tfrecord":     func() core.Op { return &ops.ReadTFRecord{Limit: store.DefaultLimit} },
+	"read_tfrecord":     func() core.Op { return &ops.ReadTFRecord{Limit: storage.DefaultLimit} },
 	"read_tokens":       func() core.Op { return &ops.ReadTokens{IndexedFiles: indexedFiles} },
-	"read_webdataset":   func() core.Op { return &ops.ReadWebDataset{Limit: store.DefaultLimit} },
+	"read_webdataset":   func() core.Op { return &ops.ReadWebDataset{Limit: storage.DefaultLimit} },
 }
 
 var operators = map[string]func() core.Op{

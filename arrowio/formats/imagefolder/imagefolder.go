@@ -1,0 +1,146 @@
+// Package imagefolder reads a folder that holds one folder of images for each class, in the order
+// and with the labels that torchvision's ImageFolder gives.
+package imagefolder
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+	"sync"
+
+	"headrace/arrowio/column"
+	"headrace/arrowio/formats"
+	"headrace/arrowio/mem"
+	"headrace/arrowio/storage"
+	"headrace/arrowio/storage/objectstore"
+)
+
+var extensions = []string{".jpg", ".jpeg", ".png", ".ppm", ".bmp", ".pgm", ".tif", ".tiff", ".webp"}
+
+// otherExtensions are those of images that torchvision does not list.
+var otherExtensions = []string{".jfif", ".jpe", ".gif", ".avif", ".heic", ".heif", ".jxl", ".jp2"}
+
+func hasExtension(name string, among []string) bool {
+	return slices.Contains(among, strings.ToLower(path.Ext(name)))
+}
+
+var recordType = column.StructOf([]column.Field{
+	{Name: "image", Type: column.Scalar(column.Bytes)},
+	{Name: "label", Type: column.Scalar(column.Int64)},
+	{Name: "path", Type: column.Scalar(column.String)},
+}, false)
+
+// A Folder is a listing of images. It is safe for concurrent use.
+type Folder struct {
+	Classes []string       // Sorted. A class without images keeps its place.
+	Files   []storage.File // With Names relative to the root.
+	Labels  []int64        // For each file, an index into Classes.
+	LeftOut []string       // The images that have no class, or an extension that torchvision does not list.
+
+	limit storage.Limit
+}
+
+// List finds the images beneath root's folders. Hidden entries are left out, and so are files that
+// lie in root itself, which have no class.
+func List(root string, limit storage.Limit) (*Folder, error) {
+	if err := limit.Check(); err != nil {
+		return nil, err
+	}
+	files, classes, err := storage.Tree(root, func(e storage.Entry) bool {
+		return !storage.Hidden(e.Name) && (e.Folder || hasExtension(e.Name, extensions) || hasExtension(e.Name, otherExtensions))
+	})
+	if err != nil {
+		return nil, err
+	}
+	var leftOut []string
+	files = slices.DeleteFunc(files, func(file storage.File) bool {
+		listed := hasExtension(file.Name, extensions)
+		if !listed || !strings.Contains(file.Name, "/") {
+			leftOut = append(leftOut, file.Name)
+		}
+		return !listed
+	})
+	byClass := make(map[string][]storage.File, len(classes))
+	for _, file := range files {
+		if class, _, inFolder := strings.Cut(file.Name, "/"); inFolder {
+			byClass[class] = append(byClass[class], file)
+		}
+	}
+	switch root = objectstore.Public(root); {
+	case len(files) == 0:
+		return nil, fmt.Errorf("%s has no images: no file beneath it ends in %s. "+
+			"Give a folder laid out as ROOT/CLASS/IMAGE.jpg", root, strings.Join(extensions, ", "))
+	case len(byClass) == 0:
+		return nil, fmt.Errorf("%s holds images, but none in a class folder. "+
+			"Move them into one folder for each class, as in ROOT/CLASS/IMAGE.jpg, or give the folder above", root)
+	}
+	f := &Folder{limit: limit, Classes: classes, LeftOut: leftOut, Files: make([]storage.File, 0, len(files)), Labels: make([]int64, 0, len(files))}
+	for label, class := range classes {
+		slices.SortFunc(byClass[class], byFolderThenName)
+		for _, file := range byClass[class] {
+			f.Files, f.Labels = append(f.Files, file), append(f.Labels, int64(label))
+		}
+	}
+	return f, nil
+}
+
+// byFolderThenName puts a folder's own files before those of the folders in it.
+func byFolderThenName(a, b storage.File) int {
+	i, j := strings.LastIndexByte(a.Name, '/'), strings.LastIndexByte(b.Name, '/')
+	return cmp.Or(strings.Compare(a.Name[:i], b.Name[:j]), strings.Compare(a.Name[i:], b.Name[j:]))
+}
+
+// Type returns the type of a record. Its path is the file's Name, which stays the same when the
+// folder moves.
+func (f *Folder) Type() *column.Type { return recordType }
+
+// Read passes out the given rows, in order. A file that cannot be read fails in its place, with an
+// error that does not name it.
+func (f *Folder) Read(ctx context.Context, a *mem.Account, rows []int, out formats.Sink) {
+	offsets, bounds := mem.Make[int64](a, len(rows)+1)
+	labels, names := make([]int64, len(rows)), make([]string, len(rows))
+	bounds[0] = 0
+	for i, row := range rows {
+		file := f.Files[row]
+		labels[i], names[i] = f.Labels[row], strings.ToValidUTF8(file.Name, "\uFFFD")
+		if bounds[i+1] = bounds[i]; file.Size <= int64(f.limit) {
+			bounds[i+1] += file.Size
+		}
+	}
+	images := column.Column{
+		Type: column.Scalar(column.Bytes), Len: len(rows), Offsets: offsets, Data: a.Alloc(int(bounds[len(rows)])),
+	}
+	errs := make([]error, len(rows))
+	var requests sync.WaitGroup
+	for i, row := range rows {
+		read := func() { errs[i] = f.readImage(ctx, f.Files[row], images.BytesAt(i)) }
+		if f.Files[row].Remote() {
+			requests.Go(func() {
+				defer objectstore.Recover(&errs[i])
+				read()
+			})
+		} else {
+			read()
+		}
+	}
+	requests.Wait()
+	var failures []formats.Failure
+	for i, err := range errs {
+		if err != nil {
+			failures = append(failures, formats.Failure{Row: i, Err: err})
+		}
+	}
+	formats.Deliver(out, column.Column{Type: recordType, Len: len(rows), Children: []column.Column{
+		images, column.FromValues(a, column.Int64, labels), column.FromStrings(a, column.String, names),
+	}}, failures)
+}
+
+func (f *Folder) readImage(ctx context.Context, file storage.File, into []byte) error {
+	if file.Size > int64(f.limit) {
+		return f.limit.Exceeded("the file", uint64(file.Size))
+	}
+	return storage.ReadFile(ctx, file, into)
+}

@@ -1,0 +1,87 @@
+package indexed
+
+import (
+	"context"
+	"fmt"
+
+	"headrace/arrowio/column"
+	"headrace/arrowio/formats"
+	"headrace/arrowio/storage"
+)
+
+// An Entry is what a format found in one file.
+type Entry struct {
+	// Fields are the columns to read, or nil if the file is too damaged to tell. A field that can
+	// hold only nulls has no type.
+	Fields []column.Field
+	Parts  []Part
+
+	// Unpack is set, in the place of Parts, if the file is compressed. Rows is then its count of
+	// records, or -1 if it takes a pass to know.
+	Unpack func(s *Pass, from formats.Checkpoint) (Unpacker, error)
+	Rows   int64
+
+	Restarts bool // Unpack costs little from any checkpoint.
+
+	Damage error // What stands in the way of the rest of the file, after Parts.
+}
+
+// A FileError is about the contents of a file, as against the arguments that it is read with.
+type FileError struct{ error }
+
+func (e FileError) Unwrap() error { return e.error }
+
+// A Catalog is a format that has seen all its files. Unless one is compressed, they make one Table.
+type Catalog struct {
+	Table      Table
+	Starts     []int64 // The first row of each file in Table, and its end.
+	Compressed bool
+	Remote     bool    // Some of the files are.
+	Rows       int64   // Or -1.
+	Damage     []error // Each names its file.
+	Limit      int
+
+	numbers map[string]int
+	entries []Entry
+}
+
+// newCatalog gives the files' columns one type each, matching them by name.
+func newCatalog(files []storage.File, entries []Entry, limit int) (*Catalog, error) {
+	c := &Catalog{Limit: limit, Starts: []int64{0}, numbers: map[string]int{}, entries: entries}
+	counted, readable := true, false
+	for i, e := range entries {
+		c.numbers[files[i].Path], c.Remote = i, c.Remote || files[i].Remote()
+		if e.Damage != nil {
+			c.Damage = append(c.Damage, FileError{fmt.Errorf("%s: %w", files[i].Path, e.Damage)})
+		}
+		readable = readable || e.Fields != nil && (e.Damage == nil || len(e.Parts) > 0 || e.Unpack != nil)
+		if e.Unpack != nil {
+			c.Compressed, c.Rows, counted = true, c.Rows+e.Rows, counted && e.Rows >= 0
+		} else if e.Damage != nil {
+			e.Parts = append(e.Parts, Failed(e.Damage))
+		}
+		for _, part := range e.Parts {
+			if err := c.Table.Add(part); err != nil {
+				return nil, FileError{fmt.Errorf("%s: %w", files[i].Path, err)}
+			}
+		}
+		entries[i].Parts, c.Starts = nil, append(c.Starts, c.Table.Len())
+	}
+	if !readable {
+		return nil, c.Damage[0]
+	}
+	if c.Rows += c.Table.Len(); !counted {
+		c.Rows = -1
+	}
+	var err error
+	c.Table.Type, err = commonType(files, entries)
+	return c, err
+}
+
+// A Cataloged format is a Catalog in either of its forms. Its blocks do their own reading.
+type Cataloged interface {
+	Files(context.Context) *Files
+}
+
+// Type implements formats.Format.
+func (c *Catalog) Type() *column.Type { return c.Table.Type }

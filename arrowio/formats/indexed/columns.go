@@ -1,0 +1,97 @@
+package indexed
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"headrace/arrowio/column"
+	"headrace/arrowio/storage"
+)
+
+// A Mistake is an error in the arguments that a file is read with. It is never taken for damage.
+type Mistake struct{ error }
+
+// Mistakef returns a Mistake.
+func Mistakef(format string, args ...any) error { return Mistake{fmt.Errorf(format, args...)} }
+
+// Choose returns the place among names of each wanted column, or every place if wanted is nil.
+func Choose(names, wanted []string) ([]int, error) {
+	if wanted == nil {
+		places := make([]int, len(names))
+		for i := range places {
+			places[i] = i
+		}
+		return places, nil
+	} else if len(wanted) == 0 {
+		return nil, Mistakef("columns is empty. Choose among %q", names)
+	}
+	places := make([]int, len(wanted))
+	for i, name := range wanted {
+		if places[i] = slices.Index(names, name); places[i] < 0 {
+			return nil, Mistakef("there is no column %q. The columns are %q", name, names)
+		} else if slices.Contains(wanted[:i], name) {
+			return nil, Mistakef("columns names %q twice", name)
+		}
+	}
+	return places, nil
+}
+
+// Open inspects each file and returns their catalog. An error from look damages only its own file,
+// unless it is a Mistake.
+func Open(files []storage.File, limit int, look func(*storage.File, *storage.Reader) (Entry, error)) (*Catalog, error) {
+	if err := storage.Limit(limit).Check(); err != nil {
+		return nil, err
+	}
+	entries, errs, err := inspect(files, limit, look)
+	if err != nil {
+		return nil, err
+	}
+	for i, err := range errs {
+		if errors.As(err, new(Mistake)) {
+			return nil, fmt.Errorf("%s: %w", files[i].Path, err)
+		}
+		entries[i].Damage = err
+	}
+	return newCatalog(files, entries, limit)
+}
+
+func commonType(files []storage.File, entries []Entry) (*column.Type, error) {
+	first := slices.IndexFunc(entries, func(e Entry) bool { return e.Fields != nil })
+	fields, places := slices.Clone(entries[first].Fields), map[string]int{}
+	for i, f := range fields {
+		places[f.Name] = i
+	}
+	for i, e := range entries {
+		differs := func(format string, args ...any) error {
+			return FileError{fmt.Errorf("%s: %s. Choose columns that the files agree on with columns=, or read them apart",
+				files[i].Path, fmt.Sprintf(format, args...))}
+		}
+		for _, f := range e.Fields {
+			place, known := places[f.Name]
+			if !known {
+				return nil, differs("it has the column %q, which %s lacks", f.Name, files[first].Name)
+			}
+			switch so := fields[place].Type; {
+			case so == nil:
+				fields[place].Type = f.Type
+			case f.Type != nil:
+				if fields[place].Type = column.Widen(so, f.Type); fields[place].Type == nil {
+					return nil, differs("its column %q is %s, and in earlier files it is %s", f.Name, f.Type, so)
+				}
+			}
+		}
+		if e.Fields != nil && len(e.Fields) < len(fields) {
+			lacks := func(f column.Field) bool {
+				return !slices.ContainsFunc(e.Fields, func(own column.Field) bool { return own.Name == f.Name })
+			}
+			return nil, differs("it lacks the column %q of %s", fields[slices.IndexFunc(fields, lacks)].Name, files[first].Name)
+		}
+	}
+	for i := range fields {
+		if fields[i].Type == nil {
+			fields[i].Type = column.Scalar(column.String)
+		}
+	}
+	return column.StructOf(fields, false), nil
+}

@@ -1,0 +1,119 @@
+package indexed
+
+import (
+	"context"
+	"fmt"
+	"sync"
+
+	"golang.org/x/sync/errgroup"
+
+	"headrace/arrowio/storage"
+	"headrace/arrowio/storage/objectstore"
+)
+
+// mostOpen leaves most of the usual limit of 1,024 descriptors to the host.
+const mostOpen = 128
+
+// Files keeps the files of one pass open between reads. It is safe for concurrent use.
+type Files struct {
+	ctx    context.Context
+	remote bool // Some are.
+	mu     sync.Mutex
+	open   map[*storage.File]*openFile
+	closed bool
+}
+
+type openFile struct {
+	*storage.Reader
+	users int // The reads in progress, and the map.
+}
+
+// Files returns the catalog's files, whose reads fail once ctx is done.
+func (c *Catalog) Files(ctx context.Context) *Files {
+	return &Files{ctx: ctx, remote: c.Remote, open: map[*storage.File]*openFile{}}
+}
+
+func (f *Files) acquire(file *storage.File) (*openFile, error) {
+	f.mu.Lock()
+	o := f.open[file]
+	if o != nil {
+		o.users++
+	}
+	f.mu.Unlock()
+	if o != nil {
+		return o, nil
+	}
+	reader, err := storage.Open(f.ctx, *file)
+	if err != nil {
+		return nil, err
+	}
+	o = &openFile{reader, 1}
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if f.closed || f.open[file] != nil {
+		return o, nil
+	}
+	// Any file will do: a shuffle has no pattern, and a pass in order never comes back to one.
+	for other := range f.open {
+		if len(f.open) < mostOpen {
+			break
+		}
+		f.evict(other)
+	}
+	f.open[file], o.users = o, 2
+	return o, nil
+}
+
+func (f *Files) evict(file *storage.File) {
+	f.open[file].leave()
+	delete(f.open, file)
+}
+
+func (o *openFile) leave() {
+	if o.users--; o.users == 0 {
+		o.Close()
+	}
+}
+
+func (f *Files) release(o *openFile) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	o.leave()
+}
+
+// Close closes each file as soon as no read is using it.
+func (f *Files) Close() {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.closed = true
+	for file := range f.open {
+		f.evict(file)
+	}
+}
+
+// inspect opens each file, several at a time, and returns what look made of each and its errors.
+// An outage ends it: taken for damage, it would give each process another length.
+func inspect[T any](files []storage.File, limit int, look func(*storage.File, *storage.Reader) (T, error)) ([]T, []error, error) {
+	found, errs := make([]T, len(files)), make([]error, len(files))
+	group, ctx := errgroup.WithContext(context.Background())
+	group.SetLimit(storage.Inspectors(files))
+	for i := range files {
+		group.Go(func() error {
+			defer objectstore.Recover(&errs[i])
+			var reader *storage.Reader
+			if reader, errs[i] = storage.Inspect(ctx, files[i]); errs[i] == nil {
+				defer reader.Close()
+				reader.Limit = storage.Limit(limit)
+				found[i], errs[i] = look(&files[i], reader)
+				if err := reader.Failure(); err != nil {
+					return FileError{fmt.Errorf("%s: %w", files[i].Path, err)}
+				}
+			}
+			if storage.Outage(errs[i]) {
+				return FileError{fmt.Errorf("%s: %w", files[i].Path, errs[i])}
+			}
+			return nil
+		})
+	}
+	return found, errs, group.Wait()
+}

@@ -1,0 +1,129 @@
+package indexed
+
+import (
+	"cmp"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
+
+	"headrace/arrowio/column"
+	"headrace/arrowio/storage"
+	"headrace/arrowio/storage/objectstore"
+)
+
+// What a Reader does otherwise where each read waits for a network: it makes them all at once.
+
+const (
+	mostAtOnce  = 64
+	requestSize = 2 << 20
+)
+
+// RemoteRows returns how many rows one job should fetch from remote files. After a shuffle each may
+// be a request of its own, so they are not many.
+func (t *Table) RemoteRows() int { return min(BlockRows(t.RowBytes()), 4096) }
+
+// together runs n tasks, each with a Reader of its own, and returns their errors. What they charge
+// is taken from r's budget afterwards.
+func (r *Reader) together(n int, task func(*Reader, int) error) []error {
+	errs, left := make([]error, n), make([]int, n)
+	var group errgroup.Group
+	group.SetLimit(mostAtOnce)
+	before := r.left
+	for i := range n {
+		group.Go(func() error {
+			own := &Reader{Memory: r.Memory, files: r.files, limit: r.limit, left: before}
+			defer objectstore.Recover(&errs[i])
+			defer own.Close()
+			errs[i] = task(own, i)
+			left[i] = own.left
+			return nil
+		})
+	}
+	_ = group.Wait()
+	for i := range n {
+		if errs[i] == nil {
+			errs[i] = r.Charge(1, before-left[i])
+		}
+	}
+	return errs
+}
+
+// Fields returns what read gives for each of n fields, also beside the error of the first that fails.
+func (r *Reader) Fields(n int, read func(*Reader, int) (column.Column, error)) ([]column.Column, error) {
+	fields := make([]column.Column, n)
+	task := func(r *Reader, i int) (err error) {
+		fields[i], err = read(r, i)
+		return err
+	}
+	if r.files != nil && r.files.remote && n > 1 {
+		return fields, cmp.Or(r.together(n, task)...)
+	}
+	for i := range n {
+		if err := task(r, i); err != nil {
+			return fields, err
+		}
+	}
+	return fields, nil
+}
+
+// A copying is some bytes of a file, and where they go.
+type copying struct {
+	file *storage.File
+	at   int
+	into []byte
+}
+
+func (c copying) end() int { return c.at + len(c.into) }
+
+// requestRuns is copyRuns for sources of which some are remote.
+func (r *Reader) requestRuns(dst []byte, sources []Region, runs []Run, width int) error {
+	var all []copying
+	for _, run := range runs {
+		g := &sources[run.Source]
+		at, into := g.at+run.From*width, dst[:run.Len()*width]
+		if dst = dst[len(into):]; g.memory != nil {
+			copy(into, g.memory.Bytes[at:])
+		} else {
+			all = append(all, copying{g.file, at, into})
+		}
+	}
+	slices.SortFunc(all, func(a, b copying) int { return cmp.Or(cmp.Compare(a.file.Path, b.file.Path), cmp.Compare(a.at, b.at)) })
+	var requests [][]copying
+	var ends []int
+	for len(all) > 0 {
+		n, end := 1, all[0].end()
+		for ; n < len(all) && all[n].file.Path == all[0].file.Path && all[n].at <= end+storage.WorthARequest &&
+			all[n].end()-all[0].at <= requestSize; n++ {
+			end = max(end, all[n].end())
+		}
+		requests, ends, all = append(requests, all[:n]), append(ends, end), all[n:]
+	}
+	return cmp.Or(r.together(len(requests), func(r *Reader, i int) error {
+		first := requests[i][0]
+		if len(requests[i]) == 1 {
+			return r.pread(first.into, first.file, first.at)
+		}
+		span := r.Memory.Alloc(ends[i] - first.at)
+		defer span.Release()
+		err := r.pread(span.Bytes, first.file, first.at)
+		for _, c := range requests[i] {
+			copy(c.into, span.Bytes[c.at-first.at:])
+		}
+		return err
+	})...)
+}
+
+// Expect fetches regions of one file together, for the reads that come before release is called.
+func (r *Reader) Expect(regions []Region) (release func()) {
+	var file *storage.File
+	var ranges []storage.Range
+	for _, g := range regions {
+		if g.file != nil && g.file.Remote() {
+			file, ranges = g.file, append(ranges, storage.Range{Offset: int64(g.at), Size: int64(g.size)})
+		}
+	}
+	if file == nil || r.enter(file) != nil {
+		return func() {}
+	}
+	return r.open.Expect(ranges...).Release
+}

@@ -1,0 +1,179 @@
+package indexed
+
+import (
+	"context"
+	"errors"
+	"io"
+
+	"headrace/arrowio/formats"
+	"headrace/arrowio/mem"
+	"headrace/arrowio/storage"
+)
+
+// A Pass is one reading of one file, in order.
+type Pass struct {
+	Context context.Context
+	Memory  *mem.Account
+	Files   *Files
+	Limit   int
+}
+
+// Open opens a file to be read as a stream.
+func (p *Pass) Open(file *storage.File) (*storage.Reader, error) {
+	reader, err := storage.Open(p.Context, *file)
+	if err == nil {
+		reader.Limit, reader.Memory = storage.Limit(p.Limit), p.Memory
+	}
+	return reader, err
+}
+
+// An Unpacker cuts a compressed file into units, doing only the work that must be done in order.
+type Unpacker interface {
+	// Next returns the next unit, or io.EOF.
+	Next() (Unit, error)
+	Close()
+}
+
+// A Unit is rows that are decompressed together.
+type Unit struct {
+	Start formats.Checkpoint
+	Rows  int
+
+	// Load returns the rows, in memory that lasts until Release. Units are loaded in parallel.
+	Load    func(*Reader) (Part, error)
+	Release func()
+}
+
+// ErrCheckpoint reports a checkpoint that no pass over the file could have given.
+var ErrCheckpoint = errors.New("the saved position does not fit the file. Load a state into the pipeline that saved it")
+
+// Scan implements formats.Format. In a file that is not compressed, a checkpoint is a row's number.
+func (c *Catalog) Scan(ctx context.Context, a *mem.Account, file storage.File, from formats.Checkpoint) (formats.Scanner, error) {
+	number := c.numbers[file.Path]
+	s := &scanner{Pass: Pass{ctx, a, c.Files(ctx), c.Limit}, table: &c.Table, first: c.Starts[number], end: c.Starts[number+1]}
+	var err error
+	switch s.next = s.first; {
+	case from != nil && (len(from) != 1 || from[0] < 0):
+		err = ErrCheckpoint
+	case c.entries[number].Unpack != nil:
+		s.unpacker, err = c.entries[number].Unpack(&s.Pass, from)
+	case from != nil && from[0] > s.end-s.first:
+		err = ErrCheckpoint
+	case from != nil:
+		s.next += from[0]
+	}
+	if err != nil {
+		s.Files.Close()
+		return nil, err
+	}
+	return s, nil
+}
+
+// Restarts implements formats.Restarter.
+func (c *Catalog) Restarts(file storage.File) bool {
+	entry := &c.entries[c.numbers[file.Path]]
+	return entry.Unpack == nil || entry.Restarts
+}
+
+// Format returns c as a formats.Seeker, where it can be one.
+func (c *Catalog) Format() formats.Format {
+	if c.Compressed {
+		return c
+	}
+	return seeker{c}
+}
+
+type seeker struct{ *Catalog }
+
+func (c seeker) Groups(file storage.File) []int64 {
+	number := c.numbers[file.Path]
+	return []int64{c.Starts[number+1] - c.Starts[number]}
+}
+
+func (c seeker) ScanRecords(ctx context.Context, a *mem.Account, file storage.File, first, end int64) (formats.Scanner, error) {
+	if first < 0 || first > end || end > c.Groups(file)[0] {
+		return nil, ErrCheckpoint
+	}
+	start := c.Starts[c.numbers[file.Path]]
+	return &scanner{Pass: Pass{ctx, a, c.Files(ctx), c.Limit}, table: &c.Table, first: start, next: start + first, end: start + end}, nil
+}
+
+// blockBytes is about how much one job reads.
+const blockBytes = 1 << 20
+
+// BlockRows returns how many rows of a size one job should read.
+func BlockRows(rowBytes int) int { return max(blockBytes/(rowBytes+16), 1) }
+
+type scanner struct {
+	Pass
+	table            *Table
+	first, next, end int64
+	unpacker         Unpacker
+}
+
+func (s *scanner) Next() (formats.Block, error) {
+	if s.unpacker != nil {
+		unit, err := s.unpacker.Next()
+		return &block{scanner: s, unit: unit}, err
+	} else if s.next == s.end {
+		return nil, io.EOF
+	}
+	n := min(int64(BlockRows(s.table.RowBytes())), s.end-s.next)
+	b := &block{s, Unit{Start: formats.Checkpoint{s.next - s.first}, Rows: int(n)}, s.next}
+	s.next += n
+	return b, nil
+}
+
+func (s *scanner) Close() {
+	if s.unpacker != nil {
+		s.unpacker.Close()
+	}
+	s.Files.Close()
+}
+
+type block struct {
+	scanner *scanner
+	unit    Unit
+	first   int64
+}
+
+func (b *block) Start() formats.Checkpoint { return b.unit.Start }
+
+func (b *block) Decode(out formats.Sink) {
+	s := b.scanner
+	r, table := NewReader(s.Memory, s.Files, s.Limit), s.table
+	defer r.Close()
+	if r.Claimer = formats.ClaimerOf(out); b.unit.Load != nil {
+		part, err := b.unit.Load(r)
+		if table = (&Table{Type: table.Type, InMemory: true}); err == nil {
+			err = table.Add(part)
+		}
+		if err != nil {
+			out.Fail(err)
+			return
+		}
+	}
+	table.FetchRange(r, b.first, b.first+int64(b.unit.Rows), out)
+}
+
+func (b *block) Release() {
+	if b.unit.Release != nil {
+		b.unit.Release()
+	}
+}
+
+// FetchRange is Fetch for consecutive rows, which it passes on a block at a time.
+func (t *Table) FetchRange(r *Reader, from, to int64, out formats.Sink) {
+	rows := make([]int64, min(int64(BlockRows(t.RowBytes())), to-from))
+	for ; from < to; from += int64(len(rows)) {
+		if r.files != nil && r.files.ctx.Err() != nil {
+			out.Fail(r.files.ctx.Err())
+			return
+		}
+		rows = rows[:min(int64(len(rows)), to-from)]
+		for i := range rows {
+			rows[i] = from + int64(i)
+		}
+		t.Fetch(r, rows, out)
+	}
+}

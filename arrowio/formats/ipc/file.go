@@ -1,0 +1,212 @@
+package ipc
+
+import (
+	"encoding/binary"
+	"errors"
+	"io"
+
+	"headrace/arrowio/formats/fromarrow"
+	"headrace/arrowio/formats/indexed"
+	"headrace/arrowio/storage"
+)
+
+const magic = "ARROW1"
+
+// A file gives the batches of a stream in order, or those that the footer of an IPC file lists.
+type file struct {
+	decoder
+	stored *storage.File
+	reader *storage.Reader
+	codec  storage.Codec
+	stream *storage.Stream
+	limit  int
+
+	hasFooter bool
+	blocks    longs // Of the footer: an offset and two sizes each.
+	foreseen  int   // How many of blocks have their metadata expected.
+	expected  *storage.Expectation
+}
+
+// open reads a file's schema. The caller closes the stream, if there is one, even after an error.
+func (o *Options) open(stored *storage.File, reader *storage.Reader) (f *file, err error) {
+	defer checked(&err)
+	f = &file{stored: stored, reader: reader, limit: o.MaxRecordBytes}
+	if f.codec, err = reader.Codec(); err != nil {
+		return f, err
+	}
+	head := make([]byte, 8)
+	if err = f.seek(0); err == nil {
+		_, err = f.stream.Fill(head)
+	}
+	var t *table
+	switch {
+	case err == io.EOF:
+		err = storage.CutShort("before its schema")
+	case err != nil:
+	case string(head[:6]) == magic && f.codec == storage.Plain:
+		t, err = f.readFooter()
+	case string(head[:6]) == magic:
+		t, err = f.readSchema()
+	case string(head[:4]) == "FEA1":
+		err = errors.New("it is a Feather file of version 1. Write it again with pyarrow.feather, whose default is version 2")
+	case string(head[:4]) == "PAR1":
+		err = errors.New("it is a Parquet file. Use read_parquet")
+	case string(head[:4]) != "\xff\xff\xff\xff" && (head[0]%4 != 0 || head[3] != 0):
+		err = errors.New("it is neither an Arrow file nor an Arrow stream. Check the path, or use the reader of its format")
+	default:
+		if err = f.seek(0); err == nil {
+			t, err = f.readSchema()
+		}
+	}
+	if err != nil {
+		return f, err
+	}
+	s, err := parseSchema(t, o.MaxDepth)
+	if err != nil {
+		return f, err
+	}
+	if f.columns, err = s.choose(o.Columns); err == nil {
+		shared, _ := o.layouts.LoadOrStore(s.key.String(), f.chosen)
+		f.chosen, f.dictionaries = shared.(*fromarrow.Layout), map[int]*fromarrow.Dictionary{}
+	}
+	return f, err
+}
+
+func (f *file) close() {
+	if f.stream != nil {
+		f.stream.Close()
+	}
+}
+
+func (f *file) seek(at int) (err error) {
+	f.close()
+	f.stream, err = f.reader.Stream(f.codec, int64(at))
+	return err
+}
+
+func (f *file) readSchema() (*table, error) {
+	metadata, err := readMetadata(f.stream, f.limit)
+	if err != nil && err != io.EOF {
+		return nil, err
+	}
+	if m := parseMessage(metadata); m.kind == schemaMessage {
+		return m.header, nil
+	}
+	return nil, errors.New("it does not begin with an Arrow schema. Check the path, or use the reader of its format")
+}
+
+func (f *file) readFooter() (*table, error) {
+	tail := make([]byte, 4+len(magic))
+	end := int(f.reader.Size()) - len(tail)
+	if end >= 8 {
+		if _, err := f.reader.ReadAt(tail, int64(end)); err != nil {
+			return nil, err
+		}
+	}
+	size := int(binary.LittleEndian.Uint32(tail))
+	switch {
+	case string(tail[4:]) != magic:
+		return nil, storage.CutShort("before its footer")
+	case size > end:
+		return nil, errMetadata
+	case size > f.limit:
+		return nil, indexed.TooLarge("the footer", f.limit)
+	}
+	data := make([]byte, size)
+	if _, err := f.reader.ReadAt(data, int64(end-size)); err != nil {
+		return nil, err
+	}
+	footer := root(data)
+	// In a file every batch sees every dictionary, wherever they lie.
+	f.hasFooter, f.blocks = true, append(footer.vector(2, 24), footer.vector(3, 24)...)
+	return footer.table(1), nil
+}
+
+// next returns the next batch, or io.EOF. Its buffers are still in the file, unless the whole of
+// that is compressed.
+func (f *file) next() (b *batch, err error) {
+	defer checked(&err)
+	for b == nil && err == nil {
+		if f.hasFooter && len(f.blocks) == 0 {
+			return nil, io.EOF
+		} else if f.hasFooter {
+			f.foresee()
+			at, _, _ := f.blocks.next(), f.blocks.next(), f.blocks.next()
+			if at < 0 || f.seek(at) != nil {
+				return nil, indexed.Damaged("its footer points outside it")
+			}
+		}
+		var metadata []byte
+		if metadata, err = readMetadata(f.stream, f.limit); err == io.EOF || err == errBareEnd && !f.hasFooter {
+			return nil, f.end(err == errBareEnd)
+		} else if err != nil {
+			return nil, err
+		}
+		m := parseMessage(metadata)
+		var body indexed.Region
+		if body, err = f.body(max(m.bodySize, 0)); err == nil {
+			b, err = f.take(m, body)
+		}
+	}
+	return b, err
+}
+
+// foresee fetches the metadata of many of a remote file's blocks at once. It is called for each block.
+func (f *file) foresee() {
+	if f.foreseen == 0 && f.reader.Remote() {
+		var ranges []storage.Range
+		for rest := f.blocks; len(rest) > 0 && len(ranges) < 128; {
+			at, size, _ := rest.next(), rest.next(), rest.next()
+			ranges = append(ranges, storage.Range{Offset: int64(at), Size: int64(int32(size))})
+		}
+		f.expected.Release()
+		f.foreseen, f.expected = len(ranges), f.reader.Expect(ranges...)
+	}
+	f.foreseen--
+}
+
+// end returns io.EOF if the end marker is where it should be. A bare one is only four zeros.
+func (f *file) end(bare bool) error {
+	if f.hasFooter {
+		return errMetadata
+	}
+	var next [8]byte
+	switch n, err := f.stream.Fill(next[:]); {
+	case bare && n > 0 && (f.codec == storage.Plain || next == [8]byte{}):
+		return errZeros
+	case err == nil && string(next[:4]) == "\xff\xff\xff\xff":
+		return errors.New("another stream follows the first. Keep each in a file of its own")
+	case err == nil && f.codec != storage.Plain:
+		// The checksum comes after the footer.
+		if _, err := io.Copy(io.Discard, f.stream); err != nil {
+			return err
+		}
+	case err == nil && next == [8]byte{}:
+		return indexed.Damaged("zeros follow its last whole message")
+	case err != nil:
+		return err
+	}
+	return io.EOF
+}
+
+func (f *file) body(size int) (indexed.Region, error) {
+	if f.codec == storage.Plain {
+		at := int(f.stream.Offset())
+		if size > int(f.reader.Size())-at {
+			return indexed.Region{}, storage.CutShort("inside a record batch")
+		}
+		return indexed.InFile(f.stored, at, size), f.stream.Skip(int64(size))
+	} else if size > f.limit {
+		return indexed.Region{}, indexed.TooLarge("a record batch", f.limit)
+	}
+	if memory := f.reader.Memory; memory != nil {
+		if err := memory.Admit("a record batch of a compressed file", int64(size)); err != nil {
+			return indexed.Region{}, err
+		}
+	}
+	data, err := readFully(f.stream, size)
+	if err == io.EOF || err == io.ErrUnexpectedEOF {
+		err = storage.CutShort("inside a record batch")
+	}
+	return indexed.Borrowed(data), err
+}

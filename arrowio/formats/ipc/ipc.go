@@ -1,0 +1,74 @@
+// Package ipc reads Arrow's IPC files and streams, of which Feather v2 and the files of Hugging
+// Face's datasets are cases.
+//
+// Arrow Go's reader loads whole batches, trusts their offsets, and takes some streams that are cut
+// short for whole ones. This one reads only the metadata up front, and then the bytes of the rows
+// that are asked for.
+package ipc
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"sync"
+
+	"headrace/arrowio/column"
+	"headrace/arrowio/formats/fromarrow"
+	"headrace/arrowio/formats/indexed"
+	"headrace/arrowio/storage"
+)
+
+// Options say how files are read.
+type Options struct {
+	Columns                  []string // nil for all.
+	MaxRecordBytes, MaxDepth int
+
+	layouts sync.Map // By schema, so that files which share one are read together.
+}
+
+// Open reads the metadata of every batch of the files.
+func (o *Options) Open(files []storage.File) (*indexed.Catalog, error) {
+	if o.MaxDepth < 1 || o.MaxDepth > fromarrow.MostDepth {
+		return nil, fmt.Errorf("max_depth is %d; it must be 1 to %d", o.MaxDepth, fromarrow.MostDepth)
+	}
+	return indexed.Open(files, o.MaxRecordBytes, o.inspect)
+}
+
+func (o *Options) inspect(stored *storage.File, reader *storage.Reader) (e indexed.Entry, err error) {
+	f, err := o.open(stored, reader)
+	defer f.close()
+	if err != nil {
+		return e, err
+	}
+	e.Fields = append([]column.Field{}, f.chosen.Type.Fields...)
+	for i, l := range f.chosen.Children {
+		if l.IsNull() {
+			e.Fields[i].Type = nil
+		}
+	}
+	compressed, lastIsPart := f.codec != storage.Plain, false
+	for f.codec == storage.Plain {
+		var b *batch
+		if b, err = f.next(); err != nil {
+			break
+		}
+		if compressed, e.Rows = compressed || b.compressed, e.Rows+int64(b.Len); e.Rows > indexed.MostRows {
+			return indexed.Entry{}, errMetadata
+		} else if lastIsPart = !compressed && b.Len > 0; lastIsPart {
+			e.Parts = append(e.Parts, indexed.Part{Rows: b.Len, Bytes: b.Bytes(), Decoder: f.chosen, Data: &b.Array})
+		}
+	}
+	if errors.Is(err, storage.ErrZeros) && lastIsPart {
+		e.Parts = e.Parts[:len(e.Parts)-1] // The zeros may have begun in its body, which has no checksum.
+	}
+	if e.Restarts = f.codec == storage.Plain; compressed {
+		if e.Parts, e.Unpack = nil, o.unpacker(stored); err != io.EOF {
+			e.Rows = -1
+		}
+	}
+	if e.Parts = slices.Clip(e.Parts); err == io.EOF {
+		err = nil
+	}
+	return e, err
+}

@@ -1,0 +1,207 @@
+package ipc
+
+import (
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io"
+
+	"headrace/arrowio/formats/fromarrow"
+	"headrace/arrowio/formats/indexed"
+	"headrace/arrowio/storage"
+)
+
+// The kinds of message.
+const (
+	schemaMessage = iota + 1
+	dictionaryMessage
+	batchMessage
+)
+
+// The values of Array.Codec.
+const (
+	plain = iota
+	lz4Frame
+	zstdFrame
+)
+
+// Before version 5 of the metadata, a union had a validity bitmap.
+const version4, version5 = 3, 4
+
+type message struct {
+	version, kind int
+	header        *table
+	bodySize      int
+}
+
+var errNoMarker = storage.CutShort("without the marker that ends an Arrow stream")
+
+var (
+	errZeros   = storage.Zeros("where an Arrow message should be")
+	errBareEnd = fmt.Errorf("%w", errZeros) // Four zeros, which may yet prove to be an old end marker.
+)
+
+// readMetadata reads a message up to its body. It returns io.EOF at the end marker.
+func readMetadata(r io.Reader, limit int) ([]byte, error) {
+	var word [4]byte
+	_, err := io.ReadFull(r, word[:])
+	if err == io.EOF {
+		return nil, errNoMarker
+	}
+	// Before Arrow 0.15, the size came without these four bytes.
+	marked := err == nil && string(word[:]) == "\xff\xff\xff\xff"
+	if marked {
+		_, err = io.ReadFull(r, word[:])
+	}
+	var metadata []byte
+	switch size := int(int32(binary.LittleEndian.Uint32(word[:]))); {
+	case err != nil:
+	case size == 0 && !marked:
+		return nil, errBareEnd
+	case size == 0:
+		return nil, io.EOF
+	case size < 0:
+		return nil, errMetadata
+	case size > limit:
+		return nil, indexed.TooLarge("the metadata of a message", limit)
+	default:
+		metadata, err = readFully(r, size)
+	}
+	if err == io.EOF || err == io.ErrUnexpectedEOF {
+		err = storage.CutShort("inside a message")
+	}
+	return metadata, err
+}
+
+// readFully allocates only as the bytes come, since size may be wrong.
+func readFully(r io.Reader, size int) ([]byte, error) {
+	var data []byte
+	for len(data) < size {
+		done := len(data)
+		data = append(data, make([]byte, min(size-done, max(done, 1<<16)))...)
+		if _, err := io.ReadFull(r, data[done:]); err != nil {
+			return nil, err
+		}
+	}
+	return data, nil
+}
+
+func parseMessage(metadata []byte) message {
+	t := root(metadata)
+	m := message{version: t.short(0, 0), kind: int(t.byte(1)), header: t.table(2), bodySize: t.long(3)}
+	if m.header == nil || m.bodySize < 0 {
+		m.kind = 0
+	}
+	return m
+}
+
+// A batch is a record batch, with only the chosen columns.
+type batch struct {
+	fromarrow.Array
+	compressed bool // It is, or a dictionary before it is.
+}
+
+// A decoder turns the messages of one file into batches.
+type decoder struct {
+	*columns
+	dictionaries map[int]*fromarrow.Dictionary
+	compressed   bool
+}
+
+// take returns a message's batch, or nil if the message is a dictionary.
+func (d *decoder) take(m message, body indexed.Region) (_ *batch, err error) {
+	defer checked(&err)
+	switch {
+	case m.kind != batchMessage && m.kind != dictionaryMessage:
+		return nil, indexed.Damaged("a message is neither a record batch nor a dictionary")
+	case m.version < version4:
+		return nil, errors.New("it was written before Arrow 0.8, whose format differs. Write it again with a later release")
+	case m.kind == dictionaryMessage:
+		return nil, d.addDictionary(m, body)
+	}
+	w := d.walk(m, m.header, body)
+	all := make([]fromarrow.Array, len(d.all.Children))
+	for i, l := range d.all.Children {
+		all[i] = w.array(l)
+	}
+	b := &batch{fromarrow.Array{Len: m.header.long(0), Buffers: noValidity, Children: all}.Select(d.places), d.compressed}
+	if w.err == nil && (b.Len < 0 || b.Len > indexed.MostRows) {
+		w.err = errMetadata
+	}
+	return b, w.err
+}
+
+var noValidity = []indexed.Region{{}}
+
+func (d *decoder) addDictionary(m message, body indexed.Region) error {
+	id, data := m.header.long(0), m.header.table(1)
+	if d.values[id] == nil || data == nil {
+		return errMetadata
+	}
+	w := d.walk(m, data, body)
+	values := w.array(d.values[id])
+	if m.header.byte(2) == 0 {
+		delete(d.dictionaries, id)
+	}
+	d.dictionaries[id] = d.dictionaries[id].With(&values)
+	return w.err
+}
+
+// A walker deals a batch's flat lists of nodes and buffers out to its arrays.
+type walker struct {
+	*decoder
+	version                int
+	codec                  uint8
+	body                   indexed.Region
+	nodes, buffers, counts longs
+	err                    error
+}
+
+func (d *decoder) walk(m message, t *table, body indexed.Region) *walker {
+	w := &walker{decoder: d, version: m.version, body: body, nodes: t.vector(1, 16), buffers: t.vector(2, 16), counts: t.vector(4, 8)}
+	if compression := t.table(3); compression != nil {
+		if w.codec, d.compressed = lz4Frame+compression.byte(0), true; compression.byte(0) > 1 {
+			w.err = errors.New("its buffers are compressed with neither lz4 nor zstd. Write it again with one of them")
+		}
+	}
+	return w
+}
+
+func (w *walker) array(l *fromarrow.Layout) fromarrow.Array {
+	a := fromarrow.Array{Len: w.nodes.next(), HasNulls: w.nodes.next() != 0, Codec: w.codec}
+	count := l.Buffers()
+	if l.IsView() {
+		count += w.counts.next()
+	}
+	if a.Len < 0 || a.Len > indexed.MostRows || count < l.Buffers() || count > len(w.buffers)/16 {
+		w.err = errMetadata
+		return a
+	}
+	if l.IsUnion() && w.version < version5 {
+		if w.buffer(); a.HasNulls {
+			w.err = errors.New("a union has nulls of its own, which Arrow 1.0 did away with. Write the file again with a later release")
+		}
+	}
+	a.Buffers = make([]indexed.Region, count)
+	for i := range a.Buffers {
+		a.Buffers[i] = w.buffer()
+	}
+	if l.IsDictionary() {
+		a.Dictionary = w.dictionaries[w.ids[l]]
+		return a
+	}
+	a.Children = make([]fromarrow.Array, len(l.Children))
+	for i, child := range l.Children {
+		a.Children[i] = w.array(child)
+	}
+	return a
+}
+
+func (w *walker) buffer() indexed.Region {
+	at, size := w.buffers.next(), w.buffers.next()
+	region, ok := w.body.Slice(at, size)
+	if !ok && size != 0 {
+		w.err = indexed.Damaged("a buffer lies outside its message")
+	}
+	return region
+}

@@ -1,0 +1,180 @@
+package ipc
+
+import (
+	"cmp"
+	"encoding/binary"
+	"errors"
+	"io"
+	"slices"
+
+	"headrace/arrowio/formats"
+	"headrace/arrowio/formats/fromarrow"
+	"headrace/arrowio/formats/indexed"
+	"headrace/arrowio/mem"
+	"headrace/arrowio/storage"
+)
+
+// An unpacker reads a compressed file a record batch at a time. A checkpoint is a batch's number.
+type unpacker struct {
+	*file
+	pass   *indexed.Pass
+	number int64
+
+	// The dictionaries of the latest batch and of the one before, by their compressed parts.
+	// They are in Go's heap, so they last as long as any batch refers to them.
+	current, previous map[*fromarrow.Array]*fromarrow.Array
+}
+
+func (o *Options) unpacker(stored *storage.File) func(*indexed.Pass, formats.Checkpoint) (indexed.Unpacker, error) {
+	return func(pass *indexed.Pass, from formats.Checkpoint) (indexed.Unpacker, error) {
+		reader, err := pass.Open(stored)
+		if err != nil {
+			return nil, err
+		}
+		u := &unpacker{pass: pass}
+		u.file, err = o.open(stored, reader)
+		for ; err == nil && from != nil && u.number < from[0]; u.number++ {
+			if _, err = u.next(); err == io.EOF {
+				err = indexed.ErrCheckpoint
+			}
+		}
+		if err != nil {
+			u.Close()
+			return nil, err
+		}
+		return u, nil
+	}
+}
+
+func (u *unpacker) Close() {
+	u.close()
+	u.reader.Close()
+}
+
+func (u *unpacker) Next() (indexed.Unit, error) {
+	b, err := u.next()
+	if errors.Is(err, storage.ErrZeros) {
+		return indexed.Unit{}, storage.Unverified{Err: err} // They may have begun in the batch before.
+	} else if err != nil && u.codec != storage.Plain {
+		return indexed.Unit{}, u.stream.Blame(err)
+	} else if err != nil {
+		return indexed.Unit{}, err
+	}
+	r := indexed.NewReader(u.pass.Memory, u.pass.Files, u.limit)
+	defer r.Close()
+	u.current, u.previous = map[*fromarrow.Array]*fromarrow.Array{}, u.current
+	if err := u.loadDictionaries(&inflater{reader: r, limit: u.limit}, &b.Array); err != nil {
+		return indexed.Unit{}, err
+	}
+	u.number++
+	in := &inflater{limit: u.limit, pooled: true}
+	return indexed.Unit{Start: formats.Checkpoint{u.number - 1}, Rows: b.Len, Release: in.release,
+		Load: func(r *indexed.Reader) (indexed.Part, error) {
+			in.reader = r
+			defer r.Expect(buffersOf(&b.Array, nil))()
+			loaded, err := in.array(&b.Array)
+			return indexed.Part{Rows: b.Len, Bytes: loaded.Bytes(), Decoder: u.chosen, Data: &loaded}, err
+		}}, nil
+}
+
+func buffersOf(a *fromarrow.Array, buffers []indexed.Region) []indexed.Region {
+	buffers = append(buffers, a.Buffers...)
+	for i := range a.Children {
+		buffers = buffersOf(&a.Children[i], buffers)
+	}
+	return buffers
+}
+
+// loadDictionaries replaces each dictionary beneath a, which the caller owns, with one in memory.
+func (u *unpacker) loadDictionaries(in *inflater, a *fromarrow.Array) error {
+	for i := range a.Children {
+		if err := u.loadDictionaries(in, &a.Children[i]); err != nil {
+			return err
+		}
+	}
+	if a.Dictionary == nil {
+		return nil
+	}
+	var loaded *fromarrow.Dictionary
+	for _, part := range a.Dictionary.Parts {
+		values := cmp.Or(u.current[part], u.previous[part])
+		if values == nil {
+			array, err := in.array(part)
+			if values = &array; err == nil {
+				err = u.loadDictionaries(in, values)
+			}
+			if err != nil {
+				return err
+			}
+		}
+		u.current[part], loaded = values, loaded.With(values)
+	}
+	a.Dictionary = loaded
+	return nil
+}
+
+// An inflater decompresses the buffers of one unit.
+type inflater struct {
+	reader      *indexed.Reader
+	limit, used int
+	pooled      bool
+	held        []mem.Buffer
+}
+
+func (in *inflater) release() {
+	for _, b := range in.held {
+		b.Release()
+	}
+}
+
+// array returns a copy of a whose buffers are plain. It leaves dictionaries alone.
+func (in *inflater) array(a *fromarrow.Array) (out fromarrow.Array, err error) {
+	out = *a
+	out.Codec, out.Buffers, out.Children = plain, slices.Clone(a.Buffers), slices.Clone(a.Children)
+	for i := 0; i < len(a.Buffers) && a.Codec != plain && err == nil; i++ {
+		out.Buffers[i], err = in.buffer(a.Buffers[i], a.Codec)
+	}
+	for i := 0; i < len(a.Children) && err == nil; i++ {
+		out.Children[i], err = in.array(&a.Children[i])
+	}
+	return out, err
+}
+
+// buffer undoes Arrow's framing: the plain size, or -1 if the rest is not compressed, and the rest.
+func (in *inflater) buffer(stored indexed.Region, codec uint8) (indexed.Region, error) {
+	if stored.Size() == 0 {
+		return stored, nil
+	}
+	var prefix [8]byte
+	if err := in.reader.ReadAt(prefix[:], stored); err != nil {
+		return stored, err
+	}
+	size, rest := int(binary.LittleEndian.Uint64(prefix[:])), stored.Skip(8)
+	switch {
+	case size == -1:
+		return rest, nil
+	case size == 0:
+		return indexed.Region{}, nil
+	case size < 0 || size/mostRatio > rest.Size():
+		return stored, indexed.Damaged("%d compressed bytes claim to hold %d", rest.Size(), size)
+	case size > in.limit-in.used:
+		return stored, indexed.TooLarge("a compressed record batch", in.limit)
+	}
+	in.used += size
+	if err := in.reader.Claimer.Claim(size + rest.Size()); err != nil {
+		return stored, err
+	}
+	defer func() { _ = in.reader.Claimer.Claim(-rest.Size()) }()
+	src := in.reader.Memory.Alloc(rest.Size())
+	defer src.Release()
+	if err := in.reader.ReadAt(src.Bytes, rest); err != nil {
+		return stored, err
+	}
+	if !in.pooled {
+		dst := make([]byte, size)
+		return indexed.Borrowed(dst), decompress(codec, dst, src.Bytes)
+	}
+	dst := in.reader.Memory.Alloc(size)
+	in.held = append(in.held, dst)
+	return indexed.Shared(dst), decompress(codec, dst.Bytes, src.Bytes)
+}

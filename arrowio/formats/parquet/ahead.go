@@ -1,0 +1,104 @@
+package parquet
+
+import (
+	"sync/atomic"
+
+	"headrace/arrowio/storage"
+)
+
+const (
+	// stretchBytes is about how much of small row groups is fetched together.
+	stretchBytes  = 1 << 20
+	mostStretches = 16
+	mostForeseen  = 1024 // Row groups in one stretch.
+)
+
+// A lookahead fetches the chosen columns of a remote file's row groups before a scanner opens them.
+type lookahead struct {
+	scanner   *scanner
+	unseen    []groupEntry
+	metadata  *storage.Expectation
+	groups    []foreseenGroup
+	stretches int   // Among groups,
+	bytes     int64 // and their size.
+}
+
+type foreseenGroup struct {
+	chunks  []chunkMetadata
+	err     error
+	stretch *stretch
+}
+
+// A stretch is row groups whose ranges were joined. It lasts until all of them are released.
+type stretch struct {
+	*storage.Expectation
+	bytes int64
+	refs  atomic.Int32
+}
+
+func (s *stretch) release() {
+	if s != nil && s.refs.Add(-1) == 0 {
+		s.Release()
+	}
+}
+
+// newLookahead starts at the scanner's first group.
+func newLookahead(s *scanner) *lookahead {
+	n := 0
+	for row := s.before; n < len(s.groups) && row < s.end; n++ {
+		row += s.groups[n].rows
+	}
+	first, last := s.groups[0], s.groups[n-1]
+	metadata := storage.Range{Offset: first.offset, Size: last.offset + int64(last.size) - first.offset}
+	return &lookahead{scanner: s, unseen: s.groups[:n], metadata: s.source.file.Expect(metadata)}
+}
+
+// next waits for the next row group.
+func (l *lookahead) next() foreseenGroup {
+	for len(l.unseen) > 0 && (len(l.groups) == 0 || l.stretches < mostStretches && l.hasRoom()) {
+		l.addStretch()
+	}
+	g := l.groups[0]
+	if l.groups = l.groups[1:]; len(l.groups) == 0 || l.groups[0].stretch != g.stretch {
+		l.stretches, l.bytes = l.stretches-1, l.bytes-g.stretch.bytes
+	}
+	g.stretch.Wait()
+	return g
+}
+
+// hasRoom takes the next stretch to be like the last.
+func (l *lookahead) hasRoom() bool {
+	return l.bytes+l.groups[len(l.groups)-1].stretch.bytes <= l.scanner.source.file.Room()
+}
+
+func (l *lookahead) addStretch() {
+	s, file := &stretch{}, l.scanner.source.file
+	var ranges []storage.Range
+	for ; len(l.unseen) > 0 && s.bytes < stretchBytes && s.refs.Load() < mostForeseen; l.unseen = l.unseen[1:] {
+		g := foreseenGroup{stretch: s}
+		g.chunks, g.err = readChunks(file, l.unseen[0])
+		for _, chunk := range l.chosen(g.chunks) {
+			ranges = append(ranges, storage.Range{Offset: chunk.offset, Size: chunk.stored})
+			s.bytes += min(max(chunk.stored, 0), file.Size())
+		}
+		l.groups = append(l.groups, g)
+		s.refs.Add(1)
+	}
+	if len(l.unseen) == 0 {
+		l.metadata.Release()
+	}
+	s.Expectation = file.Expect(ranges...)
+	l.stretches, l.bytes = l.stretches+1, l.bytes+s.bytes
+}
+
+func (l *lookahead) chosen(all []chunkMetadata) (chunks []chunkMetadata) {
+	schema := l.scanner.entry.schema
+	for _, field := range l.scanner.format.element.Fields {
+		if node := schema.column(field.Name); node != nil && len(all) == schema.leaves {
+			for _, leaf := range node.leaves(nil) {
+				chunks = append(chunks, all[leaf.number])
+			}
+		}
+	}
+	return chunks
+}

@@ -1,0 +1,180 @@
+package webdataset
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"slices"
+
+	"headrace/arrowio/formats"
+	"headrace/arrowio/mem"
+	"headrace/arrowio/storage"
+)
+
+// blockBytes closes a block. It counts the wanted data and a header for every member.
+const blockBytes = 1 << 20
+
+type scanner struct {
+	*dataset
+	shard     *shard
+	at        *cursor // Between samples, it is on the next one's first member.
+	err       error   // What follows the samples read so far.
+	stop      int64   // No sample is read from this offset on.
+	links     links
+	scattered scattered
+	// The previous block's sizes, which the next is likely to need.
+	samples, keyBytes, stagedBytes int
+}
+
+func (d *dataset) Scan(ctx context.Context, a *mem.Account, file storage.File, from formats.Checkpoint) (formats.Scanner, error) {
+	var offset int64
+	if from != nil {
+		if len(from) != 1 || from[0] < 0 || from[0] > maxSize || from[0]%blockSize != 0 {
+			return nil, errCheckpoint
+		}
+		offset = from[0]
+	}
+	shard, err := openShard(ctx, a, file, d.limit)
+	if err != nil {
+		return nil, err
+	}
+	at, err := shard.cursorAt(offset)
+	if err != nil {
+		shard.file.Close()
+		return nil, err
+	}
+	return &scanner{dataset: d, shard: shard, at: at, err: at.next(), stop: math.MaxInt64, links: links{shard: shard}}, nil
+}
+
+func (s *scanner) Close() {
+	s.links.close()
+	s.at.close()
+	s.shard.file.Close()
+}
+
+func (s *scanner) StopAt(stop formats.Checkpoint) { s.stop = stop[0] }
+
+func (s *scanner) Next() (formats.Block, error) {
+	if s.err != nil {
+		return nil, s.err
+	} else if s.at.start >= s.stop {
+		return nil, io.EOF
+	}
+	size := s.shard.file.BufferBytes(blockBytes)
+	b := &block{
+		dataset: s.dataset, shard: s.shard, start: s.at.start,
+		keys:    make([]byte, 0, s.keyBytes),
+		keyEnds: make([]int64, 0, s.samples),
+		cells:   make([]cell, 0, s.samples*len(s.extensions)),
+		staged:  s.shard.account.Alloc(min(s.stagedBytes, size)).Resize(s.shard.account, 0),
+	}
+	release := s.shard.file.Hold(b.start)
+	// With few members wanted, a block could span any number of bytes beyond the stop.
+	for s.err == nil && b.weight < int64(size) && s.at.start < s.stop {
+		s.readSample(b)
+	}
+	if len(b.keyEnds) == 0 {
+		heldBlock{b, release}.Release()
+		return nil, s.err
+	}
+	s.samples, s.keyBytes, s.stagedBytes = len(b.keyEnds), len(b.keys), len(b.staged.Bytes)
+	return heldBlock{b, release}, nil
+}
+
+// A heldBlock keeps what a remote shard has fetched of it, since its members are read after the scan.
+type heldBlock struct {
+	*block
+	release func()
+}
+
+func (b heldBlock) Release() {
+	b.block.Release()
+	b.release()
+}
+
+// readSample adds the sample at the cursor to b, unless the shard breaks off inside it.
+func (s *scanner) readSample(b *block) {
+	keyStart, cellStart := len(b.keys), len(b.cells)
+	b.keys = append(b.keys, s.at.key...)
+	b.cells = append(b.cells, make([]cell, len(s.extensions))...)
+	cells := b.cells[cellStart:]
+
+	var fault error
+	intact := true
+	for more := true; more; more = s.err == nil && !s.at.first {
+		bad, err := s.readMember(b, cells)
+		if fault == nil {
+			fault = bad
+		}
+		if s.err, intact = err, err == nil; intact {
+			s.err = s.at.next()
+			intact = s.err == nil || !errors.Is(s.err, storage.ErrZeros) || !s.at.zerosReachMember()
+		}
+	}
+	s.err = s.at.stream.Blame(s.err)
+	complete := !slices.ContainsFunc(cells, func(c cell) bool { return c.place == missing })
+	if !intact || !complete && s.err != nil && s.err != io.EOF {
+		b.keys, b.cells = b.keys[:keyStart], b.cells[:cellStart]
+		return
+	}
+	if fault == nil && !complete {
+		fault = s.scattered.check(s.shard, b.keys[keyStart:])
+	}
+	if fault != nil {
+		clear(cells)
+		b.failures = append(b.failures, formats.Failure{Row: len(b.keyEnds), Err: fault})
+	}
+	b.keyEnds = append(b.keyEnds, int64(len(b.keys)))
+}
+
+// readMember puts the member at the cursor in its cell. A fault spoils the sample, and err the shard.
+func (s *scanner) readMember(b *block, cells []cell) (fault, err error) {
+	m := s.at
+	b.weight += blockSize
+	if err := m.check(m.offset, m.size); err != nil {
+		return nil, m.explain(err)
+	}
+	slot, wanted := s.slots[string(m.extension)]
+	switch {
+	case !wanted && s.chosen:
+		return nil, nil
+	case !wanted:
+		return fmt.Errorf("the member %q has an extension that the first samples lack. "+
+			"Name the extensions to read, as in columns=%s", m.name,
+			quoted(slices.Concat([]string{keyColumn}, s.extensions, []string{string(m.extension)}))), nil
+	case cells[slot].place != missing:
+		return fmt.Errorf("the sample has two members with the extension %q. Give each sample its own key, "+
+			"which is the file name up to its first dot", m.extension), nil
+	case m.kind == symbolicLink:
+		return fmt.Errorf("the member %q is a symbolic link to %q, and holds no data. "+
+			"Write the archive with `tar --dereference`", m.name, m.link), nil
+	case m.kind == sparse:
+		return fmt.Errorf("the member %q is stored as a sparse file. Write the archive without `--sparse`", m.name), nil
+	case m.kind == hardLink:
+		cells[slot], fault = s.links.resolve(b, &m.member, cells)
+		return fault, nil
+	}
+	if fault := b.admit(cells, m.name, m.size); fault != nil {
+		return fault, nil
+	}
+	b.weight += m.size
+	if m.plain && m.size > int64(len(m.held(m.offset))) {
+		cells[slot] = cell{inFile, m.offset, m.size}
+		return nil, nil
+	}
+	cells[slot] = cell{inStaged, int64(len(b.staged.Bytes)), m.size}
+	return nil, m.explain(m.appendTo(&b.staged, m.offset, m.size))
+}
+
+// admit refuses a member that would take its sample over a limit.
+func (b *block) admit(sample []cell, name []byte, size int64) error {
+	for _, c := range sample {
+		size += c.size
+	}
+	if size > int64(b.limit) {
+		return b.limit.Exceeded(fmt.Sprintf("with the member %q, the sample", name), uint64(size))
+	}
+	return b.shard.account.Admit("the sample", size)
+}

@@ -1,0 +1,149 @@
+package counts
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"sync"
+	"sync/atomic"
+
+	"headrace/arrowio/formats"
+	"headrace/arrowio/mem"
+	"headrace/arrowio/storage"
+)
+
+// A Counter holds the counts of one reader's files. It is safe for concurrent use.
+type Counter struct {
+	format formats.Format
+	reader string
+	files  []storage.File
+	known  []atomic.Pointer[entry]
+}
+
+// NewCounter reads nothing. reader names the format, and its arguments that change a count.
+func NewCounter(f formats.Format, reader string, files []storage.File) *Counter {
+	return &Counter{f, reader, files, make([]atomic.Pointer[entry], len(files))}
+}
+
+// Known returns a file's counts, or nil if it has not been counted.
+func (c *Counter) Known(file int) *Counts {
+	if e := c.known[file].Load(); e != nil {
+		return &e.Counts
+	}
+	return nil
+}
+
+func (c *Counter) subject(file int) subject { return subject{path.Base(c.files[file].Name), c.reader} }
+
+// ownCopy returns where this user keeps a file's counts, or "".
+func (c *Counter) ownCopy(file int) string {
+	return storage.UserCache("counts", c.files[file], c.reader)
+}
+
+// Forget removes this user's copy of counts that have proved wrong.
+func (c *Counter) Forget(file int) { _ = os.Remove(c.ownCopy(file)) }
+
+// A Census is one search for counts, which reads each index once. It is safe for concurrent use.
+type Census struct {
+	*Counter
+	Context context.Context
+	Memory  *mem.Account
+	Afresh  bool // It trusts no counts from before.
+
+	indices sync.Map // Of functions that return an index, by location.
+
+	// What the user should hear of: the first of each kind of trouble, and the work done.
+	BadIndex, NotKept atomic.Pointer[error]
+	Scanned           atomic.Int64
+}
+
+// Count makes a file's counts known: from this user's copy, the index beside it, or a scan.
+func (c *Census) Count(number int) error {
+	file, own := c.files[number], c.ownCopy(number)
+	if !c.Afresh && c.known[number].Load() != nil {
+		return nil
+	}
+	if !c.Afresh && own != "" {
+		kept, _ := loadIndex(c.Context, own)
+		if e := kept[c.subject(number)]; e.isOf(file) {
+			c.known[number].Store(e)
+			return nil
+		}
+	}
+	e, err := c.find(number)
+	if err != nil {
+		return fmt.Errorf("%s: %w", file.Path, err)
+	}
+	c.known[number].Store(e)
+	if e.Damage == nil && own != "" {
+		if err = os.MkdirAll(filepath.Dir(own), 0o700); err == nil {
+			err = index{e.subject: e}.save(c.Context, own)
+		}
+		if err != nil {
+			c.NotKept.CompareAndSwap(nil, &err)
+		}
+	}
+	return nil
+}
+
+// isOf reports whether an entry is surely of a file, without reading that.
+func (e *entry) isOf(file storage.File) bool {
+	return e != nil && e.Size == file.Size && e.Version == file.Version() && e.Version != ""
+}
+
+func (c *Census) find(number int) (_ *entry, err error) {
+	file := c.files[number]
+	var listed *entry
+	if !c.Afresh {
+		if listed = c.beside(file)[c.subject(number)]; listed.isOf(file) {
+			return listed, nil
+		}
+	}
+	e := &entry{subject: c.subject(number), Size: file.Size, Version: file.Version()}
+	if e.Sample, err = sample(c.Context, file); err != nil {
+		return nil, err
+	}
+	// A copy or an upload has another version, and the same ends.
+	if listed != nil && listed.Size == e.Size && listed.Sample == e.Sample {
+		e.Counts = listed.Counts
+		return e, nil
+	} else if listed != nil {
+		c.distrust(file, errors.New("the file has changed since it was written. Call write_index() again"))
+	}
+	// Starts lie closer where files are few, since many ranks may then share one.
+	counts, err := count(c.Context, c.Memory, c.format, file, max(1<<16/len(c.files), 16))
+	if err != nil {
+		return nil, err
+	}
+	// A remote file's version is checked by every read, so only an index, which serves its copies, needs these.
+	if !file.Remote() || c.Afresh {
+		if err := counts.addChecks(c.Context, file); err != nil {
+			return nil, err
+		}
+	}
+	c.Scanned.Add(1)
+	e.Counts = *counts
+	return e, nil
+}
+
+func (c *Census) beside(file storage.File) index {
+	location := file.Sibling(IndexName)
+	load, _ := c.indices.LoadOrStore(location, sync.OnceValue(func() index {
+		entries, err := loadIndex(c.Context, location)
+		// A store that allows no listing answers 403 for what is not there.
+		if err != nil && !errors.Is(err, fs.ErrPermission) {
+			c.distrust(file, err)
+		}
+		return entries
+	}))
+	return load.(func() index)()
+}
+
+func (c *Census) distrust(file storage.File, cause error) {
+	err := fmt.Errorf("the index beside %s is not used: %w", file.Path, cause)
+	c.BadIndex.CompareAndSwap(nil, &err)
+}

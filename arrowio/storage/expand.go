@@ -1,0 +1,243 @@
+package storage
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"headrace/arrowio/storage/objectstore"
+)
+
+// Expand lists the files that patterns stand for. A pattern is a path, a URL, a glob (with
+// ** for any depth) or a folder, and may start with ~ and hold braces: {000..127} or {a,b}.
+//
+// Patterns, and the members of braces, stay in the order given. The matches of each are sorted, and
+// each must match something. A folder is searched at every depth for the files whose base names
+// wanted accepts (all, if it is nil), leaving out hidden entries and markers such as _SUCCESS.
+func Expand(patterns []string, wanted func(name string) bool) ([]File, error) {
+	if len(patterns) == 0 {
+		return nil, errors.New("the list of paths is empty. Give at least one file, folder or pattern")
+	}
+	l := listing{wanted: wanted}
+	for len(patterns) > 0 {
+		urls := 0
+		for urls < len(patterns) && objectstore.IsURL(patterns[urls]) {
+			urls++
+		}
+		var err error
+		if urls > 0 {
+			err = l.addURLs(patterns[:urls])
+		} else {
+			err = l.addPattern(patterns[0])
+		}
+		if err != nil {
+			return nil, err
+		}
+		patterns = patterns[max(urls, 1):]
+	}
+	tellApart(l.files)
+	common, seen := len(commonFolder(l.files)), make(map[string]int, len(l.files))
+	for i, f := range l.files {
+		l.files[i].Name, l.files[i].repeat = f.Path[common:], seen[f.Path]
+		seen[f.Path]++
+		if !f.Remote() {
+			l.files[i].kept = &keptBytes{modified: f.modified}
+		}
+	}
+	return l.files, nil
+}
+
+// tellApart numbers the URLs that differ only in what their Paths leave out, as ?id=1 and ?id=2 do.
+func tellApart(files []File) {
+	type variant struct{ path, location string }
+	numbers, counts := map[variant]int{}, map[string]int{}
+	for i, f := range files {
+		if f.object == nil {
+			continue
+		}
+		v := variant{f.Path, f.Location()}
+		if numbers[v] == 0 {
+			counts[f.Path]++
+			numbers[v] = counts[f.Path]
+		}
+		if numbers[v] > 1 {
+			files[i].Path = fmt.Sprintf("%s#%d", f.Path, numbers[v])
+		}
+	}
+}
+
+type listing struct {
+	wanted  func(name string) bool
+	files   []File
+	working string // The working folder, once a relative pattern has needed it.
+}
+
+func (l *listing) addPattern(pattern string) (err error) {
+	if pattern, err = localPath(pattern); err != nil {
+		return err
+	}
+	if !filepath.IsAbs(pattern) && l.working == "" {
+		if l.working, err = os.Getwd(); err != nil {
+			return fmt.Errorf("%s is relative, and the working folder is unknown: %w", pattern, err)
+		}
+	}
+	if !strings.Contains(pattern, "{") || exists(pattern) {
+		return l.add(pattern)
+	}
+	for member := range expandBraces(pattern) {
+		if err := l.add(member); err != nil && member != pattern {
+			return missingMember(err, pattern)
+		} else if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func missingMember(err error, pattern string) error {
+	return fmt.Errorf("%w. Every member of the braces in %s must exist: "+
+		"correct them, or use * to take the files that are there", err, pattern)
+}
+
+// base returns the folder at which a pattern starts.
+func (l *listing) base(pattern string) string {
+	if filepath.IsAbs(pattern) {
+		return "/"
+	}
+	return l.working
+}
+
+// add lists one pattern that has no braces.
+func (l *listing) add(pattern string) error {
+	path := filepath.Join(l.base(pattern), pattern)
+	if slices.Contains(strings.Split(pattern, "/"), "..") {
+		// After a link, .. is not the folder that the text suggests.
+		if resolved, err := filepath.EvalSymlinks(join(l.base(pattern), pattern)); err == nil && !sameFile(path, resolved) {
+			path = resolved
+		}
+	}
+	switch s, err := stat(path); {
+	case err == nil && s.regular():
+		l.files = append(l.files, File{Path: path, Size: s.Size, modified: s.modified()})
+		return nil
+	case err == nil && s.folder():
+		return l.addMatches(nil, []string{path})
+	case err == nil:
+		return fmt.Errorf("%s: %w", path, errIrregular)
+	case !absent(err):
+		return fmt.Errorf("%s cannot be read: %w", path, withCure(err))
+	case !hasWildcard(pattern):
+		return fmt.Errorf("%s does not exist. %s", pattern, l.advice(pattern))
+	}
+	var files, folders []string
+	err := glob(l.base(pattern), strings.Split(filepath.Clean(pattern), "/"), func(path string, folder bool) {
+		if folder {
+			folders = append(folders, path)
+		} else {
+			files = append(files, path)
+		}
+	})
+	if err == nil && len(files)+len(folders) == 0 {
+		err = fmt.Errorf("no file matches %s. %s", pattern, l.advice(pattern))
+	}
+	if err != nil {
+		return err
+	}
+	return l.addMatches(files, folders)
+}
+
+func sameFile(a, b string) bool {
+	s, errA := stat(a)
+	t, errB := stat(b)
+	return errA == nil && errB == nil && s.Dev == t.Dev && s.Ino == t.Ino
+}
+
+func (l *listing) addMatches(paths, folders []string) error {
+	rejected, leftOut := "", []string(nil)
+	for _, top := range folders {
+		err := walk(top, nil, func(folder string, e Entry) bool {
+			switch {
+			case bookkeeping(e):
+				return false
+			case e.Folder:
+			case l.accepts(e.Name, &rejected):
+				paths = append(paths, join(folder, e.Name))
+			default:
+				leftOut = append(leftOut, join(folder, e.Name))
+			}
+			return true
+		})
+		if err != nil {
+			return err
+		}
+	}
+	switch {
+	case len(paths) == 0 && rejected != "":
+		return onlyOthers(folders[0], rejected)
+	case len(paths) == 0:
+		return fmt.Errorf("the folder %s has no data files. Check the path", folders[0])
+	}
+	slices.Sort(paths)
+	paths = slices.Compact(paths)
+	if err := checkLeftOut(leftOut, paths, l.wanted); err != nil {
+		return err
+	}
+	start := len(l.files)
+	l.files = slices.Grow(l.files, len(paths))
+	for _, path := range paths {
+		l.files = append(l.files, File{Path: path})
+	}
+	return measure(l.files[start:], stat)
+}
+
+// accepts reports whether a file in a folder is wanted. rejected keeps the first name that is not.
+func (l *listing) accepts(name string, rejected *string) bool {
+	if l.wanted == nil || l.wanted(name) {
+		return true
+	} else if *rejected == "" || name < *rejected {
+		*rejected = name
+	}
+	return false
+}
+
+func onlyOthers(folder, rejected string) error {
+	return fmt.Errorf("the folder %s has no file with the usual name for this format, only others such as %q. "+
+		"To read those, give a pattern such as %s", folder, rejected, join(folder, "**/*"+filepath.Ext(rejected)))
+}
+
+// advice says how far a pattern that matched nothing was right.
+func (l *listing) advice(pattern string) string {
+	folder := filepath.Join(l.base(pattern), pattern)
+	for s, err := stat(folder); folder != "/" && (err != nil || !s.folder()); s, err = stat(folder) {
+		folder = filepath.Dir(folder)
+	}
+	entries, _ := readFolder(folder)
+	var names []string
+	for _, e := range entries {
+		if !Hidden(e.Name) {
+			names = append(names, e.Name)
+		}
+	}
+	slices.Sort(names)
+	switch {
+	case len(names) == 0:
+		return fmt.Sprintf("Check the path: nothing is visible in %s", folder)
+	case len(names) > 4:
+		names = []string{names[0], names[1], "...", names[len(names)-1]}
+	}
+	return fmt.Sprintf("Check the path: %s holds %s", folder, strings.Join(names, ", "))
+}
+
+// commonFolder returns the deepest folder that holds all the files, with its final slash.
+func commonFolder(files []File) string {
+	folder, _ := filepath.Split(files[0].Path)
+	for _, f := range files {
+		for !strings.HasPrefix(f.Path, folder) {
+			folder, _ = filepath.Split(strings.TrimSuffix(folder, "/"))
+		}
+	}
+	return folder
+}

@@ -1,0 +1,151 @@
+package storage
+
+import (
+	"errors"
+	"fmt"
+	"net/url"
+	"os"
+	"os/user"
+	"regexp"
+	"strings"
+	"syscall"
+)
+
+// A descriptor is a local file. An os.File would spend several more system calls on each open,
+// which shows in a folder of small images.
+type descriptor int
+
+// maxRead keeps one read within what every system accepts.
+const maxRead = 1 << 30
+
+func openLocal(path string) (object, status, error) {
+	d, s, err := openDescriptor(path)
+	if err != nil {
+		return nil, s, err
+	}
+	return keepOpen(d, path, s), s, nil
+}
+
+func openDescriptor(path string) (_ descriptor, s status, _ error) {
+	var fd int
+	err := uninterrupted(func() (err error) {
+		// Without O_NONBLOCK, a pipe that has taken the file's place would block the open for ever.
+		fd, err = syscall.Open(path, syscall.O_RDONLY|syscall.O_CLOEXEC|syscall.O_NONBLOCK, 0)
+		return err
+	})
+	if err != nil {
+		return -1, s, fmt.Errorf("the file cannot be opened: %w", withCure(err))
+	}
+	if err = uninterrupted(func() error { return syscall.Fstat(fd, &s.Stat_t) }); err == nil && !s.regular() {
+		err = errIrregular
+	}
+	if err != nil {
+		descriptor(fd).close()
+		return -1, s, fmt.Errorf("the file cannot be opened: %w", err)
+	}
+	return descriptor(fd), s, nil
+}
+
+func (d descriptor) readAt(p []byte, offset int64) (done int, _ error) {
+	for done < len(p) {
+		n, err := syscall.Pread(int(d), p[done:min(len(p), done+maxRead)], offset+int64(done))
+		switch {
+		case err == syscall.EINTR:
+		case err != nil:
+			return done, fmt.Errorf("the file cannot be read at byte %d: %w", offset+int64(done), withCure(err))
+		case n == 0:
+			return done, nil
+		default:
+			done += n
+		}
+	}
+	return done, nil
+}
+
+func (d descriptor) close() { _ = syscall.Close(int(d)) }
+
+// uninterrupted repeats a call that one of the host's signal handlers broke off.
+func uninterrupted(call func() error) error {
+	for {
+		if err := call(); err != syscall.EINTR {
+			return err
+		}
+	}
+}
+
+var errIrregular = errors.New("it is not a regular file. Save the data of a pipe or device to a file first")
+
+func withCure(err error) error {
+	var errno syscall.Errno
+	if !errors.As(err, &errno) {
+		return err
+	}
+	switch errno {
+	case syscall.ENOENT:
+		return fmt.Errorf("%w. It was removed, or is a link to nothing", errno)
+	case syscall.EACCES:
+		return fmt.Errorf("%w. Give this user the right to read it", errno)
+	case syscall.EMFILE:
+		return fmt.Errorf("%w. Lower cycle_length, or raise the limit with `ulimit -n`", errno)
+	case syscall.EIO, syscall.ESTALE, syscall.ENOTCONN:
+		return fmt.Errorf("%w. Check the disk or the mount, and resume", errno)
+	}
+	return errno
+}
+
+// A status describes what a path leads to, after any links.
+type status struct{ syscall.Stat_t }
+
+func stat(path string) (s status, err error) {
+	err = uninterrupted(func() error { return syscall.Stat(path, &s.Stat_t) })
+	return s, err
+}
+
+func (s *status) regular() bool { return s.Mode&syscall.S_IFMT == syscall.S_IFREG }
+
+func (s *status) modified() int64 { return s.Mtim.Nano() }
+
+func (s *status) folder() bool { return s.Mode&syscall.S_IFMT == syscall.S_IFDIR }
+
+// absent reports whether a stat error means that nothing has the path.
+func absent(err error) bool {
+	return err == syscall.ENOENT || err == syscall.ENOTDIR || err == syscall.ENAMETOOLONG
+}
+
+func exists(path string) bool {
+	_, err := stat(path)
+	return err == nil
+}
+
+var fileScheme = regexp.MustCompile(`^(?i:file)://`)
+
+// localPath resolves file:// and ~.
+func localPath(location string) (string, error) {
+	if location == "" {
+		return "", errors.New("a path is empty. Give a file, a folder or a pattern")
+	}
+	if scheme := fileScheme.FindString(location); scheme != "" {
+		path := location[len(scheme):]
+		if strings.HasPrefix(path, "localhost/") {
+			path = path[len("localhost"):]
+		}
+		if decoded, err := url.PathUnescape(path); err == nil && !exists(path) {
+			return decoded, nil
+		}
+		return path, nil
+	}
+	first, _, _ := strings.Cut(location, "/")
+	if first == "~" {
+		home, err := os.UserHomeDir()
+		if err != nil {
+			return "", fmt.Errorf("%s: %w. Give the full path", location, err)
+		}
+		return home + location[1:], nil
+	}
+	if name, ok := strings.CutPrefix(first, "~"); ok && !exists(first) {
+		if owner, err := user.Lookup(name); err == nil {
+			return owner.HomeDir + location[len(first):], nil
+		}
+	}
+	return location, nil
+}

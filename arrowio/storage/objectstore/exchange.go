@@ -1,0 +1,125 @@
+package objectstore
+
+import (
+	"bytes"
+	"context"
+	"crypto/tls"
+	"crypto/x509"
+	"fmt"
+	"io"
+	"io/fs"
+	"net"
+	"net/http"
+	"os"
+	"time"
+)
+
+// newClient returns a client that trusts the certificates in the file that a variable names, or
+// else the system's.
+func newClient(bundleVariable string) (*http.Client, error) {
+	transport := &http.Transport{
+		Proxy:               http.ProxyFromEnvironment,
+		DialContext:         (&net.Dialer{KeepAlive: 30 * time.Second}).DialContext,
+		MaxIdleConns:        mostRequests,
+		MaxIdleConnsPerHost: mostRequests,
+		IdleConnTimeout:     15 * time.Second, // S3 closes them after 20.
+		DisableCompression:  true,
+		TLSClientConfig:     &tls.Config{ClientSessionCache: tls.NewLRUClientSessionCache(0)},
+		// HTTP/2 would put every request on one connection, and so under one connection's limit.
+		Protocols: new(http.Protocols),
+	}
+	transport.Protocols.SetHTTP1(true)
+	if path := os.Getenv(bundleVariable); path != "" {
+		text, _ := os.ReadFile(path)
+		if transport.TLSClientConfig.RootCAs = x509.NewCertPool(); !transport.TLSClientConfig.RootCAs.AppendCertsFromPEM(text) {
+			return nil, failure(nil, "%s names %s, from which no certificate can be read. Give a PEM file", bundleVariable, path)
+		}
+	}
+	return &http.Client{Transport: transport, CheckRedirect: followRedirect}, nil
+}
+
+// A call is one request.
+type call struct {
+	method, url string
+	span        string // The value of Range, if there is one.
+	body        []byte
+}
+
+// A dialect is what a kind of server adds to HTTP.
+type dialect interface {
+	// prepare gives a request its credentials.
+	prepare(ctx context.Context, o *Object, request *http.Request, body []byte) error
+	// refusal words an answer that is not a success.
+	refusal(ctx context.Context, o *Object, answer *http.Response, body []byte) error
+	// download returns the URL of the object's bytes.
+	download(o *Object) string
+	version(http.Header) string
+}
+
+// An exchanger makes calls in a dialect. It is the reading half of a service.
+type exchanger struct {
+	dialect dialect
+	client  *http.Client
+}
+
+// exchange returns an answer of success or of 416, whose body is to be closed.
+func (e exchanger) exchange(ctx context.Context, o *Object, c call) (*http.Response, error) {
+	request, err := http.NewRequestWithContext(ctx, c.method, c.url, bytes.NewReader(c.body))
+	if err != nil {
+		return nil, failure(nil, "the URL is not valid. Percent-encode its special characters")
+	}
+	request.Header.Set("User-Agent", "headrace")
+	request.Header.Set("Accept-Encoding", "identity")
+	if c.span != "" {
+		request.Header.Set("Range", c.span)
+	}
+	if err := e.dialect.prepare(ctx, o, request, c.body); err != nil {
+		return nil, err
+	}
+	w := newWatch(ctx, o.Root.patience.stall)
+	answer, err := e.client.Do(request.WithContext(w.ctx))
+	if err != nil {
+		defer w.stop()
+		return nil, w.explain(err)
+	}
+	w.takeBody(answer)
+	// The body of a 202 is a note that the object is on its way.
+	if status := answer.StatusCode; status/100 == 2 && status != http.StatusAccepted || status == http.StatusRequestedRangeNotSatisfiable {
+		return answer, nil
+	}
+	body, _ := io.ReadAll(io.LimitReader(w, 64<<10))
+	w.discard()
+	return nil, e.dialect.refusal(ctx, o, answer, body)
+}
+
+// fetch returns the whole body of a call's answer.
+func (e exchanger) fetch(ctx context.Context, o *Object, c call) ([]byte, error) {
+	answer, err := e.exchange(ctx, o, c)
+	if err != nil {
+		return nil, err
+	}
+	defer finish(answer)
+	return io.ReadAll(io.LimitReader(answer.Body, 64<<20))
+}
+
+// verdict words a status. code is the server's own name for the error, and access says how to get
+// the right to the object. Nothing else of an answer is shown, since servers quote requests back.
+func verdict(answer *http.Response, code, access string) error {
+	status := answer.StatusCode
+	said := fmt.Sprintf("the server answered %d %s", status, http.StatusText(status))
+	if codeSyntax.MatchString(code) {
+		said += " (" + code + ")"
+	}
+	switch {
+	case status == http.StatusUnauthorized, status == http.StatusForbidden:
+		return failure(fs.ErrPermission, "%s. %s", said, access)
+	case status == http.StatusNotFound, status == http.StatusGone:
+		return failure(fs.ErrNotExist, "%s. Check the URL, and that nothing has removed the data", said)
+	case status == http.StatusPreconditionFailed:
+		return errChanged
+	case status == http.StatusAccepted, status == http.StatusRequestTimeout, status == http.StatusTooManyRequests,
+		status >= 500 && status != http.StatusNotImplemented:
+		return setback{cause: said, wait: askedWait(answer.Header)}
+	}
+	return failure(nil, "%s. Check the URL and the store's settings", said)
+}

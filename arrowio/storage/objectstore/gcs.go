@@ -1,0 +1,183 @@
+package objectstore
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"net/http"
+	"net/url"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"cloud.google.com/go/compute/metadata"
+	"golang.org/x/oauth2"
+	"golang.org/x/oauth2/google"
+)
+
+// gcs speaks the JSON API of Google Cloud Storage, with credentials from Google's library.
+type gcs struct {
+	exchanger
+	endpoint string
+	emulated bool // An emulator is given no credentials.
+	identity lookup[googleIdentity]
+}
+
+// A googleIdentity has no token if no credentials were found, which a public bucket allows.
+type googleIdentity struct {
+	token        *oauth2.Token
+	quotaProject string
+}
+
+func newGCS() (service, error) {
+	emulator := os.Getenv("STORAGE_EMULATOR_HOST")
+	if emulator != "" && !strings.Contains(emulator, "://") {
+		emulator = "http://" + emulator
+	}
+	endpoint, err := parseEndpoint("the endpoint of Cloud Storage",
+		cmp.Or(emulator, os.Getenv("CLOUDSDK_API_ENDPOINT_OVERRIDES_STORAGE"), "https://storage.googleapis.com"))
+	if err != nil {
+		return nil, err
+	}
+	g := &gcs{endpoint: strings.TrimSuffix(endpoint.String(), "/storage/v1"), emulated: emulator != ""}
+	g.dialect, g.identity.find = g, g.findIdentity
+	g.client, err = newClient("SSL_CERT_FILE")
+	return g, err
+}
+
+const googleScope = "https://www.googleapis.com/auth/cloud-platform"
+
+// findIdentity looks where Google's application default credentials are kept. It asks the metadata
+// server itself, because Google's library for Go lacks the switch that their others have.
+func (g *gcs) findIdentity() (identity googleIdentity, err error) {
+	ctx, cancel := context.WithTimeout(context.Background(), credentialsTimeout)
+	defer cancel()
+	ctx = context.WithValue(ctx, oauth2.HTTPClient, &http.Client{Transport: g.client.Transport, Timeout: credentialsTimeout})
+	home, _ := os.UserHomeDir()
+	named := os.Getenv("GOOGLE_APPLICATION_CREDENTIALS")
+	path := cmp.Or(named, filepath.Join(cmp.Or(os.Getenv("CLOUDSDK_CONFIG"), filepath.Join(home, ".config", "gcloud")),
+		"application_default_credentials.json"))
+	var source oauth2.TokenSource
+	switch text, err := os.ReadFile(path); {
+	case g.emulated:
+		return identity, nil
+	case err == nil:
+		var file struct {
+			Type         google.CredentialsType
+			QuotaProject string `json:"quota_project_id"`
+		}
+		_ = json.Unmarshal(text, &file)
+		credentials, err := google.CredentialsFromJSONWithType(ctx, text, file.Type, googleScope)
+		if err != nil { // It may quote the file.
+			return identity, failure(nil, "%s does not hold Google credentials. %s", path, googleLogin)
+		}
+		source, identity.quotaProject = credentials.TokenSource, cmp.Or(os.Getenv("GOOGLE_CLOUD_QUOTA_PROJECT"), file.QuotaProject)
+	case named != "" || !errors.Is(err, fs.ErrNotExist):
+		return identity, failure(nil, "the Google credentials cannot be read (%s). %s", err, googleLogin)
+	case switchedOn("NO_GCE_CHECK") || !metadata.OnGCEWithContext(ctx):
+		return identity, nil
+	default:
+		source, identity.quotaProject = google.ComputeTokenSource(""), os.Getenv("GOOGLE_CLOUD_QUOTA_PROJECT")
+	}
+	var refused *oauth2.RetrieveError
+	switch identity.token, err = source.Token(); {
+	case err == nil:
+		return identity, nil
+	case errors.As(err, &refused) && refused.Response.StatusCode < 500 && refused.Response.StatusCode != http.StatusTooManyRequests:
+		return identity, failure(fs.ErrPermission, "the Google credentials were refused with status %d. %s", refused.Response.StatusCode, googleLogin)
+	case refused != nil:
+		return identity, setback{cause: fmt.Sprintf("the server of Google's tokens answered %d", refused.Response.StatusCode)}
+	}
+	return identity, setback{cause: fmt.Sprintf("no Google token could be had: %.300s", err), unreachable: true}
+}
+
+const googleLogin = "Set GOOGLE_APPLICATION_CREDENTIALS, or run `gcloud auth application-default login`"
+
+func (g *gcs) prepare(ctx context.Context, _ *Object, request *http.Request, _ []byte) error {
+	identity, err := g.identity.get(ctx)
+	if err == nil && identity.token != nil && !identity.token.Valid() {
+		g.identity.forget()
+		identity, err = g.identity.get(ctx)
+	}
+	if err == nil && identity.token != nil {
+		identity.token.SetAuthHeader(request)
+	}
+	if identity.quotaProject != "" {
+		request.Header.Set("X-Goog-User-Project", identity.quotaProject)
+	}
+	if request.Header.Get("Range") != "" {
+		// Otherwise an object that is stored with this encoding is unpacked, and comes whole.
+		request.Header.Set("Accept-Encoding", "gzip")
+	}
+	return err
+}
+
+func (g *gcs) refusal(_ context.Context, _ *Object, answer *http.Response, body []byte) error {
+	var said struct {
+		Error struct{ Errors []struct{ Reason string } }
+	}
+	code := ""
+	if json.Unmarshal(body, &said) == nil && len(said.Error.Errors) > 0 {
+		code = said.Error.Errors[0].Reason
+	}
+	access := "Check that the credentials may read and list the bucket"
+	if answer.Request.Header.Get("Authorization") == "" {
+		access = "No credentials were found. " + googleLogin
+	}
+	err := verdict(answer, code, access)
+	if errors.Is(err, fs.ErrPermission) {
+		g.identity.forget() // The user may well log in, and try again.
+	}
+	return err
+}
+
+func (g *gcs) objects(api string, o *Object) string {
+	return g.endpoint + api + "/storage/v1/b/" + o.Root.bucket + "/o"
+}
+
+func (g *gcs) download(o *Object) string {
+	return g.objects("/download", o) + "/" + url.PathEscape(o.Key) + "?alt=media"
+}
+
+func (*gcs) version(header http.Header) string { return header.Get("X-Goog-Generation") }
+
+func (g *gcs) list(ctx context.Context, prefix *Object, deep bool, token string) (page []Object, _ string, _ error) {
+	query := url.Values{"prefix": {prefix.Key}, "maxResults": {"1000"}, "fields": {"items(name,size,generation),prefixes,nextPageToken"}}
+	if !deep {
+		query.Set("delimiter", "/")
+	}
+	if token != "" {
+		query.Set("pageToken", token)
+	}
+	body, err := g.fetch(ctx, prefix, call{method: http.MethodGet, url: g.objects("", prefix) + "?" + query.Encode()})
+	if err != nil {
+		return nil, "", err
+	}
+	var result struct {
+		Items []struct {
+			Name, Generation string
+			Size             int64 `json:",string"`
+		}
+		Prefixes      []string
+		NextPageToken string
+	}
+	if json.Unmarshal(body, &result) != nil {
+		return nil, "", errListing
+	}
+	for _, item := range result.Items {
+		page = append(page, Object{Root: prefix.Root, Key: item.Name, Size: item.Size, Version: item.Generation})
+	}
+	for _, folder := range result.Prefixes {
+		page = append(page, *prefix.At(folder))
+	}
+	return page, result.NextPageToken, nil
+}
+
+func (g *gcs) write(ctx context.Context, o *Object, data []byte) error {
+	query := url.Values{"uploadType": {"media"}, "name": {o.Key}}
+	_, err := g.fetch(ctx, o, call{method: http.MethodPost, url: g.objects("/upload", o) + "?" + query.Encode(), body: data})
+	return err
+}

@@ -1,0 +1,130 @@
+package objectstore
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"math/rand/v2"
+	"time"
+)
+
+// An Error is a failure of the store or of the way to it, as against damage in an object.
+type Error struct {
+	text string
+	kind error // fs.ErrNotExist, fs.ErrPermission, errOtherVersion or nil.
+}
+
+func (e *Error) Error() string { return e.text }
+
+func (e *Error) Unwrap() error { return e.kind }
+
+func failure(kind error, format string, args ...any) *Error {
+	return &Error{fmt.Sprintf(format, args...), kind}
+}
+
+var (
+	errOtherVersion = errors.New("another version")
+	errChanged      = failure(errOtherVersion, "the object has changed since it was listed. Create the dataset again once it is complete")
+)
+
+// Outage reports whether an error is a store's, and is not that the object has gone or changed.
+// Another attempt, another day, might then succeed.
+func Outage(err error) bool {
+	return errors.As(err, new(*Error)) && !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, errOtherVersion)
+}
+
+// A setback is a failure that may pass.
+type setback struct {
+	cause       string
+	wait        time.Duration // What the server asked for.
+	unreachable bool          // No connection was made.
+}
+
+func (s setback) Error() string { return s.cause }
+
+// patience is how long a store is given.
+type patience struct {
+	retries int           // In a row, without progress.
+	stall   time.Duration // In which an attempt must gain leastGain bytes.
+}
+
+// leastGain is less than one packet holds, so any link that works brings it at once or not at all.
+const leastGain = 512
+
+// progressed reports whether an attempt that broke off had been getting somewhere.
+func (p patience) progressed(gained int, took time.Duration) bool {
+	return gained >= leastGain || gained > 0 && float64(gained)/leastGain >= took.Seconds()/p.stall.Seconds()
+}
+
+const (
+	firstPause    = 50 * time.Millisecond
+	longestPause  = 10 * time.Second
+	longestAsked  = 10 * time.Minute
+	retriesUnseen = 3 // For a server that has never answered.
+)
+
+// requests holds a token for each request in flight. It leaves most of the usual limit of 1,024
+// descriptors to the host. A request never waits for its reader, so tokens always come back.
+var requests = make(chan struct{}, mostRequests)
+
+const mostRequests = 256
+
+// persist repeats an attempt until it succeeds, or fails for good or too often without progress.
+func (o *Object) persist(ctx context.Context, attempt func() (gained int, err error)) error {
+	root := o.Root
+	var waited time.Duration // As the server asked, since the last progress. Each minute uses up a retry.
+	for failures := 0; ; failures++ {
+		progress, err := admitted(ctx, root.patience, attempt)
+		var s setback
+		var final *Error
+		switch {
+		case err == nil:
+			root.answered.Store(true)
+			return nil
+		case ctx.Err() != nil:
+			return ctx.Err()
+		case errors.As(err, &final):
+			return &Error{root.scrub(final.text), final.kind}
+		case !errors.As(err, &s):
+			return failure(nil, "%s", root.scrub(err.Error()))
+		case progress:
+			failures, waited = -1, 0
+			continue
+		case s.unreachable && !root.answered.Load() && failures >= min(retriesUnseen, root.patience.retries):
+			return failure(nil, "the server cannot be reached (%s). Check its address and the network", root.scrub(s.cause))
+		case failures+int(waited/time.Minute) >= root.patience.retries:
+			return failure(nil, "%d attempts in a row failed, the last because %s. Try again later, or raise %s",
+				failures+1, root.scrub(s.cause), retriesVariable)
+		}
+		// Without the jitter, the requests that were throttled together would all come back together.
+		pause := min(firstPause<<min(failures, 16), longestPause)
+		asked := min(max(s.wait, 0), longestAsked)
+		waited += asked
+		select {
+		case <-time.After(asked + pause/2 + rand.N(pause/2)):
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+}
+
+func admitted(ctx context.Context, p patience, attempt func() (int, error)) (progress bool, err error) {
+	select {
+	case requests <- struct{}{}:
+	case <-ctx.Done():
+		return false, ctx.Err()
+	}
+	defer func() { <-requests }()
+	defer Recover(&err)
+	began := time.Now()
+	gained, err := attempt()
+	return p.progressed(gained, time.Since(began)), err
+}
+
+// Recover is deferred on a goroutine that has no other guard, and turns a panic into an error.
+func Recover(err *error) {
+	if cause := recover(); cause != nil {
+		*err = fmt.Errorf("internal error, please report it: %v", cause)
+	}
+}

@@ -1,0 +1,102 @@
+package storage
+
+import (
+	"context"
+	"crypto/rand"
+	"fmt"
+	"net/url"
+	"os"
+	"path/filepath"
+
+	"headrace/arrowio/storage/objectstore"
+)
+
+// Sibling returns the location of a name in the file's folder. It keeps any secret of the file's
+// own URL, so it is for Load and Save, and never for a message.
+func (f File) Sibling(name string) string {
+	if f.object == nil {
+		return filepath.Join(filepath.Dir(f.Path), name)
+	} else if f.object.Root.Web {
+		name = url.PathEscape(name)
+	}
+	folder, _ := f.object.Split()
+	return f.object.At(folder + name).Location()
+}
+
+// Load returns all of one small file. Its errors name the file, and are fs.ErrNotExist or
+// fs.ErrPermission where that is the cause.
+func Load(ctx context.Context, location string) ([]byte, error) {
+	if !objectstore.IsURL(location) {
+		path, err := localPath(location)
+		if err != nil {
+			return nil, err
+		}
+		return os.ReadFile(path)
+	}
+	o, err := objectstore.Parse(location)
+	if err != nil {
+		return nil, err
+	}
+	var data []byte
+	if err = o.Stat(ctx); err == nil && o.Size > int64(DefaultLimit) {
+		err = fmt.Errorf("it has %d bytes, which is too many to be what was expected. Remove it", o.Size)
+	} else if err == nil {
+		data = make([]byte, o.Size)
+		err = ReadFile(ctx, fileOf(o), data)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", o, err)
+	}
+	return data, nil
+}
+
+// LoadStart returns up to n bytes from the start of a file.
+func LoadStart(ctx context.Context, location string, n int64) ([]byte, error) {
+	file := File{Path: location}
+	if objectstore.IsURL(location) {
+		o, err := objectstore.Parse(location)
+		if err == nil {
+			err = o.Stat(ctx)
+		}
+		if err != nil {
+			return nil, err
+		}
+		file = fileOf(o)
+	} else if s, err := stat(location); err != nil {
+		return nil, fmt.Errorf("%s cannot be read: %w", location, withCure(err))
+	} else {
+		file.Size = s.Size
+	}
+	data := make([]byte, min(n, file.Size))
+	return data, ReadFile(ctx, file, data)
+}
+
+// Save creates or replaces one small file. A reader sees all of the old one or all of the new.
+func Save(ctx context.Context, location string, data []byte) error {
+	if !objectstore.IsURL(location) {
+		return saveLocal(location, data)
+	}
+	o, err := objectstore.Parse(location)
+	if err != nil {
+		return err
+	} else if err := o.Write(ctx, data); err != nil {
+		return fmt.Errorf("%s cannot be written: %w", o, err)
+	}
+	return nil
+}
+
+func saveLocal(location string, data []byte) error {
+	path, err := localPath(location)
+	if err != nil {
+		return err
+	}
+	draft := filepath.Join(filepath.Dir(path), "."+rand.Text())
+	if err = os.WriteFile(draft, data, 0o666); err == nil {
+		err = os.Rename(draft, path)
+	}
+	if err != nil {
+		_ = os.Remove(draft)
+		return fmt.Errorf("%s cannot be written: %w", path, withCure(err))
+	}
+	return nil
+}

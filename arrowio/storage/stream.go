@@ -1,0 +1,171 @@
+package storage
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+
+	"headrace/arrowio/mem"
+)
+
+// A Codec is the compression of a whole file.
+type Codec uint8
+
+// The codecs. Zlib's signature is too weak for Reader.Codec to go by, so only a format that
+// expects it asks for it.
+const (
+	Plain Codec = iota
+	Gzip
+	Zstd
+	Zlib
+)
+
+func (c Codec) String() string { return [...]string{"plain", "gzip", "zstd", "zlib"}[c] }
+
+// Codec recognises the file's compression by its content. One that cannot be read is an error.
+func (r *Reader) Codec() (Codec, error) {
+	head := make([]byte, min(10, r.size))
+	if _, err := r.ReadAt(head, 0); err != nil {
+		return Plain, err
+	}
+	has := func(at int, signature string) bool {
+		return at <= len(head) && strings.HasPrefix(string(head[at:]), signature)
+	}
+	unsupported := func(name, tool string) error {
+		return fmt.Errorf("the file is compressed with %s, and only gzip and zstd can be read. "+
+			"Unpack it with `%s`, and compress it with zstd if you need to", name, tool)
+	}
+	switch {
+	case has(0, "\x1f\x8b\x08"):
+		return Gzip, nil
+	case has(0, "\x28\xb5\x2f\xfd"), has(1, "\x2a\x4d\x18") && head[0]&0xf0 == 0x50: // The second is a skippable frame.
+		return Zstd, nil
+	case has(0, "BZh") && (has(4, "1AY&SY") || has(4, "\x17\x72\x45\x38\x50\x90")):
+		return Plain, unsupported("bzip2", "bunzip2")
+	case has(0, "\xfd7zXZ\x00"):
+		return Plain, unsupported("xz", "unxz")
+	case has(0, "PK\x03\x04"), has(0, "PK\x05\x06"):
+		return Plain, unsupported("zip", "unzip")
+	}
+	return Plain, nil
+}
+
+type decoder interface {
+	io.Reader
+	close()
+}
+
+// A Stream reads a file's decompressed bytes in order. It gives io.EOF only after the last whole
+// gzip member or zstd frame, and it repeats its first error.
+type Stream struct {
+	file    *Reader
+	codec   Codec
+	decoder decoder
+	offset  int64
+	err     error
+}
+
+// Stream starts reading at an offset in the decompressed bytes. In a compressed file, that costs
+// decompressing all that comes before.
+func (r *Reader) Stream(codec Codec, offset int64) (*Stream, error) {
+	s := &Stream{file: r, codec: codec}
+	switch source := (&section{file: r}); codec {
+	case Plain:
+		s.decoder = source
+	case Gzip, Zlib:
+		s.decoder = newInflater(source, codec)
+	case Zstd:
+		s.decoder = newZstdDecoder(source, r.Memory, r.Limit.windowLog())
+	}
+	if err := s.Skip(offset); err != nil {
+		s.Close()
+		return nil, err
+	}
+	return s, nil
+}
+
+// Offset returns the place of the next byte among the decompressed bytes.
+func (s *Stream) Offset() int64 { return s.offset }
+
+func (s *Stream) Read(p []byte) (n int, err error) {
+	if s.err == nil {
+		s.err = s.file.ctx.Err()
+	}
+	if s.err != nil || len(p) == 0 {
+		return 0, s.err
+	}
+	n, err = s.decoder.Read(p)
+	s.offset += int64(n)
+	var damage corrupt
+	switch {
+	case errors.Is(err, io.ErrUnexpectedEOF):
+		err = Unverified{CutShort(fmt.Sprintf("inside its %s data", s.codec))}
+	case errors.As(err, &damage):
+		err = Unverified{fmt.Errorf("the file's %s data is damaged (%w). Copy or download it again", s.codec, damage.error)}
+	}
+	s.err = err
+	return n, err
+}
+
+// Unverified marks damage that may have begun anywhere in what has been read. A decompressor can go on
+// for megabytes after a flipped bit, or through the zeros of an unfinished download, inventing data.
+type Unverified struct{ Err error }
+
+func (u Unverified) Error() string { return u.Err.Error() }
+
+func (u Unverified) Unwrap() error { return u.Err }
+
+// Blame returns the real cause of a format's complaint that ends the file. If compressed data goes on
+// to fail its checksum, that is the cause.
+func (s *Stream) Blame(complaint error) error {
+	if s.codec == Plain || complaint == nil || complaint == io.EOF || errors.As(complaint, new(mem.OverLimit)) {
+		return complaint
+	}
+	_, err := io.Copy(io.Discard, s)
+	return cmp.Or(err, complaint)
+}
+
+// corrupt marks a decoder's complaint about the data, as against a failure to read it.
+type corrupt struct{ error }
+
+// Fill reads until p is full. It returns less only with an error, which is io.EOF at a clean end.
+func (s *Stream) Fill(p []byte) (done int, err error) {
+	for done < len(p) && err == nil {
+		var n int
+		n, err = s.Read(p[done:])
+		done += n
+	}
+	if done == len(p) {
+		return done, nil
+	}
+	return done, err
+}
+
+// Skip passes over n bytes. If there are fewer, that is an ErrCutShort.
+func (s *Stream) Skip(n int64) (err error) {
+	target := s.offset + n
+	switch plain, ok := s.decoder.(*section); {
+	case n < 0 || target < 0:
+		return fmt.Errorf("a stream cannot move by %d bytes", n)
+	case ok && target > s.file.size:
+		err = io.EOF
+	case ok:
+		plain.offset, s.offset = target, target
+	default:
+		_, err = io.CopyN(io.Discard, s, n)
+	}
+	if err == io.EOF {
+		return CutShort(fmt.Sprintf("before byte %d", target))
+	}
+	return err
+}
+
+// Close frees the decoder for another stream, and leaves the Reader open.
+func (s *Stream) Close() {
+	if s.decoder != nil {
+		s.decoder.close()
+		s.decoder, s.err = nil, errors.New("the stream is closed")
+	}
+}

@@ -1,0 +1,175 @@
+package storage
+
+import (
+	"bytes"
+	"compress/gzip"
+	"context"
+	"io"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"slices"
+	"syscall"
+	"testing"
+
+	"github.com/klauspost/compress/zstd"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+func write(t testing.TB, data []byte) File {
+	path := filepath.Join(t.TempDir(), "data")
+	require.NoError(t, os.WriteFile(path, data, 0o600))
+	return File{Path: path, Size: int64(len(data))}
+}
+
+func compress(t testing.TB, codec Codec, data []byte) []byte {
+	var out bytes.Buffer
+	var w io.WriteCloser
+	switch codec {
+	case Gzip:
+		w = gzip.NewWriter(&out)
+	case Zstd:
+		w, _ = zstd.NewWriter(&out, zstd.WithZeroFrames(true))
+	default:
+		return data
+	}
+	_, err := w.Write(data)
+	require.NoError(t, err)
+	require.NoError(t, w.Close())
+	return out.Bytes()
+}
+
+func readFrom(t testing.TB, stored []byte, offset int64) ([]byte, error) {
+	r, err := Open(context.Background(), write(t, stored))
+	require.NoError(t, err)
+	defer r.Close()
+	codec, err := r.Codec()
+	if err != nil {
+		return nil, err
+	}
+	s, err := r.Stream(codec, offset)
+	if err != nil {
+		return nil, err
+	}
+	defer s.Close()
+	return io.ReadAll(io.LimitReader(s, 16<<20))
+}
+
+func text(size int) []byte {
+	random := rand.New(rand.NewPCG(1, 2))
+	data := make([]byte, size)
+	for i := range data {
+		data[i] = 'a' + byte(random.IntN(26))
+	}
+	return data
+}
+
+func TestEveryMemberIsReadFromAnyOffset(t *testing.T) {
+	data := text(600_000)
+	for _, codec := range []Codec{Plain, Gzip, Zstd} {
+		stored := slices.Concat(compress(t, codec, data[:400_000]), compress(t, codec, nil), compress(t, codec, data[400_000:]))
+		for _, offset := range []int64{0, 1, 400_000, 600_000} {
+			got, err := readFrom(t, stored, offset)
+			require.NoError(t, err)
+			assert.True(t, bytes.Equal(data[offset:], got), "%s from %d", codec, offset)
+		}
+		_, err := readFrom(t, stored, 600_001)
+		assert.ErrorIs(t, err, ErrCutShort)
+	}
+}
+
+func TestPaddingAndSkippableFramesHoldNoData(t *testing.T) {
+	skippable := []byte("\x50\x2a\x4d\x18\x02\x00\x00\x00hi")
+	for _, stored := range [][]byte{
+		slices.Concat(compress(t, Gzip, []byte("data")), make([]byte, 700)),
+		slices.Concat(skippable, compress(t, Zstd, []byte("data")), skippable),
+	} {
+		got, err := readFrom(t, stored, 0)
+		require.NoError(t, err)
+		assert.Equal(t, "data", string(got))
+	}
+}
+
+func TestACutInsideAnyMemberIsAnError(t *testing.T) {
+	for _, codec := range []Codec{Gzip, Zstd} {
+		member := compress(t, codec, text(200))
+		stored := slices.Concat(member, member)
+		for size := 4; size < len(stored); size++ {
+			if _, err := readFrom(t, stored[:size], 0); size != len(member) {
+				require.ErrorIs(t, err, ErrCutShort, "%s at %d", codec, size)
+			}
+		}
+	}
+}
+
+func TestDamageAndTrailingBytesAreErrors(t *testing.T) {
+	for _, codec := range []Codec{Gzip, Zstd} {
+		stored := compress(t, codec, text(5000))
+		_, err := readFrom(t, slices.Concat(stored, text(40)), 0)
+		assert.ErrorContains(t, err, "damaged", codec)
+		stored[len(stored)/2]++
+		_, err = readFrom(t, stored, 0)
+		assert.ErrorContains(t, err, "damaged", codec)
+	}
+}
+
+func TestOtherCompressionsAreNamed(t *testing.T) {
+	for name, head := range map[string]string{"bzip2": "BZh91AY&SY..", "xz": "\xfd7zXZ\x00..", "zip": "PK\x03\x04.."} {
+		_, err := readFrom(t, []byte(head), 0)
+		assert.ErrorContains(t, err, "compressed with "+name)
+	}
+	got, err := readFrom(t, []byte("BZh is a word"), 0)
+	require.NoError(t, err)
+	assert.Equal(t, "BZh is a word", string(got))
+}
+
+func TestAFileThatChangesIsAnError(t *testing.T) {
+	file := write(t, text(100))
+	r, err := Open(context.Background(), file)
+	require.NoError(t, err)
+	defer r.Close()
+	require.NoError(t, os.Truncate(file.Path, 50))
+	_, err = r.ReadAt(make([]byte, 20), 40)
+	assert.ErrorIs(t, err, ErrCutShort)
+	s, err := r.Stream(Plain, 0)
+	require.NoError(t, err)
+	_, err = io.ReadAll(s)
+	assert.ErrorIs(t, err, ErrCutShort)
+	_, err = Open(context.Background(), file)
+	assert.ErrorContains(t, err, "had 100 bytes when it was listed")
+
+	require.NoError(t, os.Remove(file.Path))
+	_, err = Open(context.Background(), file)
+	assert.ErrorIs(t, err, os.ErrNotExist)
+	require.NoError(t, syscall.Mkfifo(file.Path, 0o600))
+	_, err = Open(context.Background(), file)
+	assert.ErrorIs(t, err, errIrregular)
+}
+
+func TestCancellingStopsAStream(t *testing.T) {
+	ctx, cancel := context.WithCancel(context.Background())
+	r, err := Open(ctx, write(t, compress(t, Zstd, make([]byte, 1<<20))))
+	require.NoError(t, err)
+	defer r.Close()
+	s, err := r.Stream(Zstd, 1)
+	require.NoError(t, err)
+	defer s.Close()
+	cancel()
+	assert.ErrorIs(t, s.Skip(1000), context.Canceled)
+}
+
+// FuzzStream checks that no input spoils the decoder that the next file gets.
+func FuzzStream(f *testing.F) {
+	sound := [][]byte{compress(f, Gzip, text(100)), compress(f, Zstd, text(100))}
+	f.Add(sound[0])
+	f.Add(sound[1][:30])
+	f.Fuzz(func(t *testing.T, stored []byte) {
+		_, _ = readFrom(t, stored, 0)
+		for _, stored := range sound {
+			got, err := readFrom(t, stored, 0)
+			require.NoError(t, err)
+			require.Equal(t, text(100), got)
+		}
+	})
+}

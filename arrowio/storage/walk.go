@@ -1,0 +1,140 @@
+package storage
+
+import (
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
+
+	"headrace/arrowio/storage/objectstore"
+)
+
+// An Entry is a name in a folder.
+type Entry struct {
+	Name   string
+	Folder bool // It is a folder, or a link to one.
+}
+
+// Hidden reports whether a file manager would hide a name, or made it for its own use.
+func Hidden(name string) bool { return strings.HasPrefix(name, ".") || name == "__MACOSX" }
+
+// Tree lists the files beneath root, at any depth and in no order, with Names relative to root.
+// It enters only the folders, and lists only the files, that keep accepts. A link to nothing is
+// listed with Size 0, so that reading it fails in its place.
+//
+// It also returns the accepted folders that are directly in root, sorted.
+func Tree(root string, keep func(Entry) bool) (files []File, folders []string, err error) {
+	if objectstore.IsURL(root) {
+		return remoteTree(root, keep)
+	}
+	if root, err = localPath(root); err != nil {
+		return nil, nil, err
+	}
+	if root, err = filepath.Abs(root); err != nil {
+		return nil, nil, err
+	}
+	switch s, err := stat(root); {
+	case absent(err):
+		return nil, nil, fmt.Errorf("the folder %s does not exist. Check the path", root)
+	case err == nil && !s.folder():
+		return nil, nil, fmt.Errorf("%s is not a folder. Give the folder that holds the data", root)
+	}
+	prefix := len(join(root, ""))
+	err = walk(root, nil, func(folder string, e Entry) bool {
+		kept := keep(e)
+		switch {
+		case kept && !e.Folder:
+			path := join(folder, e.Name)
+			files = append(files, File{Path: path, Name: path[prefix:]})
+		case kept && folder == root:
+			folders = append(folders, e.Name)
+		}
+		return kept
+	})
+	if err != nil {
+		return nil, nil, err
+	}
+	slices.Sort(folders)
+	return files, folders, measure(files, stat)
+}
+
+func join(folder, name string) string { return strings.TrimSuffix(folder, "/") + "/" + name }
+
+type identity struct{ device, inode uint64 }
+
+// walk shows visit each entry beneath folder, and enters the folders for which it returns true.
+// A link back to a folder that is being walked is left out, since it would never end.
+func walk(folder string, ancestors []identity, visit func(folder string, e Entry) bool) error {
+	if s, err := stat(folder); err == nil {
+		id := identity{uint64(s.Dev), s.Ino}
+		if slices.Contains(ancestors, id) {
+			return nil
+		}
+		ancestors = append(ancestors, id)
+	}
+	entries, err := readFolder(folder)
+	if err != nil {
+		return err
+	}
+	for _, e := range entries {
+		if visit(folder, e) && e.Folder {
+			if err := walk(join(folder, e.Name), ancestors, visit); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func readFolder(folder string) ([]Entry, error) {
+	var listed []fs.DirEntry
+	f, err := os.Open(folder)
+	if err == nil {
+		listed, err = f.ReadDir(-1)
+		_ = f.Close()
+	}
+	if err != nil {
+		return nil, fmt.Errorf("the folder %s cannot be listed: %w", folder, withCure(err))
+	}
+	entries := make([]Entry, len(listed))
+	for i, e := range listed {
+		entries[i] = Entry{e.Name(), e.IsDir()}
+		if e.Type()&fs.ModeSymlink != 0 {
+			s, err := stat(join(folder, e.Name()))
+			if Outage(err) {
+				return nil, fmt.Errorf("%s cannot be read: %w", join(folder, e.Name()), withCure(err))
+			}
+			entries[i].Folder = err == nil && s.folder()
+		}
+	}
+	return entries, nil
+}
+
+// measure fills in sizes. On a cold disk or a network file system each stat is a wait, so there are
+// more workers than cores.
+func measure(files []File, stat func(string) (status, error)) error {
+	var group errgroup.Group
+	group.SetLimit(8)
+	for part := range slices.Chunk(files, 512) {
+		group.Go(func() (err error) {
+			defer objectstore.Recover(&err)
+			for i := range part {
+				switch s, err := stat(part[i].Path); {
+				case Outage(err):
+					return fmt.Errorf("%s cannot be read: %w", part[i].Path, withCure(err))
+				case err != nil: // Open reports it, where it can be skipped.
+				case s.regular():
+					part[i].Size, part[i].modified = s.Size, s.modified()
+				default:
+					return fmt.Errorf("%s: %w", part[i].Path, errIrregular)
+				}
+			}
+			return nil
+		})
+	}
+	return group.Wait()
+}
