@@ -7,8 +7,8 @@ import traceback
 from pathlib import Path
 
 import numpy as np
-import pages
 import pytest
+from support import pages
 
 import headrace as hr
 

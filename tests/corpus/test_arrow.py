@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pyarrow as pa
 import pytest
-from arrow_values import rows
+from support.arrow_values import rows
 
 import headrace as hr
 

@@ -4,7 +4,7 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from parquet_values import assert_same
+from support.parquet_values import assert_same
 
 import headrace as hr
 

@@ -4,8 +4,8 @@ import subprocess
 import sys
 
 import pytest
-import sample_files
 from outside import ROOT
+from support import sample_files
 
 
 @pytest.fixture(scope="session")

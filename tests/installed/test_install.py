@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 from outside import ROOT, accuracy, cmake, examples_in, run
-from resume import outcomes, restored
+from support.resume import outcomes, restored
 from twins import twins
 
 import headrace as hr

@@ -4,7 +4,7 @@ import functools
 
 import numpy as np
 import pyarrow as pa
-from arrow_tables import save
+from support.arrow_tables import save
 
 import headrace as hr
 

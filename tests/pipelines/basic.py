@@ -7,7 +7,7 @@ import zlib
 
 import numpy as np
 from PIL import Image
-from resume import Planted
+from support.resume import Planted
 
 import headrace as hr
 

@@ -4,7 +4,7 @@ import itertools
 import tempfile
 from pathlib import Path
 
-from resume import chunk_rows, outcomes
+from support.resume import chunk_rows, outcomes
 
 import headrace as hr
 from pipelines.basic import digest, fail_on_some

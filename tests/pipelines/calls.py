@@ -1,6 +1,6 @@
 """from_sequence and random_map. Worker processes start too slowly for here: see test_processes."""
 
-from resume import Planted
+from support.resume import Planted
 
 import headrace as hr
 

@@ -3,7 +3,7 @@
 import functools
 import json
 
-import numbered_files
+from support import numbered_files
 
 import headrace as hr
 from pipelines.basic import shards

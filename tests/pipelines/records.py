@@ -4,7 +4,7 @@ import functools
 import gzip
 from pathlib import Path
 
-from tfrecords import example, frame
+from support.tfrecords import example, frame
 
 import headrace as hr
 

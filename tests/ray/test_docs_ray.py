@@ -1,7 +1,7 @@
 """The manual's examples that use Ray."""
 
-import pages
 import pytest
+from support import pages
 
 
 @pytest.mark.usefixtures("warm_actors")

@@ -7,7 +7,7 @@ import random
 import pytest
 from pipelines import OPERATORS, SOURCES
 from pipelines.basic import fail_on_some, shards
-from resume import check_resume, chunk_rows, outcomes, restored, run_with_states
+from support.resume import check_resume, chunk_rows, outcomes, restored, run_with_states
 
 import headrace as hr
 

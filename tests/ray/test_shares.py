@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 from pipelines.basic import augmented, image_folder, shards
-from resume import freeze, outcomes
+from support.resume import freeze, outcomes
 
 import headrace as hr
 

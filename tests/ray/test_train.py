@@ -2,10 +2,10 @@
 
 import json
 
-import pages
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+from support import pages
 
 import headrace as hr
 

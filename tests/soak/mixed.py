@@ -14,7 +14,7 @@ import time
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet
-from pictures import encode, photo
+from support.pictures import encode, photo
 
 import headrace as hr
 

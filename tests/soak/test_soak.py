@@ -8,7 +8,7 @@ import textwrap
 
 import mixed
 import pytest
-from alone import run_alone, run_program
+from support.alone import run_alone, run_program
 
 import headrace as hr
 

@@ -6,10 +6,10 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import keras
-import numbered_files
 import pytest
 import tensorflow as tf
-from launch import finish, reserved_port, start
+from support import numbered_files
+from support.launch import finish, reserved_port, start
 
 import headrace as hr
 

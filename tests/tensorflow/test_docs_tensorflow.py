@@ -1,7 +1,7 @@
 """The manual's examples that use TensorFlow."""
 
-import pages
 import pytest
+from support import pages
 
 
 @pytest.mark.parametrize("page", pages.pages_for("tensorflow"))

@@ -1,16 +1,13 @@
 """read_tfrecord gives what tf.io.parse_example does, on files that TensorFlow wrote."""
 
 import random
-import runpy
-from pathlib import Path
 
 import numpy as np
 import pytest
 import tensorflow as tf
+from support.tfrecords import example
 
 import headrace as hr
-
-example = runpy.run_path(Path(__file__).parents[1] / "tfrecords.py")["example"]
 
 FEATURES = {
     "id": tf.io.FixedLenFeature([], tf.int64),

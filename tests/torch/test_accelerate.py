@@ -4,13 +4,13 @@ import itertools
 import json
 from pathlib import Path
 
-import launch
 import pytest
 import torch
 from accelerate import Accelerator
 from accelerate.state import AcceleratorState, GradientState
 from hf_runs import flat
 from plain_trainer import trainer_of
+from support import launch
 from torch.utils.data import DataLoader
 
 import headrace as hr

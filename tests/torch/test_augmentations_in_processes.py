@@ -5,7 +5,7 @@ import random
 import numpy as np
 import timm.data
 from PIL import Image
-from resume import outcomes, restored, run_with_states
+from support.resume import outcomes, restored, run_with_states
 from torchvision.transforms import v2
 
 import headrace as hr

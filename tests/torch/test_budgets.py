@@ -3,7 +3,7 @@
 import json
 from pathlib import Path
 
-from launch import finish, reserved_port, start
+from support.launch import finish, reserved_port, start
 
 import headrace as hr
 

@@ -3,11 +3,11 @@
 import json
 from pathlib import Path
 
-import numbered_files
 import pytest
 import torch
 import torch.distributed as dist
-from launch import torchrun
+from support import numbered_files
+from support.launch import torchrun
 from torch.testing._internal.distributed.fake_pg import FakeStore
 from torch.utils.data import DataLoader
 

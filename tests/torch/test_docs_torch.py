@@ -1,8 +1,8 @@
 """The manual's examples that use PyTorch."""
 
-import pages
 import pytest
 import torch
+from support import pages
 
 
 @pytest.mark.parametrize("page", pages.pages_for("torch"))

@@ -2,10 +2,10 @@
 
 import pickle
 
-import launch
 import lightning
 import pytest
 import torch
+from support import launch
 
 import headrace as hr
 

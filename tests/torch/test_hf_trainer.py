@@ -8,13 +8,13 @@ from pathlib import Path
 
 import hf_runs
 import numpy as np
-import pages
 import pyarrow as pa
 import pytest
 import torch
 import transformers
 from hf_runs import flat, numbers, train, trainer
-from launch import torchrun
+from support import pages
+from support.launch import torchrun
 from tokenizers import Tokenizer, models, pre_tokenizers
 
 import headrace as hr

@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 
 import pytest
-from launch import torchrun
+from support.launch import torchrun
 
 
 @pytest.fixture(scope="module")

@@ -3,11 +3,11 @@
 import json
 from pathlib import Path
 
-import launch
 import lightning
 import pytest
 import torch
 from fitting import QUIET, Recorder, fit, resumed_twice
+from support import launch
 from torch.utils.data import DataLoader
 
 import headrace as hr

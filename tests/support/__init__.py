@@ -1,0 +1,1 @@
+"""Files, references and testers that several folders of tests share."""

@@ -1,0 +1,104 @@
+"""The small files that the manual's examples read. Add one here when a page needs it."""
+
+import functools
+import gzip
+import io
+import json
+import tarfile
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet
+
+from support.pictures import encode, photo
+from support.tfrecords import example, frame
+
+ROWS = 12
+
+
+@functools.cache
+def jpeg(number):
+    return encode(photo(40 + number, 48), "JPEG")
+
+
+def shard(numbers):
+    out = io.BytesIO()
+    with tarfile.open(fileobj=out, mode="w") as archive:
+        for n in numbers:
+            mask = encode(np.full((40 + n, 48), n % 3, np.uint8))
+            for extension, data in (("jpg", jpeg(n)), ("png", mask), ("cls", b"%d" % (n % 3))):
+                member = tarfile.TarInfo(f"{n:03}.{extension}")
+                member.size = len(data)
+                archive.addfile(member, io.BytesIO(data))
+    return out.getvalue()
+
+
+def records(numbers):
+    def features(n):
+        site = b"site-%d.org" % n
+        return {"image/encoded": [jpeg(n)], "label": [n], "boxes": [0.5] * n, "site": [site]}
+
+    return frame([example(features(n)) for n in numbers])
+
+
+def table(numbers):
+    return pa.table(
+        {
+            "id": list(numbers),
+            "label": [n % 2 for n in numbers],
+            "image": [{"bytes": jpeg(n), "path": f"{n}.jpg"} for n in numbers],
+            "text": ["the mill race " * (n + 1) for n in numbers],
+            "ids": [list(range(1, n + 2)) for n in numbers],
+        }
+    )
+
+
+def saved(save):
+    out = io.BytesIO()
+    save(out)
+    return out.getvalue()
+
+
+def stream(rows):
+    sink = pa.BufferOutputStream()
+    with pa.ipc.new_stream(sink, rows.schema) as writer:
+        writer.write_table(rows)
+    return sink.getvalue().to_pybytes()
+
+
+def part_files(part):
+    numbers = range(part, ROWS, 2)
+    rows, name = table(numbers), f"{part:03}"
+    chats = [{"id": n, "messages": [{"role": "user", "content": "hello"}]} for n in numbers]
+    lines = "\n".join(rows["text"].to_pylist()).encode()
+    return {
+        f"shards/train-{name}.tar": shard(numbers),
+        f"data/train-{name}.tfrecord": records(numbers),
+        f"data/train/{name}.parquet": saved(lambda out: pyarrow.parquet.write_table(rows, out)),
+        f"train/{name}.arrow": stream(rows),
+        f"imdb/train/data-{name}.arrow": stream(rows),
+        f"features/{name}.npy": saved(lambda out: np.save(out, np.ones((6, 4), np.float32))),
+        f"sales/{name}.csv": b"sku,price\n" + b"".join(b"a%d,%d.5\n" % (n, n) for n in numbers),
+        f"chats/{name}.jsonl.gz": gzip.compress("\n".join(map(json.dumps, chats)).encode()),
+        f"corpus/{name}.txt.zst": pa.compress(lines, "zstd", asbytes=True),
+    }
+
+
+@functools.cache
+def contents():
+    digits = {"x_train": np.zeros((6, 28, 28), np.uint8), "y_train": np.arange(6)}
+    one_record = gzip.compress(records([0]))
+    return {
+        **part_files(0),
+        **part_files(1),
+        **{f"photos/{('cat', 'dog')[n % 2]}/{n}.jpg": jpeg(n) for n in range(6)},
+        **{f"data/train-{n:03}.tfrecord.gz": one_record for n in range(128)},
+        "mnist.npz": saved(lambda out: np.savez(out, **digits)),
+        "train.bin": np.arange(3 * 2048, dtype=np.uint16).tobytes(),
+    }
+
+
+def write(folder):
+    for name, data in contents().items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(data)
