@@ -11,14 +11,14 @@ for x, y in train.batch(256).to_torch():
 from ._dataset import AUTOTUNE, Dataset
 from ._errors import DataError, Error, MemoryLimitError, PipelineWarning, PlanError, StateError
 from ._iterator import Iterator
-from ._library import memory_usage
+from ._native.library import memory_usage
 from ._ragged import Ragged
-from ._read_arrays import read_npy, read_tokens
-from ._read_arrow import read_arrow
-from ._read_parquet import read_parquet
-from ._read_text import read_csv, read_jsonl, read_text
-from ._read_tfrecord import FixedLenFeature, VarLenFeature, read_tfrecord
-from ._readers import read_image_folder, read_webdataset
+from ._readers.arrays import read_npy, read_tokens
+from ._readers.arrow import read_arrow
+from ._readers.files import read_image_folder, read_webdataset
+from ._readers.parquet import read_parquet
+from ._readers.text import read_csv, read_jsonl, read_text
+from ._readers.tfrecord import FixedLenFeature, VarLenFeature, read_tfrecord
 from ._types import TensorSpec
 from .expressions import Expr, col, stack, where
 

@@ -7,25 +7,19 @@ import re
 from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Any, NoReturn
 
-from . import (
-    _calls,
-    _counts,
-    _handover,
-    _joins,
-    _padding,
-    _plan_json,
-    _plan_text,
-    _sources,
-)
-from ._columns import Flavour
-from ._dependencies import cache_step
+from ._cache.step import cache_step
+from ._convert.columns import Flavour
+from ._display import plan_text
 from ._errors import Error, PlanError
-from ._functions import Function
+from ._frameworks import checks
+from ._functions.function import Function
 from ._iterator import Iterator
-from ._paths import Path, Paths, anchored, anchored_paths
-from ._plan import INFINITE, UNKNOWN, Step
-from ._run import ARROW, Run, begin, probe
-from ._slices import Slices
+from ._plan import arrow, calls, combine, padding, serialize
+from ._plan.paths import Path, Paths, anchored, anchored_paths
+from ._plan.slices import Slices
+from ._plan.step import INFINITE, UNKNOWN, Step
+from ._run import counts
+from ._run.run import ARROW, Run, begin, probe
 from ._types import (
     Type,
     from_notation,
@@ -39,7 +33,7 @@ from .expressions import Expr, with_columns_plan
 if TYPE_CHECKING:
     import torch
 
-    from ._loader import Loader
+    from ._frameworks.pytorch.loader import Loader
 
 AUTOTUNE = -1
 """As a number of parallel calls or a buffer size, leaves the choice to Headrace."""
@@ -121,13 +115,13 @@ class Dataset:
 
         It is read by index, so `shuffle()`, `shard`, `skip` and `take` load only what they keep.
         """
-        how = _calls.Options(num_parallel_calls, executor, _declared(output_signature))
-        return Dataset(_calls.sequence_step(obj, how))
+        how = calls.Options(num_parallel_calls, executor, _declared(output_signature))
+        return Dataset(calls.sequence_step(obj, how))
 
     @staticmethod
     def from_arrow(obj: Any) -> Dataset:
         """Yield the rows, as dicts, of anything that has `__arrow_c_stream__`."""
-        return Dataset(_sources.arrow_step(obj))
+        return Dataset(arrow.arrow_step(obj))
 
     @staticmethod
     def list_files(paths: Paths, shuffle: bool | None = None, seed: int | None = None) -> Dataset:
@@ -138,7 +132,7 @@ class Dataset:
     @staticmethod
     def from_json(plan: str | bytes) -> Dataset:
         """Return the dataset of a plan that `to_json` wrote."""
-        return Dataset(_plan_json.from_json(plan))
+        return Dataset(serialize.from_json(plan))
 
     # Several datasets
 
@@ -148,7 +142,7 @@ class Dataset:
 
         A single argument may be tuples and dicts of datasets, whose structure the elements get.
         """
-        return Dataset(_joins.zip_step(datasets[0] if len(datasets) == 1 else datasets))
+        return Dataset(combine.zip_step(datasets[0] if len(datasets) == 1 else datasets))
 
     @staticmethod
     def sample_from_datasets(
@@ -161,18 +155,18 @@ class Dataset:
 
         When one ends the rest go on, with a warning, unless `stop_on_empty_dataset` is set.
         """
-        return Dataset(_joins.sample_step(datasets, weights, seed, stop_on_empty_dataset))
+        return Dataset(combine.sample_step(datasets, weights, seed, stop_on_empty_dataset))
 
     def concatenate(self, other: Dataset) -> Dataset:
         """Yield this dataset's elements and then `other`'s, which must have the same structure."""
-        return Dataset(Step("concatenate", {}, self._step, _joins.step_of("concatenate", other)))
+        return Dataset(Step("concatenate", {}, self._step, combine.step_of("concatenate", other)))
 
     def random_split(self, fractions: Iterable[float], seed: int) -> list[Dataset]:
         """Return a dataset for each fraction. They are disjoint, and the same in every epoch.
 
         The fractions add up to 1. Each part keeps the input's order, so shuffle it afterwards.
         """
-        shares = _joins.listed("random_split", "fractions", fractions)
+        shares = combine.listed("random_split", "fractions", fractions)
         return [
             self._then("random_split", fractions=shares, seed=seed, index=index)
             for index in range(len(shares))
@@ -200,8 +194,8 @@ class Dataset:
         In the place of NumPy's values, `format` gives "torch" tensors with images as channels by
         height by width, "pil" images, or "python" lists and numbers.
         """
-        how = _calls.Options(num_parallel_calls, executor, _declared(output_signature), format)
-        return Dataset(_calls.map_step(self._step, fn, how))
+        how = calls.Options(num_parallel_calls, executor, _declared(output_signature), format)
+        return Dataset(calls.map_step(self._step, fn, how))
 
     def random_map(
         self,
@@ -215,8 +209,8 @@ class Dataset:
         format: str = "numpy",
     ) -> Dataset:
         """As `map`, but `fn` also gets `rng=`, a NumPy Generator for this element and epoch."""
-        how = _calls.Options(num_parallel_calls, executor, _declared(output_signature), format)
-        return Dataset(_calls.random_map_step(self._step, fn, seed, how))
+        how = calls.Options(num_parallel_calls, executor, _declared(output_signature), format)
+        return Dataset(calls.random_map_step(self._step, fn, seed, how))
 
     def with_columns(self, **expressions: Expr) -> Dataset:
         """Add entries to each dict, or replace them. Every expression sees the dict as it was."""
@@ -233,7 +227,7 @@ class Dataset:
 
         `format` is as for `map`, and does not change the elements that are kept.
         """
-        return Dataset(_calls.filter_step(self._step, fn, format))
+        return Dataset(calls.filter_step(self._step, fn, format))
 
     def interleave(
         self,
@@ -283,8 +277,8 @@ class Dataset:
 
         Both `padded_shapes` and `padding_values` may have the elements' structure.
         """
-        padding = _padding.arguments("padded_batch", padded_shapes, padding_values)
-        return self._then("padded_batch", n=n, drop_remainder=bool(drop_remainder), **padding)
+        padded = padding.arguments("padded_batch", padded_shapes, padding_values)
+        return self._then("padded_batch", n=n, drop_remainder=bool(drop_remainder), **padded)
 
     def bucket_by_sequence_length(
         self,
@@ -307,7 +301,7 @@ class Dataset:
             bucket_batch_sizes=bucket_batch_sizes,
             drop_remainder=bool(drop_remainder),
             window=window,
-            **_padding.arguments("bucket_by_sequence_length", None, padding_values),
+            **padding.arguments("bucket_by_sequence_length", None, padding_values),
         )
 
     def pack(
@@ -410,7 +404,7 @@ class Dataset:
         epoch or, given `keep_actors`, with the dataset. Other arguments are Ray's options for each
         actor, such as `num_cpus`, `memory` and `resources`.
         """
-        from ._ray import on_ray_step
+        from ._ray.step import on_ray_step
 
         return Dataset(on_ray_step(self._step, workers, max_restarts, keep_actors, actor_options))
 
@@ -464,7 +458,7 @@ class Dataset:
     # Consuming
 
     def __iter__(self) -> Iterator:
-        _handover.check_not_lightning()
+        checks.check_not_lightning()
         flavour = Flavour()
         return Iterator(self, flavour, begin(self._step, flavour))
 
@@ -484,18 +478,18 @@ class Dataset:
         `collate_fn` gets the elements of each batch as a list, and the loader yields its results.
         Among several ranks, a dataset that is not split is an error, unless `allow_unsplit` is set.
         """
-        from ._loader import Loader
-        from ._torch import Passes
+        from ._frameworks.pytorch.loader import Loader
+        from ._frameworks.pytorch.passes import Passes
 
         return Loader.of(Passes(self, device, collate_fn, allow_unsplit))
 
     def __getitems__(self, indices: object) -> NoReturn:
         """A DataLoader calls this on whatever is not an IterableDataset."""
-        raise PlanError(_handover.IN_DATALOADER)
+        raise PlanError(checks.IN_DATALOADER)
 
     def to_tensorflow(self, device: str | None = None) -> Any:
         """Return a `tf.data.Dataset` of the same elements, prefetched to any device named."""
-        from ._tensorflow import to_tensorflow
+        from ._frameworks.tensorflow import to_tensorflow
 
         return to_tensorflow(self, device)
 
@@ -516,12 +510,12 @@ class Dataset:
         `split_by_rank` then needs no scan, on any host. It returns each file's count. A format
         that holds its own counts, such as Parquet, needs no index and gets none.
         """
-        return _counts.of_files(self._step, write_index=True)
+        return counts.of_files(self._step, write_index=True)
 
     # Describing
 
     def __len__(self) -> int:
-        _handover.check_not_sampled()
+        checks.check_not_sampled()
         length = self._length()
         if length == INFINITE:
             raise TypeError("the dataset repeats for ever, so it has no len(). Use take(n).")
@@ -530,7 +524,7 @@ class Dataset:
         return length
 
     def _length(self) -> int:
-        return _counts.length_of(self._step)
+        return counts.length_of(self._step)
 
     def __bool__(self) -> bool:
         return True
@@ -582,17 +576,17 @@ class Dataset:
 
     def to_json(self) -> str:
         """Return the plan, which `from_json` and the C interface run."""
-        return _plan_json.to_json(self._step)
+        return serialize.to_json(self._step)
 
     def __reduce__(self) -> tuple[Any, ...]:
         # Inputs first, so that pickle never recurses through a long plan.
         return _unpickle, (self._step.steps(),)
 
     def __repr__(self) -> str:
-        return _plan_text.describe(self._step)
+        return plan_text.describe(self._step)
 
     def _repr_html_(self) -> str:
-        return _plan_text.describe_in_html(self._step, self._latest)
+        return plan_text.describe_in_html(self._step, self._latest)
 
 
 def _unpickle(steps: list[Step]) -> Dataset:

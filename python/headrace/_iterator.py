@@ -6,9 +6,9 @@ import sys
 from collections import abc
 from typing import TYPE_CHECKING, Any
 
-from ._columns import Flavour
-from ._paths import Path
-from ._run import Run, as_state, begin
+from ._convert.columns import Flavour
+from ._plan.paths import Path
+from ._run.run import Run, as_state, begin
 
 if TYPE_CHECKING:
     from ._dataset import Dataset

@@ -7,8 +7,8 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, NoReturn
 
 from ._errors import PlanError
-from ._expr_images import ImageSteps
-from ._expr_literals import literal_options, plain
+from ._expr.images import ImageSteps
+from ._expr.literals import literal_options, plain
 from ._types import dtype_name
 
 __all__ = ["Expr", "col", "stack", "where"]

@@ -135,7 +135,7 @@ def test_mistakes_name_their_cure(finished, tmp_path, monkeypatch):
     for seconds in (3, (2, 1), (0, float("nan")), ("a", "b")):
         with pytest.raises(ValueError, match="a start and a later stop"):
             finished.save_trace(tmp_path / "trace.json", seconds)
-    monkeypatch.delitem(sys.modules, "headrace._timeline", raising=False)
+    monkeypatch.delitem(sys.modules, "headrace._display.timeline", raising=False)
     monkeypatch.setitem(sys.modules, "matplotlib.style", None)
     with pytest.raises(hr.Error, match=r"headrace\[plot\]"):
         finished.save_trace(tmp_path / "timeline.png")

@@ -7,7 +7,7 @@ import pytest
 from support.resume import chunk_rows, outcomes, restored, run_with_states
 
 import headrace as hr
-from headrace import _global_generators
+from headrace._functions import global_generators
 
 Dataset = hr.Dataset
 
@@ -130,11 +130,11 @@ def test_writing_a_key_in_place_gives_the_state_that_setstate_does():
 
     def set_key(key):
         calls.append(key)
-        _global_generators._set_python(key)
+        global_generators._set_python(key)
 
     keys, states = [np.random.default_rng(seed).bytes(2496) for seed in range(3)], []
     for size in (type(own).__basicsize__, 0):  # In no bytes, the key cannot be found.
-        twister = _global_generators._Twister(set_key, own, id(own), size)
+        twister = global_generators._Twister(set_key, own, id(own), size)
         states.append([twister.set(key) or random.getstate() for key in keys])
     random.setstate(before)
     assert states[0] == states[1] and len(set(states[0])) == 3

@@ -9,7 +9,7 @@ import sys
 import pytest
 
 import headrace as hr
-from headrace._library import library
+from headrace._native.library import library
 
 
 def srun(rank, size, counts, node=0):

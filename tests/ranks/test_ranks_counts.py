@@ -256,7 +256,7 @@ def test_a_failure_that_stands_for_many_records_keeps_every_position(tmp_path):
 
 
 def test_the_engine_takes_a_plans_missing_rank_from_the_environment(monkeypatch):
-    from headrace._library import library
+    from headrace._native.library import library
 
     def length(**arguments):
         steps = [{"op": "range", "stop": 7}, {"op": "split_by_rank", "even": False, **arguments}]

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from headrace import _ray
+from headrace._ray import step
 
 sys.path.append(str(Path(__file__).parents[2]))
 from bench import ray_cluster
@@ -16,8 +16,8 @@ def cluster(one_rank_with_a_cache_of_its_own):
         yield
 
 
-class WarmFleet(_ray.Fleet):
-    _start = staticmethod(functools.cache(_ray.Fleet(None, {"num_cpus": 0}, False)._start))
+class WarmFleet(step.Fleet):
+    _start = staticmethod(functools.cache(step.Fleet(None, {"num_cpus": 0}, False)._start))
 
     def _end(self, actor):
         pass
@@ -26,4 +26,4 @@ class WarmFleet(_ray.Fleet):
 @pytest.fixture
 def warm_actors(monkeypatch):
     """Give every dataset the same real actors, since each takes most of a second to start."""
-    monkeypatch.setattr(_ray, "Fleet", WarmFleet)
+    monkeypatch.setattr(step, "Fleet", WarmFleet)

@@ -16,7 +16,7 @@ import pytest
 import ray
 
 import headrace as hr
-from headrace import _ray_courier
+from headrace._ray import client
 
 Dataset = hr.Dataset
 
@@ -115,7 +115,7 @@ def test_kept_actors_keep_their_cache_until_the_dataset_goes():
 
 @pytest.mark.usefixtures("ctrl_c_raises")
 def test_a_wait_for_room_is_explained_and_ctrl_c_ends_it(monkeypatch, caplog):
-    monkeypatch.setattr(_ray_courier, "SLOW_START_SECONDS", 0.1)
+    monkeypatch.setattr(client, "SLOW_START_SECONDS", 0.1)
 
     def interrupt():
         wait_until(lambda: "has not started" in caplog.text)

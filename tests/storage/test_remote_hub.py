@@ -17,7 +17,7 @@ from support.remote_files import parquet
 from web_server import ranged, serving
 
 import headrace as hr
-from headrace import _hub
+from headrace._storage.hub import Hub as Listing
 
 REPOSITORY = "hf://datasets/org/name"
 
@@ -86,7 +86,7 @@ def hub(monkeypatch):
         hub = Hub(site, store)
         # Checked before the engine is given any URL.
         hub.commit({})
-        assert _hub.Hub().snapshot(REPOSITORY).url("").startswith(f"{site.url}/")
+        assert Listing().snapshot(REPOSITORY).url("").startswith(f"{site.url}/")
         site.requests.clear()
         yield hub
 

@@ -8,7 +8,8 @@ import pytest
 import tensorflow as tf
 
 import headrace as hr
-from headrace import Dataset, TensorSpec, _tensorflow
+from headrace import Dataset, TensorSpec
+from headrace._frameworks import tensorflow
 
 DTYPES = ["bool", "uint8", "int16", "int32", "uint32", "int64", "uint64", "float16", "float64"]
 
@@ -19,7 +20,7 @@ def address(tensor):
 
 @pytest.mark.parametrize("source", [Dataset.cache, lambda ds: ds.map(lambda *e: e)])
 def test_a_tensor_is_the_buffer_that_the_engine_wrote(source, monkeypatch):
-    numbers, written = _tensorflow._Arrays.numbers, []
+    numbers, written = tensorflow._Arrays.numbers, []
 
     def spy(flavour, array, dtype):
         assert not array.flags.owndata
@@ -28,7 +29,7 @@ def test_a_tensor_is_the_buffer_that_the_engine_wrote(source, monkeypatch):
 
     arrays = np.arange(21 * 999, dtype=np.float32).reshape(21, 333, 3), np.arange(21)
     ds = source(Dataset.from_tensor_slices(arrays)).skip(1).batch(7).to_tensorflow()
-    monkeypatch.setattr(_tensorflow._Arrays, "numbers", spy)
+    monkeypatch.setattr(tensorflow._Arrays, "numbers", spy)
     batches = list(ds)
     assert [address(t) for batch in batches for t in batch] == [a.ctypes.data for a in written]
     written.clear()

@@ -6,7 +6,7 @@ import pytest
 import torch
 
 import headrace as hr
-from headrace import _cuda
+from headrace._frameworks.pytorch import cuda
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no CUDA device")
 
@@ -41,20 +41,20 @@ def test_batches_are_right_while_the_device_lags_behind(own_stream):
 
 
 def test_batches_are_right_while_the_copies_lag_behind(monkeypatch):
-    send = _cuda.CudaTransfer._send
-    monkeypatch.setattr(_cuda.CudaTransfer, "_send", lambda *args: (keep_busy(), send(*args))[1])
+    send = cuda.CudaTransfer._send
+    monkeypatch.setattr(cuda.CudaTransfer, "_send", lambda *args: (keep_busy(), send(*args))[1])
     loader = hr.Dataset.from_tensor_slices(ROWS).batch(8).to_torch("cuda")
     assert np.array_equal(torch.cat([x.sum(1) for x in loader]).cpu(), ROWS.sum(1))
 
 
 def test_large_tensors_leave_from_locked_pool_memory_that_is_reused(monkeypatch):
-    send, sources = _cuda.CudaTransfer._send, []
+    send, sources = cuda.CudaTransfer._send, []
 
     def record(self, tensor):
         sources.append((tensor.data_ptr(), tensor.is_pinned()))
         return send(self, tensor)
 
-    monkeypatch.setattr(_cuda.CudaTransfer, "_send", record)
+    monkeypatch.setattr(cuda.CudaTransfer, "_send", record)
     dataset = hr.Dataset.from_tensor_slices(ROWS).repeat(4).batch(8).with_options(threads=2)
     assert sum(1 for _ in dataset.to_torch("cuda")) == len(sources) == 256
     assert all(pinned and address % 4096 == 64 for address, pinned in sources)
@@ -64,9 +64,9 @@ def test_large_tensors_leave_from_locked_pool_memory_that_is_reused(monkeypatch)
 def test_small_columns_of_every_dtype_travel_in_one_transfer(monkeypatch):
     dtypes = ["bool", "uint8", "int8", "int16", "int32", "int64", "float16", "float32", "float64"]
     table = {dtype: ROWS[:77, :3].astype(dtype) for dtype in dtypes} | {"empty": ROWS[:77, :0]}
-    send, sizes = _cuda.CudaTransfer._send, []
+    send, sizes = cuda.CudaTransfer._send, []
     monkeypatch.setattr(
-        _cuda.CudaTransfer, "_send", lambda self, t: (sizes.append(t.nbytes), send(self, t))[1]
+        cuda.CudaTransfer, "_send", lambda self, t: (sizes.append(t.nbytes), send(self, t))[1]
     )
     (batch,) = hr.Dataset.from_tensor_slices(table).batch(77).to_torch("cuda")
     assert len(sizes) == 1
@@ -102,12 +102,12 @@ def test_two_loaders_share_locked_memory_and_unlock_it_when_dropped():
         assert torch.equal(a, b)
         assert not next(iter(dataset.to_torch())).is_pinned()
     gc.collect()
-    assert not _cuda._shared_pins
+    assert not cuda._shared_pins
 
 
 def test_a_failed_lock_warns_and_falls_back_to_plain_copies(monkeypatch):
-    lock = _cuda._lock
-    monkeypatch.setattr(_cuda, "_lock", lambda base, size: lock(0, 0))
+    lock = cuda._lock
+    monkeypatch.setattr(cuda, "_lock", lambda base, size: lock(0, 0))
     with pytest.warns(hr.PipelineWarning, match="cannot page-lock"):
         sums = [x.sum(1) for x in hr.Dataset.from_tensor_slices(ROWS).batch(8).to_torch("cuda")]
     assert np.array_equal(torch.cat(sums).cpu(), ROWS.sum(1))

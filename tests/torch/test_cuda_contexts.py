@@ -9,7 +9,7 @@ import numpy as np
 import torch
 
 import headrace as hr
-from headrace import _cuda
+from headrace._frameworks.pytorch import cuda
 
 
 class Runtime:
@@ -65,8 +65,8 @@ class Runtime:
 
 def test_a_loader_for_one_gpu_touches_no_other_on_any_thread(monkeypatch):
     runtime, rows = Runtime(), np.arange(12 * 40_000, dtype=np.float32).reshape(12, -1)
-    monkeypatch.setattr(_cuda, "_cuda", runtime)
-    monkeypatch.setattr(_cuda.CudaTransfer, "_send", lambda self, x: runtime.call() and x.clone())
+    monkeypatch.setattr(cuda, "_cuda", runtime)
+    monkeypatch.setattr(cuda.CudaTransfer, "_send", lambda self, x: runtime.call() and x.clone())
     monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
     loaders = [hr.Dataset.from_tensor_slices(rows).batch(2).to_torch("cuda:3")]
     with ThreadPoolExecutor(1) as other:

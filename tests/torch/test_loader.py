@@ -15,7 +15,8 @@ import torch
 from torch.utils.data import DataLoader, IterableDataset
 
 import headrace as hr
-from headrace import Dataset, TensorSpec, _decode
+from headrace import Dataset, TensorSpec
+from headrace._convert import decode
 
 # PyTorch advises against more workers than cores, and Python against fork() beside threads.
 pytestmark = pytest.mark.filterwarnings("ignore:This DataLoader will", "ignore:.*multi-threaded")
@@ -51,13 +52,13 @@ def restored(state, seed=0):
 
 @pytest.mark.parametrize("device", [None, "cpu"])
 def test_a_tensor_is_the_buffer_that_the_engine_wrote(device, monkeypatch):
-    read, written = _decode.Layout.read, []
+    read, written = decode.Layout.read, []
 
     def spy(layout, batch, *rest):
         written.append(values_address(batch))
         return read(layout, batch, *rest)
 
-    monkeypatch.setattr(_decode.Layout, "read", spy)
+    monkeypatch.setattr(decode.Layout, "read", spy)
     rows = np.arange(64 * 4096, dtype=np.float32).reshape(64, 64, 64)
     ds = Dataset.from_tensor_slices(rows).map(hr.col() * 2).batch(16)
     tensors = list(ds.to_torch(device))

@@ -8,8 +8,8 @@ import pytest
 import torch
 
 import headrace as hr
-from headrace import _torch
-from headrace._pins import Pins
+from headrace._frameworks.pytorch import passes
+from headrace._frameworks.pytorch.pinned_memory import Pins
 
 ROWS = np.arange(60 * 20_000, dtype=np.float32).reshape(60, 20_000)
 
@@ -50,7 +50,7 @@ class LateDevice:
 @pytest.fixture
 def device(monkeypatch):
     late = LateDevice()
-    monkeypatch.setattr(_torch, "device_for", lambda _: late)
+    monkeypatch.setattr(passes, "device_for", lambda _: late)
     return late
 
 

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 
 import torch
 
-from .._errors import PlanError
-from .._ragged import Ragged
+from headrace._errors import PlanError
+from headrace._ragged import Ragged
 
 NO_LABEL = -100
 PACKED_COLUMNS = ("input_ids", "position_ids", "labels")

@@ -11,8 +11,9 @@ from accelerate import Accelerator
 from accelerate.data_loader import DataLoaderStateMixin
 from accelerate.utils import broadcast_object_list, recursively_apply
 
-from .._dataset import Dataset
-from .._gathering import from_all_ranks, gather_rows
+from headrace._dataset import Dataset
+from headrace._frameworks.pytorch.gathering import from_all_ranks, gather_rows
+
 from ._collation import Batch, Collator
 
 

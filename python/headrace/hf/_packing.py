@@ -15,7 +15,7 @@ import torch
 from transformers import PreTrainedModel
 from transformers.modeling_flash_attention_utils import prepare_fa_kwargs_from_position_ids
 
-from .._errors import PlanError
+from headrace._errors import PlanError
 
 _hooked: weakref.WeakSet[torch.nn.Module] = weakref.WeakSet()
 

@@ -7,9 +7,9 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from .._dataset import Dataset
-from .._errors import PlanError
-from .._plan import INFINITE, Step
+from headrace._dataset import Dataset
+from headrace._errors import PlanError
+from headrace._plan.step import INFINITE, Step
 
 # These give one element for each, in its place.
 _ONE_TO_ONE = {"map", "random_map", "select", "prefetch", "with_options"}

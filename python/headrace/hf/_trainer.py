@@ -16,10 +16,11 @@ from transformers.models.auto.modeling_auto import MODEL_FOR_CAUSAL_LM_MAPPING_N
 from transformers.trainer import TRAINER_STATE_NAME
 from transformers.trainer_utils import PREFIX_CHECKPOINT_DIR, has_length, unwrap_peft_model
 
-from .._dataset import Dataset
-from .._errors import PlanError, StateError
-from .._plan import INFINITE
-from .._types import StructType, from_notation
+from headrace._dataset import Dataset
+from headrace._errors import PlanError, StateError
+from headrace._plan.step import INFINITE
+from headrace._types import StructType, from_notation
+
 from . import _packing
 from ._collation import NO_LABEL, PACKED_COLUMNS, Collator
 from ._evaluation import EvaluationLoader

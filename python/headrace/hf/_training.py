@@ -10,8 +10,9 @@ from typing import Any, NamedTuple
 import torch
 from accelerate import Accelerator
 
-from .._dataset import Dataset
-from .._errors import StateError, logger
+from headrace._dataset import Dataset
+from headrace._errors import StateError, logger
+
 from ._collation import Collator
 
 _VERSION = 1

@@ -11,7 +11,7 @@ import torch
 import torch.distributed as dist
 
 import headrace as hr
-from headrace import _last_step, _rank_board
+from headrace._ranks import last_step, progress
 
 folder = Path(sys.argv[1])
 dist.init_process_group("gloo")
@@ -81,7 +81,7 @@ def resumed():
 
 
 def peeks():
-    _last_step.JOIN_SECONDS = 2
+    last_step.JOIN_SECONDS = 2
     loader, passes = unequal((12, 9)).batch(1).to_torch(), []
     if rank == 0:
         next(iter(loader))
@@ -124,7 +124,7 @@ def far_ahead():
 
 
 def peek_alone():
-    _last_step.JOIN_SECONDS = 0.2
+    last_step.JOIN_SECONDS = 0.2
     first = next(iter(unequal((30, 31)).batch(1))).tolist() if rank == 0 else None
     dist.barrier()
     return first
@@ -141,7 +141,7 @@ def too_late():
     if rank == 0:
         batches = iter(unequal((400, 2)).batch(1))
         seen = [next(batches).tolist() for _ in range(5)]
-    _last_step.JOIN_SECONDS = 60
+    last_step.JOIN_SECONDS = 60
     dist.barrier()
     if rank == 1:
         try:
@@ -153,7 +153,7 @@ def too_late():
 
 
 def dies():
-    _rank_board.SILENCE_SECONDS, _last_step.JOIN_SECONDS = 1, 0.5
+    progress.SILENCE_SECONDS, last_step.JOIN_SECONDS = 1, 0.5
     seen = []
     for batch in unequal((600, 550)).batch(1):
         seen.append(batch.tolist())
@@ -164,7 +164,7 @@ def dies():
     return seen
 
 
-_last_step.JOIN_SECONDS = 60  # A busy machine must not look like a peek.
+last_step.JOIN_SECONDS = 60  # A busy machine must not look like a peek.
 results = {}
 for scenario in (
     *(epochs, packed, skipped_errors, numpy_elements, empty_share, uneven, resumed, broken_off),

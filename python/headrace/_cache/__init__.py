@@ -1,0 +1,1 @@
+"""Tells a disk cache what the Python functions before it depend on."""

@@ -1,0 +1,247 @@
+"""Readers for columns that hold other columns: lists, tensors and structs."""
+
+from __future__ import annotations
+
+import itertools
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from headrace._ragged import PlainValues, Ragged, cut, lists_of, plain_rows
+from headrace._types import (
+    JSON,
+    TEXT,
+    ListType,
+    StructType,
+    TensorType,
+    Type,
+    is_composite,
+    is_decimal,
+)
+
+from .columns import Nulls, Numbers, Objects, Reader, Refusals, leaf_reader, nulls_in
+from .recipe import OFFSETS, Recipe, Views
+
+
+class _Nested(Reader):
+    """Rows that each hold a run of another column's."""
+
+    items: Reader
+
+    def bounds(self, views: Views) -> NDArray[np.int64]:
+        raise NotImplementedError
+
+    def fill_nulls(self, views: Views, nulls: Nulls) -> Refusals:
+        inner = self.items.fill_nulls(views, nulls)
+        return super().fill_nulls(views, nulls) + [
+            (np.searchsorted(self.bounds(views), items, "right") - 1, why) for items, why in inner
+        ]
+
+
+class _Lists(_Nested):
+    def __init__(self, item: Type, recipe: Recipe, path: str) -> None:
+        super().__init__(recipe, path)
+        self.offsets = recipe.add_view(OFFSETS, "int64")
+        self.items = _reader(item, recipe, path)
+
+    def bounds(self, views: Views) -> NDArray[np.int64]:
+        offsets: NDArray[np.int64] = views[self.offsets]
+        return offsets
+
+    def stacked(self, views: Views) -> Any:
+        return Ragged(self.items.stacked(views), self.flavour.numbers(self.bounds(views), "int64"))
+
+    def split(self, views: Views, count: int) -> Sequence[Any]:
+        items, bounds = self.items.stacked(views), self.bounds(views).tolist()
+        return [cut(items, start, stop) for start, stop in itertools.pairwise(bounds)]
+
+    def column(self, views: Views, count: int) -> Any:
+        bounds = self.bounds(views)
+        items = self.items.column(views, int(bounds[-1]))
+        nulls = nulls_in(views).get(self.array)
+        return lists_of(items, self.flavour.numbers(bounds, "int64"), nulls)
+
+
+class _Tensors(_Nested):
+    """Tensors whose shape varies, or whose items are not numbers."""
+
+    def __init__(self, t: TensorType, recipe: Recipe, path: str) -> None:
+        super().__init__(recipe, path)
+        self.shape, self.dims, self.composite = t.shape, None, is_composite(t)
+        if None in t.shape:
+            recipe.add_array()
+        self.items = _reader(t.item, recipe, path)
+        if None in t.shape:
+            self.dims = Numbers("int32", [len(t.shape)], recipe, path).view
+
+    def shapes(self, views: Views, items: Any) -> list[list[int]]:
+        if self.dims is not None:
+            shapes: list[list[int]] = views[self.dims].tolist()
+            return shapes
+        while isinstance(items, dict):
+            items = next(iter(items.values()))
+        shape = [d or 0 for d in self.shape]
+        return [shape] * (len(items) // max(math.prod(shape), 1))
+
+    def bounds(self, views: Views) -> NDArray[np.int64]:
+        sizes = np.prod(self.shapes(views, self.flat(views)), axis=1, dtype=np.int64)
+        return np.concatenate([[0], np.cumsum(sizes)])
+
+    def flat(self, views: Views) -> Any:
+        items = self.items
+        return items.objects(views) if isinstance(items, Objects) else items.stacked(views)
+
+    def shaped(self, items: Any, shape: list[int]) -> Any:
+        if isinstance(items, dict):
+            return {name: self.shaped(entry, shape) for name, entry in items.items()}
+        if isinstance(self.items, Objects):
+            return self.flavour.texts(items.reshape(shape))
+        if hasattr(items, "reshape"):
+            return items.reshape(*shape, *items.shape[1:])
+        for axis in range(len(shape) - 1, 0, -1):
+            offsets = np.arange(math.prod(shape[:axis]) + 1, dtype=np.int64) * shape[axis]
+            items = Ragged(items, self.flavour.numbers(offsets, "int64"))
+        return items
+
+    def stacked(self, views: Views) -> Any:
+        items = self.flat(views)
+        if self.dims is None:
+            shapes = self.shapes(views, items)
+            return self.shaped(items, [len(shapes), *(d or 0 for d in self.shape)])
+        # The engine has checked that the rows of a batch have one shape.
+        dims = views[self.dims]
+        shape = dims[0].tolist() if len(dims) else [d or 0 for d in self.shape]
+        return self.shaped(items, [len(dims), *shape])
+
+    def split(self, views: Views, count: int) -> Sequence[Any]:
+        items, rows, start = self.flat(views), [], 0
+        for shape in self.shapes(views, items):
+            stop = start + math.prod(shape)
+            rows.append(self.shaped(cut(items, start, stop), shape))
+            start = stop
+        return rows or [self.shaped(items, [d or 0 for d in self.shape]) for _ in range(count)]
+
+    def without_nulls(self, views: Views, count: int) -> Any:
+        if self.dims is None:
+            dims = np.tile(np.array(self.shape, np.int64), (count, 1))
+        else:
+            dims = views[self.dims].astype(np.int64)
+        items = self.items.column(views, int(dims.prod(axis=1).sum()))
+        if not self.composite and not isinstance(items, (PlainValues, Ragged)):
+            tensors = self.split(views, count)
+            if self.flavour.plain:
+                return PlainValues(plain_rows(tensor, False) for tensor in tensors)
+            return PlainValues(tensors)
+        for axis in reversed(range(len(self.shape))):  # Each axis becomes a level of lists.
+            lengths = np.repeat(dims[:, axis], dims[:, :axis].prod(axis=1))
+            offsets = np.concatenate([[0], np.cumsum(lengths)])
+            items = lists_of(items, self.flavour.numbers(offsets, "int64"))
+        return items
+
+    def column(self, views: Views, count: int) -> Any:
+        if not self.composite:
+            return super().column(views, count)
+        lists = self.without_nulls(views, count)
+        return lists_of(lists.values, lists.offsets, nulls_in(views).get(self.array))
+
+
+_NULL_DICT = (
+    "Filter on is_null(), leave it out with select(), or take each of its entries with an "
+    "expression and fill_null() that."
+)
+
+
+class _Structs(Reader):
+    def __init__(self, t: StructType, recipe: Recipe, path: str, outermost: bool) -> None:
+        super().__init__(recipe, path)
+        self.build, reader = t.build, _outermost_reader if outermost else _reader
+        self.fields = [reader(field, recipe, t.path(path, i)) for i, field in enumerate(t.fields)]
+        # In a plain table, the views are the values as they stand.
+        self.table = slice(len(recipe.views) - len(self.fields), len(recipe.views))
+        self.plain = all(isinstance(field, Numbers) and field.plain for field in self.fields)
+
+    def stacked(self, views: Views) -> Any:
+        return self.build([field.stacked(views) for field in self.fields])
+
+    def batch(self, views: Views, count: int) -> Any:
+        if self.plain:
+            return self.build(views[self.table])
+        return self.build([field.batch(views, count) for field in self.fields])
+
+    def split(self, views: Views, count: int) -> Sequence[Any]:
+        columns = [field.split(views, count) for field in self.fields]
+        return list(map(self.build, zip(*columns, strict=True) if columns else [()] * count))
+
+    def without_nulls(self, views: Views, count: int) -> Any:
+        if not self.fields:
+            return PlainValues(self.build(()) for _ in range(count))
+        return self.build([field.column(views, count) for field in self.fields])
+
+    def fill_nulls(self, views: Views, nulls: Nulls) -> Refusals:
+        inner = [refusal for field in self.fields for refusal in field.fill_nulls(views, nulls)]
+        if self.array not in nulls:
+            return inner
+        return [self.refusal(np.flatnonzero(nulls[self.array]), _NULL_DICT), *inner]
+
+
+class _ListsOfDicts(Reader):
+    """Gives each row as Python's own lists and dicts, in which any null is None."""
+
+    def __init__(self, lists: Reader) -> None:
+        self.lists = lists
+
+    def batch(self, views: Views, count: int) -> Any:
+        return self.lists.column(views, count)
+
+    def split(self, views: Views, count: int) -> Sequence[Any]:
+        return plain_rows(self.lists.column(views, count))
+
+    def fill_nulls(self, views: Views, nulls: Nulls) -> Refusals:
+        return []
+
+
+class _PlainElements(Reader):
+    """Gives whole elements in that form. A batch has a list for each value."""
+
+    def __init__(self, t: Type, recipe: Recipe) -> None:
+        self.flavour, self.root = recipe.flavour, _reader(t, recipe, "")
+
+    def batch(self, views: Views, count: int) -> Any:
+        return self.lists(self.root, views, count)
+
+    def lists(self, reader: Reader, views: Views, count: int) -> Any:
+        if not isinstance(reader, _Structs):
+            return plain_rows(reader.column(views, count), keep_arrays=False)
+        return reader.build([self.lists(field, views, count) for field in reader.fields])
+
+    def split(self, views: Views, count: int) -> Sequence[Any]:
+        return plain_rows(self.root.column(views, count), keep_arrays=False)
+
+
+def element_reader(t: Type, recipe: Recipe) -> Reader:
+    return _PlainElements(t, recipe) if recipe.flavour.plain else _outermost_reader(t, recipe, "")
+
+
+def _outermost_reader(t: Type, recipe: Recipe, path: str) -> Reader:
+    """Return the reader of a column that lies in no list or tensor."""
+    if isinstance(t, StructType):
+        return _Structs(t, recipe, path, outermost=True)
+    reader = _reader(t, recipe, path)
+    return _ListsOfDicts(reader) if recipe.flavour.builds_dicts and is_composite(t) else reader
+
+
+def _reader(t: Type, recipe: Recipe, path: str) -> Reader:
+    if isinstance(t, StructType):
+        return _Structs(t, recipe, path, outermost=False)
+    if isinstance(t, ListType):
+        return _Lists(t.item, recipe, path)
+    if not isinstance(t, TensorType):
+        return leaf_reader(t, recipe, path)
+    if None in t.shape or not isinstance(t.item, str):
+        return _Tensors(t, recipe, path)
+    if t.item in (*TEXT, JSON) or is_decimal(t.item):
+        return _Tensors(t, recipe, path)
+    return Numbers(t.item, t.shape, recipe, path)

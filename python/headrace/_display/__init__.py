@@ -1,0 +1,1 @@
+"""Shows plans, reports and traces as text, HTML and pictures."""

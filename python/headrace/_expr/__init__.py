@@ -1,0 +1,1 @@
+"""The parts of `headrace.expressions`: its tree, its constants and its methods for media."""

@@ -1,0 +1,102 @@
+"""The immutable tree beneath an expression, its plan and its repr."""
+
+from __future__ import annotations
+
+import json
+from typing import Any, NoReturn, TypeVar
+
+from .literals import plain, show
+
+_N = TypeVar("_N", bound="Node")
+
+_INFIX = {
+    "add": "+",
+    "sub": "-",
+    "mul": "*",
+    "div": "/",
+    "floor_div": "//",
+    "mod": "%",
+    "eq": "==",
+    "ne": "!=",
+    "lt": "<",
+    "le": "<=",
+    "gt": ">",
+    "ge": ">=",
+    "and": "&",
+    "or": "|",
+    "xor": "^",
+}
+_PREFIX = {"neg": "-", "not": "~"}
+_RANDOM = ("random_crop", "random_resized_crop", "random_flip", "color_jitter")
+
+_Uses = dict[tuple[int, ...], list[dict[str, Any]]]
+
+
+class Node:
+    """An operation, its operands, and its named arguments."""
+
+    __slots__ = ("_args", "_op", "_options")
+    _op: str
+    _args: tuple[Node, ...]
+    _options: str  # JSON text, so that no list of the caller's is shared.
+
+    def __init__(self, op: str, args: tuple[Node, ...] = (), options: str = "{}") -> None:
+        for name, value in (("_op", op), ("_args", args), ("_options", options)):
+            object.__setattr__(self, name, value)
+
+    def __setattr__(self, name: str, value: object) -> NoReturn:
+        raise AttributeError("An expression is immutable; each method returns a new one.")
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self._op, self._args, self._options)
+
+    def _then(self: _N, op: str, *others: Node, **options: object) -> _N:
+        given = {name: plain(value) for name, value in options.items() if value is not None}
+        return type(self)(op, (self, *others), json.dumps(given))
+
+    def _plan(self) -> dict[str, Any]:
+        """Return one formula's JSON, in which the copies of one random step share a draw."""
+        uses: _Uses = {}
+        plan = self._expand(uses, ())
+        for number, copies in enumerate(copies for copies in uses.values() if len(copies) > 1):
+            for copy in copies:
+                copy["draw"] = number
+        return plan
+
+    def _expand(self, uses: _Uses, entry: tuple[int, ...]) -> dict[str, Any]:
+        """`entry` names the entries of the stacks that this lies in, which draw for themselves."""
+        args = [
+            arg._expand(uses, (*entry, id(self), i) if self._op == "stack" else entry)
+            for i, arg in enumerate(self._args)
+        ]
+        plan = {"op": self._op, **({"args": args} if args else {}), **json.loads(self._options)}
+        if self._op in _RANDOM and "seed" not in plan:
+            uses.setdefault((*entry, id(self)), []).append(plan)
+        return plan
+
+    def _operand(self) -> str:
+        return f"({self!r})" if self._op in _INFIX or self._op in _PREFIX else repr(self)
+
+    def __repr__(self) -> str:
+        op, args, options = self._op, self._args, json.loads(self._options)
+        if op == "col":
+            keys = [repr(key) for key in options["path"]] or [""]
+            return f"col({keys[0]})" + "".join(f"[{key}]" for key in keys[1:])
+        if op == "literal":
+            text = show(options["value"])
+            return f"{options['dtype']}({text})" if "dtype" in options else text
+        if op in _INFIX:
+            return f"{args[0]._operand()} {_INFIX[op]} {args[1]._operand()}"
+        if op in _PREFIX:
+            return _PREFIX[op] + args[0]._operand()
+        if op == "get":
+            return f"{args[0]._operand()}[{options['key']!r}]"
+        if op == "slice":
+            parts = (str(options.get(name, "")) for name in ("start", "stop", "step"))
+            return f"{args[0]._operand()}[{':'.join(parts).removesuffix(':')}]"
+        if op == "where":
+            return f"where{args!r}"
+        if op == "stack":
+            return f"stack({list(args)!r})"
+        named = [f"{name}={show(value)}" for name, value in options.items()]
+        return f"{args[0]._operand()}.{op}({', '.join([*map(repr, args[1:]), *named])})"

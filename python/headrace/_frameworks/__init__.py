@@ -1,0 +1,1 @@
+"""Adapts datasets to training frameworks, each of which is imported only when it is used."""

@@ -1,0 +1,1 @@
+"""Calls a user's function on elements: its arguments, random seeds, results and errors."""

@@ -1,0 +1,1 @@
+"""The bridge to the engine: its C declarations, and the loading of its libraries."""

@@ -1,0 +1,1 @@
+"""Builds the steps of a dataset, and keeps its seed and its count of epochs."""

@@ -1,0 +1,25 @@
+"""The arrays of from_tensor_slices, which the engine borrows."""
+
+from __future__ import annotations
+
+import ctypes
+
+from headrace._convert.encode import encode_slices
+from headrace._errors import PlanError
+from headrace._native.library import Library
+from headrace._types import notation_text
+
+
+class Slices:
+    def __init__(self, arrays: object) -> None:
+        self._arrays = arrays
+
+    def lend(self, engine: Library) -> tuple[int, object]:
+        try:
+            row, batch, strides = encode_slices(self._arrays)
+        except (TypeError, ValueError) as error:
+            raise PlanError(f"from_tensor_slices: {error}") from None
+        addresses = [None if steps is None else steps.ctypes.data for steps in strides]
+        pointers = (ctypes.c_void_p * len(strides))(*addresses)
+        given = notation_text(row), ctypes.byref(batch.struct), pointers, len(strides)
+        return engine.new_handle(engine.hr_dataset_from_strided_rows, *given), batch

@@ -1,0 +1,1 @@
+"""The `read_*` functions, one module for each family of file formats."""

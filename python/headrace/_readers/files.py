@@ -1,0 +1,58 @@
+"""The sources that read files."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import Any
+
+from headrace._dataset import Dataset
+from headrace._plan.paths import Path, Paths, anchored, anchored_paths
+from headrace._plan.step import Step
+
+
+def column_names(columns: Iterable[str] | None) -> list[str] | None:
+    if columns is None:
+        return None
+    return [columns] if isinstance(columns, str) else list(columns)
+
+
+def read_files(op: str, paths: Paths, **arguments: Any) -> Dataset:
+    return Dataset(Step(op, {"paths": anchored_paths(op, paths), **arguments}))
+
+
+def read_image_folder(root: Path, *, max_record_bytes: int | None = None) -> Dataset:
+    """Yield {"image": bytes, "label": int64, "path": str} from a folder with a folder per class.
+
+    Labels follow the sorted class names, which are in `class_names`. Files are read by index, so
+    `shuffle()` mixes all of them and takes no memory. A file of more than `max_record_bytes`
+    (1 GiB by default) is a `DataError`.
+    """
+    arguments = {"root": anchored("read_image_folder", root), "max_record_bytes": max_record_bytes}
+    return Dataset(Step("read_image_folder", arguments))
+
+
+def read_webdataset(
+    paths: Paths,
+    columns: Iterable[str] | None = None,
+    *,
+    shuffle_files: bool = False,
+    cycle_length: int | None = None,
+    seed: int | None = None,
+    max_record_bytes: int | None = None,
+) -> Dataset:
+    """Yield {"__key__": str, extension: bytes, ...} for each sample of tar shards.
+
+    `cls` is an int64, and `txt` and `json` are strings. `paths` is a path, a glob, a brace range,
+    a folder, or a list of them. `shuffle_files` permutes the shards each epoch. One sample is
+    taken from each of `cycle_length` shards in turn: 1 by default, or 8 with `shuffle_files`.
+    A sample of more than `max_record_bytes` (1 GiB by default) is a `DataError`.
+    """
+    return read_files(
+        "read_webdataset",
+        paths,
+        columns=column_names(columns),
+        shuffle_files=shuffle_files,
+        cycle_length=cycle_length,
+        seed=seed,
+        max_record_bytes=max_record_bytes,
+    )

@@ -1,0 +1,1 @@
+"""Lists and reads the URLs that the engine cannot reach by itself."""
