@@ -66,7 +66,7 @@ func BenchmarkPNG500x375(b *testing.B) {
 }
 
 func BenchmarkTensor500x375(b *testing.B) {
-	src := run(b, decodeOnly, Source{Data: encodePNG(b, scene(500, 375, 3))})
+	src := run(b, parse(b, decode), Source{Data: encodePNG(b, scene(500, 375, 3))})
 	benchmark(b, "training", augment+","+normalize, src)
 	benchmark(b, "training_uint8", augment, src)
 	benchmark(b, "color_jitter", augment+`,{"op":"color_jitter","brightness":0.4,"contrast":0.4,"saturation":0.4,"hue":0.1},`+normalize, src)

@@ -16,8 +16,6 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-var decodeOnly = []Step{{Op: OpDecode}}
-
 // goFiles reads test images that ship with Go: JPEGs of every sampling and process, and basic PNGs.
 func goFiles(t testing.TB, pattern string) map[string][]byte {
 	root, _ := exec.Command("go", "env", "GOROOT").Output() // A binary built with -trimpath does not know it.
@@ -52,12 +50,13 @@ func TestDecodingACropEqualsCroppingTheDecodedImage(t *testing.T) {
 	for name, data := range files {
 		rng := rand.New(rand.NewPCG(1, uint64(len(data))))
 		for _, m := range []string{"RGB", "L", "RGBA"} {
-			decode := Step{Op: OpDecode, Mode: m, ExifOrientation: true}
-			whole := run(t, []Step{decode}, Source{Data: data})
+			decoding := parse(t, `{"op":"decode_image","mode":%q,"exif_orientation":true}`, m)
+			whole := run(t, decoding, Source{Data: data})
 			for range 25 {
-				crop := Step{Op: OpRandomCrop, Size: List[int]{1 + rng.IntN(whole.Shape[0]), 1 + rng.IntN(whole.Shape[1]>>rng.IntN(4))}}
+				h, w := 1+rng.IntN(whole.Shape[0]), 1+rng.IntN(whole.Shape[1]>>rng.IntN(4))
+				crop := parse(t, `{"op":"random_crop","size":[%d,%d]}`, h, w)
 				seed := rng.Uint64()
-				requireSame(t, run(t, []Step{crop}, whole, seed), run(t, []Step{decode, crop}, Source{Data: data}, seed), name, m, crop.Size)
+				requireSame(t, run(t, crop, whole, seed), run(t, slices.Concat(decoding, crop), Source{Data: data}, seed), name, m, h, w)
 			}
 		}
 	}
@@ -70,7 +69,7 @@ func TestOurHuffmanDecoderAgreesWithLibjpegs(t *testing.T) {
 	}
 	for name, data := range files {
 		for seed := range uint64(24) {
-			steps := []Step{{Op: OpDecode}, {Op: OpRandomResizedCrop, Size: List[int]{64 >> (seed % 5)}}}[:1+min(seed, 1)]
+			steps := parse(t, decode+`,{"op":"random_resized_crop","size":%d}`, 64>>(seed%5))[:1+min(seed, 1)]
 			got := run(t, steps, Source{Data: data}, seed)
 			without(&useOwnHuffman, func() { requireSame(t, run(t, steps, Source{Data: data}, seed), got, name, seed) })
 			without(&useAVX2, func() { requireSame(t, run(t, steps, Source{Data: data}, seed), got, name, seed) })
@@ -82,7 +81,7 @@ func TestACropAfterScalingInTheDCTChangesNoPixel(t *testing.T) {
 	for name, data := range goFiles(t, "testdata/*.jpeg") {
 		for seed := range uint64(30) {
 			size := []int{50, 16, 8, 3}[seed%4]
-			steps := []Step{{Op: OpDecode}, {Op: OpResize, Size: List[int]{size}}, {Op: OpRandomCrop, Size: List[int]{size / 3}}}
+			steps := parse(t, decode+`,{"op":"resize","size":%d},{"op":"random_crop","size":%d}`, size, size/3)
 			requireSame(t, run(t, steps[2:], run(t, steps[:2], Source{Data: data}), seed), run(t, steps, Source{Data: data}, seed), name, seed)
 		}
 	}
@@ -92,7 +91,7 @@ func TestScalingInTheDCTKeepsACropInPlaceInEveryOrientation(t *testing.T) {
 	stored := encodeJPEG(t, scene(403, 297, 0), 95)
 	for value := range byte(8) {
 		for _, size := range []int{100, 40, 20, 7} {
-			steps := []Step{{Op: OpDecode, ExifOrientation: true}, {Op: OpRandomCrop, Size: List[int]{250, 281}}, {Op: OpResize, Size: List[int]{size}}}
+			steps := parse(t, `{"op":"decode_image","exif_orientation":true},{"op":"random_crop","size":[250,281]},{"op":"resize","size":%d}`, size)
 			src, draws := Source{Data: withOrientation(stored, value+1)}, []uint64{uint64(size) + uint64(value)}
 			want, got, total := runEach(t, steps, src, draws), run(t, steps, src, draws...), 0
 			for i, v := range want.Data {
@@ -118,7 +117,7 @@ func TestPNGsAgreeWithGosDecoder(t *testing.T) {
 				}
 			}
 		}
-		steps := []Step{{Op: OpDecode, Mode: "RGBA"}}
+		steps := parse(t, `{"op":"decode_image","mode":"RGBA"}`)
 		require.Equal(t, want, run(t, steps, Source{Data: data}).Data, name)
 		without(&useAVX2, func() { require.Equal(t, want, run(t, steps, Source{Data: data}).Data, name) })
 	}
@@ -140,23 +139,23 @@ func TestAJPEGThatRunsOutOfDataIsNeverGrey(t *testing.T) {
 	for name, data := range goFiles(t, "testdata/*.jpeg") {
 		scan := bytes.LastIndex(data, []byte{0xff, markerSOS})
 		src := Source{Data: slices.Concat(data[:(scan+len(data))/2], []byte{0xff, markerEOI})}
-		_, err := try(t, decodeOnly, src)
+		_, err := try(t, parse(t, decode), src)
 		require.ErrorContains(t, err, "corrupt JPEG", name)
-		without(&useOwnHuffman, func() { _, err = try(t, decodeOnly, src) })
+		without(&useOwnHuffman, func() { _, err = try(t, parse(t, decode), src) })
 		require.ErrorContains(t, err, "corrupt JPEG", name)
 	}
 }
 
 func TestAJPEGWithoutTablesDoesNotBorrowTheLastImages(t *testing.T) {
 	data := encodeJPEG(t, scene(16, 16, 5), 80)
-	run(t, decodeOnly, Source{Data: data})
-	_, err := try(t, decodeOnly, Source{Data: bytes.Replace(data, []byte{0xff, 0xdb}, []byte{0xff, 0xfe}, 1)})
+	run(t, parse(t, decode), Source{Data: data})
+	_, err := try(t, parse(t, decode), Source{Data: bytes.Replace(data, []byte{0xff, 0xdb}, []byte{0xff, 0xfe}, 1)})
 	require.ErrorContains(t, err, "Quantization table")
 }
 
 func TestBombsAreRefusedFromTheirHeaders(t *testing.T) {
 	jpeg := encodeJPEG(t, scene(16, 16, 5), 80)
-	_, err := try(t, []Step{{Op: OpDecode, MaxPixels: 255}}, Source{Data: jpeg})
+	_, err := try(t, parse(t, `{"op":"decode_image","max_pixels":255}`), Source{Data: jpeg})
 	require.ErrorContains(t, err, "over the limit of 255 pixels")
 	copy(jpeg[bytes.Index(jpeg, []byte{0xff, markerSOF0})+5:], "\xf0\x00\xf0\x00")
 
@@ -164,7 +163,7 @@ func TestBombsAreRefusedFromTheirHeaders(t *testing.T) {
 	copy(png[16:], "\x00\x00\xf0\x00\x00\x00\xf0\x00")
 	binary.BigEndian.PutUint32(png[29:], crc32.ChecksumIEEE(png[12:29]))
 	for _, data := range [][]byte{jpeg, png} {
-		out, err := try(t, decodeOnly, Source{Data: data})
+		out, err := try(t, parse(t, decode), Source{Data: data})
 		require.ErrorContains(t, err, "is 61,440 high and 61,440 wide")
 		require.Nil(t, out.Data)
 	}
@@ -175,7 +174,7 @@ func TestOtherFilesAreNamed(t *testing.T) {
 		"": "is empty", "GIF89a": "is a GIF", "RIFF1234WEBPVP8": "is a WebP", "II*\x00": "is a TIFF",
 		"\n<!DOCTYPE html>": "is an HTML page", "cats/1.jpg": `is text that starts "cats/1.jpg"`, "\x00\x01": "bytes 00 01",
 	} {
-		_, err := try(t, decodeOnly, Source{Data: []byte(data)})
+		_, err := try(t, parse(t, decode), Source{Data: []byte(data)})
 		require.ErrorContains(t, err, want)
 	}
 }
@@ -204,12 +203,10 @@ func FuzzDecode(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, data []byte, seed uint64) {
 		src := Source{Data: resealed(data)}
-		steps := []Step{
-			{Op: OpDecode, Mode: []string{"RGB", "L", "RGBA", "index"}[seed%7%4], ExifOrientation: true, MaxPixels: 1 << 18},
-			{Op: OpRandomResizedCrop, Size: List[int]{1 + int(seed%29)}},
-		}
+		steps := parse(t, `{"op":"decode_image","mode":%q,"exif_orientation":true,"max_pixels":%d},{"op":"random_resized_crop","size":%d}`,
+			[]string{"RGB", "L", "RGBA", "index"}[seed%7%4], 1<<18, 1+seed%29)
 		first, firstErr := try(t, steps, src, seed)
-		run(t, decodeOnly, Source{Data: jpeg})
+		run(t, parse(t, decode), Source{Data: jpeg})
 		second, secondErr := try(t, steps, src, seed)
 		require.Equal(t, firstErr, secondErr)
 		if firstErr == nil {

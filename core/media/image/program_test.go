@@ -17,8 +17,9 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-func parse(t testing.TB, chain string) (steps []Step) {
-	require.NoError(t, json.Unmarshal([]byte("["+chain+"]"), &steps))
+// parse reads steps that are written as in a plan, with commas between them. chain is a format for values.
+func parse(t testing.TB, chain string, values ...any) (steps []Step) {
+	require.NoError(t, json.Unmarshal(fmt.Appendf(nil, "["+chain+"]", values...), &steps))
 	return steps
 }
 

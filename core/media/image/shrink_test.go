@@ -13,7 +13,7 @@ func TestEveryScaleInTheDCTGivesTheSameBytesOnEveryPath(t *testing.T) {
 		for _, grain := range []float64{0, 10, 300} {
 			src := Source{Data: encodeJPEG(t, scene(333, 250, grain), quality)}
 			for _, size := range []int{100, 40, 18, 5} {
-				steps := []Step{{Op: OpDecode}, {Op: OpRandomCrop, Size: List[int]{170}}, {Op: OpResize, Size: List[int]{size}}}
+				steps := parse(t, decode+`,{"op":"random_crop","size":170},{"op":"resize","size":%d}`, size)
 				draw := rng.Uint64()
 				got := run(t, steps, src, draw)
 				without(&useOwnHuffman, func() { requireSame(t, run(t, steps, src, draw), got, quality, grain, size) })
