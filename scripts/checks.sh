@@ -69,7 +69,7 @@ run_tests() {
 	export JAX_PLATFORMS=cpu RAY_USAGE_STATS_ENABLED=0
 	# These are not URLs, so a test that names a bucket without starting a server fails at once.
 	export AWS_ENDPOINT_URL=none STORAGE_EMULATOR_HOST=none://
-	run_parts test "go c python torch tensorflow ray install wheel" "sanitizers libtorch soak" "$@"
+	run_parts test "go c sanitizers python torch tensorflow ray install wheel" "libtorch soak" "$@"
 }
 
 run_linters() { run_parts lint "go python" "" "$@"; }

@@ -34,7 +34,6 @@ test_c() {
 }
 
 # The same tests, with the library too under AddressSanitizer and Go's strictest checks of pointers.
-# It compiles everything again, so it is not among the default parts.
 test_sanitizers() {
 	local library=$root/build/lib-sanitized flags=(-g "-fsanitize=address,undefined" -fno-sanitize-recover=all)
 	(GOEXPERIMENT=cgocheck2 link_engine "$library" "" "" -asan)

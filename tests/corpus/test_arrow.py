@@ -1,17 +1,16 @@
 """Arrow's own integration files give pyarrow's values, by every route."""
 
-import os
-from pathlib import Path
-
 import pyarrow as pa
 import pytest
 from support.arrow_values import rows
 
 import headrace as hr
 
-FOLDER = Path(os.environ.get("HEADRACE_CORPUS", "")) / "arrow"
-FILES = sorted(FOLDER.glob("generated_*")) if "HEADRACE_CORPUS" in os.environ else []
-pytestmark = pytest.mark.skipif(not FILES, reason="HEADRACE_CORPUS does not name the corpus")
+from . import CORPUS, needs_corpus
+
+FOLDER = CORPUS / "arrow"
+FILES = sorted(FOLDER.glob("generated_*"))
+pytestmark = needs_corpus
 
 
 @pytest.mark.parametrize("path", FILES, ids=lambda path: path.name)

@@ -1,5 +1,4 @@
 import json
-import os
 from pathlib import Path
 
 import pyarrow as pa
@@ -7,10 +6,11 @@ import pytest
 
 import headrace as hr
 
-CORPUS = os.environ.get("HEADRACE_CORPUS")
-FILES = sorted(Path(CORPUS, "csv").glob("*.csv")) if CORPUS else []
+from . import CORPUS, needs_corpus
 
-pytestmark = pytest.mark.skipif(not CORPUS, reason="HEADRACE_CORPUS is not set")
+FILES = sorted(Path(CORPUS, "csv").glob("*.csv"))
+
+pytestmark = needs_corpus
 
 
 @pytest.mark.filterwarnings("ignore::headrace.PipelineWarning")

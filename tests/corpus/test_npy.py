@@ -1,16 +1,15 @@
 """Files from another library's tests give NumPy's values."""
 
-import os
-from pathlib import Path
-
 import numpy as np
 import pytest
 
 import headrace as hr
 
-FOLDER = Path(os.environ.get("HEADRACE_CORPUS", "")) / "npy"
-FILES = sorted(FOLDER.glob("*.np?")) if "HEADRACE_CORPUS" in os.environ else []
-pytestmark = pytest.mark.skipif(not FILES, reason="HEADRACE_CORPUS does not name the corpus")
+from . import CORPUS, needs_corpus
+
+FOLDER = CORPUS / "npy"
+FILES = sorted(FOLDER.glob("*.np?"))
+pytestmark = needs_corpus
 
 
 @pytest.mark.parametrize("path", FILES, ids=lambda path: path.name)

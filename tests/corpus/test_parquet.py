@@ -1,4 +1,3 @@
-import os
 from pathlib import Path
 
 import pyarrow as pa
@@ -8,10 +7,11 @@ from support.parquet_values import assert_same
 
 import headrace as hr
 
-CORPUS = os.environ.get("HEADRACE_CORPUS")
-FILES = sorted(Path(CORPUS, "parquet").glob("*.parquet")) if CORPUS else []
+from . import CORPUS, needs_corpus
 
-pytestmark = pytest.mark.skipif(not CORPUS, reason="HEADRACE_CORPUS is not set")
+FILES = sorted(Path(CORPUS, "parquet").glob("*.parquet"))
+
+pytestmark = needs_corpus
 
 
 def reference(path):

@@ -1,6 +1,5 @@
 """Shards, TFRecord files and images that other projects wrote, against their usual readers."""
 
-import os
 import pickle
 import subprocess
 import sys
@@ -12,8 +11,9 @@ from PIL import Image, ImageOps
 
 import headrace as hr
 
-CORPUS = os.environ.get("HEADRACE_CORPUS")
-pytestmark = pytest.mark.skipif(not CORPUS, reason="HEADRACE_CORPUS is not set")
+from . import CORPUS, needs_corpus
+
+pytestmark = needs_corpus
 
 
 def files(folder):
