@@ -3,6 +3,8 @@ package image
 import (
 	"math"
 	"slices"
+
+	"headrace/core/media/image/raster"
 )
 
 type filter int
@@ -41,7 +43,7 @@ func (a *axis) build(s span) {
 		a.hi = a.lo + s.count
 		return
 	}
-	a.start = resized(a.start, roundUp(s.count, 8))
+	a.start = resized(a.start, raster.RoundUp(s.count, 8))
 	if copied || s.filter == nearest {
 		a.pick(s)
 	} else {
@@ -81,7 +83,7 @@ func (a *axis) blend(s span) {
 	if s.filter == bicubic {
 		support *= 2
 	}
-	a.taps = roundUp(int(math.Ceil(2*support)), 2)
+	a.taps = raster.RoundUp(int(math.Ceil(2*support)), 2)
 	// As many fractional bits as fit: no weight reaches 2 / stretch.
 	a.shift = min(14+math.Ilogb(stretch), 22)
 	a.weights = resized(a.weights, len(a.start)*a.taps)

@@ -6,6 +6,9 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
+
+	"headrace/core/media/image/codec"
+	"headrace/core/media/image/raster"
 )
 
 const (
@@ -23,7 +26,7 @@ func benchmark(b *testing.B, name, chain string, sources ...Source) {
 		batch, at := make([]byte, 80<<20), 0
 		clear(batch)
 		dst := func(shape []int) []byte {
-			n := roundUp(shape[0]*shape[1]*shape[2]*p.DType().Size(), 64)
+			n := raster.RoundUp(shape[0]*shape[1]*shape[2]*p.DType().Size(), 64)
 			if at += n; at > len(batch) {
 				at = n
 			}
@@ -42,7 +45,7 @@ func benchmark(b *testing.B, name, chain string, sources ...Source) {
 
 func benchmarkFiles(b *testing.B, files ...Source) {
 	benchmark(b, "training", training, files...)
-	without(&useOwnHuffman, func() { benchmark(b, "training_libjpeg_huffman", training, files...) })
+	without(&codec.UseOwnHuffman, func() { benchmark(b, "training_libjpeg_huffman", training, files...) })
 	benchmark(b, "training_uint8", decode+","+augment, files...)
 	benchmark(b, "validation", validation, files...)
 	benchmark(b, "decode", decode, files...)
@@ -70,7 +73,7 @@ func BenchmarkTensor500x375(b *testing.B) {
 	benchmark(b, "training", augment+","+normalize, src)
 	benchmark(b, "training_uint8", augment, src)
 	benchmark(b, "color_jitter", augment+`,{"op":"color_jitter","brightness":0.4,"contrast":0.4,"saturation":0.4,"hue":0.1},`+normalize, src)
-	without(&useAVX2, func() { benchmark(b, "training_scalar", augment+","+normalize, src) })
+	without(&raster.UseAVX2, func() { benchmark(b, "training_scalar", augment+","+normalize, src) })
 }
 
 // BenchmarkOwnFiles runs on the files that the glob HEADRACE_BENCH_IMAGES matches.

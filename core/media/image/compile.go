@@ -6,6 +6,9 @@ import (
 	"fmt"
 	"math"
 	"slices"
+
+	"headrace/core/media/image/codec"
+	"headrace/core/media/image/raster"
 )
 
 const (
@@ -112,15 +115,15 @@ func (c *compiler) addDecode(s Step) error {
 	if s.MaxPixels < 0 {
 		return fmt.Errorf("max_pixels must be positive, not %d", s.MaxPixels)
 	}
-	c.decoding = &decoding{mode(m), s.ExifOrientation, int(cmp.Or(s.MaxPixels, DefaultMaxPixels))}
-	c.maxPixels = min(max(c.maxPixels, c.decoding.maxPixels), math.MaxInt32)
-	c.channels, c.flat, c.mask = mode(m).channels(), mode(m) == modeIndex, mode(m) == modeIndex
+	c.decoding = &codec.Options{Mode: codec.Mode(m), Upright: s.ExifOrientation, MaxPixels: int(cmp.Or(s.MaxPixels, DefaultMaxPixels))}
+	c.maxPixels = min(max(c.maxPixels, c.decoding.MaxPixels), math.MaxInt32)
+	c.channels, c.flat, c.mask = codec.Mode(m).Channels(), codec.Mode(m) == codec.Index, codec.Mode(m) == codec.Index
 	return nil
 }
 
 func (s Step) size() (h, w int, err error) {
 	if len(s.Size) < 1 || len(s.Size) > 2 || slices.Min(s.Size) < 1 || slices.Max(s.Size) > maxSide {
-		return 0, 0, fmt.Errorf("size must be a number or (height, width), from 1 to %s, not %v", grouped(maxSide), s.Size)
+		return 0, 0, fmt.Errorf("size must be a number or (height, width), from 1 to %s, not %v", raster.Grouped(maxSide), s.Size)
 	}
 	return s.Size[0], s.Size[len(s.Size)-1], nil
 }
@@ -150,7 +153,7 @@ func (c *compiler) addResize(s Step) error {
 		c.w, c.h = unknown, unknown
 	}
 	c.addAction(s, func(f *frame, _ generator) error {
-		newW, newH := shorterSide(f.window.w, f.window.h, h)
+		newW, newH := shorterSide(f.window.W, f.window.H, h)
 		return f.resize(newW, newH, with)
 	})
 	return nil
@@ -161,7 +164,7 @@ func (c *compiler) addCenterCrop(s Step) error {
 	black := []byte{0}
 	c.h, c.w = h, w
 	c.addAction(s, func(f *frame, _ generator) error {
-		return f.cropPadded(rect{centreOffset(f.window.w, w), centreOffset(f.window.h, h), w, h}, black)
+		return f.cropPadded(raster.Rect{X: centreOffset(f.window.W, w), Y: centreOffset(f.window.H, h), W: w, H: h}, black)
 	})
 	return err
 }
@@ -194,7 +197,7 @@ func (c *compiler) addRandomCrop(s Step) error {
 	}
 	c.h, c.w = h, w
 	c.addAction(s, func(f *frame, g generator) error {
-		r, err := randomCrop(&g, f.window.w, f.window.h, w, h, pad, s.PadIfNeeded)
+		r, err := randomCrop(&g, f.window.W, f.window.H, w, h, pad, s.PadIfNeeded)
 		if err != nil {
 			return err
 		}
@@ -242,7 +245,7 @@ func (c *compiler) addRandomResizedCrop(s Step) error {
 	}
 	c.h, c.w = h, w
 	c.addAction(s, func(f *frame, g generator) error {
-		f.crop(randomRegion(&g, f.window.w, f.window.h, scale, ratio))
+		f.crop(randomRegion(&g, f.window.W, f.window.H, scale, ratio))
 		return f.resize(w, h, with)
 	})
 	return cmp.Or(sizeErr, filterErr, scaleErr, ratioErr)

@@ -14,6 +14,16 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
+
+	"headrace/core/media/image/codec"
+	"headrace/core/media/image/raster"
+)
+
+const (
+	markerSOF0 = 0xc0
+	markerEOI  = 0xd9
+	markerSOS  = 0xda
+	markerAPP1 = 0xe1
 )
 
 // goFiles reads test images that ship with Go: JPEGs of every sampling and process, and basic PNGs.
@@ -35,7 +45,7 @@ func goFiles(t testing.TB, pattern string) map[string][]byte {
 }
 
 func withOrientation(jpeg []byte, value byte) []byte {
-	exif := append([]byte(exifPrefix+"MM\x00*\x00\x00\x00\x08\x00\x01\x01\x12\x00\x03\x00\x00\x00\x01\x00"), value, 0, 0, 0, 0, 0, 0)
+	exif := append([]byte("Exif\x00\x00MM\x00*\x00\x00\x00\x08\x00\x01\x01\x12\x00\x03\x00\x00\x00\x01\x00"), value, 0, 0, 0, 0, 0, 0)
 	return slices.Concat(jpeg[:2], []byte{0xff, markerAPP1, 0, byte(len(exif) + 2)}, exif, jpeg[2:])
 }
 
@@ -65,14 +75,14 @@ func TestDecodingACropEqualsCroppingTheDecodedImage(t *testing.T) {
 func TestOurHuffmanDecoderAgreesWithLibjpegs(t *testing.T) {
 	files := goFiles(t, "testdata/*.jpeg")
 	for _, quality := range []int{5, 50, 90, 100} {
-		files[grouped(quality)] = encodeJPEG(t, scene(301, 203, 40), quality)
+		files[raster.Grouped(quality)] = encodeJPEG(t, scene(301, 203, 40), quality)
 	}
 	for name, data := range files {
 		for seed := range uint64(24) {
 			steps := parse(t, decode+`,{"op":"random_resized_crop","size":%d}`, 64>>(seed%5))[:1+min(seed, 1)]
 			got := run(t, steps, Source{Data: data}, seed)
-			without(&useOwnHuffman, func() { requireSame(t, run(t, steps, Source{Data: data}, seed), got, name, seed) })
-			without(&useAVX2, func() { requireSame(t, run(t, steps, Source{Data: data}, seed), got, name, seed) })
+			without(&codec.UseOwnHuffman, func() { requireSame(t, run(t, steps, Source{Data: data}, seed), got, name, seed) })
+			without(&raster.UseAVX2, func() { requireSame(t, run(t, steps, Source{Data: data}, seed), got, name, seed) })
 		}
 	}
 }
@@ -119,7 +129,7 @@ func TestPNGsAgreeWithGosDecoder(t *testing.T) {
 		}
 		steps := parse(t, `{"op":"decode_image","mode":"RGBA"}`)
 		require.Equal(t, want, run(t, steps, Source{Data: data}).Data, name)
-		without(&useAVX2, func() { require.Equal(t, want, run(t, steps, Source{Data: data}).Data, name) })
+		without(&raster.UseAVX2, func() { require.Equal(t, want, run(t, steps, Source{Data: data}).Data, name) })
 	}
 }
 
@@ -129,7 +139,7 @@ func TestAFileCutAnywhereIsTruncatedEvenIfTheCropEndsFirst(t *testing.T) {
 		for n := 2; n < len(data); n++ {
 			_, err := try(t, steps, Source{Data: data[:n]})
 			require.ErrorContains(t, err, "truncated", n)
-			require.ErrorContains(t, err, "ends at byte "+grouped(n))
+			require.ErrorContains(t, err, "ends at byte "+raster.Grouped(n))
 		}
 		requireSame(t, run(t, steps, Source{Data: data}), run(t, steps, Source{Data: append(data, "\xff\xd8 trailer"...)}))
 	}
@@ -141,7 +151,7 @@ func TestAJPEGThatRunsOutOfDataIsNeverGrey(t *testing.T) {
 		src := Source{Data: slices.Concat(data[:(scan+len(data))/2], []byte{0xff, markerEOI})}
 		_, err := try(t, parse(t, decode), src)
 		require.ErrorContains(t, err, "corrupt JPEG", name)
-		without(&useOwnHuffman, func() { _, err = try(t, parse(t, decode), src) })
+		without(&codec.UseOwnHuffman, func() { _, err = try(t, parse(t, decode), src) })
 		require.ErrorContains(t, err, "corrupt JPEG", name)
 	}
 }
@@ -182,11 +192,13 @@ func TestOtherFilesAreNamed(t *testing.T) {
 // resealed gives a PNG's chunks the right checksums, so that damage reaches the decoder.
 func resealed(data []byte) []byte {
 	data = slices.Clone(data)
-	for rest, ok := bytes.CutPrefix(data, []byte(pngSignature)); ok; {
-		var chunk []byte
-		if chunk, _, rest, ok = nextChunk(rest); ok {
-			binary.BigEndian.PutUint32(chunk[len(chunk):][:4], crc32.ChecksumIEEE(chunk))
+	for rest, isPNG := bytes.CutPrefix(data, []byte("\x89PNG\r\n\x1a\n")); isPNG && len(rest) >= 12; {
+		end := 8 + int(binary.BigEndian.Uint32(rest))
+		if end+4 > len(rest) {
+			break
 		}
+		binary.BigEndian.PutUint32(rest[end:], crc32.ChecksumIEEE(rest[4:end]))
+		rest = rest[end+4:]
 	}
 	return data
 }

@@ -1,6 +1,11 @@
 package image
 
-import "fmt"
+import (
+	"fmt"
+
+	"headrace/core/media/image/codec"
+	"headrace/core/media/image/raster"
+)
 
 // A frame is the image part-way through a chain. Steps only describe what is to happen, until one comes that
 // does not fit the form
@@ -13,16 +18,16 @@ type frame struct {
 	maxPixels int
 	channels  int
 
-	file   file   // the source, while encoded is set
-	source pixels // the source otherwise
+	file   codec.File    // the source, while encoded is set
+	source raster.Pixels // the source otherwise
 
 	encoded   bool
-	region    rect
+	region    raster.Rect
 	resampled bool
 	sizeW     int
 	sizeH     int
 	filter    filter
-	window    rect
+	window    raster.Rect
 	mirrored  bool
 
 	canvas int // which of the workspace's canvases is free
@@ -30,53 +35,53 @@ type frame struct {
 
 // start forgets the pending steps, and makes the frame a whole source of w by h.
 func (f *frame) start(w, h int) {
-	f.region = rect{0, 0, w, h}
+	f.region = raster.Rect{X: 0, Y: 0, W: w, H: h}
 	f.window, f.sizeW, f.sizeH = f.region, w, h
 	f.resampled, f.mirrored = false, false
 }
 
-func (f *frame) size() (w, h int) { return f.window.w, f.window.h }
+func (f *frame) size() (w, h int) { return f.window.W, f.window.H }
 
 // crop keeps r, which lies within the frame.
-func (f *frame) crop(r rect) {
+func (f *frame) crop(r raster.Rect) {
 	if f.mirrored {
-		r.x = f.window.w - r.x - r.w
+		r.X = f.window.W - r.X - r.W
 	}
 	if f.resampled {
-		f.window = rect{f.window.x + r.x, f.window.y + r.y, r.w, r.h}
+		f.window = raster.Rect{X: f.window.X + r.X, Y: f.window.Y + r.Y, W: r.W, H: r.H}
 		return
 	}
-	f.region = rect{f.region.x + r.x, f.region.y + r.y, r.w, r.h}
-	f.window, f.sizeW, f.sizeH = rect{0, 0, r.w, r.h}, r.w, r.h
+	f.region = raster.Rect{X: f.region.X + r.X, Y: f.region.Y + r.Y, W: r.W, H: r.H}
+	f.window, f.sizeW, f.sizeH = raster.Rect{X: 0, Y: 0, W: r.W, H: r.H}, r.W, r.H
 }
 
 // cropPadded keeps r, and gives whatever part of it lies outside the frame the colour fill.
-func (f *frame) cropPadded(r rect, fill []byte) error {
+func (f *frame) cropPadded(r raster.Rect, fill []byte) error {
 	w, h := f.size()
-	x, y := max(r.x, 0), max(r.y, 0)
-	inside := rect{x, y, min(r.x+r.w, w) - x, min(r.y+r.h, h) - y}
+	x, y := max(r.X, 0), max(r.Y, 0)
+	inside := raster.Rect{X: x, Y: y, W: min(r.X+r.W, w) - x, H: min(r.Y+r.H, h) - y}
 	if inside == r {
 		f.crop(r)
 		return nil
 	}
-	canvas, err := f.newCanvas(r.w, r.h)
+	canvas, err := f.newCanvas(r.W, r.H)
 	if err != nil {
 		return err
 	}
-	all := canvas.data[:r.h*canvas.stride]
+	all := canvas.Data[:r.H*canvas.Stride]
 	for n := copy(all, fill); n < len(all); {
 		n += copy(all[n:], all[:n])
 	}
-	if inside.w > 0 && inside.h > 0 {
+	if inside.W > 0 && inside.H > 0 {
 		f.crop(inside)
-		err = f.render(canvas.crop(rect{x - r.x, y - r.y, inside.w, inside.h}), nil)
+		err = f.render(canvas.Crop(raster.Rect{X: x - r.X, Y: y - r.Y, W: inside.W, H: inside.H}), nil)
 	}
 	f.adopt(canvas)
 	return err
 }
 
 func (f *frame) resize(w, h int, with filter) error {
-	if w == f.window.w && h == f.window.h {
+	if w == f.window.W && h == f.window.H {
 		return nil
 	}
 	if max(w, h) > f.maxPixels {
@@ -88,7 +93,7 @@ func (f *frame) resize(w, h int, with filter) error {
 		}
 	}
 	f.resampled, f.filter = true, with
-	f.window, f.sizeW, f.sizeH = rect{0, 0, w, h}, w, h
+	f.window, f.sizeW, f.sizeH = raster.Rect{X: 0, Y: 0, W: w, H: h}, w, h
 	return nil
 }
 
@@ -103,32 +108,32 @@ func (f *frame) settle() error {
 	return err
 }
 
-func (f *frame) newCanvas(w, h int) (pixels, error) {
+func (f *frame) newCanvas(w, h int) (raster.Pixels, error) {
 	if w*h > f.maxPixels {
-		return pixels{}, f.tooLarge(w, h)
+		return raster.Pixels{}, f.tooLarge(w, h)
 	}
-	return f.work.canvases[f.canvas].image(w, h, f.channels), nil
+	return f.work.canvases[f.canvas].TakePixels(w, h, f.channels), nil
 }
 
-func (f *frame) adopt(canvas pixels) {
+func (f *frame) adopt(canvas raster.Pixels) {
 	f.source, f.encoded, f.canvas = canvas, false, 1-f.canvas
-	f.start(canvas.w, canvas.h)
+	f.start(canvas.W, canvas.H)
 }
 
 func (f *frame) tooLarge(w, h int) error {
 	return fmt.Errorf("would grow to %s high and %s wide, over the limit of %s pixels "+
 		"(resize to a fixed height and width, or raise max_pixels in decode_image)",
-		grouped(h), grouped(w), grouped(f.maxPixels))
+		raster.Grouped(h), raster.Grouped(w), raster.Grouped(f.maxPixels))
 }
 
 // shrink is the factor by which a JPEG is scaled in the DCT. That is a cruder filter than ours, so it leaves ours
 // at least 2 times to shrink, and more as it keeps fewer of a block's frequencies. With less, detailed photographs
 // are 2 levels or more from Pillow's result on average.
 func (f *frame) shrink() int {
-	if !f.encoded || !f.file.isJPEG || !f.resampled || f.filter == nearest {
+	if !f.encoded || !f.file.CanShrink() || !f.resampled || f.filter == nearest {
 		return 1
 	}
-	switch ratio := min(f.region.w/f.sizeW, f.region.h/f.sizeH); {
+	switch ratio := min(f.region.W/f.sizeW, f.region.H/f.sizeH); {
 	case ratio >= 32:
 		return 8
 	case ratio >= 9:
@@ -140,24 +145,24 @@ func (f *frame) shrink() int {
 }
 
 // render writes the frame to dst, which has its size.
-func (f *frame) render(dst pixels, as *format) error {
+func (f *frame) render(dst raster.Pixels, as *format) error {
 	w, shrink := f.work, f.shrink()
 	var originX, originY int
 	if shrink > 1 {
-		originX, originY = f.file.origin(shrink)
+		originX, originY = f.file.Origin(shrink)
 	}
 	s := float64(shrink)
-	w.x.build(span{float64(originX+f.region.x) / s, float64(f.region.w) / s, f.sizeW, f.window.x, f.window.w, f.filter, f.mirrored})
-	w.y.build(span{float64(originY+f.region.y) / s, float64(f.region.h) / s, f.sizeH, f.window.y, f.window.h, f.filter, false})
-	if w.y.taps*dst.w > 4*f.maxPixels {
-		return f.tooLarge(dst.w, f.region.h)
+	w.x.build(span{float64(originX+f.region.X) / s, float64(f.region.W) / s, f.sizeW, f.window.X, f.window.W, f.filter, f.mirrored})
+	w.y.build(span{float64(originY+f.region.Y) / s, float64(f.region.H) / s, f.sizeH, f.window.Y, f.window.H, f.filter, false})
+	if w.y.taps*dst.W > 4*f.maxPixels {
+		return f.tooLarge(dst.W, f.region.H)
 	}
-	needed := rect{w.x.lo, w.y.lo, w.x.hi - w.x.lo, w.y.hi - w.y.lo}
+	needed := raster.Rect{X: w.x.lo, Y: w.y.lo, W: w.x.hi - w.x.lo, H: w.y.hi - w.y.lo}
 	if !f.encoded {
-		w.runPass(f.source.crop(needed), dst, as)
+		w.runPass(f.source.Crop(needed), dst, as)
 		return nil
 	}
-	src, err := f.file.decode(w, needed, shrink)
+	src, err := w.decoder.Decode(&f.file, needed, shrink)
 	if err == nil {
 		w.runPass(src, dst, as)
 	}

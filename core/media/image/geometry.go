@@ -3,6 +3,8 @@ package image
 import (
 	"fmt"
 	"math"
+
+	"headrace/core/media/image/raster"
 )
 
 // The functions here choose sizes and regions as torchvision does, which rounds halves to even.
@@ -29,20 +31,20 @@ func centreOffset(have, want int) int {
 type padding [4]int
 
 // randomCrop places a crop of cw by ch in the padded image. The result is relative to the unpadded one.
-func randomCrop(g *generator, w, h, cw, ch int, pad padding, padIfNeeded bool) (rect, error) {
+func randomCrop(g *generator, w, h, cw, ch int, pad padding, padIfNeeded bool) (raster.Rect, error) {
 	spareW, spareH := w+pad[0]+pad[2]-cw, h+pad[1]+pad[3]-ch
 	if !padIfNeeded && (spareW < 0 || spareH < 0) {
-		return rect{}, fmt.Errorf("is %d high and %d wide, too small for a random_crop of %d by %d "+
+		return raster.Rect{}, fmt.Errorf("is %d high and %d wide, too small for a random_crop of %d by %d "+
 			"(pass pad_if_needed=True, or resize first)", h, w, ch, cw)
 	}
 	// What is lacking is added on both sides.
 	offset := func(spare, before int) int { return g.below(max(spare, -spare)+1) - before + min(spare, 0) }
 	y := offset(spareH, pad[1])
-	return rect{offset(spareW, pad[0]), y, cw, ch}, nil
+	return raster.Rect{X: offset(spareW, pad[0]), Y: y, W: cw, H: ch}, nil
 }
 
 // randomRegion draws random_resized_crop's region, and after ten misses takes the largest centred one.
-func randomRegion(g *generator, w, h int, scale, ratio [2]float64) rect {
+func randomRegion(g *generator, w, h int, scale, ratio [2]float64) raster.Rect {
 	logLo, logHi := math.Log(ratio[0]), math.Log(ratio[1])
 	for range 10 {
 		area := float64(w*h) * g.uniform(scale[0], scale[1])
@@ -50,7 +52,7 @@ func randomRegion(g *generator, w, h int, scale, ratio [2]float64) rect {
 		cw, ch := math.RoundToEven(math.Sqrt(area*aspect)), math.RoundToEven(math.Sqrt(area/aspect))
 		if 0 < cw && cw <= float64(w) && 0 < ch && ch <= float64(h) {
 			y := g.below(h - int(ch) + 1)
-			return rect{g.below(w - int(cw) + 1), y, int(cw), int(ch)}
+			return raster.Rect{X: g.below(w - int(cw) + 1), Y: y, W: int(cw), H: int(ch)}
 		}
 	}
 	cw, ch := w, h
@@ -59,5 +61,5 @@ func randomRegion(g *generator, w, h int, scale, ratio [2]float64) rect {
 	} else if aspect > ratio[1] {
 		cw = max(round(float64(h)*ratio[1]), 1)
 	}
-	return rect{(w - cw) / 2, (h - ch) / 2, cw, ch}
+	return raster.Rect{X: (w - cw) / 2, Y: (h - ch) / 2, W: cw, H: ch}
 }

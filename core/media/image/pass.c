@@ -6,18 +6,6 @@
 // A result this large will have left the cache before anybody reads it, so it is written past the cache.
 enum { STREAM_BYTES = 256 << 10 };
 
-#ifdef IMAGE_X86
-#include <cpuid.h>
-bool image_has_avx2(void) {
-  unsigned a, b, c, d;
-  __builtin_cpu_init();
-  return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi") && __builtin_cpu_supports("bmi2") &&
-         __get_cpuid(1, &a, &b, &c, &d) && (c & bit_F16C);
-}
-#else
-bool image_has_avx2(void) { return false; }
-#endif
-
 IMAGE_INLINE uint8_t to_byte(int32_t sum, int shift) {
   sum = (sum + (1 << (shift - 1))) >> shift;
   return sum < 0 ? 0 : sum > 255 ? 255 : sum;

@@ -11,6 +11,8 @@ import (
 	"slices"
 
 	"headrace/arrowio/mem"
+	"headrace/core/media/image/codec"
+	"headrace/core/media/image/raster"
 )
 
 // DType is the type of a result's values, spelled as in a plan.
@@ -53,7 +55,7 @@ type Source struct {
 
 // Program is a compiled chain. It is immutable and safe for concurrent use.
 type Program struct {
-	decoding *decoding // nil for a tensor
+	decoding *codec.Options // nil for a tensor
 	actions  []action
 	format   *format // nil for uint8
 
@@ -127,14 +129,14 @@ func (p *Program) RunWithin(a *mem.Account, src Source, draws []uint64, dst func
 	if len(out) < h*stride {
 		return ErrNoMemory
 	}
-	return f.render(pixels{out, w, h, f.channels, stride}, p.format)
+	return f.render(raster.Pixels{Data: out, W: w, H: h, Channels: f.channels, Stride: stride}, p.format)
 }
 
 func (p *Program) open(f *frame, src Source) error {
 	if p.decoding != nil {
-		err := f.file.open(src.Data, p.decoding)
-		f.encoded, f.channels = true, p.decoding.mode.channels()
-		f.start(f.file.size())
+		err := f.file.Open(src.Data, p.decoding)
+		f.encoded, f.channels = true, p.decoding.Mode.Channels()
+		f.start(f.file.Size())
 		return err
 	}
 	shape := src.Shape
@@ -150,12 +152,12 @@ func (p *Program) open(f *frame, src Source) error {
 		f.channels = shape[2]
 	}
 	if len(src.Data)/f.channels < w*h {
-		return fmt.Errorf("has %s bytes, too few for the shape %v", grouped(len(src.Data)), slices.Clone(shape))
+		return fmt.Errorf("has %s bytes, too few for the shape %v", raster.Grouped(len(src.Data)), slices.Clone(shape))
 	}
 	if p.wantChannels != 0 && f.channels != p.wantChannels {
 		return fmt.Errorf("has %s, but mean, std or fill has %d values", channelCount(f.channels), p.wantChannels)
 	}
-	f.source = pixels{src.Data, w, h, f.channels, w * f.channels}
+	f.source = raster.Pixels{Data: src.Data, W: w, H: h, Channels: f.channels, Stride: w * f.channels}
 	f.maxPixels = max(f.maxPixels, w*h)
 	f.start(w, h)
 	return nil

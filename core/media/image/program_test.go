@@ -15,6 +15,8 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
+
+	"headrace/core/media/image/raster"
 )
 
 // parse reads steps that are written as in a plan, with commas between them. chain is a format for values.
@@ -157,7 +159,7 @@ func TestFusedScalarAndStepwiseChainsGiveTheSameBytes(t *testing.T) {
 		steps, draws := randomChain(rng, channels)
 		fused := run(t, steps, src, draws...)
 		requireSame(t, runEach(t, steps, src, draws), fused, src.Shape, steps)
-		without(&useAVX2, func() { requireSame(t, run(t, steps, src, draws...), fused, src.Shape, steps) })
+		without(&raster.UseAVX2, func() { requireSame(t, run(t, steps, src, draws...), fused, src.Shape, steps) })
 		require.Equal(t, before, src.Data, "the source changed")
 	}
 }
@@ -167,7 +169,7 @@ func TestLargePlanarResultsAreTheSameAtAnyAlignment(t *testing.T) {
 	for _, dtype := range []string{"float32", "float16", "bfloat16"} {
 		steps := []Step{{Op: OpNormalize, Layout: "CHW", DType: dtype}}
 		var want Source
-		without(&useAVX2, func() { want = run(t, steps, src) })
+		without(&raster.UseAVX2, func() { want = run(t, steps, src) })
 		memory := make([]byte, len(want.Data)+64)
 		for _, offset := range []int{0, 1, 16, 32} {
 			require.NoError(t, compile(t, steps, src).Run(src, nil, func([]int) []byte { return memory[offset:] }))
@@ -199,9 +201,9 @@ func TestDrawsAreStable(t *testing.T) {
 
 func TestRandomResizedCropFallsBackToTheCentre(t *testing.T) {
 	scale, ratio := [2]float64{0.08, 1}, [2]float64{3.0 / 4, 4.0 / 3}
-	require.Equal(t, rect{998, 0, 4, 3}, randomRegion(new(generator), 2000, 3, scale, ratio))
-	require.Equal(t, rect{0, 998, 3, 4}, randomRegion(new(generator), 3, 2000, scale, ratio))
-	require.Equal(t, rect{0, 0, 10, 9}, randomRegion(new(generator), 10, 9, [2]float64{2, 3}, ratio))
+	require.Equal(t, raster.Rect{X: 998, Y: 0, W: 4, H: 3}, randomRegion(new(generator), 2000, 3, scale, ratio))
+	require.Equal(t, raster.Rect{X: 0, Y: 998, W: 3, H: 4}, randomRegion(new(generator), 3, 2000, scale, ratio))
+	require.Equal(t, raster.Rect{X: 0, Y: 0, W: 10, H: 9}, randomRegion(new(generator), 10, 9, [2]float64{2, 3}, ratio))
 }
 
 func TestOneProgramServesManyGoroutines(t *testing.T) {

@@ -3,6 +3,9 @@ package image
 import (
 	"math/rand/v2"
 	"testing"
+
+	"headrace/core/media/image/codec"
+	"headrace/core/media/image/raster"
 )
 
 // A code's tables for skipping are built when it is met again, so each file is decoded several times. Black and
@@ -16,8 +19,8 @@ func TestEveryScaleInTheDCTGivesTheSameBytesOnEveryPath(t *testing.T) {
 				steps := parse(t, decode+`,{"op":"random_crop","size":170},{"op":"resize","size":%d}`, size)
 				draw := rng.Uint64()
 				got := run(t, steps, src, draw)
-				without(&useOwnHuffman, func() { requireSame(t, run(t, steps, src, draw), got, quality, grain, size) })
-				without(&useAVX2, func() { requireSame(t, run(t, steps, src, draw), got, quality, grain, size) })
+				without(&codec.UseOwnHuffman, func() { requireSame(t, run(t, steps, src, draw), got, quality, grain, size) })
+				without(&raster.UseAVX2, func() { requireSame(t, run(t, steps, src, draw), got, quality, grain, size) })
 			}
 		}
 	}

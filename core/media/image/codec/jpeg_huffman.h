@@ -17,7 +17,7 @@ enum { IMAGE_KNOWN_LIBRARY = true };
 enum { IMAGE_KNOWN_LIBRARY = false };
 #endif
 
-// Replaces the inverse DCTs that shrink, with those in idct.c. Call it after jpeg_start_decompress.
+// Replaces the inverse DCTs that shrink, with those in jpeg_idct.c. Call it after jpeg_start_decompress.
 void image_idct_install(j_decompress_ptr cinfo, bool avx2);
 
 // The side of a component's blocks once scaled.

@@ -1,7 +1,7 @@
-// Lookup tables for huffman.c.
+// Lookup tables for jpeg_huffman.c.
 #include <string.h>
 
-#include "huffman.h"
+#include "jpeg_huffman.h"
 
 enum {
   BITS = IMAGE_LOOKUP_BITS,

@@ -1,10 +1,12 @@
-package image
+package codec
 
 import (
 	"encoding/binary"
 	"errors"
 	"fmt"
 	"hash/crc32"
+
+	"headrace/core/media/image/raster"
 )
 
 const (
@@ -44,7 +46,7 @@ func nextChunk(data []byte) (chunk []byte, sum uint32, rest []byte, ok bool) {
 }
 
 // openPNG walks every chunk, and verifies those that decide the pixels. Decoding may then stop early.
-func (f *file) openPNG() error {
+func (f *File) openPNG() error {
 	p := &f.png
 	for data := f.data[len(pngSignature):]; ; {
 		chunk, sum, rest, ok := nextChunk(data)
@@ -82,7 +84,7 @@ func (f *file) openPNG() error {
 	}
 }
 
-func (f *file) readPNGHeader(body []byte) error {
+func (f *File) readPNGHeader(body []byte) error {
 	p := &f.png
 	if len(body) != 13 || body[10] != 0 || body[11] != 0 || body[12] > 1 {
 		return corruptPNG("its header is damaged")
@@ -106,18 +108,18 @@ func (f *file) readPNGHeader(body []byte) error {
 		return corruptPNG(fmt.Sprintf("colour type %d with %d bits does not exist", p.colour, p.depth))
 	}
 	if min(f.w, f.h) == 0 || max(f.w, f.h) > maxPNGSide {
-		return corruptPNG(fmt.Sprintf("it claims to be %s high and %s wide", grouped(f.h), grouped(f.w)))
+		return corruptPNG(fmt.Sprintf("it claims to be %s high and %s wide", raster.Grouped(f.h), raster.Grouped(f.w)))
 	}
 	return nil
 }
 
-func (f *file) checkPNG() error {
+func (f *File) checkPNG() error {
 	switch p := &f.png; {
 	case p.samples == 0 || p.dataBytes == 0:
 		return corruptPNG("it holds no image")
 	case p.colour == pngPalette && len(p.palette) < 3:
 		return corruptPNG("its palette is missing")
-	case f.mode == modeIndex && p.samples > 2:
+	case f.mode == Index && p.samples > 2:
 		return errors.New(`is a colour PNG, but mode="index" needs a palette or grey one (use mode="RGB")`)
 	}
 	return nil
@@ -133,16 +135,16 @@ var (
 
 // count is the number of the lattice's columns and rows in an image of w by h.
 func (l lattice) count(w, h int) (columns, rows int) {
-	return ceilDiv(w-l.x, l.dx), ceilDiv(h-l.y, l.dy)
+	return raster.CeilDiv(w-l.x, l.dx), raster.CeilDiv(h-l.y, l.dy)
 }
 
-func (p *pngHeader) rowBytes(columns int) int { return ceilDiv(columns*p.samples*p.depth, 8) }
+func (p *pngHeader) rowBytes(columns int) int { return raster.CeilDiv(columns*p.samples*p.depth, 8) }
 
 // decodePNG decodes the region r. Unless the file is interlaced, it inflates nothing below r,
 // where package image/png would decode all of the image into memory of its own.
-func (w *workspace) decodePNG(f *file, r rect) (pixels, error) {
+func (d *Decoder) decodePNG(f *File, r raster.Rect) (raster.Pixels, error) {
 	p := &f.png
-	passes, height := wholeImage, r.y+r.h
+	passes, height := wholeImage, r.Y+r.H
 	if p.interlaced {
 		passes, height = adam7, f.h
 	}
@@ -153,20 +155,20 @@ func (w *workspace) decodePNG(f *file, r rect) (pixels, error) {
 		}
 	}
 	if total/maxInflation > p.dataBytes {
-		return pixels{}, corruptPNG("it has too little data for its size")
+		return raster.Pixels{}, corruptPNG("it has too little data for its size")
 	}
 	// Filters look at the row above, so a spare row comes first.
 	at := 1 + p.rowBytes(f.w)
-	raw := w.filtered.take(at + total)
-	if !w.inflater.inflate(raw[at:], total, w.gatherPNGData(p)) {
-		return pixels{}, corruptPNG("its compressed data is damaged or incomplete")
+	raw := d.filtered.Take(at + total)
+	if !d.inflater.inflate(raw[at:], total, d.gatherPNGData(p)) {
+		return raster.Pixels{}, corruptPNG("its compressed data is damaged or incomplete")
 	}
 
 	var colours pngColours
 	colours.prepare(p, f.mode)
-	var out pixels
+	var out raster.Pixels
 	if !colours.unchanged || p.interlaced {
-		out = w.decoded.image(r.w, r.h, f.mode.channels())
+		out = d.decoded.TakePixels(r.W, r.H, f.mode.Channels())
 	}
 	for _, pass := range passes {
 		columns, rows := pass.count(f.w, height)
@@ -176,17 +178,17 @@ func (w *workspace) decodePNG(f *file, r rect) (pixels, error) {
 		stride := 1 + p.rowBytes(columns)
 		clear(raw[at-stride : at])
 		if !unfilter(raw[at-stride:], stride-1, rows, max(p.samples*p.depth/8, 1)) {
-			return pixels{}, corruptPNG("a row has an unknown filter")
+			return raster.Pixels{}, corruptPNG("a row has an unknown filter")
 		}
-		if out.data == nil {
-			return pixels{raw[at+1:], f.w, height, p.samples, stride}.crop(r), nil
+		if out.Data == nil {
+			return raster.Pixels{Data: raw[at+1:], W: f.w, H: height, Channels: p.samples, Stride: stride}.Crop(r), nil
 		}
-		left, top := pass.count(r.x, r.y)
-		right, bottom := pass.count(r.x+r.w, r.y+r.h)
+		left, top := pass.count(r.X, r.Y)
+		right, bottom := pass.count(r.X+r.W, r.Y+r.H)
 		for y := top; y < bottom && left < right; y++ {
-			to := out.row(pass.y + y*pass.dy - r.y)[(pass.x+left*pass.dx-r.x)*out.channels:]
-			if err := colours.convert(to, pass.dx*out.channels, raw[at+y*stride+1:], left, right); err != nil {
-				return pixels{}, err
+			to := out.Row(pass.y + y*pass.dy - r.Y)[(pass.x+left*pass.dx-r.X)*out.Channels:]
+			if err := colours.convert(to, pass.dx*out.Channels, raw[at+y*stride+1:], left, right); err != nil {
+				return raster.Pixels{}, err
 			}
 		}
 		at += rows * stride
@@ -195,8 +197,8 @@ func (w *workspace) decodePNG(f *file, r rect) (pixels, error) {
 }
 
 // gatherPNGData joins the IDAT chunks. Slack follows the result, within its capacity.
-func (w *workspace) gatherPNGData(p *pngHeader) []byte {
-	joined := w.compressed.take(p.dataBytes)[:0]
+func (d *Decoder) gatherPNGData(p *pngHeader) []byte {
+	joined := d.compressed.Take(p.dataBytes)[:0]
 	for rest := p.dataChunks; len(joined) < p.dataBytes; {
 		var chunk []byte
 		if chunk, _, rest, _ = nextChunk(rest); string(chunk[:4]) == "IDAT" {

@@ -1,8 +1,10 @@
-package image
+package codec
 
 import (
 	"bytes"
 	"encoding/binary"
+
+	"headrace/core/media/image/raster"
 )
 
 const exifPrefix = "Exif\x00\x00"
@@ -45,23 +47,23 @@ func readOrientation(exif []byte) orientation {
 }
 
 // stored maps a region of an upright image of w by h to the stored image.
-func (o orientation) stored(r rect, w, h int) rect {
+func (o orientation) stored(r raster.Rect, w, h int) raster.Rect {
 	if o.reverseX {
-		r.x = w - r.x - r.w
+		r.X = w - r.X - r.W
 	}
 	if o.reverseY {
-		r.y = h - r.y - r.h
+		r.Y = h - r.Y - r.H
 	}
 	if o.transposed {
-		return rect{r.y, r.x, r.h, r.w}
+		return raster.Rect{X: r.Y, Y: r.X, W: r.H, H: r.W}
 	}
 	return r
 }
 
 // apply returns an upright copy of src, which must have slack after it.
-func (o orientation) apply(src pixels, into *buffer) pixels {
-	n := src.channels
-	w, h, stepX, stepY, first := src.w, src.h, n, src.stride, 0
+func (o orientation) apply(src raster.Pixels, into *raster.Buffer) raster.Pixels {
+	n := src.Channels
+	w, h, stepX, stepY, first := src.W, src.H, n, src.Stride, 0
 	if o.transposed {
 		w, h, stepX, stepY = h, w, stepY, stepX
 	}
@@ -75,12 +77,12 @@ func (o orientation) apply(src pixels, into *buffer) pixels {
 	// Strips keep a transpose's source rows in the cache.
 	const strip = 64
 	stride := w*n + 4
-	dst := pixels{into.take(stride * h), w, h, n, stride}
+	dst := raster.Pixels{Data: into.Take(stride * h), W: w, H: h, Channels: n, Stride: stride}
 	for left := 0; left < w; left += strip {
 		for y := range h {
 			from, to := first+y*stepY+left*stepX, y*stride+left*n
 			for range min(strip, w-left) {
-				*(*[4]byte)(dst.data[to:]) = [4]byte(src.data[from:])
+				*(*[4]byte)(dst.Data[to:]) = [4]byte(src.Data[from:])
 				from, to = from+stepX, to+n
 			}
 		}

@@ -2,7 +2,7 @@
 // fine detail. These leave out the frequencies that the smaller block cannot hold: a better filter, and less work.
 #include <string.h>
 
-#include "huffman.h"
+#include "jpeg_huffman.h"
 
 #ifdef IMAGE_X86
 #include <emmintrin.h>

@@ -1,10 +1,12 @@
-package image
+package codec
 
 import (
 	"bytes"
 	"encoding/binary"
 	"errors"
 	"fmt"
+
+	"headrace/core/media/image/raster"
 )
 
 const (
@@ -26,7 +28,7 @@ const (
 
 // openJPEG walks the markers as libjpeg would, up to the end-of-image marker. Decoding stops after the crop's
 // last row, so this walk is what notices a file that is cut short further on.
-func (f *file) openJPEG() error {
+func (f *File) openJPEG() error {
 	f.isJPEG = true
 	for rest := f.data[2:]; ; {
 		at := bytes.IndexByte(rest, 0xff)
@@ -62,7 +64,7 @@ func (f *file) openJPEG() error {
 	}
 }
 
-func (f *file) readSegment(marker byte, body []byte) error {
+func (f *File) readSegment(marker byte, body []byte) error {
 	switch {
 	case marker == markerSOS:
 		if f.scans++; f.scans > maxScans {
@@ -76,7 +78,7 @@ func (f *file) readSegment(marker byte, body []byte) error {
 	return nil
 }
 
-func (f *file) readFrameHeader(marker byte, body []byte) error {
+func (f *File) readFrameHeader(marker byte, body []byte) error {
 	if len(body) < 6 || f.components != 0 {
 		return errors.New("is a corrupt JPEG (its frame header is damaged or repeated)")
 	}
@@ -91,7 +93,7 @@ func (f *file) readFrameHeader(marker byte, body []byte) error {
 		return errors.New("is a corrupt JPEG (its width or height is 0)")
 	case f.components != 1 && f.components != 3 && f.components != 4:
 		return fmt.Errorf("is a corrupt JPEG (it has %d colour components)", f.components)
-	case f.mode == modeIndex:
+	case f.mode == Index:
 		return errors.New(`is a JPEG, but mode="index" needs a palette or grey PNG (save masks as PNG, or use mode="L")`)
 	}
 	f.progressive, f.blocks = marker&7 == 2, f.countBlocks(body[6:])
@@ -99,11 +101,11 @@ func (f *file) readFrameHeader(marker byte, body []byte) error {
 }
 
 // countBlocks counts whole MCUs, from each component's three bytes in the frame header.
-func (f *file) countBlocks(components []byte) int {
+func (f *File) countBlocks(components []byte) int {
 	inMCU, widest, highest := 0, 1, 1
 	for i := 1; i < min(len(components), 3*f.components); i += 3 {
 		across, down := min(int(components[i]>>4), maxSampling), min(int(components[i]&15), maxSampling)
 		inMCU, widest, highest = inMCU+across*down, max(widest, across), max(highest, down)
 	}
-	return inMCU * ceilDiv(f.w, 8*widest) * ceilDiv(f.h, 8*highest)
+	return inMCU * raster.CeilDiv(f.w, 8*widest) * raster.CeilDiv(f.h, 8*highest)
 }

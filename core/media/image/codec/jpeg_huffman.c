@@ -1,4 +1,4 @@
-#include "huffman.h"
+#include "jpeg_huffman.h"
 
 #include <jerror.h>
 #include <string.h>

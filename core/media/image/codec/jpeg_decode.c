@@ -2,7 +2,7 @@
 #include <setjmp.h>
 #include <string.h>
 
-#include "huffman.h"
+#include "jpeg_huffman.h"
 // jerror.h needs jpeglib.h first.
 #include <jerror.h>
 

@@ -1,15 +1,17 @@
-package image
+package codec
 
 import (
 	"encoding/binary"
 	"fmt"
+
+	"headrace/core/media/image/raster"
 )
 
 // pngColours converts a PNG's samples to the mode wanted, as Pillow does: alpha is dropped rather than
 // blended, and 16-bit samples keep their high byte.
 type pngColours struct {
 	depth, samples int
-	mode           mode
+	mode           Mode
 	unchanged      bool         // the samples are already the pixels
 	key            []byte       // the transparent colour, as two bytes a sample
 	table          [256][4]byte // pixel by sample, for one sample of up to 8 bits
@@ -17,10 +19,10 @@ type pngColours struct {
 
 func luma(r, g, b byte) byte { return byte((int(r)*19595 + int(g)*38470 + int(b)*7471 + 0x8000) >> 16) }
 
-func (c *pngColours) prepare(p *pngHeader, m mode) {
+func (c *pngColours) prepare(p *pngHeader, m Mode) {
 	c.depth, c.samples, c.mode = p.depth, p.samples, m
-	c.unchanged = p.depth == 8 && p.samples == m.channels() && (p.colour != pngPalette || m == modeIndex)
-	if m == modeRGBA && (p.colour == pngGrey || p.colour == pngRGB) && len(p.transparency) == 2*p.samples {
+	c.unchanged = p.depth == 8 && p.samples == m.Channels() && (p.colour != pngPalette || m == Index)
+	if m == RGBA && (p.colour == pngGrey || p.colour == pngRGB) && len(p.transparency) == 2*p.samples {
 		c.key = p.transparency
 	}
 	if c.unchanged || p.samples > 1 || p.depth > 8 {
@@ -29,7 +31,7 @@ func (c *pngColours) prepare(p *pngHeader, m mode) {
 	for i := range 1 << p.depth {
 		pixel := [4]byte{3: 255}
 		switch {
-		case m == modeIndex:
+		case m == Index:
 			pixel[0] = byte(i)
 		case p.colour == pngGrey:
 			level := byte(i * 255 / (1<<p.depth - 1))
@@ -42,7 +44,7 @@ func (c *pngColours) prepare(p *pngHeader, m mode) {
 			if i < len(p.transparency) {
 				pixel[3] = p.transparency[i]
 			}
-			if m == modeL {
+			if m == L {
 				pixel[0] = luma(pixel[0], pixel[1], pixel[2])
 			}
 		}
@@ -52,21 +54,21 @@ func (c *pngColours) prepare(p *pngHeader, m mode) {
 
 // convert writes the row's pixels left to right-1 to out, step bytes apart.
 func (c *pngColours) convert(out []byte, step int, row []byte, left, right int) error {
-	channels := c.mode.channels()
+	channels := c.mode.Channels()
 	switch {
 	case c.samples == 1 && c.depth <= 8 && !c.unchanged:
 		c.lookUp(out, step, row, left, right)
-	case c.depth == 8 && c.samples >= 3 && c.mode == modeRGB:
+	case c.depth == 8 && c.samples >= 3 && c.mode == RGB:
 		copyRGB(out, step, row[left*c.samples:right*c.samples], c.samples)
 	default:
 		size := c.depth / 8
 		for x, to := left, 0; x < right; x, to = x+1, to+step {
 			in := row[x*c.samples*size:]
 			pixel := c.pixel(in, size)
-			if c.mode == modeIndex && size == 2 {
+			if c.mode == Index && size == 2 {
 				if pixel[0] = in[1]; in[0] != 0 {
 					return fmt.Errorf(`is a 16-bit PNG with the label %s, and mode="index" holds 0 to 255 `+
-						"(decode it with Pillow in a map function)", grouped(int(binary.BigEndian.Uint16(in))))
+						"(decode it with Pillow in a map function)", raster.Grouped(int(binary.BigEndian.Uint16(in))))
 				}
 			}
 			put(out[to:], &pixel, channels)
@@ -79,7 +81,7 @@ func (c *pngColours) lookUp(out []byte, step int, row []byte, left, right int) {
 	depth, mask, table := uint(c.depth), byte(1<<c.depth-1), &c.table
 	bit, end := uint(left)*depth, uint(right)*depth
 	sample := func(bit uint) byte { return row[bit/8] >> (-(bit + depth) % 8) & mask }
-	switch channels := c.mode.channels(); {
+	switch channels := c.mode.Channels(); {
 	case channels == 1:
 		for to := 0; bit < end; bit, to = bit+depth, to+step {
 			out[to] = table[sample(bit)][0]
@@ -107,7 +109,7 @@ func (c *pngColours) pixel(in []byte, size int) [4]byte {
 	pixel := [4]byte{in[0], in[0], in[0], 255}
 	if c.samples >= 3 {
 		pixel[1], pixel[2] = in[size], in[2*size]
-		if c.mode == modeL {
+		if c.mode == L {
 			pixel[0] = luma(in[0], in[size], in[2*size])
 		}
 	}
