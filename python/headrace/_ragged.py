@@ -63,6 +63,9 @@ class Ragged:
         return (self.values[start:stop] for start, stop in itertools.pairwise(bounds))
 
     def __reduce__(self) -> tuple[Any, ...]:
+        # Caches' fingerprints include the first form, so it is used wherever it loses nothing.
+        if self._nulls is None and list not in (type(self.values), type(self.offsets)):
+            return Ragged, (self.values, self.offsets)
         return lists_of, (self.values, self.offsets, self._nulls)
 
     def __repr__(self) -> str:

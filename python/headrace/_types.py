@@ -234,7 +234,8 @@ class TensorSpec:
         return hash(self._key())
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return TensorSpec, self._key()
+        # Caches' fingerprints include this form, and stored ones have no entry for `mask`.
+        return TensorSpec, self._key() if self.mask else self._key()[:3]
 
     def __repr__(self) -> str:
         flag = ", ragged=True" if self.ragged else ", mask=True" if self.mask else ""
