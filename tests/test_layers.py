@@ -1,6 +1,13 @@
 """The rules of docs/architecture.md that no compiler checks."""
 
+import ast
+import collections
+import functools
+import graphlib
 import re
+import subprocess
+import sys
+from importlib.util import resolve_name
 from pathlib import Path
 
 import pytest
@@ -26,3 +33,104 @@ def test_imports_point_downwards(layer):
 def test_no_goroutine_starts_outside_a_group(layer):
     for path, text in sources(layer):
         assert path.name.endswith("_test.go") or not re.search(r"^\t+go ", text, re.MULTILINE), path
+
+
+# Lowest first. A part may import only those before it.
+PYTHON_LAYERS = [
+    "_errors",
+    "_ragged",
+    "_types",
+    "_native",
+    "_storage",
+    "_expr",
+    "expressions",
+    "_convert",
+    "_functions",
+    "_workers",
+    "_ranks",
+    "_plan",
+    "_cache",
+    "_display",
+    "_run",
+    "_ray",
+    "_iterator",
+    "_frameworks",
+    "_dataset",
+    "_readers",
+    "__init__",
+    "hf",
+]
+
+
+def module_of(path):
+    return ".".join(path.relative_to(ROOT / "python").with_suffix("").parts)
+
+
+MODULES = {module_of(path): path for path in (ROOT / "python" / "headrace").rglob("*.py")}
+
+
+def import_statements(node):
+    """Yield those inside functions too, but not those that only the type checker reads."""
+    if isinstance(node, ast.Import | ast.ImportFrom):
+        yield node
+    elif not (isinstance(node, ast.If) and ast.unparse(node.test) == "TYPE_CHECKING"):
+        for child in ast.iter_child_nodes(node):
+            yield from import_statements(child)
+
+
+@functools.cache
+def own_imports(module):
+    """Return the modules of the package that a module imports."""
+    found = set()
+    for node in import_statements(ast.parse(MODULES[module].read_text())):
+        origin = []
+        if isinstance(node, ast.ImportFrom):
+            relative = "." * node.level + (node.module or "")
+            origin = [resolve_name(relative, module.rpartition(".")[0])]
+        for alias in node.names:
+            name = ".".join([*origin, alias.name])
+            owners = [name, f"{name}.__init__", *origin, *(f"{o}.__init__" for o in origin)]
+            found.update([owner for owner in owners if owner in MODULES][:1])
+    return found
+
+
+def python_layer(module):
+    return module.split(".")[1]
+
+
+def test_every_python_package_has_a_layer():
+    assert set(map(python_layer, MODULES)) == set(PYTHON_LAYERS)
+
+
+def test_python_imports_point_downwards():
+    height = {module: PYTHON_LAYERS.index(python_layer(module)) for module in MODULES}
+    pairs = [(module, other) for module in MODULES for other in own_imports(module)]
+    assert ("headrace._dataset", "headrace._ray.step") in pairs  # It lies inside a method.
+    assert [(module, other) for module, other in pairs if height[other] > height[module]] == []
+
+
+@pytest.mark.parametrize("part", [str, lambda module: module.rpartition(".")[0]])
+def test_no_python_modules_or_folders_import_each_other_in_a_circle(part):
+    graph = collections.defaultdict(set)
+    for module in MODULES:
+        # The public modules share a folder, and lie both above and beneath the packages.
+        inner = {part(other) for other in own_imports(module)} - {part(module), "headrace"}
+        graph[part(module)] |= inner
+    assert set(graphlib.TopologicalSorter(graph).static_order()) == set(map(part, MODULES))
+
+
+def test_every_python_package_says_its_job():
+    for folder in {path.parent for path in MODULES.values()}:
+        assert ast.get_docstring(ast.parse((folder / "__init__.py").read_text())), folder
+
+
+def test_importing_headrace_imports_no_library_but_numpy():
+    code = (
+        "import sys, numpy.random; before = set(sys.modules); import headrace; "
+        "print(*set(sys.modules) - before)"
+    )
+    child = subprocess.run(
+        [sys.executable, "-c", code], cwd=ROOT / "python", capture_output=True, text=True
+    )
+    imported = {name.partition(".")[0] for name in child.stdout.split()}
+    assert imported - sys.stdlib_module_names - {"numpy"} == {"headrace"}, child.stderr
