@@ -12,7 +12,6 @@ from ._convert.columns import Flavour
 from ._display import plan_text
 from ._errors import Error, PlanError
 from ._frameworks import checks
-from ._functions.function import Function
 from ._iterator import Iterator
 from ._plan import arrow, calls, combine, padding, serialize
 from ._plan.paths import Path, Paths, anchored, anchored_paths
@@ -23,10 +22,7 @@ from ._run.run import ARROW, Run, begin, probe
 from ._types import (
     Type,
     from_notation,
-    signature_of_parts,
     spec_of,
-    to_notation,
-    type_of_signature,
 )
 from .expressions import Expr, with_columns_plan
 
@@ -57,10 +53,8 @@ class Dataset:
         self._latest: Run | None = None
         self._probed: Type | None = None
 
-    def _then(self, op: str, function: Function | None = None, **arguments: Any) -> Dataset:
-        if function is not None and function.signature is not None:
-            arguments["output_signature"] = to_notation(function.signature)
-        return Dataset(Step(op, arguments, self._step, function=function))
+    def _then(self, op: str, **arguments: Any) -> Dataset:
+        return Dataset(Step(op, arguments, self._step))
 
     # Sources
 
@@ -92,16 +86,9 @@ class Dataset:
 
         `output_types` with `output_shapes` is tf.data's older spelling of `output_signature`.
         """
-        if output_types is not None or output_shapes is not None:
-            if output_signature is not None or output_types is None or output_shapes is None:
-                raise PlanError(
-                    "from_generator: give output_signature, or both output_types and output_shapes"
-                )
-            output_signature = signature_of_parts(output_types, output_shapes)
-        declared = _declared(output_signature)
-        function = Function("from_generator", fn, declared, () if args is None else tuple(args))
-        arguments = {"output_signature": declared and to_notation(declared)}
-        return Dataset(Step("from_generator", arguments, function=function))
+        given = () if args is None else tuple(args)
+        step = calls.generator_step(fn, given, output_signature, output_types, output_shapes)
+        return Dataset(step)
 
     @staticmethod
     def from_sequence(
@@ -115,7 +102,7 @@ class Dataset:
 
         It is read by index, so `shuffle()`, `shard`, `skip` and `take` load only what they keep.
         """
-        how = calls.Options(num_parallel_calls, executor, _declared(output_signature))
+        how = calls.Options(num_parallel_calls, executor, output_signature)
         return Dataset(calls.sequence_step(obj, how))
 
     @staticmethod
@@ -194,7 +181,7 @@ class Dataset:
         In the place of NumPy's values, `format` gives "torch" tensors with images as channels by
         height by width, "pil" images, or "python" lists and numbers.
         """
-        how = calls.Options(num_parallel_calls, executor, _declared(output_signature), format)
+        how = calls.Options(num_parallel_calls, executor, output_signature, format)
         return Dataset(calls.map_step(self._step, fn, how))
 
     def random_map(
@@ -209,7 +196,7 @@ class Dataset:
         format: str = "numpy",
     ) -> Dataset:
         """As `map`, but `fn` also gets `rng=`, a NumPy Generator for this element and epoch."""
-        how = calls.Options(num_parallel_calls, executor, _declared(output_signature), format)
+        how = calls.Options(num_parallel_calls, executor, output_signature, format)
         return Dataset(calls.random_map_step(self._step, fn, seed, how))
 
     def with_columns(self, **expressions: Expr) -> Dataset:
@@ -227,7 +214,7 @@ class Dataset:
 
         `format` is as for `map`, and does not change the elements that are kept.
         """
-        return Dataset(calls.filter_step(self._step, fn, format))
+        return Dataset(calls.predicate_step("filter", self._step, fn, format))
 
     def interleave(
         self,
@@ -243,20 +230,20 @@ class Dataset:
 
         With `num_parallel_calls`, that many of them are read at once. The order is the same.
         """
-        return self._then(
+        step = calls.nesting_step(
             "interleave",
-            Function("interleave", fn, _declared(output_signature), sequential=True),
+            self._step,
+            fn,
+            output_signature,
             cycle_length=cycle_length,
             block_length=block_length,
             num_parallel_calls=num_parallel_calls,
         )
+        return Dataset(step)
 
     def flat_map(self, fn: Callable[..., Dataset], *, output_signature: Any = None) -> Dataset:
         """Yield all the elements of each of the datasets that `fn` gives, one after another."""
-        if not callable(fn):
-            raise PlanError(f"flat_map: {fn!r:.200} is not a function")
-        function = Function("interleave", fn, _declared(output_signature), sequential=True)
-        return self._then("flat_map", function)
+        return Dataset(calls.nesting_step("flat_map", self._step, fn, output_signature))
 
     def enumerate(self, start: int = 0) -> Dataset:
         """Yield `(number, element)`, with int64 numbers that count from `start`."""
@@ -591,10 +578,6 @@ class Dataset:
 
 def _unpickle(steps: list[Step]) -> Dataset:
     return Dataset(steps[-1])
-
-
-def _declared(output_signature: Any) -> Type | None:
-    return None if output_signature is None else type_of_signature(output_signature)
 
 
 def _parse_size(size: str) -> int:

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from headrace._ray import step
+from headrace._ray import pool, step
 
 sys.path.append(str(Path(__file__).parents[2]))
 from bench import ray_cluster
@@ -16,8 +16,8 @@ def cluster(one_rank_with_a_cache_of_its_own):
         yield
 
 
-class WarmFleet(step.Fleet):
-    _start = staticmethod(functools.cache(step.Fleet(None, {"num_cpus": 0}, False)._start))
+class WarmFleet(pool.Fleet):
+    _start = staticmethod(functools.cache(pool.Fleet(None, {"num_cpus": 0}, False)._start))
 
     def _end(self, actor):
         pass

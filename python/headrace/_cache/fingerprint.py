@@ -37,8 +37,8 @@ _BOOKKEEPING = frozenset(
 
 
 def calling(last: Step) -> list[tuple[Step, Function]]:
-    """Return the steps that call the user's functions. on_ray's and a cache's are Headrace's."""
-    return [(s, s.function) for s in last.steps() if s.function and s.op not in ("on_ray", "cache")]
+    """Return the steps that call the user's functions."""
+    return [(s, s.function) for s in last.steps() if s.function and not s.function.internal]
 
 
 def title(number: int, function: Function) -> str:

@@ -6,8 +6,9 @@ import json
 import os
 from typing import Any
 
-from headrace._functions.function import Function
+from headrace._functions.function import Function, Returns
 from headrace._plan.step import Step
+from headrace._workers.pool import pool_of
 
 from . import fingerprint
 from .dependencies import Survey
@@ -23,8 +24,8 @@ def cache_step(before: Step, folder: str, key: str | None, compression: str | No
     )
     arguments = {"path": folder, "key": key, "compression": compression, "functions": digests}
     functions = [function for _, function in fingerprint.calling(before)]
-    watch = Function("map", _Watch(functions, digests, large)) if functions else None
-    return Step("cache", arguments, before, function=watch)
+    watch = Function("cache", _Watch(functions, digests, large), internal=True)
+    return Step("cache", arguments, before, function=watch if functions else None)
 
 
 class _Watch:
@@ -52,7 +53,7 @@ class _Watch:
         values = {name: digest for s in surveys for name, digest in s.values.items()}
         opaque = any(s.opaque for s in surveys)
         opens = any(s.opens_files for s in surveys)
-        nested = any(function.role == "interleave" for function in self._functions)
+        nested = any(function.returns is Returns.DATASET for function in self._functions)
         folders = sorted(text for s in surveys for text in s.texts if request["paths"])
         answer = {
             "values": values,
@@ -68,5 +69,5 @@ class _Watch:
     def _renew_processes(self, function: Function, values: dict[str, str]) -> None:
         """Worker processes keep a function as it was when they started."""
         if function.in_processes and self._latest.get(function.slot) != values:
-            function.pool(os.getpid()).end_idle()
+            pool_of(function).end_idle()
         self._latest[function.slot] = values

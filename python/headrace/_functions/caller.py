@@ -18,13 +18,12 @@ from headrace._native import abi
 from headrace._types import Type
 
 from .draws import generator
+from .formats import Format
 from .function import Function
 from .global_generators import GlobalGenerators
 from .results import Outbox
 from .sequences import Items
 from .transform_guard import watch_transforms
-
-_TAKE_A_FORMAT = ("map", "random_map", "filter")
 
 
 class Task(NamedTuple):
@@ -46,9 +45,9 @@ class Caller:
     ) -> None:
         """`generators` are seeded for each call. Only a process has them; threads share."""
         self._call, self._declared, self._outbox = function.call, function.signature, outbox
-        self._generators, self._takes_rng = generators, function.role == "random_map"
-        self._format = function.format
-        self._watched = function.role if function.role in _TAKE_A_FORMAT else None
+        self._generators, self._takes_rng = generators, function.takes_rng
+        self._format = function.format or Format()
+        self._watched = function.op if function.format else None
         self._present: Callable[[Any], Any] | None = None  # What an element goes through first.
         self._masks: Masks | None = None
         self._type: Type | None = None

@@ -2,77 +2,73 @@
 
 from __future__ import annotations
 
+import dataclasses
+import enum
 import itertools
+import os
 import threading
-from collections.abc import Callable
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any
 
-from headrace._errors import PlanError
 from headrace._types import Type
-from headrace._workers.pool import Pool
 
 from .formats import Format
 
-Role = Literal[
-    "map",
-    "filter",
-    "interleave",
-    "from_generator",
-    "random_map",
-    "from_sequence",
-    "on_ray",
-    "collate",
-]
+if TYPE_CHECKING:
+    from headrace._workers.pool import Pool
+    from headrace._workers.thread import Worker
+
+_slots = itertools.count(1)
 
 
+class Returns(enum.Enum):
+    """What a step wants of its function."""
+
+    VALUE = enum.auto()  # For each element.
+    BOOL = enum.auto()
+    DATASET = enum.auto()
+    ITERABLE = enum.auto()  # From one call for each pass.
+
+
+@dataclasses.dataclass(eq=False)
 class Function:
     """One step's function. The engine knows it by its slot, which is unique in this process."""
 
-    _slots = itertools.count(1)
+    op: str  # For messages.
+    call: Any
+    returns: Returns = Returns.VALUE
+    _: dataclasses.KW_ONLY
+    signature: Type | None = None
+    arguments: tuple[Any, ...] = ()
+    format: Format | None = None  # None for a step that takes no format=.
+    takes_rng: bool = False
+    sequential: bool = False  # Its calls never overlap.
+    in_processes: bool = False
+    internal: bool = False  # It is Headrace's own, and so is in no cache's fingerprint.
+    worker: type[Worker] | None = None  # Takes the engine's tasks in the place of the usual one.
 
-    def __init__(
-        self,
-        role: Role,
-        call: Callable[..., Any],
-        signature: Type | None = None,
-        arguments: tuple[Any, ...] = (),
-        sequential: bool = False,
-        in_processes: bool = False,
-        format: Format | None = None,
-    ) -> None:
-        if not callable(call):
-            raise PlanError(f"{role}: {call!r:.200} is not a function{_HINTS.get(role, '')}")
-        self.role, self.call, self.signature = role, call, signature
-        self.arguments, self.sequential, self.in_processes = arguments, sequential, in_processes
-        self.format = format or Format()
-        self.format.load(role)
-        self.slot = next(self._slots)
-        self._turns: dict[int, threading.Lock] = {}
-        self._pools: dict[int, Pool] = {}
+    def __post_init__(self) -> None:
+        if self.format is not None:
+            self.format.load(self.op)
+        self.slot = next(_slots)
+        # By process id, since a forked child can use neither its parent's locks nor its workers.
+        self._locks: dict[int, threading.Lock] = {}
+        self.pools: dict[int, Pool] = {}
 
     @property
     def name(self) -> str:
         named = getattr(self.call, "func", self.call)
         return str(getattr(named, "__name__", type(named).__name__))
 
-    def turn(self, process: int) -> threading.Lock:
+    def lock(self) -> threading.Lock:
         """Return the lock that keeps calls one at a time, even while an old run is still ending."""
-        return self._turns.setdefault(process, threading.Lock())
+        return self._locks.setdefault(os.getpid(), threading.Lock())
 
-    def pool(self, process: int) -> Pool:
-        """Return the function's worker processes, which last as long as it does."""
-        return self._pools.get(process) or self._pools.setdefault(process, Pool())
+    def __getstate__(self) -> dict[str, Any]:
+        return {field.name: getattr(self, field.name) for field in dataclasses.fields(self)}
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        how = self.arguments, self.sequential, self.in_processes, self.format
-        return Function, (self.role, self.call, self.signature, *how)
-
-
-_HINTS = {
-    "map": ", an expression, or a tuple or dict of expressions",
-    "filter": " or an expression",
-    "from_generator": ". Pass the generator function itself, and its arguments as args=",
-}
+    def __setstate__(self, fields: dict[str, Any]) -> None:
+        vars(self).update(fields)
+        self.__post_init__()
 
 
 class Failures:

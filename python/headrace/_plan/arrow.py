@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sized
 from typing import Any, NamedTuple, NoReturn
 
 from headrace._errors import DataError, PlanError
-from headrace._functions.function import Function
+from headrace._functions.function import Function, Returns
 from headrace._native.c_stream import Owned, Stream
 from headrace._native.library import Library
 
@@ -25,7 +25,7 @@ def arrow_step(obj: Any) -> Step:
     if isinstance(obj, Sized) and not isinstance(obj, Iterator):
         return Step("from_arrow", {}, data=_Table(obj))
     reader = _Reader(obj)
-    pull = Function("interleave", reader, sequential=True)
+    pull = Function("from_arrow", reader, Returns.DATASET, sequential=True)
     return Step("from_arrow", {"type": reader.element()}, function=pull)
 
 

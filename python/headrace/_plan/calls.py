@@ -1,4 +1,4 @@
-"""The steps that run the user's code on each element."""
+"""Builds the steps that call a function of the user's, or evaluate expressions in its place."""
 
 from __future__ import annotations
 
@@ -10,10 +10,10 @@ from headrace._convert.masks import with_masks_of
 from headrace._errors import PlanError
 from headrace._functions.draws import check_takes_rng
 from headrace._functions.formats import Format
-from headrace._functions.function import Function, Role
+from headrace._functions.function import Function, Returns
 from headrace._functions.sequences import Items
 from headrace._functions.transforms import check_format, is_v2, transforms_in
-from headrace._types import Type, from_notation, to_notation
+from headrace._types import Type, from_notation, signature_of_parts, to_notation, type_of_signature
 from headrace._workers.snapshot import check_sendable
 from headrace.expressions import to_plan
 
@@ -25,32 +25,66 @@ class Options(NamedTuple):
 
     parallel: int | None = None
     executor: str = "thread"
-    declared: Type | None = None
+    signature: Any = None  # As the user gave output_signature.
     format: str = "numpy"
 
 
 def map_step(before: Step, fn: Any, how: Options) -> Step:
     if (expressions := to_plan(fn)) is None:
-        return _calling("map", [before], fn, how)
+        _check_callable("map", fn, ", an expression, or a tuple or dict of expressions")
+        return _per_element("map", [before], fn, how)
     _refuse_format("map", how.format)
-    return Step("map", {"expressions": expressions, **_arguments("map", how)}, before)
+    arguments = _arguments("map", how, _declared(how.signature))
+    return Step("map", {"expressions": expressions, **arguments}, before)
 
 
 def random_map_step(before: Step, fn: Callable[..., Any], seed: int | None, how: Options) -> Step:
-    step = _calling("random_map", [before], fn, how, seed=seed)
+    _check_callable("random_map", fn)
     check_takes_rng(fn)
-    return step
+    return _per_element("random_map", [before], fn, how, takes_rng=True, seed=seed)
 
 
-def filter_step(before: Step, fn: Any, format: str) -> Step:
+def predicate_step(op: str, before: Step, fn: Any, format: str) -> Step:
+    """Return a step that tests each element, with a function or an expression."""
     if (expression := to_plan(fn)) is None:
-        return _calling("filter", [before], fn, Options(format=format))
-    _refuse_format("filter", format)
-    return Step("filter", {"expression": expression}, before)
+        _check_callable(op, fn, " or an expression")
+        return _per_element(op, [before], fn, Options(format=format), Returns.BOOL)
+    _refuse_format(op, format)
+    return Step(op, {"expression": expression}, before)
 
 
 def sequence_step(obj: Any, how: Options) -> Step:
-    return _calling("from_sequence", [], Items(obj), how, length=len(obj))
+    return _per_element("from_sequence", [], Items(obj), how, length=len(obj))
+
+
+def nesting_step(op: str, before: Step, fn: Any, signature: Any, **arguments: Any) -> Step:
+    """Return a step whose function makes a dataset of each element."""
+    _check_callable(op, fn)
+    declared = _declared(signature)
+    function = Function(op, fn, Returns.DATASET, signature=declared, sequential=True)
+    arguments["output_signature"] = declared and to_notation(declared)
+    return Step(op, arguments, before, function=function)
+
+
+def generator_step(fn: Any, args: tuple[Any, ...], signature: Any, types: Any, shapes: Any) -> Step:
+    op = "from_generator"
+    if types is not None or shapes is not None:
+        if signature is not None or types is None or shapes is None:
+            raise PlanError(f"{op}: give output_signature, or both output_types and output_shapes")
+        signature = signature_of_parts(types, shapes)
+    _check_callable(op, fn, ". Pass the generator function itself, and its arguments as args=")
+    declared = _declared(signature)
+    function = Function(op, fn, Returns.ITERABLE, signature=declared, arguments=args)
+    return Step(op, {"output_signature": declared and to_notation(declared)}, function=function)
+
+
+def _check_callable(op: str, fn: object, ending: str = "") -> None:
+    if not callable(fn):
+        raise PlanError(f"{op}: {fn!r:.200} is not a function{ending}")
+
+
+def _declared(signature: Any) -> Type | None:
+    return None if signature is None else type_of_signature(signature)
 
 
 def _refuse_format(op: str, format: str) -> None:
@@ -58,7 +92,7 @@ def _refuse_format(op: str, format: str) -> None:
         raise PlanError(f"{op}: expressions run in the engine, so they take no format=")
 
 
-def _arguments(op: str, how: Options) -> dict[str, Any]:
+def _arguments(op: str, how: Options, declared: Type | None) -> dict[str, Any]:
     """Defaults are left out, since a cache's fingerprint has every argument that is given."""
     if not isinstance(how.executor, str):
         raise PlanError(
@@ -67,7 +101,7 @@ def _arguments(op: str, how: Options) -> dict[str, Any]:
     return {
         "num_parallel_calls": how.parallel,
         "executor": None if how.executor == "thread" else how.executor,
-        "output_signature": how.declared and to_notation(how.declared),
+        "output_signature": declared and to_notation(declared),
         "format": None if how.format == "numpy" else how.format,
     }
 
@@ -88,15 +122,28 @@ def _format(op: str, before: Step, fn: Any, name: str) -> Format:
     )
 
 
-def _calling(
-    op: Role, inputs: list[Step], fn: Callable[..., Any], how: Options, **others: Any
+def _per_element(
+    op: str,
+    inputs: list[Step],
+    fn: Callable[..., Any],
+    how: Options,
+    returns: Returns = Returns.VALUE,
+    takes_rng: bool = False,
+    **others: Any,
 ) -> Step:
-    format = _format(op, inputs[0], fn, how.format) if inputs else Format()
-    if how.declared and inputs and (given := inputs[0].facts["element"]):
-        how = how._replace(declared=with_masks_of(from_notation(given), how.declared))
-    arguments = _arguments(op, how) | others
-    sequential, in_processes = how.parallel in (None, 1), how.executor == "process"
-    function = Function(op, fn, how.declared, (), sequential, in_processes, format)
-    if in_processes:
+    declared = _declared(how.signature)
+    if declared and inputs and (given := inputs[0].facts["element"]):
+        declared = with_masks_of(from_notation(given), declared)
+    function = Function(
+        op,
+        fn,
+        returns,
+        signature=declared,
+        format=_format(op, inputs[0], fn, how.format) if inputs else None,
+        takes_rng=takes_rng,
+        sequential=how.parallel in (None, 1),
+        in_processes=how.executor == "process",
+    )
+    if function.in_processes:
         check_sendable(function)
-    return Step(op, arguments, *inputs, function=function)
+    return Step(op, _arguments(op, how, declared) | others, *inputs, function=function)

@@ -20,12 +20,12 @@ from headrace._types import ListType, notation_text, tuple_type
 from headrace._workers.thread import Worker
 
 from .actor import Parcel, Raised
+from .pool import Fleet
 from .session import Session, current_session, require_session
 
 if TYPE_CHECKING:
     from headrace._run.host import Host
 
-    from .step import Fleet
 
 _PARCEL = tuple_type((ListType("int64"), ListType("uint8")))
 _PATIENCE_SECONDS = 0.05
@@ -38,9 +38,10 @@ class Courier(Worker):
     The engine keeps the position, and then gives an order that goes on from there.
     """
 
-    def __init__(self, host: Host, handle: int, function: Function, fleet: Fleet) -> None:
+    def __init__(self, host: Host, handle: int, function: Function) -> None:
         super().__init__(host, handle, function)
-        self._fleet, self._index = fleet, 0
+        self._fleet: Fleet = function.call
+        self._index = 0
         self._session: Session | None = None
         self._actor: Any = None
         self._stream: Any = None

@@ -124,9 +124,7 @@ class Host:
         try:
             if function is None:
                 raise RuntimeError("its dataset is out of use")
-            # For these roles, the "function" makes a kind of worker of its own.
-            kind = function.call if function.role in ("on_ray", "collate") else Worker
-            worker = kind(self, handle, function)
+            worker = (function.worker or Worker)(self, handle, function)
             calls = (*self._outer_calls, (self, function))
 
             def serve() -> None:

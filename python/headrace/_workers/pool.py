@@ -14,15 +14,12 @@ import sys
 import threading
 import time
 import weakref
-from typing import TYPE_CHECKING
 
+from headrace._functions.function import Function
 from headrace._native.library import PACKAGE_FOLDER
 
 from .shared_memory import Lane, Memory
 from .snapshot import Snapshot
-
-if TYPE_CHECKING:
-    from headrace._functions.function import Function
 
 PATIENCE_SECONDS = 0.03  # The longest that a thread waits before it looks whether to stop.
 
@@ -193,6 +190,11 @@ class Pool:
             self._snapshot = None
         for process in idle:
             process.end()
+
+
+def pool_of(function: Function) -> Pool:
+    """Return a function's worker processes, which last as long as it does."""
+    return function.pools.get(os.getpid()) or function.pools.setdefault(os.getpid(), Pool())
 
 
 def _disown_all() -> None:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import contextlib
 import functools
-import os
 import signal
 import time
 from typing import TYPE_CHECKING, Any, NoReturn
@@ -16,7 +15,7 @@ from headrace._functions.results import Outbox, Stopped
 from headrace._functions.sequences import Items
 from headrace._native import abi
 
-from .pool import Process
+from .pool import Process, pool_of
 from .remote_errors import unpack
 from .shared_memory import Lane
 
@@ -44,7 +43,7 @@ class Relay:
     ) -> None:
         self._host, self._function, self._outbox, self._width = host, function, outbox, width
         self._used = functools.partial(host.engine.hr_worker_used, worker)
-        self._pool = function.pool(os.getpid())
+        self._pool = pool_of(function)
         self._done = 0  # How many elements have had their outcome.
         self._owed = 0  # How many more the process has been asked for.
 

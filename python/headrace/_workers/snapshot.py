@@ -10,15 +10,13 @@ import pickle
 import sys
 import types
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from headrace._errors import PlanError
+from headrace._functions.function import Function
 from headrace._functions.held_generators import reduce_generator
 
 from .shared_memory import Memory
-
-if TYPE_CHECKING:
-    from headrace._functions.function import Function
 
 _SHARED_TENSOR_BYTES = 1 << 20
 
@@ -51,7 +49,7 @@ class _StillImporting(Exception):
 
 @contextlib.contextmanager
 def _explaining(function: Function) -> Iterator[None]:
-    refusal = f"{function.role}: {function.name} cannot be sent to a worker process"
+    refusal = f"{function.op}: {function.name} cannot be sent to a worker process"
     try:
         yield
     except _StillImporting as module:

@@ -6,7 +6,6 @@ import contextlib
 import ctypes
 import functools
 import itertools
-import os
 from collections.abc import Iterator
 from time import perf_counter
 from typing import TYPE_CHECKING, Any
@@ -20,8 +19,9 @@ from headrace._errors import DataError
 from headrace._functions import file_accesses
 from headrace._functions.caller import Caller, Task
 from headrace._functions.draws import SEED_WORDS
-from headrace._functions.function import Function
+from headrace._functions.function import Function, Returns
 from headrace._functions.results import Outbox, Stopped
+from headrace._functions.sequences import Items
 from headrace._native import abi
 
 from .process_task import Relay
@@ -56,10 +56,13 @@ class _ToEngine(Outbox):
 
 
 class Worker:
+    """Takes the engine's tasks for one function, until the engine has no more."""
+
     def __init__(self, host: Host, handle: int, function: Function) -> None:
         self._host, self._engine, self._handle = host, host.engine, handle
         self._function = function
-        self._layouts = Layouts(Plain() if function.format.name == "python" else Flavour())
+        plain = function.format is not None and function.format.name == "python"
+        self._layouts = Layouts(Plain() if plain else Flavour())
         self._generator: Iterator[Any] | None = None
         self.outbox = _ToEngine(host, handle, function.name)
         self._caller = Caller(function, self.outbox)
@@ -68,7 +71,7 @@ class Worker:
         engine, function, task = self._engine, self._function, abi.Task()
         take = functools.partial(engine.check, engine.hr_worker_next, self._handle)
         poll = functools.partial(engine.check, engine.poll_worker, self._handle)
-        turn = function.turn(os.getpid()) if function.sequential else contextlib.nullcontext()
+        turn = function.lock() if function.sequential else contextlib.nullcontext()
         try:
             pointer = ctypes.byref(task)
             if engine.hr_worker_accesses(self._handle, None, 0) == abi.OK:
@@ -95,15 +98,15 @@ class Worker:
 
     def _perform(self, task: abi.Task, pointer: object) -> None:
         function, caller = self._function, self._caller
-        if function.role == "from_generator":
+        if function.returns is Returns.ITERABLE:
             self._generate(task.arguments.elements, task.skip)
         elif function.in_processes:
             relay = Relay(self._host, self._handle, function, self.outbox, task.width)
             relay.run(self._read(task, pointer))
-        elif function.role == "filter":
-            caller.run(self._read(task, pointer), caller.deliver_verdict)
-        elif function.role in ("map", "random_map", "from_sequence"):
+        elif function.returns is Returns.VALUE:
             caller.run(self._read(task, pointer), caller.deliver_value)
+        elif function.returns is Returns.BOOL:
+            caller.run(self._read(task, pointer), caller.deliver_verdict)
         else:
             caller.run(self._read(task, pointer), self._deliver_dataset)
 
@@ -120,7 +123,7 @@ class Worker:
                 elements.extend(unread)
             except DataError as null:
                 elements.append(null)
-        if self._function.role == "from_sequence":
+        if isinstance(self._function.call, Items):
             elements = list(map(int, elements))  # Many datasets take nothing but an int.
         given = layout.batch_type if batch.batched else layout.type
         return Task(elements, bool(batch.batched), seeds, given)

@@ -28,26 +28,16 @@ _numbers = itertools.count()
 def collate_step(batches: Step, collate_fn: Collate) -> Step:
     if not callable(collate_fn):
         raise PlanError(f"to_torch: collate_fn is {collate_fn!r:.200}; it must be a function")
-    function = Function("collate", _Workers(collate_fn), sequential=True)
+    function = Function("collate", collate_fn, sequential=True, worker=_CollateWorker)
     return Step("collate", {}, batches, function=function)
-
-
-class _Workers:
-    """Makes the worker for each run."""
-
-    def __init__(self, collate_fn: Collate) -> None:
-        self.func = collate_fn  # A Function is named after this, as after that of a partial.
-
-    def __call__(self, host: Host, handle: int, function: Function) -> Worker:
-        return _CollateWorker(host, handle, function, self.func)
 
 
 class _CollateWorker(Worker):
     """Leaves each result with the host, and gives the engine only a number for it."""
 
-    def __init__(self, host: Host, handle: int, function: Function, collate_fn: Collate) -> None:
+    def __init__(self, host: Host, handle: int, function: Function) -> None:
         super().__init__(host, handle, function)
-        self._collate_fn, self._layouts = collate_fn, Layouts(Tensors(page_locks=False))
+        self._layouts = Layouts(Tensors(page_locks=False))
 
     def _perform(self, task: abi.Task, pointer: object) -> None:
         batch, seed = task.arguments, ctypes.c_uint64.from_address(task.seeds).value
@@ -61,7 +51,7 @@ class _CollateWorker(Worker):
             batch.batched = True
         try:
             with OwnGenerator(seed):
-                result = self._collate_fn(elements)
+                result = self._function.call(elements)
         except Exception as exception:
             self.outbox.raised(exception)
             return
