@@ -14,7 +14,7 @@ from headrace._types import JSON, TEXT, bfloat16, is_decimal
 
 from .decimals import decimals_of, refusal
 from .json_values import json_refusal, loads
-from .recipe import CHARACTERS, OFFSETS, VALUES, Recipe, Views
+from .view_specs import CHARACTERS, OFFSETS, VALUES, Recipe, Views
 
 Nulls = dict[int, NDArray[np.bool_]]  # By the number of an Arrow array.
 Refusals = list[tuple[NDArray[np.intp], str]]  # Rows that hold a null, and what to say of them.

@@ -13,7 +13,7 @@ from headrace._types import StructType, batched_type, from_notation
 
 from .columns import Flavour
 from .nested import element_reader
-from .recipe import Recipe, Views
+from .view_specs import Recipe, Views
 
 # Returns the origins of the element before a number of unread ones.
 Trace = Callable[[int], list[dict[str, Any]]]

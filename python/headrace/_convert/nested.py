@@ -23,7 +23,7 @@ from headrace._types import (
 )
 
 from .columns import Nulls, Numbers, Objects, Reader, Refusals, leaf_reader, nulls_in
-from .recipe import OFFSETS, Recipe, Views
+from .view_specs import OFFSETS, Recipe, Views
 
 
 class _Nested(Reader):

@@ -25,11 +25,11 @@ from numpy.typing import NDArray
 
 from headrace._convert.encode import Array
 from headrace._functions import file_accesses
-from headrace._functions.caller import Caller, Task
 from headrace._functions.function import Function
 from headrace._functions.global_generators import GlobalGenerators
 from headrace._functions.held_generators import seeders_of
 from headrace._functions.results import Outbox, Stopped
+from headrace._functions.runner import Caller, Task
 from headrace._ragged import Ragged
 from headrace._types import Type
 

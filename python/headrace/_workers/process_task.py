@@ -9,9 +9,9 @@ import time
 from typing import TYPE_CHECKING, Any, NoReturn
 
 from headrace._functions import file_accesses
-from headrace._functions.caller import Task
 from headrace._functions.function import Function
 from headrace._functions.results import Outbox, Stopped
+from headrace._functions.runner import Task
 from headrace._functions.sequences import Items
 from headrace._native import abi
 

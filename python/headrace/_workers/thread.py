@@ -17,10 +17,10 @@ from headrace._convert.decode import Layouts
 from headrace._convert.encode import Array
 from headrace._errors import DataError
 from headrace._functions import file_accesses
-from headrace._functions.caller import Caller, Task
 from headrace._functions.draws import SEED_WORDS
 from headrace._functions.function import Function, Returns
 from headrace._functions.results import Outbox, Stopped
+from headrace._functions.runner import Caller, Task
 from headrace._functions.sequences import Items
 from headrace._native import abi
 
