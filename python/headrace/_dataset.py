@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Any, NoReturn
 
 from ._cache.step import cache_step
-from ._convert.columns import Flavour
+from ._convert.columns import Formatter
 from ._display import plan_text
 from ._errors import Error, PlanError
 from ._frameworks import checks
@@ -446,8 +446,8 @@ class Dataset:
 
     def __iter__(self) -> Iterator:
         checks.check_not_lightning()
-        flavour = Flavour()
-        return Iterator(self, flavour, begin(self._step, flavour))
+        formatter = Formatter()
+        return Iterator(self, formatter, begin(self._step, formatter))
 
     def as_numpy_iterator(self) -> Iterator:
         """The same as `iter()`, under tf.data's name."""
@@ -522,7 +522,7 @@ class Dataset:
         return spec_of(self._element_type())
 
     def _element_type(self) -> Type:
-        if (known := self._step.facts["element"]) is not None:
+        if (known := self._step.description["element"]) is not None:
             return from_notation(known)
         if self._probed is None:
             self._probed = probe(self._step)
@@ -537,7 +537,7 @@ class Dataset:
     def class_names(self) -> list[str]:
         """The name of each label of the image folder that this dataset is built on."""
         sources = [step for step in self._step.steps() if not step.inputs]
-        found = {tuple(step.facts["class_names"] or ()) for step in sources} - {()}
+        found = {tuple(step.description["class_names"] or ()) for step in sources} - {()}
         if not found:
             raise AttributeError("only a dataset from read_image_folder() has class_names")
         if len(found) > 1:

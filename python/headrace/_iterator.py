@@ -6,7 +6,7 @@ import sys
 from collections import abc
 from typing import TYPE_CHECKING, Any
 
-from ._convert.columns import Flavour
+from ._convert.columns import Formatter
 from ._plan.paths import Path
 from ._run.run import Run, as_state, begin
 
@@ -22,8 +22,8 @@ class Iterator(abc.Iterator[Any]):
 
     __module__ = "headrace"
 
-    def __init__(self, dataset: Dataset, flavour: Flavour, run: Run) -> None:
-        self._dataset, self._flavour = dataset, flavour
+    def __init__(self, dataset: Dataset, formatter: Formatter, run: Run) -> None:
+        self._dataset, self._formatter = dataset, formatter
         self._run = dataset._latest = run
 
     def __next__(self) -> Any:
@@ -42,7 +42,7 @@ class Iterator(abc.Iterator[Any]):
 
     def load_state_dict(self, state: abc.Mapping[str, Any]) -> None:
         """Go on from a state. Later epochs of the dataset follow on from it too."""
-        restored = begin(self._dataset._step, self._flavour, as_state(state))
+        restored = begin(self._dataset._step, self._formatter, as_state(state))
         self.close()
         self._run = self._dataset._latest = restored
 

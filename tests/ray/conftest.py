@@ -16,8 +16,8 @@ def cluster(one_rank_with_a_cache_of_its_own):
         yield
 
 
-class WarmFleet(pool.Fleet):
-    _start = staticmethod(functools.cache(pool.Fleet(None, {"num_cpus": 0}, False)._start))
+class WarmPool(pool.ActorPool):
+    _start = staticmethod(functools.cache(pool.ActorPool(None, {"num_cpus": 0}, False)._start))
 
     def _end(self, actor):
         pass
@@ -26,4 +26,4 @@ class WarmFleet(pool.Fleet):
 @pytest.fixture
 def warm_actors(monkeypatch):
     """Give every dataset the same real actors, since each takes most of a second to start."""
-    monkeypatch.setattr(step, "Fleet", WarmFleet)
+    monkeypatch.setattr(step, "ActorPool", WarmPool)

@@ -20,16 +20,16 @@ def address(tensor):
 
 @pytest.mark.parametrize("source", [Dataset.cache, lambda ds: ds.map(lambda *e: e)])
 def test_a_tensor_is_the_buffer_that_the_engine_wrote(source, monkeypatch):
-    numbers, written = tensorflow._Arrays.numbers, []
+    numbers, written = tensorflow._TensorFlowFormatter.numbers, []
 
-    def spy(flavour, array, dtype):
+    def spy(formatter, array, dtype):
         assert not array.flags.owndata
         written.append(array)  # Kept, so that no copy can land on a reused address.
-        return numbers(flavour, array, dtype)
+        return numbers(formatter, array, dtype)
 
     arrays = np.arange(21 * 999, dtype=np.float32).reshape(21, 333, 3), np.arange(21)
     ds = source(Dataset.from_tensor_slices(arrays)).skip(1).batch(7).to_tensorflow()
-    monkeypatch.setattr(tensorflow._Arrays, "numbers", spy)
+    monkeypatch.setattr(tensorflow._TensorFlowFormatter, "numbers", spy)
     batches = list(ds)
     assert [address(t) for batch in batches for t in batch] == [a.ctypes.data for a in written]
     written.clear()

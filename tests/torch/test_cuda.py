@@ -102,7 +102,7 @@ def test_two_loaders_share_locked_memory_and_unlock_it_when_dropped():
         assert torch.equal(a, b)
         assert not next(iter(dataset.to_torch())).is_pinned()
     gc.collect()
-    assert not cuda._shared_pins
+    assert not cuda._pinned_memory
 
 
 def test_a_failed_lock_warns_and_falls_back_to_plain_copies(monkeypatch):

@@ -9,7 +9,7 @@ import torch
 
 import headrace as hr
 from headrace._frameworks.pytorch import passes
-from headrace._frameworks.pytorch.pinned_memory import Pins
+from headrace._frameworks.pytorch.pinned_memory import PinnedMemory
 
 ROWS = np.arange(60 * 20_000, dtype=np.float32).reshape(60, 20_000)
 
@@ -156,7 +156,7 @@ def large_batches(count):
 
 def test_a_buffer_is_locked_once_and_unlocked_with_its_owner():
     locked = {}
-    pins = Pins(locked.__setitem__, locked.pop)
+    pins = PinnedMemory(locked.__setitem__, locked.pop)
     (batch,) = large_batches(1)
     assert pins.pin(batch.ctypes.data) and pins.pin(batch[2:].ctypes.data)
     ((base, size),) = locked.items()
@@ -167,7 +167,7 @@ def test_a_buffer_is_locked_once_and_unlocked_with_its_owner():
 
 def test_locked_bytes_are_bounded_and_a_range_in_use_stays_locked():
     locked = {}
-    pins = Pins(locked.__setitem__, locked.pop, most_bytes=700_000)
+    pins = PinnedMemory(locked.__setitem__, locked.pop, most_bytes=700_000)
     batches = large_batches(3)
     a, b, c = (batch.ctypes.data for batch in batches)
     in_use = [pins.pin(a), pins.pin(b)]
@@ -178,14 +178,14 @@ def test_locked_bytes_are_bounded_and_a_range_in_use_stays_locked():
 
 
 def test_a_locked_buffer_is_never_given_to_a_loader_that_does_not_track_copies():
-    pins = Pins(lambda base, size: None, lambda base: None)
+    pins = PinnedMemory(lambda base, size: None, lambda base: None)
     addresses = {batch.ctypes.data for batch in large_batches(10) if pins.pin(batch.ctypes.data)}
     assert len(addresses) == 10
     assert addresses.isdisjoint(batch.ctypes.data for batch in large_batches(15))
 
 
 def test_a_refused_lock_warns_once_and_leaves_memory_pageable():
-    pins = Pins(lambda base, size: "out of memory", None)
+    pins = PinnedMemory(lambda base, size: "out of memory", None)
     with pytest.warns(hr.PipelineWarning, match="out of memory.*plain copies") as warnings:
         assert [pins.pin(batch.ctypes.data) for batch in large_batches(3)] == [None] * 3
     assert len(warnings) == 1

@@ -50,7 +50,7 @@ _REFLECTIVE = _words("__dict__ attrgetter globals setattr vars")
 _LONGEST_PATH = 1024
 
 
-class Survey(SamplingHasher):
+class DependencyScan(SamplingHasher):
     """Digests one function's parts, the attributes of the user's modules that it may read, and the
     environment variables that it may name. Any name or text that it holds may be one of those."""
 
@@ -84,7 +84,7 @@ class Survey(SamplingHasher):
         if self.names.isdisjoint(_REFLECTIVE):
             yield from (n for n, variable in self._simple.items() if variable not in self._assigned)
 
-    def take(self, function: Function) -> None:
+    def run(self, function: Function) -> None:
         if isinstance(function.call, types.FunctionType):
             self._note_function(function.call)
         for part, value in self.parts(function.call, function.arguments):

@@ -23,7 +23,7 @@ from headrace._functions.function import Function
 from headrace._plan.step import Step
 from headrace._workers.snapshot import shared_generators
 
-from .stored_names import stored_module
+from .stored_names import stored_class, stored_module
 
 SIMPLE = (type(None), bool, int, float, complex, str, type(...), type(NotImplemented))
 _LOCKS = (type(threading.Lock()), type(threading.RLock()), threading.Event, threading.local)
@@ -194,7 +194,7 @@ class Hasher:
             return _join(b"set", sorted(map(self.digest, value)))
         if isinstance(value, np.ndarray) and not isinstance(value, np.ma.MaskedArray):
             return self._of_array(value)
-        return self._all(kind.__name__, self._contents(value))
+        return self._all(stored_class(kind, kind.__name__), self._contents(value))
 
     def _of_array(self, array: Any) -> bytes:
         form = self.digest((str(array.dtype), array.shape))
@@ -219,7 +219,7 @@ class Hasher:
             return [library_of(value.__name__) or value.__name__]
         if isinstance(value, type):
             if library := library_of(value.__module__, value.__qualname__):
-                return library, value.__qualname__
+                return library, stored_class(value, value.__qualname__)
             members = {k: v for k, v in vars(value).items() if k not in _BOOKKEEPING}
             return value.__name__, value.__bases__, members
         if isinstance(value, (staticmethod, classmethod)):

@@ -11,7 +11,7 @@ from headrace._plan.step import Step
 from headrace._workers.pool import pool_of
 
 from . import fingerprint
-from .dependencies import Survey
+from .dependencies import DependencyScan
 from .large_values import Digests, SamplingHasher
 
 _MOST_FOLDERS = 8  # Each costs a look-up for every name that may be a file's.
@@ -24,12 +24,12 @@ def cache_step(before: Step, folder: str, key: str | None, compression: str | No
     )
     arguments = {"path": folder, "key": key, "compression": compression, "functions": digests}
     functions = [function for _, function in fingerprint.calling(before)]
-    watch = Function("cache", _Watch(functions, digests, large), internal=True)
-    return Step("cache", arguments, before, function=watch if functions else None)
+    reporter = Function("cache", _DependencyReporter(functions, digests, large), internal=True)
+    return Step("cache", arguments, before, function=reporter if functions else None)
 
 
-class _Watch:
-    """A cache's own function, which answers the engine's surveys as docs/plans.md specifies."""
+class _DependencyReporter:
+    """A cache's own function, which answers the engine's requests as docs/plans.md specifies."""
 
     __name__ = "fingerprint"
 
@@ -38,30 +38,32 @@ class _Watch:
         self._latest: dict[int, dict[str, str]] = {}
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _Watch, (self._functions, self._fingerprint, {})
+        return _DependencyReporter, (self._functions, self._fingerprint, {})
 
     def __call__(self, text: str) -> str:
         request = json.loads(text)
-        surveys = []
+        scans = []
         for number, function in enumerate(self._functions, 1):
             title = fingerprint.title(number, function)
-            survey = Survey(self._large, title, set(request["stored"] or ()), request["paths"])
-            survey.take(function)
+            scan = DependencyScan(
+                self._large, title, set(request["stored"] or ()), request["paths"]
+            )
+            scan.run(function)
             if not request["paths"]:
-                self._renew_processes(function, survey.values)
-            surveys.append(survey)
-        values = {name: digest for s in surveys for name, digest in s.values.items()}
-        opaque = any(s.opaque for s in surveys)
-        opens = any(s.opens_files for s in surveys)
+                self._renew_processes(function, scan.values)
+            scans.append(scan)
+        values = {name: digest for s in scans for name, digest in s.values.items()}
+        opaque = any(s.opaque for s in scans)
+        opens = any(s.opens_files for s in scans)
         nested = any(function.returns is Returns.DATASET for function in self._functions)
-        folders = sorted(text for s in surveys for text in s.texts if request["paths"])
+        folders = sorted(text for s in scans for text in s.texts if request["paths"])
         answer = {
             "values": values,
-            "constant": {name: True for s in surveys for name in s.constants()},
+            "constant": {name: True for s in scans for name in s.constants()},
             "opaque": opaque,
             "plain": values == self._fingerprint and not (opaque or opens or nested),
-            "clock": any(s.reads_clock for s in surveys),
-            "names": [name for s in surveys for name in s.listed],
+            "clock": any(s.reads_clock for s in scans),
+            "names": [name for s in scans for name in s.listed],
             "folders": list(filter(os.path.isdir, folders))[:_MOST_FOLDERS],
         }
         return json.dumps(answer)

@@ -1,12 +1,13 @@
-"""The modules under which fingerprints know Headrace's own classes and functions.
+"""The names under which fingerprints know Headrace's own classes and functions.
 
 A user's function may hold a reader, as in `interleave(hr.read_text)`, or a whole dataset. Its
 fingerprint then includes the name of the module that defines each part. Stored caches are found by
 that fingerprint, so these names are part of the cache's format, wherever the code lies.
 """
 
+_CLASSES = {"ActorPool": "Fleet"}
 _MODULES = {
-    "Fleet": "_ray",
+    "ActorPool": "_ray",
     "ImageSteps": "_expr_images",
     "Items": "_sequences",
     "Node": "_expr_node",
@@ -30,3 +31,8 @@ def stored_module(module: str, member: str) -> str:
     """Return the module that a fingerprint names for a member of one of Headrace's."""
     stored = _MODULES.get(member.partition(".")[0])
     return module if stored is None else f"headrace.{stored}"
+
+
+def stored_class(kind: type, name: str) -> str:
+    """Return what a fingerprint has for the name, plain or qualified, of any class."""
+    return _CLASSES.get(name, name) if str(kind.__module__).startswith("headrace.") else name

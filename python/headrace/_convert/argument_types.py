@@ -46,7 +46,7 @@ def _as_lists(t: Type, batched: bool) -> Type:
     return TensorType(item, (None,)) if batched else item
 
 
-class Columns:
+class ArgumentTypes:
     """Keeps the columns of a list of dicts that passes through a function, and the type of a null.
 
     So `padded_batch` and expressions work after `lambda row: {**row, ...}` as they do before it.

@@ -1,4 +1,4 @@
-"""Readers for columns of single values, from the arrays that views.c makes of its buffers."""
+"""Decoders for columns of single values, from the arrays that views.c makes of its buffers."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ from headrace._types import JSON, TEXT, bfloat16, is_decimal
 
 from .decimals import decimals_of, refusal
 from .json_values import json_refusal, loads
-from .view_specs import CHARACTERS, OFFSETS, VALUES, Recipe, Views
+from .view_specs import CHARACTERS, OFFSETS, VALUES, Views, ViewSpecs
 
 Nulls = dict[int, NDArray[np.bool_]]  # By the number of an Arrow array.
 Refusals = list[tuple[NDArray[np.intp], str]]  # Rows that hold a null, and what to say of them.
@@ -22,8 +22,8 @@ Refusals = list[tuple[NDArray[np.intp], str]]  # Rows that hold a null, and what
 FILL_NULL = "Replace it with the expression fill_null(), or filter on is_null()."
 
 
-class Flavour:
-    """How values are presented. This one gives NumPy."""
+class Formatter:
+    """Decides which objects stand for a column's values. This one gives NumPy's."""
 
     keeps_nulls = True  # A null float is NaN, and a null string or decimal is None.
     converts = False  # numbers() does more than give bfloat16 its dtype.
@@ -37,7 +37,7 @@ class Flavour:
         return array
 
 
-class Plain(Flavour):
+class PythonFormatter(Formatter):
     """Python's own lists and numbers, with None for any null."""
 
     plain = True
@@ -47,11 +47,11 @@ def nulls_in(views: Views) -> Nulls:
     return views[-1] if views and type(views[-1]) is dict else {}
 
 
-class Reader:
+class Decoder:
     """Reads one column."""
 
-    def __init__(self, recipe: Recipe, path: str) -> None:
-        self.array, self.path, self.flavour = recipe.add_array(), path, recipe.flavour
+    def __init__(self, specs: ViewSpecs, path: str) -> None:
+        self.array, self.path, self.formatter = specs.add_array(), path, specs.formatter
 
     def stacked(self, views: Views) -> Any:
         """Return all the rows together."""
@@ -71,7 +71,7 @@ class Reader:
         values, nulls = self.without_nulls(views, count), nulls_in(views).get(self.array)
         if nulls is None:
             return values
-        return PlainValues(with_nulls(plain_rows(values, not self.flavour.plain), nulls))
+        return PlainValues(with_nulls(plain_rows(values, not self.formatter.plain), nulls))
 
     def without_nulls(self, views: Views, count: int) -> Any:
         """As `column`, but with some value in each null row."""
@@ -95,29 +95,28 @@ class Reader:
             for array, n, bits in views[count:]
         }
         views[count:] = [nulls]
-        refusals = [] if self.flavour.plain else self.fill_nulls(views, nulls)
+        refusals = [] if self.formatter.plain else self.fill_nulls(views, nulls)
         return {row: why for rows, why in reversed(refusals) for row in rows.tolist()}
 
 
-class Numbers(Reader):
+class Numbers(Decoder):
     """Fixed-width values, alone or in a tensor of fixed shape."""
 
-    def __init__(self, dtype: str, shape: Sequence[Any], recipe: Recipe, path: str) -> None:
-        super().__init__(recipe, path)
+    def __init__(self, dtype: str, shape: Sequence[Any], specs: ViewSpecs, path: str) -> None:
+        super().__init__(specs, path)
         self.dtype = dtype
-        self.values = recipe.add_array() if shape else self.array
-        self.view = recipe.add_view(VALUES, dtype, self.array, shape)
-        self.plain = dtype != "bfloat16" and not self.flavour.converts
+        self.values = specs.add_array() if shape else self.array
+        self.view = specs.add_view(VALUES, dtype, self.array, shape)
+        self.plain = dtype != "bfloat16" and not self.formatter.converts
 
     def stacked(self, views: Views) -> Any:
         array = views[self.view]
-        return array if self.plain else self.flavour.numbers(array, self.dtype)
+        return array if self.plain else self.formatter.numbers(array, self.dtype)
 
     def batch(self, views: Views, count: int) -> Any:
-        array = views[
-            self.view
-        ]  # Not by way of stacked(): this runs for each column of each batch.
-        return array if self.plain else self.flavour.numbers(array, self.dtype)
+        # Not by way of stacked(): this runs for each column of each batch.
+        array = views[self.view]
+        return array if self.plain else self.formatter.numbers(array, self.dtype)
 
     def without_nulls(self, views: Views, count: int) -> Any:
         tensors, nulls = self.stacked(views), nulls_in(views).get(self.values)
@@ -125,7 +124,7 @@ class Numbers(Reader):
             return tensors
         # A tensor with a null item has to be a list.
         nulls = nulls.reshape(tensors.shape)
-        rows = PlainValues(plain_rows(tensors, not self.flavour.plain))
+        rows = PlainValues(plain_rows(tensors, not self.formatter.plain))
         for row in np.unique(np.nonzero(nulls)[0]).tolist():
             items = with_nulls(plain_rows(tensors[row].reshape(-1)), nulls[row])
             rows[row] = np.fromiter(items, object).reshape(nulls[row].shape).tolist()
@@ -135,14 +134,14 @@ class Numbers(Reader):
         array, refusals = views[self.view], []
         for number in {self.array, self.values} & nulls.keys():
             null = nulls[number].reshape(array.shape if number == self.values else -1)
-            if self.flavour.keeps_nulls and "float" in self.dtype:
+            if self.formatter.keeps_nulls and "float" in self.dtype:
                 array[null] = 0x7FC0 if self.dtype == "bfloat16" else np.nan
             else:
                 refusals.append(self.refusal(np.nonzero(null)[0]))
         return refusals
 
 
-class Objects(Reader):
+class Objects(Decoder):
     """Values that are each a Python object."""
 
     data: int  # The view that fill_nulls replaces with a list of the rows.
@@ -159,7 +158,7 @@ class Objects(Reader):
         return np.fromiter(rows, object, len(rows))
 
     def stacked(self, views: Views) -> Any:
-        return self.flavour.texts(self.objects(views))
+        return self.formatter.texts(self.objects(views))
 
     def column(self, views: Views, count: int) -> Any:
         self.keep_nulls(views, nulls_in(views))
@@ -170,18 +169,18 @@ class Objects(Reader):
             views[self.data] = with_nulls(list(self.split(views, 0)), nulls[self.array])
 
     def fill_nulls(self, views: Views, nulls: Nulls) -> Refusals:
-        if not self.flavour.keeps_nulls:
+        if not self.formatter.keeps_nulls:
             return super().fill_nulls(views, nulls)
         self.keep_nulls(views, nulls)
         return []
 
 
 class _Texts(Objects):
-    def __init__(self, dtype: str, recipe: Recipe, path: str) -> None:
-        super().__init__(recipe, path)
+    def __init__(self, dtype: str, specs: ViewSpecs, path: str) -> None:
+        super().__init__(specs, path)
         self.decodes = dtype == "string"
-        self.offsets = recipe.add_view(OFFSETS, "int64")
-        self.data = recipe.add_view(CHARACTERS, "uint8")
+        self.offsets = specs.add_view(OFFSETS, "int64")
+        self.data = specs.add_view(CHARACTERS, "uint8")
 
     def decode(self, views: Views) -> list[Any]:
         data, bounds = views[self.data].data, itertools.pairwise(views[self.offsets].tolist())
@@ -191,15 +190,15 @@ class _Texts(Objects):
 
 
 class _JsonValues(_Texts):
-    def __init__(self, recipe: Recipe, path: str) -> None:
-        super().__init__("string", recipe, path)
-        if not self.flavour.builds_dicts:
+    def __init__(self, specs: ViewSpecs, path: str) -> None:
+        super().__init__("string", specs, path)
+        if not self.formatter.builds_dicts:
             raise json_refusal(path)
 
     def decode(self, views: Views) -> list[Any]:
         # A null row has no text.
         return [
-            loads(text, self.flavour.numbers) if text else None for text in super().decode(views)
+            loads(text, self.formatter.numbers) if text else None for text in super().decode(views)
         ]
 
     def column(self, views: Views, count: int) -> Any:
@@ -212,19 +211,19 @@ class _JsonValues(_Texts):
 
 
 class _Decimals(Objects):
-    def __init__(self, dtype: str, recipe: Recipe, path: str) -> None:
-        super().__init__(recipe, path)
-        if self.flavour.converts:
+    def __init__(self, dtype: str, specs: ViewSpecs, path: str) -> None:
+        super().__init__(specs, path)
+        if self.formatter.converts:
             raise refusal(dtype, path)
-        self.dtype, self.data = dtype, recipe.add_view(VALUES, dtype, self.array)
+        self.dtype, self.data = dtype, specs.add_view(VALUES, dtype, self.array)
 
     def decode(self, views: Views) -> list[Any]:
         return decimals_of(views[self.data], self.dtype)
 
 
-def leaf_reader(dtype: str, recipe: Recipe, path: str) -> Reader:
+def leaf_decoder(dtype: str, specs: ViewSpecs, path: str) -> Decoder:
     if dtype == JSON:
-        return _JsonValues(recipe, path)
+        return _JsonValues(specs, path)
     if dtype in TEXT:
-        return _Texts(dtype, recipe, path)
-    return _Decimals(dtype, recipe, path) if is_decimal(dtype) else Numbers(dtype, (), recipe, path)
+        return _Texts(dtype, specs, path)
+    return _Decimals(dtype, specs, path) if is_decimal(dtype) else Numbers(dtype, (), specs, path)

@@ -11,9 +11,9 @@ from headrace._errors import DataError
 from headrace._native import abi, library
 from headrace._types import StructType, batched_type, from_notation
 
-from .columns import Flavour
-from .nested import element_reader
-from .view_specs import Recipe, Views
+from .columns import Formatter
+from .nested import element_decoder
+from .view_specs import Views, ViewSpecs
 
 # Returns the origins of the element before a number of unread ones.
 Trace = Callable[[int], list[dict[str, Any]]]
@@ -22,20 +22,20 @@ Trace = Callable[[int], list[dict[str, Any]]]
 class Layout:
     """Reads the record batches of one type."""
 
-    def __init__(self, type_pointer: int, flavour: Flavour) -> None:
+    def __init__(self, type_pointer: int, formatter: Formatter) -> None:
         self.type = from_notation(json.loads(ctypes.string_at(type_pointer)))
         self.batch_type = batched_type(self.type)
-        recipe = Recipe(flavour)
+        specs = ViewSpecs(formatter)
         if not isinstance(self.type, StructType):
-            recipe.add_array()  # The struct around the column "value".
-        self._root = element_reader(self.type, recipe)
-        self._recipe = ctypes.byref(recipe.compile())
-        self._count = len(recipe.views)
+            specs.add_array()  # The struct around the column "value".
+        self._root = element_decoder(self.type, specs)
+        self._specs = ctypes.byref(specs.compile())
+        self._count = len(specs.views)
         self._views_of: Callable[[object, object], Views] = library.views().views_of
 
     def read(self, batch: abi.Batch, pointer: object, trace: Trace | None = None) -> Iterator[Any]:
         """Consume a batch, and return its elements. `pointer` is a reference to it."""
-        views = self._views_of(pointer, self._recipe)
+        views = self._views_of(pointer, self._specs)
         refused: dict[int, str] = {}
         if len(views) > self._count:
             refused = self._root.resolve_nulls(views, self._count)
@@ -85,18 +85,18 @@ class _WithRefusals(Iterator[Any]):
 class Layouts(dict[int, Layout]):
     """A Layout for each type's pointer, made at first sight."""
 
-    def __init__(self, flavour: Flavour) -> None:
-        self._flavour = flavour
+    def __init__(self, formatter: Formatter) -> None:
+        self._formatter = formatter
 
     def __missing__(self, type_pointer: int) -> Layout:
-        key = type_pointer, type(self._flavour)
+        key = type_pointer, type(self._formatter)
         if key not in _layouts:
-            _layouts[key] = Layout(type_pointer, self._flavour)
+            _layouts[key] = Layout(type_pointer, self._formatter)
         return self.setdefault(type_pointer, _layouts[key])
 
 
 # Shared by all runs, since making one costs as much as reading ten batches. Types live for ever.
-_layouts: dict[tuple[int, type[Flavour]], Layout] = {}
+_layouts: dict[tuple[int, type[Formatter]], Layout] = {}
 
 
 def discard(batch: abi.Batch) -> None:

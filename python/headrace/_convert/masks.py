@@ -97,7 +97,7 @@ def _is_shaded(pixels: Any, masks: list[Any]) -> bool:
     return bool(2 * np.count_nonzero(flat & foreground) < np.count_nonzero(foreground))
 
 
-class Masks:
+class MaskTracker:
     """Follows the masks in a function's argument to its result, by their places and sizes."""
 
     def __init__(self, given: Type, convert: Callable[[Any], Any] | None) -> None:

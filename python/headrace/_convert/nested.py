@@ -1,4 +1,4 @@
-"""Readers for columns that hold other columns: lists, tensors and structs."""
+"""Decoders for columns that hold other columns: lists, tensors and structs."""
 
 from __future__ import annotations
 
@@ -22,14 +22,14 @@ from headrace._types import (
     is_decimal,
 )
 
-from .columns import Nulls, Numbers, Objects, Reader, Refusals, leaf_reader, nulls_in
-from .view_specs import OFFSETS, Recipe, Views
+from .columns import Decoder, Nulls, Numbers, Objects, Refusals, leaf_decoder, nulls_in
+from .view_specs import OFFSETS, Views, ViewSpecs
 
 
-class _Nested(Reader):
+class _Nested(Decoder):
     """Rows that each hold a run of another column's."""
 
-    items: Reader
+    items: Decoder
 
     def bounds(self, views: Views) -> NDArray[np.int64]:
         raise NotImplementedError
@@ -42,17 +42,19 @@ class _Nested(Reader):
 
 
 class _Lists(_Nested):
-    def __init__(self, item: Type, recipe: Recipe, path: str) -> None:
-        super().__init__(recipe, path)
-        self.offsets = recipe.add_view(OFFSETS, "int64")
-        self.items = _reader(item, recipe, path)
+    def __init__(self, item: Type, specs: ViewSpecs, path: str) -> None:
+        super().__init__(specs, path)
+        self.offsets = specs.add_view(OFFSETS, "int64")
+        self.items = _decoder(item, specs, path)
 
     def bounds(self, views: Views) -> NDArray[np.int64]:
         offsets: NDArray[np.int64] = views[self.offsets]
         return offsets
 
     def stacked(self, views: Views) -> Any:
-        return Ragged(self.items.stacked(views), self.flavour.numbers(self.bounds(views), "int64"))
+        return Ragged(
+            self.items.stacked(views), self.formatter.numbers(self.bounds(views), "int64")
+        )
 
     def split(self, views: Views, count: int) -> Sequence[Any]:
         items, bounds = self.items.stacked(views), self.bounds(views).tolist()
@@ -62,20 +64,20 @@ class _Lists(_Nested):
         bounds = self.bounds(views)
         items = self.items.column(views, int(bounds[-1]))
         nulls = nulls_in(views).get(self.array)
-        return lists_of(items, self.flavour.numbers(bounds, "int64"), nulls)
+        return lists_of(items, self.formatter.numbers(bounds, "int64"), nulls)
 
 
 class _Tensors(_Nested):
     """Tensors whose shape varies, or whose items are not numbers."""
 
-    def __init__(self, t: TensorType, recipe: Recipe, path: str) -> None:
-        super().__init__(recipe, path)
+    def __init__(self, t: TensorType, specs: ViewSpecs, path: str) -> None:
+        super().__init__(specs, path)
         self.shape, self.dims, self.composite = t.shape, None, is_composite(t)
         if None in t.shape:
-            recipe.add_array()
-        self.items = _reader(t.item, recipe, path)
+            specs.add_array()
+        self.items = _decoder(t.item, specs, path)
         if None in t.shape:
-            self.dims = Numbers("int32", [len(t.shape)], recipe, path).view
+            self.dims = Numbers("int32", [len(t.shape)], specs, path).view
 
     def shapes(self, views: Views, items: Any) -> list[list[int]]:
         if self.dims is not None:
@@ -98,12 +100,12 @@ class _Tensors(_Nested):
         if isinstance(items, dict):
             return {name: self.shaped(entry, shape) for name, entry in items.items()}
         if isinstance(self.items, Objects):
-            return self.flavour.texts(items.reshape(shape))
+            return self.formatter.texts(items.reshape(shape))
         if hasattr(items, "reshape"):
             return items.reshape(*shape, *items.shape[1:])
         for axis in range(len(shape) - 1, 0, -1):
             offsets = np.arange(math.prod(shape[:axis]) + 1, dtype=np.int64) * shape[axis]
-            items = Ragged(items, self.flavour.numbers(offsets, "int64"))
+            items = Ragged(items, self.formatter.numbers(offsets, "int64"))
         return items
 
     def stacked(self, views: Views) -> Any:
@@ -132,13 +134,13 @@ class _Tensors(_Nested):
         items = self.items.column(views, int(dims.prod(axis=1).sum()))
         if not self.composite and not isinstance(items, (PlainValues, Ragged)):
             tensors = self.split(views, count)
-            if self.flavour.plain:
+            if self.formatter.plain:
                 return PlainValues(plain_rows(tensor, False) for tensor in tensors)
             return PlainValues(tensors)
         for axis in reversed(range(len(self.shape))):  # Each axis becomes a level of lists.
             lengths = np.repeat(dims[:, axis], dims[:, :axis].prod(axis=1))
             offsets = np.concatenate([[0], np.cumsum(lengths)])
-            items = lists_of(items, self.flavour.numbers(offsets, "int64"))
+            items = lists_of(items, self.formatter.numbers(offsets, "int64"))
         return items
 
     def column(self, views: Views, count: int) -> Any:
@@ -154,13 +156,13 @@ _NULL_DICT = (
 )
 
 
-class _Structs(Reader):
-    def __init__(self, t: StructType, recipe: Recipe, path: str, outermost: bool) -> None:
-        super().__init__(recipe, path)
-        self.build, reader = t.build, _outermost_reader if outermost else _reader
-        self.fields = [reader(field, recipe, t.path(path, i)) for i, field in enumerate(t.fields)]
+class _Structs(Decoder):
+    def __init__(self, t: StructType, specs: ViewSpecs, path: str, outermost: bool) -> None:
+        super().__init__(specs, path)
+        self.build, decoder = t.build, _outermost_decoder if outermost else _decoder
+        self.fields = [decoder(field, specs, t.path(path, i)) for i, field in enumerate(t.fields)]
         # In a plain table, the views are the values as they stand.
-        self.table = slice(len(recipe.views) - len(self.fields), len(recipe.views))
+        self.table = slice(len(specs.views) - len(self.fields), len(specs.views))
         self.plain = all(isinstance(field, Numbers) and field.plain for field in self.fields)
 
     def stacked(self, views: Views) -> Any:
@@ -187,10 +189,10 @@ class _Structs(Reader):
         return [self.refusal(np.flatnonzero(nulls[self.array]), _NULL_DICT), *inner]
 
 
-class _ListsOfDicts(Reader):
+class _ListsOfDicts(Decoder):
     """Gives each row as Python's own lists and dicts, in which any null is None."""
 
-    def __init__(self, lists: Reader) -> None:
+    def __init__(self, lists: Decoder) -> None:
         self.lists = lists
 
     def batch(self, views: Views, count: int) -> Any:
@@ -203,45 +205,45 @@ class _ListsOfDicts(Reader):
         return []
 
 
-class _PlainElements(Reader):
+class _PlainElements(Decoder):
     """Gives whole elements in that form. A batch has a list for each value."""
 
-    def __init__(self, t: Type, recipe: Recipe) -> None:
-        self.flavour, self.root = recipe.flavour, _reader(t, recipe, "")
+    def __init__(self, t: Type, specs: ViewSpecs) -> None:
+        self.formatter, self.root = specs.formatter, _decoder(t, specs, "")
 
     def batch(self, views: Views, count: int) -> Any:
         return self.lists(self.root, views, count)
 
-    def lists(self, reader: Reader, views: Views, count: int) -> Any:
-        if not isinstance(reader, _Structs):
-            return plain_rows(reader.column(views, count), keep_arrays=False)
-        return reader.build([self.lists(field, views, count) for field in reader.fields])
+    def lists(self, decoder: Decoder, views: Views, count: int) -> Any:
+        if not isinstance(decoder, _Structs):
+            return plain_rows(decoder.column(views, count), keep_arrays=False)
+        return decoder.build([self.lists(field, views, count) for field in decoder.fields])
 
     def split(self, views: Views, count: int) -> Sequence[Any]:
         return plain_rows(self.root.column(views, count), keep_arrays=False)
 
 
-def element_reader(t: Type, recipe: Recipe) -> Reader:
-    return _PlainElements(t, recipe) if recipe.flavour.plain else _outermost_reader(t, recipe, "")
+def element_decoder(t: Type, specs: ViewSpecs) -> Decoder:
+    return _PlainElements(t, specs) if specs.formatter.plain else _outermost_decoder(t, specs, "")
 
 
-def _outermost_reader(t: Type, recipe: Recipe, path: str) -> Reader:
-    """Return the reader of a column that lies in no list or tensor."""
+def _outermost_decoder(t: Type, specs: ViewSpecs, path: str) -> Decoder:
+    """Return the decoder of a column that lies in no list or tensor."""
     if isinstance(t, StructType):
-        return _Structs(t, recipe, path, outermost=True)
-    reader = _reader(t, recipe, path)
-    return _ListsOfDicts(reader) if recipe.flavour.builds_dicts and is_composite(t) else reader
+        return _Structs(t, specs, path, outermost=True)
+    decoder = _decoder(t, specs, path)
+    return _ListsOfDicts(decoder) if specs.formatter.builds_dicts and is_composite(t) else decoder
 
 
-def _reader(t: Type, recipe: Recipe, path: str) -> Reader:
+def _decoder(t: Type, specs: ViewSpecs, path: str) -> Decoder:
     if isinstance(t, StructType):
-        return _Structs(t, recipe, path, outermost=False)
+        return _Structs(t, specs, path, outermost=False)
     if isinstance(t, ListType):
-        return _Lists(t.item, recipe, path)
+        return _Lists(t.item, specs, path)
     if not isinstance(t, TensorType):
-        return leaf_reader(t, recipe, path)
+        return leaf_decoder(t, specs, path)
     if None in t.shape or not isinstance(t.item, str):
-        return _Tensors(t, recipe, path)
+        return _Tensors(t, specs, path)
     if t.item in (*TEXT, JSON) or is_decimal(t.item):
-        return _Tensors(t, recipe, path)
-    return Numbers(t.item, t.shape, recipe, path)
+        return _Tensors(t, specs, path)
+    return Numbers(t.item, t.shape, specs, path)

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from headrace._types import storage_dtype
 
 if TYPE_CHECKING:
-    from .columns import Flavour
+    from .columns import Formatter
 
 Views = list[Any]
 
@@ -25,7 +25,7 @@ class _View(ctypes.Structure):
     )
 
 
-class _Recipe(ctypes.Structure):
+class _ViewSpecs(ctypes.Structure):
     _fields_ = (
         ("n_arrays", ctypes.c_int64),
         ("n_views", ctypes.c_int64),
@@ -33,11 +33,11 @@ class _Recipe(ctypes.Structure):
     )
 
 
-class Recipe:
-    """The list of arrays that views.c is to make. Readers add to it in Arrow's pre-order."""
+class ViewSpecs:
+    """The list of arrays that views.c is to make. Decoders add to it in Arrow's pre-order."""
 
-    def __init__(self, flavour: Flavour) -> None:
-        self.flavour = flavour
+    def __init__(self, formatter: Formatter) -> None:
+        self.formatter = formatter
         self.arrays = 0
         self.views: list[_View] = []
 
@@ -52,5 +52,5 @@ class Recipe:
         self.views.append(view)
         return len(self.views) - 1
 
-    def compile(self) -> _Recipe:
-        return _Recipe(self.arrays, len(self.views), (_View * len(self.views))(*self.views))
+    def compile(self) -> _ViewSpecs:
+        return _ViewSpecs(self.arrays, len(self.views), (_View * len(self.views))(*self.views))

@@ -42,7 +42,7 @@ def describe_in_html(last: Step, latest: Run | None) -> str:
 
 
 def _title(last: Step) -> str:
-    length = last.facts["length"]
+    length = last.description["length"]
     words = {UNKNOWN: "unknown length", INFINITE: "endless length", 1: "1 element"}
     return f"Dataset of {words.get(length, f'{length:,} elements')}"
 
@@ -54,7 +54,7 @@ def _rows(last: Step) -> list[tuple[str, str]]:
     return [
         (
             (f"{ids[step]} = " if step in ids else "") + _call(step, inputs),
-            _cut(_type(step.facts["element"])),
+            _cut(_type(step.description["element"])),
         )
         for step, inputs in zip(steps, named_inputs(steps, ids), strict=True)
     ]

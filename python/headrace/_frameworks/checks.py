@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from headrace._convert.columns import Flavour
+from headrace._convert.columns import Formatter
 from headrace._errors import PlanError
 from headrace._plan.step import Step
 from headrace._ranks import world
@@ -54,11 +54,11 @@ def check_shared_out(last: Step, allow_unsplit: bool, each_reads: bool) -> None:
             f"again, so the other samples would never be seen. {cure}."
         )
     if each_reads:  # Then all must draw the same order, which the engine demands of a shard.
-        Run(Step("shard", {"num_shards": 2, "index": 0}, last), Flavour(), 0).close()
+        Run(Step("shard", {"num_shards": 2, "index": 0}, last), Formatter(), 0).close()
 
 
 def check_batched_once(last: Step, wrapper: Any) -> None:
-    if (wrapper.batch_size or 1) > 1 and last.facts["batch_depth"] and _in_trainer():
+    if (wrapper.batch_size or 1) > 1 and last.description["batch_depth"] and _in_trainer():
         raise PlanError(
             "the dataset is batched, and transformers.Trainer would make batches of its batches. "
             f"In that Trainer's place, {_HF_TRAINER}."

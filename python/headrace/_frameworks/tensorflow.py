@@ -13,7 +13,7 @@ import numpy as np
 import tensorflow as tf
 from numpy.typing import NDArray
 
-from headrace._convert.columns import Flavour
+from headrace._convert.columns import Formatter
 from headrace._convert.decimals import refuse_decimals
 from headrace._convert.json_values import json_refusal
 from headrace._errors import PlanError
@@ -31,7 +31,7 @@ Shape = tuple[int | None, ...]
 _AHEAD = 2  # Elements that wait on a device.
 
 
-class _Arrays(Flavour):
+class _TensorFlowFormatter(Formatter):
     keeps_nulls = False
     converts = True
     builds_dicts = False
@@ -144,7 +144,7 @@ def _refuse_keras_sharding() -> None:
 
 
 def _on_host(dataset: Dataset) -> Any:
-    element, flavour = dataset._element_type(), _Arrays()
+    element, formatter = dataset._element_type(), _TensorFlowFormatter()
     refuse_decimals(element)
     _refuse_json(element)
     dtypes, shapes = zip(*_parts(element), strict=True)
@@ -154,13 +154,13 @@ def _on_host(dataset: Dataset) -> Any:
     def generate() -> AnyIterator[tuple[Any, ...]]:
         if split:
             _refuse_keras_sharding()
-        elif dataset._step.facts["unseeded"] and _is_one_of_several_workers():
+        elif dataset._step.description["unseeded"] and _is_one_of_several_workers():
             raise PlanError(
                 "to_tensorflow: the order is random and has no seed, so each worker would draw its "
                 "own, and TensorFlow's sharding would repeat some samples and lose others. Add "
                 ".with_options(seed=...), and split_by_rank() to read only this worker's share."
             )
-        with Iterator(dataset, flavour, begin(dataset._step, flavour)) as elements:
+        with Iterator(dataset, formatter, begin(dataset._step, formatter)) as elements:
             for value in elements:
                 parts: list[Any] = []
                 map_leaves(parts.append, value)

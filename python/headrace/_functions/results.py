@@ -22,7 +22,7 @@ class Stopped(Exception):
     """The engine wants no more results."""
 
 
-class Outbox:
+class ResultBuffer:
     """Takes one outcome for each element, in order, on the worker's thread. Any thread may `flush`,
     as one must when a call that is slow follows some that were quick.
 

@@ -9,10 +9,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from headrace._convert.argument_types import Columns
+from headrace._convert.argument_types import ArgumentTypes
 from headrace._convert.arrays import SCALARS
 from headrace._convert.capture import capture, capture_as
-from headrace._convert.masks import Masks, has_masks
+from headrace._convert.masks import MaskTracker, has_masks
 from headrace._errors import DataError
 from headrace._native import abi
 from headrace._types import Type
@@ -21,7 +21,7 @@ from .draws import generator
 from .formats import Format
 from .function import Function
 from .global_generators import GlobalGenerators
-from .results import Outbox
+from .results import ResultBuffer
 from .sequences import Items
 from .transform_guard import watch_transforms
 
@@ -37,31 +37,31 @@ class Task(NamedTuple):
         return self._replace(elements=self.elements[start:stop], seeds=seeds)
 
 
-class Caller:
-    """Gives an outbox one outcome for each element."""
+class Runner:
+    """Gives a ResultBuffer one outcome for each element."""
 
     def __init__(
-        self, function: Function, outbox: Outbox, generators: GlobalGenerators | None = None
+        self, function: Function, results: ResultBuffer, generators: GlobalGenerators | None = None
     ) -> None:
         """`generators` are seeded for each call. Only a process has them; threads share."""
-        self._call, self._declared, self._outbox = function.call, function.signature, outbox
+        self._call, self._declared, self._results = function.call, function.signature, results
         self._generators, self._takes_rng = generators, function.takes_rng
         self._format = function.format or Format()
         self._watched = function.op if function.format else None
         self._present: Callable[[Any], Any] | None = None  # What an element goes through first.
-        self._masks: Masks | None = None
+        self._masks: MaskTracker | None = None
         self._type: Type | None = None
         self._capture: Callable[[Any, list[Any], bool], Type] = capture
         if self._declared is not None:
             self._capture = functools.partial(_capture_declared, self._declared)
 
     def _prepare(self, given: Type, batched: bool) -> None:
-        self._type, columns = given, Columns(given, batched)
+        self._type, types = given, ArgumentTypes(given, batched)
         if self._declared is None:
-            inherits = columns.needed or self._format.name == "python"
-            self._capture = columns.capture if inherits else capture
+            inherits = types.needed or self._format.name == "python"
+            self._capture = types.capture if inherits else capture
         convert = self._format.converter(given, batched)
-        self._masks = Masks(given, convert) if has_masks(given) else None
+        self._masks = MaskTracker(given, convert) if has_masks(given) else None
         self._present = convert if self._masks is None else self._masks.note
 
     def run(self, task: Task, deliver: Callable[[Any, bool], None]) -> None:
@@ -81,7 +81,7 @@ class Caller:
         for number, element in enumerate(in_turn):
             kind = type(element)
             if kind is DataError:
-                self._outbox.fail(abi.DATA_ERROR, str(element))
+                self._results.fail(abi.DATA_ERROR, str(element))
                 continue
             try:
                 if present is not None:
@@ -92,7 +92,7 @@ class Caller:
                     rng = generator(seeds[number])
                     result = call(*element, rng=rng) if kind is tuple else call(element, rng=rng)
             except Exception as exception:
-                self._outbox.fail_element(exception)
+                self._results.fail_element(exception)
             else:
                 deliver(result, batched)
 
@@ -110,7 +110,7 @@ class Caller:
     def deliver_value(self, value: Any, batched: bool) -> None:
         # The quickest functions return a number, and for those one more call would show.
         if (dtype := SCALARS.get(type(value))) is not None and self._declared is None:
-            self._outbox.add(dtype, [value])
+            self._results.add(dtype, [value])
             return
         leaves: list[Any] = []
         try:
@@ -120,19 +120,19 @@ class Caller:
             if self._masks is not None:
                 t = self._masks.mark(t, value)
         except (TypeError, ValueError, OverflowError) as error:
-            self._outbox.fail(abi.DATA_ERROR, f"the result cannot be used: {error}")
+            self._results.fail(abi.DATA_ERROR, f"the result cannot be used: {error}")
         except Exception as exception:
             # The value ran code of its own, as an image does that was opened and not yet loaded.
-            self._outbox.fail_element(exception)
+            self._results.fail_element(exception)
         else:
-            self._outbox.add(t, leaves)
+            self._results.add(t, leaves)
 
-    def deliver_verdict(self, verdict: Any, batched: bool) -> None:
-        if isinstance(verdict, (bool, np.bool_)) or (verdict is not None and _is_scalar(verdict)):
-            self._outbox.add("bool", [bool(verdict)])
+    def deliver_bool(self, answer: Any, batched: bool) -> None:
+        if isinstance(answer, (bool, np.bool_)) or (answer is not None and _is_scalar(answer)):
+            self._results.add("bool", [bool(answer)])
         else:
-            message = f"the function returned {verdict!r:.80}, but must return True or False"
-            self._outbox.fail(abi.PLAN_ERROR, message)
+            message = f"the function returned {answer!r:.80}, but must return True or False"
+            self._results.fail(abi.PLAN_ERROR, message)
 
 
 def _capture_declared(declared: Type, value: Any, leaves: list[Any], batched: bool) -> Type:

@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from headrace._convert.masks import Masks
+from headrace._convert.masks import MaskTracker
 from headrace._errors import PlanError
 
 _MODULE, _METHOD = "torchvision.transforms.v2._transform", "_needs_transform_list"
@@ -21,13 +21,13 @@ _MODULE, _METHOD = "torchvision.transforms.v2._transform", "_needs_transform_lis
 
 class _Running(threading.local):
     step: str | None = None
-    masks: Masks | None = None
+    masks: MaskTracker | None = None
 
 
 _running = _Running()
 
 
-def watch_transforms(step: str | None, masks: Masks | None) -> None:
+def watch_transforms(step: str | None, masks: MaskTracker | None) -> None:
     """Check the transforms that this thread calls for a step. A step of None stops that."""
     if _MODULE in sys.modules and (base := getattr(sys.modules[_MODULE], "Transform", None)):
         _running.step, _running.masks = step, masks

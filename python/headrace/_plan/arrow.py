@@ -24,7 +24,7 @@ def arrow_step(obj: Any) -> Step:
         )
     if isinstance(obj, Sized) and not isinstance(obj, Iterator):
         return Step("from_arrow", {}, data=_Table(obj))
-    reader = _Reader(obj)
+    reader = _StreamSource(obj)
     pull = Function("from_arrow", reader, Returns.DATASET, sequential=True)
     return Step("from_arrow", {"type": reader.element()}, function=pull)
 
@@ -33,7 +33,7 @@ class _Batches(NamedTuple):
     schema: Owned
     batches: list[Owned]
 
-    def lend(self, engine: Library) -> tuple[int, object]:
+    def new_dataset(self, engine: Library) -> tuple[int, object]:
         addresses = [ctypes.addressof(batch.struct) for batch in self.batches]
         pointers = (ctypes.c_void_p * len(addresses))(*addresses)
         given = ctypes.byref(self.schema.struct), pointers, len(addresses)
@@ -45,7 +45,7 @@ class _Table:
 
     def __init__(self, obj: Any) -> None:
         self._obj, stream = obj, Stream(obj)
-        self.lend = _Batches(stream.schema, list(iter(stream.pull, None))).lend
+        self.new_dataset = _Batches(stream.schema, list(iter(stream.pull, None))).new_dataset
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _Table, (self._obj,)
@@ -58,7 +58,7 @@ class _Rows:
         self._step = Step("from_arrow", {}, data=_Batches(stream.schema, [batch] if batch else []))
 
 
-class _Reader:
+class _StreamSource:
     """Gives one pass its batches, which it asks for by number."""
 
     __name__ = "from_arrow"
@@ -70,7 +70,7 @@ class _Reader:
         self._first: _Rows | None = None
 
     def element(self) -> Any:
-        return _Rows(self._stream, None)._step.bind().facts["element"]
+        return _Rows(self._stream, None)._step.bind().description["element"]
 
     def __call__(self, number: int) -> _Rows:
         with self._lock:

@@ -132,7 +132,7 @@ def _per_element(
     **others: Any,
 ) -> Step:
     declared = _declared(how.signature)
-    if declared and inputs and (given := inputs[0].facts["element"]):
+    if declared and inputs and (given := inputs[0].description["element"]):
         declared = with_masks_of(from_notation(given), declared)
     function = Function(
         op,

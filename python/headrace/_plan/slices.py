@@ -14,7 +14,7 @@ class Slices:
     def __init__(self, arrays: object) -> None:
         self._arrays = arrays
 
-    def lend(self, engine: Library) -> tuple[int, object]:
+    def new_dataset(self, engine: Library) -> tuple[int, object]:
         try:
             row, batch, strides = encode_slices(self._arrays)
         except (TypeError, ValueError) as error:

@@ -26,7 +26,7 @@ UNKNOWN, INFINITE = -1, -2  # Lengths that are not a count.
 class Data(Protocol):
     """Rows in this process's memory. It pickles."""
 
-    def lend(self, engine: Library) -> tuple[int, object]:
+    def new_dataset(self, engine: Library) -> tuple[int, object]:
         """Return the handle of a new dataset of the rows, and what must outlive that handle."""
 
 
@@ -35,11 +35,13 @@ class Binding:
 
     def __init__(self, engine: Library, handle: int, borrowed: object) -> None:
         self.engine, self.handle, self._borrowed = engine, handle, borrowed
-        self.place: world.Place | None = None  # That gave split_by_rank its defaults.
+        self.rank_info: world.RankInfo | None = None  # That gave split_by_rank its defaults.
         self.arguments: dict[str, Any] = {}  # With those defaults.
         self.length: int | None = None  # Once any files have been counted for it.
         weakref.finalize(self, engine.hr_dataset_free, handle).atexit = False
-        self.facts: dict[str, Any] = json.loads(engine.text(engine.hr_dataset_describe, handle))
+        self.description: dict[str, Any] = json.loads(
+            engine.text(engine.hr_dataset_describe, handle)
+        )
 
 
 def _plain(value: object) -> object:
@@ -78,10 +80,10 @@ class Step:
         self._asks_rank = op == "split_by_rank" and not {"rank", "world_size"} <= given.keys()
         self._follows_rank: bool = self._asks_rank or any(step._follows_rank for step in inputs)
 
-        facts = self.facts
-        if facts["draws"]:
+        description = self.description
+        if description["draws"]:
             self._counters += (Counter(),)
-        if op in ("shard", "split_by_rank") and facts["sharded_order"]:
+        if op in ("shard", "split_by_rank") and description["sharded_order"]:
             for counter in self._counters:
                 counter.sharded = True
 
@@ -108,47 +110,47 @@ class Step:
         return {step.function.slot: step.function for step in self.steps() if step.function}
 
     @property
-    def facts(self) -> dict[str, Any]:
+    def description(self) -> dict[str, Any]:
         """What the engine knows of the step, even while this process's rank is still unknown."""
         try:
-            return self.bind().facts
+            return self.bind().description
         except PlanError:
             if not self._follows_rank:
                 raise
-        return self._bind(None).facts
+        return self._bind(None).description
 
     def bind(self) -> Binding:
         """Return the step's handle, after making it again in another process or for a new rank."""
         return self._bind(world.current() if self._follows_rank else None)
 
-    def _bind(self, place: world.Place | None) -> Binding:
+    def _bind(self, rank_info: world.RankInfo | None) -> Binding:
         engine = library()
 
         def is_current(step: Step) -> bool:
             binding = step._binding
             if binding is None or binding.engine is not engine:
                 return False
-            return binding.place == place or not step._follows_rank
+            return binding.rank_info == rank_info or not step._follows_rank
 
         for step in self.steps(is_current):
-            step._binding = binding = step._create(engine, place)
-            binding.place = place
-            for message in binding.facts["warnings"]:
+            step._binding = binding = step._create(engine, rank_info)
+            binding.rank_info = rank_info
+            for message in binding.description["warnings"]:
                 if message not in step._warned:
                     step._warned.add(message)
                     warn(message)
         assert self._binding is not None
         return self._binding
 
-    def _create(self, engine: Library, place: world.Place | None) -> Binding:
+    def _create(self, engine: Library, rank_info: world.RankInfo | None) -> Binding:
         if self.data is not None:
-            return Binding(engine, *self.data.lend(engine))
-        inputs = [source._bind(place) for source in self.inputs]
+            return Binding(engine, *self.data.new_dataset(engine))
+        inputs = [source._bind(rank_info) for source in self.inputs]
         steps: list[dict[str, Any]] = [
             {"op": "dataset", "id": str(number), "handle": binding.handle}
             for number, binding in enumerate(inputs)
         ]
-        arguments = world.resolved(self.arguments, place) if self._asks_rank else self.arguments
+        arguments = world.resolved(self.arguments, rank_info) if self._asks_rank else self.arguments
         own = {"op": self.op, "inputs": [step["id"] for step in steps] or None, **arguments}
         if self.function:
             own["function"] = {"slot": self.function.slot, "name": self.function.name}

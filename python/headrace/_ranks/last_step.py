@@ -19,13 +19,13 @@ from headrace._native import abi
 from headrace._native.library import Library
 
 from . import world
-from .progress import Board, Pass, View, board_for
+from .progress import Pass, ProgressTable, View, table_for
 
 # How long a rank waits for another to begin the same pass, before it goes on without it. That
 # is what a peek on one rank costs. A restored pass may have no step left, and is no peek.
 JOIN_SECONDS, RESTORED_JOIN_SECONDS = 3.0, 120.0
 
-_REST_MS = 200  # The longest between two exchanges.
+_LONGEST_WAIT_MS = 200  # The longest between two exchanges.
 _LONGEST_POLL_MS = 20  # The same, while the consumer has nothing that it may take.
 _ALL = 2**62
 
@@ -57,7 +57,7 @@ class Agreement:
         self._engine, self._iterator, self._state = engine, iterator, state
         self._dist = _process_group()
         self._join_seconds = JOIN_SECONDS if state["position"] is None else RESTORED_JOIN_SECONDS
-        self._board: Board | None = None
+        self._table: ProgressTable | None = None
         self._pass = Pass()
         self._allowed = 0
         self._end: int | None = None  # The least count of the ranks that know theirs.
@@ -65,51 +65,53 @@ class Agreement:
         self.error: Error | None = None  # For the consumer, at the end of the pass.
 
     def begin(self) -> None:
-        self._board = board_for(self._dist, self._state)
-        self._board.open(self._pass)
+        self._table = table_for(self._dist, self._state)
+        self._table.open(self._pass)
 
     def leave(self, finished: bool) -> None:
         """End the pass at once for this process. The thread tells the other ranks."""
-        if self._board is not None:
-            self._board.close(self._pass, finished)
+        if self._table is not None:
+            self._table.close(self._pass, finished)
 
     def serve(self) -> None:
         """Keep the engine's allowance up to date until the run has stopped."""
-        assert self._board is not None
+        assert self._table is not None
         try:
-            self._negotiate(self._board)
+            self._negotiate(self._table)
         except RuntimeError as error:  # The store has gone, with the rank that held it.
             logger.info("The other ranks cannot be reached, so this one goes on alone: %s", error)
         finally:
             self._allow(_ALL if self._end is None else self._end, True, 0, 0)
 
-    def _negotiate(self, board: Board) -> None:
+    def _negotiate(self, table: ProgressTable) -> None:
         own, poll_ms = self._pass, 1
-        allowed, last, wanted = self._decide(board)
-        while self._allow(allowed, last, wanted, _REST_MS if allowed > own.taken else poll_ms):
+        allowed, last, wanted = self._decide(table)
+        while self._allow(
+            allowed, last, wanted, _LONGEST_WAIT_MS if allowed > own.taken else poll_ms
+        ):
             before = allowed
             if last:
-                board.exchange(own)
+                table.exchange(own)
             else:
-                allowed, last, wanted = self._decide(board)
+                allowed, last, wanted = self._decide(table)
             poll_ms = 1 if allowed > before else min(2 * poll_ms, _LONGEST_POLL_MS)
-        board.await_close(own)
+        table.await_close(own)
         with contextlib.suppress(RuntimeError):
-            board.exchange(own)
+            table.exchange(own)
 
-    def _allow(self, allowed: int, last: bool, wanted: int, patience_ms: int) -> bool:
+    def _allow(self, allowed: int, last: bool, wanted: int, timeout_ms: int) -> bool:
         progress, own = abi.Progress(), self._pass
         status = self._engine.hr_iterator_allow(
-            self._iterator, allowed, last, wanted, patience_ms, ctypes.byref(progress), None
+            self._iterator, allowed, last, wanted, timeout_ms, ctypes.byref(progress), None
         )
         if status == abi.OK:
             own.taken, own.made = progress.taken, progress.made
             own.ended, own.full = bool(progress.ended), bool(progress.full)
         return bool(status == abi.OK)
 
-    def _decide(self, board: Board) -> tuple[int, bool, int]:
+    def _decide(self, table: ProgressTable) -> tuple[int, bool, int]:
         """Return how many steps may be taken, whether they are all, and how many others need."""
-        own, view = self._pass, board.exchange(self._pass)
+        own, view = self._pass, table.exchange(self._pass)
         passes = [own, *view.joined.values(), *view.earlier]
         wanted = max(other.taken for other in passes) + 1
         if self._waits_for_others(view):

@@ -49,7 +49,7 @@ class _Peer:
     changed_at: float = 0.0
     share: int = -1
     passes: list[Pass] = dataclasses.field(default_factory=list)
-    spent: list[int] = dataclasses.field(default_factory=list)  # Serials of passes that are over.
+    over: list[int] = dataclasses.field(default_factory=list)  # Serials of passes that are over.
 
     def update(self, text: bytes, now: float) -> None:
         if text != self.text:
@@ -57,11 +57,11 @@ class _Peer:
             self.share, _, passes = json.loads(text)
             self.passes = [Pass(*fields) for fields in passes]
 
-    def spend(self, serial: int) -> None:
-        self.spent = [*self.spent[-16:], serial]
+    def mark_over(self, serial: int) -> None:
+        self.over = [*self.over[-16:], serial]
 
 
-class Board:
+class ProgressTable:
     """One process's entry for one pipeline, and its copy of the other ranks' entries."""
 
     def __init__(self, dist: Any, name: str, share: int, shares: int) -> None:
@@ -71,13 +71,13 @@ class Board:
         self._keys = [f"headrace/{name}/{rank}" for rank in range(dist.get_world_size())]
         self._rank = dist.get_rank()
         self._peers = {rank: _Peer() for rank in range(len(self._keys)) if rank != self._rank}
-        self._talking = threading.Lock()
+        self._store_lock = threading.Lock()
         # Never held while the store is in use, since the consumer takes it. The collector may
         # close an iterator on a thread that holds it.
         self._changed = threading.Condition(threading.RLock())
         self._open: dict[Pass, dict[int, Pass] | None] = {}  # With those it was last paired with.
         self._finished: list[Pass] = []
-        self._pulse = 0
+        self._heartbeat = 0
 
     def open(self, own: Pass) -> None:
         with self._changed:
@@ -91,7 +91,7 @@ class Board:
             if finished:
                 self._finished = [Pass(own.serial, own.taken, own.taken, ended=True, finished=True)]
                 for rank, other in paired.items():
-                    self._peers[rank].spend(other.serial)
+                    self._peers[rank].mark_over(other.serial)
             self._changed.notify_all()
 
     def await_close(self, own: Pass) -> None:
@@ -102,7 +102,7 @@ class Board:
 
     def exchange(self, own: Pass) -> View:
         """Publish this rank's passes, and read the others'."""
-        with self._talking:
+        with self._store_lock:
             self._store = self._store or self._connect()
             if self._open.get(own, {}) is None:
                 self._forget_finished()
@@ -124,8 +124,10 @@ class Board:
     def _entry(self) -> str:
         with self._changed:
             passes = [*self._finished, *self._open]
-        self._pulse += not any(own.full for own in passes)
-        return json.dumps([self._share, self._pulse, [list(vars(own).values()) for own in passes]])
+        self._heartbeat += not any(own.full for own in passes)
+        return json.dumps(
+            [self._share, self._heartbeat, [list(vars(own).values()) for own in passes]]
+        )
 
     def _read(self) -> None:
         texts, now = self._store.multi_get(self._keys), time.monotonic()
@@ -138,15 +140,15 @@ class Board:
         with self._changed:
             for peer in self._peers.values():
                 for other in peer.passes:
-                    if other.finished and other.serial not in peer.spent:
-                        peer.spend(other.serial)
+                    if other.finished and other.serial not in peer.over:
+                        peer.mark_over(other.serial)
 
     def _view(self, own: Pass) -> View:
         newer = list(self._open)[::-1].index(own)
         joined: dict[int, Pass] = {}
         earlier: list[Pass] = []
         for rank, peer in self._peers.items():
-            fresh = [other for other in peer.passes if other.serial not in peer.spent]
+            fresh = [other for other in peer.passes if other.serial not in peer.over]
             # A finished pass comes first: the rank may have begun its next one since.
             order = sorted(fresh, key=lambda other: (not other.finished, -other.serial))
             if time.monotonic() - peer.changed_at > SILENCE_SECONDS:
@@ -160,11 +162,11 @@ class Board:
         return View(joined, len(shares) >= min(self._shares, len(self._keys)), earlier)
 
 
-_boards: dict[str, Board] = {}
+_tables: dict[str, ProgressTable] = {}
 
 
-def board_for(dist: Any, state: Mapping[str, Any]) -> Board:
-    """Return the board of the pipeline that a state belongs to."""
+def table_for(dist: Any, state: Mapping[str, Any]) -> ProgressTable:
+    """Return the table of the pipeline that a state belongs to."""
     steps = state["steps"]
     split = max(steps, key=lambda step: step.get("world_size", 0))
     # The ranks share what comes before the split. After it, a seed or a constant may be their own.
@@ -173,7 +175,7 @@ def board_for(dist: Any, state: Mapping[str, Any]) -> Board:
     outline += [step["step"].partition("(")[0] for step in steps[shared:]]
     files = [step["files"]["hash"] for step in steps if "files" in step]
     name = hashlib.sha256(json.dumps([outline, files]).encode()).hexdigest()[:16]
-    board = _boards.get(name)
-    if board is None or board.group is not dist.group.WORLD:
-        board = _boards[name] = Board(dist, name, split["rank"], split["world_size"])
-    return board
+    table = _tables.get(name)
+    if table is None or table.group is not dist.group.WORLD:
+        table = _tables[name] = ProgressTable(dist, name, split["rank"], split["world_size"])
+    return table

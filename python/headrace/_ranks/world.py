@@ -11,20 +11,20 @@ from headrace._errors import PlanError
 from headrace._native.library import library
 
 
-class Place(NamedTuple):
+class RankInfo(NamedTuple):
     """What the launcher has told this process. A variable's text is checked only if it is used."""
 
     rank: int | str | None = None
     world_size: int | str | None = None
 
 
-_inherited: Place | None = None
+_inherited: RankInfo | None = None
 
 
-def inherit(place: Place) -> None:
+def inherit(info: RankInfo) -> None:
     """Make a worker process stand for its parent, whose process group it does not have."""
     global _inherited
-    _inherited = place
+    _inherited = info
 
 
 def distributed() -> Any:
@@ -33,14 +33,14 @@ def distributed() -> Any:
     return group if group is not None and group.is_available() and group.is_initialized() else None
 
 
-def current() -> Place:
+def current() -> RankInfo:
     if group := distributed():
-        return Place(group.get_rank(), group.get_world_size())
+        return RankInfo(group.get_rank(), group.get_world_size())
     if _inherited:
         return _inherited
     engine = library()
     told = json.loads(engine.text(engine.hr_launcher_describe))
-    return Place(told["rank"], told["world_size"])
+    return RankInfo(told["rank"], told["world_size"])
 
 
 def describe_group() -> dict[str, Any] | None:
@@ -71,14 +71,14 @@ def _number(variable: str, value: int | str | None) -> int | None:
         ) from None
 
 
-def resolved(arguments: Mapping[str, Any], place: Place | None) -> dict[str, Any]:
-    """Return split_by_rank's arguments, completed from a place. With None, any that fit will do."""
+def resolved(arguments: Mapping[str, Any], info: RankInfo | None) -> dict[str, Any]:
+    """Return split_by_rank's arguments, completed from `info`. With None, any that fit will do."""
     rank, size = arguments.get("rank"), arguments.get("world_size")
-    if place is None:
+    if info is None:
         least = max(rank + 1, 1) if isinstance(rank, int) else 1
         return {"rank": 0, "world_size": least, **arguments}
-    rank = _number("RANK", place.rank) if rank is None else rank
-    size = _number("WORLD_SIZE", place.world_size) if size is None else size
+    rank = _number("RANK", info.rank) if rank is None else rank
+    size = _number("WORLD_SIZE", info.world_size) if size is None else size
     if size is None and rank:
         raise PlanError(f"split_by_rank: the rank is {rank}, but there is no world_size. {_CURE}")
     if rank is None and size not in (None, 1):

@@ -11,27 +11,27 @@ from typing import Any, NamedTuple
 
 from numpy.typing import NDArray
 
-from headrace._convert.columns import Flavour
+from headrace._convert.columns import Formatter
 from headrace._plan.step import Step
 from headrace._ranks import world
 from headrace._run.run import Run
 from headrace._workers.remote_errors import Packed, pack, unpack
 
 
-class Raised(NamedTuple):
+class RemoteError(NamedTuple):
     """An exception on its way to the consumer."""
 
     kind: bytes  # Apart, since only cloudpickle can send a type that the main script defined.
     packed: Packed
 
     @staticmethod
-    def of(exception: BaseException) -> Raised:
+    def of(exception: BaseException) -> RemoteError:
         from ray import cloudpickle
 
         kind = b""
         with contextlib.suppress(Exception):
             kind = cloudpickle.dumps(type(exception))  # type: ignore[no-untyped-call]
-        return Raised(kind, pack(exception, [type(exception)]))
+        return RemoteError(kind, pack(exception, [type(exception)]))
 
     def exception(self) -> BaseException:
         known = []
@@ -40,24 +40,26 @@ class Raised(NamedTuple):
         return unpack(self.packed, known)
 
 
-class Parcel(NamedTuple):
-    raised: list[Raised | None]  # For each of the engine's tokens. None once it is forgotten.
+class Message(NamedTuple):
+    raised: list[RemoteError | None]  # For each of the engine's tokens. None once it is forgotten.
     contents: NDArray[Any]
     waited: float  # For the steps, in seconds.
 
 
-class _Sending(Run):
+class _SendingRun(Run):
     def log_notices(self) -> None:
-        """Leave them for the engine to put in a parcel."""
+        """Leave them for the engine to put in a message."""
 
-    def parcel(self) -> Parcel | None:
+    def message(self) -> Message | None:
         start = perf_counter()
         found = next(self.ready, None) if self.fetch() else None
         if found is None:
             return None
         exceptions = map(self._host.recall, found[0].tolist())
-        raised = [None if exception is None else Raised.of(exception) for exception in exceptions]
-        return Parcel(raised, found[1], perf_counter() - start)
+        raised = [
+            None if exception is None else RemoteError.of(exception) for exception in exceptions
+        ]
+        return Message(raised, found[1], perf_counter() - start)
 
 
 class Actor:
@@ -66,13 +68,13 @@ class Actor:
     def __init__(self) -> None:
         self._lock = threading.Lock()
         self._numbers = itertools.count()
-        self._streams: dict[int, _Sending | Raised] = {}
+        self._streams: dict[int, _SendingRun | RemoteError] = {}
         self._share: tuple[object, Step] | None = None  # Kept, with its caches and processes.
 
     def __repr__(self) -> str:
         return "on_ray"  # Ray puts it before what the actor prints.
 
-    def open(self, plan: list[Any], order: dict[str, Any], place: world.Place) -> int:
+    def open(self, plan: list[Any], order: dict[str, Any], rank_info: world.RankInfo) -> int:
         """Return the number of a new stream.
 
         The plan's reference comes in a list, so that a failure to load it is raised here.
@@ -80,29 +82,29 @@ class Actor:
         with self._lock:
             number = next(self._numbers)
             try:
-                self._streams[number] = self._run(plan[0], order, place)
+                self._streams[number] = self._run(plan[0], order, rank_info)
             except Exception as exception:
-                self._streams[number] = Raised.of(exception)
+                self._streams[number] = RemoteError.of(exception)
             return number
 
-    def _run(self, plan: Any, order: dict[str, Any], place: world.Place) -> _Sending:
+    def _run(self, plan: Any, order: dict[str, Any], rank_info: world.RankInfo) -> _SendingRun:
         import ray
 
-        world.inherit(place)
+        world.inherit(rank_info)
         key = plan.hex(), order["share"]
         if self._share is None or self._share[0] != key:
             self._share = key, Step("on_ray_share", order["share"], ray.get(plan)[-1])
         sending = Step("on_ray_send", order["send"], self._share[1])
-        return _Sending(Step("with_options", order["options"], sending), Flavour(), 0)
+        return _SendingRun(Step("with_options", order["options"], sending), Formatter(), 0)
 
-    def pull(self, number: int) -> Parcel | Raised | None:
-        """Wait for a stream's next parcel. None follows the last."""
+    def pull(self, number: int) -> Message | RemoteError | None:
+        """Wait for a stream's next message. None follows the last."""
         stream = self._streams.get(number)
         try:
-            return stream.parcel() if isinstance(stream, _Sending) else stream
+            return stream.message() if isinstance(stream, _SendingRun) else stream
         except Exception as exception:
-            return Raised.of(exception)
+            return RemoteError.of(exception)
 
     def close(self, number: int) -> None:
-        if isinstance(stream := self._streams.pop(number), _Sending):
+        if isinstance(stream := self._streams.pop(number), _SendingRun):
             stream.close()

@@ -1,4 +1,4 @@
-"""The thread that carries one share's parcels from its actor to the engine."""
+"""The thread that carries one share's messages from its actor to the engine."""
 
 from __future__ import annotations
 
@@ -19,28 +19,28 @@ from headrace._ranks import world
 from headrace._types import ListType, notation_text, tuple_type
 from headrace._workers.thread import Worker
 
-from .actor import Parcel, Raised
-from .pool import Fleet
+from .actor import Message, RemoteError
+from .pool import ActorPool
 from .session import Session, current_session, require_session
 
 if TYPE_CHECKING:
     from headrace._run.host import Host
 
 
-_PARCEL = tuple_type((ListType("int64"), ListType("uint8")))
-_PATIENCE_SECONDS = 0.05
+_MESSAGE = tuple_type((ListType("int64"), ListType("uint8")))
+_TIMEOUT_SECONDS = 0.05
 SLOW_START_SECONDS = 20.0
 
 
-class Courier(Worker):
-    """Answers each task with a parcel, or with a failure that is not fatal if the actor is lost.
+class ActorClient(Worker):
+    """Answers each task with a message, or with a failure that is not fatal if the actor is lost.
 
     The engine keeps the position, and then gives an order that goes on from there.
     """
 
     def __init__(self, host: Host, handle: int, function: Function) -> None:
         super().__init__(host, handle, function)
-        self._fleet: Fleet = function.call
+        self._actors: ActorPool = function.call
         self._index = 0
         self._session: Session | None = None
         self._actor: Any = None
@@ -48,14 +48,14 @@ class Courier(Worker):
         self._pulling: Any = None
 
     def serve(self) -> None:
-        self._fleet.join()
+        self._actors.join()
         try:
             super().serve()
         finally:
             if self._stream is not None and current_session() == self._session:
                 self._actor.close.remote(self._stream)
             self._actor = self._stream = self._pulling = None
-            self._fleet.leave(lambda: self._host.stopped)
+            self._actors.leave(lambda: self._host.stopped)
 
     def _perform(self, task: abi.Task, pointer: object) -> None:
         orders = self._read(task, pointer).elements if task.arguments.release else []
@@ -70,19 +70,19 @@ class Courier(Worker):
             raise  # The actor is alive, and another would fail in the same way.
         except RayError as error:
             require_session(self._session)
-            self._fleet.discard(self._index, self._actor)
+            self._actors.discard(self._index, self._actor)
             self._stream = None
-            self.outbox.fail(abi.INTERNAL_ERROR, " ".join(str(error).split()))
+            self.results.fail(abi.INTERNAL_ERROR, " ".join(str(error).split()))
             return
-        if isinstance(answer, Raised):
+        if isinstance(answer, RemoteError):
             raise answer.exception()
         self._pulling = self._actor.pull.remote(self._stream)  # It travels during the copy.
         self._deliver(answer)
 
     def _open(self, order: dict[str, Any], session: Session) -> None:
         self._index, options = order["share"]["index"], order["options"]
-        options["threads"] = options["threads"] or self._fleet.threads
-        self._actor, plan = self._fleet.actor(self._index, session)
+        options["threads"] = options["threads"] or self._actors.threads
+        self._actor, plan = self._actors.actor(self._index, session)
         self._stream = self._actor.open.remote([plan], order, world.current())
         self._pulling = self._actor.pull.remote(self._stream)
         self._await(self._stream, time.monotonic() + SLOW_START_SECONDS)
@@ -90,7 +90,7 @@ class Courier(Worker):
     def _await(self, reference: Any, overdue: float = float("inf")) -> Any:
         # Waiting inside Ray would kill the process if ray.shutdown() came meanwhile.
         future, spare = reference.future(), abi.Task()
-        while not concurrent.futures.wait([future], _PATIENCE_SECONDS).done:
+        while not concurrent.futures.wait([future], _TIMEOUT_SECONDS).done:
             # No task comes while one is unanswered, so this only tells whether the step has closed.
             ask = self._engine.hr_worker_next
             if self._engine.check(ask, self._handle, 0, ctypes.byref(spare)) == abi.END:
@@ -101,11 +101,11 @@ class Courier(Worker):
                 logger.warning(
                     "on_ray: actor %d has not started after %g seconds. All the actors must run at "
                     "once, each with %s. If there is no room, ask for fewer or smaller ones.",
-                    *(self._index, SLOW_START_SECONDS, self._fleet.options),
+                    *(self._index, SLOW_START_SECONDS, self._actors.options),
                 )
         return future.result()
 
-    def _deliver(self, parcel: Parcel) -> None:
-        tokens = [self._host.remember(one.exception()) if one else 0 for one in parcel.raised]
-        rows = encode_rows(_PARCEL, [[np.array(tokens, np.int64), parcel.contents]])
-        self.outbox.send(notation_text(_PARCEL), rows, parcel.waited)
+    def _deliver(self, message: Message) -> None:
+        tokens = [self._host.remember(one.exception()) if one else 0 for one in message.raised]
+        rows = encode_rows(_MESSAGE, [[np.array(tokens, np.int64), message.contents]])
+        self.results.send(notation_text(_MESSAGE), rows, message.waited)

@@ -28,7 +28,7 @@ def actor_class() -> Any:
     return ray.remote(Actor)
 
 
-class Fleet:
+class ActorPool:
     """The actors of one step. All of its runs share them, and the last to leave ends them."""
 
     __name__ = "actors"
@@ -44,7 +44,7 @@ class Fleet:
         self._actors: dict[int, Any] = {}
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Fleet, (self._before, self._given, self._keep)
+        return ActorPool, (self._before, self._given, self._keep)
 
     def join(self) -> None:
         """Count a user, who must `leave`."""

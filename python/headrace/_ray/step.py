@@ -9,8 +9,8 @@ from headrace._errors import PlanError, warn
 from headrace._functions.function import Function
 from headrace._plan.step import Step
 
-from .client import Courier
-from .pool import Fleet, actor_class
+from .client import ActorClient
+from .pool import ActorPool, actor_class
 
 _REFUSED = ("name", "namespace", "get_if_exists", "lifetime", "max_concurrency", "max_task_retries")
 
@@ -42,7 +42,7 @@ def on_ray_step(
             "on_ray(): a cache() before it lies in the actors' memory, and they end with each "
             "epoch. Pass keep_actors=True, give cache() a path, or move it after on_ray()."
         )
-    actors = Fleet(before, options, bool(keep_actors))
-    function = Function("on_ray", actors, internal=True, worker=Courier)
+    actors = ActorPool(before, options, bool(keep_actors))
+    function = Function("on_ray", actors, internal=True, worker=ActorClient)
     arguments = {"workers": workers, "max_restarts": max_restarts}
     return Step("on_ray", arguments, before, function=function)

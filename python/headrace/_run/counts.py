@@ -5,7 +5,7 @@ from __future__ import annotations
 import copy
 from typing import Any
 
-from headrace._convert.columns import Flavour
+from headrace._convert.columns import Formatter
 from headrace._errors import PlanError
 from headrace._plan.step import UNKNOWN, Step
 
@@ -14,7 +14,7 @@ from .run import Run
 
 def of_files(reader: Step, write_index: bool = False) -> dict[str, int]:
     """Count each file's records, in a run that Ctrl-C can stop."""
-    run = Run(Step("count_records", {"write_index": write_index}, reader), Flavour(), 0)
+    run = Run(Step("count_records", {"write_index": write_index}, reader), Formatter(), 0)
     rows: list[Any] = []
     try:
         while run.fetch():
@@ -28,10 +28,10 @@ def length_of(last: Step) -> int:
     """Return a dataset's length, after counting the files that its ranks will have to count."""
     binding = last.bind()
     if binding.length is None:
-        facts = binding.facts
-        if facts["length"] == UNKNOWN and sum(map(_counted, last.steps())):
-            facts = _described_again(last).bind().facts
-        binding.length = int(facts["length"])
+        description = binding.description
+        if description["length"] == UNKNOWN and sum(map(_counted, last.steps())):
+            description = _described_again(last).bind().description
+        binding.length = int(description["length"])
     return binding.length
 
 
@@ -40,7 +40,7 @@ def _counted(step: Step) -> bool:
     if step.op != "split_by_rank" or step.bind().arguments["world_size"] == 1:
         return False
     try:
-        return step.bind().facts["length"] == UNKNOWN and bool(of_files(step))
+        return step.bind().description["length"] == UNKNOWN and bool(of_files(step))
     except PlanError:  # No reader comes straight before it.
         return False
 

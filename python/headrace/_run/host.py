@@ -48,7 +48,7 @@ class Host:
         self._caches = any(s.op == "cache" for s in step.steps())
         self._functions = step.functions()
         self._inner: dict[int, Step] = {}
-        self.results: dict[int, object] = {}  # Of a collate function, by their numbers.
+        self.collated: dict[int, object] = {}  # Of a collate function, by their numbers.
         self._inner_tokens = itertools.count(1)
         self._threads: dict[threading.Thread, Worker | None] = {}
         self._dispatcher: threading.Thread | None = None
@@ -105,7 +105,7 @@ class Host:
         due = time.monotonic()
         while (status := next_event(self._iterator, _FLUSH_MS, ctypes.byref(event))) != abi.END:
             if status == abi.OK and event.worker:
-                self._hire(event.worker, event.slot)
+                self._start_worker(event.worker, event.slot)
             elif status == abi.OK:
                 self._inner.pop(event.token, None)
             elif status != abi.TIMEOUT:
@@ -118,7 +118,7 @@ class Host:
         self._inner.clear()
         each_tick()
 
-    def _hire(self, handle: int, slot: int) -> None:
+    def _start_worker(self, handle: int, slot: int) -> None:
         known = itertools.chain([self._functions], map(Step.functions, list(self._inner.values())))
         function = next((functions[slot] for functions in known if slot in functions), None)
         try:
@@ -141,7 +141,7 @@ class Host:
         for worker in list(self._threads.values()):
             if worker is not None:
                 with contextlib.suppress(Stopped):
-                    worker.outbox.flush()
+                    worker.results.flush()
 
     def keep(self, inner: Step) -> int:
         """Keep a dataset that a function returned, until the engine gives back this token."""
@@ -149,10 +149,10 @@ class Host:
         self._inner[token] = inner
         return token
 
-    def keep_result(self, number: int, result: object) -> None:
-        self.results[number] = result
+    def keep_collated(self, number: int, result: object) -> None:
+        self.collated[number] = result
         if self.stopped:
-            self.results.clear()
+            self.collated.clear()
 
     def remember(self, exception: BaseException) -> int:
         token = self._failures.add(exception)
@@ -174,7 +174,7 @@ class Host:
     def stop(self) -> None:
         """Call once the engine has stopped."""
         self.stopped = True
-        self.results.clear()
+        self.collated.clear()
         for token in list(self._tokens):
             self.forget(token)
 

@@ -14,7 +14,7 @@ import weakref
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from headrace._convert.columns import Flavour
+from headrace._convert.columns import Formatter
 from headrace._convert.decode import Layouts, discard
 from headrace._display import trace_file
 from headrace._display.notebook import Explanation
@@ -29,7 +29,7 @@ from headrace._types import Type, batched_type
 from .host import Host, join_all
 
 # The longest that Ctrl-C waits for the engine, and that closing waits for a user's call.
-_PATIENCE_MS = 50
+_TIMEOUT_MS = 50
 _JOIN_SECONDS = 5.0
 _NOTABLE_SECONDS = 0.0002
 
@@ -44,7 +44,7 @@ class Run:
     def __init__(
         self,
         step: Step,
-        flavour: Flavour,
+        formatter: Formatter,
         start: int | Mapping[str, Any],
         chunk_rows: int = 0,
         seed: int | None = None,
@@ -56,13 +56,13 @@ class Run:
         """
         self.binding = step.bind()  # Keeps borrowed arrays alive.
         engine = self._engine = self.binding.engine
-        gated = in_step and self.binding.facts["must_agree"] and can_agree()
+        gated = in_step and self.binding.description["must_agree"] and can_agree()
         options = {
             "gated": gated,
             "epoch" if isinstance(start, int) else "state": start,
             "default_seed": step.lineage.default_seed if seed is None else seed,
-            "byte_booleans": flavour is not ARROW,
-            "held_memory": getattr(flavour, "page_locks", False),
+            "byte_booleans": formatter is not ARROW,
+            "held_memory": getattr(formatter, "page_locks", False),
             "chunk_rows": chunk_rows or int(os.environ.get("HEADRACE_CHUNK_ROWS", 0)),
             "process_group": world.describe_group(),
         }
@@ -75,13 +75,13 @@ class Run:
         weakref.finalize(self, _free, engine, self._handle, self._batch).atexit = False
         self._pointers = ctypes.byref(self._batch), ctypes.byref(self._error)
         self._trace = functools.partial(_origins, engine, self._handle)  # It does not hold the run.
-        self._layouts = Layouts(flavour)
+        self._layouts = Layouts(formatter)
         self._host = Host(engine, self._handle, step)
         self.refuse_reentry = self._host.refuse_reentry if self._host.needed else None
         self._started = self._streamed = self._finished = self.closed = False
         self._status = abi.TIMEOUT  # Of the latest answer, until it has been dealt with.
 
-        self.turn = threading.RLock()  # Threads that share an iterator share one batch struct.
+        self.lock = threading.RLock()  # Threads that share an iterator share one batch struct.
         self.ready = NOTHING  # Elements that have been received, and not yet used.
         self.held_back = 0  # More of them, which are no longer in `ready`.
         self._agreement = Agreement(engine, self._handle, self.state()) if gated else None
@@ -89,7 +89,7 @@ class Run:
 
     def fetch(self) -> bool:
         """Refill `ready`, or return False at the end."""
-        with self.turn:
+        with self.lock:
             if operator.length_hint(self.ready):  # Another thread has just done so.
                 return True
             if self._receive():
@@ -110,27 +110,27 @@ class Run:
     def _unpack(self) -> None:
         batch, self._status = self._batch, abi.TIMEOUT
         self.ready = self._layouts[batch.type].read(batch, self._pointers[0], self._trace)
-        if results := self._host.results:
+        if results := self._host.collated:
             self.ready = iter([results.pop(int(number)) for number in self.ready])
 
-    def _ask_for_batch(self, patience_ms: int) -> None:
+    def _ask_for_batch(self, timeout_ms: int) -> None:
         # A batch is still here if Ctrl-C came just as it did.
         if self._batch.release:
             self._status = abi.OK
             return
         asked = time.perf_counter()
-        ask = self._engine.hr_iterator_next if patience_ms else self._engine.poll_iterator
-        self._status = ask(self._handle, patience_ms, *self._pointers)
+        ask = self._engine.hr_iterator_next if timeout_ms else self._engine.poll_iterator
+        self._status = ask(self._handle, timeout_ms, *self._pointers)
         # The engine cannot see how long the user's functions then kept the GIL from this thread.
         took = time.perf_counter() - asked
-        if took > _NOTABLE_SECONDS and patience_ms and self._host.needed:
+        if took > _NOTABLE_SECONDS and timeout_ms and self._host.needed:
             self._engine.hr_iterator_waited(self._handle, took)
         if self._batch.notices:
             self.log_notices()
 
     def at_end(self) -> bool:
         """Wait until it is known whether more will come. The state stays as it is."""
-        with self.turn:
+        with self.lock:
             if self.closed or self.held_back or operator.length_hint(self.ready):
                 return self.closed
             self._await_answer()
@@ -142,7 +142,7 @@ class Run:
         if not self._started:
             self._start()
         while self._status == abi.TIMEOUT:
-            self._ask_for_batch(_PATIENCE_MS)
+            self._ask_for_batch(_TIMEOUT_MS)
 
     def _receive(self) -> bool:
         if self.closed:
@@ -266,7 +266,7 @@ class Run:
             self._host.join(time.monotonic() + _JOIN_SECONDS)
 
 
-ARROW = Flavour()
+ARROW = Formatter()
 
 
 def _origins(engine: library.Library, handle: int, unread: int) -> list[dict[str, Any]]:
@@ -285,15 +285,15 @@ def as_state(given: object) -> dict[str, Any]:
     return dict(given)
 
 
-def begin(step: Step, flavour: Flavour, state: Mapping[str, Any] | None = None) -> Run:
+def begin(step: Step, formatter: Formatter, state: Mapping[str, Any] | None = None) -> Run:
     """Open the dataset's next epoch, or a state, and move its count of epochs on."""
     epochs = step.epochs
     if state is None:
         epoch = epochs.next
-        run = Run(step, flavour, epoch, in_step=True)
+        run = Run(step, formatter, epoch, in_step=True)
         epochs.warn_if_recurring()
     else:
-        run = Run(step, flavour, state, in_step=True)
+        run = Run(step, formatter, state, in_step=True)
         checked = run.state()
         epoch, step.lineage.default_seed = checked["epoch"], checked["seed"]
     epochs.begin(epoch, run.finished)
@@ -304,7 +304,7 @@ def begin(step: Step, flavour: Flavour, state: Mapping[str, Any] | None = None) 
 def probe(step: Step) -> Type | None:
     """Run one element and no more, and return its type, or None if there is none."""
     unhurried = Step("with_options", {"optimize": False}, step)
-    run = Run(unhurried, Flavour(), step.epochs.next, chunk_rows=1)
+    run = Run(unhurried, Formatter(), step.epochs.next, chunk_rows=1)
     try:
         return run.first_type()
     finally:
@@ -312,13 +312,13 @@ def probe(step: Step) -> Type | None:
         run.join()
 
 
-def _renew_turns() -> None:
+def _renew_locks() -> None:
     # An inherited iterator must raise, not wait for a thread that the child does not have.
     for run in list(_runs):
-        run.turn = threading.RLock()
+        run.lock = threading.RLock()
 
 
-os.register_at_fork(after_in_child=_renew_turns)
+os.register_at_fork(after_in_child=_renew_locks)
 
 
 @atexit.register

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from .hub import Hub
 
 _MOST_THREADS = 32
-_PATIENCE_MS = 200
+_TIMEOUT_MS = 200
 
 # The keys under which file systems give something that changes with a file, the surest first.
 _VERSION_KEYS = (
@@ -75,7 +75,7 @@ class _Server:
         self._engine = engine
         self.hub: Hub | None = None
         # One connection, or one file position, is shared by all the calls of some file systems.
-        self._turn = threading.Lock()
+        self._serial = threading.Lock()
         self._lock = threading.Lock()
         self._threads: set[threading.Thread] = set()
         self._idle = 0
@@ -101,7 +101,7 @@ class _Server:
         number, text = ctypes.c_uint64(), ctypes.c_void_p()
         while not self._stopped:
             status = self._engine.hr_storage_next(
-                _PATIENCE_MS, ctypes.byref(number), ctypes.byref(text)
+                _TIMEOUT_MS, ctypes.byref(number), ctypes.byref(text)
             )
             with self._lock:
                 if status != abi.OK:
@@ -127,7 +127,7 @@ class _Server:
         try:
             if schemes == ["hf"] and self.hub and (answer := _ask_hub(self.hub, task)) is not None:
                 return answer, b""
-            with contextlib.nullcontext() if _ONE_AT_A_TIME.isdisjoint(schemes) else self._turn:
+            with contextlib.nullcontext() if _ONE_AT_A_TIME.isdisjoint(schemes) else self._serial:
                 system, path = url_to_fs(task["url"])
                 return _act(system, path, task)
         except BaseException as error:  # The engine is waiting, whatever a file system raises.
@@ -136,9 +136,8 @@ class _Server:
 
 def _failure(error: BaseException) -> dict[str, Any]:
     answer = {"error": "failed", "message": f"{type(error).__name__}: {error}"[:1000]}
-    response = getattr(
-        error, "response", None
-    )  # That of requests or httpx. aiohttp's is the error.
+    # requests and httpx attach a response. With aiohttp, the error itself has its fields.
+    response = getattr(error, "response", None)
     status = getattr(response, "status_code", getattr(error, "status", None))
     if isinstance(error, (FileNotFoundError, NotADirectoryError, IsADirectoryError)):
         answer["error"] = "missing"
@@ -158,7 +157,7 @@ def _ask_hub(hub: Hub, task: dict[str, Any]) -> dict[str, Any] | None:
 
     if task["action"] == "read":
         return None
-    with hub.turn:
+    with hub.lock:
         if task["action"] == "write":
             hub.forget_commits()
             system, path = url_to_fs(task["url"])
@@ -166,10 +165,13 @@ def _ask_hub(hub: Hub, task: dict[str, Any]) -> dict[str, Any] | None:
         if (snapshot := hub.snapshot(task["url"])) is None:
             return None
 
-        def facts(details: dict[str, Any]) -> dict[str, Any]:
-            return {**_facts(details), "url": snapshot.url(details["name"])}
+        def metadata(details: dict[str, Any]) -> dict[str, Any]:
+            return {**_metadata(details), "url": snapshot.url(details["name"])}
 
-        return {**_look(snapshot.system, snapshot.path, task, facts), "headers": snapshot.headers()}
+        return {
+            **_look(snapshot.system, snapshot.path, task, metadata),
+            "headers": snapshot.headers(),
+        }
 
 
 def _act(system: Any, path: str, task: dict[str, Any]) -> tuple[dict[str, Any], bytes]:
@@ -181,7 +183,7 @@ def _act(system: Any, path: str, task: dict[str, Any]) -> tuple[dict[str, Any], 
         data = _read(system, path, task["offset"], task["offset"] + task["size"])
     # What is found after a read tells whether that came from the listed version.
     system.invalidate_cache(path)
-    return _look(system, path, task, _facts), data
+    return _look(system, path, task, _metadata), data
 
 
 def _read(system: Any, path: str, start: int, end: int) -> bytes:
@@ -198,29 +200,29 @@ def _read(system: Any, path: str, start: int, end: int) -> bytes:
         return bytes(file.read(end - start))
 
 
-Facts = Callable[[dict[str, Any]], dict[str, Any]]
+Metadata = Callable[[dict[str, Any]], dict[str, Any]]
 
 
-def _look(system: Any, path: str, task: dict[str, Any], facts: Facts) -> dict[str, Any]:
+def _look(system: Any, path: str, task: dict[str, Any], metadata: Metadata) -> dict[str, Any]:
     if task["action"] == "list":
-        return {"entries": _entries(system, path, task["deep"], facts)}
+        return {"entries": _entries(system, path, task["deep"], metadata)}
     details = system.info(path)
     if details["type"] == "directory":
         raise IsADirectoryError
-    return facts(details)
+    return metadata(details)
 
 
 def _version(details: dict[str, Any]) -> str:
     return str(next((details[key] for key in _VERSION_KEYS if details.get(key)), "")).strip('"')
 
 
-def _facts(details: dict[str, Any]) -> dict[str, Any]:
+def _metadata(details: dict[str, Any]) -> dict[str, Any]:
     if details.get("size") is None:
         raise ValueError("the file system does not tell the file's size")
     return {"size": int(details["size"]), "version": _version(details)}
 
 
-def _entries(system: Any, folder: str, deep: bool, facts: Facts) -> list[dict[str, Any]]:
+def _entries(system: Any, folder: str, deep: bool, metadata: Metadata) -> list[dict[str, Any]]:
     try:
         found = system.find(folder, detail=True).values() if deep else system.ls(folder, True)
     except (FileNotFoundError, NotADirectoryError):
@@ -239,5 +241,5 @@ def _entries(system: Any, folder: str, deep: bool, facts: Facts) -> list[dict[st
         if details["type"] == "directory":
             entries.append({"name": path[len(prefix) :] + "/"})
         else:
-            entries.append({"name": path[len(prefix) :], **facts(details)})
+            entries.append({"name": path[len(prefix) :], **metadata(details)})
     return entries

@@ -32,10 +32,10 @@ class Snapshot(NamedTuple):
 
 
 class Hub:
-    """The commits at which one dataset is listed. Only a thread that has `turn` may use it."""
+    """The commits at which one dataset is listed. Only a thread that has `lock` may use it."""
 
     def __init__(self) -> None:
-        self.turn = threading.Lock()
+        self.lock = threading.Lock()
         # fsspec would give each thread a file system of its own, which would list for itself.
         self._system: Any = None
         self._commits: dict[tuple[str, str, str], str | None] = {}

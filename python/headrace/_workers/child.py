@@ -28,13 +28,13 @@ from headrace._functions import file_accesses
 from headrace._functions.function import Function
 from headrace._functions.global_generators import GlobalGenerators
 from headrace._functions.held_generators import seeders_of
-from headrace._functions.results import Outbox, Stopped
-from headrace._functions.runner import Caller, Task
+from headrace._functions.results import ResultBuffer, Stopped
+from headrace._functions.runner import Runner, Task
 from headrace._ragged import Ragged
 from headrace._types import Type
 
 from .remote_errors import pack
-from .shared_memory import LARGE_BUFFER_BYTES, Lane, Memory, Span
+from .shared_memory import LARGE_BUFFER_BYTES, Channel, Memory, Span
 
 _FLUSH_SECONDS = 0.05
 _ROOM_BYTES = 8 << 20  # Twice what the engine means a task's results to come to.
@@ -50,22 +50,22 @@ def _usage() -> tuple[float, float]:
     return time.process_time(), queued
 
 
-class _ToParent(Outbox):
+class _ToParent(ResultBuffer):
     longest_hold = 0.03  # A message costs more here than in the parent's own threads.
 
-    def __init__(self, lane: Lane, exception_types: Sequence[type]) -> None:
+    def __init__(self, channel: Channel, exception_types: Sequence[type]) -> None:
         super().__init__()
-        self._lane, self._exception_types = lane, exception_types
+        self._channel, self._exception_types = channel, exception_types
         self._room: dict[tuple[int, np.dtype[Any]], NDArray[np.uint8]] = {}
         self._usage = _usage()
         self._paths: collections.deque[tuple[bytes, int]] = collections.deque()
 
     def begin(self) -> None:
-        """Start on a task, once its arguments have been copied out of the lane."""
-        self._lane.memory.rewind()
+        """Start on a task, once its arguments have been copied out of the channel."""
+        self._channel.memory.rewind()
         self._room.clear()
         self._paths.clear()
-        recording = self._lane.memory.words[Lane.RECORDING]
+        recording = self._channel.memory.words[Channel.RECORDING]
         file_accesses.listen_to_all((lambda *used: self._paths.append(used)) if recording else None)
         self.since, self._usage = perf_counter(), _usage()
 
@@ -79,17 +79,17 @@ class _ToParent(Outbox):
         return leaves
 
     def _share(self, field: int, array: NDArray[Any]) -> NDArray[Any]:
-        """Copy an array into the lane, next to its field's last one. That is its only copy here."""
+        """Copy an array into the channel, beside its field's last. It is the only copy here."""
         room = self._room.get(key := (field, array.dtype))
         if room is None or len(room) < array.nbytes:
-            with self._lock:  # Another thread may be flushing into the lane.
-                room = self._lane.memory.reserve(max(array.nbytes, _ROOM_BYTES))
+            with self._lock:  # Another thread may be flushing into the channel.
+                room = self._channel.memory.reserve(max(array.nbytes, _ROOM_BYTES))
         shared = room[: array.nbytes].view(array.dtype).reshape(array.shape)
         shared[...], self._room[key] = array, room[array.nbytes :]
         return shared
 
     def add(self, t: Type, leaves: list[Any]) -> None:
-        self._lane.memory.words[Lane.GIVEN] += 1
+        self._channel.memory.words[Channel.DONE] += 1
         super().add(t, leaves)
 
     def send(self, row_type: bytes, rows: Array, seconds: float) -> None:
@@ -103,77 +103,80 @@ class _ToParent(Outbox):
         self._post_failure("exception", pack(exception, self._exception_types), fatal)
 
     def _post_failure(self, *message: Any) -> None:
-        self._lane.memory.words[Lane.GIVEN] += 1
+        self._channel.memory.words[Channel.DONE] += 1
         self.flush()
         self._post(*message)
 
     def _post(self, *message: Any) -> None:
-        if self._lane.memory.words[Lane.CANCELLED]:
+        if self._channel.memory.words[Channel.CANCELLED]:
             raise Stopped
         # They go first, so that no result is stored without what it was made from.
         if paths := [self._paths.popleft() for _ in range(len(self._paths))]:
-            self._lane.send(("paths", paths))
-        self._lane.send(message)
+            self._channel.send(("paths", paths))
+        self._channel.send(message)
 
 
 class _Server:
-    def __init__(self, snapshot: Memory, span: Span, lanes: list[Lane]) -> None:
-        self._lanes = lanes
+    def __init__(self, snapshot: Memory, span: Span, channels: list[Channel]) -> None:
+        self._channels = channels
         self._function: Function | BaseException
         exception_types: list[type] = []
         try:
             self._function, exception_types = snapshot.read(span)
         except BaseException as exception:
             self._function = exception
-        self._outboxes = {lane: _ToParent(lane, exception_types) for lane in lanes}
+        self._buffers = {channel: _ToParent(channel, exception_types) for channel in channels}
         self._working = threading.Event()
         self._generators = GlobalGenerators(seeders_of(getattr(self._function, "call", None)))
 
     def serve(self) -> None:
         threading.Thread(target=self._keep_flushing, name="headrace-flush", daemon=True).start()
-        by_descriptor, poller = {lane.socket.fileno(): lane for lane in self._lanes}, select.poll()
-        for descriptor, lane in by_descriptor.items():
+        by_descriptor, poller = (
+            {channel.socket.fileno(): channel for channel in self._channels},
+            select.poll(),
+        )
+        for descriptor, channel in by_descriptor.items():
             poller.register(descriptor, select.POLLIN)
-            lane.memory.words[Lane.READY] = 1
+            channel.memory.words[Channel.READY] = 1
         while True:
             for descriptor, _ in poller.poll():
                 self._working.set()
                 self._answer(by_descriptor[descriptor])
                 self._working.clear()
 
-    def _answer(self, lane: Lane) -> None:
-        span, outbox = lane.wait(), self._outboxes[lane]
-        lane.memory.words[Lane.GIVEN] = 0
+    def _answer(self, channel: Channel) -> None:
+        span, results = channel.wait(), self._buffers[channel]
+        channel.memory.words[Channel.DONE] = 0
         try:
-            if lane.memory.words[Lane.CANCELLED]:
+            if channel.memory.words[Channel.CANCELLED]:
                 raise Stopped
-            task = lane.memory.read(span, copy=True)
-            outbox.begin()
-            self._perform(task, outbox)
+            task = channel.memory.read(span, copy=True)
+            results.begin()
+            self._perform(task, results)
         except Stopped:
-            outbox.discard()
-            lane.send(("stopped",))
+            results.discard()
+            channel.send(("stopped",))
 
-    def _perform(self, task: Task, outbox: Outbox) -> None:
+    def _perform(self, task: Task, results: ResultBuffer) -> None:
         if isinstance(self._function, BaseException):
-            outbox.raised(self._function, fatal=True)
+            results.raised(self._function, fatal=True)
             return
-        caller = Caller(self._function, outbox, self._generators)
+        runner = Runner(self._function, results, self._generators)
         try:
-            caller.run(task, caller.deliver_value)
-            outbox.flush()
+            runner.run(task, runner.deliver_value)
+            results.flush()
         except Stopped:
             raise
         except BaseException as exception:
-            outbox.end_run(exception)
+            results.end_run(exception)
 
     def _keep_flushing(self) -> None:
         while self._working.wait():
             time.sleep(_FLUSH_SECONDS)
-            for outbox in self._outboxes.values():
-                if perf_counter() - outbox.since > _FLUSH_SECONDS:
+            for results in self._buffers.values():
+                if perf_counter() - results.since > _FLUSH_SECONDS:
                     with contextlib.suppress(Exception):  # The main thread will meet it too.
-                        outbox.flush()
+                        results.flush()
 
 
 def main(settings: str) -> None:
@@ -185,8 +188,8 @@ def main(settings: str) -> None:
         sys.stdout.reconfigure(line_buffering=True)
     if sys.stderr is not None:
         faulthandler.enable(all_threads=False)
-    lanes = [Lane(socket.socket(fileno=end), Memory(memory)) for end, memory in ends]
-    server = _Server(Memory(snapshot, mmap.ACCESS_COPY), span, lanes)
+    channels = [Channel(socket.socket(fileno=end), Memory(memory)) for end, memory in ends]
+    server = _Server(Memory(snapshot, mmap.ACCESS_COPY), span, channels)
     if torch := sys.modules.get("torch"):
         torch.set_num_threads(1)  # The user's modules may have set another number.
     with contextlib.suppress(ConnectionError):

@@ -1,4 +1,4 @@
-"""Starts and ends worker processes, and lends their lanes to the threads that have tasks."""
+"""Starts and ends worker processes, and hands their channels to the threads that have tasks."""
 
 from __future__ import annotations
 
@@ -18,15 +18,15 @@ import weakref
 from headrace._functions.function import Function
 from headrace._native.library import PACKAGE_FOLDER
 
-from .shared_memory import Lane, Memory
+from .shared_memory import Channel, Memory
 from .snapshot import Snapshot
 
-PATIENCE_SECONDS = 0.03  # The longest that a thread waits before it looks whether to stop.
+TIMEOUT_SECONDS = 0.03  # The longest that a thread waits before it looks whether to stop.
 
 # How long a process is kept that the tuner has stopped using. It may soon try it again.
 _SURPLUS_SECONDS = 20.0
 
-_LANES = 2  # One task runs while the next waits.
+_CHANNELS = 2  # One task runs while the next waits.
 
 # Unlike multiprocessing, this never imports the main script.
 _PROGRAM = """
@@ -60,32 +60,32 @@ class Process:
 
     def __init__(self, snapshot: Snapshot) -> None:
         self.exception_types = snapshot.exception_types
-        self.free: list[Lane] = []
+        self.free: list[Channel] = []
         self.used_at = time.monotonic()
         self.abandoned = False  # It was killed on purpose, in the middle of a task.
         with contextlib.ExitStack() as theirs, contextlib.ExitStack() as unless_started:
-            watched, lifeline = os.pipe()
+            watched, parent_pipe = os.pipe()
             theirs.callback(os.close, watched)
-            unless_started.callback(os.close, lifeline)
+            unless_started.callback(os.close, parent_pipe)
             ends = []
-            for _ in range(_LANES):
+            for _ in range(_CHANNELS):
                 near, far = socket.socketpair(type=socket.SOCK_SEQPACKET)
                 theirs.enter_context(far)
-                near.settimeout(PATIENCE_SECONDS)
+                near.settimeout(TIMEOUT_SECONDS)
                 far.setblocking(True)
-                self.free.append(Lane(near, memory := Memory()))
+                self.free.append(Channel(near, memory := Memory()))
                 ends.append((far.fileno(), memory.descriptor))
             self._child = _launch(snapshot, ends, watched)
             unless_started.pop_all()
-            self._lifeline = lifeline
-            self._finalizer = weakref.finalize(self, _end, self._child, lifeline)
+            self._parent_pipe = parent_pipe
+            self._finalizer = weakref.finalize(self, _end, self._child, parent_pipe)
             self._finalizer.atexit = False
             _kill_at_hangup(watched, self._child.pid)
         _running.add(self)
 
     @property
     def idle(self) -> bool:
-        return len(self.free) == _LANES
+        return len(self.free) == _CHANNELS
 
     @property
     def alive(self) -> bool:
@@ -94,12 +94,12 @@ class Process:
     def end(self) -> int:
         """Kill it unless it has ended already, and return its exit status as subprocess has it."""
         if self._finalizer.detach():  # Calling it would do nothing once the interpreter is ending.
-            _end(self._child, self._lifeline)
+            _end(self._child, self._parent_pipe)
         return self._child.wait()
 
     def disown(self) -> None:
         if self._finalizer.detach():
-            os.close(self._lifeline)
+            os.close(self._parent_pipe)
             self._child.returncode = 0
 
 
@@ -139,10 +139,10 @@ def _has_exited(child: subprocess.Popen[bytes]) -> bool:
         return True
 
 
-def _end(child: subprocess.Popen[bytes], lifeline: int) -> None:
+def _end(child: subprocess.Popen[bytes], parent_pipe: int) -> None:
     with contextlib.suppress(ProcessLookupError):
         os.killpg(child.pid, signal.SIGKILL)
-    os.close(lifeline)
+    os.close(parent_pipe)
     child.wait()
 
 
@@ -154,8 +154,8 @@ class Pool:
         self._processes: list[Process] = []
         self._snapshot: Snapshot | None = None
 
-    def borrow(self, function: Function, most: int) -> tuple[Process, Lane] | None:
-        """Return a lane of the least busy of at most so many processes, or None after a while."""
+    def acquire(self, function: Function, most: int) -> tuple[Process, Channel] | None:
+        """Take a channel of the least busy of at most `most` processes, or None after a while."""
         with self._changed:
             self._processes = [p for p in self._processes if not p.idle or p.alive]
             self._end_surplus(most)
@@ -165,7 +165,7 @@ class Pool:
                 self._processes.append(process := Process(self._snapshot))
             if process.free:
                 return process, process.free.pop()
-            self._changed.wait(PATIENCE_SECONDS)
+            self._changed.wait(TIMEOUT_SECONDS)
             return None
 
     def _end_surplus(self, most: int) -> None:
@@ -174,10 +174,10 @@ class Pool:
                 self._processes.remove(process)
                 process.end()
 
-    def give_back(self, process: Process, lane: Lane) -> None:
+    def release(self, process: Process, channel: Channel) -> None:
         with self._changed:
             process.used_at = time.monotonic()
-            process.free.append(lane)
+            process.free.append(channel)
             if process in self._processes and not process.alive:
                 self._processes.remove(process)
             self._changed.notify()
@@ -198,7 +198,7 @@ def pool_of(function: Function) -> Pool:
 
 
 def _disown_all() -> None:
-    # A forked child that kept the lifelines would keep the workers alive after their parent.
+    # A forked child that kept the pipes would keep the workers alive after their parent.
     for process in list(_running):
         process.disown()
 

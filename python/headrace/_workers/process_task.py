@@ -10,14 +10,14 @@ from typing import TYPE_CHECKING, Any, NoReturn
 
 from headrace._functions import file_accesses
 from headrace._functions.function import Function
-from headrace._functions.results import Outbox, Stopped
+from headrace._functions.results import ResultBuffer, Stopped
 from headrace._functions.runner import Task
 from headrace._functions.sequences import Items
 from headrace._native import abi
 
 from .pool import Process, pool_of
 from .remote_errors import unpack
-from .shared_memory import Lane
+from .shared_memory import Channel
 
 if TYPE_CHECKING:
     from headrace._run.host import Host
@@ -35,17 +35,17 @@ class _Died(Exception):
         self.running = running  # The place in the task of the element it was at, or -1.
 
 
-class Relay:
+class ProcessTask:
     """Runs one task, on the thread of one of the engine's workers."""
 
     def __init__(
-        self, host: Host, worker: int, function: Function, outbox: Outbox, width: int
+        self, host: Host, worker: int, function: Function, results: ResultBuffer, width: int
     ) -> None:
-        self._host, self._function, self._outbox, self._width = host, function, outbox, width
+        self._host, self._function, self._results, self._width = host, function, results, width
         self._used = functools.partial(host.engine.hr_worker_used, worker)
         self._pool = pool_of(function)
         self._done = 0  # How many elements have had their outcome.
-        self._owed = 0  # How many more the process has been asked for.
+        self._pending = 0  # How many more the process has been asked for.
 
     def run(self, task: Task) -> None:
         try:
@@ -64,45 +64,45 @@ class Relay:
                 if death.ready and death.running < 0 and tries_left:
                     continue  # It was busy with another task.
                 # Results that it had not sent yet are made again: an error comes after all of them.
-                if (culprit := min(start + death.running, stop - 1)) > self._done:
-                    self._run_up_to(task, culprit)
+                if (failed := min(start + death.running, stop - 1)) > self._done:
+                    self._run_up_to(task, failed)
                 self._report(death, stop - start)
 
     def _attempt(self, task: Task) -> None:
         while not self._host.stopped:
-            if borrowed := self._pool.borrow(self._function, self._width):
+            if acquired := self._pool.acquire(self._function, self._width):
                 try:
-                    self._exchange(task, *borrowed)
+                    self._exchange(task, *acquired)
                 finally:
-                    self._pool.give_back(*borrowed)
+                    self._pool.release(*acquired)
                 return
         raise Stopped
 
-    def _exchange(self, task: Task, process: Process, lane: Lane) -> None:
-        memory, self._owed = lane.memory, len(task.elements)
-        memory.words[Lane.GIVEN], memory.words[Lane.CANCELLED] = -1, 0
-        memory.words[Lane.RECORDING] = file_accesses.listener() is not None
+    def _exchange(self, task: Task, process: Process, channel: Channel) -> None:
+        memory, self._pending = channel.memory, len(task.elements)
+        memory.words[Channel.DONE], memory.words[Channel.CANCELLED] = -1, 0
+        memory.words[Channel.RECORDING] = file_accesses.listener() is not None
         memory.rewind()
         try:
-            lane.send(task)
-            while self._owed:
-                if (message := self._receive(process, lane)) is not None:
+            channel.send(task)
+            while self._pending:
+                if (message := self._receive(process, channel)) is not None:
                     self._pass_on(process, *message)
                 elif self._host.stopped:
                     raise Stopped
         except ConnectionError:
-            ready, running = memory.words[Lane.READY], memory.words[Lane.GIVEN]
+            ready, running = memory.words[Channel.READY], memory.words[Channel.DONE]
             status = process.end()
             if process.abandoned:
                 raise _Died(status, True, -1) from None
             raise _Died(status, bool(ready), running) from None
         except BaseException:
-            self._cancel(process, lane)
+            self._cancel(process, channel)
             raise
 
-    def _receive(self, process: Process, lane: Lane) -> Any:
+    def _receive(self, process: Process, channel: Channel) -> Any:
         try:
-            message = lane.memory.read(lane.wait())
+            message = channel.memory.read(channel.wait())
         except TimeoutError:
             if process.alive:
                 return None
@@ -113,36 +113,36 @@ class Relay:
                     tell(path, access)
             return None
         if message[0] == "rows":
-            self._owed -= message[2].length
+            self._pending -= message[2].length
         elif message[0] == "stopped" or message[-1]:  # The last field of a failure is `fatal`.
-            self._owed = 0
+            self._pending = 0
         else:
-            self._owed -= 1
+            self._pending -= 1
         return message
 
     def _pass_on(self, process: Process, kind: str, *fields: Any) -> None:
         if kind == "rows":
             self._used(*fields[3:])
-            self._outbox.send(*fields[:3])
+            self._results.send(*fields[:3])
             self._done += fields[1].length
             return
         fatal = fields[-1]
         self._host.lost_process |= fatal
         if kind == "failure":
-            self._outbox.fail(*fields)
+            self._results.fail(*fields)
         else:
-            self._outbox.raised(unpack(fields[0], process.exception_types), fatal)
+            self._results.raised(unpack(fields[0], process.exception_types), fatal)
         if fatal:
             raise Stopped
         self._done += 1
 
-    def _cancel(self, process: Process, lane: Lane) -> None:
-        lane.memory.words[Lane.CANCELLED] = 1
+    def _cancel(self, process: Process, channel: Channel) -> None:
+        channel.memory.words[Channel.CANCELLED] = 1
         deadline = time.monotonic() + _GRACE_SECONDS
         with contextlib.suppress(Exception):
-            while self._owed and time.monotonic() < deadline:
-                self._receive(process, lane)
-        if self._owed:
+            while self._pending and time.monotonic() < deadline:
+                self._receive(process, channel)
+        if self._pending:
             process.abandoned = True
             process.end()
 
@@ -156,11 +156,11 @@ class Relay:
             when = "at this element"
         self._host.lost_process = True
         self._pool.end_idle()
-        self._outbox.fail(abi.INTERNAL_ERROR, _obituary(death.status, when), fatal=True)
+        self._results.fail(abi.INTERNAL_ERROR, _exit_message(death.status, when), fatal=True)
         raise Stopped
 
 
-def _obituary(status: int, when: str) -> str:
+def _exit_message(status: int, when: str) -> str:
     cure = 'To debug the function in this process, pass executor="thread".'
     if status >= 0:
         return f"its worker process exited with status {status} {when}. {cure}"

@@ -96,13 +96,13 @@ def _address_of(data: memoryview) -> int:
     return np.frombuffer(data, np.uint8).ctypes.data
 
 
-class Lane:
-    """One end of a line that carries a task to a worker process, and then its outcomes back.
+class Channel:
+    """One end of a connection that carries a task to a worker process, and then its outcomes back.
     Only where each message lies goes through the socket."""
 
     # The words of the memory.
     READY = 0  # The process has finished starting.
-    GIVEN = 1  # How many of the task's elements have their outcome, or -1 before it is begun.
+    DONE = 1  # How many of the task's elements have their outcome, or -1 before it is begun.
     CANCELLED = 2  # No more outcomes are wanted.
     RECORDING = 3  # The paths that the function uses are wanted too.
 

@@ -12,26 +12,26 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from headrace._convert.columns import Flavour, Plain
+from headrace._convert.columns import Formatter, PythonFormatter
 from headrace._convert.decode import Layouts
 from headrace._convert.encode import Array
 from headrace._errors import DataError
 from headrace._functions import file_accesses
 from headrace._functions.draws import SEED_WORDS
 from headrace._functions.function import Function, Returns
-from headrace._functions.results import Outbox, Stopped
-from headrace._functions.runner import Caller, Task
+from headrace._functions.results import ResultBuffer, Stopped
+from headrace._functions.runner import Runner, Task
 from headrace._functions.sequences import Items
 from headrace._native import abi
 
-from .process_task import Relay
+from .process_task import ProcessTask
 from .remote_errors import summary
 
 if TYPE_CHECKING:
     from headrace._run.host import Host
 
 
-class _ToEngine(Outbox):
+class _ToEngine(ResultBuffer):
     def __init__(self, host: Host, handle: int, name: str) -> None:
         super().__init__()
         self._host, self._engine, self._handle, self._name = host, host.engine, handle, name
@@ -62,53 +62,53 @@ class Worker:
         self._host, self._engine, self._handle = host, host.engine, handle
         self._function = function
         plain = function.format is not None and function.format.name == "python"
-        self._layouts = Layouts(Plain() if plain else Flavour())
+        self._layouts = Layouts(PythonFormatter() if plain else Formatter())
         self._generator: Iterator[Any] | None = None
-        self.outbox = _ToEngine(host, handle, function.name)
-        self._caller = Caller(function, self.outbox)
+        self.results = _ToEngine(host, handle, function.name)
+        self._runner = Runner(function, self.results)
 
     def serve(self) -> None:
         engine, function, task = self._engine, self._function, abi.Task()
         take = functools.partial(engine.check, engine.hr_worker_next, self._handle)
         poll = functools.partial(engine.check, engine.poll_worker, self._handle)
-        turn = function.lock() if function.sequential else contextlib.nullcontext()
+        lock = function.lock() if function.sequential else contextlib.nullcontext()
         try:
             pointer = ctypes.byref(task)
             if engine.hr_worker_accesses(self._handle, None, 0) == abi.OK:
                 file_accesses.listen(functools.partial(engine.hr_worker_accesses, self._handle))
             while take(abi.FOREVER, pointer) == abi.OK:
-                with turn:
-                    self.outbox.since = perf_counter()
+                with lock:
+                    self.results.since = perf_counter()
                     self._perform(task, pointer)
                     # Batches come a task each. The results of those that are waiting go together.
                     while task.arguments.batched and poll(0, pointer) == abi.OK:
                         self._perform(task, pointer)
-                self.outbox.flush()
+                self.results.flush()
         except Stopped:
             pass
         except BaseException as exception:
             with contextlib.suppress(Stopped):
-                self.outbox.end_run(exception)
+                self.results.end_run(exception)
         finally:
             file_accesses.listen(None)
-            self.outbox.discard()
+            self.results.discard()
             engine.hr_worker_free(self._handle)
             # On this thread, since its `finally` may close things that are bound to the thread.
             getattr(self._generator, "close", lambda: None)()
 
     def _perform(self, task: abi.Task, pointer: object) -> None:
-        function, caller = self._function, self._caller
+        function, runner = self._function, self._runner
         if function.returns is Returns.ITERABLE:
             self._generate(task.arguments.elements, task.skip)
         elif function.in_processes:
-            relay = Relay(self._host, self._handle, function, self.outbox, task.width)
-            relay.run(self._read(task, pointer))
+            delegated = ProcessTask(self._host, self._handle, function, self.results, task.width)
+            delegated.run(self._read(task, pointer))
         elif function.returns is Returns.VALUE:
-            caller.run(self._read(task, pointer), caller.deliver_value)
+            runner.run(self._read(task, pointer), runner.deliver_value)
         elif function.returns is Returns.BOOL:
-            caller.run(self._read(task, pointer), caller.deliver_verdict)
+            runner.run(self._read(task, pointer), runner.deliver_bool)
         else:
-            caller.run(self._read(task, pointer), self._deliver_dataset)
+            runner.run(self._read(task, pointer), self._deliver_dataset)
 
     def _read(self, task: abi.Task, pointer: object) -> Task:
         batch, seeds = task.arguments, None
@@ -133,7 +133,7 @@ class Worker:
             self._generator = iter(self._function.call(*self._function.arguments))
             for done in range(skip):
                 if next(self._generator, self) is self:
-                    self.outbox.fail(
+                    self.results.fail(
                         abi.STATE_ERROR,
                         f"the generator {self._function.name} ended after {done} elements, but the "
                         f"state was saved after {skip}. It must yield the same on every call.",
@@ -143,17 +143,17 @@ class Worker:
                 if self._host.stopped:
                     raise Stopped
         for value in itertools.islice(self._generator, count):
-            self._caller.deliver_value(value, False)
+            self._runner.deliver_value(value, False)
             count -= 1
         if count:
-            self.outbox.flush()
+            self.results.flush()
             self._engine.hr_worker_end(self._handle)
 
     def _deliver_dataset(self, dataset: Any, batched: bool) -> None:
         step = getattr(dataset, "_step", None)
         if step is None:
             message = f"the function returned {type(dataset).__name__}, but must return a Dataset"
-            self.outbox.fail(abi.PLAN_ERROR, message)
+            self.results.fail(abi.PLAN_ERROR, message)
             return
         given = step.bind().handle, self._host.keep(step)
         self._engine.check(self._engine.hr_worker_emit_dataset, self._handle, *given)

@@ -42,14 +42,14 @@ def training_share(dataset: Dataset, rank: int, world_size: int) -> Dataset:
         if step.op in _ONE_TO_ONE:
             return True
         # An even split of fewer elements than ranks leaves out all of them.
-        if any(0 < source.facts["length"] < world_size for source in step.inputs):
+        if any(0 < source.description["length"] < world_size for source in step.inputs):
             return False
         if step.op == "take":
-            return bool(step.inputs[0].facts["length"] == INFINITE)
+            return bool(step.inputs[0].description["length"] == INFINITE)
         if step.op == "filter":
             return not _cheap_and_in_file_order(step)
         if step.op == "unbatch":
-            return bool(step.inputs[0].facts["batch_depth"])
+            return bool(step.inputs[0].description["batch_depth"])
         return step.op in _DIVISIBLE and not _reads_disk_cache(step)
 
     split = {"rank": rank, "world_size": world_size, "even": True}
@@ -65,7 +65,7 @@ def evaluation_share(dataset: Dataset, rank: int, world_size: int) -> Dataset:
             f"Trainer: the {role} has split_by_rank(), so its rows cannot be put back in order. "
             "Leave that step out: the Trainer splits the dataset itself."
         )
-    if last.facts["length"] == INFINITE:
+    if last.description["length"] == INFINITE:
         raise PlanError(f"Trainer: the {role} repeats for ever. Remove repeat(), or add take(n).")
     split = {"num_shards": world_size, "index": rank}
     return Dataset(_with_split(last, lambda s: s.op in _ONE_TO_ONE, "shard", split, world_size))
@@ -78,7 +78,12 @@ def _with_split(
     steps = last.steps()
     reached, passed = {last}, set()
     for step in reversed(steps):
-        if step in reached and step.inputs and not step.facts["indexed"] and goes_before(step):
+        if (
+            step in reached
+            and step.inputs
+            and not step.description["indexed"]
+            and goes_before(step)
+        ):
             passed.add(step)
             reached.update(step.inputs)
     shares: dict[Step, Step] = {}
@@ -99,7 +104,7 @@ def _cheap_and_in_file_order(last: Step) -> bool:
     the same ranks would then run out early in every epoch, and the same rows would never be used.
     """
     steps = last.steps()
-    readers = [step for step in steps if not step.inputs and not step.facts["indexed"]]
+    readers = [step for step in steps if not step.inputs and not step.description["indexed"]]
     in_order = any(not reader.arguments.get("shuffle_files") for reader in readers)
     return in_order and not any(step.function for step in steps)
 
@@ -112,7 +117,7 @@ def _reads_disk_cache(step: Step) -> bool:
 
 
 def _check_rows(last: Step, role: str, world_size: int) -> None:
-    if last.facts["batch_depth"]:
+    if last.description["batch_depth"]:
         raise PlanError(
             f"Trainer: the {role} is batched. Leave out the step that batches it, or end it with "
             "unbatch(): the Trainer makes batches of the sizes in its TrainingArguments."

@@ -78,7 +78,7 @@ class Trainer(transformers.Trainer):
                 "Trainer: a Headrace dataset gives every rank its own rows, so it cannot serve "
                 "tensor, context or sequence parallelism. Use DDP, FSDP or DeepSpeed's ZeRO."
             )
-        element = dataset._step.facts["element"]
+        element = dataset._step.description["element"]
         if args.remove_unused_columns and element is not None:
             self._set_signature_columns_if_needed()
             row, wanted = (
@@ -113,7 +113,7 @@ class Trainer(transformers.Trainer):
     def _validate_args(self) -> None:
         # transformers would ask for max_steps beside a dataset whose batches can be counted.
         dataset: Any = self.train_dataset
-        hidden = isinstance(dataset, Dataset) and dataset._step.facts["length"] != INFINITE
+        hidden = isinstance(dataset, Dataset) and dataset._step.description["length"] != INFINITE
         with _replaced(self, train_dataset=None if hidden else dataset):
             super()._validate_args()
 

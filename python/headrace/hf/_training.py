@@ -101,7 +101,7 @@ class TrainingLoader:
 
     def count_epochs(self, epochs: int) -> None:
         """Run the epochs whose lengths are not known yet, only to count their batches."""
-        varies = any(step.facts["draws"] for step in self._batches._step.steps())
+        varies = any(step.description["draws"] for step in self._batches._step.steps())
         if len(self.epoch_lengths) < epochs and self._accelerator.is_main_process:
             logger.warning(
                 "The train_dataset has no length, so it is run first to count the steps for the "

@@ -14,7 +14,7 @@ from headrace._native import abi
 from headrace._plan.step import Step
 from headrace._workers.thread import Worker
 
-from .tensors import Tensors
+from .tensors import TorchFormatter
 from .thread_generator import OwnGenerator
 
 if TYPE_CHECKING:
@@ -37,7 +37,7 @@ class _CollateWorker(Worker):
 
     def __init__(self, host: Host, handle: int, function: Function) -> None:
         super().__init__(host, handle, function)
-        self._layouts = Layouts(Tensors(page_locks=False))
+        self._layouts = Layouts(TorchFormatter(page_locks=False))
 
     def _perform(self, task: abi.Task, pointer: object) -> None:
         batch, seed = task.arguments, ctypes.c_uint64.from_address(task.seeds).value
@@ -45,7 +45,7 @@ class _CollateWorker(Worker):
         try:
             elements = list(self._layouts[batch.type].read(batch, pointer))
         except DataError as null:
-            self.outbox.fail(abi.DATA_ERROR, str(null))
+            self.results.fail(abi.DATA_ERROR, str(null))
             return
         finally:
             batch.batched = True
@@ -53,8 +53,8 @@ class _CollateWorker(Worker):
             with OwnGenerator(seed):
                 result = self._function.call(elements)
         except Exception as exception:
-            self.outbox.raised(exception)
+            self.results.raised(exception)
             return
         number = next(_numbers)
-        self._host.keep_result(number, result)
-        self.outbox.add("int64", [number])
+        self._host.keep_collated(number, result)
+        self.results.add("int64", [number])

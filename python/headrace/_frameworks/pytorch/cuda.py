@@ -16,7 +16,7 @@ from typing import Any
 
 import torch
 
-from .pinned_memory import Pin, Pins
+from .pinned_memory import Pin, PinnedMemory
 
 # Below this, copying a tensor beside the others costs less than starting a transfer for it.
 _SMALL_BYTES = 128 << 10
@@ -43,19 +43,21 @@ def _unlock(device: torch.device, base: int) -> None:
 
 
 # A range can be locked only once, so all of a process's loaders share one record.
-_shared_pins: weakref.WeakValueDictionary[int, Pins] = weakref.WeakValueDictionary()
+_pinned_memory: weakref.WeakValueDictionary[int, PinnedMemory] = weakref.WeakValueDictionary()
 
 
-def shared_pins(device: torch.device) -> Pins:
+def shared_pinned_memory(device: torch.device) -> PinnedMemory:
     """Any device that is in use can unlock a range, so the first loader's does."""
-    pins = _shared_pins.get(os.getpid())
-    return pins or _shared_pins.setdefault(
-        os.getpid(), Pins(_lock, functools.partial(_unlock, device))
+    pinned = _pinned_memory.get(os.getpid())
+    return pinned or _pinned_memory.setdefault(
+        os.getpid(), PinnedMemory(_lock, functools.partial(_unlock, device))
     )
 
 
 class CudaTransfer:
-    def __init__(self, device: torch.device, tensors: list[torch.Tensor], pins: Pins) -> None:
+    def __init__(
+        self, device: torch.device, tensors: list[torch.Tensor], pinned: PinnedMemory
+    ) -> None:
         """Start the copies on the current stream."""
         self._device, self._process = device, os.getpid()
         small = [i for i, tensor in enumerate(tensors) if tensor.nbytes < _SMALL_BYTES]
@@ -63,10 +65,10 @@ class CudaTransfer:
         self._copies = dict(
             zip(small, self._send_together([tensors[i] for i in small]), strict=True)
         )
-        self._reading: list[tuple[torch.Tensor, Pin | None, Pins]] = []
+        self._reading: list[tuple[torch.Tensor, Pin | None, PinnedMemory]] = []
         for i, tensor in enumerate(tensors):
             if i not in self._copies:
-                self._reading.append((tensor, pins.pin(tensor.data_ptr()), pins))
+                self._reading.append((tensor, pinned.pin(tensor.data_ptr()), pinned))
                 self._copies[i] = self._send(tensor)
         self._event = _cuda.Event()
         self._event.record()
@@ -121,9 +123,9 @@ class CudaTransfer:
 class CudaDevice:
     def __init__(self, device: torch.device) -> None:
         self._stream = _cuda.Stream(device)
-        self._pins = shared_pins(self._stream.device)
+        self._pinned = shared_pinned_memory(self._stream.device)
 
     def send(self, tensors: list[torch.Tensor]) -> CudaTransfer:
         # Leaving a stream sets that of the device which was current before it.
         with _cuda.device(self._stream.device), _cuda.stream(self._stream):
-            return CudaTransfer(self._stream.device, tensors, self._pins)
+            return CudaTransfer(self._stream.device, tensors, self._pinned)

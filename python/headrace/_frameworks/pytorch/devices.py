@@ -14,7 +14,7 @@ from headrace._iterator import Iterator
 from headrace._ragged import map_leaves
 from headrace._run.run import Run
 
-from .tensors import Tensors
+from .tensors import TorchFormatter
 
 if TYPE_CHECKING:
     from headrace._dataset import Dataset
@@ -88,18 +88,23 @@ class DeviceIterator(Iterator):
     """
 
     def __init__(
-        self, dataset: Dataset, flavour: Tensors, run: Run, device: Device, walk: Walk = map_leaves
+        self,
+        dataset: Dataset,
+        formatter: TorchFormatter,
+        run: Run,
+        device: Device,
+        walk: Walk = map_leaves,
     ) -> None:
         self._device, self._walk = device, walk
         self._ahead: collections.deque[_Sent | DataError] = collections.deque()
         # Their host memory must not go back to the pool while the device still reads it.
         self._copying: collections.deque[Transfer] = collections.deque()
-        super().__init__(dataset, flavour, run)
+        super().__init__(dataset, formatter, run)
 
     def __next__(self) -> Any:
         if self._run.refuse_reentry is not None:
             self._run.refuse_reentry()
-        with self._run.turn:
+        with self._run.lock:
             return self._take(self._run)
 
     def _take(self, run: Run) -> Any:

@@ -47,7 +47,9 @@ class Loader(DataLoader[Any], IterableDataset[Any]):
 
     def __init__(self, dataset: Dataset, passes: Passes, **replaced: Any) -> None:
         """To predict, Lightning makes a copy with other samplers, which mean nothing here."""
-        steps = _main_line(passes.dataset) if passes.dataset._step.facts["batch_depth"] else []
+        steps = (
+            _main_line(passes.dataset) if passes.dataset._step.description["batch_depth"] else []
+        )
         batch = next((step.arguments for step in steps if step.op in _BATCHING), {})
         super().__init__(
             dataset,  # type: ignore[arg-type]
@@ -142,4 +144,4 @@ def _examples(batches: Dataset) -> Dataset:
     last = next(step for step in _main_line(batches) if step.op not in _ONE_TO_ONE)
     if last.op in _BATCHING:
         return type(batches)(last.inputs[0])
-    return batches.unbatch() if batches._step.facts["batch_depth"] else batches
+    return batches.unbatch() if batches._step.description["batch_depth"] else batches

@@ -23,7 +23,7 @@ from . import accelerate_hooks, lightning_hooks, rank_states
 from .collate import Collate, collate_step
 from .collated import map_collated
 from .devices import Device, DeviceIterator, device_for
-from .tensors import Tensors
+from .tensors import TorchFormatter
 
 if TYPE_CHECKING:
     from headrace._dataset import Dataset
@@ -52,7 +52,7 @@ class Passes:
         self._open: weakref.ref[Iterator] | None = None
         # A DataLoader's worker counts epochs here, since its own copy of the dataset dies with it.
         self._shared = torch.tensor([-1, 0, 0], device="cpu").share_memory_()  # type: ignore[no-untyped-call]
-        self._place: world.Place | None = None  # Of the process that pickled this.
+        self._rank_info: world.RankInfo | None = None  # Of the process that pickled this.
 
         self._epoch_chosen = False  # By the user or a state, and no pass has begun since.
         self._count_offset = 0  # From a framework's count of its passes to the epoch.
@@ -74,8 +74,8 @@ class Passes:
                 f'to_torch: PyTorch finds no CUDA device for "{self.device}". Pass device="cpu", '
                 "or check the driver and that this PyTorch was built with CUDA."
             )
-        self._link: Device | None = None
-        self._flavour = Tensors(page_locks=on_gpu)
+        self._destination: Device | None = None
+        self._formatter = TorchFormatter(page_locks=on_gpu)
 
     def _check_split(self) -> None:
         if not self._allow_unsplit:
@@ -105,7 +105,7 @@ class Passes:
             self._set_epoch(self._restored["epoch"] + 1)
         state, self._restored = self._restored, None
         self._shared[_IN_WORKER], self._epoch_chosen, self.after_last_batch = 0, False, False
-        run = begin(self._step, self._flavour, state)
+        run = begin(self._step, self._formatter, state)
         self._publish_epoch()
         iterator = self._iterator(run)
         self._open = weakref.ref(iterator)
@@ -135,12 +135,12 @@ class Passes:
         self._own = type(self.dataset)(self._step)
         self.dataset._latest, self._iterated = run, True
         if self.device is None or self.device.type == "cpu":
-            return Iterator(self._own, self._flavour, run)
+            return Iterator(self._own, self._formatter, run)
         # Kept between epochs, with the memory that it has page-locked.
-        self._link = self._link or device_for(self.device)
+        self._destination = self._destination or device_for(self.device)
         collated = functools.partial(map_collated, self.device)
         walk = map_leaves if self.collate_fn is None else collated
-        return DeviceIterator(self._own, self._flavour, run, self._link, walk)
+        return DeviceIterator(self._own, self._formatter, run, self._destination, walk)
 
     def _iterate_in_worker(self) -> abc.Iterator[Any]:
         warn(
@@ -149,8 +149,8 @@ class Passes:
         )
         if self._restored is not None:
             raise StateError(_NO_STATE_IN_WORKERS)
-        if self._place is not None:
-            world.inherit(self._place)
+        if self._rank_info is not None:
+            world.inherit(self._rank_info)
         self._check_split()
         self._check_wrappers(accelerate_hooks.wrappers())
         epochs, shared = self._step.epochs, self._shared
@@ -158,7 +158,7 @@ class Passes:
             shared[_STAMP], shared[_EPOCH] = epochs.stamp, epochs.next
         epoch = int(shared[_EPOCH])
         shared[_IN_WORKER], shared[_EPOCH] = 1, epoch + (not epochs.sharded)
-        yield from self._iterator(Run(self._step, self._flavour, epoch))
+        yield from self._iterator(Run(self._step, self._formatter, epoch))
         if shared[_EPOCH] == epoch:
             shared[_EPOCH] = epoch + 1
 
@@ -273,18 +273,18 @@ class Passes:
             self._restored = None
 
     def _check(self, start: int | abc.Mapping[str, Any]) -> dict[str, Any]:
-        return Run(self._step, self._flavour, start).state()
+        return Run(self._step, self._formatter, start).state()
 
     def _onward(self, state: dict[str, Any]) -> dict[str, Any]:
         """Return a state as it is or, if its epoch has ended, the start of the next."""
         if not state["finished"]:
             return state
-        return Run(self._step, self._flavour, state["epoch"] + 1, seed=state["seed"]).state()
+        return Run(self._step, self._formatter, state["epoch"] + 1, seed=state["seed"]).state()
 
     def __getstate__(self) -> dict[str, Any]:
-        local = dict.fromkeys(("_open", "_link", "_fitted", "gradient_state"))
+        local = dict.fromkeys(("_open", "_destination", "_fitted", "gradient_state"))
         local |= {"_iterated": False}
-        return {**self.__dict__, **local, "_ahead": _none_ahead, "_place": world.current()}
+        return {**self.__dict__, **local, "_ahead": _none_ahead, "_rank_info": world.current()}
 
 
 def _with_unused(run: Run, batches_ahead: abc.Callable[[], int | None]) -> tuple[Run, int]:

@@ -20,7 +20,7 @@ class Pin:
     """A range stays locked at least as long as some transfer holds a Pin of it."""
 
 
-class Pins:
+class PinnedMemory:
     """The ranges that are locked. When they reach their limit, the least recently used goes.
 
     `lock(base, size)` returns None, or why it failed. `unlock(base)` undoes it.

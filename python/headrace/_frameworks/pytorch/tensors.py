@@ -8,10 +8,10 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from headrace._convert.columns import Flavour
+from headrace._convert.columns import Formatter
 
 
-class Tensors(Flavour):
+class TorchFormatter(Formatter):
     """Numbers are tensors over the batch's own memory. Strings are lists, as DataLoader's are."""
 
     keeps_nulls = False
