@@ -7,16 +7,16 @@ import (
 	"headrace/arrowio/mem"
 )
 
-// Where an example is made of several records, as a packed row is, the Tags column is a blend: a
+// Where an example is made of several records, as a packed row is, the Tags column has extra origins: it is a
 // pair of the plain tags and a list of each example's further origins. Slices and gathers carry it
 // as they do any column, and other pipelines pay nothing.
 var (
-	originsType = column.ListOf(column.Scalar(column.Uint64))
-	blendType   = column.StructOf([]column.Field{{Name: "tag", Type: tagType}, {Name: "more", Type: originsType}}, false)
+	originsType     = column.ListOf(column.Scalar(column.Uint64))
+	multiOriginType = column.StructOf([]column.Field{{Name: "tag", Type: tagType}, {Name: "more", Type: originsType}}, false)
 )
 
-// Blend consumes plain tags, and returns them with the further origins of each.
-func Blend(a *mem.Account, tags column.Column, more func(example int) []Origin) column.Column {
+// WithExtraOrigins consumes plain tags, and returns them with the further origins of each.
+func WithExtraOrigins(a *mem.Account, tags column.Column, more func(example int) []Origin) column.Column {
 	lists := column.Column{Type: originsType, Len: tags.Len}
 	var bounds []int64
 	lists.Offsets, bounds = mem.Make[int64](a, tags.Len+1)
@@ -28,20 +28,20 @@ func Blend(a *mem.Account, tags column.Column, more func(example int) []Origin) 
 	for i := range tags.Len {
 		copy(mem.View[Origin](lists.Children[0].Data)[bounds[i]:], more(i))
 	}
-	return column.Column{Type: blendType, Len: tags.Len, Children: []column.Column{tags, lists}}
+	return column.Column{Type: multiOriginType, Len: tags.Len, Children: []column.Column{tags, lists}}
 }
 
 // tagsIn returns the tags of a Tags column of either form.
 func tagsIn(tags *column.Column) []Tag {
-	if tags.Type == blendType {
+	if tags.Type == multiOriginType {
 		tags = &tags.Children[0]
 	}
 	return mem.View[Tag](tags.Flat().Data)
 }
 
-// moreIn returns the further origins of one of the examples.
-func moreIn(tags *column.Column, example int) []Origin {
-	if tags.Type != blendType {
+// extraOriginsIn returns the further origins of one of the examples.
+func extraOriginsIn(tags *column.Column, example int) []Origin {
+	if tags.Type != multiOriginType {
 		return nil
 	}
 	from, to := tags.Children[1].Span(example, example+1)
@@ -53,10 +53,10 @@ func JoinTags(a *mem.Account, tags []*column.Column, picks []column.Pick) column
 	if slices.ContainsFunc(tags, func(t *column.Column) bool { return t.Type != tags[0].Type }) {
 		tags = slices.Clone(tags)
 		for i, plain := range tags {
-			if plain.Type != blendType {
-				blend := Blend(a, plain.Retain(), func(int) []Origin { return nil })
-				defer blend.Release()
-				tags[i] = &blend
+			if plain.Type != multiOriginType {
+				extended := WithExtraOrigins(a, plain.Retain(), func(int) []Origin { return nil })
+				defer extended.Release()
+				tags[i] = &extended
 			}
 		}
 	}
@@ -66,12 +66,12 @@ func JoinTags(a *mem.Account, tags []*column.Column, picks []column.Pick) column
 	return column.Gather(a, tags, picks)
 }
 
-// reblend consumes tags, which replace those of a blend, and returns them with its origins changed.
-func reblend(a *mem.Account, tags column.Column, old *column.Column, change func(Tag) Tag) column.Column {
-	blend := Blend(a, tags, func(i int) []Origin { return moreIn(old, i) })
-	origins := mem.View[Origin](blend.Children[1].Children[0].Data)
+// mapExtraOrigins consumes tags, which replace old's, and returns them with old's extra origins changed.
+func mapExtraOrigins(a *mem.Account, tags column.Column, old *column.Column, change func(Tag) Tag) column.Column {
+	extended := WithExtraOrigins(a, tags, func(i int) []Origin { return extraOriginsIn(old, i) })
+	origins := mem.View[Origin](extended.Children[1].Children[0].Data)
 	for i, origin := range origins {
 		origins[i] = change(Tag{Origin: origin}).Origin
 	}
-	return blend
+	return extended
 }

@@ -6,20 +6,20 @@ import (
 	"headrace/arrowio/column"
 )
 
-// Written is a step as its plan gave it. It is empty for one that was made from the host's arrays.
-type Written struct {
+// StepSpec is a step as its plan gave it. It is empty for one that was made from the host's arrays.
+type StepSpec struct {
 	Op        string
 	Arguments map[string]json.RawMessage
 }
 
-// AsWritten returns the step in the plan that n is, or stands in for.
-func (n *Node) AsWritten() Written { return n.written.Written }
+// OriginalSpec returns the step in the plan that n is, or stands in for.
+func (n *Node) OriginalSpec() StepSpec { return n.original.Spec }
 
-// InputSignatures returns the Signature of each of the steps that shape the step's input.
-func (s *Scope) InputSignatures() (types []column.Declared) {
+// InputResultTypes returns the ResultType of each of the steps that shape the step's input.
+func (s *Scope) InputResultTypes() (types []column.Declared) {
 	for _, n := range shapingSteps(s.Node.Inputs[0]) {
 		var fixed column.Declared
-		if g := s.signatureOf(n); g != nil {
+		if g := s.resultTypeOf(n); g != nil {
 			fixed.Type = g.current()
 		}
 		types = append(types, fixed)
@@ -27,10 +27,10 @@ func (s *Scope) InputSignatures() (types []column.Declared) {
 	return types
 }
 
-// RestoreInputSignatures takes what InputSignatures gave, before the input is opened part-way.
-func (s *Scope) RestoreInputSignatures(types []column.Declared) {
+// RestoreInputResultTypes takes what InputResultTypes gave, before the input is opened part-way.
+func (s *Scope) RestoreInputResultTypes(types []column.Declared) {
 	for i, n := range shapingSteps(s.Node.Inputs[0]) {
-		if g := s.signatureOf(n); g != nil && i < len(types) && types[i].Type != nil {
+		if g := s.resultTypeOf(n); g != nil && i < len(types) && types[i].Type != nil {
 			g.mu.Lock()
 			g.saved = types[i].Type
 			g.mu.Unlock()
@@ -41,7 +41,7 @@ func (s *Scope) RestoreInputSignatures(types []column.Declared) {
 // Sized returns a view of n, for its Index, with a length that only a run could tell and another
 // input. It holds no references.
 func (n *Node) Sized(length int64, input *Node) *Node {
-	view := &Node{Op: n.Op, Inputs: []*Node{input}, Facts: n.Facts, written: n.written}
+	view := &Node{Op: n.Op, Inputs: []*Node{input}, Properties: n.Properties, original: n.original}
 	view.Length = length
 	return view
 }

@@ -15,14 +15,14 @@ import (
 // Whoever holds a chunk owns the struct, and may change its fields; the buffers may be shared.
 type Chunk struct {
 	Data  column.Column
-	Tags  column.Column // A Tag for each example, beneath all the batch dimensions. It may be a Blend.
+	Tags  column.Column // A Tag for each example, beneath all the batch dimensions. See also WithExtraOrigins.
 	Lead  Tag           // Stands for a batch or a failed element as a whole.
 	Depth int
 	Fault *Error
 	Mark  Mark
-	Loan  *Loan
+	Views *ListViews
 
-	Promise   Promise
+	Deferred  DeferredColumns
 	HostBytes int // About what the host keeps for a batch whose Data only stands for it.
 }
 
@@ -42,7 +42,7 @@ func (c *Chunk) Size() int {
 	if c.Fault != nil {
 		return 0
 	}
-	return c.Data.Size() + c.Loan.size() + c.Promise.size(c.Data.Len) + c.Tags.Len*TagBytes + c.HostBytes
+	return c.Data.Size() + c.Views.size() + c.Deferred.size(c.Data.Len) + c.Tags.Len*TagBytes + c.HostBytes
 }
 
 // Examples returns the tag of each example.
@@ -70,7 +70,7 @@ func (c *Chunk) Slice(i, j int) *Chunk {
 		out.Data, out.Tags = c.Data.Retain(), c.Tags.Retain()
 	default:
 		out.Data, out.Tags, out.Mark = c.Data.Slice(i, j), c.Tags.Slice(i, j), c.Mark.From(i)
-		out.Loan, out.Promise = c.Loan.slice(i, j), c.Promise.from(i)
+		out.Views, out.Deferred = c.Views.slice(i, j), c.Deferred.from(i)
 	}
 	return &out
 }
@@ -82,9 +82,9 @@ func (c *Chunk) Retain() *Chunk { return c.Slice(0, c.Len()) }
 func (c *Chunk) Release() {
 	c.Data.Release()
 	c.Tags.Release()
-	c.Promise.release()
-	if c.Loan != nil {
-		c.Loan.Lease.Release()
+	c.Deferred.release()
+	if c.Views != nil {
+		c.Views.Lease.Release()
 	}
 }
 
@@ -160,8 +160,8 @@ func gatherRows(a *mem.Account, chunks []*Chunk, picks []column.Pick) *Chunk {
 		}
 		data[i], tags[i] = &c.Data, &c.Tags
 	}
-	if slices.ContainsFunc(chunks, (*Chunk).Promised) {
-		out := promiseRows(a, first.Data.Type, chunks, picks)
+	if slices.ContainsFunc(chunks, (*Chunk).IsDeferred) {
+		out := gatherDeferred(a, first.Data.Type, chunks, picks)
 		out.Tags = JoinTags(a, tags, picks)
 		return out
 	}

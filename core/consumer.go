@@ -9,7 +9,7 @@ import (
 // A consumer follows the calls for elements, and the training steps between them. The iterator's
 // mutex guards it.
 type consumer struct {
-	recorder     *tune.Recorder // nil unless the run is traced, as the tracks are.
+	tracer       *tune.Tracer // nil unless the run is traced, as the tracks are.
 	waits, steps *tune.Track
 
 	since, asked, answered time.Time // The start of the latest wait, and the two ends of its last call.
@@ -24,18 +24,18 @@ func newConsumer(root *Node, stages map[*Node]*tune.Stage) consumer {
 	if !valueOr(root.Options.Trace, false) {
 		return consumer{}
 	}
-	recorder := tune.NewRecorder()
+	tracer := tune.NewTracer()
 	for _, n := range root.Steps() {
-		if n.AsWritten().Op != "with_options" {
-			stages[n].Track = recorder.Track(n.Name)
+		if n.OriginalSpec().Op != "with_options" {
+			stages[n].Track = tracer.Track(n.Name)
 		}
 	}
-	return consumer{recorder: recorder, waits: recorder.Track("waiting for input"), steps: recorder.Track("training step")}
+	return consumer{tracer: tracer, waits: tracer.Track("waiting for input"), steps: tracer.Track("training step")}
 }
 
 // called records one call for the next element.
 func (c *consumer) called(from, to time.Time, timedOut bool) {
-	if c.recorder != nil && !c.resumes {
+	if c.tracer != nil && !c.resumes {
 		if c.endWait(); !c.answered.IsZero() {
 			c.steps.Worked(c.answered, from.Sub(c.answered))
 		}
@@ -68,11 +68,11 @@ func (it *Iterator) Delayed(took time.Duration) {
 
 // Trace returns what each stage has done and when, as Trace Event JSON.
 func (it *Iterator) Trace() ([]byte, error) {
-	if it.consumer.recorder == nil {
+	if it.consumer.tracer == nil {
 		return nil, Errorf(PlanError, "this run was not traced. Add .with_options(trace=True) to the dataset, and run it again.")
 	}
 	it.mu.Lock()
 	it.consumer.endWait()
 	it.mu.Unlock()
-	return it.consumer.recorder.JSON()
+	return it.consumer.tracer.JSON()
 }

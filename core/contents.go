@@ -22,8 +22,8 @@ type Contents struct {
 	Values string `json:"values,omitempty"` // Of arrays or a table.
 }
 
-// A Sampler is a source whose values lie in the host's memory.
-type Sampler interface {
+// A ContentSampler is a source whose values lie in the host's memory.
+type ContentSampler interface {
 	// Sample returns a checksum of about so many bytes of the values, or of all if they are fewer.
 	Sample(bytes int) uint32
 }
@@ -35,8 +35,8 @@ const (
 	mostPieces, leastPieceBytes  = 16, 4 << 10
 )
 
-// samplingPatience keeps a store that is down from holding up the checkpoint of a failing run.
-const samplingPatience = 10 * time.Second
+// samplingTimeout keeps a store that is down from holding up the checkpoint of a failing run.
+const samplingTimeout = 10 * time.Second
 
 func endsSampling(sources int) storage.Sampling {
 	return storage.Sampling{Files: max(mostEndFiles/sources, 1), Pieces: 2, PieceBytes: endBytes}
@@ -51,13 +51,13 @@ func spreadSampling(sources, files int) storage.Sampling {
 
 // contentsOf returns the Contents of each step. Values are sampled only if they are known to be there still.
 func contentsOf(ctx context.Context, steps []*Node, values bool) []Contents {
-	ctx, cancel := context.WithTimeout(ctx, samplingPatience)
+	ctx, cancel := context.WithTimeout(ctx, samplingTimeout)
 	defer cancel()
 	contents, sources := make([]Contents, len(steps)), countSources(steps)
 	var group errgroup.Group
 	group.SetLimit(mostEndFiles)
 	for i, n := range steps {
-		if sampler, ok := n.Op.(Sampler); ok && values {
+		if sampler, ok := n.Op.(ContentSampler); ok && values {
 			contents[i].Values = fmt.Sprintf("%08x", sampler.Sample(max(spreadBytes/sources, leastPieceBytes)))
 		} else if l := n.Listing; l != nil {
 			group.Go(func() error {
@@ -75,7 +75,7 @@ func contentsOf(ctx context.Context, steps []*Node, values bool) []Contents {
 
 func countSources(steps []*Node) (sources int) {
 	for _, n := range steps {
-		if _, ok := n.Op.(Sampler); ok || n.Listing != nil {
+		if _, ok := n.Op.(ContentSampler); ok || n.Listing != nil {
 			sources++
 		}
 	}

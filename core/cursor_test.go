@@ -21,7 +21,7 @@ func TestACursorKnowsItsPlaceAfterAnyTakesAndSkips(t *testing.T) {
 			chunks = append(chunks, counted(s.Memory, end, n))
 			end += int64(n)
 		}
-		cursor := NewCursor(Listed(chunks...), &Position{Counts: []int64{place}})
+		cursor := NewCursor(StreamOf(chunks...), &Position{Counts: []int64{place}})
 		defer finish(t, s, cursor)
 		t.Repeat(map[string]func(*rapid.T){
 			"take": func(t *rapid.T) {
@@ -73,7 +73,7 @@ func TestBatchesAndFailuresAreOneElementEach(t *testing.T) {
 	batch := counted(s.Memory, 0, 5)
 	batch.Depth = 1
 	failure := &Chunk{Fault: Errorf(DataError, "planted"), Mark: Counting(1)}
-	cursor := NewCursor(Listed(batch, failure, counted(s.Memory, 2, 2)), nil)
+	cursor := NewCursor(StreamOf(batch, failure, counted(s.Memory, 2, 2)), nil)
 	defer finish(t, s, cursor)
 
 	c, err := cursor.Take(1)

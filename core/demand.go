@@ -1,9 +1,9 @@
 package core
 
-// demand is how a parallel stage stands between its feeder and its consumer. It decides when the next
+// flowControl is how a parallel stage stands between its feeder and its consumer. It decides when the next
 // job may start, and tells the tuner who waits for whom. The stage's lock guards it.
-type demand struct {
-	unasked       bool // The stage is patient, and the consumer has not asked yet.
+type flowControl struct {
+	unasked       bool // The stage starts slowly, and the consumer has not asked yet.
 	wanted        bool // The consumer has asked, and nothing is ready.
 	full          bool // The feeder waits for room in the window.
 	shortOfMemory bool // It waits for the run's memory.
@@ -11,13 +11,13 @@ type demand struct {
 	ready         int  // How many jobs at the head of the window have finished.
 	depth         int  // How many the window had when it was last full.
 	mostRunning   int  // The most jobs that have run at once.
-	open, stalled bool // As the dial has been told.
+	open, stalled bool // As the tunable has been told.
 }
 
 // awaitRoom returns the slot of the next job, or nil if this worker is to end.
 func (p *Parallel) awaitRoom() *slot {
 	for p.scope.Context.Err() == nil {
-		if next, over := p.claim(); next != nil || over {
+		if next, over := p.nextSlot(); next != nil || over {
 			return next
 		}
 		_ = await(p.scope.Context, p.room, nil)
@@ -25,7 +25,7 @@ func (p *Parallel) awaitRoom() *slot {
 	return nil
 }
 
-func (p *Parallel) claim() (next *slot, over bool) {
+func (p *Parallel) nextSlot() (next *slot, over bool) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.fed || p.started > p.limits.workers {
@@ -43,8 +43,8 @@ func (p *Parallel) claim() (next *slot, over bool) {
 	next.memory = JobMemory{stage: p, slot: next}
 	// A job that starts only because it must has yet to get leave for what it claims.
 	if expected := p.expected(); !p.work.claims || p.scope.affords(expected, p.wanted) {
-		next.memory.promised = expected
-		p.promise(expected)
+		next.memory.granted = expected
+		p.grant(expected)
 	}
 	p.mostRunning = max(p.mostRunning, p.started-p.idle+1)
 	return next, false
@@ -57,8 +57,8 @@ func (p *Parallel) standing(of *slot) (wanted, first bool) {
 	return p.wanted, p.window[0] == of
 }
 
-// endPatience opens the whole window. That it was full says nothing of how deep it should be.
-func (p *Parallel) endPatience() {
+// endSlowStart opens the whole window. That it was full says nothing of how deep it should be.
+func (p *Parallel) endSlowStart() {
 	if p.unasked {
 		p.unasked, p.full, p.wasFull = false, false, false
 		p.room.raise()
@@ -93,16 +93,16 @@ func (p *Parallel) expected() int64 {
 		return known * p.work.copies()
 	}
 	if p.work.Native {
-		return min(int64(p.work.Guess), p.scope.MemoryLimit/8)
+		return min(int64(p.work.GuessBytes), p.scope.MemoryLimit/8)
 	}
-	return int64(p.work.Guess) * p.work.copies()
+	return int64(p.work.GuessBytes) * p.work.copies()
 }
 
-func (p *Parallel) promise(bytes int64) {
+func (p *Parallel) grant(bytes int64) {
 	if p.work.fetches {
 		p.scope.ledger.fetching.Add(bytes)
 	} else {
-		p.scope.Promise(bytes)
+		p.scope.AddWorking(bytes)
 	}
 }
 
@@ -119,8 +119,8 @@ func flip(flag *bool, to bool) int {
 }
 
 func (p *Parallel) setOpen(open bool) {
-	if p.work.dial != nil {
-		p.work.dial.Open.Add(flip(&p.open, open))
+	if p.work.tunable != nil {
+		p.work.tunable.Open.Add(flip(&p.open, open))
 	}
 }
 
@@ -146,6 +146,6 @@ func (p *Parallel) setFull(full bool) {
 
 func (p *Parallel) updateStall() {
 	if change := flip(&p.stalled, p.open && p.wanted && (p.full || p.wasFull)); change != 0 {
-		p.work.dial.Stalled.Add(change)
+		p.work.tunable.Stalled.Add(change)
 	}
 }

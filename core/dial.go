@@ -10,37 +10,37 @@ import (
 	"headrace/core/tune"
 )
 
-// A Dial joins the streams of one stage to the tuner, over all of the stage's passes: they feed its
+// A Tunable joins the streams of one stage to the tuner, over all of the stage's passes: they feed its
 // meter, and follow its setting.
-type Dial struct {
+type Tunable struct {
 	tune.Meter
-	dialKey
+	tunableKey
 	first    int  // The width that it has if nothing has been learnt.
 	pooled   bool // Its streams divide the width between them, rather than have it each.
 	setting  atomic.Pointer[tune.Setting]
 	jobBytes atomic.Int64 // See Parallel.
 
 	mu        sync.Mutex
-	followers map[follower]struct{}
+	listeners map[settingListener]struct{}
 }
 
-type dialKey struct {
+type tunableKey struct {
 	stage *tune.Stage
 	step  string // Within a dataset that a function returned, or else empty.
 	class tune.Class
 	most  int
 }
 
-func (k dialKey) lesson() string {
+func (k tunableKey) historyName() string {
 	return fmt.Sprint(k.stage.Name, "/", k.step, "/", k.class, "/", k.most)
 }
 
-type follower interface{ follow(tune.Setting) }
+type settingListener interface{ applySetting(tune.Setting) }
 
 // Width returns how many jobs may run at once.
-func (d *Dial) Width() int { return d.setting.Load().Width }
+func (d *Tunable) Width() int { return d.setting.Load().Width }
 
-func (d *Dial) turn(to tune.Setting) {
+func (d *Tunable) set(to tune.Setting) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	d.setting.Store(&to)
@@ -51,42 +51,42 @@ func (d *Dial) turn(to tune.Setting) {
 	default:
 		d.stage.SetCalls(to.Width)
 	}
-	for f := range d.followers {
-		f.follow(to)
+	for f := range d.listeners {
+		f.applySetting(to)
 	}
 }
 
 // refresh has every stream look again at whether it has room.
-func (d *Dial) refresh() {
+func (d *Tunable) refresh() {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	for f := range d.followers {
-		f.follow(*d.setting.Load())
+	for f := range d.listeners {
+		f.applySetting(*d.setting.Load())
 	}
 }
 
 // attach tells f the setting now and at each change, until detach returns.
-func (d *Dial) attach(f follower) {
+func (d *Tunable) attach(f settingListener) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	d.followers[f] = struct{}{}
-	f.follow(*d.setting.Load())
+	d.listeners[f] = struct{}{}
+	f.applySetting(*d.setting.Load())
 }
 
-func (d *Dial) detach(f follower) {
+func (d *Tunable) detach(f settingListener) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	delete(d.followers, f)
+	delete(d.listeners, f)
 }
 
-func (d *Dial) read(span time.Duration) tune.Reading {
+func (d *Tunable) read(span time.Duration) tune.Reading {
 	r := d.Read(d.stage, span)
 	if d.pooled {
 		r.Open = min(r.Open, r.Span)
 	}
 	if width := d.Width(); d.class == tune.Processes {
-		lanes := float64(width+SpareTasks(width)) / float64(width)
-		r.Running, r.JobTime = r.Running/lanes, r.JobTime/lanes
+		jobsEach := float64(width+SpareTasks(width)) / float64(width)
+		r.Running, r.JobTime = r.Running/jobsEach, r.JobTime/jobsEach
 	}
 	return r
 }
@@ -100,30 +100,30 @@ func SpareTasks(processes int) int {
 	return processes
 }
 
-// A Gate lets only so many streams be read at once: a fixed number, or a dial's width.
-type Gate struct {
-	scope  *Scope
-	dial   *Dial
-	tokens chan struct{} // Holds one for each turn that is free.
+// A Limiter lets only so many streams be read at once: a fixed number, or a tunable's width.
+type Limiter struct {
+	scope   *Scope
+	tunable *Tunable
+	tokens  chan struct{} // Holds one for each turn that is free.
 
 	mu            sync.Mutex
 	width, issued int
 }
 
-// NewGate returns a gate of a width or, if it is tuned, of at most that width. It must be closed.
-func (s *Scope) NewGate(width int, tuned bool) *Gate {
-	g := &Gate{scope: s, tokens: make(chan struct{}, width)}
+// NewLimiter returns a limiter of a width or, if it is tuned, of at most that width. It must be closed.
+func (s *Scope) NewLimiter(width int, tuned bool) *Limiter {
+	g := &Limiter{scope: s, tokens: make(chan struct{}, width)}
 	if !tuned {
-		g.follow(tune.Setting{Width: width})
+		g.applySetting(tune.Setting{Width: width})
 		return g
 	}
-	g.dial = s.Dial(tune.Threads, width)
-	g.dial.attach(g)
-	g.dial.Open.Add(1)
+	g.tunable = s.Tunable(tune.Threads, width)
+	g.tunable.attach(g)
+	g.tunable.Open.Add(1)
 	return g
 }
 
-func (g *Gate) follow(to tune.Setting) {
+func (g *Limiter) applySetting(to tune.Setting) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	for g.width = to.Width; g.issued < g.width; g.issued++ {
@@ -131,7 +131,7 @@ func (g *Gate) follow(to tune.Setting) {
 	}
 }
 
-func (g *Gate) enter(ctx context.Context) error {
+func (g *Limiter) enter(ctx context.Context) error {
 	for {
 		if err := await(ctx, g.tokens, nil); err != nil {
 			return err
@@ -149,30 +149,30 @@ func (g *Gate) enter(ctx context.Context) error {
 }
 
 // Next waits for a turn, and then reads a stream that is open in ctx.
-func (g *Gate) Next(ctx context.Context, input Stream) (c *Chunk, err error) {
+func (g *Limiter) Next(ctx context.Context, input Stream) (c *Chunk, err error) {
 	asked := tune.Now()
 	err = g.enter(ctx)
 	if g.scope.Stage.WaitedSince(asked); err != nil {
 		return nil, err
 	}
 	defer func() { g.tokens <- struct{}{} }()
-	if g.dial == nil {
+	if g.tunable == nil {
 		return input.Next()
 	}
 	start, elements := tune.Now(), 0
-	g.dial.Running.Add(1)
+	g.tunable.Running.Add(1)
 	if c, err = input.Next(); err == nil {
 		elements = c.Len()
 	}
-	g.dial.Running.Add(-1)
-	g.dial.Finished(elements, time.Since(start))
+	g.tunable.Running.Add(-1)
+	g.tunable.Finished(elements, time.Since(start))
 	return c, err
 }
 
-// Close takes the gate off its dial.
-func (g *Gate) Close() {
-	if g.dial != nil {
-		g.dial.detach(g)
-		g.dial.Open.Add(-1)
+// Close takes the limiter off its tunable.
+func (g *Limiter) Close() {
+	if g.tunable != nil {
+		g.tunable.detach(g)
+		g.tunable.Open.Add(-1)
 	}
 }

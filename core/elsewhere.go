@@ -11,72 +11,72 @@ import (
 // This file lets another process run a step's input as this one would have. Both build the same plan,
 // so both know a step by its place in the input's Steps.
 
-// A Setting is what a scope gives the steps that are opened in it.
-type Setting struct {
-	Seed, Epoch, Pass                      uint64
-	Seeded, Splitting, Sharding, Forgiving bool
-	Ordinals                               []int
-	Steps                                  []StateStep // Each has the Signature of its step, if that is fixed.
+// A ScopeConfig is what a scope gives the steps that are opened in it.
+type ScopeConfig struct {
+	Seed, Epoch, Pass                           uint64
+	Seeded, Splitting, Sharding, IgnoringErrors bool
+	Ordinals                                    []int
+	Steps                                       []StateStep // Each has the ResultType of its step, if that is fixed.
 }
 
-// InputSetting returns the setting of the step's input.
-func (s *Scope) InputSetting() Setting {
+// InputConfig returns the setting of the step's input.
+func (s *Scope) InputConfig() ScopeConfig {
 	steps := s.Node.Inputs[0].Steps()
-	setting := Setting{
+	config := ScopeConfig{
 		Seed: s.Seed, Epoch: s.Epoch, Pass: s.Pass, Steps: blankState(steps).Steps,
-		Seeded: s.Seeded, Splitting: s.Splitting, Sharding: s.Sharding, Forgiving: s.Forgiving,
+		Seeded: s.Seeded, Splitting: s.Splitting, Sharding: s.Sharding, IgnoringErrors: s.IgnoringErrors,
 	}
 	for i, n := range steps {
-		setting.Ordinals = append(setting.Ordinals, s.ordinals[n.written])
-		if g := s.signatures[n]; g != nil {
-			setting.Steps[i].Returns.Type = g.current()
+		config.Ordinals = append(config.Ordinals, s.ordinals[n.original])
+		if g := s.resultTypes[n]; g != nil {
+			config.Steps[i].Returns.Type = g.current()
 		}
 	}
-	return setting
+	return config
 }
 
 // StandInFor makes a step that was just built draw as original does, and count as that one.
-func (n *Node) StandInFor(original *Node) { n.written = original.written }
+func (n *Node) StandInFor(original *Node) { n.original = original.original }
 
-// A Deputy is a run's side of the steps that it performs for another process.
-type Deputy struct {
+// A StatsExporter is a run's side of the steps that it performs for another process.
+type StatsExporter struct {
 	run      *Run
 	steps    []*Node       // The run's own.
-	places   map[*Node]int // Of each among the other process's steps.
-	reported []Tally
+	numbers  map[*Node]int // Of each among the other process's steps.
+	reported []StatsDelta
 }
 
-// Deputize puts the scope in another process's setting for original. The step's input must be made of
+// ApplyConfig puts the scope in another process's setting for original. The step's input must be made of
 // original's steps, of stand-ins for them, and of added steps that draw nothing.
-func (s *Scope) Deputize(original *Node, setting Setting) (*Deputy, error) {
+func (s *Scope) ApplyConfig(original *Node, config ScopeConfig) (*StatsExporter, error) {
 	steps := original.Steps()
-	if len(setting.Steps) != len(steps) || len(setting.Ordinals) != len(steps) {
+	if len(config.Steps) != len(steps) || len(config.Ordinals) != len(steps) {
 		return nil, Errorf(PlanError, "the plan has other steps there. Install the same release of Headrace on every machine.")
 	}
-	s.Seed, s.Epoch, s.Pass, s.ordinals = setting.Seed, setting.Epoch, setting.Pass, ordinals{}
-	s.Seeded, s.Splitting, s.Sharding, s.Forgiving = setting.Seeded, setting.Splitting, setting.Sharding, setting.Forgiving
+	s.Seed, s.Epoch, s.Pass, s.ordinals = config.Seed, config.Epoch, config.Pass, ordinals{}
+	s.Seeded, s.Splitting, s.Sharding, s.IgnoringErrors = config.Seeded, config.Splitting, config.Sharding, config.IgnoringErrors
 	written := map[*Node]int{}
 	for i, here := range blankState(steps).Steps {
-		if there := setting.Steps[i]; here.Files != there.Files || here.Step != there.Step {
+		if there := config.Steps[i]; here.Files != there.Files || here.Step != there.Step {
 			return nil, Errorf(DataError, "%s finds other data there than when the dataset was built. Every machine "+
 				"must see the same files under the same paths; if they have changed, build the dataset again.", steps[i].Name)
 		}
-		written[steps[i].written], s.ordinals[steps[i].written] = i, setting.Ordinals[i]
+		written[steps[i].original], s.ordinals[steps[i].original] = i, config.Ordinals[i]
 	}
-	d := &Deputy{run: s.Run, steps: s.Node.Inputs[0].Steps(), places: map[*Node]int{}, reported: make([]Tally, len(steps))}
+	d := &StatsExporter{run: s.Run, steps: s.Node.Inputs[0].Steps(), numbers: map[*Node]int{}, reported: make([]StatsDelta, len(steps))}
 	for _, n := range d.steps {
-		if i, known := written[n.written]; known {
-			d.places[n] = i
-			s.signatures[n].suggest(setting.Steps[i].Returns.Type)
+		if i, known := written[n.original]; known {
+			d.numbers[n] = i
+			s.resultTypes[n].suggest(config.Steps[i].Returns.Type)
 		} else {
-			d.places[n] = d.places[n.Inputs[0]] // An added step may do its input's work, as a split does a reader's.
+			d.numbers[n] = d.numbers[n.Inputs[0]] // An added step may do its input's work, as a split does a reader's.
 		}
 	}
 	return d, nil
 }
 
-// suggest is how a signature learns of a type that was fixed elsewhere. The first suggestion stays.
-func (g *Signature) suggest(t *column.Type) {
+// suggest is how a result type learns of a type that was fixed in another process. The first suggestion stays.
+func (g *ResultType) suggest(t *column.Type) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	if g.saved == nil {
@@ -84,8 +84,8 @@ func (g *Signature) suggest(t *column.Type) {
 	}
 }
 
-// A Tally is what one step has done in another process since the tally before.
-type Tally struct {
+// A StatsDelta is what one step has done in another process since the delta before.
+type StatsDelta struct {
 	Step              int
 	Elements, Bytes   int64           `json:",omitempty"`
 	Busy, CPU, Queued time.Duration   `json:",omitempty"`
@@ -93,16 +93,16 @@ type Tally struct {
 	Returns           column.Declared `json:",omitzero"`
 }
 
-// Tallies returns one for each step that has anything new to tell.
-func (d *Deputy) Tallies() (news []Tally) {
-	sums := make([]Tally, len(d.reported))
+// Deltas returns one for each step that has anything new to tell.
+func (d *StatsExporter) Deltas() (deltas []StatsDelta) {
+	sums := make([]StatsDelta, len(d.reported))
 	for _, n := range d.steps {
-		sum, stage := &sums[d.places[n]], d.run.stages[n]
+		sum, stage := &sums[d.numbers[n]], d.run.stages[n]
 		totals := stage.Totals()
 		sum.Elements, sum.Bytes = max(sum.Elements, totals.Elements), max(sum.Bytes, totals.Bytes)
 		sum.Busy, sum.CPU, sum.Queued = sum.Busy+totals.Busy, sum.CPU+totals.CPU, sum.Queued+totals.Queued
 		sum.Width = max(sum.Width, stage.Parallelism())
-		if t := d.run.signatures[n].current(); t != nil {
+		if t := d.run.resultTypes[n].current(); t != nil {
 			sum.Returns.Type = t
 		}
 	}
@@ -111,42 +111,42 @@ func (d *Deputy) Tallies() (news []Tally) {
 		if sum == was {
 			continue
 		}
-		tally := Tally{
+		delta := StatsDelta{
 			Step: i, Elements: sum.Elements - was.Elements, Bytes: sum.Bytes - was.Bytes, Width: sum.Width,
 			Busy: sum.Busy - was.Busy, CPU: sum.CPU - was.CPU, Queued: sum.Queued - was.Queued,
 		}
 		if sum.Returns != was.Returns {
-			tally.Returns = sum.Returns
+			delta.Returns = sum.Returns
 		}
-		news, d.reported[i] = append(news, tally), sum
+		deltas, d.reported[i] = append(deltas, delta), sum
 	}
-	return news
+	return deltas
 }
 
-// A Ledger is a run's side of the steps that one of several other processes performs for it.
-type Ledger struct {
-	Setting // With the signatures that this process has fixed, so that its successor keeps them.
+// A StatsImporter is a run's side of the steps that one of several other processes performs for it.
+type StatsImporter struct {
+	ScopeConfig // With the result types that this process has fixed, so that its successor keeps them.
 
 	scope     *Scope
 	steps     []*Node
 	processes int
 }
 
-// NewLedger begins the record of the step's input in one of so many processes.
-func (s *Scope) NewLedger(setting Setting, processes int) *Ledger {
-	setting.Steps = slices.Clone(setting.Steps)
-	return &Ledger{setting, s, s.Node.Inputs[0].Steps(), processes}
+// NewStatsImporter begins the record of the step's input in one of so many processes.
+func (s *Scope) NewStatsImporter(config ScopeConfig, processes int) *StatsImporter {
+	config.Steps = slices.Clone(config.Steps)
+	return &StatsImporter{config, s, s.Node.Inputs[0].Steps(), processes}
 }
 
-// Enter adds a tally to the run's statistics and signatures.
-func (l *Ledger) Enter(t Tally) {
+// Add adds a delta to the run's statistics and result types.
+func (l *StatsImporter) Add(t StatsDelta) {
 	if t.Returns.Type != nil {
 		l.Steps[t.Step].Returns = t.Returns
 	}
 	if l.scope.Inner {
 		return
 	}
-	l.scope.signatures[l.steps[t.Step]].suggest(t.Returns.Type)
+	l.scope.resultTypes[l.steps[t.Step]].suggest(t.Returns.Type)
 	stage := l.scope.stages[l.steps[t.Step]]
 	stage.AddElements(int(t.Elements))
 	stage.AddBytes(int(t.Bytes))

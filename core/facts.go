@@ -14,8 +14,8 @@ const (
 	Infinite      = -2
 )
 
-// Facts are what is known about a dataset without running it.
-type Facts struct {
+// Properties are what is known about a dataset without running it.
+type Properties struct {
 	Element *column.Type // With its batch dimensions. nil until a function has returned.
 	Depth   int          // How many of the leading dimensions batch steps made.
 	Length  int64
@@ -26,24 +26,24 @@ type Facts struct {
 	Indexed   bool // The step reads rows by number, so it is an Indexer.
 	CallsHost bool // Some step calls a function of the host's.
 
-	RandomSteps   int    // How many steps may depend on seed and epoch, on the path from a source that has most.
-	Random        bool   // One of them surely does; interleave only may.
-	Shuffled      bool   // The order is random, even if it is the same in every epoch.
-	RandomOrder   bool   // The order changes from epoch to epoch.
-	UnseededOrder bool   // The order depends on the pipeline's seed.
-	ShardedOrder  bool   // A changing order is sharded, so all shards must agree on the epoch.
-	NeedsSeed     string // Why the pipeline's seed must be given, if it must.
-	Shard         uint64 // A hash of the shard indices so far.
-	Cuts          *Cuts  // How the latest changing order has been cut.
+	RandomSteps   int       // How many steps may depend on seed and epoch, on the path from a source that has most.
+	Random        bool      // One of them surely does; interleave only may.
+	Shuffled      bool      // The order is random, even if it is the same in every epoch.
+	RandomOrder   bool      // The order changes from epoch to epoch.
+	UnseededOrder bool      // The order depends on the pipeline's seed.
+	ShardedOrder  bool      // A changing order is sharded, so all shards must agree on the epoch.
+	NeedsSeed     string    // Why the pipeline's seed must be given, if it must.
+	Shard         uint64    // A hash of the shard indices so far.
+	TakeSkip      *TakeSkip // How the latest changing order has been cut.
 
 	Ranks Ranks
 }
 
-// Cuts records whether take and skip have been applied to one changing order.
-type Cuts struct{ Taken, Skipped atomic.Bool }
+// TakeSkip records whether take and skip have been applied to one changing order.
+type TakeSkip struct{ Taken, Skipped atomic.Bool }
 
 // Example returns the type beneath the batch dimensions, or nil if it is not known.
-func (f *Facts) Example() *column.Type {
+func (f *Properties) Example() *column.Type {
 	t := f.Element
 	for d := 0; d < f.Depth && t != nil; d++ {
 		t, _ = column.UnstackedType(t)
@@ -51,8 +51,8 @@ func (f *Facts) Example() *column.Type {
 	return t
 }
 
-// join adds the facts of a further input. The step itself settles the element and the length.
-func (f *Facts) join(other *Facts) {
+// join adds the properties of a further input. The step itself settles the element and the length.
+func (f *Properties) join(other *Properties) {
 	f.Options = other.Options.Over(f.Options)
 	f.CallsHost = f.CallsHost || other.CallsHost
 	f.Indexed = f.Indexed && other.Indexed
@@ -67,8 +67,8 @@ func (f *Facts) join(other *Facts) {
 	if f.Shard != other.Shard {
 		f.Shard = Hash(f.Shard, other.Shard)
 	}
-	if f.Cuts != nil || other.Cuts != nil {
-		f.Cuts = &Cuts{}
+	if f.TakeSkip != nil || other.TakeSkip != nil {
+		f.TakeSkip = &TakeSkip{}
 	}
 }
 

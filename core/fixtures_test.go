@@ -25,9 +25,9 @@ func settled(t *testing.T, test func(*testing.T)) {
 }
 
 func testScope(threads int) *Scope {
-	root := &Node{Facts: Facts{Options: Options{Threads: &threads}}}
-	root.written = root
-	run := newRun(root, Start{})
+	root := &Node{Properties: Properties{Options: Options{Threads: &threads}}}
+	root.original = root
+	run := newRun(root, RunOptions{})
 	s := &Scope{Run: run, Stage: &tune.Stage{}, Ahead: true}
 	run.tuner.watch(s.Stage, root)
 	s.Context, run.abort = context.WithCancelCause(context.Background())
@@ -39,7 +39,7 @@ func finish(t require.TestingT, s *Scope, stream interface{ Close() }) {
 	s.abort(ErrClosed)
 	stream.Close()
 	require.Zero(t, s.Memory.Used(), "bytes left in use")
-	require.Zero(t, s.ledger.buffered.Load()|s.ledger.working.Load()|s.ledger.fetching.Load(), "bytes left promised")
+	require.Zero(t, s.ledger.buffered.Load()|s.ledger.working.Load()|s.ledger.fetching.Load(), "bytes left granted")
 }
 
 // counted returns the chunk of n numbers from first on, each marked with the count so far.

@@ -14,8 +14,8 @@ import (
 const (
 	gateChunks      = 64
 	gateBytes       = 64 << 20
-	gateLeastChunks = 4 // However large they are, while they fit gateShare.
-	gateShare       = 4 // It holds no more than this part of the memory limit, or one chunk.
+	gateLeastChunks = 4 // However large they are, while they fit gateFraction.
+	gateFraction    = 4 // It holds no more than this part of the memory limit, or one chunk.
 )
 
 // An Allowance is what the ranks have agreed so far. Its counts are of elements since the run opened.
@@ -78,7 +78,7 @@ func (g *gate) awaitRoom() bool {
 func (g *gate) hasRoom() bool {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	fits := len(g.queue) == 0 || int64(g.bytes) < g.scope.MemoryLimit/gateShare
+	fits := len(g.queue) == 0 || int64(g.bytes) < g.scope.MemoryLimit/gateFraction
 	wanted := g.progress.Made < g.allowance.Wanted
 	g.progress.Full = wanted && !fits
 	return fits && (wanted || len(g.queue) < gateLeastChunks || len(g.queue) < gateChunks && g.bytes < gateBytes)
@@ -167,10 +167,10 @@ func (g *gate) poll() (*Chunk, error) {
 }
 
 // NextWithin is that of Parallel.
-func (g *gate) NextWithin(patience time.Duration) (*Chunk, error) {
+func (g *gate) NextWithin(timeout time.Duration) (*Chunk, error) {
 	c, err := g.poll()
 	if c == nil && err == nil {
-		expired := after(patience)
+		expired := after(timeout)
 		for c == nil && err == nil {
 			if err = await(g.scope.Context, g.opened, expired); err == nil {
 				c, err = g.poll()
@@ -206,8 +206,8 @@ func (g *gate) Close() {
 }
 
 // Allow lets the consumer of a gated run go on. It then waits until there is something to tell the other
-// ranks or to ask them, or until patience runs out. One goroutine at a time calls it.
-func (it *Iterator) Allow(to Allowance, patience time.Duration) (Progress, error) {
+// ranks or to ask them, or until the timeout runs out. One goroutine at a time calls it.
+func (it *Iterator) Allow(to Allowance, timeout time.Duration) (Progress, error) {
 	g := it.gate
 	if g == nil {
 		return Progress{}, Errorf(PlanError, `the iterator was not opened with "gated"`)
@@ -218,7 +218,7 @@ func (it *Iterator) Allow(to Allowance, patience time.Duration) (Progress, error
 	g.mu.Unlock()
 	g.opened.raise()
 	g.room.raise()
-	if err := await(it.scope.Context, g.news, after(patience)); err != nil && !errors.Is(err, ErrTimeout) {
+	if err := await(it.scope.Context, g.news, after(timeout)); err != nil && !errors.Is(err, ErrTimeout) {
 		return Progress{}, ErrClosed
 	}
 	g.mu.Lock()

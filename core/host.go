@@ -33,14 +33,14 @@ type Event struct {
 // NextEvent returns an event, ErrTimeout, or ErrClosed once the run has stopped. It is called on a
 // thread of the host's. A timeout comes at a moment unrelated to the work, so each serves as a look
 // at the host's lock.
-func (h *Host) NextEvent(patience time.Duration) (Event, error) {
+func (h *Host) NextEvent(timeout time.Duration) (Event, error) {
 	h.probing.Lock()
 	held, looked := h.probe.Return()
 	h.probing.Unlock()
 	for i := 0; looked && i < len(h.stages); i++ {
 		h.stages[i].SawLock(held)
 	}
-	event, err := h.events.take(h.stopped, patience)
+	event, err := h.events.take(h.stopped, timeout)
 	if errors.Is(err, ErrTimeout) {
 		h.probing.Lock()
 		defer h.probing.Unlock()
@@ -58,16 +58,16 @@ type Worker struct {
 	Slot   int64
 	Memory *mem.Account
 
-	ledger  *ledger
-	keeps   atomic.Int64
-	stage   *tune.Stage
-	reading sync.Mutex
-	meter   tune.ThreadMeter
-	context context.Context
-	cancel  context.CancelCauseFunc
-	tasks   *mailbox[Task]
-	replies *mailbox[Reply]
-	trial   *Trial
+	ledger   *ledger
+	retained atomic.Int64
+	stage    *tune.Stage
+	reading  sync.Mutex
+	meter    tune.ThreadMeter
+	context  context.Context
+	cancel   context.CancelCauseFunc
+	tasks    *mailbox[Task]
+	replies  *mailbox[Reply]
+	dryRun   *DryRun
 }
 
 // A Task asks for one outcome for each of Elements elements.
@@ -103,18 +103,18 @@ func (r *Reply) Release() {
 	}
 }
 
-// Hire asks the host for a thread, which serves until it is dismissed or the scope ends.
-func (s *Scope) Hire(slot int64) *Worker {
+// StartWorker asks the host for a thread, which serves until it is stopped or the scope ends.
+func (s *Scope) StartWorker(slot int64) *Worker {
 	w := &Worker{Slot: slot, Memory: s.Memory, ledger: &s.ledger, stage: s.Stage, tasks: newMailbox[Task](), replies: newMailbox[Reply]()}
 	w.context, w.cancel = context.WithCancelCause(s.Context)
-	w.trial = s.trial()
+	w.dryRun = s.dryRun()
 	s.Host.events.put(Event{Worker: w})
 	return w
 }
 
-// Ask consumes a task.
-func (w *Worker) Ask(t Task) {
-	if w.trial.allows(&t) {
+// Submit consumes a task.
+func (w *Worker) Submit(t Task) {
+	if w.dryRun.allows(&t) {
 		w.tasks.put(t)
 	} else {
 		t.Args.Release()
@@ -127,16 +127,16 @@ func (w *Worker) Context() context.Context { return w.context }
 // Await returns the next reply.
 func (w *Worker) Await() (Reply, error) { return w.replies.take(w.context, Forever) }
 
-// Keeps counts memory that the worker will not give back between tasks, until it is dismissed.
-func (w *Worker) Keeps(bytes int) {
-	now := max(int64(bytes), w.keeps.Load()*15/16)
-	w.ledger.lingering.Add(now - w.keeps.Swap(now))
+// SetRetained counts memory that the worker will not give back between tasks, until it is stopped.
+func (w *Worker) SetRetained(bytes int) {
+	now := max(int64(bytes), w.retained.Load()*15/16)
+	w.ledger.hostRetained.Add(now - w.retained.Swap(now))
 }
 
-// Dismiss ends the work, and frees whatever is in transit. It does not wait for the thread.
-func (w *Worker) Dismiss() {
+// Stop ends the work, and frees whatever is in transit. It does not wait for the thread.
+func (w *Worker) Stop() {
 	w.cancel(ErrClosed)
-	w.ledger.lingering.Add(-w.keeps.Swap(0))
+	w.ledger.hostRetained.Add(-w.retained.Swap(0))
 	for _, t := range w.tasks.close() {
 		t.Args.Release()
 	}
@@ -146,12 +146,12 @@ func (w *Worker) Dismiss() {
 }
 
 // NextTask is the host's side of Ask. It returns a task, ErrTimeout, or the end of the work.
-func (w *Worker) NextTask(patience time.Duration) (Task, error) {
+func (w *Worker) NextTask(timeout time.Duration) (Task, error) {
 	w.Measure(meterEvery)
 	if err := w.Stopped(); err != nil {
 		return Task{}, err
 	}
-	return w.tasks.take(w.context, patience)
+	return w.tasks.take(w.context, timeout)
 }
 
 // meterEvery keeps the cost of measuring a quick function's thread under a hundredth of its time.
@@ -166,7 +166,7 @@ func (w *Worker) Measure(span time.Duration) {
 }
 
 // Used counts what the function has used in another process.
-func (w *Worker) Used(elsewhere tune.Usage) { w.stage.AddHostUsage(elsewhere) }
+func (w *Worker) Used(usage tune.Usage) { w.stage.AddHostUsage(usage) }
 
 // Post is the host's side of Await. It consumes the reply, and returns Stopped.
 func (w *Worker) Post(r Reply) error {

@@ -1,7 +1,7 @@
 package core
 
 // An Indexer is an Op that can act on row numbers, so that nothing is read in vain.
-// Index is used only where the node's facts say Indexed.
+// Index is used only where the node's properties say Indexed.
 type Indexer interface {
 	Index(s *Scope) Index
 }

@@ -10,14 +10,14 @@ type ordinals map[*Node]int
 func numberRandomSteps(root *Node) ordinals {
 	numbers, next, seeders := ordinals{}, 0, 0
 	for _, n := range root.Steps() {
-		switch _, seen := numbers[n.written]; {
+		switch _, seen := numbers[n.original]; {
 		case seen:
 		case n.Draws():
-			numbers[n.written] = next
+			numbers[n.original] = next
 			next += n.RandomSteps - n.firstRandom
-		case n.written.SeedsHost:
+		case n.original.SeedsHost:
 			seeders++
-			numbers[n.written] = -seeders
+			numbers[n.original] = -seeders
 		}
 	}
 	return numbers
@@ -28,7 +28,7 @@ func numberRandomSteps(root *Node) ordinals {
 func (s *Scope) InputSeeds() (hash uint64) {
 	for _, n := range s.Node.Steps() {
 		if n.Draws() {
-			hash = HashAll(hash, s.Seed, uint64(s.ordinals[n.written]))
+			hash = HashAll(hash, s.Seed, uint64(s.ordinals[n.original]))
 		}
 	}
 	return hash

@@ -14,8 +14,8 @@ import (
 	"headrace/core/tune"
 )
 
-// Start says which run of a dataset an iterator is.
-type Start struct {
+// RunOptions says which run of a dataset an iterator is.
+type RunOptions struct {
 	Epoch       int64
 	DefaultSeed *int64 // Replaces the dataset's.
 	State       *State // Overrides both.
@@ -43,7 +43,7 @@ type Iterator struct {
 	contents func() []Contents // Of each of steps.
 
 	reading  sync.Mutex // Held for the whole of a Next, so that Close can wait for it.
-	delivery outlet
+	delivery lastStage
 	ended    error
 	gate     *gate // nil unless the run is gated.
 
@@ -55,20 +55,20 @@ type Iterator struct {
 	outcome   error // Why Next will give no more, unless that is Close.
 }
 
-// An outlet is the last stage of a run.
-type outlet interface {
-	NextWithin(patience time.Duration) (*Chunk, error)
+// A lastStage is the last stage of a run.
+type lastStage interface {
+	NextWithin(timeout time.Duration) (*Chunk, error)
 	Close()
 }
 
 type delivered struct {
 	mark     Mark
 	elements int
-	trail    trail // Empty but for the latest MostTraced.
+	origins  chunkOrigins // Empty but for the latest MostWithOrigins.
 }
 
 // NewIterator checks that a dataset can run, and retains it.
-func NewIterator(root *Node, start Start) (*Iterator, error) {
+func NewIterator(root *Node, start RunOptions) (*Iterator, error) {
 	steps := shapingSteps(root)
 	state, err := startingState(root, steps, start)
 	if err != nil {
@@ -83,7 +83,7 @@ func NewIterator(root *Node, start Start) (*Iterator, error) {
 	run := newRun(root, start)
 	for i, n := range steps {
 		if start.State != nil {
-			run.signatures[n].saved = start.State.Steps[i].Returns.Type
+			run.resultTypes[n].saved = start.State.Steps[i].Returns.Type
 		}
 	}
 	it := &Iterator{Run: run, root: root.Retain(), steps: steps, start: state, oldest: PointAt(state.Position)}
@@ -110,7 +110,7 @@ func valueOr[T any](given *T, otherwise T) T {
 	return *given
 }
 
-func newRun(root *Node, start Start) *Run {
+func newRun(root *Node, start RunOptions) *Run {
 	local := launcher.FindLocal(start.Group)
 	budget := tune.NewBudget(root.Options.Threads, local)
 	run := &Run{
@@ -125,12 +125,12 @@ func newRun(root *Node, start Start) *Run {
 		local:       local,
 		chunkRows:   start.ChunkRows,
 		stages:      map[*Node]*tune.Stage{},
-		signatures:  map[*Node]*Signature{},
+		resultTypes: map[*Node]*ResultType{},
 	}
 	run.Memory.Limit, run.Memory.Most = run.poolLimit, run.MemoryLimit
 	run.cores = make(chan struct{}, run.Threads)
 	for _, n := range root.Steps() {
-		run.stages[n], run.signatures[n] = &tune.Stage{Name: n.Name}, &Signature{}
+		run.stages[n], run.resultTypes[n] = &tune.Stage{Name: n.Name}, &ResultType{}
 		run.tuner.watch(run.stages[n], n)
 		run.Host.stages = append(run.Host.stages, run.stages[n])
 	}
@@ -150,7 +150,7 @@ func (it *Iterator) RowType() *column.Type {
 }
 
 // startDelivery starts the stage that keeps all work off the caller's thread.
-func (it *Iterator) startDelivery() outlet {
+func (it *Iterator) startDelivery() lastStage {
 	opened := Lazy(func() (Stream, error) { return it.scope.Open(it.root, it.start.Position) })
 	work := PrefetchWork(Each(opened, func(c *Chunk, emit Emit) error {
 		if c.Fault == nil {
@@ -181,7 +181,7 @@ type Delivery struct {
 
 // Next returns the next elements, or ErrTimeout, or io.EOF. A failed element is returned as its
 // error, and the run goes on. Every other error is final, and stops the work.
-func (it *Iterator) Next(patience time.Duration) (Delivery, error) {
+func (it *Iterator) Next(timeout time.Duration) (Delivery, error) {
 	it.reading.Lock()
 	defer it.reading.Unlock()
 	if it.ended != nil {
@@ -191,8 +191,8 @@ func (it *Iterator) Next(patience time.Duration) (Delivery, error) {
 		it.delivery = it.startDelivery()
 	}
 	asked := tune.Now()
-	c, err := it.delivery.NextWithin(patience)
-	if patience == 0 && errors.Is(err, ErrTimeout) {
+	c, err := it.delivery.NextWithin(timeout)
+	if timeout == 0 && errors.Is(err, ErrTimeout) {
 		return Delivery{}, err // A look that finds nothing is no wait, and does not end a training step.
 	}
 	it.record(asked, c, err)
@@ -229,9 +229,9 @@ func (it *Iterator) record(asked time.Time, c *Chunk, err error) {
 		}
 		return
 	}
-	it.delivered = append(it.delivered, delivered{c.Mark, c.Len(), trailOf(c)})
-	if stale := len(it.delivered) - 1 - MostTraced; stale >= 0 {
-		it.delivered[stale].trail.release()
+	it.delivered = append(it.delivered, delivered{c.Mark, c.Len(), originsOf(c)})
+	if stale := len(it.delivered) - 1 - MostWithOrigins; stale >= 0 {
+		it.delivered[stale].origins.release()
 	}
 	if len(it.delivered) > MostUnread {
 		dropped := shift(&it.delivered)
@@ -268,7 +268,7 @@ func (it *Iterator) State(unread int) (State, error) {
 	}
 	state.Position, state.Steps = point.Position(), slices.Clone(state.Steps)
 	for i, n := range it.steps {
-		state.Steps[i].Contents, state.Steps[i].Returns.Type = contents[i], it.signatures[n].current()
+		state.Steps[i].Contents, state.Steps[i].Returns.Type = contents[i], it.resultTypes[n].current()
 	}
 	return state, nil
 }
@@ -287,7 +287,7 @@ func (it *Iterator) Close() {
 			it.delivery.Close()
 			it.tuner.group.Wait()
 		}
-		it.detachTrails()
+		it.detachOrigins()
 		it.Host.events.close()
 		it.root.Release()
 		it.stop(ErrClosed)

@@ -26,7 +26,7 @@ type JobMemory struct {
 	stage      *Parallel
 	slot       *slot
 	need, peak int64 // What is claimed, and the most that has been.
-	promised   int64 // Counted in the ledger. The job needs no leave for this much.
+	granted    int64 // Counted in the ledger. The job needs no leave for this much.
 	divisible  bool
 	counted    bool // Among the running jobs that have claimed.
 	err        error
@@ -84,8 +84,8 @@ func (m *JobMemory) Yield() {
 }
 
 func (m *JobMemory) release() {
-	m.stage.promise(-m.promised)
-	m.need, m.promised = 0, 0
+	m.stage.grant(-m.granted)
+	m.need, m.granted = 0, 0
 	m.count(false)
 }
 
@@ -108,7 +108,7 @@ func (m *JobMemory) await() error {
 			raise(&s.ledger.largestJob, min(m.need/int64(m.Records), largePhotograph)*photographExpansion)
 		}
 	}
-	if m.count(true); m.need <= m.promised || m.take() {
+	if m.count(true); m.need <= m.granted || m.take() {
 		return nil
 	}
 	defer s.Stage.WaitedSince(tune.Now())
@@ -131,9 +131,9 @@ func (m *JobMemory) await() error {
 	return nil
 }
 
-// take promises the job all that it needs, if the rules allow.
+// take grants the job all that it needs, if the rules allow.
 func (m *JobMemory) take() bool {
-	run, more := m.stage.scope.Run, m.need-m.promised
+	run, more := m.stage.scope.Run, m.need-m.granted
 	wanted, first := m.stage.standing(m.slot)
 	claims := &run.ledger.claims
 	claims.mu.Lock()
@@ -143,8 +143,8 @@ func (m *JobMemory) take() bool {
 	if !urgent && !run.affords(more, wanted) {
 		return false
 	}
-	m.promised = m.need
-	m.stage.promise(more)
+	m.granted = m.need
+	m.stage.grant(more)
 	m.count(true)
 	return true
 }

@@ -36,15 +36,15 @@ func (m *mailbox[T]) poll() (item T, ok bool) {
 	return shift(&m.items), true
 }
 
-func (m *mailbox[T]) take(ctx context.Context, patience time.Duration) (item T, err error) {
+func (m *mailbox[T]) take(ctx context.Context, timeout time.Duration) (item T, err error) {
 	item, ok := m.poll()
 	if ok {
 		return item, nil
 	}
-	if patience == 0 && ctx.Err() == nil {
+	if timeout == 0 && ctx.Err() == nil {
 		return item, ErrTimeout
 	}
-	expired := after(patience)
+	expired := after(timeout)
 	for !ok && err == nil {
 		if err = await(ctx, m.arrived, expired); err == nil {
 			item, ok = m.poll()

@@ -10,7 +10,7 @@ import (
 
 // An Op is a source or an operator with its arguments.
 type Op interface {
-	// Describe checks the arguments, and turns n's facts from those of its input into its own.
+	// Describe checks the arguments, and turns n's properties from those of its input into its own.
 	// It is called once. Its errors are plan errors, unless they have a Kind.
 	Describe(n *Node) error
 
@@ -28,7 +28,7 @@ type Freer interface{ Free() }
 type Node struct {
 	Op     Op
 	Inputs []*Node
-	Facts
+	Properties
 
 	Name       string   // For statistics and errors, such as map(tokenize).
 	Identity   string   // What a state checks. Empty if the step cannot change the output.
@@ -36,21 +36,21 @@ type Node struct {
 	Warnings   []string // About this step alone.
 	ClassNames []string // Of a source that numbers classes.
 	SeedsHost  bool     // The step seeds the global generators of its function's processes.
-	Written    Written  // Read it with AsWritten.
+	Spec       StepSpec // Read it with OriginalSpec.
 
-	written     *Node // The step in the plan that this one is, or stands in for. It is not retained.
+	original    *Node // The step in the plan that this one is, or stands in for. It is not retained.
 	firstRandom int
 	refs        atomic.Int32
-	lessons     tune.Lessons // What the tuner has learnt of this step, for its next run.
+	history     tune.History // What the tuner has learnt of this step, for its next run.
 }
 
 // NewNode adds a step to its inputs, which it retains.
 func NewNode(name string, op Op, inputs ...*Node) (*Node, error) {
-	n := &Node{Op: op, Inputs: inputs, Name: name, Identity: name, Facts: Facts{Length: UnknownLength}}
+	n := &Node{Op: op, Inputs: inputs, Name: name, Identity: name, Properties: Properties{Length: UnknownLength}}
 	if len(inputs) > 0 {
-		n.Facts = inputs[0].Facts
+		n.Properties = inputs[0].Properties
 		for _, other := range inputs[1:] {
-			n.join(&other.Facts)
+			n.join(&other.Properties)
 		}
 	} else {
 		n.DefaultSeed = rand.Int64N(1 << 53) // 53 bits survive any JSON library.
@@ -58,7 +58,7 @@ func NewNode(name string, op Op, inputs ...*Node) (*Node, error) {
 	if _, ok := op.(Indexer); !ok {
 		n.Indexed = false
 	}
-	n.written, n.firstRandom = n, n.RandomSteps
+	n.original, n.firstRandom = n, n.RandomSteps
 	if err := op.Describe(n); err != nil {
 		e := *AsError(err, PlanError)
 		e.Message = name + ": " + e.Message

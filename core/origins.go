@@ -6,9 +6,9 @@ import (
 	"headrace/arrowio/column"
 )
 
-// MostTraced is how many of the latest delivered chunks keep their origins. It covers the element
+// MostWithOrigins is how many of the latest delivered chunks keep their origins. It covers the element
 // in use, one that a trainer holds ahead, and those that are on their way to a device.
-const MostTraced = 5
+const MostWithOrigins = 5
 
 // A Record says where an example came from.
 type Record struct {
@@ -17,65 +17,65 @@ type Record struct {
 	More   []Record `json:"more,omitempty"` // The other records of a packed row.
 }
 
-// A trail is the origins of a delivered chunk. It holds the chunk's own tags, so it costs no copy.
-type trail struct {
+// chunkOrigins are the origins of a delivered chunk. They hold the chunk's own tags, so they cost no copy.
+type chunkOrigins struct {
 	tags  []Tag // nil once it is released.
 	more  [][]Origin
 	held  column.Column
 	whole bool // All the tags are those of one element.
 }
 
-// trailOf takes over c's tags.
-func trailOf(c *Chunk) trail {
+// originsOf takes over c's tags.
+func originsOf(c *Chunk) chunkOrigins {
 	if c.Fault != nil {
-		return trail{tags: []Tag{c.Lead}}
+		return chunkOrigins{tags: []Tag{c.Lead}}
 	}
 	if c.Tags.Len == 0 {
-		return trail{tags: []Tag{}, held: c.Tags, whole: true}
+		return chunkOrigins{tags: []Tag{}, held: c.Tags, whole: true}
 	}
-	return trail{tags: c.Examples(), held: c.Tags, whole: c.Whole()}
+	return chunkOrigins{tags: c.Examples(), held: c.Tags, whole: c.Whole()}
 }
 
-func (t *trail) release() {
+func (t *chunkOrigins) release() {
 	t.held.Release()
-	*t = trail{}
+	*t = chunkOrigins{}
 }
 
-// detach moves the trail out of the pool, in which a closed run holds nothing.
-func (t *trail) detach() {
-	detached := trail{tags: slices.Clone(t.tags), whole: t.whole}
-	for i := 0; t.held.Type == blendType && i < len(t.tags); i++ {
-		detached.more = append(detached.more, slices.Clone(moreIn(&t.held, i)))
+// detach moves the origins out of the pool, in which a closed run holds nothing.
+func (t *chunkOrigins) detach() {
+	detached := chunkOrigins{tags: slices.Clone(t.tags), whole: t.whole}
+	for i := 0; t.held.Type == multiOriginType && i < len(t.tags); i++ {
+		detached.more = append(detached.more, slices.Clone(extraOriginsIn(&t.held, i)))
 	}
 	t.release()
 	*t = detached
 }
 
-func (t *trail) record(example int, places []Place) Record {
-	record, more := recordOf(t.tags[example].Origin, places), moreIn(&t.held, example)
+func (t *chunkOrigins) record(example int, locations []Location) Record {
+	record, more := recordOf(t.tags[example].Origin, locations), extraOriginsIn(&t.held, example)
 	if t.more != nil {
 		more = t.more[example]
 	}
 	for _, origin := range more {
-		record.More = append(record.More, recordOf(origin, places))
+		record.More = append(record.More, recordOf(origin, locations))
 	}
 	return record
 }
 
-func recordOf(origin Origin, places []Place) Record {
-	place, number := origin.in(places)
-	if place.File == nil {
+func recordOf(origin Origin, locations []Location) Record {
+	location, number := origin.in(locations)
+	if location.File == nil {
 		return Record{Number: number}
 	}
-	path, within := place.File(number)
+	path, within := location.File(number)
 	return Record{File: &path, Number: within}
 }
 
-func (it *Iterator) detachTrails() {
+func (it *Iterator) detachOrigins() {
 	it.mu.Lock()
 	defer it.mu.Unlock()
 	for i := range it.delivered {
-		it.delivered[i].trail.detach()
+		it.delivered[i].origins.detach()
 	}
 }
 
@@ -88,16 +88,16 @@ func (it *Iterator) Origins(unread int) ([]Record, error) {
 	if chunk == nil && element == -1 && len(it.delivered) < MostUnread {
 		return []Record{}, nil
 	}
-	if chunk == nil || chunk.trail.tags == nil {
-		return nil, Errorf(StateError, "origins are kept for only the latest %d record batches", MostTraced)
+	if chunk == nil || chunk.origins.tags == nil {
+		return nil, Errorf(StateError, "origins are kept for only the latest %d record batches", MostWithOrigins)
 	}
-	places := it.Places.List()
-	if !chunk.trail.whole {
-		return []Record{chunk.trail.record(element, places)}, nil
+	locations := it.Locations.List()
+	if !chunk.origins.whole {
+		return []Record{chunk.origins.record(element, locations)}, nil
 	}
-	records := make([]Record, len(chunk.trail.tags))
+	records := make([]Record, len(chunk.origins.tags))
 	for i := range records {
-		records[i] = chunk.trail.record(i, places)
+		records[i] = chunk.origins.record(i, locations)
 	}
 	return records, nil
 }

@@ -28,7 +28,7 @@ type Parallel struct {
 	started, idle   int
 	fullAt          int  // How many jobs the window had when the feeder last found no room.
 	fed             bool // Feed has returned an error.
-	demand
+	flowControl
 }
 
 type slot struct {
@@ -48,12 +48,12 @@ type sizedChunk struct {
 
 // Start starts a stage. Workers are added as they are needed.
 func (s *Scope) Start(work Work) *Parallel {
-	work.dial = work.dialIn(s)
-	p := &Parallel{work: work, scope: s, room: newSignal(), output: newSignal(), demand: demand{unasked: work.Patient}}
-	if work.dial != nil {
-		p.jobBytes = &work.dial.jobBytes
+	work.tunable = work.tunableIn(s)
+	p := &Parallel{work: work, scope: s, room: newSignal(), output: newSignal(), flowControl: flowControl{unasked: work.SlowStart}}
+	if work.tunable != nil {
+		p.jobBytes = &work.tunable.jobBytes
 		p.setOpen(true)
-		work.dial.attach(p)
+		work.tunable.attach(p)
 		return p
 	}
 	if p.jobBytes = new(atomic.Int64); work.class < tune.Threads {
@@ -65,7 +65,7 @@ func (s *Scope) Start(work Work) *Parallel {
 	return p
 }
 
-func (p *Parallel) follow(to tune.Setting) { p.setLimits(p.work.limitsAt(to, p.scope.Run)) }
+func (p *Parallel) applySetting(to tune.Setting) { p.setLimits(p.work.limitsAt(to, p.scope.Run)) }
 
 func (p *Parallel) setLimits(to limits) {
 	p.mu.Lock()
@@ -73,12 +73,12 @@ func (p *Parallel) setLimits(to limits) {
 	p.limits, p.wasFull = to, false
 	p.updateStall()
 	p.scope.Stage.SetDepth(p.work.class, to.jobs)
-	p.hire()
+	p.addWorker()
 	p.room.raise()
 }
 
-// hire keeps one worker ready for the next job, if there may be another.
-func (p *Parallel) hire() {
+// addWorker keeps one worker ready for the next job, if there may be another.
+func (p *Parallel) addWorker() {
 	if p.idle == 0 && p.started < p.limits.workers && !p.fed {
 		p.started++
 		p.idle++
@@ -95,12 +95,12 @@ func (p *Parallel) serve() {
 		}
 		slice.Renew()
 		spent, err := p.run(job, slot)
-		if p.work.dial != nil {
-			p.work.dial.Finished(slot.elements, spent)
+		if p.work.tunable != nil {
+			p.work.tunable.Finished(slot.elements, spent)
 		}
 		size := max(int64(slot.bytes), slot.memory.peak, p.jobBytes.Load()*7/8, 1)
-		if p.jobBytes.Swap(size) == 0 && p.work.dial != nil {
-			p.work.dial.refresh() // Its other streams may have held back on a guess.
+		if p.jobBytes.Swap(size) == 0 && p.work.tunable != nil {
+			p.work.tunable.refresh() // Its other streams may have held back on a guess.
 		}
 		p.mu.Lock()
 		p.idle++
@@ -115,9 +115,9 @@ func (p *Parallel) run(job Job, to *slot) (_ time.Duration, err error) {
 	if p.work.fetches {
 		return 0, Safely(whole)
 	}
-	if p.work.dial != nil {
-		p.work.dial.Running.Add(1)
-		defer p.work.dial.Running.Add(-1)
+	if p.work.tunable != nil {
+		p.work.tunable.Running.Add(1)
+		defer p.work.tunable.Running.Add(-1)
 	}
 	start := tune.Now()
 	perform := func() { err = p.timed(whole) }
@@ -150,10 +150,10 @@ func (p *Parallel) finish(ended *slot, err error) {
 }
 
 // passEmptyJobs drops finished jobs with no output left from the window's head, and reports whether there
-// were any. A consumer that waits then sleeps through them, except at a tuned stage, whose dial learns
+// were any. A consumer that waits then sleeps through them, except at a tuned stage, whose tunable learns
 // from its visits. One that has left with a job's last chunk would not free its place until the next visit.
 func (p *Parallel) passEmptyJobs(ended *slot) (passed bool) {
-	sleeps, left := p.wanted && p.work.dial == nil, !p.wanted && ended == p.window[0] && ended.elements > 0
+	sleeps, left := p.wanted && p.work.tunable == nil, !p.wanted && ended == p.window[0] && ended.elements > 0
 	for (sleeps || left) && p.ready > 0 && len(p.window[0].chunks) == 0 && p.window[0].err == nil {
 		shift(&p.window)
 		p.ready--
@@ -193,7 +193,7 @@ func (p *Parallel) nextJob() (job Job, next *slot) {
 		return nil, nil
 	}
 	p.idle--
-	p.hire()
+	p.addWorker()
 	return job, next
 }
 
@@ -224,7 +224,7 @@ func (p *Parallel) wakeConsumer(changed *slot) {
 func (p *Parallel) poll() (c *Chunk, err error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.endPatience()
+	p.endSlowStart()
 	for len(p.window) > 0 {
 		head := p.window[0]
 		if len(head.chunks) > 0 {
@@ -247,7 +247,7 @@ func (p *Parallel) poll() (c *Chunk, err error) {
 	}
 	p.setWanted(c == nil && err == nil)
 	if p.open {
-		p.work.dial.Ready(p.ready, p.depth)
+		p.work.tunable.Ready(p.ready, p.depth)
 	}
 	// Waking a thread can cost the consumer more than a small job does, so wake it for several.
 	if (p.wanted || len(p.window) <= p.fullAt-p.fullAt/4) && p.hasRoom() {
@@ -261,15 +261,15 @@ func (p *Parallel) poll() (c *Chunk, err error) {
 func (p *Parallel) Next() (*Chunk, error) { return p.NextWithin(Forever) }
 
 // NextWithin is Next, but returns ErrTimeout if nothing comes in time.
-func (p *Parallel) NextWithin(patience time.Duration) (*Chunk, error) {
+func (p *Parallel) NextWithin(timeout time.Duration) (*Chunk, error) {
 	c, err := p.poll()
 	if c != nil || err != nil {
 		return c, err
-	} else if patience == 0 && p.scope.Context.Err() == nil {
+	} else if timeout == 0 && p.scope.Context.Err() == nil {
 		return nil, ErrTimeout
 	}
 	defer p.scope.Stage.WaitedSince(tune.Now())
-	expired := after(patience)
+	expired := after(timeout)
 	for c == nil && err == nil {
 		if err = await(p.scope.Context, p.output, expired); err == nil {
 			c, err = p.poll()
@@ -280,8 +280,8 @@ func (p *Parallel) NextWithin(patience time.Duration) (*Chunk, error) {
 
 // Close implements Stream.
 func (p *Parallel) Close() {
-	if p.work.dial != nil {
-		p.work.dial.detach(p)
+	if p.work.tunable != nil {
+		p.work.tunable.detach(p)
 	}
 	p.group.Wait()
 	if p.work.Close != nil {

@@ -75,7 +75,7 @@ func TestOutputKeepsItsOrderUnderAnyLimitsAndClosingAnywhereLeavesNothing(t *tes
 		p := f.start(Work{
 			Workers: draw("workers", 1, 6), Native: rapid.Bool().Draw(t, "native"),
 			Jobs: draw("jobs", 0, 12), Bytes: draw("bytes", 0, 500), Elements: draw("elements", 0, 20),
-			Patient: rapid.Bool().Draw(t, "patient"),
+			SlowStart: rapid.Bool().Draw(t, "slow start"),
 		})
 		defer f.finish(t, p)
 		for job := range int64(draw("taken", 0, len(delays)+1)) {
@@ -186,7 +186,7 @@ func TestAJobWhoseOutputWasTakenBeforeItEndedMakesRoomForTheNext(t *testing.T) {
 func TestAPatientStageRunsOneJobUntilItIsAsked(t *testing.T) {
 	settled(t, func(t *testing.T) {
 		f := feeder{scope: testScope(2), jobs: 1000, rows: 1}
-		p := f.start(Work{Workers: 1, Jobs: 5, Patient: true})
+		p := f.start(Work{Workers: 1, Jobs: 5, SlowStart: true})
 		defer f.finish(t, p)
 		synctest.Wait()
 		require.EqualValues(t, 1, f.fed.Load())

@@ -8,43 +8,43 @@ import (
 	"headrace/arrowio/mem"
 )
 
-// A Promise stands for a chunk's data: rows of a dict of fixed-width columns that have not been made
-// yet, so that a Borrower can make each just when it has room for it in cache. Its Data has a type
+// DeferredColumns stand for a chunk's data: rows of a dict of fixed-width columns that have not been made
+// yet, so that the next step can make each just when it has room for it in cache. Its Data has a type
 // and a length, and no children.
 //
 //  1. A column is made once, for all the slices of the chunk, and each slice takes it at most once.
 //  2. Making one may fail. The rows are then not the elements that they seemed to be, and the
-//     borrower must read its input again without promises.
-type Promise struct {
-	*promised
+//     step must read its input again, with nothing deferred.
+type DeferredColumns struct {
+	*deferredRows
 	first int
 }
 
-type promised struct {
+type deferredRows struct {
 	rows, rowBytes int
 	make           func(field int) (column.Column, error)
-	fields         []promisedField
+	fields         []deferredField
 	lease          mem.Buffer
 }
 
-type promisedField struct {
+type deferredField struct {
 	mu     sync.Mutex
 	taken  int // Rows.
 	column column.Column
 	err    error
 }
 
-// Promised returns a chunk, without tags or a mark, of rows of type t. Several goroutines may call
+// NewDeferredChunk returns a chunk, without tags or a mark, of rows of type t. Several goroutines may call
 // makeField at once. end is called when no more of the rows can be asked for.
-func Promised(t *column.Type, rows int, makeField func(field int) (column.Column, error), end func()) *Chunk {
-	p := &promised{rows: rows, rowBytes: FixedRowBytes(t), make: makeField, fields: make([]promisedField, len(t.Fields))}
+func NewDeferredChunk(t *column.Type, rows int, makeField func(field int) (column.Column, error), end func()) *Chunk {
+	p := &deferredRows{rows: rows, rowBytes: FixedRowBytes(t), make: makeField, fields: make([]deferredField, len(t.Fields))}
 	p.lease = mem.Lease(func() {
 		for i := range p.fields {
 			p.fields[i].column.Release()
 		}
 		end()
 	})
-	return &Chunk{Data: column.Column{Type: t, Len: rows}, Promise: Promise{promised: p}}
+	return &Chunk{Data: column.Column{Type: t, Len: rows}, Deferred: DeferredColumns{deferredRows: p}}
 }
 
 // FixedRowBytes returns the size of those of a dict's entries that have a fixed width.
@@ -55,13 +55,13 @@ func FixedRowBytes(t *column.Type) (size int) {
 	return size
 }
 
-// Promised reports whether c's columns are yet to be made.
-func (c *Chunk) Promised() bool { return c.Promise.promised != nil }
+// IsDeferred reports whether c's columns are yet to be made.
+func (c *Chunk) IsDeferred() bool { return c.Deferred.deferredRows != nil }
 
-// TakeField returns a new reference to one column of a chunk of dicts, promised or not.
+// TakeField returns a new reference to one column of a chunk of dicts, deferred or not.
 func (c *Chunk) TakeField(field int) (column.Column, error) {
-	p := c.Promise
-	if !c.Promised() {
+	p := c.Deferred
+	if !c.IsDeferred() {
 		return c.Data.Children[field].Retain(), nil
 	}
 	f := &p.fields[field]
@@ -81,30 +81,30 @@ func (c *Chunk) TakeField(field int) (column.Column, error) {
 	return part, nil
 }
 
-func (p Promise) from(first int) Promise {
-	if p.promised != nil {
+func (p DeferredColumns) from(first int) DeferredColumns {
+	if p.deferredRows != nil {
 		p.lease.Retain()
 		p.first += first
 	}
 	return p
 }
 
-func (p Promise) release() {
-	if p.promised != nil {
+func (p DeferredColumns) release() {
+	if p.deferredRows != nil {
 		p.lease.Release()
 	}
 }
 
-func (p Promise) size(rows int) int {
-	if p.promised == nil {
+func (p DeferredColumns) size(rows int) int {
+	if p.deferredRows == nil {
 		return 0
 	}
 	return rows * p.rowBytes
 }
 
-// promiseRows promises the picked rows of chunks of type t. It takes from each chunk all from its first
+// gatherDeferred defers the gathering of the picked rows of chunks of type t. It takes from each chunk all from its first
 // pick to its last, so no other gather may pick among those.
-func promiseRows(a *mem.Account, t *column.Type, chunks []*Chunk, picks []column.Pick) *Chunk {
+func gatherDeferred(a *mem.Account, t *column.Type, chunks []*Chunk, picks []column.Pick) *Chunk {
 	firsts, ends := slices.Repeat([]int{1 << 30}, len(chunks)), make([]int, len(chunks))
 	for _, p := range picks {
 		firsts[p.Source()], ends[p.Source()] = min(firsts[p.Source()], p.Row()), max(ends[p.Source()], p.Row()+1)
@@ -120,7 +120,7 @@ func promiseRows(a *mem.Account, t *column.Type, chunks []*Chunk, picks []column
 	for i, p := range picks {
 		within[i] = column.PickOf(numbers[p.Source()], p.Row()-firsts[p.Source()])
 	}
-	return Promised(t, len(picks), func(field int) (column.Column, error) {
+	return NewDeferredChunk(t, len(picks), func(field int) (column.Column, error) {
 		pieces := make([]*column.Column, len(parts))
 		for i, part := range parts {
 			piece, err := part.TakeField(field)

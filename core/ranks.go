@@ -5,15 +5,15 @@ import (
 	"fmt"
 )
 
-// A Share is one rank's part of a dataset.
-type Share struct {
+// A RankShare is one rank's part of a dataset.
+type RankShare struct {
 	Rank, World int64
 	Even        bool
-	Then        *Share // Of this one, if a later step splits it again.
+	Then        *RankShare // Of this one, if a later step splits it again.
 }
 
 // Of returns how many of n elements are the rank's.
-func (h Share) Of(n int64) int64 {
+func (h RankShare) Of(n int64) int64 {
 	if !h.Even && h.Rank < n%h.World {
 		return n/h.World + 1
 	}
@@ -21,7 +21,7 @@ func (h Share) Of(n int64) int64 {
 }
 
 // First returns where the rank's run begins, if each takes one run of n elements.
-func (h Share) First(n int64) int64 {
+func (h RankShare) First(n int64) int64 {
 	first := n / h.World * h.Rank
 	if !h.Even {
 		first += min(h.Rank, n%h.World)
@@ -29,8 +29,8 @@ func (h Share) First(n int64) int64 {
 	return first
 }
 
-// A Sharer is an Op that keeps one rank's part.
-type Sharer interface{ Share() Share }
+// A RankSplitter is an Op that keeps one rank's part.
+type RankSplitter interface{ RankShare() RankShare }
 
 // Ranks is what the steps since split_by_rank have left of the ranks' likeness. Each string names
 // the first step that ended one kind of it.
@@ -42,19 +42,19 @@ type Ranks struct {
 	Mixed   bool  // Datasets are sampled from, so one may run out while the others go on.
 	Batch   int64 // How many of the split's elements make one of this step's.
 
-	Unequal  string // The ranks may have different numbers of elements.
-	Personal string // After as many elements, the ranks may stand at different positions.
-	Fixed    string // A position means something only among as many ranks.
+	Unequal    string // The ranks may have different numbers of elements.
+	PerRank    string // After as many elements, the ranks may stand at different positions.
+	FixedWorld string // A position means something only among as many ranks.
 }
 
 // Elastic reports whether a position holds among any number of ranks.
-func (r *Ranks) Elastic() bool { return r.Split && r.Fixed == "" }
+func (r *Ranks) Elastic() bool { return r.Split && r.FixedWorld == "" }
 
 func (r *Ranks) join(other *Ranks) {
 	*r = Ranks{
 		Split: r.Split || other.Split, Several: r.Several || other.Several, Uneven: r.Uneven || other.Uneven,
 		Endless: r.Endless && other.Endless, Mixed: r.Mixed || other.Mixed, Batch: max(r.Batch, other.Batch),
-		Unequal: cmp.Or(r.Unequal, other.Unequal), Personal: cmp.Or(r.Personal, other.Personal), Fixed: cmp.Or(r.Fixed, other.Fixed),
+		Unequal: cmp.Or(r.Unequal, other.Unequal), PerRank: cmp.Or(r.PerRank, other.PerRank), FixedWorld: cmp.Or(r.FixedWorld, other.FixedWorld),
 	}
 }
 
@@ -73,9 +73,9 @@ func (r *Ranks) warn(notices *Notices) {
 // noteShares records in a blank state whose it is.
 func (s *State) noteShares(steps []*Node, ranks *Ranks) {
 	for i, n := range steps {
-		if split, ok := n.Op.(Sharer); ok {
-			share := split.Share()
-			if s.Steps[i].World = share.World; ranks.Personal != "" {
+		if split, ok := n.Op.(RankSplitter); ok {
+			share := split.RankShare()
+			if s.Steps[i].World = share.World; ranks.PerRank != "" {
 				s.Steps[i].Rank = &share.Rank
 			}
 		}
@@ -90,13 +90,13 @@ func (s *State) checkShares(now *State, ranks *Ranks) error {
 	}
 	for i, is := range now.Steps {
 		switch was := s.step(i); {
-		case was.World != is.World && ranks.Fixed != "":
+		case was.World != is.World && ranks.FixedWorld != "":
 			return Errorf(StateError, "the state was saved with a world_size of %d, which is now %d. This pipeline cannot go on "+
 				"in mid-epoch on another number of ranks, because %s. Resume on %d, or use set_epoch() to start an epoch afresh.",
-				was.World, is.World, ranks.Fixed, was.World)
+				was.World, is.World, ranks.FixedWorld, was.World)
 		case was.Rank != nil && is.Rank != nil && *was.Rank != *is.Rank:
 			return Errorf(StateError, "the state is that of rank %d, and this is rank %d. After %s, each rank has a position of "+
-				"its own: save one state per rank, and give each rank its own.", *was.Rank, *is.Rank, ranks.Personal)
+				"its own: save one state per rank, and give each rank its own.", *was.Rank, *is.Rank, ranks.PerRank)
 		}
 	}
 	return nil

@@ -47,13 +47,13 @@ func measure(s *tune.Stage, elapsed float64) explain.Stage {
 	return explain.Stage{
 		Name: s.Name, Elements: t.Elements, Bytes: t.Bytes, Parallelism: s.Parallelism(), Buffer: s.Depth(),
 		BusySeconds: t.Busy.Seconds(), CPUSeconds: t.CPU.Seconds(), QueuedSeconds: t.Queued.Seconds(),
-		GILHeld: t.GILHeld, Stragglers: s.Spread.Stragglers(), Kind: t.Kind(t.Busy.Seconds() / max(elapsed, 1e-9)),
+		GILHeld: t.GILHeld, Stragglers: s.Durations.Stragglers(), Kind: t.Kind(t.Busy.Seconds() / max(elapsed, 1e-9)),
 	}
 }
 
 // stepOf reads what the cures need to know from a step's arguments.
 func stepOf(n *Node) explain.Step {
-	written := n.AsWritten()
+	written := n.OriginalSpec()
 	step := explain.Step{
 		Op: written.Op, TagBytes: TagBytes, Length: n.Length, Endless: n.Length == Infinite, Batched: n.Depth > 0, Indexed: n.Indexed, Shuffled: n.Shuffled,
 		Size:      cmp.Or(argument[int64](n, "n"), argument[int64](n, "buffer_size"), argument[int64](n, "cycle_length")),
@@ -73,6 +73,6 @@ func stepOf(n *Node) explain.Step {
 
 // argument returns the zero value for one that was not given.
 func argument[T any](n *Node, name string) (value T) {
-	_ = json.Unmarshal(n.AsWritten().Arguments[name], &value)
+	_ = json.Unmarshal(n.OriginalSpec().Arguments[name], &value)
 	return value
 }

@@ -4,36 +4,36 @@ import "sync/atomic"
 
 // A ledger counts the claims on a run's memory that its account does not show.
 type ledger struct {
-	reserved  atomic.Int64 // By all the reservations.
-	largest   atomic.Int64 // The most that one has ever held, and so may hold again.
-	buffered  atomic.Int64 // In the windows of parallel stages.
-	working   atomic.Int64 // What the running jobs are expected to make, or the host holds for them.
-	lingering atomic.Int64 // What the host's threads and processes keep between tasks.
-	fetching  atomic.Int64 // The same for prefetches, which mostly wait for those jobs.
+	reserved     atomic.Int64 // By all the reservations.
+	largest      atomic.Int64 // The most that one has ever held, and so may hold again.
+	buffered     atomic.Int64 // In the windows of parallel stages.
+	working      atomic.Int64 // What the running jobs are expected to make, or the host holds for them.
+	hostRetained atomic.Int64 // What the host's threads and processes keep between tasks.
+	fetching     atomic.Int64 // The same for prefetches, which mostly wait for those jobs.
 
 	open       atomic.Int64 // See KeepOpen.
 	largestJob atomic.Int64 // The most that a job has claimed.
 	claims     claims
 }
 
-// Promise counts bytes that work under way needs outside the run's account or, if negative, no longer does.
-func (r *Run) Promise(bytes int64) { r.ledger.working.Add(bytes) }
+// AddWorking counts bytes that work under way needs outside the run's account or, if negative, no longer does.
+func (r *Run) AddWorking(bytes int64) { r.ledger.working.Add(bytes) }
 
 // KeepOpen counts bytes that one of very many open files cannot do without or, if negative, no longer
 // needs. It returns their sum.
 func (r *Run) KeepOpen(bytes int64) int64 { return r.ledger.open.Add(bytes) }
 
-// allowance returns the part of the limit that is left for the engine's own memory. The host's is an
+// engineLimit returns the part of the limit that is left for the engine's own memory. The host's is an
 // estimate, so it never gets all that the reservations leave.
-func (r *Run) allowance() int64 {
+func (r *Run) engineLimit() int64 {
 	l := &r.ledger
-	return r.MemoryLimit - min(l.lingering.Load(), max(r.MemoryLimit-l.largest.Load(), 0)/4*3)
+	return r.MemoryLimit - min(l.hostRetained.Load(), max(r.MemoryLimit-l.largest.Load(), 0)/4*3)
 }
 
 // poolLimit returns what the account and the pool's idle blocks may come to. Idle ones leave room for a
 // large element that has been delivered.
 func (r *Run) poolLimit() int64 {
-	return r.allowance() - min(r.ledger.largestJob.Load(), r.MemoryLimit/4)
+	return r.engineLimit() - min(r.ledger.largestJob.Load(), r.MemoryLimit/4)
 }
 
 // affords reports whether a job that needs so many bytes may start before it must. One whose consumer
@@ -45,7 +45,7 @@ func (r *Run) affords(bytes int64, wanted bool) bool {
 		largest := l.largest.Load()
 		used = max(used+max(largest-l.reserved.Load(), 0), l.buffered.Load()+largest) + l.fetching.Load()
 	}
-	return used+l.working.Load()+max(bytes, 1)+r.headroom() <= r.allowance()
+	return used+l.working.Load()+max(bytes, 1)+r.headroom() <= r.engineLimit()
 }
 
 // headroom is what the largest job needs, and some of what the consumer still holds of the one before.
@@ -54,7 +54,7 @@ func (r *Run) headroom() int64 { return min(r.ledger.largestJob.Load()/4*5, r.Me
 
 // fits reports whether so many more bytes stay within the limit.
 func (r *Run) fits(bytes int64) bool {
-	return r.Memory.Used()+r.ledger.working.Load()+bytes <= r.allowance()
+	return r.Memory.Used()+r.ledger.working.Load()+bytes <= r.engineLimit()
 }
 
 // neverRefused is about what the runtime and its threads take, so refusing less would keep no limit.

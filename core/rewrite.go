@@ -3,11 +3,11 @@ package core
 import "headrace/arrowio/column"
 
 // Rewritten returns a step that stands in for n, and gives elements of another type. It keeps n's
-// identity, facts and draws, so no state or random order can tell the two apart. It retains inputs.
+// identity, properties and draws, so no state or random order can tell the two apart. It retains inputs.
 func (n *Node) Rewritten(op Op, element *column.Type, inputs ...*Node) *Node {
 	out := &Node{
-		Op: op, Inputs: inputs, Facts: n.Facts, Name: n.Name, Identity: n.Identity,
-		Listing: n.Listing, ClassNames: n.ClassNames, written: n.written, firstRandom: n.firstRandom,
+		Op: op, Inputs: inputs, Properties: n.Properties, Name: n.Name, Identity: n.Identity,
+		Listing: n.Listing, ClassNames: n.ClassNames, original: n.original, firstRandom: n.firstRandom,
 	}
 	out.Element = element
 	for _, input := range inputs {

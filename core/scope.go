@@ -17,18 +17,18 @@ type Run struct {
 	Optimize    bool
 	Seeded      bool  // The pipeline's seed was given, not drawn.
 	Ranks       Ranks // Of the whole plan.
-	Places      Places
+	Locations   Locations
 	Host        Host
 	Notices     Notices
 
-	local      launcher.Local
-	chunkRows  int
-	ledger     ledger
-	tuner      *tuner
-	cores      chan struct{} // Holds a token for each native job that is running.
-	abort      context.CancelCauseFunc
-	stages     map[*Node]*tune.Stage
-	signatures map[*Node]*Signature
+	local       launcher.Local
+	chunkRows   int
+	ledger      ledger
+	tuner       *tuner
+	cores       chan struct{} // Holds a token for each native job that is running.
+	abort       context.CancelCauseFunc
+	stages      map[*Node]*tune.Stage
+	resultTypes map[*Node]*ResultType
 }
 
 // A Scope is the setting in which one step is open. A step changes a copy to affect its inputs.
@@ -41,24 +41,24 @@ type Scope struct {
 	Seed, Epoch uint64
 	Pass        uint64 // A hash of the passes of the enclosing repeats and interleaves.
 
-	Ahead     bool // The step may work before it is asked, and in parallel.
-	BatchRows int  // The size of the batches that these elements are going into, or 0.
-	Streams   int  // How many streams like this one are open at once, as in a mixture. See Fork.
-	Decoding  bool // The elements are going into decode_image, which makes them many times larger.
-	Inner     bool // The step belongs to a dataset that a function returned.
-	Splitting bool // The elements are going into random_split, so their order must not be random.
-	Sharding  bool // They are going into shard, so every process must draw the same order.
-	Forgiving bool // They are going into ignore_errors, so a failed one will not be raised.
+	Ahead          bool // The step may work before it is asked, and in parallel.
+	BatchRows      int  // The size of the batches that these elements are going into, or 0.
+	Streams        int  // How many streams like this one are open at once, as in a mixture. See DivideMemory.
+	Decoding       bool // The elements are going into decode_image, which makes them many times larger.
+	Inner          bool // The step belongs to a dataset that a function returned.
+	Splitting      bool // The elements are going into random_split, so their order must not be random.
+	Sharding       bool // They are going into shard, so every process must draw the same order.
+	IgnoringErrors bool // They are going into ignore_errors, so a failed one will not be raised.
 
-	Borrower Borrower
-	Share    *Share    // The part of its records that the next reader of files is to give.
-	Suspects *Suspects // nil if no later step watches.
+	Hints      InputHints
+	RankShare  *RankShare      // The part of its records that the next reader of files is to give.
+	Corruption *CorruptionFlag // nil if no later step watches.
 
 	ordinals ordinals
 }
 
-// Fork says that the step keeps n streams open at once, which divide its part of the memory limit.
-func (s *Scope) Fork(n int) { s.Streams = min(max(s.Streams, 1)*n, 1<<30) }
+// DivideMemory says that the step keeps n streams open at once, which divide its part of the memory limit.
+func (s *Scope) DivideMemory(n int) { s.Streams = min(max(s.Streams, 1)*n, 1<<30) }
 
 // StreamOverhead is about what an open file takes that no account shows: goroutines, a parser and a
 // decompressor in Go's heap.
@@ -190,7 +190,7 @@ func (s *Scope) StepSeed(explicit *int64, i int) uint64 {
 	if explicit != nil {
 		return HashAll(uint64(*explicit))
 	}
-	return HashAll(s.Seed, uint64(s.ordinals[s.Node.written]+i))
+	return HashAll(s.Seed, uint64(s.ordinals[s.Node.original]+i))
 }
 
 // PassSeed returns StepSeed for this epoch and pass.
@@ -200,7 +200,7 @@ func (s *Scope) PassSeed(explicit *int64, i int) uint64 {
 
 // Blame returns the fault of a bad record.
 func (s *Scope) Blame(origin Origin, cause string) *Error {
-	return Errorf(DataError, "%s: %s", s.Places.Describe(origin), sentence(cause))
+	return Errorf(DataError, "%s: %s", s.Locations.Describe(origin), sentence(cause))
 }
 
 func sentence(text string) string {

@@ -21,14 +21,14 @@ func (s signal) raise() {
 // ErrTimeout is returned by a wait that gave up, and may be tried again.
 var ErrTimeout = errors.New("timed out")
 
-// Forever is the patience that never runs out.
+// Forever is the timeout that never runs out.
 const Forever time.Duration = -1
 
-func after(patience time.Duration) <-chan time.Time {
-	if patience < 0 {
+func after(timeout time.Duration) <-chan time.Time {
+	if timeout < 0 {
 		return nil
 	}
-	return time.After(patience)
+	return time.After(timeout)
 }
 
 func await(ctx context.Context, s signal, expired <-chan time.Time) error {

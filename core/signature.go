@@ -6,27 +6,27 @@ import (
 	"headrace/arrowio/column"
 )
 
-// A Signature is the type that a function's first result fixed for the rest of a run.
+// A ResultType is the type that a function's first result fixed for the rest of a run.
 // States keep it, because the first result after a restore is not the run's first.
-type Signature struct {
+type ResultType struct {
 	mu           sync.Mutex
 	fixed, saved *column.Type
 }
 
-// Signature returns the step's signature, which all the passes of a run share.
-func (s *Scope) Signature() *Signature {
+// ResultType returns the step's result type, which all the passes of a run share.
+func (s *Scope) ResultType() *ResultType {
 	if !s.Inner {
-		return s.signatures[s.Node]
-	} else if t := s.trial(); t != nil && t.signatures[s.Node] != nil {
-		return t.signatures[s.Node]
+		return s.resultTypes[s.Node]
+	} else if t := s.dryRun(); t != nil && t.resultTypes[s.Node] != nil {
+		return t.resultTypes[s.Node]
 	}
-	return &Signature{}
+	return &ResultType{}
 }
 
 // Fix returns the type that results must have. The first call settles it: as the type in the
 // restored state if fits accepts that, so that edited code still resumes, and otherwise as own.
 // A saved type with no mask at all takes own's, since version 1 marked none.
-func (g *Signature) Fix(own *column.Type, fits func(*column.Type) bool) *column.Type {
+func (g *ResultType) Fix(own *column.Type, fits func(*column.Type) bool) *column.Type {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	if g.fixed == nil {
@@ -39,7 +39,7 @@ func (g *Signature) Fix(own *column.Type, fits func(*column.Type) bool) *column.
 	return g.fixed
 }
 
-func (g *Signature) current() *column.Type {
+func (g *ResultType) current() *column.Type {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	if g.fixed == nil {

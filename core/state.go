@@ -31,7 +31,7 @@ type StateStep struct {
 	Step     string          `json:"step"`
 	Files    Summary         `json:"files,omitzero"`
 	Contents Contents        `json:"contents,omitzero"`
-	Returns  column.Declared `json:"returns,omitzero"` // The step's Signature.
+	Returns  column.Declared `json:"returns,omitzero"` // The step's ResultType.
 
 	// Of split_by_rank. The rank is there only if the state is no other's.
 	World int64  `json:"world_size,omitempty"`
@@ -141,7 +141,7 @@ func (s *State) checkSeed(root *Node) error {
 	return nil
 }
 
-func startingState(root *Node, steps []*Node, start Start) (State, error) {
+func startingState(root *Node, steps []*Node, start RunOptions) (State, error) {
 	if root.NeedsSeed != "" && root.Options.Seed == nil {
 		return State{}, Errorf(PlanError, "%s", root.NeedsSeed)
 	}

@@ -87,19 +87,19 @@ func (s *lazyStream) Close() {
 	}
 }
 
-// Listed consumes chunks, and returns their stream.
-func Listed(chunks ...*Chunk) Stream { return &listedStream{chunks} }
+// StreamOf consumes chunks, and returns their stream.
+func StreamOf(chunks ...*Chunk) Stream { return &sliceStream{chunks} }
 
-type listedStream struct{ chunks []*Chunk }
+type sliceStream struct{ chunks []*Chunk }
 
-func (s *listedStream) Next() (*Chunk, error) {
+func (s *sliceStream) Next() (*Chunk, error) {
 	if len(s.chunks) == 0 {
 		return nil, io.EOF
 	}
 	return shift(&s.chunks), nil
 }
 
-func (s *listedStream) Close() { ReleaseAll(s.chunks) }
+func (s *sliceStream) Close() { ReleaseAll(s.chunks) }
 
 // OnClose returns input with a function that runs after it has closed.
 func OnClose(input Stream, after func()) Stream { return &closingStream{input, after} }

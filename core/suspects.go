@@ -2,28 +2,28 @@ package core
 
 import "sync/atomic"
 
-// Suspects tells a step that elements which it has been given may be wrong: a compressed file's
+// A CorruptionFlag tells a step that elements which it has been given may be wrong: a compressed file's
 // checksum comes after its records. The file's error cannot say so, since ignore_errors may lie between.
-type Suspects struct {
-	later *Suspects // Those of the next step that watches.
+type CorruptionFlag struct {
+	later *CorruptionFlag // That of the next step that watches.
 	file  atomic.Pointer[string]
 }
 
-// WatchSuspects returns what the inputs that s opens from now on will report.
-func (s *Scope) WatchSuspects() *Suspects {
-	s.Suspects = &Suspects{later: s.Suspects}
-	return s.Suspects
+// WatchCorruption returns what the inputs that s opens from now on will report.
+func (s *Scope) WatchCorruption() *CorruptionFlag {
+	s.Corruption = &CorruptionFlag{later: s.Corruption}
+	return s.Corruption
 }
 
 // Report tells every later step that watches. It must come before the file's error is emitted.
-func (s *Suspects) Report(file string) {
+func (s *CorruptionFlag) Report(file string) {
 	for ; s != nil; s = s.later {
 		s.file.CompareAndSwap(nil, &file)
 	}
 }
 
 // File returns the first file that was reported, or "".
-func (s *Suspects) File() string {
+func (s *CorruptionFlag) File() string {
 	if file := s.file.Load(); file != nil {
 		return *file
 	}

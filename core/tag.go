@@ -39,87 +39,87 @@ func (c *Chunk) Retag(a *mem.Account, change func(Tag) Tag) {
 	for i, t := range c.Examples() {
 		changed[i] = change(t)
 	}
-	if c.Tags.Type == blendType {
-		tags = reblend(a, tags, &c.Tags, change)
+	if c.Tags.Type == multiOriginType {
+		tags = mapExtraOrigins(a, tags, &c.Tags, change)
 	}
 	c.Tags.Release()
 	c.Tags = tags
 }
 
-// An Origin is a record of a Place.
+// An Origin is a record of a Location.
 type Origin uint64
 
 const recordBits = 40
 
-// Record returns the origin of the n-th record of o's place.
+// Record returns the origin of the n-th record of o's location.
 func (o Origin) Record(n int64) Origin {
 	return o>>recordBits<<recordBits | Origin(n)&(1<<recordBits-1)
 }
 
-// Number returns the number of o's record in its place.
+// Number returns the number of o's record in its location.
 func (o Origin) Number() int64 { return int64(o - o.Record(0)) }
 
-func (o Origin) in(places []Place) (place *Place, record int64) {
-	return &places[o>>recordBits], o.Number()
+func (o Origin) in(locations []Location) (location *Location, record int64) {
+	return &locations[o>>recordBits], o.Number()
 }
 
-// A Place is something that holds records, such as a file.
-type Place struct {
-	ID       string                    // Equal for the same place.
+// A Location is something that holds records, such as a file.
+type Location struct {
+	ID       string                    // Equal for the same location.
 	Describe func(record int64) string // Words for an error, such as `a.tar, sample "x"`.
 
 	// File returns the file that a record is in, and its number there. It is nil without files.
 	File func(record int64) (path string, within int64)
 }
 
-// FilePlace returns the place of one file's records.
-func FilePlace(path string, describe func(record int64) string) Place {
-	return Place{ID: path, Describe: describe, File: func(record int64) (string, int64) { return path, record }}
+// FileLocation returns the location of one file's records.
+func FileLocation(path string, describe func(record int64) string) Location {
+	return Location{ID: path, Describe: describe, File: func(record int64) (string, int64) { return path, record }}
 }
 
-// Places numbers the places that one run has read from. The zero value is ready.
-type Places struct {
+// Locations numbers the locations that one run has read from. The zero value is ready.
+type Locations struct {
 	mu      sync.Mutex
-	list    []Place
+	list    []Location
 	numbers map[string]int
 }
 
-// Add returns the origin of a place's first record.
-func (p *Places) Add(place Place) Origin {
+// Add returns the origin of a location's first record.
+func (p *Locations) Add(location Location) Origin {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	number, known := p.numbers[place.ID]
+	number, known := p.numbers[location.ID]
 	if !known {
 		if p.numbers == nil {
 			p.numbers = map[string]int{}
 		}
 		number = len(p.list)
-		p.numbers[place.ID] = number
-		p.list = append(p.list, place)
+		p.numbers[location.ID] = number
+		p.list = append(p.list, location)
 	}
 	return Origin(number) << recordBits
 }
 
-// List returns the places so far, by number.
-func (p *Places) List() []Place {
+// List returns the locations so far, by number.
+func (p *Locations) List() []Location {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	return p.list
 }
 
 // Describe names an origin.
-func (p *Places) Describe(o Origin) string {
-	place, record := o.in(p.List())
-	return place.Describe(record)
+func (p *Locations) Describe(o Origin) string {
+	location, record := o.in(p.List())
+	return location.Describe(record)
 }
 
 // Adopt adds another run's List, and returns the change that renumbers that run's tags,
 // or nil if they need none.
-func (p *Places) Adopt(list []Place) func(Tag) Tag {
+func (p *Locations) Adopt(list []Location) func(Tag) Tag {
 	moved := make([]Origin, len(list))
 	same := true
-	for i, place := range list {
-		moved[i] = p.Add(place)
+	for i, location := range list {
+		moved[i] = p.Add(location)
 		same = same && moved[i] == Origin(i)<<recordBits
 	}
 	if same {

@@ -19,36 +19,36 @@ const (
 // A tuner runs a tune.Controller on a live run.
 type tuner struct {
 	controller tune.Controller
-	lessons    map[*tune.Stage]*tune.Lessons
+	histories  map[*tune.Stage]*tune.History
 	waiting    tune.Gauge // The consumer has asked, and nothing is ready.
 	group      Group
 
-	mu     sync.Mutex
-	byKey  map[dialKey]*Dial
-	dials  []*Dial
-	knobs  []*tune.Knob
-	usages map[*tune.Stage]*tune.UsageCursor
+	mu       sync.Mutex
+	byKey    map[tunableKey]*Tunable
+	tunables []*Tunable
+	knobs    []*tune.Knob
+	usages   map[*tune.Stage]*tune.UsageCursor
 }
 
 func newTuner(budget tune.Budget) *tuner {
 	return &tuner{
 		controller: tune.Controller{Budget: budget},
-		lessons:    map[*tune.Stage]*tune.Lessons{},
-		byKey:      map[dialKey]*Dial{},
+		histories:  map[*tune.Stage]*tune.History{},
+		byKey:      map[tunableKey]*Tunable{},
 		usages:     map[*tune.Stage]*tune.UsageCursor{},
 	}
 }
 
 // watch adds a stage before the run starts. What is learnt of it is kept with a step of the plan.
 func (t *tuner) watch(stage *tune.Stage, n *Node) {
-	t.lessons[stage], t.usages[stage] = &n.written.lessons, &tune.UsageCursor{}
+	t.histories[stage], t.usages[stage] = &n.original.history, &tune.UsageCursor{}
 }
 
-// Dial returns the step's dial for a class of workers, of which there may be at most so many.
-func (s *Scope) Dial(class tune.Class, most int) *Dial { return s.dial(class, 0, most, false) }
+// Tunable returns the step's tunable for a class of workers, of which there may be at most so many.
+func (s *Scope) Tunable(class tune.Class, most int) *Tunable { return s.tunable(class, 0, most, false) }
 
-func (s *Scope) dial(class tune.Class, first, most int, pooled bool) *Dial {
-	t, key := s.tuner, dialKey{stage: s.Stage, class: class, most: most}
+func (s *Scope) tunable(class tune.Class, first, most int, pooled bool) *Tunable {
+	t, key := s.tuner, tunableKey{stage: s.Stage, class: class, most: most}
 	if s.Inner {
 		key.step = s.Node.Name
 	}
@@ -59,10 +59,10 @@ func (s *Scope) dial(class tune.Class, first, most int, pooled bool) *Dial {
 	}
 	knob := tune.NewKnob(class, most, t.controller.Budget)
 	knob.Width = max(knob.Width, first)
-	d := &Dial{dialKey: key, first: knob.Width, pooled: pooled, followers: map[follower]struct{}{}}
-	knob = t.lessons[s.Stage].Recall(key.lesson(), t.controller.Budget, knob)
-	d.turn(knob.Setting)
-	t.byKey[key], t.dials, t.knobs = d, append(t.dials, d), append(t.knobs, &knob)
+	d := &Tunable{tunableKey: key, first: knob.Width, pooled: pooled, listeners: map[settingListener]struct{}{}}
+	knob = t.histories[s.Stage].Recall(key.historyName(), t.controller.Budget, knob)
+	d.set(knob.Setting)
+	t.byKey[key], t.tunables, t.knobs = d, append(t.tunables, d), append(t.knobs, &knob)
 	return d
 }
 
@@ -89,22 +89,22 @@ func (t *tuner) step(span time.Duration, notices *Notices) bool {
 	for stage, seen := range t.usages {
 		seen.Advance(stage, &run)
 	}
-	readings := make([]tune.Reading, len(t.dials))
-	for i, d := range t.dials {
+	readings := make([]tune.Reading, len(t.tunables))
+	for i, d := range t.tunables {
 		readings[i] = d.read(span)
 	}
 	for _, decision := range t.controller.Step(run, t.knobs, readings) {
-		d := t.dials[decision.Knob]
-		d.turn(t.knobs[decision.Knob].Setting)
+		d := t.tunables[decision.Knob]
+		d.set(t.knobs[decision.Knob].Setting)
 		notices.Tuned(d.name() + ": " + decision.String())
 	}
-	for i, d := range t.dials {
-		t.lessons[d.stage].Keep(d.lesson(), t.controller.Budget, *t.knobs[i])
+	for i, d := range t.tunables {
+		t.histories[d.stage].Keep(d.historyName(), t.controller.Budget, *t.knobs[i])
 	}
 	return run.ConsumerWait > 0
 }
 
-func (d *Dial) name() string {
+func (d *Tunable) name() string {
 	if d.step != "" {
 		return fmt.Sprintf("%s within %s", d.step, d.stage.Name)
 	}

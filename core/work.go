@@ -5,8 +5,8 @@ import "headrace/core/tune"
 // A Job is a piece of a stage's work. It is always run once, and frees what it holds.
 type Job func(emit Emit) error
 
-// Passing returns the job that only hands a chunk on.
-func Passing(c *Chunk) Job {
+// PassThrough returns the job that only hands a chunk on.
+func PassThrough(c *Chunk) Job {
 	return func(emit Emit) error {
 		emit(c)
 		return nil
@@ -32,14 +32,14 @@ type Work struct {
 	// Elements. A limit of 0 on either is no limit.
 	Jobs, Bytes, Elements int
 
-	// Patient keeps the window to one job until the consumer first asks.
-	Patient bool
+	// SlowStart keeps the window to one job until the consumer first asks.
+	SlowStart bool
 
-	// Guess is how much output a job is taken to make, until one has finished.
-	Guess int
+	// GuessBytes is how much output a job is taken to make, until one has finished.
+	GuessBytes int
 
 	class    tune.Class
-	dial     *Dial
+	tunable  *Tunable
 	claims   bool // Jobs claim what they take.
 	fetches  bool // Feed does the work, and a job only hands its chunk on.
 	delivers bool // The stage's consumer is the pipeline's.
@@ -64,7 +64,7 @@ func (s *Scope) NativeWork(feed func() (Job, error), closeInput func()) Work {
 
 // ClaimingWork is NativeWork for jobs that learn their size only as they run, and claim it.
 func (s *Scope) ClaimingWork(feed func(*JobMemory) (Job, error), closeInput func()) Work {
-	w := Work{Feed: feed, Close: closeInput, Workers: 1, Native: true, Guess: windowBytes / 2, class: tune.Native, claims: true}
+	w := Work{Feed: feed, Close: closeInput, Workers: 1, Native: true, GuessBytes: windowBytes / 2, class: tune.Native, claims: true}
 	if s.Ahead {
 		w.Workers, w.Jobs, w.Bytes = 0, 4*s.Threads, windowBytes*s.Threads/2
 	}
@@ -72,13 +72,13 @@ func (s *Scope) ClaimingWork(feed func(*JobMemory) (Job, error), closeInput func
 }
 
 // CallWork returns the settings for jobs that call a function of the host's, so many at once or, with a
-// dial, as many as that says.
-func CallWork(class tune.Class, width int, dial *Dial) Work {
-	w := Work{Workers: width, Bytes: 2 * windowBytes, Guess: UnknownResult, class: class, dial: dial}
-	if dial != nil {
-		w.Workers, width = 0, dial.first
+// tunable, as many as that says.
+func CallWork(class tune.Class, width int, tunable *Tunable) Work {
+	w := Work{Workers: width, Bytes: 2 * windowBytes, GuessBytes: UnknownResult, class: class, tunable: tunable}
+	if tunable != nil {
+		w.Workers, width = 0, tunable.first
 	}
-	w.Jobs = tune.CallWindow(w.lanes(width))
+	w.Jobs = tune.CallWindow(w.jobsInFlight(width))
 	return w
 }
 
@@ -91,7 +91,7 @@ func PrefetchWork(input Stream, elements int) Work {
 	}
 	w.Feed = func(*JobMemory) (Job, error) {
 		c, err := input.Next()
-		return Passing(c), err
+		return PassThrough(c), err
 	}
 	return w
 }
@@ -107,19 +107,19 @@ func (s *Scope) ReadAhead(input Stream, elements int) Stream {
 // mostNative bounds the jobs of a native stage that waits. Each may hold a thread and a file.
 const mostNative = 128
 
-// dialIn returns the dial that sets the stage's limits, or nil if they are fixed.
-func (w *Work) dialIn(s *Scope) *Dial {
+// tunableIn returns the tunable that sets the stage's limits, or nil if they are fixed.
+func (w *Work) tunableIn(s *Scope) *Tunable {
 	switch {
-	case w.Workers > 0 || w.dial != nil:
-		return w.dial
+	case w.Workers > 0 || w.tunable != nil:
+		return w.tunable
 	case w.class == tune.Buffer:
-		return s.dial(tune.Buffer, 1, 1, true)
+		return s.tunable(tune.Buffer, 1, 1, true)
 	}
-	return s.dial(w.class, w.First, max(mostNative, s.Threads), w.Streams > 0)
+	return s.tunable(w.class, w.First, max(mostNative, s.Threads), w.Streams > 0)
 }
 
-// lanes returns how many jobs are under way at a width.
-func (w *Work) lanes(width int) int {
+// jobsInFlight returns how many jobs are under way at a width.
+func (w *Work) jobsInFlight(width int) int {
 	if w.class == tune.Processes {
 		return width + SpareTasks(width)
 	}
@@ -144,22 +144,24 @@ type limits struct {
 	takesCore            bool
 }
 
-func (w *Work) fixedLimits() limits { return limits{w.lanes(w.Workers), w.Jobs, w.Bytes, w.Native} }
+func (w *Work) fixedLimits() limits {
+	return limits{w.jobsInFlight(w.Workers), w.Jobs, w.Bytes, w.Native}
+}
 
-// limitsAt scales the window with the width, or by the slack if that makes it deeper.
+// limitsAt scales the window with the width, or by DepthScale if that makes it deeper.
 func (w *Work) limitsAt(to tune.Setting, run *Run) limits {
-	l := limits{workers: w.lanes(to.Width), takesCore: w.Native && to.Width <= run.Threads}
-	l.bytes = max(w.Bytes, min(w.Bytes*to.Slack, int(run.MemoryLimit/4)))
+	l := limits{workers: w.jobsInFlight(to.Width), takesCore: w.Native && to.Width <= run.Threads}
+	l.bytes = max(w.Bytes, min(w.Bytes*to.DepthScale, int(run.MemoryLimit/4)))
 	switch {
 	case w.Streams > 0:
 		l.workers = (to.Width + w.Streams - 1) / w.Streams
-		l.jobs = (l.workers + 1) * to.Slack
+		l.jobs = (l.workers + 1) * to.DepthScale
 	case w.Jobs == 0:
-	case to.Slack > 1:
-		l.jobs = w.Jobs * to.Slack
+	case to.DepthScale > 1:
+		l.jobs = w.Jobs * to.DepthScale
 		fallthrough
 	default:
-		l.jobs = max(l.jobs, w.Jobs*to.Width/w.dial.first, min(l.workers+2, w.Jobs))
+		l.jobs = max(l.jobs, w.Jobs*to.Width/w.tunable.first, min(l.workers+2, w.Jobs))
 	}
 	return l
 }

@@ -16,9 +16,9 @@ import (
 	"headrace/core"
 )
 
-// bindCallbacks returns a plan whose slots, which were places in given, stand for lent functions.
+// bindCallbacks returns a plan whose slots, which were places in given, stand for the functions in held.
 // What it cannot read it leaves as it is, for the plan's parser to word the error.
-func bindCallbacks(text []byte, given []C.hr_function, lent *loan) ([]byte, error) {
+func bindCallbacks(text []byte, given []C.hr_function, held *resources) ([]byte, error) {
 	var document map[string]json.RawMessage
 	var steps []map[string]json.RawMessage
 	if json.Unmarshal(text, &document) != nil || json.Unmarshal(document["steps"], &steps) != nil {
@@ -41,16 +41,16 @@ func bindCallbacks(text []byte, given []C.hr_function, lent *loan) ([]byte, erro
 			return nil, core.Errorf(core.PlanError, `step %d, %s: a callback runs on threads; leave "executor" out`, i+1, op)
 		}
 		callback := duplicate(&given[slot])
-		lent.onRelease(func() { free(callback) })
-		named["slot"], _ = json.Marshal(lendFunction(lent, func(s *server, w *core.Worker) { attend(s, w, op, callback) }))
+		held.onRelease(func() { free(callback) })
+		named["slot"], _ = json.Marshal(addFunction(held, func(s *server, w *core.Worker) { runCallback(s, w, op, callback) }))
 		step["function"], _ = json.Marshal(named)
 	}
 	document["steps"], _ = json.Marshal(steps)
 	return json.Marshal(document)
 }
 
-// An attendant turns one worker's tasks into calls of a callback.
-type attendant struct {
+// A callbackRunner turns one worker's tasks into calls of a callback.
+type callbackRunner struct {
 	*core.Worker
 	server   *server
 	op       string
@@ -65,8 +65,8 @@ type attendant struct {
 	last     *core.Reply     // What follows them, once that is known.
 }
 
-func attend(s *server, w *core.Worker, op string, callback *C.hr_function) {
-	a := attendant{
+func runCallback(s *server, w *core.Worker, op string, callback *C.hr_function) {
+	a := callbackRunner{
 		Worker: w, server: s, op: op, callback: callback,
 		call: allocate[C.hr_call](), failure: allocate[C.hr_error](), emitted: &emitted{worker: w},
 	}
@@ -93,7 +93,7 @@ func attend(s *server, w *core.Worker, op string, callback *C.hr_function) {
 }
 
 // invoke makes one call. Its error is io.EOF, or a *core.Error.
-func (a *attendant) invoke() (results, time.Duration, error) {
+func (a *callbackRunner) invoke() (results, time.Duration, error) {
 	began := time.Now()
 	a.emitted.begin()
 	status := C.run_callback(a.callback, a.call, a.failure)
@@ -122,7 +122,7 @@ func misuse(format string, args ...any) *core.Error {
 }
 
 // fail answers for one element. A fault that is no element's own ends the run.
-func (a *attendant) fail(failure *core.Error) error {
+func (a *callbackRunner) fail(failure *core.Error) error {
 	fatal := !failure.OfElement()
 	if err := a.Post(core.Reply{Failure: failure, Fatal: fatal}); err != nil || !fatal {
 		return err
@@ -131,7 +131,7 @@ func (a *attendant) fail(failure *core.Error) error {
 }
 
 // apply consumes a task that has arguments.
-func (a *attendant) apply(task core.Task) error {
+func (a *callbackRunner) apply(task core.Task) error {
 	rowType, arguments := task.Args.Type, allocate[C.hr_batch]()
 	defer free(arguments)
 	if err := exportBatch(a.Memory, task.Args, task.Batched, true, arguments); err != nil {
@@ -166,7 +166,7 @@ func (a *attendant) apply(task core.Task) error {
 }
 
 // answer consumes what a call emitted, and replies with it if it is what the step needs.
-func (a *attendant) answer(task core.Task, given results, spent time.Duration) (err error) {
+func (a *callbackRunner) answer(task core.Task, given results, spent time.Duration) (err error) {
 	defer given.release()
 	switch wantsDataset := a.op == "interleave" || a.op == "flat_map" || a.op == "from_arrow"; {
 	case wantsDataset && (len(given.datasets) != 1 || given.parts != nil):
@@ -198,7 +198,7 @@ func (a *attendant) answer(task core.Task, given results, spent time.Duration) (
 }
 
 // generate answers a generator's task from the surplus, and calls when there is none.
-func (a *attendant) generate(task core.Task) error {
+func (a *callbackRunner) generate(task core.Task) error {
 	a.position += task.Skip
 	var spent time.Duration
 	for owed := task.Elements; owed > 0; {
@@ -226,7 +226,7 @@ func (a *attendant) generate(task core.Task) error {
 	return nil
 }
 
-func (a *attendant) refill(wanted int) time.Duration {
+func (a *callbackRunner) refill(wanted int) time.Duration {
 	a.call.position, a.call.arguments.elements = C.int64_t(a.position), C.int64_t(wanted)
 	given, spent, err := a.invoke()
 	if given.datasets != nil || err == nil && given.parts == nil {

@@ -17,16 +17,16 @@ import (
 // A dataset is one reference to a node, and one to what the program has lent to it.
 type dataset struct {
 	*core.Node
-	loan *loan
+	resources *resources
 }
 
 var datasets = newTable[dataset]("dataset")
 
-func (d dataset) retain() dataset { return dataset{d.Retain(), d.loan.retain()} }
+func (d dataset) retain() dataset { return dataset{d.Retain(), d.resources.retain()} }
 
 func (d dataset) release() {
 	d.Release()
-	d.loan.release()
+	d.resources.release()
 }
 
 // retainDataset is for a caller that keeps the handle for as long as it uses the node.
@@ -35,15 +35,15 @@ func retainDataset(handle uint64) (*core.Node, error) {
 	return d.Node, err
 }
 
-func addDataset(out *C.hr_dataset, build func(*loan) (*core.Node, error)) error {
+func addDataset(out *C.hr_dataset, build func(*resources) (*core.Node, error)) error {
 	if out == nil {
 		return errNull
 	}
-	lent := new(loan).retain()
-	defer lent.release()
-	node, err := build(lent)
+	held := new(resources).retain()
+	defer held.release()
+	node, err := build(held)
 	if err == nil {
-		*out = C.hr_dataset(datasets.add(dataset{node, lent.retain()}))
+		*out = C.hr_dataset(datasets.add(dataset{node, held.retain()}))
 	}
 	return err
 }
@@ -55,17 +55,17 @@ func datasetFromPlan(text *C.char, given *C.hr_function, count C.int64_t, out *C
 			return errNull
 		}
 		environ.Refresh()
-		return addDataset(out, func(lent *loan) (_ *core.Node, err error) {
+		return addDataset(out, func(held *resources) (_ *core.Node, err error) {
 			written := []byte(C.GoString(text))
 			if given != nil {
-				if written, err = bindCallbacks(written, unsafe.Slice(given, count), lent); err != nil {
+				if written, err = bindCallbacks(written, unsafe.Slice(given, count), held); err != nil {
 					return nil, err
 				}
 			}
 			return plan.Parse(written, func(handle uint64) (*core.Node, error) {
 				input, err := datasets.getWith(handle, dataset.retain)
 				if err == nil {
-					lent.include(input.loan)
+					held.include(input.resources)
 				}
 				return input.Node, err
 			})
@@ -127,7 +127,7 @@ func addSlices(out *C.hr_dataset, cerr *C.hr_error, borrow func() (column.Column
 		if err != nil {
 			return err
 		}
-		return addDataset(out, func(*loan) (*core.Node, error) {
+		return addDataset(out, func(*resources) (*core.Node, error) {
 			return core.NewNode("from_tensor_slices", &ops.Slices{Rows: rows})
 		})
 	})
@@ -158,7 +158,7 @@ func datasetFromArrow(schema, batches unsafe.Pointer, count C.int64_t, out *C.hr
 		if schema == nil || count < 0 || count > 0 && batches == nil {
 			return errNull
 		}
-		return addDataset(out, func(*loan) (*core.Node, error) {
+		return addDataset(out, func(*resources) (*core.Node, error) {
 			return arrowTable(schema, unsafe.Slice((*unsafe.Pointer)(batches), count)...)
 		})
 	})

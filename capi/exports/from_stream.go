@@ -15,8 +15,8 @@ import (
 	"headrace/core/plan"
 )
 
-// A source is a struct ArrowArrayStream of the program's, as the function of ops.ArrowStream.
-type source struct {
+// An arrowStream is a struct ArrowArrayStream of the program's, as the function of ops.ArrowStream.
+type arrowStream struct {
 	stream *C.struct_ArrowArrayStream
 	schema *C.struct_ArrowSchema
 
@@ -35,19 +35,19 @@ func datasetFromStream(stream *C.struct_ArrowArrayStream, out *C.hr_dataset, cer
 		if stream == nil || stream.release == nil || stream.get_schema == nil || stream.get_next == nil {
 			return invalid("the stream is NULL, or has been released")
 		}
-		return addDataset(out, func(lent *loan) (*core.Node, error) {
-			s := &source{schema: allocate[C.struct_ArrowSchema]()}
-			lent.onRelease(func() { free(s.schema) })
+		return addDataset(out, func(held *resources) (*core.Node, error) {
+			s := &arrowStream{schema: allocate[C.struct_ArrowSchema]()}
+			held.onRelease(func() { free(s.schema) })
 			if code := C.run_get_schema(stream, s.schema); code != 0 {
 				return nil, streamFailure(stream, code)
 			}
-			lent.onRelease(func() { releaseIfSet(s.schema.release, s.schema) })
-			node, err := s.describe(lent)
+			held.onRelease(func() { releaseIfSet(s.schema.release, s.schema) })
+			node, err := s.describe(held)
 			if err != nil {
 				return nil, err
 			}
 			s.stream, stream.release = duplicate(stream), nil
-			lent.onRelease(func() {
+			held.onRelease(func() {
 				releaseIfSet(s.stream.release, s.stream)
 				free(s.stream)
 			})
@@ -56,17 +56,17 @@ func datasetFromStream(stream *C.struct_ArrowArrayStream, out *C.hr_dataset, cer
 	})
 }
 
-func (s *source) describe(lent *loan) (*core.Node, error) {
+func (s *arrowStream) describe(held *resources) (*core.Node, error) {
 	empty, err := arrowTable(unsafe.Pointer(s.schema))
 	if err != nil {
 		return nil, err
 	}
 	defer empty.Release()
 	const form = `{"version": 1, "steps": [{"op": "from_arrow", "type": %s, "function": {"slot": %d, "name": "stream"}}]}`
-	return plan.Parse(fmt.Appendf(nil, form, empty.Element.Notation(), lendFunction(lent, s.attend)), nil)
+	return plan.Parse(fmt.Appendf(nil, form, empty.Element.Notation(), addFunction(held, s.serveWorker)), nil)
 }
 
-func (s *source) attend(host *server, w *core.Worker) {
+func (s *arrowStream) serveWorker(host *server, w *core.Worker) {
 	for {
 		task, err := w.NextTask(core.Forever)
 		if err != nil {
@@ -74,18 +74,18 @@ func (s *source) attend(host *server, w *core.Worker) {
 		}
 		number := mem.View[int64](task.Args.Data)[0]
 		task.Args.Release()
-		lent := new(loan).retain()
-		if rows, err := s.pull(number, lent); err != nil {
-			lent.release()
+		held := new(resources).retain()
+		if rows, err := s.pull(number, held); err != nil {
+			held.release()
 			endRun(w, core.AsError(err, core.DataError))
 		} else {
-			_ = w.Post(host.reply(dataset{rows, lent}))
+			_ = w.Post(host.reply(dataset{rows, held}))
 		}
 	}
 }
 
-// pull returns the next record batch that has rows, or no rows at the end. It lasts as long as lent.
-func (s *source) pull(number int64, lent *loan) (*core.Node, error) {
+// pull returns the next record batch that has rows, or no rows at the end. It lasts as long as held.
+func (s *arrowStream) pull(number int64, held *resources) (*core.Node, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if number != s.pulled {
@@ -94,7 +94,7 @@ func (s *source) pull(number int64, lent *loan) (*core.Node, error) {
 	}
 	s.pulled++
 	batch := allocate[C.struct_ArrowArray]()
-	lent.onRelease(func() {
+	held.onRelease(func() {
 		releaseIfSet(batch.release, batch)
 		free(batch)
 	})

@@ -104,7 +104,7 @@ func putJSON(out **C.char, value any) error {
 	return putText(out, string(text))
 }
 
-func patience(timeoutMs C.int32_t) time.Duration { return time.Duration(timeoutMs) * time.Millisecond }
+func timeoutOf(timeoutMs C.int32_t) time.Duration { return time.Duration(timeoutMs) * time.Millisecond }
 
 var lastingTexts sync.Map
 

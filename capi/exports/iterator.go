@@ -21,8 +21,8 @@ type iterator struct {
 	*core.Iterator
 	byteBooleans bool
 	closed       *atomic.Bool
-	loan         *loan   // Until the run has stopped.
-	server       *server // Nil without callbacks. Otherwise it gives the loan back.
+	resources    *resources // Until the run has stopped.
+	server       *server    // Nil without callbacks. Otherwise it releases resources.
 }
 
 // close reports whether the iterator was open.
@@ -32,7 +32,7 @@ func (it iterator) close() bool {
 	if it.server != nil {
 		it.server.wait()
 	} else if first {
-		it.loan.release()
+		it.resources.release()
 	}
 	return first
 }
@@ -71,7 +71,7 @@ func iteratorOpen(handle C.hr_dataset, text *C.char, out *C.hr_iterator, cerr *C
 			}
 		}
 		environ.Refresh()
-		start := core.Start{
+		start := core.RunOptions{
 			Epoch: options.Epoch, DefaultSeed: options.DefaultSeed, HeldMemory: options.HeldMemory, ChunkRows: options.ChunkRows,
 			Group: options.Group,
 			Gated: options.Gated,
@@ -88,9 +88,9 @@ func iteratorOpen(handle C.hr_dataset, text *C.char, out *C.hr_iterator, cerr *C
 		if err != nil {
 			return err
 		}
-		it := iterator{Iterator: run, byteBooleans: options.ByteBooleans, closed: new(atomic.Bool), loan: root.loan.retain()}
-		if it.loan.hasFunctions {
-			it.server = serve(run, it.loan)
+		it := iterator{Iterator: run, byteBooleans: options.ByteBooleans, closed: new(atomic.Bool), resources: root.resources.retain()}
+		if it.resources.hasFunctions {
+			it.server = serve(run, it.resources)
 		}
 		*out = C.hr_iterator(iterators.add(it))
 		return nil
@@ -119,7 +119,7 @@ func iteratorNext(handle C.hr_iterator, timeoutMs C.int32_t, out *C.hr_batch, ce
 			return errNull
 		}
 		zero(out)
-		c, err := it.Next(patience(timeoutMs))
+		c, err := it.Next(timeoutOf(timeoutMs))
 		if err == nil && it.Memory.TakesHeld {
 			pins.pin(&c.Rows, it.Notices.Warn)
 		}
@@ -153,8 +153,8 @@ func iteratorState(handle C.hr_iterator, unread C.int64_t, out **C.char, cerr *C
 		if unread < 0 {
 			return invalid("unread is %d; it must be 0 or more", unread)
 		}
-		if it.loan.tryRetain() { // A state samples the program's arrays, even after the run.
-			defer it.loan.release()
+		if it.resources.tryRetain() { // A state samples the program's arrays, even after the run.
+			defer it.resources.release()
 		}
 		state, err := it.State(int(unread))
 		if err != nil {
@@ -219,7 +219,7 @@ func iteratorAllow(handle C.hr_iterator, elements C.int64_t, last C.int32_t, wan
 		if out == nil {
 			return errNull
 		}
-		progress, err := it.Allow(core.Allowance{Elements: int64(elements), Last: last != 0, Wanted: int64(wanted)}, patience(timeoutMs))
+		progress, err := it.Allow(core.Allowance{Elements: int64(elements), Last: last != 0, Wanted: int64(wanted)}, timeoutOf(timeoutMs))
 		*out = C.hr_progress{taken: C.int64_t(progress.Taken), made: C.int64_t(progress.Made)}
 		if progress.Ended {
 			out.ended = 1

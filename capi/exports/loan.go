@@ -10,9 +10,9 @@ import (
 	"unsafe"
 )
 
-// A loan counts the users of what the program has lent to a dataset: its memory and its functions.
+// resources counts the users of what the program has lent to a dataset: its memory and its functions.
 // Nodes cannot do the counting, since a rewrite may replace one while its callbacks are still in use.
-type loan struct {
+type resources struct {
 	hasFunctions bool // Here or in an input. Fixed once the dataset is built.
 
 	refs    atomic.Int32
@@ -20,13 +20,13 @@ type loan struct {
 	returns []func()
 }
 
-func (l *loan) retain() *loan {
+func (l *resources) retain() *resources {
 	l.refs.Add(1)
 	return l
 }
 
 // tryRetain takes another reference, unless the last has gone.
-func (l *loan) tryRetain() bool {
+func (l *resources) tryRetain() bool {
 	for refs := l.refs.Load(); refs > 0; refs = l.refs.Load() {
 		if l.refs.CompareAndSwap(refs, refs+1) {
 			return true
@@ -36,19 +36,19 @@ func (l *loan) tryRetain() bool {
 }
 
 // onRelease adds to what the last release does. The latest addition runs first.
-func (l *loan) onRelease(giveBack func()) {
+func (l *resources) onRelease(giveBack func()) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.returns = append(l.returns, giveBack)
 }
 
-// include takes over a reference to the loan of an input.
-func (l *loan) include(input *loan) {
+// include takes over a reference to the resources of an input.
+func (l *resources) include(input *resources) {
 	l.hasFunctions = l.hasFunctions || input.hasFunctions
 	l.onRelease(input.release)
 }
 
-func (l *loan) release() {
+func (l *resources) release() {
 	if l.refs.Add(-1) == 0 {
 		for _, giveBack := range slices.Backward(l.returns) {
 			giveBack()
@@ -86,7 +86,7 @@ func datasetOnRelease(handle C.hr_dataset, release unsafe.Pointer, context C.uin
 		if release == nil {
 			return errNull
 		}
-		d.loan.onRelease(func() { C.run_release(release, context) })
+		d.resources.onRelease(func() { C.run_release(release, context) })
 		return nil
 	})
 }

@@ -17,11 +17,11 @@ type function func(*server, *core.Worker)
 // The slot of one of these functions is minus its handle. A binding's slots are never negative.
 var functions = newTable[function]("function")
 
-// lendFunction returns the slot of a function that lasts as long as a loan.
-func lendFunction(lent *loan, f function) int64 {
+// addFunction returns the slot of a function that lasts as long as held.
+func addFunction(held *resources, f function) int64 {
 	handle := functions.add(f)
-	lent.hasFunctions = true
-	lent.onRelease(func() { _, _ = functions.remove(handle) })
+	held.hasFunctions = true
+	held.onRelease(func() { _, _ = functions.remove(handle) })
 	return -int64(handle)
 }
 
@@ -33,14 +33,14 @@ type server struct {
 	threads    sync.Map // Those on which the program's code may be running.
 
 	lastToken atomic.Int64
-	inner     sync.Map // The loan of each dataset that a function gave, by its token.
+	inner     sync.Map // The resources of each dataset that a function gave, by its token.
 }
 
-// serve takes over a reference to the run's loan.
-func serve(run *core.Iterator, lent *loan) *server {
+// serve takes over a reference to the run's resources.
+func serve(run *core.Iterator, held *resources) *server {
 	s := &server{run: run}
 	s.dispatcher.Go(run.Run, func() {
-		defer s.threads.Delete(s.takeThread()) // A loan's release calls the program too.
+		defer s.threads.Delete(s.takeThread()) // Releasing them calls the program too.
 		var workers core.Group
 		for {
 			event, err := run.Host.NextEvent(core.Forever)
@@ -49,14 +49,14 @@ func serve(run *core.Iterator, lent *loan) *server {
 			} else if event.Worker == nil {
 				s.forget(event.Token)
 			} else {
-				workers.Go(run.Run, func() { s.attend(event.Worker) })
+				workers.Go(run.Run, func() { s.serveWorker(event.Worker) })
 			}
 		}
 		workers.Wait()
 		for token := range s.inner.Range {
 			s.forget(token.(int64))
 		}
-		lent.release()
+		held.release()
 	})
 	return s
 }
@@ -70,7 +70,7 @@ func (s *server) takeThread() C.pthread_t {
 	return thread
 }
 
-func (s *server) attend(w *core.Worker) {
+func (s *server) serveWorker(w *core.Worker) {
 	defer s.threads.Delete(s.takeThread())
 	f, err := functions.get(uint64(-w.Slot))
 	if err != nil {
@@ -87,16 +87,16 @@ func endRun(w *core.Worker, failure *core.Error) {
 	_ = w.Post(core.Reply{Failure: failure, Fatal: true})
 }
 
-// reply takes over a dataset, whose loan is kept until the engine has finished with it.
+// reply takes over a dataset, whose resources are kept until the engine has finished with it.
 func (s *server) reply(d dataset) core.Reply {
 	token := s.lastToken.Add(1)
-	s.inner.Store(token, d.loan)
+	s.inner.Store(token, d.resources)
 	return core.Reply{Dataset: d.Node, Token: token}
 }
 
 func (s *server) forget(token int64) {
-	if lent, kept := s.inner.LoadAndDelete(token); kept {
-		lent.(*loan).release()
+	if held, kept := s.inner.LoadAndDelete(token); kept {
+		held.(*resources).release()
 	}
 }
 

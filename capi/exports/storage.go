@@ -27,7 +27,7 @@ func storageNext(timeoutMs C.int32_t, task *C.uint64_t, text **C.char) C.hr_stat
 		if task == nil || text == nil {
 			return errNull
 		}
-		next := objectstore.NextTask(patience(timeoutMs))
+		next := objectstore.NextTask(timeoutOf(timeoutMs))
 		if next == nil {
 			return core.ErrTimeout
 		}

@@ -24,7 +24,7 @@ func datasetFromStridedRows(typeText *C.char, array, strides unsafe.Pointer, cou
 		if op.Strided, err = stridedColumns(&op.Rows, unsafe.Slice((**int64)(strides), count)); err != nil {
 			return err
 		}
-		return addDataset(out, func(*loan) (*core.Node, error) { return core.NewNode("from_tensor_slices", op) })
+		return addDataset(out, func(*resources) (*core.Node, error) { return core.NewNode("from_tensor_slices", op) })
 	})
 }
 

@@ -30,10 +30,10 @@ func (w worker) lendSeeds(seeds []uint64) *C.uint64_t {
 	if *w.seeds = (mem.Buffer{}); len(seeds) == 0 {
 		return nil
 	}
-	var lent []uint64
-	*w.seeds, lent = mem.Make[uint64](w.Memory, len(seeds))
-	copy(lent, seeds)
-	return (*C.uint64_t)(&lent[0])
+	var held []uint64
+	*w.seeds, held = mem.Make[uint64](w.Memory, len(seeds))
+	copy(held, seeds)
+	return (*C.uint64_t)(&held[0])
 }
 
 // endIfStopped makes the end of a run plain to its workers: whatever caused it, the consumer is told.
@@ -50,7 +50,7 @@ func iteratorNextEvent(handle C.hr_iterator, timeoutMs C.int32_t, out *C.hr_even
 		if out == nil {
 			return errNull
 		}
-		event, err := it.Host.NextEvent(patience(timeoutMs))
+		event, err := it.Host.NextEvent(timeoutOf(timeoutMs))
 		*out = C.hr_event{token: C.int64_t(event.Token)}
 		if event.Worker != nil {
 			hired := worker{event.Worker, &mem.Buffer{}, diskcache.RecorderOf(event.Worker.Context())}
@@ -70,7 +70,7 @@ func workerNext(handle C.hr_worker, timeoutMs C.int32_t, out *C.hr_task, cerr *C
 			return errNull
 		}
 		zero(out)
-		task, err := w.NextTask(patience(timeoutMs))
+		task, err := w.NextTask(timeoutOf(timeoutMs))
 		if err != nil {
 			return endIfStopped(err)
 		}

@@ -69,7 +69,7 @@ type Manifest struct {
 	Version     int               `json:"version"`
 	Fingerprint Fingerprint       `json:"fingerprint"`
 	Finished    bool              `json:"finished"`
-	Returns     []column.Declared `json:"returns,omitempty"` // The Signature of each step before the cache.
+	Returns     []column.Declared `json:"returns,omitempty"` // The ResultType of each step before the cache.
 	Segments    []*Segment        `json:"segments,omitempty"`
 	Dependencies
 }

@@ -29,7 +29,7 @@ type Reader struct {
 
 	scope    *core.Scope
 	folder   string
-	place    func(id string) core.Place
+	location func(id string) core.Location
 	segments []*openSegment
 	ends     []int64
 	bytes    int64
@@ -50,9 +50,9 @@ type openSegment struct {
 }
 
 // NewReader returns a reader that stops when s ends. place stands in for a place that the run lacks.
-func (e *Entry) NewReader(s *core.Scope, segments []*Segment, place func(id string) core.Place) *Reader {
+func (e *Entry) NewReader(s *core.Scope, segments []*Segment, location func(id string) core.Location) *Reader {
 	mem.SpaceOutCollections()
-	r := &Reader{scope: s, folder: e.Folder, place: place}
+	r := &Reader{scope: s, folder: e.Folder, location: location}
 	for _, segment := range segments {
 		r.segments, r.ends = append(r.segments, &openSegment{Segment: segment}), append(r.ends, r.Len()+segment.Elements)
 		r.bytes += segment.Plain
@@ -126,7 +126,7 @@ func (r *Reader) load(g *openSegment, file io.ReaderAt) error {
 	g.Type.Type = g.Type.Type.WithMasksOf(r.scope.Node.Element).WithMasksOf(r.Masks) // A segment need not mark its masks.
 	g.record, g.origins = g.recordType(), map[core.Origin]core.Origin{}
 	for number, id := range g.Places {
-		g.origins[core.Origin(number)] = r.scope.Places.Add(r.place(id))
+		g.origins[core.Origin(number)] = r.scope.Locations.Add(r.location(id))
 	}
 	return nil
 }

@@ -74,7 +74,7 @@ func (x *index) recordType() *column.Type {
 func recordsOf(a *mem.Account, c *core.Chunk, record *column.Type, packed bool) column.Column {
 	out := column.Column{Type: record, Len: c.Len(), Children: []column.Column{c.Data.Retain(), c.Tags.Retain()}}
 	if packed && c.Tags.Type != packedType {
-		out.Children[1] = core.Blend(a, out.Children[1], func(int) []core.Origin { return nil })
+		out.Children[1] = core.WithExtraOrigins(a, out.Children[1], func(int) []core.Origin { return nil })
 	}
 	if c.Depth > 0 {
 		list := func(items column.Column) column.Column {

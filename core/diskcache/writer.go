@@ -125,10 +125,10 @@ func SumKeys(sum uint32, c *core.Chunk) uint32 {
 }
 
 func (w *Writer) notePlaces(origins []core.Origin, step int) {
-	places, last := w.run.Places.List(), -1
+	locations, last := w.run.Locations.List(), -1
 	for i := 0; i < len(origins); i += step {
 		if number := int(origins[i] >> recordBits); number != last {
-			w.index.Places[number], last = places[number].ID, number
+			w.index.Places[number], last = locations[number].ID, number
 		}
 	}
 }

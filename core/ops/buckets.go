@@ -15,12 +15,12 @@ import (
 // Window inputs. It passes a failed element on as soon as it comes. Its position is a checkpoint
 // where the buckets were last all empty, with the count of that window's inputs before it.
 type Buckets struct {
-	Column        ragged.Choice   `json:"column"`
-	Boundaries    []int64         `json:"bucket_boundaries" plan:"required"`
-	Sizes         []int           `json:"bucket_batch_sizes" plan:"required"`
-	Values        json.RawMessage `json:"padding_values"`
-	DropRemainder bool            `json:"drop_remainder"`
-	Window        int64           `json:"window"`
+	Column        ragged.ColumnRef `json:"column"`
+	Boundaries    []int64          `json:"bucket_boundaries" plan:"required"`
+	Sizes         []int            `json:"bucket_batch_sizes" plan:"required"`
+	Values        json.RawMessage  `json:"padding_values"`
+	DropRemainder bool             `json:"drop_remainder"`
+	Window        int64            `json:"window"`
 }
 
 func (b *Buckets) check() error {
@@ -78,7 +78,7 @@ func (b *Buckets) open(s *core.Scope, at *core.Position, padding ragged.Padding)
 		return nil, core.ErrPosition
 	}
 	run.seen, run.padderFor = run.within, perType(s, padding.For)
-	run.rulerFor = perType(s, func(t *column.Type) (*ragged.Ruler, error) { return ragged.NewRuler(t, b.Column) })
+	run.rulerFor = perType(s, func(t *column.Type) (*ragged.Measurer, error) { return ragged.NewRuler(t, b.Column) })
 	s.BatchRows = 0
 	input, err := s.OpenInput(at.Input(0))
 	if err != nil {

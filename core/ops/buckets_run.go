@@ -23,7 +23,7 @@ type bucketRun struct {
 	input     *core.Cursor
 	held      core.Reservation
 	padderFor func(*column.Type) (*ragged.Padder, error)
-	rulerFor  func(*column.Type) (*ragged.Ruler, error)
+	rulerFor  func(*column.Type) (*ragged.Measurer, error)
 
 	buckets []paddedGroup
 	waiting int   // Elements in all the buckets.

@@ -45,7 +45,7 @@ func (c *Cache) Describe(n *core.Node) error {
 		n.Warn("cache() follows a random step, so every epoch will repeat the first one's order and draws. " +
 			"Move cache() before the random steps, unless that is what you want.")
 	}
-	n.RandomOrder, n.Cuts = false, nil
+	n.RandomOrder, n.TakeSkip = false, nil
 	return nil
 }
 
@@ -76,12 +76,12 @@ func drawsUnseeded(n *core.Node) bool {
 	case *Filter:
 		return n.Draws() && slices.Contains(op.Expression.Seeds(), nil)
 	}
-	return n.Draws() && !mayDraw(n) && !given(n.AsWritten().Arguments["seed"])
+	return n.Draws() && !mayDraw(n) && !given(n.OriginalSpec().Arguments["seed"])
 }
 
 // mayDraw reports whether a step hands a seed to the datasets that its function returns.
 func mayDraw(n *core.Node) bool {
-	return n.AsWritten().Op == "interleave" || n.AsWritten().Op == "flat_map"
+	return n.OriginalSpec().Op == "interleave" || n.OriginalSpec().Op == "flat_map"
 }
 
 // Open implements core.Op.
@@ -107,9 +107,9 @@ func (c *Cache) Free() {
 }
 
 // warnNotKept says why a cache stays empty.
-func warnNotKept(s *core.Scope, suspect string) {
+func warnNotKept(s *core.Scope, corruptFile string) {
 	s.Notices.Warn(fmt.Sprintf("cache: nothing is kept, because records of %s were read before it proved damaged, and "+
-		"may be wrong. Replace that file, or leave it out.", suspect))
+		"may be wrong. Replace that file, or leave it out.", corruptFile))
 }
 
 // renumbered returns the elements of a stream from first on, where its own first has the number done.

@@ -19,11 +19,11 @@ import (
 // out the same every time, since the function may be random.
 
 const (
-	mostProbes     = 8    // Places in the input, besides its start.
-	firstElements  = 4    // Are compared at the start, and one at each other place.
-	repeats        = 12   // A fair coin gives the same so many more times once in 4,096.
-	enoughCalls    = 32   // Once functions have made so many elements, no more are asked for.
-	mostTrialCalls = 1024 // For one place, as within a large batch or window.
+	mostProbes      = 8    // Places in the input, besides its start.
+	firstElements   = 4    // Are compared at the start, and one at each other place.
+	repeats         = 12   // A fair coin gives the same so many more times once in 4,096.
+	enoughCalls     = 32   // Once functions have made so many elements, no more are asked for.
+	mostDryRunCalls = 1024 // For one place, as within a large batch or window.
 
 	enoughTime, mostTime = 2 * time.Second, 30 * time.Second
 )
@@ -58,7 +58,7 @@ func (p *diskPass) mayCompute() bool {
 
 // compute returns a change if the input no longer gives the stored elements.
 func (p *diskPass) compute(now *survey) *diskcache.Change {
-	check, cancel := p.newComputation(p.entry.Returns)
+	check, cancel := p.newRecomputation(p.entry.Returns)
 	defer cancel()
 	element, compared := check.firstDifference()
 	switch {
@@ -87,11 +87,11 @@ func (p *diskPass) forgetDifference() {
 	}
 }
 
-// A computation is one check of an entry.
-type computation struct {
+// A recomputation is one check of an entry.
+type recomputation struct {
 	*diskPass
 	limited *core.Scope
-	returns []column.Declared // The signatures that the functions' results are given.
+	returns []column.Declared // The result types that the functions' results are given.
 	element *column.Type      // Of the latest element that was computed, or of that batch's members.
 	random  map[string]bool   // The columns that have not repeated themselves.
 	calls   int64
@@ -100,14 +100,14 @@ type computation struct {
 	lacking   bool // It has left elements out, as ignore_errors does while a service is down.
 }
 
-func (p *diskPass) newComputation(returns []column.Declared) (_ *computation, cancel context.CancelFunc) {
+func (p *diskPass) newRecomputation(returns []column.Declared) (_ *recomputation, cancel context.CancelFunc) {
 	scope := *p.scope
 	scope.Context, cancel = context.WithTimeout(scope.Context, mostTime)
-	return &computation{diskPass: p, limited: &scope, returns: returns, random: map[string]bool{}}, cancel
+	return &recomputation{diskPass: p, limited: &scope, returns: returns, random: map[string]bool{}}, cancel
 }
 
 // firstDifference returns the number of an element that differs, or -1.
-func (c *computation) firstDifference() (element int64, compared bool) {
+func (c *recomputation) firstDifference() (element int64, compared bool) {
 	began := time.Now()
 	total, _ := c.before(len(c.segments))
 	for i, probe := range slices.Concat([]diskcache.Probe{{}}, c.entry.Probes) {
@@ -133,13 +133,13 @@ func (c *computation) firstDifference() (element int64, compared bool) {
 }
 
 // differs reports whether the k-th element after a probe has a column that is steadily not the stored one.
-func (c *computation) differs(probe diskcache.Probe, k int, fresh, stored column.Checksums) bool {
+func (c *recomputation) differs(probe diskcache.Probe, k int, fresh, stored column.Checksums) bool {
 	if fresh == nil || stored == nil {
 		return false // A failure may pass, and says nothing of the data.
 	}
-	suspects := differing(fresh, stored)
+	corruption := differing(fresh, stored)
 	for attempt := uint64(1); ; attempt++ {
-		if suspects = slices.DeleteFunc(suspects, func(path string) bool { return c.random[path] }); len(suspects) == 0 {
+		if corruption = slices.DeleteFunc(corruption, func(path string) bool { return c.random[path] }); len(corruption) == 0 {
 			return false
 		}
 		var again []column.Checksums
@@ -147,7 +147,7 @@ func (c *computation) differs(probe diskcache.Probe, k int, fresh, stored column
 			again = c.run(probe, int64(k+1), attempt)
 		}
 		if len(again) <= k || again[k] == nil {
-			c.lacking = slices.Contains(suspects, keyColumn)
+			c.lacking = slices.Contains(corruption, keyColumn)
 			return true
 		}
 		for _, path := range differing(fresh, again[k]) {
@@ -181,27 +181,27 @@ func checksumsOf(s *core.Scope, element *core.Chunk) column.Checksums {
 	return sums
 }
 
-// stored returns nil for an element that is damaged too, which the pass will mend.
-func (c *computation) stored(element int64) (sums column.Checksums) {
-	c.entry.NewReader(c.scope, c.segments, plainPlace).Fetch([]int64{element}, func(chunk *core.Chunk) {
+// stored returns nil for an element that is damaged too, which the pass will repair.
+func (c *recomputation) stored(element int64) (sums column.Checksums) {
+	c.entry.NewReader(c.scope, c.segments, plainLocation).Fetch([]int64{element}, func(chunk *core.Chunk) {
 		sums = checksumsOf(c.scope, chunk)
 	})
 	return sums
 }
 
 // run computes up to n elements from a probe on. One that the input lacks has no columns.
-func (c *computation) run(probe diskcache.Probe, n int64, attempt uint64) (elements []column.Checksums) {
-	trial := c.limited.NewTrial(c.returns, mostTrialCalls)
-	defer trial.Close()
+func (c *recomputation) run(probe diskcache.Probe, n int64, attempt uint64) (elements []column.Checksums) {
+	dryRun := c.limited.NewDryRun(c.returns, mostDryRunCalls)
+	defer dryRun.Close()
 	if !c.seeded { // Then whatever follows the seed is as good as random.
-		trial.Seed += attempt
+		dryRun.Seed += attempt
 	}
-	input, err := trial.ReadInput(probe.Position)
+	input, err := dryRun.ReadInput(probe.Position)
 	if err != nil {
 		return nil
 	}
 	defer input.Close()
-	for int64(len(elements)) < n && err == nil && (attempt > 0 || len(elements) == 0 || trial.Calls() <= enoughCalls) {
+	for int64(len(elements)) < n && err == nil && (attempt > 0 || len(elements) == 0 || dryRun.Calls() <= enoughCalls) {
 		var element *core.Chunk
 		if element, err = input.Take(1); err == nil {
 			if element.Fault == nil {
@@ -212,6 +212,6 @@ func (c *computation) run(probe diskcache.Probe, n int64, attempt uint64) (eleme
 			elements = append(elements, column.Checksums{})
 		}
 	}
-	c.calls, c.abandoned = c.calls+trial.Calls(), trial.Context.Err() != nil
+	c.calls, c.abandoned = c.calls+dryRun.Calls(), dryRun.Context.Err() != nil
 	return elements
 }

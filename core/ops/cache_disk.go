@@ -43,13 +43,13 @@ type diskPass struct {
 	transparent  bool // The functions are known to open no file unseen.
 	differed     bool // An entry was passed over, because an element came out differently.
 
-	suspects  *core.Suspects
-	withdrawn bool // The entry has been emptied because of them. Its files last until the pass ends.
+	corruption *core.CorruptionFlag
+	withdrawn  bool // The entry has been emptied because of them. Its files last until the pass ends.
 }
 
 // begin starts a pass over the entry that is up to date.
 func (c *Cache) begin(s *core.Scope) (*diskPass, error) {
-	p := &diskPass{Cache: c, scope: s, suspects: s.WatchSuspects(), mended: map[*diskcache.Segment]bool{}}
+	p := &diskPass{Cache: c, scope: s, corruption: s.WatchCorruption(), mended: map[*diskcache.Segment]bool{}}
 	fingerprint := c.fingerprint(s)
 	if s.Context.Err() != nil {
 		return nil, context.Cause(s.Context)
@@ -59,8 +59,8 @@ func (c *Cache) begin(s *core.Scope) (*diskPass, error) {
 	if err := p.findEntry(fingerprint); err != nil {
 		return nil, err
 	}
-	s.RestoreInputSignatures(p.entry.Returns)
-	addSourcePlaces(s)
+	s.RestoreInputResultTypes(p.entry.Returns)
+	addSourceLocations(s)
 	return p, nil
 }
 
@@ -72,14 +72,14 @@ func (p *diskPass) close() {
 }
 
 // adopt takes the segments that can be trusted. A failure that an earlier program stored is good
-// enough to skip, but one that will be raised is tried again: its cause may have been mended, and
+// enough to skip, but one that will be raised is tried again: its cause may have been fixed, and
 // an exception must come as itself.
 func (p *diskPass) adopt() {
 	p.segments, p.finished = slices.Clone(p.entry.Segments), p.entry.Finished
 	for i, segment := range p.segments {
 		if tokens, own := p.disk.tokens.Load(segment.File); own {
 			segment.Tokens = tokens.([]int64)
-		} else if segment.Failures > 0 && !p.scope.Forgiving {
+		} else if segment.Failures > 0 && !p.scope.IgnoringErrors {
 			p.segments, p.finished = p.segments[:i], false
 			return
 		}
@@ -94,8 +94,8 @@ func (p *diskPass) before(segment int) (elements int64, at *core.Position) {
 	return elements, at
 }
 
-// addSourcePlaces registers the places that the input's sources would, had they been opened.
-func addSourcePlaces(s *core.Scope) {
+// addSourceLocations registers the locations that the input's sources would, had they been opened.
+func addSourceLocations(s *core.Scope) {
 	for _, n := range s.Node.Steps() {
 		if source, ok := n.Op.(core.Indexer); ok && len(n.Inputs) == 0 && n.Indexed {
 			source.Index(s.Within(n))
@@ -105,22 +105,22 @@ func addSourcePlaces(s *core.Scope) {
 	}
 }
 
-func (f *Files) addPlaces(s *core.Scope) {
+func (f *Files) addLocations(s *core.Scope) {
 	for _, file := range f.files {
-		s.Places.Add(core.FilePlace(file.Path, describeRecord(f.format, file)))
+		s.Locations.Add(core.FileLocation(file.Path, describeRecord(f.format, file)))
 	}
 }
 
-// plainPlace stands in for a place that only a function's dataset knew.
-func plainPlace(id string) core.Place {
+// plainLocation stands in for a location that only a function's dataset knew.
+func plainLocation(id string) core.Location {
 	first, _, listing := strings.Cut(id, "\x00")
 	switch {
 	case listing:
-		place := elementsOf("the files listed from " + first)
-		place.ID = id
-		return place
+		location := elementsOf("the files listed from " + first)
+		location.ID = id
+		return location
 	case filepath.IsAbs(id):
-		return core.FilePlace(id, describeRecord(nil, storage.File{Path: id}))
+		return core.FileLocation(id, describeRecord(nil, storage.File{Path: id}))
 	}
 	return elementsOf(id)
 }

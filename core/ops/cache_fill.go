@@ -25,8 +25,8 @@ func (p *diskPass) fill(keep bool) core.Stream {
 		if err != nil || !keep {
 			return input, err
 		}
-		f := &filler{input: input, began: time.Now()}
-		f.recorder = recorder{diskPass: p, next: first, published: p.entry.Claimed(), sealed: func(segment *diskcache.Segment) error {
+		f := &diskFillStream{input: input, began: time.Now()}
+		f.segmentWriter = segmentWriter{diskPass: p, next: first, published: p.entry.Claimed(), sealed: func(segment *diskcache.Segment) error {
 			p.segments = append(p.segments, segment)
 			return p.publish()
 		}}
@@ -38,7 +38,7 @@ func (p *diskPass) fill(keep bool) core.Stream {
 func (p *diskPass) publish() error {
 	if !p.entry.Claimed() {
 		return nil
-	} else if p.suspects.File() != "" {
+	} else if p.corruption.File() != "" {
 		return p.withdraw()
 	}
 	if reads := p.reads.Take(); len(reads) > 0 {
@@ -51,7 +51,7 @@ func (p *diskPass) publish() error {
 	}
 	p.entry.Dependencies = p.dependencies
 	kept := len(p.entry.Segments) <= len(p.segments) && slices.Equal(p.entry.Segments, p.segments[:len(p.entry.Segments)])
-	p.entry.Segments, p.entry.Finished, p.entry.Returns = slices.Clone(p.segments), p.finished, p.scope.InputSignatures()
+	p.entry.Segments, p.entry.Finished, p.entry.Returns = slices.Clone(p.segments), p.finished, p.scope.InputResultTypes()
 	if kept {
 		return p.entry.Publish()
 	}
@@ -63,14 +63,14 @@ func (p *diskPass) withdraw() error {
 	if p.withdrawn {
 		return nil
 	}
-	warnNotKept(p.scope, p.suspects.File())
+	warnNotKept(p.scope, p.corruption.File())
 	p.withdrawn, p.entry.Segments, p.entry.Finished = true, nil, false
 	p.entry.Dependencies = diskcache.Dependencies{}
 	return p.entry.Publish()
 }
 
-// A recorder writes consecutive elements to segments.
-type recorder struct {
+// A segmentWriter writes consecutive elements to segments.
+type segmentWriter struct {
 	*diskPass
 	published bool
 	sealed    func(*diskcache.Segment) error
@@ -81,7 +81,7 @@ type recorder struct {
 }
 
 // add borrows c.
-func (r *recorder) add(c *core.Chunk) (err error) {
+func (r *segmentWriter) add(c *core.Chunk) (err error) {
 	if c.Fault != nil && !c.Fault.OfElement() {
 		return c.Fault
 	}
@@ -105,7 +105,7 @@ func (r *recorder) add(c *core.Chunk) (err error) {
 	return nil
 }
 
-func (r *recorder) seal() error {
+func (r *segmentWriter) seal() error {
 	writer := r.writer
 	if r.writer = nil; writer == nil {
 		return nil
@@ -128,16 +128,16 @@ var segmentBytes = sync.OnceValue(func() int64 {
 	return 256 << 20
 })
 
-// A filler is the input, which it stores as it passes.
-type filler struct {
-	recorder
+// A diskFillStream is the input, which it stores as it passes.
+type diskFillStream struct {
+	segmentWriter
 	input core.Stream
 	began time.Time
 }
 
-func (f *filler) Next() (*core.Chunk, error) {
+func (f *diskFillStream) Next() (*core.Chunk, error) {
 	c, err := f.input.Next()
-	if f.suspects.File() != "" && !f.withdrawn {
+	if f.corruption.File() != "" && !f.withdrawn {
 		if err := f.publish(); err != nil {
 			if c != nil {
 				c.Release()
@@ -167,12 +167,12 @@ func (f *filler) Next() (*core.Chunk, error) {
 }
 
 // due ends a segment by time too, so that a kill costs a slow input a tenth of its work at most.
-func (f *filler) due() bool {
-	patience := min(max(time.Since(f.began)/10, time.Second), time.Minute)
-	return f.writer.Plain >= segmentBytes() || time.Since(f.opened) > patience
+func (f *diskFillStream) due() bool {
+	timeout := min(max(time.Since(f.began)/10, time.Second), time.Minute)
+	return f.writer.Plain >= segmentBytes() || time.Since(f.opened) > timeout
 }
 
-func (f *filler) finish() error {
+func (f *diskFillStream) finish() error {
 	if err := f.noteChanges(); err != nil {
 		return err // The entry stays claimed, so that Close can publish the last segment.
 	}
@@ -185,7 +185,7 @@ func (f *filler) finish() error {
 	return f.seal()
 }
 
-func (f *filler) Close() {
+func (f *diskFillStream) Close() {
 	f.input.Close()
 	if err := f.seal(); err != nil {
 		f.scope.Notices.Log(err.Error())

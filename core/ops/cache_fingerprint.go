@@ -34,7 +34,7 @@ func (c *Cache) fingerprint(s *core.Scope) (parts diskcache.Fingerprint) {
 	}
 	steps, numbers, count := s.Node.Inputs[0].Steps(), map[*core.Node]int{}, 0
 	for _, n := range steps {
-		written := n.AsWritten()
+		written := n.OriginalSpec()
 		if slices.Contains(neutralSteps, written.Op) {
 			numbers[n] = numbers[n.Inputs[0]]
 			continue
@@ -74,12 +74,12 @@ func (c *Cache) fingerprint(s *core.Scope) (parts diskcache.Fingerprint) {
 // planOf returns a step's arguments and inputs, in a form that spacing and order do not change.
 func planOf(n *core.Node, numbers map[*core.Node]int) []byte {
 	step := map[string]any{}
-	for name, value := range n.AsWritten().Arguments {
+	for name, value := range n.OriginalSpec().Arguments {
 		if given(value) && !slices.Contains(neutralArguments, name) {
 			step[name] = value
 		}
 	}
-	unsign(step, n.AsWritten().Arguments)
+	unsign(step, n.OriginalSpec().Arguments)
 	if _, ok := n.Op.(*Cache); ok {
 		delete(step, "path")
 	}
@@ -120,7 +120,7 @@ func (d *diskCache) arraysOf(s *core.Scope) []byte {
 		source *core.Node
 		sample uint32
 	}
-	key := sampled{s.Node, s.Node.Op.(core.Sampler).Sample(arraySampleBytes)}
+	key := sampled{s.Node, s.Node.Op.(core.ContentSampler).Sample(arraySampleBytes)}
 	return d.remembered(key, func() []byte { return contentOf(s) })
 }
 

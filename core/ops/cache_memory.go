@@ -19,14 +19,14 @@ type memoryCache struct {
 }
 
 type cached struct {
-	chunks []*core.Chunk
-	places []core.Place // That the chunks' origins are numbered by.
-	seed   uint64
+	chunks    []*core.Chunk
+	locations []core.Location // That the chunks' origins are numbered by.
+	seed      uint64
 }
 
 func (m *memoryCache) open(s *core.Scope, first int64) (core.Stream, error) {
 	if chunks, warm := m.replay(s); warm {
-		return renumbered(core.Listed(chunks...), 0, first), nil
+		return renumbered(core.StreamOf(chunks...), 0, first), nil
 	}
 	fill, err := m.fill(s)
 	if err != nil {
@@ -42,7 +42,7 @@ func (m *memoryCache) replay(s *core.Scope) (_ []*core.Chunk, warm bool) {
 	if m.held == nil || m.held.seed != s.InputSeeds() {
 		return nil, false
 	}
-	renumber := s.Places.Adopt(m.held.places)
+	renumber := s.Locations.Adopt(m.held.locations)
 	chunks := make([]*core.Chunk, len(m.held.chunks))
 	for i, chunk := range m.held.chunks {
 		if chunks[i] = chunk.Retain(); renumber != nil {
@@ -61,10 +61,10 @@ func (m *memoryCache) hold(contents *cached) {
 	m.held = contents
 }
 
-func (m *memoryCache) fill(s *core.Scope) (*fillStream, error) {
-	suspects := s.WatchSuspects()
+func (m *memoryCache) fill(s *core.Scope) (*memoryFillStream, error) {
+	corruption := s.WatchCorruption()
 	input, err := s.OpenInput(nil)
-	return &fillStream{cache: m, scope: s, suspects: suspects, input: input, held: s.Reserve()}, err
+	return &memoryFillStream{cache: m, scope: s, corruption: corruption, input: input, held: s.Reserve()}, err
 }
 
 // finished returns all the chunks, after filling the cache if need be.
@@ -96,7 +96,7 @@ func indexOfChunks(s *core.Scope, chunks []*core.Chunk) core.Index {
 	index := core.Index{Len: starts[len(chunks)]}
 	index.RowBytes = bytes / int(max(index.Len, 1))
 	index.Sweep = gatherBytes / (index.RowBytes + 1)
-	if isNarrowTable(&s.Node.Facts) {
+	if isNarrowTable(&s.Node.Properties) {
 		// Each column is then read many times while it is in the CPU's cache.
 		index.Sweep = int(min(32<<20, s.MemoryLimit/int64(8*(s.Threads+1)))) / (index.RowBytes + 1)
 	}
@@ -121,23 +121,23 @@ func indexOfChunks(s *core.Scope, chunks []*core.Chunk) core.Index {
 	return index
 }
 
-// A fillStream keeps its chunks to itself until the input ends, so an abandoned pass leaves nothing.
-type fillStream struct {
-	cache    *memoryCache
-	scope    *core.Scope
-	input    core.Stream
-	suspects *core.Suspects
-	chunks   []*core.Chunk
-	held     core.Reservation
-	count    int64
+// A memoryFillStream keeps its chunks to itself until the input ends, so an abandoned pass leaves nothing.
+type memoryFillStream struct {
+	cache      *memoryCache
+	scope      *core.Scope
+	input      core.Stream
+	corruption *core.CorruptionFlag
+	chunks     []*core.Chunk
+	held       core.Reservation
+	count      int64
 }
 
-func (f *fillStream) Next() (*core.Chunk, error) {
+func (f *memoryFillStream) Next() (*core.Chunk, error) {
 	c, err := f.input.Next()
-	if errors.Is(err, io.EOF) && f.suspects.File() != "" {
-		warnNotKept(f.scope, f.suspects.File())
+	if errors.Is(err, io.EOF) && f.corruption.File() != "" {
+		warnNotKept(f.scope, f.corruption.File())
 	} else if errors.Is(err, io.EOF) {
-		f.cache.hold(&cached{f.chunks, f.scope.Places.List(), f.scope.InputSeeds()})
+		f.cache.hold(&cached{f.chunks, f.scope.Locations.List(), f.scope.InputSeeds()})
 		f.chunks = nil
 	}
 	if err != nil {
@@ -162,7 +162,7 @@ func (f *fillStream) Next() (*core.Chunk, error) {
 	return c.Retain(), nil
 }
 
-func (f *fillStream) Close() {
+func (f *memoryFillStream) Close() {
 	f.input.Close()
 	f.held.Clear()
 	core.ReleaseAll(f.chunks)

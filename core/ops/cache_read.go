@@ -18,13 +18,13 @@ import (
 var damaged = core.Errorf(core.InternalError, "cache: a segment is damaged")
 
 // read returns the stored elements from a place on, as arrange orders them. At a damaged segment it
-// stops, mends that, and goes on from the same place. Mending runs the input, so it cannot be done
+// stops, repairs that, and goes on from the same place. Repairing runs the input, so it cannot be done
 // by the job that met the damage, which holds one of the run's threads.
 func (p *diskPass) read(s *core.Scope, arrange func(core.Index) core.Index, next int64) core.Stream {
 	var stream core.Stream
 	var damage atomic.Pointer[diskcache.Damage]
 	open := func(s *core.Scope) (core.Stream, error) {
-		reader := p.entry.NewReader(s, p.segments, plainPlace)
+		reader := p.entry.NewReader(s, p.segments, plainLocation)
 		reader.Masks = p.disk.masks.Load()
 		stored := core.Index{Len: reader.Len(), Table: core.Table{RowBytes: reader.RowBytes(), Sweep: reader.Sweep()}}
 		stored.Fetch = func(rows []int64, emit core.Emit) {
@@ -58,12 +58,12 @@ func (p *diskPass) read(s *core.Scope, arrange func(core.Index) core.Index, next
 		if stop(); s.Context.Err() != nil {
 			return context.Cause(s.Context)
 		}
-		return p.mend(damage.Swap(nil))
+		return p.repair(damage.Swap(nil))
 	}}
 }
 
-// mend replaces a segment: with what another process has made of it, or else from the input.
-func (p *diskPass) mend(damage *diskcache.Damage) error {
+// repair replaces a segment: with what another process has made of it, or else from the input.
+func (p *diskPass) repair(damage *diskcache.Damage) error {
 	i, bad, writer := damage.Segment, p.segments[damage.Segment], p.entry.Claimed()
 	problem := fmt.Sprintf("%s is damaged (%s)", filepath.Join(p.entry.Folder, bad.File), damage.Cause)
 	if p.mended[bad] {
@@ -110,7 +110,7 @@ func (p *diskPass) remake(bad *diskcache.Segment, first int64, at *core.Position
 		return nil, err
 	}
 	defer input.Close()
-	r := recorder{diskPass: p, next: first, published: published, sealed: func(segment *diskcache.Segment) error {
+	r := segmentWriter{diskPass: p, next: first, published: published, sealed: func(segment *diskcache.Segment) error {
 		made, p.mended[segment] = append(made, segment), true
 		return nil
 	}}

@@ -51,10 +51,10 @@ func (p *diskPass) survey(paths bool) (now survey, err error) {
 }
 
 func (p *diskPass) ask(request surveyRequest, answer *survey) error {
-	worker := p.scope.Hire(p.Function.Slot)
-	defer worker.Dismiss()
+	worker := p.scope.StartWorker(p.Function.Slot)
+	defer worker.Stop()
 	text, _ := json.Marshal(request) // It holds only strings and a bool.
-	worker.Ask(core.Task{Elements: 1, Args: column.FromStrings(p.scope.Memory, column.String, [][]byte{text})})
+	worker.Submit(core.Task{Elements: 1, Args: column.FromStrings(p.scope.Memory, column.String, [][]byte{text})})
 	reply, err := worker.Await()
 	defer reply.Release()
 	switch {
@@ -103,7 +103,7 @@ func recordFiles(s *core.Scope, inner *core.Node) {
 	}
 	for _, n := range sourcesOfFiles(inner) {
 		secret := slices.ContainsFunc(n.Listing.Files, func(f storage.File) bool { return f.Location() != f.Path })
-		for _, pattern := range patternsOf(n.AsWritten().Arguments) {
+		for _, pattern := range patternsOf(n.OriginalSpec().Arguments) {
 			if !secret || !objectstore.IsURL(pattern) {
 				recorder.Note(diskcache.Pattern, pattern)
 			}

@@ -21,7 +21,7 @@ func (p *diskPass) checkVersion1() *diskcache.Change {
 		return nil
 	}
 	change := &diskcache.Change{What: "the form of its masks or lists of dicts, which an earlier release stored"}
-	if mayBlendMasks(input.Steps()) {
+	if mayInterpolateMasks(input.Steps()) {
 		return change
 	}
 	affected := slices.ContainsFunc(input.Steps(), func(n *core.Node) bool {
@@ -32,7 +32,7 @@ func (p *diskPass) checkVersion1() *diskcache.Change {
 	if !affected && !hidden && !stored.Contains(isListOfDicts) && (input.Element != nil || !stored.Contains(couldBeMask)) {
 		return nil
 	}
-	check, cancel := p.newComputation(nil) // The stored signatures would turn results into the stored form.
+	check, cancel := p.newRecomputation(nil) // The stored result types would turn results into the stored form.
 	defer cancel()
 	fresh, differs := input.Example(), false
 	if affected || hidden {
@@ -53,9 +53,9 @@ func (p *diskPass) checkVersion1() *diskcache.Change {
 	return nil
 }
 
-// mayBlendMasks reports whether an expression may have taken a mask for a picture. The first elements
+// mayInterpolateMasks reports whether an expression may have taken a mask for a picture. The first elements
 // cannot rule that out, since they may have one class each.
-func mayBlendMasks(steps []*core.Node) bool {
+func mayInterpolateMasks(steps []*core.Node) bool {
 	decoded := false
 	for _, n := range steps {
 		m, ok := n.Op.(*Map)
@@ -76,8 +76,8 @@ func mayBlendMasks(steps []*core.Node) bool {
 
 // storedType returns the type of the first element that can be read, or of that batch's members.
 func (p *diskPass) storedType() (t *column.Type) {
-	reader := p.entry.NewReader(p.scope, p.segments, plainPlace)
-	for element := int64(0); t == nil && element < min(reader.Len(), mostTrialCalls); element++ {
+	reader := p.entry.NewReader(p.scope, p.segments, plainLocation)
+	for element := int64(0); t == nil && element < min(reader.Len(), mostDryRunCalls); element++ {
 		reader.Fetch([]int64{element}, func(chunk *core.Chunk) {
 			if chunk.Fault == nil {
 				t = chunk.Data.Type

@@ -47,7 +47,7 @@ func (c *Calls) open(s *core.Scope, at *core.Position, seed *uint64) (core.Strea
 
 // results takes over input, and returns what the function gives for each of its elements.
 func (c *Calls) results(s *core.Scope, input core.Stream, seed *uint64) core.Stream {
-	callers := newCrew(s, c.Function, c.ParallelCalls, c.inProcesses())
+	callers := newWorkerPool(s, c.Function, c.ParallelCalls, c.inProcesses())
 	if callers.seed = seed; seed == nil && c.inProcesses() {
 		callers.seed = new(s.PassSeed(nil, 0))
 	}
@@ -68,15 +68,15 @@ func openArguments(s *core.Scope, at *core.Position) (core.Stream, error) {
 
 // apply takes over input, and starts the stage that calls the function on each of its elements.
 // result consumes the rows that the function returned for some elements, which it borrows.
-func (c *crew) apply(input core.Stream, ahead, keepArgs bool, result func(args *core.Chunk, rows column.Column, emit core.Emit)) core.Stream {
+func (c *workerPool) apply(input core.Stream, ahead, keepArgs bool, result func(args *core.Chunk, rows column.Column, emit core.Emit)) core.Stream {
 	cursor := core.NewCursor(input, nil)
-	work := core.CallWork(c.class(), c.fixedWidth, c.dial)
+	work := core.CallWork(c.class(), c.fixedWidth, c.tunable)
 	if !ahead {
 		work.Jobs = 0
 	}
 	work.Close = func() {
 		cursor.Close()
-		c.dismiss()
+		c.stop()
 	}
 	var ended atomic.Bool // A job has ended the run, so no later result can be delivered.
 	work.Feed = func(*core.JobMemory) (core.Job, error) {
@@ -85,7 +85,7 @@ func (c *crew) apply(input core.Stream, ahead, keepArgs bool, result func(args *
 		}
 		elements, err := cursor.Take(c.taskSize())
 		if err != nil || elements.Fault != nil {
-			return core.Passing(elements), err
+			return core.PassThrough(elements), err
 		}
 		chunks := []*core.Chunk{elements}
 		if elements.Depth > 0 {

@@ -72,7 +72,7 @@ func (c *Collate) Open(s *core.Scope, at *core.Position) (core.Stream, error) {
 		emit(batch)
 		return nil
 	})
-	callers, seed := newCrew(s, c.Function, nil, false), core.HashAll(s.Seed, core.HashText("collate"), s.Epoch)
+	callers, seed := newWorkerPool(s, c.Function, nil, false), core.HashAll(s.Seed, core.HashText("collate"), s.Epoch)
 	callers.seed = &seed
 	return callers.apply(batches, s.Ahead, false,
 		func(batch *core.Chunk, number column.Column, emit core.Emit) { emit(batch.With(number)) }), nil

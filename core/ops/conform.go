@@ -56,8 +56,8 @@ func describeResult(n *core.Node, declared *column.Type) {
 	}
 }
 
-// loosened returns t with every dimension unknown.
-func loosened(t *column.Type) *column.Type {
+// withUnknownDims returns t with every dimension unknown.
+func withUnknownDims(t *column.Type) *column.Type {
 	return t.MapLeaves(func(leaf *column.Type) *column.Type {
 		if leaf.Kind != column.Tensor {
 			return leaf
@@ -69,7 +69,7 @@ func loosened(t *column.Type) *column.Type {
 // conform gives a function's results one type: the declared one, or else that of the first result.
 // It runs after the results are back in order, so which one is first never depends on timing.
 func conform(s *core.Scope, results core.Stream, declared *column.Type) core.Stream {
-	signature := s.Signature()
+	resultType := s.ResultType()
 	var want *column.Type
 	cure := "Change the function or its output_signature"
 	if declared == nil {
@@ -88,7 +88,7 @@ func conform(s *core.Scope, results core.Stream, declared *column.Type) core.Str
 				// Behind another function, the plan could not tell that a mask passes through this one.
 				want = declared.WithMasksOf(rows.Type)
 			} else if want == nil {
-				want = signature.Fix(loosened(rows.Type), func(t *column.Type) bool {
+				want = resultType.Fix(withUnknownDims(rows.Type), func(t *column.Type) bool {
 					first := rows.Slice(0, 1)
 					defer first.Release()
 					converted, err := column.Convert(s.Memory, &first, t)

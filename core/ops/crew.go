@@ -9,14 +9,14 @@ import (
 	"headrace/core/tune"
 )
 
-// A crew is the host threads that run one function for one stream.
-type crew struct {
+// A workerPool is the host threads that run one function for one stream.
+type workerPool struct {
 	scope    *core.Scope
 	function *Function
-	pace     tune.Pace
+	sizer    tune.JobSizer
 
-	fixedWidth int // How many calls may run at once, unless there is a dial.
-	dial       *core.Dial
+	fixedWidth int // How many calls may run at once, unless there is a tunable.
+	tunable    *core.Tunable
 	processes  bool    // The threads pass their tasks on to other processes.
 	seed       *uint64 // Set if the function draws.
 
@@ -24,19 +24,19 @@ type crew struct {
 	all, idle []*core.Worker
 }
 
-func newCrew(s *core.Scope, f *Function, parallelCalls *int, processes bool) *crew {
+func newWorkerPool(s *core.Scope, f *Function, parallelCalls *int, processes bool) *workerPool {
 	mem.SpaceOutCollections()
-	c := &crew{scope: s, function: f, pace: tune.NewPace(s.MemoryLimit), fixedWidth: callWidth(parallelCalls), processes: processes}
+	c := &workerPool{scope: s, function: f, sizer: tune.NewJobSizer(s.MemoryLimit), fixedWidth: callWidth(parallelCalls), processes: processes}
 	if most := c.fixedWidth; tuned(parallelCalls) {
 		if processes {
 			most = min(most, mostProcessesEach*s.Threads)
 		}
-		c.dial = s.Dial(c.class(), most)
+		c.tunable = s.Tunable(c.class(), most)
 	}
 	return c
 }
 
-func (c *crew) class() tune.Class {
+func (c *workerPool) class() tune.Class {
 	if c.processes {
 		return tune.Processes
 	}
@@ -44,18 +44,18 @@ func (c *crew) class() tune.Class {
 }
 
 // width returns how many calls may run at once, as things stand.
-func (c *crew) width() int {
-	if c.dial != nil {
-		return c.dial.Width()
+func (c *workerPool) width() int {
+	if c.tunable != nil {
+		return c.tunable.Width()
 	}
 	return c.fixedWidth
 }
 
-func (c *crew) borrow() (w *core.Worker, fresh bool) {
+func (c *workerPool) acquire() (w *core.Worker, fresh bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if len(c.idle) == 0 {
-		c.all = append(c.all, c.scope.Hire(c.function.Slot))
+		c.all = append(c.all, c.scope.StartWorker(c.function.Slot))
 		return c.all[len(c.all)-1], true
 	}
 	w = c.idle[len(c.idle)-1]
@@ -63,21 +63,21 @@ func (c *crew) borrow() (w *core.Worker, fresh bool) {
 	return w, false
 }
 
-// giveBack also ends the threads that the tuner has left idle. It keeps twice the width, so that a
+// release also ends the threads that the tuner has left idle. It keeps twice the width, so that a
 // trial does not cost them what they hold, such as a connection each.
-func (c *crew) giveBack(w *core.Worker) {
+func (c *workerPool) release(w *core.Worker) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.idle = append(c.idle, w)
-	for c.dial != nil && len(c.idle) > 0 && len(c.all) > 2*c.width()+2 {
+	for c.tunable != nil && len(c.idle) > 0 && len(c.all) > 2*c.width()+2 {
 		oldest := c.idle[0]
-		oldest.Dismiss()
+		oldest.Stop()
 		c.idle, c.all = c.idle[1:], slices.DeleteFunc(c.all, func(w *core.Worker) bool { return w == oldest })
 	}
 }
 
-func (c *crew) dismiss() {
+func (c *workerPool) stop() {
 	for _, w := range c.all {
-		w.Dismiss()
+		w.Stop()
 	}
 }

@@ -10,16 +10,16 @@ import (
 )
 
 // taskSize returns how many elements to hand over at once.
-func (c *crew) taskSize() int {
+func (c *workerPool) taskSize() int {
 	if !c.scope.Optimize {
 		return 1
 	}
-	return c.pace.Elements()
+	return c.sizer.Elements()
 }
 
 // moreBatches takes the batches that are ready to follow one. A quick function gets several at a
 // time, since waking its thread for each would cost more than the calls.
-func (c *crew) moreBatches(input *core.Cursor) (batches []*core.Chunk) {
+func (c *workerPool) moreBatches(input *core.Cursor) (batches []*core.Chunk) {
 	for !c.processes && 1+len(batches) < c.taskSize() {
 		if next := input.Ready(); next == nil || next.Depth == 0 {
 			break
@@ -30,7 +30,7 @@ func (c *crew) moreBatches(input *core.Cursor) (batches []*core.Chunk) {
 	return batches
 }
 
-func (c *crew) task(args *core.Chunk, keepArgs bool) core.Task {
+func (c *workerPool) task(args *core.Chunk, keepArgs bool) core.Task {
 	task := core.Task{Elements: args.Len(), Batched: args.Depth > 0, Args: args.Data.Retain(), Seeds: c.seeds(args), Width: c.width()}
 	if !keepArgs {
 		// The function may write to its arguments, so they are copied unless nothing else holds them.
@@ -43,22 +43,22 @@ func (c *crew) task(args *core.Chunk, keepArgs bool) core.Task {
 
 // call consumes chunks, and has the function called on each of their elements. outcome consumes each
 // reply, and borrows the elements that it answers. A reply's failure is already worded.
-func (c *crew) call(chunks []*core.Chunk, keepArgs bool, outcome func(*core.Chunk, core.Reply)) error {
+func (c *workerPool) call(chunks []*core.Chunk, keepArgs bool, outcome func(*core.Chunk, core.Reply)) error {
 	defer core.ReleaseAll(chunks)
-	worker, fresh := c.borrow()
-	defer c.giveBack(worker)
-	if fresh && c.processes && c.dial != nil {
-		c.dial.Warming.Add(1)
-		defer c.dial.Warming.Add(-1)
+	worker, fresh := c.acquire()
+	defer c.release(worker)
+	if fresh && c.processes && c.tunable != nil {
+		c.tunable.Warming.Add(1)
+		defer c.tunable.Warming.Add(-1)
 	}
 	tasks, n, size := len(chunks), 0, 0
 	for _, args := range chunks {
 		n, size = n+args.Len(), size+args.Size()
-		worker.Ask(c.task(args, keepArgs))
+		worker.Submit(c.task(args, keepArgs))
 	}
 	// The arguments are the host's now, and have left the run's account.
-	c.scope.Promise(int64(size))
-	defer c.scope.Promise(-int64(size))
+	c.scope.AddWorking(int64(size))
+	defer c.scope.AddWorking(-int64(size))
 	var spent time.Duration
 	if c.processes {
 		// The task first waits for its process to start, or to finish the one before.
@@ -80,7 +80,7 @@ func (c *crew) call(chunks []*core.Chunk, keepArgs bool, outcome func(*core.Chun
 		count := max(reply.Rows.Len, 1)
 		spent, left = spent+reply.Spent, left-count
 		if left > 0 {
-			c.pace.Lag(count, reply.Spent/c.taskScale())
+			c.sizer.Lag(count, reply.Spent/c.taskScale())
 		}
 		for first := 0; first < count; {
 			answered := chunks[0].Slice(done, min(done+count-first, chunks[0].Len()))
@@ -101,13 +101,13 @@ func (c *crew) call(chunks []*core.Chunk, keepArgs bool, outcome func(*core.Chun
 		}
 	}
 	c.scope.Stage.AddCalls(tasks, spent)
-	c.scope.Stage.Spread.Add(spent)
-	c.pace.Observe(n, spent/c.taskScale(), size)
+	c.scope.Stage.Durations.Add(spent)
+	c.sizer.Observe(n, spent/c.taskScale(), size)
 	return nil
 }
 
 // taskScale returns how many times longer than usual a task should take.
-func (c *crew) taskScale() time.Duration {
+func (c *workerPool) taskScale() time.Duration {
 	switch {
 	case !c.processes:
 		return 1
@@ -118,7 +118,7 @@ func (c *crew) taskScale() time.Duration {
 }
 
 // seeds returns the random words of each element. Saved states depend on how they are made.
-func (c *crew) seeds(elements *core.Chunk) []uint64 {
+func (c *workerPool) seeds(elements *core.Chunk) []uint64 {
 	if c.seed == nil {
 		return nil
 	}
@@ -133,7 +133,7 @@ func (c *crew) seeds(elements *core.Chunk) []uint64 {
 }
 
 // await returns a reply for at most the given number of elements.
-func (c *crew) await(w *core.Worker, most int) (core.Reply, error) {
+func (c *workerPool) await(w *core.Worker, most int) (core.Reply, error) {
 	if !c.processes {
 		c.scope.Stage.Calling(1)
 		defer func(start time.Time) {
@@ -151,14 +151,14 @@ func (c *crew) await(w *core.Worker, most int) (core.Reply, error) {
 		reply.Release()
 		return reply, c.misuse("more results than its task has elements")
 	case reply.Rows.Type != nil:
-		w.Keeps(c.leftBehind(reply.Rows.Size()))
+		w.SetRetained(c.leftBehind(reply.Rows.Size()))
 	}
 	return reply, nil
 }
 
 // leftBehind returns what a result leaves in memory once it has been copied: its place in the heap of its
 // thread or process, and in a process's shared memory.
-func (c *crew) leftBehind(result int) (bytes int) {
+func (c *workerPool) leftBehind(result int) (bytes int) {
 	if result < core.LargestKept {
 		bytes = 2 * result // A heap is trimmed only once twice the largest block lies free.
 	}
@@ -168,12 +168,12 @@ func (c *crew) leftBehind(result int) (bytes int) {
 	return bytes
 }
 
-func (c *crew) misuse(what string) *core.Error {
+func (c *workerPool) misuse(what string) *core.Error {
 	return core.Errorf(core.PlanError, "the worker of %s gave %s", c.scope.Node.Name, what)
 }
 
-func (c *crew) blame(element core.Tag, failure *core.Error) *core.Error {
+func (c *workerPool) blame(element core.Tag, failure *core.Error) *core.Error {
 	worded := *failure
-	worded.Message = fmt.Sprintf("%s: in %s: %s", c.scope.Places.Describe(element.Origin), c.scope.Node.Name, failure.Message)
+	worded.Message = fmt.Sprintf("%s: in %s: %s", c.scope.Locations.Describe(element.Origin), c.scope.Node.Name, failure.Message)
 	return &worded
 }

@@ -39,14 +39,14 @@ type evaluator struct {
 	tree  *expr.Tree
 	seeds []uint64
 	input *core.Cursor
-	pace  tune.Pace
+	sizer tune.JobSizer
 	fused bool // The input's own jobs evaluate.
 
 	programs map[*column.Type]*expr.Program // Used only while feeding.
 }
 
 func newEvaluator(s *core.Scope, tree *expr.Tree) *evaluator {
-	e := &evaluator{scope: s, tree: tree, pace: tune.NewPace(s.MemoryLimit), programs: map[*column.Type]*expr.Program{}}
+	e := &evaluator{scope: s, tree: tree, sizer: tune.NewJobSizer(s.MemoryLimit), programs: map[*column.Type]*expr.Program{}}
 	for i, seed := range tree.Seeds() {
 		e.seeds = append(e.seeds, s.PassSeed(seed, i))
 	}
@@ -59,7 +59,7 @@ func (e *evaluator) peek() (*core.Chunk, *expr.Program, error) {
 	if err != nil || head.Fault != nil {
 		return head, nil, err
 	}
-	example := (&core.Facts{Element: head.Data.Type, Depth: head.Depth - 1}).Example()
+	example := (&core.Properties{Element: head.Data.Type, Depth: head.Depth - 1}).Example()
 	if e.programs[example] == nil {
 		if e.programs[example], err = expr.Compile(e.tree, example); err != nil {
 			return nil, nil, core.Errorf(core.PlanError, "%s: %s", e.scope.Node.Name, err)
@@ -97,7 +97,7 @@ func (e *evaluator) run(a *mem.Account, p *expr.Program, c *core.Chunk, into []c
 		return requireUniform(out, err)
 	}
 	if err == nil {
-		e.pace.ObserveParts(c.Len(), time.Since(start), out.Size(), p.Size())
+		e.sizer.ObserveParts(c.Len(), time.Since(start), out.Size(), p.Size())
 	}
 	return out, err
 }
@@ -134,14 +134,14 @@ func mapExpressions(s *core.Scope, at *core.Position, tree *expr.Tree, parallelC
 		if err != nil {
 			return nil, err
 		}
-		most := e.pace.Elements()
+		most := e.sizer.Elements()
 		writesBatch := !head.Whole() && batches.suit(program)
 		if writesBatch {
 			most = min(most, batches.room(program))
 		}
 		c, _ := e.input.Take(most)
 		if c.Fault != nil {
-			return core.Passing(c), nil
+			return core.PassThrough(c), nil
 		}
 		var into []column.Column
 		if writesBatch {

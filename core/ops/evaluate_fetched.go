@@ -32,7 +32,7 @@ func (e *evaluator) offerToFuse() {
 	if min(in, out) < 0 || int64(rows*rowBytes) > min(mostFusedBytes, s.MemoryLimit/64) {
 		return
 	}
-	s.Borrower = core.Borrower{From: from, Fetches: func(source *core.Scope, index core.Index) core.Index {
+	s.Hints = core.InputHints{From: from, Fetches: func(source *core.Scope, index core.Index) core.Index {
 		if index.Waits || index.Load != nil || index.RemoteRows > 0 || index.Sweep > 0 {
 			return index
 		}
@@ -80,10 +80,10 @@ func fixedWidth(t *column.Type) (size int) {
 
 // fusedIndex returns a step's index with the work that the next step has offered to add to it.
 func fusedIndex(s *core.Scope, index core.Index) core.Index {
-	if s.Borrower.From != s.Node || s.Borrower.Fetches == nil {
+	if s.Hints.From != s.Node || s.Hints.Fetches == nil {
 		return index
 	}
-	return s.Borrower.Fetches(s, index)
+	return s.Hints.Fetches(s, index)
 }
 
 // moveTime counts the time since start, which one step's job has spent, as another step's.

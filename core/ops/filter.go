@@ -53,7 +53,7 @@ func (f *Filter) Open(s *core.Scope, at *core.Position) (core.Stream, error) {
 		if err != nil {
 			return nil, err
 		}
-		callers := newCrew(s, f.Function, nil, false)
+		callers := newWorkerPool(s, f.Function, nil, false)
 		return callers.apply(input, s.Ahead, true, func(c *core.Chunk, verdicts column.Column, emit core.Emit) {
 			if err := keep(s, c, verdicts, emit); err != nil {
 				emit(c.Failed(0, core.AsError(err, core.PlanError)))
@@ -74,9 +74,9 @@ func (f *Filter) Open(s *core.Scope, at *core.Position) (core.Stream, error) {
 		if head.Depth > 0 {
 			return nil, core.Errorf(core.PlanError, "filter: %s", errFilterAfterBatch)
 		}
-		c, _ := e.input.Take(e.pace.Elements())
+		c, _ := e.input.Take(e.sizer.Elements())
 		if c.Fault != nil {
-			return core.Passing(c), nil
+			return core.PassThrough(c), nil
 		}
 		return func(emit core.Emit) error {
 			return isolateWithin(s, memory, c, func() {}, emit, func(a *mem.Account, part *core.Chunk, _ int) error {

@@ -33,8 +33,8 @@ func (t *ArrowTable) Describe(n *core.Node) (err error) {
 
 // index numbers the rows from first on.
 func (t *ArrowTable) index(s *core.Scope, first int64) core.Index {
-	records := numbering(s, "", elementsOf("from_arrow"))
-	return tableSource{t.table, nil, mostTableBytes, []int64{-first, t.table.Len()}, []numbered{records}}.index(s)
+	records := newTagger(s, "", elementsOf("from_arrow"))
+	return tableSource{t.table, nil, mostTableBytes, []int64{-first, t.table.Len()}, []tagger{records}}.index(s)
 }
 
 // Index implements core.Indexer.
@@ -65,14 +65,14 @@ func (a *ArrowStream) Describe(n *core.Node) error {
 
 // Open implements core.Op.
 func (a *ArrowStream) Open(s *core.Scope, at *core.Position) (core.Stream, error) {
-	p := &puller{ArrowStream: a, scope: s}
+	p := &arrowStreamReader{ArrowStream: a, scope: s}
 	if err := at.Read(&p.next); err != nil {
 		return nil, err
 	}
 	return p, nil
 }
 
-type puller struct {
+type arrowStreamReader struct {
 	*ArrowStream
 	scope  *core.Scope
 	worker *core.Worker
@@ -84,7 +84,7 @@ type puller struct {
 	first, next int64 // Of the batch's first row, and of the next to yield.
 }
 
-func (p *puller) Next() (*core.Chunk, error) {
+func (p *arrowStreamReader) Next() (*core.Chunk, error) {
 	for p.next >= p.first+p.index.Len && len(p.ready) == 0 {
 		if err := p.pull(); err != nil {
 			return nil, err
@@ -102,12 +102,12 @@ func (p *puller) Next() (*core.Chunk, error) {
 	return c, nil
 }
 
-func (p *puller) pull() (err error) {
+func (p *arrowStreamReader) pull() (err error) {
 	p.forget()
 	if p.worker == nil {
-		p.worker = p.scope.Hire(p.Function.Slot)
+		p.worker = p.scope.StartWorker(p.Function.Slot)
 	}
-	p.worker.Ask(core.Task{Elements: 1, Args: column.FromValues(p.scope.Memory, column.Int64, []int64{p.pulls})})
+	p.worker.Submit(core.Task{Elements: 1, Args: column.FromValues(p.scope.Memory, column.Int64, []int64{p.pulls})})
 	if p.batch, err = p.worker.Await(); err != nil {
 		return err
 	} else if p.batch.Failure != nil {
@@ -132,17 +132,17 @@ func (p *puller) pull() (err error) {
 }
 
 // forget lets the host release the current batch, on a thread of its own.
-func (p *puller) forget() {
+func (p *arrowStreamReader) forget() {
 	if p.batch.Release(); p.batch.Dataset != nil {
 		p.scope.Host.Forget(p.batch.Token)
 	}
 	p.batch = core.Reply{}
 }
 
-func (p *puller) Close() {
+func (p *arrowStreamReader) Close() {
 	p.forget()
 	core.ReleaseAll(p.ready)
 	if p.worker != nil {
-		p.worker.Dismiss()
+		p.worker.Stop()
 	}
 }

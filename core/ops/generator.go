@@ -24,18 +24,18 @@ func (g *Generator) Describe(n *core.Node) error {
 
 // Open implements core.Op.
 func (g *Generator) Open(s *core.Scope, at *core.Position) (core.Stream, error) {
-	stream := &generatorStream{crew: crew{scope: s, function: g.Function, pace: tune.NewPace(s.MemoryLimit)}}
+	stream := &generatorStream{workerPool: workerPool{scope: s, function: g.Function, sizer: tune.NewJobSizer(s.MemoryLimit)}}
 	if err := at.Read(&stream.next); err != nil {
 		return nil, err
 	}
-	stream.records = numbering(s, "", elementsOf(s.Node.Name))
+	stream.records = newTagger(s, "", elementsOf(s.Node.Name))
 	return conform(s, stream, g.Signature.Type), nil
 }
 
 type generatorStream struct {
-	crew
+	workerPool
 	worker  *core.Worker
-	records numbered
+	records tagger
 	next    int64
 
 	asked, owed, bytes int // Of the task in progress.
@@ -46,11 +46,11 @@ func (g *generatorStream) Next() (*core.Chunk, error) {
 	if g.owed == 0 {
 		task := core.Task{Elements: g.taskSize()}
 		if g.worker == nil {
-			g.worker, _ = g.borrow()
+			g.worker, _ = g.acquire()
 			task.Skip = g.next
 		}
 		g.asked, g.owed, g.bytes, g.spent = task.Elements, task.Elements, 0, 0
-		g.worker.Ask(task)
+		g.worker.Submit(task)
 	}
 	reply, err := g.await(g.worker, g.owed)
 	c := &core.Chunk{Data: reply.Rows, Mark: core.Counting(g.next)}
@@ -73,9 +73,9 @@ func (g *generatorStream) Next() (*core.Chunk, error) {
 	g.scope.Stage.AddCalls(0, reply.Spent)
 	if g.owed -= c.Len(); g.owed == 0 {
 		g.scope.Stage.AddCalls(1, 0)
-		g.pace.Observe(g.asked, g.spent, g.bytes)
+		g.sizer.Observe(g.asked, g.spent, g.bytes)
 	}
 	return c, nil
 }
 
-func (g *generatorStream) Close() { g.dismiss() }
+func (g *generatorStream) Close() { g.stop() }

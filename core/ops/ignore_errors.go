@@ -36,7 +36,7 @@ func (g *IgnoreErrors) Open(s *core.Scope, at *core.Position) (core.Stream, erro
 	if err := at.Read(&skipped); err != nil {
 		return nil, err
 	}
-	s.Forgiving = true
+	s.IgnoringErrors = true
 	input, err := s.OpenInput(at.Input(0))
 	if err != nil {
 		return nil, err

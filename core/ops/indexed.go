@@ -121,23 +121,23 @@ func rowsToCopy(rowBytes, jobBytes, batchRows int) int {
 	return max(rows/batchRows, 1) * batchRows
 }
 
-// numbered gives a source's records their tags.
-type numbered struct {
+// tagger gives a source's records their tags.
+type tagger struct {
 	key    uint64
 	origin core.Origin
 }
 
-// numbering registers a place. name goes into the keys, so it must not change when data moves.
-func numbering(s *core.Scope, name string, place core.Place) numbered {
-	return numbered{core.HashText(name), s.Places.Add(place)}
+// newTagger registers a location. name goes into the keys, so it must not change when data moves.
+func newTagger(s *core.Scope, name string, location core.Location) tagger {
+	return tagger{core.HashText(name), s.Locations.Add(location)}
 }
 
-func (n numbered) tag(record int64) core.Tag {
+func (n tagger) tag(record int64) core.Tag {
 	return core.Tag{Key: core.Hash(n.key, uint64(record)), Origin: n.origin.Record(record)}
 }
 
 // label gives c the tags of the given records.
-func (n numbered) label(s *core.Scope, c *core.Chunk, records []int64) *core.Chunk {
+func (n tagger) label(s *core.Scope, c *core.Chunk, records []int64) *core.Chunk {
 	var tags []core.Tag
 	c.Tags, tags = core.MakeTags(s.Memory, len(records))
 	for i, record := range records {
@@ -147,7 +147,7 @@ func (n numbered) label(s *core.Scope, c *core.Chunk, records []int64) *core.Chu
 }
 
 // labelFrom gives c the tags of consecutive records.
-func (n numbered) labelFrom(s *core.Scope, c *core.Chunk, first int64) *core.Chunk {
+func (n tagger) labelFrom(s *core.Scope, c *core.Chunk, first int64) *core.Chunk {
 	var tags []core.Tag
 	c.Tags, tags = core.MakeTags(s.Memory, c.Data.Len)
 	for i := range tags {

@@ -8,7 +8,7 @@ import (
 	"headrace/core"
 )
 
-// Interleave weaves the datasets that a function of the host's returns for each element.
+// Interleave takes elements in turn from the datasets that a function of the host's returns for each element.
 type Interleave struct {
 	Function      *Function       `json:"function"`
 	Cycle         int             `json:"cycle_length"`
@@ -17,7 +17,7 @@ type Interleave struct {
 	Signature     column.Declared `json:"output_signature"`
 }
 
-// mostCycle bounds the streams that one weave holds open.
+// mostCycle bounds the streams that one interleaver holds open.
 const mostCycle = 1 << 16
 
 func checkCycle(cycle int) error {
@@ -50,23 +50,23 @@ func (v *Interleave) Describe(n *core.Node) error {
 
 // Open implements core.Op.
 func (v *Interleave) Open(s *core.Scope, at *core.Position) (core.Stream, error) {
-	o := &innerOpener{crew: crew{scope: s, function: v.Function}, seed: s.StepSeed(nil, 0)}
+	o := &innerOpener{workerPool: workerPool{scope: s, function: v.Function}, seed: s.StepSeed(nil, 0)}
 	s.BatchRows = 0
-	spec := weaveSpec{cycle: v.Cycle, block: v.Block, ahead: -1, input: s.OpenInput, strand: o.open}
+	spec := interleaveSpec{cycle: v.Cycle, block: v.Block, ahead: -1, input: s.OpenInput, substream: o.open}
 	if width := callWidth(v.ParallelCalls); width > 1 {
 		if spec.ahead = min(v.Cycle, width); tuned(v.ParallelCalls) {
 			width = min(v.Cycle+spec.ahead, width)
 		} else if !s.Inner {
 			s.Stage.SetCalls(spec.ahead)
 		}
-		o.gate = s.NewGate(width, tuned(v.ParallelCalls))
+		o.limiter = s.NewLimiter(width, tuned(v.ParallelCalls))
 	}
 	streams := int64(spec.cycle + max(spec.ahead, 0))
 	if elements := s.Node.Inputs[0].Length; elements > 0 {
 		streams = min(streams, elements)
 	}
-	s.Fork(int(streams))
-	woven, err := openWeave(s, spec, at)
+	s.DivideMemory(int(streams))
+	woven, err := openInterleaver(s, spec, at)
 	if err != nil {
 		o.close()
 		return nil, err
@@ -75,15 +75,15 @@ func (v *Interleave) Open(s *core.Scope, at *core.Position) (core.Stream, error)
 }
 
 type innerOpener struct {
-	crew
-	seed uint64
-	gate *core.Gate // Limits the inner datasets that are being read. nil if sequential.
+	workerPool
+	seed    uint64
+	limiter *core.Limiter // Limits the inner datasets that are being read. nil if sequential.
 }
 
 func (o *innerOpener) close() {
-	o.dismiss()
-	if o.gate != nil {
-		o.gate.Close()
+	o.stop()
+	if o.limiter != nil {
+		o.limiter.Close()
 	}
 }
 
@@ -99,11 +99,11 @@ func (o *innerOpener) open(element *core.Chunk, at *core.Position) (core.Stream,
 				pending.Release()
 			}
 		})
-		if o.gate == nil {
+		if o.limiter == nil {
 			return stream, nil
 		}
-		work := core.PrefetchWork(&gatedStream{stream, s.Context, o.gate}, 0)
-		work.Guess = core.UnknownResult
+		work := core.PrefetchWork(&limitedStream{stream, s.Context, o.limiter}, 0)
+		work.GuessBytes = core.UnknownResult
 		return s.Start(work), nil
 	})
 }
@@ -113,11 +113,11 @@ func (o *innerOpener) call(s *core.Scope, element *core.Chunk, tag core.Tag, at 
 	var reply core.Reply
 	argument := element.Data.Type
 	hasMasks := argument.Contains((*column.Type).IsMask)
-	if err := o.crew.call([]*core.Chunk{element}, false, func(_ *core.Chunk, r core.Reply) { reply = r }); err != nil {
+	if err := o.workerPool.call([]*core.Chunk{element}, false, func(_ *core.Chunk, r core.Reply) { reply = r }); err != nil {
 		return nil, err
 	}
 	if reply.Failure != nil {
-		return failedStrand(&core.Chunk{Lead: tag, Fault: reply.Failure}, at), nil
+		return failedSubstream(&core.Chunk{Lead: tag, Fault: reply.Failure}, at), nil
 	}
 	finish := func() {
 		reply.Release()
@@ -141,7 +141,7 @@ func (o *innerOpener) call(s *core.Scope, element *core.Chunk, tag core.Tag, at 
 	if files != nil && at != nil && !core.SameFiles(at.Files, files()) {
 		finish()
 		return nil, core.Errorf(core.StateError, "%s: the files of the dataset that %s returns have changed since the state was saved. "+
-			"Put them back, or use set_epoch() to start an epoch afresh.", s.Places.Describe(tag.Origin), s.Node.Name)
+			"Put them back, or use set_epoch() to start an epoch afresh.", s.Locations.Describe(tag.Origin), s.Node.Name)
 	}
 
 	inner := *s
@@ -180,11 +180,11 @@ func inFiles(mark core.Mark, files func() string) core.Mark {
 	}
 }
 
-// A gatedStream takes a turn for each Next.
-type gatedStream struct {
+// A limitedStream takes a turn for each Next.
+type limitedStream struct {
 	core.Stream
 	context context.Context
-	gate    *core.Gate
+	limiter *core.Limiter
 }
 
-func (g *gatedStream) Next() (*core.Chunk, error) { return g.gate.Next(g.context, g.Stream) }
+func (g *limitedStream) Next() (*core.Chunk, error) { return g.limiter.Next(g.context, g.Stream) }

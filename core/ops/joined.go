@@ -15,7 +15,7 @@ func readInputs(s *core.Scope, at *core.Position, adapt func(input int) adapter)
 	if at != nil && len(at.Inputs) != len(s.Node.Inputs) {
 		return nil, core.ErrPosition
 	}
-	s.Fork(len(s.Node.Inputs))
+	s.DivideMemory(len(s.Node.Inputs))
 	cursors := make(joinedInputs, len(s.Node.Inputs))
 	for i, node := range s.Node.Inputs {
 		stream := core.Lazy(func() (core.Stream, error) {

@@ -91,7 +91,7 @@ type adapter func(*core.Chunk, core.Emit) error
 // keys that no other input's have. Where only a run can tell the type, the first element fixes it,
 // so adapters must then be called in the order of the output.
 func adapters(s *core.Scope) func(input int) adapter {
-	signature := s.Signature()
+	resultType := s.ResultType()
 	var first *column.Type
 	marked := func(own *column.Type) *column.Type { // Only the first call of Fix looks at it.
 		if first == nil {
@@ -115,9 +115,9 @@ func adapters(s *core.Scope) func(input int) adapter {
 				defer rows.Release()
 				want := s.Node.Element
 				if want == nil {
-					own := loosened(rows.Type)
+					own := withUnknownDims(rows.Type)
 					fits := func(t *column.Type) bool { return commonType(t, own) != nil }
-					if want = signature.Fix(marked(own), fits); !fits(want) {
+					if want = resultType.Fix(marked(own), fits); !fits(want) {
 						return core.Errorf(core.PlanError, "%s: %s", s.Node.Name, errUnlike(input, own, want))
 					}
 					want = want.WithMasksOf(own) // Only the run could tell that this input has them.

@@ -10,10 +10,10 @@ import (
 )
 
 // OnRay has its input run in Workers other processes, each on a Share, and takes one element from each
-// in turn. The engine knows nothing of Ray: the host's function carries an order to a process, which
-// runs it as a Send, and carries parcels back.
+// in turn. The engine knows nothing of Ray: the host's function carries a request to a process, which
+// runs it as a Send, and carries messages back.
 //
-// Its position is a weave's. That of each share is the count of elements to pass over, and the
+// Its position is an interleaver's. That of each share is the count of elements to pass over, and the
 // position of the share's own steps from which to count them.
 type OnRay struct {
 	Function    *Function `json:"function"`
@@ -53,19 +53,19 @@ func (o *OnRay) Describe(n *core.Node) error {
 
 // Open implements core.Op.
 func (o *OnRay) Open(s *core.Scope, at *core.Position) (core.Stream, error) {
-	addSourcePlaces(s)
+	addSourceLocations(s)
 	s.Stage.Widen(o.Workers)
-	setting, indices := s.InputSetting(), core.Index{Table: sequence(s, 0, 1), Len: int64(o.Workers)}
+	config, indices := s.InputConfig(), core.Index{Table: sequence(s, 0, 1), Len: int64(o.Workers)}
 	s.BatchRows = 0
-	spec := weaveSpec{cycle: o.Workers, block: 1, ahead: -1}
+	spec := interleaveSpec{cycle: o.Workers, block: 1, ahead: -1}
 	if s.Ahead {
 		spec.ahead = 0
 	}
 	spec.input = func(at *core.Position) (core.Stream, error) { return readByIndex(s, indices, at) }
-	spec.strand = func(element *core.Chunk, at *core.Position) (core.Stream, error) {
+	spec.substream = func(element *core.Chunk, at *core.Position) (core.Stream, error) {
 		defer element.Release()
 		return s.Branch(func(s *core.Scope) (core.Stream, error) {
-			r := &receiver{OnRay: o, scope: s, ledger: s.NewLedger(setting, o.Workers), from: at.Input(0)}
+			r := &receiver{OnRay: o, scope: s, stats: s.NewStatsImporter(config, o.Workers), from: at.Input(0)}
 			r.index = mem.View[int64](element.Data.Data)[0]
 			if err := at.Read(&r.skip); err != nil {
 				return nil, err
@@ -73,26 +73,26 @@ func (o *OnRay) Open(s *core.Scope, at *core.Position) (core.Stream, error) {
 			return s.ReadAhead(&producer{produce: r.receive, close: r.close}, 0), nil
 		})
 	}
-	woven, err := openWeave(s, spec, at)
+	woven, err := openInterleaver(s, spec, at)
 	if err != nil || s.Node.Element != nil {
 		return woven, err
 	}
-	return agreeing(s, woven), nil
+	return unifyTypes(s, woven), nil
 }
 
-// agreeing converts elements to the type of the first, since a function's first result in each
+// unifyTypes converts elements to the type of the first, since a function's first result in each
 // process fixes a type for that process alone.
-func agreeing(s *core.Scope, elements core.Stream) core.Stream {
-	signature := s.Signature()
+func unifyTypes(s *core.Scope, elements core.Stream) core.Stream {
+	resultType := s.ResultType()
 	var want, agreed *column.Type
 	return core.Each(elements, func(c *core.Chunk, emit core.Emit) error {
 		if c.Fault != nil || c.Depth != s.Node.Depth || c.Data.Type == agreed {
 			emit(c)
 			return nil
 		}
-		own := loosened(c.Data.Type)
+		own := withUnknownDims(c.Data.Type)
 		if want == nil {
-			want = signature.Fix(own, func(t *column.Type) bool { return column.Widen(t, own) != nil })
+			want = resultType.Fix(own, func(t *column.Type) bool { return column.Widen(t, own) != nil })
 		}
 		if own == want {
 			agreed = c.Data.Type

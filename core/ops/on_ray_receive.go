@@ -12,37 +12,37 @@ import (
 	"headrace/core/remote"
 )
 
-// An order tells the host what one actor is to run.
-type order struct {
-	Share   Share        `json:"share"`
+// A shareRequest tells the host what one actor is to run.
+type shareRequest struct {
+	Share   ActorShare   `json:"share"`
 	Send    Send         `json:"send"`
 	Options core.Options `json:"options"`
 }
 
-// A receiver produces one share. Each of its worker's tasks asks for a parcel, and one that has
-// an order as its argument first starts the share there. A failure that is not fatal says that the
-// actor is lost. The next order then begins after the last element received, so none is lost or repeated.
+// A receiver produces one share. Each of its worker's tasks asks for a message, and one that has
+// a request as its argument first starts the share there. A failure that is not fatal says that the
+// actor is lost. The next request then begins after the last element received, so none is lost or repeated.
 type receiver struct {
 	*OnRay
-	scope  *core.Scope
-	ledger *core.Ledger
-	index  int64
-	worker *core.Worker
-	opener remote.Opener
+	scope   *core.Scope
+	stats   *core.StatsImporter
+	index   int64
+	worker  *core.Worker
+	decoder remote.Decoder
 
 	from *core.Position // With skip, the position after the last element received.
 	skip int64
 
-	ordered bool
-	places  core.Renumbering
-	losses  int // Since the last element.
+	requested bool
+	locations core.Renumbering
+	losses    int // Since the last element.
 }
 
 func (r *receiver) receive(emit core.Emit) error {
 	if r.worker == nil {
-		r.worker = r.scope.Hire(r.Function.Slot)
+		r.worker = r.scope.StartWorker(r.Function.Slot)
 	}
-	r.worker.Ask(r.task())
+	r.worker.Submit(r.task())
 	asked := time.Now()
 	reply, err := r.worker.Await()
 	defer reply.Release()
@@ -58,18 +58,18 @@ func (r *receiver) receive(emit core.Emit) error {
 	took := time.Since(asked)
 	r.scope.Stage.Waited(asked, min(took, reply.Spent))
 	r.scope.Stage.AddLatency(max(took-reply.Spent, 0))
-	pieces, news, err := r.opener.Unpack(r.scope.Memory, &reply.Rows)
+	chunks, status, err := r.decoder.Decode(r.scope.Memory, &reply.Rows)
 	if err != nil {
 		return core.Errorf(core.PlanError, "%s: %s. Install the same release on every machine.", r.name(), err)
 	}
-	r.hear(news)
-	for _, piece := range pieces {
-		emit(r.accept(piece))
+	r.applyStatus(status)
+	for _, chunk := range chunks {
+		emit(r.accept(chunk))
 	}
 	switch {
-	case news.Failure != nil:
-		return news.Failure
-	case news.Ended:
+	case status.Failure != nil:
+		return status.Failure
+	case status.Ended:
 		return io.EOF
 	}
 	return nil
@@ -78,14 +78,14 @@ func (r *receiver) receive(emit core.Emit) error {
 func (r *receiver) name() string { return fmt.Sprintf("on_ray: actor %d of %d", r.index, r.Workers) }
 
 func (r *receiver) task() core.Task {
-	if r.ordered {
+	if r.requested {
 		return core.Task{Elements: 1}
 	}
-	r.ordered, r.places = true, nil
+	r.requested, r.locations = true, nil
 	s := r.scope
-	text, _ := json.Marshal(order{ // It holds only numbers and strings.
-		Share:   Share{Workers: r.Workers, Number: int(r.index)},
-		Send:    Send{Setting: r.ledger.Setting, From: r.from, Skip: r.skip, Records: diskcache.RecorderOf(s.Context) != nil},
+	text, _ := json.Marshal(shareRequest{ // It holds only numbers and strings.
+		Share:   ActorShare{Workers: r.Workers, Number: int(r.index)},
+		Send:    Send{Config: r.stats.ScopeConfig, From: r.from, Skip: r.skip, Records: diskcache.RecorderOf(s.Context) != nil},
 		Options: core.Options{Threads: s.Node.Options.Threads, MemoryLimit: &s.MemoryLimit, Optimize: &s.Optimize},
 	})
 	return core.Task{Elements: 1, Args: column.FromStrings(s.Memory, column.Bytes, [][]byte{text})}
@@ -97,44 +97,44 @@ func (r *receiver) lost(cause string) error {
 			"An element may crash a function or exhaust the actor's memory: run the dataset without on_ray() to find it, "+
 			"or give the actors more memory=. Ray says: %s", r.name(), r.MaxRestarts, cause)
 	}
-	r.ordered = false
+	r.requested = false
 	r.scope.Notices.Log(fmt.Sprintf("%s died, and another goes on from its last element. Ray says: %s", r.name(), cause))
 	return nil
 }
 
-func (r *receiver) hear(news remote.News) {
-	for _, read := range news.Reads { // Each gets the version that it has here, where it will be checked.
+func (r *receiver) applyStatus(status remote.Status) {
+	for _, read := range status.Reads { // Each gets the version that it has here, where it will be checked.
 		diskcache.RecorderOf(r.scope.Context).Note(read.Kind, read.Path)
 	}
-	for _, id := range news.Places {
-		r.places = append(r.places, r.scope.Places.Add(plainPlace(string(id))))
+	for _, id := range status.Locations {
+		r.locations = append(r.locations, r.scope.Locations.Add(plainLocation(string(id))))
 	}
-	for _, tally := range news.Tallies {
-		r.ledger.Enter(tally)
+	for _, delta := range status.Stats {
+		r.stats.Add(delta)
 	}
-	if news.Suspect != "" {
-		r.scope.Suspects.Report(news.Suspect)
+	if status.CorruptFile != "" {
+		r.scope.Corruption.Report(status.CorruptFile)
 	}
-	for _, notice := range news.Notices {
+	for _, notice := range status.Notices {
 		r.scope.Notices.Relay(notice)
 	}
 }
 
-func (r *receiver) accept(piece remote.Piece) *core.Chunk {
-	from, skip, after, last := r.from, r.skip, piece.After, piece.Len()-1
-	piece.Retag(r.scope.Memory, r.places.Apply)
-	piece.Mark = func(i int) *core.Position {
+func (r *receiver) accept(chunk remote.PositionedChunk) *core.Chunk {
+	from, skip, after, last := r.from, r.skip, chunk.After, chunk.Len()-1
+	chunk.Retag(r.scope.Memory, r.locations.Apply)
+	chunk.Mark = func(i int) *core.Position {
 		if i == last {
 			return core.At(after, 0)
 		}
 		return core.At(from, skip+int64(i)+1)
 	}
 	r.from, r.skip, r.losses = after, 0, 0
-	return piece.Chunk
+	return chunk.Chunk
 }
 
 func (r *receiver) close() {
 	if r.worker != nil {
-		r.worker.Dismiss()
+		r.worker.Stop()
 	}
 }

@@ -10,25 +10,25 @@ import (
 )
 
 // Send is the last step in one of OnRay's actors. It runs a Share in the consumer's setting, from Skip
-// elements after a position, and yields parcels. The last one tells how the share ended, so only closing
+// elements after a position, and yields messages. The last one tells how the share ended, so only closing
 // fails a Send. It has no position of its own: the consumer keeps that.
 type Send struct {
-	Setting core.Setting   `json:"setting"`
-	From    *core.Position `json:"from"`
-	Skip    int64          `json:"skip"`
+	Config core.ScopeConfig `json:"setting"`
+	From   *core.Position   `json:"from"`
+	Skip   int64            `json:"skip"`
 
 	Records bool `json:"records"` // A cache follows, and is to be told what the functions read.
 }
 
-// A parcel takes the chunks that are ready, up to about this much, so a slow link carries larger ones.
+// A message takes the chunks that are ready, up to about this much, so a slow link carries larger ones.
 const (
-	parcelBytes  = 8 << 20
-	parcelChunks = 256
+	messageBytes  = 8 << 20
+	messageChunks = 256
 )
 
 // Describe implements core.Op.
 func (*Send) Describe(n *core.Node) error {
-	if _, ok := n.Inputs[0].Op.(*Share); !ok {
+	if _, ok := n.Inputs[0].Op.(*ActorShare); !ok {
 		return errors.New("it must come straight after on_ray_share")
 	}
 	n.Element, n.Depth, n.Length = remote.Type, 0, core.UnknownLength
@@ -37,8 +37,8 @@ func (*Send) Describe(n *core.Node) error {
 
 // Open implements core.Op.
 func (d *Send) Open(s *core.Scope, _ *core.Position) (core.Stream, error) {
-	share := s.Node.Inputs[0].Op.(*Share)
-	deputy, err := s.Deputize(share.whole, d.Setting)
+	share := s.Node.Inputs[0].Op.(*ActorShare)
+	stats, err := s.ApplyConfig(share.whole, d.Config)
 	if err != nil {
 		fault := core.AsError(err, core.PlanError)
 		return nil, core.Errorf(fault.Kind, "on_ray: actor %d of %d: %s", share.Number, share.Workers, fault.Message)
@@ -46,64 +46,64 @@ func (d *Send) Open(s *core.Scope, _ *core.Position) (core.Stream, error) {
 	if d.Records {
 		s.Context, _ = diskcache.WithRecorder(s.Context, "", nil)
 	}
-	s.WatchSuspects()
+	s.WatchCorruption()
 	input := skipping(core.Lazy(func() (core.Stream, error) { return s.OpenInput(d.From) }), d.Skip)
 	if s.Ahead {
 		work := core.PrefetchWork(input, 0)
-		work.Jobs, work.Bytes = parcelChunks, parcelBytes
+		work.Jobs, work.Bytes = messageChunks, messageBytes
 		input = s.Start(work)
 	}
-	return &sender{Cursor: core.NewCursor(input, d.From), scope: s, deputy: deputy, own: numbering(s, "", elementsOf("on_ray"))}, nil
+	return &sender{Cursor: core.NewCursor(input, d.From), scope: s, stats: stats, own: newTagger(s, "", elementsOf("on_ray"))}, nil
 }
 
 type sender struct {
 	*core.Cursor
-	scope   *core.Scope
-	deputy  *core.Deputy
-	own     numbered
-	parcels int64
-	places  int // How many have been sent.
-	ended   bool
+	scope     *core.Scope
+	stats     *core.StatsExporter
+	own       tagger
+	parcels   int64
+	locations int // How many have been sent.
+	ended     bool
 }
 
 func (d *sender) Next() (*core.Chunk, error) {
 	if d.ended {
 		return nil, io.EOF
 	}
-	pieces, err := d.collect()
+	chunks, err := d.collect()
 	defer func() {
-		for _, piece := range pieces {
-			piece.Release()
+		for _, chunk := range chunks {
+			chunk.Release()
 		}
 	}()
 	s := d.scope
 	d.ended = err != nil
-	news := remote.News{Tallies: d.deputy.Tallies(), Notices: s.Notices.Take(), Suspect: s.Suspects.File(), Ended: d.ended}
+	status := remote.Status{Stats: d.stats.Deltas(), Notices: s.Notices.Take(), CorruptFile: s.Corruption.File(), Ended: d.ended}
 	if d.ended && !errors.Is(err, io.EOF) {
-		if news.Failure = core.AsError(err, core.InternalError); news.Failure.Kind == core.Cancelled {
+		if status.Failure = core.AsError(err, core.InternalError); status.Failure.Kind == core.Cancelled {
 			return nil, err
 		}
 	}
 	if recorder := diskcache.RecorderOf(s.Context); recorder != nil {
-		news.Reads = recorder.Take()
+		status.Reads = recorder.Take()
 	}
-	for _, place := range s.Places.List()[d.places:] {
-		news.Places = append(news.Places, []byte(place.ID))
+	for _, location := range s.Locations.List()[d.locations:] {
+		status.Locations = append(status.Locations, []byte(location.ID))
 	}
-	d.places += len(news.Places)
-	c := &core.Chunk{Data: remote.Pack(s.Memory, pieces, news), Mark: core.Counting(d.parcels)}
+	d.locations += len(status.Locations)
+	c := &core.Chunk{Data: remote.Encode(s.Memory, chunks, status), Mark: core.Counting(d.parcels)}
 	d.parcels++
 	return d.own.labelFrom(s, c, d.parcels-1), nil
 }
 
 // collect waits for one chunk, and takes those that are ready after it.
-func (d *sender) collect() (pieces []remote.Piece, _ error) {
-	for size := 0; len(pieces) == 0 || size < parcelBytes && len(pieces) < parcelChunks && d.Ready() != nil; {
+func (d *sender) collect() (chunks []remote.PositionedChunk, _ error) {
+	for size := 0; len(chunks) == 0 || size < messageBytes && len(chunks) < messageChunks && d.Ready() != nil; {
 		c, err := d.Take(1 << 62)
 		if err != nil {
-			return pieces, err
+			return chunks, err
 		}
-		pieces, size = append(pieces, remote.Piece{Chunk: c, After: d.Point().Position()}), size+c.Size()
+		chunks, size = append(chunks, remote.PositionedChunk{Chunk: c, After: d.Point().Position()}), size+c.Size()
 	}
-	return pieces, nil
+	return chunks, nil
 }

@@ -10,11 +10,11 @@ import (
 )
 
 // A Builder makes a step as a plan would.
-type Builder func(step core.Written, inputs ...*core.Node) (*core.Node, error)
+type Builder func(step core.StepSpec, inputs ...*core.Node) (*core.Node, error)
 
-// Share is the part of its input that one of OnRay's actors runs. It lasts as long as the actor, and
+// ActorShare is the part of its input that one of OnRay's actors runs. It lasts as long as the actor, and
 // so does any cache in it. Its position is that of the steps which shareOf gives.
-type Share struct {
+type ActorShare struct {
 	Workers int     `json:"workers" plan:"required"`
 	Number  int     `json:"index" plan:"required"`
 	Build   Builder `json:"-"`
@@ -23,7 +23,7 @@ type Share struct {
 }
 
 // Describe implements core.Op.
-func (h *Share) Describe(n *core.Node) (err error) {
+func (h *ActorShare) Describe(n *core.Node) (err error) {
 	if h.part, _, err = shareOf(n.Inputs[0], h.Number, h.Workers, h.Build); err != nil {
 		return err
 	}
@@ -34,10 +34,12 @@ func (h *Share) Describe(n *core.Node) (err error) {
 }
 
 // Open implements core.Op.
-func (*Share) Open(s *core.Scope, at *core.Position) (core.Stream, error) { return s.OpenInput(at) }
+func (*ActorShare) Open(s *core.Scope, at *core.Position) (core.Stream, error) {
+	return s.OpenInput(at)
+}
 
 // Free implements core.Freer.
-func (h *Share) Free() { h.part.Release() }
+func (h *ActorShare) Free() { h.part.Release() }
 
 // Where the split goes decides every actor's elements, so saved states depend on these lists.
 var (
@@ -57,16 +59,16 @@ var (
 	costlySteps = []string{"map", "random_map", "filter", "flat_map", "interleave", "from_generator", "from_sequence"}
 )
 
-// A cut is a list of steps that choose elements, on its way towards the source. The last is the split.
-type cut struct {
-	step     core.Written
+// A splitChain is a list of steps that choose elements, on its way towards the source. The last is the split.
+type splitChain struct {
+	step     core.StepSpec
 	original *core.Node // nil for the split.
-	then     *cut
+	then     *splitChain
 	cause    string // The step that makes the elements' places matter, if any does.
 }
 
 // endingIn returns the list with another split.
-func (c *cut) endingIn(split core.Written) *cut {
+func (c *splitChain) endingIn(split core.StepSpec) *splitChain {
 	changed := *c
 	if c.then == nil {
 		changed.step = split
@@ -76,20 +78,20 @@ func (c *cut) endingIn(split core.Written) *cut {
 	return &changed
 }
 
-func (c *cut) splitsByRank() bool {
+func (c *splitChain) splitsByRank() bool {
 	return c.then != nil && (c.step.Op == "split_by_rank" || c.then.splitsByRank())
 }
 
-type placing struct {
+type placement struct {
 	step *core.Node
-	cut  *cut
+	cut  *splitChain
 }
 
-// A sharer builds one share. It holds a reference to each step that it makes.
-type sharer struct {
+// A shareBuilder builds one share. It holds a reference to each step that it makes.
+type shareBuilder struct {
 	build   Builder
-	stride  core.Written // The split that keeps the inputs of a zip in line.
-	placed  map[placing]*core.Node
+	stride  core.StepSpec // The split that keeps the inputs of a zip in line.
+	placed  map[placement]*core.Node
 	made    []*core.Node
 	warning string
 }
@@ -101,15 +103,15 @@ func shareOf(whole *core.Node, index, workers int, build Builder) (_ *core.Node,
 		return whole.Retain(), "", nil
 	}
 	number, count := json.RawMessage(fmt.Sprint(index)), json.RawMessage(fmt.Sprint(workers))
-	h := sharer{build: build, placed: map[placing]*core.Node{}}
+	h := shareBuilder{build: build, placed: map[placement]*core.Node{}}
 	defer func() {
 		for _, n := range h.made {
 			n.Release()
 		}
 	}()
-	h.stride = core.Written{Op: "shard", Arguments: map[string]json.RawMessage{"index": number, "num_shards": count}}
-	split := core.Written{Op: "split_by_rank", Arguments: map[string]json.RawMessage{"rank": number, "world_size": count, "even": []byte("false")}}
-	share, err := h.place(whole, &cut{step: split})
+	h.stride = core.StepSpec{Op: "shard", Arguments: map[string]json.RawMessage{"index": number, "num_shards": count}}
+	split := core.StepSpec{Op: "split_by_rank", Arguments: map[string]json.RawMessage{"rank": number, "world_size": count, "even": []byte("false")}}
+	share, err := h.place(whole, &splitChain{step: split})
 	if err != nil {
 		return nil, "", err
 	}
@@ -117,15 +119,15 @@ func shareOf(whole *core.Node, index, workers int, build Builder) (_ *core.Node,
 }
 
 // place returns what c keeps of n. A step that feeds several others stays one step.
-func (h *sharer) place(n *core.Node, c *cut) (placed *core.Node, err error) {
-	if placed = h.placed[placing{n, c}]; placed != nil {
+func (h *shareBuilder) place(n *core.Node, c *splitChain) (placed *core.Node, err error) {
+	if placed = h.placed[placement{n, c}]; placed != nil {
 		return placed, nil
 	}
-	switch op := n.AsWritten().Op; {
+	switch op := n.OriginalSpec().Op; {
 	case n.Indexed || len(n.Inputs) == 0:
 		placed, err = h.cutAfter(n, c)
 	case slices.Contains(cuttingSteps, op):
-		placed, err = h.place(n.Inputs[0], &cut{n.AsWritten(), n, c, op})
+		placed, err = h.place(n.Inputs[0], &splitChain{n.OriginalSpec(), n, c, op})
 	case slices.Contains(oneToOneSteps, op), slices.Contains(divisibleSteps, op) && c.cause == "":
 		h.warning = cmp.Or(h.warning, skewedRepeat(n))
 		placed, err = h.cutBefore(n, c)
@@ -136,18 +138,18 @@ func (h *sharer) place(n *core.Node, c *cut) (placed *core.Node, err error) {
 	default:
 		placed, err = h.cutAfter(n, c)
 	}
-	h.placed[placing{n, c}] = placed
+	h.placed[placement{n, c}] = placed
 	return placed, err
 }
 
-func (h *sharer) cutBefore(n *core.Node, c *cut) (_ *core.Node, err error) {
+func (h *shareBuilder) cutBefore(n *core.Node, c *splitChain) (_ *core.Node, err error) {
 	inputs := make([]*core.Node, len(n.Inputs))
 	for i, input := range n.Inputs {
 		if inputs[i], err = h.place(input, c); err != nil {
 			return nil, err
 		}
 	}
-	step := n.AsWritten()
+	step := n.OriginalSpec()
 	if narrowed, ok := n.Op.(*Select); ok { // A later select may have left it fewer names than were written.
 		names, _ := json.Marshal(narrowed.Names)
 		step.Arguments = map[string]json.RawMessage{"names": names}
@@ -155,7 +157,7 @@ func (h *sharer) cutBefore(n *core.Node, c *cut) (_ *core.Node, err error) {
 	return h.make(step, n, inputs...)
 }
 
-func (h *sharer) cutAfter(n *core.Node, c *cut) (_ *core.Node, err error) {
+func (h *shareBuilder) cutAfter(n *core.Node, c *splitChain) (_ *core.Node, err error) {
 	if h.warning == "" && !n.Indexed {
 		h.warning = repeatedWork(n, c)
 	}
@@ -165,7 +167,7 @@ func (h *sharer) cutAfter(n *core.Node, c *cut) (_ *core.Node, err error) {
 	return n, err
 }
 
-func (h *sharer) make(step core.Written, original *core.Node, inputs ...*core.Node) (*core.Node, error) {
+func (h *shareBuilder) make(step core.StepSpec, original *core.Node, inputs ...*core.Node) (*core.Node, error) {
 	n, err := h.build(step, inputs...)
 	if err != nil {
 		return nil, err
@@ -177,9 +179,9 @@ func (h *sharer) make(step core.Written, original *core.Node, inputs ...*core.No
 }
 
 // repeatedWork returns the warning for a cut that can go no earlier than after n, or nothing.
-func repeatedWork(n *core.Node, c *cut) string {
-	steps, op := n.Steps(), n.AsWritten().Op
-	i := slices.IndexFunc(steps, func(step *core.Node) bool { return slices.Contains(costlySteps, step.AsWritten().Op) })
+func repeatedWork(n *core.Node, c *splitChain) string {
+	steps, op := n.Steps(), n.OriginalSpec().Op
+	i := slices.IndexFunc(steps, func(step *core.Node) bool { return slices.Contains(costlySteps, step.OriginalSpec().Op) })
 	switch {
 	case i < 0:
 		return ""
@@ -200,7 +202,7 @@ func skewedRepeat(n *core.Node) string {
 		return ""
 	}
 	for _, step := range n.Steps() {
-		op := step.AsWritten().Op
+		op := step.OriginalSpec().Op
 		if (op == "interleave" || op == "flat_map") && !slices.ContainsFunc(step.Steps(), permutes) {
 			return fmt.Sprintf("on_ray(): each actor repeats its own share of %s, and they take turns, so the elements of a "+
 				"small share come more often. Move repeat() after on_ray(), or shuffle the source.", step.Name)

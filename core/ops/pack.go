@@ -75,13 +75,13 @@ func (p *Pack) Open(s *core.Scope, at *core.Position) (_ core.Stream, err error)
 	}
 	s.BatchRows = 0
 	packerFor := perType(s, run.adopt)
-	// A loan keeps the last window while the next one fills, as only reading ahead may.
+	// Views keep the last window while the next one fills, as only reading ahead may.
 	if from := s.Node.Inputs[0]; s.Optimize && s.Ahead && p.Strategy == "concat" && from.Element != nil && from.Depth == 0 {
 		packer, err := packerFor(from.Element)
 		if err != nil {
 			return nil, err
 		}
-		s.Borrower = core.Borrower{From: from, Lists: func(rows *column.Column) (column.Column, bool) {
+		s.Hints = core.InputHints{From: from, Lists: func(rows *column.Column) (column.Column, bool) {
 			if rows.Type != from.Element {
 				return column.Column{}, false
 			}

@@ -152,7 +152,7 @@ func (r *packRun) write(rows []*packedRow) *core.Chunk {
 	for i := range rows {
 		tags[i] = rows[i].tag
 	}
-	out.Tags = core.Blend(r.scope.Memory, out.Tags, func(i int) []core.Origin { return rows[i].more })
+	out.Tags = core.WithExtraOrigins(r.scope.Memory, out.Tags, func(i int) []core.Origin { return rows[i].more })
 	return out
 }
 

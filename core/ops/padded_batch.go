@@ -32,7 +32,7 @@ func (p *PaddedBatch) Describe(n *core.Node) error {
 	return (&Batch{Size: p.Size, DropRemainder: p.Drop}).Describe(n)
 }
 
-// describePadding turns n's facts into those of the padded members of a batch.
+// describePadding turns n's properties into those of the padded members of a batch.
 func describePadding(n *core.Node, padding ragged.Padding) error {
 	if n.Depth = 0; n.Element != nil {
 		padder, err := padding.For(n.Element)

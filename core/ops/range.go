@@ -53,7 +53,7 @@ func (r *Range) Index(s *core.Scope) core.Index {
 }
 
 func sequence(s *core.Scope, start, step int64) core.Table {
-	records := numbering(s, "", elementsOf("range"))
+	records := newTagger(s, "", elementsOf("range"))
 	return core.Table{RowBytes: 8, Fetch: func(rows []int64, emit core.Emit) {
 		data := column.Make(s.Memory, column.Scalar(column.Int64), len(rows))
 		values := mem.View[int64](data.Data)
@@ -64,9 +64,9 @@ func sequence(s *core.Scope, start, step int64) core.Table {
 	}}
 }
 
-// elementsOf returns the place of a source that has no files.
-func elementsOf(source string) core.Place {
-	return core.Place{ID: source, Describe: func(n int64) string { return fmt.Sprintf("element %d of %s", n, source) }}
+// elementsOf returns the location of a source that has no files.
+func elementsOf(source string) core.Location {
+	return core.Location{ID: source, Describe: func(n int64) string { return fmt.Sprintf("element %d of %s", n, source) }}
 }
 
 // Open implements core.Op.

@@ -10,7 +10,7 @@ import (
 	"headrace/core"
 )
 
-// Files is what every reader of files shares: a weave over its files, each of which is cut into
+// Files is what every reader of files shares: an interleaver over its files, each of which is cut into
 // blocks that are decoded in parallel. A reader embeds it, and calls describe with its format.
 type Files struct {
 	Paths   []string `json:"paths"`
@@ -28,7 +28,7 @@ type Files struct {
 	counter *counts.Counter // nil if the format is a formats.Seeker.
 }
 
-// A filePart is what one strand of the weave reads: a file or, with shuffle_files, one of its groups.
+// A filePart is what one substream of the interleaver reads: a file or, with shuffle_files, one of its groups.
 type filePart struct {
 	file       int
 	first, end int64              // Its records, if the format is a formats.Seeker.
@@ -109,12 +109,12 @@ func (f *Files) divide() (parts []filePart, records int64) {
 // Open implements core.Op.
 func (f *Files) Open(s *core.Scope, at *core.Position) (core.Stream, error) {
 	switch {
-	case s.Share != nil:
+	case s.RankShare != nil:
 		return f.openShare(s, at)
 	case len(f.parts) == 0:
-		return core.Listed(), nil
+		return core.StreamOf(), nil
 	}
-	return f.weave(s, len(f.parts), f.order(s), at, func(s *core.Scope, part, cycle int, at *core.Position) (core.Stream, error) {
+	return f.interleave(s, len(f.parts), f.order(s), at, func(s *core.Scope, part, cycle int, at *core.Position) (core.Stream, error) {
 		return f.readFile(s, f.parts[part], cycle, at)
 	})
 }
@@ -130,19 +130,19 @@ func (f *Files) order(s *core.Scope) func(places []int64) {
 
 type partOpener func(s *core.Scope, number, cycle int, at *core.Position) (core.Stream, error)
 
-// weave takes records in turn from n parts.
-func (f *Files) weave(s *core.Scope, n int, order func([]int64), at *core.Position, open partOpener) (core.Stream, error) {
+// interleave takes records in turn from n parts.
+func (f *Files) interleave(s *core.Scope, n int, order func([]int64), at *core.Position, open partOpener) (core.Stream, error) {
 	numbers := core.Index{Table: sequence(s, 0, 1), Len: int64(n), Locate: order}
 	s.BatchRows = 0
-	spec := weaveSpec{cycle: min(f.cycle(), n), block: 1, ahead: -1}
-	if s.Fork(spec.cycle); s.Ahead && (s.Streams == 1 || s.StreamBytes() >= ampleStreamBytes/4) {
+	spec := interleaveSpec{cycle: min(f.cycle(), n), block: 1, ahead: -1}
+	if s.DivideMemory(spec.cycle); s.Ahead && (s.Streams == 1 || s.StreamBytes() >= ampleStreamBytes/4) {
 		spec.ahead = f.partsAhead(s, spec.cycle, f.bytes/int64(len(f.parts)))
 	}
 	spec.input = func(at *core.Position) (core.Stream, error) { return readByIndex(s, numbers, at) }
-	spec.strand = func(element *core.Chunk, at *core.Position) (core.Stream, error) {
+	spec.substream = func(element *core.Chunk, at *core.Position) (core.Stream, error) {
 		defer element.Release()
 		number := int(mem.View[int64](element.Data.Data)[0])
 		return s.Branch(func(s *core.Scope) (core.Stream, error) { return open(s, number, spec.cycle, at) })
 	}
-	return openWeave(s, spec, at)
+	return openInterleaver(s, spec, at)
 }

@@ -35,7 +35,7 @@ func (f *Files) counted(part filePart) filePart {
 
 // count counts the files that their format does not. Each rank begins at a file of its own, so
 // ranks on one host find most of the others' counts kept by the time that they get there.
-func (f *Files) count(s *core.Scope, share core.Share, afresh bool) error {
+func (f *Files) count(s *core.Scope, share core.RankShare, afresh bool) error {
 	if f.counter == nil || !afresh && f.total() != core.UnknownLength {
 		return nil
 	}
@@ -99,7 +99,7 @@ func (*CountRecords) Describe(n *core.Node) error {
 	if reader == nil {
 		return errors.New("write_index() counts the records of files, so it must come straight after a reader of paths, such as read_webdataset")
 	}
-	n.Facts = core.Facts{Element: fileCountType, Length: int64(len(reader.files)), Options: n.Options, RandomSteps: n.RandomSteps}
+	n.Properties = core.Properties{Element: fileCountType, Length: int64(len(reader.files)), Options: n.Options, RandomSteps: n.RandomSteps}
 	return nil
 }
 
@@ -110,7 +110,7 @@ func (c *CountRecords) Open(s *core.Scope, at *core.Position) (core.Stream, erro
 	if at.Read(&first) != nil || first > s.Node.Length {
 		return nil, core.ErrPosition
 	}
-	share := core.Share{World: 1}
+	share := core.RankShare{World: 1}
 	if split, ok := s.Node.Inputs[0].Op.(*SplitByRank); ok {
 		share = split.share
 	}
@@ -129,8 +129,8 @@ func (c *CountRecords) Open(s *core.Scope, at *core.Position) (core.Stream, erro
 	rows := &core.Chunk{Data: column.Column{
 		Type: fileCountType, Len: len(paths), Children: []column.Column{column.FromStrings(s.Memory, column.String, paths), counts},
 	}}
-	place := core.Place{ID: s.Node.Name, Describe: func(i int64) string { return fmt.Sprint("the count of file ", i) }}
-	return renumbered(core.Listed(numbering(s, "", place).labelFrom(s, rows, 0)), 0, first), nil
+	location := core.Location{ID: s.Node.Name, Describe: func(i int64) string { return fmt.Sprint("the count of file ", i) }}
+	return renumbered(core.StreamOf(newTagger(s, "", location).labelFrom(s, rows, 0)), 0, first), nil
 }
 
 func (f *Files) recordsIn(s *core.Scope, file int) (records int64) {

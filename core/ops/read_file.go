@@ -20,18 +20,18 @@ import (
 // of records since then, and as its one input the block's checkpoint. Once a file has failed for
 // good, it has no input.
 type fileReader struct {
-	scope   *core.Scope
-	format  formats.Format
-	file    storage.File
-	part    filePart
-	from    formats.Checkpoint
-	memory  *mem.Account   // The scanner's.
-	sparing *sparingReader // nil unless the scope is crowded.
-	scanner formats.Scanner
-	failure error      // What the scanner gave, if it has been closed since.
-	open    mem.Buffer // Closes the scanner, once no promised block needs it either.
-	ended   bool
-	tied    bool // The latest block is best decoded in one job with the next.
+	scope     *core.Scope
+	format    formats.Format
+	file      storage.File
+	part      filePart
+	from      formats.Checkpoint
+	memory    *mem.Account     // The scanner's.
+	lowMemory *lowMemoryReader // nil unless the scope is short of memory.
+	scanner   formats.Scanner
+	failure   error      // What the scanner gave, if it has been closed since.
+	open      mem.Buffer // Closes the scanner, once no deferred block needs it either.
+	ended     bool
+	tied      bool // The latest block is best decoded in one job with the next.
 
 	storeFailed atomic.Bool
 	unverified  atomic.Bool // The file has ended with a storage.Unverified.
@@ -44,7 +44,7 @@ const longPartBytes = 32 << 20
 func (f *Files) readFile(s *core.Scope, part filePart, cycle int, at *core.Position) (core.Stream, error) {
 	file, record, skip := f.files[part.file], part.first, int64(0)
 	if err := at.Read(&record, &skip); err != nil || at != nil && at.Input(0) == nil {
-		return core.Listed(), err
+		return core.StreamOf(), err
 	}
 	r := &fileReader{scope: s, memory: s.Memory, format: f.format, file: file, part: part}
 	if at != nil {
@@ -69,13 +69,13 @@ func (f *Files) readFile(s *core.Scope, part filePart, cycle int, at *core.Posit
 		work.Workers = (s.Threads + cycle - 1) / cycle
 		work.Jobs = 2 * work.Workers
 	}
-	if crowded(s) {
-		work = r.spare(work)
+	if shortOfMemory(s) {
+		work = r.useLowMemory(work)
 	}
-	work.Patient = !file.Remote() && f.bytes/int64(len(f.parts)) >= longPartBytes*int64(s.Threads)
+	work.SlowStart = !file.Remote() && f.bytes/int64(len(f.parts)) >= longPartBytes*int64(s.Threads)
 
 	// Records are numbered only here, in order: a block need not know its count until it is decoded.
-	records := numbering(s, file.UniqueName(), core.FilePlace(file.Path, describeRecord(f.format, file)))
+	records := newTagger(s, file.UniqueName(), core.FileLocation(file.Path, describeRecord(f.format, file)))
 	var block *core.Position
 	blockStart, resumeAt := record, record+skip
 	return skipping(core.Each(s.Start(work), func(c *core.Chunk, emit core.Emit) error {
@@ -89,7 +89,7 @@ func (f *Files) readFile(s *core.Scope, part filePart, cycle int, at *core.Posit
 		case block == nil:
 			c.Lead, c.Fault.Message = records.tag(record), file.Path+": "+c.Fault.Message
 			if r.unverified.Load() && record > part.first {
-				c.Fault.Message = suspectRecords(s, file, c.Fault.Message, record)
+				c.Fault.Message = flagCorruption(s, file, c.Fault.Message, record)
 			}
 		case c.Fault != nil:
 			c.Lead = records.tag(record)
@@ -109,9 +109,9 @@ func (f *Files) readFile(s *core.Scope, part filePart, cycle int, at *core.Posit
 	}), skip), nil
 }
 
-// suspectRecords keeps the first n records of a file out of caches, and adds them to the error that ended it.
-func suspectRecords(s *core.Scope, file storage.File, cause string, n int64) string {
-	s.Suspects.Report(file.Path)
+// flagCorruption keeps the first n records of a file out of caches, and adds them to the error that ended it.
+func flagCorruption(s *core.Scope, file storage.File, cause string, n int64) string {
+	s.Corruption.Report(file.Path)
 	return fmt.Sprintf("%s. Its records 0 to %d, which come before this error, are suspect: no checksum has confirmed them.", cause, n-1)
 }
 
@@ -148,7 +148,7 @@ func (r *fileReader) feedBlock(memory *core.JobMemory) (core.Job, error) {
 	}
 	block, err := r.nextBlock()
 	tied, ok := block.(formats.Tied)
-	r.tied = ok && r.sparing == nil && tied.TiedToNext()
+	r.tied = ok && r.lowMemory == nil && tied.TiedToNext()
 	if stopped := r.scope.Context.Err() != nil; errors.Is(err, io.EOF) && !stopped {
 		return nil, io.EOF
 	} else if err != nil && stopped {
@@ -161,11 +161,11 @@ func (r *fileReader) feedBlock(memory *core.JobMemory) (core.Job, error) {
 			return nil
 		}, nil
 	}
-	if columns, ok := block.(formats.Columnar); ok && r.promises() {
-		return core.Passing(r.promise(columns)), nil
+	if columns, ok := block.(formats.Columnar); ok && r.defers() {
+		return core.PassThrough(r.deferBlock(columns)), nil
 	}
-	if r.sparing != nil {
-		return r.sparing.job(memory, block), nil
+	if r.lowMemory != nil {
+		return r.lowMemory.job(memory, block), nil
 	}
 	return func(emit core.Emit) error {
 		return r.decode(memory, block, &core.Position{Counts: block.Start()}, emit)
@@ -224,8 +224,8 @@ func (r *fileReader) scan() (formats.Scanner, error) {
 }
 
 func (r *fileReader) close() {
-	if r.open.Release(); r.sparing != nil {
-		r.scope.KeepOpen(-r.sparing.holding)
+	if r.open.Release(); r.lowMemory != nil {
+		r.scope.KeepOpen(-r.lowMemory.holding)
 	}
 }
 

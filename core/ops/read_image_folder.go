@@ -65,7 +65,7 @@ func (r *ReadImageFolder) Open(s *core.Scope, at *core.Position) (core.Stream, e
 // tagFiles gives the tags of a source that has a row for each file.
 func tagFiles(s *core.Scope) func(row int64) core.Tag {
 	files := s.Node.Listing.Files
-	first := s.Places.Add(core.Place{
+	first := s.Locations.Add(core.Location{
 		ID:       files[0].Path + "\x00" + s.Node.Listing.Summary.Hash,
 		Describe: func(row int64) string { return files[row].Path },
 		File:     func(row int64) (string, int64) { return files[row].Path, 0 },

@@ -14,7 +14,7 @@ import (
 )
 
 // IndexedFiles is Files for formats whose rows can be found by number. It is read by index, unless
-// a file is compressed or the arguments ask for a weave of the files.
+// a file is compressed or the arguments ask for the files to be interleaved.
 type IndexedFiles struct {
 	Files
 	Limit int `json:"max_record_bytes"`
@@ -42,9 +42,9 @@ func (f *IndexedFiles) describe(n *core.Node, wanted func(string) bool, open fun
 
 // Index implements core.Indexer.
 func (f *IndexedFiles) Index(s *core.Scope) core.Index {
-	places := make([]numbered, len(f.files))
+	places := make([]tagger, len(f.files))
 	for i, file := range f.files {
-		places[i] = numbering(s, file.UniqueName(), core.FilePlace(file.Path, func(record int64) string {
+		places[i] = newTagger(s, file.UniqueName(), core.FileLocation(file.Path, func(record int64) string {
 			return fmt.Sprintf("%s, record %d", file.Path, record)
 		}))
 	}
@@ -65,13 +65,13 @@ func (f *IndexedFiles) Open(s *core.Scope, at *core.Position) (core.Stream, erro
 	return f.Files.Open(s, at)
 }
 
-// A tableSource is a table whose rows are the records of some places, one after another.
+// A tableSource is a table whose rows are the records of some locations, one after another.
 type tableSource struct {
 	table  *indexed.Table
 	files  *indexed.Files
 	limit  int
-	starts []int64 // Of each place, and the end.
-	places []numbered
+	starts []int64 // Of each location, and the end.
+	places []tagger
 }
 
 func (t tableSource) index(s *core.Scope) core.Index {

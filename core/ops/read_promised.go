@@ -9,26 +9,26 @@ import (
 	"headrace/core"
 )
 
-// promises reports whether the reader leaves its blocks for the next step to decode. That step's
+// defers reports whether the reader leaves its blocks for the next step to decode. That step's
 // threads must not wait for a server, nor its window keep very many files open.
-func (r *fileReader) promises() bool {
-	b := &r.scope.Borrower
-	return b.From == r.scope.Node && b.Promises != nil && !r.file.Remote() && r.sparing == nil &&
-		r.part.end-r.part.first >= b.Promises.LeastRows
+func (r *fileReader) defers() bool {
+	b := &r.scope.Hints
+	return b.From == r.scope.Node && b.Deferral != nil && !r.file.Remote() && r.lowMemory == nil &&
+		r.part.end-r.part.first >= b.Deferral.LeastRows
 }
 
 // lifetime returns the context in which the file is read.
 func (r *fileReader) lifetime() context.Context {
-	if r.promises() {
-		return r.scope.Borrower.Promises.Scope.Context
+	if r.defers() {
+		return r.scope.Hints.Deferral.Scope.Context
 	}
 	return r.scope.Context
 }
 
-// promise consumes a block, and keeps its file open. The time spent decoding it counts as the reader's.
-func (r *fileReader) promise(block formats.Columnar) *core.Chunk {
-	open, borrower := r.open.Retain(), r.scope.Borrower.Promises.Scope
-	c := core.Promised(r.format.Type(), block.Len(), func(field int) (column.Column, error) {
+// deferBlock consumes a block, and keeps its file open. The time spent decoding it counts as the reader's.
+func (r *fileReader) deferBlock(block formats.Columnar) *core.Chunk {
+	open, borrower := r.open.Retain(), r.scope.Hints.Deferral.Scope
+	c := core.NewDeferredChunk(r.format.Type(), block.Len(), func(field int) (column.Column, error) {
 		defer moveTime(time.Now(), borrower, r.scope)
 		return block.Field(field)
 	}, func() {

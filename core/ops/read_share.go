@@ -25,10 +25,10 @@ func readerBefore(n *core.Node) *Files {
 	}
 }
 
-// openShare reads one run of the epoch's records. The run is woven as the files would be, but the
-// position is a count: all the lengths are known, so the weave's own follows from that.
+// openShare reads one run of the epoch's records. The run is interleaved as the files would be, but the
+// position is a count: all the lengths are known, so the interleaver's own follows from that.
 func (f *Files) openShare(s *core.Scope, at *core.Position) (core.Stream, error) {
-	share := s.Share
+	share := s.RankShare
 	if err := f.count(s, *share, false); err != nil {
 		return nil, err
 	}
@@ -40,11 +40,11 @@ func (f *Files) openShare(s *core.Scope, at *core.Position) (core.Stream, error)
 	if at.Read(&dealt) != nil || dealt > total {
 		return nil, core.ErrPosition
 	}
-	own, done := core.Listed(), core.Share{Rank: share.Rank, World: share.World}.Of(dealt)
+	own, done := core.StreamOf(), core.RankShare{Rank: share.Rank, World: share.World}.Of(dealt)
 	if done < share.Of(total) {
 		pieces := f.run(s, first+share.First(total), share.Of(total))
 		var err error
-		own, err = f.weave(s, len(pieces), nil, wovenPosition(pieces, min(f.cycle(), len(pieces)), done),
+		own, err = f.interleave(s, len(pieces), nil, interleavedPosition(pieces, min(f.cycle(), len(pieces)), done),
 			func(s *core.Scope, piece, cycle int, at *core.Position) (core.Stream, error) {
 				return f.readPiece(s, pieces[piece], cycle, at)
 			})
@@ -77,9 +77,9 @@ func (f *Files) run(s *core.Scope, first, n int64) (pieces []filePart) {
 	return pieces
 }
 
-// wovenPosition returns the position of a weave of pieces after some of their records. That of
+// interleavedPosition returns the position of an interleaver of pieces after some of their records. That of
 // each piece is the count of its records so far.
-func wovenPosition(pieces []filePart, cycle int, records int64) *core.Position {
+func interleavedPosition(pieces []filePart, cycle int, records int64) *core.Position {
 	if records == 0 {
 		return nil
 	}
@@ -141,7 +141,7 @@ type pieceStream struct {
 func (f *Files) readPiece(s *core.Scope, piece filePart, cycle int, at *core.Position) (core.Stream, error) {
 	var done int64
 	if err := at.Read(&done); err != nil || piece.first+done == piece.end {
-		return core.Listed(), err
+		return core.StreamOf(), err
 	}
 	piece.first += done
 	p, from := &pieceStream{filePart: piece, files: f}, (*core.Position)(nil)
@@ -160,7 +160,7 @@ func (f *Files) readPiece(s *core.Scope, piece filePart, cycle int, at *core.Pos
 		piece.first = 0
 		if file := f.files[piece.file]; !p.toEnd && errors.As(counts.Damage, new(storage.Unverified)) {
 			// The error itself lies in another rank's share.
-			s.Notices.Warn(suspectRecords(s, file, file.Path+": "+counts.Damage.Error(), counts.Records-1))
+			s.Notices.Warn(flagCorruption(s, file, file.Path+": "+counts.Damage.Error(), counts.Records-1))
 		}
 	}
 	input, err := f.readFile(s, piece, cycle, from)

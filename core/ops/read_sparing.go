@@ -15,14 +15,14 @@ const ampleStreamBytes = 32 << 20
 // mostParts bounds how often one block is decoded.
 const mostParts = 64
 
-// crowded reports whether so many streams are open that each must hold less than it would like.
-func crowded(s *core.Scope) bool { return s.Streams > 1 && s.StreamBytes() < ampleStreamBytes }
+// shortOfMemory reports whether so many streams are open that each must hold less than it would like.
+func shortOfMemory(s *core.Scope) bool { return s.Streams > 1 && s.StreamBytes() < ampleStreamBytes }
 
-// A sparingReader keeps one of very many open files within its part of the memory limit. It runs one
+// A lowMemoryReader keeps one of very many open files within its part of the memory limit. It runs one
 // job at a time, on blocks that are small where the format allows. Where it does not, as in Parquet, it
 // gives a part of a block, closes the file, and decodes the block again for the next part, just as a
 // restore would. So neither the records nor the failures depend on the limit.
-type sparingReader struct {
+type lowMemoryReader struct {
 	*fileReader
 	restarts bool  // The file can be opened again at a block without reading all that comes before.
 	holding  int64 // Between jobs.
@@ -32,21 +32,21 @@ type sparingReader struct {
 	partBytes    int
 }
 
-// spare makes r a sparing reader.
-func (r *fileReader) spare(work core.Work) core.Work {
+// useLowMemory makes r a lowMemoryReader.
+func (r *fileReader) useLowMemory(work core.Work) core.Work {
 	own := *r.scope
 	own.Context = storage.WithBufferBytes(own.Context, own.StreamBytes()/4)
 	_, seeks := r.format.(formats.Seeker)
 	restarter, ok := r.format.(formats.Restarter)
 	r.scope, r.memory = &own, own.Memory.Sub(nil)
-	r.sparing = &sparingReader{fileReader: r, restarts: seeks || ok && restarter.Restarts(r.file)}
+	r.lowMemory = &lowMemoryReader{fileReader: r, restarts: seeks || ok && restarter.Restarts(r.file)}
 	work.Workers, work.Streams, work.Jobs = 1, 0, min(work.Jobs, 2)
 	work.Native = !r.file.Remote()
 	return work
 }
 
 // job consumes a block.
-func (r *sparingReader) job(memory *core.JobMemory, block formats.Block) core.Job {
+func (r *lowMemoryReader) job(memory *core.JobMemory, block formats.Block) core.Job {
 	return func(emit core.Emit) error {
 		if r.start == nil {
 			r.start, r.given = &core.Position{Counts: block.Start()}, 0
@@ -70,7 +70,7 @@ func (r *sparingReader) job(memory *core.JobMemory, block formats.Block) core.Jo
 }
 
 // shrink closes the file if it holds more than its share, and returns what it must hold.
-func (r *sparingReader) shrink() int64 {
+func (r *lowMemoryReader) shrink() int64 {
 	if r.given < r.total {
 		r.restartAt(r.start.Counts)
 		return int64(r.partBytes)
@@ -82,7 +82,7 @@ func (r *sparingReader) shrink() int64 {
 }
 
 // give emits copies of the block's next elements, so that none of the block's own memory is kept.
-func (r *sparingReader) give(decoded []*core.Chunk, emit core.Emit) error {
+func (r *lowMemoryReader) give(decoded []*core.Chunk, emit core.Emit) error {
 	total, size := 0, 0
 	for _, c := range decoded {
 		total, size = total+c.Len(), size+c.Size()
@@ -117,7 +117,7 @@ func (r *sparingReader) give(decoded []*core.Chunk, emit core.Emit) error {
 
 // changed returns the error for a block that has decoded in two ways. There is no telling which of its
 // records have been given, so the pass cannot go on.
-func (r *sparingReader) changed(decoded []*core.Chunk) error {
+func (r *lowMemoryReader) changed(decoded []*core.Chunk) error {
 	cause := "the file changed while it was being read. Create the dataset again"
 	for _, c := range decoded {
 		if c.Fault != nil {
@@ -128,7 +128,7 @@ func (r *sparingReader) changed(decoded []*core.Chunk) error {
 }
 
 // restartAtNext closes the file, to open it again at the block that comes next.
-func (r *sparingReader) restartAtNext() {
+func (r *lowMemoryReader) restartAtNext() {
 	next, err := r.nextBlock()
 	if err != nil {
 		r.failure = err
@@ -140,20 +140,20 @@ func (r *sparingReader) restartAtNext() {
 	r.restartAt(start)
 }
 
-func (r *sparingReader) restartAt(block formats.Checkpoint) {
+func (r *lowMemoryReader) restartAt(block formats.Checkpoint) {
 	if r.from = block; len(block) > 0 {
 		r.part.first = block[0] // Only a Seeker goes by it.
 	}
 	r.closeScanner()
 }
 
-func (r *sparingReader) closeScanner() {
+func (r *lowMemoryReader) closeScanner() {
 	r.open.Release()
 	r.scanner, r.open = nil, mem.Buffer{}
 }
 
 // hold counts what the file cannot do without, such as a decompressor's window.
-func (r *sparingReader) hold(bytes int64) error {
+func (r *lowMemoryReader) hold(bytes int64) error {
 	bytes += core.StreamOverhead
 	total := r.scope.KeepOpen(bytes - r.holding)
 	if r.holding = bytes; r.scope.CanHold(total) {

@@ -70,7 +70,7 @@ func perType[T any](s *core.Scope, build func(*column.Type) (T, error)) func(*co
 // accept gives for its rows. An element that accept blames with a column.RowError fails alone.
 func screened(s *core.Scope, input core.Stream, accept func(*column.Column) (column.Column, error)) core.Stream {
 	return core.Each(input, func(c *core.Chunk, emit core.Emit) (err error) {
-		if c.Fault != nil || c.Loan != nil {
+		if c.Fault != nil || c.Views != nil {
 			emit(c)
 			return nil
 		}

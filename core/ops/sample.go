@@ -20,7 +20,7 @@ type Sample struct {
 	Seed        *int64    `json:"seed"`
 	StopOnEmpty bool      `json:"stop_on_empty_dataset"`
 
-	shares []uint64 // The weights as integers, so that every machine draws alike.
+	intWeights []uint64 // The weights as integers, so that every machine draws alike.
 }
 
 // Joins implements core.Joiner.
@@ -45,7 +45,7 @@ func (m *Sample) Describe(n *core.Node) error {
 		if weight > 0 {
 			share, drawn = max(uint64(math.Round(weight/largest*(1<<40))), 1), append(drawn, n.Inputs[i])
 		}
-		m.shares = append(m.shares, share)
+		m.intWeights = append(m.intWeights, share)
 	}
 	n.Length = totalLength(drawn)
 	if m.StopOnEmpty && len(drawn) > 1 && slices.ContainsFunc(drawn, func(d *core.Node) bool { return d.Length != core.Infinite }) {
@@ -59,7 +59,7 @@ func (m *Sample) Describe(n *core.Node) error {
 // Open implements core.Op.
 func (m *Sample) Open(s *core.Scope, at *core.Position) (_ core.Stream, err error) {
 	// Shards draw alike, so that ranks whose inputs are as long also stop together.
-	d := &dealer{Sample: m, scope: s, seed: s.PassSeed(m.Seed, 0), ended: make([]int64, len(m.shares))}
+	d := &samplePass{Sample: m, scope: s, seed: s.PassSeed(m.Seed, 0), ended: make([]int64, len(m.intWeights))}
 	counts := []*int64{&d.draws}
 	for i := range d.ended {
 		counts = append(counts, &d.ended[i])
@@ -73,8 +73,8 @@ func (m *Sample) Open(s *core.Scope, at *core.Position) (_ core.Stream, err erro
 	return &producer{produce: d.deal, close: d.inputs.Close}, err
 }
 
-// A dealer is one pass of a Sample.
-type dealer struct {
+// A samplePass is one pass of a Sample.
+type samplePass struct {
 	*Sample
 	scope  *core.Scope
 	inputs joinedInputs
@@ -87,10 +87,10 @@ type dealer struct {
 	warned  bool
 }
 
-func (d *dealer) reweigh() {
+func (d *samplePass) reweigh() {
 	sum := uint64(0)
 	d.bounds = d.bounds[:0]
-	for i, share := range d.shares {
+	for i, share := range d.intWeights {
 		if d.ended[i] == 0 {
 			sum += share
 		}
@@ -98,10 +98,10 @@ func (d *dealer) reweigh() {
 	}
 }
 
-func (d *dealer) total() uint64 { return d.bounds[len(d.bounds)-1] }
+func (d *samplePass) total() uint64 { return d.bounds[len(d.bounds)-1] }
 
 // choice returns the input of the next draw.
-func (d *dealer) choice() (input int) {
+func (d *samplePass) choice() (input int) {
 	ticket, _ := bits.Mul64(core.Hash(d.seed, uint64(d.draws)), d.total())
 	if len(d.bounds) > 16 {
 		input, _ = slices.BinarySearch(d.bounds, ticket+1)
@@ -115,7 +115,7 @@ func (d *dealer) choice() (input int) {
 }
 
 // deal makes the next draw, and as many more as fall on elements that are in hand.
-func (d *dealer) deal(emit core.Emit) error {
+func (d *samplePass) deal(emit core.Emit) error {
 	if d.total() == 0 {
 		return io.EOF
 	}
@@ -134,7 +134,7 @@ func (d *dealer) deal(emit core.Emit) error {
 	return nil
 }
 
-func (d *dealer) retire(input int) {
+func (d *samplePass) retire(input int) {
 	d.ended = slices.Clone(d.ended)
 	d.ended[input] = 1
 	d.draws++
@@ -148,7 +148,7 @@ func (d *dealer) retire(input int) {
 // mostDealt bounds the elements of one chunk, and so the cost of building one of its positions.
 const mostDealt = 1 << 14
 
-func (d *dealer) gather(emit core.Emit) {
+func (d *samplePass) gather(emit core.Emit) {
 	k := len(d.inputs)
 	heads, marks, points := make([]*core.Chunk, k), make([]core.Mark, k), make([]core.Point, k)
 	next, ends := make([]int, k), make([]int, k)

@@ -28,8 +28,8 @@ func (q *Sequence) Describe(n *core.Node) error {
 // Index implements core.Indexer.
 func (q *Sequence) Index(s *core.Scope) core.Index {
 	name := q.Function.Name
-	place := core.Place{ID: s.Node.Name, Describe: func(i int64) string { return fmt.Sprintf("index %d of %s", i, name) }}
-	records := numbering(s, "", place)
+	location := core.Location{ID: s.Node.Name, Describe: func(i int64) string { return fmt.Sprintf("index %d of %s", i, name) }}
+	records := newTagger(s, "", location)
 	table := core.Table{
 		RowBytes: 8,
 		Fetch: func(rows []int64, emit core.Emit) {

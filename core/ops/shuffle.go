@@ -50,7 +50,7 @@ func describeRandomOrder(n *core.Node, seed *int64, changes bool) {
 	n.Random, n.Shuffled = true, true
 	n.UnseededOrder = n.UnseededOrder || seed == nil
 	if changes {
-		n.RandomOrder, n.Cuts = true, &core.Cuts{}
+		n.RandomOrder, n.TakeSkip = true, &core.TakeSkip{}
 	}
 }
 
@@ -96,8 +96,8 @@ func (h *Shuffle) Open(s *core.Scope, at *core.Position) (core.Stream, error) {
 	} else if shuffledCache(s.Node) != nil {
 		return readShuffledCache(s, at)
 	}
-	if h.wantsPromises(s) {
-		return h.mixPromises(s, at)
+	if h.wantsDeferred(s) {
+		return h.openDeferred(s, at)
 	}
-	return h.mix(s, at, false)
+	return h.openInMemory(s, at, false)
 }

@@ -7,32 +7,32 @@ import (
 )
 
 const (
-	leastLentBytes = 256     // Shorter elements cost a borrower more to keep track of than a copy does.
-	mostLentChunks = 1 << 11 // Each loan lists them all.
-	loanBytes      = 8 << 20 // A loan copies nothing, and the borrower would wait for each small one to get a core.
+	leastViewBytes   = 256     // Shorter elements cost the next step more to keep track of than a copy does.
+	mostViewedChunks = 1 << 11 // Each chunk of views lists them all.
+	viewChunkBytes   = 8 << 20 // Views copy nothing, and the next step would wait for each small chunk to get a core.
 )
 
-// offer finds the window's lists, if the next step borrows them and all of them can be lent.
-func (w *shuffleWindow) offer(s *core.Scope) {
-	if s.Borrower.From != s.Node || s.Borrower.Lists == nil || w.bytes/w.len < leastLentBytes || len(w.chunks) > mostLentChunks || !isRegular(w.chunks) {
+// findLists finds the window's lists, if the next step takes views and all of them can be given so.
+func (w *shuffleWindow) findLists(s *core.Scope) {
+	if s.Hints.From != s.Node || s.Hints.Lists == nil || w.bytes/w.len < leastViewBytes || len(w.chunks) > mostViewedChunks || !isRegular(w.chunks) {
 		return
 	}
 	for _, c := range w.chunks {
-		lists, ok := s.Borrower.Lists(&c.Data)
+		lists, ok := s.Hints.Lists(&c.Data)
 		if w.lists = append(w.lists, lists); !ok || !lists.Offsets.Present() {
-			w.withdraw()
+			w.releaseLists()
 			return
 		}
 	}
 }
 
-func (w *shuffleWindow) withdraw() {
+func (w *shuffleWindow) releaseLists() {
 	column.ReleaseAll(w.lists)
 	w.lists = nil
 }
 
-// lend returns the picked elements without a copy. The window lives as long as the loan.
-func (w *shuffleWindow) lend(a *mem.Account, picks []column.Pick, mark core.Mark) *core.Chunk {
+// views returns the picked elements without a copy. The window lives as long as the views.
+func (w *shuffleWindow) views(a *mem.Account, picks []column.Pick, mark core.Mark) *core.Chunk {
 	// Flat tables keep the loop short, so that its cache misses overlap.
 	type source struct {
 		bounds []int64
@@ -48,5 +48,5 @@ func (w *shuffleWindow) lend(a *mem.Account, picks []column.Pick, mark core.Mark
 		lists[i] = s.items[s.bounds[p.Row()]*width : s.bounds[p.Row()+1]*width]
 	}
 	w.refs.Add(1)
-	return core.Lent(core.Loan{Lists: lists, Lease: mem.Lease(w.release)}, column.Gather(a, tags, picks), mark)
+	return core.NewViewChunk(core.ListViews{Lists: lists, Lease: mem.Lease(w.release)}, column.Gather(a, tags, picks), mark)
 }

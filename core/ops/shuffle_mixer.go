@@ -10,9 +10,9 @@ import (
 	"headrace/core/tune"
 )
 
-// mix shuffles in memory. promised says that the input has been asked for promises.
-func (h *Shuffle) mix(s *core.Scope, at *core.Position, promised bool) (core.Stream, error) {
-	m := &mixer{Shuffle: h, scope: s, batchRows: s.BatchRows, held: s.Reserve()}
+// openInMemory shuffles in memory. deferred says that the input has been asked for deferred columns.
+func (h *Shuffle) openInMemory(s *core.Scope, at *core.Position, deferred bool) (core.Stream, error) {
+	m := &windowShuffler{Shuffle: h, scope: s, batchRows: s.BatchRows, held: s.Reserve()}
 	if err := at.Read(&m.number, &m.done); err != nil {
 		return nil, err
 	}
@@ -26,14 +26,14 @@ func (h *Shuffle) mix(s *core.Scope, at *core.Position, promised bool) (core.Str
 		input = s.ReadAhead(input, int(*h.Size))
 	}
 	m.input = core.NewCursor(input, at.Input(0))
-	if isNarrowTable(&s.Node.Facts) {
-		return s.Start(tableWork(m, promised)), nil
+	if isNarrowTable(&s.Node.Properties) {
+		return s.Start(tableWork(m, deferred)), nil
 	}
 	return s.Start(s.NativeWork(m.feed, m.close)), nil
 }
 
-// A mixer deals out the jobs that gather each window in its order.
-type mixer struct {
+// A windowShuffler deals out the jobs that gather each window in its order.
+type windowShuffler struct {
 	*Shuffle
 	scope        *core.Scope
 	input        *core.Cursor
@@ -45,7 +45,7 @@ type mixer struct {
 }
 
 // fill reads the next window, unless some of the last is still to be dealt.
-func (m *mixer) fill() error {
+func (m *windowShuffler) fill() error {
 	if m.current != nil {
 		return nil
 	}
@@ -62,7 +62,7 @@ func (m *mixer) fill() error {
 		}
 		c.Mark = nil
 		w.chunks, w.len, w.bytes = append(w.chunks, c), w.len+int64(c.Len()), w.bytes+int64(c.Size())
-		w.promised = w.promised || c.Promised()
+		w.deferred = w.deferred || c.IsDeferred()
 		if !m.held.Grow(c.Size()) {
 			return core.Errorf(core.MemoryError, "shuffle: its window passed the memory limit of %s at %d elements. Use "+
 				"buffer_size=%d or less, shuffle before the step that enlarges the elements, or raise memory_limit.",
@@ -71,7 +71,7 @@ func (m *mixer) fill() error {
 	}
 	w.end = m.input.Point()
 	w.places = column.NewFinder(w.lengths())
-	w.offer(m.scope)
+	w.findLists(m.scope)
 	if m.done >= w.len {
 		return core.ErrPosition
 	}
@@ -82,16 +82,16 @@ func (m *mixer) fill() error {
 const gatherBytes = 2 << 20
 
 // chunkRows returns the length of the current window's chunks, and of the next, which may be less.
-func (m *mixer) chunkRows() (usual, next int64) {
+func (m *windowShuffler) chunkRows() (usual, next int64) {
 	size := gatherBytes
 	if m.current.lists != nil {
-		size = max(size, int(min(loanBytes, m.scope.MemoryLimit/64)))
+		size = max(size, int(min(viewChunkBytes, m.scope.MemoryLimit/64)))
 	}
 	usual = int64(rowsToCopy(int(m.current.bytes/m.current.len), size, m.batchRows))
 	return usual, min(usual-m.dealt%usual, m.current.len-m.done)
 }
 
-func (m *mixer) feed() (core.Job, error) {
+func (m *windowShuffler) feed() (core.Job, error) {
 	if err := m.fill(); err != nil {
 		return nil, err
 	}
@@ -102,7 +102,7 @@ func (m *mixer) feed() (core.Job, error) {
 		buffer, picks := p.picks(m.scope.Memory)
 		defer buffer.Release()
 		if p.window.lists != nil {
-			emit(p.window.lend(m.scope.Memory, picks, p.mark))
+			emit(p.window.views(m.scope.Memory, picks, p.mark))
 		} else {
 			core.Gather(m.scope.Memory, p.window.chunks, picks, p.mark, emit)
 		}
@@ -110,15 +110,15 @@ func (m *mixer) feed() (core.Job, error) {
 	}, nil
 }
 
-// A portion is a run of a window's output. It holds a reference to the window.
-type portion struct {
+// A windowRange is a run of a window's output. It holds a reference to the window.
+type windowRange struct {
 	window     *shuffleWindow
 	order      core.Permutation
 	first, len int64
 	mark       core.Mark
 }
 
-func (m *mixer) deal(n int64) *portion {
+func (m *windowShuffler) deal(n int64) *windowRange {
 	w, number, first := m.current, m.number, m.done
 	m.dealt += n
 	if m.done += n; m.done == w.len {
@@ -127,7 +127,7 @@ func (m *mixer) deal(n int64) *portion {
 		w.refs.Add(1)
 	}
 	start, end, size := w.start, w.end, w.len
-	return &portion{w, m.order(m.scope, number, size), first, n, func(i int) *core.Position {
+	return &windowRange{w, m.order(m.scope, number, size), first, n, func(i int) *core.Position {
 		if done := first + int64(i) + 1; done < size {
 			return core.At(start.Position(), number, done)
 		}
@@ -135,7 +135,7 @@ func (m *mixer) deal(n int64) *portion {
 	}}
 }
 
-func (p *portion) picks(a *mem.Account) (mem.Buffer, []column.Pick) {
+func (p *windowRange) picks(a *mem.Account) (mem.Buffer, []column.Pick) {
 	buffer, places := mem.Make[int64](a, int(p.len))
 	picks := mem.View[column.Pick](buffer)
 	for i := range places {
@@ -148,7 +148,7 @@ func (p *portion) picks(a *mem.Account) (mem.Buffer, []column.Pick) {
 	return buffer, picks
 }
 
-func (m *mixer) close() {
+func (m *windowShuffler) close() {
 	m.input.Close()
 	m.held.Clear()
 	if m.current != nil {

@@ -14,14 +14,14 @@ import (
 const (
 	leastTableColumns = 4
 	narrowBytes       = 32
-	tableBytes        = 128 << 20 // The most that is gathered together, unless it is promised.
+	tableBytes        = 128 << 20 // The most that is gathered together, unless it is deferred.
 	columnJobBytes    = 512 << 10
 	cachedBytes       = 16 << 20 // Less than this may still be in cache when the consumer comes to it.
 )
 
 // isNarrowTable reports whether elements are records of many values that each fill only a part of
 // a cache line.
-func isNarrowTable(f *core.Facts) bool {
+func isNarrowTable(f *core.Properties) bool {
 	if f.Element == nil || f.Depth > 0 {
 		return false
 	}
@@ -46,12 +46,12 @@ func isRegular(chunks []*core.Chunk) bool {
 func tableRowBytes(t *column.Type) int64 { return int64(core.FixedRowBytes(t) + core.TagBytes) }
 
 // tableWork lets one table be gathered while the one before it drains.
-func tableWork(m *mixer, promised bool) core.Work {
-	s, t := m.scope, &tableMixer{mixer: m}
+func tableWork(m *windowShuffler, deferred bool) core.Work {
+	s, t := m.scope, &tableShuffler{windowShuffler: m}
 	work := s.NativeWork(t.feed, t.close)
 	if s.Ahead {
 		rows := m.window()
-		if !promised {
+		if !deferred {
 			rows = min(rows, tableBytes/tableRowBytes(s.Node.Element))
 		}
 		work.Workers, work.Jobs = s.Threads, work.Jobs+len(s.Node.Element.Fields)
@@ -60,14 +60,14 @@ func tableWork(m *mixer, promised bool) core.Work {
 	return work
 }
 
-// A tableMixer deals jobs that each gather some columns of a large portion.
-type tableMixer struct {
-	*mixer
+// A tableShuffler deals jobs that each gather some columns of a large windowRange.
+type tableShuffler struct {
+	*windowShuffler
 	table *table // Has columns that are still to be dealt.
 	next  int
 }
 
-func (m *tableMixer) feed() (core.Job, error) {
+func (m *tableShuffler) feed() (core.Job, error) {
 	if m.table == nil {
 		if err := m.fill(); err != nil {
 			return nil, err
@@ -75,13 +75,13 @@ func (m *tableMixer) feed() (core.Job, error) {
 		w := m.current
 		usual, first := m.chunkRows()
 		n := w.len - m.done
-		if !w.promised {
+		if !w.deferred {
 			n = min(n, first+min(tableBytes, m.scope.MemoryLimit/8)/(w.bytes/w.len+1)/usual*usual)
 			if 4*n < w.len || !isRegular(w.chunks) {
-				return m.mixer.feed()
+				return m.windowShuffler.feed()
 			}
 		} else if !isRegular(w.chunks) {
-			return nil, errBrokenPromise
+			return nil, errBadDeferredRow
 		}
 		m.table, m.next = newTable(m.scope, m.deal(n), first, usual), 0
 	}
@@ -96,7 +96,7 @@ func (m *tableMixer) feed() (core.Job, error) {
 		defer lease.Release()
 		for i := from; i < to; i++ {
 			if err := t.gather(i); err != nil {
-				return errBrokenPromise
+				return errBadDeferredRow
 			}
 		}
 		// The other jobs emit nothing, so whichever ends last may, and the order holds.
@@ -108,16 +108,16 @@ func (m *tableMixer) feed() (core.Job, error) {
 	}, nil
 }
 
-func (m *tableMixer) close() {
+func (m *tableShuffler) close() {
 	if m.table != nil {
 		m.table.lease.Release()
 	}
-	m.mixer.close()
+	m.windowShuffler.close()
 }
 
-// A table is a portion that is being gathered. Its last column is the tags.
+// A table is a windowRange that is being gathered. Its last column is the tags.
 type table struct {
-	*portion
+	*windowRange
 	memory                 *mem.Account
 	route                  *column.Route
 	out                    []*core.Chunk
@@ -128,10 +128,10 @@ type table struct {
 }
 
 // newTable takes over p, which it cuts into chunks of the usual length after the first.
-func newTable(s *core.Scope, p *portion, first, usual int64) *table {
+func newTable(s *core.Scope, p *windowRange, first, usual int64) *table {
 	w := p.window
 	element, size := w.chunks[0].Data.Type, w.bytes/w.len*p.len
-	t := &table{portion: p, memory: s.Memory, columns: len(element.Fields) + 1}
+	t := &table{windowRange: p, memory: s.Memory, columns: len(element.Fields) + 1}
 	t.columnsPerJob = int(columnJobBytes*int64(t.columns)/size) + 1
 	for done, n := int64(0), first; done < p.len; done, n = done+n, min(usual, p.len-done-n) {
 		data := column.Column{Type: element, Len: int(n), Children: make([]column.Column, len(element.Fields))}
@@ -147,11 +147,11 @@ func newTable(s *core.Scope, p *portion, first, usual int64) *table {
 	return t
 }
 
-// columnOf returns a column of a chunk, or nil if it is only promised.
+// columnOf returns a column of a chunk, or nil if it is deferred.
 func (t *table) columnOf(c *core.Chunk, i int) *column.Column {
 	if i == t.columns-1 {
 		return &c.Tags
-	} else if c.Promised() {
+	} else if c.IsDeferred() {
 		return nil
 	}
 	return &c.Data.Children[i]

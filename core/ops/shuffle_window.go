@@ -11,8 +11,8 @@ import (
 type shuffleWindow struct {
 	chunks     []*core.Chunk
 	places     column.Finder
-	lists      []column.Column // For each chunk, if the window is lent.
-	promised   bool            // Some of the chunks are.
+	lists      []column.Column // For each chunk, if the window is given as views.
+	deferred   bool            // Some of the chunks are.
 	len        int64
 	bytes      int64
 	start, end core.Point
@@ -22,7 +22,7 @@ type shuffleWindow struct {
 func (w *shuffleWindow) release() {
 	if w.refs.Add(-1) == 0 {
 		core.ReleaseAll(w.chunks)
-		w.withdraw()
+		w.releaseLists()
 	}
 }
 

@@ -34,7 +34,7 @@ func (k *Skip) Open(s *core.Scope, at *core.Position) (core.Stream, error) {
 		return readShuffledCache(s, at)
 	}
 	if k.N == -1 {
-		return core.Listed(), nil
+		return core.StreamOf(), nil
 	}
 	input, err := s.OpenInput(at)
 	if err != nil || at != nil {

@@ -24,7 +24,7 @@ func (t *Slices) Describe(n *core.Node) error {
 
 // Index implements core.Indexer.
 func (t *Slices) Index(s *core.Scope) core.Index {
-	records := numbering(s, "", elementsOf(s.Node.Name))
+	records := newTagger(s, "", elementsOf(s.Node.Name))
 	return core.Index{Len: int64(t.Rows.Len), Table: core.Table{
 		RowBytes: t.Rows.Size() / max(t.Rows.Len, 1),
 		Fetch: func(rows []int64, emit core.Emit) {

@@ -19,13 +19,13 @@ type SplitByRank struct {
 	World int64 `json:"world_size" plan:"required"`
 	Even  bool  `json:"even"`
 
-	share core.Share
+	share core.RankShare
 }
 
 func (*SplitByRank) ignoresValues() {}
 
-// Share implements core.Sharer.
-func (p *SplitByRank) Share() core.Share { return p.share }
+// RankShare implements core.Sharer.
+func (p *SplitByRank) RankShare() core.RankShare { return p.share }
 
 // Describe implements core.Op.
 func (p *SplitByRank) Describe(n *core.Node) error {
@@ -35,7 +35,7 @@ func (p *SplitByRank) Describe(n *core.Node) error {
 	case p.Rank < 0 || p.Rank >= p.World:
 		return fmt.Errorf("rank is %d; it must be from 0 to %d", p.Rank, p.World-1)
 	}
-	p.share = core.Share{Rank: p.Rank, World: p.World, Even: p.Even}
+	p.share = core.RankShare{Rank: p.Rank, World: p.World, Even: p.Even}
 	reader := readerBefore(n)
 	if reader != nil && n.Length == core.UnknownLength && p.share.World > 1 && !n.Ranks.Several {
 		n.Length = reader.total()
@@ -85,10 +85,10 @@ func (p *SplitByRank) Open(s *core.Scope, at *core.Position) (core.Stream, error
 		return openRounds(s, p.share, at)
 	case p.share.World > 1: // One rank needs no counts.
 		share := p.share
-		share.Then, s.Share = s.Share, &share
+		share.Then, s.RankShare = s.RankShare, &share
 	}
-	if s.Borrower.From == s.Node { // The reader's chunks pass through untouched, so it can lend them.
-		s.Borrower.From = s.Node.Inputs[0]
+	if s.Hints.From == s.Node { // The reader's chunks pass through untouched, so it can act on the hints.
+		s.Hints.From = s.Node.Inputs[0]
 	}
 	return s.OpenInput(at)
 }
@@ -106,7 +106,7 @@ func (p *SplitByRank) openByIndex(s *core.Scope, at *core.Position) (core.Stream
 }
 
 // markDealt marks a rank's elements with the count that all ranks have been dealt, of a total.
-func markDealt(s *core.Scope, own core.Stream, share core.Share, dealt, total int64) core.Stream {
+func markDealt(s *core.Scope, own core.Stream, share core.RankShare, dealt, total int64) core.Stream {
 	at := func(count int64) *core.Position { return &core.Position{Counts: []int64{count}} }
 	marked := core.Each(own, func(c *core.Chunk, emit core.Emit) error {
 		before := dealt

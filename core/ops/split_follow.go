@@ -47,27 +47,27 @@ func FollowRanks(n *core.Node) {
 		r.Unequal = ""
 	}
 	if personal {
-		r.Personal = cmp.Or(r.Personal, name)
+		r.PerRank = cmp.Or(r.PerRank, name)
 	}
 	if personal || fixed {
-		r.Fixed = cmp.Or(r.Fixed, name+" follows split_by_rank()")
+		r.FixedWorld = cmp.Or(r.FixedWorld, name+" follows split_by_rank()")
 	}
 }
 
-func followSplit(n *core.Node, share core.Share) {
+func followSplit(n *core.Node, share core.RankShare) {
 	r := &n.Ranks
 	switch {
 	case r.Split && (r.Uneven || !share.Even):
-		r.Personal = cmp.Or(r.Personal, n.Name)
+		r.PerRank = cmp.Or(r.PerRank, n.Name)
 		fallthrough
 	case r.Split:
-		r.Fixed = cmp.Or(r.Fixed, "it is split twice")
+		r.FixedWorld = cmp.Or(r.FixedWorld, "it is split twice")
 	case !fromIndexedSources(n):
-		r.Fixed = "its source is not read by index"
+		r.FixedWorld = "its source is not read by index"
 	case shuffledCache(n) != nil:
-		r.Fixed = "it shuffles a cache"
+		r.FixedWorld = "it shuffles a cache"
 		if !share.Even {
-			r.Personal = "a shuffled cache"
+			r.PerRank = "a shuffled cache"
 		}
 	}
 	r.Split, r.Several, r.Uneven, r.Batch = true, r.Several || share.World > 1, r.Uneven || !share.Even, 1

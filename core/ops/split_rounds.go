@@ -9,27 +9,27 @@ import (
 	"headrace/core"
 )
 
-// rounds deals a stream among the ranks. An element is kept back until every rank has one, since an
+// roundRobinSplit deals a stream among the ranks. An element is kept back until every rank has one, since an
 // even split leaves out a round that is not whole, and since only then do their positions agree.
-type rounds struct {
-	core.Share
+type roundRobinSplit struct {
+	core.RankShare
 	scope *core.Scope
 	input *core.Cursor
 	seen  int64       // Elements of this round.
 	held  *core.Chunk // The rank's own among them.
 }
 
-func openRounds(s *core.Scope, share core.Share, at *core.Position) (core.Stream, error) {
+func openRounds(s *core.Scope, share core.RankShare, at *core.Position) (core.Stream, error) {
 	s.Sharding = true
 	input, err := s.ReadInput(at)
 	if err != nil {
 		return nil, err
 	}
-	r := &rounds{Share: share, scope: s, input: input}
+	r := &roundRobinSplit{RankShare: share, scope: s, input: input}
 	return endTogether(s, &producer{produce: r.deal, close: r.close}, input.Point), nil
 }
 
-func (r *rounds) deal(emit core.Emit) error {
+func (r *roundRobinSplit) deal(emit core.Emit) error {
 	head, first, err := r.input.Peek()
 	if err != nil {
 		if errors.Is(err, io.EOF) && !r.Even && r.held != nil {
@@ -63,14 +63,14 @@ func (r *rounds) deal(emit core.Emit) error {
 	return nil
 }
 
-func (r *rounds) release(emit core.Emit) {
+func (r *roundRobinSplit) release(emit core.Emit) {
 	after := r.input.Point()
 	r.held.Mark = func(int) *core.Position { return after.Position() }
 	emit(r.held)
 	r.held, r.seen = nil, 0
 }
 
-func (r *rounds) close() {
+func (r *roundRobinSplit) close() {
 	r.input.Close()
 	if r.held != nil {
 		r.held.Release()
@@ -81,7 +81,7 @@ func (r *rounds) close() {
 // same step of a rank with an element more has that element in its batch. A batch is known to be
 // short only when the stream has ended, so no state can see the mark change.
 func endTogether(s *core.Scope, own core.Stream, end func() core.Point) core.Stream {
-	if plan := &s.Ranks; plan.Uneven && plan.Personal == "" && plan.Batch > 1 {
+	if plan := &s.Ranks; plan.Uneven && plan.PerRank == "" && plan.Batch > 1 {
 		return &endingStream{Stream: own, batch: plan.Batch, end: end}
 	}
 	return own

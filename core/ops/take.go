@@ -19,7 +19,7 @@ func describeCut(n *core.Node, count int64, taking bool) (int64, error) {
 		return 0, fmt.Errorf("n is %d; it must be 0 or more, or -1 for all", count)
 	}
 	n.Identify("%d", count)
-	if cuts := n.Cuts; cuts != nil {
+	if cuts := n.TakeSkip; cuts != nil {
 		this, other := &cuts.Taken, &cuts.Skipped
 		if !taking {
 			this, other = other, this
@@ -28,7 +28,7 @@ func describeCut(n *core.Node, count int64, taking bool) (int64, error) {
 			n.Warn("take() and skip() are both applied to one shuffle(), whose order changes every epoch, so the two " +
 				"parts will overlap. For a validation split, use random_split(), or split before you shuffle.")
 		}
-		n.Cuts = nil
+		n.TakeSkip = nil
 	}
 	return allIfNegative(count), nil
 }
@@ -67,7 +67,7 @@ func (t *Take) Open(s *core.Scope, at *core.Position) (_ core.Stream, err error)
 	}
 	stream := &takeStream{most: allIfNegative(t.N)}
 	if err = at.Read(&stream.taken); err != nil || stream.taken >= stream.most {
-		return core.Listed(), err
+		return core.StreamOf(), err
 	}
 	stream.Cursor, err = s.ReadInput(at.Input(0))
 	return stream, err

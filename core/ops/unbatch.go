@@ -46,7 +46,7 @@ func (*Unbatch) Open(s *core.Scope, at *core.Position) (core.Stream, error) {
 	}
 	before := core.PointAt(at.Input(0))
 	return skipping(core.Each(input, func(c *core.Chunk, emit core.Emit) error {
-		whole := spread{before: before, mark: c.Mark}
+		whole := memberPositions{before: before, mark: c.Mark}
 		before = c.Mark.After(c.Len() - 1)
 		emitFault := func(fault *core.Chunk) {
 			fault.Mark = wrapped(fault.Mark, 0)
@@ -90,21 +90,21 @@ func skipping(input core.Stream, n int64) core.Stream {
 	})
 }
 
-// A spread tells the positions among the members of a chunk's elements.
-type spread struct {
+// A memberPositions tells the positions among the members of a chunk's elements.
+type memberPositions struct {
 	before core.Point
 	mark   core.Mark
 }
 
-func (p spread) from(element int) spread {
+func (p memberPositions) from(element int) memberPositions {
 	if element == 0 {
 		return p
 	}
-	return spread{p.mark.After(element - 1), p.mark.From(element)}
+	return memberPositions{p.mark.After(element - 1), p.mark.From(element)}
 }
 
 // over returns the members' mark, where element i has counts[i] of them.
-func (p spread) over(counts []int) core.Mark {
+func (p memberPositions) over(counts []int) core.Mark {
 	return func(member int) *core.Position {
 		element := 0
 		for ; member >= counts[element]; element++ {
@@ -117,7 +117,7 @@ func (p spread) over(counts []int) core.Mark {
 	}
 }
 
-func split(s *core.Scope, c *core.Chunk, positions spread, emit core.Emit) error {
+func split(s *core.Scope, c *core.Chunk, positions memberPositions, emit core.Emit) error {
 	if c.Depth > 0 {
 		return splitBatch(s, c, positions.over([]int{c.Data.Len}), emit)
 	}

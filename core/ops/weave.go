@@ -9,41 +9,41 @@ import (
 	"headrace/core"
 )
 
-// A weave takes blocks in turn from the streams that the elements of its input stand for, in
+// An interleaver takes blocks in turn from the streams that the elements of its input stand for, in
 // tf.data's order. It serves interleave, and every reader of files.
 //
 // Its position's counts are: the slot whose turn it is; how much of its block it has given; how many
 // input elements have been taken; and for each open slot, its number and its element's. Its inputs
 // are the position of the input before the oldest open element, then that of each open slot.
-type weave struct {
+type interleaver struct {
 	scope        *core.Scope
-	source       *strandSource
-	slots        []*strand
+	source       *substreamOpener
+	slots        []*substream
 	block        int
 	turn, used   int
 	taken        int64
 	open         int
 	inputEnded   bool
-	restoredInto []int // The slots of the strands that are still to be restored, oldest first.
+	restoredInto []int // The slots of the substreams that are still to be restored, oldest first.
 }
 
-// A strand is the stream of one input element.
-type strand struct {
+// A substream is the stream of one input element.
+type substream struct {
 	*core.Cursor
 	number int64
 	before core.Point // Of the input, before the element.
 }
 
-// weaveSpec says what to weave. input is opened at the position that it is given.
-type weaveSpec struct {
+// interleaveSpec says what to interleave. input is opened at the position that it is given.
+type interleaveSpec struct {
 	cycle, block int
-	ahead        int // How many strands to open before their turn; -1 opens each only in its turn.
+	ahead        int // How many substreams to open before their turn; -1 opens each only in its turn.
 	input        func(at *core.Position) (core.Stream, error)
-	strand       func(element *core.Chunk, at *core.Position) (core.Stream, error) // Consumes element.
+	substream    func(element *core.Chunk, at *core.Position) (core.Stream, error) // Consumes element.
 }
 
-func openWeave(s *core.Scope, spec weaveSpec, at *core.Position) (core.Stream, error) {
-	w := &weave{scope: s, slots: make([]*strand, spec.cycle), block: spec.block}
+func openInterleaver(s *core.Scope, spec interleaveSpec, at *core.Position) (core.Stream, error) {
+	w := &interleaver{scope: s, slots: make([]*substream, spec.cycle), block: spec.block}
 	restored, err := w.restore(at)
 	if err != nil {
 		return nil, err
@@ -52,11 +52,11 @@ func openWeave(s *core.Scope, spec weaveSpec, at *core.Position) (core.Stream, e
 	if err != nil {
 		return nil, err
 	}
-	w.source = newStrandSource(s, spec, core.NewCursor(input, at.Input(0)), restored, w.taken)
+	w.source = newSubstreamOpener(s, spec, core.NewCursor(input, at.Input(0)), restored, w.taken)
 	return w, nil
 }
 
-func (w *weave) Next() (*core.Chunk, error) {
+func (w *interleaver) Next() (*core.Chunk, error) {
 	for ; len(w.restoredInto) > 0; w.restoredInto = w.restoredInto[1:] {
 		if err := w.fill(w.restoredInto[0]); err != nil {
 			return nil, err
@@ -89,9 +89,9 @@ func (w *weave) Next() (*core.Chunk, error) {
 	return nil, io.EOF
 }
 
-func (w *weave) passTurn() { w.turn, w.used = (w.turn+1)%len(w.slots), 0 }
+func (w *interleaver) passTurn() { w.turn, w.used = (w.turn+1)%len(w.slots), 0 }
 
-func (w *weave) fill(slot int) error {
+func (w *interleaver) fill(slot int) error {
 	next, err := w.source.next()
 	if w.inputEnded = errors.Is(err, io.EOF); err != nil {
 		if w.inputEnded {
@@ -105,11 +105,11 @@ func (w *weave) fill(slot int) error {
 	return nil
 }
 
-// mostWoven bounds the elements of one chunk, and so the cost of building one of its positions.
-const mostWoven = 1 << 14
+// mostInterleaved bounds the elements of one chunk, and so the cost of building one of its positions.
+const mostInterleaved = 1 << 14
 
 // draw returns the next elements, for as long as they are in hand. The current slot has one.
-func (w *weave) draw() *core.Chunk {
+func (w *interleaver) draw() *core.Chunk {
 	from := w.snapshot()
 	current := w.slots[w.turn]
 	head, first := current.Buffered()
@@ -138,7 +138,7 @@ func (w *weave) draw() *core.Chunk {
 		next[i] = math.MaxInt
 	}
 	var picks []column.Pick
-	for turn, used := w.turn, w.used; len(picks) < mostWoven; {
+	for turn, used := w.turn, w.used; len(picks) < mostInterleaved; {
 		if used == w.block || w.slots[turn] == nil && w.inputEnded {
 			turn, used = (turn+1)%len(w.slots), 0
 			continue
@@ -164,7 +164,7 @@ func (w *weave) draw() *core.Chunk {
 	return out
 }
 
-func (w *weave) Close() {
+func (w *interleaver) Close() {
 	for _, slot := range w.slots {
 		if slot != nil {
 			slot.Close()

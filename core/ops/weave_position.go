@@ -8,11 +8,11 @@ import (
 	"headrace/core"
 )
 
-// A weaveSnapshot is a weave just before it draws a chunk. No strand opens or ends within one.
-type weaveSnapshot struct {
+// An interleaveSnapshot is an interleaver just before it draws a chunk. No substream opens or ends within one.
+type interleaveSnapshot struct {
 	turn, used, block int
 	taken             int64
-	input             core.Point // Before the oldest open element. A weave that draws has one.
+	input             core.Point // Before the oldest open element. An interleaver that draws has one.
 	slots             []slotSnapshot
 }
 
@@ -23,8 +23,8 @@ type slotSnapshot struct {
 	head   core.Mark
 }
 
-func (w *weave) snapshot() *weaveSnapshot {
-	s := &weaveSnapshot{turn: w.turn, used: w.used, block: w.block, taken: w.taken}
+func (w *interleaver) snapshot() *interleaveSnapshot {
+	s := &interleaveSnapshot{turn: w.turn, used: w.used, block: w.block, taken: w.taken}
 	s.slots = make([]slotSnapshot, 0, w.open)
 	oldest := w.taken
 	for i, strand := range w.slots {
@@ -44,7 +44,7 @@ func (w *weave) snapshot() *weaveSnapshot {
 }
 
 // after returns the position once n picks have been drawn from the slots' heads.
-func (s *weaveSnapshot) after(n int, pick func(int) column.Pick) *core.Position {
+func (s *interleaveSnapshot) after(n int, pick func(int) column.Pick) *core.Position {
 	turn, used := s.turn, s.used
 	lastRow := make([]int, s.slots[len(s.slots)-1].slot+1) // Plus one.
 	for k := range n {
@@ -66,19 +66,19 @@ func (s *weaveSnapshot) after(n int, pick func(int) column.Pick) *core.Position 
 	return at
 }
 
-// A savedStrand is a slot that was open when a position was taken.
-type savedStrand struct {
+// A savedSubstream is a slot that was open when a position was taken.
+type savedSubstream struct {
 	slot, number int64
 	at           *core.Position
 }
 
-// restore reads a position, and returns its strands, oldest first.
-func (w *weave) restore(at *core.Position) ([]savedStrand, error) {
+// restore reads a position, and returns its substreams, oldest first.
+func (w *interleaver) restore(at *core.Position) ([]savedSubstream, error) {
 	if at == nil {
 		return nil, nil
 	}
 	var turn, used int64
-	saved := make([]savedStrand, max(len(at.Inputs)-1, 0))
+	saved := make([]savedSubstream, max(len(at.Inputs)-1, 0))
 	counts := []*int64{&turn, &used, &w.taken}
 	for i := range saved {
 		saved[i].at = at.Input(i + 1)
@@ -88,7 +88,7 @@ func (w *weave) restore(at *core.Position) ([]savedStrand, error) {
 		return nil, core.ErrPosition
 	}
 	w.turn, w.used = int(turn), int(used)
-	slices.SortFunc(saved, func(a, b savedStrand) int { return cmp.Compare(a.number, b.number) })
+	slices.SortFunc(saved, func(a, b savedSubstream) int { return cmp.Compare(a.number, b.number) })
 	for _, s := range saved {
 		if s.slot >= int64(len(w.slots)) || s.number >= w.taken || slices.Contains(w.restoredInto, int(s.slot)) {
 			return nil, core.ErrPosition

@@ -80,7 +80,7 @@ func (z *Zip) Index(s *core.Scope) core.Index {
 		for i, table := range tables {
 			var fetched []*core.Chunk
 			table.Fetch(rows, func(c *core.Chunk) { fetched = append(fetched, c) })
-			inputs[i] = core.NewCursor(core.Listed(fetched...), nil)
+			inputs[i] = core.NewCursor(core.StreamOf(fetched...), nil)
 		}
 		stream := &zipStream{inputs, z, s}
 		defer stream.Close()

@@ -8,18 +8,18 @@ import (
 // These steps build others, so listing them beside the rest would make operators depend on itself.
 func init() {
 	operators["on_ray"] = func() core.Op { return &ops.OnRay{MaxRestarts: 3, Build: buildOperator} }
-	operators["on_ray_share"] = func() core.Op { return &ops.Share{Build: buildOperator} }
+	operators["on_ray_share"] = func() core.Op { return &ops.ActorShare{Build: buildOperator} }
 	operators["on_ray_send"] = func() core.Op { return &ops.Send{} }
 }
 
-func buildOperator(step core.Written, inputs ...*core.Node) (*core.Node, error) {
+func buildOperator(step core.StepSpec, inputs ...*core.Node) (*core.Node, error) {
 	op := operators[step.Op]()
 	if err := decodeArguments(step.Arguments, op); err != nil {
 		return nil, err
 	}
 	node, err := core.NewNode(step.Op, op, inputs...)
 	if err == nil {
-		node.Written = step
+		node.Spec = step
 		ops.FollowRanks(node)
 	}
 	return node, err

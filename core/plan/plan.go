@@ -137,7 +137,7 @@ func (b *builder) build(h header, arguments map[string]json.RawMessage) (*core.N
 		return nil, err
 	}
 	ops.FollowRanks(node)
-	if node.Written = (core.Written{Op: h.Op, Arguments: arguments}); b.seed != nil {
+	if node.Spec = (core.StepSpec{Op: h.Op, Arguments: arguments}); b.seed != nil {
 		node.DefaultSeed = *b.seed
 	}
 	return node, nil

@@ -24,7 +24,7 @@ func runShare(t *rapid.T, text []byte, state *core.State, chunkRows int) (batche
 	n, err := Parse(text, noHandles)
 	require.NoError(t, err)
 	defer n.Release()
-	it, err := core.NewIterator(n, core.Start{State: state, ChunkRows: chunkRows})
+	it, err := core.NewIterator(n, core.RunOptions{State: state, ChunkRows: chunkRows})
 	require.NoError(t, err)
 	defer func() {
 		it.Close()

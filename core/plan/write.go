@@ -14,9 +14,9 @@ func Write(root *core.Node) ([]byte, error) {
 	var steps []map[string]any
 	// A rewrite may have made two nodes of one step. They share its map of arguments.
 	places := map[uintptr]int{}
-	identity := func(n *core.Node) uintptr { return reflect.ValueOf(n.AsWritten().Arguments).Pointer() }
+	identity := func(n *core.Node) uintptr { return reflect.ValueOf(n.OriginalSpec().Arguments).Pointer() }
 	for _, n := range root.Steps() {
-		written := n.AsWritten()
+		written := n.OriginalSpec()
 		if written.Op == "" || written.Arguments["function"] != nil {
 			return nil, core.Errorf(core.PlanError, "%s needs this program's memory or one of its functions, "+
 				"and a plan cannot hold those. Use readers and expressions.", n.Name)

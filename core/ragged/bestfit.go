@@ -21,8 +21,8 @@ func BestFit(pieces []Piece, length int) [][]int {
 
 	// Pieces only shrink, so a row that comes to hold the next one has less room than all that did
 	// before. Those rows therefore form a stack, with the best on top.
-	var roomy []opening
-	var tight openings
+	var roomy []openRow
+	var tight openRows
 	var counts []int // Of pieces, for each row.
 	rowOf := make([]int, len(pieces))
 	for _, entry := range order {
@@ -32,7 +32,7 @@ func BestFit(pieces []Piece, length int) [][]int {
 			roomy = append(roomy, tight.removeWidest())
 		}
 		if len(roomy) == 0 {
-			roomy, counts = append(roomy, opening{length, len(counts)}), append(counts, 0)
+			roomy, counts = append(roomy, openRow{length, len(counts)}), append(counts, 0)
 		}
 		best := &roomy[len(roomy)-1]
 		rowOf[piece] = best.row
@@ -60,35 +60,35 @@ func BestFit(pieces []Piece, length int) [][]int {
 	return inOrder
 }
 
-type opening struct{ room, row int }
+type openRow struct{ room, row int }
 
-// openings is a heap with the most room on top, and among equals the newest row. It changes its
+// openRows is a heap with the most room on top, and among equals the newest row. It changes its
 // own length, because heap.Push and heap.Pop would allocate for each row.
-type openings []opening
+type openRows []openRow
 
-func (o *openings) add(next opening) {
+func (o *openRows) add(next openRow) {
 	if next.room > 0 {
 		*o = append(*o, next)
 		heap.Fix(o, len(*o)-1)
 	}
 }
 
-func (o *openings) removeWidest() opening {
+func (o *openRows) removeWidest() openRow {
 	widest := (*o)[0]
 	heap.Pop(o)
 	return widest
 }
 
-func (o *openings) Len() int      { return len(*o) }
-func (o *openings) Swap(i, j int) { (*o)[i], (*o)[j] = (*o)[j], (*o)[i] }
-func (o *openings) Push(x any)    { *o = append(*o, x.(opening)) }
+func (o *openRows) Len() int      { return len(*o) }
+func (o *openRows) Swap(i, j int) { (*o)[i], (*o)[j] = (*o)[j], (*o)[i] }
+func (o *openRows) Push(x any)    { *o = append(*o, x.(openRow)) }
 
-func (o *openings) Pop() any {
+func (o *openRows) Pop() any {
 	*o = (*o)[:len(*o)-1]
 	return nil
 }
 
-func (o *openings) Less(i, j int) bool {
+func (o *openRows) Less(i, j int) bool {
 	a, b := (*o)[i], (*o)[j]
 	return a.room > b.room || a.room == b.room && a.row > b.row
 }

@@ -11,14 +11,14 @@ import (
 	"headrace/core/expr"
 )
 
-// A Choice names one column: an entry of a dict or tuple or, as the zero value, a bare element.
-type Choice struct {
+// A ColumnRef names one column: an entry of a dict or tuple or, as the zero value, a bare element.
+type ColumnRef struct {
 	key  string // As JSON.
 	name string // Of a dict's entry.
 }
 
 // UnmarshalJSON reads a name or a position.
-func (c *Choice) UnmarshalJSON(text []byte) error {
+func (c *ColumnRef) UnmarshalJSON(text []byte) error {
 	if string(text) == "null" {
 		return nil
 	}
@@ -30,9 +30,9 @@ func (c *Choice) UnmarshalJSON(text []byte) error {
 }
 
 // Name returns the name of the dict's entry, or "" if the column is chosen in another way.
-func (c Choice) Name() string { return c.name }
+func (c ColumnRef) Name() string { return c.name }
 
-func (c Choice) String() string {
+func (c ColumnRef) String() string {
 	if c.key == "" {
 		return "None"
 	}
@@ -40,7 +40,7 @@ func (c Choice) String() string {
 }
 
 // field returns the column's path, as a column.RowError has it.
-func (c Choice) field() string {
+func (c ColumnRef) field() string {
 	if c.key == "" {
 		return ""
 	}
@@ -48,17 +48,17 @@ func (c Choice) field() string {
 }
 
 // subject returns the words for the column at the start of a sentence.
-func (c Choice) subject() string {
+func (c ColumnRef) subject() string {
 	if c.key == "" {
 		return "each element"
 	}
 	return "column " + c.key
 }
 
-func (c Choice) expression() string { return `{"op":"col","path":[` + c.key + `]}` }
+func (c ColumnRef) expression() string { return `{"op":"col","path":[` + c.key + `]}` }
 
 // find returns the program that takes the column out of elements of type t.
-func (c Choice) find(t *column.Type) (*expr.Program, error) {
+func (c ColumnRef) find(t *column.Type) (*expr.Program, error) {
 	switch {
 	case c.key == "" && t.Kind == column.Struct:
 		return nil, fmt.Errorf("column is None, which stands for a bare value; the columns are %s", columnNames(t))
@@ -81,14 +81,14 @@ func firstNull(c *column.Column) int { return bytes.IndexByte(c.Valid.Bytes, 0) 
 
 const nullCure = ". Replace nulls first with fill_null(), or filter them out"
 
-// A Ruler measures one column of each element.
-type Ruler struct {
-	choice  Choice
+// A Measurer measures one column of each element.
+type Measurer struct {
+	choice  ColumnRef
 	program *expr.Program
 }
 
 // NewRuler returns the ruler for elements of type t. A column of integers is itself the length.
-func NewRuler(t *column.Type, choice Choice) (*Ruler, error) {
+func NewRuler(t *column.Type, choice ColumnRef) (*Measurer, error) {
 	found, err := choice.find(t)
 	if err != nil {
 		return nil, err
@@ -102,11 +102,11 @@ func NewRuler(t *column.Type, choice Choice) (*Ruler, error) {
 		return nil, fmt.Errorf("%s is %s, which has no length. Choose a list, a tensor, text, or integers that "+
 			"give the length", choice.subject(), found.Type())
 	}
-	return &Ruler{choice, program}, nil
+	return &Measurer{choice, program}, nil
 }
 
 // Lengths returns an int64 for each row, or a column.RowError for one that has no length.
-func (r *Ruler) Lengths(a *mem.Account, rows *column.Column) (column.Column, error) {
+func (r *Measurer) Lengths(a *mem.Account, rows *column.Column) (column.Column, error) {
 	lengths, err := r.program.Run(a, rows, nil, nil)
 	if row := firstNull(&lengths); row >= 0 {
 		lengths.Release()

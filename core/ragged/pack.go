@@ -14,13 +14,13 @@ import (
 
 // Packing describes packed rows, in the words of a plan.
 type Packing struct {
-	Column   Choice `json:"column"`
-	Length   int    `json:"length" plan:"required"`
-	EOS      *int64 `json:"eos"` // Follows each document, even an empty one.
-	Pad      int64  `json:"pad"`
-	Segments bool   `json:"segments"`
-	Labels   bool   `json:"labels"`
-	Style    string `json:"style"` // Plain or HuggingFace.
+	Column   ColumnRef `json:"column"`
+	Length   int       `json:"length" plan:"required"`
+	EOS      *int64    `json:"eos"` // Follows each document, even an empty one.
+	Pad      int64     `json:"pad"`
+	Segments bool      `json:"segments"`
+	Labels   bool      `json:"labels"`
+	Style    string    `json:"style"` // Plain or HuggingFace.
 }
 
 // The styles of a row.
@@ -144,8 +144,8 @@ func (p *Packer) Documents(a *mem.Account, rows *column.Column) (column.Column, 
 
 // Count returns how many tokens one of the documents has, with its eos.
 func (p *Packer) Count(documents *core.Chunk, row int) int {
-	if documents.Loan != nil {
-		return len(documents.Loan.Lists[row])/len(p.pad) + min(len(p.eos), 1)
+	if documents.Views != nil {
+		return len(documents.Views.Lists[row])/len(p.pad) + min(len(p.eos), 1)
 	}
 	from, to := documents.Data.Span(row, row+1)
 	return to - from + min(len(p.eos), 1)
@@ -155,7 +155,7 @@ func (p *Packer) Count(documents *core.Chunk, row int) int {
 // returns its length, how many documents end with it, and how much of the next one is then used.
 // Where nothing in a row shows where documents meet, one piece runs on through all that fit.
 func (p *Packer) Reach(documents *core.Chunk, row, used, room int) (n, ended, nextUsed int) {
-	seamless := p.eos == nil && !p.packing.Segments && !p.packing.Labels && documents.Loan == nil
+	seamless := p.eos == nil && !p.packing.Segments && !p.packing.Labels && documents.Views == nil
 	for {
 		left := p.Count(documents, row+ended) - used
 		if left > room-n {
@@ -177,7 +177,7 @@ type Piece struct {
 // Cut returns n tokens from a document's first on. The piece must be released.
 func (p *Packer) Cut(documents *core.Chunk, row, first, n int) Piece {
 	width := len(p.pad)
-	if loan := documents.Loan; loan != nil {
+	if loan := documents.Views; loan != nil {
 		tokens := loan.Lists[row][first*width:]
 		return Piece{n, loan.Lease.Over(tokens[:min(n*width, len(tokens))])}
 	}

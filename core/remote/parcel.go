@@ -1,9 +1,9 @@
 // Package remote carries chunks between two processes that run the same build.
 //
-// A parcel is one row of Type, which a host can pass on without looking inside:
+// A message is one row of Type, which a host can pass on without looking inside:
 //
 //	tokens   the host's token for each failure of its functions, which it swaps for the receiver's
-//	bytes    | Arrow IPC messages | the label, in JSON | the label's length, 8 bytes |
+//	bytes    | Arrow IPC messages | the footer, in JSON | the footer's length, 8 bytes |
 //
 // Each chunk is two record batches: its data and its tags. Nothing is stored in this form.
 package remote
@@ -21,32 +21,32 @@ import (
 	"headrace/core/diskcache"
 )
 
-// Type is that of a parcel.
+// Type is that of a message.
 var Type = column.StructOf([]column.Field{
 	{Name: "0", Type: column.ListOf(column.Scalar(column.Int64))},
 	{Name: "1", Type: column.ListOf(column.Scalar(column.Uint8))},
 }, true)
 
-// A Piece is a chunk, whose Mark does not travel, and the position after its last element.
-type Piece struct {
+// A PositionedChunk is a chunk, whose Mark does not travel, and the position after its last element.
+type PositionedChunk struct {
 	*core.Chunk
 	After *core.Position
 }
 
-// News is what a run has to tell besides its elements.
-type News struct {
-	Places  [][]byte      `json:",omitempty"` // The ID of each that has been added. A path need not be UTF-8.
-	Tallies []core.Tally  `json:",omitempty"`
-	Notices []core.Notice `json:",omitempty"`
-	Suspect string        `json:",omitempty"` // See core.Suspects.
-	Ended   bool          `json:",omitempty"` // No parcel follows.
-	Failure *core.Error   `json:",omitempty"` // Why, unless the elements ran out.
+// Status is what a run has to tell besides its elements.
+type Status struct {
+	Locations   [][]byte          `json:",omitempty"` // The ID of each that has been added. A path need not be UTF-8.
+	Stats       []core.StatsDelta `json:",omitempty"`
+	Notices     []core.Notice     `json:",omitempty"`
+	CorruptFile string            `json:",omitempty"` // See core.CorruptionFlag.
+	Ended       bool              `json:",omitempty"` // No message follows.
+	Failure     *core.Error       `json:",omitempty"` // Why, unless the elements ran out.
 
 	Reads []diskcache.Read `json:",omitempty"` // What the functions have read, if a cache follows.
 }
 
-type label struct {
-	News
+type footer struct {
+	Status
 	Types   []string
 	Entries []entry
 }
@@ -59,11 +59,11 @@ type entry struct {
 	After      *core.Position
 }
 
-// A block is the number of a type in the label, and where a record batch of it begins and ends.
+// A block is the number of a type in the footer, and where a record batch of it begins and ends.
 type block [3]int
 
-// eachToken gives f every token in the label.
-func (l *label) eachToken(f func(token *int64)) {
+// eachToken gives f every token in the footer.
+func (l *footer) eachToken(f func(token *int64)) {
 	for i := range l.Entries {
 		if fault := l.Entries[i].Fault; fault != nil {
 			f(&fault.Token)
@@ -81,21 +81,21 @@ func recordOf(t *column.Type) *column.Type {
 	return column.StructOf([]column.Field{{Name: "value", Type: t}}, false)
 }
 
-type packer struct {
-	label
+type encoder struct {
+	footer
 	memory  *mem.Account
 	out     mem.Buffer
 	records []*column.Type
 	writers []*ipc.Writer
 }
 
-func (p *packer) Write(bytes []byte) (int, error) {
+func (p *encoder) Write(bytes []byte) (int, error) {
 	at := len(p.out.Bytes)
 	p.out = p.out.Resize(p.memory, at+len(bytes))
 	return copy(p.out.Bytes[at:], bytes), nil
 }
 
-func (p *packer) add(c *column.Column) block {
+func (p *encoder) add(c *column.Column) block {
 	i := slices.IndexFunc(p.records, func(record *column.Type) bool { return record.Fields[0].Type == c.Type })
 	if i < 0 {
 		i, p.records, p.Types = len(p.records), append(p.records, recordOf(c.Type)), append(p.Types, c.Type.Notation())
@@ -106,17 +106,17 @@ func (p *packer) add(c *column.Column) block {
 	return block{i, start, len(p.out.Bytes)}
 }
 
-// Pack borrows pieces, and returns their parcel.
-func Pack(a *mem.Account, pieces []Piece, news News) column.Column {
+// Encode borrows chunks, and returns their message.
+func Encode(a *mem.Account, chunks []PositionedChunk, status Status) column.Column {
 	size := 0
-	for _, piece := range pieces {
-		size += piece.Size()
+	for _, chunk := range chunks {
+		size += chunk.Size()
 	}
-	p := packer{label: label{News: news}, memory: a, out: a.Alloc(size+size/16+16<<10).Resize(a, 0)}
-	for _, piece := range pieces {
-		e := entry{Depth: piece.Depth, Lead: piece.Lead, Fault: piece.Fault, After: piece.After}
+	p := encoder{footer: footer{Status: status}, memory: a, out: a.Alloc(size+size/16+16<<10).Resize(a, 0)}
+	for _, chunk := range chunks {
+		e := entry{Depth: chunk.Depth, Lead: chunk.Lead, Fault: chunk.Fault, After: chunk.After}
 		if e.Fault == nil {
-			e.Data, e.Tags = p.add(&piece.Data), p.add(&piece.Tags)
+			e.Data, e.Tags = p.add(&chunk.Data), p.add(&chunk.Tags)
 		}
 		p.Entries = append(p.Entries, e)
 	}
@@ -126,7 +126,7 @@ func Pack(a *mem.Account, pieces []Piece, news News) column.Column {
 			tokens = append(tokens, *token)
 		}
 	})
-	text, _ := json.Marshal(&p.label) // It holds only numbers and strings.
+	text, _ := json.Marshal(&p.footer) // It holds only numbers and strings.
 	_, _ = p.Write(binary.LittleEndian.AppendUint64(text, uint64(len(text))))
 
 	list := func(items column.Column) column.Column {
@@ -137,24 +137,24 @@ func Pack(a *mem.Account, pieces []Piece, news News) column.Column {
 	return column.Column{Type: Type, Len: 1, Children: []column.Column{list(column.FromValues(a, column.Int64, tokens)), list(bytes)}}
 }
 
-// An Opener unpacks parcels. The zero value is ready.
-type Opener struct{ records map[string]*column.Type }
+// A Decoder decodes messages. The zero value is ready.
+type Decoder struct{ records map[string]*column.Type }
 
-var errMalformed = errors.New("this is not a parcel of this release of Headrace")
+var errMalformed = errors.New("this is not a message of this release of Headrace")
 
-// Unpack borrows a parcel, and returns pieces that are slices of it.
-func (o *Opener) Unpack(a *mem.Account, parcel *column.Column) (pieces []Piece, _ News, _ error) {
-	if parcel.Type != Type || parcel.Len != 1 {
-		return nil, News{}, errMalformed
+// Decode borrows a message, and returns chunks that are slices of it.
+func (o *Decoder) Decode(a *mem.Account, message *column.Column) (chunks []PositionedChunk, _ Status, _ error) {
+	if message.Type != Type || message.Len != 1 {
+		return nil, Status{}, errMalformed
 	}
-	tokens, bytes := parcel.Children[0].Values(), parcel.Children[1].Values()
+	tokens, bytes := message.Children[0].Values(), message.Children[1].Values()
 	defer tokens.Release()
 	defer bytes.Release()
-	l, err := readLabel(bytes.Data.Bytes, mem.View[int64](tokens.Data))
+	l, err := readFooter(bytes.Data.Bytes, mem.View[int64](tokens.Data))
 	for i := 0; i < len(l.Entries) && err == nil; i++ {
 		e := l.Entries[i]
 		c := &core.Chunk{Depth: e.Depth, Lead: e.Lead, Fault: e.Fault}
-		if pieces = append(pieces, Piece{c, e.After}); e.Fault != nil {
+		if chunks = append(chunks, PositionedChunk{c, e.After}); e.Fault != nil {
 			continue
 		}
 		if c.Data, err = o.read(a, bytes.Data, l.Types, e.Data); err == nil {
@@ -162,15 +162,15 @@ func (o *Opener) Unpack(a *mem.Account, parcel *column.Column) (pieces []Piece, 
 		}
 	}
 	if err != nil {
-		for _, piece := range pieces {
-			piece.Release()
+		for _, chunk := range chunks {
+			chunk.Release()
 		}
-		return nil, News{}, errMalformed
+		return nil, Status{}, errMalformed
 	}
-	return pieces, l.News, nil
+	return chunks, l.Status, nil
 }
 
-func readLabel(bytes []byte, tokens []int64) (l label, err error) {
+func readFooter(bytes []byte, tokens []int64) (l footer, err error) {
 	end := len(bytes) - 8
 	if end < 0 || binary.LittleEndian.Uint64(bytes[end:]) > uint64(end) {
 		return l, errMalformed
@@ -188,7 +188,7 @@ func readLabel(bytes []byte, tokens []int64) (l label, err error) {
 	return l, err
 }
 
-func (o *Opener) read(a *mem.Account, bytes mem.Buffer, types []string, b block) (column.Column, error) {
+func (o *Decoder) read(a *mem.Account, bytes mem.Buffer, types []string, b block) (column.Column, error) {
 	if uint(b[0]) >= uint(len(types)) || b[1] < 0 || b[1] > b[2] || b[2] > len(bytes.Bytes) {
 		return column.Column{}, errMalformed
 	}
@@ -203,9 +203,9 @@ func (o *Opener) read(a *mem.Account, bytes mem.Buffer, types []string, b block)
 		record = recordOf(t)
 		o.records[types[b[0]]] = record
 	}
-	message := bytes.Slice(b[1], b[2])
-	defer message.Release()
-	rows, err := ipc.ReadBatch(a, message, record)
+	batch := bytes.Slice(b[1], b[2])
+	defer batch.Release()
+	rows, err := ipc.ReadBatch(a, batch, record)
 	if err != nil {
 		return column.Column{}, err
 	}

@@ -107,7 +107,7 @@ func TestAPaceSettlesAtTheFirstLimitThatItMeets(t *testing.T) {
 		{time.Nanosecond, 1, 8, 1},
 		{time.Second, 1 << 40, 1 << 30, 1},
 	} {
-		p := NewPace(c.limit)
+		p := NewJobSizer(c.limit)
 		require.Equal(t, 1, p.Elements())
 		for range 10 {
 			n := p.Elements()

@@ -19,8 +19,8 @@ const (
 
 // A Setting is what the controller chooses for a stage.
 type Setting struct {
-	Width int // How many jobs may run at once.
-	Slack int // How many times deeper than at first the buffer may be.
+	Width      int // How many jobs may run at once.
+	DepthScale int // How many times deeper than at first the buffer may be.
 }
 
 // A Knob is the controller's whole knowledge of one stage. It is a plain value, so a copy of it
@@ -90,8 +90,8 @@ func (c *Controller) Step(run Reading, knobs []*Knob, readings []Reading) (decis
 	if c.recent.add(run); c.recent.Span >= budgetSpan {
 		c.cores, c.wanted = c.recent.CPU/c.recent.Span, (c.recent.CPU+c.recent.Queued)/c.recent.Span
 		c.recent = Reading{}
-		if i := c.greediest(knobs); i >= 0 {
-			turn(i, "parallelism", &knobs[i].Width, c.curb)
+		if i := c.heaviest(knobs); i >= 0 {
+			turn(i, "parallelism", &knobs[i].Width, c.throttle)
 		}
 	}
 	for i, r := range readings {
@@ -103,14 +103,14 @@ func (c *Controller) Step(run Reading, knobs []*Knob, readings []Reading) (decis
 		if knobs[i].class != Buffer {
 			turn(i, "parallelism", &knobs[i].Width, func(k *Knob) string { return k.tuneWidth(r, c) })
 		}
-		turn(i, "buffer scale", &knobs[i].Slack, func(k *Knob) string { return k.tuneDepth(r, c) })
+		turn(i, "buffer scale", &knobs[i].DepthScale, func(k *Knob) string { return k.tuneDepth(r, c) })
 	}
 	return decisions
 }
 
-// greediest returns the stage that should give way if the run is over its budget, or else -1.
+// heaviest returns the stage that should give way if the run is over its budget, or else -1.
 // Native stages keep to the budget by their tokens.
-func (c *Controller) greediest(knobs []*Knob) int {
+func (c *Controller) heaviest(knobs []*Knob) int {
 	found, most := -1, 0.0
 	if c.Budget.Whole || c.cores <= 1.15*float64(c.Budget.Threads) {
 		return found
@@ -123,7 +123,7 @@ func (c *Controller) greediest(knobs []*Knob) int {
 	return found
 }
 
-func (c *Controller) curb(k *Knob) string {
+func (c *Controller) throttle(k *Knob) string {
 	fair := min(k.width.last.workers(), float64(k.Width)) * float64(c.Budget.Threads) / c.cores
 	k.resize(min(int(math.Round(fair)), k.Width-1))
 	k.width.upAt = k.clock + 2*budgetSpan

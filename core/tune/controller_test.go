@@ -164,9 +164,9 @@ func TestABufferDeepensToCoverBurstsAndShrinksOnceTheyEnd(t *testing.T) {
 	s := simulate(whole(2), 2, 4*ms, 1, bursty)
 	s.rate(10)
 	assert.Greater(t, s.rate(20), 0.98*250, s.diary())
-	assert.Equal(t, 8, s.stages[0].knob.Slack, s.diary())
+	assert.Equal(t, 8, s.stages[0].knob.DepthScale, s.diary())
 	s.rate(30)
-	assert.Equal(t, 1, s.stages[0].knob.Slack, s.diary())
+	assert.Equal(t, 1, s.stages[0].knob.DepthScale, s.diary())
 }
 
 func TestABufferBehindAStageThatIsAlwaysTooSlowStaysShort(t *testing.T) {
@@ -183,27 +183,27 @@ func TestADeeperBufferThatGainsNothingIsUndone(t *testing.T) {
 	}
 	step(0.05)
 	step(0.05)
-	require.Equal(t, 4, k.Slack)
+	require.Equal(t, 4, k.DepthScale)
 	for range 11 {
 		step(0)
 	}
 	step(0.05)
-	assert.Equal(t, 1, k.Slack, "and it is not tried again at once")
+	assert.Equal(t, 1, k.DepthScale, "and it is not tried again at once")
 }
 
 func TestTheNextEpochStartsWhereTheLastEnded(t *testing.T) {
-	var lessons Lessons
+	var history History
 	var rates []float64
 	for range 8 {
 		s := simulate(whole(2), 2, 0.5*ms, 1, fetch)
-		s.stages[0].knob = lessons.Recall("map", whole(2), s.stages[0].knob)
+		s.stages[0].knob = history.Recall("map", whole(2), s.stages[0].knob)
 		rates = append(rates, s.rate(0.3))
-		lessons.Keep("map", whole(2), s.stages[0].knob)
+		history.Keep("map", whole(2), s.stages[0].knob)
 	}
 	assert.Less(t, rates[0], 400.0)
 	assert.Greater(t, rates[7], 0.8*2000, "epochs too short to settle in still add up")
 	fresh := NewKnob(Threads, 1024, whole(8))
-	assert.Equal(t, fresh, lessons.Recall("map", whole(8), fresh), "another budget starts afresh")
+	assert.Equal(t, fresh, history.Recall("map", whole(8), fresh), "another budget starts afresh")
 }
 
 func TestNothingIsJudgedWhileAProcessStartsOrAfterTheInputHasEnded(t *testing.T) {

@@ -20,27 +20,27 @@ const (
 // and an interleave has many streams.
 const jobsInLimit = 64
 
-// A Pace sizes a stage's jobs from what the latest one took. It starts at one element.
-type Pace struct {
+// A JobSizer sizes a stage's jobs from what the latest one took. It starts at one element.
+type JobSizer struct {
 	extra     atomic.Int64
 	mostBytes int64 // That the memory limit allows a job.
 }
 
-// NewPace returns the pace of a stage in a run with a memory limit.
-func NewPace(memoryLimit int64) Pace { return Pace{mostBytes: memoryLimit / jobsInLimit} }
+// NewJobSizer returns the job sizer of a stage in a run with a memory limit.
+func NewJobSizer(memoryLimit int64) JobSizer { return JobSizer{mostBytes: memoryLimit / jobsInLimit} }
 
 // Elements returns the size for the next job.
-func (p *Pace) Elements() int { return 1 + int(p.extra.Load()) }
+func (p *JobSizer) Elements() int { return 1 + int(p.extra.Load()) }
 
 // Observe records a finished job.
-func (p *Pace) Observe(elements int, spent time.Duration, bytes int) {
+func (p *JobSizer) Observe(elements int, spent time.Duration, bytes int) {
 	p.ObserveParts(elements, spent, bytes, 1)
 }
 
 // ObserveParts is Observe for a job of many parts, such as columns, each of which costs time however few
 // the elements are. Such a job may be longer and larger in proportion. Otherwise that cost alone would
 // exceed jobTime, and jobs would shrink to one element, which pays it most often.
-func (p *Pace) ObserveParts(elements int, spent time.Duration, bytes, parts int) {
+func (p *JobSizer) ObserveParts(elements int, spent time.Duration, bytes, parts int) {
 	mostTime := jobTime * time.Duration(max(parts/partsInJobTime, 1))
 	mostBytes := min(jobBytes*int64(max(parts/partsInJobBytes, 1)), p.mostBytes)
 	scale := min(float64(mostTime)/float64(spent+1), float64(mostBytes)/float64(bytes+1))
@@ -51,7 +51,7 @@ func (p *Pace) ObserveParts(elements int, spent time.Duration, bytes, parts int)
 
 // Lag records a part of a job that has not finished. If the work has turned slow, the next jobs shrink
 // at once, rather than after one of the old size.
-func (p *Pace) Lag(elements int, spent time.Duration) {
+func (p *JobSizer) Lag(elements int, spent time.Duration) {
 	if spent > 4*jobTime {
 		p.Observe(elements, spent, 0)
 	}

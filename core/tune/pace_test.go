@@ -10,11 +10,11 @@ import (
 // Each simulated column costs 5 µs for a job, however few its rows, so 1,000 of them outlast jobTime.
 func TestTheJobsOfAnEpochDoNotMultiplyWithItsColumns(t *testing.T) {
 	for _, columns := range []int{10, 100, 1000, 2500, 10_000} {
-		pace, jobs := NewPace(16<<30), 0
+		sizer, jobs := NewJobSizer(16<<30), 0
 		for rows := 0; rows < 20_000; jobs++ {
-			n := pace.Elements()
+			n := sizer.Elements()
 			spent := time.Duration(columns) * (5*time.Microsecond + time.Duration(n))
-			pace.ObserveParts(n, spent, 8*n*columns, 4*columns)
+			sizer.ObserveParts(n, spent, 8*n*columns, 4*columns)
 			rows += n
 		}
 		require.Less(t, jobs, 20, "%d columns", columns)
@@ -23,9 +23,9 @@ func TestTheJobsOfAnEpochDoNotMultiplyWithItsColumns(t *testing.T) {
 
 func TestAJobOfManyColumnsStaysWithinItsShareOfTheMemoryLimit(t *testing.T) {
 	const limit, rowBytes = 64 << 20, 20_000
-	pace := NewPace(limit)
+	sizer := NewJobSizer(limit)
 	for range 10 {
-		pace.ObserveParts(pace.Elements(), time.Millisecond, rowBytes*pace.Elements(), 10_000)
+		sizer.ObserveParts(sizer.Elements(), time.Millisecond, rowBytes*sizer.Elements(), 10_000)
 	}
-	require.Equal(t, limit/jobsInLimit/rowBytes, pace.Elements())
+	require.Equal(t, limit/jobsInLimit/rowBytes, sizer.Elements())
 }

@@ -1,11 +1,11 @@
 package tune
 
-// A Reading is what one dial measured over a stretch of time. Times are in seconds.
+// A Reading is what one tunable measured over a stretch of time. Times are in seconds.
 type Reading struct {
 	Span         float64
 	ConsumerWait float64 // The pipeline's consumer found nothing ready.
 
-	Open    float64 // Summed over the dial's streams that still have input.
+	Open    float64 // Summed over the tunable's streams that still have input.
 	Running float64 // Summed over the jobs, finished or not.
 
 	Jobs, Elements, JobTime float64 // Of the jobs that finished.

@@ -88,9 +88,9 @@ func (s *simulation) width(stage int) int { return s.stages[stage].knob.Width }
 
 func (g *simulatedStage) depth() int {
 	if g.class == Buffer {
-		return 16 * g.knob.Slack
+		return 16 * g.knob.DepthScale
 	}
-	return max(CallWindow(g.knob.Width), CallWindow(g.first)*g.knob.Slack*min(g.knob.Slack-1, 1))
+	return max(CallWindow(g.knob.Width), CallWindow(g.first)*g.knob.DepthScale*min(g.knob.DepthScale-1, 1))
 }
 
 func (g *simulatedStage) take() bool {

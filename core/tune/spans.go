@@ -98,7 +98,7 @@ type traceEvent struct {
 
 // JSON returns the trace so far in the Trace Event Format, with a process for each track and a
 // thread for each of its lanes.
-func (r *Recorder) JSON() ([]byte, error) {
+func (r *Tracer) JSON() ([]byte, error) {
 	r.mu.Lock()
 	all, from := slices.Clone(r.intervals), r.complete
 	r.mu.Unlock()

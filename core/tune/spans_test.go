@@ -76,7 +76,7 @@ func TestAsManySpansAreOpenAsWorkersAreBusy(t *testing.T) {
 }
 
 func TestALongTraceKeepsItsEndAndSaysWhatItDropped(t *testing.T) {
-	r := NewRecorder()
+	r := NewTracer()
 	r.limit = 4
 	track := r.Track("stage")
 	for i := range time.Duration(100) {

@@ -5,15 +5,15 @@ import (
 	"time"
 )
 
-// A Spread sums up how unequal a stage's jobs are. The zero value is ready.
-type Spread struct {
+// A JobDurations sums up how unequal a stage's jobs are. The zero value is ready.
+type JobDurations struct {
 	mu             sync.Mutex
 	jobs           int64
 	squares, cubes float64
 }
 
 // Add records a job's length.
-func (s *Spread) Add(d time.Duration) {
+func (s *JobDurations) Add(d time.Duration) {
 	seconds := d.Seconds()
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -29,7 +29,7 @@ type Stragglers struct {
 }
 
 // Stragglers fits a count and a length to the sums, in which quick jobs weigh next to nothing.
-func (s *Spread) Stragglers() Stragglers {
+func (s *JobDurations) Stragglers() Stragglers {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.cubes == 0 {

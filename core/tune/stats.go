@@ -8,9 +8,9 @@ import (
 
 // A Stage gathers one step's statistics, over all its passes and goroutines.
 type Stage struct {
-	Name   string
-	Spread Spread
-	Track  *Track // nil unless the run is traced.
+	Name      string
+	Durations JobDurations
+	Track     *Track // nil unless the run is traced.
 
 	elements, bytes, busy atomic.Int64
 	tasks, spent          atomic.Int64

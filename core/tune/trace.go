@@ -8,8 +8,8 @@ import (
 // mostIntervals bounds a trace's memory to 6 MiB.
 const mostIntervals = 1 << 18
 
-// A Recorder keeps the latest intervals in which a run's stages worked or waited.
-type Recorder struct {
+// A Tracer keeps the latest intervals in which a run's stages worked or waited.
+type Tracer struct {
 	zero  time.Time
 	names []string
 	limit int
@@ -26,17 +26,17 @@ type interval struct {
 	waited     bool
 }
 
-// NewRecorder starts a trace.
-func NewRecorder() *Recorder { return &Recorder{zero: time.Now(), limit: mostIntervals} }
+// NewTracer starts a trace.
+func NewTracer() *Tracer { return &Tracer{zero: time.Now(), limit: mostIntervals} }
 
 // A Track is one row of a trace. A nil Track records nothing.
 type Track struct {
-	recorder *Recorder
-	number   int32
+	tracer *Tracer
+	number int32
 }
 
 // Track adds a row. All rows are added before anything is recorded.
-func (r *Recorder) Track(name string) *Track {
+func (r *Tracer) Track(name string) *Track {
 	r.names = append(r.names, name)
 	return &Track{r, int32(len(r.names) - 1)}
 }
@@ -56,7 +56,7 @@ func (t *Track) Waited(start time.Time, d time.Duration) {
 }
 
 func (t *Track) add(start time.Time, d time.Duration, waited bool) {
-	r := t.recorder
+	r := t.tracer
 	from := start.Sub(r.zero)
 	latest := interval{from, from + d, t.number, waited}
 	r.mu.Lock()
