@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"headrace/arrowio/storage"
+	"headrace/core/random"
 )
 
 // Contents is what a state keeps of a source's data: digests of samples, whose cost does not grow
@@ -109,7 +110,7 @@ func (l *Listing) digest(ctx context.Context, sampling storage.Sampling, remote 
 	}
 	var plain, weighted uint64
 	for i, checksum := range checksums {
-		term := Hash(uint64(i), uint64(checksum))
+		term := random.Hash(uint64(i), uint64(checksum))
 		plain, weighted = plain+term, weighted+uint64(i)*term
 	}
 	digest := fmt.Sprintf("%016x%016x", plain, weighted)
@@ -189,8 +190,8 @@ func InnerFiles(inner *Node) func() string {
 		sampled := true
 		for _, l := range listings {
 			digest := l.LocalDigest(context.Background(), innerSampling)
-			sizes = HashAll(sizes, uint64(l.Summary.Count), uint64(l.Summary.Bytes))
-			contents, sampled = Hash(contents, HashText(digest)), sampled && digest != ""
+			sizes = random.HashAll(sizes, uint64(l.Summary.Count), uint64(l.Summary.Bytes))
+			contents, sampled = random.Hash(contents, random.HashText(digest)), sampled && digest != ""
 		}
 		if !sampled {
 			return fmt.Sprintf("%08x", uint32(sizes))

@@ -1,6 +1,10 @@
 package core
 
-import "context"
+import (
+	"context"
+
+	"headrace/core/random"
+)
 
 // ordinals gives each random step of a pipeline its number, in the order written. A step that feeds
 // several others has one number, so all of them see the same order and draws. A step that only seeds
@@ -28,7 +32,7 @@ func numberRandomSteps(root *Node) ordinals {
 func (s *Scope) InputSeeds() (hash uint64) {
 	for _, n := range s.Node.Steps() {
 		if n.Draws() {
-			hash = HashAll(hash, s.Seed, uint64(s.ordinals[n.original]))
+			hash = random.HashAll(hash, s.Seed, uint64(s.ordinals[n.original]))
 		}
 	}
 	return hash

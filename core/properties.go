@@ -6,6 +6,7 @@ import (
 	"sync/atomic"
 
 	"headrace/arrowio/column"
+	"headrace/core/random"
 )
 
 // Lengths that are not a count.
@@ -65,7 +66,7 @@ func (f *Properties) join(other *Properties) {
 	f.NeedsSeed = cmp.Or(f.NeedsSeed, other.NeedsSeed)
 	f.Ranks.join(&other.Ranks)
 	if f.Shard != other.Shard {
-		f.Shard = Hash(f.Shard, other.Shard)
+		f.Shard = random.Hash(f.Shard, other.Shard)
 	}
 	if f.TakeSkip != nil || other.TakeSkip != nil {
 		f.TakeSkip = &TakeSkip{}

@@ -6,6 +6,7 @@ import (
 
 	"headrace/arrowio/mem"
 	"headrace/core/launcher"
+	"headrace/core/random"
 	"headrace/core/tune"
 )
 
@@ -188,14 +189,14 @@ func (s *cutStream) Next() (*Chunk, error) { return s.Take(s.rows) }
 // StepSeed returns the seed of the i-th of the node's random steps.
 func (s *Scope) StepSeed(explicit *int64, i int) uint64 {
 	if explicit != nil {
-		return HashAll(uint64(*explicit))
+		return random.HashAll(uint64(*explicit))
 	}
-	return HashAll(s.Seed, uint64(s.ordinals[s.Node.original]+i))
+	return random.HashAll(s.Seed, uint64(s.ordinals[s.Node.original]+i))
 }
 
 // PassSeed returns StepSeed for this epoch and pass.
 func (s *Scope) PassSeed(explicit *int64, i int) uint64 {
-	return HashAll(s.StepSeed(explicit, i), s.Epoch, s.Pass)
+	return random.HashAll(s.StepSeed(explicit, i), s.Epoch, s.Pass)
 }
 
 // Blame returns the fault of a bad record.

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"headrace/arrowio/storage"
+	"headrace/core/random"
 )
 
 // A sketch is a set of files in constant space: an invertible Bloom table. Each file's entry is
@@ -25,7 +26,7 @@ type entry [entryBytes]byte
 const entryBytes, nameStart = 64, 16
 
 func entryOf(file storage.File) (e entry) {
-	binary.LittleEndian.PutUint32(e[4:], uint32(HashText(file.Name)))
+	binary.LittleEndian.PutUint32(e[4:], uint32(random.HashText(file.Name)))
 	binary.LittleEndian.PutUint64(e[8:], uint64(file.Size))
 	copy(e[nameStart:], file.Name[max(len(file.Name)-(entryBytes-nameStart), 0):])
 	binary.LittleEndian.PutUint32(e[:], e.rightCheck())
@@ -36,7 +37,7 @@ func entryOf(file storage.File) (e entry) {
 func (e *entry) rightCheck() uint32 {
 	hash := uint64(binary.LittleEndian.Uint32(e[4:]))
 	for i := 8; i < entryBytes; i += 8 {
-		hash = Hash(hash, binary.LittleEndian.Uint64(e[i:]))
+		hash = random.Hash(hash, binary.LittleEndian.Uint64(e[i:]))
 	}
 	return uint32(hash)
 }
@@ -51,7 +52,7 @@ func (e *entry) sameName(other *entry) bool {
 
 func (e *entry) name() string {
 	end := strings.TrimRight(string(e[nameStart:]), "\x00")
-	if uint32(HashText(end)) == binary.LittleEndian.Uint32(e[4:]) {
+	if uint32(random.HashText(end)) == binary.LittleEndian.Uint32(e[4:]) {
 		return end
 	}
 	return "..." + strings.ToValidUTF8(end, "")
@@ -59,7 +60,7 @@ func (e *entry) name() string {
 
 func (s *sketch) toggle(e entry) {
 	for row := range sketchRows {
-		cell := &s[row*sketchColumns+int(Hash(uint64(e.check()), uint64(row))%sketchColumns)]
+		cell := &s[row*sketchColumns+int(random.Hash(uint64(e.check()), uint64(row))%sketchColumns)]
 		subtle.XORBytes(cell[:], cell[:], e[:])
 	}
 }

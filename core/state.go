@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"headrace/arrowio/column"
+	"headrace/core/random"
 )
 
 // StateVersion is the version of the state format that this build writes.
@@ -103,7 +104,7 @@ func abridge(identity string) string {
 	if len(identity) <= longest {
 		return strings.ToValidUTF8(identity, "")
 	}
-	return fmt.Sprintf("%s... #%016x", strings.ToValidUTF8(identity[:longest], ""), HashText(identity))
+	return fmt.Sprintf("%s... #%016x", strings.ToValidUTF8(identity[:longest], ""), random.HashText(identity))
 }
 
 const stateCure = "A state resumes only the pipeline and files that saved it; use set_epoch() to start an epoch afresh."

@@ -5,6 +5,7 @@ import (
 
 	"headrace/arrowio/column"
 	"headrace/arrowio/mem"
+	"headrace/core/random"
 )
 
 // A Tag is an example's identity: the key behind its random draws, and where it came from.
@@ -25,7 +26,7 @@ func MakeTags(a *mem.Account, n int) (column.Column, []Tag) {
 }
 
 // Derived returns the tag of one of the examples that t's was split into, or seen again as.
-func (t Tag) Derived(n uint64) Tag { return Tag{Hash(t.Key, n), t.Origin} }
+func (t Tag) Derived(n uint64) Tag { return Tag{random.Hash(t.Key, n), t.Origin} }
 
 // Retag replaces each of the chunk's tags.
 func (c *Chunk) Retag(a *mem.Account, change func(Tag) Tag) {

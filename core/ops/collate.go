@@ -5,6 +5,7 @@ import (
 
 	"headrace/arrowio/column"
 	"headrace/core"
+	"headrace/core/random"
 )
 
 // Collate is the last step of a loader that has a collate function. The function is given each batch,
@@ -72,7 +73,7 @@ func (c *Collate) Open(s *core.Scope, at *core.Position) (core.Stream, error) {
 		emit(batch)
 		return nil
 	})
-	callers, seed := newWorkerPool(s, c.Function, nil, false), core.HashAll(s.Seed, core.HashText("collate"), s.Epoch)
+	callers, seed := newWorkerPool(s, c.Function, nil, false), random.HashAll(s.Seed, random.HashText("collate"), s.Epoch)
 	callers.seed = &seed
 	return callers.apply(batches, s.Ahead, false,
 		func(batch *core.Chunk, number column.Column, emit core.Emit) { emit(batch.With(number)) }), nil

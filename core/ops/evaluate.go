@@ -10,6 +10,7 @@ import (
 	"headrace/arrowio/mem"
 	"headrace/core"
 	"headrace/core/expr"
+	"headrace/core/random"
 	"headrace/core/tune"
 )
 
@@ -71,7 +72,7 @@ func (e *evaluator) peek() (*core.Chunk, *expr.Program, error) {
 // run returns the program's value for each of c's rows. into is nil or has a row for each.
 func (e *evaluator) run(a *mem.Account, p *expr.Program, c *core.Chunk, into []column.Column) (column.Column, error) {
 	start, tags := time.Now(), c.Examples()
-	draw := func(step, row int) uint64 { return core.Hash(e.seeds[step], tags[row].Key) }
+	draw := func(step, row int) uint64 { return random.Hash(e.seeds[step], tags[row].Key) }
 	var beneath func(rows *column.Column, depth int) (column.Column, error)
 	beneath = func(rows *column.Column, depth int) (column.Column, error) {
 		if depth <= 1 {

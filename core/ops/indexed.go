@@ -8,6 +8,7 @@ import (
 	"io"
 
 	"headrace/core"
+	"headrace/core/random"
 )
 
 // A job of a source that is read by index fetches about this much.
@@ -129,11 +130,11 @@ type tagger struct {
 
 // newTagger registers a location. name goes into the keys, so it must not change when data moves.
 func newTagger(s *core.Scope, name string, location core.Location) tagger {
-	return tagger{core.HashText(name), s.Locations.Add(location)}
+	return tagger{random.HashText(name), s.Locations.Add(location)}
 }
 
 func (n tagger) tag(record int64) core.Tag {
-	return core.Tag{Key: core.Hash(n.key, uint64(record)), Origin: n.origin.Record(record)}
+	return core.Tag{Key: random.Hash(n.key, uint64(record)), Origin: n.origin.Record(record)}
 }
 
 // label gives c the tags of the given records.

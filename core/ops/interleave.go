@@ -6,6 +6,7 @@ import (
 
 	"headrace/arrowio/column"
 	"headrace/core"
+	"headrace/core/random"
 )
 
 // Interleave takes elements in turn from the datasets that a function of the host's returns for each element.
@@ -145,7 +146,7 @@ func (o *innerOpener) call(s *core.Scope, element *core.Chunk, tag core.Tag, at 
 	}
 
 	inner := *s
-	inner.Seed, inner.Pass = o.seed, core.Hash(s.Pass, tag.Key)
+	inner.Seed, inner.Pass = o.seed, random.Hash(s.Pass, tag.Key)
 	if seed := reply.Dataset.Options.Seed; seed != nil {
 		inner.Seed = uint64(*seed)
 	}

@@ -9,6 +9,7 @@ import (
 	"headrace/arrowio/formats"
 	"headrace/arrowio/storage"
 	"headrace/core"
+	"headrace/core/random"
 )
 
 // ListFiles yields the absolute path or the URL of each file that its patterns match. It is read by index.
@@ -76,7 +77,7 @@ func (l *ListFiles) Index(s *core.Scope) core.Index {
 		},
 	}}
 	if l.shuffles() {
-		order := core.NewPermutation(index.Len, s.PassSeed(l.Seed, 0))
+		order := random.NewPermutation(index.Len, s.PassSeed(l.Seed, 0))
 		index.Locate = order.Apply
 	}
 	return index

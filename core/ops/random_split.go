@@ -11,6 +11,7 @@ import (
 
 	"headrace/arrowio/column"
 	"headrace/core"
+	"headrace/core/random"
 )
 
 // RandomSplit keeps one of several disjoint parts of its input, in order. Each run of splitBlock
@@ -71,7 +72,7 @@ func (r *RandomSplit) quota(n int64) (earlier, own int64) {
 	for i, rate := range r.rates {
 		earlier += own
 		high, low := bits.Mul64(uint64(n-earlier), rate)
-		low, carry := bits.Add64(low, core.HashAll(uint64(r.Seed), 0, uint64(i))>>(64-rateBits), 0)
+		low, carry := bits.Add64(low, random.HashAll(uint64(r.Seed), 0, uint64(i))>>(64-rateBits), 0)
 		own = int64((high+carry)<<(64-rateBits) | low>>rateBits)
 	}
 	return earlier, own
@@ -89,7 +90,7 @@ func (r *RandomSplit) members(block, end int64) (mask uint64) {
 	for i := range places {
 		places[i] = earlier - earlierBefore + int64(i)
 	}
-	order := core.NewPermutation(size, core.HashAll(uint64(r.Seed), 1, uint64(block)))
+	order := random.NewPermutation(size, random.HashAll(uint64(r.Seed), 1, uint64(block)))
 	order.Apply(places)
 	for _, place := range places {
 		mask |= 1 << place

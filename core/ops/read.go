@@ -8,6 +8,7 @@ import (
 	"headrace/arrowio/storage"
 	"headrace/arrowio/storage/counts"
 	"headrace/core"
+	"headrace/core/random"
 )
 
 // Files is what every reader of files shares: an interleaver over its files, each of which is cut into
@@ -124,7 +125,7 @@ func (f *Files) order(s *core.Scope) func(places []int64) {
 	if !f.Shuffle || len(f.parts) == 0 {
 		return nil
 	}
-	permutation := core.NewPermutation(int64(len(f.parts)), s.PassSeed(f.Seed, 0))
+	permutation := random.NewPermutation(int64(len(f.parts)), s.PassSeed(f.Seed, 0))
 	return permutation.Apply
 }
 

@@ -7,6 +7,7 @@ import (
 	"headrace/arrowio/formats/imagefolder"
 	"headrace/arrowio/storage"
 	"headrace/core"
+	"headrace/core/random"
 )
 
 // ReadImageFolder yields the images under a folder that has a subfolder for each class.
@@ -71,7 +72,7 @@ func tagFiles(s *core.Scope) func(row int64) core.Tag {
 		File:     func(row int64) (string, int64) { return files[row].Path, 0 },
 	})
 	return func(row int64) core.Tag {
-		return core.Tag{Key: core.Hash(core.HashText(files[row].Name), 0), Origin: first.Record(row)}
+		return core.Tag{Key: random.Hash(random.HashText(files[row].Name), 0), Origin: first.Record(row)}
 	}
 }
 

@@ -8,6 +8,7 @@ import (
 	"headrace/arrowio/formats/tfrecord"
 	"headrace/arrowio/storage"
 	"headrace/core"
+	"headrace/core/random"
 )
 
 // ReadTFRecord yields the records of TFRecord files: raw or, given features, parsed as Examples.
@@ -36,6 +37,6 @@ func (r *ReadTFRecord) Describe(n *core.Node) error {
 	}
 	// Defaults shape the output, and the element's type does not show them.
 	text, err := json.Marshal(features)
-	n.Identify("features %016x", core.HashText(string(text)))
+	n.Identify("features %016x", random.HashText(string(text)))
 	return err
 }

@@ -7,6 +7,7 @@ import (
 	"math"
 
 	"headrace/core"
+	"headrace/core/random"
 )
 
 // Repeat runs its input Count times, or for ever if that is nil or -1. Each pass draws afresh.
@@ -58,7 +59,7 @@ func (r *repeatStream) Next() (*core.Chunk, error) {
 	for r.pass < allIfNegative(r.count) {
 		if r.input == nil {
 			pass := *r.scope
-			pass.Pass = core.Hash(pass.Pass, uint64(r.pass))
+			pass.Pass = random.Hash(pass.Pass, uint64(r.pass))
 			input, err := pass.OpenInput(r.resume)
 			if err != nil {
 				return nil, err

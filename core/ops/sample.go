@@ -10,6 +10,7 @@ import (
 
 	"headrace/arrowio/column"
 	"headrace/core"
+	"headrace/core/random"
 )
 
 // Sample takes each element from one of its inputs, drawn by weight. An input is found to have
@@ -102,7 +103,7 @@ func (d *samplePass) total() uint64 { return d.bounds[len(d.bounds)-1] }
 
 // choice returns the input of the next draw.
 func (d *samplePass) choice() (input int) {
-	ticket, _ := bits.Mul64(core.Hash(d.seed, uint64(d.draws)), d.total())
+	ticket, _ := bits.Mul64(random.Hash(d.seed, uint64(d.draws)), d.total())
 	if len(d.bounds) > 16 {
 		input, _ = slices.BinarySearch(d.bounds, ticket+1)
 		return input

@@ -5,6 +5,7 @@ import (
 
 	"headrace/arrowio/column"
 	"headrace/core"
+	"headrace/core/random"
 )
 
 // Shard keeps every Shards-th element, starting at Number. Its position is its input's, which at
@@ -37,7 +38,7 @@ func describeSharding(n *core.Node, number int64) {
 		n.NeedsSeed = shardNeedsSeed
 	}
 	n.ShardedOrder = n.ShardedOrder || n.RandomOrder || mayReorder(n)
-	n.Shard = core.Hash(n.Shard, uint64(number))
+	n.Shard = random.Hash(n.Shard, uint64(number))
 }
 
 // mayReorder reports whether the epoch may decide which element has which place, in a way that

@@ -6,6 +6,7 @@ import (
 	"math"
 
 	"headrace/core"
+	"headrace/core/random"
 )
 
 // Shuffle permutes consecutive windows of Size elements, or the whole input if that is nil. The
@@ -61,12 +62,12 @@ func optional[T any](value *T) string {
 	return fmt.Sprint(*value)
 }
 
-func (h *Shuffle) order(s *core.Scope, window, n int64) core.Permutation {
+func (h *Shuffle) order(s *core.Scope, window, n int64) random.Permutation {
 	seed := s.StepSeed(h.Seed, 0)
 	if h.reshuffles() {
 		seed = s.PassSeed(h.Seed, 0)
 	}
-	return core.NewPermutation(n, core.HashAll(seed, s.Node.Shard, uint64(window)))
+	return random.NewPermutation(n, random.HashAll(seed, s.Node.Shard, uint64(window)))
 }
 
 // Index implements core.Indexer.

@@ -7,6 +7,7 @@ import (
 	"headrace/arrowio/column"
 	"headrace/arrowio/mem"
 	"headrace/core"
+	"headrace/core/random"
 	"headrace/core/tune"
 )
 
@@ -113,7 +114,7 @@ func (m *windowShuffler) feed() (core.Job, error) {
 // A windowRange is a run of a window's output. It holds a reference to the window.
 type windowRange struct {
 	window     *shuffleWindow
-	order      core.Permutation
+	order      random.Permutation
 	first, len int64
 	mark       core.Mark
 }

@@ -6,6 +6,7 @@ import (
 
 	"headrace/arrowio/column"
 	"headrace/core"
+	"headrace/core/random"
 	"headrace/core/tune"
 )
 
@@ -124,9 +125,9 @@ func (c *workerPool) seeds(elements *core.Chunk) []uint64 {
 	}
 	words := make([]uint64, 0, elements.Len()*core.SeedWords)
 	for i := range elements.Len() {
-		draw := core.Hash(*c.seed, elements.Tag(i).Key)
+		draw := random.Hash(*c.seed, elements.Tag(i).Key)
 		for word := range uint64(core.SeedWords) {
-			words = append(words, core.Hash(draw, word))
+			words = append(words, random.Hash(draw, word))
 		}
 	}
 	return words

@@ -1,4 +1,4 @@
-package core
+package random
 
 import (
 	"iter"
@@ -6,8 +6,6 @@ import (
 	"math/bits"
 	"slices"
 )
-
-// Saved states depend on the orders that this file gives: they may never change.
 
 // A Permutation is a random order of 0 to n-1 that takes no memory, and can be read at any place.
 type Permutation struct {

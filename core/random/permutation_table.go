@@ -1,4 +1,4 @@
-package core
+package random
 
 // A roundTable lists what each round of a permutation adds to one half, for each value of the other.
 //

@@ -1,8 +1,10 @@
-package core
+// Package random gives every random draw and order. Nothing here has a state: a draw is a hash of a seed and
+// a key, so it is the same on any thread and after any restore.
+//
+// Saved states depend on every algorithm in this package, so none may change its results. Golden tests pin them.
+package random
 
 import "hash/fnv"
-
-// Saved states depend on every algorithm in this file: none may change its results.
 
 const golden = 0x9e3779b97f4a7c15
 
