@@ -29,11 +29,13 @@ install_system_packages() {
 }
 
 # Plain libjpeg has the same header but cannot crop while decoding, so link a call to that.
+# libjpeg-turbo has faults in skipping rows before 2.0.
 has_libjpeg_turbo() {
 	# shellcheck disable=SC2086 # CC and the flags are lists of words.
 	$CC ${CGO_CFLAGS:-} -x c - -o /dev/null ${CGO_LDFLAGS:-} -ljpeg 2>/dev/null <<-'C'
 		#include <stdio.h>
 		#include <jpeglib.h>
+		_Static_assert(LIBJPEG_TURBO_VERSION_NUMBER >= 2000000, "");
 		int main(void) { jpeg_crop_scanline(0, 0, 0); }
 	C
 }
@@ -44,7 +46,7 @@ need_compilers() {
 	has_libjpeg_turbo && return
 	install_system_packages libjpeg-dev
 	has_libjpeg_turbo ||
-		die "$CC cannot link against libjpeg-turbo. Point CGO_CFLAGS and CGO_LDFLAGS at its headers and library."
+		die "$CC cannot link against libjpeg-turbo 2.0 or later. Point CGO_CFLAGS and CGO_LDFLAGS at its headers and library."
 }
 
 need_fashion_mnist() {

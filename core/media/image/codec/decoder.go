@@ -40,7 +40,7 @@ func (d *Decoder) Decode(f *File, r raster.Rect, shrink int) (p raster.Pixels, e
 	w, h := f.Size()
 	r = f.orientation.stored(r, raster.CeilDiv(w, shrink), raster.CeilDiv(h, shrink))
 	if f.isJPEG {
-		p, err = d.decodeJPEG(f, r, shrink, f.mode.Channels())
+		p, err = d.decodeJPEG(f, r, shrink, usablePatches())
 	} else {
 		p, err = d.decodePNG(f, r)
 	}

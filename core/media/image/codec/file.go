@@ -2,6 +2,8 @@
 //
 // File.Open checks a file's structure from end to end, and reads no pixels. Decoder.Decode then does only the work
 // that a region needs. The text of every error completes the phrase `field "jpg" ...`.
+//
+// libjpeg-turbo decodes JPEGs, with the patches that jpeg_patches.go describes. The PNG decoder is our own.
 package codec
 
 import (

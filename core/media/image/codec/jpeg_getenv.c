@@ -4,24 +4,41 @@
 // in setenv. It has no switch for this, so its import of getenv is pointed here.
 #define _GNU_SOURCE
 #include <link.h>
-#include <stdio.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "native.h"
-// jpeglib.h needs stdio.h first.
-#include <jpeglib.h>
+#include "jpeg_patches.h"
 
 // The host may use the same libjpeg on its own threads, and finds it unchanged there.
 static _Thread_local bool hidden;
+static atomic_bool was_hidden;
 
 void image_hide_environment(bool hide) { hidden = hide; }
 
+bool image_environment_was_hidden(void) { return was_hidden; }
+
 // secure_getenv is getenv to all but a setuid program. Were libjpeg linked into this library, getenv
 // itself would lead back here.
-static char *getenv_unless_hidden(const char *name) { return hidden ? NULL : secure_getenv(name); }
+static char *getenv_unless_hidden(const char *name) {
+  if (!hidden) return secure_getenv(name);
+  if (!was_hidden) was_hidden = true;
+  return NULL;
+}
+
+// These relocations fill a slot with a function's address and nothing else. Any other kind is left alone.
+static bool is_function_slot(const Elf64_Rela *import) {
+  unsigned type = ELF64_R_TYPE(import->r_info);
+#if defined(__x86_64__)
+  return type == R_X86_64_JUMP_SLOT || type == R_X86_64_GLOB_DAT;
+#elif defined(__aarch64__)
+  return type == R_AARCH64_JUMP_SLOT || type == R_AARCH64_GLOB_DAT;
+#else
+  return false;
+#endif
+}
 
 // Returns the library's segment of a type that holds an address or, with 0, its first one.
 static const Elf64_Phdr *segment(const struct dl_phdr_info *library, Elf64_Word type, uintptr_t address) {
@@ -48,6 +65,8 @@ static const void *table(const struct dl_phdr_info *library, Elf64_Sxword tag) {
 static void redirect(const struct dl_phdr_info *library, uintptr_t slot) {
   uintptr_t size = sysconf(_SC_PAGESIZE), page = slot / size * size;
   bool read_only = segment(library, PT_GNU_RELRO, page + size - 1); // The loader protects no partial last page.
+  const Elf64_Phdr *holder = segment(library, PT_LOAD, slot);
+  if (!holder || !(holder->p_flags & PF_W)) return;
   if (read_only && mprotect((void *)page, size, PROT_READ | PROT_WRITE)) return;
   __atomic_store_n((uintptr_t *)slot, (uintptr_t)getenv_unless_hidden, __ATOMIC_RELEASE);
   if (read_only) mprotect((void *)page, size, PROT_READ);
@@ -58,7 +77,7 @@ static void redirect_imports(const struct dl_phdr_info *library, Elf64_Sxword li
   const Elf64_Sym *symbols = table(library, DT_SYMTAB);
   const char *names = table(library, DT_STRTAB);
   for (size_t i = 0, count = entry(library, bytes) / sizeof *imports; i < count; i++)
-    if (!strcmp(names + symbols[ELF64_R_SYM(imports[i].r_info)].st_name, "getenv"))
+    if (is_function_slot(&imports[i]) && !strcmp(names + symbols[ELF64_R_SYM(imports[i].r_info)].st_name, "getenv"))
       redirect(library, library->dlpi_addr + imports[i].r_offset);
 }
 

@@ -198,7 +198,7 @@ IMAGE_AVX2 static boolean decode_mcu_bmi2(j_decompress_ptr cinfo, JBLOCKROW *blo
 
 void image_huffman_install(image_huffman *h, j_decompress_ptr cinfo, const image_jpeg_request *request,
                            unsigned x, unsigned width, unsigned y) {
-  if (!IMAGE_KNOWN_LIBRARY || !request->scan || cinfo->arith_code || jpeg_has_multiple_scans(cinfo)) return;
+  if (!request->scan || cinfo->arith_code || jpeg_has_multiple_scans(cinfo)) return;
   bool interleaved = cinfo->comps_in_scan > 1;
   unsigned block = DCTSIZE / request->shrink;
   unsigned mcu_width = block * (interleaved ? cinfo->max_h_samp_factor : 1);

@@ -4,28 +4,7 @@
 #ifndef IMAGE_HUFFMAN_H
 #define IMAGE_HUFFMAN_H
 
-#include <stdio.h>
-// jpeglib.h needs stdio.h first.
-#include <jpeglib.h>
-
-#include "native.h"
-
-// The heads of libjpeg's private structs are the same in libjpeg-turbo 1.5 to 3.x. Any other keeps its own methods.
-#if LIBJPEG_TURBO_VERSION_NUMBER >= 1005000 && LIBJPEG_TURBO_VERSION_NUMBER < 4000000
-enum { IMAGE_KNOWN_LIBRARY = true };
-#else
-enum { IMAGE_KNOWN_LIBRARY = false };
-#endif
-
-// Replaces the inverse DCTs that shrink, with those in jpeg_idct.c. Call it after jpeg_start_decompress.
-void image_idct_install(j_decompress_ptr cinfo, bool avx2);
-
-// The side of a component's blocks once scaled.
-#if JPEG_LIB_VERSION >= 70
-#define BLOCK_SIZE(component) ((component)->DCT_h_scaled_size)
-#else
-#define BLOCK_SIZE(component) ((component)->DCT_scaled_size)
-#endif
+#include "jpeg_patches.h"
 
 // Invariant between symbols: the top `count` bits of `bits` are the stream's next, and count >= IMAGE_SKIP_BITS.
 typedef struct {
@@ -53,8 +32,8 @@ typedef struct {
   bool interval_needed;
 } image_huffman;
 
-// Takes over entropy decoding if the file and the library allow it. Call it after jpeg_crop_scanline, with
-// that call's results and the first row wanted. It uses cinfo->client_data.
+// Takes over entropy decoding if the request has room for the scan, and the file allows it.
+// Call it after jpeg_crop_scanline, with that call's results and the first row wanted. It uses cinfo->client_data.
 void image_huffman_install(image_huffman *h, j_decompress_ptr cinfo, const image_jpeg_request *request,
                            unsigned x, unsigned width, unsigned y);
 

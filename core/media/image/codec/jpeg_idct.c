@@ -2,7 +2,7 @@
 // fine detail. These leave out the frequencies that the smaller block cannot hold: a better filter, and less work.
 #include <string.h>
 
-#include "jpeg_huffman.h"
+#include "jpeg_patches.h"
 
 #ifdef IMAGE_X86
 #include <emmintrin.h>
@@ -99,7 +99,7 @@ IMAGE_AVX2 static void idct_4x4_vector(j_decompress_ptr cinfo, jpeg_component_in
 
 void image_idct_install(j_decompress_ptr cinfo, bool avx2) {
   idct_methods *methods = (idct_methods *)cinfo->idct;
-  for (int i = 0; IMAGE_KNOWN_LIBRARY && i < cinfo->num_components; i++) {
+  for (int i = 0; i < cinfo->num_components; i++) {
     int size = BLOCK_SIZE(&cinfo->comp_info[i]);
     if (size == 2) methods->inverse[i] = idct_2x2;
     if (size == 4) methods->inverse[i] = idct_4x4;

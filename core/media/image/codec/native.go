@@ -3,7 +3,7 @@ package codec
 /*
 #cgo CFLAGS: -O3 -std=gnu11 -Wall -fvisibility=hidden
 #cgo LDFLAGS: -ljpeg
-#include "native.h"
+#include "jpeg_patches.h"
 */
 import "C"
 
@@ -14,8 +14,10 @@ import (
 	"headrace/core/media/image/raster"
 )
 
-// UseOwnHuffman is turned off by tests, to compare our Huffman decoder with libjpeg's.
-var UseOwnHuffman = true
+// libjpegVersion is that of the headers, as in 2001005 for libjpeg-turbo 2.1.5.
+const libjpegVersion = C.LIBJPEG_TURBO_VERSION_NUMBER
+
+func environmentWasHidden() bool { return bool(C.image_environment_was_hidden()) }
 
 // jpegState holds no pointers, so it can live in Go's heap and needs no finaliser.
 type jpegState = C.image_jpeg_state
@@ -23,14 +25,15 @@ type jpegState = C.image_jpeg_state
 func bytePointer(b []byte) *C.uint8_t { return (*C.uint8_t)(unsafe.SliceData(b)) }
 
 // decodeJPEG decodes the region r of the image as shrunk by 1, 2, 4 or 8.
-func (d *Decoder) decodeJPEG(f *File, r raster.Rect, shrink, channels int) (raster.Pixels, error) {
+func (d *Decoder) decodeJPEG(f *File, r raster.Rect, shrink int, own patches) (raster.Pixels, error) {
+	channels := f.mode.Channels()
 	if d.jpeg == nil {
 		d.jpeg = new(jpegState)
 	}
 	stride := raster.RoundUp((r.W+C.IMAGE_JPEG_MARGIN)*max(channels, f.components), 32)
 	out := d.decoded.Take(stride * r.H)
 	var scan []byte
-	if UseOwnHuffman && f.scans == 1 {
+	if own.huffman && f.scans == 1 {
 		scan = d.compressed.Take(len(f.data) + C.IMAGE_SCAN_SLACK)
 	}
 	var coefficients []byte
@@ -41,7 +44,8 @@ func (d *Decoder) decodeJPEG(f *File, r raster.Rect, shrink, channels int) (rast
 		data: bytePointer(f.data), size: C.size_t(len(f.data)),
 		full_width: C.int(f.w), full_height: C.int(f.h), shrink: C.int(shrink),
 		x: C.int(r.X), y: C.int(r.Y), width: C.int(r.W), height: C.int(r.H), channels: C.int(channels),
-		out: bytePointer(out), stride: C.size_t(stride), scan: bytePointer(scan), state: d.jpeg, avx2: C.bool(raster.UseAVX2),
+		out: bytePointer(out), stride: C.size_t(stride), scan: bytePointer(scan), state: d.jpeg,
+		own_idct: C.bool(own.idct), avx2: C.bool(raster.UseAVX2),
 		coefficients: bytePointer(coefficients), coefficient_bytes: C.size_t(len(coefficients)),
 	}))
 	if column < 0 {

@@ -72,6 +72,7 @@ typedef struct {
   uint8_t *coefficients;  // for a file of several scans: IMAGE_BLOCK_BYTES a block, and slack. Otherwise NULL
   size_t coefficient_bytes;
   image_jpeg_state *state;
+  bool own_idct;  // must be set if scan is: our Huffman decoder drops what our inverse DCTs do not read
   bool avx2;
 } image_jpeg_request;
 
@@ -82,5 +83,8 @@ int image_decode_jpeg(image_jpeg_request request);
 
 // While it is hidden, libjpeg finds no variables on this thread.
 void image_hide_environment(bool hide);
+
+// Whether libjpeg has ever asked for a variable that was hidden, which shows that the hiding works.
+bool image_environment_was_hidden(void);
 
 #endif
