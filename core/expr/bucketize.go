@@ -9,6 +9,7 @@ import (
 
 	"headrace/arrowio/column"
 	"headrace/arrowio/mem"
+	"headrace/core/expr/vector"
 )
 
 func (l *literal) exact() *big.Float {
@@ -59,7 +60,7 @@ func buildBucketize(n *node, args []*value) (*value, error) {
 		// Counting down from the top leaves NaN, which is less than nothing, in the last bucket.
 		bucket := constantOf(column.Uint8, uint64(len(boundaries)))
 		for _, bits := range boundaries {
-			bucket = apply(opSub, column.Uint8, bucket, apply(opLt, column.Uint8, v, constantOf(v.kind(), bits)))
+			bucket = apply(vector.Sub, column.Uint8, bucket, apply(vector.Lt, column.Uint8, v, constantOf(v.kind(), bits)))
 		}
 		return bucket.cast(column.Int64), nil
 	case v.kind() == column.Uint64:

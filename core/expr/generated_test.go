@@ -12,6 +12,7 @@ import (
 
 	"headrace/arrowio/column"
 	"headrace/arrowio/mem"
+	"headrace/core/expr/vector"
 )
 
 type generator struct {
@@ -25,8 +26,11 @@ func oneOf[T any](g generator, choices ...T) T { return choices[g.IntN(len(choic
 func (g generator) numbers(t *column.Type, n int) column.Column {
 	c, k := column.Make(g.account, t, n), t.Kind
 	for i := range n {
-		small := constantOf(column.Int64, uint64(g.IntN(7)-2)).cast(storedAs(k)).bits
-		bits := oneOf(g, g.Uint64(), small, small, ones(k), ones(k)>>1, ones(k)>>1+1)
+		small := uint64(g.IntN(7) - 2)
+		if k.Numeric() {
+			small = constantOf(column.Int64, small).cast(k).bits
+		}
+		bits := oneOf(g, g.Uint64(), small, small, vector.Ones(k), vector.Ones(k)>>1, vector.Ones(k)>>1+1)
 		if k == column.Bool {
 			bits &= 1
 		}
@@ -181,10 +185,10 @@ func TestARowsResultDoesNotDependOnItsNeighbours(t *testing.T) {
 }
 
 func TestVectorAndPortableLoopsAgree(t *testing.T) {
-	if !useAVX2 {
+	if !vector.UseAVX2 {
 		t.Skip("this processor has no AVX2")
 	}
-	defer func() { useAVX2 = true }()
+	defer func() { vector.UseAVX2 = true }()
 	g := generator{rand.New(rand.NewPCG(1, 0)), newAccount(t)}
 	x, y := col("x"), col("y")
 	texts := []string{call("where", x, x, y), call("neg", x), call("abs", x), call("log1p", x), call("div", x, lit("255"))}
@@ -201,11 +205,11 @@ func TestVectorAndPortableLoopsAgree(t *testing.T) {
 				require.True(t, k == column.Bool || k.Float(), "%s on %s: %v", text, k, err)
 				continue
 			}
-			useAVX2 = true
-			vector := evaluated(t, g.account, text, in)
-			useAVX2 = false
+			vector.UseAVX2 = true
+			wide := evaluated(t, g.account, text, in)
+			vector.UseAVX2 = false
 			portable := evaluated(t, g.account, text, in)
-			require.Equal(t, portable.Data.Bytes, vector.Data.Bytes, "%s on %s", text, k)
+			require.Equal(t, portable.Data.Bytes, wide.Data.Bytes, "%s on %s", text, k)
 		}
 	}
 }

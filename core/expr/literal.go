@@ -13,6 +13,7 @@ import (
 
 	"headrace/arrowio/column"
 	"headrace/arrowio/mem"
+	"headrace/core/expr/vector"
 )
 
 // A literal is a constant as written, before it has been given a type.
@@ -115,7 +116,7 @@ func (l *literal) bits(k column.Kind) (uint64, error) {
 	}
 	if low, high := integerRange(k); !k.Float() && integer != nil && integer.Cmp(low) >= 0 && integer.Cmp(high) <= 0 {
 		if integer.Sign() < 0 {
-			return uint64(integer.Int64()) & ones(k), nil
+			return uint64(integer.Int64()) & vector.Ones(k), nil
 		}
 		return integer.Uint64(), nil
 	}
@@ -127,9 +128,9 @@ func integerRange(k column.Kind) (low, high *big.Int) {
 	case k == column.Bool:
 		return big.NewInt(0), big.NewInt(1)
 	case k.Unsigned():
-		return big.NewInt(0), new(big.Int).SetUint64(ones(k))
+		return big.NewInt(0), new(big.Int).SetUint64(vector.Ones(k))
 	}
-	return big.NewInt(^int64(ones(k) >> 1)), big.NewInt(int64(ones(k) >> 1))
+	return big.NewInt(^int64(vector.Ones(k) >> 1)), big.NewInt(int64(vector.Ones(k) >> 1))
 }
 
 // columnOf returns literals as rows of the scalar type t. The column is in Go's memory, so that a

@@ -6,6 +6,7 @@ import (
 
 	"headrace/arrowio/column"
 	"headrace/arrowio/mem"
+	"headrace/core/expr/vector"
 )
 
 // present returns a value that is true where v's items are not null, and is never null itself.
@@ -19,15 +20,15 @@ func present(v *value) *value {
 }
 
 // threeValued is SQL's "and" or "or", which is not null where one side decides it alone.
-func threeValued(op opcode, x, y *value) *value {
+func threeValued(op vector.Opcode, x, y *value) *value {
 	decides := func(v *value) *value {
-		if op == opAnd {
-			return apply(opAnd, column.Bool, present(v), not(v))
+		if op == vector.And {
+			return apply(vector.And, column.Bool, present(v), not(v))
 		}
-		return apply(opAnd, column.Bool, present(v), v)
+		return apply(vector.And, column.Bool, present(v), v)
 	}
 	out := apply(op, column.Bool, x, y)
-	out.valid = apply(opOr, column.Bool, apply(opAnd, column.Bool, present(x), present(y)), apply(opOr, column.Bool, decides(x), decides(y)))
+	out.valid = apply(vector.Or, column.Bool, apply(vector.And, column.Bool, present(x), present(y)), apply(vector.Or, column.Bool, decides(x), decides(y)))
 	return out
 }
 
@@ -69,8 +70,8 @@ func choose(condition, x, y *value) (*value, error) {
 	}
 	t := withItem(frame, x.item())
 	if k := x.kind(); !isText(k) && !k.IsDecimal() {
-		valid := apply(opAnd, column.Bool, present(condition), apply(opSelect, column.Bool, condition, present(x), present(y)))
-		return &value{typ: t, field: firstField(args), op: opSelect, args: args, valid: valid}, nil
+		valid := apply(vector.And, column.Bool, present(condition), apply(vector.Select, column.Bool, condition, present(x), present(y)))
+		return &value{typ: t, field: firstField(args), op: vector.Select, args: args, valid: valid}, nil
 	}
 	return itemwise(t, args, func(a *mem.Account, operands []column.Column, n int, _ mem.Buffer) (column.Column, error) {
 		picks := make([]column.Pick, n)
@@ -136,7 +137,7 @@ func buildFillNull(_ *node, args []*value) (*value, error) {
 	}
 	keep := present(v)
 	if k := v.kind(); k.Float() || isTime(k) {
-		keep = apply(opAnd, column.Bool, keep, isNumber(v))
+		keep = apply(vector.And, column.Bool, keep, isNumber(v))
 		keep.valid = always()
 	}
 	out, err := where(keep, v, fill)
@@ -149,10 +150,10 @@ func buildFillNull(_ *node, args []*value) (*value, error) {
 // isNumber is false for NaN and NaT.
 func isNumber(v *value) *value {
 	if isTime(v.kind()) {
-		return apply(opNe, column.Bool, v, constantOf(column.Int64, notATime))
+		return apply(vector.Ne, column.Bool, v, constantOf(column.Int64, notATime))
 	}
 	wide := v.cast(max(v.kind(), column.Float32))
-	return apply(opEq, column.Bool, wide, wide)
+	return apply(vector.Eq, column.Bool, wide, wide)
 }
 
 // openNullRows makes each null list empty, and turns each null tensor into a tensor of nulls.

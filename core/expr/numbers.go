@@ -7,11 +7,12 @@ import (
 	"slices"
 
 	"headrace/arrowio/column"
+	"headrace/core/expr/vector"
 )
 
 // apply returns an elementwise operation with items of kind k. Its arguments must be known to
 // broadcast, and have the kinds that the loop takes.
-func apply(op opcode, k column.Kind, args ...*value) *value {
+func apply(op vector.Opcode, k column.Kind, args ...*value) *value {
 	frame, _ := commonFrame(args)
 	return &value{typ: withItem(frame, column.Scalar(k)), field: firstField(args), op: op, args: args}
 }
@@ -19,7 +20,7 @@ func apply(op opcode, k column.Kind, args ...*value) *value {
 // cast converts numbers. The 16-bit floats have loops to and from float32 only, and from float64
 // to float16, where rounding twice would differ from NumPy.
 func (v *value) cast(to column.Kind) *value {
-	from := storedAs(v.kind())
+	from := v.kind()
 	switch {
 	case v.kind() == to && v.weak == nil:
 		return v
@@ -31,9 +32,9 @@ func (v *value) cast(to column.Kind) *value {
 		isHalf(to) && from != column.Float32 && (from != column.Float64 || to != column.Float16):
 		return v.cast(column.Float32).cast(to)
 	case v.constant:
-		return constantOf(to, castBits(v.bits, from, to))
+		return constantOf(to, vector.CastBits(v.bits, from, to))
 	}
-	return apply(opCast+opcode(to), to, v)
+	return apply(vector.CastTo(to), to, v)
 }
 
 // convert casts args to kind k, which a weak literal must fit.
@@ -74,7 +75,7 @@ func needNumbers(args []*value) (column.Kind, error) {
 }
 
 // compute applies op in kind k. As in NumPy, 16-bit floats are computed as float32 and then rounded.
-func compute(op opcode, k column.Kind, args ...*value) (*value, error) {
+func compute(op vector.Opcode, k column.Kind, args ...*value) (*value, error) {
 	args, err := convert(args, k)
 	if err != nil {
 		return nil, err
@@ -86,10 +87,10 @@ func compute(op opcode, k column.Kind, args ...*value) (*value, error) {
 			args[i] = args[i].cast(working)
 		}
 	}
-	if opEq <= op && op <= opLe {
+	if vector.Eq <= op && op <= vector.Le {
 		return apply(op, column.Bool, args...), nil
 	}
-	if op == opDiv {
+	if op == vector.Div {
 		if v := scaleBytes(args[0], args[1]); v != nil {
 			return v.cast(k), nil
 		}
@@ -101,7 +102,7 @@ func compute(op opcode, k column.Kind, args ...*value) (*value, error) {
 // is split so that the product with its first 16 bits is exact, and the shortcut is taken only if
 // it gives the quotient's bits for all 256 bytes.
 func scaleBytes(x, divisor *value) *value {
-	if !divisor.constant || x.op != opCast+opcode(column.Float32) || x.args[0].kind() != column.Uint8 {
+	if !divisor.constant || x.op != vector.CastTo(column.Float32) || x.args[0].kind() != column.Uint8 {
 		return nil
 	}
 	d := math.Float32frombits(uint32(divisor.bits))
@@ -112,22 +113,22 @@ func scaleBytes(x, divisor *value) *value {
 			return nil
 		}
 	}
-	return apply(opScaleBytes, column.Float32, x.args[0],
+	return apply(vector.ScaleBytes, column.Float32, x.args[0],
 		constantOf(column.Float32, uint64(math.Float32bits(high))), constantOf(column.Float32, uint64(math.Float32bits(low))))
 }
 
-func arithmetic(op opcode) builder {
+func arithmetic(op vector.Opcode) builder {
 	return func(_ *node, args []*value) (*value, error) {
 		k, err := needNumbers(args)
 		switch {
 		case err != nil:
 			return nil, err
 		case k != column.Bool:
-		case op == opAdd:
-			return compute(opOr, k, args...)
-		case op == opSub || op == opNeg:
+		case op == vector.Add:
+			return compute(vector.Or, k, args...)
+		case op == vector.Sub || op == vector.Neg:
 			return nil, errors.New("booleans have no minus; use ^ or ~, or cast them to a number")
-		case op == opFloorDiv || op == opMod:
+		case op == vector.FloorDiv || op == vector.Mod:
 			k = column.Int8
 		}
 		return compute(op, k, args...)
@@ -135,7 +136,7 @@ func arithmetic(op opcode) builder {
 }
 
 // fractional builds / and log1p, which give float32 for integers: NumPy's float64 result, rounded.
-func fractional(op opcode) builder {
+func fractional(op vector.Opcode) builder {
 	return func(_ *node, args []*value) (*value, error) {
 		k, err := needNumbers(args)
 		if err != nil {
@@ -146,7 +147,7 @@ func fractional(op opcode) builder {
 		}
 		// A quotient of floats is the same whether or not it is rounded to float64 on the way.
 		k = column.Float32
-		if op == opDiv && (!exactInFloat32(args[0]) || !exactInFloat32(args[1])) {
+		if op == vector.Div && (!exactInFloat32(args[0]) || !exactInFloat32(args[1])) {
 			k = column.Float64
 		}
 		v, err := compute(op, k, args...)
@@ -164,7 +165,7 @@ func exactInFloat32(v *value) bool {
 	return v.kind().Width() <= 2
 }
 
-func bitwise(op opcode) builder {
+func bitwise(op vector.Opcode) builder {
 	return func(_ *node, args []*value) (*value, error) {
 		k, err := needNumbers(args)
 		switch {
@@ -173,21 +174,21 @@ func bitwise(op opcode) builder {
 		case k.Float():
 			return nil, fmt.Errorf("it takes booleans or integers, and the operands make %s; "+
 				"put comparisons in brackets, as in (a > 0) & (b < 1)", k)
-		case len(args) == 2 && k == column.Bool && op != opXor:
+		case len(args) == 2 && k == column.Bool && op != vector.Xor:
 			return threeValued(op, args[0].cast(k), args[1].cast(k)), nil
 		case len(args) == 2:
 			return compute(op, k, args...)
 		case k == column.Bool:
 			return not(args[0]), nil
 		}
-		return compute(opXor, k, args[0], constantOf(k, ones(k)))
+		return compute(vector.Xor, k, args[0], constantOf(k, vector.Ones(k)))
 	}
 }
 
-func not(v *value) *value { return apply(opXor, column.Bool, v, always()) }
+func not(v *value) *value { return apply(vector.Xor, column.Bool, v, always()) }
 
 // comparison builds op, with its operands exchanged if mirrored is set.
-func comparison(op opcode, mirrored bool) builder {
+func comparison(op vector.Opcode, mirrored bool) builder {
 	return func(_ *node, args []*value) (*value, error) {
 		x, y := args[0], args[1]
 		if mirrored {
@@ -211,21 +212,21 @@ func comparison(op opcode, mirrored bool) builder {
 }
 
 // compareAcrossSigns compares a signed integer with a uint64 exactly, which float64 would not.
-func compareAcrossSigns(op opcode, x, y *value) *value {
+func compareAcrossSigns(op vector.Opcode, x, y *value) *value {
 	signed := x
 	if y.kind().Signed() {
 		signed = y
 	}
-	negative := apply(opLt, column.Bool, signed, constantOf(signed.kind(), 0))
+	negative := apply(vector.Lt, column.Bool, signed, constantOf(signed.kind(), 0))
 	otherwise := apply(op, column.Bool, x.cast(column.Uint64), y.cast(column.Uint64))
-	if op == opNe || op != opEq && signed == x {
-		return apply(opOr, column.Bool, negative, otherwise)
+	if op == vector.Ne || op != vector.Eq && signed == x {
+		return apply(vector.Or, column.Bool, negative, otherwise)
 	}
-	return apply(opAnd, column.Bool, not(negative), otherwise)
+	return apply(vector.And, column.Bool, not(negative), otherwise)
 }
 
 // extreme builds minimum and maximum.
-func extreme(op opcode) builder {
+func extreme(op vector.Opcode) builder {
 	return func(n *node, args []*value) (*value, error) {
 		if isTime(args[0].kind()) {
 			return extremeTime(op, args[0], args[1])
@@ -242,11 +243,11 @@ func buildClip(_ *node, args []*value) (*value, error) {
 	if err != nil {
 		return nil, err
 	}
-	v, err := compute(opMax, k, args[0], args[1])
+	v, err := compute(vector.Max, k, args[0], args[1])
 	if err != nil {
 		return nil, err
 	}
-	return compute(opMin, k, v, args[2])
+	return compute(vector.Min, k, v, args[2])
 }
 
 func checkCast(n *node) error {

@@ -1,6 +1,9 @@
 package expr
 
-import "headrace/core/media/image"
+import (
+	"headrace/core/expr/vector"
+	"headrace/core/media/image"
+)
 
 // A builder compiles a node whose operands are compiled.
 type builder func(n *node, args []*value) (*value, error)
@@ -24,28 +27,28 @@ var operations = map[string]operation{
 	"dict":         {arity: anyNumber, required: "names", check: checkNames, structure: true},
 	"with_columns": {arity: anyNumber, required: "names", check: checkNames, structure: true},
 
-	"add":       {arity: 2, build: arithmetic(opAdd)},
-	"sub":       {arity: 2, build: arithmetic(opSub)},
-	"mul":       {arity: 2, build: arithmetic(opMul)},
-	"div":       {arity: 2, build: fractional(opDiv)},
-	"floor_div": {arity: 2, build: arithmetic(opFloorDiv)},
-	"mod":       {arity: 2, build: arithmetic(opMod)},
-	"minimum":   {arity: 2, build: extreme(opMin)},
-	"maximum":   {arity: 2, build: extreme(opMax)},
+	"add":       {arity: 2, build: arithmetic(vector.Add)},
+	"sub":       {arity: 2, build: arithmetic(vector.Sub)},
+	"mul":       {arity: 2, build: arithmetic(vector.Mul)},
+	"div":       {arity: 2, build: fractional(vector.Div)},
+	"floor_div": {arity: 2, build: arithmetic(vector.FloorDiv)},
+	"mod":       {arity: 2, build: arithmetic(vector.Mod)},
+	"minimum":   {arity: 2, build: extreme(vector.Min)},
+	"maximum":   {arity: 2, build: extreme(vector.Max)},
 	"clip":      {arity: 3, build: buildClip},
-	"neg":       {arity: 1, build: arithmetic(opNeg)},
-	"abs":       {arity: 1, build: arithmetic(opAbs)},
-	"log1p":     {arity: 1, build: fractional(opLog1p)},
-	"eq":        {arity: 2, build: comparison(opEq, false)},
-	"ne":        {arity: 2, build: comparison(opNe, false)},
-	"lt":        {arity: 2, build: comparison(opLt, false)},
-	"le":        {arity: 2, build: comparison(opLe, false)},
-	"gt":        {arity: 2, build: comparison(opLt, true)},
-	"ge":        {arity: 2, build: comparison(opLe, true)},
-	"and":       {arity: 2, build: bitwise(opAnd)},
-	"or":        {arity: 2, build: bitwise(opOr)},
-	"xor":       {arity: 2, build: bitwise(opXor)},
-	"not":       {arity: 1, build: bitwise(opXor)},
+	"neg":       {arity: 1, build: arithmetic(vector.Neg)},
+	"abs":       {arity: 1, build: arithmetic(vector.Abs)},
+	"log1p":     {arity: 1, build: fractional(vector.Log1p)},
+	"eq":        {arity: 2, build: comparison(vector.Eq, false)},
+	"ne":        {arity: 2, build: comparison(vector.Ne, false)},
+	"lt":        {arity: 2, build: comparison(vector.Lt, false)},
+	"le":        {arity: 2, build: comparison(vector.Le, false)},
+	"gt":        {arity: 2, build: comparison(vector.Lt, true)},
+	"ge":        {arity: 2, build: comparison(vector.Le, true)},
+	"and":       {arity: 2, build: bitwise(vector.And)},
+	"or":        {arity: 2, build: bitwise(vector.Or)},
+	"xor":       {arity: 2, build: bitwise(vector.Xor)},
+	"not":       {arity: 1, build: bitwise(vector.Xor)},
 	"cast":      {arity: 1, required: "dtype", check: checkCast, build: buildCast},
 	"where":     {arity: 3, build: buildWhere},
 	"fill_null": {arity: 2, build: buildFillNull},

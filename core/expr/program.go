@@ -2,6 +2,7 @@ package expr
 
 import (
 	"slices"
+	"unsafe"
 
 	"headrace/arrowio/column"
 	"headrace/arrowio/mem"
@@ -146,7 +147,7 @@ func (o *output) run(r *run, into []column.Column) (column.Column, error) {
 	if err != nil {
 		return column.Column{}, err
 	}
-	if data := &out.Flat().Data; address(*data) != address(dst) {
+	if data := &out.Flat().Data; unsafe.SliceData(data.Bytes) != unsafe.SliceData(dst.Bytes) {
 		copy(dst.Bytes, data.Bytes)
 		data.Release()
 		*data = dst.Retain()

@@ -153,7 +153,7 @@ func TestReferencesAreNotCopiedAndResultsLandInTheirTargets(t *testing.T) {
 	require.NoError(t, err)
 	defer out.Release()
 	for i, want := range []*column.Column{&in.Children[0], &into[0], &into[1]} {
-		require.Equal(t, address(want.Flat().Data), address(out.Children[i].Flat().Data))
+		require.Same(t, &want.Flat().Data.Bytes[0], &out.Children[i].Flat().Data.Bytes[0])
 	}
 	column.ReleaseAll(into)
 	require.Equal(t, []int32{2, 3, 4}, mem.View[int32](out.Children[1].Data))

@@ -9,9 +9,10 @@ import (
 
 	"headrace/arrowio/column"
 	"headrace/arrowio/mem"
+	"headrace/core/expr/vector"
 )
 
-func compareText(op opcode, x, y *value) (*value, error) {
+func compareText(op vector.Opcode, x, y *value) (*value, error) {
 	if !isText(x.kind()) || !isText(y.kind()) {
 		return nil, fmt.Errorf("%s cannot be compared with %s; text compares only with text", x, y)
 	}
@@ -20,7 +21,7 @@ func compareText(op opcode, x, y *value) (*value, error) {
 		return nil, err
 	}
 	// The answer where x is less than, equal to and greater than y.
-	answers := map[opcode][3]byte{opEq: {0, 1, 0}, opNe: {1, 0, 1}, opLt: {1, 0, 0}, opLe: {1, 1, 0}}[op]
+	answers := map[vector.Opcode][3]byte{vector.Eq: {0, 1, 0}, vector.Ne: {1, 0, 1}, vector.Lt: {1, 0, 0}, vector.Le: {1, 1, 0}}[op]
 	if x.weak != nil {
 		x, y, answers[0], answers[2] = y, x, answers[2], answers[0]
 	}

@@ -7,6 +7,7 @@ import (
 
 	"headrace/arrowio/column"
 	"headrace/arrowio/mem"
+	"headrace/core/expr/vector"
 )
 
 // notATime is NumPy's NaT.
@@ -54,7 +55,7 @@ func (v *value) asTime(t *column.Type) (*value, error) {
 		return v, nil
 	case ratio <= 1:
 		length := column.TickLength(t.Unit) / column.TickLength(v.item().Unit)
-		out := apply(opSelect, column.Int64, isNumber(v), apply(opFloorDiv, column.Int64, v, count(length)), v)
+		out := apply(vector.Select, column.Int64, isNumber(v), apply(vector.FloorDiv, column.Int64, v, count(length)), v)
 		out.typ = withItem(out.typ, t)
 		return out, nil
 	case v.constant && !v.surelyFits(t):
@@ -111,7 +112,7 @@ func zeroUnchosenTimes(condition, x, y *value) ([]*value, error) {
 	return choices, err
 }
 
-func compareTimes(op opcode, x, y *value) (*value, error) {
+func compareTimes(op vector.Opcode, x, y *value) (*value, error) {
 	args := []*value{x, y}
 	if x.kind() != y.kind() {
 		return nil, fmt.Errorf("%s cannot be compared with %s; use a numpy.datetime64 or timedelta64 to match", x, y)
@@ -119,16 +120,16 @@ func compareTimes(op opcode, x, y *value) (*value, error) {
 	if _, err := commonFrame(args); err != nil {
 		return nil, err
 	}
-	ordered := apply(opAnd, column.Bool, isNumber(x), isNumber(y))
+	ordered := apply(vector.And, column.Bool, isNumber(x), isNumber(y))
 	if ratio := x.ticksPer(y.item()); ratio > 1 {
 		x, y = comparableCounts(x, y, ratio)
 	} else if ratio := y.ticksPer(x.item()); ratio > 1 {
 		y, x = comparableCounts(y, x, ratio)
 	}
-	if op == opNe {
-		return apply(opOr, column.Bool, not(ordered), apply(op, column.Bool, x, y)), nil
+	if op == vector.Ne {
+		return apply(vector.Or, column.Bool, not(ordered), apply(op, column.Bool, x, y)), nil
 	}
-	return apply(opAnd, column.Bool, ordered, apply(op, column.Bool, x, y)), nil
+	return apply(vector.And, column.Bool, ordered, apply(op, column.Bool, x, y)), nil
 }
 
 // comparableCounts returns two integers that are ordered as the times are, where a unit of coarse is ratio
@@ -138,43 +139,43 @@ func comparableCounts(coarse, fine *value, ratio int64) (*value, *value) {
 	if n := int64(coarse.bits); coarse.constant && -most <= n && n <= most {
 		return count(n * ratio), fine
 	}
-	fits := apply(opAnd, column.Bool, apply(opLe, column.Bool, count(-most), coarse), apply(opLe, column.Bool, coarse, count(most)))
-	return apply(opSelect, column.Int64, fits, apply(opMul, column.Int64, coarse, count(ratio)), coarse),
-		apply(opSelect, column.Int64, fits, fine, count(0))
+	fits := apply(vector.And, column.Bool, apply(vector.Le, column.Bool, count(-most), coarse), apply(vector.Le, column.Bool, coarse, count(most)))
+	return apply(vector.Select, column.Int64, fits, apply(vector.Mul, column.Int64, coarse, count(ratio)), coarse),
+		apply(vector.Select, column.Int64, fits, fine, count(0))
 }
 
 // extremeTime is minimum or maximum for times. As in NumPy, NaT wins.
-func extremeTime(op opcode, x, y *value) (*value, error) {
+func extremeTime(op vector.Opcode, x, y *value) (*value, error) {
 	lesser, greater := x, y
-	if op == opMax {
+	if op == vector.Max {
 		lesser, greater = y, x
 	}
-	wins, err := compareTimes(opLe, lesser, greater)
+	wins, err := compareTimes(vector.Le, lesser, greater)
 	if err != nil {
 		return nil, err
 	}
-	return where(apply(opOr, column.Bool, wins, not(isNumber(x))), x, y)
+	return where(apply(vector.Or, column.Bool, wins, not(isNumber(x))), x, y)
 }
 
 // clipTimes sets aside what is above the upper limit before it applies the lower, so that a time beyond
 // either limit need not fit their unit.
 func clipTimes(v, low, high *value) (*value, error) {
-	above, err := compareTimes(opLt, high, v)
+	above, err := compareTimes(vector.Lt, high, v)
 	if err != nil {
 		return nil, err
 	}
 	if v, err = choose(above, v.epoch(), v); err != nil {
 		return nil, err
 	}
-	if v, err = extremeTime(opMax, v, low); err != nil {
+	if v, err = extremeTime(vector.Max, v, low); err != nil {
 		return nil, err
 	}
-	top, err := extremeTime(opMax, high, low)
+	top, err := extremeTime(vector.Max, high, low)
 	if err != nil {
 		return nil, err
 	}
 	if v, err = where(above, top, v); err != nil {
 		return nil, err
 	}
-	return extremeTime(opMin, v, high)
+	return extremeTime(vector.Min, v, high)
 }

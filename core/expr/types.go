@@ -12,14 +12,6 @@ func isText(k column.Kind) bool { return k == column.String || k == column.Bytes
 func isTime(k column.Kind) bool { return k == column.Datetime || k == column.Timedelta }
 func isHalf(k column.Kind) bool { return k == column.Float16 || k == column.BFloat16 }
 
-// storedAs returns the kind whose loops serve k.
-func storedAs(k column.Kind) column.Kind {
-	if isTime(k) {
-		return column.Int64
-	}
-	return k
-}
-
 // promote is NumPy's promote_types. bfloat16, which NumPy lacks, is treated as float16 is.
 func promote(a, b column.Kind) column.Kind {
 	a, b = min(a, b), max(a, b)

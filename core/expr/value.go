@@ -6,6 +6,7 @@ import (
 
 	"headrace/arrowio/column"
 	"headrace/arrowio/mem"
+	"headrace/core/expr/vector"
 )
 
 // A run is one call of Program.Run.
@@ -32,7 +33,7 @@ type value struct {
 	constant bool
 	bits     uint64
 
-	op    opcode
+	op    vector.Opcode
 	args  []*value
 	valid *value // Where the result is not null; nil for wherever no argument is.
 
