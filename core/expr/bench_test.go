@@ -1,10 +1,11 @@
-package expr
+package expr_test
 
 import (
 	"slices"
 	"testing"
 
 	"headrace/arrowio/column"
+	"headrace/core/expr/kernel"
 )
 
 func BenchmarkRun(b *testing.B) {
@@ -30,7 +31,7 @@ func BenchmarkRun(b *testing.B) {
 			values := column.Make(a, c.in, c.rows)
 			data := values.Flat().Data.Bytes
 			clear(data)
-			for i := 0; i < len(data); i += itemOf(c.in).Kind.Width() {
+			for i := 0; i < len(data); i += kernel.ItemOf(c.in).Kind.Width() {
 				data[i] = byte(i * i / 7)
 			}
 			in := table(b, values)

@@ -12,23 +12,29 @@ import (
 	"headrace/core/expr/vector"
 )
 
-func (l *literal) exact() *big.Float {
-	if l.integer != nil {
-		return new(big.Float).SetInt(l.integer)
+func init() { Register(Definition{Name: "bucketize", Operands: 1, Op: &bucketize{}}) }
+
+func exact(l *Literal) *big.Float {
+	if l.Integer != nil {
+		return new(big.Float).SetInt(l.Integer)
 	}
-	return big.NewFloat(l.float)
+	return big.NewFloat(l.Float)
 }
 
-func checkBucketize(n *node) error {
-	if n.Boundaries.kind != column.List {
+type bucketize struct {
+	Boundaries Literal `json:"boundaries" expr:"required"`
+}
+
+func (o *bucketize) Check(*Node) error {
+	if o.Boundaries.Kind != column.List {
 		return errors.New("the boundaries must be a list of numbers")
 	}
-	for i, b := range n.Boundaries.items {
-		if !b.kind.Numeric() || math.IsNaN(b.float) {
+	for i, b := range o.Boundaries.Items {
+		if !b.Kind.Numeric() || math.IsNaN(b.Float) {
 			return fmt.Errorf("the boundary %s is not a number", &b)
 		}
-		if i > 0 && b.exact().Cmp(n.Boundaries.items[i-1].exact()) < 0 {
-			return fmt.Errorf("the boundaries must ascend, and %s follows %s", &b, &n.Boundaries.items[i-1])
+		if i > 0 && exact(&b).Cmp(exact(&o.Boundaries.Items[i-1])) < 0 {
+			return fmt.Errorf("the boundaries must ascend, and %s follows %s", &b, &o.Boundaries.Items[i-1])
 		}
 	}
 	return nil
@@ -37,61 +43,61 @@ func checkBucketize(n *node) error {
 // fewBoundaries is the most for which comparing vectors with every one beats a binary search.
 const fewBoundaries = 32
 
-func buildBucketize(n *node, args []*value) (*value, error) {
-	k, err := needNumbers(args)
+func (o *bucketize) Compile(c *Call) (*Value, error) {
+	k, err := CommonKind(c.Operands)
 	if err != nil {
 		return nil, err
 	}
-	v := args[0].widen()
+	v := c.Operands[0].Widen()
 	if k.Float() {
-		v = args[0].cast(max(k, column.Float32))
+		v = c.Operands[0].Cast(max(k, column.Float32))
 	}
 	var boundaries []uint64
-	for _, b := range n.Boundaries.items {
+	for _, b := range o.Boundaries.Items {
 		if k.Float() {
 			// It is rounded to the column's type, as the literal in x >= boundary would be.
-			boundaries = append(boundaries, constantOf(column.Float64, math.Float64bits(b.float)).cast(k).cast(v.kind()).bits)
-		} else if bits, reachable := b.ceiling(v.kind()); reachable {
+			boundaries = append(boundaries, Constant(column.Float64, math.Float64bits(b.Float)).Cast(k).Cast(v.Kind()).Bits)
+		} else if bits, reachable := ceiling(&b, v.Kind()); reachable {
 			boundaries = append(boundaries, bits)
 		}
 	}
 	switch {
 	case 0 < len(boundaries) && len(boundaries) <= fewBoundaries:
 		// Counting down from the top leaves NaN, which is less than nothing, in the last bucket.
-		bucket := constantOf(column.Uint8, uint64(len(boundaries)))
+		bucket := Constant(column.Uint8, uint64(len(boundaries)))
 		for _, bits := range boundaries {
-			bucket = apply(vector.Sub, column.Uint8, bucket, apply(vector.Lt, column.Uint8, v, constantOf(v.kind(), bits)))
+			bucket = Apply(vector.Sub, column.Uint8, bucket, Apply(vector.Lt, column.Uint8, v, Constant(v.Kind(), bits)))
 		}
-		return bucket.cast(column.Int64), nil
-	case v.kind() == column.Uint64:
+		return bucket.Cast(column.Int64), nil
+	case v.Kind() == column.Uint64:
 		return search(v, boundaries, func(bits uint64) uint64 { return bits }), nil
-	case v.kind() == column.Int64:
+	case v.Kind() == column.Int64:
 		return search(v, boundaries, func(bits uint64) int64 { return int64(bits) }), nil
-	case v.kind() == column.Float32:
+	case v.Kind() == column.Float32:
 		return search(v, boundaries, func(bits uint64) float32 { return math.Float32frombits(uint32(bits)) }), nil
 	}
 	return search(v, boundaries, math.Float64frombits), nil
 }
 
 // ceiling returns the least integer of the 64-bit kind k that is at least l, if there is one.
-func (l *literal) ceiling(k column.Kind) (uint64, bool) {
-	whole := literal{integer: l.integer}
-	if l.integer == nil {
-		whole.integer, _ = big.NewFloat(math.Ceil(min(max(l.float, -0x1p65), 0x1p65))).Int(nil)
+func ceiling(l *Literal, k column.Kind) (uint64, bool) {
+	whole := Literal{Integer: l.Integer}
+	if l.Integer == nil {
+		whole.Integer, _ = big.NewFloat(math.Ceil(min(max(l.Float, -0x1p65), 0x1p65))).Int(nil)
 	}
-	if low, _ := integerRange(k); whole.integer.Cmp(low) < 0 {
-		whole.integer = low
+	if low, _ := IntegerRange(k); whole.Integer.Cmp(low) < 0 {
+		whole.Integer = low
 	}
-	bits, err := whole.bits(k)
+	bits, err := whole.Bits(k)
 	return bits, err == nil
 }
 
-func search[T cmp.Ordered](v *value, encoded []uint64, decode func(uint64) T) *value {
+func search[T cmp.Ordered](v *Value, encoded []uint64, decode func(uint64) T) *Value {
 	boundaries := make([]T, len(encoded))
 	for i, bits := range encoded {
 		boundaries[i] = decode(bits)
 	}
-	return v.toIndices(func(items *column.Column, out []int64) {
+	return toIndices(v, func(items *column.Column, out []int64) {
 		values := mem.View[T](items.Data)[:len(out)]
 		clear(out)
 		// One level of a binary search at a time, for all values: no step waits for the one before,

@@ -5,6 +5,7 @@ import (
 
 	"headrace/arrowio/column"
 	"headrace/arrowio/mem"
+	"headrace/core/expr/kernel"
 	"headrace/core/expr/vector"
 )
 
@@ -16,46 +17,39 @@ const opPresent vector.Opcode = -1
 //
 // Values are computed as if nothing were null. A second routine finds the nulls, and runs only if
 // an operand has some.
-func fuse(root *value) evaluator {
-	f := fusion{frame: frameOf(root.typ), validities: map[*value]*value{}}
-	f.findOperands(root, map[*value]bool{})
+func fuse(root *Value) evaluator {
+	f := fusion{frame: frameOf(root.Type), validities: map[*Value]*Value{}}
+	f.findOperands(root, map[*Value]bool{})
 	values := f.assemble(root)
 	var validity *vector.Routine
-	if valid := f.validity(root); !valid.constant {
+	if valid := f.validity(root); !valid.IsConstant {
 		validity = f.assemble(valid)
 	}
-	item := root.item()
-	return itemwise(root.typ, f.operands, func(a *mem.Account, operands []column.Column, n int, dst mem.Buffer) (column.Column, error) {
-		out := allocate(a, item, n, dst)
+	item := root.Item()
+	return Itemwise(root.Type, f.operands, func(a *mem.Account, operands []column.Column, n int, dst mem.Buffer) (column.Column, error) {
+		out := kernel.Allocate(a, item, n, dst)
 		values.Run(a, operands, out.Data, n)
 		if validity != nil && slices.ContainsFunc(operands, func(c column.Column) bool { return c.Valid.Present() }) {
 			out.Valid = a.Alloc(n)
 			validity.Run(a, operands, out.Valid, n)
-			dropFullValidity(&out)
+			kernel.DropFullValidity(&out)
 		}
 		return out, nil
 	}).eval
 }
 
-func dropFullValidity(c *column.Column) {
-	if c.Nulls() == 0 {
-		c.Valid.Release()
-		c.Valid = mem.Buffer{}
-	}
-}
-
 type fusion struct {
 	frame      *column.Type
-	operands   []*value
-	validities map[*value]*value
+	operands   []*Value
+	validities map[*Value]*Value
 }
 
-func (f *fusion) isOperand(v *value) bool {
-	return !v.constant && (v.eval != nil || frameOf(v.typ) != f.frame)
+func (f *fusion) isOperand(v *Value) bool {
+	return !v.IsConstant && (v.eval != nil || frameOf(v.Type) != f.frame)
 }
 
 // findOperands includes those whose values no routine reads, since their shapes and nulls still count.
-func (f *fusion) findOperands(v *value, seen map[*value]bool) {
+func (f *fusion) findOperands(v *Value, seen map[*Value]bool) {
 	if seen[v] {
 		return
 	}
@@ -64,12 +58,12 @@ func (f *fusion) findOperands(v *value, seen map[*value]bool) {
 		f.operand(v)
 		return
 	}
-	for _, arg := range v.args {
+	for _, arg := range v.Operands {
 		f.findOperands(arg, seen)
 	}
 }
 
-func (f *fusion) operand(v *value) int {
+func (f *fusion) operand(v *Value) int {
 	if i := slices.Index(f.operands, v); i >= 0 {
 		return i
 	}
@@ -78,24 +72,24 @@ func (f *fusion) operand(v *value) int {
 }
 
 // validity returns a value that is true where v is not null. It is constant only if v never is.
-func (f *fusion) validity(v *value) *value {
+func (f *fusion) validity(v *Value) *Value {
 	valid, known := f.validities[v]
 	switch {
 	case known:
 		return valid
 	case f.isOperand(v):
 		// Any byte but 0 means valid, so the mask is read as uint8 and then cast.
-		mask := &value{typ: withItem(f.frame, column.Scalar(column.Uint8)), op: opPresent, args: []*value{v}}
-		valid = mask.cast(column.Bool)
-	case v.valid != nil:
-		valid = v.valid
+		mask := &Value{Type: kernel.WithItem(f.frame, column.Scalar(column.Uint8)), Opcode: opPresent, Operands: []*Value{v}}
+		valid = mask.Cast(column.Bool)
+	case v.Valid != nil:
+		valid = v.Valid
 	default:
-		valid = always()
-		for _, arg := range v.args {
-			if next := f.validity(arg); valid.constant {
+		valid = True()
+		for _, arg := range v.Operands {
+			if next := f.validity(arg); valid.IsConstant {
 				valid = next
-			} else if !next.constant && next != valid {
-				valid = apply(vector.And, column.Bool, valid, next)
+			} else if !next.IsConstant && next != valid {
+				valid = Apply(vector.And, column.Bool, valid, next)
 			}
 		}
 	}
@@ -104,30 +98,30 @@ func (f *fusion) validity(v *value) *value {
 }
 
 // assemble writes the routine that computes root from the operands.
-func (f *fusion) assemble(root *value) *vector.Routine {
-	a, placed := vector.NewAssembler(root.kind()), map[*value]int32{}
-	var place func(v *value) int32
-	place = func(v *value) int32 {
+func (f *fusion) assemble(root *Value) *vector.Routine {
+	a, placed := vector.NewAssembler(root.Kind()), map[*Value]int32{}
+	var place func(v *Value) int32
+	place = func(v *Value) int32 {
 		slot, known := placed[v]
 		switch {
 		case known:
-		case v.constant:
-			slot = a.Constant(v.kind(), v.bits)
+		case v.IsConstant:
+			slot = a.Constant(v.Kind(), v.Bits)
 		case f.isOperand(v):
-			slot = a.Input(v.kind(), f.operand(v), false)
-		case v.op == opPresent && v.kind() == column.Bool:
-			slot = place(f.validity(v.args[0]))
-		case v.op == opPresent:
-			slot = a.Input(v.kind(), f.operand(v.args[0]), true)
+			slot = a.Input(v.Kind(), f.operand(v), false)
+		case v.Opcode == opPresent && v.Kind() == column.Bool:
+			slot = place(f.validity(v.Operands[0]))
+		case v.Opcode == opPresent:
+			slot = a.Input(v.Kind(), f.operand(v.Operands[0]), true)
 		default:
 			var operands [3]int32
 			for i := range operands {
-				operands[i] = place(v.args[min(i, len(v.args)-1)])
+				operands[i] = place(v.Operands[min(i, len(v.Operands)-1)])
 			}
-			slot = a.Apply(v.op, v.args[len(v.args)-1].kind(), v.kind(), operands)
+			slot = a.Apply(v.Opcode, v.Operands[len(v.Operands)-1].Kind(), v.Kind(), operands)
 		}
 		placed[v] = slot
 		return slot
 	}
-	return a.Finish(place(root), root.kind())
+	return a.Finish(place(root), root.Kind())
 }

@@ -1,4 +1,4 @@
-package expr
+package expr_test
 
 import (
 	"encoding/binary"
@@ -12,6 +12,8 @@ import (
 
 	"headrace/arrowio/column"
 	"headrace/arrowio/mem"
+	"headrace/core/expr"
+	"headrace/core/expr/kernel"
 	"headrace/core/expr/vector"
 )
 
@@ -28,7 +30,7 @@ func (g generator) numbers(t *column.Type, n int) column.Column {
 	for i := range n {
 		small := uint64(g.IntN(7) - 2)
 		if k.Numeric() {
-			small = constantOf(column.Int64, small).cast(k).bits
+			small = expr.Constant(column.Int64, small).Cast(k).Bits
 		}
 		bits := oneOf(g, g.Uint64(), small, small, vector.Ones(k), vector.Ones(k)>>1, vector.Ones(k)>>1+1)
 		if k == column.Bool {
@@ -59,15 +61,15 @@ func (g generator) column(t *column.Type, n int) (c column.Column) {
 		c = g.numbers(t, n)
 	default:
 		c = column.Column{Type: t, Len: n}
-		rows := shapeList{typ: t}
+		rows := kernel.ShapeList{Type: t}
 		for range n {
-			shape := emptyShape(t, nil)
-			if shapeOf(t)[0] == column.Unknown {
+			shape := kernel.EmptyShape(t, nil)
+			if kernel.ShapeOf(t)[0] == column.Unknown {
 				shape[0] = oneOf(g, 0, 1, 1, 2, 2, 2, 2, 3)
 			}
-			rows.add(shape)
+			rows.Add(shape)
 		}
-		rows.describe(g.account, &c)
+		rows.Describe(g.account, &c)
 		_, count := c.Span(0, n)
 		c.Children = []column.Column{g.column(t.Elem, count)}
 	}
@@ -91,14 +93,22 @@ func (g generator) expression(depth int) string {
 		`reshape "shape":[-1,1]`, `reshape "shape":[2]`, `reshape "shape":[]`, `one_hot "depth":2`,
 		`bucketize "boundaries":[0,1.5]`, `hash_bucket "n":5`, `lookup "vocabulary":[1,2]`, `lookup "vocabulary":["1"]`)
 	parts := strings.Fields(form)
-	arity := operations[parts[0]].arity
-	if arity == anyNumber {
-		arity = 1 + g.IntN(3)
-	}
-	for range arity {
+	for range g.operands(parts[0]) {
 		parts = append(parts, g.expression(depth-1))
 	}
 	return call(parts[0], parts[1:]...)
+}
+
+func (g generator) operands(name string) int {
+	switch name {
+	case "stack":
+		return 1 + g.IntN(3)
+	case "clip", "where":
+		return 3
+	case "add", "sub", "mul", "div", "floor_div", "mod", "maximum", "eq", "ne", "lt", "ge", "and", "or", "fill_null":
+		return 2
+	}
+	return 1
 }
 
 // show writes a row so that equal values give equal text, whatever lies beneath a null or in a NaN.
@@ -116,7 +126,7 @@ func show(c *column.Column, row int) string {
 	case k.Float():
 		var word [8]byte
 		copy(word[:], c.Data.Bytes[from:to])
-		return fmt.Sprint(math.Float64frombits(constantOf(k, binary.LittleEndian.Uint64(word[:])).cast(column.Float64).bits))
+		return fmt.Sprint(math.Float64frombits(expr.Constant(k, binary.LittleEndian.Uint64(word[:])).Cast(column.Float64).Bits))
 	}
 	return fmt.Sprintf("%x", c.Data.Bytes[from:to])
 }
@@ -128,7 +138,7 @@ func requireWellFormed(t *testing.T, c *column.Column, typ *column.Type) {
 	_, end := c.Span(0, c.Len)
 	switch {
 	case typ.Elem == nil:
-		require.True(t, len(c.Data.Bytes) == end || isText(typ.Kind) && len(c.Data.Bytes) > end)
+		require.True(t, len(c.Data.Bytes) == end || kernel.IsText(typ.Kind) && len(c.Data.Bytes) > end)
 		return
 	case typ.FixedShape():
 		require.Equal(t, end, c.Children[0].Len)
@@ -151,7 +161,7 @@ func TestARowsResultDoesNotDependOnItsNeighbours(t *testing.T) {
 		text, n := g.expression(1+g.IntN(3)), oneOf(g, 0, 1, 4, 4, 4, 35)
 		types := []column.Field{{Name: "x", Type: g.typ()}, {Name: "y", Type: g.typ()}, {Name: "z", Type: g.typ()}}
 		in := column.Column{Type: column.StructOf(types, false), Len: n}
-		p, err := Compile(treeOf(t, text), in.Type)
+		p, err := expr.Compile(treeOf(t, text), in.Type)
 		if err != nil {
 			continue
 		}
@@ -201,7 +211,7 @@ func TestVectorAndPortableLoopsAgree(t *testing.T) {
 	for k := range column.Float64 + 1 {
 		in := table(t, g.numbers(column.Scalar(k), 777), g.numbers(column.Scalar(k), 777))
 		for _, text := range texts {
-			if _, err := Compile(treeOf(t, text), in.Type); err != nil {
+			if _, err := expr.Compile(treeOf(t, text), in.Type); err != nil {
 				require.True(t, k == column.Bool || k.Float(), "%s on %s: %v", text, k, err)
 				continue
 			}

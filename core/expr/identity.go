@@ -1,95 +1,100 @@
 package expr
 
 import (
+	"cmp"
 	"fmt"
-	"maps"
 	"math"
+	"reflect"
 	"slices"
 	"strconv"
 	"strings"
 
 	"headrace/arrowio/column"
-	"headrace/core/media/image"
 )
 
 // Saved states hold what this file writes, so a change here refuses them all.
 
-// defaults has the text of each argument's default, which an identity leaves out. An argument that
-// a later release adds must be entered here, so that it does not refuse the states of earlier ones.
-var defaults = map[string]map[string]string{
-	"slice":                   {"step": "1"},
-	"pad_to":                  {"fill": "0"},
-	"one_hot":                 {"dtype": `"float32"`},
-	image.OpDecode:            {"mode": `"RGB"`, "exif_orientation": "false"},
-	image.OpRandomCrop:        {"padding": "0", "fill": "0", "pad_if_needed": "false"},
-	image.OpRandomResizedCrop: {"scale": "[0.08, 1]", "ratio": "[0.75, 1.3333333333333333]"},
-	image.OpRandomFlip:        {"p": "0.5"},
-	image.OpColorJitter:       {"brightness": "0", "contrast": "0", "saturation": "0", "hue": "0"},
-	image.OpNormalize:         {"layout": `"HWC"`, "dtype": `"float32"`},
+// An Identifier is an argument that gives its own text for an identity, as a large one gives a digest. An argument
+// must be one unless it is made of bools, integers, floats and strings, by slices and pointers.
+type Identifier interface {
+	Identity() string
+}
+
+// A shorthand is an Op that an identity may write otherwise than as a call with named arguments.
+type shorthand interface {
+	shorthand() (text string, ok bool)
 }
 
 // Identity returns the tree as nested calls, such as mul(col("x"), 2). It is the same however a
 // plan spells its numbers and strings, and whether or not it writes defaults out.
 func (t *Tree) Identity() string { return t.root.identity() }
 
-func (n *node) identity() string {
+func (n *Node) identity() string {
+	if op, ok := n.Op.(shorthand); ok {
+		if text, ok := op.shorthand(); ok {
+			return text
+		}
+	}
 	var parts []string
-	switch {
-	case n.op == "literal" && n.DType == "":
-		return n.Value.spell(true)
-	case n.op == "col":
-		for _, key := range n.Path {
-			if key.positional {
-				parts = append(parts, key.String())
-			} else {
-				parts = append(parts, strconv.QuoteToASCII(key.name))
-			}
-		}
-		return "col(" + strings.Join(parts, ", ") + ")"
+	for _, operand := range n.Operands {
+		parts = append(parts, operand.identity())
 	}
-	for _, arg := range n.args {
-		parts = append(parts, arg.identity())
-	}
-	for _, name := range slices.Sorted(maps.Keys(n.written)) {
-		// A limit may be raised before a restore, as a reader's may. A draw's number is only a label.
-		if text := n.spellOption(name); text != defaults[n.op][name] && name != "max_pixels" && name != "draw" {
-			parts = append(parts, name+"="+text)
+	byName := func(a, b argument) int { return cmp.Compare(a.name, b.name) }
+	for _, a := range slices.SortedFunc(slices.Values(n.definition.arguments()), byName) {
+		if text := spell(a.of(n.Op)); !a.neutral && (a.required || text != spell(a.of(n.definition.Op))) {
+			parts = append(parts, a.name+"="+text)
 		}
 	}
-	return n.op + "(" + strings.Join(parts, ", ") + ")"
+	return n.Name() + "(" + strings.Join(parts, ", ") + ")"
 }
 
-func (n *node) spellOption(name string) string {
-	var value literal
-	if value.UnmarshalJSON(n.written[name]) != nil {
-		return string(n.written[name])
+// spell returns an argument's text.
+func spell(v reflect.Value) string {
+	if v.Kind() == reflect.Pointer && v.IsNil() {
+		return ""
+	} else if own, ok := v.Interface().(Identifier); ok {
+		return own.Identity()
 	}
-	if image.IsOp(n.op) && len(value.items) == 1 {
-		value = value.items[0]
+	switch v.Kind() {
+	case reflect.Pointer:
+		return spell(v.Elem())
+	case reflect.Slice:
+		items := make([]string, v.Len())
+		for i := range items {
+			items[i] = spell(v.Index(i))
+		}
+		return "[" + strings.Join(items, ", ") + "]"
+	case reflect.String:
+		return strconv.QuoteToASCII(v.String())
+	case reflect.Float64:
+		return SpellFloat(v.Float())
 	}
-	return value.spell(false)
+	return fmt.Sprint(v)
 }
+
+// Identity implements Identifier.
+func (l Literal) Identity() string { return l.spell(false) }
 
 // spell gives 1 and 1.0 different texts only if typed, where they would give different results.
-func (l *literal) spell(typed bool) string {
-	switch l.kind {
+func (l *Literal) spell(typed bool) string {
+	switch l.Kind {
 	case column.List:
-		items := make([]string, len(l.items))
-		for i := range l.items {
-			items[i] = l.items[i].spell(typed)
+		items := make([]string, len(l.Items))
+		for i := range l.Items {
+			items[i] = l.Items[i].spell(typed)
 		}
 		return "[" + strings.Join(items, ", ") + "]"
 	case column.Float64:
-		text := SpellFloat(l.float)
+		text := SpellFloat(l.Float)
 		if typed && !strings.ContainsAny(text, ".eIN") {
 			text += ".0"
 		}
 		return text
 	case column.Bytes:
-		return fmt.Sprintf("b%+q", l.text)
+		return fmt.Sprintf("b%+q", l.Text)
 	case column.String:
 		// Which characters are printable changes with Go's tables, so all but ASCII are escaped.
-		return strconv.QuoteToASCII(l.text)
+		return strconv.QuoteToASCII(l.Text)
 	}
 	return l.String()
 }

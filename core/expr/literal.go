@@ -13,43 +13,76 @@ import (
 
 	"headrace/arrowio/column"
 	"headrace/arrowio/mem"
+	"headrace/core/expr/kernel"
 	"headrace/core/expr/vector"
 )
 
-// A literal is a constant as written, before it has been given a type.
+func init() { Register(Definition{Name: "literal", Op: &literal{}}) }
+
 type literal struct {
-	kind    column.Kind // Bool, Int64, Float64, String, Bytes or List.
-	integer *big.Int    // Of a Bool or Int64, and of any size.
-	float   float64     // Of any number.
-	text    string
-	items   []literal
+	Value Literal `json:"value" expr:"required"`
+	DType string  `json:"dtype"`
 }
 
-func integerLiteral(i int64) *literal {
-	return &literal{kind: column.Int64, integer: big.NewInt(i), float: float64(i)}
+func (o *literal) Check(*Node) error {
+	_, err := o.Compile(nil)
+	return err
 }
 
-func (l *literal) UnmarshalJSON(text []byte) (err error) {
+func (o *literal) Compile(*Call) (*Value, error) {
+	if o.DType == "" {
+		return o.Value.Value(nil)
+	}
+	t, err := column.ParseScalar(o.DType)
+	if err != nil {
+		return nil, err
+	}
+	return o.Value.Value(t)
+}
+
+func (o *literal) shorthand() (string, bool) {
+	if o.DType != "" {
+		return "", false
+	}
+	return o.Value.spell(true), true
+}
+
+// A Literal is a constant as written, before it has been given a type.
+type Literal struct {
+	Kind    column.Kind // Bool, Int64, Float64, String, Bytes or List.
+	Integer *big.Int    // Of a Bool or Int64, and of any size.
+	Float   float64     // Of any number.
+	Text    string
+	Items   []Literal
+}
+
+// IntegerLiteral returns the literal that a plan writes as i.
+func IntegerLiteral(i int64) *Literal {
+	return &Literal{Kind: column.Int64, Integer: big.NewInt(i), Float: float64(i)}
+}
+
+// UnmarshalJSON implements json.Unmarshaler.
+func (l *Literal) UnmarshalJSON(text []byte) (err error) {
 	switch text[0] {
 	case 'n':
 		return errors.New("a literal cannot be null")
 	case 't', 'f':
-		*l = *integerLiteral(int64(strings.IndexByte("ft", text[0])))
-		l.kind = column.Bool
+		*l = *IntegerLiteral(int64(strings.IndexByte("ft", text[0])))
+		l.Kind = column.Bool
 	case '"':
-		l.kind = column.String
-		return json.Unmarshal(text, &l.text)
+		l.Kind = column.String
+		return json.Unmarshal(text, &l.Text)
 	case '[':
-		l.kind = column.List
-		return json.Unmarshal(text, &l.items)
+		l.Kind = column.List
+		return json.Unmarshal(text, &l.Items)
 	case '{':
 		return l.unmarshalTagged(text)
 	default:
-		l.kind = column.Float64
+		l.Kind = column.Float64
 		if integer, ok := new(big.Int).SetString(string(text), 10); ok {
-			l.kind, l.integer = column.Int64, integer
+			l.Kind, l.Integer = column.Int64, integer
 		}
-		if l.float, err = strconv.ParseFloat(string(text), 64); err != nil {
+		if l.Float, err = strconv.ParseFloat(string(text), 64); err != nil {
 			return errors.New("the number does not fit float64")
 		}
 	}
@@ -57,64 +90,64 @@ func (l *literal) UnmarshalJSON(text []byte) (err error) {
 }
 
 // unmarshalTagged reads the values that JSON has no notation for.
-func (l *literal) unmarshalTagged(text []byte) error {
+func (l *Literal) unmarshalTagged(text []byte) error {
 	var floats map[string]string
 	var blobs map[string][]byte
 	if json.Unmarshal(text, &floats) == nil && len(floats) == 1 {
 		if f, err := strconv.ParseFloat(floats["float"], 64); err == nil {
-			l.kind, l.float = column.Float64, f
+			l.Kind, l.Float = column.Float64, f
 			return nil
 		}
 		if json.Unmarshal(text, &blobs) == nil && blobs["bytes"] != nil {
-			l.kind, l.text = column.Bytes, string(blobs["bytes"])
+			l.Kind, l.Text = column.Bytes, string(blobs["bytes"])
 			return nil
 		}
 	}
 	return errors.New(`expected {"float":"nan"}, {"float":"inf"}, {"float":"-inf"} or {"bytes":BASE64}`)
 }
 
-func (l *literal) String() string {
-	switch l.kind {
+func (l *Literal) String() string {
+	switch l.Kind {
 	case column.Bool:
-		return strconv.FormatBool(l.float != 0)
+		return strconv.FormatBool(l.Float != 0)
 	case column.Int64:
-		return l.integer.String()
+		return l.Integer.String()
 	case column.Float64:
-		return fmt.Sprint(l.float)
+		return fmt.Sprint(l.Float)
 	case column.List:
 		return "[...]"
 	}
-	return strconv.Quote(l.text)
+	return strconv.Quote(l.Text)
 }
 
 // flatten returns the values and shape of a literal, which is a tensor if it is a list.
-func (l *literal) flatten() (values []literal, shape []int, err error) {
-	if l.kind != column.List {
-		return []literal{*l}, nil, nil
+func (l *Literal) flatten() (values []Literal, shape []int, err error) {
+	if l.Kind != column.List {
+		return []Literal{*l}, nil, nil
 	}
-	for i := range l.items {
-		part, inner, err := l.items[i].flatten()
+	for i := range l.Items {
+		part, inner, err := l.Items[i].flatten()
 		if err != nil || i > 0 && !slices.Equal(inner, shape) {
 			return nil, nil, errors.New("the rows of an array must have equal lengths")
 		}
 		values, shape = append(values, part...), inner
 	}
-	return values, append([]int{len(l.items)}, shape...), nil
+	return values, append([]int{len(l.Items)}, shape...), nil
 }
 
-// bits returns l as a value of the fixed-width kind k, or an error if it does not fit.
-func (l *literal) bits(k column.Kind) (uint64, error) {
-	if k.Float() && l.kind.Numeric() {
-		rounded := constantOf(column.Float64, math.Float64bits(l.float)).cast(k)
-		if math.IsInf(l.float, 0) || !math.IsInf(math.Float64frombits(rounded.cast(column.Float64).bits), 0) {
-			return rounded.bits, nil
+// Bits returns l as a value of the fixed-width kind k, or an error if it does not fit.
+func (l *Literal) Bits(k column.Kind) (uint64, error) {
+	if k.Float() && l.Kind.Numeric() {
+		rounded := Constant(column.Float64, math.Float64bits(l.Float)).Cast(k)
+		if math.IsInf(l.Float, 0) || !math.IsInf(math.Float64frombits(rounded.Cast(column.Float64).Bits), 0) {
+			return rounded.Bits, nil
 		}
 	}
-	integer := l.integer
-	if l.kind == column.Float64 && l.float == math.Trunc(l.float) {
-		integer, _ = big.NewFloat(l.float).Int(nil)
+	integer := l.Integer
+	if l.Kind == column.Float64 && l.Float == math.Trunc(l.Float) {
+		integer, _ = big.NewFloat(l.Float).Int(nil)
 	}
-	if low, high := integerRange(k); !k.Float() && integer != nil && integer.Cmp(low) >= 0 && integer.Cmp(high) <= 0 {
+	if low, high := IntegerRange(k); !k.Float() && integer != nil && integer.Cmp(low) >= 0 && integer.Cmp(high) <= 0 {
 		if integer.Sign() < 0 {
 			return uint64(integer.Int64()) & vector.Ones(k), nil
 		}
@@ -123,7 +156,8 @@ func (l *literal) bits(k column.Kind) (uint64, error) {
 	return 0, fmt.Errorf("the literal %s does not fit %s; cast the column to a type that holds it", l, k)
 }
 
-func integerRange(k column.Kind) (low, high *big.Int) {
+// IntegerRange returns the least and the greatest value of kind k.
+func IntegerRange(k column.Kind) (low, high *big.Int) {
 	switch {
 	case k == column.Bool:
 		return big.NewInt(0), big.NewInt(1)
@@ -133,21 +167,21 @@ func integerRange(k column.Kind) (low, high *big.Int) {
 	return big.NewInt(^int64(vector.Ones(k) >> 1)), big.NewInt(int64(vector.Ones(k) >> 1))
 }
 
-// columnOf returns literals as rows of the scalar type t. The column is in Go's memory, so that a
+// ColumnOf returns literals as rows of the scalar type t. The column is in Go's memory, so that a
 // Program needs no release; it is copied, never handed on.
-func columnOf(values []literal, t *column.Type) (*column.Column, error) {
+func ColumnOf(values []Literal, t *column.Type) (*column.Column, error) {
 	data, offsets := []byte{}, []int64{0}
 	for i := range values {
 		l := &values[i]
-		if isText(t.Kind) {
-			if !isText(l.kind) || l.kind > t.Kind {
+		if kernel.IsText(t.Kind) {
+			if !kernel.IsText(l.Kind) || l.Kind > t.Kind {
 				return nil, fmt.Errorf("the literal %s cannot stand for a value of type %s", l, t)
 			}
-			data = append(data, l.text...)
+			data = append(data, l.Text...)
 			offsets = append(offsets, int64(len(data)))
 			continue
 		}
-		if t.Kind.Width() == 0 || !l.kind.Numeric() {
+		if t.Kind.Width() == 0 || !l.Kind.Numeric() {
 			return nil, fmt.Errorf("the literal %s cannot stand for a value of type %s", l, t)
 		}
 		if t.Kind.IsDecimal() {
@@ -158,69 +192,63 @@ func columnOf(values []literal, t *column.Type) (*column.Column, error) {
 			data = append(data, digits...)
 			continue
 		}
-		bits, err := l.bits(t.Kind)
+		bits, err := l.Bits(t.Kind)
 		if err != nil {
 			return nil, err
 		}
 		data = binary.LittleEndian.AppendUint64(data, bits)[:(i+1)*t.Kind.Width()]
 	}
 	out := &column.Column{Type: t, Len: len(values), Data: mem.Buffer{Bytes: data}}
-	if isText(t.Kind) {
+	if kernel.IsText(t.Kind) {
 		out.Offsets = mem.Borrow(offsets)
 	}
 	return out, nil
 }
 
-func checkLiteral(n *node) error {
-	_, err := buildLiteral(n, nil)
-	return err
-}
-
-func buildLiteral(n *node, _ []*value) (*value, error) {
-	if n.DType == "" {
-		return n.Value.value(nil)
-	}
-	t, err := column.ParseScalar(n.DType)
-	if err != nil {
-		return nil, err
-	}
-	return n.Value.value(t)
-}
-
-// value gives l the item type t. With none it is weak: it takes the type of what it is used with.
-func (l *literal) value(t *column.Type) (*value, error) {
+// Value gives l the item type t. With none it is weak: it takes the type of what it is used with.
+func (l *Literal) Value(t *column.Type) (*Value, error) {
 	values, shape, err := l.flatten()
 	if err != nil {
 		return nil, err
 	}
-	var weak *literal
+	var weak *Literal
 	if t == nil {
 		k := column.Bool
 		for i := range values {
-			k = max(k, values[i].kind)
+			k = max(k, values[i].Kind)
 		}
-		if t, weak = column.Scalar(k), l; k == column.Int64 && shape == nil && !l.integer.IsInt64() {
-			if t = column.Scalar(column.Float64); l.integer.IsUint64() {
+		if t, weak = column.Scalar(k), l; k == column.Int64 && shape == nil && !l.Integer.IsInt64() {
+			if t = column.Scalar(column.Float64); l.Integer.IsUint64() {
 				t = column.Scalar(column.Uint64)
 			}
 		}
 	}
-	items, err := columnOf(values, t)
+	items, err := ColumnOf(values, t)
 	if err != nil {
 		return nil, err
 	}
-	v := &value{typ: column.TensorOf(t, shape...), weak: weak}
+	v := &Value{Type: column.TensorOf(t, shape...), Weak: weak}
 	if shape == nil && t.Kind.Width() > 0 && !t.Kind.IsDecimal() {
-		v.constant = true
-		v.bits, err = l.bits(t.Kind)
+		v.IsConstant = true
+		v.Bits, err = l.Bits(t.Kind)
 		return v, err
 	}
 	row := items
 	if shape != nil {
-		row = &column.Column{Type: v.typ, Len: 1, Children: []column.Column{*items}}
+		row = &column.Column{Type: v.Type, Len: 1, Children: []column.Column{*items}}
 	}
-	v.eval = func(r *run, _ mem.Buffer) (column.Column, error) {
-		return column.Gather(r.account, []*column.Column{row}, make([]column.Pick, r.in.Len)), nil
+	v.eval = func(r *Run, _ mem.Buffer) (column.Column, error) {
+		return column.Gather(r.Account, []*column.Column{row}, make([]column.Pick, r.in.Len)), nil
 	}
 	return v, nil
+}
+
+// decimal returns l as a row of the decimal type t. A float counts as its shortest decimal text.
+func (l *Literal) decimal(t *column.Type) ([]byte, error) {
+	if exact, ok := new(big.Rat).SetString(l.String()); ok {
+		if row, fits := column.DecimalRow(exact, t); fits {
+			return row, nil
+		}
+	}
+	return nil, fmt.Errorf(`the literal %s does not fit %s; use cast("float64") first`, l, t)
 }

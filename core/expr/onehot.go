@@ -1,49 +1,56 @@
 package expr
 
 import (
-	"cmp"
 	"fmt"
 
 	"headrace/arrowio/column"
 	"headrace/arrowio/mem"
+	"headrace/core/expr/kernel"
 )
 
-func checkOneHot(n *node) error {
-	if n.Depth < 1 {
-		return fmt.Errorf("the depth must be positive, not %d", n.Depth)
-	}
-	return checkSize([]int{n.Depth})
+func init() { Register(Definition{Name: "one_hot", Operands: 1, Op: &oneHot{DType: "float32"}}) }
+
+type oneHot struct {
+	Depth int    `json:"depth" expr:"required"`
+	DType string `json:"dtype"`
 }
 
-func buildOneHot(n *node, args []*value) (*value, error) {
-	v := args[0]
-	if !v.kind().Integer() && v.kind() != column.Bool {
+func (o *oneHot) Check(*Node) error {
+	if o.Depth < 1 {
+		return fmt.Errorf("the depth must be positive, not %d", o.Depth)
+	}
+	return kernel.CheckSize([]int{o.Depth})
+}
+
+func (o *oneHot) Compile(c *Call) (*Value, error) {
+	v := c.Operands[0]
+	if !v.Kind().Integer() && v.Kind() != column.Bool {
 		return nil, fmt.Errorf("it takes integers, not %s; use cast, lookup or hash_bucket first", v)
 	}
-	for t := v.typ; t.Elem != nil; t = t.Elem {
+	for t := v.Type; t.Elem != nil; t = t.Elem {
 		if t.Kind == column.Tensor && t.Elem.Elem != nil {
 			return nil, fmt.Errorf("%s is a tensor of lists; unbatch it first", v)
 		}
 	}
-	item, err := column.ParseScalar(cmp.Or(n.DType, "float32"))
+	item, err := column.ParseScalar(o.DType)
 	if err != nil {
 		return nil, err
 	}
-	one, err := columnOf([]literal{*integerLiteral(1)}, item)
+	one, err := ColumnOf([]Literal{*IntegerLiteral(1)}, item)
 	if err != nil {
 		return nil, fmt.Errorf("the dtype must be a number, not %s", item)
 	}
-	t := withItem(v.typ, column.TensorOf(item, n.Depth))
-	return v.widen().derive(t, func(r *run, c *column.Column, dst mem.Buffer) (column.Column, error) {
-		if err := claimItems(r.account, item, countItems(c)*n.Depth, dst); err != nil {
+	t := kernel.WithItem(v.Type, column.TensorOf(item, o.Depth))
+	return v.Widen().Derive(t, func(r *Run, c *column.Column, dst mem.Buffer) (column.Column, error) {
+		if err := kernel.ClaimItems(r.Account, item, countItems(c)*o.Depth, dst); err != nil {
 			return column.Column{}, err
 		}
-		return oneHot(r.account, c, t, one.Data.Bytes, dst), nil
-	}), checkSize(t.Shape)
+		return encode(r.Account, c, t, one.Data.Bytes, dst), nil
+	}), kernel.CheckSize(t.Shape)
 }
 
-// oneHot returns c's rows as type t, which has one more axis.
-func oneHot(a *mem.Account, c *column.Column, t *column.Type, one []byte, dst mem.Buffer) column.Column {
+// encode returns c's rows as type t, which has one more axis.
+func encode(a *mem.Account, c *column.Column, t *column.Type, one []byte, dst mem.Buffer) column.Column {
 	out := column.Column{Type: t, Len: c.Len, Valid: c.Valid.Retain()}
 	indices := c
 	if c.Type.Elem != nil {
@@ -52,11 +59,11 @@ func oneHot(a *mem.Account, c *column.Column, t *column.Type, one []byte, dst me
 		indices = &items
 	}
 	if t.Kind == column.List {
-		out.Offsets, out.Children = offsetsFromZero(a, c), []column.Column{oneHot(a, indices, t.Elem, one, dst)}
+		out.Offsets, out.Children = kernel.OffsetsFromZero(a, c), []column.Column{encode(a, indices, t.Elem, one, dst)}
 		return out
 	}
 	depth := t.Shape[len(t.Shape)-1]
-	hot := allocate(a, t.Elem, indices.Len*depth, dst)
+	hot := kernel.Allocate(a, t.Elem, indices.Len*depth, dst)
 	clear(hot.Data.Bytes)
 	for i, index := range mem.View[uint64](indices.Data) {
 		if index < uint64(depth) {
@@ -70,12 +77,21 @@ func oneHot(a *mem.Account, c *column.Column, t *column.Type, one []byte, dst me
 		}
 	}
 	out.Children = []column.Column{hot}
-	rows := shapeList{typ: t}
+	rows := kernel.ShapeList{Type: t}
 	var shape []int
 	for row := 0; row < c.Len && t.VariableShape(); row++ {
 		shape = append(c.ShapeAt(row, shape[:0]), depth)
-		rows.add(shape)
+		rows.Add(shape)
 	}
-	rows.describe(a, &out)
+	rows.Describe(a, &out)
 	return out
+}
+
+// countItems returns how many values lie beneath all of c's lists and tensors.
+func countItems(c *column.Column) int {
+	from, to := 0, c.Len
+	for ; c.Type.Elem != nil; c = &c.Children[0] {
+		from, to = c.Span(from, to)
+	}
+	return to - from
 }

@@ -1,12 +1,10 @@
 package expr
 
 import (
-	"slices"
 	"unsafe"
 
 	"headrace/arrowio/column"
 	"headrace/arrowio/mem"
-	"headrace/core/media/image"
 )
 
 // A Program is a compiled Tree. It is immutable and safe for concurrent use.
@@ -34,80 +32,11 @@ type output struct {
 	earlier []*output // Other with_columns, which come first.
 }
 
-type compiler struct {
-	input      *value
-	columns    map[string]int    // The place of each of the input's fields, if it is a dict.
-	references map[string]*value // By path, so that a routine reads each column through one slot.
-	draws      map[*node]int     // The place of each random step in Seeds.
-	targets    []*column.Type
-
-	reliesOnMasks bool
-}
-
-// Compile checks a tree against the type of one example. Its errors are for the user.
-func Compile(t *Tree, in *column.Type) (*Program, error) {
-	if t.chain != nil {
-		return compileChain(t.chain, in)
-	}
-	if known, ok := t.programs.Load(in); ok {
-		return known.(*Program), nil
-	}
-	if err := t.Check(); err != nil {
-		return nil, err
-	}
-	c := compiler{input: wholeInput(in), references: map[string]*value{}, draws: t.drawPlaces()}
-	if !in.Tuple {
-		c.columns = make(map[string]int, len(in.Fields))
-		for place, f := range slices.Backward(in.Fields) {
-			c.columns[f.Name] = place
-		}
-	}
-	root, err := c.output(t.root)
-	if err != nil {
-		return nil, err
-	}
-	known, _ := t.programs.LoadOrStore(in, &Program{root: root, targets: c.targets, nodes: len(t.nodes()), reliesOnMasks: c.reliesOnMasks})
-	return known.(*Program), nil
-}
-
-func (c *compiler) output(n *node) (output, error) {
-	if operations[n.op].structure {
-		return c.structure(n)
-	}
-	v, err := c.value(n)
-	if err != nil {
-		return output{}, err
-	}
-	out := output{typ: v.typ, eval: v.evaluator(), target: -1}
-	if !v.reference && v.typ.RowWidth() > 0 {
-		out.target = len(c.targets)
-		c.targets = append(c.targets, v.typ)
-	}
-	return out, nil
-}
-
-func (c *compiler) value(n *node) (*value, error) {
-	switch {
-	case n.op == "col":
-		return c.reference(n.Path)
-	case image.IsOp(n.op):
-		return c.imageChain(n)
-	}
-	args := make([]*value, len(n.args))
-	for i, arg := range n.args {
-		var err error
-		if args[i], err = c.value(arg); err != nil {
-			return nil, err
-		}
-	}
-	if err := refuseJSON(n, args); err != nil {
-		return nil, n.blame(err)
-	}
-	v, err := operations[n.op].build(n, args)
-	if err != nil {
-		return nil, n.blame(err)
-	}
-	return inheritMask(v, args), nil
+// A Run is one call of Program.Run. A kernel takes all its memory from Account.
+type Run struct {
+	Account *mem.Account
+	in      *column.Column
+	draw    func(step, row int) uint64
 }
 
 // Type returns the type of one result.
@@ -126,10 +55,10 @@ func (p *Program) Targets() []*column.Type { return p.targets }
 // rows for each of Targets; the values are written there, and the result retains it.
 // A row that cannot be evaluated gives a *column.RowError, and one that shows a mistake in the plan a *PlanError.
 func (p *Program) Run(a *mem.Account, in *column.Column, draw func(step, row int) uint64, into []column.Column) (column.Column, error) {
-	return p.root.run(&run{account: a, in: in, draw: draw}, into)
+	return p.root.run(&Run{Account: a, in: in, draw: draw}, into)
 }
 
-func (o *output) run(r *run, into []column.Column) (column.Column, error) {
+func (o *output) run(r *Run, into []column.Column) (column.Column, error) {
 	switch {
 	case o.places != nil:
 		return o.runWithColumns(r, into)
@@ -155,7 +84,7 @@ func (o *output) run(r *run, into []column.Column) (column.Column, error) {
 	return out, nil
 }
 
-func (o *output) runEntries(r *run, into []column.Column) ([]column.Column, error) {
+func (o *output) runEntries(r *Run, into []column.Column) ([]column.Column, error) {
 	results := make([]column.Column, len(o.entries))
 	for i := range o.entries {
 		var err error

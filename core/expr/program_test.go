@@ -1,4 +1,4 @@
-package expr
+package expr_test
 
 import (
 	"encoding/json"
@@ -14,6 +14,8 @@ import (
 
 	"headrace/arrowio/column"
 	"headrace/arrowio/mem"
+	"headrace/core/expr"
+	_ "headrace/core/media/image"
 )
 
 func col(name string) string { return fmt.Sprintf(`{"op":"col","path":[%q]}`, name) }
@@ -33,14 +35,14 @@ func call(op string, parts ...string) string {
 	return fmt.Sprintf(`{"op":%q,"args":[%s]%s}`, op, strings.Join(args, ","), options)
 }
 
-func treeOf(t testing.TB, text string) *Tree {
-	var tree Tree
+func treeOf(t testing.TB, text string) *expr.Tree {
+	var tree expr.Tree
 	require.NoError(t, json.Unmarshal([]byte(text), &tree))
 	return &tree
 }
 
-func compiled(t testing.TB, text string, in *column.Type) *Program {
-	p, err := Compile(treeOf(t, text), in)
+func compiled(t testing.TB, text string, in *column.Type) *expr.Program {
+	p, err := expr.Compile(treeOf(t, text), in)
 	require.NoError(t, err)
 	return p
 }
@@ -102,22 +104,12 @@ func TestMalformedPlansAreRefused(t *testing.T) {
 		lit(`[1,"a"]`):                              "cannot stand for",
 		lit(`1e999`):                                "does not fit",
 	} {
-		var tree Tree
+		var tree expr.Tree
 		err := json.Unmarshal([]byte(text), &tree)
 		if err == nil {
 			err = tree.Check()
 		}
 		require.ErrorContains(t, err, want, text)
-	}
-}
-
-func TestColumnsAreThoseRead(t *testing.T) {
-	names, all := treeOf(t, call("tuple", col("b"), call("add", col("a"), col("b")))).Columns()
-	require.Equal(t, []string{"b", "a"}, names)
-	require.False(t, all)
-	for _, text := range []string{`{"op":"col"}`, call("with_columns", lit("1"), `"names":["a"]`)} {
-		_, all = treeOf(t, text).Columns()
-		require.True(t, all)
 	}
 }
 

@@ -7,22 +7,28 @@ import (
 
 	"headrace/arrowio/column"
 	"headrace/arrowio/mem"
+	"headrace/core/expr/kernel"
 )
 
-func checkStack(n *node) error {
-	if len(n.args) == 0 {
+func init() { Register(Definition{Name: "stack", Operands: AnyNumber, Op: &stack{}}) }
+
+type stack struct{}
+
+func (*stack) Check(n *Node) error {
+	if len(n.Operands) == 0 {
 		return errors.New("there must be at least one expression")
 	}
 	return nil
 }
 
-func buildStack(_ *node, args []*value) (*value, error) {
-	shape := slices.Clone(shapeOf(args[0].typ))
+func (*stack) Compile(c *Call) (*Value, error) {
+	args := c.Operands
+	shape := slices.Clone(kernel.ShapeOf(args[0].Type))
 	for _, v := range args {
 		if err := needFlat(v); err != nil {
 			return nil, err
 		}
-		next := shapeOf(v.typ)
+		next := kernel.ShapeOf(v.Type)
 		agree := func(x, y int) bool { return x == y || x == column.Unknown || y == column.Unknown }
 		if !slices.EqualFunc(shape, next, agree) {
 			return nil, fmt.Errorf("%s and %s differ in shape; reshape or pad_to one of them", args[0], v)
@@ -31,23 +37,17 @@ func buildStack(_ *node, args []*value) (*value, error) {
 			shape[axis] = max(shape[axis], d)
 		}
 	}
-	args, err := unify(args)
+	args, err := Unify(args)
 	if err != nil {
 		return nil, err
 	}
-	t := column.TensorOf(args[0].item(), slices.Insert(shape, 0, len(args))...)
-	sources := evaluators(args)
-	return &value{typ: t, field: firstField(args), eval: func(r *run, dst mem.Buffer) (column.Column, error) {
-		parts, err := r.evaluate(sources)
-		if err != nil {
-			return column.Column{}, err
-		}
-		defer column.ReleaseAll(parts)
+	t := column.TensorOf(args[0].Item(), slices.Insert(shape, 0, len(args))...)
+	return Combine(t, args, func(r *Run, parts []column.Column, dst mem.Buffer) (column.Column, error) {
 		if t.RowWidth() > 0 && !slices.ContainsFunc(parts, irregular) {
-			return stackFixed(r.account, t, parts, dst), nil
+			return stackFixed(r.Account, t, parts, dst), nil
 		}
-		return stackRows(r.account, t, parts, args)
-	}}, checkSize(t.Shape)
+		return stackRows(r.Account, t, parts, args)
+	}), kernel.CheckSize(t.Shape)
 }
 
 func irregular(c column.Column) bool {
@@ -56,7 +56,7 @@ func irregular(c column.Column) bool {
 
 // stackFixed joins numbers, which may be null, or tensors of one shape that have no nulls.
 func stackFixed(a *mem.Account, t *column.Type, parts []column.Column, dst mem.Buffer) column.Column {
-	out := allocate(a, t, parts[0].Len, dst)
+	out := kernel.Allocate(a, t, parts[0].Len, dst)
 	items := out.Flat()
 	// Each part makes a pass over the result, so take as many rows at a time as stay in the cache.
 	width, count := parts[0].Type.RowWidth(), len(parts)
@@ -73,7 +73,7 @@ func stackFixed(a *mem.Account, t *column.Type, parts []column.Column, dst mem.B
 		}
 		if !items.Valid.Present() {
 			items.Valid = a.Alloc(items.Len)
-			repeatPrefix(items.Valid.Bytes, copy(items.Valid.Bytes, []byte{1}))
+			kernel.RepeatPrefix(items.Valid.Bytes, copy(items.Valid.Bytes, []byte{1}))
 		}
 		interleave(items.Valid, parts[i].Valid, 1, i, len(parts))
 	}
@@ -106,32 +106,32 @@ func scatter[T any](dst, src mem.Buffer, place, count int) {
 }
 
 // stackRows serves every type.
-func stackRows(a *mem.Account, t *column.Type, parts []column.Column, args []*value) (column.Column, error) {
+func stackRows(a *mem.Account, t *column.Type, parts []column.Column, args []*Value) (column.Column, error) {
 	out := column.Column{Type: t, Len: parts[0].Len}
-	blank := blankRow(a, t.Elem)
+	blank := kernel.BlankRow(a, t.Elem)
 	defer blank.Release()
 	sources := make([]*column.Column, len(parts), len(parts)+1)
 	for i := range parts {
 		if sources[i] = &parts[i]; parts[i].Type.Elem != nil {
-			sources[i], out.Valid = &parts[i].Children[0], bothValid(a, out.Valid, parts[i].Valid)
+			sources[i], out.Valid = &parts[i].Children[0], kernel.BothValid(a, out.Valid, parts[i].Valid)
 		}
 	}
-	rows := shapeList{typ: t}
+	rows := kernel.ShapeList{Type: t}
 	var picks []column.Pick
 	var shape, next []int
 	for row := range out.Len {
 		if out.IsNull(row) {
-			shape = emptyShape(t, shape[:0])
+			shape = kernel.EmptyShape(t, shape[:0])
 			picks = append(picks, slices.Repeat([]column.Pick{column.PickOf(len(parts), 0)}, column.Product(shape))...)
-			rows.add(shape)
+			rows.Add(shape)
 			continue
 		}
 		shape = parts[0].AxesAt(row, append(shape[:0], len(parts)))
 		for i := range parts {
 			if next = parts[i].AxesAt(row, next[:0]); !slices.Equal(shape[1:], next) {
 				out.Release()
-				return column.Column{}, blameField(rowError(row, "has shape %s, and cannot be stacked with %s; use pad_to",
-					column.FormatShape(next), column.FormatShape(shape[1:])), args[i].field)
+				return column.Column{}, &column.RowError{Row: row, Field: args[i].Field, Reason: fmt.Sprintf(
+					"has shape %s, and cannot be stacked with %s; use pad_to", column.FormatShape(next), column.FormatShape(shape[1:]))}
 			}
 			from, to := row, row+1
 			if len(next) > 0 {
@@ -141,9 +141,9 @@ func stackRows(a *mem.Account, t *column.Type, parts []column.Column, args []*va
 				picks = append(picks, column.PickOf(i, item))
 			}
 		}
-		rows.add(shape)
+		rows.Add(shape)
 	}
 	out.Children = []column.Column{column.Gather(a, append(sources, &blank), picks)}
-	rows.describe(a, &out)
+	rows.Describe(a, &out)
 	return out, nil
 }

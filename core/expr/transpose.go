@@ -6,16 +6,23 @@ import (
 
 	"headrace/arrowio/column"
 	"headrace/arrowio/mem"
+	"headrace/core/expr/kernel"
 )
 
-func buildTranspose(n *node, args []*value) (*value, error) {
-	v := args[0]
+func init() { Register(Definition{Name: "transpose", Operands: 1, Op: &transpose{}}) }
+
+type transpose struct {
+	Axes []int `json:"axes" expr:"required"`
+}
+
+func (o *transpose) Compile(c *Call) (*Value, error) {
+	v := c.Operands[0]
 	if err := needFlat(v); err != nil {
 		return nil, err
-	} else if v.typ.Kind != column.Tensor {
+	} else if v.Type.Kind != column.Tensor {
 		return nil, fmt.Errorf("%s is not a tensor", v)
 	}
-	rank, axes := len(v.typ.Shape), slices.Clone(n.Axes)
+	rank, axes := len(v.Type.Shape), slices.Clone(o.Axes)
 	for i, axis := range axes {
 		if axis < 0 {
 			axes[i] += rank
@@ -23,21 +30,21 @@ func buildTranspose(n *node, args []*value) (*value, error) {
 	}
 	for axis := range rank {
 		if len(axes) != rank || !slices.Contains(axes, axis) {
-			return nil, fmt.Errorf("%v is not an order of the axes of %s; name each of 0 to %d once", n.Axes, v, rank-1)
+			return nil, fmt.Errorf("%v is not an order of the axes of %s; name each of 0 to %d once", o.Axes, v, rank-1)
 		}
 	}
-	t := column.TensorOf(v.typ.Elem, permuted(v.typ.Shape, axes, nil)...)
-	return v.derive(t, func(r *run, c *column.Column, dst mem.Buffer) (column.Column, error) {
+	t := column.TensorOf(v.Type.Elem, permuted(v.Type.Shape, axes, nil)...)
+	return v.Derive(t, func(r *Run, c *column.Column, dst mem.Buffer) (column.Column, error) {
 		out := column.Column{Type: t, Len: c.Len, Valid: c.Valid.Retain()}
-		rows := shapeList{typ: t}
+		rows := kernel.ShapeList{Type: t}
 		var from, to []int
 		for row := 0; row < c.Len && t.VariableShape(); row++ {
 			from = c.ShapeAt(row, from[:0])
 			to = permuted(from, axes, to[:0])
-			rows.add(to)
+			rows.Add(to)
 		}
-		rows.describe(r.account, &out)
-		out.Children = []column.Column{transposeItems(r.account, c, axes, dst)}
+		rows.Describe(r.Account, &out)
+		out.Children = []column.Column{transposeItems(r.Account, c, axes, dst)}
 		return out, nil
 	}), nil
 }
@@ -57,7 +64,7 @@ func transposeItems(a *mem.Account, c *column.Column, axes []int, dst mem.Buffer
 		1: transposeRows[uint8], 2: transposeRows[uint16], 4: transposeRows[uint32], 8: transposeRows[uint64],
 	}[items.Type.Kind.Width()]
 	if move != nil && !items.Valid.Present() {
-		out := allocate(a, items.Type, items.Len, dst)
+		out := kernel.Allocate(a, items.Type, items.Len, dst)
 		move(out.Data, items.Data, c, axes)
 		return out
 	}

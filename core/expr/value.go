@@ -6,53 +6,42 @@ import (
 
 	"headrace/arrowio/column"
 	"headrace/arrowio/mem"
+	"headrace/core/expr/kernel"
 	"headrace/core/expr/vector"
 )
 
-// A run is one call of Program.Run.
-type run struct {
-	account *mem.Account
-	in      *column.Column
-	draw    func(step, row int) uint64
-}
-
 // An evaluator returns a column with a row for each input row. If dst is present it has room for
 // exactly the column's values, and the evaluator saves a copy by writing them there.
-type evaluator func(r *run, dst mem.Buffer) (column.Column, error)
+type evaluator func(r *Run, dst mem.Buffer) (column.Column, error)
 
-// A value is a compiled expression. It is one of
+// A Value is a compiled expression. It is one of
 //
-//   - a constant scalar of fixed width;
-//   - an elementwise operation on args, which its user may fuse with its own work;
-//   - anything else, which has eval.
-type value struct {
-	typ   *column.Type
-	field string   // The input field that errors blame, as in ["image"][0].
-	weak  *literal // Set for a literal that takes the type of what it is used with.
+//   - a constant scalar of fixed width, from Constant;
+//   - a loop of package vector on Operands, from Apply, which its user may fuse with its own work;
+//   - a kernel, from Derive, Itemwise, Rearrange or Combine.
+type Value struct {
+	Type  *column.Type
+	Field string   // The input field that errors blame, as in ["image"][0].
+	Weak  *Literal // Set for a literal that takes the type of what it is used with.
 
-	constant bool
-	bits     uint64
+	IsConstant bool
+	Bits       uint64
 
-	op    vector.Opcode
-	args  []*value
-	valid *value // Where the result is not null; nil for wherever no argument is.
+	Opcode   vector.Opcode
+	Operands []*Value
+	Valid    *Value // Where the result is not null; nil for wherever no operand is.
 
 	eval      evaluator
 	reference bool // It is a part of the input, passed on without a copy.
 }
 
-func constantOf(k column.Kind, bits uint64) *value {
-	return &value{typ: column.Scalar(k), constant: true, bits: bits}
-}
+// Item returns the type beneath all of v's lists and tensors.
+func (v *Value) Item() *column.Type { return kernel.ItemOf(v.Type) }
 
-func always() *value { return constantOf(column.Bool, 1) }
+// Kind returns the kind of Item.
+func (v *Value) Kind() column.Kind { return v.Item().Kind }
 
-// item returns the type beneath all of v's lists and tensors.
-func (v *value) item() *column.Type { return itemOf(v.typ) }
-
-func (v *value) kind() column.Kind { return v.item().Kind }
-
-func (v *value) evaluator() evaluator {
+func (v *Value) evaluator() evaluator {
 	if v.eval != nil {
 		return v.eval
 	}
@@ -60,27 +49,82 @@ func (v *value) evaluator() evaluator {
 }
 
 // String names v for a message.
-func (v *value) String() string {
+func (v *Value) String() string {
 	switch {
-	case v.weak != nil:
-		return "the literal " + v.weak.String()
-	case v.reference && v.field != "":
-		return fmt.Sprintf("field %s (%s)", v.field, v.typ)
+	case v.Weak != nil:
+		return "the literal " + v.Weak.String()
+	case v.reference && v.Field != "":
+		return fmt.Sprintf("field %s (%s)", v.Field, v.Type)
 	}
-	return v.typ.String()
+	return v.Type.String()
 }
 
-// derive returns a value of type t that f computes from v's column, which it borrows.
-func (v *value) derive(t *column.Type, f func(r *run, c *column.Column, dst mem.Buffer) (column.Column, error)) *value {
+// Derive returns a value of type t that f computes from v's column, which it borrows. If dst is present it has room for
+// exactly the result's items, and f saves a copy by writing them there. f blames a bad row with kernel.RowErrorf.
+func (v *Value) Derive(t *column.Type, f func(r *Run, c *column.Column, dst mem.Buffer) (column.Column, error)) *Value {
 	source := v.evaluator()
-	return &value{typ: t, field: v.field, eval: func(r *run, dst mem.Buffer) (column.Column, error) {
+	return &Value{Type: t, Field: v.Field, eval: func(r *Run, dst mem.Buffer) (column.Column, error) {
 		c, err := source(r, mem.Buffer{})
 		if err != nil {
 			return column.Column{}, err
 		}
 		defer c.Release()
 		out, err := f(r, &c, dst)
-		return out, blameField(err, v.field)
+		return out, blameField(err, v.Field)
+	}}
+}
+
+// Combine is Derive for several operands. f names the field in a row's error itself.
+func Combine(t *column.Type, operands []*Value, f func(r *Run, columns []column.Column, dst mem.Buffer) (column.Column, error)) *Value {
+	sources := make([]evaluator, len(operands))
+	for i, v := range operands {
+		sources[i] = v.evaluator()
+	}
+	return &Value{Type: t, Field: FirstField(operands), eval: func(r *Run, dst mem.Buffer) (out column.Column, err error) {
+		columns := make([]column.Column, len(sources))
+		for i, source := range sources {
+			if columns[i], err = source(r, mem.Buffer{}); err != nil {
+				column.ReleaseAll(columns[:i])
+				return column.Column{}, err
+			}
+		}
+		defer column.ReleaseAll(columns)
+		return f(r, columns, dst)
+	}}
+}
+
+// Itemwise returns a value of type t that broadcasts the operands to t's frame and applies f to their items.
+// A list or tensor is null if any operand's row is; null items are f's concern.
+func Itemwise(t *column.Type, operands []*Value, f kernel.ItemFunc) *Value {
+	field := FirstField(operands)
+	return Combine(t, operands, func(r *Run, columns []column.Column, dst mem.Buffer) (column.Column, error) {
+		out, err := kernel.ApplyToItems(r.Account, t, columns, r.in.Len, dst, f)
+		return out, blameField(err, field)
+	})
+}
+
+// Rearrange returns a value that kernel.Rearrange makes of v's items and of fill.
+func (v *Value) Rearrange(t *column.Type, rank int, fill *column.Column, place func(shape []int, out *kernel.Layout) error) *Value {
+	return v.Derive(t, func(r *Run, c *column.Column, dst mem.Buffer) (column.Column, error) {
+		return kernel.Rearrange(r.Account, c, t, rank, fill, dst, place)
+	})
+}
+
+// Relabel gives v another fixed shape of the same size, which moves no values.
+func (v *Value) Relabel(t *column.Type) *Value {
+	source := v.evaluator()
+	return &Value{Type: t, Field: v.Field, eval: func(r *Run, dst mem.Buffer) (column.Column, error) {
+		c, err := source(r, dst)
+		if err != nil || c.Type == t {
+			return c, err
+		}
+		defer c.Release()
+		if t.Kind == column.Tensor {
+			return column.Column{Type: t, Len: c.Len, Valid: c.Valid.Retain(), Children: []column.Column{c.Flat().Retain()}}, nil
+		}
+		out := c.Flat().Retain()
+		out.Valid = kernel.BothValid(r.Account, out.Valid, c.Valid)
+		return out, nil
 	}}
 }
 
@@ -94,63 +138,12 @@ func blameField(err error, field string) error {
 	return err
 }
 
-func rowError(row int, format string, args ...any) error {
-	return &column.RowError{Row: row, Reason: fmt.Sprintf(format, args...)}
-}
-
-func firstField(values []*value) string {
+// FirstField returns the Field for a result of these values.
+func FirstField(values []*Value) string {
 	for _, v := range values {
-		if v.field != "" {
-			return v.field
+		if v.Field != "" {
+			return v.Field
 		}
 	}
 	return ""
-}
-
-func evaluators(values []*value) []evaluator {
-	all := make([]evaluator, len(values))
-	for i, v := range values {
-		all[i] = v.evaluator()
-	}
-	return all
-}
-
-// evaluate returns a column from each source, or none.
-func (r *run) evaluate(sources []evaluator) ([]column.Column, error) {
-	columns := make([]column.Column, len(sources))
-	for i, source := range sources {
-		var err error
-		if columns[i], err = source(r, mem.Buffer{}); err != nil {
-			column.ReleaseAll(columns[:i])
-			return nil, err
-		}
-	}
-	return columns, nil
-}
-
-// allocate is column.Make, in dst if that is present.
-func allocate(a *mem.Account, t *column.Type, n int, dst mem.Buffer) column.Column {
-	switch {
-	case !dst.Present():
-		return column.Make(a, t, n)
-	case t.Kind == column.Tensor:
-		return column.Column{Type: t, Len: n, Children: []column.Column{allocate(a, t.Elem, n*column.Product(t.Shape), dst)}}
-	}
-	return column.Column{Type: t, Len: n, Data: dst.Retain()}
-}
-
-// bothValid consumes x, and returns the validity that is null where x or y is.
-func bothValid(a *mem.Account, x, y mem.Buffer) mem.Buffer {
-	switch {
-	case !y.Present():
-		return x
-	case !x.Present():
-		return y.Retain()
-	}
-	defer x.Release()
-	out := a.Alloc(len(x.Bytes))
-	for i, valid := range x.Bytes {
-		out.Bytes[i] = min(valid, y.Bytes[i])
-	}
-	return out
 }

@@ -7,6 +7,7 @@ import (
 	"headrace/core"
 	"headrace/core/diskcache"
 	"headrace/core/expr"
+	"headrace/core/media/image"
 )
 
 // Version 1 was written by an engine that marked no masks, gave functions a list of dicts as a dict of
@@ -62,7 +63,7 @@ func mayInterpolateMasks(steps []*core.Node) bool {
 		if !ok || m.Expressions == nil {
 			continue
 		}
-		decoded = decoded || m.Expressions.DecodesMasks()
+		decoded = decoded || image.DecodesMasks(m.Expressions)
 		if in := n.Inputs[0].Example(); in == nil {
 			if decoded {
 				return true

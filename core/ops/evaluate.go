@@ -123,7 +123,7 @@ func mapExpressions(s *core.Scope, at *core.Position, tree *expr.Tree, parallelC
 		e.offerToFuse()
 	}
 	feeding := *s
-	feeding.Decoding = s.Decoding || tree.DecodesImages()
+	feeding.Decoding = s.Decoding || tree.Decodes()
 	input, err := feeding.OpenInput(at)
 	if err != nil || e.fused {
 		return input, err

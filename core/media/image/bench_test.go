@@ -7,6 +7,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"headrace/arrowio/mem"
+	"headrace/core/expr"
 	"headrace/core/media/image/codec"
 	"headrace/core/media/image/raster"
 )
@@ -14,9 +16,9 @@ import (
 const (
 	decode     = `{"op":"decode_image"}`
 	augment    = `{"op":"random_resized_crop","size":224},{"op":"random_flip"}`
-	normalize  = `{"op":"normalize","mean":[0.485,0.456,0.406],"std":[0.229,0.224,0.225],"layout":"CHW"}`
-	training   = decode + "," + augment + "," + normalize
-	validation = decode + `,{"op":"resize","size":256},{"op":"center_crop","size":224},` + normalize
+	normalized = `{"op":"normalize","mean":[0.485,0.456,0.406],"std":[0.229,0.224,0.225],"layout":"CHW"}`
+	training   = decode + "," + augment + "," + normalized
+	validation = decode + `,{"op":"resize","size":256},{"op":"center_crop","size":224},` + normalized
 )
 
 // benchmark writes each result to the next slot of a batch, which like a real one is too large for the cache.
@@ -25,18 +27,22 @@ func benchmark(b *testing.B, name, chain string, sources ...Source) {
 		p := compile(b, parse(b, chain), sources[0])
 		batch, at := make([]byte, 80<<20), 0
 		clear(batch)
-		dst := func(shape []int) []byte {
-			n := raster.RoundUp(shape[0]*shape[1]*shape[2]*p.DType().Size(), 64)
+		dst := func(shape []int) ([]byte, error) {
+			n := raster.RoundUp(shape[0]*shape[1]*shape[2]*p.dtype.Width(), 64)
 			if at += n; at > len(batch) {
 				at = n
 			}
-			return batch[at-n : at]
+			return batch[at-n : at], nil
 		}
-		draws := make([]uint64, 3)
+		account, generators := new(mem.Account), make([]expr.Generator, len(p.actions))
 		b.ReportAllocs()
 		for i := uint64(0); b.Loop(); i++ {
-			draws[0], draws[1], draws[2] = i, i, i
-			if err := p.Run(sources[i%uint64(len(sources))], draws, dst); err != nil {
+			for j, draws := range p.draws {
+				if draws != nil {
+					generators[j] = draws.From(i)
+				}
+			}
+			if err := p.run(account, sources[i%uint64(len(sources))], generators, dst); err != nil {
 				b.Fatal(err)
 			}
 		}
@@ -60,7 +66,7 @@ func BenchmarkJPEG12Megapixels(b *testing.B) {
 }
 
 func BenchmarkJPEG32x32(b *testing.B) {
-	benchmark(b, "training", decode+`,{"op":"random_crop","size":32,"padding":4},{"op":"random_flip"},`+normalize,
+	benchmark(b, "training", decode+`,{"op":"random_crop","size":32,"padding":4},{"op":"random_flip"},`+normalized,
 		Source{Data: encodeJPEG(b, scene(32, 32, 11), 90)})
 }
 
@@ -70,10 +76,10 @@ func BenchmarkPNG500x375(b *testing.B) {
 
 func BenchmarkTensor500x375(b *testing.B) {
 	src := run(b, parse(b, decode), Source{Data: encodePNG(b, scene(500, 375, 3))})
-	benchmark(b, "training", augment+","+normalize, src)
+	benchmark(b, "training", augment+","+normalized, src)
 	benchmark(b, "training_uint8", augment, src)
-	benchmark(b, "color_jitter", augment+`,{"op":"color_jitter","brightness":0.4,"contrast":0.4,"saturation":0.4,"hue":0.1},`+normalize, src)
-	without(&raster.UseAVX2, func() { benchmark(b, "training_scalar", augment+","+normalize, src) })
+	benchmark(b, "color_jitter", augment+`,{"op":"color_jitter","brightness":0.4,"contrast":0.4,"saturation":0.4,"hue":0.1},`+normalized, src)
+	without(&raster.UseAVX2, func() { benchmark(b, "training_scalar", augment+","+normalized, src) })
 }
 
 // BenchmarkOwnFiles runs on the files that the glob HEADRACE_BENCH_IMAGES matches.

@@ -7,7 +7,7 @@ import (
 	"headrace/core/media/image/raster"
 )
 
-// A frame is the image part-way through a chain. Steps only describe what is to happen, until one comes that
+// A frame is the image part-way through a recipe. Steps only describe what is to happen, until one comes that
 // does not fit the form
 //
 //	source → region → resample to size → window → mirror

@@ -1,10 +1,14 @@
 package image
 
-import "errors"
+import (
+	"errors"
 
-// ErrChannelsFirst is wrapped by the error for a tensor of channels by height by width. It is a fault of the
+	"headrace/arrowio/column"
+)
+
+// errChannelsFirst is wrapped by the error for a tensor of channels by height by width. It is a fault of the
 // pipeline and not of one image. Its text completes a phrase that gives the shape.
-var ErrChannelsFirst = errors.New("is channels first (C x H x W), as PyTorch's images are, and image steps take " +
+var errChannelsFirst = errors.New("is channels first (C x H x W), as PyTorch's images are, and image steps take " +
 	"H x W x C. Put transpose(1, 2, 0) before them")
 
 // channelsFirst reports whether a shape, which may have unknown dimensions, is surely not height by width by
@@ -15,8 +19,8 @@ func channelsFirst(shape []int) bool {
 		return false
 	}
 	first, second, last := shape[0], shape[1], shape[2]
-	if last == unknown {
-		return first == 3 && second == unknown
+	if last == column.Unknown {
+		return first == 3 && second == column.Unknown
 	}
 	return last >= leastWidth && (first == 3 && second > first || 4*first <= min(second, last))
 }

@@ -9,6 +9,7 @@ import "C"
 import (
 	"unsafe"
 
+	"headrace/arrowio/column"
 	"headrace/core/media/image/raster"
 )
 
@@ -34,9 +35,9 @@ func (f *format) native() C.image_format {
 	}
 	dtype := C.int(C.IMAGE_FLOAT32)
 	switch f.dtype {
-	case Float16:
+	case column.Float16:
 		dtype = C.IMAGE_FLOAT16
-	case BFloat16:
+	case column.BFloat16:
 		dtype = C.IMAGE_BFLOAT16
 	}
 	return C.image_format{

@@ -1,88 +1,134 @@
+// Package image defines the expressions on pictures, which are called steps here. Neighbouring steps compile to one
+// recipe, which decodes and computes only the pixels that reach its result.
+//
+// A recipe gives the same bytes as its steps run one at a time, on any processor, with one exception: a JPEG
+// that is shrunk to a quarter or less straight after decoding, or after crops alone, is first scaled in the DCT.
 package image
 
 import (
-	"encoding/json"
+	"errors"
+	"fmt"
 	"slices"
+
+	"headrace/arrowio/column"
+	"headrace/arrowio/mem"
+	"headrace/core/expr"
+	"headrace/core/expr/kernel"
 )
 
-// The names of the steps, as they appear in a plan.
-const (
-	OpDecode            = "decode_image"
-	OpResize            = "resize"
-	OpCenterCrop        = "center_crop"
-	OpRandomCrop        = "random_crop"
-	OpRandomResizedCrop = "random_resized_crop"
-	OpRandomFlip        = "random_flip"
-	OpColorJitter       = "color_jitter"
-	OpNormalize         = "normalize"
-)
-
-// ModeIndex is the mode of decode_image that gives a mask.
-const ModeIndex = "index"
-
-// DefaultMaxPixels is the largest image that decode_image accepts unless told otherwise. It admits a
-// 100-megapixel camera and keeps one decoded RGBA image within 512 MiB.
-const DefaultMaxPixels = 1 << 27
-
-// Step is one image expression. Its JSON form is part of the public plan format. An absent or null
-// argument takes its default, and arguments that belong to other steps are ignored.
-type Step struct {
-	Op string `json:"op"`
-
-	// decode_image.
-	Mode            string `json:"mode,omitempty"` // "RGB" (default), "L", "RGBA" or "index"
-	ExifOrientation bool   `json:"exif_orientation,omitempty"`
-	MaxPixels       int64  `json:"max_pixels,omitempty"` // 0: DefaultMaxPixels
-
-	// Size is [height, width] or [n]: the shorter side for resize, a square for the crops.
-	Size List[int] `json:"size,omitempty"`
-	// Interpolation is "bilinear", "bicubic" or "nearest". The default is nearest for a mask.
-	Interpolation string `json:"interpolation,omitempty"`
-
-	// random_crop.
-	Padding     List[int] `json:"padding,omitempty"` // [all], [sides, ends] or [left, top, right, bottom]
-	Fill        List[int] `json:"fill,omitempty"`    // one value, or one for each channel
-	PadIfNeeded bool      `json:"pad_if_needed,omitempty"`
-
-	// random_resized_crop.
-	Scale List[float64] `json:"scale,omitempty"` // default [0.08, 1]
-	Ratio List[float64] `json:"ratio,omitempty"` // default [3/4, 4/3]
-
-	// random_flip.
-	P *float64 `json:"p,omitempty"` // default 0.5
-
-	// color_jitter: [amount] or [min, max], as in torchvision.
-	Brightness List[float64] `json:"brightness,omitempty"`
-	Contrast   List[float64] `json:"contrast,omitempty"`
-	Saturation List[float64] `json:"saturation,omitempty"`
-	Hue        List[float64] `json:"hue,omitempty"`
-
-	// normalize. Mean and Std have one value, or one for each channel.
-	Mean   List[float64] `json:"mean,omitempty"`
-	Std    List[float64] `json:"std,omitempty"`
-	Layout string        `json:"layout,omitempty"` // "HWC" (default) or "CHW"
-	DType  string        `json:"dtype,omitempty"`  // "float32" (default), "float16" or "bfloat16"
+// A step is an image expression with its arguments. It embeds inRecipe, and is added by register.
+type step interface {
+	expr.Op
+	// add checks the arguments against what c knows of the image, updates that, and returns the work for each
+	// image. That is nil for a step that only sets how the recipe reads or writes.
+	add(c *compiler) (action, error)
 }
 
-// IsOp reports whether op names an image step.
-func IsOp(op string) bool {
-	return slices.Contains([]string{OpDecode, OpResize, OpCenterCrop, OpRandomCrop, OpRandomResizedCrop,
-		OpRandomFlip, OpColorJitter, OpNormalize}, op)
+func register(d expr.Definition) {
+	d.Operands, d.Fuses = 1, true
+	expr.Register(d)
 }
 
-// Random reports whether the step takes one of the seeds given to Program.Run.
-func (s Step) Random() bool {
-	return s.Op == OpRandomCrop || s.Op == OpRandomResizedCrop || s.Op == OpRandomFlip || s.Op == OpColorJitter
+func isStep(n *expr.Node) bool {
+	_, ok := n.Op.(step)
+	return ok
 }
 
-// List is a list of numbers. In JSON a bare number stands for a list of one.
-type List[T int | float64] []T
+func isDecode(n *expr.Node) bool {
+	_, ok := n.Op.(*decodeImage)
+	return ok
+}
 
-// UnmarshalJSON implements json.Unmarshaler.
-func (l *List[T]) UnmarshalJSON(data []byte) error {
-	if len(data) > 0 && (data[0] == '[' || data[0] == 'n') {
-		return json.Unmarshal(data, (*[]T)(l))
+// inRecipe gives a step its Check and Compile.
+type inRecipe struct{}
+
+// Check compiles the step alone, for an image of which nothing is known.
+func (inRecipe) Check(n *expr.Node) error {
+	_, err := compileRecipe([]*expr.Node{n}, []int{column.Unknown, column.Unknown, column.Unknown}, false)
+	return err
+}
+
+// Compile makes one recipe of the call and the steps before it.
+func (inRecipe) Compile(c *expr.Call) (*expr.Value, error) {
+	steps := []*expr.Node{c.Node}
+	for n := c.Node; !isDecode(n) && isStep(n.Operands[0]); n = n.Operands[0] {
+		steps = append(steps, n.Operands[0])
 	}
-	*l = make(List[T], 1)
-	return json.Unmarshal(data, &(*l)[0])
+	slices.Reverse(steps)
+	source, err := c.Compile(steps[0].Operands[0])
+	if err != nil {
+		return nil, err
+	}
+	if err := checkSource(steps[0], source); err != nil {
+		return nil, err
+	}
+	p, err := compileRecipe(steps, source.Type.Shape, source.Type.IsMask())
+	if err != nil {
+		return nil, err
+	}
+	if err := kernel.CheckSize(p.shape); err != nil {
+		return nil, c.Node.Blame(err)
+	}
+	if p.reliesOnMask {
+		c.RelyOnMasks()
+	}
+	t := column.TensorOf(column.Scalar(p.dtype).AsMask(p.mask && p.format == nil), p.shape...)
+	return source.Derive(t, func(r *expr.Run, in *column.Column, dst mem.Buffer) (column.Column, error) {
+		return p.runRows(r, in, source.Field, t, dst)
+	}), nil
+}
+
+func checkSource(first *expr.Node, v *expr.Value) error {
+	t, decodes := v.Type, isDecode(first)
+	cure := "it takes a uint8 tensor of height, width and perhaps channels"
+	switch {
+	case !decodes && t.Kind == column.Tensor && t.Elem.Kind == column.Uint8, decodes && t.Kind == column.Bytes:
+		return nil
+	case t.Kind == column.Bytes:
+		cure = "call decode_image() first"
+	case t.FieldIndex("bytes") >= 0:
+		cure = `choose its ["bytes"], and decode that`
+	case decodes:
+		cure = "it takes the bytes of an image file"
+	case t.Kind == column.Tensor && t.Elem.Kind.Numeric():
+		cure += `, which cast("uint8") makes of values from 0 to 255`
+	}
+	return fmt.Errorf("%s cannot be applied to %s; %s", first.Name(), v, cure)
+}
+
+// runRows returns a column of type t, with the recipe's result for each row of the field in.
+func (p *recipe) runRows(r *expr.Run, in *column.Column, field string, t *column.Type, dst mem.Buffer) (column.Column, error) {
+	out, err := kernel.NewRowWriter(r.Account, t, in.Len, dst)
+	if err != nil {
+		return column.Column{}, err
+	}
+	defer out.Release()
+	generators := make([]expr.Generator, len(p.actions))
+	var src Source
+	for row := range in.Len {
+		if in.IsNull(row) {
+			return column.Column{}, kernel.RowErrorf(row, "is null, where an image is expected")
+		}
+		if in.Type.Kind == column.Bytes {
+			src.Data = in.BytesAt(row)
+		} else {
+			from, to := in.Span(row, row+1)
+			pixels := &in.Children[0]
+			if pixels.Valid.Present() && slices.Contains(pixels.Valid.Bytes[from:to], 0) {
+				return column.Column{}, kernel.RowErrorf(row, "has null pixels, which fill_null would replace")
+			}
+			src = Source{Data: pixels.Data.Bytes[from:to], Shape: in.ShapeAt(row, src.Shape[:0])}
+		}
+		for i, draws := range p.draws {
+			if draws != nil {
+				generators[i] = draws.Generator(r, row)
+			}
+		}
+		if err := p.run(r.Account, src, generators, out.Next); errors.Is(err, errChannelsFirst) {
+			return column.Column{}, &expr.PlanError{Message: (&column.RowError{Field: field, Reason: err.Error()}).Error()}
+		} else if err != nil {
+			return column.Column{}, &column.RowError{Row: row, Reason: err.Error()}
+		}
+	}
+	return out.Column(), nil
 }

@@ -8,7 +8,7 @@ import (
 	"headrace/core/media/image/raster"
 )
 
-// A workspace is the scratch memory of one Run.
+// A workspace is the scratch memory of one run.
 type workspace struct {
 	decoder  codec.Decoder
 	canvases [2]raster.Buffer // results between passes; each pass reads one and writes the other
@@ -47,12 +47,12 @@ func (w *workspace) release() {
 	workspaces.Put(w)
 }
 
-// catchRefusal ends a Run whose claim is refused. All that the Run holds is in its workspace.
+// catchRefusal ends a run whose claim is refused. All that the run holds is in its workspace.
 func catchRefusal(err *error) {
 	switch cause := recover(); cause {
 	case nil:
 	case raster.Refusal{}:
-		*err = ErrNoMemory
+		*err = errNoMemory
 	default:
 		panic(cause)
 	}

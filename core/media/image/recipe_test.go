@@ -11,35 +11,63 @@ import (
 	"math"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"sync"
 	"testing"
 
 	"github.com/stretchr/testify/require"
 
+	"headrace/arrowio/column"
+	"headrace/arrowio/mem"
+	"headrace/core/expr"
 	"headrace/core/media/image/raster"
 )
 
-// parse reads steps that are written as in a plan, with commas between them. chain is a format for values.
-func parse(t testing.TB, chain string, values ...any) (steps []Step) {
+// parse reads steps that are written as in a plan but for their operands, with commas between them. chain is a
+// format for values.
+func parse(t testing.TB, chain string, values ...any) []*expr.Node {
+	var steps []json.RawMessage
 	require.NoError(t, json.Unmarshal(fmt.Appendf(nil, "["+chain+"]", values...), &steps))
-	return steps
+	text := []byte(`{"op":"col"}`)
+	for _, s := range steps {
+		text = fmt.Appendf(nil, `{"args":[%s],%s`, text, s[1:])
+	}
+	var tree expr.Tree
+	require.NoError(t, json.Unmarshal(text, &tree))
+	return tree.Nodes()[1:]
 }
 
-func compile(t testing.TB, steps []Step, src Source) *Program {
-	p, err := Compile(steps, Input{Encoded: src.Shape == nil, Shape: src.Shape})
+// runOnce gives each random step the next of the seeds.
+func runOnce(p *recipe, src Source, seeds []uint64, dst func(shape []int) []byte) error {
+	generators := make([]expr.Generator, len(p.actions))
+	for i, draws := range p.draws {
+		if draws != nil {
+			generators[i], seeds = draws.From(seeds[0]), seeds[1:]
+		}
+	}
+	return p.run(new(mem.Account), src, generators, func(shape []int) ([]byte, error) {
+		if memory := dst(shape); memory != nil {
+			return memory, nil
+		}
+		return nil, errNoMemory
+	})
+}
+
+func compile(t testing.TB, steps []*expr.Node, src Source) *recipe {
+	p, err := compileRecipe(steps, src.Shape, false)
 	require.NoError(t, err)
 	return p
 }
 
 // try runs a chain, and checks the promised shape and that nothing is written past the result.
-func try(t testing.TB, steps []Step, src Source, draws ...uint64) (out Source, err error) {
+func try(t testing.TB, steps []*expr.Node, src Source, draws ...uint64) (out Source, err error) {
 	p := compile(t, steps, src)
 	guard := bytes.Repeat([]byte{0xa5}, 64)
 	var after []byte
-	err = p.Run(src, draws, func(shape []int) []byte {
-		n := p.DType().Size()
+	err = runOnce(p, src, draws, func(shape []int) []byte {
+		n := p.dtype.Width()
 		for i, d := range shape {
-			require.Contains(t, []int{unknown, d}, p.Shape()[i])
+			require.Contains(t, []int{column.Unknown, d}, p.shape[i])
 			n *= d
 		}
 		memory := append(make([]byte, n, n+len(guard)), guard...)
@@ -50,7 +78,7 @@ func try(t testing.TB, steps []Step, src Source, draws ...uint64) (out Source, e
 	return out, err
 }
 
-func run(t testing.TB, steps []Step, src Source, draws ...uint64) Source {
+func run(t testing.TB, steps []*expr.Node, src Source, draws ...uint64) Source {
 	out, err := try(t, steps, src, draws...)
 	require.NoError(t, err)
 	return out
@@ -113,34 +141,32 @@ func noise(rng *rand.Rand, shape ...int) Source {
 
 func oneOf[T any](rng *rand.Rand, choices ...T) T { return choices[rng.IntN(len(choices))] }
 
-func randomChain(rng *rand.Rand, channels int) (steps []Step, draws []uint64) {
+func randomChain(t testing.TB, rng *rand.Rand, channels int) (steps []*expr.Node, draws []uint64) {
 	for range 1 + rng.IntN(4) {
-		s := Step{
-			Op:            oneOf(rng, OpResize, OpCenterCrop, OpRandomCrop, OpRandomResizedCrop, OpRandomFlip, OpColorJitter),
-			Size:          List[int]{1 + rng.IntN(70), 1 + rng.IntN(70)}[:1+rng.IntN(2)],
-			Interpolation: oneOf(rng, "bilinear", "bicubic", "nearest"),
-			Padding:       List[int]{rng.IntN(9), rng.IntN(9)}, Fill: List[int]{77}, PadIfNeeded: true,
-			Brightness: List[float64]{0.4}, Contrast: List[float64]{0.4}, Saturation: List[float64]{0.4}, Hue: List[float64]{0.5},
+		size := oneOf(rng, fmt.Sprint(1+rng.IntN(70)), fmt.Sprintf("[%d,%d]", 1+rng.IntN(70), 1+rng.IntN(70)))
+		with, jitter := oneOf(rng, "bilinear", "bicubic", "nearest"), `"random_flip"`
+		if hasColours(channels) {
+			jitter = `"color_jitter","brightness":0.4,"contrast":0.4,"saturation":0.4,"hue":0.5`
 		}
-		if s.Op == OpColorJitter && !hasColours(channels) {
-			s.Op = OpRandomFlip
-		}
-		if steps = append(steps, s); s.Random() {
+		s := parse(t, `{"op":%s}`, oneOf(rng, `"random_flip"`, jitter, `"center_crop","size":`+size,
+			fmt.Sprintf(`"resize","size":%s,"interpolation":%q`, size, with),
+			fmt.Sprintf(`"random_resized_crop","size":%s,"interpolation":%q`, size, with),
+			fmt.Sprintf(`"random_crop","size":%s,"padding":[%d,%d],"fill":77,"pad_if_needed":true`, size, rng.IntN(9), rng.IntN(9))))[0]
+		if steps = append(steps, s); s.Draws() != nil {
 			draws = append(draws, rng.Uint64())
 		}
 	}
 	if rng.IntN(2) == 0 {
-		steps = append(steps, Step{
-			Op: OpNormalize, Layout: oneOf(rng, "HWC", "CHW"), DType: oneOf(rng, "float32", "float16", "bfloat16"),
-			Mean: List[float64]{0.485, 0.456, 0.406, 0, 1}[:channels], Std: List[float64]{oneOf(rng, 0.229, 1e-6, 1e4)},
-		})
+		steps = append(steps, parse(t, `{"op":"normalize","mean":[%s],"std":%v,"layout":%q,"dtype":%q}`,
+			strings.Join([]string{"0.485", "0.456", "0.406", "0", "1"}[:channels], ","), oneOf(rng, 0.229, 1e-6, 1e4),
+			oneOf(rng, "HWC", "CHW"), oneOf(rng, "float32", "float16", "bfloat16"))...)
 	}
 	return steps, draws
 }
 
-func runEach(t testing.TB, steps []Step, src Source, draws []uint64) Source {
+func runEach(t testing.TB, steps []*expr.Node, src Source, draws []uint64) Source {
 	for i, s := range steps {
-		if src = run(t, steps[i:i+1], src, draws...); s.Random() {
+		if src = run(t, steps[i:i+1], src, draws...); s.Draws() != nil {
 			draws = draws[1:]
 		}
 	}
@@ -156,7 +182,7 @@ func TestFusedScalarAndStepwiseChainsGiveTheSameBytes(t *testing.T) {
 			src.Shape = src.Shape[:2]
 		}
 		before := slices.Clone(src.Data)
-		steps, draws := randomChain(rng, channels)
+		steps, draws := randomChain(t, rng, channels)
 		fused := run(t, steps, src, draws...)
 		requireSame(t, runEach(t, steps, src, draws), fused, src.Shape, steps)
 		without(&raster.UseAVX2, func() { requireSame(t, run(t, steps, src, draws...), fused, src.Shape, steps) })
@@ -167,20 +193,20 @@ func TestFusedScalarAndStepwiseChainsGiveTheSameBytes(t *testing.T) {
 func TestLargePlanarResultsAreTheSameAtAnyAlignment(t *testing.T) {
 	src := noise(rand.New(rand.NewPCG(5, 6)), 256, 256, 3)
 	for _, dtype := range []string{"float32", "float16", "bfloat16"} {
-		steps := []Step{{Op: OpNormalize, Layout: "CHW", DType: dtype}}
+		steps := parse(t, `{"op":"normalize","mean":0,"std":1,"layout":"CHW","dtype":%q}`, dtype)
 		var want Source
 		without(&raster.UseAVX2, func() { want = run(t, steps, src) })
 		memory := make([]byte, len(want.Data)+64)
 		for _, offset := range []int{0, 1, 16, 32} {
-			require.NoError(t, compile(t, steps, src).Run(src, nil, func([]int) []byte { return memory[offset:] }))
+			require.NoError(t, runOnce(compile(t, steps, src), src, nil, func([]int) []byte { return memory[offset:] }))
 			requireSame(t, want, Source{memory[offset:][:len(want.Data)], want.Shape}, dtype, offset)
 		}
 	}
 }
 
 func TestDrawsAreStable(t *testing.T) {
-	g := generator(0)
-	require.Equal(t, uint64(0xe220a8397b1dcdaf), g.next(), "splitmix64's published first output")
+	g := expr.Generator(0)
+	require.Equal(t, uint64(0xe220a8397b1dcdaf), g.Next(), "splitmix64's published first output")
 
 	src := noise(rand.New(rand.NewPCG(7, 8)), 37, 50, 3)
 	for chain, want := range map[string]uint32{
@@ -201,12 +227,12 @@ func TestDrawsAreStable(t *testing.T) {
 
 func TestRandomResizedCropFallsBackToTheCentre(t *testing.T) {
 	scale, ratio := [2]float64{0.08, 1}, [2]float64{3.0 / 4, 4.0 / 3}
-	require.Equal(t, raster.Rect{X: 998, Y: 0, W: 4, H: 3}, randomRegion(new(generator), 2000, 3, scale, ratio))
-	require.Equal(t, raster.Rect{X: 0, Y: 998, W: 3, H: 4}, randomRegion(new(generator), 3, 2000, scale, ratio))
-	require.Equal(t, raster.Rect{X: 0, Y: 0, W: 10, H: 9}, randomRegion(new(generator), 10, 9, [2]float64{2, 3}, ratio))
+	require.Equal(t, raster.Rect{X: 998, Y: 0, W: 4, H: 3}, randomRegion(new(expr.Generator), 2000, 3, scale, ratio))
+	require.Equal(t, raster.Rect{X: 0, Y: 998, W: 3, H: 4}, randomRegion(new(expr.Generator), 3, 2000, scale, ratio))
+	require.Equal(t, raster.Rect{X: 0, Y: 0, W: 10, H: 9}, randomRegion(new(expr.Generator), 10, 9, [2]float64{2, 3}, ratio))
 }
 
-func TestOneProgramServesManyGoroutines(t *testing.T) {
+func TestOneRecipeServesManyGoroutines(t *testing.T) {
 	src := Source{Data: encodeJPEG(t, scene(160, 120, 8), 90)}
 	steps := parse(t, training)
 	p := compile(t, steps, src)
@@ -215,7 +241,7 @@ func TestOneProgramServesManyGoroutines(t *testing.T) {
 	for i := range got {
 		wg.Go(func() {
 			got[i] = make([]byte, 3*224*224*4)
-			if err := p.Run(src, []uint64{uint64(i), 1}, func([]int) []byte { return got[i] }); err != nil {
+			if err := runOnce(p, src, []uint64{uint64(i), 1}, func([]int) []byte { return got[i] }); err != nil {
 				t.Error(err)
 			}
 		})
@@ -228,38 +254,37 @@ func TestOneProgramServesManyGoroutines(t *testing.T) {
 
 func TestCompileNamesTheStepAndTheFault(t *testing.T) {
 	for chain, want := range map[string]string{
-		`{"op":"decode_image"}`:                               "decode_image: it needs the bytes",
-		`{"op":"resize"}`:                                     "resize: size must be",
-		`{"op":"center_crop","size":[4,0]}`:                   "center_crop: size must be",
-		`{"op":"resize","size":4,"interpolation":"lanczos"}`:  `interpolation must be one of`,
-		`{"op":"random_crop","size":9}`:                       "pad_if_needed",
-		`{"op":"random_crop","size":4,"padding":[1,2,3]}`:     "padding must be",
-		`{"op":"random_crop","size":4,"fill":256}`:            "fill must be",
-		`{"op":"random_resized_crop","size":4,"scale":[1,0]}`: "scale must be",
-		`{"op":"random_resized_crop","size":4,"ratio":[0,1]}`: "ratio must be",
-		`{"op":"random_flip","p":2}`:                          "p must be",
-		`{"op":"color_jitter","hue":0.6}`:                     "hue must be",
-		`{"op":"normalize","mean":[0,0]}`:                     "mean has 2 values, but the image has 3 channels",
-		`{"op":"normalize","std":0}`:                          "std must not be 0",
-		`{"op":"normalize"},{"op":"random_flip"}`:             "put it before normalize",
+		`{"op":"resize","size":[]}`:                                "resize: size must be",
+		`{"op":"center_crop","size":[4,0]}`:                        "center_crop: size must be",
+		`{"op":"resize","size":4,"interpolation":"lanczos"}`:       `interpolation must be one of`,
+		`{"op":"random_crop","size":9}`:                            "pad_if_needed",
+		`{"op":"random_crop","size":4,"padding":[1,2,3]}`:          "padding must be",
+		`{"op":"random_crop","size":4,"fill":256}`:                 "fill must be",
+		`{"op":"random_resized_crop","size":4,"scale":[1,0]}`:      "scale must be",
+		`{"op":"random_resized_crop","size":4,"ratio":[0,1]}`:      "ratio must be",
+		`{"op":"random_flip","p":2}`:                               "p must be",
+		`{"op":"color_jitter","hue":0.6}`:                          "hue must be",
+		`{"op":"normalize","mean":[0,0],"std":1}`:                  "mean has 2 values, but the image has 3 channels",
+		`{"op":"normalize","mean":0,"std":0}`:                      "std must not be 0",
+		`{"op":"normalize","mean":0,"std":1},{"op":"random_flip"}`: "put it before normalize",
 	} {
-		_, err := Compile(parse(t, chain), Input{Shape: []int{8, 8, 3}})
+		_, err := compileRecipe(parse(t, chain), []int{8, 8, 3}, false)
 		require.ErrorContains(t, err, want, chain)
 	}
 }
 
 func TestWhatCompileCouldNotKnowIsCheckedForEachImage(t *testing.T) {
-	p, err := Compile(parse(t, `{"op":"random_crop","size":4},{"op":"normalize","mean":[0,0,0]}`), Input{Shape: []int{-1, -1, -1}})
+	p, err := compileRecipe(parse(t, `{"op":"random_crop","size":4},{"op":"normalize","mean":[0,0,0],"std":1}`), []int{-1, -1, -1}, false)
 	require.NoError(t, err)
-	require.Equal(t, []int{4, 4, 3}, p.Shape())
+	require.Equal(t, []int{4, 4, 3}, p.shape)
 	runOn := func(n int, shape ...int) error {
-		return p.Run(Source{make([]byte, n), shape}, []uint64{0}, func([]int) []byte { return nil })
+		return runOnce(p, Source{make([]byte, n), shape}, []uint64{0}, func([]int) []byte { return nil })
 	}
 	require.ErrorContains(t, runOn(16, 4, 4, 1), "has 1 channel")
 	require.ErrorContains(t, runOn(36, 3, 4, 3), "too small for a random_crop")
 	require.ErrorContains(t, runOn(0, 0, 4, 3), "not that of an image")
 	require.ErrorContains(t, runOn(47, 4, 4, 3), "too few")
-	require.ErrorIs(t, runOn(48, 4, 4, 3), ErrNoMemory)
+	require.ErrorIs(t, runOn(48, 4, 4, 3), errNoMemory)
 }
 
 func TestASliverIsNotResizedIntoAHugeImage(t *testing.T) {
@@ -267,4 +292,16 @@ func TestASliverIsNotResizedIntoAHugeImage(t *testing.T) {
 	_, err := try(t, parse(t, `{"op":"resize","size":256}`), sliver)
 	require.ErrorContains(t, err, "over the limit")
 	require.Equal(t, []int{224, 224}, run(t, parse(t, `{"op":"resize","size":256},{"op":"center_crop","size":224}`), sliver).Shape)
+}
+
+func TestOnlyDecodeImageTakesAFile(t *testing.T) {
+	for text, in := range map[string]*column.Type{
+		`"decode_image"`:    column.TensorOf(column.Scalar(column.Uint8), 8, 8, 3),
+		`"resize","size":4`: column.Scalar(column.Bytes),
+	} {
+		var tree expr.Tree
+		require.NoError(t, json.Unmarshal([]byte(`{"op":`+text+`,"args":[{"op":"col"}]}`), &tree))
+		_, err := expr.Compile(&tree, in)
+		require.ErrorContains(t, err, "cannot be applied to "+in.String())
+	}
 }

@@ -4,7 +4,25 @@ import (
 	"cmp"
 	"fmt"
 	"math"
+
+	"headrace/arrowio/column"
+	"headrace/core/expr"
 )
+
+func init() {
+	none := []float64{0}
+	register(expr.Definition{Name: "color_jitter", Op: &colorJitter{Brightness: none, Contrast: none, Saturation: none, Hue: none}})
+}
+
+// Each argument of colorJitter is an amount or (min, max), as in torchvision.
+type colorJitter struct {
+	inRecipe
+	Brightness expr.OneOrMore[float64] `json:"brightness"`
+	Contrast   expr.OneOrMore[float64] `json:"contrast"`
+	Saturation expr.OneOrMore[float64] `json:"saturation"`
+	Hue        expr.OneOrMore[float64] `json:"hue"`
+	expr.Draws
+}
 
 // The adjustments, numbered as in native.h.
 const (
@@ -20,8 +38,6 @@ const maxFactor = 256
 // jitterRange reads an amount around centre, or (min, max). Either must stay within lo and hi.
 func jitterRange(argument string, given []float64, centre, lo, hi float64) ([2]float64, error) {
 	switch {
-	case len(given) == 0:
-		return [2]float64{centre, centre}, nil
 	case len(given) == 1 && given[0] >= 0 && centre+given[0] <= hi:
 		return [2]float64{max(centre-given[0], lo), centre + given[0]}, nil
 	case len(given) == 2 && lo <= given[0] && given[0] <= given[1] && given[1] <= hi:
@@ -33,7 +49,7 @@ func jitterRange(argument string, given []float64, centre, lo, hi float64) ([2]f
 
 func hasColours(channels int) bool { return channels == 1 || channels == 3 || channels == 4 }
 
-func (c *compiler) addColorJitter(s Step) error {
+func (s *colorJitter) add(c *compiler) (action, error) {
 	var ranges [4][2]float64
 	var errs [4]error
 	ranges[brightness], errs[brightness] = jitterRange("brightness", s.Brightness, 1, 0, maxFactor)
@@ -41,13 +57,13 @@ func (c *compiler) addColorJitter(s Step) error {
 	ranges[saturation], errs[saturation] = jitterRange("saturation", s.Saturation, 1, 0, maxFactor)
 	ranges[hue], errs[hue] = jitterRange("hue", s.Hue, 0, -0.5, 0.5)
 	if c.mask { // It has no colours. As in torchvision, one recipe then serves a picture and its mask.
-		c.addAction(s, func(*frame, generator) error { return nil })
-		return cmp.Or(errs[:]...)
+		c.reliesOnMask = true
+		return nil, cmp.Or(errs[:]...)
 	}
-	if c.channels != unknown && !hasColours(c.channels) {
-		return fmt.Errorf("it needs 1, 3 or 4 channels, and the image has %d", c.channels)
+	if c.channels != column.Unknown && !hasColours(c.channels) {
+		return nil, fmt.Errorf("it needs 1, 3 or 4 channels, and the image has %d", c.channels)
 	}
-	c.addAction(s, func(f *frame, g generator) error {
+	return func(f *frame, g expr.Generator) error {
 		if !hasColours(f.channels) {
 			return fmt.Errorf("has %d channels, and color_jitter needs 1, 3 or 4", f.channels)
 		}
@@ -56,16 +72,15 @@ func (c *compiler) addColorJitter(s Step) error {
 		}
 		order := [4]int{brightness, contrast, saturation, hue}
 		for i := len(order) - 1; i > 0; i-- {
-			j := g.below(i + 1)
+			j := g.Below(i + 1)
 			order[i], order[j] = order[j], order[i]
 		}
 		neutral := [4]int{jitterOne, jitterOne, jitterOne, 0}
 		for _, kind := range order {
-			if factor := int(math.Round(g.uniform(ranges[kind][0], ranges[kind][1]) * jitterOne)); factor != neutral[kind] {
+			if factor := int(math.Round(g.Uniform(ranges[kind][0], ranges[kind][1]) * jitterOne)); factor != neutral[kind] {
 				adjust(f.source, kind, factor)
 			}
 		}
 		return nil
-	})
-	return cmp.Or(errs[:]...)
+	}, cmp.Or(errs[:]...)
 }

@@ -6,24 +6,31 @@ import (
 
 	"headrace/arrowio/column"
 	"headrace/arrowio/mem"
+	"headrace/core/expr/kernel"
 )
 
-// withColumns compiles the input's dict with entries added or replaced. The others cost it no work.
-func (c *compiler) withColumns(n *node) (output, error) {
-	in := c.input.typ
+func init() {
+	Register(Definition{Name: "with_columns", Operands: AnyNumber, Op: &withColumns{}})
+}
+
+// withColumns is the input's dict with entries added or replaced. The others cost it no work.
+type withColumns struct{ dict }
+
+func (o *withColumns) output(c *compiler, n *Node) (output, error) {
+	in := c.input.Type
 	if in.Kind != column.Struct || in.Tuple {
 		return output{}, fmt.Errorf("with_columns needs elements that are dicts, and these are %s; use map", in)
 	}
-	out := output{target: -1, entries: make([]output, len(n.args)), places: make([]int, len(n.args))}
+	out := output{target: -1, entries: make([]output, len(n.Operands)), places: make([]int, len(n.Operands))}
 	fields := slices.Clone(in.Fields)
-	for i, arg := range n.args {
+	for i, arg := range n.Operands {
 		var err error
 		if out.entries[i], err = c.output(arg); err != nil {
 			return output{}, err
 		}
-		place, known := c.columns[n.Names[i]]
+		place, known := c.columns[o.Names[i]]
 		if !known {
-			place, fields = len(fields), append(fields, column.Field{Name: n.Names[i]})
+			place, fields = len(fields), append(fields, column.Field{Name: o.Names[i]})
 		}
 		out.places[i], fields[place].Type = place, out.entries[i].typ
 	}
@@ -32,12 +39,15 @@ func (c *compiler) withColumns(n *node) (output, error) {
 }
 
 // SetsColumns reports whether the tree is a with_columns.
-func (t *Tree) SetsColumns() bool { return t.root.op == "with_columns" }
+func (t *Tree) SetsColumns() bool {
+	_, ok := t.root.Op.(*withColumns)
+	return ok
+}
 
 // After returns the tree that applies earlier, in order, and then t. All of them set columns, and none of
 // the earlier is random. Its cost for a chunk grows with their expressions, and not with steps × columns.
 func (t *Tree) After(earlier []*Tree) *Tree {
-	return &Tree{root: t.root, chain: append(slices.Clip(earlier), t)}
+	return &Tree{root: t.root, nodes: t.nodes, chain: append(slices.Clip(earlier), t)}
 }
 
 func compileChain(chain []*Tree, in *column.Type) (*Program, error) {
@@ -56,10 +66,10 @@ func compileChain(chain []*Tree, in *column.Type) (*Program, error) {
 }
 
 // runWithColumns changes one list of the input's columns in place, for each step in turn.
-func (o *output) runWithColumns(outer *run, into []column.Column) (column.Column, error) {
+func (o *output) runWithColumns(outer *Run, into []column.Column) (column.Column, error) {
 	dict := outer.in.Retain()
 	for i := 0; i < len(dict.Children) && dict.Valid.Present(); i++ {
-		dict.Children[i].Valid = bothValid(outer.account, dict.Children[i].Valid, dict.Valid)
+		dict.Children[i].Valid = kernel.BothValid(outer.Account, dict.Children[i].Valid, dict.Valid)
 	}
 	dict.Valid.Release()
 	dict.Valid = mem.Buffer{}
@@ -81,7 +91,7 @@ func (o *output) runWithColumns(outer *run, into []column.Column) (column.Column
 }
 
 // setColumns changes r.in only once all the entries have read it.
-func (o *output) setColumns(r *run, into []column.Column) error {
+func (o *output) setColumns(r *Run, into []column.Column) error {
 	results, err := o.runEntries(r, into)
 	if err != nil {
 		return err

@@ -1,4 +1,4 @@
-package expr
+package kernel
 
 import (
 	"bytes"
@@ -9,26 +9,12 @@ import (
 	"headrace/arrowio/mem"
 )
 
-// An itemFunction computes n items from columns of n items each, which it borrows.
-type itemFunction func(a *mem.Account, operands []column.Column, n int, dst mem.Buffer) (column.Column, error)
+// An ItemFunc computes n items from columns of n items each, which it borrows.
+type ItemFunc func(a *mem.Account, operands []column.Column, n int, dst mem.Buffer) (column.Column, error)
 
-// itemwise returns a value of type t that broadcasts args to t's frame and applies f to their items.
-// A list or tensor is null if any operand's row is; null items are f's concern.
-func itemwise(t *column.Type, args []*value, f itemFunction) *value {
-	sources, field := evaluators(args), firstField(args)
-	return &value{typ: t, field: field, eval: func(r *run, dst mem.Buffer) (column.Column, error) {
-		operands, err := r.evaluate(sources)
-		if err != nil {
-			return column.Column{}, err
-		}
-		defer column.ReleaseAll(operands)
-		out, err := applyBeneath(r.account, t, operands, r.in.Len, dst, f)
-		return out, blameField(err, field)
-	}}
-}
-
-// applyBeneath replaces each operand with its items, one level of t at a time.
-func applyBeneath(a *mem.Account, t *column.Type, operands []column.Column, n int, dst mem.Buffer, f itemFunction) (column.Column, error) {
+// ApplyToItems broadcasts the operands' n rows to the lists and tensors of t, and puts those around f's result.
+// It replaces each operand with its items, one level of t at a time.
+func ApplyToItems(a *mem.Account, t *column.Type, operands []column.Column, n int, dst mem.Buffer, f ItemFunc) (column.Column, error) {
 	if t.Elem == nil {
 		return f(a, operands, n, dst)
 	}
@@ -46,7 +32,7 @@ func applyBeneath(a *mem.Account, t *column.Type, operands []column.Column, n in
 		operands[i].Release()
 		operands[i] = items
 	}
-	items, err := applyBeneath(a, t.Elem, operands, count, dst, f)
+	items, err := ApplyToItems(a, t.Elem, operands, count, dst, f)
 	if err != nil {
 		if e := (*column.RowError)(nil); errors.As(err, &e) {
 			e.Row = out.RowOfItem(e.Row)
@@ -65,7 +51,7 @@ func commonRows(a *mem.Account, t *column.Type, operands []column.Column, n int)
 	model, uniform := -1, true
 	for i := range operands {
 		c := &operands[i]
-		out.Valid = bothValid(a, out.Valid, c.Valid)
+		out.Valid = BothValid(a, out.Valid, c.Valid)
 		if c.Type.Elem != nil && model < 0 {
 			model = i
 		} else if c.Type.Elem != nil {
@@ -76,28 +62,28 @@ func commonRows(a *mem.Account, t *column.Type, operands []column.Column, n int)
 	case t.FixedShape() && !slices.ContainsFunc(operands, func(c column.Column) bool { return c.Type.VariableShape() }):
 		return out, nil
 	case uniform && !hidesItems(out.Valid, &operands[model]):
-		out.Offsets, out.Dims = offsetsFromZero(a, &operands[model]), operands[model].Dims.Retain()
+		out.Offsets, out.Dims = OffsetsFromZero(a, &operands[model]), operands[model].Dims.Retain()
 		return out, nil
 	}
-	rows := shapeList{typ: t}
+	rows := ShapeList{Type: t}
 	var shape, next, before []int
 	for row := range n {
 		shape = shape[:0]
 		for i := 0; i < len(operands) && !out.IsNull(row); i++ {
 			var ok bool
 			before, next = append(before[:0], shape...), operands[i].AxesAt(row, next[:0])
-			if shape, ok = broadcast(shape, next); !ok || checkSize(shape) != nil {
+			if shape, ok = Broadcast(shape, next); !ok || CheckSize(shape) != nil {
 				out.Release()
-				return column.Column{}, rowError(row, "cannot be combined with another operand: the shapes %s and %s do not broadcast",
+				return column.Column{}, RowErrorf(row, "cannot be combined with another operand: the shapes %s and %s do not broadcast",
 					column.FormatShape(before), column.FormatShape(next))
 			}
 		}
 		if out.IsNull(row) {
-			shape = emptyShape(t, shape[:0])
+			shape = EmptyShape(t, shape[:0])
 		}
-		rows.add(shape)
+		rows.Add(shape)
 	}
-	rows.describe(a, &out)
+	rows.Describe(a, &out)
 	return out, nil
 }
 
@@ -111,56 +97,6 @@ func hidesItems(valid mem.Buffer, c *column.Column) bool {
 		}
 	}
 	return false
-}
-
-// emptyShape appends the shape that a null row of type t is given.
-func emptyShape(t *column.Type, into []int) []int {
-	for _, d := range shapeOf(t) {
-		into = append(into, max(d, 0))
-	}
-	return into
-}
-
-// A shapeList collects the shapes of the rows of a new list or tensor column.
-type shapeList struct {
-	typ  *column.Type
-	dims []int32
-}
-
-func (s *shapeList) add(shape []int) {
-	for _, d := range shape {
-		s.dims = append(s.dims, int32(d))
-	}
-}
-
-// describe sets the offsets and dimensions of out, if its type has any.
-func (s *shapeList) describe(a *mem.Account, out *column.Column) {
-	if s.typ.FixedShape() {
-		return
-	}
-	var offsets []int64
-	out.Offsets, offsets = mem.Make[int64](a, out.Len+1)
-	offsets[0] = 0
-	rank := max(len(s.typ.Shape), 1)
-	for row := range out.Len {
-		offsets[row+1] = offsets[row] + int64(column.Product(s.dims[row*rank:][:rank]))
-	}
-	if s.typ.Kind == column.Tensor {
-		out.Dims = mem.Copy(a, s.dims)
-	}
-}
-
-// offsetsFromZero returns the offsets that go with c.Values().
-func offsetsFromZero(a *mem.Account, c *column.Column) mem.Buffer {
-	bounds := c.Bounds()
-	if len(bounds) == 0 || bounds[0] == 0 {
-		return c.Offsets.Retain()
-	}
-	buffer, shifted := mem.Make[int64](a, len(bounds))
-	for i, b := range bounds {
-		shifted[i] = b - bounds[0]
-	}
-	return buffer
 }
 
 // sameShapes reports whether two lists or tensors agree, in type and row by row, on their outer shape.
@@ -240,12 +176,18 @@ func repeatAxes(dst, src []byte, to, from []int) {
 		from = from[1:]
 	}
 	repeatAxes(dst[:step], src, to[1:], from)
-	repeatPrefix(dst, step)
+	RepeatPrefix(dst, step)
 }
 
-// repeatPrefix fills b with copies of its first size bytes.
-func repeatPrefix(b []byte, size int) {
-	for size < len(b) {
-		size += copy(b[size:], b[:size])
+// claimBroadcast claims the count items of a result, and those of each operand that must be copied to
+// the shapes of frame.
+func claimBroadcast(a *mem.Account, item *column.Type, operands []column.Column, frame *column.Column, count int, dst mem.Buffer) error {
+	for i := range operands {
+		if c := &operands[i]; !sameShapes(c, frame) {
+			if err := ClaimItems(a, ItemOf(c.Type), count, mem.Buffer{}); err != nil {
+				return err
+			}
+		}
 	}
+	return ClaimItems(a, item, count, dst)
 }

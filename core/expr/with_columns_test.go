@@ -1,4 +1,4 @@
-package expr
+package expr_test
 
 import (
 	"fmt"
@@ -8,16 +8,17 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"headrace/arrowio/column"
+	"headrace/core/expr"
 )
 
 func TestATreeIsCompiledOnceForEachType(t *testing.T) {
 	a, tree := newAccount(t), treeOf(t, call("add", col("x"), lit("1")))
-	programs := map[*Program]bool{}
+	programs := map[*expr.Program]bool{}
 	for range 3 {
 		for _, in := range []column.Column{
 			column.FromValues(a, column.Int8, []int8{1}), column.FromValues(a, column.Int64, []int64{1}),
 		} {
-			p, err := Compile(tree, table(t, in).Type)
+			p, err := expr.Compile(tree, table(t, in).Type)
 			require.NoError(t, err)
 			programs[p] = true
 		}
@@ -31,12 +32,12 @@ func TestTheWorkOfAChainOfWithColumnsIsLinear(t *testing.T) {
 	a := newAccount(t)
 	in := table(t, column.FromValues(a, column.Int64, []int64{5}))
 	bytesForEpoch := func(steps int) float64 {
-		trees := make([]*Tree, steps)
+		trees := make([]*expr.Tree, steps)
 		for i := range trees {
 			trees[i] = treeOf(t, call("with_columns", call("add", col("x"), lit(fmt.Sprint(i))), fmt.Sprintf(`"names":["c%d"]`, i)))
 		}
 		epoch := func() {
-			p, err := Compile(trees[steps-1].After(trees[:steps-1]), in.Type)
+			p, err := expr.Compile(trees[steps-1].After(trees[:steps-1]), in.Type)
 			require.NoError(t, err)
 			out, err := p.Run(a, in, nil, nil)
 			require.NoError(t, err)

@@ -1,0 +1,76 @@
+package expr
+
+import (
+	"errors"
+	"fmt"
+
+	"headrace/arrowio/column"
+	"headrace/arrowio/mem"
+	"headrace/core/expr/kernel"
+)
+
+func init() { Register(Definition{Name: "lookup", Operands: 1, Op: &lookup{}}) }
+
+type lookup struct {
+	Vocabulary Literal `json:"vocabulary" expr:"required"`
+	Default    *int64  `json:"default"`
+}
+
+func (o *lookup) Check(*Node) error {
+	if o.Vocabulary.Kind != column.List {
+		return errors.New("the vocabulary must be a list of strings or of integers")
+	}
+	return nil
+}
+
+func (o *lookup) Compile(c *Call) (*Value, error) {
+	v, words := c.Operands[0], o.Vocabulary.Items
+	if err := needKeys(v); err != nil {
+		return nil, err
+	}
+	unknown := int64(len(words))
+	if o.Default != nil {
+		unknown = *o.Default
+	}
+	if kernel.IsText(v.Kind()) {
+		places, err := indexWords(words, func(word *Literal) (string, error) {
+			if !kernel.IsText(word.Kind) {
+				return "", fmt.Errorf("the vocabulary has %s, but %s is text", word, v)
+			}
+			return word.Text, nil
+		})
+		return toIndices(v, func(items *column.Column, out []int64) {
+			for i := range out {
+				var known bool
+				if out[i], known = places[string(items.BytesAt(i))]; !known {
+					out[i] = unknown
+				}
+			}
+		}), err
+	}
+	wide := v.Widen()
+	places, err := indexWords(words, func(word *Literal) (uint64, error) { return word.Bits(wide.Kind()) })
+	return toIndices(wide, func(items *column.Column, out []int64) {
+		for i, word := range mem.View[uint64](items.Data) {
+			var known bool
+			if out[i], known = places[word]; !known {
+				out[i] = unknown
+			}
+		}
+	}), err
+}
+
+func indexWords[K comparable](words []Literal, keyOf func(*Literal) (K, error)) (map[K]int64, error) {
+	places := make(map[K]int64, len(words))
+	for i := range words {
+		k, err := keyOf(&words[i])
+		if err != nil {
+			return nil, err
+		}
+		if first, seen := places[k]; seen {
+			return nil, fmt.Errorf("the vocabulary has %s twice, at %d and %d; remove one", &words[i], first, i)
+		}
+		places[k] = int64(i)
+	}
+	return places, nil
+}

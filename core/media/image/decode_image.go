@@ -1,0 +1,48 @@
+package image
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+
+	"headrace/core/expr"
+	"headrace/core/media/image/codec"
+)
+
+func init() {
+	register(expr.Definition{Name: "decode_image", Op: &decodeImage{Mode: "RGB", MaxPixels: defaultMaxPixels}, Decodes: true})
+}
+
+// modeIndex is the mode that gives a mask.
+const modeIndex = "index"
+
+type decodeImage struct {
+	inRecipe
+	Mode            string `json:"mode"`
+	ExifOrientation bool   `json:"exif_orientation"`
+	MaxPixels       int64  `json:"max_pixels" expr:"neutral"` // It may be raised before a restore, as a reader's limits may.
+}
+
+func (s *decodeImage) add(c *compiler) (action, error) {
+	i, err := choose("mode", s.Mode, "RGB", "L", "RGBA", modeIndex)
+	if err != nil {
+		return nil, err
+	}
+	if s.MaxPixels < 0 {
+		return nil, fmt.Errorf("max_pixels must be positive, not %d", s.MaxPixels)
+	}
+	mode := codec.Mode(i)
+	c.decoding = &codec.Options{Mode: mode, Upright: s.ExifOrientation, MaxPixels: int(cmp.Or(s.MaxPixels, defaultMaxPixels))}
+	c.maxPixels = min(max(c.maxPixels, c.decoding.MaxPixels), math.MaxInt32)
+	c.channels, c.flat, c.mask = mode.Channels(), mode == codec.Index, mode == codec.Index
+	return nil, nil
+}
+
+// DecodesMasks reports whether any step of a tree decodes a mask.
+func DecodesMasks(t *expr.Tree) bool {
+	return slices.ContainsFunc(t.Nodes(), func(n *expr.Node) bool {
+		s, ok := n.Op.(*decodeImage)
+		return ok && s.Mode == modeIndex
+	})
+}
