@@ -15,6 +15,9 @@ import (
 	"headrace/arrowio/column"
 	"headrace/arrowio/mem"
 	"headrace/core/expr"
+	_ "headrace/core/expr/features"
+	_ "headrace/core/expr/lists"
+	_ "headrace/core/expr/numbers"
 	_ "headrace/core/media/image"
 )
 

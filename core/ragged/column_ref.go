@@ -9,6 +9,8 @@ import (
 	"headrace/arrowio/column"
 	"headrace/arrowio/mem"
 	"headrace/core/expr"
+	_ "headrace/core/expr/lists"   // For length.
+	_ "headrace/core/expr/numbers" // For cast.
 )
 
 // A ColumnRef names one column: an entry of a dict or tuple or, as the zero value, a bare element.

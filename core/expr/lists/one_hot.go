@@ -1,28 +1,31 @@
-package expr
+package lists
 
 import (
 	"fmt"
 
 	"headrace/arrowio/column"
 	"headrace/arrowio/mem"
+	"headrace/core/expr"
 	"headrace/core/expr/kernel"
 )
 
-func init() { Register(Definition{Name: "one_hot", Operands: 1, Op: &oneHot{DType: "float32"}}) }
+func init() {
+	expr.Register(expr.Definition{Name: "one_hot", Operands: 1, Op: &oneHot{DType: "float32"}})
+}
 
 type oneHot struct {
 	Depth int    `json:"depth" expr:"required"`
 	DType string `json:"dtype"`
 }
 
-func (o *oneHot) Check(*Node) error {
+func (o *oneHot) Check(*expr.Node) error {
 	if o.Depth < 1 {
 		return fmt.Errorf("the depth must be positive, not %d", o.Depth)
 	}
 	return kernel.CheckSize([]int{o.Depth})
 }
 
-func (o *oneHot) Compile(c *Call) (*Value, error) {
+func (o *oneHot) Compile(c *expr.Call) (*expr.Value, error) {
 	v := c.Operands[0]
 	if !v.Kind().Integer() && v.Kind() != column.Bool {
 		return nil, fmt.Errorf("it takes integers, not %s; use cast, lookup or hash_bucket first", v)
@@ -36,12 +39,12 @@ func (o *oneHot) Compile(c *Call) (*Value, error) {
 	if err != nil {
 		return nil, err
 	}
-	one, err := ColumnOf([]Literal{*IntegerLiteral(1)}, item)
+	one, err := expr.ColumnOf([]expr.Literal{*expr.IntegerLiteral(1)}, item)
 	if err != nil {
 		return nil, fmt.Errorf("the dtype must be a number, not %s", item)
 	}
 	t := kernel.WithItem(v.Type, column.TensorOf(item, o.Depth))
-	return v.Widen().Derive(t, func(r *Run, c *column.Column, dst mem.Buffer) (column.Column, error) {
+	return v.Widen().Derive(t, func(r *expr.Run, c *column.Column, dst mem.Buffer) (column.Column, error) {
 		if err := kernel.ClaimItems(r.Account, item, countItems(c)*o.Depth, dst); err != nil {
 			return column.Column{}, err
 		}

@@ -1,4 +1,4 @@
-package expr
+package lists
 
 import (
 	"fmt"
@@ -6,16 +6,17 @@ import (
 
 	"headrace/arrowio/column"
 	"headrace/arrowio/mem"
+	"headrace/core/expr"
 	"headrace/core/expr/kernel"
 )
 
-func init() { Register(Definition{Name: "transpose", Operands: 1, Op: &transpose{}}) }
+func init() { expr.Register(expr.Definition{Name: "transpose", Operands: 1, Op: &transpose{}}) }
 
 type transpose struct {
 	Axes []int `json:"axes" expr:"required"`
 }
 
-func (o *transpose) Compile(c *Call) (*Value, error) {
+func (o *transpose) Compile(c *expr.Call) (*expr.Value, error) {
 	v := c.Operands[0]
 	if err := needFlat(v); err != nil {
 		return nil, err
@@ -34,7 +35,7 @@ func (o *transpose) Compile(c *Call) (*Value, error) {
 		}
 	}
 	t := column.TensorOf(v.Type.Elem, permuted(v.Type.Shape, axes, nil)...)
-	return v.Derive(t, func(r *Run, c *column.Column, dst mem.Buffer) (column.Column, error) {
+	return v.Derive(t, func(r *expr.Run, c *column.Column, dst mem.Buffer) (column.Column, error) {
 		out := column.Column{Type: t, Len: c.Len, Valid: c.Valid.Retain()}
 		rows := kernel.ShapeList{Type: t}
 		var from, to []int

@@ -1,4 +1,4 @@
-package expr
+package lists
 
 import (
 	"errors"
@@ -7,21 +7,23 @@ import (
 
 	"headrace/arrowio/column"
 	"headrace/arrowio/mem"
+	"headrace/core/expr"
 	"headrace/core/expr/kernel"
+	"headrace/core/expr/numbers"
 )
 
-func init() { Register(Definition{Name: "stack", Operands: AnyNumber, Op: &stack{}}) }
+func init() { expr.Register(expr.Definition{Name: "stack", Operands: expr.AnyNumber, Op: &stack{}}) }
 
 type stack struct{}
 
-func (*stack) Check(n *Node) error {
+func (*stack) Check(n *expr.Node) error {
 	if len(n.Operands) == 0 {
 		return errors.New("there must be at least one expression")
 	}
 	return nil
 }
 
-func (*stack) Compile(c *Call) (*Value, error) {
+func (*stack) Compile(c *expr.Call) (*expr.Value, error) {
 	args := c.Operands
 	shape := slices.Clone(kernel.ShapeOf(args[0].Type))
 	for _, v := range args {
@@ -37,12 +39,12 @@ func (*stack) Compile(c *Call) (*Value, error) {
 			shape[axis] = max(shape[axis], d)
 		}
 	}
-	args, err := Unify(args)
+	args, err := numbers.Unify(args)
 	if err != nil {
 		return nil, err
 	}
 	t := column.TensorOf(args[0].Item(), slices.Insert(shape, 0, len(args))...)
-	return Combine(t, args, func(r *Run, parts []column.Column, dst mem.Buffer) (column.Column, error) {
+	return expr.Combine(t, args, func(r *expr.Run, parts []column.Column, dst mem.Buffer) (column.Column, error) {
 		if t.RowWidth() > 0 && !slices.ContainsFunc(parts, irregular) {
 			return stackFixed(r.Account, t, parts, dst), nil
 		}
@@ -106,7 +108,7 @@ func scatter[T any](dst, src mem.Buffer, place, count int) {
 }
 
 // stackRows serves every type.
-func stackRows(a *mem.Account, t *column.Type, parts []column.Column, args []*Value) (column.Column, error) {
+func stackRows(a *mem.Account, t *column.Type, parts []column.Column, args []*expr.Value) (column.Column, error) {
 	out := column.Column{Type: t, Len: parts[0].Len}
 	blank := kernel.BlankRow(a, t.Elem)
 	defer blank.Release()

@@ -1,17 +1,19 @@
-package expr
+// Package features defines the expressions that turn each item into an index, as for an embedding table.
+package features
 
 import (
 	"fmt"
 
 	"headrace/arrowio/column"
 	"headrace/arrowio/mem"
+	"headrace/core/expr"
 	"headrace/core/expr/kernel"
 )
 
 // toIndices returns the int64 value that f computes from v's items. Nulls stay nulls.
-func toIndices(v *Value, f func(items *column.Column, out []int64)) *Value {
+func toIndices(v *expr.Value, f func(items *column.Column, out []int64)) *expr.Value {
 	t := column.Scalar(column.Int64)
-	return Itemwise(kernel.WithItem(v.Type, t), []*Value{v},
+	return expr.Itemwise(kernel.WithItem(v.Type, t), []*expr.Value{v},
 		func(a *mem.Account, operands []column.Column, n int, dst mem.Buffer) (column.Column, error) {
 			out := kernel.Allocate(a, t, n, dst)
 			out.Valid = operands[0].Valid.Retain()
@@ -20,7 +22,7 @@ func toIndices(v *Value, f func(items *column.Column, out []int64)) *Value {
 		})
 }
 
-func needKeys(v *Value) error {
+func needKeys(v *expr.Value) error {
 	if k := v.Kind(); !kernel.IsText(k) && !k.Integer() {
 		return fmt.Errorf("it takes strings, bytes or integers, not %s; cast it first", v)
 	}

@@ -1,13 +1,15 @@
-package expr
+// Package lists defines the expressions that measure, cut, join or reshape lists and tensors.
+package lists
 
 import (
 	"fmt"
 	"slices"
 
 	"headrace/arrowio/column"
+	"headrace/core/expr"
 )
 
-func needAxis(v *Value) error {
+func needAxis(v *expr.Value) error {
 	if v.Type.Elem == nil {
 		return fmt.Errorf("%s is not a list or tensor", v)
 	}
@@ -15,7 +17,7 @@ func needAxis(v *Value) error {
 }
 
 // needFlat refuses lists of lists or of tensors, which have no one shape.
-func needFlat(v *Value) error {
+func needFlat(v *expr.Value) error {
 	if v.Type.Elem != nil && v.Type.Elem.Elem != nil || v.Kind() == column.Struct {
 		return fmt.Errorf("%s is nested; it takes single values, or a list or tensor of them", v)
 	}

@@ -1,28 +1,31 @@
-package expr
+package lists
 
 import (
 	"errors"
 	"fmt"
 
 	"headrace/arrowio/column"
+	"headrace/core/expr"
 	"headrace/core/expr/kernel"
 )
 
-func init() { Register(Definition{Name: "pad_to", Operands: 1, Op: &padTo{Fill: *IntegerLiteral(0)}}) }
-
-type padTo struct {
-	N    int     `json:"n" expr:"required"`
-	Fill Literal `json:"fill"`
+func init() {
+	expr.Register(expr.Definition{Name: "pad_to", Operands: 1, Op: &padTo{Fill: *expr.IntegerLiteral(0)}})
 }
 
-func (o *padTo) Check(*Node) error {
+type padTo struct {
+	N    int          `json:"n" expr:"required"`
+	Fill expr.Literal `json:"fill"`
+}
+
+func (o *padTo) Check(*expr.Node) error {
 	if o.N < 0 {
 		return fmt.Errorf("the length cannot be %d", o.N)
 	}
 	return kernel.CheckSize([]int{o.N})
 }
 
-func (o *padTo) Compile(c *Call) (*Value, error) {
+func (o *padTo) Compile(c *expr.Call) (*expr.Value, error) {
 	v := c.Operands[0]
 	if err := errors.Join(needAxis(v), needFlat(v)); err != nil {
 		return nil, err
@@ -37,9 +40,9 @@ func (o *padTo) Compile(c *Call) (*Value, error) {
 	}
 	padding := o.Fill
 	if kernel.IsText(v.Kind()) && padding.Kind == column.Int64 && padding.Float == 0 {
-		padding = Literal{Kind: column.String}
+		padding = expr.Literal{Kind: column.String}
 	}
-	fill, err := ColumnOf([]Literal{padding}, t.Elem)
+	fill, err := expr.ColumnOf([]expr.Literal{padding}, t.Elem)
 	if err != nil {
 		return nil, err
 	}

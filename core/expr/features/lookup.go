@@ -1,4 +1,4 @@
-package expr
+package features
 
 import (
 	"errors"
@@ -6,24 +6,25 @@ import (
 
 	"headrace/arrowio/column"
 	"headrace/arrowio/mem"
+	"headrace/core/expr"
 	"headrace/core/expr/kernel"
 )
 
-func init() { Register(Definition{Name: "lookup", Operands: 1, Op: &lookup{}}) }
+func init() { expr.Register(expr.Definition{Name: "lookup", Operands: 1, Op: &lookup{}}) }
 
 type lookup struct {
-	Vocabulary Literal `json:"vocabulary" expr:"required"`
-	Default    *int64  `json:"default"`
+	Vocabulary expr.Literal `json:"vocabulary" expr:"required"`
+	Default    *int64       `json:"default"`
 }
 
-func (o *lookup) Check(*Node) error {
+func (o *lookup) Check(*expr.Node) error {
 	if o.Vocabulary.Kind != column.List {
 		return errors.New("the vocabulary must be a list of strings or of integers")
 	}
 	return nil
 }
 
-func (o *lookup) Compile(c *Call) (*Value, error) {
+func (o *lookup) Compile(c *expr.Call) (*expr.Value, error) {
 	v, words := c.Operands[0], o.Vocabulary.Items
 	if err := needKeys(v); err != nil {
 		return nil, err
@@ -33,7 +34,7 @@ func (o *lookup) Compile(c *Call) (*Value, error) {
 		unknown = *o.Default
 	}
 	if kernel.IsText(v.Kind()) {
-		places, err := indexWords(words, func(word *Literal) (string, error) {
+		places, err := indexWords(words, func(word *expr.Literal) (string, error) {
 			if !kernel.IsText(word.Kind) {
 				return "", fmt.Errorf("the vocabulary has %s, but %s is text", word, v)
 			}
@@ -49,7 +50,7 @@ func (o *lookup) Compile(c *Call) (*Value, error) {
 		}), err
 	}
 	wide := v.Widen()
-	places, err := indexWords(words, func(word *Literal) (uint64, error) { return word.Bits(wide.Kind()) })
+	places, err := indexWords(words, func(word *expr.Literal) (uint64, error) { return word.Bits(wide.Kind()) })
 	return toIndices(wide, func(items *column.Column, out []int64) {
 		for i, word := range mem.View[uint64](items.Data) {
 			var known bool
@@ -60,7 +61,7 @@ func (o *lookup) Compile(c *Call) (*Value, error) {
 	}), err
 }
 
-func indexWords[K comparable](words []Literal, keyOf func(*Literal) (K, error)) (map[K]int64, error) {
+func indexWords[K comparable](words []expr.Literal, keyOf func(*expr.Literal) (K, error)) (map[K]int64, error) {
 	places := make(map[K]int64, len(words))
 	for i := range words {
 		k, err := keyOf(&words[i])

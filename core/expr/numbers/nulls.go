@@ -1,47 +1,48 @@
-package expr
+package numbers
 
 import (
 	"headrace/arrowio/column"
 	"headrace/arrowio/mem"
+	"headrace/core/expr"
 	"headrace/core/expr/kernel"
 	"headrace/core/expr/vector"
 )
 
 func init() {
-	Register(
-		Definition{Name: "where", Operands: 3, Op: Func(where)},
-		Definition{Name: "is_null", Operands: 1, Op: Func(isNull), Reads: Nullness},
-		Definition{Name: "fill_null", Operands: 2, Op: Func(fillNull)},
+	expr.Register(
+		expr.Definition{Name: "where", Operands: 3, Op: expr.Func(where)},
+		expr.Definition{Name: "is_null", Operands: 1, Op: expr.Func(isNull), Reads: expr.Nullness},
+		expr.Definition{Name: "fill_null", Operands: 2, Op: expr.Func(fillNull)},
 	)
 }
 
 // threeValued is SQL's "and" or "or", which is not null where one side decides it alone.
-func threeValued(op vector.Opcode, x, y *Value) *Value {
-	decides := func(v *Value) *Value {
+func threeValued(op vector.Opcode, x, y *expr.Value) *expr.Value {
+	decides := func(v *expr.Value) *expr.Value {
 		if op == vector.And {
-			return Apply(vector.And, column.Bool, Present(v), not(v))
+			return expr.Apply(vector.And, column.Bool, expr.Present(v), not(v))
 		}
-		return Apply(vector.And, column.Bool, Present(v), v)
+		return expr.Apply(vector.And, column.Bool, expr.Present(v), v)
 	}
-	out := Apply(op, column.Bool, x, y)
-	out.Valid = Apply(vector.Or, column.Bool, Apply(vector.And, column.Bool, Present(x), Present(y)), Apply(vector.Or, column.Bool, decides(x), decides(y)))
+	out := expr.Apply(op, column.Bool, x, y)
+	out.Valid = expr.Apply(vector.Or, column.Bool, expr.Apply(vector.And, column.Bool, expr.Present(x), expr.Present(y)), expr.Apply(vector.Or, column.Bool, decides(x), decides(y)))
 	return out
 }
 
 // choose takes each item, null or not, from x where condition holds and from y elsewhere.
 // x and y have one type of item.
-func choose(condition, x, y *Value) (*Value, error) {
-	args := []*Value{condition, x, y}
-	frame, err := CommonFrame(args)
+func choose(condition, x, y *expr.Value) (*expr.Value, error) {
+	args := []*expr.Value{condition, x, y}
+	frame, err := expr.CommonFrame(args)
 	if err != nil {
 		return nil, err
 	}
 	t := kernel.WithItem(frame, x.Item())
 	if k := x.Kind(); !kernel.IsText(k) && !k.IsDecimal() {
-		valid := Apply(vector.And, column.Bool, Present(condition), Apply(vector.Select, column.Bool, condition, Present(x), Present(y)))
-		return &Value{Type: t, Field: FirstField(args), Opcode: vector.Select, Operands: args, Valid: valid}, nil
+		valid := expr.Apply(vector.And, column.Bool, expr.Present(condition), expr.Apply(vector.Select, column.Bool, condition, expr.Present(x), expr.Present(y)))
+		return &expr.Value{Type: t, Field: expr.FirstField(args), Opcode: vector.Select, Operands: args, Valid: valid}, nil
 	}
-	return Itemwise(t, args, func(a *mem.Account, operands []column.Column, n int, _ mem.Buffer) (column.Column, error) {
+	return expr.Itemwise(t, args, func(a *mem.Account, operands []column.Column, n int, _ mem.Buffer) (column.Column, error) {
 		picks := make([]column.Pick, n)
 		for i, holds := range operands[0].Data.Bytes {
 			picks[i] = column.PickOf(int(min(holds, 1)), i)
@@ -52,7 +53,7 @@ func choose(condition, x, y *Value) (*Value, error) {
 	}), nil
 }
 
-func where(args []*Value) (*Value, error) {
+func where(args []*expr.Value) (*expr.Value, error) {
 	if _, err := CommonKind(args[:1]); err != nil {
 		return nil, err
 	}
@@ -60,7 +61,7 @@ func where(args []*Value) (*Value, error) {
 }
 
 // chooseAny is choose for values whose types may differ.
-func chooseAny(condition, x, y *Value) (*Value, error) {
+func chooseAny(condition, x, y *expr.Value) (*expr.Value, error) {
 	choices, err := zeroUnchosenTimes(condition, x, y)
 	if err == nil {
 		choices, err = Unify(choices)
@@ -71,12 +72,12 @@ func chooseAny(condition, x, y *Value) (*Value, error) {
 	return choose(condition, choices[0], choices[1])
 }
 
-func isNull(args []*Value) (*Value, error) {
+func isNull(args []*expr.Value) (*expr.Value, error) {
 	v, t := args[0], column.Scalar(column.Bool)
 	if v.Type.Elem == nil {
-		return not(Present(v)), nil
+		return not(expr.Present(v)), nil
 	}
-	return v.Derive(t, func(r *Run, c *column.Column, dst mem.Buffer) (column.Column, error) {
+	return v.Derive(t, func(r *expr.Run, c *column.Column, dst mem.Buffer) (column.Column, error) {
 		out := kernel.Allocate(r.Account, t, c.Len, dst)
 		clear(out.Data.Bytes)
 		for row, valid := range c.Valid.Bytes {
@@ -86,7 +87,7 @@ func isNull(args []*Value) (*Value, error) {
 	}), nil
 }
 
-func fillNull(args []*Value) (*Value, error) {
+func fillNull(args []*expr.Value) (*expr.Value, error) {
 	v, fill := args[0], args[1]
 	if fill.Weak != nil && v.Kind() != column.Struct {
 		// Filling keeps the column's type, where arithmetic with the same literal might widen it.
@@ -99,29 +100,29 @@ func fillNull(args []*Value) (*Value, error) {
 		}
 	}
 	if v.Type.Elem != nil {
-		v = v.Derive(v.Type, func(r *Run, c *column.Column, _ mem.Buffer) (column.Column, error) {
+		v = v.Derive(v.Type, func(r *expr.Run, c *column.Column, _ mem.Buffer) (column.Column, error) {
 			return openNullRows(r.Account, c), nil
 		})
 	}
-	keep := Present(v)
+	keep := expr.Present(v)
 	if k := v.Kind(); k.Float() || kernel.IsTime(k) {
-		keep = Apply(vector.And, column.Bool, keep, isNumber(v))
-		keep.Valid = True()
+		keep = expr.Apply(vector.And, column.Bool, keep, isNumber(v))
+		keep.Valid = expr.True()
 	}
 	out, err := chooseAny(keep, v, fill)
 	if err == nil && fill.IsConstant {
-		out.Valid = True()
+		out.Valid = expr.True()
 	}
 	return out, err
 }
 
 // isNumber is false for NaN and NaT.
-func isNumber(v *Value) *Value {
+func isNumber(v *expr.Value) *expr.Value {
 	if kernel.IsTime(v.Kind()) {
-		return Apply(vector.Ne, column.Bool, v, Constant(column.Int64, notATime))
+		return expr.Apply(vector.Ne, column.Bool, v, expr.Constant(column.Int64, notATime))
 	}
 	wide := v.Cast(max(v.Kind(), column.Float32))
-	return Apply(vector.Eq, column.Bool, wide, wide)
+	return expr.Apply(vector.Eq, column.Bool, wide, wide)
 }
 
 // openNullRows makes each null list empty, and turns each null tensor into a tensor of nulls.
@@ -154,12 +155,12 @@ func replaceNullRows(a *mem.Account, c, replacement *column.Column) (out column.
 	return out
 }
 
-func fillLists(v *Value, list *Literal) (*Value, error) {
-	items, err := ColumnOf(list.Items, v.Type.Elem)
+func fillLists(v *expr.Value, list *expr.Literal) (*expr.Value, error) {
+	items, err := expr.ColumnOf(list.Items, v.Type.Elem)
 	if err != nil {
 		return nil, err
 	}
-	return v.Derive(v.Type, func(r *Run, c *column.Column, _ mem.Buffer) (column.Column, error) {
+	return v.Derive(v.Type, func(r *expr.Run, c *column.Column, _ mem.Buffer) (column.Column, error) {
 		row := kernel.BlankRow(r.Account, c.Type)
 		defer row.Release()
 		if items.Len > 0 {

@@ -1,20 +1,21 @@
-package expr
+package lists
 
 import (
 	"fmt"
 	"slices"
 
 	"headrace/arrowio/column"
+	"headrace/core/expr"
 	"headrace/core/expr/kernel"
 )
 
-func init() { Register(Definition{Name: "reshape", Operands: 1, Op: &reshape{}}) }
+func init() { expr.Register(expr.Definition{Name: "reshape", Operands: 1, Op: &reshape{}}) }
 
 type reshape struct {
 	Shape []int `json:"shape" expr:"required"`
 }
 
-func (o *reshape) Check(*Node) error {
+func (o *reshape) Check(*expr.Node) error {
 	free := slices.Index(o.Shape, column.Unknown)
 	for axis, d := range o.Shape {
 		if d < 0 && axis != free || d == 0 && free >= 0 {
@@ -24,7 +25,7 @@ func (o *reshape) Check(*Node) error {
 	return kernel.CheckSize(o.Shape)
 }
 
-func (o *reshape) Compile(c *Call) (*Value, error) {
+func (o *reshape) Compile(c *expr.Call) (*expr.Value, error) {
 	v := c.Operands[0]
 	if err := needFlat(v); err != nil {
 		return nil, err

@@ -1,14 +1,17 @@
-package expr
+package lists
 
 import (
 	"fmt"
 	"math"
 
 	"headrace/arrowio/column"
+	"headrace/core/expr"
 	"headrace/core/expr/kernel"
 )
 
-func init() { Register(Definition{Name: "slice", Operands: 1, Op: &slice{Step: 1}, Reads: OuterAxis}) }
+func init() {
+	expr.Register(expr.Definition{Name: "slice", Operands: 1, Op: &slice{Step: 1}, Reads: expr.OuterAxis})
+}
 
 type slice struct {
 	Start *int `json:"start"`
@@ -16,14 +19,14 @@ type slice struct {
 	Step  int  `json:"step"`
 }
 
-func (o *slice) Check(*Node) error {
+func (o *slice) Check(*expr.Node) error {
 	if o.Step == 0 || o.Step == math.MinInt {
 		return fmt.Errorf("the step cannot be %d", o.Step)
 	}
 	return nil
 }
 
-func (o *slice) Compile(c *Call) (*Value, error) {
+func (o *slice) Compile(c *expr.Call) (*expr.Value, error) {
 	v := c.Operands[0]
 	if err := needAxis(v); err != nil {
 		return nil, err

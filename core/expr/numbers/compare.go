@@ -1,4 +1,4 @@
-package expr
+package numbers
 
 import (
 	"bytes"
@@ -6,27 +6,28 @@ import (
 
 	"headrace/arrowio/column"
 	"headrace/arrowio/mem"
+	"headrace/core/expr"
 	"headrace/core/expr/kernel"
 	"headrace/core/expr/vector"
 )
 
 func init() {
-	Register(
-		Definition{Name: "eq", Operands: 2, Op: comparison(vector.Eq, false)},
-		Definition{Name: "ne", Operands: 2, Op: comparison(vector.Ne, false)},
-		Definition{Name: "lt", Operands: 2, Op: comparison(vector.Lt, false)},
-		Definition{Name: "le", Operands: 2, Op: comparison(vector.Le, false)},
-		Definition{Name: "gt", Operands: 2, Op: comparison(vector.Lt, true)},
-		Definition{Name: "ge", Operands: 2, Op: comparison(vector.Le, true)},
-		Definition{Name: "minimum", Operands: 2, Op: extreme(vector.Min)},
-		Definition{Name: "maximum", Operands: 2, Op: extreme(vector.Max)},
-		Definition{Name: "clip", Operands: 3, Op: Func(clip)},
+	expr.Register(
+		expr.Definition{Name: "eq", Operands: 2, Op: comparison(vector.Eq, false)},
+		expr.Definition{Name: "ne", Operands: 2, Op: comparison(vector.Ne, false)},
+		expr.Definition{Name: "lt", Operands: 2, Op: comparison(vector.Lt, false)},
+		expr.Definition{Name: "le", Operands: 2, Op: comparison(vector.Le, false)},
+		expr.Definition{Name: "gt", Operands: 2, Op: comparison(vector.Lt, true)},
+		expr.Definition{Name: "ge", Operands: 2, Op: comparison(vector.Le, true)},
+		expr.Definition{Name: "minimum", Operands: 2, Op: extreme(vector.Min)},
+		expr.Definition{Name: "maximum", Operands: 2, Op: extreme(vector.Max)},
+		expr.Definition{Name: "clip", Operands: 3, Op: expr.Func(clip)},
 	)
 }
 
 // comparison builds op, with its operands exchanged if mirrored is set.
-func comparison(op vector.Opcode, mirrored bool) Func {
-	return func(args []*Value) (*Value, error) {
+func comparison(op vector.Opcode, mirrored bool) expr.Func {
+	return func(args []*expr.Value) (*expr.Value, error) {
 		x, y := args[0], args[1]
 		if mirrored {
 			x, y = y, x
@@ -49,24 +50,24 @@ func comparison(op vector.Opcode, mirrored bool) Func {
 }
 
 // compareAcrossSigns compares a signed integer with a uint64 exactly, which float64 would not.
-func compareAcrossSigns(op vector.Opcode, x, y *Value) *Value {
+func compareAcrossSigns(op vector.Opcode, x, y *expr.Value) *expr.Value {
 	signed := x
 	if y.Kind().Signed() {
 		signed = y
 	}
-	negative := Apply(vector.Lt, column.Bool, signed, Constant(signed.Kind(), 0))
-	otherwise := Apply(op, column.Bool, x.Cast(column.Uint64), y.Cast(column.Uint64))
+	negative := expr.Apply(vector.Lt, column.Bool, signed, expr.Constant(signed.Kind(), 0))
+	otherwise := expr.Apply(op, column.Bool, x.Cast(column.Uint64), y.Cast(column.Uint64))
 	if op == vector.Ne || op != vector.Eq && signed == x {
-		return Apply(vector.Or, column.Bool, negative, otherwise)
+		return expr.Apply(vector.Or, column.Bool, negative, otherwise)
 	}
-	return Apply(vector.And, column.Bool, not(negative), otherwise)
+	return expr.Apply(vector.And, column.Bool, not(negative), otherwise)
 }
 
-func compareText(op vector.Opcode, x, y *Value) (*Value, error) {
+func compareText(op vector.Opcode, x, y *expr.Value) (*expr.Value, error) {
 	if !kernel.IsText(x.Kind()) || !kernel.IsText(y.Kind()) {
 		return nil, fmt.Errorf("%s cannot be compared with %s; text compares only with text", x, y)
 	}
-	frame, err := CommonFrame([]*Value{x, y})
+	frame, err := expr.CommonFrame([]*expr.Value{x, y})
 	if err != nil {
 		return nil, err
 	}
@@ -75,11 +76,11 @@ func compareText(op vector.Opcode, x, y *Value) (*Value, error) {
 	if x.Weak != nil {
 		x, y, answers[0], answers[2] = y, x, answers[2], answers[0]
 	}
-	args, word := []*Value{x, y}, []byte(nil)
+	args, word := []*expr.Value{x, y}, []byte(nil)
 	if y.Weak != nil && y.Type.Elem == nil {
 		args, word = args[:1], []byte(y.Weak.Text)
 	}
-	return Itemwise(frame, args, func(a *mem.Account, operands []column.Column, n int, dst mem.Buffer) (column.Column, error) {
+	return expr.Itemwise(frame, args, func(a *mem.Account, operands []column.Column, n int, dst mem.Buffer) (column.Column, error) {
 		out := kernel.Allocate(a, column.Scalar(column.Bool), n, dst)
 		for i := range n {
 			other := word
@@ -96,8 +97,8 @@ func compareText(op vector.Opcode, x, y *Value) (*Value, error) {
 }
 
 // extreme builds minimum and maximum.
-func extreme(op vector.Opcode) Func {
-	return func(args []*Value) (*Value, error) {
+func extreme(op vector.Opcode) expr.Func {
+	return func(args []*expr.Value) (*expr.Value, error) {
 		if kernel.IsTime(args[0].Kind()) {
 			return extremeTime(op, args[0], args[1])
 		}
@@ -105,7 +106,7 @@ func extreme(op vector.Opcode) Func {
 	}
 }
 
-func clip(args []*Value) (*Value, error) {
+func clip(args []*expr.Value) (*expr.Value, error) {
 	if kernel.IsTime(args[0].Kind()) {
 		return clipTimes(args[0], args[1], args[2])
 	}

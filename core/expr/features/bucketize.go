@@ -1,4 +1,4 @@
-package expr
+package features
 
 import (
 	"cmp"
@@ -9,12 +9,14 @@ import (
 
 	"headrace/arrowio/column"
 	"headrace/arrowio/mem"
+	"headrace/core/expr"
+	"headrace/core/expr/numbers"
 	"headrace/core/expr/vector"
 )
 
-func init() { Register(Definition{Name: "bucketize", Operands: 1, Op: &bucketize{}}) }
+func init() { expr.Register(expr.Definition{Name: "bucketize", Operands: 1, Op: &bucketize{}}) }
 
-func exact(l *Literal) *big.Float {
+func exact(l *expr.Literal) *big.Float {
 	if l.Integer != nil {
 		return new(big.Float).SetInt(l.Integer)
 	}
@@ -22,10 +24,10 @@ func exact(l *Literal) *big.Float {
 }
 
 type bucketize struct {
-	Boundaries Literal `json:"boundaries" expr:"required"`
+	Boundaries expr.Literal `json:"boundaries" expr:"required"`
 }
 
-func (o *bucketize) Check(*Node) error {
+func (o *bucketize) Check(*expr.Node) error {
 	if o.Boundaries.Kind != column.List {
 		return errors.New("the boundaries must be a list of numbers")
 	}
@@ -43,8 +45,8 @@ func (o *bucketize) Check(*Node) error {
 // fewBoundaries is the most for which comparing vectors with every one beats a binary search.
 const fewBoundaries = 32
 
-func (o *bucketize) Compile(c *Call) (*Value, error) {
-	k, err := CommonKind(c.Operands)
+func (o *bucketize) Compile(c *expr.Call) (*expr.Value, error) {
+	k, err := numbers.CommonKind(c.Operands)
 	if err != nil {
 		return nil, err
 	}
@@ -56,7 +58,7 @@ func (o *bucketize) Compile(c *Call) (*Value, error) {
 	for _, b := range o.Boundaries.Items {
 		if k.Float() {
 			// It is rounded to the column's type, as the literal in x >= boundary would be.
-			boundaries = append(boundaries, Constant(column.Float64, math.Float64bits(b.Float)).Cast(k).Cast(v.Kind()).Bits)
+			boundaries = append(boundaries, expr.Constant(column.Float64, math.Float64bits(b.Float)).Cast(k).Cast(v.Kind()).Bits)
 		} else if bits, reachable := ceiling(&b, v.Kind()); reachable {
 			boundaries = append(boundaries, bits)
 		}
@@ -64,9 +66,9 @@ func (o *bucketize) Compile(c *Call) (*Value, error) {
 	switch {
 	case 0 < len(boundaries) && len(boundaries) <= fewBoundaries:
 		// Counting down from the top leaves NaN, which is less than nothing, in the last bucket.
-		bucket := Constant(column.Uint8, uint64(len(boundaries)))
+		bucket := expr.Constant(column.Uint8, uint64(len(boundaries)))
 		for _, bits := range boundaries {
-			bucket = Apply(vector.Sub, column.Uint8, bucket, Apply(vector.Lt, column.Uint8, v, Constant(v.Kind(), bits)))
+			bucket = expr.Apply(vector.Sub, column.Uint8, bucket, expr.Apply(vector.Lt, column.Uint8, v, expr.Constant(v.Kind(), bits)))
 		}
 		return bucket.Cast(column.Int64), nil
 	case v.Kind() == column.Uint64:
@@ -80,19 +82,19 @@ func (o *bucketize) Compile(c *Call) (*Value, error) {
 }
 
 // ceiling returns the least integer of the 64-bit kind k that is at least l, if there is one.
-func ceiling(l *Literal, k column.Kind) (uint64, bool) {
-	whole := Literal{Integer: l.Integer}
+func ceiling(l *expr.Literal, k column.Kind) (uint64, bool) {
+	whole := expr.Literal{Integer: l.Integer}
 	if l.Integer == nil {
 		whole.Integer, _ = big.NewFloat(math.Ceil(min(max(l.Float, -0x1p65), 0x1p65))).Int(nil)
 	}
-	if low, _ := IntegerRange(k); whole.Integer.Cmp(low) < 0 {
+	if low, _ := expr.IntegerRange(k); whole.Integer.Cmp(low) < 0 {
 		whole.Integer = low
 	}
 	bits, err := whole.Bits(k)
 	return bits, err == nil
 }
 
-func search[T cmp.Ordered](v *Value, encoded []uint64, decode func(uint64) T) *Value {
+func search[T cmp.Ordered](v *expr.Value, encoded []uint64, decode func(uint64) T) *expr.Value {
 	boundaries := make([]T, len(encoded))
 	for i, bits := range encoded {
 		boundaries[i] = decode(bits)

@@ -1,4 +1,4 @@
-package expr
+package lists
 
 import (
 	"fmt"
@@ -6,17 +6,20 @@ import (
 
 	"headrace/arrowio/column"
 	"headrace/arrowio/mem"
+	"headrace/core/expr"
 	"headrace/core/expr/kernel"
 )
 
-func init() { Register(Definition{Name: "length", Operands: 1, Op: Func(length), Reads: OuterAxis}) }
+func init() {
+	expr.Register(expr.Definition{Name: "length", Operands: 1, Op: expr.Func(length), Reads: expr.OuterAxis})
+}
 
-func length(args []*Value) (*Value, error) {
+func length(args []*expr.Value) (*expr.Value, error) {
 	v, t := args[0], column.Scalar(column.Int64)
 	if v.Type.Elem == nil && !kernel.IsText(v.Type.Kind) {
 		return nil, fmt.Errorf("%s has no length; lists, tensors, strings and bytes have", v)
 	}
-	return v.Derive(t, func(r *Run, c *column.Column, dst mem.Buffer) (column.Column, error) {
+	return v.Derive(t, func(r *expr.Run, c *column.Column, dst mem.Buffer) (column.Column, error) {
 		out := kernel.Allocate(r.Account, t, c.Len, dst)
 		out.Valid = c.Valid.Retain()
 		lengths, bounds := mem.View[int64](out.Data), c.Bounds()

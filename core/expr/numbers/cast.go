@@ -1,4 +1,4 @@
-package expr
+package numbers
 
 import (
 	"bytes"
@@ -9,21 +9,22 @@ import (
 
 	"headrace/arrowio/column"
 	"headrace/arrowio/mem"
+	"headrace/core/expr"
 	"headrace/core/expr/kernel"
 )
 
-func init() { Register(Definition{Name: "cast", Operands: 1, Op: &cast{}}) }
+func init() { expr.Register(expr.Definition{Name: "cast", Operands: 1, Op: &cast{}}) }
 
 type cast struct {
 	DType string `json:"dtype" expr:"required"`
 }
 
-func (o *cast) Check(*Node) error {
+func (o *cast) Check(*expr.Node) error {
 	_, err := column.ParseScalar(o.DType)
 	return err
 }
 
-func (o *cast) Compile(c *Call) (*Value, error) {
+func (o *cast) Compile(c *expr.Call) (*expr.Value, error) {
 	v := c.Operands[0]
 	to, err := column.ParseScalar(o.DType)
 	switch from := v.Item(); {
@@ -47,16 +48,16 @@ func (o *cast) Compile(c *Call) (*Value, error) {
 	return nil, fmt.Errorf("%s cannot be cast to %s; convert it in a function given to map", v, to)
 }
 
-func decimalsAsFloats(v *Value) *Value {
+func decimalsAsFloats(v *expr.Value) *expr.Value {
 	t := kernel.WithItem(v.Type, column.Scalar(column.Float64))
-	return Itemwise(t, []*Value{v}, func(a *mem.Account, operands []column.Column, _ int, _ mem.Buffer) (column.Column, error) {
+	return expr.Itemwise(t, []*expr.Value{v}, func(a *mem.Account, operands []column.Column, _ int, _ mem.Buffer) (column.Column, error) {
 		return column.DecimalsAsFloats(a, &operands[0]), nil
 	})
 }
 
 // recode converts between string and bytes, without a copy.
-func recode(v *Value, to *column.Type) *Value {
-	return Itemwise(kernel.WithItem(v.Type, to), []*Value{v},
+func recode(v *expr.Value, to *column.Type) *expr.Value {
+	return expr.Itemwise(kernel.WithItem(v.Type, to), []*expr.Value{v},
 		func(_ *mem.Account, operands []column.Column, n int, _ mem.Buffer) (column.Column, error) {
 			c := &operands[0]
 			for i := 0; i < n && to.Kind == column.String; i++ {
@@ -71,7 +72,7 @@ func recode(v *Value, to *column.Type) *Value {
 }
 
 // parse reads text as decimal numbers of kind k.
-func parse(v *Value, k column.Kind) *Value {
+func parse(v *expr.Value, k column.Kind) *expr.Value {
 	wide := column.Scalar(column.Float64)
 	read := func(text string) (uint64, error) {
 		f, err := strconv.ParseFloat(text, 64)
@@ -85,7 +86,7 @@ func parse(v *Value, k column.Kind) *Value {
 			return uint64(i), err
 		}
 	}
-	return Itemwise(kernel.WithItem(v.Type, wide), []*Value{v},
+	return expr.Itemwise(kernel.WithItem(v.Type, wide), []*expr.Value{v},
 		func(a *mem.Account, operands []column.Column, n int, dst mem.Buffer) (column.Column, error) {
 			c, out := &operands[0], kernel.Allocate(a, wide, n, dst)
 			out.Valid = c.Valid.Retain()

@@ -1,4 +1,4 @@
-package expr
+package features
 
 import (
 	"fmt"
@@ -8,23 +8,24 @@ import (
 
 	"headrace/arrowio/column"
 	"headrace/arrowio/mem"
+	"headrace/core/expr"
 	"headrace/core/expr/kernel"
 )
 
-func init() { Register(Definition{Name: "hash_bucket", Operands: 1, Op: &hashBucket{}}) }
+func init() { expr.Register(expr.Definition{Name: "hash_bucket", Operands: 1, Op: &hashBucket{}}) }
 
 type hashBucket struct {
 	N int `json:"n" expr:"required"`
 }
 
-func (o *hashBucket) Check(*Node) error {
+func (o *hashBucket) Check(*expr.Node) error {
 	if o.N < 1 {
 		return fmt.Errorf("there must be at least one bucket, not %d", o.N)
 	}
 	return nil
 }
 
-func (o *hashBucket) Compile(c *Call) (*Value, error) {
+func (o *hashBucket) Compile(c *expr.Call) (*expr.Value, error) {
 	v, buckets := c.Operands[0], uint64(o.N)
 	if err := needKeys(v); err != nil {
 		return nil, err

@@ -1,10 +1,11 @@
-package expr
+package numbers
 
 import (
 	"fmt"
 	"slices"
 
 	"headrace/arrowio/column"
+	"headrace/core/expr"
 	"headrace/core/expr/kernel"
 )
 
@@ -30,7 +31,7 @@ func promote(a, b column.Kind) column.Kind {
 
 // resultKind is NumPy's result_type, in which a Python number counts only if it is of a higher
 // class than every other operand.
-func resultKind(args []*Value) column.Kind {
+func resultKind(args []*expr.Value) column.Kind {
 	strong, weak := column.Bool, column.Bool
 	for _, v := range args {
 		if v.Weak != nil && v.IsConstant {
@@ -46,8 +47,8 @@ func resultKind(args []*Value) column.Kind {
 }
 
 // convert casts args to kind k, which a weak literal must fit.
-func convert(args []*Value, k column.Kind) ([]*Value, error) {
-	out := make([]*Value, len(args))
+func convert(args []*expr.Value, k column.Kind) ([]*expr.Value, error) {
+	out := make([]*expr.Value, len(args))
 	for i, v := range args {
 		if v.Weak == nil || !v.IsConstant {
 			out[i] = v.Cast(k)
@@ -57,13 +58,13 @@ func convert(args []*Value, k column.Kind) ([]*Value, error) {
 		if err != nil {
 			return nil, err
 		}
-		out[i] = Constant(k, bits)
+		out[i] = expr.Constant(k, bits)
 	}
 	return out, nil
 }
 
 // CommonKind checks that args are numbers whose shapes broadcast, and returns their common kind.
-func CommonKind(args []*Value) (column.Kind, error) {
+func CommonKind(args []*expr.Value) (column.Kind, error) {
 	for _, v := range args {
 		switch k := v.Kind(); {
 		case k == column.Struct:
@@ -78,16 +79,16 @@ func CommonKind(args []*Value) (column.Kind, error) {
 			return 0, fmt.Errorf(`%s is not a number; use cast("int64") to count its units`, v)
 		}
 	}
-	_, err := CommonFrame(args)
+	_, err := expr.CommonFrame(args)
 	return resultKind(args), err
 }
 
 // Unify gives args one type of item.
-func Unify(args []*Value) ([]*Value, error) {
-	if !slices.ContainsFunc(args, func(v *Value) bool { return !v.Kind().Numeric() }) {
+func Unify(args []*expr.Value) ([]*expr.Value, error) {
+	if !slices.ContainsFunc(args, func(v *expr.Value) bool { return !v.Kind().Numeric() }) {
 		return convert(args, resultKind(args))
 	}
-	model := args[max(slices.IndexFunc(args, func(v *Value) bool { return v.Weak == nil }), 0)]
+	model := args[max(slices.IndexFunc(args, func(v *expr.Value) bool { return v.Weak == nil }), 0)]
 	out := slices.Clone(args)
 	for i, v := range args {
 		var err error

@@ -1,4 +1,6 @@
-package expr
+// Package numbers defines the expressions that act on each item: arithmetic, comparisons, casts and the handling of
+// nulls. Types follow NumPy 2. Most have no kernel of their own, but are written in the loops of package vector.
+package numbers
 
 import (
 	"errors"
@@ -7,30 +9,31 @@ import (
 	"slices"
 
 	"headrace/arrowio/column"
+	"headrace/core/expr"
 	"headrace/core/expr/kernel"
 	"headrace/core/expr/vector"
 )
 
 func init() {
-	Register(
-		Definition{Name: "add", Operands: 2, Op: arithmetic(vector.Add)},
-		Definition{Name: "sub", Operands: 2, Op: arithmetic(vector.Sub)},
-		Definition{Name: "mul", Operands: 2, Op: arithmetic(vector.Mul)},
-		Definition{Name: "div", Operands: 2, Op: fractional(vector.Div)},
-		Definition{Name: "floor_div", Operands: 2, Op: arithmetic(vector.FloorDiv)},
-		Definition{Name: "mod", Operands: 2, Op: arithmetic(vector.Mod)},
-		Definition{Name: "neg", Operands: 1, Op: arithmetic(vector.Neg)},
-		Definition{Name: "abs", Operands: 1, Op: arithmetic(vector.Abs)},
-		Definition{Name: "log1p", Operands: 1, Op: fractional(vector.Log1p)},
-		Definition{Name: "and", Operands: 2, Op: bitwise(vector.And)},
-		Definition{Name: "or", Operands: 2, Op: bitwise(vector.Or)},
-		Definition{Name: "xor", Operands: 2, Op: bitwise(vector.Xor)},
-		Definition{Name: "not", Operands: 1, Op: bitwise(vector.Xor)},
+	expr.Register(
+		expr.Definition{Name: "add", Operands: 2, Op: arithmetic(vector.Add)},
+		expr.Definition{Name: "sub", Operands: 2, Op: arithmetic(vector.Sub)},
+		expr.Definition{Name: "mul", Operands: 2, Op: arithmetic(vector.Mul)},
+		expr.Definition{Name: "div", Operands: 2, Op: fractional(vector.Div)},
+		expr.Definition{Name: "floor_div", Operands: 2, Op: arithmetic(vector.FloorDiv)},
+		expr.Definition{Name: "mod", Operands: 2, Op: arithmetic(vector.Mod)},
+		expr.Definition{Name: "neg", Operands: 1, Op: arithmetic(vector.Neg)},
+		expr.Definition{Name: "abs", Operands: 1, Op: arithmetic(vector.Abs)},
+		expr.Definition{Name: "log1p", Operands: 1, Op: fractional(vector.Log1p)},
+		expr.Definition{Name: "and", Operands: 2, Op: bitwise(vector.And)},
+		expr.Definition{Name: "or", Operands: 2, Op: bitwise(vector.Or)},
+		expr.Definition{Name: "xor", Operands: 2, Op: bitwise(vector.Xor)},
+		expr.Definition{Name: "not", Operands: 1, Op: bitwise(vector.Xor)},
 	)
 }
 
 // compute applies op in kind k. As in NumPy, 16-bit floats are computed as float32 and then rounded.
-func compute(op vector.Opcode, k column.Kind, args ...*Value) (*Value, error) {
+func compute(op vector.Opcode, k column.Kind, args ...*expr.Value) (*expr.Value, error) {
 	args, err := convert(args, k)
 	if err != nil {
 		return nil, err
@@ -43,20 +46,20 @@ func compute(op vector.Opcode, k column.Kind, args ...*Value) (*Value, error) {
 		}
 	}
 	if vector.Eq <= op && op <= vector.Le {
-		return Apply(op, column.Bool, args...), nil
+		return expr.Apply(op, column.Bool, args...), nil
 	}
 	if op == vector.Div {
 		if v := scaleBytes(args[0], args[1]); v != nil {
 			return v.Cast(k), nil
 		}
 	}
-	return Apply(op, working, args...).Cast(k), nil
+	return expr.Apply(op, working, args...).Cast(k), nil
 }
 
 // scaleBytes returns float32(uint8) / constant as one loop with no division, or nil. The reciprocal
 // is split so that the product with its first 16 bits is exact, and the shortcut is taken only if
 // it gives the quotient's bits for all 256 bytes.
-func scaleBytes(x, divisor *Value) *Value {
+func scaleBytes(x, divisor *expr.Value) *expr.Value {
 	if !divisor.IsConstant || x.Opcode != vector.CastTo(column.Float32) || x.Operands[0].Kind() != column.Uint8 {
 		return nil
 	}
@@ -68,12 +71,12 @@ func scaleBytes(x, divisor *Value) *Value {
 			return nil
 		}
 	}
-	return Apply(vector.ScaleBytes, column.Float32, x.Operands[0],
-		Constant(column.Float32, uint64(math.Float32bits(high))), Constant(column.Float32, uint64(math.Float32bits(low))))
+	return expr.Apply(vector.ScaleBytes, column.Float32, x.Operands[0],
+		expr.Constant(column.Float32, uint64(math.Float32bits(high))), expr.Constant(column.Float32, uint64(math.Float32bits(low))))
 }
 
-func arithmetic(op vector.Opcode) Func {
-	return func(args []*Value) (*Value, error) {
+func arithmetic(op vector.Opcode) expr.Func {
+	return func(args []*expr.Value) (*expr.Value, error) {
 		k, err := CommonKind(args)
 		switch {
 		case err != nil:
@@ -91,13 +94,13 @@ func arithmetic(op vector.Opcode) Func {
 }
 
 // fractional builds / and log1p, which give float32 for integers: NumPy's float64 result, rounded.
-func fractional(op vector.Opcode) Func {
-	return func(args []*Value) (*Value, error) {
+func fractional(op vector.Opcode) expr.Func {
+	return func(args []*expr.Value) (*expr.Value, error) {
 		k, err := CommonKind(args)
 		if err != nil {
 			return nil, err
 		}
-		if slices.ContainsFunc(args, func(v *Value) bool { return v.Kind().Float() && (v.Weak == nil || !v.IsConstant) }) {
+		if slices.ContainsFunc(args, func(v *expr.Value) bool { return v.Kind().Float() && (v.Weak == nil || !v.IsConstant) }) {
 			return compute(op, k, args...)
 		}
 		// A quotient of floats is the same whether or not it is rounded to float64 on the way.
@@ -113,15 +116,15 @@ func fractional(op vector.Opcode) Func {
 	}
 }
 
-func exactInFloat32(v *Value) bool {
+func exactInFloat32(v *expr.Value) bool {
 	if v.IsConstant {
 		return v.Cast(column.Float32).Cast(v.Kind()).Bits == v.Bits
 	}
 	return v.Kind().Width() <= 2
 }
 
-func bitwise(op vector.Opcode) Func {
-	return func(args []*Value) (*Value, error) {
+func bitwise(op vector.Opcode) expr.Func {
+	return func(args []*expr.Value) (*expr.Value, error) {
 		k, err := CommonKind(args)
 		switch {
 		case err != nil:
@@ -136,8 +139,8 @@ func bitwise(op vector.Opcode) Func {
 		case k == column.Bool:
 			return not(args[0]), nil
 		}
-		return compute(vector.Xor, k, args[0], Constant(k, vector.Ones(k)))
+		return compute(vector.Xor, k, args[0], expr.Constant(k, vector.Ones(k)))
 	}
 }
 
-func not(v *Value) *Value { return Apply(vector.Xor, column.Bool, v, True()) }
+func not(v *expr.Value) *expr.Value { return expr.Apply(vector.Xor, column.Bool, v, expr.True()) }
