@@ -20,8 +20,8 @@ usage() {
 
 		  demo [keras] [OPTION...]         train a small model from JPEG shards (--help lists the options)
 		  demo c|cpp|libtorch [EPOCHS]     the same from C, from C++, or with LibTorch
-		  test [PART...]                   run the tests: go, c, sanitizers, python, torch, tensorflow, ray,
-		                                   install and wheel by default; soak and libtorch when named
+		  test [PART...]                   run the tests: go, libjpeg3, c, sanitizers, python, torch, tensorflow,
+		                                   ray, install and wheel by default; soak and libtorch when named
 		  lint [go|python...]              run the format checks, linters and type checker
 		  bench [WORKLOAD...] [OPTION...]  compare with tf.data, DataLoader and webdataset
 		  gpu WHEEL [OPTION...]            run the GPU tests and benchmark from a wheel; needs no Go

@@ -2,10 +2,20 @@
 # Sourced by build.sh: the tests and the linters.
 
 golangci_version=v2.15.0
+libjpeg3_version=3.2.0
 
 test_go() {
 	need_compilers
 	CGO_ENABLED=1 go test -race ./...
+}
+
+# The image decoder patches libjpeg-turbo, and Debian 12 has only 2.1, so its tests run on 3.x too.
+test_libjpeg3() {
+	local prefix=$cache/libjpeg-turbo-$libjpeg3_version
+	need_compilers
+	[[ -e $prefix/lib/libjpeg.so ]] || install_from_conda_forge "$prefix" "libjpeg-turbo=$libjpeg3_version"
+	CGO_ENABLED=1 CGO_CFLAGS="-O2 -I$prefix/include" CGO_LDFLAGS="-L$prefix/lib -Wl,-rpath,$prefix/lib" \
+		HEADRACE_TEST_LIBJPEG_MAJOR=3 go test ./core/media/image/...
 }
 
 run_pytest() {
@@ -69,7 +79,7 @@ run_tests() {
 	export JAX_PLATFORMS=cpu RAY_USAGE_STATS_ENABLED=0
 	# These are not URLs, so a test that names a bucket without starting a server fails at once.
 	export AWS_ENDPOINT_URL=none STORAGE_EMULATOR_HOST=none://
-	run_parts test "go c sanitizers python torch tensorflow ray install wheel" "libtorch soak" "$@"
+	run_parts test "go libjpeg3 c sanitizers python torch tensorflow ray install wheel" "libtorch soak" "$@"
 }
 
 run_linters() { run_parts lint "go python" "" "$@"; }

@@ -85,22 +85,25 @@ need_python() {
 	export PYTHONPATH=$root/python
 }
 
+# install_from_conda_forge PREFIX PACKAGE=VERSION
+install_from_conda_forge() {
+	local conda
+	conda=$(command -v micromamba || command -v mamba || command -v conda) ||
+		die "$2 comes from conda-forge. Install micromamba, mamba or conda, then try again."
+	say "Installing $2"
+	"$conda" create --quiet --yes --prefix "$1" --override-channels --channel conda-forge "$2" >&2
+}
+
 seaweedfs_version=4.18
 fake_gcs_version=v1.56.1
 
 # Installs the servers that stand in for S3 and Cloud Storage. It may run beside another call.
 need_object_stores() (
-	local s3=$cache/seaweedfs-$seaweedfs_version gcs=$cache/fake-gcs-server-$fake_gcs_version conda
+	local s3=$cache/seaweedfs-$seaweedfs_version gcs=$cache/fake-gcs-server-$fake_gcs_version
 	mkdir -p "$cache"
 	exec 9>"$cache/object-stores.lock"
 	flock 9
-	if [[ ! -x $s3/bin/weed ]]; then
-		conda=$(command -v micromamba || command -v mamba || command -v conda) ||
-			die "SeaweedFS comes from conda-forge. Install micromamba, mamba or conda, then try again."
-		say "Installing SeaweedFS $seaweedfs_version"
-		"$conda" create --quiet --yes --prefix "$s3" --override-channels --channel conda-forge \
-			"seaweedfs=$seaweedfs_version" >&2
-	fi
+	[[ -x $s3/bin/weed ]] || install_from_conda_forge "$s3" "seaweedfs=$seaweedfs_version"
 	if [[ ! -x $gcs/fake-gcs-server ]]; then
 		say "Building fake-gcs-server $fake_gcs_version (about two minutes of CPU)"
 		# It has hundreds of packages, and its speed does not matter.
