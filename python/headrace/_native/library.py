@@ -141,9 +141,12 @@ def views() -> ctypes.PyDLL:
     """Return the functions of views.c, which are called with the GIL held."""
     functions = ctypes.PyDLL(_built("libviews.so"), ctypes.RTLD_LOCAL)
     core = "numpy.core" if np.__version__.startswith("1.") else "numpy._core"
-    functions.views_init(
-        ctypes.py_object(importlib.import_module(f"{core}._multiarray_umath")._ARRAY_API)
-    )
+    table = importlib.import_module(f"{core}._multiarray_umath")._ARRAY_API
+    if not functions.views_init(ctypes.py_object(table)):
+        raise Error(
+            f"NumPy {np.__version__} has a binary interface that this Headrace does not know. "
+            'Upgrade Headrace, or install "numpy<3".'
+        )
     functions.views_of.restype = functions.views_stream_capsule.restype = ctypes.py_object
     return functions
 

@@ -4,8 +4,9 @@
  * that a kept label does not pin the images beside it. In Python that costs over a microsecond for
  * each column. And it wraps an Arrow stream in a capsule that needs no Python code to be destroyed.
  *
- * Python's and NumPy's few functions are declared here, since their ABI is stable: one build then
- * serves every version. Nothing in this file enters Go, except through the stream's callbacks. */
+ * Python's and NumPy's few functions are declared here, so that one build serves every version.
+ * Those outside Python's stable ABI are guarded: see views_init and holds_gil.
+ * Nothing in this file enters Go, except through the stream's callbacks. */
 #include <stdlib.h>
 #include <sys/types.h>
 
@@ -20,17 +21,36 @@ PyObject *PyBytes_FromStringAndSize(const char *, ssize_t);
 PyObject *PyCapsule_New(void *, const char *, void (*)(PyObject *));
 void *PyCapsule_GetPointer(PyObject *, const char *);
 PyObject *PyErr_NoMemory(void);
+void PyErr_SetString(PyObject *, const char *);
+extern PyObject *PyExc_NotImplementedError;
 void Py_IncRef(PyObject *);
 void Py_DecRef(PyObject *);
-int PyGILState_Check(void);
+void *PyGILState_GetThisThreadState(void);
 void *PyEval_SaveThread(void);
 void PyEval_RestoreThread(void *);
 
+/* Each returns the thread state that is running, or NULL. The first is public from Python 3.13 on,
+ * and the second is its name in 3.10 to 3.12. */
+__attribute__((weak)) void *PyThreadState_GetUnchecked(void);
+__attribute__((weak)) void *_PyThreadState_UncheckedGet(void);
+
 /* Places in NumPy's table of functions, and the flags of a writable, aligned, C-ordered array. */
-enum { ARRAY_TYPE = 2, NEW_FROM_DESCR = 94, SET_BASE_OBJECT = 282, PLAIN_ARRAY = 0x501 };
+enum { ABI_VERSION = 0, ARRAY_TYPE = 2, NEW_FROM_DESCR = 94, SET_BASE_OBJECT = 282, PLAIN_ARRAY = 0x501 };
+
+/* The ABI versions that have those places. Only the first place is the same in every version. */
+enum { NUMPY_1_ABI = 0x01000009, NUMPY_2_ABI = 0x02000000 };
+
 static void **numpy;
 
-int views_init(PyObject *array_api) { return (numpy = PyCapsule_GetPointer(array_api, NULL)) != NULL; }
+/* Takes the capsule of NumPy's table, and returns whether its layout is a known one. */
+int views_init(PyObject *array_api) {
+  void **table = PyCapsule_GetPointer(array_api, NULL);
+  if (!table) return 0;
+  unsigned (*abi_version)(void) = table[ABI_VERSION];
+  if (abi_version() != NUMPY_1_ABI && abi_version() != NUMPY_2_ABI) return 0;
+  numpy = table;
+  return 1;
+}
 
 enum { VALUES, OFFSETS, TEXT, MOST_DIMS = 32 };
 
@@ -142,12 +162,19 @@ PyObject *views_of(struct ArrowArray *batch, const recipe *r) {
   return list;
 }
 
+/* PyGILState_Check would not do: once a subinterpreter has been made, it always says yes. Nor would
+ * PyGILState_Ensure, which waits for the GIL, perhaps behind a thread that is waiting for this one. */
+static int holds_gil(void) {
+  void *running = PyThreadState_GetUnchecked ? PyThreadState_GetUnchecked() : _PyThreadState_UncheckedGet();
+  return running && running == PyGILState_GetThisThreadState();
+}
+
 /* Some consumers read a stream while they hold the GIL, which the pipeline's functions need. */
-#define WITHOUT_GIL(call)                                         \
-  struct ArrowArrayStream *inner = stream->private_data;          \
-  void *thread = PyGILState_Check() ? PyEval_SaveThread() : NULL; \
-  int code = (call);                                              \
-  if (thread) PyEval_RestoreThread(thread);                       \
+#define WITHOUT_GIL(call)                                  \
+  struct ArrowArrayStream *inner = stream->private_data;   \
+  void *thread = holds_gil() ? PyEval_SaveThread() : NULL; \
+  int code = (call);                                       \
+  if (thread) PyEval_RestoreThread(thread);                \
   return code
 
 static int get_schema(struct ArrowArrayStream *stream, struct ArrowSchema *out) {
@@ -180,6 +207,13 @@ static void destroy_stream(PyObject *capsule) {
 
 /* Consumes a stream, and returns the capsule that __arrow_c_stream__ is to give. */
 PyObject *views_stream_capsule(struct ArrowArrayStream *source) {
+  if (!PyThreadState_GetUnchecked && !_PyThreadState_UncheckedGet) {
+    source->release(source);
+    PyErr_SetString(PyExc_NotImplementedError,
+                    "an Arrow stream needs PyThreadState_GetUnchecked, which this Python lacks. "
+                    "Iterate over the dataset instead, or upgrade Headrace.");
+    return NULL;
+  }
   struct ArrowArrayStream *inner = malloc(sizeof *inner), *outer = malloc(sizeof *outer);
   PyObject *capsule = inner && outer ? PyCapsule_New(outer, stream_name, destroy_stream) : PyErr_NoMemory();
   if (capsule) {
