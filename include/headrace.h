@@ -19,8 +19,8 @@
  *   hr_iterator_free(iterator);
  *   hr_dataset_free(dataset);
  *
- * Plans     are JSON: a list of steps, with the names and arguments of the Python package. The
- *           manual's page "Plans" specifies them.
+ * Linking   pkg-config --cflags --libs headrace, or headrace::headrace in CMake.
+ * Plans     are JSON; see below.
  * Handles   are integers that are never reused. A stale or zero one gives HR_INVALID.
  * Threads   Any function may be called from any thread. Work runs on the library's own threads.
  * Text      is UTF-8 and ends with a 0. What a function returns through `char **` is freed with
@@ -37,8 +37,31 @@
  *           error statuses, and entries of JSON objects, and give a meaning to `reserved` fields,
  *           which must be zero in a struct that the program fills. Nothing else changes.
  *
- * Types are written in JSON: a dtype such as "float32", "string" or "datetime64[ns]", or
- * {"tensor": T, "shape": [null, 3]}, {"list": T}, {"tuple": [T, T]} or {"dict": [["name", T]]}.
+ * A plan is {"version": 1, "steps": [...]}, and its last step is the dataset. A step is an object with
+ * an "op" and its arguments. It takes the step before it, unless its "inputs" lists the "id"s of
+ * others. These are the usual ones, with optional arguments in brackets:
+ *   read_parquet, read_webdataset, read_csv, read_jsonl, read_text    paths, a list of globs or URLs
+ *   range            stop, [start], [step]
+ *   split_by_rank    [rank], [world_size], [even]
+ *   shuffle          [buffer_size], [seed]
+ *   map              expressions; or a function, as under "Functions"
+ *   filter           expression; or a function
+ *   batch            n, [drop_remainder]
+ *   take, skip       n
+ *   repeat           [count]
+ *   ignore_errors
+ *   with_options     [seed], [threads], [memory_limit] in bytes, [trace]
+ * An expression is an object with an "op", its operands in "args", and its other arguments by name:
+ *   {"op": "dict", "names": ["x", "y"], "args": [
+ *     {"op": "resize", "size": [224, 224], "args": [
+ *       {"op": "decode_image", "args": [{"op": "col", "path": ["jpg"]}]}]},
+ *     {"op": "add", "args": [{"op": "col", "path": ["cls"]}, {"op": "literal", "value": 1}]}]}
+ * Every other step and expression has its name and arguments in the Python package, whose to_json()
+ * prints any plan. The manual's page "Plans" lists the few differences.
+ *
+ * Types are written in JSON: a dtype such as "float32", "int64", "bool", "string", "bytes" or
+ * "datetime64[ns]", or {"tensor": T, "shape": [null, 3]}, {"list": T}, {"tuple": [T, T]} or
+ * {"dict": [["name", T]]}. A null in a shape is a size that varies.
  * The items of a mask, which image steps do not blend, are {"mask": "uint8"} or the like.
  * "json" is a string that holds the text of one JSON value, and is arrow.json in Arrow.
  * A `type` parameter that is only a dtype needs no quotes of its own.
@@ -107,7 +130,7 @@ struct ArrowArrayStream {
 #endif
 
 /* Grows when something is added. A program needs hr_abi_version() >= HR_ABI_VERSION. */
-#define HR_ABI_VERSION 2
+#define HR_ABI_VERSION 3
 int32_t hr_abi_version(void);
 
 typedef int32_t hr_status;
@@ -140,7 +163,17 @@ typedef struct hr_error {
 /* A timeout, in milliseconds, that never runs out. */
 #define HR_FOREVER (-1)
 
+/* Frees what a function returned through `char **`. NULL is allowed. */
 void hr_string_free(char *text);
+
+/* The next two read JSON, such as the library's reports, for a program that has no parser. Each
+ * gives `size` bytes, which may hold zeros, and a 0 after them. Other input gives HR_INVALID. */
+
+/* Gives a list's items, or an object's names and values in turn. Each is JSON, and ends with a 0. */
+hr_status hr_json_items(const char *json, char **items, size_t *size, hr_error *error);
+
+/* Gives the text that a JSON string stands for. */
+hr_status hr_json_string(const char *json, char **text, size_t *size, hr_error *error);
 
 /* Returns what torchrun, mpirun or srun has told this process, as a JSON object:
  *   rank, world_size   what split_by_rank takes unless it is given them. Each is null if nothing
@@ -273,8 +306,13 @@ hr_status hr_iterator_state(hr_iterator iterator, int64_t unread, char **json, h
  * as above, and may reach 4 record batches back. */
 hr_status hr_iterator_origins(hr_iterator iterator, int64_t unread, char **json, hr_error *error);
 
-/* Returns the statistics so far, as a JSON object with at least "input_wait_fraction",
- * "bottleneck", "peak_bytes", "skipped" and "stages". The manual's page "Performance" has all. */
+/* Returns the statistics so far, as a JSON object with at least:
+ *   input_wait_fraction   the share of "elapsed_seconds" that the consumer waited
+ *   bottleneck            the slowest stage's name, or null if the consumer is the slowest
+ *   peak_bytes            the most memory in use, which "memory_limit" bounds
+ *   skipped               how many elements ignore_errors has dropped
+ *   stages                for each step, its "name", "elements", "bytes" and "busy_seconds"
+ *   findings              sentences of advice */
 hr_status hr_iterator_stats(hr_iterator iterator, char **json, hr_error *error);
 
 /* Says in words what limits the run, and what would cure it. */

@@ -29,6 +29,14 @@ int32_t hr_abi_version(void) { return HR_ABI_VERSION; }
 
 void hr_string_free(char *text) { free(text); }
 
+hr_status hr_json_items(const char *json, char **items, size_t *size, hr_error *error) {
+  ENTER(error, jsonItems((char *)json, items, size, error));
+}
+
+hr_status hr_json_string(const char *json, char **text, size_t *size, hr_error *error) {
+  ENTER(error, jsonString((char *)json, text, size, error));
+}
+
 hr_status hr_launcher_describe(char **json, hr_error *error) { ENTER(error, launcherDescribe(json, error)); }
 
 hr_status hr_dataset_from_plan(const char *plan, hr_dataset *out, hr_error *error) {

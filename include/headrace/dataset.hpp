@@ -32,7 +32,7 @@ class Dataset {
 
   // The same for a step that calls a function. A "name" among the arguments is the function's.
   static Dataset step(const std::string &op, const Options &arguments, const std::vector<Dataset> &inputs, detail::Body body) {
-    Json name = arguments.object()["name"];
+    Json name = arguments["name"];
     Json named = Options{{"slot", 0}, {"name", name.is_null() ? Json("function") : name}}.object();
     auto kept = std::make_unique<detail::Body>(std::move(body));
     hr_function function = {detail::run_body, kept.get()};

@@ -34,7 +34,7 @@ class Expr {
   // An entry of a dict or tuple, or an item of the first axis.
   Expr operator[](const Json &key) const {
     if (node_->op != "col") return then("get", {{"key", key}});
-    std::vector<Json> path = node_->options.object()["path"].items();
+    std::vector<Json> path = node_->options["path"].items();
     path.push_back(key);
     return {"col", {}, {{"path", path}}};
   }
@@ -133,7 +133,7 @@ class Expr {
   void count_uses(const Entries &entries, std::map<Place, int> &uses) const {
     for (size_t i = 0; i < node_->operands.size(); i++) node_->operands[i].count_uses(entries_of(i, entries), uses);
     if (!is({"random_crop", "random_resized_crop", "random_flip", "color_jitter"})) return;
-    if (node_->options.object()["seed"].text() == "null") uses[{entries, node_.get()}]++;
+    if (node_->options["seed"].text() == "null") uses[{entries, node_.get()}]++;
   }
 
   // Draws are numbered as they are met, so that the text does not depend on addresses.

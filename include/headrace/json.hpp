@@ -1,4 +1,5 @@
-// JSON values: the arguments that go into a plan, and the reports that come back.
+// JSON values: the arguments that go into a plan, and the reports that come back. They are written here, and the
+// library parses them.
 #ifndef HEADRACE_JSON_HPP
 #define HEADRACE_JSON_HPP
 
@@ -46,9 +47,8 @@ inline uint32_t take_character(std::string_view &text) {
   return code;
 }
 
-constexpr std::string_view escaped = "\"\\\b\f\n\r\t", escapes = "\"\\bfnrt";
-
 inline std::string quote(std::string_view text) {
+  constexpr std::string_view escaped = "\"\\\b\f\n\r\t", escapes = "\"\\bfnrt";
   std::string out = "\"";
   while (!text.empty()) {
     uint32_t code = take_character(text);
@@ -66,30 +66,13 @@ inline std::string quote(std::string_view text) {
   return out + '"';
 }
 
-inline void append_character(std::string &out, uint32_t code) {
-  int more = code < 0x80 ? 0 : code < 0x800 ? 1 : code < 0x10000 ? 2 : 3;
-  out += char(more ? (0xff80 >> more) | code >> 6 * more : code);
-  while (more--) out += char(0x80 | (code >> 6 * more & 0x3f));
-}
-
-inline std::string unquote(std::string_view text) {
-  std::string out;
-  uint32_t high = 0;
-  for (size_t i = 1; i + 1 < text.size(); i++) {
-    if (text[i] != '\\') {
-      out += text[i];
-    } else if (size_t known = escapes.find(text[++i]); text[i] != 'u') {
-      out += known == text.npos ? text[i] : escaped[known];
-    } else {
-      uint32_t unit = 0;
-      std::string_view digits = text.substr(i + 1, 4);
-      std::from_chars(digits.data(), digits.data() + digits.size(), unit, 16);
-      if (unit >> 10 != 0x36) append_character(out, high ? (high - 0xd7c0) << 10 | (unit & 0x3ff) : unit);
-      high = unit >> 10 == 0x36 ? unit : 0;
-      i += 4;
-    }
-  }
-  return out;
+// Calls hr_json_items or hr_json_string, whose results may hold zeros.
+template <class Function>
+std::string parse(Function function, const std::string &json) {
+  char *given = nullptr;
+  size_t size = 0;
+  call(function, json.c_str(), &given, &size);
+  return std::string(std::unique_ptr<char, void (*)(char *)>(given, hr_string_free).get(), size);
 }
 
 }  // namespace detail
@@ -136,7 +119,9 @@ class Json {
   template <class T>
   T as() const {
     if constexpr (std::is_same_v<T, std::string>) {
-      if (text_[0] == '"') return detail::unquote(text_);
+      // Only a string with escapes needs parsing.
+      if (text_[0] == '"' && text_.find('\\') == text_.npos) return text_.substr(1, text_.size() - 2);
+      if (text_[0] == '"') return detail::parse(hr_json_string, text_);
     } else if constexpr (std::is_same_v<T, bool>) {
       if (text_ == "true" || text_ == "false") return text_ == "true";
     } else {
@@ -151,18 +136,8 @@ class Json {
   std::vector<Json> items() const {
     std::vector<Json> found;
     if (!is_list() && text_[0] != '{') return found;
-    size_t start = 1;
-    int depth = 0;
-    for (size_t i = 1; i < text_.size(); i++) {
-      if (text_[i] == '"') {
-        while (++i < text_.size() && text_[i] != '"') i += text_[i] == '\\';
-        continue;
-      }
-      depth += (text_[i] == '[' || text_[i] == '{') - (text_[i] == ']' || text_[i] == '}');
-      if (depth > 0 || (depth == 0 && text_[i] != ',' && text_[i] != ':')) continue;
-      if (text_.find_first_not_of(" \t\r\n", start) < i) found.push_back(raw(text_.substr(start, i - start)));
-      start = i + 1;
-    }
+    const std::string all = detail::parse(hr_json_items, text_);
+    for (size_t at = 0; at < all.size(); at = all.find('\0', at) + 1) found.push_back(raw(all.c_str() + at));
     return found;
   }
 
@@ -186,6 +161,14 @@ class Options {
 
   Options() = default;
   Options(std::initializer_list<Entry> entries) : entries_(entries) {}
+
+  // The argument of this name, or null.
+  Json operator[](std::string_view name) const {
+    for (const Entry &entry : entries_) {
+      if (entry.first == name) return entry.second;
+    }
+    return nullptr;
+  }
 
   // Returns these with more, which replace any of the same name.
   Options with(const Options &more) const {

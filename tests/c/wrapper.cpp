@@ -73,6 +73,8 @@ static void text_stays_text() {
   hr::Json element = hr::range(1).map(hr::dict({{awkward, hr::col()}})).describe()["element"];
   CHECK(element["dict"].items().at(0).items().at(0).as<std::string>() == awkward);
   CHECK(hr::Json::raw(" [ ] ").items().empty() && hr::Json::raw("{}")["x"].is_null());
+  CHECK(hr::Json(std::string("a\0b", 3)).as<std::string>() == std::string("a\0b", 3));
+  THROWS(hr::Error, "not a list or an object", hr::Json::raw("[1, ").items());
   THROWS(hr::Error, "not of the type", hr::Json(1.5).as<int>());
 }
 
