@@ -24,6 +24,6 @@ func (l Limit) Exceeded(what string, size uint64) error {
 	return fmt.Errorf("%s has %d bytes, over the limit of %d. If that is intended, raise max_record_bytes", what, size, l)
 }
 
-// windowLog bounds the memory that a zstd frame may ask for, to twice the limit. It is never under
+// WindowLog bounds the memory that a zstd frame may ask for, to twice the limit. It is never under
 // the 128 MiB that the zstd tool accepts, so a low limit on records refuses no ordinary file.
-func (l Limit) windowLog() int { return min(max(bits.Len64(uint64(l)), 27), 31) }
+func (l Limit) WindowLog() int { return min(max(bits.Len64(uint64(l)), 27), 31) }

@@ -4,30 +4,18 @@ import (
 	"context"
 	"crypto/rand"
 	"fmt"
-	"net/url"
 	"os"
 	"path/filepath"
 
+	"headrace/arrowio/storage/localfs"
 	"headrace/arrowio/storage/objectstore"
 )
-
-// Sibling returns the location of a name in the file's folder. It keeps any secret of the file's
-// own URL, so it is for Load and Save, and never for a message.
-func (f File) Sibling(name string) string {
-	if f.object == nil {
-		return filepath.Join(filepath.Dir(f.Path), name)
-	} else if f.object.Root.Web {
-		name = url.PathEscape(name)
-	}
-	folder, _ := f.object.Split()
-	return f.object.At(folder + name).Location()
-}
 
 // Load returns all of one small file. Its errors name the file, and are fs.ErrNotExist or
 // fs.ErrPermission where that is the cause.
 func Load(ctx context.Context, location string) ([]byte, error) {
 	if !objectstore.IsURL(location) {
-		path, err := localPath(location)
+		path, err := localfs.Resolve(location)
 		if err != nil {
 			return nil, err
 		}
@@ -42,7 +30,7 @@ func Load(ctx context.Context, location string) ([]byte, error) {
 		err = fmt.Errorf("it has %d bytes, which is too many to be what was expected. Remove it", o.Size)
 	} else if err == nil {
 		data = make([]byte, o.Size)
-		err = ReadFile(ctx, fileOf(o), data)
+		err = ReadFile(ctx, FileOf(o), data)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", o, err)
@@ -61,9 +49,9 @@ func LoadStart(ctx context.Context, location string, n int64) ([]byte, error) {
 		if err != nil {
 			return nil, err
 		}
-		file = fileOf(o)
-	} else if s, err := stat(location); err != nil {
-		return nil, fmt.Errorf("%s cannot be read: %w", location, withCure(err))
+		file = FileOf(o)
+	} else if s, err := localfs.Stat(location); err != nil {
+		return nil, fmt.Errorf("%s cannot be read: %w", location, localfs.WithAdvice(err))
 	} else {
 		file.Size = s.Size
 	}
@@ -86,7 +74,7 @@ func Save(ctx context.Context, location string, data []byte) error {
 }
 
 func saveLocal(location string, data []byte) error {
-	path, err := localPath(location)
+	path, err := localfs.Resolve(location)
 	if err != nil {
 		return err
 	}
@@ -96,7 +84,7 @@ func saveLocal(location string, data []byte) error {
 	}
 	if err != nil {
 		_ = os.Remove(draft)
-		return fmt.Errorf("%s cannot be written: %w", path, withCure(err))
+		return fmt.Errorf("%s cannot be written: %w", path, localfs.WithAdvice(err))
 	}
 	return nil
 }

@@ -17,6 +17,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"headrace/arrowio/storage"
+	"headrace/arrowio/storage/filelist"
 	"headrace/arrowio/storage/objectstore"
 )
 
@@ -103,7 +104,7 @@ func versionOfFolder(path, root string) (string, error) {
 }
 
 func versionOfPattern(pattern, root string) (string, error) {
-	files, err := storage.Expand([]string{pattern}, nil)
+	files, err := filelist.Expand([]string{pattern}, nil)
 	hash := sha256.New()
 	for _, file := range files {
 		if !isCache(file.Path, root) {

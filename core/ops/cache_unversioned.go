@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"headrace/arrowio/storage"
+	"headrace/arrowio/storage/readahead"
 	"headrace/core"
 )
 
@@ -18,7 +19,7 @@ func (d *diskCache) unversionedContents(s *core.Scope, listing *core.Listing) []
 	if !slices.ContainsFunc(listing.Files, storage.File.Unversioned) {
 		return nil
 	}
-	ctx := storage.WithAllowance(s.Context, storage.Allowance{
+	ctx := readahead.WithOptions(s.Context, readahead.Options{
 		Memory: s.Memory, Limit: s.MemoryLimit / 2, Bytes: readAheadBytes(s) / 2, Whole: true,
 	})
 	hash := sha256.New()

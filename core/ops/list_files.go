@@ -8,6 +8,7 @@ import (
 	"headrace/arrowio/column"
 	"headrace/arrowio/formats"
 	"headrace/arrowio/storage"
+	"headrace/arrowio/storage/filelist"
 	"headrace/core"
 	"headrace/core/random"
 )
@@ -25,7 +26,7 @@ func (l *ListFiles) shuffles() bool { return l.Shuffle != nil && *l.Shuffle }
 
 // Describe implements core.Op.
 func (l *ListFiles) Describe(n *core.Node) (err error) {
-	if l.files, err = storage.Expand(l.Paths, nil); err != nil {
+	if l.files, err = filelist.Expand(l.Paths, nil); err != nil {
 		return err
 	}
 	if l.shuffles() {

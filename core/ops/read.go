@@ -7,6 +7,7 @@ import (
 	"headrace/arrowio/mem"
 	"headrace/arrowio/storage"
 	"headrace/arrowio/storage/counts"
+	"headrace/arrowio/storage/filelist"
 	"headrace/core"
 	"headrace/core/random"
 )
@@ -56,7 +57,7 @@ func (f *Files) describe(n *core.Node, wanted func(string) bool, open func([]sto
 	}
 	// A reader that select narrows is described again, and keeps its listing.
 	if f.files == nil {
-		if f.files, err = storage.Expand(f.Paths, wanted); err != nil {
+		if f.files, err = filelist.Expand(f.Paths, wanted); err != nil {
 			return err
 		}
 	}

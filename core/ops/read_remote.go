@@ -5,7 +5,7 @@ import (
 
 	"headrace/arrowio/formats"
 	"headrace/arrowio/formats/indexed"
-	"headrace/arrowio/storage"
+	"headrace/arrowio/storage/readahead"
 	"headrace/core"
 )
 
@@ -37,14 +37,14 @@ func (r *fileReader) overNetwork(work core.Work, cycle int) core.Work {
 	_, byRow := r.format.(indexed.Cataloged)
 	// The other half is for the files that are opened ahead, and the last quarter of the limit for
 	// the read-ahead of other steps.
-	allowance := storage.Allowance{Memory: s.Memory, Limit: s.MemoryLimit / 4 * 3, Whole: !seeks && !byRow, Resumed: r.from != nil}
+	allowance := readahead.Options{Memory: s.Memory, Limit: s.MemoryLimit / 4 * 3, Whole: !seeks && !byRow, Resumed: r.from != nil}
 	if allowance.Whole && len(r.part.stop) > 0 {
 		allowance.Stop = r.part.stop[0]
 	}
 	if s.Ahead {
 		allowance.Bytes = min(readAheadBytes(s)/2/int64(cycle), s.StreamBytes()/2)
 	}
-	r.scope, s.Context = s, storage.WithAllowance(s.Context, allowance)
+	r.scope, s.Context = s, readahead.WithOptions(s.Context, allowance)
 	feed := work.Feed
 	work.Feed = func(memory *core.JobMemory) (core.Job, error) {
 		defer func(start time.Time) { s.Stage.AddLatency(time.Since(start)) }(time.Now())

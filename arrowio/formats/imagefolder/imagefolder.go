@@ -15,6 +15,7 @@ import (
 	"headrace/arrowio/formats"
 	"headrace/arrowio/mem"
 	"headrace/arrowio/storage"
+	"headrace/arrowio/storage/filelist"
 	"headrace/arrowio/storage/objectstore"
 )
 
@@ -49,8 +50,8 @@ func List(root string, limit storage.Limit) (*Folder, error) {
 	if err := limit.Check(); err != nil {
 		return nil, err
 	}
-	files, classes, err := storage.Tree(root, func(e storage.Entry) bool {
-		return !storage.Hidden(e.Name) && (e.Folder || hasExtension(e.Name, extensions) || hasExtension(e.Name, otherExtensions))
+	files, classes, err := filelist.Tree(root, func(e filelist.Entry) bool {
+		return !filelist.Hidden(e.Name) && (e.Folder || hasExtension(e.Name, extensions) || hasExtension(e.Name, otherExtensions))
 	})
 	if err != nil {
 		return nil, err

@@ -9,6 +9,7 @@ import (
 	"headrace/arrowio/column"
 	"headrace/arrowio/storage"
 	"headrace/arrowio/storage/objectstore"
+	"headrace/arrowio/storage/readahead"
 )
 
 // What a Reader does otherwise where each read waits for a network: it makes them all at once.
@@ -92,7 +93,7 @@ func (r *Reader) requestRuns(dst []byte, sources []Region, runs []Run, width int
 	var ends []int
 	for len(all) > 0 {
 		n, end := 1, all[0].end()
-		for ; n < len(all) && all[n].file.Path == all[0].file.Path && all[n].at <= end+storage.WorthARequest &&
+		for ; n < len(all) && all[n].file.Path == all[0].file.Path && all[n].at <= end+readahead.WorthARequest &&
 			all[n].end()-all[0].at <= requestSize; n++ {
 			end = max(end, all[n].end())
 		}
@@ -116,10 +117,10 @@ func (r *Reader) requestRuns(dst []byte, sources []Region, runs []Run, width int
 // Expect fetches regions of one file together, for the reads that come before release is called.
 func (r *Reader) Expect(regions []Region) (release func()) {
 	var file *storage.File
-	var ranges []storage.Range
+	var ranges []readahead.Range
 	for _, g := range regions {
 		if g.file != nil && g.file.Remote() {
-			file, ranges = g.file, append(ranges, storage.Range{Offset: int64(g.at), Size: int64(g.size)})
+			file, ranges = g.file, append(ranges, readahead.Range{Offset: int64(g.at), Size: int64(g.size)})
 		}
 	}
 	if file == nil || r.enter(file) != nil {

@@ -8,7 +8,7 @@ import (
 	"github.com/pierrec/lz4/v4"
 
 	"headrace/arrowio/formats/indexed"
-	"headrace/arrowio/storage"
+	"headrace/arrowio/storage/compression"
 )
 
 // mostRatio is beyond either codec: zstd needs 4 bytes for a block of 128 KiB.
@@ -18,7 +18,7 @@ func decompress(codec uint8, dst, src []byte) (err error) {
 	var n int
 	switch {
 	case codec == zstdFrame:
-		n, err = storage.ExpandZstd(dst, src)
+		n, err = compression.ExpandZstd(dst, src)
 	case isBareFrame(src):
 		n, err = readBareFrame(dst, src[bareHeader:])
 	default:

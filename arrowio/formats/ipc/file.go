@@ -8,6 +8,8 @@ import (
 	"headrace/arrowio/formats/fromarrow"
 	"headrace/arrowio/formats/indexed"
 	"headrace/arrowio/storage"
+	"headrace/arrowio/storage/compression"
+	"headrace/arrowio/storage/readahead"
 )
 
 const magic = "ARROW1"
@@ -17,21 +19,21 @@ type file struct {
 	decoder
 	stored *storage.File
 	reader *storage.Reader
-	codec  storage.Codec
-	stream *storage.Stream
+	codec  compression.Codec
+	stream *compression.Stream
 	limit  int
 
 	hasFooter bool
 	blocks    longs // Of the footer: an offset and two sizes each.
 	foreseen  int   // How many of blocks have their metadata expected.
-	expected  *storage.Expectation
+	expected  *readahead.Expectation
 }
 
 // open reads a file's schema. The caller closes the stream, if there is one, even after an error.
 func (o *Options) open(stored *storage.File, reader *storage.Reader) (f *file, err error) {
 	defer checked(&err)
 	f = &file{stored: stored, reader: reader, limit: o.MaxRecordBytes}
-	if f.codec, err = reader.Codec(); err != nil {
+	if f.codec, err = compression.Detect(reader); err != nil {
 		return f, err
 	}
 	head := make([]byte, 8)
@@ -43,7 +45,7 @@ func (o *Options) open(stored *storage.File, reader *storage.Reader) (f *file, e
 	case err == io.EOF:
 		err = storage.CutShort("before its schema")
 	case err != nil:
-	case string(head[:6]) == magic && f.codec == storage.Plain:
+	case string(head[:6]) == magic && f.codec == compression.Plain:
 		t, err = f.readFooter()
 	case string(head[:6]) == magic:
 		t, err = f.readSchema()
@@ -80,7 +82,7 @@ func (f *file) close() {
 
 func (f *file) seek(at int) (err error) {
 	f.close()
-	f.stream, err = f.reader.Stream(f.codec, int64(at))
+	f.stream, err = compression.Open(f.reader, f.codec, int64(at))
 	return err
 }
 
@@ -154,10 +156,10 @@ func (f *file) next() (b *batch, err error) {
 // foresee fetches the metadata of many of a remote file's blocks at once. It is called for each block.
 func (f *file) foresee() {
 	if f.foreseen == 0 && f.reader.Remote() {
-		var ranges []storage.Range
+		var ranges []readahead.Range
 		for rest := f.blocks; len(rest) > 0 && len(ranges) < 128; {
 			at, size, _ := rest.next(), rest.next(), rest.next()
-			ranges = append(ranges, storage.Range{Offset: int64(at), Size: int64(int32(size))})
+			ranges = append(ranges, readahead.Range{Offset: int64(at), Size: int64(int32(size))})
 		}
 		f.expected.Release()
 		f.foreseen, f.expected = len(ranges), f.reader.Expect(ranges...)
@@ -172,11 +174,11 @@ func (f *file) end(bare bool) error {
 	}
 	var next [8]byte
 	switch n, err := f.stream.Fill(next[:]); {
-	case bare && n > 0 && (f.codec == storage.Plain || next == [8]byte{}):
+	case bare && n > 0 && (f.codec == compression.Plain || next == [8]byte{}):
 		return errZeros
 	case err == nil && string(next[:4]) == "\xff\xff\xff\xff":
 		return errors.New("another stream follows the first. Keep each in a file of its own")
-	case err == nil && f.codec != storage.Plain:
+	case err == nil && f.codec != compression.Plain:
 		// The checksum comes after the footer.
 		if _, err := io.Copy(io.Discard, f.stream); err != nil {
 			return err
@@ -190,7 +192,7 @@ func (f *file) end(bare bool) error {
 }
 
 func (f *file) body(size int) (indexed.Region, error) {
-	if f.codec == storage.Plain {
+	if f.codec == compression.Plain {
 		at := int(f.stream.Offset())
 		if size > int(f.reader.Size())-at {
 			return indexed.Region{}, storage.CutShort("inside a record batch")

@@ -17,6 +17,7 @@ import (
 	"headrace/arrowio/formats/fromarrow"
 	"headrace/arrowio/formats/indexed"
 	"headrace/arrowio/storage"
+	"headrace/arrowio/storage/compression"
 )
 
 // Options say how files are read.
@@ -47,8 +48,8 @@ func (o *Options) inspect(stored *storage.File, reader *storage.Reader) (e index
 			e.Fields[i].Type = nil
 		}
 	}
-	compressed, lastIsPart := f.codec != storage.Plain, false
-	for f.codec == storage.Plain {
+	compressed, lastIsPart := f.codec != compression.Plain, false
+	for f.codec == compression.Plain {
 		var b *batch
 		if b, err = f.next(); err != nil {
 			break
@@ -62,7 +63,7 @@ func (o *Options) inspect(stored *storage.File, reader *storage.Reader) (e index
 	if errors.Is(err, storage.ErrZeros) && lastIsPart {
 		e.Parts = e.Parts[:len(e.Parts)-1] // The zeros may have begun in its body, which has no checksum.
 	}
-	if e.Restarts = f.codec == storage.Plain; compressed {
+	if e.Restarts = f.codec == compression.Plain; compressed {
 		if e.Parts, e.Unpack = nil, o.unpacker(stored); err != io.EOF {
 			e.Rows = -1
 		}

@@ -159,8 +159,8 @@ type walker struct {
 
 func (d *decoder) walk(m message, t *table, body indexed.Region) *walker {
 	w := &walker{decoder: d, version: m.version, body: body, nodes: t.vector(1, 16), buffers: t.vector(2, 16), counts: t.vector(4, 8)}
-	if compression := t.table(3); compression != nil {
-		if w.codec, d.compressed = lz4Frame+compression.byte(0), true; compression.byte(0) > 1 {
+	if bodyCompression := t.table(3); bodyCompression != nil {
+		if w.codec, d.compressed = lz4Frame+bodyCompression.byte(0), true; bodyCompression.byte(0) > 1 {
 			w.err = errors.New("its buffers are compressed with neither lz4 nor zstd. Write it again with one of them")
 		}
 	}

@@ -12,6 +12,7 @@ import (
 	"headrace/arrowio/formats/indexed"
 	"headrace/arrowio/mem"
 	"headrace/arrowio/storage"
+	"headrace/arrowio/storage/compression"
 )
 
 // An unpacker reads a compressed file a record batch at a time. A checkpoint is a batch's number.
@@ -55,7 +56,7 @@ func (u *unpacker) Next() (indexed.Unit, error) {
 	b, err := u.next()
 	if errors.Is(err, storage.ErrZeros) {
 		return indexed.Unit{}, storage.Unverified{Err: err} // They may have begun in the batch before.
-	} else if err != nil && u.codec != storage.Plain {
+	} else if err != nil && u.codec != compression.Plain {
 		return indexed.Unit{}, u.stream.Blame(err)
 	} else if err != nil {
 		return indexed.Unit{}, err

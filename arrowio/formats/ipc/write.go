@@ -11,7 +11,7 @@ import (
 
 	"headrace/arrowio/column"
 	"headrace/arrowio/mem"
-	"headrace/arrowio/storage"
+	"headrace/arrowio/storage/compression"
 )
 
 // A Writer writes an Arrow IPC file whose buffers are those of its columns, so that ReadBatch gives
@@ -82,11 +82,11 @@ func (w *Writer) Write(rows *column.Column) {
 		bodySize += int64(len(buffer)+7) &^ 7
 	}
 	b, start := w.builder, w.size
-	var compression any
+	var bodyCompression any
 	if w.compress {
-		compression = b.table(uint8(zstdFrame - lz4Frame))
+		bodyCompression = b.table(uint8(zstdFrame - lz4Frame))
 	}
-	w.message(batchMessage, b.table(int64(rows.Len), b.structs(flat.nodes, 2), b.structs(places, 2), compression), bodySize)
+	w.message(batchMessage, b.table(int64(rows.Len), b.structs(flat.nodes, 2), b.structs(places, 2), bodyCompression), bodySize)
 	w.blocks = append(w.blocks, start, w.size-start, bodySize)
 	for _, buffer := range flat.buffers {
 		w.padded(buffer)
@@ -97,7 +97,7 @@ func (w *Writer) Write(rows *column.Column) {
 func (w *Writer) compressed(buffer []byte) []byte {
 	out := make([]byte, 8+zstd.CompressBound(len(buffer)))
 	size := int64(len(buffer))
-	frame, err := storage.CompressZstd(out[8:], buffer)
+	frame, err := compression.CompressZstd(out[8:], buffer)
 	if err != nil || len(frame) >= len(buffer) {
 		size, frame = -1, buffer
 	}

@@ -16,6 +16,8 @@ import (
 
 	"headrace/arrowio/formats/indexed"
 	"headrace/arrowio/storage"
+	"headrace/arrowio/storage/compression"
+	"headrace/arrowio/storage/filelist"
 )
 
 // Wanted reports whether a file in a folder holds arrays.
@@ -82,7 +84,7 @@ func Open(files []storage.File, columns []string, limit int) (*indexed.Catalog, 
 	})
 }
 
-type closingStream struct{ *storage.Stream }
+type closingStream struct{ *compression.Stream }
 
 func (s closingStream) Close() error {
 	s.Stream.Close()
@@ -91,12 +93,12 @@ func (s closingStream) Close() error {
 
 // whole returns the member that is all of a file.
 func whole(s *source, name string) (member, error) {
-	codec, err := s.Codec()
+	codec, err := compression.Detect(s.Reader)
 	m := member{name: name, size: int(s.Size()), open: func(s *source) (io.ReadCloser, error) {
-		stream, err := s.Stream(codec, 0)
+		stream, err := compression.Open(s.Reader, codec, 0)
 		return closingStream{stream}, err
 	}}
-	if codec != storage.Plain {
+	if codec != compression.Plain {
 		m.size = -1
 	}
 	return m, err
@@ -132,7 +134,7 @@ func archived(s *source, columns []string) ([]member, error) {
 	var all []member
 	for i, entry := range entries {
 		name, isArray := strings.CutSuffix(entry.Name, ".npy")
-		if !isArray || storage.Hidden(filepath.Base(name)) {
+		if !isArray || filelist.Hidden(filepath.Base(name)) {
 			continue
 		} else if slices.Contains(names, name) {
 			return nil, fmt.Errorf("it has two arrays named %q. Save it again", name)

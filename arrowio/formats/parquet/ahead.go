@@ -3,7 +3,7 @@ package parquet
 import (
 	"sync/atomic"
 
-	"headrace/arrowio/storage"
+	"headrace/arrowio/storage/readahead"
 )
 
 const (
@@ -17,7 +17,7 @@ const (
 type lookahead struct {
 	scanner   *scanner
 	unseen    []groupEntry
-	metadata  *storage.Expectation
+	metadata  *readahead.Expectation
 	groups    []foreseenGroup
 	stretches int   // Among groups,
 	bytes     int64 // and their size.
@@ -31,7 +31,7 @@ type foreseenGroup struct {
 
 // A stretch is row groups whose ranges were joined. It lasts until all of them are released.
 type stretch struct {
-	*storage.Expectation
+	*readahead.Expectation
 	bytes int64
 	refs  atomic.Int32
 }
@@ -49,7 +49,7 @@ func newLookahead(s *scanner) *lookahead {
 		row += s.groups[n].rows
 	}
 	first, last := s.groups[0], s.groups[n-1]
-	metadata := storage.Range{Offset: first.offset, Size: last.offset + int64(last.size) - first.offset}
+	metadata := readahead.Range{Offset: first.offset, Size: last.offset + int64(last.size) - first.offset}
 	return &lookahead{scanner: s, unseen: s.groups[:n], metadata: s.source.file.Expect(metadata)}
 }
 
@@ -73,12 +73,12 @@ func (l *lookahead) hasRoom() bool {
 
 func (l *lookahead) addStretch() {
 	s, file := &stretch{}, l.scanner.source.file
-	var ranges []storage.Range
+	var ranges []readahead.Range
 	for ; len(l.unseen) > 0 && s.bytes < stretchBytes && s.refs.Load() < mostForeseen; l.unseen = l.unseen[1:] {
 		g := foreseenGroup{stretch: s}
 		g.chunks, g.err = readChunks(file, l.unseen[0])
 		for _, chunk := range l.chosen(g.chunks) {
-			ranges = append(ranges, storage.Range{Offset: chunk.offset, Size: chunk.stored})
+			ranges = append(ranges, readahead.Range{Offset: chunk.offset, Size: chunk.stored})
 			s.bytes += min(max(chunk.stored, 0), file.Size())
 		}
 		l.groups = append(l.groups, g)

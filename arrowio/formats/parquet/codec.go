@@ -14,7 +14,7 @@ import (
 	meta "github.com/parquet-go/parquet-go/format"
 	"github.com/pierrec/lz4/v4"
 
-	"headrace/arrowio/storage"
+	"headrace/arrowio/storage/compression"
 )
 
 // A codec expands src into dst without growing it, and returns how much it wrote. Neither is empty.
@@ -25,7 +25,7 @@ var codecs = map[meta.CompressionCodec]codec{
 	meta.Gzip:   expandGzip,
 	meta.Brotli: expandBrotli,
 	meta.Lz4:    expandHadoopLZ4,
-	meta.Zstd:   storage.ExpandZstd,
+	meta.Zstd:   compression.ExpandZstd,
 	meta.Lz4Raw: expandLZ4,
 }
 

@@ -8,6 +8,7 @@ import (
 	meta "github.com/parquet-go/parquet-go/format"
 
 	"headrace/arrowio/storage"
+	"headrace/arrowio/storage/readahead"
 )
 
 const (
@@ -48,7 +49,7 @@ func readFooterBytes(r *storage.Reader, limits Options) ([]byte, error) {
 	var head [len(magic)]byte
 	var trailer [trailerBytes]byte
 	tail := min(r.Size(), usualFooter)
-	defer r.Expect(storage.Range{Size: int64(len(head))}, storage.Range{Offset: r.Size() - tail, Size: tail}).Release()
+	defer r.Expect(readahead.Range{Size: int64(len(head))}, readahead.Range{Offset: r.Size() - tail, Size: tail}).Release()
 	if r.Size() >= int64(len(head)) {
 		if _, err := r.ReadAt(head[:], 0); err != nil {
 			return nil, err

@@ -15,6 +15,7 @@ import (
 	"headrace/arrowio/formats"
 	"headrace/arrowio/mem"
 	"headrace/arrowio/storage"
+	"headrace/arrowio/storage/compression"
 )
 
 const (
@@ -57,7 +58,7 @@ type Input struct {
 	piece   int // The size of a piece, unless a record is longer.
 	charset
 	file    *storage.Reader
-	stream  *storage.Stream
+	stream  *compression.Stream
 	decoded io.Reader // Nil if the stream is UTF-8.
 
 	pending      mem.Buffer // Text that has been read and is in no piece yet.
@@ -95,11 +96,11 @@ func (in *Input) start(encoding string) error {
 	if err != nil {
 		return err
 	}
-	codec, err := in.file.Codec()
+	codec, err := compression.Detect(in.file)
 	if err != nil {
 		return err
 	}
-	if in.stream, err = in.file.Stream(codec, 0); err != nil {
+	if in.stream, err = compression.Open(in.file, codec, 0); err != nil {
 		return err
 	}
 	in.fill(4)

@@ -13,6 +13,7 @@ import (
 	"headrace/arrowio/formats"
 	"headrace/arrowio/mem"
 	"headrace/arrowio/storage"
+	"headrace/arrowio/storage/compression"
 )
 
 const (
@@ -32,22 +33,22 @@ func validHeader(header []byte) bool {
 }
 
 // codecOf trusts a record's header before any signature, since a length can look like one.
-func codecOf(file *storage.Reader) (storage.Codec, error) {
+func codecOf(file *storage.Reader) (compression.Codec, error) {
 	head := make([]byte, min(headerSize, file.Size()))
 	if _, err := file.ReadAt(head, 0); err != nil || len(head) == headerSize && validHeader(head) {
-		return storage.Plain, err
+		return compression.Plain, err
 	}
 	if len(head) >= 2 && head[0]&0x8f == 8 && binary.BigEndian.Uint16(head)%31 == 0 {
-		return storage.Zlib, nil
+		return compression.Zlib, nil
 	}
-	return file.Codec()
+	return compression.Detect(file)
 }
 
 type scanner struct {
 	*dataset
 	account *mem.Account
 	file    *storage.Reader
-	stream  *storage.Stream
+	stream  *compression.Stream
 	rest    mem.Buffer // What was read beyond the last block's records.
 	unread  int64      // What is left in the stream of a record that was refused.
 	stop    int64      // No block starts from this offset on.
@@ -71,7 +72,7 @@ func (d *dataset) Scan(ctx context.Context, a *mem.Account, file storage.File, f
 	s := &scanner{dataset: d, account: a, file: reader, stop: math.MaxInt64}
 	codec, err := codecOf(reader)
 	if err == nil {
-		s.stream, err = reader.Stream(codec, offset)
+		s.stream, err = compression.Open(reader, codec, offset)
 	}
 	if err != nil {
 		reader.Close()

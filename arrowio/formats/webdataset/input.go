@@ -5,6 +5,7 @@ import (
 
 	"headrace/arrowio/mem"
 	"headrace/arrowio/storage"
+	"headrace/arrowio/storage/compression"
 )
 
 const (
@@ -22,7 +23,7 @@ const (
 // after a large one, so that little of an image is read just to find the header behind it.
 type input struct {
 	account *mem.Account
-	stream  *storage.Stream
+	stream  *compression.Stream
 	plain   bool
 	length  int64      // Of a plain file.
 	window  mem.Buffer // The bytes just before the stream's offset.
@@ -30,12 +31,12 @@ type input struct {
 	most    int        // and its largest.
 }
 
-func openInput(a *mem.Account, file *storage.Reader, codec storage.Codec, offset int64) (*input, error) {
-	stream, err := file.Stream(codec, offset)
+func openInput(a *mem.Account, file *storage.Reader, codec compression.Codec, offset int64) (*input, error) {
+	stream, err := compression.Open(file, codec, offset)
 	if err != nil {
 		return nil, err
 	}
-	return &input{account: a, stream: stream, plain: codec == storage.Plain, length: file.Size(), reach: minWindow,
+	return &input{account: a, stream: stream, plain: codec == compression.Plain, length: file.Size(), reach: minWindow,
 		most: file.BufferBytes(maxWindow)}, nil
 }
 

@@ -7,13 +7,14 @@ import (
 
 	"headrace/arrowio/mem"
 	"headrace/arrowio/storage"
+	"headrace/arrowio/storage/compression"
 )
 
 // A shard is an open tar file, which several cursors may read at once.
 type shard struct {
 	account *mem.Account
 	file    *storage.Reader
-	codec   storage.Codec
+	codec   compression.Codec
 }
 
 func openShard(ctx context.Context, a *mem.Account, file storage.File, limit storage.Limit) (*shard, error) {
@@ -22,7 +23,7 @@ func openShard(ctx context.Context, a *mem.Account, file storage.File, limit sto
 		return nil, err
 	}
 	reader.Limit, reader.Memory = limit, a
-	codec, err := reader.Codec()
+	codec, err := compression.Detect(reader)
 	if err != nil {
 		reader.Close()
 		return nil, err

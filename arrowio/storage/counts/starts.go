@@ -9,6 +9,7 @@ import (
 	"headrace/arrowio/mem"
 	"headrace/arrowio/storage"
 	"headrace/arrowio/storage/objectstore"
+	"headrace/arrowio/storage/readahead"
 )
 
 // A file whose middle has changed can keep its size, its ends and even its count. Reading from a start
@@ -25,7 +26,7 @@ func checkAt(r *storage.Reader, start []int64) (uint32, error) {
 }
 
 func openForChecks(ctx context.Context, file storage.File) (*storage.Reader, error) {
-	return storage.Open(storage.WithAllowance(ctx, storage.Allowance{Memory: new(mem.Account)}), file)
+	return storage.Open(readahead.WithOptions(ctx, readahead.Options{Memory: new(mem.Account)}), file)
 }
 
 func (c *Counts) addChecks(ctx context.Context, file storage.File) error {

@@ -1,4 +1,4 @@
-package storage
+package filelist
 
 import (
 	"fmt"

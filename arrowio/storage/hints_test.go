@@ -13,6 +13,8 @@ import (
 
 	"headrace/arrowio/mem"
 	"headrace/arrowio/propertytest"
+	"headrace/arrowio/storage/objectstore"
+	"headrace/arrowio/storage/readahead"
 )
 
 func serve(t *testing.T, data []byte) File {
@@ -20,25 +22,10 @@ func serve(t *testing.T, data []byte) File {
 		http.ServeContent(w, r, "", time.Time{}, bytes.NewReader(data))
 	}))
 	t.Cleanup(server.Close)
-	files, err := Expand([]string{server.URL + "/data"}, nil)
+	o, err := objectstore.Parse(server.URL + "/data")
 	require.NoError(t, err)
-	return files[0]
-}
-
-func TestReadAheadBeyondTheStopGrowsWithTheDistanceFromIt(t *testing.T) {
-	const stop, step = 1 << 20, 128 << 10
-	allowance := Allowance{Memory: new(mem.Account), Limit: 64 << 20, Bytes: 32 << 20, Whole: true, Stop: stop}
-	r, err := Open(WithAllowance(t.Context(), allowance), serve(t, make([]byte, 12<<20)))
-	require.NoError(t, err)
-	defer r.Close()
-	var asked int64
-	for end := int64(step); end <= stop+4<<20; end += step {
-		_, err := r.ReadAt(make([]byte, step), end-step)
-		require.NoError(t, err)
-		asked = r.remote.lanes[0].next
-		require.LessOrEqual(t, asked, stop+max(shortSkip, 2*(end-stop))+smallestPiece, "after a read up to %d", end)
-	}
-	require.Greater(t, asked, int64(stop+6<<20))
+	require.NoError(t, o.Stat(t.Context()))
+	return FileOf(o)
 }
 
 func TestNoHintOrAllowanceChangesWhatARemoteReadGives(t *testing.T) {
@@ -48,11 +35,11 @@ func TestNoHintOrAllowanceChangesWhatARemoteReadGives(t *testing.T) {
 	sizes := rapid.SampledFrom([]int64{0, 1, 300, 70_000, 300_000, 2<<20 + 1, 64 << 20})
 
 	propertytest.Check(t, func(rt *rapid.T) {
-		allowance := Allowance{
+		allowance := readahead.Options{
 			Memory: new(mem.Account), Limit: sizes.Draw(rt, "limit"), Bytes: sizes.Draw(rt, "bytes"), Stop: sizes.Draw(rt, "stop"),
 			Whole: rapid.Bool().Draw(rt, "whole"), Resumed: rapid.Bool().Draw(rt, "resumed"),
 		}
-		r, err := Open(WithAllowance(t.Context(), allowance), file)
+		r, err := Open(readahead.WithOptions(t.Context(), allowance), file)
 		require.NoError(rt, err)
 		var releases []func()
 		var at int64
@@ -65,7 +52,8 @@ func TestNoHintOrAllowanceChangesWhatARemoteReadGives(t *testing.T) {
 			case action == 0:
 				releases = append(releases, r.Hold(at))
 			case action == 1:
-				e := r.Expect(Range{at, n}, Range{at + sizes.Draw(rt, "gap"), sizes.Draw(rt, "second")}, Range{-1, 5})
+				e := r.Expect(readahead.Range{Offset: at, Size: n},
+					readahead.Range{Offset: at + sizes.Draw(rt, "gap"), Size: sizes.Draw(rt, "second")}, readahead.Range{Offset: -1, Size: 5})
 				e.Wait()
 				releases = append(releases, e.Release)
 			case action == 2 && len(releases) > 0:

@@ -1,12 +1,15 @@
-package storage
+package filelist
 
 import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
+
+	"headrace/arrowio/storage"
+	"headrace/arrowio/storage/localfs"
 )
 
 func TestAPanicWhileFilesAreMeasuredIsAnError(t *testing.T) {
-	err := measure(make([]File, 2000), func(string) (status, error) { panic("no luck") })
+	err := measure(make([]storage.File, 2000), func(string) (localfs.Status, error) { panic("no luck") })
 	require.ErrorContains(t, err, "internal error, please report it: no luck")
 }

@@ -1,4 +1,4 @@
-package storage
+package localfs
 
 import (
 	"errors"
@@ -11,7 +11,7 @@ import (
 // of another, with a record torn between them. Its time alone cannot tell, since people touch files. So
 // once the time has changed, some bytes that were read before are read again.
 type watchedFile struct {
-	object
+	File
 	path      string
 	size      int64
 	unchecked atomic.Int64 // Bytes since the time was last looked at.
@@ -23,8 +23,8 @@ type watchedFile struct {
 
 // A witness is the checksum of a range that has been read.
 type witness struct {
-	Range
-	sum uint32
+	offset, size int64
+	sum          uint32
 }
 
 // Smaller reads, as of single rows, would pay too much for the look.
@@ -32,46 +32,46 @@ const leastWatchedRead, bytesPerLook, witnessBytes = 16 << 10, 256 << 10, 4 << 1
 
 var errRewritten = errors.New("the file was rewritten while it was being read. Run again once it is complete")
 
-// watched leaves alone a file that is so small that it is read at once.
-func watched(file object, path string, now *status) object {
+// Watch leaves alone a file that is so small that it is read at once.
+func Watch(file File, path string, now *Status) File {
 	if now.Size <= 4*leastWatchedRead {
 		return file
 	}
-	w := &watchedFile{object: file, path: path, size: now.Size, modified: now.modified()}
+	w := &watchedFile{File: file, path: path, size: now.Size, modified: now.Modified()}
 	w.unchecked.Store(bytesPerLook)
 	return w
 }
 
-func (w *watchedFile) readAt(p []byte, offset int64) (int, error) {
-	n, err := w.object.readAt(p, offset)
+func (w *watchedFile) ReadAt(p []byte, offset int64) (int, error) {
+	n, err := w.File.ReadAt(p, offset)
 	last := n > 0 && offset+int64(n) == w.size
 	if err != nil || !last && (n < leastWatchedRead || w.unchecked.Add(int64(n)) < bytesPerLook) {
 		return n, err
 	}
 	w.unchecked.Store(0)
 	size := min(n, witnessBytes)
-	if err := w.look(witness{Range{offset + int64(n-size), int64(size)}, crc32.ChecksumIEEE(p[n-size : n])}); err != nil {
+	if err := w.look(witness{offset + int64(n-size), int64(size), crc32.ChecksumIEEE(p[n-size : n])}); err != nil {
 		return 0, err
 	}
 	return n, nil
 }
 
 func (w *watchedFile) look(read witness) error {
-	now, err := stat(w.path)
+	now, err := Stat(w.path)
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if err == nil && now.modified() != w.modified {
+	if err == nil && now.Modified() != w.modified {
 		for _, earlier := range []witness{w.first, w.latest} {
-			again := make([]byte, earlier.Size)
-			if n, err := w.object.readAt(again, earlier.Offset); err != nil {
+			again := make([]byte, earlier.size)
+			if n, err := w.File.ReadAt(again, earlier.offset); err != nil {
 				return err
 			} else if crc32.ChecksumIEEE(again[:n]) != earlier.sum {
 				return errRewritten
 			}
 		}
-		w.modified = now.modified()
+		w.modified = now.Modified()
 	}
-	if w.latest = read; w.first.Size == 0 {
+	if w.latest = read; w.first.size == 0 {
 		w.first = read
 	}
 	return nil

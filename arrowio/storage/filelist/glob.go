@@ -1,9 +1,12 @@
-package storage
+package filelist
 
 import (
 	"fmt"
 	"path"
 	"strings"
+
+	"headrace/arrowio/storage"
+	"headrace/arrowio/storage/localfs"
 )
 
 func hasWildcard(pattern string) bool { return strings.ContainsAny(pattern, "*?[") }
@@ -33,10 +36,10 @@ func glob(folder string, segments []string, found func(path string, folder bool)
 		}
 		return nil
 	}
-	if s, err := stat(join(folder, segment)); err == nil {
-		return descend(segment, s.folder())
-	} else if Outage(err) && !hasWildcard(segment) {
-		return fmt.Errorf("%s cannot be read: %w", join(folder, segment), withCure(err))
+	if s, err := localfs.Stat(join(folder, segment)); err == nil {
+		return descend(segment, s.IsFolder())
+	} else if storage.Outage(err) && !hasWildcard(segment) {
+		return fmt.Errorf("%s cannot be read: %w", join(folder, segment), localfs.WithAdvice(err))
 	}
 	switch {
 	case !hasWildcard(segment):

@@ -1,4 +1,4 @@
-package storage
+package compression
 
 import (
 	"bytes"
@@ -15,12 +15,15 @@ import (
 	"github.com/klauspost/compress/zstd"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"headrace/arrowio/storage"
+	"headrace/arrowio/storage/localfs"
 )
 
-func write(t testing.TB, data []byte) File {
+func write(t testing.TB, data []byte) storage.File {
 	path := filepath.Join(t.TempDir(), "data")
 	require.NoError(t, os.WriteFile(path, data, 0o600))
-	return File{Path: path, Size: int64(len(data))}
+	return storage.File{Path: path, Size: int64(len(data))}
 }
 
 func compress(t testing.TB, codec Codec, data []byte) []byte {
@@ -41,14 +44,14 @@ func compress(t testing.TB, codec Codec, data []byte) []byte {
 }
 
 func readFrom(t testing.TB, stored []byte, offset int64) ([]byte, error) {
-	r, err := Open(context.Background(), write(t, stored))
+	r, err := storage.Open(context.Background(), write(t, stored))
 	require.NoError(t, err)
 	defer r.Close()
-	codec, err := r.Codec()
+	codec, err := Detect(r)
 	if err != nil {
 		return nil, err
 	}
-	s, err := r.Stream(codec, offset)
+	s, err := Open(r, codec, offset)
 	if err != nil {
 		return nil, err
 	}
@@ -75,7 +78,7 @@ func TestEveryMemberIsReadFromAnyOffset(t *testing.T) {
 			assert.True(t, bytes.Equal(data[offset:], got), "%s from %d", codec, offset)
 		}
 		_, err := readFrom(t, stored, 600_001)
-		assert.ErrorIs(t, err, ErrCutShort)
+		assert.ErrorIs(t, err, storage.ErrCutShort)
 	}
 }
 
@@ -97,7 +100,7 @@ func TestACutInsideAnyMemberIsAnError(t *testing.T) {
 		stored := slices.Concat(member, member)
 		for size := 4; size < len(stored); size++ {
 			if _, err := readFrom(t, stored[:size], 0); size != len(member) {
-				require.ErrorIs(t, err, ErrCutShort, "%s at %d", codec, size)
+				require.ErrorIs(t, err, storage.ErrCutShort, "%s at %d", codec, size)
 			}
 		}
 	}
@@ -126,33 +129,33 @@ func TestOtherCompressionsAreNamed(t *testing.T) {
 
 func TestAFileThatChangesIsAnError(t *testing.T) {
 	file := write(t, text(100))
-	r, err := Open(context.Background(), file)
+	r, err := storage.Open(context.Background(), file)
 	require.NoError(t, err)
 	defer r.Close()
 	require.NoError(t, os.Truncate(file.Path, 50))
 	_, err = r.ReadAt(make([]byte, 20), 40)
-	assert.ErrorIs(t, err, ErrCutShort)
-	s, err := r.Stream(Plain, 0)
+	assert.ErrorIs(t, err, storage.ErrCutShort)
+	s, err := Open(r, Plain, 0)
 	require.NoError(t, err)
 	_, err = io.ReadAll(s)
-	assert.ErrorIs(t, err, ErrCutShort)
-	_, err = Open(context.Background(), file)
+	assert.ErrorIs(t, err, storage.ErrCutShort)
+	_, err = storage.Open(context.Background(), file)
 	assert.ErrorContains(t, err, "had 100 bytes when it was listed")
 
 	require.NoError(t, os.Remove(file.Path))
-	_, err = Open(context.Background(), file)
+	_, err = storage.Open(context.Background(), file)
 	assert.ErrorIs(t, err, os.ErrNotExist)
 	require.NoError(t, syscall.Mkfifo(file.Path, 0o600))
-	_, err = Open(context.Background(), file)
-	assert.ErrorIs(t, err, errIrregular)
+	_, err = storage.Open(context.Background(), file)
+	assert.ErrorIs(t, err, localfs.ErrIrregular)
 }
 
 func TestCancellingStopsAStream(t *testing.T) {
 	ctx, cancel := context.WithCancel(context.Background())
-	r, err := Open(ctx, write(t, compress(t, Zstd, make([]byte, 1<<20))))
+	r, err := storage.Open(ctx, write(t, compress(t, Zstd, make([]byte, 1<<20))))
 	require.NoError(t, err)
 	defer r.Close()
-	s, err := r.Stream(Zstd, 1)
+	s, err := Open(r, Zstd, 1)
 	require.NoError(t, err)
 	defer s.Close()
 	cancel()

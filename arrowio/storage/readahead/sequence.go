@@ -1,4 +1,4 @@
-package storage
+package readahead
 
 import (
 	"cmp"
@@ -62,7 +62,7 @@ func (l *lane) leadsTo(offset int64) bool {
 
 // pieceAt returns a reference to the piece that has a byte, and how much of size it has from there.
 // With no piece, the caller is to fetch that much itself.
-func (f *remoteFile) pieceAt(offset, size int64) (*piece, int64, error) {
+func (f *File) pieceAt(offset, size int64) (*piece, int64, error) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	if f.failure != nil {
@@ -108,7 +108,7 @@ func (f *remoteFile) pieceAt(offset, size int64) (*piece, int64, error) {
 	return p, size, nil
 }
 
-func (f *remoteFile) newLane(offset int64) *lane {
+func (f *File) newLane(offset int64) *lane {
 	l := &lane{start: offset, next: offset, end: f.object.Size}
 	if f.Whole && (offset > 0 || !f.Resumed) {
 		l.window = startingWindow
@@ -129,7 +129,7 @@ func (f *remoteFile) newLane(offset int64) *lane {
 	return l
 }
 
-func (f *remoteFile) remove(chosen func(*lane) bool) {
+func (f *File) remove(chosen func(*lane) bool) {
 	f.lanes = slices.DeleteFunc(f.lanes, func(l *lane) bool {
 		if !chosen(l) {
 			return false
@@ -140,7 +140,7 @@ func (f *remoteFile) remove(chosen func(*lane) bool) {
 }
 
 // widen is called when a lane's reads have come to another piece.
-func (f *remoteFile) widen(l *lane, waits bool) {
+func (f *File) widen(l *lane, waits bool) {
 	if l.window < startingWindow {
 		l.window = min(max(4*l.window, shortSkip), startingWindow)
 	} else if waits && l.window < f.Bytes {
@@ -149,7 +149,7 @@ func (f *remoteFile) widen(l *lane, waits bool) {
 }
 
 // pieceSize gives a window enough pieces to spread over connections.
-func (f *remoteFile) pieceSize(l *lane) int64 {
+func (f *File) pieceSize(l *lane) int64 {
 	if f.Bytes == 0 {
 		return min(max(l.window, smallestPiece), usualPiece, max(f.Limit/16, smallestPiece))
 	}
@@ -162,7 +162,7 @@ func (f *remoteFile) pieceSize(l *lane) int64 {
 
 // horizon returns how far a lane may fetch ahead. A reader that has passed Stop may only be ending a
 // record, or be far from done, as in UTF-16 text. So it is given as much again as it has gone over.
-func (f *remoteFile) horizon(l *lane) int64 {
+func (f *File) horizon(l *lane) int64 {
 	if f.Stop == 0 || f.Stop >= l.end {
 		return l.end
 	}
@@ -170,12 +170,12 @@ func (f *remoteFile) horizon(l *lane) int64 {
 }
 
 // extend requests the lane's next piece, of at least some bytes unless the lane ends first.
-func (f *remoteFile) extend(l *lane, least int64) {
+func (f *File) extend(l *lane, least int64) {
 	p := f.request(l.next, min(max(min(f.pieceSize(l), f.horizon(l)-l.next), least, smallestPiece), l.end-l.next))
 	l.pieces, l.next = append(l.pieces, p), p.end()
 }
 
-func (f *remoteFile) fillWindow(l *lane) {
+func (f *File) fillWindow(l *lane) {
 	window := min(l.window, f.Bytes)
 	if !l.expected {
 		f.remove(func(other *lane) bool { return !other.expected && f.reads-other.used > staleReads })
@@ -193,7 +193,7 @@ func (f *remoteFile) fillWindow(l *lane) {
 }
 
 // trim drops the pieces that lie behind a read. Threads come a little out of order, so the last stays.
-func (f *remoteFile) trim(l *lane, offset int64) {
+func (f *File) trim(l *lane, offset int64) {
 	needed := offset - smallestPiece
 	if l.expected {
 		needed = offset - f.pieceSize(l)

@@ -1,4 +1,4 @@
-package storage
+package compression
 
 import (
 	"bufio"
@@ -10,6 +10,8 @@ import (
 	"github.com/klauspost/compress/flate"
 	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/zlib"
+
+	"headrace/arrowio/storage"
 )
 
 // compressedChunk is how many stored bytes a decoder reads at once.
@@ -75,7 +77,7 @@ func (f *inflater) nextMember() error {
 		b, err = f.source.ReadByte()
 	}
 	if (err == nil || err == io.EOF) && !f.isPadding(zeros, err == nil) {
-		return Zeros(fmt.Sprintf("after its last whole %s member", f.codec))
+		return storage.Zeros(fmt.Sprintf("after its last whole %s member", f.codec))
 	} else if err != nil {
 		return err
 	}
@@ -97,7 +99,7 @@ const usualBlock, largestBlock = 10 << 10, 1 << 20
 
 // isPadding reports whether the zeros that have just been read only fill up a block.
 func (f *inflater) isPadding(zeros int64, more bool) bool {
-	size := f.stored.file.size
+	size := f.stored.file.Size()
 	return zeros < usualBlock || !more && zeros < min(size&-size, largestBlock)
 }
 

@@ -1,4 +1,4 @@
-package storage
+package filelist
 
 import (
 	"os"
@@ -10,6 +10,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"headrace/arrowio/storage"
 )
 
 // tree makes files that hold their own names, and links written "name->target", in a new working folder.
@@ -75,9 +77,9 @@ func TestFilesHaveAbsolutePathsAndSizes(t *testing.T) {
 	files, err := Expand([]string{"ab/x.tar", "abc"}, nil)
 	require.NoError(t, err)
 	for i := range files {
-		files[i].modified, files[i].kept = 0, nil
+		files[i] = storage.File{Path: files[i].Path, Name: files[i].Name, Size: files[i].Size}
 	}
-	assert.Equal(t, []File{{Path: root + "/ab/x.tar", Name: "ab/x.tar", Size: 8}, {Path: root + "/abc/y.tar", Name: "abc/y.tar", Size: 9}}, files)
+	assert.Equal(t, []storage.File{{Path: root + "/ab/x.tar", Name: "ab/x.tar", Size: 8}, {Path: root + "/abc/y.tar", Name: "abc/y.tar", Size: 9}}, files)
 }
 
 func TestAFolderLeavesOutBookkeeping(t *testing.T) {

@@ -1,4 +1,4 @@
-package storage
+package filelist
 
 import (
 	"errors"
@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 
+	"headrace/arrowio/storage"
+	"headrace/arrowio/storage/localfs"
 	"headrace/arrowio/storage/objectstore"
 )
 
@@ -17,7 +19,7 @@ import (
 // Patterns, and the members of braces, stay in the order given. The matches of each are sorted, and
 // each must match something. A folder is searched at every depth for the files whose base names
 // wanted accepts (all, if it is nil), leaving out hidden entries and markers such as _SUCCESS.
-func Expand(patterns []string, wanted func(name string) bool) ([]File, error) {
+func Expand(patterns []string, wanted func(name string) bool) ([]storage.File, error) {
 	if len(patterns) == 0 {
 		return nil, errors.New("the list of paths is empty. Give at least one file, folder or pattern")
 	}
@@ -38,45 +40,18 @@ func Expand(patterns []string, wanted func(name string) bool) ([]File, error) {
 		}
 		patterns = patterns[max(urls, 1):]
 	}
-	tellApart(l.files)
-	common, seen := len(commonFolder(l.files)), make(map[string]int, len(l.files))
-	for i, f := range l.files {
-		l.files[i].Name, l.files[i].repeat = f.Path[common:], seen[f.Path]
-		seen[f.Path]++
-		if !f.Remote() {
-			l.files[i].kept = &keptBytes{modified: f.modified}
-		}
-	}
+	storage.AssignNames(l.files)
 	return l.files, nil
-}
-
-// tellApart numbers the URLs that differ only in what their Paths leave out, as ?id=1 and ?id=2 do.
-func tellApart(files []File) {
-	type variant struct{ path, location string }
-	numbers, counts := map[variant]int{}, map[string]int{}
-	for i, f := range files {
-		if f.object == nil {
-			continue
-		}
-		v := variant{f.Path, f.Location()}
-		if numbers[v] == 0 {
-			counts[f.Path]++
-			numbers[v] = counts[f.Path]
-		}
-		if numbers[v] > 1 {
-			files[i].Path = fmt.Sprintf("%s#%d", f.Path, numbers[v])
-		}
-	}
 }
 
 type listing struct {
 	wanted  func(name string) bool
-	files   []File
+	files   []storage.File
 	working string // The working folder, once a relative pattern has needed it.
 }
 
 func (l *listing) addPattern(pattern string) (err error) {
-	if pattern, err = localPath(pattern); err != nil {
+	if pattern, err = localfs.Resolve(pattern); err != nil {
 		return err
 	}
 	if !filepath.IsAbs(pattern) && l.working == "" {
@@ -84,7 +59,7 @@ func (l *listing) addPattern(pattern string) (err error) {
 			return fmt.Errorf("%s is relative, and the working folder is unknown: %w", pattern, err)
 		}
 	}
-	if !strings.Contains(pattern, "{") || exists(pattern) {
+	if !strings.Contains(pattern, "{") || localfs.Exists(pattern) {
 		return l.add(pattern)
 	}
 	for member := range expandBraces(pattern) {
@@ -119,16 +94,18 @@ func (l *listing) add(pattern string) error {
 			path = resolved
 		}
 	}
-	switch s, err := stat(path); {
-	case err == nil && s.regular():
-		l.files = append(l.files, File{Path: path, Size: s.Size, modified: s.modified()})
+	switch s, err := localfs.Stat(path); {
+	case err == nil && s.IsRegular():
+		file := storage.File{Path: path}
+		file.SetStatus(&s)
+		l.files = append(l.files, file)
 		return nil
-	case err == nil && s.folder():
+	case err == nil && s.IsFolder():
 		return l.addMatches(nil, []string{path})
 	case err == nil:
-		return fmt.Errorf("%s: %w", path, errIrregular)
-	case !absent(err):
-		return fmt.Errorf("%s cannot be read: %w", path, withCure(err))
+		return fmt.Errorf("%s: %w", path, localfs.ErrIrregular)
+	case !localfs.IsAbsent(err):
+		return fmt.Errorf("%s cannot be read: %w", path, localfs.WithAdvice(err))
 	case !hasWildcard(pattern):
 		return fmt.Errorf("%s does not exist. %s", pattern, l.advice(pattern))
 	}
@@ -150,8 +127,8 @@ func (l *listing) add(pattern string) error {
 }
 
 func sameFile(a, b string) bool {
-	s, errA := stat(a)
-	t, errB := stat(b)
+	s, errA := localfs.Stat(a)
+	t, errB := localfs.Stat(b)
 	return errA == nil && errB == nil && s.Dev == t.Dev && s.Ino == t.Ino
 }
 
@@ -188,9 +165,9 @@ func (l *listing) addMatches(paths, folders []string) error {
 	start := len(l.files)
 	l.files = slices.Grow(l.files, len(paths))
 	for _, path := range paths {
-		l.files = append(l.files, File{Path: path})
+		l.files = append(l.files, storage.File{Path: path})
 	}
-	return measure(l.files[start:], stat)
+	return measure(l.files[start:], localfs.Stat)
 }
 
 // accepts reports whether a file in a folder is wanted. rejected keeps the first name that is not.
@@ -211,7 +188,7 @@ func onlyOthers(folder, rejected string) error {
 // advice says how far a pattern that matched nothing was right.
 func (l *listing) advice(pattern string) string {
 	folder := filepath.Join(l.base(pattern), pattern)
-	for s, err := stat(folder); folder != "/" && (err != nil || !s.folder()); s, err = stat(folder) {
+	for s, err := localfs.Stat(folder); folder != "/" && (err != nil || !s.IsFolder()); s, err = localfs.Stat(folder) {
 		folder = filepath.Dir(folder)
 	}
 	entries, _ := readFolder(folder)
@@ -229,15 +206,4 @@ func (l *listing) advice(pattern string) string {
 		names = []string{names[0], names[1], "...", names[len(names)-1]}
 	}
 	return fmt.Sprintf("Check the path: %s holds %s", folder, strings.Join(names, ", "))
-}
-
-// commonFolder returns the deepest folder that holds all the files, with its final slash.
-func commonFolder(files []File) string {
-	folder, _ := filepath.Split(files[0].Path)
-	for _, f := range files {
-		for !strings.HasPrefix(f.Path, folder) {
-			folder, _ = filepath.Split(strings.TrimSuffix(folder, "/"))
-		}
-	}
-	return folder
 }

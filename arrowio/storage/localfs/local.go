@@ -1,4 +1,4 @@
-package storage
+package localfs
 
 import (
 	"errors"
@@ -18,7 +18,7 @@ type descriptor int
 // maxRead keeps one read within what every system accepts.
 const maxRead = 1 << 30
 
-func openLocal(path string) (object, status, error) {
+func Open(path string) (File, Status, error) {
 	d, s, err := openDescriptor(path)
 	if err != nil {
 		return nil, s, err
@@ -26,7 +26,7 @@ func openLocal(path string) (object, status, error) {
 	return keepOpen(d, path, s), s, nil
 }
 
-func openDescriptor(path string) (_ descriptor, s status, _ error) {
+func openDescriptor(path string) (_ descriptor, s Status, _ error) {
 	var fd int
 	err := uninterrupted(func() (err error) {
 		// Without O_NONBLOCK, a pipe that has taken the file's place would block the open for ever.
@@ -34,25 +34,25 @@ func openDescriptor(path string) (_ descriptor, s status, _ error) {
 		return err
 	})
 	if err != nil {
-		return -1, s, fmt.Errorf("the file cannot be opened: %w", withCure(err))
+		return -1, s, fmt.Errorf("the file cannot be opened: %w", WithAdvice(err))
 	}
-	if err = uninterrupted(func() error { return syscall.Fstat(fd, &s.Stat_t) }); err == nil && !s.regular() {
-		err = errIrregular
+	if err = uninterrupted(func() error { return syscall.Fstat(fd, &s.Stat_t) }); err == nil && !s.IsRegular() {
+		err = ErrIrregular
 	}
 	if err != nil {
-		descriptor(fd).close()
+		descriptor(fd).Close()
 		return -1, s, fmt.Errorf("the file cannot be opened: %w", err)
 	}
 	return descriptor(fd), s, nil
 }
 
-func (d descriptor) readAt(p []byte, offset int64) (done int, _ error) {
+func (d descriptor) ReadAt(p []byte, offset int64) (done int, _ error) {
 	for done < len(p) {
 		n, err := syscall.Pread(int(d), p[done:min(len(p), done+maxRead)], offset+int64(done))
 		switch {
 		case err == syscall.EINTR:
 		case err != nil:
-			return done, fmt.Errorf("the file cannot be read at byte %d: %w", offset+int64(done), withCure(err))
+			return done, fmt.Errorf("the file cannot be read at byte %d: %w", offset+int64(done), WithAdvice(err))
 		case n == 0:
 			return done, nil
 		default:
@@ -62,7 +62,7 @@ func (d descriptor) readAt(p []byte, offset int64) (done int, _ error) {
 	return done, nil
 }
 
-func (d descriptor) close() { _ = syscall.Close(int(d)) }
+func (d descriptor) Close() { _ = syscall.Close(int(d)) }
 
 // uninterrupted repeats a call that one of the host's signal handlers broke off.
 func uninterrupted(call func() error) error {
@@ -73,9 +73,9 @@ func uninterrupted(call func() error) error {
 	}
 }
 
-var errIrregular = errors.New("it is not a regular file. Save the data of a pipe or device to a file first")
+var ErrIrregular = errors.New("it is not a regular file. Save the data of a pipe or device to a file first")
 
-func withCure(err error) error {
+func WithAdvice(err error) error {
 	var errno syscall.Errno
 	if !errors.As(err, &errno) {
 		return err
@@ -93,34 +93,34 @@ func withCure(err error) error {
 	return errno
 }
 
-// A status describes what a path leads to, after any links.
-type status struct{ syscall.Stat_t }
+// A Status describes what a path leads to, after any links.
+type Status struct{ syscall.Stat_t }
 
-func stat(path string) (s status, err error) {
+func Stat(path string) (s Status, err error) {
 	err = uninterrupted(func() error { return syscall.Stat(path, &s.Stat_t) })
 	return s, err
 }
 
-func (s *status) regular() bool { return s.Mode&syscall.S_IFMT == syscall.S_IFREG }
+func (s *Status) IsRegular() bool { return s.Mode&syscall.S_IFMT == syscall.S_IFREG }
 
-func (s *status) modified() int64 { return s.Mtim.Nano() }
+func (s *Status) Modified() int64 { return s.Mtim.Nano() }
 
-func (s *status) folder() bool { return s.Mode&syscall.S_IFMT == syscall.S_IFDIR }
+func (s *Status) IsFolder() bool { return s.Mode&syscall.S_IFMT == syscall.S_IFDIR }
 
-// absent reports whether a stat error means that nothing has the path.
-func absent(err error) bool {
+// IsAbsent reports whether a stat error means that nothing has the path.
+func IsAbsent(err error) bool {
 	return err == syscall.ENOENT || err == syscall.ENOTDIR || err == syscall.ENAMETOOLONG
 }
 
-func exists(path string) bool {
-	_, err := stat(path)
+func Exists(path string) bool {
+	_, err := Stat(path)
 	return err == nil
 }
 
 var fileScheme = regexp.MustCompile(`^(?i:file)://`)
 
-// localPath resolves file:// and ~.
-func localPath(location string) (string, error) {
+// Resolve resolves file:// and ~.
+func Resolve(location string) (string, error) {
 	if location == "" {
 		return "", errors.New("a path is empty. Give a file, a folder or a pattern")
 	}
@@ -129,7 +129,7 @@ func localPath(location string) (string, error) {
 		if strings.HasPrefix(path, "localhost/") {
 			path = path[len("localhost"):]
 		}
-		if decoded, err := url.PathUnescape(path); err == nil && !exists(path) {
+		if decoded, err := url.PathUnescape(path); err == nil && !Exists(path) {
 			return decoded, nil
 		}
 		return path, nil
@@ -142,10 +142,17 @@ func localPath(location string) (string, error) {
 		}
 		return home + location[1:], nil
 	}
-	if name, ok := strings.CutPrefix(first, "~"); ok && !exists(first) {
+	if name, ok := strings.CutPrefix(first, "~"); ok && !Exists(first) {
 		if owner, err := user.Lookup(name); err == nil {
 			return owner.HomeDir + location[len(first):], nil
 		}
 	}
 	return location, nil
+}
+
+// A File is open for reading, and is safe for concurrent use.
+type File interface {
+	// ReadAt fills p, and returns less without an error only at the file's end.
+	ReadAt(p []byte, offset int64) (int, error)
+	Close()
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"hash/crc32"
+	"io"
 	"os"
 	"path/filepath"
 	"strconv"
@@ -13,7 +14,9 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"headrace/arrowio/mem"
+	"headrace/arrowio/storage/localfs"
 	"headrace/arrowio/storage/objectstore"
+	"headrace/arrowio/storage/readahead"
 )
 
 // A Sampling says which bytes stand for the contents of some files. Unlike a time or an ETag, they
@@ -61,7 +64,7 @@ func (s Sampling) Checksum(ctx context.Context, file File) (uint32, error) {
 }
 
 func (s Sampling) read(ctx context.Context, file File) (sum uint32, _ error) {
-	r, err := Open(WithAllowance(ctx, Allowance{Memory: new(mem.Account)}), file)
+	r, err := Open(readahead.WithOptions(ctx, readahead.Options{Memory: new(mem.Account)}), file)
 	if err != nil {
 		return 0, err
 	}
@@ -116,14 +119,29 @@ func Stamp(files []File) string {
 		} else if file.Remote() { // No other version can be read.
 			continue
 		}
-		now, err := stat(file.Path)
+		now, err := localfs.Stat(file.Path)
 		if err != nil || time.Since(time.Unix(now.Ctim.Unix())) < coarsestClock {
 			return ""
 		}
-		_, _ = fmt.Fprintln(hash, now.Ino, now.Ctim.Nano(), now.modified())
+		_, _ = fmt.Fprintln(hash, now.Ino, now.Ctim.Nano(), now.Modified())
 	}
 	return fmt.Sprint(hash.Sum32())
 }
 
-// Seekable reports whether a part of the file can be read without all that comes before it.
-func (f File) Seekable() bool { return f.object == nil || f.object.Ranged() }
+// HashUnversioned downloads into a hash those of some files that are Unversioned.
+func HashUnversioned(ctx context.Context, hash io.Writer, files []File) error {
+	for _, file := range files {
+		if !file.Unversioned() {
+			continue
+		}
+		r, err := Open(ctx, file)
+		if err != nil {
+			return err
+		}
+		_, err = io.Copy(hash, io.NewSectionReader(r, 0, r.size))
+		if r.Close(); err != nil {
+			return err
+		}
+	}
+	return nil
+}

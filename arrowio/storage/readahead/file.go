@@ -1,4 +1,4 @@
-package storage
+package readahead
 
 import (
 	"context"
@@ -11,8 +11,8 @@ import (
 	"headrace/arrowio/storage/objectstore"
 )
 
-// An Allowance says how far the remote files that are opened with a context may be fetched ahead.
-type Allowance struct {
+// An Options says how far the remote files that are opened with a context may be fetched ahead.
+type Options struct {
 	Memory *mem.Account // It is charged for what is fetched,
 	Limit  int64        // and nothing is fetched ahead that would take it beyond this.
 	Bytes  int64        // For each file. With 0, one request is made at a time, and only when needed.
@@ -22,20 +22,20 @@ type Allowance struct {
 	Stop    int64 // and will probably go no further than this, unless it is 0.
 }
 
-type allowanceKey struct{}
+type optionsKey struct{}
 
-// WithAllowance returns a context for Open. Without one, a file has what suits a look at its headers.
-func WithAllowance(ctx context.Context, a Allowance) context.Context {
-	return context.WithValue(ctx, allowanceKey{}, a)
+// WithOptions returns a context for Open. Without one, a file has what suits a look at its headers.
+func WithOptions(ctx context.Context, a Options) context.Context {
+	return context.WithValue(ctx, optionsKey{}, a)
 }
 
-// A remoteFile hides a store's latency, and the limit on one connection, behind plain reads.
+// A File hides a store's latency, and the limit on one connection, behind plain reads.
 //
 //  1. What it holds never decides what a read returns: bytes that it lacks are fetched there and then.
 //  2. A request has its memory before it starts, so it never waits for a reader.
 //  3. The first failure is given to every later read. Retries have been spent on it already.
-type remoteFile struct {
-	Allowance
+type File struct {
+	Options
 	object   *objectstore.Object
 	guard    versionGuard
 	ctx      context.Context
@@ -50,25 +50,27 @@ type remoteFile struct {
 	failure error
 }
 
-func openRemote(ctx context.Context, o *objectstore.Object) *remoteFile {
-	f := &remoteFile{object: o, unuse: o.Use()}
+// Open makes no request. Reads fail once ctx is done.
+func Open(ctx context.Context, o *objectstore.Object) *File {
+	f := &File{object: o, unuse: o.Use()}
 	var given bool
-	if f.Allowance, given = ctx.Value(allowanceKey{}).(Allowance); !given {
-		f.Allowance = Allowance{Memory: new(mem.Account), Limit: 2 * startingWindow, Bytes: startingWindow}
+	if f.Options, given = ctx.Value(optionsKey{}).(Options); !given {
+		f.Options = Options{Memory: new(mem.Account), Limit: 2 * startingWindow, Bytes: startingWindow}
 	}
 	f.ctx, f.cancel = context.WithCancel(ctx)
 	return f
 }
 
 // within returns the part of p that the file has bytes for.
-func (f *remoteFile) within(p []byte, offset int64) []byte {
+func (f *File) within(p []byte, offset int64) []byte {
 	if offset < 0 {
 		return nil
 	}
 	return p[:min(int64(len(p)), max(f.object.Size-offset, 0))]
 }
 
-func (f *remoteFile) readAt(p []byte, offset int64) (done int, _ error) {
+// ReadAt fills p, and returns less without an error only at the file's end.
+func (f *File) ReadAt(p []byte, offset int64) (done int, _ error) {
 	for p = f.within(p, offset); done < len(p); {
 		at := offset + int64(done)
 		piece, size, err := f.pieceAt(at, int64(len(p)-done))
@@ -89,7 +91,7 @@ func (f *remoteFile) readAt(p []byte, offset int64) (done int, _ error) {
 }
 
 // fetch fills p, which lies within the file, over several connections if it is large.
-func (f *remoteFile) fetch(p []byte, offset int64) error {
+func (f *File) fetch(p []byte, offset int64) error {
 	if err := f.note(nil); err != nil {
 		return err
 	} else if len(p) <= usualPiece || f.Bytes == 0 {
@@ -107,7 +109,7 @@ func (f *remoteFile) fetch(p []byte, offset int64) error {
 }
 
 // note records a failure, and returns the first.
-func (f *remoteFile) note(err error) error {
+func (f *File) note(err error) error {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	if f.failure == nil {
@@ -152,7 +154,7 @@ func (p *piece) drop() {
 // inFlight counts the pieces of all files that have yet to come.
 var inFlight atomic.Int64
 
-func (f *remoteFile) request(offset, size int64) *piece {
+func (f *File) request(offset, size int64) *piece {
 	p := &piece{offset: offset, data: f.Memory.Alloc(int(size)), done: make(chan struct{})}
 	ctx, cancel := context.WithCancel(f.ctx)
 	p.cancel = cancel
@@ -169,7 +171,8 @@ func (f *remoteFile) request(offset, size int64) *piece {
 	return p
 }
 
-func (f *remoteFile) close() {
+// Close cancels the requests in flight, waits for them, and frees all that was fetched.
+func (f *File) Close() {
 	f.cancel()
 	f.requests.Wait()
 	for _, l := range f.lanes {

@@ -1,4 +1,4 @@
-package storage
+package filelist
 
 import (
 	"fmt"
@@ -10,6 +10,8 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"headrace/arrowio/storage"
+	"headrace/arrowio/storage/localfs"
 	"headrace/arrowio/storage/objectstore"
 )
 
@@ -27,20 +29,20 @@ func Hidden(name string) bool { return strings.HasPrefix(name, ".") || name == "
 // listed with Size 0, so that reading it fails in its place.
 //
 // It also returns the accepted folders that are directly in root, sorted.
-func Tree(root string, keep func(Entry) bool) (files []File, folders []string, err error) {
+func Tree(root string, keep func(Entry) bool) (files []storage.File, folders []string, err error) {
 	if objectstore.IsURL(root) {
 		return remoteTree(root, keep)
 	}
-	if root, err = localPath(root); err != nil {
+	if root, err = localfs.Resolve(root); err != nil {
 		return nil, nil, err
 	}
 	if root, err = filepath.Abs(root); err != nil {
 		return nil, nil, err
 	}
-	switch s, err := stat(root); {
-	case absent(err):
+	switch s, err := localfs.Stat(root); {
+	case localfs.IsAbsent(err):
 		return nil, nil, fmt.Errorf("the folder %s does not exist. Check the path", root)
-	case err == nil && !s.folder():
+	case err == nil && !s.IsFolder():
 		return nil, nil, fmt.Errorf("%s is not a folder. Give the folder that holds the data", root)
 	}
 	prefix := len(join(root, ""))
@@ -49,7 +51,7 @@ func Tree(root string, keep func(Entry) bool) (files []File, folders []string, e
 		switch {
 		case kept && !e.Folder:
 			path := join(folder, e.Name)
-			files = append(files, File{Path: path, Name: path[prefix:]})
+			files = append(files, storage.File{Path: path, Name: path[prefix:]})
 		case kept && folder == root:
 			folders = append(folders, e.Name)
 		}
@@ -59,7 +61,7 @@ func Tree(root string, keep func(Entry) bool) (files []File, folders []string, e
 		return nil, nil, err
 	}
 	slices.Sort(folders)
-	return files, folders, measure(files, stat)
+	return files, folders, measure(files, localfs.Stat)
 }
 
 func join(folder, name string) string { return strings.TrimSuffix(folder, "/") + "/" + name }
@@ -69,7 +71,7 @@ type identity struct{ device, inode uint64 }
 // walk shows visit each entry beneath folder, and enters the folders for which it returns true.
 // A link back to a folder that is being walked is left out, since it would never end.
 func walk(folder string, ancestors []identity, visit func(folder string, e Entry) bool) error {
-	if s, err := stat(folder); err == nil {
+	if s, err := localfs.Stat(folder); err == nil {
 		id := identity{uint64(s.Dev), s.Ino}
 		if slices.Contains(ancestors, id) {
 			return nil
@@ -98,17 +100,17 @@ func readFolder(folder string) ([]Entry, error) {
 		_ = f.Close()
 	}
 	if err != nil {
-		return nil, fmt.Errorf("the folder %s cannot be listed: %w", folder, withCure(err))
+		return nil, fmt.Errorf("the folder %s cannot be listed: %w", folder, localfs.WithAdvice(err))
 	}
 	entries := make([]Entry, len(listed))
 	for i, e := range listed {
 		entries[i] = Entry{e.Name(), e.IsDir()}
 		if e.Type()&fs.ModeSymlink != 0 {
-			s, err := stat(join(folder, e.Name()))
-			if Outage(err) {
-				return nil, fmt.Errorf("%s cannot be read: %w", join(folder, e.Name()), withCure(err))
+			s, err := localfs.Stat(join(folder, e.Name()))
+			if storage.Outage(err) {
+				return nil, fmt.Errorf("%s cannot be read: %w", join(folder, e.Name()), localfs.WithAdvice(err))
 			}
-			entries[i].Folder = err == nil && s.folder()
+			entries[i].Folder = err == nil && s.IsFolder()
 		}
 	}
 	return entries, nil
@@ -116,7 +118,7 @@ func readFolder(folder string) ([]Entry, error) {
 
 // measure fills in sizes. On a cold disk or a network file system each stat is a wait, so there are
 // more workers than cores.
-func measure(files []File, stat func(string) (status, error)) error {
+func measure(files []storage.File, stat func(string) (localfs.Status, error)) error {
 	var group errgroup.Group
 	group.SetLimit(8)
 	for part := range slices.Chunk(files, 512) {
@@ -124,13 +126,13 @@ func measure(files []File, stat func(string) (status, error)) error {
 			defer objectstore.Recover(&err)
 			for i := range part {
 				switch s, err := stat(part[i].Path); {
-				case Outage(err):
-					return fmt.Errorf("%s cannot be read: %w", part[i].Path, withCure(err))
+				case storage.Outage(err):
+					return fmt.Errorf("%s cannot be read: %w", part[i].Path, localfs.WithAdvice(err))
 				case err != nil: // Open reports it, where it can be skipped.
-				case s.regular():
-					part[i].Size, part[i].modified = s.Size, s.modified()
+				case s.IsRegular():
+					part[i].SetStatus(&s)
 				default:
-					return fmt.Errorf("%s: %w", part[i].Path, errIrregular)
+					return fmt.Errorf("%s: %w", part[i].Path, localfs.ErrIrregular)
 				}
 			}
 			return nil

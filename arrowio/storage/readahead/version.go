@@ -1,7 +1,8 @@
-package storage
+package readahead
 
 import (
 	"context"
+	"errors"
 	"hash/crc32"
 	"sync"
 
@@ -50,3 +51,7 @@ func headSum(ctx context.Context, o *objectstore.Object) (uint32, error) {
 	err := o.Read(ctx, head, 0)
 	return crc32.ChecksumIEEE(head), err
 }
+
+const leastWatchedRead, witnessBytes = 16 << 10, 4 << 10
+
+var errRewritten = errors.New("the file was rewritten while it was being read. Run again once it is complete")

@@ -1,4 +1,4 @@
-package storage
+package compression
 
 import (
 	"cmp"
@@ -8,12 +8,13 @@ import (
 	"strings"
 
 	"headrace/arrowio/mem"
+	"headrace/arrowio/storage"
 )
 
 // A Codec is the compression of a whole file.
 type Codec uint8
 
-// The codecs. Zlib's signature is too weak for Reader.Codec to go by, so only a format that
+// The codecs. Zlib's signature is too weak for Detect to go by, so only a format that
 // expects it asks for it.
 const (
 	Plain Codec = iota
@@ -24,9 +25,9 @@ const (
 
 func (c Codec) String() string { return [...]string{"plain", "gzip", "zstd", "zlib"}[c] }
 
-// Codec recognises the file's compression by its content. One that cannot be read is an error.
-func (r *Reader) Codec() (Codec, error) {
-	head := make([]byte, min(10, r.size))
+// Detect recognises a file's compression by its content. One that cannot be read is an error.
+func Detect(r *storage.Reader) (Codec, error) {
+	head := make([]byte, min(10, r.Size()))
 	if _, err := r.ReadAt(head, 0); err != nil {
 		return Plain, err
 	}
@@ -60,16 +61,16 @@ type decoder interface {
 // A Stream reads a file's decompressed bytes in order. It gives io.EOF only after the last whole
 // gzip member or zstd frame, and it repeats its first error.
 type Stream struct {
-	file    *Reader
+	file    *storage.Reader
 	codec   Codec
 	decoder decoder
 	offset  int64
 	err     error
 }
 
-// Stream starts reading at an offset in the decompressed bytes. In a compressed file, that costs
+// Open starts reading at an offset in the decompressed bytes. In a compressed file, that costs
 // decompressing all that comes before.
-func (r *Reader) Stream(codec Codec, offset int64) (*Stream, error) {
+func Open(r *storage.Reader, codec Codec, offset int64) (*Stream, error) {
 	s := &Stream{file: r, codec: codec}
 	switch source := (&section{file: r}); codec {
 	case Plain:
@@ -77,7 +78,7 @@ func (r *Reader) Stream(codec Codec, offset int64) (*Stream, error) {
 	case Gzip, Zlib:
 		s.decoder = newInflater(source, codec)
 	case Zstd:
-		s.decoder = newZstdDecoder(source, r.Memory, r.Limit.windowLog())
+		s.decoder = newZstdDecoder(source, r.Memory, r.Limit.WindowLog())
 	}
 	if err := s.Skip(offset); err != nil {
 		s.Close()
@@ -91,7 +92,7 @@ func (s *Stream) Offset() int64 { return s.offset }
 
 func (s *Stream) Read(p []byte) (n int, err error) {
 	if s.err == nil {
-		s.err = s.file.ctx.Err()
+		s.err = s.file.Err()
 	}
 	if s.err != nil || len(p) == 0 {
 		return 0, s.err
@@ -101,21 +102,13 @@ func (s *Stream) Read(p []byte) (n int, err error) {
 	var damage corrupt
 	switch {
 	case errors.Is(err, io.ErrUnexpectedEOF):
-		err = Unverified{CutShort(fmt.Sprintf("inside its %s data", s.codec))}
+		err = storage.Unverified{Err: storage.CutShort(fmt.Sprintf("inside its %s data", s.codec))}
 	case errors.As(err, &damage):
-		err = Unverified{fmt.Errorf("the file's %s data is damaged (%w). Copy or download it again", s.codec, damage.error)}
+		err = storage.Unverified{Err: fmt.Errorf("the file's %s data is damaged (%w). Copy or download it again", s.codec, damage.error)}
 	}
 	s.err = err
 	return n, err
 }
-
-// Unverified marks damage that may have begun anywhere in what has been read. A decompressor can go on
-// for megabytes after a flipped bit, or through the zeros of an unfinished download, inventing data.
-type Unverified struct{ Err error }
-
-func (u Unverified) Error() string { return u.Err.Error() }
-
-func (u Unverified) Unwrap() error { return u.Err }
 
 // Blame returns the real cause of a format's complaint that ends the file. If compressed data goes on
 // to fail its checksum, that is the cause.
@@ -149,7 +142,7 @@ func (s *Stream) Skip(n int64) (err error) {
 	switch plain, ok := s.decoder.(*section); {
 	case n < 0 || target < 0:
 		return fmt.Errorf("a stream cannot move by %d bytes", n)
-	case ok && target > s.file.size:
+	case ok && target > s.file.Size():
 		err = io.EOF
 	case ok:
 		plain.offset, s.offset = target, target
@@ -157,7 +150,7 @@ func (s *Stream) Skip(n int64) (err error) {
 		_, err = io.CopyN(io.Discard, s, n)
 	}
 	if err == io.EOF {
-		return CutShort(fmt.Sprintf("before byte %d", target))
+		return storage.CutShort(fmt.Sprintf("before byte %d", target))
 	}
 	return err
 }
@@ -169,3 +162,21 @@ func (s *Stream) Close() {
 		s.decoder, s.err = nil, errors.New("the stream is closed")
 	}
 }
+
+// A section reads the stored bytes in order.
+type section struct {
+	file   *storage.Reader
+	offset int64
+}
+
+func (s *section) Read(p []byte) (int, error) {
+	left := s.file.Size() - s.offset
+	if left <= 0 {
+		return 0, io.EOF
+	}
+	n, err := s.file.ReadAt(p[:min(int64(len(p)), left)], s.offset)
+	s.offset += int64(n)
+	return n, err
+}
+
+func (s *section) close() {}

@@ -1,4 +1,4 @@
-package storage
+package filelist
 
 import (
 	"cmp"
@@ -12,6 +12,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"headrace/arrowio/storage"
 	"headrace/arrowio/storage/objectstore"
 )
 
@@ -41,8 +42,6 @@ func inParallel[T, R any](items []T, f func(T) ([]R, error)) ([]R, error) {
 	}
 	return all, nil
 }
-
-func fileOf(o *objectstore.Object) File { return File{Path: o.String(), Size: o.Size, object: o} }
 
 func isFolder(o *objectstore.Object) bool { return o.Key == "" || strings.HasSuffix(o.Key, "/") }
 
@@ -98,7 +97,7 @@ func descendants(top *objectstore.Object, keep func(Entry) bool) (objects, folde
 }
 
 // remoteTree is Tree for a URL.
-func remoteTree(location string, keep func(Entry) bool) (files []File, names []string, _ error) {
+func remoteTree(location string, keep func(Entry) bool) (files []storage.File, names []string, _ error) {
 	root, err := objectstore.Parse(location)
 	if err != nil {
 		return nil, nil, err
@@ -108,10 +107,10 @@ func remoteTree(location string, keep func(Entry) bool) (files []File, names []s
 	if err != nil {
 		return nil, nil, err
 	}
-	files = make([]File, len(objects))
+	files = make([]storage.File, len(objects))
 	prefix := len(root.String())
 	for i := range objects {
-		files[i] = fileOf(&objects[i])
+		files[i] = storage.FileOf(&objects[i])
 		files[i].Name = files[i].Path[prefix:]
 	}
 	for i := range folders {
@@ -126,7 +125,7 @@ func (l *listing) addURLs(patterns []string) error {
 	type member struct{ text, pattern string }
 	var pending []member
 	flush := func() error {
-		files, err := inParallel(pending, func(m member) ([]File, error) {
+		files, err := inParallel(pending, func(m member) ([]storage.File, error) {
 			files, err := l.matchURL(m.text)
 			if errors.Is(err, fs.ErrNotExist) && m.text != m.pattern {
 				err = missingMember(err, objectstore.Public(m.pattern))
@@ -141,7 +140,7 @@ func (l *listing) addURLs(patterns []string) error {
 			if err := flush(); err != nil {
 				return err
 			}
-			l.files = append(l.files, fileOf(o))
+			l.files = append(l.files, storage.FileOf(o))
 			continue
 		}
 		for text := range expandBraces(pattern) {
@@ -170,7 +169,7 @@ func namedWithBraces(pattern string) *objectstore.Object {
 
 // matchURL lists one pattern that has no braces. As among local files, a name that exists is taken
 // literally.
-func (l *listing) matchURL(pattern string) ([]File, error) {
+func (l *listing) matchURL(pattern string) ([]storage.File, error) {
 	o, err := objectstore.Parse(pattern)
 	if err != nil {
 		return nil, err
@@ -180,7 +179,7 @@ func (l *listing) matchURL(pattern string) ([]File, error) {
 	if !isFolder(o) && !strings.Contains(o.Key, "*") {
 		switch err := o.Stat(context.Background()); {
 		case err == nil && (o.Size > 0 || o.Root.Web):
-			return []File{fileOf(o)}, nil
+			return []storage.File{storage.FileOf(o)}, nil
 		case err == nil:
 			found = true // Unless it only marks a folder.
 		case !wild && (o.Root.Web || !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, fs.ErrPermission)):
@@ -192,7 +191,7 @@ func (l *listing) matchURL(pattern string) ([]File, error) {
 	files, err := l.matchObjects(o, wild && !found)
 	switch nothing := errors.Is(err, fs.ErrNotExist) || errors.Is(err, fs.ErrPermission); {
 	case found && nothing:
-		return []File{fileOf(o)}, nil
+		return []storage.File{storage.FileOf(o)}, nil
 	case absence != nil && nothing && !wild:
 		return nil, absence
 	}
@@ -204,7 +203,7 @@ type unmatched struct{ error }
 
 func (unmatched) Is(target error) bool { return target == fs.ErrNotExist }
 
-func (l *listing) matchObjects(pattern *objectstore.Object, wild bool) (files []File, err error) {
+func (l *listing) matchObjects(pattern *objectstore.Object, wild bool) (files []storage.File, err error) {
 	matches := []objectstore.Object{*folderOf(pattern)}
 	if wild {
 		if matches, err = globObjects(pattern.At(""), strings.Split(pattern.Key, "/")); err != nil {
@@ -216,7 +215,7 @@ func (l *listing) matchObjects(pattern *objectstore.Object, wild bool) (files []
 		if isFolder(&matches[i]) {
 			folders = append(folders, &matches[i])
 		} else {
-			files = append(files, fileOf(&matches[i]))
+			files = append(files, storage.FileOf(&matches[i]))
 		}
 	}
 	inside, err := inParallel(folders, func(folder *objectstore.Object) ([]objectstore.Object, error) {
@@ -229,9 +228,9 @@ func (l *listing) matchObjects(pattern *objectstore.Object, wild bool) (files []
 	rejected, leftOut := "", []string(nil)
 	for i := range inside {
 		if name := entryOf(&inside[i]).Name; l.accepts(name, &rejected) {
-			files = append(files, fileOf(&inside[i]))
+			files = append(files, storage.FileOf(&inside[i]))
 		} else {
-			leftOut = append(leftOut, fileOf(&inside[i]).Path)
+			leftOut = append(leftOut, storage.FileOf(&inside[i]).Path)
 		}
 	}
 	if len(files) == 0 && rejected != "" {
@@ -239,10 +238,10 @@ func (l *listing) matchObjects(pattern *objectstore.Object, wild bool) (files []
 	} else if len(files) == 0 {
 		return nil, unmatched{fmt.Errorf("no object matches %s. Check the URL", pattern)}
 	}
-	slices.SortFunc(files, func(a, b File) int { return strings.Compare(a.Path, b.Path) })
+	slices.SortFunc(files, func(a, b storage.File) int { return strings.Compare(a.Path, b.Path) })
 	paths := make([]string, len(files))
 	for i, file := range files {
 		paths[i] = file.Path
 	}
-	return slices.CompactFunc(files, func(a, b File) bool { return a.Path == b.Path }), checkLeftOut(leftOut, paths, l.wanted)
+	return slices.CompactFunc(files, func(a, b storage.File) bool { return a.Path == b.Path }), checkLeftOut(leftOut, paths, l.wanted)
 }

@@ -5,6 +5,8 @@ import (
 	"errors"
 	"hash/crc32"
 	"sync"
+
+	"headrace/arrowio/storage/readahead"
 )
 
 // A format that keeps something of a local file, such as its footer, would turn new contents of the
@@ -12,7 +14,7 @@ import (
 // from being purged. So once the time has changed, the bytes that the format went by are compared.
 type keptBytes struct {
 	mu       sync.Mutex
-	sums     map[Range]uint32
+	sums     map[readahead.Range]uint32
 	modified int64 // When the file was last known to have them.
 }
 
@@ -29,9 +31,9 @@ func (k *keptBytes) note(p []byte, offset int64) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	if k.sums == nil {
-		k.sums = map[Range]uint32{}
+		k.sums = map[readahead.Range]uint32{}
 	}
-	g := Range{offset, int64(len(p))}
+	g := readahead.Range{Offset: offset, Size: int64(len(p))}
 	if _, known := k.sums[g]; !known {
 		k.sums[g] = crc32.ChecksumIEEE(p)
 	}
