@@ -52,7 +52,7 @@ func AsError(err error, otherwise Kind) *Error {
 	} else if errors.As(err, new(mem.OverLimit)) {
 		otherwise = MemoryError
 	}
-	return &Error{Kind: otherwise, Message: err.Error(), Outage: storage.Outage(err)}
+	return &Error{Kind: otherwise, Message: err.Error(), Outage: storage.IsOutage(err)}
 }
 
 // ErrClosed is the cause with which streams are cancelled.
@@ -63,7 +63,7 @@ func Safely(f func() error) (err error) {
 	defer func() {
 		switch cause := recover().(type) {
 		case nil:
-		case mem.Exhausted:
+		case mem.OutOfMemory:
 			err = Errorf(MemoryError, "%s. Use a smaller batch, shuffle window or cache.", cause)
 		default:
 			err = Errorf(InternalError, "internal error, please report it: %v\n%s", cause, debug.Stack())

@@ -19,7 +19,7 @@ type RunOptions struct {
 	Epoch       int64
 	DefaultSeed *int64 // Replaces the dataset's.
 	State       *State // Overrides both.
-	HeldMemory  bool   // See mem.Account.TakesHeld.
+	HeldMemory  bool   // See mem.Account.PreferPinned.
 	ChunkRows   int    // If positive, the most elements in any chunk. It never changes the output.
 	Gated       bool   // Next gives only what Allow has let through.
 
@@ -114,7 +114,7 @@ func newRun(root *Node, start RunOptions) *Run {
 	local := launcher.FindLocal(start.Group)
 	budget := tune.NewBudget(root.Options.Threads, local)
 	run := &Run{
-		Memory:      &mem.Account{TakesHeld: start.HeldMemory},
+		Memory:      &mem.Account{PreferPinned: start.HeldMemory},
 		MemoryLimit: valueOr(root.Options.MemoryLimit, tune.DefaultMemoryLimit(local)),
 		Threads:     budget.Threads,
 		Seeded:      root.Options.Seed != nil,
@@ -127,7 +127,7 @@ func newRun(root *Node, start RunOptions) *Run {
 		stages:      map[*Node]*tune.Stage{},
 		resultTypes: map[*Node]*ResultType{},
 	}
-	run.Memory.Limit, run.Memory.Most = run.poolLimit, run.MemoryLimit
+	run.Memory.PoolLimit, run.Memory.MemoryLimit = run.poolLimit, run.MemoryLimit
 	run.cores = make(chan struct{}, run.Threads)
 	for _, n := range root.Steps() {
 		run.stages[n], run.resultTypes[n] = &tune.Stage{Name: n.Name}, &ResultType{}

@@ -221,7 +221,7 @@ func TestAFailureComesAfterAllThatPrecedesIt(t *testing.T) {
 	for kind, fail := range map[Kind]func() error{
 		DataError:     func() error { return Errorf(DataError, "planted") },
 		InternalError: func() error { panic(errors.New("planted")) },
-		MemoryError:   func() error { panic(mem.Exhausted{Bytes: 1}) },
+		MemoryError:   func() error { panic(mem.OutOfMemory{Bytes: 1}) },
 	} {
 		g := newLatch()
 		f := feeder{scope: testScope(4), jobs: 20, rows: 1, before: func(job int64) error {

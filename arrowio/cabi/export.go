@@ -41,9 +41,9 @@ func Export(a *mem.Account, rows column.Column, byteBooleans bool, out unsafe.Po
 		}
 	}
 	var links **C.struct_ArrowArray
-	nodes := C.export_allocate(C.int64_t(count), mem.GiveFunction(), &links)
+	nodes := C.export_allocate(C.int64_t(count), mem.FreeFunction(), &links)
 	if nodes == nil {
-		panic(mem.Exhausted{Bytes: count * C.sizeof_export_node})
+		panic(mem.OutOfMemory{Bytes: count * C.sizeof_export_node})
 	}
 	e := exporter{a, byteBooleans, unsafe.Slice(nodes, count)[1:], unsafe.Slice(links, count)[1:]}
 	e.fill(nodes, &rows)

@@ -50,7 +50,7 @@ func Import(schema unsafe.Pointer, arrays []unsafe.Pointer) (*Imported, error) {
 
 // Table returns the rows, with the named columns, or all if that is nil.
 func (m *Imported) Table(columns []string) (*indexed.Table, error) {
-	places, err := indexed.Choose(m.layout.Names(), columns)
+	places, err := indexed.Select(m.layout.Names(), columns)
 	if err != nil {
 		return nil, err
 	}

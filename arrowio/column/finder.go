@@ -2,8 +2,8 @@ package column
 
 import "math/bits"
 
-// A Finder tells which of several sources, laid end to end, holds a place.
-type Finder struct {
+// A RowFinder tells which of several sources, laid end to end, holds a place.
+type RowFinder struct {
 	firsts []int64 // The place of each source's first row, and then the count of all.
 	guide  []int32 // The source that holds each multiple of 1 << shift.
 	shift  uint
@@ -12,9 +12,9 @@ type Finder struct {
 // With this many signposts to a source, the guide stays in cache and nearly always is the answer.
 const signposts = 32
 
-// NewFinder returns the finder for sources of the given lengths.
-func NewFinder(lengths []int) Finder {
-	f := Finder{firsts: make([]int64, len(lengths)+1)}
+// NewRowFinder returns the finder for sources of the given lengths.
+func NewRowFinder(lengths []int) RowFinder {
+	f := RowFinder{firsts: make([]int64, len(lengths)+1)}
 	for source, n := range lengths {
 		f.firsts[source+1] = f.firsts[source] + int64(n)
 	}
@@ -30,7 +30,7 @@ func NewFinder(lengths []int) Finder {
 }
 
 // Find returns the source and the row at a place.
-func (f *Finder) Find(place int64) (source, row int) {
+func (f *RowFinder) Find(place int64) (source, row int) {
 	source = int(f.guide[place>>(f.shift&63)])
 	for place >= f.firsts[source+1] {
 		source++

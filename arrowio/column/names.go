@@ -6,17 +6,26 @@ import (
 	"strings"
 )
 
-// ListNames words the names of fields for an error, and stops before it grows too long to read.
+// ListNames is QuoteNames for the names of fields.
 func ListNames(fields []Field) string {
-	const most = 100
-	names := make([]string, min(len(fields), most))
-	for i := range names {
-		names[i] = strconv.Quote(fields[i].Name)
+	names := make([]string, len(fields))
+	for i, f := range fields {
+		names[i] = f.Name
 	}
-	if len(fields) > most {
-		return fmt.Sprintf("%s and %d more", strings.Join(names, ", "), len(fields)-most)
+	return QuoteNames(names)
+}
+
+// QuoteNames lists names for an error, and stops before the list grows too long to read.
+func QuoteNames(names []string) string {
+	const maxNames = 100
+	quoted := make([]string, min(len(names), maxNames))
+	for i := range quoted {
+		quoted[i] = fmt.Sprintf("%.200q", names[i])
 	}
-	return strings.Join(names, ", ")
+	if len(names) > maxNames {
+		return fmt.Sprintf("%s and %d more", strings.Join(quoted, ", "), len(names)-maxNames)
+	}
+	return strings.Join(quoted, ", ")
 }
 
 // FieldLabel words a field's name as users index it: a tuple's by number, and a dict's in quotes.

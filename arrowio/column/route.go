@@ -7,12 +7,12 @@ import (
 	"headrace/arrowio/mem"
 )
 
-// A Route gathers the same rows from many columns, in two passes that both stay in the CPU's own
+// A TwoPassGather gathers the same rows from many columns, in two passes that both stay in the CPU's own
 // cache. The first puts the picked rows of each segment of a source in the order in which they are
 // wanted, and the second merges those sequences.
-type Route struct {
-	// Distant says that the output is more than a cache holds, so it is best written past it.
-	Distant bool
+type TwoPassGather struct {
+	// BypassCache says that the output is more than a cache holds, so it is best written past it.
+	BypassCache bool
 
 	starts []int      // Where each segment's sequence begins, and where the last ends.
 	sort   mem.Buffer // For each place in the sequences, a row of its segment.
@@ -22,10 +22,10 @@ type Route struct {
 // The row numbers are read again for every column, so a segment is short enough for 16-bit ones.
 const segmentRows = 1 << 15
 
-// NewRoute prepares n picks, fewer than 2^32, from sources of the given lengths. places yields them
+// NewTwoPassGather prepares n picks, fewer than 2^32, from sources of the given lengths. places yields them
 // in blocks, as distinct rows of the sources laid end to end, and may be read twice. The route must
 // be released.
-func NewRoute(a *mem.Account, lengths []int, n int, places iter.Seq[[]int64]) *Route {
+func NewTwoPassGather(a *mem.Account, lengths []int, n int, places iter.Seq[[]int64]) *TwoPassGather {
 	var counts []int
 	total := 0
 	for _, length := range lengths {
@@ -33,7 +33,7 @@ func NewRoute(a *mem.Account, lengths []int, n int, places iter.Seq[[]int64]) *R
 			counts = append(counts, min(length, segmentRows))
 		}
 	}
-	segments := NewFinder(counts)
+	segments := NewRowFinder(counts)
 	if n < total {
 		clear(counts)
 		for block := range places {
@@ -43,7 +43,7 @@ func NewRoute(a *mem.Account, lengths []int, n int, places iter.Seq[[]int64]) *R
 			}
 		}
 	}
-	r := &Route{starts: make([]int, len(counts)+1), sort: a.Alloc(2 * n), merge: a.Alloc(4 * n)}
+	r := &TwoPassGather{starts: make([]int, len(counts)+1), sort: a.Alloc(2 * n), merge: a.Alloc(4 * n)}
 	for segment, count := range counts {
 		r.starts[segment+1] = r.starts[segment] + count
 	}
@@ -56,7 +56,7 @@ func NewRoute(a *mem.Account, lengths []int, n int, places iter.Seq[[]int64]) *R
 }
 
 // deal appends each place to its segment's sequence.
-func deal(sort []uint16, merge []uint32, places []int64, segments *Finder, next []int) {
+func deal(sort []uint16, merge []uint32, places []int64, segments *RowFinder, next []int) {
 	for i, place := range places {
 		segment, row := segments.Find(place)
 		at := next[segment]
@@ -65,14 +65,14 @@ func deal(sort []uint16, merge []uint32, places []int64, segments *Finder, next 
 }
 
 // Release frees the route.
-func (r *Route) Release() {
+func (r *TwoPassGather) Release() {
 	r.sort.Release()
 	r.merge.Release()
 }
 
-// A Transit takes one column along a route. It is given each source in turn, and must be released.
-type Transit struct {
-	route   *Route
+// A ColumnGather takes one column along a route. It is given each source in turn, and must be released.
+type ColumnGather struct {
+	route   *TwoPassGather
 	account *mem.Account
 	typ     *Type
 	segment int      // The next source's first.
@@ -88,8 +88,8 @@ type lane struct {
 }
 
 // Begin starts on a column of type t.
-func (r *Route) Begin(a *mem.Account, t *Type) *Transit {
-	x := &Transit{route: r, account: a, typ: t}
+func (r *TwoPassGather) Begin(a *mem.Account, t *Type) *ColumnGather {
+	x := &ColumnGather{route: r, account: a, typ: t}
 	if width := t.RowWidth(); width > 0 {
 		x.lanes = []lane{
 			{of: func(c *Column) *mem.Buffer { return &c.Flat().Data }, width: width},
@@ -103,7 +103,7 @@ func (r *Route) Begin(a *mem.Account, t *Type) *Transit {
 }
 
 // Add consumes the next source. If coming, the one after it, is not nil, it is fetched into the cache.
-func (x *Transit) Add(source Column, coming *Column) {
+func (x *ColumnGather) Add(source Column, coming *Column) {
 	if x.lanes == nil {
 		x.sources = append(x.sources, source)
 		return
@@ -128,7 +128,7 @@ func (x *Transit) Add(source Column, coming *Column) {
 }
 
 // addSegment takes absent values to be a validity in which no row is null.
-func (x *Transit) addSegment(l *lane, values, coming []byte) {
+func (x *ColumnGather) addSegment(l *lane, values, coming []byte) {
 	all := mem.View[uint16](x.route.sort)
 	first, end := x.route.starts[x.segment], x.route.starts[x.segment+1]
 	if values != nil && !l.sequences.Present() {
@@ -143,7 +143,7 @@ func (x *Transit) addSegment(l *lane, values, coming []byte) {
 }
 
 // Finish returns what the function Gather would, cut into columns of the given lengths.
-func (x *Transit) Finish(lengths []int) []Column {
+func (x *ColumnGather) Finish(lengths []int) []Column {
 	if x.lanes == nil {
 		return x.finishJoined(lengths)
 	}
@@ -160,14 +160,14 @@ func (x *Transit) Finish(lengths []int) []Column {
 			*into = into.Resize(x.account, n*l.width)
 			parts[i] = into.Bytes
 		}
-		takeFar(parts, l.sequences.Bytes, mem.View[uint32](x.route.merge), x.route.Distant, l.width)
+		takeFar(parts, l.sequences.Bytes, mem.View[uint32](x.route.merge), x.route.BypassCache, l.width)
 	}
 	return out
 }
 
 // finishJoined serves every type. Joining reads the sources in order, which is the cheapest way to
 // bring them into cache.
-func (x *Transit) finishJoined(lengths []int) []Column {
+func (x *ColumnGather) finishJoined(lengths []int) []Column {
 	sort, places := mem.View[uint16](x.route.sort), mem.View[uint32](x.route.merge)
 	buffer, rows := mem.Make[Pick](x.account, len(sort))
 	defer buffer.Release()
@@ -196,7 +196,7 @@ func (x *Transit) finishJoined(lengths []int) []Column {
 }
 
 // Release frees what the transit holds. It may be called again.
-func (x *Transit) Release() {
+func (x *ColumnGather) Release() {
 	for _, l := range x.lanes {
 		l.sequences.Release()
 	}

@@ -27,7 +27,7 @@ func picksOf(lengths []int) (picks []column.Pick) {
 func TestAFinderKnowsEveryPlace(t *testing.T) {
 	propertytest.Check(t, func(t *rapid.T) {
 		lengths := rapid.SliceOfN(rapid.IntRange(0, 5000), 1, 20).Draw(t, "lengths")
-		finder := column.NewFinder(lengths)
+		finder := column.NewRowFinder(lengths)
 		for place, want := range picksOf(lengths) {
 			if got := column.PickOf(finder.Find(int64(place))); got != want {
 				require.Equal(t, want, got, place)
@@ -52,9 +52,9 @@ func checkRoute(t *rapid.T, a *mem.Account, sources []*column.Column) {
 	want := column.Gather(a, sources, picks)
 	defer want.Release()
 
-	route := column.NewRoute(a, lengths, len(places), slices.Chunk(places, 7))
+	route := column.NewTwoPassGather(a, lengths, len(places), slices.Chunk(places, 7))
 	defer route.Release()
-	route.Distant = rapid.Bool().Draw(t, "distant")
+	route.BypassCache = rapid.Bool().Draw(t, "distant")
 	transit := route.Begin(a, want.Type)
 	defer transit.Release()
 	for _, source := range sources {

@@ -39,15 +39,15 @@ func convertTimes(a *mem.Account, c *Column, t *Type) (Column, error) {
 		}
 		if !exact && !c.IsNull(i) {
 			out.Release()
-			return Column{}, &RowError{Row: i, Reason: TimeMisfit(v, c.Type, t)}
+			return Column{}, &RowError{Row: i, Reason: DescribeTimeMismatch(v, c.Type, t)}
 		}
 	}
 	out.Valid = c.Valid.Retain()
 	return out, nil
 }
 
-// TimeMisfit completes a sentence about a time of type from that the type to cannot hold.
-func TimeMisfit(ticks int64, from, to *Type) string {
+// DescribeTimeMismatch completes a sentence about a time of type from that the type to cannot hold.
+func DescribeTimeMismatch(ticks int64, from, to *Type) string {
 	text, tick := fmt.Sprint(ticks), TickLength(from.Unit)
 	if days := ticks / (TickLength("D") / tick); from.Kind == Datetime && tick > TickLength(to.Unit) && max(days, -days) < 1<<31 {
 		text += time.Unix(days*86_400, 0).UTC().Format(" (2006-01-02)")

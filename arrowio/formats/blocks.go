@@ -28,8 +28,8 @@ type Unlimited struct{}
 // Claim implements mem.Claimer.
 func (Unlimited) Claim(int) error { return nil }
 
-// A Columnar is a Block whose columns can be decoded apart, in the place of Decode.
-type Columnar interface {
+// A ColumnarBlock is a Block whose columns can be decoded apart, in the place of Decode.
+type ColumnarBlock interface {
 	Block
 
 	// Len returns how many records the block has, if none of them is bad.
@@ -40,9 +40,9 @@ type Columnar interface {
 	Field(i int) (column.Column, error)
 }
 
-// A Tied is a Block that may share so much work with the next that two threads would only wait for
+// A TiedBlock is a Block that may share so much work with the next that two threads would only wait for
 // each other.
-type Tied interface {
+type TiedBlock interface {
 	// TiedToNext reports whether it does. There is then a next block.
 	TiedToNext() bool
 }

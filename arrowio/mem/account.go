@@ -8,14 +8,14 @@ import (
 
 // An Account counts the bytes that one owner has in use. The zero value is ready.
 type Account struct {
-	TakesHeld bool // Prefer the blocks that Hold keeps, which no other account gets.
+	PreferPinned bool // Prefer the blocks that Pin keeps, which no other account gets.
 
-	// Limit, if set, gives the most that the account and the pool's idle blocks should come to. It never
+	// PoolLimit, if set, gives the most that the account and the pool's idle blocks should come to. It never
 	// refuses an allocation: a new block then replaces idle ones of other sizes.
-	Limit func() int64
+	PoolLimit func() int64
 
-	// Most, if set, is the memory limit. It bounds a single record: see Admit.
-	Most int64
+	// MemoryLimit, if set, is the memory limit. It bounds a single record: see CheckRecordSize.
+	MemoryLimit int64
 
 	scans      scans
 	parent     *Account
@@ -63,13 +63,13 @@ func (a *Account) charge(bytes int64) {
 	}
 }
 
-// Alloc returns size bytes, which are not zeroed. It panics with Exhausted if there are none.
+// Alloc returns size bytes, which are not zeroed. It panics with OutOfMemory if there are none.
 func (a *Account) Alloc(size int) Buffer {
 	root, mostIdle := a.root(), int64(math.MaxInt64)
-	if root.Limit != nil {
-		mostIdle = max(root.Limit()-root.Used()-int64(size), 0)
+	if root.PoolLimit != nil {
+		mostIdle = max(root.PoolLimit()-root.Used()-int64(size), 0)
 	}
-	data, capacity := take(size, root.TakesHeld, mostIdle)
+	data, capacity := take(size, root.PreferPinned, mostIdle)
 	a.charge(int64(capacity))
 	b := &block{data: data, capacity: capacity, account: a}
 	b.refs.Store(1)

@@ -130,7 +130,7 @@ func (b Buffer) Exclusive() bool {
 }
 
 // Detach consumes an exclusive buffer and hands its block to C, which frees it through
-// GiveFunction. The block no longer counts against its account.
+// FreeFunction. The block no longer counts against its account.
 func (b Buffer) Detach() unsafe.Pointer {
 	if b.block == nil || !b.block.refs.CompareAndSwap(1, 0) {
 		panic("mem: a shared buffer was detached")

@@ -126,7 +126,7 @@ func TestExtendJoinsOnlyNeighboursInOneBlock(t *testing.T) {
 func TestAnImpossibleSizeIsExhaustionAndChargesNothing(t *testing.T) {
 	var a Account
 	for _, size := range []int{1 << 47, 1 << 62, -1} {
-		assert.PanicsWithValue(t, Exhausted{size}, func() { a.Alloc(size) })
+		assert.PanicsWithValue(t, OutOfMemory{size}, func() { a.Alloc(size) })
 	}
 	assert.Zero(t, a.Peak())
 }
@@ -152,7 +152,7 @@ func TestGoroutinesNeverShareABlock(t *testing.T) {
 
 func TestIdleBlocksAreReusedAndThenGoBackUnlessTheyAreHeld(t *testing.T) {
 	const size = 40 << 10
-	plain, pinned := Account{}, Account{TakesHeld: true}
+	plain, pinned := Account{}, Account{PreferPinned: true}
 	addressOfNext := func(a *Account) uintptr {
 		b := a.Alloc(size)
 		defer b.Release()
@@ -161,9 +161,9 @@ func TestIdleBlocksAreReusedAndThenGoBackUnlessTheyAreHeld(t *testing.T) {
 	assert.Equal(t, addressOfNext(&plain), addressOfNext(&plain))
 
 	small, b := plain.Alloc(100), plain.Alloc(size)
-	_, _, ok := Hold(unsafe.Pointer(&small.Bytes[0]))
+	_, _, ok := Pin(unsafe.Pointer(&small.Bytes[0]))
 	assert.False(t, ok)
-	base, length, ok := Hold(unsafe.Pointer(&b.Bytes[size-1]))
+	base, length, ok := Pin(unsafe.Pointer(&b.Bytes[size-1]))
 	require.True(t, ok)
 	assert.True(t, uintptr(base) <= b.address() && b.address()+size <= uintptr(base)+uintptr(length))
 	small.Release()
@@ -175,8 +175,8 @@ func TestIdleBlocksAreReusedAndThenGoBackUnlessTheyAreHeld(t *testing.T) {
 	_, idle := Usage()
 	assert.EqualValues(t, size, idle)
 	assert.Equal(t, b.address(), addressOfNext(&pinned))
-	assert.True(t, Unhold(base))
-	assert.False(t, Unhold(base))
+	assert.True(t, Unpin(base))
+	assert.False(t, Unpin(base))
 	assert.Equal(t, b.address(), addressOfNext(&plain))
 }
 
@@ -197,7 +197,7 @@ func TestAPauseKeepsThePoolForAMinute(t *testing.T) {
 }
 
 func TestBlocksOfChangingSizesDoNotPileUpPastALimit(t *testing.T) {
-	a := Account{Limit: func() int64 { return 4 << 20 }}
+	a := Account{PoolLimit: func() int64 { return 4 << 20 }}
 	sweep()
 	sweep()
 	for size := 1 << 20; size < 4<<20; size += 256 << 10 {
@@ -232,16 +232,16 @@ func TestSizesAboutTheEndOfAClassShareTheirBlocks(t *testing.T) {
 }
 
 func TestAHeldBlockOfTheClassAboveIsReused(t *testing.T) {
-	plain, pinned := Account{}, Account{TakesHeld: true}
+	plain, pinned := Account{}, Account{PreferPinned: true}
 	sweep()
 	sweep()
 	bases := map[unsafe.Pointer]bool{}
 	for range 10 {
 		plain.Alloc(600 << 10).Release()
 		b := pinned.Alloc(512 << 10)
-		base, _, ok := Hold(unsafe.Pointer(&b.Bytes[0]))
+		base, _, ok := Pin(unsafe.Pointer(&b.Bytes[0]))
 		require.True(t, ok)
-		defer Unhold(base)
+		defer Unpin(base)
 		bases[base] = true
 		b.Release()
 	}

@@ -25,10 +25,10 @@ const (
 	mostPutOff    = 11
 )
 
-// Exhausted is the panic value of an allocation that the system refused.
-type Exhausted struct{ Bytes int }
+// OutOfMemory is the panic value of an allocation that the system refused.
+type OutOfMemory struct{ Bytes int }
 
-func (e Exhausted) Error() string {
+func (e OutOfMemory) Error() string {
 	return fmt.Sprintf("the system refused an allocation of %d bytes", e.Bytes)
 }
 
@@ -56,7 +56,7 @@ func (s *sweeper) due(used bool) bool {
 func take(size int, held bool, mostIdle int64) (data unsafe.Pointer, capacity int) {
 	t := C.take(C.size_t(size), C._Bool(held), C.size_t(mostIdle))
 	if t.data == nil {
-		panic(Exhausted{size})
+		panic(OutOfMemory{size})
 	}
 	if !used.Load() {
 		used.Store(true)
@@ -100,16 +100,16 @@ func Usage() (live, idle int64) {
 	return int64(l), int64(i)
 }
 
-// GiveFunction returns the C function, void (*)(void *), that frees what Detach returned.
-func GiveFunction() unsafe.Pointer { return C.pool_give }
+// FreeFunction returns the C function, void (*)(void *), that frees what Detach returned.
+func FreeFunction() unsafe.Pointer { return C.pool_give }
 
-// Hold keeps the mapping around address in the pool until Unhold, so that it can be page-locked
+// Pin keeps the mapping around address in the pool until Unpin, so that it can be page-locked
 // once and reused. Small buffers have no mapping of their own, and give false.
-func Hold(address unsafe.Pointer) (base unsafe.Pointer, size int, ok bool) {
+func Pin(address unsafe.Pointer) (base unsafe.Pointer, size int, ok bool) {
 	var n C.size_t
 	ok = C.pool_hold(address, &base, &n) != 0
 	return base, int(n), ok
 }
 
-// Unhold undoes one Hold, and reports whether there was one.
-func Unhold(base unsafe.Pointer) bool { return C.pool_unhold(base) != 0 }
+// Unpin undoes one Pin, and reports whether there was one.
+func Unpin(base unsafe.Pointer) bool { return C.pool_unhold(base) != 0 }

@@ -20,7 +20,7 @@ type scans struct {
 	windows atomic.Int64 // Of the decompressors whose window is not small.
 }
 
-// An OverLimit refuses what cannot be read within Account.Most. It says nothing of the data.
+// An OverLimit refuses what cannot be read within Account.MemoryLimit. It says nothing of the data.
 type OverLimit struct {
 	what string
 	most int64
@@ -32,23 +32,23 @@ func (e OverLimit) Error() string {
 
 // LargestRecord returns the most bytes that one record may have.
 func (a *Account) LargestRecord() int64 {
-	if most := a.root().Most; most > 0 {
+	if most := a.root().MemoryLimit; most > 0 {
 		return max(most/recordCopies, SmallRecord)
 	}
 	return math.MaxInt64 / 2
 }
 
-// Admit returns an OverLimit if something, such as "the record", has more than LargestRecord bytes.
-func (a *Account) Admit(what string, size int64) error {
+// CheckRecordSize returns an OverLimit if something, such as "the record", has more than LargestRecord bytes.
+func (a *Account) CheckRecordSize(what string, size int64) error {
 	if size <= SmallRecord || size <= a.LargestRecord() {
 		return nil
 	}
-	return OverLimit{fmt.Sprintf("%s has more than %d bytes, and reading it takes %d times its size", what, a.LargestRecord(), recordCopies), a.root().Most}
+	return OverLimit{fmt.Sprintf("%s has more than %d bytes, and reading it takes %d times its size", what, a.LargestRecord(), recordCopies), a.root().MemoryLimit}
 }
 
-// GrowAlone lets one scanner at a time read on in a large record whose end it cannot foresee, so that many
+// LockLargeRecord lets one scanner at a time read on in a large record whose end it cannot foresee, so that many
 // endless ones take no more than one does. The caller must wait for nothing but its file until done.
-func (a *Account) GrowAlone() (done func()) {
+func (a *Account) LockLargeRecord() (done func()) {
 	growing := &a.root().scans.growing
 	growing.Lock()
 	return growing.Unlock
@@ -60,8 +60,8 @@ func (a *Account) ResizeWindow(from, to int64) error {
 	a.charge(to - from)
 	root := a.root()
 	total := root.scans.windows.Add(max(to-SmallRecord, 0) - max(from-SmallRecord, 0))
-	if to > max(from, SmallRecord) && root.Most > 0 && total+SmallRecord > root.Most/4*3 {
-		return OverLimit{fmt.Sprintf("the zstd windows of the open files, as `--long` makes them, take more than %d bytes", total), root.Most}
+	if to > max(from, SmallRecord) && root.MemoryLimit > 0 && total+SmallRecord > root.MemoryLimit/4*3 {
+		return OverLimit{fmt.Sprintf("the zstd windows of the open files, as `--long` makes them, take more than %d bytes", total), root.MemoryLimit}
 	}
 	return nil
 }

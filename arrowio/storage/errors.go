@@ -15,11 +15,11 @@ var ofOneFile = []syscall.Errno{
 	syscall.ENOENT, syscall.ENOTDIR, syscall.EISDIR, syscall.ELOOP, syscall.ENAMETOOLONG, syscall.EACCES, syscall.EPERM, syscall.ENXIO,
 }
 
-// Outage reports whether an error is a fault of this host or of a remote store. It says nothing of
+// IsOutage reports whether an error is a fault of this host or of a remote store. It says nothing of
 // the data, so it must never be skipped, counted or cached as a bad record.
-func Outage(err error) bool {
+func IsOutage(err error) bool {
 	var errno syscall.Errno
-	return objectstore.Outage(err) || errors.As(err, &errno) && !slices.Contains(ofOneFile, errno)
+	return objectstore.IsOutage(err) || errors.As(err, &errno) && !slices.Contains(ofOneFile, errno)
 }
 
 // ErrCutShort is in the chain of every error about data that ends before it should.

@@ -68,8 +68,8 @@ func (f File) UniqueName() string {
 	return fmt.Sprintf("%s\x00%d", f.Name, f.repeat)
 }
 
-// Inspectors returns how many of some files to look into at once. The time goes on waiting.
-func Inspectors(files []File) int {
+// Concurrency returns how many of some files to look into at once. The time goes on waiting.
+func Concurrency(files []File) int {
 	if slices.ContainsFunc(files, File.Remote) {
 		return 64
 	}

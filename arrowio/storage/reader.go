@@ -84,7 +84,7 @@ func (r *Reader) ReadAt(p []byte, offset int64) (int, error) {
 		err = CutShort(fmt.Sprintf("before byte %d", offset+int64(len(p))))
 	} else if err == nil && r.kept != nil {
 		r.kept.note(p, offset)
-	} else if err != nil && Outage(err) {
+	} else if err != nil && IsOutage(err) {
 		r.outage.CompareAndSwap(nil, new(err))
 	}
 	return n, err

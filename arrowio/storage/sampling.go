@@ -11,11 +11,9 @@ import (
 	"strconv"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
 	"headrace/arrowio/mem"
+	"headrace/arrowio/parallel"
 	"headrace/arrowio/storage/localfs"
-	"headrace/arrowio/storage/objectstore"
 	"headrace/arrowio/storage/readahead"
 )
 
@@ -94,16 +92,10 @@ func (s Sampling) read(ctx context.Context, file File) (sum uint32, _ error) {
 // Checksums returns the Checksum of each file.
 func (s Sampling) Checksums(ctx context.Context, files []File) ([]uint32, error) {
 	sums := make([]uint32, len(files))
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(Inspectors(files))
-	for i, file := range files {
-		group.Go(func() (err error) {
-			defer objectstore.Recover(&err)
-			sums[i], err = s.Checksum(ctx, file)
-			return err
-		})
-	}
-	return sums, group.Wait()
+	return sums, parallel.For(ctx, len(files), Concurrency(files), func(ctx context.Context, i int) (err error) {
+		sums[i], err = s.Checksum(ctx, files[i])
+		return err
+	})
 }
 
 // coarsestClock is the longest that a file system may give two writes the same time.

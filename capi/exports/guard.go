@@ -115,7 +115,7 @@ func lasting(text string) *C.char {
 	if !known {
 		made := C.copy_for_ever(text)
 		if made == nil {
-			panic(mem.Exhausted{Bytes: len(text)})
+			panic(mem.OutOfMemory{Bytes: len(text)})
 		}
 		copied, _ = lastingTexts.LoadOrStore(text, made)
 	}

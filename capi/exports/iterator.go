@@ -120,7 +120,7 @@ func iteratorNext(handle C.hr_iterator, timeoutMs C.int32_t, out *C.hr_batch, ce
 		}
 		zero(out)
 		c, err := it.Next(timeoutOf(timeoutMs))
-		if err == nil && it.Memory.TakesHeld {
+		if err == nil && it.Memory.PreferPinned {
 			pins.pin(&c.Rows, it.Notices.Warn)
 		}
 		out.notices = C.int32_t(it.Notices.Waiting())

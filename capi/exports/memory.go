@@ -28,7 +28,7 @@ func memoryHold(buffer unsafe.Pointer, base *unsafe.Pointer, size *C.size_t) C.h
 		if base == nil || size == nil {
 			return errNull
 		}
-		start, length, ok := mem.Hold(buffer)
+		start, length, ok := mem.Pin(buffer)
 		if !ok {
 			return io.EOF
 		}
@@ -41,7 +41,7 @@ func memoryHold(buffer unsafe.Pointer, base *unsafe.Pointer, size *C.size_t) C.h
 //export memoryUnhold
 func memoryUnhold(base unsafe.Pointer) C.hr_status {
 	return guard(nil, func() error {
-		if !mem.Unhold(base) {
+		if !mem.Unpin(base) {
 			return invalid("the range is not held")
 		}
 		return nil

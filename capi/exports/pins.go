@@ -53,7 +53,7 @@ func (p *pinner) add(buffer []byte) (status C.int32_t) {
 	if p.hook == nil || p.refused || p.bytes+len(buffer) > int(p.hook.max_bytes) || slices.ContainsFunc(p.ranges, covers) {
 		return 0
 	}
-	base, size, held := mem.Hold(start)
+	base, size, held := mem.Pin(start)
 	if !held {
 		return 0
 	}
@@ -64,7 +64,7 @@ func (p *pinner) add(buffer []byte) (status C.int32_t) {
 		}
 		p.refused = true
 	}
-	mem.Unhold(base)
+	mem.Unpin(base)
 	return status
 }
 
@@ -78,7 +78,7 @@ func memorySetPinHook(hook *C.hr_pin_hook, cerr *C.hr_error) C.hr_status {
 		defer pins.mu.Unlock()
 		for _, pinned := range pins.ranges {
 			C.run_unpin(pins.hook, unsafe.Pointer(&pinned[0]), C.size_t(len(pinned)))
-			mem.Unhold(unsafe.Pointer(&pinned[0]))
+			mem.Unpin(unsafe.Pointer(&pinned[0]))
 		}
 		free(pins.hook)
 		pins.hook, pins.ranges, pins.bytes, pins.refused = nil, nil, 0, false

@@ -16,7 +16,7 @@ func storageClaim(scheme *C.char) C.hr_status {
 		if scheme == nil {
 			return errNull
 		}
-		objectstore.Claim(C.GoString(scheme))
+		objectstore.RegisterHostScheme(C.GoString(scheme))
 		return nil
 	})
 }

@@ -16,6 +16,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"headrace/arrowio/parallel"
 	"headrace/arrowio/storage"
 	"headrace/arrowio/storage/filelist"
 	"headrace/arrowio/storage/objectstore"
@@ -68,7 +69,7 @@ func versionOf(kind Kind, path, root string, hashed func(size int64) bool) strin
 	switch {
 	case err == nil:
 		return version
-	case objectstore.Outage(err):
+	case objectstore.IsOutage(err):
 		return outage
 	case errors.Is(err, fs.ErrNotExist) || kind == Pattern:
 		return absent
@@ -139,7 +140,7 @@ func inParallel(ctx context.Context, n int, f func(int) bool) {
 	var next atomic.Int64
 	for range min(statsAtOnce, n) {
 		group.Go(func() (err error) {
-			defer objectstore.Recover(&err)
+			defer parallel.Recover(&err)
 			for i := int(next.Add(1)) - 1; i < n && ctx.Err() == nil; i = int(next.Add(1)) - 1 {
 				if !f(i) {
 					next.Store(int64(n))

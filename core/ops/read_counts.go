@@ -39,7 +39,7 @@ func (f *Files) count(s *core.Scope, share core.RankShare, afresh bool) error {
 	if f.counter == nil || !afresh && f.total() != core.UnknownLength {
 		return nil
 	}
-	census := &counts.Census{Counter: f.counter, Memory: s.Memory, Afresh: afresh}
+	census := &counts.Lookup{Counter: f.counter, Memory: s.Memory, Recount: afresh}
 	first, fed := int(int64(len(f.files))*share.Rank/share.World), 0
 	counting, _ := s.Branch(func(s *core.Scope) (core.Stream, error) {
 		census.Context = s.Context
@@ -62,7 +62,7 @@ func (f *Files) count(s *core.Scope, share core.RankShare, afresh bool) error {
 	if err := census.BadIndex.Load(); err != nil {
 		s.Notices.Warn(fmt.Sprintf("%s: %s.", s.Node.Name, *err))
 	}
-	if err := census.NotKept.Load(); err != nil {
+	if err := census.NotSaved.Load(); err != nil {
 		s.Notices.Log(fmt.Sprintf("The files' counts cannot be kept for next time: %s. Set HEADRACE_CACHE_DIR to a "+
 			"folder that can be written, or call write_index() once.", *err))
 	}

@@ -26,7 +26,7 @@ func (r *fileReader) lifetime() context.Context {
 }
 
 // deferBlock consumes a block, and keeps its file open. The time spent decoding it counts as the reader's.
-func (r *fileReader) deferBlock(block formats.Columnar) *core.Chunk {
+func (r *fileReader) deferBlock(block formats.ColumnarBlock) *core.Chunk {
 	open, borrower := r.open.Retain(), r.scope.Hints.Deferral.Scope
 	c := core.NewDeferredChunk(r.format.Type(), block.Len(), func(field int) (column.Column, error) {
 		defer moveTime(time.Now(), borrower, r.scope)

@@ -147,7 +147,7 @@ func (r *fileReader) feedBlock(memory *core.JobMemory) (core.Job, error) {
 		return nil, io.EOF
 	}
 	block, err := r.nextBlock()
-	tied, ok := block.(formats.Tied)
+	tied, ok := block.(formats.TiedBlock)
 	r.tied = ok && r.lowMemory == nil && tied.TiedToNext()
 	if stopped := r.scope.Context.Err() != nil; errors.Is(err, io.EOF) && !stopped {
 		return nil, io.EOF
@@ -161,7 +161,7 @@ func (r *fileReader) feedBlock(memory *core.JobMemory) (core.Job, error) {
 			return nil
 		}, nil
 	}
-	if columns, ok := block.(formats.Columnar); ok && r.defers() {
+	if columns, ok := block.(formats.ColumnarBlock); ok && r.defers() {
 		return core.PassThrough(r.deferBlock(columns)), nil
 	}
 	if r.lowMemory != nil {
@@ -178,7 +178,7 @@ func (r *fileReader) decode(memory *core.JobMemory, block formats.Block, start *
 	switch counted := block.(type) {
 	case formats.CountedBlock:
 		memory.Records = counted.Records()
-	case formats.Columnar:
+	case formats.ColumnarBlock:
 		memory.Records = counted.Len()
 	}
 	stopped := func() error { return cmp.Or(context.Cause(r.scope.Context), memory.Err()) }

@@ -29,7 +29,7 @@ func (f *IndexedFiles) describe(n *core.Node, wanted func(string) bool, open fun
 		}
 		return f.catalog.Format(), nil
 	})
-	if errors.As(err, new(indexed.FileError)) {
+	if errors.As(err, new(formats.FileError)) {
 		return core.AsError(err, core.DataError)
 	} else if err != nil {
 		return err

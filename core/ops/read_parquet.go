@@ -31,7 +31,7 @@ func (r *ReadParquet) Describe(n *core.Node) error {
 		}
 		return footers.Select(r.Columns)
 	})
-	if errors.As(err, new(*parquet.FileError)) {
+	if errors.As(err, new(formats.FileError)) {
 		return core.AsError(err, core.DataError)
 	}
 	return err

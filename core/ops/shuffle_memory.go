@@ -71,7 +71,7 @@ func (m *windowShuffler) fill() error {
 		}
 	}
 	w.end = m.input.Point()
-	w.places = column.NewFinder(w.lengths())
+	w.places = column.NewRowFinder(w.lengths())
 	w.findLists(m.scope)
 	if m.done >= w.len {
 		return core.ErrPosition

@@ -119,7 +119,7 @@ func (m *tableShuffler) close() {
 type table struct {
 	*windowRange
 	memory                 *mem.Account
-	route                  *column.Route
+	route                  *column.TwoPassGather
 	out                    []*core.Chunk
 	lengths                []int
 	columns, columnsPerJob int
@@ -137,8 +137,8 @@ func newTable(s *core.Scope, p *windowRange, first, usual int64) *table {
 		data := column.Column{Type: element, Len: int(n), Children: make([]column.Column, len(element.Fields))}
 		t.out, t.lengths = append(t.out, &core.Chunk{Data: data, Mark: p.mark.From(int(done))}), append(t.lengths, int(n))
 	}
-	t.route = column.NewRoute(s.Memory, w.lengths(), int(p.len), p.order.Items(p.first, p.len))
-	t.route.Distant = size > cachedBytes
+	t.route = column.NewTwoPassGather(s.Memory, w.lengths(), int(p.len), p.order.Items(p.first, p.len))
+	t.route.BypassCache = size > cachedBytes
 	t.lease = mem.Lease(func() {
 		core.ReleaseAll(t.out)
 		t.route.Release()

@@ -10,7 +10,7 @@ import (
 // A shuffleWindow holds one window's elements for the jobs that gather them.
 type shuffleWindow struct {
 	chunks     []*core.Chunk
-	places     column.Finder
+	places     column.RowFinder
 	lists      []column.Column // For each chunk, if the window is given as views.
 	deferred   bool            // Some of the chunks are.
 	len        int64

@@ -157,7 +157,7 @@ def test_files_are_matched_by_name_and_widened(tmp_path):
     with pytest.raises(hr.DataError, match=r'c\.arrow: its column "x" is string'):
         hr.read_arrow(tmp_path)
     assert ids(hr.read_arrow(tmp_path, columns="id")) == [0, 1, 2, 2**40, 3]
-    with pytest.raises(hr.PlanError, match=r'no column "y".*"id" "x"'):
+    with pytest.raises(hr.PlanError, match=r'no column "y".*"id", "x"'):
         hr.read_arrow(tmp_path, columns="y")
 
 

@@ -56,7 +56,7 @@ func New(files []storage.File, columns []string, o Options, warn func(format str
 		j.proven = [...]bool{j.proven[0] || s.proves(0, j.delimiter), j.proven[1] || s.proves(1, j.delimiter)}
 	}
 	if d.selected {
-		if surveys, err = text.Select(surveys, (*survey).columnName, columns); err != nil {
+		if surveys, err = formats.SelectFrom(surveys, (*survey).columnName, columns); err != nil {
 			return nil, err
 		}
 	}
@@ -93,7 +93,7 @@ func declare(surveys []*survey, dtypes *column.Type) error {
 		}
 		names = append(names, f.Name)
 	}
-	named, err := text.Select(surveys, (*survey).columnName, names)
+	named, err := formats.SelectFrom(surveys, (*survey).columnName, names)
 	for i, s := range named {
 		s.declared = dtypes.Fields[i].Type
 	}
@@ -183,7 +183,7 @@ func (d *dataset) targets(l *layout) ([]int, error) {
 	for i, f := range d.element.Fields {
 		place, ok := places[f.Name]
 		if !ok {
-			return nil, fmt.Errorf("the file has no column %q; its columns are %s. Pass the columns= that every file has", f.Name, text.List(l.names))
+			return nil, fmt.Errorf("the file has no column %q; its columns are %s. Pass the columns= that every file has", f.Name, column.QuoteNames(l.names))
 		}
 		targets[place] = i
 	}

@@ -112,7 +112,7 @@ func (d *dataset) searchForQuoting(ctx context.Context, a *mem.Account, proof *q
 		}
 	}
 	// The scan itself reports damage, when it gets there.
-	if storage.Outage(err) || errors.As(err, new(mem.OverLimit)) || ctx.Err() != nil {
+	if storage.IsOutage(err) || errors.As(err, new(mem.OverLimit)) || ctx.Err() != nil {
 		return false, err
 	}
 	proof.known = true

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"headrace/arrowio/column"
+	"headrace/arrowio/formats"
 	"headrace/arrowio/formats/indexed"
 	"headrace/arrowio/mem"
 )
@@ -54,7 +55,7 @@ func (s *selection) gather(buffer, width int, runs []indexed.Run) (mem.Buffer, e
 	return s.Gather(regions, runs, width)
 }
 
-var errShortChild = indexed.Damaged("an array is shorter than its parent needs")
+var errShortChild = formats.Damaged("an array is shorter than its parent needs")
 
 func (l *Layout) read(s *selection) (column.Column, error) {
 	if l.form == nothing {

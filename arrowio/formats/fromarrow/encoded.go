@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"headrace/arrowio/column"
+	"headrace/arrowio/formats"
 	"headrace/arrowio/formats/indexed"
 )
 
@@ -65,7 +66,7 @@ func (l *Layout) fillFromDictionary(s *selection, out *column.Column) error {
 			known[a.Dictionary] = all.len()
 			for _, part := range a.Dictionary.Parts {
 				if all = all.With(part); all.len() > indexed.MostRows {
-					return indexed.Damaged("its dictionaries hold more than 2^40 values")
+					return formats.Damaged("its dictionaries hold more than 2^40 values")
 				}
 			}
 		}
@@ -80,7 +81,7 @@ func (l *Layout) fillFromDictionary(s *selection, out *column.Column) error {
 			} else if index := indices[row]; uint64(index) < uint64(size) {
 				picks[row] = column.Pick(firsts[run.Source] + int(index))
 			} else {
-				return indexed.Damaged("it has the index %d into a dictionary of %d values", index, size)
+				return formats.Damaged("it has the index %d into a dictionary of %d values", index, size)
 			}
 		}
 	}
@@ -117,7 +118,7 @@ func (d *Dictionary) choose(r *indexed.Reader, picks []column.Pick) *selection {
 	return choose(r, d.Parts, runs)
 }
 
-var errRunEnds = indexed.Damaged("the ends of its runs are out of order, or too few")
+var errRunEnds = formats.Damaged("the ends of its runs are out of order, or too few")
 
 func (l *Layout) fillFromRuns(s *selection, out *column.Column) error {
 	if err := s.Charge(s.n, runBytes); err != nil {
@@ -200,7 +201,7 @@ func (l *Layout) fillUnion(s *selection, out *column.Column) error {
 	}
 	for _, code := range codes.Bytes {
 		if !slices.Contains(l.codes, int8(code)) {
-			return indexed.Damaged("a union has no member with the code %d", int8(code))
+			return formats.Damaged("a union has no member with the code %d", int8(code))
 		}
 	}
 	for member, code := range l.codes {

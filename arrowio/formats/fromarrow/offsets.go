@@ -2,11 +2,12 @@ package fromarrow
 
 import (
 	"headrace/arrowio/column"
+	"headrace/arrowio/formats"
 	"headrace/arrowio/formats/indexed"
 	"headrace/arrowio/mem"
 )
 
-var errOffsets = indexed.Damaged("its offsets go backwards, or beyond its values")
+var errOffsets = formats.Damaged("its offsets go backwards, or beyond its values")
 
 // runBytes is charged for each row that becomes a run or a pick of its own.
 const runBytes = 32
@@ -87,7 +88,7 @@ func fillViews(s *selection, out *column.Column) error {
 			case out.IsNull(row):
 				v.size = 0
 			case v.size < 0, v.size > mostInline && (v.at < 0 || v.buffer < 0 || int(v.buffer) >= len(s.arrays[run.Source].Buffers)-2):
-				return indexed.Damaged("a string's view points outside its buffers")
+				return formats.Damaged("a string's view points outside its buffers")
 			case v.size > mostInline:
 				long = indexed.Append(long, firsts[run.Source]+int(v.buffer), int(v.at), int(v.at)+int(v.size))
 			}

@@ -14,6 +14,7 @@ import (
 	"headrace/arrowio/column"
 	"headrace/arrowio/formats"
 	"headrace/arrowio/mem"
+	"headrace/arrowio/parallel"
 	"headrace/arrowio/storage"
 	"headrace/arrowio/storage/filelist"
 	"headrace/arrowio/storage/objectstore"
@@ -120,7 +121,7 @@ func (f *Folder) Read(ctx context.Context, a *mem.Account, rows []int, out forma
 		read := func() { errs[i] = f.readImage(ctx, f.Files[row], images.BytesAt(i)) }
 		if f.Files[row].Remote() {
 			requests.Go(func() {
-				defer objectstore.Recover(&errs[i])
+				defer parallel.Recover(&errs[i])
 				read()
 			})
 		} else {

@@ -2,7 +2,6 @@ package indexed
 
 import (
 	"context"
-	"fmt"
 
 	"headrace/arrowio/column"
 	"headrace/arrowio/formats"
@@ -26,11 +25,6 @@ type Entry struct {
 	Damage error // What stands in the way of the rest of the file, after Parts.
 }
 
-// A FileError is about the contents of a file, as against the arguments that it is read with.
-type FileError struct{ error }
-
-func (e FileError) Unwrap() error { return e.error }
-
 // A Catalog is a format that has seen all its files. Unless one is compressed, they make one Table.
 type Catalog struct {
 	Table      Table
@@ -52,7 +46,7 @@ func newCatalog(files []storage.File, entries []Entry, limit int) (*Catalog, err
 	for i, e := range entries {
 		c.numbers[files[i].Path], c.Remote = i, c.Remote || files[i].Remote()
 		if e.Damage != nil {
-			c.Damage = append(c.Damage, FileError{fmt.Errorf("%s: %w", files[i].Path, e.Damage)})
+			c.Damage = append(c.Damage, formats.InFile(files[i].Path, e.Damage))
 		}
 		readable = readable || e.Fields != nil && (e.Damage == nil || len(e.Parts) > 0 || e.Unpack != nil)
 		if e.Unpack != nil {
@@ -62,7 +56,7 @@ func newCatalog(files []storage.File, entries []Entry, limit int) (*Catalog, err
 		}
 		for _, part := range e.Parts {
 			if err := c.Table.Add(part); err != nil {
-				return nil, FileError{fmt.Errorf("%s: %w", files[i].Path, err)}
+				return nil, formats.InFile(files[i].Path, err)
 			}
 		}
 		entries[i].Parts, c.Starts = nil, append(c.Starts, c.Table.Len())

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"headrace/arrowio/column"
+	"headrace/arrowio/formats"
 	"headrace/arrowio/storage"
 )
 
@@ -15,24 +16,11 @@ type Mistake struct{ error }
 // Mistakef returns a Mistake.
 func Mistakef(format string, args ...any) error { return Mistake{fmt.Errorf(format, args...)} }
 
-// Choose returns the place among names of each wanted column, or every place if wanted is nil.
-func Choose(names, wanted []string) ([]int, error) {
-	if wanted == nil {
-		places := make([]int, len(names))
-		for i := range places {
-			places[i] = i
-		}
-		return places, nil
-	} else if len(wanted) == 0 {
-		return nil, Mistakef("columns is empty. Choose among %q", names)
-	}
-	places := make([]int, len(wanted))
-	for i, name := range wanted {
-		if places[i] = slices.Index(names, name); places[i] < 0 {
-			return nil, Mistakef("there is no column %q. The columns are %q", name, names)
-		} else if slices.Contains(wanted[:i], name) {
-			return nil, Mistakef("columns names %q twice", name)
-		}
+// Select is formats.Select, with a Mistake for its error.
+func Select(names, wanted []string) ([]int, error) {
+	places, err := formats.Select(names, wanted)
+	if err != nil {
+		return nil, Mistake{err}
 	}
 	return places, nil
 }
@@ -43,7 +31,12 @@ func Open(files []storage.File, limit int, look func(*storage.File, *storage.Rea
 	if err := storage.Limit(limit).Check(); err != nil {
 		return nil, err
 	}
-	entries, errs, err := inspect(files, limit, look)
+	entries := make([]Entry, len(files))
+	errs, err := formats.Inspect(files, func(i int, reader *storage.Reader) (err error) {
+		reader.Limit = storage.Limit(limit)
+		entries[i], err = look(&files[i], reader)
+		return err
+	})
 	if err != nil {
 		return nil, err
 	}
@@ -64,7 +57,7 @@ func commonType(files []storage.File, entries []Entry) (*column.Type, error) {
 	}
 	for i, e := range entries {
 		differs := func(format string, args ...any) error {
-			return FileError{fmt.Errorf("%s: %s. Choose columns that the files agree on with columns=, or read them apart",
+			return formats.FileError{Err: fmt.Errorf("%s: %s. Choose columns that the files agree on with columns=, or read them apart",
 				files[i].Path, fmt.Sprintf(format, args...))}
 		}
 		for _, f := range e.Fields {

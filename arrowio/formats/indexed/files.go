@@ -2,13 +2,9 @@ package indexed
 
 import (
 	"context"
-	"fmt"
 	"sync"
 
-	"golang.org/x/sync/errgroup"
-
 	"headrace/arrowio/storage"
-	"headrace/arrowio/storage/objectstore"
 )
 
 // mostOpen leaves most of the usual limit of 1,024 descriptors to the host.
@@ -89,31 +85,4 @@ func (f *Files) Close() {
 	for file := range f.open {
 		f.evict(file)
 	}
-}
-
-// inspect opens each file, several at a time, and returns what look made of each and its errors.
-// An outage ends it: taken for damage, it would give each process another length.
-func inspect[T any](files []storage.File, limit int, look func(*storage.File, *storage.Reader) (T, error)) ([]T, []error, error) {
-	found, errs := make([]T, len(files)), make([]error, len(files))
-	group, ctx := errgroup.WithContext(context.Background())
-	group.SetLimit(storage.Inspectors(files))
-	for i := range files {
-		group.Go(func() error {
-			defer objectstore.Recover(&errs[i])
-			var reader *storage.Reader
-			if reader, errs[i] = storage.Inspect(ctx, files[i]); errs[i] == nil {
-				defer reader.Close()
-				reader.Limit = storage.Limit(limit)
-				found[i], errs[i] = look(&files[i], reader)
-				if err := reader.Failure(); err != nil {
-					return FileError{fmt.Errorf("%s: %w", files[i].Path, err)}
-				}
-			}
-			if storage.Outage(errs[i]) {
-				return FileError{fmt.Errorf("%s: %w", files[i].Path, errs[i])}
-			}
-			return nil
-		})
-	}
-	return found, errs, group.Wait()
 }

@@ -12,17 +12,12 @@ import (
 // DefaultLimit is max_record_bytes where none is given.
 const DefaultLimit = int(storage.DefaultLimit)
 
-// Damaged returns the error for data that contradicts its format.
-func Damaged(format string, args ...any) error {
-	return fmt.Errorf("the data is damaged: %s. Copy or write it again", fmt.Sprintf(format, args...))
-}
-
 // TooLarge returns the error for something that needs more bytes than the limit.
 func TooLarge(what string, limit int) error {
 	return fmt.Errorf("%s needs more than %d bytes. If that is right, raise max_record_bytes", what, limit)
 }
 
-var errOutside = Damaged("a row lies outside its buffer")
+var errOutside = formats.Damaged("a row lies outside its buffer")
 
 // A Reader copies rows out of regions, within a budget. One goroutine uses it, and then closes it.
 type Reader struct {
@@ -67,7 +62,7 @@ func (r *Reader) Charge(n, size int) error {
 	if r.files == nil {
 		return nil // The rows are in memory already.
 	}
-	return r.Memory.Admit("the record", int64(r.limit-r.left))
+	return r.Memory.CheckRecordSize("the record", int64(r.limit-r.left))
 }
 
 // Refund gives back bytes that were charged, and are no longer held.

@@ -4,11 +4,9 @@ import (
 	"cmp"
 	"slices"
 
-	"golang.org/x/sync/errgroup"
-
 	"headrace/arrowio/column"
+	"headrace/arrowio/parallel"
 	"headrace/arrowio/storage"
-	"headrace/arrowio/storage/objectstore"
 	"headrace/arrowio/storage/readahead"
 )
 
@@ -26,21 +24,14 @@ func (t *Table) RemoteRows() int { return min(BlockRows(t.RowBytes()), 4096) }
 // together runs n tasks, each with a Reader of its own, and returns their errors. What they charge
 // is taken from r's budget afterwards.
 func (r *Reader) together(n int, task func(*Reader, int) error) []error {
-	errs, left := make([]error, n), make([]int, n)
-	var group errgroup.Group
-	group.SetLimit(mostAtOnce)
-	before := r.left
-	for i := range n {
-		group.Go(func() error {
-			own := &Reader{Memory: r.Memory, files: r.files, limit: r.limit, left: before}
-			defer objectstore.Recover(&errs[i])
-			defer own.Close()
-			errs[i] = task(own, i)
-			left[i] = own.left
-			return nil
-		})
-	}
-	_ = group.Wait()
+	before, left := r.left, make([]int, n)
+	errs := parallel.Errors(n, mostAtOnce, func(i int) error {
+		own := &Reader{Memory: r.Memory, files: r.files, limit: r.limit, left: before}
+		defer own.Close()
+		err := task(own, i)
+		left[i] = own.left
+		return err
+	})
 	for i := range n {
 		if errs[i] == nil {
 			errs[i] = r.Charge(1, before-left[i])

@@ -2,7 +2,6 @@ package indexed
 
 import (
 	"context"
-	"errors"
 	"io"
 
 	"headrace/arrowio/formats"
@@ -44,9 +43,6 @@ type Unit struct {
 	Release func()
 }
 
-// ErrCheckpoint reports a checkpoint that no pass over the file could have given.
-var ErrCheckpoint = errors.New("the saved position does not fit the file. Load a state into the pipeline that saved it")
-
 // Scan implements formats.Format. In a file that is not compressed, a checkpoint is a row's number.
 func (c *Catalog) Scan(ctx context.Context, a *mem.Account, file storage.File, from formats.Checkpoint) (formats.Scanner, error) {
 	number := c.numbers[file.Path]
@@ -54,11 +50,11 @@ func (c *Catalog) Scan(ctx context.Context, a *mem.Account, file storage.File, f
 	var err error
 	switch s.next = s.first; {
 	case from != nil && (len(from) != 1 || from[0] < 0):
-		err = ErrCheckpoint
+		err = formats.ErrCheckpoint
 	case c.entries[number].Unpack != nil:
 		s.unpacker, err = c.entries[number].Unpack(&s.Pass, from)
 	case from != nil && from[0] > s.end-s.first:
-		err = ErrCheckpoint
+		err = formats.ErrCheckpoint
 	case from != nil:
 		s.next += from[0]
 	}
@@ -92,7 +88,7 @@ func (c seeker) Groups(file storage.File) []int64 {
 
 func (c seeker) ScanRecords(ctx context.Context, a *mem.Account, file storage.File, first, end int64) (formats.Scanner, error) {
 	if first < 0 || first > end || end > c.Groups(file)[0] {
-		return nil, ErrCheckpoint
+		return nil, formats.ErrCheckpoint
 	}
 	start := c.Starts[c.numbers[file.Path]]
 	return &scanner{Pass: Pass{ctx, a, c.Files(ctx), c.Limit}, table: &c.Table, first: start, next: start + first, end: start + end}, nil

@@ -96,7 +96,7 @@ func (t *Table) Fetch(r *Reader, rows []int64, out formats.Sink) {
 			return
 		}
 	}
-	if len(rows) == 1 || storage.Outage(err) { // An outage ends the pass, so no row need be saved from it.
+	if len(rows) == 1 || storage.IsOutage(err) { // An outage ends the pass, so no row need be saved from it.
 		for range rows {
 			out.Fail(err)
 		}

@@ -7,7 +7,7 @@ import (
 
 	"github.com/pierrec/lz4/v4"
 
-	"headrace/arrowio/formats/indexed"
+	"headrace/arrowio/formats"
 	"headrace/arrowio/storage/compression"
 )
 
@@ -25,9 +25,9 @@ func decompress(codec uint8, dst, src []byte) (err error) {
 		n, err = readFrame(dst, src)
 	}
 	if err != nil {
-		return indexed.Damaged("a compressed buffer cannot be read (%s)", err)
+		return formats.Damaged("a compressed buffer cannot be read (%s)", err)
 	} else if n != len(dst) {
-		return indexed.Damaged("a compressed buffer does not hold the %d bytes that it claims", len(dst))
+		return formats.Damaged("a compressed buffer does not hold the %d bytes that it claims", len(dst))
 	}
 	return nil
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 
+	"headrace/arrowio/formats"
 	"headrace/arrowio/formats/fromarrow"
 	"headrace/arrowio/formats/indexed"
 	"headrace/arrowio/storage"
@@ -135,7 +136,7 @@ func (f *file) next() (b *batch, err error) {
 			f.foresee()
 			at, _, _ := f.blocks.next(), f.blocks.next(), f.blocks.next()
 			if at < 0 || f.seek(at) != nil {
-				return nil, indexed.Damaged("its footer points outside it")
+				return nil, formats.Damaged("its footer points outside it")
 			}
 		}
 		var metadata []byte
@@ -184,7 +185,7 @@ func (f *file) end(bare bool) error {
 			return err
 		}
 	case err == nil && next == [8]byte{}:
-		return indexed.Damaged("zeros follow its last whole message")
+		return formats.Damaged("zeros follow its last whole message")
 	case err != nil:
 		return err
 	}
@@ -202,7 +203,7 @@ func (f *file) body(size int) (indexed.Region, error) {
 		return indexed.Region{}, indexed.TooLarge("a record batch", f.limit)
 	}
 	if memory := f.reader.Memory; memory != nil {
-		if err := memory.Admit("a record batch of a compressed file", int64(size)); err != nil {
+		if err := memory.CheckRecordSize("a record batch of a compressed file", int64(size)); err != nil {
 			return indexed.Region{}, err
 		}
 	}

@@ -6,7 +6,7 @@ import (
 
 	flatbuffers "github.com/google/flatbuffers/go"
 
-	"headrace/arrowio/formats/indexed"
+	"headrace/arrowio/formats"
 )
 
 // A table is a FlatBuffers table, read by the numbers of its fields in Arrow's Schema.fbs,
@@ -14,7 +14,7 @@ import (
 // are called only beneath a deferred checked.
 type table struct{ flatbuffers.Table }
 
-var errMetadata = indexed.Damaged("its Arrow metadata is malformed")
+var errMetadata = formats.Damaged("its Arrow metadata is malformed")
 
 func checked(err *error) {
 	if cause := recover(); cause != nil {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 
+	"headrace/arrowio/formats"
 	"headrace/arrowio/formats/fromarrow"
 	"headrace/arrowio/formats/indexed"
 	"headrace/arrowio/storage"
@@ -113,7 +114,7 @@ func (d *decoder) take(m message, body indexed.Region) (_ *batch, err error) {
 	defer checked(&err)
 	switch {
 	case m.kind != batchMessage && m.kind != dictionaryMessage:
-		return nil, indexed.Damaged("a message is neither a record batch nor a dictionary")
+		return nil, formats.Damaged("a message is neither a record batch nor a dictionary")
 	case m.version < version4:
 		return nil, errors.New("it was written before Arrow 0.8, whose format differs. Write it again with a later release")
 	case m.kind == dictionaryMessage:
@@ -201,7 +202,7 @@ func (w *walker) buffer() indexed.Region {
 	at, size := w.buffers.next(), w.buffers.next()
 	region, ok := w.body.Slice(at, size)
 	if !ok && size != 0 {
-		w.err = indexed.Damaged("a buffer lies outside its message")
+		w.err = formats.Damaged("a buffer lies outside its message")
 	}
 	return region
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/apache/arrow/go/v17/arrow"
 
+	"headrace/arrowio/formats"
 	"headrace/arrowio/formats/fromarrow"
 	"headrace/arrowio/formats/indexed"
 )
@@ -175,7 +176,7 @@ func (s *schema) choose(wanted []string) (*columns, error) {
 		return nil, err
 	}
 	c := &columns{all: all, ids: map[*fromarrow.Layout]int{}, values: map[int]*fromarrow.Layout{}}
-	if c.places, err = indexed.Choose(all.Names(), wanted); err != nil {
+	if c.places, err = indexed.Select(all.Names(), wanted); err != nil {
 		return nil, err
 	}
 	c.chosen = all.Select(c.places)
@@ -186,7 +187,7 @@ func (c *columns) number(l *fromarrow.Layout, ids []int) error {
 	if l.IsDictionary() {
 		id := ids[len(c.ids)]
 		if other := c.values[id]; other != nil && !other.Alike(l.Children[0]) {
-			return indexed.Damaged("two columns of different types share the dictionary %d", id)
+			return formats.Damaged("two columns of different types share the dictionary %d", id)
 		}
 		c.ids[l], c.values[id] = id, l.Children[0]
 	}

@@ -36,7 +36,7 @@ func (o *Options) unpacker(stored *storage.File) func(*indexed.Pass, formats.Che
 		u.file, err = o.open(stored, reader)
 		for ; err == nil && from != nil && u.number < from[0]; u.number++ {
 			if _, err = u.next(); err == io.EOF {
-				err = indexed.ErrCheckpoint
+				err = formats.ErrCheckpoint
 			}
 		}
 		if err != nil {
@@ -157,7 +157,7 @@ func (in *inflater) buffer(stored indexed.Region, codec uint8) (indexed.Region, 
 	case size == 0:
 		return indexed.Region{}, nil
 	case size < 0 || size/mostRatio > rest.Size():
-		return stored, indexed.Damaged("%d compressed bytes claim to hold %d", rest.Size(), size)
+		return stored, formats.Damaged("%d compressed bytes claim to hold %d", rest.Size(), size)
 	case size > in.limit-in.used:
 		return stored, indexed.TooLarge("a compressed record batch", in.limit)
 	}

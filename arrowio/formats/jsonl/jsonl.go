@@ -65,7 +65,7 @@ func New(files []storage.File, columns []string, o Options) (formats.Format, err
 		return nil, fmt.Errorf("%s: there is no record to take the fields from. Check the paths, or give the fields in dtypes=", files[0].Path)
 	}
 	if columns != nil {
-		if root.fields, err = text.Select(root.fields, func(s *shape) string { return s.name }, columns); err != nil {
+		if root.fields, err = formats.SelectFrom(root.fields, func(s *shape) string { return s.name }, columns); err != nil {
 			return nil, fmt.Errorf("%w. If it first appears late in the files, give it a type in dtypes=", err)
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"headrace/arrowio/formats"
 	"headrace/arrowio/formats/indexed"
 )
 
@@ -37,7 +38,7 @@ func (c *checksum) verify(r *indexed.Reader) error {
 		return err
 	}
 	if sum.Sum32() != c.want {
-		c.damage = indexed.Damaged("the array %q fails its CRC-32, so none of its rows can be trusted", c.name)
+		c.damage = formats.Damaged("the array %q fails its CRC-32, so none of its rows can be trusted", c.name)
 	}
 	c.checked.Store(true)
 	return c.damage

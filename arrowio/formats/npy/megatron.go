@@ -43,7 +43,7 @@ func checkIndex(file storage.File, item *dtype) error {
 	}
 	head, err := storage.LoadStart(context.Background(), file.Sibling(stem+".idx"), indexHeadBytes)
 	// Servers answer in many ways for what is not there, and one that is down fails the tokens too.
-	if storage.Outage(err) && !file.Remote() {
+	if storage.IsOutage(err) && !file.Remote() {
 		return err
 	}
 	if kinds := kindsInIndex(head); kinds != nil && !slices.ContainsFunc(kinds, item.readsTokensOf) {

@@ -56,7 +56,7 @@ type source struct {
 
 func (s *source) entries() (_ []*zip.File, err error) {
 	if s.archive == nil {
-		if s.archive, err = zip.NewReader(s, s.Size()); s.archive == nil && storage.Outage(err) {
+		if s.archive, err = zip.NewReader(s, s.Size()); s.archive == nil && storage.IsOutage(err) {
 			return nil, err
 		} else if s.archive == nil {
 			return nil, fmt.Errorf("%w, or damaged: its zip directory cannot be read (%s). Copy or download it again", storage.ErrCutShort, err)
@@ -73,7 +73,7 @@ func Open(files []storage.File, columns []string, limit int) (*indexed.Catalog, 
 			return nil, err
 		} else if string(head) == "PK" {
 			return archived(s, columns)
-		} else if _, err := indexed.Choose([]string{"value"}, columns); err != nil {
+		} else if _, err := indexed.Select([]string{"value"}, columns); err != nil {
 			return nil, err
 		}
 		m, err := whole(s, "value")
@@ -154,7 +154,7 @@ func archived(s *source, columns []string) ([]member, error) {
 	if len(all) == 0 {
 		return nil, errors.New("it is a zip archive with no .npy file in it. Save arrays with numpy.savez")
 	}
-	places, err := indexed.Choose(names, columns)
+	places, err := indexed.Select(names, columns)
 	members, lengths := make([]member, len(places)), make([]string, len(places))
 	for i, place := range places {
 		members[i] = all[place]

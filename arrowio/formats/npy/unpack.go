@@ -19,7 +19,7 @@ func explained(err error) error {
 	if errors.As(err, new(storage.Unverified)) {
 		return err
 	} else if errors.Is(err, zip.ErrChecksum) || errors.Is(err, zip.ErrFormat) || errors.As(err, new(flate.CorruptInputError)) {
-		return storage.Unverified{Err: indexed.Damaged("%s", err)}
+		return storage.Unverified{Err: formats.Damaged("%s", err)}
 	} else if errors.Is(err, zip.ErrAlgorithm) {
 		return errors.New("it is compressed in a way that NumPy never writes. Save it again with numpy.savez")
 	}
@@ -65,15 +65,15 @@ func (s *stream) start(i int) error {
 	m := s.members[i]
 	switch held := m.rows * m.rowBytes(); {
 	case s.next > m.rows && m.rows >= 0, float64(s.next)*float64(m.rowBytes()) > 1<<60:
-		return indexed.ErrCheckpoint
+		return formats.ErrCheckpoint
 	case m.rowBytes() > s.Limit:
 		return indexed.TooLarge("a row", s.Limit)
 	case m.fortran && held > s.Limit:
 		return indexed.TooLarge("a compressed array in Fortran's order", s.Limit)
 	}
-	if err := s.Memory.Admit("a row", int64(m.rowBytes())); err != nil {
+	if err := s.Memory.CheckRecordSize("a row", int64(m.rowBytes())); err != nil {
 		return err
-	} else if err := s.Memory.Admit("a compressed array in Fortran's order", int64(m.rows*m.rowBytes())); err != nil && m.fortran {
+	} else if err := s.Memory.CheckRecordSize("a compressed array in Fortran's order", int64(m.rows*m.rowBytes())); err != nil && m.fortran {
 		return err
 	}
 	r, err := m.open(&s.source)

@@ -9,6 +9,7 @@ import (
 	"unicode/utf8"
 
 	"headrace/arrowio/column"
+	"headrace/arrowio/formats"
 	"headrace/arrowio/formats/indexed"
 	"headrace/arrowio/mem"
 )
@@ -130,7 +131,7 @@ func (d *dtype) compact(r *indexed.Reader, c *column.Column) error {
 				case 0xdc80 <= character && character <= 0xdcff: // Python's escape of a byte that is not UTF-8.
 					text = append(text, byte(character))
 				default:
-					return indexed.Damaged("a string holds %#x, which is not a character", uint32(character))
+					return formats.Damaged("a string holds %#x, which is not a character", uint32(character))
 				}
 			}
 		}

@@ -32,7 +32,7 @@ func (b *block) Decode(out formats.Sink) {
 	b.deliver(out, rows)
 }
 
-// TiedToNext implements formats.Tied. A small row group of few columns has only a few pages.
+// TiedToNext implements formats.TiedBlock. A small row group of few columns has only a few pages.
 func (b *block) TiedToNext() bool {
 	const fewChunks, fewBlocks = 4, 3
 	chunks := b.group.chunks
@@ -40,10 +40,10 @@ func (b *block) TiedToNext() bool {
 		b.end < min(chunks[0].rows, b.scanner.end-b.group.first)
 }
 
-// Len implements formats.Columnar.
+// Len implements formats.ColumnarBlock.
 func (b *block) Len() int { return int(b.end - b.first) }
 
-// Field implements formats.Columnar.
+// Field implements formats.ColumnarBlock.
 func (b *block) Field(i int) (column.Column, error) {
 	if b.group.err != nil {
 		return column.Column{}, b.group.err
@@ -115,7 +115,7 @@ func (b *block) assembleField(i int, leaves []leafRows, errs []error) (column.Co
 	}
 	out, _, sound := part.node.assemble(a, leaves)
 	if !sound || out.Len != b.Len() {
-		return out, inColumn(field.Name, damaged("its levels contradict each other"))
+		return out, inColumn(field.Name, formats.Damaged("its levels contradict each other"))
 	}
 	return out, nil
 }

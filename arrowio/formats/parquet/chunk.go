@@ -7,6 +7,7 @@ import (
 
 	meta "github.com/parquet-go/parquet-go/format"
 
+	"headrace/arrowio/formats"
 	"headrace/arrowio/mem"
 	"headrace/arrowio/storage"
 )
@@ -123,7 +124,7 @@ func (c *chunk) check(pages []*page, end int64) error {
 	case c.stopped != nil:
 		return c.stopped
 	case c.known != c.rows || c.claimed != c.entries:
-		return damaged("its pages hold %d rows, where its footer gives %d", c.known, c.rows)
+		return formats.Damaged("its pages hold %d rows, where its footer gives %d", c.known, c.rows)
 	}
 	return nil
 }
@@ -171,7 +172,7 @@ func (c *chunk) take(p *page) bool {
 	c.offset = p.end()
 	switch {
 	case p.kind == meta.DictionaryPage && (c.dictionary != nil || c.claimed > 0):
-		c.stopped = damaged("the dictionary at byte %d is not its column's first page", p.body)
+		c.stopped = formats.Damaged("the dictionary at byte %d is not its column's first page", p.body)
 		return false
 	case p.kind == meta.DictionaryPage:
 		c.dictionary = p

@@ -7,6 +7,7 @@ import (
 
 	meta "github.com/parquet-go/parquet-go/format"
 
+	"headrace/arrowio/formats"
 	"headrace/arrowio/storage"
 	"headrace/arrowio/storage/readahead"
 )
@@ -20,11 +21,6 @@ const (
 )
 
 var errEncrypted = errors.New("it is encrypted, which cannot be read. Decrypt it first, for example with pyarrow")
-
-// damaged words an error about bytes that no writer would have left.
-func damaged(format string, args ...any) error {
-	return fmt.Errorf("the file is damaged: %s. Copy or write it again", fmt.Sprintf(format, args...))
-}
 
 // A footer is the little of a file's metadata that is kept for as long as the dataset lives.
 // The rest is read again, a row group at a time.
@@ -70,7 +66,7 @@ func readFooterBytes(r *storage.Reader, limits Options) ([]byte, error) {
 	if string(trailer[4:]) != magic {
 		return nil, storage.CutShort("before its Parquet footer")
 	} else if size > room {
-		return nil, damaged("its footer claims %d bytes of the %d that there are", size, r.Size())
+		return nil, formats.Damaged("its footer claims %d bytes of the %d that there are", size, r.Size())
 	} else if err := limits.allow("its footer", size); err != nil {
 		return nil, err
 	}
@@ -107,11 +103,11 @@ func readFooter(r *storage.Reader, limits Options) (f footer, text schemaText, e
 		}
 	})
 	if w.err != nil {
-		return f, text, damaged("its footer cannot be read, as %s", w.err)
+		return f, text, formats.Damaged("its footer cannot be read, as %s", w.err)
 	}
 	// Some writers leave the total at 0.
 	if claimed != rows && claimed != 0 {
-		return f, text, damaged("its footer gives %d rows, and its row groups %d", claimed, rows)
+		return f, text, formats.Damaged("its footer gives %d rows, and its row groups %d", claimed, rows)
 	}
 	return f, text, nil
 }
@@ -170,7 +166,7 @@ func readChunks(r *storage.Reader, entry groupEntry) (chunks []chunkMetadata, er
 		}
 	})
 	if w.err != nil {
-		return nil, damaged("its footer cannot be read, as %s", w.err)
+		return nil, formats.Damaged("its footer cannot be read, as %s", w.err)
 	}
 	return chunks, nil
 }

@@ -5,6 +5,7 @@ import (
 
 	meta "github.com/parquet-go/parquet-go/format"
 
+	"headrace/arrowio/formats"
 	"headrace/arrowio/storage"
 )
 
@@ -28,7 +29,7 @@ func (h *pageHeader) end() int64 { return h.body + int64(h.stored) }
 // readPageHeader reads the header at offset, of a page that must end by limit.
 func readPageHeader(r *storage.Reader, offset, limit int64) (h pageHeader, err error) {
 	if offset < int64(len(magic)) || offset >= limit {
-		return h, damaged("a page should start at byte %d, which is outside its data", offset)
+		return h, formats.Damaged("a page should start at byte %d, which is outside its data", offset)
 	}
 	// Statistics can make a header as long as two of the page's values.
 	for size := int64(256); ; size *= 16 {
@@ -42,9 +43,9 @@ func readPageHeader(r *storage.Reader, offset, limit int64) (h pageHeader, err e
 		switch {
 		case errors.Is(w.err, errThriftEnds) && size < min(limit-offset, 256<<20):
 		case w.err != nil:
-			return h, damaged("the page header at byte %d cannot be read, as %s", offset, w.err)
+			return h, formats.Damaged("the page header at byte %d cannot be read, as %s", offset, w.err)
 		case h.end() > limit:
-			return h, damaged("the page at byte %d runs beyond its data", offset)
+			return h, formats.Damaged("the page at byte %d runs beyond its data", offset)
 		default:
 			return h, nil
 		}

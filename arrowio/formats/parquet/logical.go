@@ -11,6 +11,7 @@ import (
 	meta "github.com/parquet-go/parquet-go/format"
 
 	"headrace/arrowio/column"
+	"headrace/arrowio/formats"
 	"headrace/arrowio/mem"
 )
 
@@ -179,7 +180,7 @@ func (l *leaf) decimals(c, stored *column.Column) error {
 			if i < width {
 				dst[i], sign = b, byte(int8(b)>>7)
 			} else if b != sign {
-				return damaged("a value is too large for %s", l.typ)
+				return formats.Damaged("a value is too large for %s", l.typ)
 			}
 		}
 	}

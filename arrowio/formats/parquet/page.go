@@ -8,6 +8,7 @@ import (
 
 	meta "github.com/parquet-go/parquet-go/format"
 
+	"headrace/arrowio/formats"
 	"headrace/arrowio/mem"
 )
 
@@ -51,7 +52,7 @@ func (p *page) explain(err error) error {
 	if err == nil || errors.As(err, new(refusal)) {
 		return err
 	}
-	return damaged("the page at byte %d cannot be read: %s", p.body, err)
+	return formats.Damaged("the page at byte %d cannot be read: %s", p.body, err)
 }
 
 // load reads the page, and returns how many rows start in it.

@@ -7,16 +7,13 @@
 package parquet
 
 import (
-	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
 	"sync"
 
-	"golang.org/x/sync/errgroup"
-
 	"headrace/arrowio/column"
+	"headrace/arrowio/formats"
 	"headrace/arrowio/storage"
 	"headrace/arrowio/storage/objectstore"
 )
@@ -61,12 +58,7 @@ func Wanted(name string) bool {
 	return slices.Contains([]string{"parquet", "parq", "pq", "pqt"}, name[strings.LastIndex(name, ".")+1:])
 }
 
-// A FileError is about the files, rather than the arguments.
-type FileError struct{ error }
-
-func (e *FileError) Unwrap() error { return e.error }
-
-// A Format reads the files that it was made for. It is a format.Seeker.
+// A Format reads the files that it was made for. It is a formats.Seeker.
 type Format struct {
 	options Options
 	files   map[string]*fileEntry
@@ -97,7 +89,7 @@ func New(patterns []string, files []storage.File, options Options) (*Format, err
 	for _, pattern := range patterns {
 		roots[fixedFolder(objectstore.Public(pattern))] = true
 	}
-	entries, err := inspectAll(files, options)
+	entries, err := readFooters(files, options)
 	if err != nil {
 		return nil, err
 	}
@@ -116,62 +108,46 @@ func New(patterns []string, files []storage.File, options Options) (*Format, err
 	switch {
 	case len(f.typed) > 0:
 	case len(f.Unreadable) > 0:
-		return nil, &FileError{f.Unreadable[0]}
+		return nil, formats.FileError{Err: f.Unreadable[0]}
 	default:
 		f.typed = empty[:1]
 	}
 	return f, nil
 }
 
-// inspectAll ends at a failure of the store or the host: taken for damage, that would give each process another length.
-func inspectAll(files []storage.File, options Options) ([]*fileEntry, error) {
+// readFooters parses each distinct schema once.
+func readFooters(files []storage.File, options Options) ([]*fileEntry, error) {
 	var schemas sync.Map
-	group, ctx := errgroup.WithContext(context.Background())
-	group.SetLimit(storage.Inspectors(files))
 	entries := make([]*fileEntry, len(files))
 	for i, file := range files {
-		e := &fileEntry{path: file.Path}
-		entries[i] = e
-		group.Go(func() error {
-			if e.err = e.inspect(ctx, file, options, &schemas); errors.As(e.err, new(*objectstore.Error)) || storage.Outage(e.err) {
-				return &FileError{fmt.Errorf("%s: %w", file.Path, e.err)}
-			}
-			return nil
-		})
+		entries[i] = &fileEntry{path: file.Path}
 	}
-	return entries, group.Wait()
-}
-
-func (e *fileEntry) inspect(ctx context.Context, file storage.File, options Options, schemas *sync.Map) (err error) {
-	defer objectstore.Recover(&err)
-	r, err := storage.Inspect(ctx, file)
-	if err != nil {
+	errs, err := formats.Inspect(files, func(i int, r *storage.Reader) (err error) {
+		var text schemaText
+		if entries[i].footer, text, err = readFooter(r, options); err != nil {
+			return err
+		}
+		parse, _ := schemas.LoadOrStore(text, sync.OnceValues(func() (*schema, error) { return parseSchema(text, options) }))
+		entries[i].schema, err = parse.(func() (*schema, error))()
 		return err
+	})
+	for i, e := range entries {
+		e.err = errs[i]
 	}
-	defer r.Close()
-	var text schemaText
-	if e.footer, text, err = readFooter(r, options); err != nil {
-		return err
-	}
-	parse, _ := schemas.LoadOrStore(text, sync.OnceValues(func() (*schema, error) { return parseSchema(text, options) }))
-	e.schema, err = parse.(func() (*schema, error))()
-	return err
+	return entries, err
 }
 
 // Select returns the format that reads the named columns in that order, or all if names is nil.
 func (f *Format) Select(names []string) (_ *Format, err error) {
-	if names != nil && len(names) == 0 {
-		return nil, errors.New("columns is empty; name at least one, or pass None for all")
-	}
 	out := *f
 	out.element, err = unify(f.typed, names)
 	return &out, err
 }
 
-// Type implements format.Format.
+// Type implements formats.Format.
 func (f *Format) Type() *column.Type { return f.element }
 
-// Groups implements format.Seeker.
+// Groups implements formats.Seeker.
 func (f *Format) Groups(file storage.File) (rows []int64) {
 	entry := f.files[file.Path]
 	if entry.err != nil {

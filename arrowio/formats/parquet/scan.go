@@ -2,7 +2,6 @@ package parquet
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"sync/atomic"
@@ -23,7 +22,7 @@ const blockBytes = 4 << 20
 func (f *Format) Scan(ctx context.Context, a *mem.Account, file storage.File, from formats.Checkpoint) (formats.Scanner, error) {
 	var first int64
 	if len(from) > 1 || len(from) == 1 && from[0] < 0 {
-		return nil, errors.New("the checkpoint is not the number of a row")
+		return nil, formats.ErrCheckpoint
 	} else if len(from) == 1 {
 		first = from[0]
 	}
@@ -112,7 +111,7 @@ func (s *scanner) open(g *rowGroup, entry groupEntry, first int64) error {
 	if err != nil {
 		return err
 	} else if len(stored) != s.entry.schema.leaves {
-		return damaged("a row group has %d columns, and its schema %d", len(stored), s.entry.schema.leaves)
+		return formats.Damaged("a row group has %d columns, and its schema %d", len(stored), s.entry.schema.leaves)
 	}
 	size := 16 * float64(entry.rows) // What the engine adds to each row.
 	for _, field := range s.format.element.Fields {
@@ -171,7 +170,7 @@ func (c *chunk) checkMetadata() error {
 	if c.refused != nil {
 		return c.refused
 	} else if c.entries < c.rows || c.flat() && c.entries != c.rows {
-		return damaged("its footer gives %d values for %d rows", c.entries, c.rows)
+		return formats.Damaged("its footer gives %d values for %d rows", c.entries, c.rows)
 	}
 	return checkCodec(c.codec)
 }

@@ -11,6 +11,7 @@ import (
 	meta "github.com/parquet-go/parquet-go/format"
 
 	"headrace/arrowio/column"
+	"headrace/arrowio/formats"
 	"headrace/arrowio/formats/fromarrow"
 )
 
@@ -123,7 +124,7 @@ func parseSchema(text schemaText, options Options) (*schema, error) {
 	if errors.As(err, new(refusal)) {
 		return nil, err
 	} else if err != nil {
-		return nil, damaged("its schema cannot be read, as %s", err)
+		return nil, formats.Damaged("its schema cannot be read, as %s", err)
 	}
 	adoptArrowTypes(columns, text.arrow)
 	return &schema{columns, p.leaves}, nil

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"headrace/arrowio/column"
+	"headrace/arrowio/formats"
 )
 
 // columnsOf lists the names that any of the files has: its columns, then its folders' keys.
@@ -40,24 +41,14 @@ func firstOfEachSchema(files []*fileEntry) (firsts []*fileEntry) {
 
 // unify returns the type in which every file can give the named columns, or all if names is nil.
 func unify(files []*fileEntry, names []string) (*column.Type, error) {
-	all := columnsOf(files)
-	fields := all
-	if names != nil {
-		fields = make([]column.Field, len(names))
-	}
-	for i, name := range names {
-		if !slices.Contains(all, column.Field{Name: name}) {
-			return nil, fmt.Errorf("there is no column %q; the columns are %s", name, column.ListNames(all))
-		} else if slices.Index(names, name) < i {
-			return nil, fmt.Errorf("the column %q is named twice; name each once", name)
-		}
-		fields[i].Name = name
+	fields, err := formats.SelectFrom(columnsOf(files), func(f column.Field) string { return f.Name }, names)
+	if err != nil {
+		return nil, err
 	}
 	firsts := firstOfEachSchema(files)
 	for i := range fields {
-		var err error
 		if fields[i].Type, err = unifyColumn(files, firsts, fields[i].Name); err != nil {
-			return nil, &FileError{err}
+			return nil, formats.FileError{Err: err}
 		}
 	}
 	return column.StructOf(fields, false), nil

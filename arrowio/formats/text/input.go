@@ -179,15 +179,14 @@ func (in *Input) Line() int64 { return in.line }
 
 // resume moves on to a checkpoint.
 func (in *Input) resume(from formats.Checkpoint) (err error) {
-	foreign := errors.New("the saved position is not one in this file. Restore the state on the data that it was saved from")
 	if len(from) != 2 || from[0] < in.offset || from[1] < 1 {
-		return foreign
+		return formats.ErrCheckpoint
 	}
 	in.Discard(int(min(from[0]-in.offset, int64(len(in.pending.Bytes)))))
 	if in.decoded == nil {
 		err = in.stream.Skip(from[0] - in.offset)
 	} else if _, err = io.CopyN(io.Discard, in.decoded, from[0]-in.offset); errors.Is(err, io.EOF) {
-		err = foreign
+		err = formats.ErrCheckpoint
 	}
 	in.offset, in.line = from[0], from[1]
 	return err
@@ -202,7 +201,7 @@ func (in *Input) next(size int) (*Piece, error) {
 	for size = min(size, in.longest+1); ; size = in.Grown(size, 2) {
 		if size > mem.SmallRecord/4 && !alone {
 			alone = true
-			defer in.account.GrowAlone()()
+			defer in.account.LockLargeRecord()()
 		}
 		data, err := in.Peek(size)
 		end := len(data)
@@ -244,7 +243,7 @@ func (in *Input) Refuse() error {
 	if in.Cut != nil {
 		cure = "Look for a quote that is never closed, or raise max_record_bytes"
 	}
-	if in.ended = in.account.Admit(record, int64(in.longest)+1); in.ended == nil && in.longest < in.limit {
+	if in.ended = in.account.CheckRecordSize(record, int64(in.longest)+1); in.ended == nil && in.longest < in.limit {
 		in.ended = fmt.Errorf("%s is longer than %d bytes, the most that types are taken from by default. %s, as to 2**31", record, in.longest, cure)
 	} else if in.longest == in.limit {
 		in.ended = fmt.Errorf("%s is longer than %d bytes. %s", record, in.limit, cure)

@@ -55,14 +55,14 @@ func (o Options) Sample(files []storage.File, begin func(storage.File, *Input) e
 		return nil
 	}
 	for ; len(files) > 0 && !found; files = files[1:] {
-		if err := look(files[0], firstSampleBytes); storage.Outage(err) || err != nil && !errors.Is(err, io.EOF) && !found {
+		if err := look(files[0], firstSampleBytes); storage.IsOutage(err) || err != nil && !errors.Is(err, io.EOF) && !found {
 			return fmt.Errorf("%s: %w", files[0].Path, err)
 		}
 	}
 	count := min(len(files), laterSamples)
 	for i := range count {
 		file := files[(i+1)*len(files)/count-1]
-		if err := look(file, laterSampleBytes); storage.Outage(err) {
+		if err := look(file, laterSampleBytes); storage.IsOutage(err) {
 			return fmt.Errorf("%s: %w", file.Path, err)
 		}
 	}

@@ -60,7 +60,7 @@ func (d *dataset) Scan(ctx context.Context, a *mem.Account, file storage.File, f
 	var offset int64
 	if from != nil {
 		if len(from) != 1 || from[0] < 0 {
-			return nil, errors.New("the saved position is not one in this file. Restore the state on the data that it was saved from")
+			return nil, formats.ErrCheckpoint
 		}
 		offset = from[0]
 	}
@@ -172,7 +172,7 @@ func (s *scanner) admit(length uint64) error {
 	if length > uint64(s.limit) {
 		return s.limit.Exceeded("the record", length)
 	}
-	return s.account.Admit("the record", int64(length))
+	return s.account.CheckRecordSize("the record", int64(length))
 }
 
 // refuse makes b stand for its first record alone, and returns where that ends in its data. The

@@ -39,7 +39,7 @@ func inferExtensions(files []storage.File, limit storage.Limit) ([]string, error
 			counts[string(c.extension)]++
 			return true
 		})
-		if storage.Outage(err) {
+		if storage.IsOutage(err) {
 			return nil, fmt.Errorf("%s: %w", file.Path, err)
 		}
 		delete(counts, keyColumn)
@@ -72,7 +72,7 @@ func checkExtensions(files []storage.File, wanted []string, limit storage.Limit)
 		})
 		if len(missing) == 0 {
 			return nil
-		} else if storage.Outage(err) {
+		} else if storage.IsOutage(err) {
 			return fmt.Errorf("%s: %w", file.Path, err)
 		}
 		if err == io.EOF && len(present) > 0 {

@@ -110,7 +110,7 @@ func (t *archive) originOf(zeros int64) (int64, error) {
 			origin = earlier.origin
 		}
 	}
-	if storage.Outage(err) {
+	if storage.IsOutage(err) {
 		return 0, err
 	}
 	return origin, nil

@@ -32,7 +32,7 @@ func (d *dataset) Scan(ctx context.Context, a *mem.Account, file storage.File, f
 	var offset int64
 	if from != nil {
 		if len(from) != 1 || from[0] < 0 || from[0] > maxSize || from[0]%blockSize != 0 {
-			return nil, errCheckpoint
+			return nil, formats.ErrCheckpoint
 		}
 		offset = from[0]
 	}
@@ -176,5 +176,5 @@ func (b *block) admit(sample []cell, name []byte, size int64) error {
 	if size > int64(b.limit) {
 		return b.limit.Exceeded(fmt.Sprintf("with the member %q, the sample", name), uint64(size))
 	}
-	return b.shard.account.Admit("the sample", size)
+	return b.shard.account.CheckRecordSize("the sample", size)
 }

@@ -54,7 +54,7 @@ func (s *scattered) survey(shard *shard) error {
 		}
 		return true
 	})
-	if storage.Outage(err) || errors.As(err, new(mem.OverLimit)) { // The scan itself reports damage, when it gets there.
+	if storage.IsOutage(err) || errors.As(err, new(mem.OverLimit)) { // The scan itself reports damage, when it gets there.
 		return err
 	}
 	s.keys = map[string][]string{}

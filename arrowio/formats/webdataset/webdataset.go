@@ -8,7 +8,6 @@
 package webdataset
 
 import (
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -87,5 +86,3 @@ func typeOf(extension string) *column.Type {
 }
 
 func (d *dataset) Type() *column.Type { return d.record }
-
-var errCheckpoint = errors.New("the saved position is not one in this shard. Restore the state on the data that it was saved from")

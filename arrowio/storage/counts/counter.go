@@ -47,27 +47,27 @@ func (c *Counter) ownCopy(file int) string {
 // Forget removes this user's copy of counts that have proved wrong.
 func (c *Counter) Forget(file int) { _ = os.Remove(c.ownCopy(file)) }
 
-// A Census is one search for counts, which reads each index once. It is safe for concurrent use.
-type Census struct {
+// A Lookup is one search for counts, which reads each index once. It is safe for concurrent use.
+type Lookup struct {
 	*Counter
 	Context context.Context
 	Memory  *mem.Account
-	Afresh  bool // It trusts no counts from before.
+	Recount bool // It trusts no counts from before.
 
 	indices sync.Map // Of functions that return an index, by location.
 
 	// What the user should hear of: the first of each kind of trouble, and the work done.
-	BadIndex, NotKept atomic.Pointer[error]
-	Scanned           atomic.Int64
+	BadIndex, NotSaved atomic.Pointer[error]
+	Scanned            atomic.Int64
 }
 
 // Count makes a file's counts known: from this user's copy, the index beside it, or a scan.
-func (c *Census) Count(number int) error {
+func (c *Lookup) Count(number int) error {
 	file, own := c.files[number], c.ownCopy(number)
-	if !c.Afresh && c.known[number].Load() != nil {
+	if !c.Recount && c.known[number].Load() != nil {
 		return nil
 	}
-	if !c.Afresh && own != "" {
+	if !c.Recount && own != "" {
 		kept, _ := loadIndex(c.Context, own)
 		if e := kept[c.subject(number)]; e.isOf(file) {
 			c.known[number].Store(e)
@@ -84,7 +84,7 @@ func (c *Census) Count(number int) error {
 			err = index{e.subject: e}.save(c.Context, own)
 		}
 		if err != nil {
-			c.NotKept.CompareAndSwap(nil, &err)
+			c.NotSaved.CompareAndSwap(nil, &err)
 		}
 	}
 	return nil
@@ -95,10 +95,10 @@ func (e *entry) isOf(file storage.File) bool {
 	return e != nil && e.Size == file.Size && e.Version == file.Version() && e.Version != ""
 }
 
-func (c *Census) find(number int) (_ *entry, err error) {
+func (c *Lookup) find(number int) (_ *entry, err error) {
 	file := c.files[number]
 	var listed *entry
-	if !c.Afresh {
+	if !c.Recount {
 		if listed = c.beside(file)[c.subject(number)]; listed.isOf(file) {
 			return listed, nil
 		}
@@ -120,7 +120,7 @@ func (c *Census) find(number int) (_ *entry, err error) {
 		return nil, err
 	}
 	// A remote file's version is checked by every read, so only an index, which serves its copies, needs these.
-	if !file.Remote() || c.Afresh {
+	if !file.Remote() || c.Recount {
 		if err := counts.addChecks(c.Context, file); err != nil {
 			return nil, err
 		}
@@ -130,7 +130,7 @@ func (c *Census) find(number int) (_ *entry, err error) {
 	return e, nil
 }
 
-func (c *Census) beside(file storage.File) index {
+func (c *Lookup) beside(file storage.File) index {
 	location := file.Sibling(IndexName)
 	load, _ := c.indices.LoadOrStore(location, sync.OnceValue(func() index {
 		entries, err := loadIndex(c.Context, location)
@@ -143,7 +143,7 @@ func (c *Census) beside(file storage.File) index {
 	return load.(func() index)()
 }
 
-func (c *Census) distrust(file storage.File, cause error) {
+func (c *Lookup) distrust(file storage.File, cause error) {
 	err := fmt.Errorf("the index beside %s is not used: %w", file.Path, cause)
 	c.BadIndex.CompareAndSwap(nil, &err)
 }

@@ -4,11 +4,9 @@ import (
 	"context"
 	"hash/crc32"
 
-	"golang.org/x/sync/errgroup"
-
 	"headrace/arrowio/mem"
+	"headrace/arrowio/parallel"
 	"headrace/arrowio/storage"
-	"headrace/arrowio/storage/objectstore"
 	"headrace/arrowio/storage/readahead"
 )
 
@@ -39,16 +37,10 @@ func (c *Counts) addChecks(ctx context.Context, file storage.File) error {
 	}
 	defer r.Close()
 	c.Checks = make([]uint32, len(c.Starts))
-	var group errgroup.Group
-	group.SetLimit(16)
-	for i, start := range c.Starts {
-		group.Go(func() (err error) {
-			defer objectstore.Recover(&err)
-			c.Checks[i], err = checkAt(r, start)
-			return err
-		})
-	}
-	return group.Wait()
+	return parallel.For(ctx, len(c.Starts), 16, func(_ context.Context, i int) (err error) {
+		c.Checks[i], err = checkAt(r, c.Starts[i])
+		return err
+	})
 }
 
 // Moved reports whether the start that Before gives for a record is surely not where it was counted.

@@ -38,7 +38,7 @@ func glob(folder string, segments []string, found func(path string, folder bool)
 	}
 	if s, err := localfs.Stat(join(folder, segment)); err == nil {
 		return descend(segment, s.IsFolder())
-	} else if storage.Outage(err) && !hasWildcard(segment) {
+	} else if storage.IsOutage(err) && !hasWildcard(segment) {
 		return fmt.Errorf("%s cannot be read: %w", join(folder, segment), localfs.WithAdvice(err))
 	}
 	switch {

@@ -10,8 +10,7 @@ import (
 	"slices"
 	"strings"
 
-	"golang.org/x/sync/errgroup"
-
+	"headrace/arrowio/parallel"
 	"headrace/arrowio/storage"
 	"headrace/arrowio/storage/objectstore"
 )
@@ -24,17 +23,11 @@ func inParallel[T, R any](items []T, f func(T) ([]R, error)) ([]R, error) {
 	var all []R
 	// A batch at a time, so that an error does not wait for a thousand more of its kind.
 	for batch := range slices.Chunk(items, 4*listers) {
-		results, errs := make([][]R, len(batch)), make([]error, len(batch))
-		var group errgroup.Group
-		group.SetLimit(listers)
-		for i, item := range batch {
-			group.Go(func() error {
-				defer objectstore.Recover(&errs[i])
-				results[i], errs[i] = f(item)
-				return nil
-			})
-		}
-		_ = group.Wait()
+		results := make([][]R, len(batch))
+		errs := parallel.Errors(len(batch), listers, func(i int) (err error) {
+			results[i], err = f(batch[i])
+			return err
+		})
 		if err := cmp.Or(errs...); err != nil {
 			return nil, err
 		}

@@ -1,6 +1,7 @@
 package filelist
 
 import (
+	"context"
 	"fmt"
 	"io/fs"
 	"os"
@@ -8,8 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"golang.org/x/sync/errgroup"
-
+	"headrace/arrowio/parallel"
 	"headrace/arrowio/storage"
 	"headrace/arrowio/storage/localfs"
 	"headrace/arrowio/storage/objectstore"
@@ -107,7 +107,7 @@ func readFolder(folder string) ([]Entry, error) {
 		entries[i] = Entry{e.Name(), e.IsDir()}
 		if e.Type()&fs.ModeSymlink != 0 {
 			s, err := localfs.Stat(join(folder, e.Name()))
-			if storage.Outage(err) {
+			if storage.IsOutage(err) {
 				return nil, fmt.Errorf("%s cannot be read: %w", join(folder, e.Name()), localfs.WithAdvice(err))
 			}
 			entries[i].Folder = err == nil && s.IsFolder()
@@ -119,24 +119,21 @@ func readFolder(folder string) ([]Entry, error) {
 // measure fills in sizes. On a cold disk or a network file system each stat is a wait, so there are
 // more workers than cores.
 func measure(files []storage.File, stat func(string) (localfs.Status, error)) error {
-	var group errgroup.Group
-	group.SetLimit(8)
-	for part := range slices.Chunk(files, 512) {
-		group.Go(func() (err error) {
-			defer objectstore.Recover(&err)
-			for i := range part {
-				switch s, err := stat(part[i].Path); {
-				case storage.Outage(err):
-					return fmt.Errorf("%s cannot be read: %w", part[i].Path, localfs.WithAdvice(err))
-				case err != nil: // Open reports it, where it can be skipped.
-				case s.IsRegular():
-					part[i].SetStatus(&s)
-				default:
-					return fmt.Errorf("%s: %w", part[i].Path, localfs.ErrIrregular)
-				}
+	const filesPerJob = 512
+	parts := slices.Collect(slices.Chunk(files, filesPerJob))
+	return parallel.For(context.Background(), len(parts), 8, func(_ context.Context, job int) error {
+		part := parts[job]
+		for i := range part {
+			switch s, err := stat(part[i].Path); {
+			case storage.IsOutage(err):
+				return fmt.Errorf("%s cannot be read: %w", part[i].Path, localfs.WithAdvice(err))
+			case err != nil: // Open reports it, where it can be skipped.
+			case s.IsRegular():
+				part[i].SetStatus(&s)
+			default:
+				return fmt.Errorf("%s: %w", part[i].Path, localfs.ErrIrregular)
 			}
-			return nil
-		})
-	}
-	return group.Wait()
+		}
+		return nil
+	})
 }

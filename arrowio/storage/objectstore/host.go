@@ -76,8 +76,8 @@ func (a *answer) fill(o *Object, f facts, roots map[string]*Root) error {
 	return nil
 }
 
-// Claim says that the host serves the URLs of a scheme. Those that are served here stay so.
-func Claim(scheme string) { host.schemes.Store(strings.ToLower(scheme), true) }
+// RegisterHostScheme says that the host serves the URLs of a scheme. Those that are served here stay so.
+func RegisterHostScheme(scheme string) { host.schemes.Store(strings.ToLower(scheme), true) }
 
 // NextTask returns nil if none comes in time. A negative patience never runs out.
 func NextTask(patience time.Duration) *Task {

@@ -7,6 +7,8 @@ import (
 	"io/fs"
 	"math/rand/v2"
 	"time"
+
+	"headrace/arrowio/parallel"
 )
 
 // An Error is a failure of the store or of the way to it, as against damage in an object.
@@ -28,9 +30,9 @@ var (
 	errChanged      = failure(errOtherVersion, "the object has changed since it was listed. Create the dataset again once it is complete")
 )
 
-// Outage reports whether an error is a store's, and is not that the object has gone or changed.
+// IsOutage reports whether an error is a store's, and is not that the object has gone or changed.
 // Another attempt, another day, might then succeed.
-func Outage(err error) bool {
+func IsOutage(err error) bool {
 	return errors.As(err, new(*Error)) && !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, errOtherVersion)
 }
 
@@ -116,15 +118,8 @@ func admitted(ctx context.Context, p patience, attempt func() (int, error)) (pro
 		return false, ctx.Err()
 	}
 	defer func() { <-requests }()
-	defer Recover(&err)
+	defer parallel.Recover(&err)
 	began := time.Now()
 	gained, err := attempt()
 	return p.progressed(gained, time.Since(began)), err
-}
-
-// Recover is deferred on a goroutine that has no other guard, and turns a panic into an error.
-func Recover(err *error) {
-	if cause := recover(); cause != nil {
-		*err = fmt.Errorf("internal error, please report it: %v", cause)
-	}
 }

@@ -12,6 +12,8 @@ import (
 	"time"
 
 	"golang.org/x/sync/singleflight"
+
+	"headrace/arrowio/parallel"
 )
 
 const (
@@ -110,7 +112,7 @@ func (l *lookup[T]) get(ctx context.Context) (value T, _ error) {
 	case <-ctx.Done():
 		return value, ctx.Err()
 	case result := <-l.flight.DoChan("", func() (_ any, err error) {
-		defer Recover(&err)
+		defer parallel.Recover(&err)
 		found, err := l.find()
 		if err == nil {
 			l.mu.Lock()

@@ -7,6 +7,8 @@ import (
 	"os"
 	"sync"
 	"time"
+
+	"headrace/arrowio/parallel"
 )
 
 // A spool serves the reads of an object whose server ignores Range, from one download into a
@@ -51,7 +53,7 @@ func (s *spool) use() (done func()) {
 }
 
 func (s *spool) dropIfIdle() {
-	defer Recover(new(error)) // It may run on a timer, where nobody can be told.
+	defer parallel.Recover(new(error)) // It may run on a timer, where nobody can be told.
 	s.mu.Lock()
 	d := s.current
 	if s.users > 0 || d == nil {
@@ -106,7 +108,7 @@ func (s *spool) progress(o *Object, end int64) (*download, <-chan struct{}, erro
 		d.worker.Go(func() {
 			var err error
 			defer func() { s.announce(d, 0, cmp.Or(err, io.EOF)) }()
-			defer Recover(&err)
+			defer parallel.Recover(&err)
 			err = o.persist(ctx, func() (int, error) {
 				before := d.size
 				err := s.resume(ctx, o, d)

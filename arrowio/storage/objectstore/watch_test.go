@@ -56,7 +56,7 @@ func TestAServerThatTricklesIsRetriedAndThenGivenUp(t *testing.T) {
 				_, err = tail(server.URL + "/a")
 			}
 			require.ErrorContains(t, err, "2 attempts in a row failed")
-			assert.True(t, Outage(err))
+			assert.True(t, IsOutage(err))
 		})
 	}
 }

@@ -5,9 +5,8 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"golang.org/x/sync/errgroup"
-
 	"headrace/arrowio/mem"
+	"headrace/arrowio/parallel"
 	"headrace/arrowio/storage/objectstore"
 )
 
@@ -97,15 +96,10 @@ func (f *File) fetch(p []byte, offset int64) error {
 	} else if len(p) <= usualPiece || f.Bytes == 0 {
 		return f.note(f.guard.read(f.ctx, f.object, p, offset))
 	}
-	group, ctx := errgroup.WithContext(f.ctx)
-	group.SetLimit(16)
-	for at := 0; at < len(p); at += usualPiece {
-		group.Go(func() (err error) {
-			defer objectstore.Recover(&err)
-			return f.guard.read(ctx, f.object, p[at:min(at+usualPiece, len(p))], offset+int64(at))
-		})
-	}
-	return f.note(group.Wait())
+	return f.note(parallel.For(f.ctx, (len(p)+usualPiece-1)/usualPiece, 16, func(ctx context.Context, i int) error {
+		at := i * usualPiece
+		return f.guard.read(ctx, f.object, p[at:min(at+usualPiece, len(p))], offset+int64(at))
+	}))
 }
 
 // note records a failure, and returns the first.
@@ -162,7 +156,7 @@ func (f *File) request(offset, size int64) *piece {
 	inFlight.Add(1)
 	f.requests.Go(func() {
 		defer close(p.done)
-		defer objectstore.Recover(&p.err)
+		defer parallel.Recover(&p.err)
 		defer inFlight.Add(-1)
 		defer data.Release()
 		defer cancel()

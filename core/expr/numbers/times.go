@@ -61,7 +61,7 @@ func asTime(v *expr.Value, t *column.Type) (*expr.Value, error) {
 		out.Type = kernel.WithItem(out.Type, t)
 		return out, nil
 	case v.IsConstant && !surelyFits(v, t):
-		return nil, fmt.Errorf("a constant %s", column.TimeMisfit(int64(v.Bits), v.Type, t))
+		return nil, fmt.Errorf("a constant %s", column.DescribeTimeMismatch(int64(v.Bits), v.Type, t))
 	case v.IsConstant && v.Bits == notATime:
 		return &expr.Value{Type: t, IsConstant: true, Bits: notATime}, nil
 	case v.IsConstant:
