@@ -8,8 +8,8 @@ import (
 	"headrace/arrowio/mem"
 )
 
-// mostItems keeps sizes in bytes from overflowing. No machine holds as many.
-const mostItems = 1 << 48
+// maxItems keeps sizes in bytes from overflowing. No machine holds as many.
+const maxItems = 1 << 48
 
 // BorrowBuffers returns n rows that lie in plain arrays, which are listed as hr_dataset_from_buffers
 // says. The column points into the arrays.
@@ -38,7 +38,7 @@ func countBuffers(t *column.Type) (count int) {
 }
 
 func borrowBuffers(t *column.Type, n int, buffers []unsafe.Pointer) (c column.Column, err error) {
-	if n < 0 || n > mostItems || t.FixedShape() && n > mostItems/max(column.Product(t.Shape), 1) {
+	if n < 0 || n > maxItems || t.FixedShape() && n > maxItems/max(column.Product(t.Shape), 1) {
 		return c, fmt.Errorf("there cannot be %d values of %s", n, t)
 	}
 	c = column.Column{Type: t, Len: n}

@@ -69,8 +69,8 @@ func importField(s *C.struct_ArrowSchema, depth int) (f arrow.Field, err error) 
 	switch {
 	case s == nil || s.format == nil || s.n_children < 0 || s.n_children > 0 && s.children == nil:
 		return f, errors.New("the schema is malformed: a pointer is NULL")
-	case depth > fromarrow.MostDepth:
-		return f, fmt.Errorf("its types are nested more than %d deep", fromarrow.MostDepth)
+	case depth > fromarrow.MaxDepth:
+		return f, fmt.Errorf("its types are nested more than %d deep", fromarrow.MaxDepth)
 	}
 	f = arrow.Field{Name: C.GoString(s.name), Metadata: importMetadata(unsafe.Pointer(s.metadata))}
 	children := make([]arrow.Field, s.n_children)
@@ -119,7 +119,7 @@ func importArray(l *fromarrow.Layout, c *C.struct_ArrowArray, skip int) (a froma
 	switch {
 	case c == nil || c.n_buffers > 0 && c.buffers == nil || c.n_children > 0 && c.children == nil:
 		return a, errors.New("a pointer is NULL")
-	case c.offset < 0 || c.offset > indexed.MostRows || c.length > indexed.MostRows || skip < 0 || int(c.length) < skip:
+	case c.offset < 0 || c.offset > indexed.MaxRows || c.length > indexed.MaxRows || skip < 0 || int(c.length) < skip:
 		return a, errors.New("an array is shorter than its parent needs")
 	// Some writers give a null array a buffer, which means nothing.
 	case int(c.n_children) != children, int(c.n_buffers) < buffers, int(c.n_buffers) > buffers != l.IsView() && !l.IsNull():

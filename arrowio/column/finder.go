@@ -9,8 +9,8 @@ type RowFinder struct {
 	shift  uint
 }
 
-// With this many signposts to a source, the guide stays in cache and nearly always is the answer.
-const signposts = 32
+// With this many entries for each source, the guide stays in cache and nearly always is the answer.
+const guideEntries = 32
 
 // NewRowFinder returns the finder for sources of the given lengths.
 func NewRowFinder(lengths []int) RowFinder {
@@ -19,7 +19,7 @@ func NewRowFinder(lengths []int) RowFinder {
 		f.firsts[source+1] = f.firsts[source] + int64(n)
 	}
 	total := f.firsts[len(lengths)]
-	f.shift = uint(max(bits.Len64(uint64(total)/uint64(signposts*len(lengths)+1)), 5))
+	f.shift = uint(max(bits.Len64(uint64(total)/uint64(guideEntries*len(lengths)+1)), 5))
 	f.guide = make([]int32, 0, total>>f.shift+1)
 	for source, end := range f.firsts[1:] {
 		for int64(len(f.guide))<<f.shift < end {

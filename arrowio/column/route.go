@@ -23,7 +23,7 @@ type TwoPassGather struct {
 const segmentRows = 1 << 15
 
 // NewTwoPassGather prepares n picks, fewer than 2^32, from sources of the given lengths. places yields them
-// in blocks, as distinct rows of the sources laid end to end, and may be read twice. The route must
+// in blocks, as distinct rows of the sources laid end to end, and may be read twice. The result must
 // be released.
 func NewTwoPassGather(a *mem.Account, lengths []int, n int, places iter.Seq[[]int64]) *TwoPassGather {
 	var counts []int
@@ -49,14 +49,14 @@ func NewTwoPassGather(a *mem.Account, lengths []int, n int, places iter.Seq[[]in
 	}
 	next, merge := slices.Clone(r.starts), mem.View[uint32](r.merge)
 	for block := range places {
-		deal(mem.View[uint16](r.sort), merge, block, &segments, next)
+		distribute(mem.View[uint16](r.sort), merge, block, &segments, next)
 		merge = merge[len(block):]
 	}
 	return r
 }
 
-// deal appends each place to its segment's sequence.
-func deal(sort []uint16, merge []uint32, places []int64, segments *RowFinder, next []int) {
+// distribute appends each place to its segment's sequence.
+func distribute(sort []uint16, merge []uint32, places []int64, segments *RowFinder, next []int) {
 	for i, place := range places {
 		segment, row := segments.Find(place)
 		at := next[segment]
@@ -64,24 +64,24 @@ func deal(sort []uint16, merge []uint32, places []int64, segments *RowFinder, ne
 	}
 }
 
-// Release frees the route.
+// Release frees the row numbers.
 func (r *TwoPassGather) Release() {
 	r.sort.Release()
 	r.merge.Release()
 }
 
-// A ColumnGather takes one column along a route. It is given each source in turn, and must be released.
+// A ColumnGather gathers one column. It is given each source in turn, and must be released.
 type ColumnGather struct {
-	route   *TwoPassGather
+	gather  *TwoPassGather
 	account *mem.Account
 	typ     *Type
-	segment int      // The next source's first.
-	lanes   []lane   // If the rows have one width.
-	sources []Column // If not.
+	segment int            // The next source's first.
+	buffers []sortedBuffer // If the rows have one width.
+	sources []Column       // If not.
 }
 
-// A lane holds the sequences of one of a column's buffers, from when a source first has that buffer.
-type lane struct {
+// A sortedBuffer holds the sequences of one of a column's buffers, from when a source first has that buffer.
+type sortedBuffer struct {
 	of        func(*Column) *mem.Buffer
 	width     int
 	sequences mem.Buffer
@@ -89,14 +89,14 @@ type lane struct {
 
 // Begin starts on a column of type t.
 func (r *TwoPassGather) Begin(a *mem.Account, t *Type) *ColumnGather {
-	x := &ColumnGather{route: r, account: a, typ: t}
+	x := &ColumnGather{gather: r, account: a, typ: t}
 	if width := t.RowWidth(); width > 0 {
-		x.lanes = []lane{
+		x.buffers = []sortedBuffer{
 			{of: func(c *Column) *mem.Buffer { return &c.Flat().Data }, width: width},
 			{of: func(c *Column) *mem.Buffer { return &c.Valid }, width: 1},
 		}
 		if t.FixedShape() {
-			x.lanes = append(x.lanes, lane{of: func(c *Column) *mem.Buffer { return &c.Flat().Valid }, width: Product(t.Shape)})
+			x.buffers = append(x.buffers, sortedBuffer{of: func(c *Column) *mem.Buffer { return &c.Flat().Valid }, width: Product(t.Shape)})
 		}
 	}
 	return x
@@ -104,14 +104,14 @@ func (r *TwoPassGather) Begin(a *mem.Account, t *Type) *ColumnGather {
 
 // Add consumes the next source. If coming, the one after it, is not nil, it is fetched into the cache.
 func (x *ColumnGather) Add(source Column, coming *Column) {
-	if x.lanes == nil {
+	if x.buffers == nil {
 		x.sources = append(x.sources, source)
 		return
 	}
 	defer source.Release()
 	for row := 0; row < source.Len; row += segmentRows {
-		for i := range x.lanes {
-			l := &x.lanes[i]
+		for i := range x.buffers {
+			l := &x.buffers[i]
 			var values, next []byte
 			if all := l.of(&source); all.Present() {
 				values = all.Bytes[row*l.width:]
@@ -128,9 +128,9 @@ func (x *ColumnGather) Add(source Column, coming *Column) {
 }
 
 // addSegment takes absent values to be a validity in which no row is null.
-func (x *ColumnGather) addSegment(l *lane, values, coming []byte) {
-	all := mem.View[uint16](x.route.sort)
-	first, end := x.route.starts[x.segment], x.route.starts[x.segment+1]
+func (x *ColumnGather) addSegment(l *sortedBuffer, values, coming []byte) {
+	all := mem.View[uint16](x.gather.sort)
+	first, end := x.gather.starts[x.segment], x.gather.starts[x.segment+1]
 	if values != nil && !l.sequences.Present() {
 		l.sequences = x.account.Alloc(len(all) * l.width)
 		setValid(l.sequences.Bytes[:first*l.width])
@@ -144,14 +144,14 @@ func (x *ColumnGather) addSegment(l *lane, values, coming []byte) {
 
 // Finish returns what the function Gather would, cut into columns of the given lengths.
 func (x *ColumnGather) Finish(lengths []int) []Column {
-	if x.lanes == nil {
+	if x.buffers == nil {
 		return x.finishJoined(lengths)
 	}
 	out, parts := make([]Column, len(lengths)), make([][]byte, len(lengths))
 	for i, n := range lengths {
 		out[i] = Make(x.account, x.typ, n)
 	}
-	for _, l := range x.lanes {
+	for _, l := range x.buffers {
 		if !l.sequences.Present() {
 			continue
 		}
@@ -160,7 +160,7 @@ func (x *ColumnGather) Finish(lengths []int) []Column {
 			*into = into.Resize(x.account, n*l.width)
 			parts[i] = into.Bytes
 		}
-		takeFar(parts, l.sequences.Bytes, mem.View[uint32](x.route.merge), x.route.BypassCache, l.width)
+		takeFar(parts, l.sequences.Bytes, mem.View[uint32](x.gather.merge), x.gather.BypassCache, l.width)
 	}
 	return out
 }
@@ -168,14 +168,14 @@ func (x *ColumnGather) Finish(lengths []int) []Column {
 // finishJoined serves every type. Joining reads the sources in order, which is the cheapest way to
 // bring them into cache.
 func (x *ColumnGather) finishJoined(lengths []int) []Column {
-	sort, places := mem.View[uint16](x.route.sort), mem.View[uint32](x.route.merge)
+	sort, places := mem.View[uint16](x.gather.sort), mem.View[uint32](x.gather.merge)
 	buffer, rows := mem.Make[Pick](x.account, len(sort))
 	defer buffer.Release()
 	sources, first := make([]*Column, len(x.sources)), 0
 	for s := range sources {
 		sources[s] = &x.sources[s]
 		for row := 0; row < sources[s].Len; row += segmentRows {
-			for place := x.route.starts[x.segment]; place < x.route.starts[x.segment+1]; place++ {
+			for place := x.gather.starts[x.segment]; place < x.gather.starts[x.segment+1]; place++ {
 				rows[place] = PickOf(0, first+row+int(sort[place]))
 			}
 			x.segment++
@@ -195,11 +195,11 @@ func (x *ColumnGather) finishJoined(lengths []int) []Column {
 	return out
 }
 
-// Release frees what the transit holds. It may be called again.
+// Release frees what has been gathered so far. It may be called again.
 func (x *ColumnGather) Release() {
-	for _, l := range x.lanes {
+	for _, l := range x.buffers {
 		l.sequences.Release()
 	}
 	ReleaseAll(x.sources)
-	x.lanes, x.sources = nil, nil
+	x.buffers, x.sources = nil, nil
 }

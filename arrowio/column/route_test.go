@@ -24,7 +24,7 @@ func picksOf(lengths []int) (picks []column.Pick) {
 	return picks
 }
 
-func TestAFinderKnowsEveryPlace(t *testing.T) {
+func TestARowFinderKnowsEveryPlace(t *testing.T) {
 	propertytest.Check(t, func(t *rapid.T) {
 		lengths := rapid.SliceOfN(rapid.IntRange(0, 5000), 1, 20).Draw(t, "lengths")
 		finder := column.NewRowFinder(lengths)
@@ -36,8 +36,8 @@ func TestAFinderKnowsEveryPlace(t *testing.T) {
 	})
 }
 
-// checkRoute takes a share of the rows of sources along a route, and compares that with Gather.
-func checkRoute(t *rapid.T, a *mem.Account, sources []*column.Column) {
+// checkTwoPasses takes some of the rows of sources in two passes, and compares that with Gather.
+func checkTwoPasses(t *rapid.T, a *mem.Account, sources []*column.Column) {
 	var lengths []int
 	for _, source := range sources {
 		lengths = append(lengths, source.Len)
@@ -52,23 +52,23 @@ func checkRoute(t *rapid.T, a *mem.Account, sources []*column.Column) {
 	want := column.Gather(a, sources, picks)
 	defer want.Release()
 
-	route := column.NewTwoPassGather(a, lengths, len(places), slices.Chunk(places, 7))
-	defer route.Release()
-	route.BypassCache = rapid.Bool().Draw(t, "distant")
-	transit := route.Begin(a, want.Type)
-	defer transit.Release()
+	gather := column.NewTwoPassGather(a, lengths, len(places), slices.Chunk(places, 7))
+	defer gather.Release()
+	gather.BypassCache = rapid.Bool().Draw(t, "distant")
+	columnGather := gather.Begin(a, want.Type)
+	defer columnGather.Release()
 	for _, source := range sources {
-		transit.Add(source.Retain(), source)
+		columnGather.Add(source.Retain(), source)
 	}
 	got, cut := []any{}, rapid.IntRange(0, len(picks)).Draw(t, "cut")
-	for _, part := range transit.Finish([]int{cut, len(picks) - cut}) {
+	for _, part := range columnGather.Finish([]int{cut, len(picks) - cut}) {
 		got = append(got, columntest.Values(&part)...)
 		part.Release()
 	}
 	require.Equal(t, columntest.Values(&want), got)
 }
 
-func TestARouteGathersWhatGatherDoes(t *testing.T) {
+func TestTwoPassesGatherWhatGatherDoes(t *testing.T) {
 	columntest.Check(t, func(t *rapid.T, a *mem.Account) {
 		typ := columntest.Type(t)
 		var sources []*column.Column
@@ -77,11 +77,11 @@ func TestARouteGathersWhatGatherDoes(t *testing.T) {
 			defer c.Release()
 			sources = append(sources, &c)
 		}
-		checkRoute(t, a, sources)
+		checkTwoPasses(t, a, sources)
 	})
 }
 
-func TestARouteServesSourcesOfSeveralSegments(t *testing.T) {
+func TestTwoPassesServeSourcesOfSeveralSegments(t *testing.T) {
 	const period = 13 // No segment's length is a multiple of it.
 	kinds := []column.Kind{column.Int8, column.Float32, column.Int64, column.String}
 	columntest.Check(t, func(t *rapid.T, a *mem.Account) {
@@ -94,6 +94,6 @@ func TestARouteServesSourcesOfSeveralSegments(t *testing.T) {
 			defer column.ReleaseAll([]column.Column{pattern, repeated, c})
 			sources = append(sources, &c)
 		}
-		checkRoute(t, a, sources)
+		checkTwoPasses(t, a, sources)
 	})
 }

@@ -8,7 +8,7 @@ import (
 
 // An Account counts the bytes that one owner has in use. The zero value is ready.
 type Account struct {
-	PreferPinned bool // Prefer the blocks that Pin keeps, which no other account gets.
+	PreferPinned bool // Prefer the blocks that Pin has marked, which no other account gets.
 
 	// PoolLimit, if set, gives the most that the account and the pool's idle blocks should come to. It never
 	// refuses an allocation: a new block then replaces idle ones of other sizes.
@@ -17,10 +17,10 @@ type Account struct {
 	// MemoryLimit, if set, is the memory limit. It bounds a single record: see CheckRecordSize.
 	MemoryLimit int64
 
-	scans      scans
-	parent     *Account
-	claimer    Claimer
-	used, peak atomic.Int64
+	recordLimits recordLimits
+	parent       *Account
+	claimer      Claimer
+	used, peak   atomic.Int64
 }
 
 // A Claimer is asked before a job takes memory that the size of its input does not foretell.
@@ -65,11 +65,11 @@ func (a *Account) charge(bytes int64) {
 
 // Alloc returns size bytes, which are not zeroed. It panics with OutOfMemory if there are none.
 func (a *Account) Alloc(size int) Buffer {
-	root, mostIdle := a.root(), int64(math.MaxInt64)
+	root, maxIdle := a.root(), int64(math.MaxInt64)
 	if root.PoolLimit != nil {
-		mostIdle = max(root.PoolLimit()-root.Used()-int64(size), 0)
+		maxIdle = max(root.PoolLimit()-root.Used()-int64(size), 0)
 	}
-	data, capacity := take(size, root.PreferPinned, mostIdle)
+	data, capacity := allocate(size, root.PreferPinned, maxIdle)
 	a.charge(int64(capacity))
 	b := &block{data: data, capacity: capacity, account: a}
 	b.refs.Store(1)

@@ -79,7 +79,7 @@ func (b Buffer) Release() {
 		b.block.end()
 	case refs == 0:
 		b.block.account.charge(-int64(b.block.capacity))
-		give(b.block.data)
+		free(b.block.data)
 	case refs < 0:
 		panic("mem: a buffer was released twice")
 	}

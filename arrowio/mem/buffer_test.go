@@ -49,12 +49,12 @@ func TestNoBufferChangesWhileItIsReferredTo(t *testing.T) {
 	}
 	propertytest.Check(t, func(t *rapid.T) {
 		var a Account
-		var held []reference
+		var pinned []reference
 		pick := func(t *rapid.T) int {
-			if len(held) == 0 {
+			if len(pinned) == 0 {
 				t.Skip()
 			}
-			return rapid.IntRange(0, len(held)-1).Draw(t, "reference")
+			return rapid.IntRange(0, len(pinned)-1).Draw(t, "reference")
 		}
 		t.Repeat(map[string]func(*rapid.T){
 			"fill": func(t *rapid.T) {
@@ -64,26 +64,26 @@ func TestNoBufferChangesWhileItIsReferredTo(t *testing.T) {
 					r.Buffer, r.want = r.Resize(&a, at+size), append(r.want, part...)
 					copy(r.Bytes[at:], part)
 				}
-				held = append(held, r)
+				pinned = append(pinned, r)
 			},
 			"slice": func(t *rapid.T) {
-				r := held[pick(t)]
+				r := pinned[pick(t)]
 				j := rapid.IntRange(0, len(r.want)).Draw(t, "end")
 				i := rapid.IntRange(0, j).Draw(t, "start")
-				held = append(held, reference{r.Slice(i, j), r.want[i:j]})
+				pinned = append(pinned, reference{r.Slice(i, j), r.want[i:j]})
 			},
 			"release": func(t *rapid.T) {
 				i := pick(t)
-				held[i].Release()
-				held = append(held[:i], held[i+1:]...)
+				pinned[i].Release()
+				pinned = append(pinned[:i], pinned[i+1:]...)
 			},
 			"": func(t *rapid.T) {
-				for _, r := range held {
+				for _, r := range pinned {
 					require.True(t, bytes.Equal(r.want, r.Bytes))
 				}
 			},
 		})
-		for _, r := range held {
+		for _, r := range pinned {
 			r.Release()
 		}
 		require.Zero(t, a.Used())
@@ -106,7 +106,7 @@ func TestOnlyAWholeUnsharedBlockCanBeGivenAway(t *testing.T) {
 
 	data := a.Alloc(64).Detach()
 	assert.Equal(t, []int64{0, 64}, []int64{a.Used(), live()})
-	give(data)
+	free(data)
 	assert.Zero(t, live())
 }
 
@@ -214,12 +214,12 @@ func TestSizesAboutTheEndOfAClassShareTheirBlocks(t *testing.T) {
 		sweep()
 		sweep()
 		for _, size := range []int{edge, edge + 1, edge, edge + 1, edge - 1} {
-			var held []Buffer
+			var pinned []Buffer
 			for range blocks {
-				held = append(held, a.Alloc(size))
+				pinned = append(pinned, a.Alloc(size))
 			}
 			require.Equal(t, a.Used(), live())
-			for _, b := range held {
+			for _, b := range pinned {
 				require.True(t, b.Exclusive())
 				require.LessOrEqual(t, cap(b.Bytes), size*3/2)
 				b.Release()

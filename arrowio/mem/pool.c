@@ -24,14 +24,14 @@ enum {
      system when it is freed. */
   MAP_FROM = 32 << 10,
   HUGE_PAGE = 2 << 20,
-  /* Once this much is in use, smaller mappings are cut from tracts of huge pages. A page-table walk
-     for every 4 KiB then costs more than the part of a huge page that a tract leaves unused. */
-  TRACTS_FROM = 16 << 20,
-  TRACT = 32 << 20,
+  /* Once this much is in use, smaller mappings are cut from arenas of huge pages. A page-table walk
+     for every 4 KiB then costs more than the part of a huge page that an arena leaves unused. */
+  ARENAS_FROM = 16 << 20,
+  ARENA = 32 << 20,
   /* A block this large may have been given back unwritten, so even to reuse it can take memory. */
   TRIMS_FROM = 16 << 20,
-  SHARED_FROM = 1 << 10,
-  SHARED_UP_TO = 1 << 20,
+  SERVES_BELOW_FROM = 1 << 10,
+  SERVES_BELOW_UP_TO = 1 << 20,
 };
 
 typedef struct block {
@@ -39,7 +39,7 @@ typedef struct block {
   struct block *prev_mapped, *next_mapped;
   size_t capacity;
   int size_class;
-  int holds;
+  int pins;
   pool_marks marks;
 } block;
 
@@ -49,17 +49,17 @@ typedef struct {
   block *idle;
   size_t count;
   size_t low_water; /* The least that count has been since the last sweep. */
-} shelf;
+} free_list;
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-/* Held blocks are page-locked, and lie apart. A framework copies from such memory without waiting,
+/* Pinned blocks are page-locked, and lie apart. A framework copies from such memory without waiting,
    so only an owner that knows when its copies have finished may be given one. */
-static shelf shelves[CLASSES], held_shelves[CLASSES];
+static free_list free_lists[CLASSES], pinned_lists[CLASSES];
 static block *mapped;
 static size_t live_bytes, idle_bytes;
 static int forked;
-static char *tract; /* What is left of the latest one. */
-static size_t tract_bytes;
+static char *arena; /* What is left of the latest one. */
+static size_t arena_bytes;
 
 /* Four classes to each doubling, so that a new block wastes under a fifth of itself. */
 static int classify(size_t size, size_t *capacity) {
@@ -93,24 +93,24 @@ static void *map_huge(size_t size) {
   return wide + lead;
 }
 
-static void drop_tract(void) {
-  if (tract_bytes) munmap(tract, tract_bytes);
-  tract_bytes = 0;
+static void drop_arena(void) {
+  if (arena_bytes) munmap(arena, arena_bytes);
+  arena_bytes = 0;
 }
 
 /* Returns whole pages, which can be unmapped apart from their neighbours, or else NULL. */
-static void *cut_from_tract(size_t size) {
+static void *cut_from_arena(size_t size) {
   char *base = NULL;
   size = whole_pages(size);
   pthread_mutex_lock(&lock);
-  if (tract_bytes < size && live_bytes >= TRACTS_FROM) {
-    drop_tract();
-    if ((tract = map_huge(TRACT))) tract_bytes = TRACT;
+  if (arena_bytes < size && live_bytes >= ARENAS_FROM) {
+    drop_arena();
+    if ((arena = map_huge(ARENA))) arena_bytes = ARENA;
   }
-  if (tract_bytes >= size) {
-    base = tract;
-    tract += size;
-    tract_bytes -= size;
+  if (arena_bytes >= size) {
+    base = arena;
+    arena += size;
+    arena_bytes -= size;
   }
   pthread_mutex_unlock(&lock);
 #ifdef MADV_POPULATE_WRITE
@@ -123,7 +123,7 @@ static block *create(size_t capacity) {
   void *base = NULL;
   if (capacity < MAP_FROM) return posix_memalign(&base, 64, HEADER + capacity) ? NULL : base;
   if (capacity >= HUGE_PAGE) return map_huge(HEADER + capacity);
-  if ((base = cut_from_tract(HEADER + capacity))) return base;
+  if ((base = cut_from_arena(HEADER + capacity))) return base;
   int flags = MAP_PRIVATE | MAP_ANONYMOUS;
 #ifdef MAP_POPULATE
   /* Most of a block is about to be written, and one call costs less than a fault for each page. */
@@ -133,21 +133,21 @@ static block *create(size_t capacity) {
   return base == MAP_FAILED ? NULL : base;
 }
 
-/* Takes a block that has left its shelf off the books, and adds it to `doomed`. */
-static void doom(block *b, block **doomed) {
+/* Takes a block that has left its free list out of the counts, and adds it to `to_free`. */
+static void retire(block *b, block **to_free) {
   idle_bytes -= b->capacity;
   if (b->capacity >= MAP_FROM) {
     *(b->prev_mapped ? &b->prev_mapped->next_mapped : &mapped) = b->next_mapped;
     if (b->next_mapped) b->next_mapped->prev_mapped = b->prev_mapped;
   }
-  b->next_idle = *doomed;
-  *doomed = b;
+  b->next_idle = *to_free;
+  *to_free = b;
 }
 
-static void destroy(block *doomed) {
-  while (doomed) {
-    block *b = doomed;
-    doomed = b->next_idle;
+static void destroy(block *to_free) {
+  while (to_free) {
+    block *b = to_free;
+    to_free = b->next_idle;
     ASAN_UNPOISON_MEMORY_REGION((char *)b + HEADER, b->capacity);
     if (b->capacity < MAP_FROM) {
       free(b);
@@ -157,7 +157,7 @@ static void destroy(block *doomed) {
   }
 }
 
-static block *pop(shelf *s) {
+static block *pop(free_list *s) {
   block *b = s->idle;
   s->idle = b->next_idle;
   __builtin_prefetch(s->idle); /* Blocks are often taken by the hundred, long after they were used. */
@@ -165,44 +165,44 @@ static block *pop(shelf *s) {
   return b;
 }
 
-/* Sizes that hover about the end of a class would fill two shelves, of which each lies idle in turn.
+/* Sizes that hover about the end of a class would fill two free lists, of which each lies idle in turn.
    So a small block also serves the class below, at a waste of up to a third, and a new one replaces
    an idle one of that class. */
-static int serves_class_below(size_t capacity) { return capacity > SHARED_FROM && capacity <= SHARED_UP_TO; }
+static int serves_class_below(size_t capacity) { return capacity > SERVES_BELOW_FROM && capacity <= SERVES_BELOW_UP_TO; }
 
-/* Returns a class's own shelf or the one above, whichever has a block for it, or NULL. */
-static shelf *supplier(shelf *own) {
-  shelf *above = own + 1;
+/* Returns a class's own free list or the one above, whichever has a block for it, or NULL. */
+static free_list *list_with_block(free_list *own) {
+  free_list *above = own + 1;
   if (own->idle) return own;
   return above->idle && serves_class_below(above->idle->capacity) ? above : NULL;
 }
 
-/* Dooms up to twice a large block's bytes in idle ones, while over `most_idle`. */
-static void trim(size_t capacity, size_t most_idle, block **doomed) {
+/* Retires up to twice a large block's bytes in idle ones, while over `max_idle`. */
+static void trim(size_t capacity, size_t max_idle, block **to_free) {
   size_t before = idle_bytes;
-  for (shelf *s = shelves + CLASSES; idle_bytes > most_idle && s-- > shelves;) {
-    while (s->idle && idle_bytes > most_idle && before - idle_bytes < 2 * capacity) doom(pop(s), doomed);
+  for (free_list *s = free_lists + CLASSES; idle_bytes > max_idle && s-- > free_lists;) {
+    while (s->idle && idle_bytes > max_idle && before - idle_bytes < 2 * capacity) retire(pop(s), to_free);
   }
 }
 
-void *pool_take(size_t size, int takes_held, size_t most_idle, size_t *capacity) {
+void *pool_alloc(size_t size, int prefer_pinned, size_t max_idle, size_t *capacity) {
   if (size >> 47) return NULL;
   int size_class = classify(size, capacity);
 
   pthread_mutex_lock(&lock);
-  shelf *s = takes_held ? supplier(&held_shelves[size_class]) : NULL;
-  if (!s) s = supplier(&shelves[size_class]);
+  free_list *s = prefer_pinned ? list_with_block(&pinned_lists[size_class]) : NULL;
+  if (!s) s = list_with_block(&free_lists[size_class]);
   block *b = s ? pop(s) : NULL;
   if (b) {
     *capacity = b->capacity;
     idle_bytes -= *capacity;
     live_bytes += *capacity;
   }
-  block *doomed = NULL;
-  if (!b && serves_class_below(*capacity) && shelves[size_class - 1].idle) doom(pop(&shelves[size_class - 1]), &doomed);
-  if (*capacity >= (b ? TRIMS_FROM : MAP_FROM)) trim(*capacity, most_idle, &doomed);
+  block *to_free = NULL;
+  if (!b && serves_class_below(*capacity) && free_lists[size_class - 1].idle) retire(pop(&free_lists[size_class - 1]), &to_free);
+  if (*capacity >= (b ? TRIMS_FROM : MAP_FROM)) trim(*capacity, max_idle, &to_free);
   pthread_mutex_unlock(&lock);
-  destroy(doomed);
+  destroy(to_free);
   if (b) {
     ASAN_UNPOISON_MEMORY_REGION((char *)b + HEADER, *capacity);
     return (char *)b + HEADER;
@@ -220,57 +220,57 @@ void *pool_take(size_t size, int takes_held, size_t most_idle, size_t *capacity)
   return (char *)b + HEADER;
 }
 
-static void shelve(block *b) {
-  shelf *s = &(b->holds ? held_shelves : shelves)[b->size_class];
+static void push_idle(block *b) {
+  free_list *s = &(b->pins ? pinned_lists : free_lists)[b->size_class];
   b->next_idle = s->idle;
   s->idle = b;
   s->count++;
 }
 
-/* Moves the idle blocks of a size to the shelves that their holds now call for. */
-static void reshelve(shelf *s) {
+/* Moves the idle blocks of a size to the free lists that their pins now call for. */
+static void regroup_idle(free_list *s) {
   block *b = s->idle;
-  *s = (shelf){0};
+  *s = (free_list){0};
   for (block *next; b; b = next) {
     next = b->next_idle;
-    shelve(b);
+    push_idle(b);
   }
 }
 
-void pool_give(void *data) {
+void pool_free(void *data) {
   /* The lock may have been taken at the fork, by a thread that the child does not have. */
   if (forked) return;
   block *b = (block *)((char *)data - HEADER);
   ASAN_POISON_MEMORY_REGION(data, b->capacity);
   pthread_mutex_lock(&lock);
   b->marks.delivered = 0;
-  shelve(b);
+  push_idle(b);
   live_bytes -= b->capacity;
   idle_bytes += b->capacity;
   pthread_mutex_unlock(&lock);
 }
 
-/* Moves a shelf's unused blocks, which are those at its bottom, to `doomed`. */
-static void clear_shelf(shelf *s, block **doomed) {
+/* Moves a free list's unused blocks, which are those at its bottom, to `to_free`. */
+static void retire_unused(free_list *s, block **to_free) {
   block **link = &s->idle;
   for (size_t recent = s->count - s->low_water; recent > 0; recent--) link = &(*link)->next_idle;
   while (*link) {
     block *b = *link;
     *link = b->next_idle;
     s->count--;
-    doom(b, doomed);
+    retire(b, to_free);
   }
   s->low_water = s->count;
 }
 
 size_t pool_sweep(void) {
-  block *doomed = NULL;
+  block *to_free = NULL;
   pthread_mutex_lock(&lock);
-  for (int i = 0; i < CLASSES; i++) clear_shelf(&shelves[i], &doomed);
-  drop_tract();
+  for (int i = 0; i < CLASSES; i++) retire_unused(&free_lists[i], &to_free);
+  drop_arena();
   size_t left = live_bytes + idle_bytes;
   pthread_mutex_unlock(&lock);
-  destroy(doomed);
+  destroy(to_free);
   return left;
 }
 
@@ -293,12 +293,12 @@ static void set_inherited(block *b, int inherited) {
   madvise(b, HEADER + b->capacity, inherited ? MADV_DOFORK : MADV_DONTFORK);
 }
 
-int pool_hold(const void *address, void **base, size_t *size) {
+int pool_pin(const void *address, void **base, size_t *size) {
   pthread_mutex_lock(&lock);
   block *b = mapping_of(address);
   if (b) {
-    if (b->holds++ == 0) {
-      reshelve(&shelves[b->size_class]);
+    if (b->pins++ == 0) {
+      regroup_idle(&free_lists[b->size_class]);
       set_inherited(b, 0);
     }
     *base = b;
@@ -308,60 +308,60 @@ int pool_hold(const void *address, void **base, size_t *size) {
   return b != NULL;
 }
 
-int pool_unhold(const void *base) {
+int pool_unpin(const void *base) {
   pthread_mutex_lock(&lock);
   block *b = mapping_of(base);
-  int held = b && b == base && b->holds > 0;
-  if (held && --b->holds == 0) {
-    reshelve(&held_shelves[b->size_class]);
+  int pinned = b && b == base && b->pins > 0;
+  if (pinned && --b->pins == 0) {
+    regroup_idle(&pinned_lists[b->size_class]);
     set_inherited(b, 1);
   }
   pthread_mutex_unlock(&lock);
-  return held;
+  return pinned;
 }
 
-/* A child can still read the batches that it inherits. So each held block that the host has is copied
+/* A child can still read the batches that it inherits. So each pinned block that the host has is copied
    before a fork, and the child moves the copy to where the block was. The lock is held throughout. */
-typedef struct stand_in {
-  struct stand_in *next;
+typedef struct fork_copy {
+  struct fork_copy *next;
   block *original;
   size_t size;
-} stand_in; /* It takes the place of the copy's header, which no child reads. */
+} fork_copy; /* It takes the place of the copy's header, which no child reads. */
 
-static stand_in *stand_ins;
+static fork_copy *fork_copies;
 
 static void before_fork(void) {
   if (forked) return;
   pthread_mutex_lock(&lock);
   for (block *b = mapped; b; b = b->next_mapped) {
-    if (!b->holds || !b->marks.delivered) continue;
-    stand_in *copy = map_huge(HEADER + b->capacity);
+    if (!b->pins || !b->marks.delivered) continue;
+    fork_copy *copy = map_huge(HEADER + b->capacity);
     if (!copy) {
       set_inherited(b, 1);
       continue;
     }
-    *copy = (stand_in){stand_ins, b, whole_pages(HEADER + b->capacity)};
+    *copy = (fork_copy){fork_copies, b, whole_pages(HEADER + b->capacity)};
     memcpy((char *)copy + HEADER, (char *)b + HEADER, b->capacity);
-    stand_ins = copy;
+    fork_copies = copy;
   }
 }
 
 static void after_fork_in_parent(void) {
   if (forked) return;
-  for (stand_in *copy; (copy = stand_ins);) {
-    stand_ins = copy->next;
+  for (fork_copy *copy; (copy = fork_copies);) {
+    fork_copies = copy->next;
     munmap(copy, copy->size);
   }
   for (block *b = mapped; b; b = b->next_mapped) {
-    if (b->holds) set_inherited(b, 0); /* In case there was no memory for its copy. */
+    if (b->pins) set_inherited(b, 0); /* In case there was no memory for its copy. */
   }
   pthread_mutex_unlock(&lock);
 }
 
 static void after_fork_in_child(void) {
   forked = 1;
-  for (stand_in *copy; (copy = stand_ins);) {
-    stand_ins = copy->next;
+  for (fork_copy *copy; (copy = fork_copies);) {
+    fork_copies = copy->next;
     mremap(copy, copy->size, copy->size, MREMAP_MAYMOVE | MREMAP_FIXED, copy->original);
   }
 }

@@ -6,8 +6,8 @@ package mem
 
 // #include "pool.h"
 //
-// typedef struct { void *data; size_t capacity; } taken;
-// static taken take(size_t size, _Bool held, size_t most_idle) { taken t; t.data = pool_take(size, held, most_idle, &t.capacity); return t; }
+// typedef struct { void *data; size_t capacity; } allocation;
+// static allocation allocate(size_t size, _Bool pinned, size_t max_idle) { allocation t; t.data = pool_alloc(size, pinned, max_idle, &t.capacity); return t; }
 import "C"
 
 import (
@@ -22,7 +22,7 @@ import (
 // for two intervals running.
 const (
 	sweepInterval = 5 * time.Second
-	mostPutOff    = 11
+	maxPostponed  = 11
 )
 
 // OutOfMemory is the panic value of an allocation that the system refused.
@@ -36,9 +36,9 @@ var sweeping, used atomic.Bool
 
 // A sweeper decides which intervals end in a sweep.
 type sweeper struct {
-	wasUsed bool
-	putOff  int
-	quiet   int // Intervals running without use.
+	wasUsed   bool
+	postponed int
+	quiet     int // Intervals running without use.
 }
 
 func (s *sweeper) due(used bool) bool {
@@ -47,14 +47,14 @@ func (s *sweeper) due(used bool) bool {
 	if s.quiet++; used {
 		s.quiet = 0
 	}
-	if s.putOff++; steady || s.putOff > mostPutOff || s.quiet > mostPutOff {
-		s.putOff = 0
+	if s.postponed++; steady || s.postponed > maxPostponed || s.quiet > maxPostponed {
+		s.postponed = 0
 	}
-	return s.putOff == 0
+	return s.postponed == 0
 }
 
-func take(size int, held bool, mostIdle int64) (data unsafe.Pointer, capacity int) {
-	t := C.take(C.size_t(size), C._Bool(held), C.size_t(mostIdle))
+func allocate(size int, pinned bool, maxIdle int64) (data unsafe.Pointer, capacity int) {
+	t := C.allocate(C.size_t(size), C._Bool(pinned), C.size_t(maxIdle))
 	if t.data == nil {
 		panic(OutOfMemory{size})
 	}
@@ -65,7 +65,7 @@ func take(size int, held bool, mostIdle int64) (data unsafe.Pointer, capacity in
 	return t.data, int(t.capacity)
 }
 
-func give(data unsafe.Pointer) { C.pool_give(data) }
+func free(data unsafe.Pointer) { C.pool_free(data) }
 
 func markDelivered(data unsafe.Pointer) {
 	(*C.pool_marks)(unsafe.Add(data, -C.POOL_MARKS_BEFORE)).delivered = 1
@@ -101,15 +101,15 @@ func Usage() (live, idle int64) {
 }
 
 // FreeFunction returns the C function, void (*)(void *), that frees what Detach returned.
-func FreeFunction() unsafe.Pointer { return C.pool_give }
+func FreeFunction() unsafe.Pointer { return C.pool_free }
 
 // Pin keeps the mapping around address in the pool until Unpin, so that it can be page-locked
 // once and reused. Small buffers have no mapping of their own, and give false.
 func Pin(address unsafe.Pointer) (base unsafe.Pointer, size int, ok bool) {
 	var n C.size_t
-	ok = C.pool_hold(address, &base, &n) != 0
+	ok = C.pool_pin(address, &base, &n) != 0
 	return base, int(n), ok
 }
 
 // Unpin undoes one Pin, and reports whether there was one.
-func Unpin(base unsafe.Pointer) bool { return C.pool_unhold(base) != 0 }
+func Unpin(base unsafe.Pointer) bool { return C.pool_unpin(base) != 0 }

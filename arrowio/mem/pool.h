@@ -3,10 +3,10 @@
 
 #include <stddef.h>
 
-/* Returns at least `size` bytes, 64-byte aligned and not zeroed, or NULL. The block is a held one
-   only with `takes_held`. With more than `most_idle` bytes idle, a large new block takes the place
+/* Returns at least `size` bytes, 64-byte aligned and not zeroed, or NULL. The block is a pinned one
+   only with `prefer_pinned`. With more than `max_idle` bytes idle, a large new block takes the place
    of idle ones, so the pool does not grow. */
-void *pool_take(size_t size, int takes_held, size_t most_idle, size_t *capacity);
+void *pool_alloc(size_t size, int prefer_pinned, size_t max_idle, size_t *capacity);
 
 /* What the owner of a block notes in its header, which spares a call from Go for every buffer. */
 typedef struct {
@@ -16,7 +16,7 @@ typedef struct {
 #define POOL_MARKS_BEFORE 24 /* The block's data. */
 
 /* Returns a block. Never enters Go, and does nothing in a forked child. */
-void pool_give(void *data);
+void pool_free(void *data);
 
 /* Frees the blocks that have lain idle since the previous sweep, and returns the bytes left. */
 size_t pool_sweep(void);
@@ -25,9 +25,9 @@ void pool_usage(size_t *live, size_t *idle);
 
 /* Keeps the mapping that contains `address` from being unmapped, or shared with a forked child.
    Returns 0 if there is none. */
-int pool_hold(const void *address, void **base, size_t *size);
+int pool_pin(const void *address, void **base, size_t *size);
 
-/* Undoes one pool_hold. Returns 0 if `base` is not held. */
-int pool_unhold(const void *base);
+/* Undoes one pool_pin. Returns 0 if `base` is not pinned. */
+int pool_unpin(const void *base);
 
 #endif

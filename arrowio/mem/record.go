@@ -14,8 +14,8 @@ const SmallRecord = 16 << 20
 // column, and by the consumer.
 const recordCopies = 4
 
-// scans is what the scanners of one run share.
-type scans struct {
+// recordLimits is what the scanners of one run share.
+type recordLimits struct {
 	growing sync.Mutex
 	windows atomic.Int64 // Of the decompressors whose window is not small.
 }
@@ -49,7 +49,7 @@ func (a *Account) CheckRecordSize(what string, size int64) error {
 // LockLargeRecord lets one scanner at a time read on in a large record whose end it cannot foresee, so that many
 // endless ones take no more than one does. The caller must wait for nothing but its file until done.
 func (a *Account) LockLargeRecord() (done func()) {
-	growing := &a.root().scans.growing
+	growing := &a.root().recordLimits.growing
 	growing.Lock()
 	return growing.Unlock
 }
@@ -59,7 +59,7 @@ func (a *Account) LockLargeRecord() (done func()) {
 func (a *Account) ResizeWindow(from, to int64) error {
 	a.charge(to - from)
 	root := a.root()
-	total := root.scans.windows.Add(max(to-SmallRecord, 0) - max(from-SmallRecord, 0))
+	total := root.recordLimits.windows.Add(max(to-SmallRecord, 0) - max(from-SmallRecord, 0))
 	if to > max(from, SmallRecord) && root.MemoryLimit > 0 && total+SmallRecord > root.MemoryLimit/4*3 {
 		return OverLimit{fmt.Sprintf("the zstd windows of the open files, as `--long` makes them, take more than %d bytes", total), root.MemoryLimit}
 	}

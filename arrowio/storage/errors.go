@@ -9,9 +9,9 @@ import (
 	"headrace/arrowio/storage/objectstore"
 )
 
-// ofOneFile are the system's errors that describe a path. Any other, such as EMFILE, ENOMEM, EIO or
+// errorsOfOnePath are the system's errors that describe a path. Any other, such as EMFILE, ENOMEM, EIO or
 // ESTALE, could as well have struck the next file, and may be gone in a moment.
-var ofOneFile = []syscall.Errno{
+var errorsOfOnePath = []syscall.Errno{
 	syscall.ENOENT, syscall.ENOTDIR, syscall.EISDIR, syscall.ELOOP, syscall.ENAMETOOLONG, syscall.EACCES, syscall.EPERM, syscall.ENXIO,
 }
 
@@ -19,7 +19,7 @@ var ofOneFile = []syscall.Errno{
 // the data, so it must never be skipped, counted or cached as a bad record.
 func IsOutage(err error) bool {
 	var errno syscall.Errno
-	return objectstore.IsOutage(err) || errors.As(err, &errno) && !slices.Contains(ofOneFile, errno)
+	return objectstore.IsOutage(err) || errors.As(err, &errno) && !slices.Contains(errorsOfOnePath, errno)
 }
 
 // ErrCutShort is in the chain of every error about data that ends before it should.

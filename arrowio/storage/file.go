@@ -17,10 +17,10 @@ type File struct {
 	Name string // Relative to the deepest folder common to the listing, so the same when the data moves.
 	Size int64
 
-	repeat   int   // How many earlier entries of the listing have the same path.
-	modified int64 // Of a local file, in nanoseconds.
-	object   *objectstore.Object
-	kept     *keptBytes
+	repeat    int   // How many earlier entries of the listing have the same path.
+	modified  int64 // Of a local file, in nanoseconds.
+	object    *objectstore.Object
+	inspected *inspectedBytes
 }
 
 // FileOf returns the file that stands for a listed object.

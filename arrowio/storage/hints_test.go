@@ -28,18 +28,18 @@ func serve(t *testing.T, data []byte) File {
 	return FileOf(o)
 }
 
-func TestNoHintOrAllowanceChangesWhatARemoteReadGives(t *testing.T) {
+func TestNoHintOrOptionChangesWhatARemoteReadGives(t *testing.T) {
 	data := make([]byte, 5<<20)
 	_, _ = rand.NewChaCha8([32]byte{}).Read(data)
 	file, size, got := serve(t, data), int64(len(data)), make([]byte, len(data))
 	sizes := rapid.SampledFrom([]int64{0, 1, 300, 70_000, 300_000, 2<<20 + 1, 64 << 20})
 
 	propertytest.Check(t, func(rt *rapid.T) {
-		allowance := readahead.Options{
+		options := readahead.Options{
 			Memory: new(mem.Account), Limit: sizes.Draw(rt, "limit"), Bytes: sizes.Draw(rt, "bytes"), Stop: sizes.Draw(rt, "stop"),
 			Whole: rapid.Bool().Draw(rt, "whole"), Resumed: rapid.Bool().Draw(rt, "resumed"),
 		}
-		r, err := Open(readahead.WithOptions(t.Context(), allowance), file)
+		r, err := Open(readahead.WithOptions(t.Context(), options), file)
 		require.NoError(rt, err)
 		var releases []func()
 		var at int64
@@ -72,6 +72,6 @@ func TestNoHintOrAllowanceChangesWhatARemoteReadGives(t *testing.T) {
 		_, err = r.ReadAt(got[:2], size-1)
 		require.ErrorIs(rt, err, ErrCutShort)
 		r.Close()
-		require.Zero(rt, allowance.Memory.Used())
+		require.Zero(rt, options.Memory.Used())
 	})
 }

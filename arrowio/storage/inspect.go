@@ -12,7 +12,7 @@ import (
 // A format that keeps something of a local file, such as its footer, would turn new contents of the
 // same size into wrong rows. A file's time alone cannot tell, since people touch files to keep them
 // from being purged. So once the time has changed, the bytes that the format went by are compared.
-type keptBytes struct {
+type inspectedBytes struct {
 	mu       sync.Mutex
 	sums     map[readahead.Range]uint32
 	modified int64 // When the file was last known to have them.
@@ -22,12 +22,12 @@ type keptBytes struct {
 func Inspect(ctx context.Context, file File) (*Reader, error) {
 	r, err := Open(ctx, file)
 	if err == nil {
-		r.kept = file.kept
+		r.inspected = file.inspected
 	}
 	return r, err
 }
 
-func (k *keptBytes) note(p []byte, offset int64) {
+func (k *inspectedBytes) note(p []byte, offset int64) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	if k.sums == nil {
@@ -39,7 +39,7 @@ func (k *keptBytes) note(p []byte, offset int64) {
 	}
 }
 
-func (k *keptBytes) check(r *Reader, modified int64) error {
+func (k *inspectedBytes) check(r *Reader, modified int64) error {
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	if modified == k.modified {

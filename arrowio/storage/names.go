@@ -8,19 +8,19 @@ import (
 
 // AssignNames completes a listing: it gives each file its Name, and tells repeated files apart.
 func AssignNames(files []File) {
-	tellApart(files)
+	numberVariants(files)
 	common, seen := len(commonFolder(files)), make(map[string]int, len(files))
 	for i, f := range files {
 		files[i].Name, files[i].repeat = f.Path[common:], seen[f.Path]
 		seen[f.Path]++
 		if !f.Remote() {
-			files[i].kept = &keptBytes{modified: f.modified}
+			files[i].inspected = &inspectedBytes{modified: f.modified}
 		}
 	}
 }
 
-// tellApart numbers the URLs that differ only in what their Paths leave out, as ?id=1 and ?id=2 do.
-func tellApart(files []File) {
+// numberVariants numbers the URLs that differ only in what their Paths leave out, as ?id=1 and ?id=2 do.
+func numberVariants(files []File) {
 	type variant struct{ path, location string }
 	numbers, counts := map[variant]int{}, map[string]int{}
 	for i, f := range files {

@@ -32,12 +32,12 @@ type Reader struct {
 	// Memory, if set, is charged for the windows of their decompressors.
 	Memory *mem.Account
 
-	ctx    context.Context
-	object object
-	remote *readahead.File // The object, if it is one.
-	kept   *keptBytes      // Where reads are noted, if they are.
-	size   int64
-	outage atomic.Pointer[error] // The first that a read has met.
+	ctx       context.Context
+	object    object
+	remote    *readahead.File // The object, if it is one.
+	inspected *inspectedBytes // Where reads are noted, if they are.
+	size      int64
+	outage    atomic.Pointer[error] // The first that a read has met.
 }
 
 // Open opens a file, which must still have the size that it was listed with: counts and resume
@@ -57,8 +57,8 @@ func Open(ctx context.Context, file File) (*Reader, error) {
 	if r.object = local; now.Size != file.Size {
 		err = fmt.Errorf("the file had %d bytes when it was listed, and now has %d. "+
 			"Create the dataset again once the file is complete", file.Size, now.Size)
-	} else if file.kept != nil {
-		err = file.kept.check(r, now.Modified())
+	} else if file.inspected != nil {
+		err = file.inspected.check(r, now.Modified())
 		r.object = localfs.Watch(local, file.Path, &now)
 	}
 	if err != nil {
@@ -82,8 +82,8 @@ func (r *Reader) ReadAt(p []byte, offset int64) (int, error) {
 	n, err := r.object.ReadAt(p, offset)
 	if err == nil && n < len(p) {
 		err = CutShort(fmt.Sprintf("before byte %d", offset+int64(len(p))))
-	} else if err == nil && r.kept != nil {
-		r.kept.note(p, offset)
+	} else if err == nil && r.inspected != nil {
+		r.inspected.note(p, offset)
 	} else if err != nil && IsOutage(err) {
 		r.outage.CompareAndSwap(nil, new(err))
 	}

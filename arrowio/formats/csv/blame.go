@@ -11,9 +11,9 @@ import (
 
 var errWidth = errors.New("the row has the wrong number of fields")
 
-// blame returns where the record after a failed one starts, and why it failed. A fault in its
+// diagnose returns where the record after a failed one starts, and why it failed. A fault in its
 // quotes or its width comes first, since that also puts values in the wrong columns.
-func (p *parser) blame(data []byte, i int, fault error) (next int, _ error) {
+func (p *parser) diagnose(data []byte, i int, fault error) (next int, _ error) {
 	var width int
 	var quoting error
 	next = p.record(data, i, &p.scratch, func(place int, f field) {
@@ -34,9 +34,9 @@ func (p *parser) blame(data []byte, i int, fault error) (next int, _ error) {
 		text.Quote(bytes.TrimRight(data[i:next], "\r\n")), fields(width), len(p.names), string(p.delimiter), cure)
 }
 
-// misfit words a value that its column cannot hold.
-func misfit(name string, b *textvalue.Builder, value []byte) error {
-	cure := fmt.Sprintf("dtypes={%q: %q}", name, b.Wider(value))
+// typeMismatch words a value that its column cannot hold.
+func typeMismatch(name string, b *textvalue.Builder, value []byte) error {
+	cure := fmt.Sprintf("dtypes={%q: %q}", name, b.SuggestDtype(value))
 	if n, ok := textvalue.ReadNumber(value, b.Point); ok && n.Grouped && !b.Grouped {
 		cure += `, or decimal="." or decimal="," if it is a number`
 	} else if _, other := numberIn(string(value)); !ok && other {
@@ -44,5 +44,5 @@ func misfit(name string, b *textvalue.Builder, value []byte) error {
 	} else if !ok {
 		cure += ", or list the value in null_values= if it stands for a missing one"
 	}
-	return fmt.Errorf("holds %s, and %s. Pass %s", text.Quote(value), b.Expectation(), cure)
+	return fmt.Errorf("holds %s, and %s. Pass %s", text.Quote(value), b.DescribeType(), cure)
 }

@@ -43,25 +43,25 @@ func New(files []storage.File, columns []string, o Options, warn func(format str
 		return nil, err
 	}
 	d := &dataset{Options: o, selected: columns != nil, nulls: newNullValues(o.NullValues)}
-	surveys, err := d.sample(files, warn)
+	stats, err := d.sample(files, warn)
 	if err != nil {
 		return nil, err
 	}
-	if err := declare(surveys, o.Dtypes.Type); err != nil {
+	if err := declare(stats, o.Dtypes.Type); err != nil {
 		return nil, fmt.Errorf("dtypes=: %w", err)
 	}
 	// Every column has a say in the decimal point, so that choosing columns changes no value.
-	j := judge{Options: &o, delimiter: d.first.delimiter, warn: warn}
-	for _, s := range surveys {
+	j := inference{Options: &o, delimiter: d.first.delimiter, warn: warn}
+	for _, s := range stats {
 		j.proven = [...]bool{j.proven[0] || s.proves(0, j.delimiter), j.proven[1] || s.proves(1, j.delimiter)}
 	}
 	if d.selected {
-		if surveys, err = formats.SelectFrom(surveys, (*survey).columnName, columns); err != nil {
+		if stats, err = formats.SelectFrom(stats, (*columnStats).columnName, columns); err != nil {
 			return nil, err
 		}
 	}
-	fields, builders := make([]column.Field, len(surveys)), make([]textvalue.Builder, len(surveys))
-	for i, s := range surveys {
+	fields, builders := make([]column.Field, len(stats)), make([]textvalue.Builder, len(stats))
+	for i, s := range stats {
 		spec, err := j.spec(s)
 		if err != nil {
 			return nil, err
@@ -73,13 +73,13 @@ func New(files []storage.File, columns []string, o Options, warn func(format str
 	return d, nil
 }
 
-func (s *survey) columnName() string { return s.name }
+func (s *columnStats) columnName() string { return s.name }
 
-func declare(surveys []*survey, dtypes *column.Type) error {
+func declare(stats []*columnStats, dtypes *column.Type) error {
 	if dtypes == nil {
 		return nil
 	} else if dtypes.Kind != column.Struct {
-		for _, s := range surveys {
+		for _, s := range stats {
 			s.declared = dtypes
 		}
 		return textvalue.CheckScalar(dtypes)
@@ -93,16 +93,16 @@ func declare(surveys []*survey, dtypes *column.Type) error {
 		}
 		names = append(names, f.Name)
 	}
-	named, err := formats.SelectFrom(surveys, (*survey).columnName, names)
+	named, err := formats.SelectFrom(stats, (*columnStats).columnName, names)
 	for i, s := range named {
 		s.declared = dtypes.Fields[i].Type
 	}
 	return err
 }
 
-// sample sets the first layout, and surveys its columns.
-func (d *dataset) sample(files []storage.File, warn func(string, ...any)) (surveys []*survey, _ error) {
-	byName := map[string]*survey{}
+// sample sets the first layout, and gathers statistics of its columns.
+func (d *dataset) sample(files []storage.File, warn func(string, ...any)) (stats []*columnStats, _ error) {
+	byName := map[string]*columnStats{}
 	var current *layout
 	var at, empty example
 	var found bool
@@ -116,17 +116,17 @@ func (d *dataset) sample(files []storage.File, warn func(string, ...any)) (surve
 				"Pass header=False or a list of names if that is right, and header=True if not", file.Path)
 		}
 		for _, name := range current.names {
-			byName[name] = &survey{name: name}
-			surveys = append(surveys, byName[name])
+			byName[name] = &columnStats{name: name}
+			stats = append(stats, byName[name])
 		}
 		return nil
 	}
 	err := d.Sample(files, begin, func(p *text.Piece) bool {
-		targets := make([]*survey, len(current.names))
+		targets := make([]*columnStats, len(current.names))
 		for i, name := range current.names {
 			targets[i] = byName[name]
 		}
-		found = d.survey(p, current, targets, at, &empty) || found
+		found = d.observePiece(p, current, targets, at, &empty) || found
 		return found
 	})
 	if d.first == nil && err == nil {
@@ -136,12 +136,12 @@ func (d *dataset) sample(files []storage.File, warn func(string, ...any)) (surve
 		warn("%s: line %d has no values, and such rows are left out. Pass skip_empty_rows=True if that is right, "+
 			"or skip_empty_rows=False to read them as nulls", empty.path, empty.line)
 	}
-	return surveys, err
+	return stats, err
 }
 
-// survey observes the well-formed records of a piece, and reports whether it has any record.
+// observePiece observes the well-formed records of a piece, and reports whether it has any record.
 // It notes in empty a row among them that is left out, and that some writers mean as nulls.
-func (d *dataset) survey(p *text.Piece, l *layout, targets []*survey, at example, empty *example) (found bool) {
+func (d *dataset) observePiece(p *text.Piece, l *layout, targets []*columnStats, at example, empty *example) (found bool) {
 	var scratch []byte
 	var blank example
 	lines := lineCounter{piece: p}

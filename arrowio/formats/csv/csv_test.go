@@ -49,17 +49,17 @@ func TestAGridGivesWhatRowByRowGives(t *testing.T) {
 	for round := range 40 {
 		var plain, quoted strings.Builder
 		for row := range 3000 {
-			cells, end := []string{fmt.Sprint(r.Int64N(1 << r.IntN(40))), fmt.Sprint("w", row), fmt.Sprint(r.Float32())}, "\r\n"[round%2:]
+			values, end := []string{fmt.Sprint(r.Int64N(1 << r.IntN(40))), fmt.Sprint("w", row), fmt.Sprint(r.Float32())}, "\r\n"[round%2:]
 			if row == 0 {
-				cells = []string{"a", "b", "c"}
+				values = []string{"a", "b", "c"}
 			} else if row > 200 && r.IntN(600) == 0 {
-				cells[r.IntN(3)] = odd[r.IntN(len(odd))]
+				values[r.IntN(3)] = odd[r.IntN(len(odd))]
 			}
-			plain.WriteString(strings.Join(cells, ",") + end)
-			if cells[1] == fmt.Sprint("w", row) && !strings.ContainsAny(cells[0]+cells[2], ",\r\n") {
-				cells[1] = `"` + cells[1] + `"` // A quote in each row leaves no grid.
+			plain.WriteString(strings.Join(values, ",") + end)
+			if values[1] == fmt.Sprint("w", row) && !strings.ContainsAny(values[0]+values[2], ",\r\n") {
+				values[1] = `"` + values[1] + `"` // A quote in each row leaves no grid.
 			}
-			quoted.WriteString(strings.Join(cells, ",") + end)
+			quoted.WriteString(strings.Join(values, ",") + end)
 		}
 		var records [2]formattest.Records
 		for i, data := range []string{plain.String(), quoted.String()} {
@@ -123,9 +123,9 @@ func FuzzTable(f *testing.F) {
 }
 
 func nonEmpty(rows [][]string) (kept [][]string) {
-	for _, cells := range rows {
-		if filled(cells) > 0 {
-			kept = append(kept, cells)
+	for _, values := range rows {
+		if filled(values) > 0 {
+			kept = append(kept, values)
 		}
 	}
 	return kept

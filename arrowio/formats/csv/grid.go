@@ -28,7 +28,7 @@ type grid struct {
 }
 
 // gridAt returns the grid that data starts with, which has no rows if it would not pay.
-func (p *parser) gridAt(data []byte, mostRows int) grid {
+func (p *parser) gridAt(data []byte, maxRows int) grid {
 	g := grid{data: data, width: len(p.slots)}
 	plain := data[:min(len(data), max(gridBytes, 128*g.width))]
 	if quote := bytes.IndexByte(plain, p.quote); quote >= 0 && p.quoting {
@@ -44,7 +44,7 @@ func (p *parser) gridAt(data []byte, mostRows int) grid {
 	if g.starts = p.marks[:1+count]; plain[len(plain)-2] == '\r' {
 		g.cr = 1
 	}
-	for start := 0; g.rows < min(count/g.width, mostRows); g.rows++ {
+	for start := 0; g.rows < min(count/g.width, maxRows); g.rows++ {
 		end := int(g.starts[(g.rows+1)*g.width])
 		if plain[end-1] != '\n' || p.blankEnd(data, start) >= 0 || g.cr == 1 && plain[end-2] != '\r' {
 			break
@@ -69,7 +69,7 @@ func (p *parser) addGrid(g grid) bool {
 			gap += g.cr
 		}
 		for starts := g.starts[place : g.rows*g.width+1]; len(starts) > 1; {
-			at := p.quickRun(s, g.data, starts, g.width, gap)
+			at := p.addFast(s, g.data, starts, g.width, gap)
 			if at+1 >= len(starts) {
 				break
 			}
@@ -82,21 +82,21 @@ func (p *parser) addGrid(g grid) bool {
 	return true
 }
 
-// quickRun appends a column's values up to the first that is unusual, and returns its place in starts.
-func (p *parser) quickRun(s *slot, data []byte, starts []uint32, stride, gap int) (at int) {
+// addFast appends a column's values up to the first that is unusual, and returns its place in starts.
+func (p *parser) addFast(s *slot, data []byte, starts []uint32, stride, gap int) (at int) {
 	switch {
-	case s.route == asText:
+	case s.fastPath == asText:
 		for ; at+1 < len(starts); at += stride {
 			p.addText(s.Builder, data[starts[at]:int(starts[at+1])-gap], false)
 		}
 	case p.nulls.numeric:
-	case s.route == asInteger:
+	case s.fastPath == asInteger:
 		at = s.AddIntegers(data, starts, stride, gap)
-	case s.route == asFloat64 || s.route == asFloat32:
+	case s.fastPath == asFloat64 || s.fastPath == asFloat32:
 		for ; at+1 < len(starts); at += stride {
 			word, end := textvalue.Float(data, int(starts[at]), s.Point)
 			ok := true
-			if s.route == asFloat32 {
+			if s.fastPath == asFloat32 {
 				word, ok = textvalue.Narrow(word)
 			}
 			if !ok || end == 0 || end != int(starts[at+1])-gap {

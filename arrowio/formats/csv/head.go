@@ -10,7 +10,7 @@ import (
 
 // A row is one of the first records of a file that are not blank.
 type row struct {
-	cells      []string // Trimmed.
+	values     []string // Trimmed.
 	start, end int
 	afterBlank bool
 	spaced     bool // Each unquoted value after the first starts with a space.
@@ -22,16 +22,16 @@ type head struct {
 	*dialect
 	data  []byte
 	rows  []row
-	width int // The commonest number of cells.
+	width int // The commonest number of fields.
 	used  int // The width, less the last columns that are empty throughout.
 	score int
 }
 
 const (
-	headRows    = 100
-	headBytes   = 64 << 10
-	longestHead = 16 << 20
-	enoughRows  = 16
+	headRows     = 100
+	headBytes    = 64 << 10
+	maxHeadBytes = 16 << 20
+	enoughRows   = 16
 )
 
 func splitHead(data []byte, whole bool, d *dialect) *head {
@@ -46,7 +46,7 @@ func splitHead(data []byte, whole bool, d *dialect) *head {
 		r := row{start: i, afterBlank: afterBlank, spaced: true}
 		r.end = d.record(data, i, &scratch, func(place int, f field) {
 			r.spaced = r.spaced && (place == 0 || data[i] == ' ' || i == f.end || f.quoted)
-			r.cells, i = append(r.cells, string(trim(f.text))), f.end+1
+			r.values, i = append(r.values, string(trim(f.text))), f.end+1
 			if r.err == nil {
 				r.err = f.err
 			}
@@ -55,7 +55,7 @@ func splitHead(data []byte, whole bool, d *dialect) *head {
 			break
 		}
 		if h.rows = append(h.rows, r); r.err == nil {
-			counts[len(r.cells)]++
+			counts[len(r.values)]++
 		}
 	}
 	for width, count := range counts {
@@ -85,12 +85,12 @@ func trim(value []byte) []byte {
 }
 
 func (h *head) emptyColumn(place int) bool {
-	return !slices.ContainsFunc(h.rows, func(r row) bool { return len(r.cells) == h.width && r.cells[place] != "" })
+	return !slices.ContainsFunc(h.rows, func(r row) bool { return len(r.values) == h.width && r.values[place] != "" })
 }
 
-// fits reports whether a row has the table's width, give or take empty cells at its end.
+// fits reports whether a row has the table's width, give or take empty fields at its end.
 func (h *head) fits(r row) bool {
-	return r.err == nil && len(r.cells) >= h.used && filled(r.cells[min(len(r.cells), h.width):]) == 0
+	return r.err == nil && len(r.values) >= h.used && filled(r.values[min(len(r.values), h.width):]) == 0
 }
 
 // complete reports whether a row could name every column. pandas leaves its index unnamed.
@@ -99,15 +99,15 @@ func (h *head) complete(r row) bool {
 		return false
 	}
 	for place := 1; place < h.used; place++ {
-		if r.cells[place] == "" && !h.emptyColumn(place) {
+		if r.values[place] == "" && !h.emptyColumn(place) {
 			return false
 		}
 	}
 	return true
 }
 
-func filled(cells []string) (n int) {
-	for _, c := range cells {
+func filled(values []string) (n int) {
+	for _, c := range values {
 		if c != "" {
 			n++
 		}
@@ -133,14 +133,14 @@ func detectDialect(data []byte, whole bool, quote string) *head {
 	}
 	// There is one column, unless the first row says otherwise and the others are faulty.
 	for _, delimiter := range []byte("\t;") {
-		if h := splitHead(data, whole, newDialect(delimiter, quote)); len(h.rows) > 0 && h.rows[0].err == nil && len(h.rows[0].cells) > 1 {
+		if h := splitHead(data, whole, newDialect(delimiter, quote)); len(h.rows) > 0 && h.rows[0].err == nil && len(h.rows[0].values) > 1 {
 			return h
 		}
 	}
 	return splitHead(data, whole, newDialect(',', quote))
 }
 
-// A class is what a cell looks like.
+// A class is what a field looks like.
 type class int
 
 const (
@@ -153,7 +153,7 @@ const (
 )
 
 func classOf(value string) class {
-	if value == "" || slices.Contains(usualNulls, value) {
+	if value == "" || slices.Contains(defaultNulls, value) {
 		return isMissing
 	} else if _, ok := numberIn(value); ok {
 		return isNumber
@@ -172,14 +172,14 @@ func numberIn(value string) (textvalue.Number, bool) {
 	return textvalue.ReadNumber([]byte(value), ',')
 }
 
-// compare counts the columns of numbers, booleans or times in which a row's cell stands out from
+// compare counts the columns of numbers, booleans or times in which a row's value stands out from
 // those below it, as a name would, and those in which it looks like one more value.
 func (h *head) compare(at int) (unlike, like int) {
-	for place, value := range h.rows[at].cells {
+	for place, value := range h.rows[at].values {
 		var counts [classes]int
 		for _, r := range h.rows[at+1 : min(len(h.rows), at+21)] {
-			if place < len(r.cells) {
-				counts[classOf(r.cells[place])]++
+			if place < len(r.values) {
+				counts[classOf(r.values[place])]++
 			}
 		}
 		counts[isMissing] = 0

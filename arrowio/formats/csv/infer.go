@@ -10,7 +10,7 @@ import (
 	"headrace/arrowio/formats/textvalue"
 )
 
-// points are the decimal points, in the order of survey.readings.
+// points are the decimal points, in the order of columnStats.asNumbers.
 const points = ".,"
 
 // An example is a value from the sample, for a message.
@@ -26,15 +26,15 @@ func (e *example) note(at example, value []byte) {
 	}
 }
 
-// A reading sums up a column's values as numbers with one decimal point.
-type reading struct {
+// A numberStats sums up a column's values as numbers with one decimal point.
+type numberStats struct {
 	numbers, pointed                     int
 	fractional, grouped, padded, rounded bool
 	notInt64, notUint64                  bool
 	firstPointed, firstOther             example
 }
 
-func (r *reading) observe(value []byte, point byte, at example) {
+func (r *numberStats) observe(value []byte, point byte, at example) {
 	n, ok := textvalue.ReadNumber(value, point)
 	if !ok {
 		r.firstOther.note(at, value)
@@ -57,7 +57,7 @@ func (r *reading) observe(value []byte, point byte, at example) {
 }
 
 // kind returns what holds all the numbers without loss.
-func (r *reading) kind() column.Kind {
+func (r *numberStats) kind() column.Kind {
 	switch {
 	case r.padded, r.fractional && r.rounded, !r.fractional && r.notInt64 && r.notUint64:
 		return column.String
@@ -69,19 +69,19 @@ func (r *reading) kind() column.Kind {
 	return column.Int64
 }
 
-// A survey is what the sample shows of one column.
-type survey struct {
+// A columnStats is what the sample shows of one column.
+type columnStats struct {
 	name                 string
 	declared             *column.Type
 	values, bools, times int
-	readings             [len(points)]reading
+	asNumbers            [len(points)]numberStats
 	time                 *column.Type // Nil if the times have no common type.
 	nan                  bool
 	first                example
 	firstNull            example // Other than an empty field.
 }
 
-func (s *survey) observe(f field, nulls *nullValues, at example) {
+func (s *columnStats) observe(f field, nulls *nullValues, at example) {
 	value := trim(f.text)
 	if len(value) == 0 {
 		return
@@ -94,9 +94,9 @@ func (s *survey) observe(f field, nulls *nullValues, at example) {
 	}
 	s.values++
 	s.first.note(at, value)
-	for i := range s.readings {
+	for i := range s.asNumbers {
 		// A reading that has failed on most values is of no more use, even to a warning.
-		if r := &s.readings[i]; s.values < 100 || 4*r.numbers > s.values {
+		if r := &s.asNumbers[i]; s.values < 100 || 4*r.numbers > s.values {
 			r.observe(value, points[i], at)
 		}
 	}
@@ -111,11 +111,11 @@ func (s *survey) observe(f field, nulls *nullValues, at example) {
 	}
 }
 
-func (s *survey) numeric(i int) bool { return s.values > 0 && s.readings[i].numbers == s.values }
+func (s *columnStats) numeric(i int) bool { return s.values > 0 && s.asNumbers[i].numbers == s.values }
 
 // proves reports whether the column has fractions that only one decimal point explains.
-func (s *survey) proves(i int, delimiter byte) bool {
-	r := &s.readings[i]
+func (s *columnStats) proves(i int, delimiter byte) bool {
+	r := &s.asNumbers[i]
 	if s.declared != nil && s.declared.Kind >= column.String || !s.numeric(i) || s.numeric(1-i) || r.pointed == 0 {
 		return false
 	}
@@ -123,8 +123,8 @@ func (s *survey) proves(i int, delimiter byte) bool {
 	return points[i] == '.' || delimiter == ';' || s.declared != nil || delimiter != ',' && 2*r.pointed > s.values
 }
 
-// A judge settles the columns' types from the whole sample.
-type judge struct {
+// An inference settles the columns' types from the whole sample.
+type inference struct {
 	*Options
 	delimiter byte
 	proven    [len(points)]bool
@@ -132,8 +132,8 @@ type judge struct {
 }
 
 // point returns the column's reading, and whether more than custom speaks for it.
-func (j *judge) point(s *survey) (i int, sure bool, _ error) {
-	dot, comma := &s.readings[0], &s.readings[1]
+func (j *inference) point(s *columnStats) (i int, sure bool, _ error) {
+	dot, comma := &s.asNumbers[0], &s.asNumbers[1]
 	var doubt example
 	switch {
 	case j.Decimal != nil:
@@ -156,12 +156,12 @@ func (j *judge) point(s *survey) (i int, sure bool, _ error) {
 		doubt.path, doubt.line, s.name, doubt.value)
 }
 
-func (j *judge) spec(s *survey) (textvalue.Spec, error) {
+func (j *inference) spec(s *columnStats) (textvalue.Spec, error) {
 	if t := s.declared; t != nil && (t.Kind == column.Bool || t.Kind == column.Datetime || t.Kind >= column.String) {
 		return textvalue.Spec{Type: t, Declared: true}, nil
 	}
 	i, sure, err := j.point(s)
-	r := &s.readings[i]
+	r := &s.asNumbers[i]
 	spec := textvalue.Spec{Type: s.declared, Declared: s.declared != nil, Point: points[i], Grouped: j.Decimal != nil || sure && r.grouped}
 	r.fractional = r.fractional || s.nan
 	switch {
@@ -185,7 +185,7 @@ func (j *judge) spec(s *survey) (textvalue.Spec, error) {
 var localDate = regexp.MustCompile(`^"(\d\d?[-./ ](\d\d?|[A-Z][a-z]{2})[-./ ]\d{4}|\d{4}[./]\d\d?[./]\d\d?)[ "]`)
 
 // explainText warns where a column of strings may be something else.
-func (j *judge) explainText(s *survey, r *reading) {
+func (j *inference) explainText(s *columnStats, r *numberStats) {
 	switch e := r.firstOther; {
 	case s.values > 0 && r.numbers == s.values:
 		j.warn(`column %q looks like numbers with their thousands set apart, and is read as strings. `+

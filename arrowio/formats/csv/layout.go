@@ -51,7 +51,7 @@ func (o *Options) readLayout(in *text.Input, first *layout) (*layout, error) {
 	top := h.rows[at]
 	if !sure {
 		return nil, fmt.Errorf("line %d has %s, and the table from line %d on has %d, set apart by %q. Pass skip_rows=%d if that is where "+
-			"the table starts, or else the right delimiter=", line(0), fields(filled(h.rows[0].cells)), line(at), h.used, string(h.delimiter), line(at)-1)
+			"the table starts, or else the right delimiter=", line(0), fields(filled(h.rows[0].values)), line(at), h.used, string(h.delimiter), line(at)-1)
 	}
 	if header == nil {
 		if header = h.hasHeader(at); header == nil {
@@ -69,7 +69,7 @@ func (o *Options) readLayout(in *text.Input, first *layout) (*layout, error) {
 	case l.header && !in.Valid(data[top.start:top.end]):
 		return nil, fmt.Errorf("the header on line %d %w", line(at), in.Invalid(data[top.start:top.end]))
 	case l.header:
-		l.names, start = h.columnNames(top.cells), top.end
+		l.names, start = h.columnNames(top.values), top.end
 	case first != nil:
 		l.names = first.names
 	case l.names == nil:
@@ -88,21 +88,21 @@ func (o *Options) readHead(in *text.Input, delimiter string, first *layout) (*he
 	for size := headBytes; ; {
 		data, err := in.Peek(size)
 		whole := errors.Is(err, io.EOF)
-		if !whole { // A part of a row is of no use, and an endless one would split into millions of cells.
+		if !whole { // A part of a row is of no use, and an endless one would split into millions of fields.
 			data = data[:max(text.LastLineEnd(data, '\n'), text.LastLineEnd(data, '\r'))]
 		}
 		padded := append(append(make([]byte, 0, len(data)+1+text.Padding), data...), '\n')
 		h := o.split(padded, whole, delimiter, first)
 		switch {
-		case len(h.rows) >= enoughRows, len(h.rows) > 0 && (err != nil || size >= longestHead):
+		case len(h.rows) >= enoughRows, len(h.rows) > 0 && (err != nil || size >= maxHeadBytes):
 			return h, nil
 		case err != nil:
 			return nil, err
-		case size >= longestHead && size > in.Longest():
+		case size >= maxHeadBytes && size > in.Longest():
 			in.Cut = func(data []byte) int { return h.cut(data, in.Newline) } // So that the error speaks of quotes.
-			return nil, in.Refuse()
-		case size >= longestHead:
-			size = in.Grown(size, 4)
+			return nil, in.FailTooLong()
+		case size >= maxHeadBytes:
+			size = in.NextSize(size, 4)
 		default:
 			size *= 4
 		}
@@ -158,7 +158,7 @@ func (o *Options) split(data []byte, whole bool, delimiter string, first *layout
 }
 
 func (h *head) startsWith(names []string) bool {
-	return len(h.rows) > 0 && slices.Equal(h.columnNames(h.rows[0].cells), names)
+	return len(h.rows) > 0 && slices.Equal(h.columnNames(h.rows[0].values), names)
 }
 
 // tableStart returns the row at which the table starts, below any title. Rows are passed over only
@@ -168,11 +168,11 @@ func (h *head) tableStart(mayHaveHeader bool) (at int, sure bool) {
 		return 0, true
 	}
 	unlike, like := h.compare(at)
-	titled := h.rows[at].afterBlank && !slices.ContainsFunc(h.rows[:at], func(r row) bool { return h.fits(r) && filled(r.cells) > 1 })
+	titled := h.rows[at].afterBlank && !slices.ContainsFunc(h.rows[:at], func(r row) bool { return h.fits(r) && filled(r.values) > 1 })
 	switch first := h.rows[0]; {
 	case mayHaveHeader && like == 0 && (unlike > 0 || titled):
 		return at, true
-	case first.err != nil, len(first.cells) > h.width, h.fits(first) && (filled(first.cells) > 1 || !mayHaveHeader):
+	case first.err != nil, len(first.values) > h.width, h.fits(first) && (filled(first.values) > 1 || !mayHaveHeader):
 		return 0, true
 	}
 	return at, false
@@ -186,7 +186,7 @@ func (h *head) hasHeader(at int) *bool {
 	}
 	// Numbers that name columns are years, positions or wavelengths, so they rise.
 	last, rising := math.Inf(-1), true
-	for _, value := range h.rows[at].cells {
+	for _, value := range h.rows[at].values {
 		if n, ok := numberIn(value); ok {
 			next, _ := strconv.ParseFloat(n.Plain, 64)
 			last, rising = next, rising && next > last
@@ -201,27 +201,27 @@ func (h *head) hasHeader(at int) *bool {
 }
 
 // columnNames leaves out the last columns if they have neither names nor values.
-func (h *head) columnNames(cells []string) []string {
-	for len(cells) > max(h.used, 1) && cells[len(cells)-1] == "" {
-		cells = cells[:len(cells)-1]
+func (h *head) columnNames(values []string) []string {
+	for len(values) > max(h.used, 1) && values[len(values)-1] == "" {
+		values = values[:len(values)-1]
 	}
-	return uniqueNames(cells)
+	return uniqueNames(values)
 }
 
 // uniqueNames calls a column without a name column_0 and so on, and a second "a" "a.1".
-func uniqueNames(cells []string) []string {
-	names, taken, copies := slices.Clone(cells), map[string]bool{}, map[string]int{}
-	for _, name := range cells {
+func uniqueNames(values []string) []string {
+	names, taken, copies := slices.Clone(values), map[string]bool{}, map[string]int{}
+	for _, name := range values {
 		taken[name] = true
 	}
-	for i, name := range cells {
+	for i, name := range values {
 		if copies[name]++; name == "" {
 			name = fmt.Sprint("column_", i)
 		} else if copies[name] == 1 {
 			continue
 		}
 		names[i] = name
-		for n := max(1, copies[cells[i]]-1); taken[names[i]]; n++ {
+		for n := max(1, copies[values[i]]-1); taken[names[i]]; n++ {
 			names[i] = fmt.Sprint(name, ".", n)
 		}
 		taken[names[i]] = true

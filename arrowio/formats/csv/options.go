@@ -51,8 +51,8 @@ func (o *Options) check() error {
 	return o.Check()
 }
 
-// usualNulls stand for a missing value in a column that is not text, unless null_values= is given.
-var usualNulls = []string{"NA", "N/A", "n/a", "#N/A", "<NA>", "NULL", "null", "None", "NaN", "nan", `\N`}
+// defaultNulls stand for a missing value in a column that is not text, unless null_values= is given.
+var defaultNulls = []string{"NA", "N/A", "n/a", "#N/A", "<NA>", "NULL", "null", "None", "NaN", "nan", `\N`}
 
 type nullValues struct {
 	words   []string // Without the empty one.
@@ -63,7 +63,7 @@ type nullValues struct {
 }
 
 func newNullValues(given []string) nullValues {
-	n := nullValues{words: usualNulls, given: given != nil, empty: given == nil || slices.Contains(given, "")}
+	n := nullValues{words: defaultNulls, given: given != nil, empty: given == nil || slices.Contains(given, "")}
 	if n.given {
 		n.words = slices.DeleteFunc(slices.Clone(given), func(word string) bool { return word == "" })
 	}

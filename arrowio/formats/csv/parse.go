@@ -11,14 +11,14 @@ import (
 	"headrace/arrowio/formats/textvalue"
 )
 
-// mostValues bounds a chunk, since empty fields make a row far larger than its line.
-const mostValues = 1 << 19
+// maxValues bounds one delivery of rows, since empty fields make a row far larger than its line.
+const maxValues = 1 << 19
 
-// A route is the quick way to read a column's usual values.
-type route uint8
+// A fastPath is the quick way to read a column's usual values.
+type fastPath uint8
 
 const (
-	noRoute route = iota
+	noFastPath fastPath = iota
 	asInteger
 	asFloat64
 	asFloat32
@@ -29,7 +29,7 @@ const (
 // A slot is one field of a file's records.
 type slot struct {
 	*textvalue.Builder // Nil if columns= leaves it out.
-	route              route
+	fastPath           fastPath
 	ending             ending
 }
 
@@ -51,17 +51,17 @@ type parser struct {
 func (p *parser) prepare(piece *text.Piece, l *layout, targets []int) {
 	p.layout, p.piece, p.valid, p.slots = l, piece, piece.Valid(piece.Data), p.slots[:0]
 	for _, target := range targets {
-		s := slot{route: unwanted, ending: endsField}
+		s := slot{fastPath: unwanted, ending: endsField}
 		if target >= 0 {
 			s.Builder = &p.builders[target]
-			s.route = p.routeOf(s.Builder)
+			s.fastPath = p.fastPathOf(s.Builder)
 		}
 		p.slots = append(p.slots, s)
 	}
 	p.slots[len(p.slots)-1].ending = endsRecord
 }
 
-func (p *parser) routeOf(b *textvalue.Builder) route {
+func (p *parser) fastPathOf(b *textvalue.Builder) fastPath {
 	switch {
 	case b.Kind.Integer():
 		return asInteger
@@ -72,7 +72,7 @@ func (p *parser) routeOf(b *textvalue.Builder) route {
 	case b.Kind >= column.String && p.valid && !p.spaced && !b.Type.JSON:
 		return asText
 	}
-	return noRoute
+	return noFastPath
 }
 
 func (p *parser) decode(out formats.Sink) {
@@ -90,17 +90,17 @@ func (p *parser) decode(out formats.Sink) {
 		formats.Deliver(out, c, failures)
 		rows, failures, start = 0, nil, end
 	}
-	lines, mostRows := lineCounter{piece: p.piece}, max(1, mostValues/len(p.builders))
+	lines, maxRows := lineCounter{piece: p.piece}, max(1, maxValues/len(p.builders))
 	linesLeft := p.piece.Lines // At most.
-	p.reserve(min(linesLeft, mostRows))
+	p.reserve(min(linesLeft, maxRows))
 	for i, nextGrid := 0, 0; i < len(data); {
-		if rows == mostRows {
+		if rows == maxRows {
 			deliver(i)
-			linesLeft -= mostRows
-			p.reserve(min(linesLeft, mostRows))
+			linesLeft -= maxRows
+			p.reserve(min(linesLeft, maxRows))
 		}
 		if i >= nextGrid {
-			g := p.gridAt(data[i:], mostRows-rows)
+			g := p.gridAt(data[i:], maxRows-rows)
 			if g.rows > 0 && p.addGrid(g) {
 				if i, rows = i+g.end(), rows+g.rows; g.rows < 4 {
 					nextGrid = i + gridBytes
@@ -116,7 +116,7 @@ func (p *parser) decode(out formats.Sink) {
 		}
 		next, err := p.row(data, i)
 		if err != nil {
-			next, err = p.blame(data, i, err)
+			next, err = p.diagnose(data, i, err)
 			failures = append(failures, formats.Failure{Row: rows, Err: fmt.Errorf("on line %d, %w", lines.at(i), err)})
 			p.truncate(rows)
 			for k := range p.builders {
@@ -165,7 +165,7 @@ func (p *parser) row(data []byte, i int) (int, error) {
 		s := &p.slots[place]
 		var word uint64
 		end := 0
-		switch s.route {
+		switch s.fastPath {
 		case asInteger:
 			var value int64
 			if value, end = textvalue.Integer(data, i); !s.Holds(value) {
@@ -185,7 +185,7 @@ func (p *parser) row(data []byte, i int) (int, error) {
 				break
 			}
 			if end := d.fieldEnd(data, i); d.ends[data[end]] == s.ending {
-				if s.route == asText {
+				if s.fastPath == asText {
 					p.addText(s.Builder, data[i:end], false)
 				}
 				i = end + 1
@@ -198,7 +198,7 @@ func (p *parser) row(data []byte, i int) (int, error) {
 			continue
 		}
 		var err error
-		if i, err = p.unusual(data, i, place); err != nil {
+		if i, err = p.addSlow(data, i, place); err != nil {
 			return 0, err
 		}
 	}
@@ -213,8 +213,8 @@ func (p *parser) addText(b *textvalue.Builder, value []byte, quoted bool) {
 	}
 }
 
-// unusual appends the field at i in any spelling, and returns the place after its delimiter.
-func (p *parser) unusual(data []byte, i, place int) (int, error) {
+// addSlow appends the field at i in any spelling, and returns the place after its delimiter.
+func (p *parser) addSlow(data []byte, i, place int) (int, error) {
 	s := &p.slots[place]
 	f := p.field(data, i, &p.scratch)
 	if f.err != nil {
@@ -263,7 +263,7 @@ func (p *parser) add(s *slot, f field, name string) error {
 		if !p.valid && !p.piece.Valid(value) {
 			return p.piece.Invalid(value)
 		}
-		return misfit(name, s.Builder, value)
+		return typeMismatch(name, s.Builder, value)
 	}
 	return nil
 }

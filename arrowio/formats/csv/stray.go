@@ -119,17 +119,17 @@ func (d *dataset) searchForQuoting(ctx context.Context, a *mem.Account, proof *q
 	return proof.proven, nil
 }
 
-// deliberate is more records of several lines, one after another, than stray quotes would ever pair up to make.
-const deliberate = 16
+// minDeliberateStreak is more records of several lines, one after another, than stray quotes would ever pair up to make.
+const minDeliberateStreak = 16
 
-// showsQuoting reports whether some record proves the quoting, or ends a deliberate streak of records of several lines.
+// showsQuoting reports whether some record proves the quoting, or ends a long enough streak of records of several lines.
 func (l *layout) showsQuoting(data []byte, newline byte, streak *int) bool {
 	var scratch []byte
 	for i := 0; i < len(data); {
 		next, rows := l.unquotedRows(data, i, newline, &scratch)
 		if *streak++; rows == 1 {
 			*streak = 0
-		} else if rows == 0 || *streak == deliberate {
+		} else if rows == 0 || *streak == minDeliberateStreak {
 			return true
 		}
 		i = next

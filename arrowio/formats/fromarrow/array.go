@@ -8,7 +8,7 @@ import (
 )
 
 // An Array is one Arrow array, in memory or in a file. Nothing in it is trusted but its shape: it
-// has the buffers and children that its Layout asks for, and Len and Offset within indexed.MostRows.
+// has the buffers and children that its Layout asks for, and Len and Offset within indexed.MaxRows.
 type Array struct {
 	Len int
 	// Offset is the place of row 0 in the array's own buffers, or among its runs. Unlike Arrow's,
@@ -135,5 +135,5 @@ func (a Array) Select(places []int) Array {
 	return a
 }
 
-// MostDepth keeps recursion over a type well within Python's limit.
-const MostDepth = 128
+// MaxDepth keeps recursion over a type well within Python's limit.
+const MaxDepth = 128

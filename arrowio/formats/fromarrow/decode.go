@@ -78,7 +78,7 @@ func (l *Layout) read(s *selection) (column.Column, error) {
 	}
 	if l.Type.FixedShape() && l.stored.Kind != column.Tensor {
 		// A null row takes no room in the storage, and a whole tensor here.
-		if err := s.Charge(out.Nulls(), leastBytes(l.Type)); err != nil {
+		if err := s.Charge(out.Nulls(), minRowBytes(l.Type)); err != nil {
 			out.Release()
 			return column.Column{}, err
 		}
@@ -157,20 +157,20 @@ func (l *Layout) fillFixedLists(s *selection, out *column.Column) error {
 
 // nulls is column.Nulls within the budget.
 func nulls(r *indexed.Reader, t *column.Type, n int) (column.Column, error) {
-	if err := r.Charge(n, leastBytes(t)); err != nil {
+	if err := r.Charge(n, minRowBytes(t)); err != nil {
 		return column.Column{}, err
 	}
 	return column.Nulls(r.Memory, t, n), nil
 }
 
-// leastBytes returns what a null row takes, or enough to exceed any budget.
-func leastBytes(t *column.Type) int {
+// minRowBytes returns what a null row takes, or enough to exceed any budget.
+func minRowBytes(t *column.Type) int {
 	size := float64(1 + max(t.Kind.Width(), 8) + 4*len(t.Shape))
 	if t.FixedShape() {
-		size += float64(column.Product(t.Shape)) * float64(leastBytes(t.Elem))
+		size += float64(column.Product(t.Shape)) * float64(minRowBytes(t.Elem))
 	}
 	for _, f := range t.Fields {
-		size += float64(leastBytes(f.Type))
+		size += float64(minRowBytes(f.Type))
 	}
 	return int(min(size, 1<<60))
 }

@@ -35,7 +35,7 @@ func (l *Layout) expand(values *selection, picks []column.Pick) (column.Column, 
 		}
 	}
 	if err = values.Charge(size, 1); err == nil {
-		err = values.Charge(len(picks), leastBytes(l.Type))
+		err = values.Charge(len(picks), minRowBytes(l.Type))
 	}
 	if err != nil {
 		return column.Column{}, err
@@ -65,7 +65,7 @@ func (l *Layout) fillFromDictionary(s *selection, out *column.Column) error {
 		if _, ok := known[a.Dictionary]; !ok {
 			known[a.Dictionary] = all.len()
 			for _, part := range a.Dictionary.Parts {
-				if all = all.With(part); all.len() > indexed.MostRows {
+				if all = all.With(part); all.len() > indexed.MaxRows {
 					return formats.Damaged("its dictionaries hold more than 2^40 values")
 				}
 			}

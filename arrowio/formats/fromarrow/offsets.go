@@ -13,12 +13,12 @@ var errOffsets = formats.Damaged("its offsets go backwards, or beyond its values
 const runBytes = 32
 
 func (l *Layout) fillOffsets(s *selection, out *column.Column) error {
-	fenced := make([]indexed.Run, len(s.runs))
+	withEnds := make([]indexed.Run, len(s.runs))
 	for i, run := range s.runs {
-		fenced[i] = run
-		fenced[i].To++
+		withEnds[i] = run
+		withEnds[i].To++
 	}
-	buffer, stored, err := s.integers(1, l.width, false, fenced)
+	buffer, stored, err := s.integers(1, l.width, false, withEnds)
 	if err != nil {
 		return err
 	}
@@ -27,7 +27,7 @@ func (l *Layout) fillOffsets(s *selection, out *column.Column) error {
 	if err != nil {
 		return err
 	}
-	values := fenced[:0]
+	values := withEnds[:0]
 	for _, run := range s.runs {
 		a, n := s.arrays[run.Source], run.Len()
 		var held int
@@ -42,7 +42,7 @@ func (l *Layout) fillOffsets(s *selection, out *column.Column) error {
 				return errOffsets
 			}
 		}
-		if first < 0 || stored[n] > int64(held) || offsets[n] > indexed.MostRows {
+		if first < 0 || stored[n] > int64(held) || offsets[n] > indexed.MaxRows {
 			return errOffsets
 		}
 		values = indexed.Append(values, run.Source, int(first), int(stored[n]))
@@ -62,7 +62,7 @@ func (l *Layout) fillOffsets(s *selection, out *column.Column) error {
 // A view is a string of up to 12 bytes itself, or else says where the string is.
 type view struct{ size, _, buffer, at int32 }
 
-const mostInline = 12
+const maxInline = 12
 
 func fillViews(s *selection, out *column.Column) error {
 	buffer, err := s.gather(1, 16, s.runs)
@@ -87,9 +87,9 @@ func fillViews(s *selection, out *column.Column) error {
 			switch {
 			case out.IsNull(row):
 				v.size = 0
-			case v.size < 0, v.size > mostInline && (v.at < 0 || v.buffer < 0 || int(v.buffer) >= len(s.arrays[run.Source].Buffers)-2):
+			case v.size < 0, v.size > maxInline && (v.at < 0 || v.buffer < 0 || int(v.buffer) >= len(s.arrays[run.Source].Buffers)-2):
 				return formats.Damaged("a string's view points outside its buffers")
-			case v.size > mostInline:
+			case v.size > maxInline:
 				long = indexed.Append(long, firsts[run.Source]+int(v.buffer), int(v.at), int(v.at)+int(v.size))
 			}
 			offsets[row+1] = offsets[row] + int64(v.size)
@@ -103,7 +103,7 @@ func fillViews(s *selection, out *column.Column) error {
 	out.Data = s.Memory.Alloc(int(offsets[s.n]))
 	rest := apart.Bytes
 	for row := range s.n {
-		if dst := out.Data.Bytes[offsets[row]:offsets[row+1]]; len(dst) > mostInline {
+		if dst := out.Data.Bytes[offsets[row]:offsets[row+1]]; len(dst) > maxInline {
 			rest = rest[copy(dst, rest):]
 		} else {
 			copy(dst, buffer.Bytes[16*row+4:])
@@ -139,7 +139,7 @@ func (l *Layout) fillListViews(s *selection, out *column.Column) error {
 			if out.IsNull(row) || size == 0 {
 				start, size = 0, 0
 			}
-			if offsets[row+1] = offsets[row] + size; start < 0 || size < 0 || size > held-start || offsets[row+1] > indexed.MostRows {
+			if offsets[row+1] = offsets[row] + size; start < 0 || size < 0 || size > held-start || offsets[row+1] > indexed.MaxRows {
 				return errOffsets
 			}
 			items = indexed.Append(items, run.Source, int(start), int(start+size))

@@ -15,12 +15,12 @@ type Entry struct {
 	Fields []column.Field
 	Parts  []Part
 
-	// Unpack is set, in the place of Parts, if the file is compressed. Rows is then its count of
+	// Decompress is set, in the place of Parts, if the file is compressed. Rows is then its count of
 	// records, or -1 if it takes a pass to know.
-	Unpack func(s *Pass, from formats.Checkpoint) (Unpacker, error)
-	Rows   int64
+	Decompress func(s *FileScan, from formats.Checkpoint) (Decompressor, error)
+	Rows       int64
 
-	Restarts bool // Unpack costs little from any checkpoint.
+	Restarts bool // Decompress costs little from any checkpoint.
 
 	Damage error // What stands in the way of the rest of the file, after Parts.
 }
@@ -48,8 +48,8 @@ func newCatalog(files []storage.File, entries []Entry, limit int) (*Catalog, err
 		if e.Damage != nil {
 			c.Damage = append(c.Damage, formats.InFile(files[i].Path, e.Damage))
 		}
-		readable = readable || e.Fields != nil && (e.Damage == nil || len(e.Parts) > 0 || e.Unpack != nil)
-		if e.Unpack != nil {
+		readable = readable || e.Fields != nil && (e.Damage == nil || len(e.Parts) > 0 || e.Decompress != nil)
+		if e.Decompress != nil {
 			c.Compressed, c.Rows, counted = true, c.Rows+e.Rows, counted && e.Rows >= 0
 		} else if e.Damage != nil {
 			e.Parts = append(e.Parts, Failed(e.Damage))

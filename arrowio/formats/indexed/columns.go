@@ -10,38 +10,40 @@ import (
 	"headrace/arrowio/storage"
 )
 
-// A Mistake is an error in the arguments that a file is read with. It is never taken for damage.
-type Mistake struct{ error }
+// An ArgumentError is an error in the arguments that a file is read with. It is never taken for damage.
+type ArgumentError struct{ error }
 
-// Mistakef returns a Mistake.
-func Mistakef(format string, args ...any) error { return Mistake{fmt.Errorf(format, args...)} }
+// ArgumentErrorf returns an ArgumentError.
+func ArgumentErrorf(format string, args ...any) error {
+	return ArgumentError{fmt.Errorf(format, args...)}
+}
 
-// Select is formats.Select, with a Mistake for its error.
+// Select is formats.Select, with an ArgumentError for its error.
 func Select(names, wanted []string) ([]int, error) {
 	places, err := formats.Select(names, wanted)
 	if err != nil {
-		return nil, Mistake{err}
+		return nil, ArgumentError{err}
 	}
 	return places, nil
 }
 
-// Open inspects each file and returns their catalog. An error from look damages only its own file,
-// unless it is a Mistake.
-func Open(files []storage.File, limit int, look func(*storage.File, *storage.Reader) (Entry, error)) (*Catalog, error) {
+// Open inspects each file and returns their catalog. An error from read damages only its own file,
+// unless it is an ArgumentError.
+func Open(files []storage.File, limit int, read func(*storage.File, *storage.Reader) (Entry, error)) (*Catalog, error) {
 	if err := storage.Limit(limit).Check(); err != nil {
 		return nil, err
 	}
 	entries := make([]Entry, len(files))
 	errs, err := formats.Inspect(files, func(i int, reader *storage.Reader) (err error) {
 		reader.Limit = storage.Limit(limit)
-		entries[i], err = look(&files[i], reader)
+		entries[i], err = read(&files[i], reader)
 		return err
 	})
 	if err != nil {
 		return nil, err
 	}
 	for i, err := range errs {
-		if errors.As(err, new(Mistake)) {
+		if errors.As(err, new(ArgumentError)) {
 			return nil, fmt.Errorf("%s: %w", files[i].Path, err)
 		}
 		entries[i].Damage = err

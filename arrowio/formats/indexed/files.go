@@ -7,8 +7,8 @@ import (
 	"headrace/arrowio/storage"
 )
 
-// mostOpen leaves most of the usual limit of 1,024 descriptors to the host.
-const mostOpen = 128
+// maxOpen leaves most of the usual limit of 1,024 descriptors to the host.
+const maxOpen = 128
 
 // Files keeps the files of one pass open between reads. It is safe for concurrent use.
 type Files struct {
@@ -51,7 +51,7 @@ func (f *Files) acquire(file *storage.File) (*openFile, error) {
 	}
 	// Any file will do: a shuffle has no pattern, and a pass in order never comes back to one.
 	for other := range f.open {
-		if len(f.open) < mostOpen {
+		if len(f.open) < maxOpen {
 			break
 		}
 		f.evict(other)

@@ -22,18 +22,18 @@ var errOutside = formats.Damaged("a row lies outside its buffer")
 // A Reader copies rows out of regions, within a budget. One goroutine uses it, and then closes it.
 type Reader struct {
 	Memory  *mem.Account
-	Claimer mem.Claimer // Is asked for the memory of a Unit.
+	Claimer mem.Claimer // Is asked for the memory of a CompressedPart.
 
 	files       *Files
 	limit, left int
 	file        *storage.File
 	open        *openFile
 	scratch     mem.Buffer
-	pieces      []piece
+	pending     []pendingRead
 }
 
-// A piece is some bytes of the current file that are yet to be read.
-type piece struct{ at, size int }
+// A pendingRead is some bytes of the current file that are yet to be read.
+type pendingRead struct{ at, size int }
 
 // NewReader returns a reader whose budget for each attempt at some rows is limit bytes.
 func NewReader(a *mem.Account, files *Files, limit int) *Reader {
@@ -137,7 +137,7 @@ func (r *Reader) Gather(sources []Region, runs []Run, width int) (mem.Buffer, er
 		return mem.Buffer{}, err
 	}
 	if len(runs) == 1 {
-		if g := sources[runs[0].Source]; g.memory != nil && g.memory.shared {
+		if g := sources[runs[0].Source]; g.memory != nil && g.memory.pooled {
 			return g.memory.Slice(g.at+runs[0].From*width, g.at+runs[0].To*width), nil
 		}
 	}
@@ -187,7 +187,7 @@ func gatherValues[T any](dst mem.Buffer, sources []Region, runs []Run) {
 
 const (
 	// A system call costs about as much as copying this many bytes, so smaller gaps are read through.
-	worthACall = 4 << 10
+	maxGapBytes = 4 << 10
 	// scratchBytes fits the CPU's second-level cache.
 	scratchBytes = 128 << 10
 )
@@ -198,12 +198,12 @@ func (r *Reader) copyRuns(dst []byte, sources []Region, runs []Run, width int) (
 	}
 	var file *storage.File
 	var end int
-	r.pieces = r.pieces[:0]
+	r.pending = r.pending[:0]
 	for _, run := range runs {
 		g := &sources[run.Source]
 		at, size := g.at+run.From*width, run.Len()*width
-		if n := len(r.pieces); n > 0 && (g.file != file || at < r.pieces[0].at || at > end+worthACall ||
-			size > worthACall || max(end, at+size)-r.pieces[0].at > scratchBytes) {
+		if n := len(r.pending); n > 0 && (g.file != file || at < r.pending[0].at || at > end+maxGapBytes ||
+			size > maxGapBytes || max(end, at+size)-r.pending[0].at > scratchBytes) {
 			if dst, err = r.flush(dst, file, end); err != nil {
 				return err
 			}
@@ -212,29 +212,29 @@ func (r *Reader) copyRuns(dst []byte, sources []Region, runs []Run, width int) (
 		if g.memory != nil {
 			dst = dst[copy(dst, g.memory.Bytes[at:at+size]):]
 		} else {
-			file, end, r.pieces = g.file, max(end, at+size), append(r.pieces, piece{at, size})
+			file, end, r.pending = g.file, max(end, at+size), append(r.pending, pendingRead{at, size})
 		}
 	}
 	_, err = r.flush(dst, file, end)
 	return err
 }
 
-// flush reads the pieces with one call, and returns the rest of dst.
+// flush makes the pending reads with one call, and returns the rest of dst.
 func (r *Reader) flush(dst []byte, file *storage.File, end int) ([]byte, error) {
-	pieces := r.pieces
-	switch r.pieces = pieces[:0]; len(pieces) {
+	pending := r.pending
+	switch r.pending = pending[:0]; len(pending) {
 	case 0:
 		return dst, nil
 	case 1:
-		return dst[pieces[0].size:], r.pread(dst[:pieces[0].size], file, pieces[0].at)
+		return dst[pending[0].size:], r.pread(dst[:pending[0].size], file, pending[0].at)
 	}
 	if !r.scratch.Present() {
 		r.scratch = r.Memory.Alloc(scratchBytes)
 	}
-	start := pieces[0].at
+	start := pending[0].at
 	span := r.scratch.Bytes[:end-start]
 	err := r.pread(span, file, start)
-	for _, p := range pieces {
+	for _, p := range pending {
 		switch from := span[p.at-start:]; p.size {
 		case 4:
 			*(*[4]byte)(dst) = [4]byte(from)

@@ -14,7 +14,7 @@ type Region struct {
 
 type memory struct {
 	mem.Buffer
-	shared bool
+	pooled bool
 }
 
 // InFile returns the region of a file that starts at a byte.
@@ -25,8 +25,8 @@ func Borrowed(bytes []byte) Region {
 	return Region{memory: &memory{Buffer: mem.Borrow(bytes)}, size: len(bytes)}
 }
 
-// Shared returns a region of which readers may keep slices. It takes no reference itself.
-func Shared(b mem.Buffer) Region { return Region{memory: &memory{b, true}, size: len(b.Bytes)} }
+// Pooled returns a region of which readers may keep slices. It takes no reference itself.
+func Pooled(b mem.Buffer) Region { return Region{memory: &memory{b, true}, size: len(b.Bytes)} }
 
 // Size returns the number of bytes.
 func (g Region) Size() int { return g.size }

@@ -13,7 +13,7 @@ import (
 // What a Reader does otherwise where each read waits for a network: it makes them all at once.
 
 const (
-	mostAtOnce  = 64
+	maxRequests = 64
 	requestSize = 2 << 20
 )
 
@@ -21,11 +21,11 @@ const (
 // be a request of its own, so they are not many.
 func (t *Table) RemoteRows() int { return min(BlockRows(t.RowBytes()), 4096) }
 
-// together runs n tasks, each with a Reader of its own, and returns their errors. What they charge
+// inParallel runs n tasks, each with a Reader of its own, and returns their errors. What they charge
 // is taken from r's budget afterwards.
-func (r *Reader) together(n int, task func(*Reader, int) error) []error {
+func (r *Reader) inParallel(n int, task func(*Reader, int) error) []error {
 	before, left := r.left, make([]int, n)
-	errs := parallel.Errors(n, mostAtOnce, func(i int) error {
+	errs := parallel.Errors(n, maxRequests, func(i int) error {
 		own := &Reader{Memory: r.Memory, files: r.files, limit: r.limit, left: before}
 		defer own.Close()
 		err := task(own, i)
@@ -48,7 +48,7 @@ func (r *Reader) Fields(n int, read func(*Reader, int) (column.Column, error)) (
 		return err
 	}
 	if r.files != nil && r.files.remote && n > 1 {
-		return fields, cmp.Or(r.together(n, task)...)
+		return fields, cmp.Or(r.inParallel(n, task)...)
 	}
 	for i := range n {
 		if err := task(r, i); err != nil {
@@ -58,29 +58,31 @@ func (r *Reader) Fields(n int, read func(*Reader, int) (column.Column, error)) (
 	return fields, nil
 }
 
-// A copying is some bytes of a file, and where they go.
-type copying struct {
+// A remoteRead is some bytes of a file, and where they go.
+type remoteRead struct {
 	file *storage.File
 	at   int
 	into []byte
 }
 
-func (c copying) end() int { return c.at + len(c.into) }
+func (c remoteRead) end() int { return c.at + len(c.into) }
 
 // requestRuns is copyRuns for sources of which some are remote.
 func (r *Reader) requestRuns(dst []byte, sources []Region, runs []Run, width int) error {
-	var all []copying
+	var all []remoteRead
 	for _, run := range runs {
 		g := &sources[run.Source]
 		at, into := g.at+run.From*width, dst[:run.Len()*width]
 		if dst = dst[len(into):]; g.memory != nil {
 			copy(into, g.memory.Bytes[at:])
 		} else {
-			all = append(all, copying{g.file, at, into})
+			all = append(all, remoteRead{g.file, at, into})
 		}
 	}
-	slices.SortFunc(all, func(a, b copying) int { return cmp.Or(cmp.Compare(a.file.Path, b.file.Path), cmp.Compare(a.at, b.at)) })
-	var requests [][]copying
+	slices.SortFunc(all, func(a, b remoteRead) int {
+		return cmp.Or(cmp.Compare(a.file.Path, b.file.Path), cmp.Compare(a.at, b.at))
+	})
+	var requests [][]remoteRead
 	var ends []int
 	for len(all) > 0 {
 		n, end := 1, all[0].end()
@@ -90,7 +92,7 @@ func (r *Reader) requestRuns(dst []byte, sources []Region, runs []Run, width int
 		}
 		requests, ends, all = append(requests, all[:n]), append(ends, end), all[n:]
 	}
-	return cmp.Or(r.together(len(requests), func(r *Reader, i int) error {
+	return cmp.Or(r.inParallel(len(requests), func(r *Reader, i int) error {
 		first := requests[i][0]
 		if len(requests[i]) == 1 {
 			return r.pread(first.into, first.file, first.at)

@@ -9,8 +9,8 @@ import (
 	"headrace/arrowio/storage"
 )
 
-// A Pass is one reading of one file, in order.
-type Pass struct {
+// A FileScan is one reading of one file, in order.
+type FileScan struct {
 	Context context.Context
 	Memory  *mem.Account
 	Files   *Files
@@ -18,7 +18,7 @@ type Pass struct {
 }
 
 // Open opens a file to be read as a stream.
-func (p *Pass) Open(file *storage.File) (*storage.Reader, error) {
+func (p *FileScan) Open(file *storage.File) (*storage.Reader, error) {
 	reader, err := storage.Open(p.Context, *file)
 	if err == nil {
 		reader.Limit, reader.Memory = storage.Limit(p.Limit), p.Memory
@@ -26,19 +26,19 @@ func (p *Pass) Open(file *storage.File) (*storage.Reader, error) {
 	return reader, err
 }
 
-// An Unpacker cuts a compressed file into units, doing only the work that must be done in order.
-type Unpacker interface {
-	// Next returns the next unit, or io.EOF.
-	Next() (Unit, error)
+// A Decompressor cuts a compressed file into parts, doing only the work that must be done in order.
+type Decompressor interface {
+	// Next returns the next part, or io.EOF.
+	Next() (CompressedPart, error)
 	Close()
 }
 
-// A Unit is rows that are decompressed together.
-type Unit struct {
+// A CompressedPart is rows that are decompressed together.
+type CompressedPart struct {
 	Start formats.Checkpoint
 	Rows  int
 
-	// Load returns the rows, in memory that lasts until Release. Units are loaded in parallel.
+	// Load returns the rows, in memory that lasts until Release. Parts are loaded in parallel.
 	Load    func(*Reader) (Part, error)
 	Release func()
 }
@@ -46,13 +46,13 @@ type Unit struct {
 // Scan implements formats.Format. In a file that is not compressed, a checkpoint is a row's number.
 func (c *Catalog) Scan(ctx context.Context, a *mem.Account, file storage.File, from formats.Checkpoint) (formats.Scanner, error) {
 	number := c.numbers[file.Path]
-	s := &scanner{Pass: Pass{ctx, a, c.Files(ctx), c.Limit}, table: &c.Table, first: c.Starts[number], end: c.Starts[number+1]}
+	s := &scanner{FileScan: FileScan{ctx, a, c.Files(ctx), c.Limit}, table: &c.Table, first: c.Starts[number], end: c.Starts[number+1]}
 	var err error
 	switch s.next = s.first; {
 	case from != nil && (len(from) != 1 || from[0] < 0):
 		err = formats.ErrCheckpoint
-	case c.entries[number].Unpack != nil:
-		s.unpacker, err = c.entries[number].Unpack(&s.Pass, from)
+	case c.entries[number].Decompress != nil:
+		s.decompressor, err = c.entries[number].Decompress(&s.FileScan, from)
 	case from != nil && from[0] > s.end-s.first:
 		err = formats.ErrCheckpoint
 	case from != nil:
@@ -68,7 +68,7 @@ func (c *Catalog) Scan(ctx context.Context, a *mem.Account, file storage.File, f
 // Restarts implements formats.Restarter.
 func (c *Catalog) Restarts(file storage.File) bool {
 	entry := &c.entries[c.numbers[file.Path]]
-	return entry.Unpack == nil || entry.Restarts
+	return entry.Decompress == nil || entry.Restarts
 }
 
 // Format returns c as a formats.Seeker, where it can be one.
@@ -91,7 +91,7 @@ func (c seeker) ScanRecords(ctx context.Context, a *mem.Account, file storage.Fi
 		return nil, formats.ErrCheckpoint
 	}
 	start := c.Starts[c.numbers[file.Path]]
-	return &scanner{Pass: Pass{ctx, a, c.Files(ctx), c.Limit}, table: &c.Table, first: start, next: start + first, end: start + end}, nil
+	return &scanner{FileScan: FileScan{ctx, a, c.Files(ctx), c.Limit}, table: &c.Table, first: start, next: start + first, end: start + end}, nil
 }
 
 // blockBytes is about how much one job reads.
@@ -101,46 +101,46 @@ const blockBytes = 1 << 20
 func BlockRows(rowBytes int) int { return max(blockBytes/(rowBytes+16), 1) }
 
 type scanner struct {
-	Pass
+	FileScan
 	table            *Table
 	first, next, end int64
-	unpacker         Unpacker
+	decompressor     Decompressor
 }
 
 func (s *scanner) Next() (formats.Block, error) {
-	if s.unpacker != nil {
-		unit, err := s.unpacker.Next()
-		return &block{scanner: s, unit: unit}, err
+	if s.decompressor != nil {
+		compressed, err := s.decompressor.Next()
+		return &block{scanner: s, compressed: compressed}, err
 	} else if s.next == s.end {
 		return nil, io.EOF
 	}
 	n := min(int64(BlockRows(s.table.RowBytes())), s.end-s.next)
-	b := &block{s, Unit{Start: formats.Checkpoint{s.next - s.first}, Rows: int(n)}, s.next}
+	b := &block{s, CompressedPart{Start: formats.Checkpoint{s.next - s.first}, Rows: int(n)}, s.next}
 	s.next += n
 	return b, nil
 }
 
 func (s *scanner) Close() {
-	if s.unpacker != nil {
-		s.unpacker.Close()
+	if s.decompressor != nil {
+		s.decompressor.Close()
 	}
 	s.Files.Close()
 }
 
 type block struct {
-	scanner *scanner
-	unit    Unit
-	first   int64
+	scanner    *scanner
+	compressed CompressedPart
+	first      int64
 }
 
-func (b *block) Start() formats.Checkpoint { return b.unit.Start }
+func (b *block) Start() formats.Checkpoint { return b.compressed.Start }
 
 func (b *block) Decode(out formats.Sink) {
 	s := b.scanner
 	r, table := NewReader(s.Memory, s.Files, s.Limit), s.table
 	defer r.Close()
-	if r.Claimer = formats.ClaimerOf(out); b.unit.Load != nil {
-		part, err := b.unit.Load(r)
+	if r.Claimer = formats.ClaimerOf(out); b.compressed.Load != nil {
+		part, err := b.compressed.Load(r)
 		if table = (&Table{Type: table.Type, InMemory: true}); err == nil {
 			err = table.Add(part)
 		}
@@ -149,12 +149,12 @@ func (b *block) Decode(out formats.Sink) {
 			return
 		}
 	}
-	table.FetchRange(r, b.first, b.first+int64(b.unit.Rows), out)
+	table.FetchRange(r, b.first, b.first+int64(b.compressed.Rows), out)
 }
 
 func (b *block) Release() {
-	if b.unit.Release != nil {
-		b.unit.Release()
+	if b.compressed.Release != nil {
+		b.compressed.Release()
 	}
 }
 

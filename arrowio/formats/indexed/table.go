@@ -12,8 +12,8 @@ import (
 	"headrace/arrowio/storage"
 )
 
-// MostRows bounds a table, and any array in it, so that arithmetic on rows cannot overflow.
-const MostRows = 1 << 40
+// MaxRows bounds a table, and any array in it, so that arithmetic on rows cannot overflow.
+const MaxRows = 1 << 40
 
 // A Decoder reads the parts that are stored in one way. It is safe for concurrent use.
 type Decoder interface {
@@ -49,7 +49,7 @@ type Table struct {
 
 // Add appends a part.
 func (t *Table) Add(p Part) error {
-	if p.Rows < 0 || int64(p.Rows) > MostRows-t.Len() {
+	if p.Rows < 0 || int64(p.Rows) > MaxRows-t.Len() {
 		return errors.New("there are more than 2^40 rows. Read fewer files at once")
 	}
 	if p.Rows > 0 {
@@ -76,7 +76,7 @@ func (t *Table) Sweep() int {
 		return min(blockBytes/(t.RowBytes()+1), 1<<14)
 	}
 	rows := min(4*blockBytes/(t.RowBytes()+1), 1<<16)
-	if columns := max(len(t.Type.Fields), 1); t.bytes/columns > rows*worthACall*2 {
+	if columns := max(len(t.Type.Fields), 1); t.bytes/columns > rows*maxGapBytes*2 {
 		return 0 // Even so many would lie too far apart.
 	}
 	return rows

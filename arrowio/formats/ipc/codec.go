@@ -11,14 +11,14 @@ import (
 	"headrace/arrowio/storage/compression"
 )
 
-// mostRatio is beyond either codec: zstd needs 4 bytes for a block of 128 KiB.
-const mostRatio = 1 << 16
+// maxRatio is beyond either codec: zstd needs 4 bytes for a block of 128 KiB.
+const maxRatio = 1 << 16
 
 func decompress(codec uint8, dst, src []byte) (err error) {
 	var n int
 	switch {
 	case codec == zstdFrame:
-		n, err = compression.ExpandZstd(dst, src)
+		n, err = compression.DecompressZstd(dst, src)
 	case isBareFrame(src):
 		n, err = readBareFrame(dst, src[bareHeader:])
 	default:

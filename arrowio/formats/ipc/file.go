@@ -24,15 +24,15 @@ type file struct {
 	stream *compression.Stream
 	limit  int
 
-	hasFooter bool
-	blocks    longs // Of the footer: an offset and two sizes each.
-	foreseen  int   // How many of blocks have their metadata expected.
-	expected  *readahead.Expectation
+	hasFooter  bool
+	blocks     longs // Of the footer: an offset and two sizes each.
+	prefetched int   // How many of blocks have their metadata expected.
+	expected   *readahead.Expectation
 }
 
 // open reads a file's schema. The caller closes the stream, if there is one, even after an error.
 func (o *Options) open(stored *storage.File, reader *storage.Reader) (f *file, err error) {
-	defer checked(&err)
+	defer recoverMalformed(&err)
 	f = &file{stored: stored, reader: reader, limit: o.MaxRecordBytes}
 	if f.codec, err = compression.Detect(reader); err != nil {
 		return f, err
@@ -128,12 +128,12 @@ func (f *file) readFooter() (*table, error) {
 // next returns the next batch, or io.EOF. Its buffers are still in the file, unless the whole of
 // that is compressed.
 func (f *file) next() (b *batch, err error) {
-	defer checked(&err)
+	defer recoverMalformed(&err)
 	for b == nil && err == nil {
 		if f.hasFooter && len(f.blocks) == 0 {
 			return nil, io.EOF
 		} else if f.hasFooter {
-			f.foresee()
+			f.prefetchMetadata()
 			at, _, _ := f.blocks.next(), f.blocks.next(), f.blocks.next()
 			if at < 0 || f.seek(at) != nil {
 				return nil, formats.Damaged("its footer points outside it")
@@ -154,18 +154,18 @@ func (f *file) next() (b *batch, err error) {
 	return b, err
 }
 
-// foresee fetches the metadata of many of a remote file's blocks at once. It is called for each block.
-func (f *file) foresee() {
-	if f.foreseen == 0 && f.reader.Remote() {
+// prefetchMetadata fetches the metadata of many of a remote file's blocks at once. It is called for each block.
+func (f *file) prefetchMetadata() {
+	if f.prefetched == 0 && f.reader.Remote() {
 		var ranges []readahead.Range
 		for rest := f.blocks; len(rest) > 0 && len(ranges) < 128; {
 			at, size, _ := rest.next(), rest.next(), rest.next()
 			ranges = append(ranges, readahead.Range{Offset: int64(at), Size: int64(int32(size))})
 		}
 		f.expected.Release()
-		f.foreseen, f.expected = len(ranges), f.reader.Expect(ranges...)
+		f.prefetched, f.expected = len(ranges), f.reader.Expect(ranges...)
 	}
-	f.foreseen--
+	f.prefetched--
 }
 
 // end returns io.EOF if the end marker is where it should be. A bare one is only four zeros.

@@ -16,7 +16,7 @@ type table struct{ flatbuffers.Table }
 
 var errMetadata = formats.Damaged("its Arrow metadata is malformed")
 
-func checked(err *error) {
+func recoverMalformed(err *error) {
 	if cause := recover(); cause != nil {
 		if _, ok := cause.(runtime.Error); !ok {
 			panic(cause)

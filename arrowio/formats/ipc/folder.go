@@ -16,14 +16,14 @@ import (
 const stateName, splitsName = "state.json", "dataset_dict.json"
 
 var (
-	usualName = regexp.MustCompile(`(?i)\.(arrows?|feather|ftr|ipc|arrow_file|stream)(\.(gz|zstd?))?$`)
+	arrowName = regexp.MustCompile(`(?i)\.(arrows?|feather|ftr|ipc|arrow_file|stream)(\.(gz|zstd?))?$`)
 	// Hugging Face keeps the results of map and shuffle beside the data.
 	cacheName = regexp.MustCompile(`^cache-[0-9a-f]{16}`)
 )
 
 // Wanted reports whether a file in a folder is one for DataFiles.
 func Wanted(name string) bool {
-	return name == stateName || name == splitsName || usualName.MatchString(name) && !cacheName.MatchString(name)
+	return name == stateName || name == splitsName || arrowName.MatchString(name) && !cacheName.MatchString(name)
 }
 
 // DataFiles returns a listing in which a saved Hugging Face dataset has exactly its own files.

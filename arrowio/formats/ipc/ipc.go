@@ -30,8 +30,8 @@ type Options struct {
 
 // Open reads the metadata of every batch of the files.
 func (o *Options) Open(files []storage.File) (*indexed.Catalog, error) {
-	if o.MaxDepth < 1 || o.MaxDepth > fromarrow.MostDepth {
-		return nil, fmt.Errorf("max_depth is %d; it must be 1 to %d", o.MaxDepth, fromarrow.MostDepth)
+	if o.MaxDepth < 1 || o.MaxDepth > fromarrow.MaxDepth {
+		return nil, fmt.Errorf("max_depth is %d; it must be 1 to %d", o.MaxDepth, fromarrow.MaxDepth)
 	}
 	return indexed.Open(files, o.MaxRecordBytes, o.inspect)
 }
@@ -54,7 +54,7 @@ func (o *Options) inspect(stored *storage.File, reader *storage.Reader) (e index
 		if b, err = f.next(); err != nil {
 			break
 		}
-		if compressed, e.Rows = compressed || b.compressed, e.Rows+int64(b.Len); e.Rows > indexed.MostRows {
+		if compressed, e.Rows = compressed || b.compressed, e.Rows+int64(b.Len); e.Rows > indexed.MaxRows {
 			return indexed.Entry{}, errMetadata
 		} else if lastIsPart = !compressed && b.Len > 0; lastIsPart {
 			e.Parts = append(e.Parts, indexed.Part{Rows: b.Len, Bytes: b.Bytes(), Decoder: f.chosen, Data: &b.Array})
@@ -64,7 +64,7 @@ func (o *Options) inspect(stored *storage.File, reader *storage.Reader) (e index
 		e.Parts = e.Parts[:len(e.Parts)-1] // The zeros may have begun in its body, which has no checksum.
 	}
 	if e.Restarts = f.codec == compression.Plain; compressed {
-		if e.Parts, e.Unpack = nil, o.unpacker(stored); err != io.EOF {
+		if e.Parts, e.Decompress = nil, o.decompressor(stored); err != io.EOF {
 			e.Rows = -1
 		}
 	}

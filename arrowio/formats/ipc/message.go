@@ -111,7 +111,7 @@ type decoder struct {
 
 // take returns a message's batch, or nil if the message is a dictionary.
 func (d *decoder) take(m message, body indexed.Region) (_ *batch, err error) {
-	defer checked(&err)
+	defer recoverMalformed(&err)
 	switch {
 	case m.kind != batchMessage && m.kind != dictionaryMessage:
 		return nil, formats.Damaged("a message is neither a record batch nor a dictionary")
@@ -126,7 +126,7 @@ func (d *decoder) take(m message, body indexed.Region) (_ *batch, err error) {
 		all[i] = w.array(l)
 	}
 	b := &batch{fromarrow.Array{Len: m.header.long(0), Buffers: noValidity, Children: all}.Select(d.places), d.compressed}
-	if w.err == nil && (b.Len < 0 || b.Len > indexed.MostRows) {
+	if w.err == nil && (b.Len < 0 || b.Len > indexed.MaxRows) {
 		w.err = errMetadata
 	}
 	return b, w.err
@@ -174,7 +174,7 @@ func (w *walker) array(l *fromarrow.Layout) fromarrow.Array {
 	if l.IsView() {
 		count += w.counts.next()
 	}
-	if a.Len < 0 || a.Len > indexed.MostRows || count < l.Buffers() || count > len(w.buffers)/16 {
+	if a.Len < 0 || a.Len > indexed.MaxRows || count < l.Buffers() || count > len(w.buffers)/16 {
 		w.err = errMetadata
 		return a
 	}

@@ -19,7 +19,7 @@ const DefaultDepth = 64
 
 // Fields parses a schema message with its prefix, as Parquet's ARROW:schema holds one.
 func Fields(message []byte) (fields []arrow.Field, err error) {
-	defer checked(&err)
+	defer recoverMalformed(&err)
 	metadata, err := readMetadata(bytes.NewReader(message), len(message))
 	if err != nil {
 		return nil, errMetadata

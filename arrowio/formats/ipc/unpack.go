@@ -15,10 +15,10 @@ import (
 	"headrace/arrowio/storage/compression"
 )
 
-// An unpacker reads a compressed file a record batch at a time. A checkpoint is a batch's number.
-type unpacker struct {
+// A decompressor reads a compressed file a record batch at a time. A checkpoint is a batch's number.
+type decompressor struct {
 	*file
-	pass   *indexed.Pass
+	scan   *indexed.FileScan
 	number int64
 
 	// The dictionaries of the latest batch and of the one before, by their compressed parts.
@@ -26,13 +26,13 @@ type unpacker struct {
 	current, previous map[*fromarrow.Array]*fromarrow.Array
 }
 
-func (o *Options) unpacker(stored *storage.File) func(*indexed.Pass, formats.Checkpoint) (indexed.Unpacker, error) {
-	return func(pass *indexed.Pass, from formats.Checkpoint) (indexed.Unpacker, error) {
-		reader, err := pass.Open(stored)
+func (o *Options) decompressor(stored *storage.File) func(*indexed.FileScan, formats.Checkpoint) (indexed.Decompressor, error) {
+	return func(scan *indexed.FileScan, from formats.Checkpoint) (indexed.Decompressor, error) {
+		reader, err := scan.Open(stored)
 		if err != nil {
 			return nil, err
 		}
-		u := &unpacker{pass: pass}
+		u := &decompressor{scan: scan}
 		u.file, err = o.open(stored, reader)
 		for ; err == nil && from != nil && u.number < from[0]; u.number++ {
 			if _, err = u.next(); err == io.EOF {
@@ -47,29 +47,29 @@ func (o *Options) unpacker(stored *storage.File) func(*indexed.Pass, formats.Che
 	}
 }
 
-func (u *unpacker) Close() {
+func (u *decompressor) Close() {
 	u.close()
 	u.reader.Close()
 }
 
-func (u *unpacker) Next() (indexed.Unit, error) {
+func (u *decompressor) Next() (indexed.CompressedPart, error) {
 	b, err := u.next()
 	if errors.Is(err, storage.ErrZeros) {
-		return indexed.Unit{}, storage.Unverified{Err: err} // They may have begun in the batch before.
+		return indexed.CompressedPart{}, storage.Unverified{Err: err} // They may have begun in the batch before.
 	} else if err != nil && u.codec != compression.Plain {
-		return indexed.Unit{}, u.stream.Blame(err)
+		return indexed.CompressedPart{}, u.stream.RootCause(err)
 	} else if err != nil {
-		return indexed.Unit{}, err
+		return indexed.CompressedPart{}, err
 	}
-	r := indexed.NewReader(u.pass.Memory, u.pass.Files, u.limit)
+	r := indexed.NewReader(u.scan.Memory, u.scan.Files, u.limit)
 	defer r.Close()
 	u.current, u.previous = map[*fromarrow.Array]*fromarrow.Array{}, u.current
-	if err := u.loadDictionaries(&inflater{reader: r, limit: u.limit}, &b.Array); err != nil {
-		return indexed.Unit{}, err
+	if err := u.loadDictionaries(&bufferLoader{reader: r, limit: u.limit}, &b.Array); err != nil {
+		return indexed.CompressedPart{}, err
 	}
 	u.number++
-	in := &inflater{limit: u.limit, pooled: true}
-	return indexed.Unit{Start: formats.Checkpoint{u.number - 1}, Rows: b.Len, Release: in.release,
+	in := &bufferLoader{limit: u.limit, pooled: true}
+	return indexed.CompressedPart{Start: formats.Checkpoint{u.number - 1}, Rows: b.Len, Release: in.release,
 		Load: func(r *indexed.Reader) (indexed.Part, error) {
 			in.reader = r
 			defer r.Expect(buffersOf(&b.Array, nil))()
@@ -87,7 +87,7 @@ func buffersOf(a *fromarrow.Array, buffers []indexed.Region) []indexed.Region {
 }
 
 // loadDictionaries replaces each dictionary beneath a, which the caller owns, with one in memory.
-func (u *unpacker) loadDictionaries(in *inflater, a *fromarrow.Array) error {
+func (u *decompressor) loadDictionaries(in *bufferLoader, a *fromarrow.Array) error {
 	for i := range a.Children {
 		if err := u.loadDictionaries(in, &a.Children[i]); err != nil {
 			return err
@@ -114,22 +114,22 @@ func (u *unpacker) loadDictionaries(in *inflater, a *fromarrow.Array) error {
 	return nil
 }
 
-// An inflater decompresses the buffers of one unit.
-type inflater struct {
+// A bufferLoader decompresses the buffers of one record batch.
+type bufferLoader struct {
 	reader      *indexed.Reader
 	limit, used int
 	pooled      bool
 	held        []mem.Buffer
 }
 
-func (in *inflater) release() {
+func (in *bufferLoader) release() {
 	for _, b := range in.held {
 		b.Release()
 	}
 }
 
 // array returns a copy of a whose buffers are plain. It leaves dictionaries alone.
-func (in *inflater) array(a *fromarrow.Array) (out fromarrow.Array, err error) {
+func (in *bufferLoader) array(a *fromarrow.Array) (out fromarrow.Array, err error) {
 	out = *a
 	out.Codec, out.Buffers, out.Children = plain, slices.Clone(a.Buffers), slices.Clone(a.Children)
 	for i := 0; i < len(a.Buffers) && a.Codec != plain && err == nil; i++ {
@@ -142,7 +142,7 @@ func (in *inflater) array(a *fromarrow.Array) (out fromarrow.Array, err error) {
 }
 
 // buffer undoes Arrow's framing: the plain size, or -1 if the rest is not compressed, and the rest.
-func (in *inflater) buffer(stored indexed.Region, codec uint8) (indexed.Region, error) {
+func (in *bufferLoader) buffer(stored indexed.Region, codec uint8) (indexed.Region, error) {
 	if stored.Size() == 0 {
 		return stored, nil
 	}
@@ -156,7 +156,7 @@ func (in *inflater) buffer(stored indexed.Region, codec uint8) (indexed.Region, 
 		return rest, nil
 	case size == 0:
 		return indexed.Region{}, nil
-	case size < 0 || size/mostRatio > rest.Size():
+	case size < 0 || size/maxRatio > rest.Size():
 		return stored, formats.Damaged("%d compressed bytes claim to hold %d", rest.Size(), size)
 	case size > in.limit-in.used:
 		return stored, indexed.TooLarge("a compressed record batch", in.limit)
@@ -177,5 +177,5 @@ func (in *inflater) buffer(stored indexed.Region, codec uint8) (indexed.Region, 
 	}
 	dst := in.reader.Memory.Alloc(size)
 	in.held = append(in.held, dst)
-	return indexed.Shared(dst), decompress(codec, dst.Bytes, src.Bytes)
+	return indexed.Pooled(dst), decompress(codec, dst.Bytes, src.Bytes)
 }

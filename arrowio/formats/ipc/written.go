@@ -15,7 +15,7 @@ type Block struct{ At, Size int }
 
 // ReadFooter reads the bytes that Writer.Finish wrote, and returns the batches and the metadata's value.
 func ReadFooter(tail []byte) (blocks []Block, value string, err error) {
-	defer checked(&err)
+	defer recoverMalformed(&err)
 	footer := root(tail[8:])
 	for words := longs(footer.vector(3, 24)); len(words) > 0; {
 		blocks = append(blocks, Block{words.next(), words.next() + words.next()})
@@ -34,7 +34,7 @@ func ReadBatch(a *mem.Account, block mem.Buffer, record *column.Type) (_ column.
 			}
 		}
 	}()
-	defer checked(&err)
+	defer recoverMalformed(&err)
 	start := 8 + int(binary.LittleEndian.Uint32(block.Bytes[4:]))
 	block.Bytes = slices.Clip(block.Bytes)
 	header := parseMessage(block.Bytes[8:start]).header
@@ -78,7 +78,7 @@ func (r *batchReader) buffer(size int) mem.Buffer {
 		claimed := flatLong(r.block.Bytes[at:])
 		if at, stored = at+8, stored-8; claimed != -1 {
 			frame := r.block.Bytes[at : at+stored]
-			if !r.require(claimed == size && size > 0 && size/mostRatio <= stored) {
+			if !r.require(claimed == size && size > 0 && size/maxRatio <= stored) {
 				return mem.Buffer{}
 			}
 			out := r.keep(r.memory.Alloc(size))

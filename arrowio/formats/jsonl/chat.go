@@ -7,15 +7,15 @@ import "headrace/arrowio/column"
 // 1.0. So they are JSON values. They are known by the names that chat formats use, since a sample in
 // which they all look alike says nothing of the later ones.
 
-func (s *shape) has(name string) bool { return s != nil && s.byName[name] != nil }
+func (s *typeNode) has(name string) bool { return s != nil && s.byName[name] != nil }
 
-// isTurn reports whether the shape is a message in OpenAI's, Gemini's or ShareGPT's layout.
-func (s *shape) isTurn() bool {
+// isTurn reports whether the node is a message in OpenAI's, Gemini's or ShareGPT's layout.
+func (s *typeNode) isTurn() bool {
 	return s.has("role") && (s.has("content") || s.has("tool_calls") || s.has("parts")) || s.has("from") && s.has("value")
 }
 
-// hasChat reports whether one of the shape's fields is a list of turns.
-func (s *shape) hasChat() bool {
+// hasChat reports whether one of the node's fields is a list of turns.
+func (s *typeNode) hasChat() bool {
 	for _, f := range s.fields {
 		if f.item.isTurn() {
 			return true
@@ -25,13 +25,13 @@ func (s *shape) hasChat() bool {
 }
 
 // becomesJSON reports whether the place is one for a template, and holds objects or has held only nulls.
-func (s *shape) becomesJSON() bool {
+func (s *typeNode) becomesJSON() bool {
 	return (!s.seen || s.kind == column.Struct && !s.hasDeclaredFields) && s.isForTemplate()
 }
 
 // isForTemplate reports whether the place lies within a turn, the definitions of a chat's tools, or the
 // arguments of a call in a list.
-func (s *shape) isForTemplate() bool {
+func (s *typeNode) isForTemplate() bool {
 	isArguments := s.name == "arguments" && s.parent.has("name")
 	for ; s.parent != nil; s = s.parent {
 		isItem, isTools := s.parent.item == s, s.name == "tools" || s.name == "functions"

@@ -34,8 +34,8 @@ type Options struct {
 // Defaults returns the options that a plan's arguments are decoded over.
 func Defaults() Options { return Options{Options: text.Defaults(), MaxDepth: 64} }
 
-// deepest keeps recursion well within a goroutine's stack.
-const deepest = 10_000
+// maxNesting keeps recursion well within a goroutine's stack.
+const maxNesting = 10_000
 
 type dataset struct {
 	Options
@@ -47,8 +47,8 @@ type dataset struct {
 func New(files []storage.File, columns []string, o Options) (formats.Format, error) {
 	if err := o.Check(); err != nil {
 		return nil, err
-	} else if o.MaxDepth < 1 || o.MaxDepth > deepest {
-		return nil, fmt.Errorf("max_depth is %d, and must be from 1 to %d", o.MaxDepth, deepest)
+	} else if o.MaxDepth < 1 || o.MaxDepth > maxNesting {
+		return nil, fmt.Errorf("max_depth is %d, and must be from 1 to %d", o.MaxDepth, maxNesting)
 	}
 	root, err := sample(files, o)
 	if err != nil {
@@ -65,13 +65,13 @@ func New(files []storage.File, columns []string, o Options) (formats.Format, err
 		return nil, fmt.Errorf("%s: there is no record to take the fields from. Check the paths, or give the fields in dtypes=", files[0].Path)
 	}
 	if columns != nil {
-		if root.fields, err = formats.SelectFrom(root.fields, func(s *shape) string { return s.name }, columns); err != nil {
+		if root.fields, err = formats.SelectFrom(root.fields, func(s *typeNode) string { return s.name }, columns); err != nil {
 			return nil, fmt.Errorf("%w. If it first appears late in the files, give it a type in dtypes=", err)
 		}
 	}
 	d := &dataset{Options: o}
-	d.inColumns, _ = root.settle(false) // It is nil if an object has too many names for that.
-	if d.record, err = root.settle(true); err != nil {
+	d.inColumns, _ = root.resolve(false) // It is nil if an object has too many names for that.
+	if d.record, err = root.resolve(true); err != nil {
 		return nil, err
 	}
 	d.parsers.New = func() any {
@@ -80,8 +80,8 @@ func New(files []storage.File, columns []string, o Options) (formats.Format, err
 	return d, nil
 }
 
-func sample(files []storage.File, o Options) (*shape, error) {
-	root, l := &shape{}, lexer{maxDepth: o.MaxDepth}
+func sample(files []storage.File, o Options) (*typeNode, error) {
+	root, l := &typeNode{}, lexer{maxDepth: o.MaxDepth}
 	var path string
 	var firstFault error
 	begin := func(file storage.File, in *text.Input) error {

@@ -10,28 +10,28 @@ import (
 
 // A node builds the column for one place in the records.
 type node struct {
-	after guess // What followed this field last time.
-	skip  bool  // It is a field that columns= leaves out, and has no builder.
+	after prediction // What followed this field last time.
+	skip  bool       // It is a field that columns= leaves out, and has no builder.
 	textvalue.Builder
 
-	shape  *shape
-	depth  int // How many objects and arrays it lies inside.
-	item   *node
-	size   int // The length of a tensor's first axis.
-	first  guess
-	fields []*node
-	byName map[string]*node
+	typeNode *typeNode
+	depth    int // How many objects and arrays it lies inside.
+	item     *node
+	size     int // The length of a tensor's first axis.
+	first    prediction
+	fields   []*node
+	byName   map[string]*node
 }
 
-// A guess predicts an object's next field. Writers repeat themselves, so one comparison with the
+// A prediction predicts an object's next field. Writers repeat themselves, so one comparison with the
 // text that led up to the value last time, such as `, "name": `, stands for all the lexing of it.
-type guess struct {
+type prediction struct {
 	field        *node
 	words, masks [2]uint64
 	lead         []byte
 }
 
-func (g *guess) learn(field *node, data []byte, from, to int) {
+func (g *prediction) learn(field *node, data []byte, from, to int) {
 	g.field, g.lead = field, append(g.lead[:0], data[from:to]...)
 	for k := range g.words {
 		g.masks[k] = 1<<(8*max(0, to-from-8*k)) - 1
@@ -39,16 +39,16 @@ func (g *guess) learn(field *node, data []byte, from, to int) {
 	}
 }
 
-func (g *guess) startsRight(data []byte, i int) bool {
+func (g *prediction) startsRight(data []byte, i int) bool {
 	return (textvalue.Word(data, i)&g.masks[0]^g.words[0])|(textvalue.Word(data, i+8)&g.masks[1]^g.words[1]) == 0
 }
 
-func (g *guess) endsRight(data []byte, i int) bool {
+func (g *prediction) endsRight(data []byte, i int) bool {
 	return len(g.lead) <= 16 || bytes.HasPrefix(data[i:], g.lead)
 }
 
-func newNode(s *shape, t *column.Type, depth int) *node {
-	n := &node{shape: s, depth: depth, Builder: textvalue.NewBuilder(textvalue.Spec{Type: t, Declared: s.declared != nil, Point: '.'})}
+func newNode(s *typeNode, t *column.Type, depth int) *node {
+	n := &node{typeNode: s, depth: depth, Builder: textvalue.NewBuilder(textvalue.Spec{Type: t, Declared: s.declared != nil, Point: '.'})}
 	switch t.Kind {
 	case column.List:
 		n.item = newNode(s.item, t.Elem, depth+1)

@@ -10,8 +10,8 @@ import (
 	"headrace/arrowio/formats/textvalue"
 )
 
-// mostValues bounds the fixed part of a chunk, since missing fields make a row far larger than its line.
-const mostValues = 1 << 19
+// maxValues bounds the fixed part of one delivery of rows, since missing fields make a row far larger than its line.
+const maxValues = 1 << 19
 
 // A parser reads lines straight into columns.
 type parser struct {
@@ -29,7 +29,7 @@ func (p *parser) decode(piece *text.Piece, out formats.Sink) {
 		formats.Deliver(out, p.root.finish(piece.Account), failures)
 		failures = nil
 	}
-	mostRows := max(1, mostValues/p.root.width())
+	maxRows := max(1, maxValues/p.root.width())
 	record := func(i int) int { return p.object(p.root, i) }
 	p.eachLine(piece, func(line int64, i int) {
 		row := len(p.root.Words)
@@ -38,7 +38,7 @@ func (p *parser) decode(piece *text.Piece, out formats.Sink) {
 			p.root.truncate(row)
 			p.root.addNull()
 		}
-		if row+1 == mostRows {
+		if row+1 == maxRows {
 			deliver()
 		}
 	})
@@ -97,22 +97,22 @@ func (p *parser) object(n *node, i int) int {
 func (p *parser) newField(n *node, name []byte, i int) *node {
 	if n == p.root && p.selected {
 		f := &node{skip: true}
-		if len(n.byName) < mostFields {
+		if len(n.byName) < maxFields {
 			n.byName[string(name)] = f
 		}
 		return f
 	}
-	late := &shape{name: string(name), parent: n.shape}
+	late := &typeNode{name: string(name), parent: n.typeNode}
 	if !p.piece.Valid(name) {
 		p.fail("a name %w", p.piece.Invalid(name))
 	} else if p.skip(i, n.depth+1) != 0 {
 		late.observe(&p.lexer, i)
 		otherwise := "columns= to leave it out"
 		if n != p.root {
-			otherwise = n.shape.cure(`"json"`) + " to read the object whole"
+			otherwise = n.typeNode.dtypesArgument(`"json"`) + " to read the object whole"
 		}
 		p.fail("field %s is not in the first records, from which the fields were taken. Pass %s to read it, or %s",
-			late.path(), late.cure(late.dtype()), otherwise)
+			late.path(), late.dtypesArgument(late.dtype()), otherwise)
 	}
 	return nil
 }
@@ -163,7 +163,7 @@ func (p *parser) value(n *node, i int) int {
 		n.addNull()
 		return i + 4
 	}
-	return p.unusual(n, i)
+	return p.slowValue(n, i)
 }
 
 func (p *parser) string(n *node, i int) (end int) {
@@ -173,10 +173,10 @@ func (p *parser) string(n *node, i int) (end int) {
 	}
 	if (lone || !p.valid) && n.Kind == column.String {
 		if raw := p.data[i+1 : end-1]; !p.piece.Valid(raw) {
-			return p.fail("field %s %w", n.shape.path(), p.piece.Invalid(raw))
+			return p.fail("field %s %w", n.typeNode.path(), p.piece.Invalid(raw))
 		} else if lone {
 			return p.fail("field %s holds half of a surrogate pair, which is no character, in %s. Pass %s to read it as it is",
-				n.shape.path(), text.Quote(n.Bytes[start:]), n.shape.cure(`"bytes"`))
+				n.typeNode.path(), text.Quote(n.Bytes[start:]), n.typeNode.dtypesArgument(`"bytes"`))
 		}
 	}
 	n.Add(uint64(len(n.Bytes)))
@@ -197,13 +197,13 @@ func (p *parser) array(n *node, i int) int {
 	}
 	if count := len(n.item.Words) - before; n.Kind == column.Tensor && count != n.size && i != 0 {
 		return p.fail("field %s has %d items, and dtypes= asks for %d. Pass a list such as [%q] to allow any length",
-			n.shape.path(), count, n.size, n.Type.Elem)
+			n.typeNode.path(), count, n.size, n.Type.Elem)
 	}
 	n.Add(uint64(len(n.item.Words)))
 	return i
 }
 
-func (p *parser) unusual(n *node, i int) int {
+func (p *parser) slowValue(n *node, i int) int {
 	if start := p.space(i); start > i {
 		return p.value(n, start)
 	}
@@ -216,7 +216,7 @@ func (p *parser) unusual(n *node, i int) int {
 	switch {
 	case n.Declared && (n.Kind == column.String || n.Kind == column.Bytes):
 		if n.Kind == column.String && !p.valid && !p.piece.Valid(raw) {
-			return p.fail("field %s %w", n.shape.path(), p.piece.Invalid(raw))
+			return p.fail("field %s %w", n.typeNode.path(), p.piece.Invalid(raw))
 		}
 		n.AddText(raw)
 		return end
@@ -234,27 +234,27 @@ func (p *parser) unusual(n *node, i int) int {
 	if spelled != nil && n.Parse(spelled) {
 		return end
 	}
-	return p.misfit(n, i, raw, n.Wider(spelled))
+	return p.typeMismatch(n, i, raw, n.SuggestDtype(spelled))
 }
 
-func (p *parser) misfit(n *node, i int, raw []byte, wider string) int {
+func (p *parser) typeMismatch(n *node, i int, raw []byte, wider string) int {
 	shown := text.Quote(raw)
 	if raw[0] == '"' {
 		shown = "the string " + text.Quote(raw[1:len(raw)-1])
 	} else if raw[0] != '{' && raw[0] != '[' && len(raw) < 60 {
 		shown = string(raw)
 	}
-	if !n.shape.seen {
-		late := &shape{}
+	if !n.typeNode.seen {
+		late := &typeNode{}
 		late.observe(&p.lexer, i)
 		return p.fail("field %s holds %s, and the first records gave it no value to take a type from. Pass %s",
-			n.shape.path(), shown, n.shape.cure(late.dtype()))
+			n.typeNode.path(), shown, n.typeNode.dtypesArgument(late.dtype()))
 	}
-	cure := n.shape.cure(strconv.Quote(wider))
-	if wider == "string" && n.shape.isForTemplate() {
-		cure = n.shape.cure(`"json"`) + " to read every value of it as it is"
+	cure := n.typeNode.dtypesArgument(strconv.Quote(wider))
+	if wider == "string" && n.typeNode.isForTemplate() {
+		cure = n.typeNode.dtypesArgument(`"json"`) + " to read every value of it as it is"
 	} else if wider == "string" {
 		cure += " to read every value of it as text"
 	}
-	return p.fail("field %s holds %s, and %s. Pass %s", n.shape.path(), shown, n.Expectation(), cure)
+	return p.fail("field %s holds %s, and %s. Pass %s", n.typeNode.path(), shown, n.DescribeType(), cure)
 }

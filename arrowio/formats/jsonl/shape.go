@@ -9,13 +9,13 @@ import (
 	"headrace/arrowio/formats/textvalue"
 )
 
-// mostFields bounds the columns that one object becomes. One with more names uses them as data.
-const mostFields = 1 << 14
+// maxFields bounds the columns that one object becomes. One with more names uses them as data.
+const maxFields = 1 << 14
 
-// A shape is what is known about one place in the records: from the sample, or from dtypes=.
+// A typeNode is what is known about one place in the records: from the sample, or from dtypes=.
 // The first value that is not null decides its kind, so a value of another kind fails in the same
 // way inside the sample as beyond it.
-type shape struct {
+type typeNode struct {
 	kind     column.Kind
 	seen     bool // It has a kind.
 	declared *column.Type
@@ -24,46 +24,46 @@ type shape struct {
 	hasDeclaredFields bool // dtypes= gave it a dict.
 
 	name   string
-	parent *shape
-	item   *shape
-	fields []*shape
-	byName map[string]*shape
+	parent *typeNode
+	item   *typeNode
+	fields []*typeNode
+	byName map[string]*typeNode
 }
 
-func (s *shape) field(name []byte) *shape {
+func (s *typeNode) field(name []byte) *typeNode {
 	f := s.byName[string(name)]
 	if f == nil {
 		if s.byName == nil {
-			s.byName = map[string]*shape{}
+			s.byName = map[string]*typeNode{}
 		}
-		f = &shape{name: string(name), parent: s}
+		f = &typeNode{name: string(name), parent: s}
 		s.fields, s.byName[f.name] = append(s.fields, f), f
 	}
 	return f
 }
 
-func (s *shape) items() *shape {
+func (s *typeNode) items() *typeNode {
 	if s.item == nil {
-		s.item = &shape{parent: s}
+		s.item = &typeNode{parent: s}
 	}
 	return s.item
 }
 
-// becomes reports whether the shape is of kind k, which it takes if it has none.
-func (s *shape) becomes(k column.Kind) bool {
+// becomes reports whether the node is of kind k, which it takes if it has none.
+func (s *typeNode) becomes(k column.Kind) bool {
 	if !s.seen {
 		s.kind, s.seen = k, true
 	}
 	return s.kind == k
 }
 
-// observe widens the shape to hold a value that skip has accepted.
-func (s *shape) observe(l *lexer, i int) int {
+// observe widens the node to hold a value that skip has accepted.
+func (s *typeNode) observe(l *lexer, i int) int {
 	switch c := l.data[i]; {
 	case c == '{' && s.becomes(column.Struct):
 		name, next, more := l.member(i+1, true)
 		for ; more; name, next, more = l.member(next, false) {
-			if len(s.fields) > mostFields || !utf8.Valid(name) {
+			if len(s.fields) > maxFields || !utf8.Valid(name) {
 				next = l.skip(next, 0)
 			} else {
 				next = s.field(name).observe(l, next)
@@ -86,7 +86,7 @@ func (s *shape) observe(l *lexer, i int) int {
 	return l.skip(i, 0)
 }
 
-func (s *shape) observeNumber(word []byte) {
+func (s *typeNode) observeNumber(word []byte) {
 	s.negative = s.negative || word[0] == '-'
 	if _, end := textvalue.Integer(word, 0); end == len(word) {
 		return
@@ -98,8 +98,8 @@ func (s *shape) observeNumber(word []byte) {
 	}
 }
 
-// declare overrides the shape with a type from dtypes=. A dict adds to the fields that were seen.
-func (s *shape) declare(t *column.Type) error {
+// declare overrides the node with a type from dtypes=. A dict adds to the fields that were seen.
+func (s *typeNode) declare(t *column.Type) error {
 	s.seen, s.kind = true, t.Kind
 	switch {
 	case t.Kind == column.Struct && !t.Tuple:
@@ -125,9 +125,9 @@ func (s *shape) declare(t *column.Type) error {
 	return nil
 }
 
-// settle returns the shape's type. Where nothing is known, that is string. Unless withJSON is set,
+// resolve returns the node's type. Where nothing is known, that is string. Unless withJSON is set,
 // a chat's objects are columns like any others.
-func (s *shape) settle(withJSON bool) (_ *column.Type, err error) {
+func (s *typeNode) resolve(withJSON bool) (_ *column.Type, err error) {
 	switch {
 	case withJSON && s.becomesJSON():
 		s.declared = column.JSON()
@@ -137,17 +137,17 @@ func (s *shape) settle(withJSON bool) (_ *column.Type, err error) {
 	case !s.seen:
 		return column.Scalar(column.String), nil
 	case s.kind == column.List:
-		item, err := s.items().settle(withJSON)
+		item, err := s.items().resolve(withJSON)
 		if err != nil {
 			return nil, err
 		}
 		return column.ListOf(item), nil
 	case s.kind != column.Struct:
 		return column.Scalar(s.kind), nil
-	case len(s.fields) > mostFields && s.parent == nil:
-		return nil, fmt.Errorf("the records have more than %d fields. Choose among them with columns=", mostFields)
-	case len(s.fields) > mostFields:
-		return nil, fmt.Errorf("field %s has more than %d names in it. Pass %s to read it as JSON text", s.path(), mostFields, s.cure(`"string"`))
+	case len(s.fields) > maxFields && s.parent == nil:
+		return nil, fmt.Errorf("the records have more than %d fields. Choose among them with columns=", maxFields)
+	case len(s.fields) > maxFields:
+		return nil, fmt.Errorf("field %s has more than %d names in it. Pass %s to read it as JSON text", s.path(), maxFields, s.dtypesArgument(`"string"`))
 	case len(s.fields) == 0:
 		s.declared = column.Scalar(column.String) // A dict needs a field, so {} is kept as JSON text.
 		return s.declared, nil
@@ -155,7 +155,7 @@ func (s *shape) settle(withJSON bool) (_ *column.Type, err error) {
 	fields := make([]column.Field, len(s.fields))
 	for i, f := range s.fields {
 		fields[i].Name = f.name
-		if fields[i].Type, err = f.settle(withJSON); err != nil {
+		if fields[i].Type, err = f.resolve(withJSON); err != nil {
 			return nil, err
 		}
 	}
@@ -163,7 +163,7 @@ func (s *shape) settle(withJSON bool) (_ *column.Type, err error) {
 }
 
 // path names the place for a message, as in "messages"[]."role".
-func (s *shape) path() string {
+func (s *typeNode) path() string {
 	switch {
 	case s.parent.item == s:
 		return s.parent.path() + "[]"
@@ -173,19 +173,19 @@ func (s *shape) path() string {
 	return s.parent.path() + "." + strconv.Quote(s.name)
 }
 
-// cure returns the argument that gives the place a dtype, as in dtypes={"tags": ["string"]}.
-func (s *shape) cure(dtype string) string {
+// dtypesArgument returns the argument that gives the place a dtype, as in dtypes={"tags": ["string"]}.
+func (s *typeNode) dtypesArgument(dtype string) string {
 	switch {
 	case s.parent == nil:
 		return "dtypes=" + dtype
 	case s.parent.item == s:
-		return s.parent.cure("[" + dtype + "]")
+		return s.parent.dtypesArgument("[" + dtype + "]")
 	}
-	return s.parent.cure("{" + strconv.Quote(s.name) + ": " + dtype + "}")
+	return s.parent.dtypesArgument("{" + strconv.Quote(s.name) + ": " + dtype + "}")
 }
 
 // dtype writes what was observed as dtypes= takes it.
-func (s *shape) dtype() string {
+func (s *typeNode) dtype() string {
 	switch {
 	case s.becomesJSON():
 		return `"json"`

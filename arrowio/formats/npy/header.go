@@ -15,8 +15,8 @@ import (
 )
 
 const (
-	magic      = "\x93NUMPY"
-	mostHeader = 1 << 24 // Enough for a structured dtype of half a million fields.
+	magic     = "\x93NUMPY"
+	maxHeader = 1 << 24 // Enough for a structured dtype of half a million fields.
 )
 
 // An array is where and how the rows of one array are stored.
@@ -58,7 +58,7 @@ func readHeader(r io.Reader) (*array, error) {
 		return nil, fmt.Errorf("it has version %d of NumPy's format, and only 1 to 3 are known. Upgrade Headrace", version)
 	}
 	size := int(binary.LittleEndian.Uint32(prefix[8:]))
-	if size > mostHeader {
+	if size > maxHeader {
 		return nil, errHeader
 	}
 	text := make([]byte, size)
@@ -91,7 +91,7 @@ func parseHeader(text string) (*array, error) {
 		return nil, err
 	} else if err := a.item.checkShape(a.shape); err != nil {
 		return nil, err
-	} else if a.rows > indexed.MostRows || float64(a.rows)*float64(a.rowBytes()) > 1<<60 {
+	} else if a.rows > indexed.MaxRows || float64(a.rows)*float64(a.rowBytes()) > 1<<60 {
 		return nil, errHeader
 	}
 	a.fortran = fortran && column.Product(a.shape) > 1
@@ -107,8 +107,8 @@ func dimensions(value any) (shape []int, ok bool) {
 	return shape, ok
 }
 
-// mostRank leaves room, within NumPy's 32 dimensions, for that of a batch.
-const mostRank = 31
+// maxRank leaves room, within NumPy's 32 dimensions, for that of a batch.
+const maxRank = 31
 
 // checkShape refuses an array of d that no tensor can hold.
 func (d *dtype) checkShape(shape []int) error {
@@ -116,9 +116,9 @@ func (d *dtype) checkShape(shape []int) error {
 	for _, size := range shape {
 		values *= float64(max(size, 1))
 	}
-	if values > math.MaxInt32 || len(shape)+d.rank > mostRank {
+	if values > math.MaxInt32 || len(shape)+d.rank > maxRank {
 		return fmt.Errorf("a row has the shape %s, and a tensor holds fewer than 2^31 values in at most %d dimensions. "+
-			"Save the array with more rows", column.FormatShape(shape), mostRank)
+			"Save the array with more rows", column.FormatShape(shape), maxRank)
 	}
 	return nil
 }

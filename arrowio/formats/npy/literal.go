@@ -15,8 +15,8 @@ type literal struct {
 
 var errHeader = errors.New("its header is not one that NumPy writes. Copy or save the file again")
 
-// mostDepth is beyond what NumPy itself can nest: a structured dtype takes two levels for each of its own.
-const mostDepth = 130
+// maxDepth is beyond what NumPy itself can nest: a structured dtype takes two levels for each of its own.
+const maxDepth = 130
 
 func (l *literal) take(token string) (found bool) {
 	l.rest, found = strings.CutPrefix(strings.TrimLeft(l.rest, " \t\r\n"), token)
@@ -57,7 +57,7 @@ func (l *literal) value() (any, error) {
 }
 
 func (l *literal) items(end string) ([]any, error) {
-	if l.depth++; l.depth > mostDepth {
+	if l.depth++; l.depth > maxDepth {
 		return nil, errHeader
 	}
 	items := []any{}

@@ -47,7 +47,7 @@ func checkIndex(file storage.File, item *dtype) error {
 		return err
 	}
 	if kinds := kindsInIndex(head); kinds != nil && !slices.ContainsFunc(kinds, item.readsTokensOf) {
-		return indexed.Mistakef("its index, %s.idx, says that the tokens are %s. Pass dtype=%[2]q", stem, kinds[0].String())
+		return indexed.ArgumentErrorf("its index, %s.idx, says that the tokens are %s. Pass dtype=%[2]q", stem, kinds[0].String())
 	}
 	return nil
 }

@@ -159,12 +159,12 @@ func archived(s *source, columns []string) ([]member, error) {
 	for i, place := range places {
 		members[i] = all[place]
 		if err := members[i].readHeader(s); err != nil {
-			return nil, fmt.Errorf("in %q, %w", names[place], explained(err))
+			return nil, fmt.Errorf("in %q, %w", names[place], explainZipError(err))
 		}
 		lengths[i] = fmt.Sprintf("%q has %d", names[place], members[i].rows)
 	}
 	if slices.ContainsFunc(members, func(m member) bool { return m.rows != members[0].rows }) {
-		return nil, indexed.Mistakef("its arrays differ in their number of rows: %s. Choose some that agree with columns=",
+		return nil, indexed.ArgumentErrorf("its arrays differ in their number of rows: %s. Choose some that agree with columns=",
 			strings.Join(lengths, ", "))
 	}
 	return members, err
@@ -184,7 +184,7 @@ func open(files []storage.File, limit int, find func(*source) ([]member, error))
 		part, data := indexed.Part{Rows: members[0].rows, Decoder: shared.(*decoder)}, make([]values, len(members))
 		for i, m := range members {
 			if m.size < 0 {
-				e.Unpack = unpacker(file, members, own)
+				e.Decompress = decompressor(file, members, own)
 				return e, nil
 			}
 			size := m.rows * m.rowBytes()

@@ -117,13 +117,13 @@ func (m *member) findHeader(s *source, given bool) error {
 	llmc, isLLMC := llmcKinds[binary.LittleEndian.Uint32(head)]
 	switch kinds := kindsInIndex(head[:n]); {
 	case kinds != nil:
-		return indexed.Mistakef("it is the index of a .bin file, and holds no tokens. Give the .bin files alone, with dtype=%q", kinds[0].String())
+		return indexed.ArgumentErrorf("it is the index of a .bin file, and holds no tokens. Give the .bin files alone, with dtype=%q", kinds[0].String())
 	case isLLMC && (!given || m.start > 0 && !m.item.readsTokensOf(llmc)):
-		return indexed.Mistakef("it begins with the header of llm.c. Pass header_bytes=1024 and dtype=%q", llmc.String())
+		return indexed.ArgumentErrorf("it begins with the header of llm.c. Pass header_bytes=1024 and dtype=%q", llmc.String())
 	case bytes.HasPrefix(head, []byte(magic)):
 		return m.skipNumPyHeader(io.MultiReader(bytes.NewReader(head[:n]), r), given)
 	case !given && hasExtension(s.file.Path, ".idx", ".index", ".json", ".metadata"):
-		return indexed.Mistakef("it is named as an index or metadata is. Give the token files alone or, if it is one, pass header_bytes=0")
+		return indexed.ArgumentErrorf("it is named as an index or metadata is. Give the token files alone or, if it is one, pass header_bytes=0")
 	}
 	return nil
 }
@@ -134,9 +134,9 @@ func (m *member) skipNumPyHeader(r io.Reader, given bool) error {
 	case err != nil:
 		return err
 	case saved.item.t != m.item.t || saved.fortran:
-		return indexed.Mistakef("it is a NumPy array of %s, and not flat %s. Correct dtype, or use read_npy", saved.rowType(), m.item.t)
+		return indexed.ArgumentErrorf("it is a NumPy array of %s, and not flat %s. Correct dtype, or use read_npy", saved.rowType(), m.item.t)
 	case given && m.start < saved.start:
-		return indexed.Mistakef("it is a NumPy array whose header has %d bytes. Leave header_bytes out", saved.start)
+		return indexed.ArgumentErrorf("it is a NumPy array whose header has %d bytes. Leave header_bytes out", saved.start)
 	case m.size >= 0 && m.size < saved.start+saved.rows*saved.rowBytes():
 		return storage.CutShort("before the end that its header promises")
 	case m.size > saved.start+saved.rows*saved.rowBytes():

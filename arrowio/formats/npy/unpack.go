@@ -14,8 +14,8 @@ import (
 	"headrace/arrowio/storage"
 )
 
-// explained words the complaints of the zip reader.
-func explained(err error) error {
+// explainZipError words the complaints of the zip reader.
+func explainZipError(err error) error {
 	if errors.As(err, new(storage.Unverified)) {
 		return err
 	} else if errors.Is(err, zip.ErrChecksum) || errors.Is(err, zip.ErrFormat) || errors.As(err, new(flate.CorruptInputError)) {
@@ -31,7 +31,7 @@ var errShort error = storage.Unverified{Err: storage.CutShort("inside an array")
 
 // A stream reads compressed arrays side by side, a block of rows at a time. A checkpoint is a row's number.
 type stream struct {
-	*indexed.Pass
+	*indexed.FileScan
 	source  source
 	decoder *decoder
 	members []member
@@ -41,20 +41,20 @@ type stream struct {
 	ended   bool
 }
 
-func unpacker(file *storage.File, members []member, d *decoder) func(*indexed.Pass, formats.Checkpoint) (indexed.Unpacker, error) {
-	return func(pass *indexed.Pass, from formats.Checkpoint) (indexed.Unpacker, error) {
-		reader, err := pass.Open(file)
+func decompressor(file *storage.File, members []member, d *decoder) func(*indexed.FileScan, formats.Checkpoint) (indexed.Decompressor, error) {
+	return func(scan *indexed.FileScan, from formats.Checkpoint) (indexed.Decompressor, error) {
+		reader, err := scan.Open(file)
 		if err != nil {
 			return nil, err
 		}
-		s := &stream{Pass: pass, source: source{Reader: reader}, decoder: d, members: members, whole: make([]mem.Buffer, len(members))}
+		s := &stream{FileScan: scan, source: source{Reader: reader}, decoder: d, members: members, whole: make([]mem.Buffer, len(members))}
 		if from != nil {
 			s.next = int(from[0])
 		}
 		for i := range members {
 			if err := s.start(i); err != nil {
 				s.Close()
-				return nil, explained(err)
+				return nil, explainZipError(err)
 			}
 		}
 		return s, nil
@@ -94,7 +94,7 @@ func (s *stream) start(i int) error {
 	return fill(r, s.whole[i].Bytes, "inside an array")
 }
 
-func (s *stream) Next() (indexed.Unit, error) {
+func (s *stream) Next() (indexed.CompressedPart, error) {
 	total, rowBytes := s.members[0].rows, 0
 	for _, m := range s.members {
 		rowBytes += m.rowBytes()
@@ -104,7 +104,7 @@ func (s *stream) Next() (indexed.Unit, error) {
 		n = min(n, total-s.next)
 	}
 	if n == 0 || s.ended {
-		return indexed.Unit{}, s.finish()
+		return indexed.CompressedPart{}, s.finish()
 	}
 	held, data := make([]mem.Buffer, len(s.members)), make([]values, len(s.members))
 	release := func() {
@@ -128,12 +128,12 @@ func (s *stream) Next() (indexed.Unit, error) {
 		}
 		if err != nil {
 			release()
-			return indexed.Unit{}, explained(err)
+			return indexed.CompressedPart{}, explainZipError(err)
 		}
 	}
 	part := indexed.Part{Rows: n, Bytes: n * rowBytes, Decoder: s.decoder, Data: data}
 	s.next += n
-	return indexed.Unit{Start: formats.Checkpoint{int64(s.next - n)}, Rows: n, Release: release,
+	return indexed.CompressedPart{Start: formats.Checkpoint{int64(s.next - n)}, Rows: n, Release: release,
 		Load: func(*indexed.Reader) (indexed.Part, error) { return part, nil }}, nil
 }
 
@@ -143,11 +143,11 @@ func (s *stream) finish() error {
 		if _, err := io.ReadFull(r, make([]byte, 1)); err == nil {
 			// Damage may have made the data longer, and only its checksum can tell.
 			_, err = io.Copy(io.Discard, r)
-			return cmp.Or(explained(err), errMore)
+			return cmp.Or(explainZipError(err), errMore)
 		} else if err == io.ErrUnexpectedEOF {
 			return errShort
 		} else if err != io.EOF {
-			return explained(err)
+			return explainZipError(err)
 		}
 	}
 	return io.EOF

@@ -87,8 +87,8 @@ func swapEach[T any](values []T, reversed func(T) T) {
 	}
 }
 
-// mostMonths keeps a date well within what package time can count.
-const mostMonths = 12e9
+// maxMonths keeps a date well within what package time can count.
+const maxMonths = 12e9
 
 func (d *dtype) rescale(times []int64) error {
 	months := d.unit == "Y" || d.unit == "M"
@@ -96,7 +96,7 @@ func (d *dtype) rescale(times []int64) error {
 		v := times[i] * d.step
 		switch {
 		case times[i] == column.NotATime:
-		case v/d.step != times[i] || months && (v > mostMonths || v < -mostMonths):
+		case v/d.step != times[i] || months && (v > maxMonths || v < -maxMonths):
 			return fmt.Errorf("the time %d of dtype %s does not fit %s. Save it as int64", times[i], d.name, d.t)
 		case months:
 			times[i] = time.Date(1970, time.Month(1+v), 1, 0, 0, 0, 0, time.UTC).Unix() / 86_400

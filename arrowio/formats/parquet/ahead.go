@@ -7,36 +7,36 @@ import (
 )
 
 const (
-	// stretchBytes is about how much of small row groups is fetched together.
-	stretchBytes  = 1 << 20
-	mostStretches = 16
-	mostForeseen  = 1024 // Row groups in one stretch.
+	// prefetchRunBytes is about how much of small row groups is fetched together.
+	prefetchRunBytes = 1 << 20
+	maxPrefetchRuns  = 16
+	maxGroupsPerRun  = 1024 // Row groups in one run.
 )
 
 // A lookahead fetches the chosen columns of a remote file's row groups before a scanner opens them.
 type lookahead struct {
-	scanner   *scanner
-	unseen    []groupEntry
-	metadata  *readahead.Expectation
-	groups    []foreseenGroup
-	stretches int   // Among groups,
-	bytes     int64 // and their size.
+	scanner  *scanner
+	unseen   []groupEntry
+	metadata *readahead.Expectation
+	groups   []prefetchedGroup
+	runs     int   // Among groups,
+	bytes    int64 // and their size.
 }
 
-type foreseenGroup struct {
-	chunks  []chunkMetadata
-	err     error
-	stretch *stretch
+type prefetchedGroup struct {
+	chunks      []chunkMetadata
+	err         error
+	prefetchRun *prefetchRun
 }
 
-// A stretch is row groups whose ranges were joined. It lasts until all of them are released.
-type stretch struct {
+// A prefetchRun is row groups whose ranges were joined. It lasts until all of them are released.
+type prefetchRun struct {
 	*readahead.Expectation
 	bytes int64
 	refs  atomic.Int32
 }
 
-func (s *stretch) release() {
+func (s *prefetchRun) release() {
 	if s != nil && s.refs.Add(-1) == 0 {
 		s.Release()
 	}
@@ -54,32 +54,32 @@ func newLookahead(s *scanner) *lookahead {
 }
 
 // next waits for the next row group.
-func (l *lookahead) next() foreseenGroup {
-	for len(l.unseen) > 0 && (len(l.groups) == 0 || l.stretches < mostStretches && l.hasRoom()) {
-		l.addStretch()
+func (l *lookahead) next() prefetchedGroup {
+	for len(l.unseen) > 0 && (len(l.groups) == 0 || l.runs < maxPrefetchRuns && l.hasRoom()) {
+		l.addRun()
 	}
 	g := l.groups[0]
-	if l.groups = l.groups[1:]; len(l.groups) == 0 || l.groups[0].stretch != g.stretch {
-		l.stretches, l.bytes = l.stretches-1, l.bytes-g.stretch.bytes
+	if l.groups = l.groups[1:]; len(l.groups) == 0 || l.groups[0].prefetchRun != g.prefetchRun {
+		l.runs, l.bytes = l.runs-1, l.bytes-g.prefetchRun.bytes
 	}
-	g.stretch.Wait()
+	g.prefetchRun.Wait()
 	return g
 }
 
-// hasRoom takes the next stretch to be like the last.
+// hasRoom takes the next run to be like the last.
 func (l *lookahead) hasRoom() bool {
-	return l.bytes+l.groups[len(l.groups)-1].stretch.bytes <= l.scanner.source.file.Room()
+	return l.bytes+l.groups[len(l.groups)-1].prefetchRun.bytes <= l.scanner.source.file.Room()
 }
 
-func (l *lookahead) addStretch() {
-	s, file := &stretch{}, l.scanner.source.file
+func (l *lookahead) addRun() {
+	s, file := &prefetchRun{}, l.scanner.source.file
 	var ranges []readahead.Range
-	for ; len(l.unseen) > 0 && s.bytes < stretchBytes && s.refs.Load() < mostForeseen; l.unseen = l.unseen[1:] {
-		g := foreseenGroup{stretch: s}
+	for ; len(l.unseen) > 0 && s.bytes < prefetchRunBytes && s.refs.Load() < maxGroupsPerRun; l.unseen = l.unseen[1:] {
+		g := prefetchedGroup{prefetchRun: s}
 		g.chunks, g.err = readChunks(file, l.unseen[0])
-		for _, chunk := range l.chosen(g.chunks) {
-			ranges = append(ranges, readahead.Range{Offset: chunk.offset, Size: chunk.stored})
-			s.bytes += min(max(chunk.stored, 0), file.Size())
+		for _, c := range l.chosen(g.chunks) {
+			ranges = append(ranges, readahead.Range{Offset: c.offset, Size: c.stored})
+			s.bytes += min(max(c.stored, 0), file.Size())
 		}
 		l.groups = append(l.groups, g)
 		s.refs.Add(1)
@@ -88,7 +88,7 @@ func (l *lookahead) addStretch() {
 		l.metadata.Release()
 	}
 	s.Expectation = file.Expect(ranges...)
-	l.stretches, l.bytes = l.stretches+1, l.bytes+s.bytes
+	l.runs, l.bytes = l.runs+1, l.bytes+s.bytes
 }
 
 func (l *lookahead) chosen(all []chunkMetadata) (chunks []chunkMetadata) {

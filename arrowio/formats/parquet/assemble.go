@@ -49,8 +49,8 @@ func (n nesting) starts(guide *leafRows, entry int) bool {
 		(!guide.definition.Present() || guide.definition.Bytes[entry] >= n.present)
 }
 
-// mostSlots bounds the slots of n without a look at each entry.
-func (n nesting) mostSlots(guide *leafRows) (slots int) {
+// maxSlots bounds the slots of n without a look at each entry.
+func (n nesting) maxSlots(guide *leafRows) (slots int) {
 	if !guide.repetition.Present() {
 		return guide.entries
 	}
@@ -69,7 +69,7 @@ func (n *node) validity(a *mem.Account, guide *leafRows) mem.Buffer {
 		}
 		return out
 	}
-	out := a.Alloc(n.mostSlots(guide))
+	out := a.Alloc(n.maxSlots(guide))
 	valid := out.Bytes[:0]
 	for entry, level := range guide.definition.Bytes {
 		if n.starts(guide, entry) {
@@ -96,7 +96,7 @@ func (n *node) offsets(a *mem.Account, guide *leafRows) mem.Buffer {
 		}
 		return buffer
 	}
-	buffer, offsets := mem.Make[int64](a, n.mostSlots(guide)+1)
+	buffer, offsets := mem.Make[int64](a, n.maxSlots(guide)+1)
 	offsets = offsets[:0]
 	for entry := range guide.repetition.Bytes {
 		if n.starts(guide, entry) {

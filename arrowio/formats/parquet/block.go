@@ -62,7 +62,7 @@ func (b *block) Field(i int) (column.Column, error) {
 
 // readLeaves first does all that needs no waiting, since a neighbouring block is often loading the
 // very page that this one comes to.
-func (b *block) readLeaves(claimer mem.Claimer, chunks []*chunk, leaves []leafRows) []error {
+func (b *block) readLeaves(claimer mem.Claimer, chunks []*columnChunk, leaves []leafRows) []error {
 	errs, done := make([]error, len(leaves)), make([]bool, len(leaves))
 	for _, wait := range []bool{false, true} {
 		for i, c := range chunks {

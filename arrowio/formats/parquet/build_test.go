@@ -57,9 +57,9 @@ func build(t testing.TB, column []meta.SchemaElement, rows int64, pages ...built
 		require.NoError(t, err)
 		return encoded
 	}
-	data, chunk := []byte(magic), meta.ColumnMetaData{Type: meta.Int64, DataPageOffset: int64(len(magic))}
+	data, columnChunk := []byte(magic), meta.ColumnMetaData{Type: meta.Int64, DataPageOffset: int64(len(magic))}
 	for _, p := range pages {
-		chunk.NumValues += int64(p.entries)
+		columnChunk.NumValues += int64(p.entries)
 		data = append(append(data, marshal(&meta.PageHeader{
 			UncompressedPageSize: int32(len(p.body)), CompressedPageSize: int32(len(p.body)),
 			DataPageHeader: thrift.New(meta.DataPageHeader{
@@ -69,7 +69,7 @@ func build(t testing.TB, column []meta.SchemaElement, rows int64, pages ...built
 	}
 	footer := marshal(&meta.FileMetaData{
 		Schema: append([]meta.SchemaElement{field("root", meta.Required, 1)}, column...), NumRows: rows,
-		RowGroups: []meta.RowGroup{{NumRows: rows, Columns: []meta.ColumnChunk{{MetaData: chunk}}}},
+		RowGroups: []meta.RowGroup{{NumRows: rows, Columns: []meta.ColumnChunk{{MetaData: columnChunk}}}},
 	})
 	return append(binary.LittleEndian.AppendUint32(append(data, footer...), uint32(len(footer))), magic...)
 }

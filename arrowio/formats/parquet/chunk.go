@@ -20,47 +20,47 @@ type source struct {
 	limits Options
 }
 
-// A chunk is one column of one row group, shared by the blocks that the group is cut into. Pages end
+// A columnChunk is one column of one row group, shared by the blocks that the group is cut into. Pages end
 // at different rows in each column, and a repeated column's page tells its rows only once it is
 // decompressed. So no page belongs to a block: a block loads the next pages until its rows are covered.
 //
-//  1. Pages are claimed in order under the mutex, and loaded outside it, in parallel.
+//  1. Pages are taken in order under the mutex, and loaded outside it, in parallel.
 //  2. A block waits only for a page that another is loading now, never for a block to start.
 //  3. A page is freed once every row that it holds a part of is finished.
 //  4. What a block gets, an error included, does not depend on which block loaded what.
-type chunk struct {
+type columnChunk struct {
 	*source
 	chunkMetadata
-	leaf    *leaf
-	rows    int64
-	landing landing // The first page that is needed, if seek found one.
+	leaf       *leaf
+	rows       int64
+	seekTarget seekTarget // The first page that is needed, if seek found one.
 
 	mu         sync.Mutex
 	progress   sync.Cond
-	claimed    int64 // Entries.
+	taken      int64 // Entries.
 	dictionary *page
 	pages      []*page
 	placed     int   // How many of pages have their rows counted.
 	known      int64 // How many rows start in the pages placed so far.
-	stopped    error // Why no more pages can be claimed or placed.
+	stopped    error // Why no more pages can be taken or placed.
 	finished   int64 // All the rows before this one are.
 	later      map[int64]int64
 }
 
 var errInterrupted = errors.New("the reading of a page was interrupted")
 
-func (c *chunk) flat() bool { return c.leaf.repeats == 0 }
+func (c *columnChunk) flat() bool { return c.leaf.repeats == 0 }
 
 // reach returns how many rows must have started for those before end to be complete.
-func (c *chunk) reach(end int64) int64 {
+func (c *columnChunk) reach(end int64) int64 {
 	if c.flat() {
 		return end
 	}
 	return end + 1
 }
 
-// expected estimates how many rows start in the pages claimed so far.
-func (c *chunk) expected() int64 {
+// expected estimates how many rows start in the pages taken so far.
+func (c *columnChunk) expected() int64 {
 	rows := c.known
 	for _, p := range c.pages[c.placed:] {
 		if p.loaded {
@@ -74,11 +74,11 @@ func (c *chunk) expected() int64 {
 
 // cover returns the pages that hold rows first to end. Unless it may wait, it gives up where it would
 // have to, and reports that it is not ready.
-func (c *chunk) cover(claimer mem.Claimer, first, end int64, wait bool) (pages []*page, ready bool, err error) {
+func (c *columnChunk) cover(claimer mem.Claimer, first, end int64, wait bool) (pages []*page, ready bool, err error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	for {
-		more := c.stopped == nil && c.claimed < c.entries
+		more := c.stopped == nil && c.taken < c.entries
 		// The last block sees every page, so that rows beyond the footer's count are noticed.
 		covered := c.known >= c.reach(end) && end < c.rows || !more && c.placed == len(c.pages)
 		if covered {
@@ -99,7 +99,7 @@ func (c *chunk) cover(claimer mem.Claimer, first, end int64, wait bool) (pages [
 }
 
 // holding lists the placed pages that hold a part of some rows, and reports whether all are loaded.
-func (c *chunk) holding(first, end int64) (pages []*page, loaded bool) {
+func (c *columnChunk) holding(first, end int64) (pages []*page, loaded bool) {
 	loaded = c.dictionary == nil || c.dictionary.loaded
 	for _, p := range c.pages[:c.placed] {
 		if p.first+int64(p.rows) > first && p.first < c.reach(end) {
@@ -109,7 +109,7 @@ func (c *chunk) holding(first, end int64) (pages []*page, loaded bool) {
 	return pages, loaded
 }
 
-func (c *chunk) check(pages []*page, end int64) error {
+func (c *columnChunk) check(pages []*page, end int64) error {
 	if c.dictionary != nil && c.dictionary.err != nil {
 		return c.dictionary.err
 	}
@@ -123,55 +123,55 @@ func (c *chunk) check(pages []*page, end int64) error {
 		return nil
 	case c.stopped != nil:
 		return c.stopped
-	case c.known != c.rows || c.claimed != c.entries:
+	case c.known != c.rows || c.taken != c.entries:
 		return formats.Damaged("its pages hold %d rows, where its footer gives %d", c.known, c.rows)
 	}
 	return nil
 }
 
 // advance loads the next page, unless another block comes to it first. It fails only for want of memory.
-func (c *chunk) advance(claimer mem.Claimer) error {
+func (c *columnChunk) advance(claimer mem.Claimer) error {
 	at := c.offset
 	header, err := readPageHeader(c.file, at, c.end)
 	if err != nil {
 		c.stopped = err
 		return nil
 	}
-	kept, passing := c.memoryFor(header)
-	if err := c.unlocked(func() error { return claimer.Claim(kept + passing) }); err != nil {
+	kept, temporary := c.memoryFor(header)
+	if err := c.unlocked(func() error { return claimer.Claim(kept + temporary) }); err != nil {
 		return err
 	}
 	if p := (&page{pageHeader: header}); c.offset == at && c.stopped == nil && c.take(p) {
 		c.load(p)
 	} else {
-		passing += kept
+		temporary += kept
 	}
-	return claimer.Claim(-passing)
+	return claimer.Claim(-temporary)
 }
 
 // memoryFor returns what a page takes once it is loaded, and how much more meanwhile. One that load will
 // refuse takes nothing.
-func (c *chunk) memoryFor(h pageHeader) (kept, passing int) {
+func (c *columnChunk) memoryFor(h pageHeader) (kept, temporary int) {
 	switch {
-	case int64(max(h.stored, h.expanded)) > int64(c.limits.MaxRecordBytes):
+	case int64(max(h.stored, h.plainSize)) > int64(c.limits.MaxRecordBytes):
 		return 0, 0
 	case c.codec == meta.Uncompressed || h.uncompressed:
 		return h.stored, 0
 	}
-	return h.expanded, h.stored
+	return h.plainSize, h.stored
 }
 
-func (c *chunk) unlocked(f func() error) error {
+func (c *columnChunk) unlocked(f func() error) error {
 	c.mu.Unlock()
 	defer c.mu.Lock()
 	return f()
 }
 
-// take claims the next page, and reports whether it must be loaded.
-func (c *chunk) take(p *page) bool {
+// take moves past the next page, and reports whether it must be loaded.
+func (c *columnChunk) take(p *page) bool {
 	c.offset = p.end()
 	switch {
-	case p.kind == meta.DictionaryPage && (c.dictionary != nil || c.claimed > 0):
+	case p.kind == meta.DictionaryPage && (c.dictionary != nil || c.taken > 0):
 		c.stopped = formats.Damaged("the dictionary at byte %d is not its column's first page", p.body)
 		return false
 	case p.kind == meta.DictionaryPage:
@@ -181,25 +181,25 @@ func (c *chunk) take(p *page) bool {
 	case c.flat():
 		// Its header gives its rows, so a restore passes over it unread.
 		p.first, p.rows = c.known, p.entries
-		c.claimed += int64(p.entries)
-		if c.known = c.claimed; c.known <= c.finished {
+		c.taken += int64(p.entries)
+		if c.known = c.taken; c.known <= c.finished {
 			return false
 		}
 		c.pages, c.placed = append(c.pages, p), c.placed+1
-	case p.end() <= c.landing.offset:
-		c.claimed += int64(p.entries)
-		if p.end() == c.landing.offset {
-			c.known = c.landing.row
+	case p.end() <= c.seekTarget.offset:
+		c.taken += int64(p.entries)
+		if p.end() == c.seekTarget.offset {
+			c.known = c.seekTarget.row
 		}
 		return false
 	default:
-		c.claimed += int64(p.entries)
+		c.taken += int64(p.entries)
 		c.pages = append(c.pages, p)
 	}
 	return true
 }
 
-func (c *chunk) load(p *page) {
+func (c *columnChunk) load(p *page) {
 	rows, err := 0, errInterrupted
 	c.mu.Unlock()
 	defer func() { // Also on a panic, or other blocks would wait for ever.
@@ -216,14 +216,14 @@ func (c *chunk) load(p *page) {
 
 // place numbers the rows of a repeated column's pages, as far as they are loaded without a gap.
 // Nothing after a page that failed can be numbered.
-func (c *chunk) place(latest *page) {
+func (c *columnChunk) place(latest *page) {
 	if latest != c.dictionary && !slices.Contains(c.pages, latest) {
 		latest.release()
 		return
 	}
 	for ; c.placed < len(c.pages) && c.pages[c.placed].loaded; c.placed++ {
 		p := c.pages[c.placed]
-		if p.err == nil && c.known == 0 && (!p.beginsRow() || c.landing.row > 0) {
+		if p.err == nil && c.known == 0 && (!p.beginsRow() || c.seekTarget.row > 0) {
 			p.err = p.explain(errBadLevel)
 		}
 		if p.err != nil {
@@ -240,7 +240,7 @@ func (c *chunk) place(latest *page) {
 }
 
 // finish notes that rows first to end will not be asked for again.
-func (c *chunk) finish(first, end int64) {
+func (c *columnChunk) finish(first, end int64) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.later[first] = end
@@ -251,7 +251,7 @@ func (c *chunk) finish(first, end int64) {
 	c.drop()
 }
 
-func (c *chunk) drop() {
+func (c *columnChunk) drop() {
 	for c.placed > 0 && c.pages[0].loaded && c.pages[0].first+int64(c.pages[0].rows) <= c.finished {
 		c.pages[0].release()
 		c.pages, c.placed = slices.Delete(c.pages, 0, 1), c.placed-1
@@ -263,7 +263,7 @@ func (c *chunk) drop() {
 }
 
 // release is called once no block is running.
-func (c *chunk) release() {
+func (c *columnChunk) release() {
 	for _, p := range c.pages {
 		p.release()
 	}

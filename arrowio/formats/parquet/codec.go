@@ -17,16 +17,16 @@ import (
 	"headrace/arrowio/storage/compression"
 )
 
-// A codec expands src into dst without growing it, and returns how much it wrote. Neither is empty.
+// A codec decompresses src into dst without growing it, and returns how much it wrote. Neither is empty.
 type codec func(dst, src []byte) (int, error)
 
 var codecs = map[meta.CompressionCodec]codec{
-	meta.Snappy: expandSnappy,
-	meta.Gzip:   expandGzip,
-	meta.Brotli: expandBrotli,
-	meta.Lz4:    expandHadoopLZ4,
-	meta.Zstd:   compression.ExpandZstd,
-	meta.Lz4Raw: expandLZ4,
+	meta.Snappy: decompressSnappy,
+	meta.Gzip:   decompressGzip,
+	meta.Brotli: decompressBrotli,
+	meta.Lz4:    decompressHadoopLZ4,
+	meta.Zstd:   compression.DecompressZstd,
+	meta.Lz4Raw: decompressLZ4,
 }
 
 func checkCodec(c meta.CompressionCodec) error {
@@ -54,7 +54,7 @@ func decompress(c meta.CompressionCodec, dst, src []byte) error {
 	return err
 }
 
-func expandSnappy(dst, src []byte) (int, error) {
+func decompressSnappy(dst, src []byte) (int, error) {
 	if n, err := s2.DecodedLen(src); err != nil || n != len(dst) {
 		return 0, errWrongSize
 	}
@@ -64,7 +64,7 @@ func expandSnappy(dst, src []byte) (int, error) {
 
 var gzipReaders = sync.Pool{New: func() any { return new(gzip.Reader) }}
 
-func expandGzip(dst, src []byte) (int, error) {
+func decompressGzip(dst, src []byte) (int, error) {
 	r := gzipReaders.Get().(*gzip.Reader)
 	defer gzipReaders.Put(r)
 	if err := r.Reset(bytes.NewReader(src)); err != nil {
@@ -75,7 +75,7 @@ func expandGzip(dst, src []byte) (int, error) {
 
 var brotliReaders = sync.Pool{New: func() any { return new(brotli.Reader) }}
 
-func expandBrotli(dst, src []byte) (int, error) {
+func decompressBrotli(dst, src []byte) (int, error) {
 	r := brotliReaders.Get().(*brotli.Reader)
 	if err := r.Reset(bytes.NewReader(src)); err != nil {
 		return 0, err
@@ -101,11 +101,11 @@ func readToEnd(dst []byte, r io.Reader) (int, error) {
 	return n, nil
 }
 
-func expandLZ4(dst, src []byte) (int, error) { return lz4.UncompressBlock(src, dst) }
+func decompressLZ4(dst, src []byte) (int, error) { return lz4.UncompressBlock(src, dst) }
 
-// expandHadoopLZ4 reads Hadoop's framing: the size of a block, and then its pieces, each after its
+// decompressHadoopLZ4 reads Hadoop's framing: the size of a block, and then its pieces, each after its
 // stored size. Early Arrow wrote a bare block under the same codec number.
-func expandHadoopLZ4(dst, src []byte) (int, error) {
+func decompressHadoopLZ4(dst, src []byte) (int, error) {
 	rest, done, blockEnd := src, 0, 0
 	for len(rest) >= 4 {
 		size := int(binary.BigEndian.Uint32(rest))
@@ -118,7 +118,7 @@ func expandHadoopLZ4(dst, src []byte) (int, error) {
 		if size > len(rest) {
 			break
 		}
-		n, err := expandLZ4(dst[done:blockEnd:blockEnd], rest[:size])
+		n, err := decompressLZ4(dst[done:blockEnd:blockEnd], rest[:size])
 		if err != nil {
 			break
 		}
@@ -127,5 +127,5 @@ func expandHadoopLZ4(dst, src []byte) (int, error) {
 	if len(rest) == 0 && done == len(dst) {
 		return done, nil
 	}
-	return expandLZ4(dst, src)
+	return decompressLZ4(dst, src)
 }

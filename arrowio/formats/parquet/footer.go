@@ -13,11 +13,11 @@ import (
 )
 
 const (
-	magic          = "PAR1"
-	encryptedMagic = "PARE"
-	trailerBytes   = 8 // The footer's length, and the magic.
-	usualFooter    = 64 << 10
-	mostRows       = 1 << 40
+	magic            = "PAR1"
+	encryptedMagic   = "PARE"
+	trailerBytes     = 8 // The footer's length, and the magic.
+	footerGuessBytes = 64 << 10
+	maxRows          = 1 << 40
 )
 
 var errEncrypted = errors.New("it is encrypted, which cannot be read. Decrypt it first, for example with pyarrow")
@@ -44,7 +44,7 @@ type schemaText struct {
 func readFooterBytes(r *storage.Reader, limits Options) ([]byte, error) {
 	var head [len(magic)]byte
 	var trailer [trailerBytes]byte
-	tail := min(r.Size(), usualFooter)
+	tail := min(r.Size(), footerGuessBytes)
 	defer r.Expect(readahead.Range{Size: int64(len(head))}, readahead.Range{Offset: r.Size() - tail, Size: tail}).Release()
 	if r.Size() >= int64(len(head)) {
 		if _, err := r.ReadAt(head[:], 0); err != nil {
@@ -82,7 +82,7 @@ func readFooter(r *storage.Reader, limits Options) (f footer, text schemaText, e
 	}
 	f.start = r.Size() - trailerBytes - int64(len(data))
 	var rows, claimed int64
-	w := newWalker(data)
+	w := newThriftReader(data)
 	w.fields(func(id int64) {
 		switch id {
 		case 2:
@@ -94,7 +94,7 @@ func readFooter(r *storage.Reader, limits Options) (f footer, text schemaText, e
 				entry := readGroupEntry(w)
 				entry.offset += f.start
 				rows += entry.rows
-				if w.expect(entry.rows >= 0 && entry.rows < mostRows && rows < mostRows) && entry.rows > 0 {
+				if w.expect(entry.rows >= 0 && entry.rows < maxRows && rows < maxRows) && entry.rows > 0 {
 					f.groups = append(f.groups, entry)
 				}
 			})
@@ -112,7 +112,7 @@ func readFooter(r *storage.Reader, limits Options) (f footer, text schemaText, e
 	return f, text, nil
 }
 
-func readGroupEntry(w *walker) groupEntry {
+func readGroupEntry(w *thriftReader) groupEntry {
 	entry := groupEntry{offset: int64(w.at)}
 	w.fields(func(id int64) {
 		if id == 3 {
@@ -123,7 +123,7 @@ func readGroupEntry(w *walker) groupEntry {
 	return entry
 }
 
-func (t *schemaText) readProperty(w *walker) {
+func (t *schemaText) readProperty(w *thriftReader) {
 	var key, value []byte
 	w.fields(func(id int64) {
 		switch id {
@@ -151,7 +151,7 @@ type chunkMetadata struct {
 	offset       int64 // Of its first page.
 	indexOffset  int64 // Of its offset index.
 	indexSize    int
-	refused      error
+	unsupported  error
 }
 
 func readChunks(r *storage.Reader, entry groupEntry) (chunks []chunkMetadata, err error) {
@@ -159,7 +159,7 @@ func readChunks(r *storage.Reader, entry groupEntry) (chunks []chunkMetadata, er
 	if _, err := r.ReadAt(data, entry.offset); err != nil {
 		return nil, err
 	}
-	w := newWalker(data)
+	w := newThriftReader(data)
 	w.fields(func(id int64) {
 		if id == 1 {
 			w.items(func() { chunks = append(chunks, readChunk(w)) })
@@ -171,12 +171,12 @@ func readChunks(r *storage.Reader, entry groupEntry) (chunks []chunkMetadata, er
 	return chunks, nil
 }
 
-func readChunk(w *walker) (c chunkMetadata) {
+func readChunk(w *thriftReader) (c chunkMetadata) {
 	w.fields(func(id int64) {
 		switch id {
 		case 1:
 			if path := w.bytes(); len(path) > 0 {
-				c.refused = fmt.Errorf("its data is in another file, %.200q. Read that file instead", path)
+				c.unsupported = fmt.Errorf("its data is in another file, %.200q. Read that file instead", path)
 			}
 		case 3:
 			c.readDetails(w)
@@ -185,13 +185,13 @@ func readChunk(w *walker) (c chunkMetadata) {
 		case 5:
 			c.indexSize = w.count()
 		case 8:
-			c.refused = errEncrypted
+			c.unsupported = errEncrypted
 		}
 	})
 	return c
 }
 
-func (c *chunkMetadata) readDetails(w *walker) {
+func (c *chunkMetadata) readDetails(w *thriftReader) {
 	var dictionary int64
 	w.fields(func(id int64) {
 		switch id {

@@ -11,13 +11,13 @@ import (
 
 // A pageHeader is what the three kinds of page header have between them.
 type pageHeader struct {
-	kind             meta.PageType
-	body             int64 // Where the page's bytes start.
-	stored, expanded int
-	checked          bool
-	checksum         uint32
-	entries          int
-	encoding         meta.Encoding
+	kind              meta.PageType
+	body              int64 // Where the page's bytes start.
+	stored, plainSize int
+	checked           bool
+	checksum          uint32
+	entries           int
+	encoding          meta.Encoding
 
 	definitions, repetitions         meta.Encoding // Of version 1.
 	definitionBytes, repetitionBytes int           // Of version 2, whose levels are never compressed.
@@ -37,7 +37,7 @@ func readPageHeader(r *storage.Reader, offset, limit int64) (h pageHeader, err e
 		if _, err := r.ReadAt(data, offset); err != nil {
 			return h, err
 		}
-		w := newWalker(data)
+		w := newThriftReader(data)
 		h = parsePageHeader(w)
 		h.body = offset + int64(w.at)
 		switch {
@@ -52,14 +52,14 @@ func readPageHeader(r *storage.Reader, offset, limit int64) (h pageHeader, err e
 	}
 }
 
-func parsePageHeader(w *walker) (h pageHeader) {
+func parsePageHeader(w *thriftReader) (h pageHeader) {
 	required := 0
 	w.fields(func(id int64) {
 		switch id {
 		case 1:
 			h.kind, required = meta.PageType(w.count()), required|1
 		case 2:
-			h.expanded, required = w.count(), required|2
+			h.plainSize, required = w.count(), required|2
 		case 3:
 			h.stored, required = w.count(), required|4
 		case 4:
@@ -75,7 +75,7 @@ func parsePageHeader(w *walker) (h pageHeader) {
 }
 
 // readFirstVersion serves dictionary pages too, whose first two fields are the same.
-func (h *pageHeader) readFirstVersion(w *walker, id int64) {
+func (h *pageHeader) readFirstVersion(w *thriftReader, id int64) {
 	switch {
 	case id == 1:
 		h.entries = w.count()
@@ -88,7 +88,7 @@ func (h *pageHeader) readFirstVersion(w *walker, id int64) {
 	}
 }
 
-func (h *pageHeader) readSecondVersion(w *walker, id int64) {
+func (h *pageHeader) readSecondVersion(w *thriftReader, id int64) {
 	switch id {
 	case 1:
 		h.entries = w.count()

@@ -25,29 +25,29 @@ func (r *leafRows) release() {
 	r.column.Release()
 }
 
-// A piece is the part of a page that some rows cover.
-type piece struct {
+// A pageRange is the part of a page that some rows cover.
+type pageRange struct {
 	*page
 	from, to     int // Entries.
 	skip, amount int // Values.
 }
 
 // read copies rows first to end out of the pages that hold them. The caller releases out, even on an error.
-func (c *chunk) read(claimer mem.Claimer, out *leafRows, pages []*page, first, end int64) (err error) {
-	pieces, count := make([]piece, len(pages)), 0
+func (c *columnChunk) read(claimer mem.Claimer, out *leafRows, pages []*page, first, end int64) (err error) {
+	ranges, count := make([]pageRange, len(pages)), 0
 	for i, p := range pages {
 		from, to := p.entryOf(first), p.entryOf(end)
-		pieces[i] = piece{p, from, to, p.valuesIn(0, from, c.leaf), p.valuesIn(from, to, c.leaf)}
-		out.entries, count = out.entries+to-from, count+pieces[i].amount
+		ranges[i] = pageRange{p, from, to, p.valuesIn(0, from, c.leaf), p.valuesIn(from, to, c.leaf)}
+		out.entries, count = out.entries+to-from, count+ranges[i].amount
 	}
 	if c.leaf.repeats == 1 {
-		out.bounds = joinRowStarts(c.memory, pieces, first, end)
+		out.bounds = joinRowStarts(c.memory, ranges, first, end)
 	} else if !c.flat() {
-		out.repetition = joinLevels(c.memory, pieces, out.entries, 0, func(p *page) mem.Buffer { return p.repetition })
+		out.repetition = joinLevels(c.memory, ranges, out.entries, 0, func(p *page) mem.Buffer { return p.repetition })
 	}
 	slots := count
 	if count < out.entries {
-		out.definition = joinLevels(c.memory, pieces, out.entries, c.leaf.defined, func(p *page) mem.Buffer { return p.definition })
+		out.definition = joinLevels(c.memory, ranges, out.entries, c.leaf.defined, func(p *page) mem.Buffer { return p.definition })
 		slots = out.entries
 		for level := range c.leaf.present {
 			slots -= bytes.Count(out.definition.Bytes, []byte{level})
@@ -58,9 +58,9 @@ func (c *chunk) read(claimer mem.Claimer, out *leafRows, pages []*page, first, e
 		out.column.Valid = c.leaf.validity(c.memory, out.definition.Bytes, slots)
 	}
 	if c.leaf.physical == meta.ByteArray {
-		err = c.readByteArrays(claimer, &out.column, pieces, count)
+		err = c.readByteArrays(claimer, &out.column, ranges, count)
 	} else if err = claimer.Claim(slots * c.leaf.width); err == nil {
-		err = c.readFixed(&out.column, pieces, count)
+		err = c.readFixed(&out.column, ranges, count)
 	}
 	if err != nil {
 		return err
@@ -68,13 +68,13 @@ func (c *chunk) read(claimer mem.Claimer, out *leafRows, pages []*page, first, e
 	return c.leaf.interpret(c.memory, &out.column)
 }
 
-func joinLevels(a *mem.Account, pieces []piece, n int, otherwise byte, of func(*page) mem.Buffer) mem.Buffer {
-	if len(pieces) == 1 {
-		return of(pieces[0].page).Slice(pieces[0].from, pieces[0].to)
+func joinLevels(a *mem.Account, ranges []pageRange, n int, otherwise byte, of func(*page) mem.Buffer) mem.Buffer {
+	if len(ranges) == 1 {
+		return of(ranges[0].page).Slice(ranges[0].from, ranges[0].to)
 	}
 	out := a.Alloc(n)
 	rest := out.Bytes
-	for _, p := range pieces {
+	for _, p := range ranges {
 		if part := rest[:p.to-p.from]; of(p.page).Present() {
 			copy(part, of(p.page).Bytes[p.from:])
 		} else {
@@ -105,11 +105,11 @@ func (l *leaf) validity(a *mem.Account, definition []byte, slots int) mem.Buffer
 }
 
 // readFixed gives out the values as they are stored, with zeros for nulls.
-func (c *chunk) readFixed(out *column.Column, pieces []piece, count int) error {
+func (c *columnChunk) readFixed(out *column.Column, ranges []pageRange, count int) error {
 	width := c.leaf.width
 	out.Data = c.memory.Alloc(out.Len * width)
 	rest := out.Data.Bytes
-	for _, p := range pieces {
+	for _, p := range ranges {
 		if p.amount == 0 {
 			continue
 		}
@@ -147,11 +147,11 @@ func spread[T uint8 | uint32 | uint64](values []T, valid []byte, count int) {
 	}
 }
 
-func (c *chunk) readByteArrays(claimer mem.Claimer, out *column.Column, pieces []piece, count int) (err error) {
+func (c *columnChunk) readByteArrays(claimer mem.Claimer, out *column.Column, ranges []pageRange, count int) (err error) {
 	buffer, spans := mem.Make[span](c.memory, count)
 	defer buffer.Release()
-	sources, total, rest := make([][]byte, len(pieces)), int64(0), spans
-	for i, p := range pieces {
+	sources, total, rest := make([][]byte, len(ranges)), int64(0), spans
+	for i, p := range ranges {
 		if p.amount == 0 {
 			continue
 		}
@@ -177,7 +177,7 @@ func (c *chunk) readByteArrays(claimer mem.Claimer, out *column.Column, pieces [
 	data, at := out.Data.Bytes, int64(0)
 	out.Data.Bytes, offsets[0] = data[:total], 0
 	ends := offsets[1:]
-	for i, p := range pieces {
+	for i, p := range ranges {
 		at = copyValues(data, at, ends[:p.amount], sources[i], spans)
 		ends, spans = ends[p.amount:], spans[p.amount:]
 	}

@@ -49,15 +49,15 @@ func (p *page) release() {
 
 // explain words an error about the page's bytes.
 func (p *page) explain(err error) error {
-	if err == nil || errors.As(err, new(refusal)) {
+	if err == nil || errors.As(err, new(unsupportedError)) {
 		return err
 	}
 	return formats.Damaged("the page at byte %d cannot be read: %s", p.body, err)
 }
 
 // load reads the page, and returns how many rows start in it.
-func (p *page) load(c *chunk) (rows int, err error) {
-	size := max(int64(p.stored), int64(p.expanded), int64(p.entries)*int64(max(c.leaf.width, 4)))
+func (p *page) load(c *columnChunk) (rows int, err error) {
+	size := max(int64(p.stored), int64(p.plainSize), int64(p.entries)*int64(max(c.leaf.width, 4)))
 	if err := c.limits.allow("a page", size); err != nil {
 		return 0, err
 	}
@@ -90,11 +90,11 @@ func (p *page) beginsRow() bool {
 	return p.repetition.Bytes[0] == 0
 }
 
-func (p *page) decode(c *chunk, body []byte) (err error) {
+func (p *page) decode(c *columnChunk, body []byte) (err error) {
 	if p.checked && crc32.ChecksumIEEE(body) != p.checksum {
 		return errors.New("its checksum is wrong")
 	}
-	size := p.expanded
+	size := p.plainSize
 	if p.kind == meta.DataPageV2 {
 		end := p.repetitionBytes + p.definitionBytes
 		if end > min(len(body), size) {
@@ -125,7 +125,7 @@ func (p *page) decode(c *chunk, body []byte) (err error) {
 	return p.values.decode(c.memory, c.leaf, p.encoding, body, p.valuesIn(0, p.entries, c.leaf), c.limits)
 }
 
-func (p *page) decodeLevels(c *chunk, repetition, definition []byte) (err error) {
+func (p *page) decodeLevels(c *columnChunk, repetition, definition []byte) (err error) {
 	switch most := c.leaf.repeats; {
 	case most == 1 && repetition != nil:
 		p.rowStarts, err = hybrid{repetition, 1}.rowStarts(c.memory, p.entries)
@@ -147,7 +147,7 @@ func (p *page) decodeLevels(c *chunk, repetition, definition []byte) (err error)
 }
 
 // cutLevels decodes the levels at the start of a version 1 page, and returns the rest.
-func (p *page) cutLevels(c *chunk, body []byte) (_ []byte, err error) {
+func (p *page) cutLevels(c *columnChunk, body []byte) (_ []byte, err error) {
 	cut := func(encoding meta.Encoding, most byte, into *mem.Buffer) (runs []byte) {
 		switch {
 		case most == 0 || err != nil:

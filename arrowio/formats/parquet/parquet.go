@@ -1,7 +1,7 @@
 // Package parquet reads Parquet files, page by page, straight into pooled columns.
 //
 // New reads every footer, and keeps only the schema and each row group's count and place. A scanner
-// cuts row groups into blocks of rows, which share the group's pages (see chunk). A block copies its
+// cuts row groups into blocks of rows, which share the group's pages (see columnChunk). A block copies its
 // range of each leaf out of them, nests the leaves by their levels, and gives the result the type
 // that all the files share.
 package parquet
@@ -40,7 +40,7 @@ func (o Options) check() error {
 
 func (o Options) allow(what string, bytes int64) error {
 	if bytes > int64(o.MaxRecordBytes) {
-		return refusal{o.MaxRecordBytes.Exceeded(what, uint64(bytes))}
+		return unsupportedError{o.MaxRecordBytes.Exceeded(what, uint64(bytes))}
 	}
 	return nil
 }

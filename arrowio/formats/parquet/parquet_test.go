@@ -139,16 +139,16 @@ func TestBitPackedLevelsStartAtTheHighestBit(t *testing.T) {
 }
 
 func TestLZ4WithAndWithoutHadoopFrames(t *testing.T) {
-	piece := bytes.Repeat([]byte("abc"), 100)
-	packed := make([]byte, lz4.CompressBlockBound(len(piece)))
-	n, err := lz4.CompressBlock(piece, packed, nil)
+	pageRange := bytes.Repeat([]byte("abc"), 100)
+	packed := make([]byte, lz4.CompressBlockBound(len(pageRange)))
+	n, err := lz4.CompressBlock(pageRange, packed, nil)
 	require.NoError(t, err)
 	size := func(n int) []byte { return binary.BigEndian.AppendUint32(nil, uint32(n)) }
 	sized := append(size(n), packed[:n]...)
-	for pieces, src := range map[int][]byte{1: packed[:n], 3: slices.Concat(size(600), sized, sized, size(300), sized)} {
-		got := make([]byte, pieces*len(piece))
+	for ranges, src := range map[int][]byte{1: packed[:n], 3: slices.Concat(size(600), sized, sized, size(300), sized)} {
+		got := make([]byte, ranges*len(pageRange))
 		require.NoError(t, decompress(meta.Lz4, got, src))
-		require.Equal(t, bytes.Repeat(piece, pieces), got)
+		require.Equal(t, bytes.Repeat(pageRange, ranges), got)
 	}
 }
 
@@ -248,7 +248,7 @@ func FuzzFile(f *testing.F) {
 			require.NotContains(t, err.Error(), "internal error")
 			return
 		}
-		decodeRange(t, parquet, file, int64(first), mostRows, 8, func(b formats.Block) { b.Decode(&formattest.Discard{}) })
+		decodeRange(t, parquet, file, int64(first), maxRows, 8, func(b formats.Block) { b.Decode(&formattest.Discard{}) })
 	})
 }
 
@@ -256,7 +256,7 @@ func FuzzFile(f *testing.F) {
 func FuzzPage(f *testing.F) {
 	for _, data := range seeds(f)[:4] {
 		parquet, file := opened(f, data)
-		decodeRange(f, parquet, file, 0, mostRows, 1, func(b formats.Block) {
+		decodeRange(f, parquet, file, 0, maxRows, 1, func(b formats.Block) {
 			for _, c := range b.(*block).group.chunks {
 				pages, _, err := c.cover(formats.Unlimited{}, 0, c.rows, true)
 				require.NoError(f, err)
@@ -272,11 +272,11 @@ func FuzzPage(f *testing.F) {
 		e.Type.V, e.TypeLength.V = meta.Type(physical%8), 5
 		l := &leaf{nesting: nesting{repeats % 4, repeats % 4, max(repeats%4, defined%9)}}
 		require.NoError(t, l.describe(&e, "us"))
-		c := &chunk{source: &source{memory: &account, limits: Options{MaxRecordBytes: 1 << 20}}, leaf: l}
+		c := &columnChunk{source: &source{memory: &account, limits: Options{MaxRecordBytes: 1 << 20}}, leaf: l}
 		c.dictionary = &page{pageHeader: pageHeader{entries: 2}}
 		require.NoError(t, c.dictionary.decodePlain(&account, l, make([]byte, 24, 24+padding), 2))
 		p := &page{pageHeader: pageHeader{
-			kind: meta.PageType(kind % 2 * 3), encoding: meta.Encoding(encoding), entries: int(entries), expanded: len(body),
+			kind: meta.PageType(kind % 2 * 3), encoding: meta.Encoding(encoding), entries: int(entries), plainSize: len(body),
 			repetitions: meta.RLE, definitions: meta.RLE, repetitionBytes: int(repetitions), definitionBytes: int(definitions),
 		}}
 		if p.decode(c, append(make([]byte, 0, len(body)+padding), body...)) == nil {

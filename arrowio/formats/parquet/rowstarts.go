@@ -54,11 +54,11 @@ func rowStartsOf(a *mem.Account, repetition []byte) mem.Buffer {
 }
 
 // joinRowStarts returns the entry at which each of rows first to end starts, counted from the
-// first piece's, and then the number of entries.
-func joinRowStarts(a *mem.Account, pieces []piece, first, end int64) mem.Buffer {
+// first range's, and then the number of entries.
+func joinRowStarts(a *mem.Account, ranges []pageRange, first, end int64) mem.Buffer {
 	out, starts := mem.Make[int64](a, int(end-first)+1)
 	starts, entries := starts[:0], 0
-	for _, p := range pieces {
+	for _, p := range ranges {
 		within := func(row int64) int64 { return min(max(row-p.first, 0), int64(p.rows)) }
 		for _, start := range mem.View[int32](p.rowStarts)[within(first):within(end)] {
 			starts = append(starts, int64(entries+int(start)-p.from))

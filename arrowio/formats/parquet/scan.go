@@ -26,7 +26,7 @@ func (f *Format) Scan(ctx context.Context, a *mem.Account, file storage.File, fr
 	} else if len(from) == 1 {
 		first = from[0]
 	}
-	return f.ScanRecords(ctx, a, file, first, mostRows)
+	return f.ScanRecords(ctx, a, file, first, maxRows)
 }
 
 // ScanRecords implements formats.Seeker.
@@ -62,15 +62,15 @@ type scanner struct {
 type rowGroup struct {
 	first     int64 // Its first row in the file.
 	blockRows int64
-	chunks    []*chunk
-	columns   []columnChunks
-	fetched   *stretch
+	chunks    []*columnChunk
+	columns   []outputColumn
+	fetched   *prefetchRun
 	err       error
 	refs      atomic.Int32
 }
 
-// columnChunks says how to make one column of the output.
-type columnChunks struct {
+// outputColumn says how to make one column of the output.
+type outputColumn struct {
 	node     *node // nil for a partition key.
 	from, to int   // In chunks.
 }
@@ -115,19 +115,19 @@ func (s *scanner) open(g *rowGroup, entry groupEntry, first int64) error {
 	}
 	size := 16 * float64(entry.rows) // What the engine adds to each row.
 	for _, field := range s.format.element.Fields {
-		part := columnChunks{node: s.entry.schema.column(field.Name), from: len(g.chunks)}
+		part := outputColumn{node: s.entry.schema.column(field.Name), from: len(g.chunks)}
 		if part.node == nil {
 			size += float64(entry.rows) * float64(8+len(s.entry.partition[field.Name]))
 			g.columns = append(g.columns, part)
 			continue
 		}
 		// A null takes no room in the file, but all of a tensor's in memory.
-		least, storedSize := leastBytes(field.Type), 0.0
+		least, storedSize := minRowBytes(field.Type), 0.0
 		if err := s.source.limits.allow("a row", least); err != nil {
 			return inColumn(field.Name, err)
 		}
 		for _, l := range part.node.leaves(nil) {
-			c := &chunk{source: &s.source, chunkMetadata: stored[l.number], leaf: l, rows: entry.rows,
+			c := &columnChunk{source: &s.source, chunkMetadata: stored[l.number], leaf: l, rows: entry.rows,
 				finished: first, later: map[int64]int64{}}
 			c.progress.L = &c.mu
 			if err := c.checkMetadata(); err != nil {
@@ -151,24 +151,24 @@ func (s *scanner) chunksOf(g *rowGroup, entry groupEntry) ([]chunkMetadata, erro
 		s.ahead = newLookahead(s)
 	}
 	next := s.ahead.next()
-	g.fetched = next.stretch
+	g.fetched = next.prefetchRun
 	return next.chunks, next.err
 }
 
-// leastBytes returns what any row of a type takes.
-func leastBytes(t *column.Type) int64 {
+// minRowBytes returns what any row of a type takes.
+func minRowBytes(t *column.Type) int64 {
 	size := int64(t.RowWidth())
 	for _, f := range t.Fields {
-		size += leastBytes(f.Type)
+		size += minRowBytes(f.Type)
 	}
 	return size
 }
 
 func inColumn(name string, err error) error { return fmt.Errorf("in column %q, %w", name, err) }
 
-func (c *chunk) checkMetadata() error {
-	if c.refused != nil {
-		return c.refused
+func (c *columnChunk) checkMetadata() error {
+	if c.unsupported != nil {
+		return c.unsupported
 	} else if c.entries < c.rows || c.flat() && c.entries != c.rows {
 		return formats.Damaged("its footer gives %d values for %d rows", c.entries, c.rows)
 	}
@@ -176,7 +176,7 @@ func (c *chunk) checkMetadata() error {
 }
 
 // decodedSize estimates the bytes of the whole chunk in memory.
-func (c *chunk) decodedSize() float64 {
+func (c *columnChunk) decodedSize() float64 {
 	entries := float64(c.entries)
 	if c.leaf.width > 0 {
 		return entries * float64(max(c.leaf.width, c.leaf.typ.Kind.Width()))
@@ -185,7 +185,7 @@ func (c *chunk) decodedSize() float64 {
 	if c.textBytes <= 0 {
 		// A dictionary can stand for far more than its pages take.
 		if h, err := readPageHeader(c.file, c.offset, c.end); err == nil && h.kind == meta.DictionaryPage && h.entries > 0 {
-			text = max(text, entries*float64(h.expanded)/float64(h.entries))
+			text = max(text, entries*float64(h.plainSize)/float64(h.entries))
 		}
 	}
 	return 8*entries + text

@@ -106,7 +106,7 @@ func parseSchema(text schemaText, options Options) (*schema, error) {
 	if text.fromSpark {
 		p.int96Unit = cmp.Or(options.Int96Unit, "us") // All that Spark keeps, and it uses years such as 9999.
 	}
-	w := newWalker([]byte(text.elements))
+	w := newThriftReader([]byte(text.elements))
 	w.wire = wireList
 	w.items(func() {
 		var e meta.SchemaElement
@@ -121,7 +121,7 @@ func parseSchema(text schemaText, options Options) (*schema, error) {
 	if err == nil && len(p.elements) > 0 {
 		err = errors.New("it has elements that belong to no column")
 	}
-	if errors.As(err, new(refusal)) {
+	if errors.As(err, new(unsupportedError)) {
 		return nil, err
 	} else if err != nil {
 		return nil, formats.Damaged("its schema cannot be read, as %s", err)
@@ -178,16 +178,16 @@ func listOf(at nesting, item *node, err error) (*node, error) {
 	return (&node{nesting: at, children: []*node{item}}).retype(column.List), nil
 }
 
-// deepestLevel leaves room for one more list within a byte.
-const deepestLevel = 250
+// maxLevel leaves room for one more list within a byte.
+const maxLevel = 250
 
 // value parses an element whose repetition is already counted in at.
 func (p *schemaParser) value(e *meta.SchemaElement, at nesting, depth int) (*node, error) {
 	switch {
 	case depth > p.maxDepth:
-		return nil, refusal{fmt.Errorf("%q is nested more than %d deep. Raise max_depth", e.Name, p.maxDepth)}
-	case at.defined > deepestLevel:
-		return nil, refusal{fmt.Errorf("%q is within more than %d optional or repeated groups. Flatten it", e.Name, deepestLevel)}
+		return nil, unsupportedError{fmt.Errorf("%q is nested more than %d deep. Raise max_depth", e.Name, p.maxDepth)}
+	case at.defined > maxLevel:
+		return nil, unsupportedError{fmt.Errorf("%q is within more than %d optional or repeated groups. Flatten it", e.Name, maxLevel)}
 	case e.NumChildren.V <= 0 && !e.Type.Valid:
 		return nil, fmt.Errorf("%q has neither a type nor fields", e.Name)
 	case e.NumChildren.V <= 0:

@@ -3,7 +3,7 @@ package parquet
 // seek passes over the pages of a repeated column that lie before a row, if the file has an offset
 // index. Without one, they must be decompressed to count their rows. The index is only an aid, so
 // one that cannot be read is left alone.
-func (c *chunk) seek(row int64) {
+func (c *columnChunk) seek(row int64) {
 	if c.flat() || row == 0 || c.indexSize == 0 || c.indexOffset <= 0 || int64(c.indexSize) > min(c.end, int64(c.limits.MaxRecordBytes)) {
 		return
 	}
@@ -11,26 +11,26 @@ func (c *chunk) seek(row int64) {
 	if _, err := c.file.ReadAt(data, c.indexOffset); err != nil {
 		return
 	}
-	var target landing
-	w := newWalker(data)
+	var target seekTarget
+	w := newThriftReader(data)
 	w.fields(func(id int64) {
 		if id == 1 {
 			w.items(func() {
-				if next := readLanding(w); target.row < next.row && next.row <= row {
+				if next := readSeekTarget(w); target.row < next.row && next.row <= row {
 					target = next
 				}
 			})
 		}
 	})
 	if w.err == nil {
-		c.landing = target
+		c.seekTarget = target
 	}
 }
 
-// A landing is a page that starts with a row.
-type landing struct{ offset, row int64 }
+// A seekTarget is a page that starts with a row.
+type seekTarget struct{ offset, row int64 }
 
-func readLanding(w *walker) (l landing) {
+func readSeekTarget(w *thriftReader) (l seekTarget) {
 	w.fields(func(id int64) {
 		switch id {
 		case 1:

@@ -24,17 +24,17 @@ const (
 	wireUUID
 )
 
-const deepestThrift = 32
+const maxThriftDepth = 32
 
 var (
 	errThriftEnds = errors.New("it ends too soon")
 	errThrift     = errors.New("it is not valid Thrift")
 )
 
-// A walker visits the parts of Thrift's compact encoding that are asked for. parquet-go's decoder
+// A thriftReader visits the parts of Thrift's compact encoding that are asked for. parquet-go's decoder
 // allocates whatever a list's header claims, and cannot say where in a footer a row group lies.
 // After the first error, every value is zero and every struct and list is empty.
-type walker struct {
+type thriftReader struct {
 	data  []byte
 	at    int
 	wire  byte // Of the value that comes next.
@@ -42,15 +42,15 @@ type walker struct {
 	err   error
 }
 
-func newWalker(data []byte) *walker { return &walker{data: data, wire: wireStruct} }
+func newThriftReader(data []byte) *thriftReader { return &thriftReader{data: data, wire: wireStruct} }
 
-func (w *walker) fail(err error) {
+func (w *thriftReader) fail(err error) {
 	if w.err == nil {
 		w.err = err
 	}
 }
 
-func (w *walker) take(n uint64) []byte {
+func (w *thriftReader) take(n uint64) []byte {
 	if n > uint64(len(w.data)-w.at) {
 		w.fail(errThriftEnds)
 	}
@@ -61,14 +61,14 @@ func (w *walker) take(n uint64) []byte {
 	return w.data[w.at-int(n) : w.at]
 }
 
-func (w *walker) next() byte {
+func (w *thriftReader) next() byte {
 	if b := w.take(1); b != nil {
 		return b[0]
 	}
 	return 0
 }
 
-func (w *walker) unsigned() uint64 {
+func (w *thriftReader) unsigned() uint64 {
 	u, n := binary.Uvarint(w.data[w.at:])
 	if n < 0 {
 		w.fail(errThrift)
@@ -81,20 +81,20 @@ func (w *walker) unsigned() uint64 {
 	return u
 }
 
-func (w *walker) expect(ok bool) bool {
+func (w *thriftReader) expect(ok bool) bool {
 	if !ok {
 		w.fail(errThrift)
 	}
 	return w.err == nil
 }
 
-func (w *walker) integer() int64 {
+func (w *thriftReader) integer() int64 {
 	w.expect(wireInt16 <= w.wire && w.wire <= wireInt64)
 	return protowire.DecodeZigZag(w.unsigned())
 }
 
 // count reads a 32-bit integer that cannot be negative.
-func (w *walker) count() int {
+func (w *thriftReader) count() int {
 	n := w.integer()
 	if !w.expect(n == int64(int32(n)) && n >= 0) {
 		return 0
@@ -102,19 +102,19 @@ func (w *walker) count() int {
 	return int(n)
 }
 
-func (w *walker) boolean() bool { return w.wire == wireTrue }
+func (w *thriftReader) boolean() bool { return w.wire == wireTrue }
 
-func (w *walker) bytes() []byte {
+func (w *thriftReader) bytes() []byte {
 	w.expect(w.wire == wireBinary)
 	return w.take(w.unsigned())
 }
 
 // visit offers the next value to read, and passes over it if read leaves it.
-func (w *walker) visit(wire byte, read func()) {
+func (w *thriftReader) visit(wire byte, read func()) {
 	start := w.at
 	w.wire = wire
 	w.depth++
-	if w.expect(w.depth <= deepestThrift) && read != nil {
+	if w.expect(w.depth <= maxThriftDepth) && read != nil {
 		read()
 	}
 	if w.at == start && w.err == nil {
@@ -124,7 +124,7 @@ func (w *walker) visit(wire byte, read func()) {
 }
 
 // fields calls read for each field of a struct.
-func (w *walker) fields(read func(id int64)) {
+func (w *thriftReader) fields(read func(id int64)) {
 	w.expect(w.wire == wireStruct)
 	var id int64
 	for header := w.next(); header != 0; header = w.next() {
@@ -136,7 +136,7 @@ func (w *walker) fields(read func(id int64)) {
 }
 
 // items calls read for each item of a list.
-func (w *walker) items(read func()) {
+func (w *thriftReader) items(read func()) {
 	w.expect(w.wire == wireList || w.wire == wireSet)
 	header := w.next()
 	n := uint64(header >> 4)
@@ -157,13 +157,13 @@ func itemWire(header byte) byte {
 }
 
 // raw passes over a value, and returns its encoding.
-func (w *walker) raw() []byte {
+func (w *thriftReader) raw() []byte {
 	start := w.at
 	w.skip()
 	return w.data[start:w.at]
 }
 
-func (w *walker) skip() {
+func (w *thriftReader) skip() {
 	switch w.wire {
 	case wireTrue, wireFalse:
 	case wireByte:

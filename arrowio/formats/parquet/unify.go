@@ -62,18 +62,18 @@ type version struct {
 }
 
 func unifyColumn(files, firsts []*fileEntry, name string) (*column.Type, error) {
-	var versions, vague []version
+	var versions, allNull []version
 	for _, f := range firsts {
 		if n := f.schema.column(name); n == nil {
 			continue
 		} else if slices.ContainsFunc(n.leaves(nil), func(l *leaf) bool { return l.untyped }) {
-			vague = append(vague, version{f.path, n.restoredType(), n})
+			allNull = append(allNull, version{f.path, n.restoredType(), n})
 		} else {
 			versions = append(versions, version{f.path, n.restoredType(), nil})
 		}
 	}
 	// A file with only nulls in some part of the column takes that part's type from the others.
-	if versions = append(versions, vague...); len(versions) == 0 {
+	if versions = append(versions, allNull...); len(versions) == 0 {
 		return keyType(name, files), nil
 	}
 	if len(versions) < len(firsts) {

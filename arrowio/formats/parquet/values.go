@@ -43,8 +43,8 @@ func (v *values) makeSpans(a *mem.Account, n int) []span {
 	return v.spans
 }
 
-// A refusal is an error about a file that may well be sound. It already names its cure.
-type refusal struct{ error }
+// A unsupportedError is an error about a file that may well be sound. It already names its cure.
+type unsupportedError struct{ error }
 
 // decode prepares n values of a leaf from src, which it goes on pointing to.
 func (v *values) decode(a *mem.Account, l *leaf, encoding meta.Encoding, src []byte, n int, limits Options) (err error) {
@@ -75,7 +75,7 @@ func (v *values) decode(a *mem.Account, l *leaf, encoding meta.Encoding, src []b
 	case encoding == meta.ByteStreamSplit && l.width > 0 && l.physical != meta.Boolean:
 		return v.decodeSplit(a, src, n, l.width)
 	default:
-		return refusal{fmt.Errorf("its %s values have encoding number %d, which cannot be read. "+
+		return unsupportedError{fmt.Errorf("its %s values have encoding number %d, which cannot be read. "+
 			"Write the file again with another encoding", l.physical, encoding)}
 	}
 	return err

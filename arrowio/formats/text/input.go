@@ -136,7 +136,7 @@ func (in *Input) Peek(size int) ([]byte, error) {
 		if start := findZeros(in.pending.Bytes, have, in.ended == io.EOF); start >= 0 {
 			in.pending.Bytes = in.pending.Bytes[:start]
 			line := in.line + int64(bytes.Count(in.pending.Bytes, []byte{in.Newline}))
-			in.ended = in.stream.Blame(storage.Zeros(fmt.Sprint("from line ", line)))
+			in.ended = in.stream.RootCause(storage.Zeros(fmt.Sprint("from line ", line)))
 		}
 	}
 	if len(in.pending.Bytes) < size {
@@ -198,7 +198,7 @@ func (in *Input) Next() (*Piece, error) { return in.next(in.piece) }
 func (in *Input) next(size int) (*Piece, error) {
 	// A piece's records and their line ends fit in size, so none needs measuring against the limit.
 	alone := false
-	for size = min(size, in.longest+1); ; size = in.Grown(size, 2) {
+	for size = min(size, in.longest+1); ; size = in.NextSize(size, 2) {
 		if size > mem.SmallRecord/4 && !alone {
 			alone = true
 			defer in.account.LockLargeRecord()()
@@ -218,7 +218,7 @@ func (in *Input) next(size int) (*Piece, error) {
 		case err != nil:
 			return nil, err
 		case size > in.longest:
-			return nil, in.Refuse()
+			return nil, in.FailTooLong()
 		}
 	}
 }
@@ -226,17 +226,17 @@ func (in *Input) next(size int) (*Piece, error) {
 // Longest returns the most bytes that a record may have.
 func (in *Input) Longest() int { return in.longest }
 
-// Grown returns the next size at which to look for a record's end, which is at most one over Longest.
+// NextSize returns the next size at which to look for a record's end, which is at most one over Longest.
 // No last small step copies nearly all of the record again.
-func (in *Input) Grown(size, factor int) int {
+func (in *Input) NextSize(size, factor int) int {
 	if size*factor > in.longest/4*3 {
 		return in.longest + 1
 	}
 	return size * factor
 }
 
-// Refuse ends the input at a record that is longer than Longest, frees that, and returns the error.
-func (in *Input) Refuse() error {
+// FailTooLong ends the input at a record that is longer than Longest, frees that, and returns the error.
+func (in *Input) FailTooLong() error {
 	in.pending.Release()
 	in.pending = mem.Buffer{}
 	record, cure := fmt.Sprint("the record on line ", in.line), "Raise max_record_bytes if it is meant to be"

@@ -19,7 +19,7 @@ const (
 	laterSamples     = 8
 
 	// The sample is taken before memory_limit is known, so a longer record needs the user's word.
-	longestSampled = 64 << 20
+	maxSampledRecord = 64 << 20
 )
 
 // Sample shows a format the text from which it settles its types: the start of the first file that
@@ -31,14 +31,14 @@ const (
 func (o Options) Sample(files []storage.File, begin func(storage.File, *Input) error, observe func(*Piece) bool) error {
 	var account mem.Account
 	var found bool
-	look := func(file storage.File, size int) error {
+	sampleFile := func(file storage.File, size int) error {
 		in, err := o.OpenFile(context.Background(), &account, file)
 		if err != nil {
 			return err
 		}
 		defer in.Close()
 		if o.MaxRecordBytes == storage.DefaultLimit {
-			in.longest = longestSampled
+			in.longest = maxSampledRecord
 		}
 		if err := begin(file, in); err != nil {
 			return err
@@ -55,14 +55,14 @@ func (o Options) Sample(files []storage.File, begin func(storage.File, *Input) e
 		return nil
 	}
 	for ; len(files) > 0 && !found; files = files[1:] {
-		if err := look(files[0], firstSampleBytes); storage.IsOutage(err) || err != nil && !errors.Is(err, io.EOF) && !found {
+		if err := sampleFile(files[0], firstSampleBytes); storage.IsOutage(err) || err != nil && !errors.Is(err, io.EOF) && !found {
 			return fmt.Errorf("%s: %w", files[0].Path, err)
 		}
 	}
 	count := min(len(files), laterSamples)
 	for i := range count {
 		file := files[(i+1)*len(files)/count-1]
-		if err := look(file, laterSampleBytes); storage.IsOutage(err) {
+		if err := sampleFile(file, laterSampleBytes); storage.IsOutage(err) {
 			return fmt.Errorf("%s: %w", file.Path, err)
 		}
 	}

@@ -176,8 +176,8 @@ func (b *Builder) parseNumber(text []byte) (uint64, bool) {
 	return n.Integer(b.Kind)
 }
 
-// Wider returns the dtype to suggest for a value that Parse has refused.
-func (b *Builder) Wider(text []byte) string {
+// SuggestDtype returns the dtype to suggest for a value that Parse has refused.
+func (b *Builder) SuggestDtype(text []byte) string {
 	if n, ok := ReadNumber(text, b.Point); ok && b.Kind != column.Bool && b.Kind != column.Datetime && (!n.Padded || b.Declared) {
 		if _, fits := n.Integer(column.Int64); fits && !b.Kind.Float() && b.Kind != column.Int64 {
 			return "int64"
@@ -191,8 +191,8 @@ func (b *Builder) Wider(text []byte) string {
 	return "string"
 }
 
-// Expectation words the column's type, and where it comes from.
-func (b *Builder) Expectation() string {
+// DescribeType words the column's type, and where it comes from.
+func (b *Builder) DescribeType() string {
 	if b.Declared {
 		return "dtypes= asks for " + b.Type.String()
 	}

@@ -91,7 +91,7 @@ func (b *Builder) AddIntegers(data []byte, starts []uint32, stride, gap int) (at
 		length := int(starts[at+1]) - gap - start
 		word := (Word(data, start) ^ '0'*Ones) << (uint(-8*length) & 63)
 		value := int64(eightDigits(word))
-		if uint(length-1) >= 8 || (word+0x76*Ones|word)&(0x80*Ones) != 0 || value < leastOfLength[length&15] {
+		if uint(length-1) >= 8 || (word+0x76*Ones|word)&(0x80*Ones) != 0 || value < minOfLength[length&15] {
 			var end int
 			if value, end = Integer(data, start); end == 0 || end != start+length {
 				break
@@ -106,8 +106,8 @@ func (b *Builder) AddIntegers(data []byte, starts []uint32, stride, gap int) (at
 	return at
 }
 
-// leastOfLength tells a leading zero without a branch that each 0 would mislead.
-var leastOfLength = [16]int64{0, 0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7}
+// minOfLength tells a leading zero without a branch that each 0 would mislead.
+var minOfLength = [16]int64{0, 0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7}
 
 // Float reads the bits of a correctly rounded float64. It gives up on an integer that it would round.
 func Float(data []byte, i int, point byte) (_ uint64, end int) {
@@ -161,15 +161,15 @@ func Float(data []byte, i int, point byte) (_ uint64, end int) {
 	return 0, 0
 }
 
-const mostPower = 64
+const maxPower = 64
 
-// powers[mostPower+q] holds 10^q, rounded down to mantissa × 2^(exponent-64).
-var powers = func() (table [2*mostPower + 1]struct {
+// powers[maxPower+q] holds 10^q, rounded down to mantissa × 2^(exponent-64).
+var powers = func() (table [2*maxPower + 1]struct {
 	mantissa uint64
 	exponent int
 }) {
 	for i := range table {
-		q := int64(i - mostPower)
+		q := int64(i - maxPower)
 		power := new(big.Float).SetInt(new(big.Int).Exp(big.NewInt(10), big.NewInt(max(q, -q)), nil))
 		if q < 0 {
 			power = new(big.Float).SetPrec(128).SetMode(big.ToZero).Quo(big.NewFloat(1), power)
@@ -183,10 +183,10 @@ var powers = func() (table [2*mostPower + 1]struct {
 // scaled returns the bits of digits × 10^exponent, or 0 if one 64-bit product cannot settle them.
 // This is the first step of Eisel and Lemire's algorithm.
 func scaled(digits uint64, exponent int) uint64 {
-	if digits == 0 || uint(exponent+mostPower) >= uint(len(powers)) {
+	if digits == 0 || uint(exponent+maxPower) >= uint(len(powers)) {
 		return 0
 	}
-	power, shift := powers[exponent+mostPower], bits.LeadingZeros64(digits)
+	power, shift := powers[exponent+maxPower], bits.LeadingZeros64(digits)
 	product, _ := bits.Mul64(digits<<(shift&63), power.mantissa)
 	dropped := 10 + product>>63
 	// The true product is in [product, product+2), so only this near a tie can it round the other way.

@@ -17,11 +17,11 @@ var errChecksum = errors.New("the record's data fails its checksum. Copy or down
 
 type block struct {
 	*dataset
-	account *mem.Account
-	start   int64
-	rows    int
-	data    mem.Buffer // Whole records, whose lengths have been checked.
-	refusal error      // Why the block's one record is not read, if it is not.
+	account  *mem.Account
+	start    int64
+	rows     int
+	data     mem.Buffer // Whole records, whose lengths have been checked.
+	tooLarge error      // Why the block's one record is not read, if it is not.
 }
 
 func (b *block) Start() formats.Checkpoint { return formats.Checkpoint{b.start} }
@@ -43,8 +43,8 @@ func nextRecord(framed []byte) (data, rest []byte, err error) {
 }
 
 func (b *block) Decode(out formats.Sink) {
-	if b.refusal != nil {
-		out.Fail(b.refusal)
+	if b.tooLarge != nil {
+		out.Fail(b.tooLarge)
 		return
 	}
 	if b.fields == nil {

@@ -150,9 +150,9 @@ func (s *scanner) cut(b *block) (end, want int) {
 		if s.err = checkHeader(data[end:], b.start+int64(end)); s.err != nil {
 			return end, want
 		}
-		if refusal := s.admit(length); refusal != nil {
+		if tooLarge := s.checkSize(length); tooLarge != nil {
 			if b.rows == 0 {
-				end = s.refuse(b, length, refusal)
+				end = s.skipTooLarge(b, length, tooLarge)
 			}
 			return end, want
 		}
@@ -168,17 +168,17 @@ func (s *scanner) cut(b *block) (end, want int) {
 	return end, want
 }
 
-func (s *scanner) admit(length uint64) error {
+func (s *scanner) checkSize(length uint64) error {
 	if length > uint64(s.limit) {
 		return s.limit.Exceeded("the record", length)
 	}
 	return s.account.CheckRecordSize("the record", int64(length))
 }
 
-// refuse makes b stand for its first record alone, and returns where that ends in its data. The
+// skipTooLarge makes b stand for its first record alone, and returns where that ends in its data. The
 // length has passed its checksum, so the records behind it can still be found.
-func (s *scanner) refuse(b *block, length uint64, refusal error) (end int) {
-	b.rows, b.refusal = 1, refusal
+func (s *scanner) skipTooLarge(b *block, length uint64, tooLarge error) (end int) {
+	b.rows, b.tooLarge = 1, tooLarge
 	size := headerSize + int64(min(length, 1<<60)) + footerSize
 	s.unread = max(size-int64(len(b.data.Bytes)), 0)
 	return int(size - s.unread)

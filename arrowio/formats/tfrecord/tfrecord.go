@@ -19,13 +19,13 @@ import (
 	"headrace/arrowio/storage"
 )
 
-var usualName = regexp.MustCompile(`(\.(tfrecords?|tfrec|tfr|records?)(-\d+)?|-\d+-of-\d+)(\.(gz|zst|zz|z|zlib|bz2|xz))?$`)
+var tfrecordName = regexp.MustCompile(`(\.(tfrecords?|tfrec|tfr|records?)(-\d+)?|-\d+-of-\d+)(\.(gz|zst|zz|z|zlib|bz2|xz))?$`)
 
 // Wanted reports whether a file in a folder is named like a TFRecord file, as in train.tfrecord.gz
 // or train-00000-of-01024.
 func Wanted(name string) bool {
 	name = strings.ToLower(name)
-	return usualName.MatchString(name) || strings.HasPrefix(name, "part-") && path.Ext(name) == ""
+	return tfrecordName.MatchString(name) || strings.HasPrefix(name, "part-") && path.Ext(name) == ""
 }
 
 type dataset struct {

@@ -88,7 +88,7 @@ func (t *archive) nextHeader() (*header, error) {
 		h := (*header)(block)
 		t.position += blockSize
 		switch {
-		case h.zero() && zeros <= endMarker+largestFactor:
+		case h.zero() && zeros <= endMarker+maxFactor:
 		case zeros == 0 && h.valid():
 			return h, nil
 		case zeros == 0:

@@ -26,22 +26,22 @@ const (
 	inFile
 )
 
-// A cell says where one sample's member for one column is.
-type cell struct {
+// A memberRef says where one sample's member for one column is.
+type memberRef struct {
 	place        place
 	offset, size int64
 }
 
 type block struct {
 	*dataset
-	shard    *shard
-	start    int64
-	weight   int64
-	keys     []byte
-	keyEnds  []int64
-	cells    []cell     // For each sample, one for each extension.
-	staged   mem.Buffer // The members that scanning had to read anyway.
-	failures []formats.Failure
+	shard        *shard
+	start        int64
+	countedBytes int64
+	keys         []byte
+	keyEnds      []int64
+	members      []memberRef // For each sample, one for each extension.
+	staged       mem.Buffer  // The members that scanning had to read anyway.
+	failures     []formats.Failure
 }
 
 func (b *block) Start() formats.Checkpoint { return formats.Checkpoint{b.start} }
@@ -78,20 +78,20 @@ func (b *block) Decode(out formats.Sink) {
 }
 
 func (b *block) size() (bytes int) {
-	for _, c := range b.cells {
+	for _, c := range b.members {
 		bytes += int(c.size)
 	}
 	return bytes
 }
 
-func (b *block) cell(row, slot int) cell { return b.cells[row*len(b.extensions)+slot] }
+func (b *block) memberRef(row, slot int) memberRef { return b.members[row*len(b.extensions)+slot] }
 
 func (b *block) fail(row int, err error) {
 	b.failures = append(b.failures, formats.Failure{Row: row, Err: err})
 }
 
-// read puts a cell's data at the start of into, and returns that part.
-func (b *block) read(c cell, into []byte) (_ []byte, err error) {
+// read puts a member's data at the start of into, and returns that part.
+func (b *block) read(c memberRef, into []byte) (_ []byte, err error) {
 	switch into = into[:c.size]; c.place {
 	case inStaged:
 		copy(into, b.staged.Bytes[c.offset:])
@@ -103,7 +103,7 @@ func (b *block) read(c cell, into []byte) (_ []byte, err error) {
 
 func (b *block) validity(slot int) (valid mem.Buffer) {
 	for row := range b.keyEnds {
-		if b.cell(row, slot).place != missing {
+		if b.memberRef(row, slot).place != missing {
 			continue
 		}
 		if !valid.Present() {
@@ -129,11 +129,11 @@ func (b *block) decodeLabels(slot int) column.Column {
 	labels, scratch := mem.View[int64](out.Data), make([]byte, maxLabel)
 	clear(labels)
 	for row := range labels {
-		c := b.cell(row, slot)
+		c := b.memberRef(row, slot)
 		if c.place == missing {
 			continue
 		}
-		text, err := b.read(cell{c.place, c.offset, min(c.size, maxLabel)}, scratch)
+		text, err := b.read(memberRef{c.place, c.offset, min(c.size, maxLabel)}, scratch)
 		if err != nil {
 			b.fail(row, err)
 			continue
@@ -150,13 +150,13 @@ func (b *block) decodeLabels(slot int) column.Column {
 func (b *block) decodeBytes(slot int, t *column.Type) column.Column {
 	var total int64
 	for row := range b.keyEnds {
-		total += b.cell(row, slot).size
+		total += b.memberRef(row, slot).size
 	}
 	offsets, bounds := mem.Make[int64](b.shard.account, len(b.keyEnds)+1)
 	data := b.shard.account.Alloc(int(total))
 	bounds[0] = 0
 	for row := range b.keyEnds {
-		value, err := b.read(b.cell(row, slot), data.Bytes[bounds[row]:])
+		value, err := b.read(b.memberRef(row, slot), data.Bytes[bounds[row]:])
 		if err == nil && t.Kind == column.String {
 			value, err = b.asText(slot, value)
 		}

@@ -42,14 +42,14 @@ func (h *header) valid() bool {
 	if !ok {
 		return false
 	}
-	// Each 16-bit lane adds up 128 bytes, so it cannot overflow.
+	// Each 16-bit quarter adds up 128 bytes, so it cannot overflow.
 	const evenBytes = 0x00ff00ff00ff00ff
-	var lanes uint64
+	var sums uint64
 	for i := 0; i < blockSize; i += 8 {
 		word := binary.LittleEndian.Uint64(h[i:])
-		lanes += word&evenBytes + word>>8&evenBytes
+		sums += word&evenBytes + word>>8&evenBytes
 	}
-	sum := int64(lanes&0xffff + lanes>>16&0xffff + lanes>>32&0xffff + lanes>>48)
+	sum := int64(sums&0xffff + sums>>16&0xffff + sums>>32&0xffff + sums>>48)
 	for _, b := range h[148:156] {
 		sum += ' ' - int64(b)
 	}

@@ -39,30 +39,30 @@ func (l *links) close() {
 	}
 }
 
-// resolve returns a cell of b for the data that a link stands for.
-func (l *links) resolve(b *block, link *member, sample []cell) (_ cell, err error) {
+// resolve returns a memberRef of b for the data that a link stands for.
+func (l *links) resolve(b *block, link *member, sample []memberRef) (_ memberRef, err error) {
 	if err := l.catchUp(link.start); err != nil {
-		return cell{}, err
+		return memberRef{}, err
 	}
 	t, found := l.targets[string(link.link)]
 	switch {
 	case !found:
-		return cell{}, fmt.Errorf("the member %q is a hard link to %q, which is not a file earlier in the archive. "+
+		return memberRef{}, fmt.Errorf("the member %q is a hard link to %q, which is not a file earlier in the archive. "+
 			"Write the archive with `tar --hard-dereference`", link.name, link.link)
 	case t.size == 0:
-		return cell{place: inStaged}, nil
+		return memberRef{place: inStaged}, nil
 	}
-	if err := b.admit(sample, link.name, t.size); err != nil {
-		return cell{}, err
+	if err := b.checkSize(sample, link.name, t.size); err != nil {
+		return memberRef{}, err
 	}
-	if b.weight += t.size; l.trail.plain && t.data == nil {
-		return cell{inFile, t.offset, t.size}, nil
+	if b.countedBytes += t.size; l.trail.plain && t.data == nil {
+		return memberRef{inFile, t.offset, t.size}, nil
 	}
 	at := len(b.staged.Bytes)
 	if t.data != nil {
 		b.staged = b.staged.Resize(l.shard.account, at+len(t.data))
 		copy(b.staged.Bytes[at:], t.data)
-		return cell{inStaged, int64(at), t.size}, nil
+		return memberRef{inStaged, int64(at), t.size}, nil
 	}
 	if l.reread != nil && t.offset < l.rereadTo {
 		l.reread.close()
@@ -70,11 +70,11 @@ func (l *links) resolve(b *block, link *member, sample []cell) (_ cell, err erro
 	}
 	if l.reread == nil {
 		if l.reread, err = openInput(l.shard.account, l.shard.file, l.shard.codec, t.offset); err != nil {
-			return cell{}, err
+			return memberRef{}, err
 		}
 	}
 	l.rereadTo = t.offset + t.size
-	return cell{inStaged, int64(at), t.size}, l.trail.explain(l.reread.appendTo(&b.staged, t.offset, t.size))
+	return memberRef{inStaged, int64(at), t.size}, l.trail.explain(l.reread.appendTo(&b.staged, t.offset, t.size))
 }
 
 // catchUp notes the members that start before end.

@@ -16,7 +16,7 @@ import (
 const (
 	endMarker     = 2
 	defaultFactor = 20 // Of GNU tar, bsdtar and Python's tarfile.
-	largestFactor = 8192
+	maxFactor     = 8192
 	pageBlocks    = 8 // A hole in a file is made of whole pages, and so ends where a usual factor's padding could.
 )
 
@@ -42,7 +42,7 @@ func (z zeroRun) isPadding() bool {
 		return true // `tar --concatenate` keeps the last archive's padding, and adds its own.
 	}
 	size := cmp.Or(z.fileBlocks, z.end)
-	for factor := max(z.blocks-endMarker+1, 2); factor <= largestFactor; factor++ {
+	for factor := max(z.blocks-endMarker+1, 2); factor <= maxFactor; factor++ {
 		usual := factor >= 32 && factor&(factor-1) == 0 || slices.Contains([]int64{100, 126, 200}, factor)
 		whole := size%factor == 0
 		switch {

@@ -67,12 +67,12 @@ func (s *scanner) Next() (formats.Block, error) {
 		dataset: s.dataset, shard: s.shard, start: s.at.start,
 		keys:    make([]byte, 0, s.keyBytes),
 		keyEnds: make([]int64, 0, s.samples),
-		cells:   make([]cell, 0, s.samples*len(s.extensions)),
+		members: make([]memberRef, 0, s.samples*len(s.extensions)),
 		staged:  s.shard.account.Alloc(min(s.stagedBytes, size)).Resize(s.shard.account, 0),
 	}
 	release := s.shard.file.Hold(b.start)
 	// With few members wanted, a block could span any number of bytes beyond the stop.
-	for s.err == nil && b.weight < int64(size) && s.at.start < s.stop {
+	for s.err == nil && b.countedBytes < int64(size) && s.at.start < s.stop {
 		s.readSample(b)
 	}
 	if len(b.keyEnds) == 0 {
@@ -96,15 +96,15 @@ func (b heldBlock) Release() {
 
 // readSample adds the sample at the cursor to b, unless the shard breaks off inside it.
 func (s *scanner) readSample(b *block) {
-	keyStart, cellStart := len(b.keys), len(b.cells)
+	keyStart, memberStart := len(b.keys), len(b.members)
 	b.keys = append(b.keys, s.at.key...)
-	b.cells = append(b.cells, make([]cell, len(s.extensions))...)
-	cells := b.cells[cellStart:]
+	b.members = append(b.members, make([]memberRef, len(s.extensions))...)
+	members := b.members[memberStart:]
 
 	var fault error
 	intact := true
 	for more := true; more; more = s.err == nil && !s.at.first {
-		bad, err := s.readMember(b, cells)
+		bad, err := s.readMember(b, members)
 		if fault == nil {
 			fault = bad
 		}
@@ -113,26 +113,26 @@ func (s *scanner) readSample(b *block) {
 			intact = s.err == nil || !errors.Is(s.err, storage.ErrZeros) || !s.at.zerosReachMember()
 		}
 	}
-	s.err = s.at.stream.Blame(s.err)
-	complete := !slices.ContainsFunc(cells, func(c cell) bool { return c.place == missing })
+	s.err = s.at.stream.RootCause(s.err)
+	complete := !slices.ContainsFunc(members, func(c memberRef) bool { return c.place == missing })
 	if !intact || !complete && s.err != nil && s.err != io.EOF {
-		b.keys, b.cells = b.keys[:keyStart], b.cells[:cellStart]
+		b.keys, b.members = b.keys[:keyStart], b.members[:memberStart]
 		return
 	}
 	if fault == nil && !complete {
 		fault = s.scattered.check(s.shard, b.keys[keyStart:])
 	}
 	if fault != nil {
-		clear(cells)
+		clear(members)
 		b.failures = append(b.failures, formats.Failure{Row: len(b.keyEnds), Err: fault})
 	}
 	b.keyEnds = append(b.keyEnds, int64(len(b.keys)))
 }
 
-// readMember puts the member at the cursor in its cell. A fault spoils the sample, and err the shard.
-func (s *scanner) readMember(b *block, cells []cell) (fault, err error) {
+// readMember puts the member at the cursor in its place in members. A fault spoils the sample, and err the shard.
+func (s *scanner) readMember(b *block, members []memberRef) (fault, err error) {
 	m := s.at
-	b.weight += blockSize
+	b.countedBytes += blockSize
 	if err := m.check(m.offset, m.size); err != nil {
 		return nil, m.explain(err)
 	}
@@ -144,7 +144,7 @@ func (s *scanner) readMember(b *block, cells []cell) (fault, err error) {
 		return fmt.Errorf("the member %q has an extension that the first samples lack. "+
 			"Name the extensions to read, as in columns=%s", m.name,
 			quoted(slices.Concat([]string{keyColumn}, s.extensions, []string{string(m.extension)}))), nil
-	case cells[slot].place != missing:
+	case members[slot].place != missing:
 		return fmt.Errorf("the sample has two members with the extension %q. Give each sample its own key, "+
 			"which is the file name up to its first dot", m.extension), nil
 	case m.kind == symbolicLink:
@@ -153,23 +153,23 @@ func (s *scanner) readMember(b *block, cells []cell) (fault, err error) {
 	case m.kind == sparse:
 		return fmt.Errorf("the member %q is stored as a sparse file. Write the archive without `--sparse`", m.name), nil
 	case m.kind == hardLink:
-		cells[slot], fault = s.links.resolve(b, &m.member, cells)
+		members[slot], fault = s.links.resolve(b, &m.member, members)
 		return fault, nil
 	}
-	if fault := b.admit(cells, m.name, m.size); fault != nil {
+	if fault := b.checkSize(members, m.name, m.size); fault != nil {
 		return fault, nil
 	}
-	b.weight += m.size
+	b.countedBytes += m.size
 	if m.plain && m.size > int64(len(m.held(m.offset))) {
-		cells[slot] = cell{inFile, m.offset, m.size}
+		members[slot] = memberRef{inFile, m.offset, m.size}
 		return nil, nil
 	}
-	cells[slot] = cell{inStaged, int64(len(b.staged.Bytes)), m.size}
+	members[slot] = memberRef{inStaged, int64(len(b.staged.Bytes)), m.size}
 	return nil, m.explain(m.appendTo(&b.staged, m.offset, m.size))
 }
 
-// admit refuses a member that would take its sample over a limit.
-func (b *block) admit(sample []cell, name []byte, size int64) error {
+// checkSize refuses a member that would take its sample over a limit.
+func (b *block) checkSize(sample []memberRef, name []byte, size int64) error {
 	for _, c := range sample {
 		size += c.size
 	}

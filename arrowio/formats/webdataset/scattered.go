@@ -19,7 +19,7 @@ type scattered struct {
 
 func (s *scattered) check(shard *shard, key []byte) error {
 	if s.keys == nil {
-		if err := s.survey(shard); err != nil {
+		if err := s.findScatteredKeys(shard); err != nil {
 			return err
 		}
 	}
@@ -31,7 +31,7 @@ func (s *scattered) check(shard *shard, key []byte) error {
 		"Sort the archive by name, as `tar --sort=name -cf SHARD.tar FOLDER` does", key, quoted(extensions))
 }
 
-func (s *scattered) survey(shard *shard) error {
+func (s *scattered) findScatteredKeys(shard *shard) error {
 	type sample struct {
 		extensions []string
 		parts      int

@@ -14,13 +14,13 @@ import (
 	"headrace/arrowio/storage"
 )
 
-// compressedChunk is how many stored bytes a decoder reads at once.
-const compressedChunk = 128 << 10
+// readBytes is how many stored bytes a decoder reads at once.
+const readBytes = 128 << 10
 
 // An inflater reads gzip members or zlib streams that follow one another.
 type inflater struct {
 	codec  Codec
-	stored *section
+	stored *storedReader
 	source *bufio.Reader
 	gzip   gzip.Reader
 	member io.Reader // Nil between members.
@@ -37,9 +37,9 @@ func (f *inflater) charge(from, to int64) {
 
 var inflaters = sync.Pool{New: func() any { return new(inflater) }}
 
-func newInflater(source *section, codec Codec) *inflater {
+func newInflater(source *storedReader, codec Codec) *inflater {
 	f := inflaters.Get().(*inflater)
-	if size := source.file.BufferBytes(compressedChunk); f.source == nil || f.source.Size() != size {
+	if size := source.file.BufferBytes(readBytes); f.source == nil || f.source.Size() != size {
 		f.source = bufio.NewReaderSize(nil, size)
 	}
 	f.source.Reset(source)
@@ -73,7 +73,7 @@ func (f *inflater) nextMember() error {
 	// Tools that write whole blocks pad the file with zeros, which gzip itself accepts.
 	b, err := f.source.ReadByte()
 	zeros := int64(0)
-	for ; err == nil && b == 0 && zeros < largestBlock; zeros++ {
+	for ; err == nil && b == 0 && zeros < maxPaddingBytes; zeros++ {
 		b, err = f.source.ReadByte()
 	}
 	if (err == nil || err == io.EOF) && !f.isPadding(zeros, err == nil) {
@@ -95,12 +95,12 @@ func (f *inflater) nextMember() error {
 }
 
 // The blocks that tar and dd write: 10 KiB, or a power of two.
-const usualBlock, largestBlock = 10 << 10, 1 << 20
+const tarRecordBytes, maxPaddingBytes = 10 << 10, 1 << 20
 
 // isPadding reports whether the zeros that have just been read only fill up a block.
 func (f *inflater) isPadding(zeros int64, more bool) bool {
 	size := f.stored.file.Size()
-	return zeros < usualBlock || !more && zeros < min(size&-size, largestBlock)
+	return zeros < tarRecordBytes || !more && zeros < min(size&-size, maxPaddingBytes)
 }
 
 func (f *inflater) close() {

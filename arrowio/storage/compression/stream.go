@@ -72,7 +72,7 @@ type Stream struct {
 // decompressing all that comes before.
 func Open(r *storage.Reader, codec Codec, offset int64) (*Stream, error) {
 	s := &Stream{file: r, codec: codec}
-	switch source := (&section{file: r}); codec {
+	switch source := (&storedReader{file: r}); codec {
 	case Plain:
 		s.decoder = source
 	case Gzip, Zlib:
@@ -110,14 +110,14 @@ func (s *Stream) Read(p []byte) (n int, err error) {
 	return n, err
 }
 
-// Blame returns the real cause of a format's complaint that ends the file. If compressed data goes on
+// RootCause returns the real cause of a format's complaint that ends the file. If compressed data goes on
 // to fail its checksum, that is the cause.
-func (s *Stream) Blame(complaint error) error {
-	if s.codec == Plain || complaint == nil || complaint == io.EOF || errors.As(complaint, new(mem.OverLimit)) {
-		return complaint
+func (s *Stream) RootCause(formatErr error) error {
+	if s.codec == Plain || formatErr == nil || formatErr == io.EOF || errors.As(formatErr, new(mem.OverLimit)) {
+		return formatErr
 	}
 	_, err := io.Copy(io.Discard, s)
-	return cmp.Or(err, complaint)
+	return cmp.Or(err, formatErr)
 }
 
 // corrupt marks a decoder's complaint about the data, as against a failure to read it.
@@ -139,7 +139,7 @@ func (s *Stream) Fill(p []byte) (done int, err error) {
 // Skip passes over n bytes. If there are fewer, that is an ErrCutShort.
 func (s *Stream) Skip(n int64) (err error) {
 	target := s.offset + n
-	switch plain, ok := s.decoder.(*section); {
+	switch plain, ok := s.decoder.(*storedReader); {
 	case n < 0 || target < 0:
 		return fmt.Errorf("a stream cannot move by %d bytes", n)
 	case ok && target > s.file.Size():
@@ -163,13 +163,13 @@ func (s *Stream) Close() {
 	}
 }
 
-// A section reads the stored bytes in order.
-type section struct {
+// A storedReader reads the stored bytes in order.
+type storedReader struct {
 	file   *storage.Reader
 	offset int64
 }
 
-func (s *section) Read(p []byte) (int, error) {
+func (s *storedReader) Read(p []byte) (int, error) {
 	left := s.file.Size() - s.offset
 	if left <= 0 {
 		return 0, io.EOF
@@ -179,4 +179,4 @@ func (s *section) Read(p []byte) (int, error) {
 	return n, err
 }
 
-func (s *section) close() {}
+func (s *storedReader) close() {}

@@ -67,7 +67,7 @@ func newZstdDecoder(source io.Reader, memory *mem.Account, windowLog int) (d *zs
 	select {
 	case d = <-idleZstd:
 	default:
-		d = &zstdDecoder{context: C.ZSTD_createDCtx(), buffer: make([]byte, compressedChunk)}
+		d = &zstdDecoder{context: C.ZSTD_createDCtx(), buffer: make([]byte, readBytes)}
 	}
 	if d.context != nil {
 		C.ZSTD_DCtx_setParameter(d.context, C.ZSTD_d_windowLogMax, C.int(windowLog))

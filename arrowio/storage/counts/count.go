@@ -64,22 +64,22 @@ func (c *Counts) valid() bool {
 		}
 		previous = start[0]
 	}
-	return c.Records >= 0 && c.Records < mostRecords
+	return c.Records >= 0 && c.Records < maxRecords
 }
 
-// mostRecords is more than one file can number, and keeps sums from overflowing.
-const mostRecords = 1 << 40
+// maxRecords is more than one file can number, and keeps sums from overflowing.
+const maxRecords = 1 << 40
 
 // count scans a file, and keeps at most so many starts.
 func count(ctx context.Context, a *mem.Account, f formats.Format, file storage.File, most int) (*Counts, error) {
 	c := scan(ctx, a, f, file)
-	if first := c; first.Damage != nil && !outOfReach(first.Damage) && ctx.Err() == nil {
+	if first := c; first.Damage != nil && !isSystemError(first.Damage) && ctx.Err() == nil {
 		// Damage is found in the same place again. Trouble that a decoder has reworded seldom is.
 		if c = scan(ctx, a, f, file); c.Damage != nil && c.Records != first.Records {
 			return nil, c.Damage
 		}
 	}
-	if outOfReach(c.Damage) {
+	if isSystemError(c.Damage) {
 		return nil, c.Damage
 	}
 	if stride := (len(c.Starts) + most - 1) / most; stride > 1 {
@@ -92,8 +92,8 @@ func count(ctx context.Context, a *mem.Account, f formats.Format, file storage.F
 	return c, ctx.Err()
 }
 
-// outOfReach reports whether an error is the store's or the system's, and so says nothing of the data.
-func outOfReach(err error) bool {
+// isSystemError reports whether an error is the store's or the system's, and so says nothing of the data.
+func isSystemError(err error) bool {
 	return errors.As(err, new(*objectstore.Error)) || errors.As(err, new(syscall.Errno)) || errors.As(err, new(mem.OverLimit))
 }
 
@@ -128,12 +128,12 @@ func recordsIn(block formats.Block) (int64, error) {
 	}
 	var sink countingSink
 	block.Decode(&sink)
-	return sink.records, sink.trouble
+	return sink.records, sink.systemErr
 }
 
 type countingSink struct {
-	records int64
-	trouble error
+	records   int64
+	systemErr error
 }
 
 func (s *countingSink) Rows(rows column.Column) {
@@ -142,8 +142,8 @@ func (s *countingSink) Rows(rows column.Column) {
 }
 
 func (s *countingSink) Fail(err error) {
-	if s.records++; outOfReach(err) {
-		s.trouble = err
+	if s.records++; isSystemError(err) {
+		s.systemErr = err
 	}
 }
 

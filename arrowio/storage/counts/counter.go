@@ -37,15 +37,17 @@ func (c *Counter) Known(file int) *Counts {
 	return nil
 }
 
-func (c *Counter) subject(file int) subject { return subject{path.Base(c.files[file].Name), c.reader} }
+func (c *Counter) entryKey(file int) entryKey {
+	return entryKey{path.Base(c.files[file].Name), c.reader}
+}
 
-// ownCopy returns where this user keeps a file's counts, or "".
-func (c *Counter) ownCopy(file int) string {
+// userCachePath returns where this user keeps a file's counts, or "".
+func (c *Counter) userCachePath(file int) string {
 	return storage.UserCache("counts", c.files[file], c.reader)
 }
 
 // Forget removes this user's copy of counts that have proved wrong.
-func (c *Counter) Forget(file int) { _ = os.Remove(c.ownCopy(file)) }
+func (c *Counter) Forget(file int) { _ = os.Remove(c.userCachePath(file)) }
 
 // A Lookup is one search for counts, which reads each index once. It is safe for concurrent use.
 type Lookup struct {
@@ -63,13 +65,13 @@ type Lookup struct {
 
 // Count makes a file's counts known: from this user's copy, the index beside it, or a scan.
 func (c *Lookup) Count(number int) error {
-	file, own := c.files[number], c.ownCopy(number)
+	file, own := c.files[number], c.userCachePath(number)
 	if !c.Recount && c.known[number].Load() != nil {
 		return nil
 	}
 	if !c.Recount && own != "" {
 		kept, _ := loadIndex(c.Context, own)
-		if e := kept[c.subject(number)]; e.isOf(file) {
+		if e := kept[c.entryKey(number)]; e.isOf(file) {
 			c.known[number].Store(e)
 			return nil
 		}
@@ -81,7 +83,7 @@ func (c *Lookup) Count(number int) error {
 	c.known[number].Store(e)
 	if e.Damage == nil && own != "" {
 		if err = os.MkdirAll(filepath.Dir(own), 0o700); err == nil {
-			err = index{e.subject: e}.save(c.Context, own)
+			err = index{e.entryKey: e}.save(c.Context, own)
 		}
 		if err != nil {
 			c.NotSaved.CompareAndSwap(nil, &err)
@@ -99,11 +101,11 @@ func (c *Lookup) find(number int) (_ *entry, err error) {
 	file := c.files[number]
 	var listed *entry
 	if !c.Recount {
-		if listed = c.beside(file)[c.subject(number)]; listed.isOf(file) {
+		if listed = c.indexBeside(file)[c.entryKey(number)]; listed.isOf(file) {
 			return listed, nil
 		}
 	}
-	e := &entry{subject: c.subject(number), Size: file.Size, Version: file.Version()}
+	e := &entry{entryKey: c.entryKey(number), Size: file.Size, Version: file.Version()}
 	if e.Sample, err = sample(c.Context, file); err != nil {
 		return nil, err
 	}
@@ -112,7 +114,7 @@ func (c *Lookup) find(number int) (_ *entry, err error) {
 		e.Counts = listed.Counts
 		return e, nil
 	} else if listed != nil {
-		c.distrust(file, errors.New("the file has changed since it was written. Call write_index() again"))
+		c.rejectIndex(file, errors.New("the file has changed since it was written. Call write_index() again"))
 	}
 	// Starts lie closer where files are few, since many ranks may then share one.
 	counts, err := count(c.Context, c.Memory, c.format, file, max(1<<16/len(c.files), 16))
@@ -130,20 +132,20 @@ func (c *Lookup) find(number int) (_ *entry, err error) {
 	return e, nil
 }
 
-func (c *Lookup) beside(file storage.File) index {
+func (c *Lookup) indexBeside(file storage.File) index {
 	location := file.Sibling(IndexName)
 	load, _ := c.indices.LoadOrStore(location, sync.OnceValue(func() index {
 		entries, err := loadIndex(c.Context, location)
 		// A store that allows no listing answers 403 for what is not there.
 		if err != nil && !errors.Is(err, fs.ErrPermission) {
-			c.distrust(file, err)
+			c.rejectIndex(file, err)
 		}
 		return entries
 	}))
 	return load.(func() index)()
 }
 
-func (c *Lookup) distrust(file storage.File, cause error) {
+func (c *Lookup) rejectIndex(file storage.File, cause error) {
 	err := fmt.Errorf("the index beside %s is not used: %w", file.Path, cause)
 	c.BadIndex.CompareAndSwap(nil, &err)
 }

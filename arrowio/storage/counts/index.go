@@ -21,22 +21,22 @@ const indexVersion = 1
 
 var errNewer = errors.New("it has a newer format than this release reads. Upgrade Headrace")
 
-// A subject is one way of reading one file of a folder.
-type subject struct {
+// An entryKey is one way of reading one file of a folder.
+type entryKey struct {
 	Name   string `json:"name"`
 	Reader string `json:"reader"`
 }
 
 // An entry is a file's counts, with what tells whether they are still that file's.
 type entry struct {
-	subject
+	entryKey
 	Size    int64  `json:"size"`
 	Version string `json:"version"`
 	Sample  string `json:"sample"`
 	Counts
 }
 
-type index map[subject]*entry
+type index map[entryKey]*entry
 
 type storedIndex struct {
 	Version int      `json:"version"`
@@ -61,7 +61,7 @@ func loadIndex(ctx context.Context, location string) (index, error) {
 		return entries, errDamaged
 	}
 	for _, e := range stored.Files {
-		entries[e.subject] = e
+		entries[e.entryKey] = e
 	}
 	return entries, nil
 }
@@ -90,9 +90,9 @@ func (c *Counter) WriteIndex(ctx context.Context) error {
 		if err == nil || errors.Is(err, errDamaged) {
 			for _, i := range folders[location] {
 				if e := c.known[i].Load(); e != nil && e.Damage == nil {
-					entries[e.subject] = e
+					entries[e.entryKey] = e
 				} else {
-					delete(entries, c.subject(i))
+					delete(entries, c.entryKey(i))
 				}
 			}
 			err = entries.save(ctx, location)

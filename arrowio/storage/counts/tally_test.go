@@ -74,9 +74,9 @@ func TestOnlyAFailureThatRecursInItsPlaceIsCounted(t *testing.T) {
 	_, err = countOf(t, 9, late, early)
 	assert.Equal(t, errBroken, err)
 
-	for _, trouble := range []error{syscall.EIO, &objectstore.Error{}} {
-		_, err = countOf(t, 9, scriptedScan{blocks: 1, end: trouble})
-		assert.True(t, errors.Is(err, trouble))
+	for _, systemErr := range []error{syscall.EIO, &objectstore.Error{}} {
+		_, err = countOf(t, 9, scriptedScan{blocks: 1, end: systemErr})
+		assert.True(t, errors.Is(err, systemErr))
 	}
 }
 

@@ -133,17 +133,17 @@ func sameFile(a, b string) bool {
 }
 
 func (l *listing) addMatches(paths, folders []string) error {
-	rejected, leftOut := "", []string(nil)
+	rejected, skipped := "", []string(nil)
 	for _, top := range folders {
 		err := walk(top, nil, func(folder string, e Entry) bool {
 			switch {
-			case bookkeeping(e):
+			case isBookkeeping(e):
 				return false
 			case e.Folder:
 			case l.accepts(e.Name, &rejected):
 				paths = append(paths, join(folder, e.Name))
 			default:
-				leftOut = append(leftOut, join(folder, e.Name))
+				skipped = append(skipped, join(folder, e.Name))
 			}
 			return true
 		})
@@ -153,13 +153,13 @@ func (l *listing) addMatches(paths, folders []string) error {
 	}
 	switch {
 	case len(paths) == 0 && rejected != "":
-		return onlyOthers(folders[0], rejected)
+		return errOnlyOtherNames(folders[0], rejected)
 	case len(paths) == 0:
 		return fmt.Errorf("the folder %s has no data files. Check the path", folders[0])
 	}
 	slices.Sort(paths)
 	paths = slices.Compact(paths)
-	if err := checkLeftOut(leftOut, paths, l.wanted); err != nil {
+	if err := checkSkipped(skipped, paths, l.wanted); err != nil {
 		return err
 	}
 	start := len(l.files)
@@ -167,7 +167,7 @@ func (l *listing) addMatches(paths, folders []string) error {
 	for _, path := range paths {
 		l.files = append(l.files, storage.File{Path: path})
 	}
-	return measure(l.files[start:], localfs.Stat)
+	return statAll(l.files[start:], localfs.Stat)
 }
 
 // accepts reports whether a file in a folder is wanted. rejected keeps the first name that is not.
@@ -180,7 +180,7 @@ func (l *listing) accepts(name string, rejected *string) bool {
 	return false
 }
 
-func onlyOthers(folder, rejected string) error {
+func errOnlyOtherNames(folder, rejected string) error {
 	return fmt.Errorf("the folder %s has no file with the usual name for this format, only others such as %q. "+
 		"To read those, give a pattern such as %s", folder, rejected, join(folder, "**/*"+filepath.Ext(rejected)))
 }

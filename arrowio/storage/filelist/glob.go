@@ -11,10 +11,10 @@ import (
 
 func hasWildcard(pattern string) bool { return strings.ContainsAny(pattern, "*?[") }
 
-// bookkeeping reports whether an entry is hidden, or is one that Spark, Hadoop and the like leave
+// isBookkeeping reports whether an entry is hidden, or is one that Spark, Hadoop and the like leave
 // among the data: _SUCCESS, _metadata, _temporary/, x.crc. A file such as _train.tar is data, and
 // so is a partition such as _day=3/.
-func bookkeeping(e Entry) bool {
+func isBookkeeping(e Entry) bool {
 	marker := strings.HasPrefix(e.Name, "_") && !strings.ContainsAny(e.Name, ".=")
 	return Hidden(e.Name) || marker || !e.Folder && strings.HasSuffix(e.Name, ".crc")
 }
@@ -75,7 +75,7 @@ func globAtAnyDepth(top string, rest []string, found func(path string, folder bo
 			if !e.Folder && matches(e) {
 				found(join(folder, e.Name), false)
 			}
-			return !bookkeeping(e)
+			return !isBookkeeping(e)
 		})
 	}
 	var folders []string
@@ -84,7 +84,7 @@ func globAtAnyDepth(top string, rest []string, found func(path string, folder bo
 		if len(folders) == 0 || folders[len(folders)-1] != folder {
 			folders = append(folders, folder)
 		}
-		return !bookkeeping(e)
+		return !isBookkeeping(e)
 	})
 	searched := map[string]bool{}
 	for _, folder := range folders {
@@ -98,10 +98,10 @@ func globAtAnyDepth(top string, rest []string, found func(path string, folder bo
 
 // matcher compiles one segment. A wildcard matches bookkeeping only where the segment asks for it.
 func matcher(segment string) func(Entry) bool {
-	explicit := bookkeeping(Entry{Name: segment}) || strings.HasPrefix(segment, "_")
+	explicit := isBookkeeping(Entry{Name: segment}) || strings.HasPrefix(segment, "_")
 	segment = strings.ReplaceAll(segment, "[!", "[^")
 	return func(e Entry) bool {
 		matched, _ := path.Match(segment, e.Name) // A malformed pattern matches nothing.
-		return matched && (explicit || !bookkeeping(e))
+		return matched && (explicit || !isBookkeeping(e))
 	}
 }

@@ -15,16 +15,16 @@ import (
 	"headrace/arrowio/storage/objectstore"
 )
 
-// listers is how many requests a listing makes at once.
-const listers = 32
+// maxListRequests is how many requests a listing makes at once.
+const maxListRequests = 32
 
 // inParallel returns the results of f in order, or the error of the first item that has one.
 func inParallel[T, R any](items []T, f func(T) ([]R, error)) ([]R, error) {
 	var all []R
 	// A batch at a time, so that an error does not wait for a thousand more of its kind.
-	for batch := range slices.Chunk(items, 4*listers) {
+	for batch := range slices.Chunk(items, 4*maxListRequests) {
 		results := make([][]R, len(batch))
-		errs := parallel.Errors(len(batch), listers, func(i int) (err error) {
+		errs := parallel.Errors(len(batch), maxListRequests, func(i int) (err error) {
 			results[i], err = f(batch[i])
 			return err
 		})
@@ -59,9 +59,9 @@ func list(prefix *objectstore.Object, deep bool) ([]objectstore.Object, error) {
 // entryOf describes the last part of a key.
 func entryOf(o *objectstore.Object) Entry { return Entry{path.Base(o.Key), isFolder(o)} }
 
-// mostBranches bounds the folders that are listed apart. Beyond it, each would cost a request for
+// maxBranches bounds the folders that are listed apart. Beyond it, each would cost a request for
 // what is probably a handful of objects.
-const mostBranches = 4096
+const maxBranches = 4096
 
 // descendants lists the objects at any depth beneath a folder, but none behind an entry that keep
 // refuses. It also returns the kept folders that are directly in it. The pages of one listing come
@@ -77,7 +77,7 @@ func descendants(top *objectstore.Object, keep func(Entry) bool) (objects, folde
 			folders, branches = append(folders, o), append(branches, &entries[i])
 		}
 	}
-	if len(branches) > mostBranches {
+	if len(branches) > maxBranches {
 		branches, entries = []*objectstore.Object{top}, nil
 	}
 	deeper, err := inParallel(branches, func(folder *objectstore.Object) ([]objectstore.Object, error) { return list(folder, true) })
@@ -137,7 +137,7 @@ func (l *listing) addURLs(patterns []string) error {
 			continue
 		}
 		for text := range expandBraces(pattern) {
-			if pending = append(pending, member{text, pattern}); len(pending) == 4*listers {
+			if pending = append(pending, member{text, pattern}); len(pending) == 4*maxListRequests {
 				if err := flush(); err != nil {
 					return err
 				}
@@ -218,16 +218,16 @@ func (l *listing) matchObjects(pattern *objectstore.Object, wild bool) (files []
 	if err != nil {
 		return nil, err
 	}
-	rejected, leftOut := "", []string(nil)
+	rejected, skipped := "", []string(nil)
 	for i := range inside {
 		if name := entryOf(&inside[i]).Name; l.accepts(name, &rejected) {
 			files = append(files, storage.FileOf(&inside[i]))
 		} else {
-			leftOut = append(leftOut, storage.FileOf(&inside[i]).Path)
+			skipped = append(skipped, storage.FileOf(&inside[i]).Path)
 		}
 	}
 	if len(files) == 0 && rejected != "" {
-		return nil, onlyOthers(folders[0].String(), rejected)
+		return nil, errOnlyOtherNames(folders[0].String(), rejected)
 	} else if len(files) == 0 {
 		return nil, unmatched{fmt.Errorf("no object matches %s. Check the URL", pattern)}
 	}
@@ -236,5 +236,5 @@ func (l *listing) matchObjects(pattern *objectstore.Object, wild bool) (files []
 	for i, file := range files {
 		paths[i] = file.Path
 	}
-	return slices.CompactFunc(files, func(a, b storage.File) bool { return a.Path == b.Path }), checkLeftOut(leftOut, paths, l.wanted)
+	return slices.CompactFunc(files, func(a, b storage.File) bool { return a.Path == b.Path }), checkSkipped(skipped, paths, l.wanted)
 }

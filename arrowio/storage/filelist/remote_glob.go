@@ -7,7 +7,7 @@ import (
 	"headrace/arrowio/storage/objectstore"
 )
 
-func isData(e Entry) bool { return !bookkeeping(e) }
+func isData(e Entry) bool { return !isBookkeeping(e) }
 
 // globObjects returns the objects and folders beneath folder whose keys match the segments. It asks
 // the store for no more than the fixed start of each segment allows.

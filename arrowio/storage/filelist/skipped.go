@@ -10,22 +10,22 @@ import (
 // Suffixes after which a data file's name is not the format's usual one, though its records belong to the dataset.
 var (
 	unfinishedSuffixes = []string{".part", ".partial", ".crdownload", ".download", ".incomplete", ".filepart", ".!qb", "_.gstmp"}
-	packedSuffixes     = []string{".gz", ".gzip", ".zst", ".zstd", ".bz2", ".xz", ".lzma", ".lz", ".lz4", ".br", ".snappy", ".sz", ".z", ".zip", ".7z"}
+	compressedSuffixes = []string{".gz", ".gzip", ".zst", ".zstd", ".bz2", ".xz", ".lzma", ".lz", ".lz4", ".br", ".snappy", ".sz", ".z", ".zip", ".7z"}
 )
 
-// checkLeftOut returns an error if a folder's listing would lose data by leaving out some paths.
+// checkSkipped returns an error if a folder's listing would lose data by leaving out some paths.
 // One that only repeats a listed file, in any packing, loses none. The listed paths are sorted.
-func checkLeftOut(leftOut, listed []string, wanted func(name string) bool) error {
-	slices.Sort(leftOut)
+func checkSkipped(skipped, listed []string, wanted func(name string) bool) error {
+	slices.Sort(skipped)
 	isListed := func(file string) bool {
 		has := func(suffix string) bool {
 			_, found := slices.BinarySearch(listed, file+suffix)
 			return found
 		}
-		return has("") || slices.ContainsFunc(packedSuffixes, has)
+		return has("") || slices.ContainsFunc(compressedSuffixes, has)
 	}
-	suffixes := slices.Concat(unfinishedSuffixes, packedSuffixes)
-	for _, file := range leftOut {
+	suffixes := slices.Concat(unfinishedSuffixes, compressedSuffixes)
+	for _, file := range skipped {
 		// aria2 writes into the file's own name, and keeps this one beside it until it has finished.
 		if stem, ok := strings.CutSuffix(file, ".aria2"); ok && wanted(path.Base(stem)) {
 			return fmt.Errorf("%s is an unfinished download, as %s shows. Finish it, or delete both", stem, path.Base(file))

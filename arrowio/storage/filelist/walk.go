@@ -61,7 +61,7 @@ func Tree(root string, keep func(Entry) bool) (files []storage.File, folders []s
 		return nil, nil, err
 	}
 	slices.Sort(folders)
-	return files, folders, measure(files, localfs.Stat)
+	return files, folders, statAll(files, localfs.Stat)
 }
 
 func join(folder, name string) string { return strings.TrimSuffix(folder, "/") + "/" + name }
@@ -116,9 +116,9 @@ func readFolder(folder string) ([]Entry, error) {
 	return entries, nil
 }
 
-// measure fills in sizes. On a cold disk or a network file system each stat is a wait, so there are
+// statAll fills in sizes. On a cold disk or a network file system each stat is a wait, so there are
 // more workers than cores.
-func measure(files []storage.File, stat func(string) (localfs.Status, error)) error {
+func statAll(files []storage.File, stat func(string) (localfs.Status, error)) error {
 	const filesPerJob = 512
 	parts := slices.Collect(slices.Chunk(files, filesPerJob))
 	return parallel.For(context.Background(), len(parts), 8, func(_ context.Context, job int) error {

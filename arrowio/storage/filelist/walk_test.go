@@ -10,6 +10,6 @@ import (
 )
 
 func TestAPanicWhileFilesAreMeasuredIsAnError(t *testing.T) {
-	err := measure(make([]storage.File, 2000), func(string) (localfs.Status, error) { panic("no luck") })
+	err := statAll(make([]storage.File, 2000), func(string) (localfs.Status, error) { panic("no luck") })
 	require.ErrorContains(t, err, "internal error, please report it: no luck")
 }

@@ -28,7 +28,7 @@ func Open(path string) (File, Status, error) {
 
 func openDescriptor(path string) (_ descriptor, s Status, _ error) {
 	var fd int
-	err := uninterrupted(func() (err error) {
+	err := retryOnEINTR(func() (err error) {
 		// Without O_NONBLOCK, a pipe that has taken the file's place would block the open for ever.
 		fd, err = syscall.Open(path, syscall.O_RDONLY|syscall.O_CLOEXEC|syscall.O_NONBLOCK, 0)
 		return err
@@ -36,7 +36,7 @@ func openDescriptor(path string) (_ descriptor, s Status, _ error) {
 	if err != nil {
 		return -1, s, fmt.Errorf("the file cannot be opened: %w", WithAdvice(err))
 	}
-	if err = uninterrupted(func() error { return syscall.Fstat(fd, &s.Stat_t) }); err == nil && !s.IsRegular() {
+	if err = retryOnEINTR(func() error { return syscall.Fstat(fd, &s.Stat_t) }); err == nil && !s.IsRegular() {
 		err = ErrIrregular
 	}
 	if err != nil {
@@ -64,8 +64,8 @@ func (d descriptor) ReadAt(p []byte, offset int64) (done int, _ error) {
 
 func (d descriptor) Close() { _ = syscall.Close(int(d)) }
 
-// uninterrupted repeats a call that one of the host's signal handlers broke off.
-func uninterrupted(call func() error) error {
+// retryOnEINTR repeats a call that one of the host's signal handlers broke off.
+func retryOnEINTR(call func() error) error {
 	for {
 		if err := call(); err != syscall.EINTR {
 			return err
@@ -97,7 +97,7 @@ func WithAdvice(err error) error {
 type Status struct{ syscall.Stat_t }
 
 func Stat(path string) (s Status, err error) {
-	err = uninterrupted(func() error { return syscall.Stat(path, &s.Stat_t) })
+	err = retryOnEINTR(func() error { return syscall.Stat(path, &s.Stat_t) })
 	return s, err
 }
 

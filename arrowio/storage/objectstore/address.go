@@ -19,7 +19,7 @@ type Root struct {
 	bucket          string
 	service         service
 	headers         map[string]string // That the host wants sent to a web server.
-	patience        patience
+	retryPolicy     retryPolicy
 	answered        atomic.Bool // So a failure to connect is an outage, and not a mistyped address.
 }
 
@@ -78,12 +78,12 @@ func Parse(location string) (_ *Object, err error) {
 	case native[scheme] == nil:
 	case !o.Root.Web && !bucketSyntax.MatchString(o.Root.bucket):
 		// A secret key may hold a slash, so no part of such a URL is safe to show.
-		return nil, failure(nil, "the bucket of a %s:// URL is not valid. Write %[1]s://BUCKET/KEY, and give credentials in the environment", scheme)
+		return nil, newError(nil, "the bucket of a %s:// URL is not valid. Write %[1]s://BUCKET/KEY, and give credentials in the environment", scheme)
 	case invalid != nil || o.Root.bucket == "":
-		return nil, failure(nil, "the host of a %s:// URL is not valid. Check it, and percent-encode any password", scheme)
+		return nil, newError(nil, "the host of a %s:// URL is not valid. Check it, and percent-encode any password", scheme)
 	}
 	settings := currentSettings()
-	if o.Root.patience, err = settings.patience(); err != nil {
+	if o.Root.retryPolicy, err = settings.retryPolicy(); err != nil {
 		return nil, err
 	}
 	o.Root.service, err = settings.service(scheme)

@@ -20,8 +20,8 @@ func newClient(bundleVariable string) (*http.Client, error) {
 	transport := &http.Transport{
 		Proxy:               http.ProxyFromEnvironment,
 		DialContext:         (&net.Dialer{KeepAlive: 30 * time.Second}).DialContext,
-		MaxIdleConns:        mostRequests,
-		MaxIdleConnsPerHost: mostRequests,
+		MaxIdleConns:        maxRequests,
+		MaxIdleConnsPerHost: maxRequests,
 		IdleConnTimeout:     15 * time.Second, // S3 closes them after 20.
 		DisableCompression:  true,
 		TLSClientConfig:     &tls.Config{ClientSessionCache: tls.NewLRUClientSessionCache(0)},
@@ -32,7 +32,7 @@ func newClient(bundleVariable string) (*http.Client, error) {
 	if path := os.Getenv(bundleVariable); path != "" {
 		text, _ := os.ReadFile(path)
 		if transport.TLSClientConfig.RootCAs = x509.NewCertPool(); !transport.TLSClientConfig.RootCAs.AppendCertsFromPEM(text) {
-			return nil, failure(nil, "%s names %s, from which no certificate can be read. Give a PEM file", bundleVariable, path)
+			return nil, newError(nil, "%s names %s, from which no certificate can be read. Give a PEM file", bundleVariable, path)
 		}
 	}
 	return &http.Client{Transport: transport, CheckRedirect: followRedirect}, nil
@@ -45,81 +45,81 @@ type call struct {
 	body        []byte
 }
 
-// A dialect is what a kind of server adds to HTTP.
-type dialect interface {
+// A protocol is what a kind of server adds to HTTP.
+type protocol interface {
 	// prepare gives a request its credentials.
 	prepare(ctx context.Context, o *Object, request *http.Request, body []byte) error
-	// refusal words an answer that is not a success.
-	refusal(ctx context.Context, o *Object, answer *http.Response, body []byte) error
+	// explainStatus words a response that is not a success.
+	explainStatus(ctx context.Context, o *Object, response *http.Response, body []byte) error
 	// download returns the URL of the object's bytes.
 	download(o *Object) string
 	version(http.Header) string
 }
 
-// An exchanger makes calls in a dialect. It is the reading half of a service.
-type exchanger struct {
-	dialect dialect
-	client  *http.Client
+// A httpStore makes calls in a protocol. It is the reading half of a service.
+type httpStore struct {
+	protocol protocol
+	client   *http.Client
 }
 
-// exchange returns an answer of success or of 416, whose body is to be closed.
-func (e exchanger) exchange(ctx context.Context, o *Object, c call) (*http.Response, error) {
+// send returns a response of success or of 416, whose body is to be closed.
+func (e httpStore) send(ctx context.Context, o *Object, c call) (*http.Response, error) {
 	request, err := http.NewRequestWithContext(ctx, c.method, c.url, bytes.NewReader(c.body))
 	if err != nil {
-		return nil, failure(nil, "the URL is not valid. Percent-encode its special characters")
+		return nil, newError(nil, "the URL is not valid. Percent-encode its special characters")
 	}
 	request.Header.Set("User-Agent", "headrace")
 	request.Header.Set("Accept-Encoding", "identity")
 	if c.span != "" {
 		request.Header.Set("Range", c.span)
 	}
-	if err := e.dialect.prepare(ctx, o, request, c.body); err != nil {
+	if err := e.protocol.prepare(ctx, o, request, c.body); err != nil {
 		return nil, err
 	}
-	w := newWatch(ctx, o.Root.patience.stall)
-	answer, err := e.client.Do(request.WithContext(w.ctx))
+	w := newWatchdog(ctx, o.Root.retryPolicy.stall)
+	response, err := e.client.Do(request.WithContext(w.ctx))
 	if err != nil {
 		defer w.stop()
 		return nil, w.explain(err)
 	}
-	w.takeBody(answer)
+	w.takeBody(response)
 	// The body of a 202 is a note that the object is on its way.
-	if status := answer.StatusCode; status/100 == 2 && status != http.StatusAccepted || status == http.StatusRequestedRangeNotSatisfiable {
-		return answer, nil
+	if status := response.StatusCode; status/100 == 2 && status != http.StatusAccepted || status == http.StatusRequestedRangeNotSatisfiable {
+		return response, nil
 	}
 	body, _ := io.ReadAll(io.LimitReader(w, 64<<10))
 	w.discard()
-	return nil, e.dialect.refusal(ctx, o, answer, body)
+	return nil, e.protocol.explainStatus(ctx, o, response, body)
 }
 
-// fetch returns the whole body of a call's answer.
-func (e exchanger) fetch(ctx context.Context, o *Object, c call) ([]byte, error) {
-	answer, err := e.exchange(ctx, o, c)
+// fetch returns the whole body of a call's response.
+func (e httpStore) fetch(ctx context.Context, o *Object, c call) ([]byte, error) {
+	response, err := e.send(ctx, o, c)
 	if err != nil {
 		return nil, err
 	}
-	defer finish(answer)
-	return io.ReadAll(io.LimitReader(answer.Body, 64<<20))
+	defer closeResponse(response)
+	return io.ReadAll(io.LimitReader(response.Body, 64<<20))
 }
 
-// verdict words a status. code is the server's own name for the error, and access says how to get
-// the right to the object. Nothing else of an answer is shown, since servers quote requests back.
-func verdict(answer *http.Response, code, access string) error {
-	status := answer.StatusCode
-	said := fmt.Sprintf("the server answered %d %s", status, http.StatusText(status))
+// errorForStatus words a status. code is the server's own name for the error, and access says how to get
+// the right to the object. Nothing else of a response is shown, since servers quote requests back.
+func errorForStatus(response *http.Response, code, access string) error {
+	status := response.StatusCode
+	reported := fmt.Sprintf("the server answered %d %s", status, http.StatusText(status))
 	if codeSyntax.MatchString(code) {
-		said += " (" + code + ")"
+		reported += " (" + code + ")"
 	}
 	switch {
 	case status == http.StatusUnauthorized, status == http.StatusForbidden:
-		return failure(fs.ErrPermission, "%s. %s", said, access)
+		return newError(fs.ErrPermission, "%s. %s", reported, access)
 	case status == http.StatusNotFound, status == http.StatusGone:
-		return failure(fs.ErrNotExist, "%s. Check the URL, and that nothing has removed the data", said)
+		return newError(fs.ErrNotExist, "%s. Check the URL, and that nothing has removed the data", reported)
 	case status == http.StatusPreconditionFailed:
 		return errChanged
 	case status == http.StatusAccepted, status == http.StatusRequestTimeout, status == http.StatusTooManyRequests,
 		status >= 500 && status != http.StatusNotImplemented:
-		return setback{cause: said, wait: askedWait(answer.Header)}
+		return transientError{cause: reported, wait: askedWait(response.Header)}
 	}
-	return failure(nil, "%s. Check the URL and the store's settings", said)
+	return newError(nil, "%s. Check the URL and the store's settings", reported)
 }

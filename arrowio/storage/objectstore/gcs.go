@@ -20,10 +20,10 @@ import (
 
 // gcs speaks the JSON API of Google Cloud Storage, with credentials from Google's library.
 type gcs struct {
-	exchanger
+	httpStore
 	endpoint string
 	emulated bool // An emulator is given no credentials.
-	identity lookup[googleIdentity]
+	identity lazy[googleIdentity]
 }
 
 // A googleIdentity has no token if no credentials were found, which a public bucket allows.
@@ -43,7 +43,7 @@ func newGCS() (service, error) {
 		return nil, err
 	}
 	g := &gcs{endpoint: strings.TrimSuffix(endpoint.String(), "/storage/v1"), emulated: emulator != ""}
-	g.dialect, g.identity.find = g, g.findIdentity
+	g.protocol, g.identity.find = g, g.findIdentity
 	g.client, err = newClient("SSL_CERT_FILE")
 	return g, err
 }
@@ -72,12 +72,12 @@ func (g *gcs) findIdentity() (identity googleIdentity, err error) {
 		_ = json.Unmarshal(text, &file)
 		credentials, err := google.CredentialsFromJSONWithType(ctx, text, file.Type, googleScope)
 		if err != nil { // It may quote the file.
-			return identity, failure(nil, "%s does not hold Google credentials. %s", path, googleLogin)
+			return identity, newError(nil, "%s does not hold Google credentials. %s", path, googleLogin)
 		}
 		source, identity.quotaProject = credentials.TokenSource, cmp.Or(os.Getenv("GOOGLE_CLOUD_QUOTA_PROJECT"), file.QuotaProject)
 	case named != "" || !errors.Is(err, fs.ErrNotExist):
-		return identity, failure(nil, "the Google credentials cannot be read (%s). %s", err, googleLogin)
-	case switchedOn("NO_GCE_CHECK") || !metadata.OnGCEWithContext(ctx):
+		return identity, newError(nil, "the Google credentials cannot be read (%s). %s", err, googleLogin)
+	case envFlag("NO_GCE_CHECK") || !metadata.OnGCEWithContext(ctx):
 		return identity, nil
 	default:
 		source, identity.quotaProject = google.ComputeTokenSource(""), os.Getenv("GOOGLE_CLOUD_QUOTA_PROJECT")
@@ -87,11 +87,11 @@ func (g *gcs) findIdentity() (identity googleIdentity, err error) {
 	case err == nil:
 		return identity, nil
 	case errors.As(err, &refused) && refused.Response.StatusCode < 500 && refused.Response.StatusCode != http.StatusTooManyRequests:
-		return identity, failure(fs.ErrPermission, "the Google credentials were refused with status %d. %s", refused.Response.StatusCode, googleLogin)
+		return identity, newError(fs.ErrPermission, "the Google credentials were refused with status %d. %s", refused.Response.StatusCode, googleLogin)
 	case refused != nil:
-		return identity, setback{cause: fmt.Sprintf("the server of Google's tokens answered %d", refused.Response.StatusCode)}
+		return identity, transientError{cause: fmt.Sprintf("the server of Google's tokens answered %d", refused.Response.StatusCode)}
 	}
-	return identity, setback{cause: fmt.Sprintf("no Google token could be had: %.300s", err), unreachable: true}
+	return identity, transientError{cause: fmt.Sprintf("no Google token could be had: %.300s", err), unreachable: true}
 }
 
 const googleLogin = "Set GOOGLE_APPLICATION_CREDENTIALS, or run `gcloud auth application-default login`"
@@ -115,19 +115,19 @@ func (g *gcs) prepare(ctx context.Context, _ *Object, request *http.Request, _ [
 	return err
 }
 
-func (g *gcs) refusal(_ context.Context, _ *Object, answer *http.Response, body []byte) error {
-	var said struct {
+func (g *gcs) explainStatus(_ context.Context, _ *Object, response *http.Response, body []byte) error {
+	var reported struct {
 		Error struct{ Errors []struct{ Reason string } }
 	}
 	code := ""
-	if json.Unmarshal(body, &said) == nil && len(said.Error.Errors) > 0 {
-		code = said.Error.Errors[0].Reason
+	if json.Unmarshal(body, &reported) == nil && len(reported.Error.Errors) > 0 {
+		code = reported.Error.Errors[0].Reason
 	}
 	access := "Check that the credentials may read and list the bucket"
-	if answer.Request.Header.Get("Authorization") == "" {
+	if response.Request.Header.Get("Authorization") == "" {
 		access = "No credentials were found. " + googleLogin
 	}
-	err := verdict(answer, code, access)
+	err := errorForStatus(response, code, access)
 	if errors.Is(err, fs.ErrPermission) {
 		g.identity.forget() // The user may well log in, and try again.
 	}

@@ -31,37 +31,37 @@ type Task struct {
 	Deep   bool   `json:"deep"`
 	Data   []byte `json:"data,omitempty"`
 
-	mu     sync.Mutex
-	into   []byte // nil once nobody waits, since the memory is then another's.
-	answer chan answer
+	mu    sync.Mutex
+	into  []byte // nil once nobody waits, since the memory is then another's.
+	reply chan hostReply
 }
 
-type answer struct {
+type hostReply struct {
 	Error, Message string
 	Status         int               // Of the web server's answer that caused the error.
 	Headers        map[string]string // Of that answer or, without an error, for the requests to each URL.
-	facts
+	objectInfo
 	Entries []struct {
 		Name string
-		facts
+		objectInfo
 	}
 
 	filled int
 }
 
-type facts struct {
+type objectInfo struct {
 	Size         int64
 	Version, URL string
 }
 
-// fill gives o what the host has found of it. roots holds those of the answer's URLs so far.
-func (a *answer) fill(o *Object, f facts, roots map[string]*Root) error {
+// fill gives o what the host has found of it. roots holds those of the response's URLs so far.
+func (a *hostReply) fill(o *Object, f objectInfo, roots map[string]*Root) error {
 	if o.Size, o.Version = max(f.Size, 0), f.Version; f.URL == "" {
 		return nil
 	}
 	download := split(f.URL)
 	if !download.Root.Web {
-		return failure(nil, "the host named a URL that is not a web server's")
+		return newError(nil, "the host named a URL that is not a web server's")
 	}
 	address := download.Root.written + download.Root.tail
 	if roots[address] == nil {
@@ -79,11 +79,11 @@ func (a *answer) fill(o *Object, f facts, roots map[string]*Root) error {
 // RegisterHostScheme says that the host serves the URLs of a scheme. Those that are served here stay so.
 func RegisterHostScheme(scheme string) { host.schemes.Store(strings.ToLower(scheme), true) }
 
-// NextTask returns nil if none comes in time. A negative patience never runs out.
-func NextTask(patience time.Duration) *Task {
+// NextTask returns nil if none comes in time. A negative timeout never runs out.
+func NextTask(timeout time.Duration) *Task {
 	var expired <-chan time.Time
-	if patience >= 0 {
-		expired = time.After(patience)
+	if timeout >= 0 {
+		expired = time.After(timeout)
 	}
 	select {
 	case t := <-tasks:
@@ -95,10 +95,10 @@ func NextTask(patience time.Duration) *Task {
 
 // Answer ends a task, and copies data. The answer to one that was given up is dropped.
 func Answer(number uint64, text, data []byte) error {
-	var a answer
+	var a hostReply
 	invalid := json.Unmarshal(text, &a)
 	if invalid != nil {
-		a = answer{Error: "failed", Message: "the host's answer is not valid"}
+		a = hostReply{Error: "failed", Message: "the host's answer is not valid"}
 	}
 	if found, waiting := host.pending.LoadAndDelete(number); waiting {
 		t := found.(*Task)
@@ -107,7 +107,7 @@ func Answer(number uint64, text, data []byte) error {
 		if a.Error == "" {
 			a.filled = copy(t.into, data)
 		}
-		t.answer <- a
+		t.reply <- a
 	}
 	return invalid
 }
@@ -116,7 +116,7 @@ type hostService struct{}
 
 func hosted(scheme string) (service, error) {
 	if _, claimed := host.schemes.Load(scheme); !claimed {
-		return nil, failure(nil, "%s:// URLs cannot be read: only s3://, gs://, http:// and https:// can, "+
+		return nil, newError(nil, "%s:// URLs cannot be read: only s3://, gs://, http:// and https:// can, "+
 			"and from Python the schemes of fsspec. Download the data, or mount its store, and give the local path", scheme)
 	}
 	return hostService{}, nil
@@ -125,8 +125,8 @@ func hosted(scheme string) (service, error) {
 // hostStalls is how many stalls' time one of the host's attempts may take, since it shows no progress.
 const hostStalls = 30
 
-func (hostService) ask(ctx context.Context, o *Object, t *Task) (a answer, _ error) {
-	t.Number, t.URL, t.answer = host.count.Add(1), o.Location(), make(chan answer, 1)
+func (hostService) ask(ctx context.Context, o *Object, t *Task) (a hostReply, _ error) {
+	t.Number, t.URL, t.reply = host.count.Add(1), o.Location(), make(chan hostReply, 1)
 	host.pending.Store(t.Number, t)
 	defer func() {
 		host.pending.Delete(t.Number)
@@ -134,41 +134,41 @@ func (hostService) ask(ctx context.Context, o *Object, t *Task) (a answer, _ err
 		defer t.mu.Unlock()
 		t.into = nil
 	}()
-	patience := min(o.Root.patience.stall, time.Hour) * hostStalls
-	expired := time.After(patience)
+	timeout := min(o.Root.retryPolicy.stall, time.Hour) * hostStalls
+	expired := time.After(timeout)
 	for offer := tasks; ; {
 		select {
 		case offer <- t:
 			offer = nil
-		case a = <-t.answer:
+		case a = <-t.reply:
 			return a, a.err()
 		case <-expired:
-			return a, failure(nil, "the file system did not answer in %s. Check it, or raise %s", patience, stallVariable)
+			return a, newError(nil, "the file system did not answer in %s. Check it, or raise %s", timeout, stallVariable)
 		case <-ctx.Done():
 			return a, ctx.Err()
 		}
 	}
 }
 
-func (a *answer) err() error {
+func (a *hostReply) err() error {
 	if a.Error != "" && a.Status != 0 {
 		header := http.Header{}
 		for name, value := range a.Headers {
 			header.Set(name, value)
 		}
-		return verdict(&http.Response{StatusCode: a.Status, Header: header}, "", "Check the file system's credentials")
+		return errorForStatus(&http.Response{StatusCode: a.Status, Header: header}, "", "Check the file system's credentials")
 	}
 	switch a.Error {
 	case "":
 		return nil
 	case "missing":
-		return failure(fs.ErrNotExist, "it does not exist. Check the URL, and that nothing has removed the data")
+		return newError(fs.ErrNotExist, "it does not exist. Check the URL, and that nothing has removed the data")
 	case "denied":
-		return failure(fs.ErrPermission, "access was denied (%s). Check the file system's credentials", a.Message)
+		return newError(fs.ErrPermission, "access was denied (%s). Check the file system's credentials", a.Message)
 	case "retry":
-		return setback{cause: "the file system raised " + a.Message, unreachable: true}
+		return transientError{cause: "the file system raised " + a.Message, unreachable: true}
 	}
-	return failure(nil, "%s", a.Message)
+	return newError(nil, "%s", a.Message)
 }
 
 func (h hostService) stat(ctx context.Context, o *Object) error {
@@ -176,7 +176,7 @@ func (h hostService) stat(ctx context.Context, o *Object) error {
 	if err != nil {
 		return err
 	}
-	return a.fill(o, a.facts, map[string]*Root{})
+	return a.fill(o, a.objectInfo, map[string]*Root{})
 }
 
 func (h hostService) read(ctx context.Context, o *Object, p []byte, offset int64) (int, error) {
@@ -199,7 +199,7 @@ func (h hostService) list(ctx context.Context, prefix *Object, deep bool, _ stri
 	for _, e := range a.Entries {
 		if err == nil && e.Name != "" && strings.HasPrefix(e.Name, start) {
 			o := prefix.At(folder + e.Name)
-			err = a.fill(o, e.facts, roots)
+			err = a.fill(o, e.objectInfo, roots)
 			page = append(page, *o)
 		}
 	}

@@ -10,7 +10,7 @@ import (
 )
 
 // A server that wants a sign-in often says so with a page and the status 200. Others call every
-// file HTML. So an answer is taken for a page only if its label and its first bytes agree.
+// file HTML. So a response is taken for a page only if its label and its first bytes agree.
 
 const pageHead = 1 << 10
 
@@ -20,23 +20,23 @@ var (
 	// Text that only starts with some markup, such as <p> or <doc>, has none of these.
 	wholePage = regexp.MustCompile(`(?is)^\s*(<.*)?<(!doctype\s+html|html|head|body|meta|form)[\s>]`)
 
-	errPage = failure(fs.ErrPermission, "the server answered with a web page (HTML), such as one for signing in, and not with "+
+	errPage = newError(fs.ErrPermission, "the server answered with a web page (HTML), such as one for signing in, and not with "+
 		"the file. Give a direct link to the file, with its credentials. To read a page itself, download it first")
 	// The server has given the object before, so this may pass.
-	errPageInstead = setback{cause: "the server answered with a web page (HTML), such as one for signing in, and not with the file"}
+	errPageInstead = transientError{cause: "the server answered with a web page (HTML), such as one for signing in, and not with the file"}
 )
 
-// labelledPage reports whether an answer calls itself a page, where no page was asked for.
-func labelledPage(o *Object, answer *http.Response) bool {
-	return pageLabel.MatchString(answer.Header.Get("Content-Type")) && !pageName.MatchString(o.Key)
+// labelledPage reports whether a response calls itself a page, where no page was asked for.
+func labelledPage(o *Object, response *http.Response) bool {
+	return pageLabel.MatchString(response.Header.Get("Content-Type")) && !pageName.MatchString(o.Key)
 }
 
-// refusePage returns refusal if an answer from the object's start is a page. It leaves the body whole.
-func refusePage(o *Object, answer *http.Response, refusal error) error {
-	if !labelledPage(o, answer) {
+// refusePage returns refusal if a response from the object's start is a page. It leaves the body whole.
+func refusePage(o *Object, response *http.Response, refusal error) error {
+	if !labelledPage(o, response) {
 		return nil
 	}
-	w := answer.Body.(*watch)
+	w := response.Body.(*watchdog)
 	head, err := io.ReadAll(io.LimitReader(w, pageHead))
 	if err != nil {
 		return err
@@ -48,7 +48,7 @@ func refusePage(o *Object, answer *http.Response, refusal error) error {
 
 	text := bytes.TrimPrefix(head, []byte("\uFEFF"))
 	// A program that writes a page ignores Range, so there any HTML is enough.
-	written := answer.StatusCode == http.StatusOK && strings.HasPrefix(http.DetectContentType(text), "text/html")
+	written := response.StatusCode == http.StatusOK && strings.HasPrefix(http.DetectContentType(text), "text/html")
 	if written || wholePage.Match(text) {
 		return refusal
 	}

@@ -12,7 +12,7 @@ import (
 // credentials to a subdomain or another port, and a signed query in Referer.
 func followRedirect(next *http.Request, via []*http.Request) error {
 	if len(via) > 10 {
-		return failure(nil, "the server redirects in a loop. Check the URL")
+		return newError(nil, "the server redirects in a loop. Check the URL")
 	}
 	next.Header.Del("Referer")
 	if !sameOrigin(next.URL, via[0].URL) {
@@ -35,7 +35,7 @@ type redirect struct {
 	mu        sync.Mutex
 	known     bool
 	target    string        // Empty if the URL itself gave the answer.
-	resolving chan struct{} // Closed when the request that is finding out has its answer.
+	resolving chan struct{} // Closed when the request that is finding out has its response.
 }
 
 // begin returns the target, or "" for the object's own URL. While that is unknown, the first to ask
@@ -68,15 +68,15 @@ func (r *redirect) begin(ctx context.Context) (target string, done func()) {
 	return r.target, done
 }
 
-// learn notes where a good answer to the object's own URL came from.
-func (r *redirect) learn(answer *http.Response) {
+// learn notes where a good response to the object's own URL came from.
+func (r *redirect) learn(response *http.Response) {
 	if r == nil {
 		return
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.known, r.target = true, ""; answer.Request.Response != nil {
-		r.target = answer.Request.URL.String()
+	if r.known, r.target = true, ""; response.Request.Response != nil {
+		r.target = response.Request.URL.String()
 	}
 }
 

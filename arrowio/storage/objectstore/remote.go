@@ -59,7 +59,7 @@ func (o *Object) String() string {
 
 // Stat finds the object's size and version.
 func (o *Object) Stat(ctx context.Context) error {
-	return o.persist(ctx, func() (int, error) { return 0, o.Root.service.stat(ctx, o) })
+	return o.retry(ctx, func() (int, error) { return 0, o.Root.service.stat(ctx, o) })
 }
 
 // List returns the objects whose keys start with o's. Unless it is deep, those beneath a further
@@ -68,14 +68,14 @@ func (o *Object) List(ctx context.Context, deep bool) (all []Object, _ error) {
 	for token := ""; ; {
 		var page []Object
 		var next string
-		err := o.persist(ctx, func() (_ int, err error) {
+		err := o.retry(ctx, func() (_ int, err error) {
 			page, next, err = o.Root.service.list(ctx, o, deep, token)
 			return 0, err
 		})
 		if all = append(all, page...); err != nil || next == "" {
 			return all, err
 		} else if next == token {
-			return nil, failure(nil, "the server's listing gives one page for ever. Name the files instead")
+			return nil, newError(nil, "the server's listing gives one page for ever. Name the files instead")
 		}
 		token = next
 	}
@@ -91,7 +91,7 @@ func (o *Object) Read(ctx context.Context, p []byte, offset int64) error {
 	} else if o.spool != nil {
 		return o.spool.read(ctx, o, p, offset)
 	}
-	return o.persist(ctx, func() (int, error) {
+	return o.retry(ctx, func() (int, error) {
 		n, err := o.Root.service.read(ctx, o, p, offset)
 		if p, offset = p[n:], offset+int64(n); len(p) == 0 {
 			return n, nil
@@ -110,15 +110,15 @@ func (o *Object) Use() (done func()) {
 
 // Write creates or replaces the object, with one request.
 func (o *Object) Write(ctx context.Context, data []byte) error {
-	return o.persist(ctx, func() (int, error) { return 0, o.Root.service.write(ctx, o, data) })
+	return o.retry(ctx, func() (int, error) { return 0, o.Root.service.write(ctx, o, data) })
 }
 
-// Unguarded reports whether two reads of a web server's object could be of different versions, with no answer to tell.
+// Unguarded reports whether two reads of a web server's object could be of different versions, with no response to tell.
 func (o *Object) Unguarded() bool {
 	return o.Root.Web && o.Ranged() && (o.Version == "" || o.Provisional)
 }
 
-// check refuses an answer that is about another version than the listed one.
+// check refuses a response that is about another version than the listed one.
 func (o *Object) check(size int64, version string) error {
 	if size >= 0 && size != o.Size || version != "" && o.Version != "" && version != o.Version {
 		return errChanged

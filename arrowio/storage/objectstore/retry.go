@@ -21,13 +21,13 @@ func (e *Error) Error() string { return e.text }
 
 func (e *Error) Unwrap() error { return e.kind }
 
-func failure(kind error, format string, args ...any) *Error {
+func newError(kind error, format string, args ...any) *Error {
 	return &Error{fmt.Sprintf(format, args...), kind}
 }
 
 var (
 	errOtherVersion = errors.New("another version")
-	errChanged      = failure(errOtherVersion, "the object has changed since it was listed. Create the dataset again once it is complete")
+	errChanged      = newError(errOtherVersion, "the object has changed since it was listed. Create the dataset again once it is complete")
 )
 
 // IsOutage reports whether an error is a store's, and is not that the object has gone or changed.
@@ -36,49 +36,49 @@ func IsOutage(err error) bool {
 	return errors.As(err, new(*Error)) && !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, errOtherVersion)
 }
 
-// A setback is a failure that may pass.
-type setback struct {
+// A transientError is a failure that may pass.
+type transientError struct {
 	cause       string
 	wait        time.Duration // What the server asked for.
 	unreachable bool          // No connection was made.
 }
 
-func (s setback) Error() string { return s.cause }
+func (s transientError) Error() string { return s.cause }
 
-// patience is how long a store is given.
-type patience struct {
+// retryPolicy is how long a store is given.
+type retryPolicy struct {
 	retries int           // In a row, without progress.
-	stall   time.Duration // In which an attempt must gain leastGain bytes.
+	stall   time.Duration // In which an attempt must gain minProgressBytes bytes.
 }
 
-// leastGain is less than one packet holds, so any link that works brings it at once or not at all.
-const leastGain = 512
+// minProgressBytes is less than one packet holds, so any link that works brings it at once or not at all.
+const minProgressBytes = 512
 
 // progressed reports whether an attempt that broke off had been getting somewhere.
-func (p patience) progressed(gained int, took time.Duration) bool {
-	return gained >= leastGain || gained > 0 && float64(gained)/leastGain >= took.Seconds()/p.stall.Seconds()
+func (p retryPolicy) progressed(gained int, took time.Duration) bool {
+	return gained >= minProgressBytes || gained > 0 && float64(gained)/minProgressBytes >= took.Seconds()/p.stall.Seconds()
 }
 
 const (
-	firstPause    = 50 * time.Millisecond
-	longestPause  = 10 * time.Second
-	longestAsked  = 10 * time.Minute
-	retriesUnseen = 3 // For a server that has never answered.
+	firstPause              = 50 * time.Millisecond
+	maxPause                = 10 * time.Second
+	maxAskedWait            = 10 * time.Minute
+	retriesBeforeFirstReply = 3 // For a server that has never answered.
 )
 
 // requests holds a token for each request in flight. It leaves most of the usual limit of 1,024
 // descriptors to the host. A request never waits for its reader, so tokens always come back.
-var requests = make(chan struct{}, mostRequests)
+var requests = make(chan struct{}, maxRequests)
 
-const mostRequests = 256
+const maxRequests = 256
 
-// persist repeats an attempt until it succeeds, or fails for good or too often without progress.
-func (o *Object) persist(ctx context.Context, attempt func() (gained int, err error)) error {
+// retry repeats an attempt until it succeeds, or fails for good or too often without progress.
+func (o *Object) retry(ctx context.Context, attempt func() (gained int, err error)) error {
 	root := o.Root
 	var waited time.Duration // As the server asked, since the last progress. Each minute uses up a retry.
 	for failures := 0; ; failures++ {
-		progress, err := admitted(ctx, root.patience, attempt)
-		var s setback
+		progress, err := attemptOnce(ctx, root.retryPolicy, attempt)
+		var s transientError
 		var final *Error
 		switch {
 		case err == nil:
@@ -89,19 +89,19 @@ func (o *Object) persist(ctx context.Context, attempt func() (gained int, err er
 		case errors.As(err, &final):
 			return &Error{root.scrub(final.text), final.kind}
 		case !errors.As(err, &s):
-			return failure(nil, "%s", root.scrub(err.Error()))
+			return newError(nil, "%s", root.scrub(err.Error()))
 		case progress:
 			failures, waited = -1, 0
 			continue
-		case s.unreachable && !root.answered.Load() && failures >= min(retriesUnseen, root.patience.retries):
-			return failure(nil, "the server cannot be reached (%s). Check its address and the network", root.scrub(s.cause))
-		case failures+int(waited/time.Minute) >= root.patience.retries:
-			return failure(nil, "%d attempts in a row failed, the last because %s. Try again later, or raise %s",
+		case s.unreachable && !root.answered.Load() && failures >= min(retriesBeforeFirstReply, root.retryPolicy.retries):
+			return newError(nil, "the server cannot be reached (%s). Check its address and the network", root.scrub(s.cause))
+		case failures+int(waited/time.Minute) >= root.retryPolicy.retries:
+			return newError(nil, "%d attempts in a row failed, the last because %s. Try again later, or raise %s",
 				failures+1, root.scrub(s.cause), retriesVariable)
 		}
 		// Without the jitter, the requests that were throttled together would all come back together.
-		pause := min(firstPause<<min(failures, 16), longestPause)
-		asked := min(max(s.wait, 0), longestAsked)
+		pause := min(firstPause<<min(failures, 16), maxPause)
+		asked := min(max(s.wait, 0), maxAskedWait)
 		waited += asked
 		select {
 		case <-time.After(asked + pause/2 + rand.N(pause/2)):
@@ -111,7 +111,7 @@ func (o *Object) persist(ctx context.Context, attempt func() (gained int, err er
 	}
 }
 
-func admitted(ctx context.Context, p patience, attempt func() (int, error)) (progress bool, err error) {
+func attemptOnce(ctx context.Context, p retryPolicy, attempt func() (int, error)) (progress bool, err error) {
 	select {
 	case requests <- struct{}{}:
 	case <-ctx.Done():

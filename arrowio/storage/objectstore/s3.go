@@ -18,14 +18,14 @@ import (
 // s3 speaks the three calls that are needed itself, and leaves settings, credentials and signing to
 // Amazon's library. So ranges, retries and errors are shared with the other stores.
 type s3 struct {
-	exchanger
+	httpStore
 	endpoint *url.URL // nil for Amazon's own.
 	virtual  bool     // The endpoint wants the bucket in the host's name.
 	payer    string
 	region   string
 	regions  sync.Map // Of the buckets that turned out to be in another.
 	signer   *v4.Signer
-	identity lookup[awsIdentity]
+	identity lazy[awsIdentity]
 }
 
 func newS3() (service, error) {
@@ -34,7 +34,7 @@ func newS3() (service, error) {
 		payer:   os.Getenv("AWS_REQUEST_PAYER"),
 		signer:  v4.NewSigner(func(o *v4.SignerOptions) { o.DisableURIPathEscaping = true }),
 	}
-	s.dialect, s.identity.find = s, findAWSIdentity
+	s.protocol, s.identity.find = s, findAWSIdentity
 	settings, err := loadAWSSettings()
 	if err != nil {
 		return nil, err
@@ -48,7 +48,7 @@ func newS3() (service, error) {
 	if s.client, err = newClient("AWS_CA_BUNDLE"); err != nil {
 		return nil, err
 	}
-	// A signature is for one host, so refusal follows a bucket to its region instead.
+	// A signature is for one host, so explainStatus follows a bucket to its region instead.
 	s.client.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
 	return s, nil
 }
@@ -56,7 +56,7 @@ func newS3() (service, error) {
 func parseEndpoint(what, text string) (*url.URL, error) {
 	endpoint, err := url.Parse(strings.TrimSuffix(text, "/"))
 	if err != nil || endpoint.Host == "" || endpoint.Scheme != "http" && endpoint.Scheme != "https" {
-		return nil, failure(nil, "%s is not a URL. Give one such as http://localhost:9000", what)
+		return nil, newError(nil, "%s is not a URL. Give one such as http://localhost:9000", what)
 	}
 	return endpoint, nil
 }
@@ -93,36 +93,36 @@ func (s *s3) download(o *Object) string {
 
 func (*s3) version(header http.Header) string { return plainTag(header.Get("ETag")) }
 
-func (s *s3) refusal(ctx context.Context, o *Object, answer *http.Response, body []byte) error {
-	var said struct{ Code, Region string }
-	_ = xml.Unmarshal(body, &said)
-	region := cmp.Or(answer.Header.Get("X-Amz-Bucket-Region"), said.Region)
+func (s *s3) explainStatus(ctx context.Context, o *Object, response *http.Response, body []byte) error {
+	var reported struct{ Code, Region string }
+	_ = xml.Unmarshal(body, &reported)
+	region := cmp.Or(response.Header.Get("X-Amz-Bucket-Region"), reported.Region)
 	// Other requests may have learnt the region since this one was signed.
-	misdirected := answer.StatusCode/100 == 3 || said.Code == "AuthorizationHeaderMalformed" || said.Code == "IllegalLocationConstraintException"
+	misdirected := response.StatusCode/100 == 3 || reported.Code == "AuthorizationHeaderMalformed" || reported.Code == "IllegalLocationConstraintException"
 	if misdirected && labelSyntax.MatchString(region) {
 		s.regions.Store(o.Root.bucket, region)
-		return setback{cause: "the bucket is in the region " + region}
+		return transientError{cause: "the bucket is in the region " + region}
 	}
 	access := "Check that the credentials may read and list the bucket"
-	signed := answer.Request.Header.Get("Authorization") != ""
-	if !signed && (answer.StatusCode == http.StatusForbidden || answer.StatusCode == http.StatusUnauthorized) {
-		switch identity, err := s.lookAgain(ctx); {
+	signed := response.Request.Header.Get("Authorization") != ""
+	if !signed && (response.StatusCode == http.StatusForbidden || response.StatusCode == http.StatusUnauthorized) {
+		switch identity, err := s.findIdentityAgain(ctx); {
 		case err != nil:
 			return err
 		case identity.provider != nil:
-			return setback{cause: "the credentials were found too late for the request"}
+			return transientError{cause: "the credentials were found too late for the request"}
 		default:
 			access = "The request was not signed, because " + identity.absence
 		}
 	}
-	err := verdict(answer, said.Code, access)
+	err := errorForStatus(response, reported.Code, access)
 	switch {
-	case said.Code == "ExpiredToken", said.Code == "TokenRefreshRequired":
+	case reported.Code == "ExpiredToken", reported.Code == "TokenRefreshRequired":
 		s.identity.forget()
-		return setback{cause: "the credentials have expired"}
-	case said.Code == "RequestTimeout", said.Code == "SlowDown":
-		return setback{cause: "the server answered " + said.Code}
-	case signed && answer.StatusCode == http.StatusForbidden:
+		return transientError{cause: "the credentials have expired"}
+	case reported.Code == "RequestTimeout", reported.Code == "SlowDown":
+		return transientError{cause: "the server answered " + reported.Code}
+	case signed && response.StatusCode == http.StatusForbidden:
 		s.identity.forget() // The user may well log in, and try again.
 	}
 	return err
@@ -155,7 +155,7 @@ func (s *s3) list(ctx context.Context, prefix *Object, deep bool, token string) 
 	if xml.Unmarshal(body, &result) != nil {
 		return nil, "", errListing
 	} else if result.IsTruncated && result.NextContinuationToken == "" {
-		return nil, "", failure(nil, "the server gives only the first page of a listing. Name the files instead")
+		return nil, "", newError(nil, "the server gives only the first page of a listing. Name the files instead")
 	} else if !result.IsTruncated {
 		result.NextContinuationToken = ""
 	}
@@ -174,7 +174,7 @@ func (s *s3) list(ctx context.Context, prefix *Object, deep bool, token string) 
 	return page, result.NextContinuationToken, nil
 }
 
-var errListing = setback{cause: "the answer was not a listing"}
+var errListing = transientError{cause: "the answer was not a listing"}
 
 func (s *s3) write(ctx context.Context, o *Object, data []byte) error {
 	_, err := s.fetch(ctx, o, call{method: http.MethodPut, url: s.download(o), body: data})

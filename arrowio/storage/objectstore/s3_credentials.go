@@ -27,7 +27,7 @@ func loadAWSSettings() (aws.Config, error) {
 		config.WithLogger(logging.Nop{}), config.WithDefaultRegion("us-east-1"),
 		config.WithCredentialsCacheOptions(func(o *aws.CredentialsCacheOptions) { o.ExpiryWindow = time.Minute }))
 	if err != nil {
-		return settings, failure(nil, "the AWS settings cannot be used: %s. Check the AWS_ variables and ~/.aws/config", err)
+		return settings, newError(nil, "the AWS settings cannot be used: %s. Check the AWS_ variables and ~/.aws/config", err)
 	}
 	return settings, nil
 }
@@ -61,13 +61,13 @@ func s3Endpoint(settings aws.Config) string {
 // An awsIdentity has a provider or else says why not, and requests then go unsigned, as a public
 // bucket allows.
 type awsIdentity struct {
-	provider aws.CredentialsProvider
-	absence  string
-	passing  bool // The source of credentials is there, and was busy or slow.
+	provider  aws.CredentialsProvider
+	absence   string
+	transient bool // The source of credentials is there, and was busy or slow.
 }
 
 func findAWSIdentity() (awsIdentity, error) {
-	if switchedOn("AWS_NO_SIGN_REQUEST") {
+	if envFlag("AWS_NO_SIGN_REQUEST") {
 		return awsIdentity{absence: "AWS_NO_SIGN_REQUEST is set"}, nil
 	}
 	settings, err := loadAWSSettings()
@@ -79,39 +79,39 @@ func findAWSIdentity() (awsIdentity, error) {
 	switch _, err = settings.Credentials.Retrieve(ctx); {
 	case err == nil:
 		return awsIdentity{provider: settings.Credentials}, nil
-	case isPassing(err):
-		return awsIdentity{absence: awsComplaint(err) + ". Try again later", passing: true}, nil
+	case isTransient(err):
+		return awsIdentity{absence: describeAWSError(err) + ". Try again later", transient: true}, nil
 	case strings.Contains(err.Error(), noRole):
 		return awsIdentity{absence: "no credentials were found. Set AWS_PROFILE, or AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY"}, nil
 	}
-	return awsIdentity{absence: awsComplaint(err) + ". Log in again, or check the profile"}, nil
+	return awsIdentity{absence: describeAWSError(err) + ". Log in again, or check the profile"}, nil
 }
 
 // noRole is how the last place that is tried fails.
 const noRole = "no EC2 IMDS role found"
 
-func isPassing(err error) bool {
+func isTransient(err error) bool {
 	// Outside EC2, nothing has the metadata server's address.
 	if network := (*net.OpError)(nil); errors.As(err, &network) && network.Op == "dial" && strings.Contains(err.Error(), noRole) {
 		return false
 	}
-	var answer interface{ HTTPStatusCode() int }
+	var response interface{ HTTPStatusCode() int }
 	return errors.Is(err, context.DeadlineExceeded) || retry.IsErrorRetryables(retry.DefaultRetryables).IsErrorRetryable(err).Bool() ||
-		errors.As(err, &answer) && answer.HTTPStatusCode() == http.StatusTooManyRequests
+		errors.As(err, &response) && response.HTTPStatusCode() == http.StatusTooManyRequests
 }
 
-// lookAgain is for when an unsigned request has been refused. The search that found no credentials
+// findIdentityAgain is for when an unsigned request has been refused. The search that found no credentials
 // may have timed out, as it does when many ranks start at once, or the user may have logged in since.
-func (s *s3) lookAgain(ctx context.Context) (awsIdentity, error) {
+func (s *s3) findIdentityAgain(ctx context.Context) (awsIdentity, error) {
 	identity, err := s.identity.get(ctx)
-	for search := 0; err == nil && identity.provider == nil && (search == 0 || identity.passing && search < 4); search++ {
+	for search := 0; err == nil && identity.provider == nil && (search == 0 || identity.transient && search < 4); search++ {
 		s.identity.forget()
 		identity, err = s.identity.get(ctx)
 	}
 	return identity, err
 }
 
-func awsComplaint(err error) string {
+func describeAWSError(err error) string {
 	if errors.As(err, new(*processcreds.ProviderError)) { // It may quote what the process printed.
 		return "the profile's credential_process failed"
 	}
@@ -125,7 +125,7 @@ func (s *s3) prepare(ctx context.Context, o *Object, request *http.Request, body
 	}
 	credentials, err := identity.provider.Retrieve(ctx)
 	if err != nil {
-		return setback{cause: awsComplaint(err)}
+		return transientError{cause: describeAWSError(err)}
 	}
 	if s.payer != "" {
 		request.Header.Set("X-Amz-Request-Payer", s.payer)

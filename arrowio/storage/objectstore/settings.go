@@ -66,34 +66,34 @@ func (s *settings) service(scheme string) (_ service, err error) {
 	return s.services[scheme], nil
 }
 
-func (*settings) patience() (patience, error) {
-	retries, err := numberIn(retriesVariable, 12, 0)
+func (*settings) retryPolicy() (retryPolicy, error) {
+	retries, err := envNumber(retriesVariable, 12, 0)
 	if err != nil {
-		return patience{}, err
+		return retryPolicy{}, err
 	}
-	seconds, err := numberIn(stallVariable, 20, 0.001)
-	return patience{int(retries), time.Duration(seconds * float64(time.Second))}, err
+	seconds, err := envNumber(stallVariable, 20, 0.001)
+	return retryPolicy{int(retries), time.Duration(seconds * float64(time.Second))}, err
 }
 
-func numberIn(variable string, unset, least float64) (float64, error) {
+func envNumber(variable string, unset, least float64) (float64, error) {
 	text := os.Getenv(variable)
 	if text == "" {
 		return unset, nil
 	}
 	number, err := strconv.ParseFloat(text, 64)
 	if err != nil || math.IsNaN(number) || number < least {
-		return 0, failure(nil, "%s is %.40q; it must be a number of at least %v", variable, text, least)
+		return 0, newError(nil, "%s is %.40q; it must be a number of at least %v", variable, text, least)
 	}
 	return min(number, 1e9), nil
 }
 
-func switchedOn(variable string) bool {
+func envFlag(variable string) bool {
 	return slices.Contains([]string{"1", "true", "yes"}, strings.ToLower(os.Getenv(variable)))
 }
 
-// A lookup finds a value once for all who ask, and again after it is forgotten. An asker that gives
+// A lazy finds a value once for all who ask, and again after it is forgotten. An asker that gives
 // up does not wait for it, since the vendors' libraries cannot always be interrupted.
-type lookup[T any] struct {
+type lazy[T any] struct {
 	find   func() (T, error)
 	flight singleflight.Group
 
@@ -101,7 +101,7 @@ type lookup[T any] struct {
 	value *T
 }
 
-func (l *lookup[T]) get(ctx context.Context) (value T, _ error) {
+func (l *lazy[T]) get(ctx context.Context) (value T, _ error) {
 	l.mu.Lock()
 	known := l.value
 	l.mu.Unlock()
@@ -126,7 +126,7 @@ func (l *lookup[T]) get(ctx context.Context) (value T, _ error) {
 	}
 }
 
-func (l *lookup[T]) forget() {
+func (l *lazy[T]) forget() {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.value = nil

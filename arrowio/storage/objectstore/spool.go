@@ -14,7 +14,7 @@ import (
 // A spool serves the reads of an object whose server ignores Range, from one download into a
 // temporary file. All who have the object open share that.
 type spool struct {
-	source exchanger
+	source httpStore
 
 	mu      sync.Mutex
 	users   int
@@ -68,7 +68,7 @@ func (s *spool) dropIfIdle() {
 }
 
 func spoolFailure(err error) error {
-	return failure(nil, "the server ignores Range, so the object must pass through a temporary file (%s). "+
+	return newError(nil, "the server ignores Range, so the object must pass through a temporary file (%s). "+
 		"Point TMPDIR at a folder with room for it", err)
 }
 
@@ -109,7 +109,7 @@ func (s *spool) progress(o *Object, end int64) (*download, <-chan struct{}, erro
 			var err error
 			defer func() { s.announce(d, 0, cmp.Or(err, io.EOF)) }()
 			defer parallel.Recover(&err)
-			err = o.persist(ctx, func() (int, error) {
+			err = o.retry(ctx, func() (int, error) {
 				before := d.size
 				err := s.resume(ctx, o, d)
 				return int(d.size - before), err
@@ -130,13 +130,13 @@ func (s *spool) announce(d *download, more int, err error) {
 }
 
 func (s *spool) resume(ctx context.Context, o *Object, d *download) error {
-	answer, err := s.source.open(ctx, o, d.size, o.Size)
+	response, err := s.source.open(ctx, o, d.size, o.Size)
 	if err != nil {
 		return err
 	}
-	defer finish(answer)
+	defer closeResponse(response)
 	for buffer := make([]byte, 256<<10); d.size < o.Size; {
-		n, err := answer.Body.Read(buffer)
+		n, err := response.Body.Read(buffer)
 		if d.size+int64(n) > o.Size {
 			return errChanged
 		} else if _, err := d.file.WriteAt(buffer[:n], d.size); err != nil {

@@ -12,8 +12,8 @@ import (
 	"time"
 )
 
-// A watch is a body that fails once the server has sent next to nothing for too long.
-type watch struct {
+// A watchdog is a body that fails once the server has sent next to nothing for too long.
+type watchdog struct {
 	body    io.ReadCloser
 	chunked bool
 	ctx     context.Context
@@ -23,28 +23,28 @@ type watch struct {
 	gained  int // Since the timer was last started.
 }
 
-// newWatch gives a request one stall's time to connect and to bring its headers.
-func newWatch(ctx context.Context, stall time.Duration) *watch {
-	w := &watch{stall: stall}
+// newWatchdog gives a request one stall's time to connect and to bring its headers.
+func newWatchdog(ctx context.Context, stall time.Duration) *watchdog {
+	w := &watchdog{stall: stall}
 	w.ctx, w.cancel = context.WithCancelCause(ctx)
 	w.timer = time.AfterFunc(stall, func() {
-		w.cancel(setback{cause: fmt.Sprintf("next to nothing came for %s", stall)})
+		w.cancel(transientError{cause: fmt.Sprintf("next to nothing came for %s", stall)})
 	})
 	return w
 }
 
-// takeBody puts the watch in the place of an answer's body.
-func (w *watch) takeBody(answer *http.Response) {
-	w.body, w.chunked, answer.Body = answer.Body, answer.ContentLength < 0, w
+// takeBody puts the watchdog in the place of a response's body.
+func (w *watchdog) takeBody(response *http.Response) {
+	w.body, w.chunked, response.Body = response.Body, response.ContentLength < 0, w
 	w.timer.Reset(w.stall)
 }
 
-func (w *watch) Read(p []byte) (int, error) {
+func (w *watchdog) Read(p []byte) (int, error) {
 	if w.chunked { // Such a body fills all of p before it returns, which would hide its progress.
 		p = p[:min(len(p), 16<<10)]
 	}
 	n, err := w.body.Read(p)
-	if w.gained += n; w.gained >= leastGain {
+	if w.gained += n; w.gained >= minProgressBytes {
 		w.gained = 0
 		w.timer.Reset(w.stall)
 	}
@@ -54,26 +54,26 @@ func (w *watch) Read(p []byte) (int, error) {
 	return n, err
 }
 
-func (w *watch) Close() error {
+func (w *watchdog) Close() error {
 	defer w.stop()
 	return w.body.Close()
 }
 
-// finish closes an answer, and keeps its connection if that takes little reading.
-func finish(answer *http.Response) { answer.Body.(*watch).discard() }
+// closeResponse closes a response, and keeps its connection if that takes little reading.
+func closeResponse(response *http.Response) { response.Body.(*watchdog).discard() }
 
-func (w *watch) discard() {
+func (w *watchdog) discard() {
 	w.timer.Reset(min(w.stall, 100*time.Millisecond))
 	_, _ = io.CopyN(io.Discard, w.body, 4<<10)
 	_ = w.Close()
 }
 
-func (w *watch) stop() {
+func (w *watchdog) stop() {
 	w.timer.Stop()
 	w.cancel(nil)
 }
 
-func (w *watch) explain(err error) error {
+func (w *watchdog) explain(err error) error {
 	if cause := context.Cause(w.ctx); cause != nil {
 		return cause
 	}
@@ -85,11 +85,11 @@ func (w *watch) explain(err error) error {
 	case errors.As(err, new(*Error)):
 		return err
 	case errors.As(err, new(*tls.CertificateVerificationError)):
-		return failure(nil, "the server is not trusted (%s). Name its authority's certificate in SSL_CERT_FILE, or for S3 in AWS_CA_BUNDLE", err)
+		return newError(nil, "the server is not trusted (%s). Name its authority's certificate in SSL_CERT_FILE, or for S3 in AWS_CA_BUNDLE", err)
 	case errors.Is(err, http.ErrSchemeMismatch):
-		return failure(nil, "the server does not speak HTTPS. Give its address with http://")
+		return newError(nil, "the server does not speak HTTPS. Give its address with http://")
 	case errors.As(err, &network) && (network.Op == "dial" || network.Op == "proxyconnect"):
-		return setback{cause: err.Error(), unreachable: true}
+		return transientError{cause: err.Error(), unreachable: true}
 	}
-	return setback{cause: fmt.Sprintf("the connection broke (%s)", err)}
+	return transientError{cause: fmt.Sprintf("the connection broke (%s)", err)}
 }

@@ -69,7 +69,7 @@ func TestASlowLinkWorksForLongerThanAStall(t *testing.T) {
 			http.ServeContent(w, r, "", time.Time{}, strings.NewReader(data))
 			return
 		}
-		drip(w, fmt.Sprintf("HTTP/1.1 200 OK\r\nContent-Length: %d\r\n\r\n", len(data)), data, leastGain)
+		drip(w, fmt.Sprintf("HTTP/1.1 200 OK\r\nContent-Length: %d\r\n\r\n", len(data)), data, minProgressBytes)
 	})
 	t.Setenv(stallVariable, "1")
 	t.Setenv(retriesVariable, "0")

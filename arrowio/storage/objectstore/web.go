@@ -8,11 +8,11 @@ import (
 )
 
 // A webServer is any server of plain HTTP. Its credentials are in the URL, or the host gives them.
-type webServer struct{ exchanger }
+type webServer struct{ httpStore }
 
 func newWebServer() (_ service, err error) {
 	w := &webServer{}
-	w.dialect = w
+	w.protocol = w
 	w.client, err = newClient("SSL_CERT_FILE")
 	return w, err
 }
@@ -30,11 +30,11 @@ func (*webServer) prepare(_ context.Context, o *Object, request *http.Request, _
 	return nil
 }
 
-func (*webServer) refusal(_ context.Context, o *Object, answer *http.Response, _ []byte) error {
+func (*webServer) explainStatus(_ context.Context, o *Object, response *http.Response, _ []byte) error {
 	if o.Root.headers != nil {
-		return verdict(answer, "", "Check that the file system's credentials may read it")
+		return errorForStatus(response, "", "Check that the file system's credentials may read it")
 	}
-	return verdict(answer, "", "Check the URL's credentials; a signed URL may have expired")
+	return errorForStatus(response, "", "Check the URL's credentials; a signed URL may have expired")
 }
 
 func (*webServer) download(o *Object) string { return o.Location() }
@@ -43,7 +43,7 @@ func (*webServer) version(header http.Header) string {
 	return cmp.Or(plainTag(header.Get("ETag")), header.Get("Last-Modified"))
 }
 
-// changedJustNow reports whether an answer's only version is a time in the present second. The file
+// changedJustNow reports whether a response's only version is a time in the present second. The file
 // can change again and keep that time.
 func changedJustNow(header http.Header) bool {
 	modified, invalid := http.ParseTime(header.Get("Last-Modified"))
@@ -52,10 +52,10 @@ func changedJustNow(header http.Header) bool {
 }
 
 func (*webServer) list(context.Context, *Object, bool, string) ([]Object, string, error) {
-	return nil, "", failure(nil, "a web server cannot be listed, so folders and wildcards do not work there. "+
+	return nil, "", newError(nil, "a web server cannot be listed, so folders and wildcards do not work there. "+
 		"Name the files, or use braces as in train-{000..127}.tar")
 }
 
 func (*webServer) write(context.Context, *Object, []byte) error {
-	return failure(nil, "a web server cannot be written to. Write the file elsewhere, and publish it")
+	return newError(nil, "a web server cannot be written to. Write the file elsewhere, and publish it")
 }

@@ -35,23 +35,23 @@ func WithOptions(ctx context.Context, a Options) context.Context {
 //  3. The first failure is given to every later read. Retries have been spent on it already.
 type File struct {
 	Options
-	object   *objectstore.Object
-	guard    versionGuard
-	ctx      context.Context
-	cancel   context.CancelFunc
-	unuse    func()
-	requests sync.WaitGroup
+	object  *objectstore.Object
+	guard   versionGuard
+	ctx     context.Context
+	cancel  context.CancelFunc
+	endUse  func()
+	running sync.WaitGroup
 
-	mu      sync.Mutex
-	lanes   []*lane
-	holds   []int64
-	reads   int64 // So far. It is the clock by which lanes grow stale.
-	failure error
+	mu        sync.Mutex
+	sequences []*sequence
+	holds     []int64
+	reads     int64 // So far. It is the clock by which sequences grow stale.
+	failure   error
 }
 
 // Open makes no request. Reads fail once ctx is done.
 func Open(ctx context.Context, o *objectstore.Object) *File {
-	f := &File{object: o, unuse: o.Use()}
+	f := &File{object: o, endUse: o.Use()}
 	var given bool
 	if f.Options, given = ctx.Value(optionsKey{}).(Options); !given {
 		f.Options = Options{Memory: new(mem.Account), Limit: 2 * startingWindow, Bytes: startingWindow}
@@ -72,14 +72,14 @@ func (f *File) within(p []byte, offset int64) []byte {
 func (f *File) ReadAt(p []byte, offset int64) (done int, _ error) {
 	for p = f.within(p, offset); done < len(p); {
 		at := offset + int64(done)
-		piece, size, err := f.pieceAt(at, int64(len(p)-done))
-		if err == nil && piece == nil {
+		request, size, err := f.requestAt(at, int64(len(p)-done))
+		if err == nil && request == nil {
 			err = f.fetch(p[done:][:size], at)
 		} else if err == nil {
-			if err = f.note(piece.wait()); err == nil {
-				copy(p[done:], piece.data.Bytes[at-piece.offset:])
+			if err = f.noteFailure(request.wait()); err == nil {
+				copy(p[done:], request.data.Bytes[at-request.offset:])
 			}
-			piece.data.Release()
+			request.data.Release()
 		}
 		if err != nil {
 			return done, err
@@ -91,19 +91,19 @@ func (f *File) ReadAt(p []byte, offset int64) (done int, _ error) {
 
 // fetch fills p, which lies within the file, over several connections if it is large.
 func (f *File) fetch(p []byte, offset int64) error {
-	if err := f.note(nil); err != nil {
+	if err := f.noteFailure(nil); err != nil {
 		return err
-	} else if len(p) <= usualPiece || f.Bytes == 0 {
-		return f.note(f.guard.read(f.ctx, f.object, p, offset))
+	} else if len(p) <= defaultRequestBytes || f.Bytes == 0 {
+		return f.noteFailure(f.guard.read(f.ctx, f.object, p, offset))
 	}
-	return f.note(parallel.For(f.ctx, (len(p)+usualPiece-1)/usualPiece, 16, func(ctx context.Context, i int) error {
-		at := i * usualPiece
-		return f.guard.read(ctx, f.object, p[at:min(at+usualPiece, len(p))], offset+int64(at))
+	return f.noteFailure(parallel.For(f.ctx, (len(p)+defaultRequestBytes-1)/defaultRequestBytes, 16, func(ctx context.Context, i int) error {
+		at := i * defaultRequestBytes
+		return f.guard.read(ctx, f.object, p[at:min(at+defaultRequestBytes, len(p))], offset+int64(at))
 	}))
 }
 
-// note records a failure, and returns the first.
-func (f *File) note(err error) error {
+// noteFailure records a failure, and returns the first.
+func (f *File) noteFailure(err error) error {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	if f.failure == nil {
@@ -112,8 +112,8 @@ func (f *File) note(err error) error {
 	return f.failure
 }
 
-// A piece is the memory of one request. Its lane, its request and each reader hold a reference.
-type piece struct {
+// A request is one range that is being fetched, with its memory. Its sequence, its goroutine and each reader hold a reference.
+type request struct {
 	offset int64
 	data   mem.Buffer
 	cancel context.CancelFunc
@@ -122,14 +122,14 @@ type piece struct {
 	wanted bool // A read has come to it, so it is not to be cancelled.
 }
 
-func (p *piece) end() int64 { return p.offset + int64(len(p.data.Bytes)) }
+func (p *request) end() int64 { return p.offset + int64(len(p.data.Bytes)) }
 
-func (p *piece) wait() error {
+func (p *request) wait() error {
 	<-p.done
 	return p.err
 }
 
-func (p *piece) arrived() bool {
+func (p *request) arrived() bool {
 	select {
 	case <-p.done:
 		return true
@@ -138,23 +138,23 @@ func (p *piece) arrived() bool {
 	}
 }
 
-func (p *piece) drop() {
+func (p *request) drop() {
 	if !p.wanted {
 		p.cancel()
 	}
 	p.data.Release()
 }
 
-// inFlight counts the pieces of all files that have yet to come.
+// inFlight counts the requests of all files that have yet to come.
 var inFlight atomic.Int64
 
-func (f *File) request(offset, size int64) *piece {
-	p := &piece{offset: offset, data: f.Memory.Alloc(int(size)), done: make(chan struct{})}
+func (f *File) startRequest(offset, size int64) *request {
+	p := &request{offset: offset, data: f.Memory.Alloc(int(size)), done: make(chan struct{})}
 	ctx, cancel := context.WithCancel(f.ctx)
 	p.cancel = cancel
 	data := p.data.Retain()
 	inFlight.Add(1)
-	f.requests.Go(func() {
+	f.running.Go(func() {
 		defer close(p.done)
 		defer parallel.Recover(&p.err)
 		defer inFlight.Add(-1)
@@ -168,9 +168,9 @@ func (f *File) request(offset, size int64) *piece {
 // Close cancels the requests in flight, waits for them, and frees all that was fetched.
 func (f *File) Close() {
 	f.cancel()
-	f.requests.Wait()
-	for _, l := range f.lanes {
-		l.drop(len(l.pieces))
+	f.running.Wait()
+	for _, s := range f.sequences {
+		s.drop(len(s.requests))
 	}
-	f.unuse()
+	f.endUse()
 }

@@ -26,15 +26,15 @@ func serve(t *testing.T, data []byte) *objectstore.Object {
 
 func TestReadAheadBeyondTheStopGrowsWithTheDistanceFromIt(t *testing.T) {
 	const stop, step = 1 << 20, 128 << 10
-	allowance := Options{Memory: new(mem.Account), Limit: 64 << 20, Bytes: 32 << 20, Whole: true, Stop: stop}
-	r := Open(WithOptions(t.Context(), allowance), serve(t, make([]byte, 12<<20)))
+	options := Options{Memory: new(mem.Account), Limit: 64 << 20, Bytes: 32 << 20, Whole: true, Stop: stop}
+	r := Open(WithOptions(t.Context(), options), serve(t, make([]byte, 12<<20)))
 	defer r.Close()
 	var asked int64
 	for end := int64(step); end <= stop+4<<20; end += step {
 		_, err := r.ReadAt(make([]byte, step), end-step)
 		require.NoError(t, err)
-		asked = r.lanes[0].next
-		require.LessOrEqual(t, asked, stop+max(shortSkip, 2*(end-stop))+smallestPiece, "after a read up to %d", end)
+		asked = r.sequences[0].next
+		require.LessOrEqual(t, asked, stop+max(shortSkip, 2*(end-stop))+minRequestBytes, "after a read up to %d", end)
 	}
 	require.Greater(t, asked, int64(stop+6<<20))
 }

@@ -6,7 +6,7 @@ import (
 )
 
 // Failure returns the error that every read now gives, or nil.
-func (f *File) Failure() error { return f.note(nil) }
+func (f *File) Failure() error { return f.noteFailure(nil) }
 
 // ReadAlone fills p with requests of its own, unless the range is expected or runs beyond the file.
 // It reports whether it did.
@@ -67,20 +67,20 @@ func (f *File) expects(offset int64) bool {
 }
 
 func (f *File) inExpectedRange(offset int64) bool {
-	return slices.ContainsFunc(f.lanes, func(l *lane) bool { return l.expected && l.start <= offset && offset < l.end })
+	return slices.ContainsFunc(f.sequences, func(s *sequence) bool { return s.expected && s.start <= offset && offset < s.end })
 }
 
 // An Expectation is ranges that are about to be read. A nil one stands for none.
 type Expectation struct {
-	file  *File
-	lanes []*lane
-	first []*piece
+	file      *File
+	sequences []*sequence
+	first     []*request
 }
 
 // Room returns how many bytes of ranges may be expected ahead of need now.
 func (f *File) Room() int64 { return max(min(f.Bytes, f.Limit-f.Memory.Used()), 0) }
 
-// Expect starts to fetch ranges, with neighbours joined. If they fit the allowance
+// Expect starts to fetch ranges, with neighbours joined. If they fit the room
 // they are kept whole, to be read in any order. Otherwise each is best read from start to end.
 func (f *File) Expect(ranges ...Range) *Expectation {
 	merged, total := merge(slices.Clone(ranges), f.object.Size), int64(0)
@@ -88,34 +88,34 @@ func (f *File) Expect(ranges ...Range) *Expectation {
 		total += g.Size
 	}
 	room := f.Room()
-	whole := total <= max(room, usualPiece)
+	whole := total <= max(room, defaultRequestBytes)
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	e := &Expectation{file: f}
-	add := func(g Range) *lane {
-		l := &lane{start: g.Offset, next: g.Offset, reached: g.Offset, end: g.end(), expected: true, kept: whole}
-		e.lanes, f.lanes = append(e.lanes, l), append(f.lanes, l)
-		return l
+	add := func(g Range) *sequence {
+		s := &sequence{start: g.Offset, next: g.Offset, reached: g.Offset, end: g.end(), expected: true, kept: whole}
+		e.sequences, f.sequences = append(e.sequences, s), append(f.sequences, s)
+		return s
 	}
 	if whole {
 		for _, g := range merged {
 			g.Size = min(g.Size+overshoot, f.object.Size-g.Offset)
-			for l := add(g); l.next < l.end; {
-				f.extend(l, usualPiece)
-				e.first = append(e.first, l.pieces[len(l.pieces)-1])
+			for s := add(g); s.next < s.end; {
+				f.extend(s, defaultRequestBytes)
+				e.first = append(e.first, s.requests[len(s.requests)-1])
 			}
 		}
 		return e
 	}
 	for _, g := range ranges {
 		for _, g := range merge([]Range{g}, f.object.Size) {
-			l := add(g)
-			l.window = max(int64(float64(room)*float64(g.Size)/float64(total)), smallestPiece)
+			s := add(g)
+			s.window = max(int64(float64(room)*float64(g.Size)/float64(total)), minRequestBytes)
 			if f.Bytes == 0 {
-				l.window = usualPiece // It then only sizes the requests.
+				s.window = defaultRequestBytes // It then only sizes the requests.
 			}
-			f.fillWindow(l)
-			e.first = append(e.first, l.pieces[:min(len(l.pieces), 1)]...)
+			f.fillWindow(s)
+			e.first = append(e.first, s.requests[:min(len(s.requests), 1)]...)
 		}
 	}
 	return e
@@ -136,6 +136,6 @@ func (e *Expectation) Release() {
 	if e != nil {
 		e.file.mu.Lock()
 		defer e.file.mu.Unlock()
-		e.file.remove(func(l *lane) bool { return l.expected && slices.Contains(e.lanes, l) })
+		e.file.remove(func(s *sequence) bool { return s.expected && slices.Contains(e.sequences, s) })
 	}
 }

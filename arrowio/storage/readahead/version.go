@@ -20,7 +20,7 @@ type versionGuard struct {
 
 // read is o.Read, with the check if o needs it. Small reads, as of single rows, would pay too much for it.
 func (g *versionGuard) read(ctx context.Context, o *objectstore.Object, p []byte, offset int64) error {
-	if !o.Unguarded() || len(p) < leastWatchedRead || int64(len(p)) == o.Size {
+	if !o.Unguarded() || len(p) < minCheckedRead || int64(len(p)) == o.Size {
 		return o.Read(ctx, p, offset)
 	}
 	before, err := g.first(ctx, o)
@@ -47,11 +47,11 @@ func (g *versionGuard) first(ctx context.Context, o *objectstore.Object) (_ uint
 }
 
 func headSum(ctx context.Context, o *objectstore.Object) (uint32, error) {
-	head := make([]byte, witnessBytes)
+	head := make([]byte, headBytes)
 	err := o.Read(ctx, head, 0)
 	return crc32.ChecksumIEEE(head), err
 }
 
-const leastWatchedRead, witnessBytes = 16 << 10, 4 << 10
+const minCheckedRead, headBytes = 16 << 10, 4 << 10
 
 var errRewritten = errors.New("the file was rewritten while it was being read. Run again once it is complete")

@@ -23,7 +23,7 @@ import (
 const Limit = 1 << 18
 
 // A file of a few bytes can honestly hold 2^40 nulls, so reading stops after this many records.
-const mostRecords = 500
+const maxRecords = 500
 
 // records keeps each row's value, or false for a failure.
 type records struct {
@@ -36,7 +36,7 @@ type records struct {
 func (r *records) Rows(c column.Column) {
 	defer c.Release()
 	require.Same(r.t, r.typ, c.Type)
-	head := c.Slice(0, min(c.Len, mostRecords))
+	head := c.Slice(0, min(c.Len, maxRecords))
 	defer head.Release()
 	r.add(columntest.Values(&head)...)
 }
@@ -47,7 +47,7 @@ func (r *records) Fail(err error) {
 }
 
 func (r *records) add(values ...any) {
-	if r.values = append(r.values, values...); len(r.values) >= mostRecords {
+	if r.values = append(r.values, values...); len(r.values) >= maxRecords {
 		r.stop()
 	}
 }
