@@ -41,7 +41,7 @@ func (s *Scope) RestoreInputResultTypes(types []column.Declared) {
 // Sized returns a view of n, for its Index, with a length that only a run could tell and another
 // input. It holds no references.
 func (n *Node) Sized(length int64, input *Node) *Node {
-	view := &Node{Op: n.Op, Inputs: []*Node{input}, Properties: n.Properties, original: n.original}
+	view := &Node{Op: n.Op, Traits: n.Traits, Inputs: []*Node{input}, Properties: n.Properties, original: n.original}
 	view.Length = length
 	return view
 }

@@ -26,7 +26,7 @@ func newConsumer(root *Node, stages map[*Node]*tune.Stage) consumer {
 	}
 	tracer := tune.NewTracer()
 	for _, n := range root.Steps() {
-		if n.OriginalSpec().Op != "with_options" {
+		if !n.Traits.OptionsOnly {
 			stages[n].Track = tracer.Track(n.Name)
 		}
 	}

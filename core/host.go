@@ -9,6 +9,7 @@ import (
 
 	"headrace/arrowio/column"
 	"headrace/arrowio/mem"
+	"headrace/core/traits"
 	"headrace/core/tune"
 )
 
@@ -55,8 +56,9 @@ func (h *Host) Forget(token int64) { h.events.put(Event{Token: token}) }
 // A Worker is the line to one host thread that runs one function. Keeping to one thread keeps
 // a generator's thread-bound objects valid.
 type Worker struct {
-	Slot   int64
-	Memory *mem.Account
+	Slot    int64
+	Returns traits.Function // What the step expects of the function.
+	Memory  *mem.Account
 
 	ledger   *ledger
 	retained atomic.Int64
@@ -107,7 +109,7 @@ func (r *Reply) Release() {
 func (s *Scope) StartWorker(slot int64) *Worker {
 	w := &Worker{Slot: slot, Memory: s.Memory, ledger: &s.ledger, stage: s.Stage, tasks: newMailbox[Task](), replies: newMailbox[Reply]()}
 	w.context, w.cancel = context.WithCancelCause(s.Context)
-	w.dryRun = s.dryRun()
+	w.Returns, w.dryRun = s.Node.Traits.Function, s.dryRun()
 	s.Host.events.put(Event{Worker: w})
 	return w
 }

@@ -5,11 +5,15 @@ import (
 	"math/rand/v2"
 	"sync/atomic"
 
+	"headrace/core/traits"
 	"headrace/core/tune"
 )
 
 // An Op is a source or an operator with its arguments.
 type Op interface {
+	// Traits says what kind of step it is. It is called once, before Describe.
+	Traits() traits.Set
+
 	// Describe checks the arguments, and turns n's properties from those of its input into its own.
 	// It is called once. Its errors are plan errors, unless they have a Kind.
 	Describe(n *Node) error
@@ -18,15 +22,13 @@ type Op interface {
 	Open(s *Scope, at *Position) (Stream, error)
 }
 
-// A Joiner is an Op that takes any number of inputs. Any other takes one, or none if it is a source.
-type Joiner interface{ Joins() }
-
 // An Op that keeps something between runs is a Freer, and is told when its last node goes.
 type Freer interface{ Free() }
 
 // A Node is an immutable dataset: one step, and the datasets that feed it.
 type Node struct {
 	Op     Op
+	Traits traits.Set
 	Inputs []*Node
 	Properties
 
@@ -40,13 +42,15 @@ type Node struct {
 
 	original    *Node // The step in the plan that this one is, or stands in for. It is not retained.
 	firstRandom int
+	unseeded    bool
+	replacement *Node // The input that Describe has put in, until NewNode has retained it.
 	refs        atomic.Int32
 	history     tune.History // What the tuner has learnt of this step, for its next run.
 }
 
 // NewNode adds a step to its inputs, which it retains.
 func NewNode(name string, op Op, inputs ...*Node) (*Node, error) {
-	n := &Node{Op: op, Inputs: inputs, Name: name, Identity: name, Properties: Properties{Length: UnknownLength}}
+	n := &Node{Op: op, Traits: op.Traits(), Inputs: inputs, Name: name, Identity: name, Properties: Properties{Length: UnknownLength}}
 	if len(inputs) > 0 {
 		n.Properties = inputs[0].Properties
 		for _, other := range inputs[1:] {
@@ -55,20 +59,43 @@ func NewNode(name string, op Op, inputs ...*Node) (*Node, error) {
 	} else {
 		n.DefaultSeed = rand.Int64N(1 << 53) // 53 bits survive any JSON library.
 	}
-	if _, ok := op.(Indexer); !ok {
-		n.Indexed = false
+	n.Indexed = n.Indexed && (n.Traits.Index == traits.Renumbers || n.Traits.Index == traits.WrapsFetch && !n.CallsHost)
+	if n.Traits.Flow == traits.PassThrough {
+		n.Identity = ""
 	}
 	n.original, n.firstRandom = n, n.RandomSteps
+	defer func() {
+		if n.replacement != nil {
+			n.replacement.Release()
+		}
+	}()
 	if err := op.Describe(n); err != nil {
 		e := *AsError(err, PlanError)
 		e.Message = name + ": " + e.Message
 		return nil, &e
 	}
-	for _, input := range inputs {
+	for _, input := range n.Inputs {
 		input.Retain()
 	}
 	return n.Retain(), nil
 }
+
+// ReplaceInput lets Describe put a rewritten dataset in the place of the step's one input, and takes over
+// the reference. Other datasets that build on the first input are not affected. nil changes nothing.
+func (n *Node) ReplaceInput(input *Node) {
+	if input != nil {
+		n.Inputs, n.replacement = []*Node{input}, input
+	}
+}
+
+// AddDraw records that the step draws random numbers, from a seed of its own or else from the pipeline's.
+func (n *Node) AddDraw(seed *int64) {
+	n.RandomSteps++
+	n.Random, n.unseeded = true, n.unseeded || seed == nil
+}
+
+// DrawsUnseeded reports whether this step surely draws from the pipeline's seed.
+func (n *Node) DrawsUnseeded() bool { return n.unseeded }
 
 // Draws reports whether this step itself is random.
 func (n *Node) Draws() bool { return n.RandomSteps > n.firstRandom }
@@ -130,7 +157,7 @@ func (n *Node) Steps() (steps []*Node) {
 	return steps
 }
 
-// Wiring returns the number of each input among the steps that shape n's output. A Joiner's
+// Wiring returns the number of each input among the steps that shape n's output. A join's
 // identity includes it, since a list of steps does not tell zip(a, b, a) from zip(a, b, b).
 func (n *Node) Wiring() []int {
 	numbers := map[*Node]int{}

@@ -31,6 +31,7 @@ type Properties struct {
 	Random        bool      // One of them surely does; interleave only may.
 	Shuffled      bool      // The order is random, even if it is the same in every epoch.
 	RandomOrder   bool      // The order changes from epoch to epoch.
+	SortedFiles   bool      // The order is still that in which list_files sorts by default.
 	UnseededOrder bool      // The order depends on the pipeline's seed.
 	ShardedOrder  bool      // A changing order is sharded, so all shards must agree on the epoch.
 	NeedsSeed     string    // Why the pipeline's seed must be given, if it must.
@@ -60,6 +61,7 @@ func (f *Properties) join(other *Properties) {
 	f.RandomSteps = max(f.RandomSteps, other.RandomSteps)
 	f.Random = f.Random || other.Random
 	f.Shuffled = f.Shuffled || other.Shuffled
+	f.SortedFiles = f.SortedFiles || other.SortedFiles
 	f.RandomOrder = f.RandomOrder || other.RandomOrder
 	f.UnseededOrder = f.UnseededOrder || other.UnseededOrder
 	f.ShardedOrder = f.ShardedOrder || other.ShardedOrder

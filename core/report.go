@@ -1,12 +1,11 @@
 package core
 
 import (
-	"cmp"
-	"encoding/json"
 	"errors"
 	"io"
 
 	"headrace/core/explain"
+	"headrace/core/traits"
 	"headrace/core/tune"
 )
 
@@ -34,7 +33,7 @@ func (it *Iterator) Report() explain.Report {
 			stage.Inputs = append(stage.Inputs, numbers[input])
 			stage.Drawn = stage.Drawn || r.Stages[numbers[input]].Drawn
 		}
-		if stage.Op == "batch" || stage.Op == "padded_batch" {
+		if stage.Flow == traits.Batch {
 			stage.TagBytes *= stage.Size
 		}
 		r.Stages = append(r.Stages, stage)
@@ -51,28 +50,12 @@ func measure(s *tune.Stage, elapsed float64) explain.Stage {
 	}
 }
 
-// stepOf reads what the cures need to know from a step's arguments.
 func stepOf(n *Node) explain.Step {
-	written := n.OriginalSpec()
-	step := explain.Step{
-		Op: written.Op, TagBytes: TagBytes, Length: n.Length, Endless: n.Length == Infinite, Batched: n.Depth > 0, Indexed: n.Indexed, Shuffled: n.Shuffled,
-		Size:      cmp.Or(argument[int64](n, "n"), argument[int64](n, "buffer_size"), argument[int64](n, "cycle_length")),
-		Calls:     argument[int](n, "num_parallel_calls"),
-		Function:  argument[*struct{}](n, "function") != nil,
-		Processes: argument[string](n, "executor") == "process",
-		OnDisk:    argument[string](n, "path") != "",
+	flow := n.Traits.Flow
+	drawsOrder := flow == traits.Source || flow == traits.Reorder || flow == traits.Nested
+	return explain.Step{
+		Set: n.Traits, Op: n.OriginalSpec().Op, TagBytes: TagBytes, Length: n.Length, Endless: n.Length == Infinite,
+		Batched: n.Depth > 0, Indexed: n.Indexed, Shuffled: n.Shuffled,
+		Drawn: n.Draws() && !drawsOrder || n.Traits.Function == traits.Objects,
 	}
-	switch written.Op {
-	case "map", "random_map", "filter", "sample_from_datasets":
-		step.Drawn = n.Draws()
-	case "collate": // Its function may draw, and no cache can follow it.
-		step.Drawn = true
-	}
-	return step
-}
-
-// argument returns the zero value for one that was not given.
-func argument[T any](n *Node, name string) (value T) {
-	_ = json.Unmarshal(n.OriginalSpec().Arguments[name], &value)
-	return value
 }

@@ -6,8 +6,8 @@ import "headrace/arrowio/column"
 // identity, properties and draws, so no state or random order can tell the two apart. It retains inputs.
 func (n *Node) Rewritten(op Op, element *column.Type, inputs ...*Node) *Node {
 	out := &Node{
-		Op: op, Inputs: inputs, Properties: n.Properties, Name: n.Name, Identity: n.Identity,
-		Listing: n.Listing, ClassNames: n.ClassNames, original: n.original, firstRandom: n.firstRandom,
+		Op: op, Traits: n.Traits, Inputs: inputs, Properties: n.Properties, Name: n.Name, Identity: n.Identity,
+		Listing: n.Listing, ClassNames: n.ClassNames, original: n.original, firstRandom: n.firstRandom, unseeded: n.unseeded,
 	}
 	out.Element = element
 	for _, input := range inputs {

@@ -14,6 +14,7 @@ import (
 	"headrace/arrowio/column"
 	"headrace/arrowio/mem"
 	"headrace/core"
+	"headrace/core/traits"
 )
 
 // bindCallbacks returns a plan whose slots, which were places in given, stand for the functions in held.
@@ -42,7 +43,7 @@ func bindCallbacks(text []byte, given []C.hr_function, held *resources) ([]byte,
 		}
 		callback := duplicate(&given[slot])
 		held.onRelease(func() { free(callback) })
-		named["slot"], _ = json.Marshal(addFunction(held, func(s *server, w *core.Worker) { runCallback(s, w, op, callback) }))
+		named["slot"], _ = json.Marshal(addFunction(held, func(s *server, w *core.Worker) { runCallback(s, w, callback) }))
 		step["function"], _ = json.Marshal(named)
 	}
 	document["steps"], _ = json.Marshal(steps)
@@ -53,7 +54,6 @@ func bindCallbacks(text []byte, given []C.hr_function, held *resources) ([]byte,
 type callbackRunner struct {
 	*core.Worker
 	server   *server
-	op       string
 	callback *C.hr_function
 	call     *C.hr_call
 	failure  *C.hr_error
@@ -65,9 +65,9 @@ type callbackRunner struct {
 	last     *core.Reply     // What follows them, once that is known.
 }
 
-func runCallback(s *server, w *core.Worker, op string, callback *C.hr_function) {
+func runCallback(s *server, w *core.Worker, callback *C.hr_function) {
 	a := callbackRunner{
-		Worker: w, server: s, op: op, callback: callback,
+		Worker: w, server: s, callback: callback,
 		call: allocate[C.hr_call](), failure: allocate[C.hr_error](), emitted: &emitted{worker: w},
 	}
 	id := calls.add(a.emitted)
@@ -168,7 +168,7 @@ func (a *callbackRunner) apply(task core.Task) error {
 // answer consumes what a call emitted, and replies with it if it is what the step needs.
 func (a *callbackRunner) answer(task core.Task, given results, spent time.Duration) (err error) {
 	defer given.release()
-	switch wantsDataset := a.op == "interleave" || a.op == "flat_map" || a.op == "from_arrow"; {
+	switch wantsDataset := a.Returns == traits.Datasets; {
 	case wantsDataset && (len(given.datasets) != 1 || given.parts != nil):
 		return a.fail(misuse("must emit one dataset, and nothing else"))
 	case wantsDataset:
@@ -178,7 +178,7 @@ func (a *callbackRunner) answer(task core.Task, given results, spent time.Durati
 	}
 
 	parts := joined(a.Memory, given.parts)
-	if given.parts = parts; task.Batched && a.op != "filter" {
+	if given.parts = parts; task.Batched && a.Returns != traits.Verdicts {
 		if len(parts) > 1 {
 			return a.fail(misuse("emitted rows of %s and of %s for one batch. Give them one type", parts[0].Type, parts[1].Type))
 		} else if err := column.CheckUniform(&parts[0]); err != nil {

@@ -70,7 +70,7 @@ const (
 
 func (f forecast) cheap(stage int) bool {
 	s := &f.Stages[stage]
-	return s.is("map", "random_map") && s.Function && !f.Stages[s.Inputs[0]].Batched && s.Elements > 0 &&
+	return s.maps() && s.callsHost() && !f.Stages[s.Inputs[0]].Batched && s.Elements > 0 &&
 		f.costs[stage].service/float64(s.Elements) < cheapCall
 }
 
@@ -85,13 +85,13 @@ func (f forecast) batchCure(bottleneck int) []Cure {
 	}
 	var maps []int
 	end, ok := first, true
-	for ; ok && (f.cheap(end) || f.Stages[end].maps() && !f.Stages[end].Function); end, ok = f.next(end) {
+	for ; ok && (f.cheap(end) || f.Stages[end].maps() && !f.Stages[end].callsHost()); end, ok = f.next(end) {
 		if f.cheap(end) {
 			maps = append(maps, end)
 		}
 	}
 	size, how := defaultBatch, "Put batch(%d) before %s and unbatch() after it"
-	if ok && f.Stages[end].is("batch") && f.Stages[end].Size > 1 {
+	if ok && f.Stages[end].stacks() && f.Stages[end].Size > 1 {
 		size, how = int(f.Stages[end].Size), "Move batch(%d) before %s"
 	}
 	changed := f

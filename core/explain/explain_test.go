@@ -11,6 +11,7 @@ import (
 	"pgregory.net/rapid"
 
 	"headrace/arrowio/propertytest"
+	"headrace/core/traits"
 	"headrace/core/tune"
 )
 
@@ -19,11 +20,39 @@ const (
 	mib   = 1 << 20
 )
 
+// kindsOfStep has the traits that advice depends on, with a function for each step that can take one.
+var kindsOfStep = map[string]traits.Set{
+	"range":           {Flow: traits.Source},
+	"read_csv":        {Flow: traits.Source},
+	"read_parquet":    {Flow: traits.Source},
+	"read_text":       {Flow: traits.Source},
+	"read_webdataset": {Flow: traits.Source},
+	"from_generator":  {Flow: traits.Source, Code: costly(traits.Values, false)},
+	"from_sequence":   {Flow: traits.Source, Code: costly(traits.Values, true)},
+	"map":             {Flow: traits.OneToOne, Split: traits.SplitAnywhere, Code: costly(traits.Values, true)},
+	"random_map":      {Flow: traits.OneToOne, Split: traits.SplitAnywhere, Code: costly(traits.Values, true)},
+	"filter":          {Flow: traits.Subset, Code: costly(traits.Verdicts, false)},
+	"interleave":      {Flow: traits.Nested, Code: costly(traits.Datasets, true)},
+	"flat_map":        {Flow: traits.Nested, Code: costly(traits.Datasets, false)},
+	"batch":           {Flow: traits.Batch, IgnoresValues: true},
+	"shuffle":         {Flow: traits.Reorder},
+	"cache":           {Flow: traits.Replay},
+	"repeat":          {Flow: traits.Repeat},
+	"zip":             {Flow: traits.Zip},
+	"prefetch":        {Flow: traits.PassThrough, Split: traits.SplitAnywhere},
+	"with_options":    {Flow: traits.PassThrough, Split: traits.SplitAnywhere, OptionsOnly: true},
+	"on_ray":          {Flow: traits.Remote},
+}
+
+func costly(function traits.Function, parallel bool) traits.Code {
+	return traits.Code{Function: function, Costly: true, Parallel: parallel}
+}
+
 type change func(*Stage)
 
 // stage makes up a step that gives 1,024 numbers in no time.
 func stage(op string, changes ...change) Stage {
-	s := Stage{Name: op, Elements: count, Bytes: 8 * count, Parallelism: 1, Step: Step{Op: op, Length: count}}
+	s := Stage{Name: op, Elements: count, Bytes: 8 * count, Parallelism: 1, Step: Step{Set: kindsOfStep[op], Op: op, Length: count}}
 	for _, apply := range changes {
 		apply(&s)
 	}
@@ -31,7 +60,7 @@ func stage(op string, changes ...change) Stage {
 }
 
 func function(op, name string, changes ...change) Stage {
-	return stage(op, append(changes, func(s *Stage) { s.Name, s.Function = op+"("+name+")", true })...)
+	return stage(op, append(changes, func(s *Stage) { s.Name = op + "(" + name + ")" })...)
 }
 
 func waits(seconds float64) change {
@@ -322,13 +351,16 @@ func TestAnyReportIsAdvisedWithSaneFigures(t *testing.T) {
 				Parallelism: rapid.IntRange(1, 300).Draw(t, "width"), Buffer: int(whole()), GILHeld: min(seconds(), 1),
 				Stragglers: tune.Stragglers{Count: seconds(), Seconds: seconds(), Among: whole()},
 				Step: Step{
-					Op: rapid.SampledFrom(sources).Draw(t, "source"), Length: whole() - 1, Size: whole(), Calls: rapid.IntRange(-1, 3).Draw(t, "calls"),
-					Function: chance(), Processes: chance(), Batched: chance(), Drawn: chance(),
+					Op: rapid.SampledFrom(sources).Draw(t, "source"), Length: whole() - 1,
+					Batched: chance(), Drawn: chance(),
 				},
 			}
 			if i > 0 {
 				s.Op, s.Inputs = rapid.SampledFrom(operators).Draw(t, "op"), []int{rapid.IntRange(0, i-1).Draw(t, "input")}
 			}
+			s.Set = kindsOfStep[s.Op]
+			s.Size, s.Calls, s.Processes = whole(), rapid.IntRange(-1, 3).Draw(t, "calls"), chance()
+			s.Function = rapid.SampledFrom([]traits.Function{s.Function, traits.NoFunction, traits.Values}).Draw(t, "function")
 			r.Stages = append(r.Stages, s)
 		}
 		advised := r.Advised()

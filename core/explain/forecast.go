@@ -55,7 +55,7 @@ func newForecast(r *Report) forecast {
 
 func (r *Report) costOf(s *Stage) cost {
 	c := cost{
-		service: max(s.BusySeconds-s.QueuedSeconds, s.CPUSeconds), cpu: s.CPUSeconds, native: !s.Function,
+		service: max(s.BusySeconds-s.QueuedSeconds, s.CPUSeconds), cpu: s.CPUSeconds, native: !s.callsHost(),
 		width: s.Parallelism, window: s.Buffer, slow: s.Stragglers,
 	}
 	if mean := ratio(s.BusySeconds, r.ElapsedSeconds); mean > 1.1*float64(c.width) {
@@ -65,7 +65,7 @@ func (r *Report) costOf(s *Stage) cost {
 		c.cpu, c.native, c.window = 0, false, 0
 		return c
 	}
-	if s.Function && !s.Processes {
+	if s.callsHost() && !s.Processes {
 		c.gil = min(s.CPUSeconds, s.GILHeld*min(c.service, r.ElapsedSeconds))
 	}
 	if cpu, queued := r.coreTimes(); s.unsampled() && queued > 0 {
@@ -76,7 +76,7 @@ func (r *Report) costOf(s *Stage) cost {
 }
 
 // unsampled reports whether all of a stage's time passes for computing, for want of a measurement.
-func (s *Stage) unsampled() bool { return !s.Function && s.CPUSeconds >= s.BusySeconds }
+func (s *Stage) unsampled() bool { return !s.callsHost() && s.CPUSeconds >= s.BusySeconds }
 
 // coreTimes returns how long the stages were measured to run on a core, and to queue for one.
 func (r *Report) coreTimes() (cpu, queued float64) {

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"headrace/core/traits"
 	"headrace/core/tune"
 )
 
@@ -19,7 +20,7 @@ func (r *Report) count(stage int) (_ int64, known bool) {
 	if s := &r.Stages[stage]; s.Length >= 0 {
 		return s.Length, true
 	}
-	return r.Stages[stage].Elements, r.Finished && !r.has(r.after(stage), "repeat", "take", "zip", "sample_from_datasets")
+	return r.Stages[stage].Elements, r.Finished && !r.has(r.after(stage), traits.Repeat, traits.Prefix, traits.Zip, traits.Mix)
 }
 
 // total returns the size of so many elements, which a long range could take past any integer.
@@ -27,17 +28,18 @@ func total(bytesEach float64, count int64) int64 { return int64(min(bytesEach*fl
 
 // cacheCure puts a cache after the bottleneck, and after the slow steps that follow it directly.
 func (f forecast) cacheCure(bottleneck int) []Cure {
-	if s := &f.Stages[bottleneck]; s.Drawn || s.Elements == 0 || s.is("cache", "shuffle", "batch") || f.has(f.after(bottleneck), "cache") {
+	if s := &f.Stages[bottleneck]; s.Drawn || s.Elements == 0 ||
+		s.Flow == traits.Replay || s.Flow == traits.Reorder || s.stacks() || f.has(f.after(bottleneck), traits.Replay) {
 		return nil
 	}
 	last := bottleneck
-	for i, ok := f.next(last); ok && !f.Stages[i].Drawn && (f.Stages[i].maps() || f.Stages[i].is("filter")); i, ok = f.next(i) {
+	for i, ok := f.next(last); ok && !f.Stages[i].Drawn && (f.Stages[i].maps() || f.Stages[i].ChoosesByValue()); i, ok = f.next(i) {
 		if f.costs[i].seconds() > 0.02*f.measured && f.Stages[i].Elements > 0 {
 			last = i
 		}
 	}
 	skipped := f.upTo(last)
-	if f.has(skipped, "repeat") || f.Stages[last].Endless {
+	if f.has(skipped, traits.Repeat) || f.Stages[last].Endless {
 		return nil
 	}
 	s, name, limit := &f.Stages[last], f.label(last), tune.FormatBytes(f.MemoryLimit)
@@ -57,7 +59,7 @@ func (f forecast) cacheCure(bottleneck int) []Cure {
 		cure.Kind, perByte = CacheOnDisk, diskPerByte
 		advice = fmt.Sprintf("Add cache(path) after %s. It would hold %s, which does not fit in the memory limit of %s.", name, size, limit)
 	}
-	if slices.ContainsFunc(skipped, func(i int) bool { return f.Stages[i].Function }) {
+	if slices.ContainsFunc(skipped, func(i int) bool { return f.Stages[i].callsHost() }) {
 		advice += " What is random in your functions must come after it."
 	}
 	if s.Shuffled {
@@ -75,7 +77,7 @@ func (f forecast) cacheCure(bottleneck int) []Cure {
 // memoryCures moves each shuffle or cache before the steps that enlarge its elements.
 func (f forecast) memoryCures() (cures []Cure) {
 	for i := range f.Stages {
-		if s := &f.Stages[i]; s.is("shuffle") && !s.Indexed || s.is("cache") && !s.OnDisk {
+		if s := &f.Stages[i]; s.Flow == traits.Reorder && !s.Indexed || s.Flow == traits.Replay && !s.OnDisk {
 			cures = append(cures, f.moveCure(i)...)
 		}
 	}
@@ -99,13 +101,13 @@ func (f forecast) moveCure(holder int) []Cure {
 	tags := float64(f.Stages[input].TagBytes)
 	before, after := total(large+tags, held), total(small+tags, held)
 	// A cache saves the enlarging step's time, so it is best left where it is while there is room.
-	if enlarger < 0 || before-after < min(notableBytes, f.MemoryLimit/4) || s.is("cache") && before < f.MemoryLimit/2 {
+	if enlarger < 0 || before-after < min(notableBytes, f.MemoryLimit/4) || s.Flow == traits.Replay && before < f.MemoryLimit/2 {
 		return nil
 	}
 	cure := Cure{Kind: CacheFirst, Stage: enlarger, Speedup: 1, Bytes: before - after}
 	cure.Advice = fmt.Sprintf("Move %s before %s, which enlarges an element from %s to %s. Predicted: it holds %s in the place of %s",
 		f.label(holder), f.label(enlarger), tune.FormatBytes(int64(small)), tune.FormatBytes(int64(large)), tune.FormatBytes(after), tune.FormatBytes(before))
-	if s.is("cache") {
+	if s.Flow == traits.Replay {
 		cure.Advice += ", but that step runs in every epoch."
 		return []Cure{cure}
 	}

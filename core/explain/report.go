@@ -8,6 +8,7 @@ import (
 	"strings"
 	"unicode"
 
+	"headrace/core/traits"
 	"headrace/core/tune"
 )
 
@@ -59,22 +60,19 @@ type Stage struct {
 
 // A Step is what the plan says of a stage.
 type Step struct {
-	Op     string
-	Inputs []int // Among the report's stages.
-	Length int64 // Negative if it is unknown or Endless.
-	Size   int64 // A batch's n, a shuffle's buffer_size or an interleave's cycle_length, or 0.
-	Calls  int   // num_parallel_calls: 0 if it was not given, and negative for AUTOTUNE.
+	traits.Set
+
+	Op     string // Only for the wording of advice.
+	Inputs []int  // Among the report's stages.
+	Length int64  // Negative if it is unknown or Endless.
 
 	TagBytes int64 // What the engine keeps beside each element.
 
-	Endless   bool
-	Function  bool // It calls one of the host's.
-	Processes bool
-	OnDisk    bool
-	Batched   bool // Its elements are batches.
-	Indexed   bool // It reads rows by number, and so holds none.
-	Shuffled  bool // It or a step before it makes the order random.
-	Drawn     bool // It or a step before it draws something other than an order.
+	Endless  bool
+	Batched  bool // Its elements are batches.
+	Indexed  bool // It reads rows by number, and so holds none.
+	Shuffled bool // It or a step before it makes the order random.
+	Drawn    bool // It or a step before it draws something other than an order.
 }
 
 // A Cure is a change to the pipeline, and what it is predicted to gain.
@@ -111,7 +109,7 @@ const negligible = 0.02
 func (r Report) Advised() Report {
 	r.Stages, r.Cures = slices.Clone(r.Stages), []Cure{}
 	for i := range r.Stages {
-		r.Stages[i].inActors = r.has(r.after(i), "on_ray")
+		r.Stages[i].inActors = r.has(r.after(i), traits.Remote)
 	}
 	now, busiest := newForecast(&r), 0.0
 	for i := range r.Stages {
@@ -177,9 +175,9 @@ func (r *Report) where(test func(stage int) bool) (stages []int) {
 	return stages
 }
 
-// has reports whether one of some stages is one of some operators.
-func (r *Report) has(stages []int, ops ...string) bool {
-	return slices.ContainsFunc(stages, func(i int) bool { return r.Stages[i].is(ops...) })
+// has reports whether one of some stages has one of some flows.
+func (r *Report) has(stages []int, flows ...traits.Flow) bool {
+	return slices.ContainsFunc(stages, func(i int) bool { return slices.Contains(flows, r.Stages[i].Flow) })
 }
 
 // label returns a stage's name on one line, with a number if an earlier stage has the same.
@@ -197,10 +195,13 @@ func (r *Report) label(stage int) string {
 	return label
 }
 
-func (s *Step) is(ops ...string) bool { return slices.Contains(ops, s.Op) }
+func (s *Step) callsHost() bool { return s.Function != traits.NoFunction }
+
+// stacks reports whether the step is a batch that does not pad.
+func (s *Step) stacks() bool { return s.Flow == traits.Batch && s.IgnoresValues }
 
 // maps reports whether the step gives one element for each that it takes, without regard to the others.
-func (s *Step) maps() bool { return s.is("map", "random_map", "select", "prefetch", "with_options") }
+func (s *Step) maps() bool { return s.Split == traits.SplitAnywhere }
 
 func (s *Stage) bytesEach() float64 { return ratio(float64(s.Bytes), float64(s.Elements)) }
 

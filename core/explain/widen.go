@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"headrace/core/traits"
 	"headrace/core/tune"
 )
 
@@ -71,11 +72,11 @@ func (f forecast) widest(w widening) cost {
 // wideningOf returns the better of the ways, if any, to give a stage more workers.
 func (f forecast) wideningOf(stage int) (_ widening, ok bool) {
 	s, now := &f.Stages[stage], f.costs[stage]
-	if s.is("interleave", "flat_map") {
+	if s.Flow == traits.Nested {
 		w := f.moreInputsAtOnce(stage)
 		return w, len(w.widths) > 0
 	}
-	if !s.Function && s.Calls <= 0 || !s.is("map", "random_map", "filter", "from_sequence", "from_generator", "collate") {
+	if !s.callsHost() && s.Calls <= 0 || !s.Costly {
 		return widening{}, false
 	}
 	at := func(c cost) func(int) cost {
@@ -88,7 +89,7 @@ func (f forecast) wideningOf(stage int) (_ widening, ok bool) {
 	w := widening{stage, ParallelMap, nil, at(now)}
 	switch {
 	case s.Calls < 0: // The tuner has tried.
-	case !s.Function:
+	case !s.callsHost():
 		w.widths = f.widthsAbove(stage, now.width, f.Threads)
 	case s.Processes:
 		w.widths = f.widthsAbove(stage, now.width, 4*f.Cores)
@@ -156,7 +157,7 @@ func (f forecast) widthsAbove(stage, width, most int) (widths []int) {
 // taken returns how many elements a stage has worked on.
 func (r *Report) taken(stage int) int64 {
 	s := &r.Stages[stage]
-	if s.is("filter", "interleave", "flat_map") {
+	if len(s.Inputs) > 0 && (s.ChoosesByValue() || s.Flow == traits.Nested) {
 		return r.Stages[s.Inputs[0]].Elements
 	}
 	return s.Elements
@@ -176,18 +177,20 @@ func (r *Report) widenAdvice(c Cure) string {
 		arguments += `, executor="process"`
 	}
 	switch {
-	case s.is("from_generator"):
+	case s.Flow == traits.Source && !s.Parallel:
 		return fmt.Sprintf("Have %s yield only what names each element, such as a path, and do the work in map(fn, %s).", name, arguments)
-	case s.is("collate"):
+	case s.Function == traits.Objects:
 		return fmt.Sprintf("Move the work that %s does on each element to map(fn, %s), before the batch.", name, arguments)
-	case s.is("filter"):
-		return fmt.Sprintf("Work out the verdict of %s in map(fn, %s), and filter on it with an expression.", name, arguments)
-	case s.is("flat_map"):
+	case s.Function == traits.Verdicts:
+		return fmt.Sprintf("Work out the verdict of %s in map(fn, %s), and %s on it with an expression.", name, arguments, s.Op)
+	case s.Flow == traits.Nested && !s.Parallel:
 		return fmt.Sprintf("Replace %s with interleave(fn, cycle_length=%d, %s), which changes the order.", name, c.Value, arguments)
-	case s.is("interleave") && int64(c.Value) > s.Size:
+	case s.Flow == traits.Nested && int64(c.Value) > s.Size:
 		return fmt.Sprintf("Read more of the datasets of %s at once: pass cycle_length=%d, %s, which changes the order.", name, c.Value, arguments)
-	case s.is("interleave"):
+	case s.Flow == traits.Nested:
 		return fmt.Sprintf("Read the datasets of %s in parallel: pass %s.", name, arguments)
+	case !s.Parallel:
+		return fmt.Sprintf("Move the work that %s does on each element to map(fn, %s).", name, arguments)
 	case c.Kind == Processes:
 		return fmt.Sprintf("Run %s in processes, since it holds the GIL: pass %s.", name, arguments)
 	}

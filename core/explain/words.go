@@ -6,6 +6,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"headrace/core/traits"
 	"headrace/core/tune"
 )
 
@@ -26,7 +27,7 @@ func (r Report) Explain() string {
 func (r *Report) table() []string {
 	rows := [][]string{{"stage", "elements", "output", "busy", "CPU", "workers", "load", ""}}
 	for i, s := range r.Stages {
-		if s.is("with_options") {
+		if s.OptionsOnly {
 			continue
 		}
 		activity := ""
@@ -91,7 +92,7 @@ func (r *Report) circumstances(slowest limit) (findings []string) {
 	switch used := cpu / r.ElapsedSeconds; {
 	case r.Stages[slowest.stage].inActors:
 		findings = append(findings, "It runs in on_ray's actors: raise workers if the cluster has room, which changes the order.")
-	case r.Stages[slowest.stage].is("on_ray"):
+	case r.Stages[slowest.stage].Flow == traits.Remote:
 		findings = append(findings, "That time went on starting actors and carrying data: pass keep_actors=True, or send less.")
 	case r.crowded():
 		findings = append(findings, fmt.Sprintf("Other threads or programs are using the cores: the stages got one only %s of the time "+
@@ -101,7 +102,7 @@ func (r *Report) circumstances(slowest limit) (findings []string) {
 	case slowest.of == threads && used > 0.7*float64(r.Threads):
 		findings = append(findings, fmt.Sprintf("The pipeline keeps %s busy.", all(r.Threads, "thread")))
 	}
-	if r.has(r.after(slowest.stage), "cache") {
+	if r.has(r.after(slowest.stage), traits.Replay) {
 		findings = append(findings, "It fills a cache, so the epochs after a whole pass will skip it.")
 	}
 	return findings

@@ -8,6 +8,7 @@ import (
 
 	"headrace/arrowio/column"
 	"headrace/core"
+	"headrace/core/traits"
 	"headrace/core/tune"
 )
 
@@ -19,6 +20,11 @@ type Batch struct {
 	DropRemainder bool `json:"drop_remainder"`
 
 	anyShapes bool // The batches go to Collate, which takes their members apart again.
+}
+
+// Traits implements core.Op.
+func (b *Batch) Traits() traits.Set {
+	return traits.Set{Flow: traits.Batch, Size: int64(b.Size), Ranks: traits.PositionsAlike, Split: traits.SplitBefore, IgnoresValues: true}
 }
 
 // Describe implements core.Op.
@@ -41,6 +47,13 @@ func (b *Batch) Describe(n *core.Node) error {
 	n.Depth++
 	n.Identify("%d, drop_remainder=%t", b.Size, b.DropRemainder)
 	return nil
+}
+
+// WithAnyShapes implements rewrite.Stacker.
+func (b *Batch) WithAnyShapes() core.Op {
+	loose := *b
+	loose.anyShapes = true
+	return &loose
 }
 
 // Open implements core.Op.

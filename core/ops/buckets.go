@@ -9,6 +9,7 @@ import (
 	"headrace/arrowio/column"
 	"headrace/core"
 	"headrace/core/ragged"
+	"headrace/core/traits"
 )
 
 // Buckets makes padded batches of elements of a like length, and empties every bucket after each
@@ -42,6 +43,11 @@ func (b *Buckets) check() error {
 			"bucket. Use a larger window", b.Window, slices.Max(b.Sizes))
 	}
 	return nil
+}
+
+// Traits implements core.Op.
+func (*Buckets) Traits() traits.Set {
+	return traits.Set{Flow: traits.Regroup, Split: traits.SplitBefore}
 }
 
 // Describe implements core.Op.

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"headrace/core"
+	"headrace/core/traits"
 )
 
 // Cache keeps its input, in memory or under Path. The input always runs as epoch 0, so a warm and
@@ -27,6 +28,14 @@ type Cache struct {
 
 	memory memoryCache
 	disk   diskCache
+}
+
+// Traits implements core.Op.
+func (c *Cache) Traits() traits.Set {
+	return traits.Set{
+		Flow: traits.Replay, Ranks: traits.CountsAlike, Split: traits.SplitBefore, KeepsBatches: true, OnDisk: c.Path != nil,
+		Code: c.Function.code(traits.Service), Neutral: []string{"path", "compression", "functions"},
+	}
 }
 
 // Describe implements core.Op.
@@ -60,7 +69,7 @@ func (c *Cache) describeDisk(n *core.Node) (err error) {
 	case n.CallsHost && c.Functions == nil && c.Key == nil:
 		return errors.New(`a function comes before it, whose code the engine cannot see. Give a "key", and change it whenever the function changes`)
 	}
-	if i := slices.IndexFunc(n.Steps(), drawsUnseeded); i >= 0 {
+	if i := slices.IndexFunc(n.Steps(), (*core.Node).DrawsUnseeded); i >= 0 {
 		n.NeedsSeed = fmt.Sprintf("cache(path) follows %s, which is random and has no seed, so no later process could "+
 			"use the cache. Move cache() before that step, pass seed= to it, or add .with_options(seed=...).", n.Steps()[i].Name)
 	}
@@ -68,21 +77,8 @@ func (c *Cache) describeDisk(n *core.Node) (err error) {
 	return err
 }
 
-// drawsUnseeded reports whether a step surely draws from the pipeline's seed.
-func drawsUnseeded(n *core.Node) bool {
-	switch op := n.Op.(type) {
-	case *Map:
-		return n.Draws() && slices.Contains(op.Expressions.Seeds(), nil)
-	case *Filter:
-		return n.Draws() && slices.Contains(op.Expression.Seeds(), nil)
-	}
-	return n.Draws() && !mayDraw(n) && !given(n.OriginalSpec().Arguments["seed"])
-}
-
 // mayDraw reports whether a step hands a seed to the datasets that its function returns.
-func mayDraw(n *core.Node) bool {
-	return n.OriginalSpec().Op == "interleave" || n.OriginalSpec().Op == "flat_map"
-}
+func mayDraw(n *core.Node) bool { return n.Traits.Flow == traits.Nested }
 
 // Open implements core.Op.
 func (c *Cache) Open(s *core.Scope, at *core.Position) (core.Stream, error) {
@@ -98,6 +94,27 @@ func (c *Cache) Open(s *core.Scope, at *core.Position) (core.Stream, error) {
 		return nil, err
 	}
 	return pass.stream(first), nil
+}
+
+// OpenArranged implements rewrite.Store.
+func (c *Cache) OpenArranged(filling, s *core.Scope, arrange func(core.Index) core.Index, at *core.Position) (core.Stream, error) {
+	if c.Path != nil {
+		pass, err := c.begin(filling)
+		if err != nil {
+			return nil, err
+		}
+		return pass.byIndex(s, arrange, at)
+	}
+	chunks, err := c.memory.finished(filling)
+	if err != nil {
+		return nil, err
+	}
+	stream, err := readByIndex(s, arrange(indexOfChunks(s, chunks)), at)
+	if err != nil {
+		core.ReleaseAll(chunks)
+		return nil, err
+	}
+	return core.OnClose(stream, func() { core.ReleaseAll(chunks) }), nil
 }
 
 // Free implements core.Freer.

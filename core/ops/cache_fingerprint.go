@@ -13,15 +13,10 @@ import (
 	"headrace/arrowio/storage/objectstore"
 	"headrace/core"
 	"headrace/core/diskcache"
+	"headrace/core/traits"
 )
 
 // Stored caches are found by what this file computes, so a change here rebuilds them all.
-
-// The steps and the arguments that cannot change an element. A function has parts of its own.
-var (
-	neutralSteps     = []string{"prefetch", "with_options"}
-	neutralArguments = []string{"function", "functions", "num_parallel_calls", "executor", "compression"}
-)
 
 const seedPart = "the seed"
 
@@ -35,7 +30,7 @@ func (c *Cache) fingerprint(s *core.Scope) (parts diskcache.Fingerprint) {
 	steps, numbers, count := s.Node.Inputs[0].Steps(), map[*core.Node]int{}, 0
 	for _, n := range steps {
 		written := n.OriginalSpec()
-		if slices.Contains(neutralSteps, written.Op) {
+		if n.Traits.Flow == traits.PassThrough {
 			numbers[n] = numbers[n.Inputs[0]]
 			continue
 		}
@@ -54,7 +49,7 @@ func (c *Cache) fingerprint(s *core.Scope) (parts diskcache.Fingerprint) {
 			}
 		}
 	}
-	if unseeded := slices.ContainsFunc(steps, drawsUnseeded); unseeded || slices.ContainsFunc(steps, mayDraw) {
+	if unseeded := slices.ContainsFunc(steps, (*core.Node).DrawsUnseeded); unseeded || slices.ContainsFunc(steps, mayDraw) {
 		if !unseeded && !s.Seeded {
 			s.Seed = 0
 		}
@@ -75,14 +70,12 @@ func (c *Cache) fingerprint(s *core.Scope) (parts diskcache.Fingerprint) {
 func planOf(n *core.Node, numbers map[*core.Node]int) []byte {
 	step := map[string]any{}
 	for name, value := range n.OriginalSpec().Arguments {
-		if given(value) && !slices.Contains(neutralArguments, name) {
+		// A function has parts of its own.
+		if given(value) && name != "function" && !slices.Contains(n.Traits.Neutral, name) {
 			step[name] = value
 		}
 	}
-	unsign(step, n.OriginalSpec().Arguments)
-	if _, ok := n.Op.(*Cache); ok {
-		delete(step, "path")
-	}
+	unsign(step, n)
 	inputs := []int{}
 	for _, input := range n.Inputs {
 		inputs = append(inputs, numbers[input])
@@ -93,21 +86,21 @@ func planOf(n *core.Node, numbers map[*core.Node]int) []byte {
 }
 
 // unsign keeps a cache in use when its URLs are signed again, and leaves no secret to be guessed from it.
-func unsign(step map[string]any, arguments map[string]json.RawMessage) {
-	if paths := patternsOf(arguments); slices.ContainsFunc(paths, objectstore.IsURL) {
+func unsign(step map[string]any, n *core.Node) {
+	if paths := patternsOf(n); slices.ContainsFunc(paths, objectstore.IsURL) {
 		for i, path := range paths {
 			paths[i] = objectstore.Unsigned(path)
 		}
+		delete(step, n.Traits.Paths)
 		step["paths"] = paths
-		delete(step, "root")
 	}
 }
 
 // patternsOf returns the paths that a source of files was given.
-func patternsOf(arguments map[string]json.RawMessage) (paths []string) {
-	if json.Unmarshal(arguments["paths"], &paths) != nil {
+func patternsOf(n *core.Node) (paths []string) {
+	if argument := n.OriginalSpec().Arguments[n.Traits.Paths]; json.Unmarshal(argument, &paths) != nil {
 		paths = make([]string, 1)
-		_ = json.Unmarshal(arguments["root"], &paths[0])
+		_ = json.Unmarshal(argument, &paths[0])
 	}
 	return paths
 }

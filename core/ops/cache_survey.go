@@ -103,7 +103,7 @@ func recordFiles(s *core.Scope, inner *core.Node) {
 	}
 	for _, n := range sourcesOfFiles(inner) {
 		secret := slices.ContainsFunc(n.Listing.Files, func(f storage.File) bool { return f.Location() != f.Path })
-		for _, pattern := range patternsOf(n.OriginalSpec().Arguments) {
+		for _, pattern := range patternsOf(n) {
 			if !secret || !objectstore.IsURL(pattern) {
 				recorder.Note(diskcache.Pattern, pattern)
 			}

@@ -8,6 +8,7 @@ import (
 	"headrace/core/diskcache"
 	"headrace/core/expr"
 	"headrace/core/media/image"
+	"headrace/core/rewrite"
 )
 
 // Version 1 was written by an engine that marked no masks, gave functions a list of dicts as a dict of
@@ -59,16 +60,16 @@ func (p *diskPass) checkVersion1() *diskcache.Change {
 func mayInterpolateMasks(steps []*core.Node) bool {
 	decoded := false
 	for _, n := range steps {
-		m, ok := n.Op.(*Map)
-		if !ok || m.Expressions == nil {
+		tree := rewrite.ExpressionsOf(n)
+		if tree == nil {
 			continue
 		}
-		decoded = decoded || image.DecodesMasks(m.Expressions)
+		decoded = decoded || image.DecodesMasks(tree)
 		if in := n.Inputs[0].Example(); in == nil {
 			if decoded {
 				return true
 			}
-		} else if program, err := expr.Compile(m.Expressions, in); err == nil && program.ReliesOnMasks() {
+		} else if program, err := expr.Compile(tree, in); err == nil && program.ReliesOnMasks() {
 			return true
 		}
 	}

@@ -1,12 +1,14 @@
 package ops
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"sync/atomic"
 
 	"headrace/arrowio/column"
 	"headrace/core"
+	"headrace/core/traits"
 )
 
 // Calls are the arguments of the steps that turn each element into a function's result.
@@ -19,6 +21,16 @@ type Calls struct {
 }
 
 func (c *Calls) inProcesses() bool { return c.Executor != nil && *c.Executor == "process" }
+
+// neutralArguments are those of Calls that cannot change an element.
+var neutralArguments = []string{"num_parallel_calls", "executor"}
+
+// code returns the traits of the calls, or of expressions that take their place.
+func (c *Calls) code() traits.Code {
+	code := c.Function.code(traits.Values)
+	code.Costly, code.Parallel, code.Calls, code.Processes = true, true, orZero(c.ParallelCalls), c.inProcesses()
+	return code
+}
 
 func (c *Calls) check() error {
 	if c.Executor != nil && *c.Executor != "thread" && !c.inProcesses() {
@@ -52,7 +64,10 @@ func (c *Calls) results(s *core.Scope, input core.Stream, seed *uint64) core.Str
 		callers.seed = new(s.PassSeed(nil, 0))
 	}
 	results := callers.apply(input, s.Ahead || c.ParallelCalls != nil, false,
-		func(args *core.Chunk, rows column.Column, emit core.Emit) { emit(rebatch(s, args, rows)) })
+		func(args *core.Chunk, rows column.Column, emit core.Emit) error {
+			emit(rebatch(s, args, rows))
+			return nil
+		})
 	return conform(s, results, c.Signature.Type)
 }
 
@@ -66,9 +81,13 @@ func openArguments(s *core.Scope, at *core.Position) (core.Stream, error) {
 	return s.ReadAhead(input, 0), nil
 }
 
+// A Result consumes the rows that a function returned for some elements, which it borrows. Its error
+// ends the stream after what it has emitted.
+type Result func(args *core.Chunk, rows column.Column, emit core.Emit) error
+
 // apply takes over input, and starts the stage that calls the function on each of its elements.
-// result consumes the rows that the function returned for some elements, which it borrows.
-func (c *workerPool) apply(input core.Stream, ahead, keepArgs bool, result func(args *core.Chunk, rows column.Column, emit core.Emit)) core.Stream {
+// Without keepArgs, result gets the elements' tags and marks but not their data.
+func (c *workerPool) apply(input core.Stream, ahead, keepArgs bool, result Result) core.Stream {
 	cursor := core.NewCursor(input, nil)
 	work := core.CallWork(c.class(), c.fixedWidth, c.tunable)
 	if !ahead {
@@ -92,18 +111,21 @@ func (c *workerPool) apply(input core.Stream, ahead, keepArgs bool, result func(
 			chunks = append(chunks, c.moreBatches(cursor)...)
 		}
 		return func(emit core.Emit) error {
+			var end error
 			err := c.call(chunks, keepArgs, func(args *core.Chunk, reply core.Reply) {
 				switch {
+				case end != nil:
+					reply.Release()
 				case reply.Failure != nil:
 					emit(args.Failed(0, reply.Failure))
 				case reply.Rows.Len == 0:
 					reply.Release()
 					emit(args.Failed(0, c.misuse("no value")))
 				default:
-					result(args, reply.Rows, emit)
+					end = result(args, reply.Rows, emit)
 				}
 			})
-			if err != nil {
+			if err = cmp.Or(end, err); err != nil {
 				ended.Store(true)
 			}
 			return err

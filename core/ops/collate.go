@@ -6,6 +6,8 @@ import (
 	"headrace/arrowio/column"
 	"headrace/core"
 	"headrace/core/random"
+	"headrace/core/rewrite"
+	"headrace/core/traits"
 )
 
 // Collate is the last step of a loader that has a collate function. The function is given each batch,
@@ -16,11 +18,14 @@ import (
 // It has no identity and its position is its input's, so a state serves the dataset with or without it.
 type Collate struct {
 	Function *Function `json:"function"`
-
-	rewritten *core.Node
 }
 
 const collateNeedsBatches = "the function takes the elements of a batch, but the dataset is not batched. Add .batch(n)"
+
+// Traits implements core.Op.
+func (*Collate) Traits() traits.Set {
+	return traits.Set{Flow: traits.OneToOne, Ranks: traits.InLockstep, Code: traits.Code{Function: traits.Objects, Costly: true}}
+}
 
 // Describe implements core.Op.
 func (c *Collate) Describe(n *core.Node) error {
@@ -31,31 +36,9 @@ func (c *Collate) Describe(n *core.Node) error {
 		return err
 	}
 	n.Identity, n.Element = "", nil
-	c.rewritten = withAnyShapes(n.Inputs[0])
-	n.Inputs[0] = c.rewritten
+	n.ReplaceInput(rewrite.WithAnyShapes(n.Inputs[0]))
 	return nil
 }
-
-// withAnyShapes returns a new reference to a dataset that is n, but whose last batch step takes members
-// of any shape, provided that no later step looks into them.
-func withAnyShapes(n *core.Node) *core.Node {
-	switch op := n.Op.(type) {
-	case *Batch:
-		loose := *op
-		loose.anyShapes = true
-		return n.Rewritten(&loose, n.Element, n.Inputs...)
-	case valueBlind:
-		input := withAnyShapes(n.Inputs[0])
-		defer input.Release()
-		if input != n.Inputs[0] {
-			return n.Rewritten(n.Op, n.Element, input)
-		}
-	}
-	return n.Retain()
-}
-
-// Free implements core.Freer.
-func (c *Collate) Free() { c.rewritten.Release() }
 
 // Open implements core.Op.
 func (c *Collate) Open(s *core.Scope, at *core.Position) (core.Stream, error) {
@@ -76,5 +59,8 @@ func (c *Collate) Open(s *core.Scope, at *core.Position) (core.Stream, error) {
 	callers, seed := newWorkerPool(s, c.Function, nil, false), random.HashAll(s.Seed, random.HashText("collate"), s.Epoch)
 	callers.seed = &seed
 	return callers.apply(batches, s.Ahead, false,
-		func(batch *core.Chunk, number column.Column, emit core.Emit) { emit(batch.With(number)) }), nil
+		func(batch *core.Chunk, number column.Column, emit core.Emit) error {
+			emit(batch.With(number))
+			return nil
+		}), nil
 }

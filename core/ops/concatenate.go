@@ -7,14 +7,17 @@ import (
 
 	"headrace/arrowio/column"
 	"headrace/core"
+	"headrace/core/traits"
 )
 
 // Concatenate yields all of each input in turn. Its position is the number of the input, and that
 // input's position.
 type Concatenate struct{}
 
-// Joins implements core.Joiner.
-func (*Concatenate) Joins() {}
+// Traits implements core.Op.
+func (*Concatenate) Traits() traits.Set {
+	return traits.Set{Flow: traits.Concatenate, Index: traits.WrapsFetch, Ranks: traits.PositionsAlike, Split: traits.SplitBefore}
+}
 
 // Describe implements core.Op.
 func (*Concatenate) Describe(n *core.Node) error {
@@ -23,7 +26,7 @@ func (*Concatenate) Describe(n *core.Node) error {
 			"Move repeat() after it, or mix the two with sample_from_datasets().")
 	}
 	n.Length = totalLength(n.Inputs)
-	n.Indexed = n.Indexed && !n.CallsHost && n.Length >= 0
+	n.Indexed = n.Indexed && n.Length >= 0
 	n.Identify("steps %v", n.Wiring())
 	return describeMerge(n)
 }

@@ -4,6 +4,7 @@ import (
 	"headrace/arrowio/column"
 	"headrace/arrowio/mem"
 	"headrace/core"
+	"headrace/core/traits"
 )
 
 // Enumerate yields (number, element), counting from Start. A failed element uses up its number. A
@@ -14,12 +15,20 @@ type Enumerate struct {
 }
 
 func enumeratedType(t *column.Type) *column.Type {
-	return (&Zip{}).typeOf([]*column.Type{column.Scalar(column.Int64), t})
+	if t == nil {
+		return nil
+	}
+	return column.StructOf([]column.Field{{Name: "0", Type: column.Scalar(column.Int64)}, {Name: "1", Type: t}}, true)
+}
+
+// Traits implements core.Op.
+func (*Enumerate) Traits() traits.Set {
+	return traits.Set{Flow: traits.OneToOne, Index: traits.WrapsFetch, Ranks: traits.InLockstep}
 }
 
 // Describe implements core.Op.
 func (e *Enumerate) Describe(n *core.Node) error {
-	n.Element, n.Depth, n.Indexed = enumeratedType(n.Element), 0, n.Indexed && !n.CallsHost
+	n.Element, n.Depth = enumeratedType(n.Element), 0
 	n.Identify("%d", e.Start)
 	return nil
 }

@@ -22,8 +22,9 @@ func describeExpressions(n *core.Node, tree *expr.Tree) (*column.Type, error) {
 	}
 	n.Name += "(expressions)"
 	n.Identify("%s", tree.Identity())
-	n.RandomSteps += len(tree.Seeds())
-	n.Random = n.Random || len(tree.Seeds()) > 0
+	for _, seed := range tree.Seeds() {
+		n.AddDraw(seed)
+	}
 	if n.Element == nil {
 		return nil, nil
 	}

@@ -3,6 +3,7 @@ package ops
 import (
 	"headrace/arrowio/column"
 	"headrace/core"
+	"headrace/core/traits"
 )
 
 // FlatMap yields all of each dataset that a function of the host's returns. It is an interleave
@@ -14,6 +15,11 @@ type FlatMap struct {
 
 func (f *FlatMap) interleave() *Interleave {
 	return &Interleave{Function: f.Function, Signature: f.Signature, Cycle: 1, Block: 1}
+}
+
+// Traits implements core.Op.
+func (f *FlatMap) Traits() traits.Set {
+	return traits.Set{Flow: traits.Nested, Split: traits.SplitBefore, Code: f.Function.code(traits.Datasets)}
 }
 
 // Describe implements core.Op.

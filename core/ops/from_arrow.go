@@ -7,6 +7,7 @@ import (
 	"headrace/arrowio/column"
 	"headrace/arrowio/formats/indexed"
 	"headrace/core"
+	"headrace/core/traits"
 )
 
 // The rows of a table are in memory already, so only one that no machine could hold is refused.
@@ -21,6 +22,9 @@ type ArrowTable struct {
 	table *indexed.Table
 }
 
+// Traits implements core.Op.
+func (*ArrowTable) Traits() traits.Set { return traits.Set{Flow: traits.Source} }
+
 // Describe implements core.Op.
 func (t *ArrowTable) Describe(n *core.Node) (err error) {
 	if t.table, err = t.Table(t.Columns); err != nil {
@@ -29,6 +33,13 @@ func (t *ArrowTable) Describe(n *core.Node) (err error) {
 	n.Element, n.Length, n.Indexed = t.table.Type, t.table.Len(), true
 	n.Identify("%d rows of %s", n.Length, n.Element)
 	return nil
+}
+
+// Project implements rewrite.Projector.
+func (t *ArrowTable) Project(names []string) core.Op {
+	narrowed := *t
+	narrowed.Columns = names
+	return &narrowed
 }
 
 // index numbers the rows from first on.
@@ -51,6 +62,11 @@ func (t *ArrowTable) Open(s *core.Scope, at *core.Position) (core.Stream, error)
 type ArrowStream struct {
 	Function *Function       `json:"function"`
 	Type     column.Declared `json:"type"`
+}
+
+// Traits implements core.Op.
+func (*ArrowStream) Traits() traits.Set {
+	return traits.Set{Flow: traits.Source, Code: traits.Code{Function: traits.Datasets}}
 }
 
 // Describe implements core.Op.

@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"headrace/core"
+	"headrace/core/traits"
 )
 
 // A Function is one of the host's, known to it by a number.
@@ -13,10 +14,20 @@ type Function struct {
 	Name string `json:"name"`
 }
 
+// code returns the traits of a function that returns some kind of result. f may be nil.
+func (f *Function) code(returns traits.Function) traits.Code {
+	if f == nil {
+		return traits.Code{}
+	}
+	return traits.Code{Function: returns, Costly: returns != traits.Service}
+}
+
 // describe records that n's step calls f.
 func (f *Function) describe(n *core.Node) error {
 	if f == nil {
 		return errors.New(`"function" is missing`)
+	} else if n.Traits.Function == traits.NoFunction {
+		return core.Errorf(core.InternalError, "it calls a function, and its traits do not say what that returns")
 	}
 	n.Name += "(" + f.Name + ")"
 	n.CallsHost = true
@@ -50,4 +61,12 @@ func callWidth(parallelCalls *int) int {
 		return mostCalls
 	}
 	return min(*parallelCalls, mostCalls)
+}
+
+// orZero returns an argument, or zero if it was not given.
+func orZero[T any](argument *T) (value T) {
+	if argument != nil {
+		value = *argument
+	}
+	return value
 }

@@ -6,6 +6,7 @@ import (
 
 	"headrace/arrowio/column"
 	"headrace/core"
+	"headrace/core/traits"
 	"headrace/core/tune"
 )
 
@@ -14,6 +15,11 @@ import (
 type Generator struct {
 	Function  *Function       `json:"function"`
 	Signature column.Declared `json:"output_signature"`
+}
+
+// Traits implements core.Op.
+func (g *Generator) Traits() traits.Set {
+	return traits.Set{Flow: traits.Source, Code: g.Function.code(traits.Values)}
 }
 
 // Describe implements core.Op.

@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"headrace/core"
+	"headrace/core/traits"
 )
 
 // IgnoreErrors leaves out failed elements, up to Most of them, or all if that is -1.
@@ -17,6 +18,11 @@ func (g *IgnoreErrors) most() int64 {
 		return 100
 	}
 	return *g.Most
+}
+
+// Traits implements core.Op.
+func (*IgnoreErrors) Traits() traits.Set {
+	return traits.Set{Flow: traits.Subset, Split: traits.SplitBefore, IgnoresValues: true}
 }
 
 // Describe implements core.Op.

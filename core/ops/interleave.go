@@ -7,6 +7,7 @@ import (
 	"headrace/arrowio/column"
 	"headrace/core"
 	"headrace/core/random"
+	"headrace/core/traits"
 )
 
 // Interleave takes elements in turn from the datasets that a function of the host's returns for each element.
@@ -27,6 +28,13 @@ func checkCycle(cycle int) error {
 			"so it cannot be tuned", cycle, mostCycle)
 	}
 	return nil
+}
+
+// Traits implements core.Op.
+func (v *Interleave) Traits() traits.Set {
+	code := v.Function.code(traits.Datasets)
+	code.Parallel, code.Calls = true, orZero(v.ParallelCalls)
+	return traits.Set{Flow: traits.Nested, Size: int64(v.Cycle), Split: traits.SplitBefore, Code: code, Neutral: []string{"num_parallel_calls"}}
 }
 
 // Describe implements core.Op.

@@ -2,7 +2,6 @@ package ops
 
 import (
 	"errors"
-	"slices"
 	"unicode/utf8"
 
 	"headrace/arrowio/column"
@@ -11,6 +10,7 @@ import (
 	"headrace/arrowio/storage/filelist"
 	"headrace/core"
 	"headrace/core/random"
+	"headrace/core/traits"
 )
 
 // ListFiles yields the absolute path or the URL of each file that its patterns match. It is read by index.
@@ -24,6 +24,9 @@ type ListFiles struct {
 
 func (l *ListFiles) shuffles() bool { return l.Shuffle != nil && *l.Shuffle }
 
+// Traits implements core.Op.
+func (*ListFiles) Traits() traits.Set { return traits.Set{Flow: traits.Source, Paths: "paths"} }
+
 // Describe implements core.Op.
 func (l *ListFiles) Describe(n *core.Node) (err error) {
 	if l.files, err = filelist.Expand(l.Paths, nil); err != nil {
@@ -34,29 +37,11 @@ func (l *ListFiles) Describe(n *core.Node) (err error) {
 	} else if l.Shuffle == nil && l.Seed != nil {
 		n.Warn("list_files has a seed but, unlike tf.data's, keeps the files sorted. Pass shuffle=True to permute them.")
 	}
+	n.SortedFiles = l.Shuffle == nil
 	n.Listing = core.NewListing(l.files)
 	n.Element, n.Length, n.Indexed = column.Scalar(column.String), int64(len(l.files)), true
 	n.Identify("shuffle=%t, seed=%s", l.shuffles(), optional(l.Seed))
 	return nil
-}
-
-// warnOfSortedFiles is for a shuffle of windows. Code that comes from tf.data counts on list_files
-// to have mixed the files already.
-func warnOfSortedFiles(n *core.Node) {
-	if slices.ContainsFunc(n.Inputs, sortedByDefault) {
-		n.Warn("list_files keeps the files sorted, unlike tf.data's, and shuffle(n) mixes only within windows. " +
-			"Pass shuffle=True to list_files to permute them each epoch, or shuffle=False to keep their order.")
-	}
-}
-
-func sortedByDefault(n *core.Node) bool {
-	switch op := n.Op.(type) {
-	case *ListFiles:
-		return op.Shuffle == nil
-	case *Shuffle:
-		return false // It has mixed them all, or has warned.
-	}
-	return slices.ContainsFunc(n.Inputs, sortedByDefault)
 }
 
 var errPathEncoding = errors.New("the path is not valid UTF-8, so a string cannot hold it. Rename the file")

@@ -6,6 +6,8 @@ import (
 	"headrace/arrowio/column"
 	"headrace/core"
 	"headrace/core/expr"
+	"headrace/core/rewrite"
+	"headrace/core/traits"
 )
 
 // Map changes each element, by a function of the host's or by expressions.
@@ -13,6 +15,14 @@ import (
 type Map struct {
 	Calls
 	Expressions *expr.Tree `json:"expressions"`
+}
+
+// Traits implements core.Op.
+func (m *Map) Traits() traits.Set {
+	return traits.Set{
+		Flow: traits.OneToOne, Ranks: traits.InLockstep, Split: traits.SplitAnywhere,
+		KeepsBatches: m.Expressions != nil, Code: m.code(), Neutral: neutralArguments,
+	}
 }
 
 // Describe implements core.Op.
@@ -46,10 +56,23 @@ func batchedLike(n *core.Node, example *column.Type) *column.Type {
 	return example.MapLeaves(func(t *column.Type) *column.Type { return column.TensorOf(t, dims...) })
 }
 
+// MapsBy implements rewrite.Mapper.
+func (m *Map) MapsBy() *expr.Tree { return m.Expressions }
+
 // Open implements core.Op.
 func (m *Map) Open(s *core.Scope, at *core.Position) (core.Stream, error) {
-	if m.Expressions != nil {
-		return m.openExpressions(s, at)
+	if m.Expressions == nil {
+		return m.open(s, at, nil)
 	}
-	return m.open(s, at, nil)
+	if s.Optimize {
+		if fused, tree, absorbed := rewrite.FuseColumns(s.Node); fused != nil {
+			stream, err := mapExpressions(s.Within(fused), at, tree, m.ParallelCalls)
+			if err != nil {
+				fused.Release()
+				return nil, err
+			}
+			return core.OnClose(s.CountFor(absorbed, stream), fused.Release), nil
+		}
+	}
+	return mapExpressions(s, at, m.Expressions, m.ParallelCalls)
 }

@@ -7,6 +7,8 @@ import (
 	"headrace/arrowio/column"
 	"headrace/arrowio/mem"
 	"headrace/core"
+	"headrace/core/rewrite"
+	"headrace/core/traits"
 )
 
 // OnRay has its input run in Workers other processes, each on a Share, and takes one element from each
@@ -16,10 +18,15 @@ import (
 // Its position is an interleaver's. That of each share is the count of elements to pass over, and the
 // position of the share's own steps from which to count them.
 type OnRay struct {
-	Function    *Function `json:"function"`
-	Workers     int       `json:"workers" plan:"required"`
-	MaxRestarts int       `json:"max_restarts"`
-	Build       Builder   `json:"-"`
+	Function    *Function       `json:"function"`
+	Workers     int             `json:"workers" plan:"required"`
+	MaxRestarts int             `json:"max_restarts"`
+	Build       rewrite.Builder `json:"-"`
+}
+
+// Traits implements core.Op.
+func (*OnRay) Traits() traits.Set {
+	return traits.Set{Flow: traits.Remote, Ranks: traits.CountsAlike, Code: traits.Code{Function: traits.Service}}
 }
 
 // Describe implements core.Op.
@@ -38,7 +45,7 @@ func (o *OnRay) Describe(n *core.Node) error {
 	// Each share ends with a batch of its own, so a length is not always the input's.
 	var shares []*core.Node
 	for index := 0; index == 0 || index < o.Workers && shares[0].Length >= 0; index++ {
-		share, warning, err := shareOf(n.Inputs[0], index, o.Workers, o.Build)
+		share, warning, err := rewrite.ShareOf(n.Inputs[0], index, o.Workers, o.Build)
 		if err != nil {
 			return err
 		}

@@ -7,6 +7,7 @@ import (
 	"headrace/core"
 	"headrace/core/diskcache"
 	"headrace/core/remote"
+	"headrace/core/traits"
 )
 
 // Send is the last step in one of OnRay's actors. It runs a Share in the consumer's setting, from Skip
@@ -25,6 +26,9 @@ const (
 	messageBytes  = 8 << 20
 	messageChunks = 256
 )
+
+// Traits implements core.Op.
+func (*Send) Traits() traits.Set { return traits.Set{} }
 
 // Describe implements core.Op.
 func (*Send) Describe(n *core.Node) error {

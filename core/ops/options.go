@@ -4,10 +4,19 @@ import (
 	"fmt"
 
 	"headrace/core"
+	"headrace/core/traits"
 )
 
 // WithOptions sets options for the whole pipeline; a later one wins. Its position is its input's.
 type WithOptions struct{ core.Options }
+
+// Traits implements core.Op.
+func (*WithOptions) Traits() traits.Set {
+	return traits.Set{
+		Flow: traits.PassThrough, Index: traits.Renumbers, Ranks: traits.InLockstep, Split: traits.SplitAnywhere,
+		IgnoresValues: true, KeepsBatches: true, OptionsOnly: true,
+	}
+}
 
 // Describe implements core.Op.
 func (o *WithOptions) Describe(n *core.Node) error {
@@ -17,7 +26,6 @@ func (o *WithOptions) Describe(n *core.Node) error {
 	if o.MemoryLimit != nil && *o.MemoryLimit < 1 {
 		return fmt.Errorf(`memory_limit is %d; it must be a number of bytes, or a size such as "2GiB"`, *o.MemoryLimit)
 	}
-	n.Identity = ""
 	n.Options = o.Over(n.Options)
 	return nil
 }

@@ -1,13 +1,14 @@
 package ops
 
 import (
-	"cmp"
 	"fmt"
 
 	"headrace/arrowio/column"
 	"headrace/arrowio/mem"
 	"headrace/core"
 	"headrace/core/ragged"
+	"headrace/core/rewrite"
+	"headrace/core/traits"
 )
 
 // Pack shares documents among rows of one length. It passes a failed element on as soon as it
@@ -17,9 +18,10 @@ type Pack struct {
 	ragged.Packing
 	Strategy string `json:"strategy"`
 	Window   int64  `json:"window"`
-
-	narrowed *core.Node // Stands in for the input that the plan gave, and reads only the one column.
 }
+
+// Traits implements core.Op.
+func (*Pack) Traits() traits.Set { return traits.Set{Flow: traits.Regroup, Split: traits.SplitBefore} }
 
 // Describe implements core.Op.
 func (p *Pack) Describe(n *core.Node) error {
@@ -41,8 +43,7 @@ func (p *Pack) Describe(n *core.Node) error {
 			return err
 		}
 		if n.Element = packer.Type; p.Column.Name() != "" {
-			p.narrowed = narrow(n.Inputs[0], []string{p.Column.Name()})
-			n.Inputs[0] = cmp.Or(p.narrowed, n.Inputs[0])
+			n.ReplaceInput(rewrite.Narrow(n.Inputs[0], []string{p.Column.Name()}))
 		}
 	}
 	if n.Depth = 0; n.Length > 0 {
@@ -54,13 +55,6 @@ func (p *Pack) Describe(n *core.Node) error {
 	}
 	n.Identify("%s, %d, %s, eos=%s, pad=%d, %s", p.Column, p.Length, strategy, optional(p.EOS), p.Pad, entries)
 	return nil
-}
-
-// Free implements core.Freer.
-func (p *Pack) Free() {
-	if p.narrowed != nil {
-		p.narrowed.Release()
-	}
 }
 
 // Open implements core.Op.

@@ -9,6 +9,7 @@ import (
 	"headrace/core"
 	"headrace/core/expr"
 	"headrace/core/ragged"
+	"headrace/core/traits"
 )
 
 // PaddedBatch groups consecutive elements, and pads them to one shape. It works as a single bucket
@@ -22,6 +23,11 @@ type PaddedBatch struct {
 
 func (p *PaddedBatch) padding() ragged.Padding {
 	return ragged.Padding{Shapes: p.Shapes, Values: p.Values}
+}
+
+// Traits implements core.Op.
+func (p *PaddedBatch) Traits() traits.Set {
+	return traits.Set{Flow: traits.Batch, Size: int64(p.Size), Ranks: traits.PositionsAlike, Split: traits.SplitBefore}
 }
 
 // Describe implements core.Op.

@@ -1,15 +1,25 @@
 package ops
 
-import "headrace/core"
+import (
+	"headrace/core"
+	"headrace/core/traits"
+)
 
 // Prefetch runs its input ahead of its consumer by Size elements. Its position is its input's.
 type Prefetch struct {
 	Size *int `json:"buffer_size"`
 }
 
+// Traits implements core.Op.
+func (*Prefetch) Traits() traits.Set {
+	return traits.Set{
+		Flow: traits.PassThrough, Index: traits.Renumbers, Ranks: traits.InLockstep,
+		Split: traits.SplitAnywhere, IgnoresValues: true, KeepsBatches: true,
+	}
+}
+
 // Describe implements core.Op.
-func (p *Prefetch) Describe(n *core.Node) error {
-	n.Identity = ""
+func (p *Prefetch) Describe(*core.Node) error {
 	if p.Size != nil && *p.Size == 0 {
 		return nil
 	}

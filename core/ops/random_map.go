@@ -1,6 +1,9 @@
 package ops
 
-import "headrace/core"
+import (
+	"headrace/core"
+	"headrace/core/traits"
+)
 
 // RandomMap is Map by a function that is also given random words for each element. They depend on
 // the step's seed, the epoch, the pass and the element's key alone. Its position is its input's.
@@ -9,10 +12,14 @@ type RandomMap struct {
 	Seed *int64 `json:"seed"`
 }
 
+// Traits implements core.Op.
+func (m *RandomMap) Traits() traits.Set {
+	return traits.Set{Flow: traits.OneToOne, Ranks: traits.InLockstep, Split: traits.SplitAnywhere, Code: m.code(), Neutral: neutralArguments}
+}
+
 // Describe implements core.Op.
 func (m *RandomMap) Describe(n *core.Node) error {
-	n.RandomSteps++
-	n.Random = true
+	n.AddDraw(m.Seed)
 	n.Identify("seed=%s", optional(m.Seed))
 	return m.describe(n)
 }

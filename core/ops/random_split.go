@@ -12,6 +12,7 @@ import (
 	"headrace/arrowio/column"
 	"headrace/core"
 	"headrace/core/random"
+	"headrace/core/traits"
 )
 
 // RandomSplit keeps one of several disjoint parts of its input, in order. Each run of splitBlock
@@ -34,7 +35,10 @@ const (
 var errSplitOfShuffled = errors.New("its input is in a random order, and the parts are chosen by position, " +
 	"so they would not stay apart. Split first, and then shuffle each part")
 
-func (*RandomSplit) ignoresValues() {}
+// Traits implements core.Op.
+func (*RandomSplit) Traits() traits.Set {
+	return traits.Set{Flow: traits.Subset, Index: traits.Renumbers, Ranks: traits.CountsAlike, IgnoresValues: true}
+}
 
 // Describe implements core.Op.
 func (r *RandomSplit) Describe(n *core.Node) error {

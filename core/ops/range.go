@@ -8,6 +8,7 @@ import (
 	"headrace/arrowio/column"
 	"headrace/arrowio/mem"
 	"headrace/core"
+	"headrace/core/traits"
 )
 
 // Range yields int64 values, as Python's range does. It is read by index.
@@ -16,6 +17,9 @@ type Range struct {
 	Stop  int64  `json:"stop" plan:"required"`
 	Step  *int64 `json:"step"`
 }
+
+// Traits implements core.Op.
+func (*Range) Traits() traits.Set { return traits.Set{Flow: traits.Source} }
 
 // Describe implements core.Op.
 func (r *Range) Describe(n *core.Node) error {

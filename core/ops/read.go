@@ -10,6 +10,7 @@ import (
 	"headrace/arrowio/storage/filelist"
 	"headrace/core"
 	"headrace/core/random"
+	"headrace/core/traits"
 )
 
 // Files is what every reader of files shares: an interleaver over its files, each of which is cut into
@@ -46,6 +47,9 @@ func (f *Files) cycle() int {
 	}
 	return 1
 }
+
+// Traits implements core.Op.
+func (*Files) Traits() traits.Set { return traits.Set{Flow: traits.Source, Paths: "paths"} }
 
 // describe lists the files, and has open inspect them. wanted picks the files of a folder.
 func (f *Files) describe(n *core.Node, wanted func(string) bool, open func([]storage.File) (formats.Format, error)) (err error) {

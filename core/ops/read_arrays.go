@@ -19,6 +19,13 @@ func (r *ReadNPY) Describe(n *core.Node) error {
 	return r.describe(n, npy.Wanted, func() (*indexed.Catalog, error) { return npy.Open(r.files, r.Columns, r.Limit) })
 }
 
+// Project implements rewrite.Projector.
+func (r *ReadNPY) Project(names []string) core.Op {
+	narrowed := *r
+	narrowed.Columns = names
+	return &narrowed
+}
+
 // ReadTokens yields consecutive sequences from flat files of tokens.
 type ReadTokens struct {
 	IndexedFiles

@@ -22,3 +22,10 @@ func (r *ReadArrow) Describe(n *core.Node) error {
 		return (&ipc.Options{Columns: r.Columns, MaxRecordBytes: r.Limit, MaxDepth: r.MaxDepth}).Open(r.files)
 	})
 }
+
+// Project implements rewrite.Projector.
+func (r *ReadArrow) Project(names []string) core.Op {
+	narrowed := *r
+	narrowed.Columns = names
+	return &narrowed
+}

@@ -11,10 +11,12 @@ import (
 	"headrace/arrowio/mem"
 	"headrace/arrowio/storage/counts"
 	"headrace/core"
+	"headrace/core/rewrite"
+	"headrace/core/traits"
 )
 
-// total returns the count of all records, or core.UnknownLength while a file is not counted.
-func (f *Files) total() (records int64) {
+// Records implements rewrite.ShareReader.
+func (f *Files) Records() (records int64) {
 	for _, part := range f.parts {
 		if f.counter != nil && f.counter.Known(part.file) == nil {
 			return core.UnknownLength
@@ -36,7 +38,7 @@ func (f *Files) counted(part filePart) filePart {
 // count counts the files that their format does not. Each rank begins at a file of its own, so
 // ranks on one host find most of the others' counts kept by the time that they get there.
 func (f *Files) count(s *core.Scope, share core.RankShare, afresh bool) error {
-	if f.counter == nil || !afresh && f.total() != core.UnknownLength {
+	if f.counter == nil || !afresh && f.Records() != core.UnknownLength {
 		return nil
 	}
 	census := &counts.Lookup{Counter: f.counter, Memory: s.Memory, Recount: afresh}
@@ -93,9 +95,12 @@ var fileCountType = column.StructOf([]column.Field{
 	{Name: "file", Type: column.Scalar(column.String)}, {Name: "records", Type: column.Scalar(column.Int64)},
 }, false)
 
+// Traits implements core.Op.
+func (*CountRecords) Traits() traits.Set { return traits.Set{} }
+
 // Describe implements core.Op.
 func (*CountRecords) Describe(n *core.Node) error {
-	reader := readerBefore(n)
+	reader := filesBefore(n)
 	if reader == nil {
 		return errors.New("write_index() counts the records of files, so it must come straight after a reader of paths, such as read_webdataset")
 	}
@@ -105,14 +110,14 @@ func (*CountRecords) Describe(n *core.Node) error {
 
 // Open implements core.Op.
 func (c *CountRecords) Open(s *core.Scope, at *core.Position) (core.Stream, error) {
-	f := readerBefore(s.Node)
+	f := filesBefore(s.Node)
 	var first int64
 	if at.Read(&first) != nil || first > s.Node.Length {
 		return nil, core.ErrPosition
 	}
 	share := core.RankShare{World: 1}
-	if split, ok := s.Node.Inputs[0].Op.(*SplitByRank); ok {
-		share = split.share
+	if split, ok := s.Node.Inputs[0].Op.(core.RankSplitter); ok {
+		share = split.RankShare()
 	}
 	if err := f.count(s, share, c.WriteIndex); err != nil {
 		return nil, err
@@ -124,7 +129,7 @@ func (c *CountRecords) Open(s *core.Scope, at *core.Position) (core.Stream, erro
 	}
 	paths, counts := make([][]byte, len(f.files)), column.Make(s.Memory, column.Scalar(column.Int64), len(f.files))
 	for i, file := range f.files {
-		paths[i], mem.View[int64](counts.Data)[i] = []byte(file.Path), f.recordsIn(s, i)
+		paths[i], mem.View[int64](counts.Data)[i] = []byte(file.Path), f.recordsIn(s, i, c.WriteIndex)
 	}
 	rows := &core.Chunk{Data: column.Column{
 		Type: fileCountType, Len: len(paths), Children: []column.Column{column.FromStrings(s.Memory, column.String, paths), counts},
@@ -133,7 +138,7 @@ func (c *CountRecords) Open(s *core.Scope, at *core.Position) (core.Stream, erro
 	return renumbered(core.StreamOf(newTagger(s, "", location).labelFrom(s, rows, 0)), 0, first), nil
 }
 
-func (f *Files) recordsIn(s *core.Scope, file int) (records int64) {
+func (f *Files) recordsIn(s *core.Scope, file int, indexing bool) (records int64) {
 	if seeker, ok := f.format.(formats.Seeker); ok {
 		for _, count := range seeker.Groups(f.files[file]) {
 			records += count
@@ -141,8 +146,18 @@ func (f *Files) recordsIn(s *core.Scope, file int) (records int64) {
 		return records
 	}
 	counts := f.counter.Known(file)
-	if counts.Damage != nil && s.Node.Op.(*CountRecords).WriteIndex {
+	if counts.Damage != nil && indexing {
 		s.Notices.Warn(fmt.Sprintf("write_index: %s is left out of the index, because %s.", f.files[file].Path, counts.Damage))
 	}
 	return counts.Records
 }
+
+// filesBefore returns the files of the reader before a step, or nil.
+func filesBefore(n *core.Node) *Files {
+	if reader, ok := rewrite.ReaderBefore(n).(interface{ embedded() *Files }); ok {
+		return reader.embedded()
+	}
+	return nil
+}
+
+func (f *Files) embedded() *Files { return f }

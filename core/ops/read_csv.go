@@ -29,3 +29,10 @@ func (r *ReadCSV) Describe(n *core.Node) error {
 		return csv.New(files, r.Columns, r.Options, n.Warn)
 	})
 }
+
+// Project implements rewrite.Projector.
+func (r *ReadCSV) Project(names []string) core.Op {
+	narrowed := *r
+	narrowed.Columns = names
+	return &narrowed
+}

@@ -8,6 +8,7 @@ import (
 	"headrace/arrowio/storage"
 	"headrace/core"
 	"headrace/core/random"
+	"headrace/core/traits"
 )
 
 // ReadImageFolder yields the images under a folder that has a subfolder for each class.
@@ -18,6 +19,9 @@ type ReadImageFolder struct {
 
 	folder *imagefolder.Folder
 }
+
+// Traits implements core.Op.
+func (*ReadImageFolder) Traits() traits.Set { return traits.Set{Flow: traits.Source, Paths: "root"} }
 
 // Describe implements core.Op.
 func (r *ReadImageFolder) Describe(n *core.Node) (err error) {

@@ -22,3 +22,10 @@ func (r *ReadJSONL) Describe(n *core.Node) error {
 		return jsonl.New(files, r.Columns, r.Options)
 	})
 }
+
+// Project implements rewrite.Projector.
+func (r *ReadJSONL) Project(names []string) core.Op {
+	narrowed := *r
+	narrowed.Columns = names
+	return &narrowed
+}

@@ -36,3 +36,10 @@ func (r *ReadParquet) Describe(n *core.Node) error {
 	}
 	return err
 }
+
+// Project implements rewrite.Projector.
+func (r *ReadParquet) Project(names []string) core.Op {
+	narrowed := *r
+	narrowed.Columns = names
+	return &narrowed
+}

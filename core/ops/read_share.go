@@ -10,21 +10,6 @@ import (
 	"headrace/core"
 )
 
-func (f *Files) reader() *Files { return f }
-
-// readerBefore returns the reader whose records reach n in their order, but for splits, or nil.
-func readerBefore(n *core.Node) *Files {
-	for n = n.Inputs[0]; ; n = n.Inputs[0] {
-		switch op := n.Op.(type) {
-		case interface{ reader() *Files }:
-			return op.reader()
-		case *Select, *Prefetch, *WithOptions, *SplitByRank:
-		default:
-			return nil
-		}
-	}
-}
-
 // openShare reads one run of the epoch's records. The run is interleaved as the files would be, but the
 // position is a count: all the lengths are known, so the interleaver's own follows from that.
 func (f *Files) openShare(s *core.Scope, at *core.Position) (core.Stream, error) {
@@ -32,7 +17,7 @@ func (f *Files) openShare(s *core.Scope, at *core.Position) (core.Stream, error)
 	if err := f.count(s, *share, false); err != nil {
 		return nil, err
 	}
-	first, total := int64(0), f.total()
+	first, total := int64(0), f.Records()
 	for ; share.Then != nil; share = share.Then {
 		first, total = first+share.First(total), share.Of(total)
 	}

@@ -40,3 +40,10 @@ func (r *ReadTFRecord) Describe(n *core.Node) error {
 	n.Identify("features %016x", random.HashText(string(text)))
 	return err
 }
+
+// Project implements rewrite.Projector.
+func (r *ReadTFRecord) Project(names []string) core.Op {
+	narrowed := *r
+	narrowed.Columns = names
+	return &narrowed
+}

@@ -20,3 +20,10 @@ func (r *ReadWebDataset) Describe(n *core.Node) error {
 		return webdataset.New(files, r.Columns, r.Limit)
 	})
 }
+
+// Project implements rewrite.Projector.
+func (r *ReadWebDataset) Project(names []string) core.Op {
+	narrowed := *r
+	narrowed.Columns = names
+	return &narrowed
+}

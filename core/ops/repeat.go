@@ -8,6 +8,7 @@ import (
 
 	"headrace/core"
 	"headrace/core/random"
+	"headrace/core/traits"
 )
 
 // Repeat runs its input Count times, or for ever if that is nil or -1. Each pass draws afresh.
@@ -21,6 +22,11 @@ func (r *Repeat) count() int64 {
 		return -1
 	}
 	return *r.Count
+}
+
+// Traits implements core.Op.
+func (*Repeat) Traits() traits.Set {
+	return traits.Set{Flow: traits.Repeat, Ranks: traits.PositionsAlike, Split: traits.SplitBefore, IgnoresValues: true, KeepsBatches: true}
 }
 
 // Describe implements core.Op.

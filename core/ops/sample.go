@@ -11,6 +11,7 @@ import (
 	"headrace/arrowio/column"
 	"headrace/core"
 	"headrace/core/random"
+	"headrace/core/traits"
 )
 
 // Sample takes each element from one of its inputs, drawn by weight. An input is found to have
@@ -24,8 +25,10 @@ type Sample struct {
 	intWeights []uint64 // The weights as integers, so that every machine draws alike.
 }
 
-// Joins implements core.Joiner.
-func (*Sample) Joins() {}
+// Traits implements core.Op.
+func (*Sample) Traits() traits.Set {
+	return traits.Set{Flow: traits.Mix, Ranks: traits.PositionsAlike, Split: traits.SplitBefore}
+}
 
 // Describe implements core.Op.
 func (m *Sample) Describe(n *core.Node) error {

@@ -1,20 +1,26 @@
 package ops
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
 
 	"headrace/arrowio/column"
 	"headrace/core"
+	"headrace/core/rewrite"
+	"headrace/core/traits"
 )
 
 // Select keeps some entries of each dict, in the order given. Where it can, it also stops the reader
 // from reading the others. Its position is its input's.
 type Select struct {
 	Names []string `json:"names"`
+}
 
-	narrowed *core.Node // Stands in for the input that the plan gave.
+// Traits implements core.Op.
+func (*Select) Traits() traits.Set {
+	return traits.Set{Flow: traits.OneToOne, Index: traits.WrapsFetch, Ranks: traits.InLockstep, Split: traits.SplitAnywhere, KeepsBatches: true}
 }
 
 // Describe implements core.Op.
@@ -28,40 +34,23 @@ func (l *Select) Describe(n *core.Node) (err error) {
 		}
 	}
 	n.Identify("%q", l.Names)
-	n.Indexed = n.Indexed && !n.CallsHost
 	if n.Element == nil {
 		return nil
 	}
-	if n.Element, err = selected(n.Element, l.Names); err != nil {
+	if n.Element, err = rewrite.Selected(n.Element, l.Names); err != nil {
 		return err
 	}
-	if l.narrowed = narrow(n.Inputs[0], l.Names); l.narrowed != nil {
-		n.Inputs[0] = l.narrowed
-	}
+	n.ReplaceInput(rewrite.Narrow(n.Inputs[0], l.Names))
 	return nil
 }
 
-// selected returns the type of a dict with only the named entries.
-func selected(t *column.Type, names []string) (*column.Type, error) {
-	if t.Kind != column.Struct || t.Tuple {
-		return nil, fmt.Errorf("the elements are %s, and only a dict has names to select. Use map() to pick from others", t)
-	}
-	fields := make([]column.Field, len(names))
-	for i, name := range names {
-		f := t.FieldIndex(name)
-		if f < 0 {
-			return nil, fmt.Errorf("there is no column %q; the columns are %s", name, column.ListNames(t.Fields))
-		}
-		fields[i] = t.Fields[f]
-	}
-	return column.StructOf(fields, false), nil
-}
+// Project implements rewrite.Projector.
+func (*Select) Project(names []string) core.Op { return &Select{Names: names} }
 
-// Free implements core.Freer.
-func (l *Select) Free() {
-	if l.narrowed != nil {
-		l.narrowed.Release()
-	}
+// Arguments implements rewrite.Restater, since a later select may have left it fewer names.
+func (l *Select) Arguments() map[string]json.RawMessage {
+	names, _ := json.Marshal(l.Names) // They are strings.
+	return map[string]json.RawMessage{"names": names}
 }
 
 // Index implements core.Indexer.
@@ -86,7 +75,7 @@ func (l *Select) Open(s *core.Scope, at *core.Position) (core.Stream, error) {
 	var p projection
 	return core.Each(input, func(c *core.Chunk, emit core.Emit) error {
 		if c.Fault == nil && c.Data.Type != p.from {
-			to, err := selected(c.Data.Type, l.Names)
+			to, err := rewrite.Selected(c.Data.Type, l.Names)
 			if err != nil {
 				c.Release()
 				return core.Errorf(core.PlanError, "%s: %s", s.Node.Name, err)

@@ -6,6 +6,7 @@ import (
 	"headrace/arrowio/column"
 	"headrace/arrowio/mem"
 	"headrace/core"
+	"headrace/core/traits"
 )
 
 // Sequence yields what a function of the host's gives for each index below Length. It is read by
@@ -13,6 +14,11 @@ import (
 type Sequence struct {
 	Calls
 	Length int64 `json:"length"`
+}
+
+// Traits implements core.Op.
+func (q *Sequence) Traits() traits.Set {
+	return traits.Set{Flow: traits.Source, Code: q.code(), Neutral: neutralArguments}
 }
 
 // Describe implements core.Op.

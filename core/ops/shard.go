@@ -6,6 +6,8 @@ import (
 	"headrace/arrowio/column"
 	"headrace/core"
 	"headrace/core/random"
+	"headrace/core/rewrite"
+	"headrace/core/traits"
 )
 
 // Shard keeps every Shards-th element, starting at Number. Its position is its input's, which at
@@ -18,6 +20,14 @@ type Shard struct {
 const shardNeedsSeed = "shard() or split_by_rank() follows a random order that has no seed, so each process would " +
 	"take its share of a different order. Pass seed= to the step that shuffles, or add .with_options(seed=...)."
 
+// Traits implements core.Op.
+func (h *Shard) Traits() traits.Set {
+	return traits.Set{
+		Flow: traits.Subset, Index: traits.Renumbers, Ranks: traits.CountsAlike,
+		Split: traits.SplitAlong, IgnoresValues: true, Shards: h.Shards,
+	}
+}
+
 // Describe implements core.Op.
 func (h *Shard) Describe(n *core.Node) error {
 	if h.Shards < 1 {
@@ -26,7 +36,7 @@ func (h *Shard) Describe(n *core.Node) error {
 	if h.Number < 0 || h.Number >= h.Shards {
 		return fmt.Errorf("index is %d; it must be from 0 to %d", h.Number, h.Shards-1)
 	}
-	n.Length = h.kept(n.Length)
+	n.Length = h.Kept(n.Length)
 	describeSharding(n, h.Number)
 	n.Identify("%d, %d", h.Shards, h.Number)
 	return nil
@@ -37,32 +47,12 @@ func describeSharding(n *core.Node, number int64) {
 	if n.UnseededOrder {
 		n.NeedsSeed = shardNeedsSeed
 	}
-	n.ShardedOrder = n.ShardedOrder || n.RandomOrder || mayReorder(n)
+	n.ShardedOrder = n.ShardedOrder || n.RandomOrder || rewrite.MayReorder(n)
 	n.Shard = random.Hash(n.Shard, uint64(number))
 }
 
-// mayReorder reports whether the epoch may decide which element has which place, in a way that
-// RandomOrder cannot tell: through the datasets that a function returns, or a filter on draws.
-func mayReorder(n *core.Node) bool {
-	may := map[*core.Node]bool{}
-	for _, step := range n.Steps() {
-		switch step.Op.(type) {
-		case *Cache:
-			continue
-		case *Interleave, *FlatMap:
-			may[step] = true
-		case *Filter:
-			may[step] = step.Random
-		}
-		for _, input := range step.Inputs {
-			may[step] = may[step] || may[input]
-		}
-	}
-	return may[n]
-}
-
-// kept returns the length of the shard of an input.
-func (h *Shard) kept(length int64) int64 {
+// Kept implements rewrite.Arranger.
+func (h *Shard) Kept(length int64) int64 {
 	if length > h.Number {
 		return (length-h.Number-1)/h.Shards + 1
 	}
@@ -82,8 +72,8 @@ func (h *Shard) Index(s *core.Scope) core.Index {
 func (h *Shard) Open(s *core.Scope, at *core.Position) (core.Stream, error) {
 	if s.Node.Indexed {
 		return readByIndex(s, h.Index(s), at)
-	} else if shuffledCache(s.Node) != nil {
-		return readShuffledCache(s, at)
+	} else if rewrite.ShuffledCache(s.Node) != nil {
+		return rewrite.OpenShuffledCache(s, at)
 	}
 	s.Sharding = true
 	input, err := s.OpenInput(at)

@@ -7,6 +7,8 @@ import (
 
 	"headrace/core"
 	"headrace/core/random"
+	"headrace/core/rewrite"
+	"headrace/core/traits"
 )
 
 // Shuffle permutes consecutive windows of Size elements, or the whole input if that is nil. The
@@ -27,6 +29,18 @@ func (h *Shuffle) window() int64 {
 
 func (h *Shuffle) reshuffles() bool { return h.Reshuffle == nil || *h.Reshuffle }
 
+// Traits implements core.Op.
+func (h *Shuffle) Traits() traits.Set {
+	size := int64(traits.All)
+	if h.Size != nil {
+		size = *h.Size
+	}
+	return traits.Set{
+		Flow: traits.Reorder, Size: size, Index: traits.Renumbers, Ranks: traits.CountsAlike,
+		Split: traits.SplitBefore, IgnoresValues: true, KeepsBatches: true,
+	}
+}
+
 // Describe implements core.Op.
 func (h *Shuffle) Describe(n *core.Node) error {
 	switch {
@@ -38,17 +52,19 @@ func (h *Shuffle) Describe(n *core.Node) error {
 		n.Warn("shuffle(%d) mixes only within windows of that size, but its input of %d elements is read by "+
 			"index: shuffle() with no size mixes all of it, and takes no memory.", h.window(), n.Length)
 	}
-	if h.Size != nil {
-		warnOfSortedFiles(n)
+	if h.Size != nil && n.SortedFiles { // Code that comes from tf.data counts on list_files to have mixed them.
+		n.Warn("list_files keeps the files sorted, unlike tf.data's, and shuffle(n) mixes only within windows. " +
+			"Pass shuffle=True to list_files to permute them each epoch, or shuffle=False to keep their order.")
 	}
+	n.SortedFiles = false
 	describeRandomOrder(n, h.Seed, h.reshuffles())
 	n.Identify("buffer_size=%s, seed=%s, reshuffle_each_iteration=%t", optional(h.Size), optional(h.Seed), h.reshuffles())
 	return nil
 }
 
 func describeRandomOrder(n *core.Node, seed *int64, changes bool) {
-	n.RandomSteps++
-	n.Random, n.Shuffled = true, true
+	n.AddDraw(seed)
+	n.Shuffled = true
 	n.UnseededOrder = n.UnseededOrder || seed == nil
 	if changes {
 		n.RandomOrder, n.TakeSkip = true, &core.TakeSkip{}
@@ -69,6 +85,9 @@ func (h *Shuffle) order(s *core.Scope, window, n int64) random.Permutation {
 	}
 	return random.NewPermutation(n, random.HashAll(seed, s.Node.Shard, uint64(window)))
 }
+
+// Kept implements rewrite.Arranger.
+func (*Shuffle) Kept(length int64) int64 { return length }
 
 // Index implements core.Indexer.
 func (h *Shuffle) Index(s *core.Scope) core.Index {
@@ -94,8 +113,8 @@ func (h *Shuffle) Index(s *core.Scope) core.Index {
 func (h *Shuffle) Open(s *core.Scope, at *core.Position) (core.Stream, error) {
 	if s.Node.Indexed {
 		return readByIndex(s, fusedIndex(s, h.Index(s)), at)
-	} else if shuffledCache(s.Node) != nil {
-		return readShuffledCache(s, at)
+	} else if rewrite.ShuffledCache(s.Node) != nil {
+		return rewrite.OpenShuffledCache(s, at)
 	}
 	if h.wantsDeferred(s) {
 		return h.openDeferred(s, at)

@@ -1,11 +1,23 @@
 package ops
 
-import "headrace/core"
+import (
+	"headrace/core"
+	"headrace/core/rewrite"
+	"headrace/core/traits"
+)
 
 // Skip leaves out the first N elements, or all if N is -1. Its position is its input's: any
 // position but the beginning lies beyond what is skipped.
 type Skip struct {
 	N int64 `json:"n" plan:"required"`
+}
+
+// Traits implements core.Op.
+func (*Skip) Traits() traits.Set {
+	return traits.Set{
+		Flow: traits.Subset, Index: traits.Renumbers, Ranks: traits.CountsAlike,
+		Split: traits.SplitAlong, IgnoresValues: true, KeepsBatches: true,
+	}
 }
 
 // Describe implements core.Op.
@@ -16,6 +28,9 @@ func (k *Skip) Describe(n *core.Node) error {
 	}
 	return err
 }
+
+// Kept implements rewrite.Arranger.
+func (k *Skip) Kept(length int64) int64 { return max(length-allIfNegative(k.N), 0) }
 
 // Index implements core.Indexer.
 func (k *Skip) Index(s *core.Scope) core.Index {
@@ -30,8 +45,8 @@ func (k *Skip) Index(s *core.Scope) core.Index {
 func (k *Skip) Open(s *core.Scope, at *core.Position) (core.Stream, error) {
 	if s.Node.Indexed {
 		return readByIndex(s, k.Index(s), at)
-	} else if shuffledCache(s.Node) != nil {
-		return readShuffledCache(s, at)
+	} else if rewrite.ShuffledCache(s.Node) != nil {
+		return rewrite.OpenShuffledCache(s, at)
 	}
 	if k.N == -1 {
 		return core.StreamOf(), nil

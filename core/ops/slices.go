@@ -3,6 +3,7 @@ package ops
 import (
 	"headrace/arrowio/column"
 	"headrace/core"
+	"headrace/core/traits"
 )
 
 // Slices yields the rows of arrays that the caller keeps alive. It is read by index, and each
@@ -14,6 +15,9 @@ type Slices struct {
 	// they say.
 	Strided map[*column.Column]*column.Strided
 }
+
+// Traits implements core.Op.
+func (*Slices) Traits() traits.Set { return traits.Set{Flow: traits.Source} }
 
 // Describe implements core.Op.
 func (t *Slices) Describe(n *core.Node) error {

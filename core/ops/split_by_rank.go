@@ -3,9 +3,10 @@ package ops
 import (
 	"fmt"
 	"math"
-	"slices"
 
 	"headrace/core"
+	"headrace/core/rewrite"
+	"headrace/core/traits"
 )
 
 // SplitByRank keeps one rank's share: every World-th element or, straight after a reader that is
@@ -22,10 +23,13 @@ type SplitByRank struct {
 	share core.RankShare
 }
 
-func (*SplitByRank) ignoresValues() {}
-
 // RankShare implements core.Sharer.
 func (p *SplitByRank) RankShare() core.RankShare { return p.share }
+
+// Traits implements core.Op.
+func (p *SplitByRank) Traits() traits.Set {
+	return traits.Set{Flow: traits.Subset, Index: traits.Renumbers, Split: traits.SplitAlong, IgnoresValues: true, Shards: p.World, ByRank: true}
+}
 
 // Describe implements core.Op.
 func (p *SplitByRank) Describe(n *core.Node) error {
@@ -36,9 +40,9 @@ func (p *SplitByRank) Describe(n *core.Node) error {
 		return fmt.Errorf("rank is %d; it must be from 0 to %d", p.Rank, p.World-1)
 	}
 	p.share = core.RankShare{Rank: p.Rank, World: p.World, Even: p.Even}
-	reader := readerBefore(n)
+	reader := rewrite.ReaderBefore(n)
 	if reader != nil && n.Length == core.UnknownLength && p.share.World > 1 && !n.Ranks.Several {
-		n.Length = reader.total()
+		n.Length = reader.Records()
 	}
 	if p.Even && n.Length > 0 && n.Length < p.share.World {
 		n.Warn("split_by_rank() has %d elements for %d ranks, so every rank gets none. Pass even=False to give "+
@@ -58,9 +62,12 @@ func (p *SplitByRank) Describe(n *core.Node) error {
 
 // readsStoredCache reports whether a step takes only its own rows from a cache on disk.
 func readsStoredCache(n *core.Node) bool {
-	chain := shuffledCache(n)
-	return chain != nil && chain[len(chain)-1].Op.(*Cache).Path != nil
+	chain := rewrite.ShuffledCache(n)
+	return chain != nil && chain[len(chain)-1].Traits.OnDisk
 }
+
+// Kept implements rewrite.Arranger.
+func (p *SplitByRank) Kept(length int64) int64 { return p.share.Of(length) }
 
 // Index implements core.Indexer.
 func (p *SplitByRank) Index(s *core.Scope) core.Index { return p.deal(s.InputIndex(), 0) }
@@ -79,9 +86,9 @@ func (p *SplitByRank) Open(s *core.Scope, at *core.Position) (core.Stream, error
 	switch {
 	case s.Node.Indexed:
 		return p.openByIndex(s, at)
-	case shuffledCache(s.Node) != nil:
-		return readShuffledCache(s, at)
-	case readerBefore(s.Node) == nil:
+	case rewrite.ShuffledCache(s.Node) != nil:
+		return rewrite.OpenShuffledCache(s, at)
+	case rewrite.ReaderBefore(s.Node) == nil:
 		return openRounds(s, p.share, at)
 	case p.share.World > 1: // One rank needs no counts.
 		share := p.share
@@ -121,8 +128,3 @@ func markDealt(s *core.Scope, own core.Stream, share core.RankShare, dealt, tota
 // opensByIndex reports whether a step that keeps its input's order fetches rows itself. After
 // split_by_rank it streams, so that the split keeps a position that holds in any world.
 func opensByIndex(n *core.Node) bool { return n.Indexed && !n.Ranks.Elastic() }
-
-// fromIndexedSources reports whether all of a dataset's sources are read by index.
-func fromIndexedSources(n *core.Node) bool {
-	return !slices.ContainsFunc(n.Steps(), func(step *core.Node) bool { return len(step.Inputs) == 0 && !step.Indexed })
-}

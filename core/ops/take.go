@@ -6,6 +6,8 @@ import (
 	"math"
 
 	"headrace/core"
+	"headrace/core/rewrite"
+	"headrace/core/traits"
 )
 
 // Take keeps the first N elements, or all if N is -1. Its position is the count so far, and its input's.
@@ -40,6 +42,14 @@ func allIfNegative(count int64) int64 {
 	return count
 }
 
+// Traits implements core.Op.
+func (t *Take) Traits() traits.Set {
+	return traits.Set{
+		Flow: traits.Prefix, Size: t.N, Index: traits.Renumbers, Ranks: traits.InLockstep,
+		Split: traits.SplitAlong, IgnoresValues: true, KeepsBatches: true,
+	}
+}
+
 // Describe implements core.Op.
 func (t *Take) Describe(n *core.Node) error {
 	most, err := describeCut(n, t.N, true)
@@ -50,6 +60,9 @@ func (t *Take) Describe(n *core.Node) error {
 	}
 	return err
 }
+
+// Kept implements rewrite.Arranger.
+func (t *Take) Kept(length int64) int64 { return min(length, allIfNegative(t.N)) }
 
 // Index implements core.Indexer.
 func (t *Take) Index(s *core.Scope) core.Index {
@@ -62,8 +75,8 @@ func (t *Take) Index(s *core.Scope) core.Index {
 func (t *Take) Open(s *core.Scope, at *core.Position) (_ core.Stream, err error) {
 	if opensByIndex(s.Node) {
 		return readByIndex(s, t.Index(s), at)
-	} else if shuffledCache(s.Node) != nil {
-		return readShuffledCache(s, at)
+	} else if rewrite.ShuffledCache(s.Node) != nil {
+		return rewrite.OpenShuffledCache(s, at)
 	}
 	stream := &takeStream{most: allIfNegative(t.N)}
 	if err = at.Read(&stream.taken); err != nil || stream.taken >= stream.most {

@@ -5,11 +5,17 @@ import (
 
 	"headrace/arrowio/column"
 	"headrace/core"
+	"headrace/core/traits"
 )
 
 // Unbatch splits each element along its leading dimension. Its position is its input's before the
 // element being split, and the count of that element's members so far.
 type Unbatch struct{}
+
+// Traits implements core.Op.
+func (*Unbatch) Traits() traits.Set {
+	return traits.Set{Flow: traits.Unbatch, Split: traits.SplitBefore}
+}
 
 // Describe implements core.Op.
 func (*Unbatch) Describe(n *core.Node) (err error) {

@@ -8,6 +8,7 @@ import (
 
 	"headrace/arrowio/column"
 	"headrace/core"
+	"headrace/core/traits"
 )
 
 // Zip yields a tuple of an element of each input, or a dict if Names is given, until one input ends.
@@ -17,8 +18,10 @@ type Zip struct {
 	Names []string `json:"names"`
 }
 
-// Joins implements core.Joiner.
-func (*Zip) Joins() {}
+// Traits implements core.Op.
+func (*Zip) Traits() traits.Set {
+	return traits.Set{Flow: traits.Zip, Index: traits.WrapsFetch, Ranks: traits.PositionsAlike, Split: traits.SplitAligned}
+}
 
 // Describe implements core.Op.
 func (z *Zip) Describe(n *core.Node) error {
@@ -36,7 +39,7 @@ func (z *Zip) Describe(n *core.Node) error {
 	if n.Length != 0 && anyLength(n.Inputs, core.UnknownLength) {
 		n.Length = core.UnknownLength
 	}
-	n.Element, n.Depth, n.Indexed = z.typeOf(members), 0, n.Indexed && !n.CallsHost
+	n.Element, n.Depth = z.typeOf(members), 0
 	if nesting(n.Element) > mostNesting {
 		return fmt.Errorf("its elements would be nested more than %d deep. Give all the datasets to one zip()", mostNesting)
 	}

@@ -3,6 +3,7 @@ package plan
 import (
 	"headrace/core"
 	"headrace/core/ops"
+	"headrace/core/rewrite"
 )
 
 // These steps build others, so listing them beside the rest would make operators depend on itself.
@@ -20,7 +21,7 @@ func buildOperator(step core.StepSpec, inputs ...*core.Node) (*core.Node, error)
 	node, err := core.NewNode(step.Op, op, inputs...)
 	if err == nil {
 		node.Spec = step
-		ops.FollowRanks(node)
+		rewrite.FollowRanks(node)
 	}
 	return node, err
 }

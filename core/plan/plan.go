@@ -15,7 +15,7 @@ import (
 	"strings"
 
 	"headrace/core"
-	"headrace/core/ops"
+	"headrace/core/rewrite"
 )
 
 // Version is the newest version of the plan format.
@@ -23,6 +23,12 @@ const Version = 1
 
 // A Resolver returns a new reference to the dataset that a handle in a plan stands for.
 type Resolver func(handle uint64) (*core.Node, error)
+
+// A Completer is an Op that takes some of its arguments from the environment. They become part of
+// the step's spec, and so of a cache's fingerprint.
+type Completer interface {
+	Complete(arguments map[string]json.RawMessage) error
+}
 
 // Parse builds the dataset that a plan describes.
 func Parse(text []byte, resolve Resolver) (*core.Node, error) {
@@ -123,8 +129,8 @@ func (b *builder) build(h header, arguments map[string]json.RawMessage) (*core.N
 	}
 	op := known[h.Op]()
 	inputs, err := b.inputsOf(h, op)
-	if _, splits := op.(*ops.SplitByRank); splits && err == nil {
-		err = fillRank(arguments)
+	if completer, ok := op.(Completer); ok && err == nil {
+		err = completer.Complete(arguments)
 	}
 	if err == nil {
 		err = decodeArguments(arguments, op)
@@ -136,7 +142,7 @@ func (b *builder) build(h header, arguments map[string]json.RawMessage) (*core.N
 	if err != nil {
 		return nil, err
 	}
-	ops.FollowRanks(node)
+	rewrite.FollowRanks(node)
 	if node.Spec = (core.StepSpec{Op: h.Op, Arguments: arguments}); b.seed != nil {
 		node.DefaultSeed = *b.seed
 	}
@@ -145,7 +151,7 @@ func (b *builder) build(h header, arguments map[string]json.RawMessage) (*core.N
 
 // inputsOf returns the steps that a header names or, if it names none, the step before an operator.
 func (b *builder) inputsOf(h header, op core.Op) (inputs []*core.Node, _ error) {
-	_, joins := op.(core.Joiner)
+	joins := op.Traits().Flow.Joins()
 	switch {
 	case sources[h.Op] != nil:
 		return nil, nil

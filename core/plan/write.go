@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"headrace/core"
+	"headrace/core/traits"
 )
 
 // Write returns a plan that Parse turns into a dataset like root.
@@ -17,7 +18,7 @@ func Write(root *core.Node) ([]byte, error) {
 	identity := func(n *core.Node) uintptr { return reflect.ValueOf(n.OriginalSpec().Arguments).Pointer() }
 	for _, n := range root.Steps() {
 		written := n.OriginalSpec()
-		if written.Op == "" || written.Arguments["function"] != nil {
+		if written.Op == "" || n.Traits.Function != traits.NoFunction {
 			return nil, core.Errorf(core.PlanError, "%s needs this program's memory or one of its functions, "+
 				"and a plan cannot hold those. Use readers and expressions.", n.Name)
 		} else if _, known := places[identity(n)]; known {
@@ -27,8 +28,7 @@ func Write(root *core.Node) ([]byte, error) {
 		for name, value := range written.Arguments {
 			step[name] = value
 		}
-		_, joins := n.Op.(core.Joiner)
-		if joins || slices.ContainsFunc(n.Inputs, func(input *core.Node) bool { return places[identity(input)] != len(steps)-1 }) {
+		if n.Traits.Flow.Joins() || slices.ContainsFunc(n.Inputs, func(input *core.Node) bool { return places[identity(input)] != len(steps)-1 }) {
 			var ids []string
 			for _, input := range n.Inputs {
 				place := places[identity(input)]

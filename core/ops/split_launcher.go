@@ -1,4 +1,4 @@
-package plan
+package ops
 
 import (
 	"encoding/json"
@@ -10,9 +10,9 @@ import (
 	"headrace/core/launcher"
 )
 
-// fillRank gives split_by_rank the arguments that its plan leaves to the launcher. They become
-// part of the step as it was written, so that each rank's cache has a fingerprint of its own.
-func fillRank(arguments map[string]json.RawMessage) error {
+// Complete implements plan.Completer. It adds the arguments that a plan leaves to the launcher, so each
+// rank's cache has a fingerprint of its own.
+func (*SplitByRank) Complete(arguments map[string]json.RawMessage) error {
 	missing := map[string]bool{}
 	rank, size := launcher.Place()
 	for name, text := range map[string]string{"rank": rank, "world_size": size} {

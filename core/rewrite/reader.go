@@ -1,0 +1,24 @@
+package rewrite
+
+import (
+	"headrace/core"
+	"headrace/core/traits"
+)
+
+// A ShareReader is a source that can read one rank's run of its records, as Scope.RankShare asks.
+type ShareReader interface {
+	// Records returns how many it has, or core.UnknownLength while a file is not counted.
+	Records() int64
+}
+
+// ReaderBefore returns the reader whose records reach n in their order, but for splits by rank, or nil.
+// A split can be pushed down to it.
+func ReaderBefore(n *core.Node) ShareReader {
+	for n = n.Inputs[0]; len(n.Inputs) > 0; n = n.Inputs[0] {
+		if _, projects := n.Op.(Projector); !projects && n.Traits.Flow != traits.PassThrough && !n.Traits.ByRank {
+			return nil
+		}
+	}
+	reader, _ := n.Op.(ShareReader)
+	return reader
+}
