@@ -89,7 +89,7 @@ func (c *compiler) value(n *Node) (v *Value, err error) {
 }
 
 // refuseJSON keeps the expressions on text from taking a JSON value's spelling for the value.
-func refuseJSON(reads Depth, operands []*Value) error {
+func refuseJSON(reads Part, operands []*Value) error {
 	for _, v := range operands {
 		if v.Item().JSON && (reads == Items || reads == OuterAxis && v.Type.Elem == nil) {
 			return fmt.Errorf("%s holds JSON values, which expressions cannot look into. Use a function, or %s",

@@ -27,18 +27,18 @@ type Definition struct {
 	// Decodes is set if the operand is a file, and the result many times its size. Readers then send fewer at a time.
 	Decodes bool
 	// Reads says how deeply it looks into its operands.
-	Reads Depth
+	Reads Part
 }
 
 // AnyNumber is the Operands of an expression that takes a list of them.
 const AnyNumber = -1
 
-// A Depth is a part of a value.
-type Depth int
+// A Part is the innermost part of a value that an expression reads.
+type Part int
 
 // Only an expression that stays outside the items is given JSON values, whose text is not their meaning.
 const (
-	Items Depth = iota
+	Items Part = iota
 	OuterAxis
 	Nullness
 )

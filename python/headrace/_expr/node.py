@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import functools
+import inspect
 import json
 from typing import Any, NoReturn, TypeVar
 
@@ -27,9 +29,14 @@ _INFIX = {
     "xor": "^",
 }
 _PREFIX = {"neg": "-", "not": "~"}
-_RANDOM = ("random_crop", "random_resized_crop", "random_flip", "color_jitter")
 
 _Uses = dict[tuple[int, ...], list[dict[str, Any]]]
+
+
+@functools.cache
+def _is_random(cls: type, op: str) -> bool:
+    """An expression draws if the method of its name takes `seed`."""
+    return hasattr(cls, op) and "seed" in inspect.signature(getattr(cls, op)).parameters
 
 
 class Node:
@@ -51,6 +58,8 @@ class Node:
         return type(self), (self._op, self._args, self._options)
 
     def _then(self: _N, op: str, *others: Node, **options: object) -> _N:
+        # A disk cache is found by its plan as written. So an argument that is added to a released
+        # method must be None by default, and the older defaults must go on being sent.
         given = {name: plain(value) for name, value in options.items() if value is not None}
         return type(self)(op, (self, *others), json.dumps(given))
 
@@ -70,7 +79,7 @@ class Node:
             for i, arg in enumerate(self._args)
         ]
         plan = {"op": self._op, **({"args": args} if args else {}), **json.loads(self._options)}
-        if self._op in _RANDOM and "seed" not in plan:
+        if _is_random(type(self), self._op) and "seed" not in plan:
             uses.setdefault((*entry, id(self)), []).append(plan)
         return plan
 

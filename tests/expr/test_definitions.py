@@ -1,0 +1,76 @@
+"""The Python and C++ builders agree with the engine, which alone defines the expressions."""
+
+import inspect
+import json
+import re
+from pathlib import Path
+
+import pytest
+
+import headrace as hr
+from headrace import Dataset, Expr, col
+
+HEADER = (Path(__file__).parents[2] / "include/headrace/expr.hpp").read_text()
+SAMPLES = {"vocabulary": ["a"], "boundaries": [1], "dtype": "int8"}  # Any other takes a 4.
+
+
+def refusal(expression):
+    steps = [{"op": "range", "stop": 1}, {"op": "map", "expressions": expression}]
+    with pytest.raises(hr.PlanError) as caught:
+        Dataset.from_json(json.dumps({"version": 1, "steps": steps}))
+    return str(caught.value)
+
+
+def named_arguments(name):
+    """Return what the engine says that an expression takes."""
+    for operands in range(4):
+        text = refusal({"op": name, "args": [{"op": "col"}] * operands, "?": 0})
+        if listed := re.search(r"it takes \[(.*)\]", text):
+            return re.findall(r"\w+", listed[1])
+    raise AssertionError(text)
+
+
+NAMES = re.findall(r"\w+", refusal({"op": "?"}).partition("there are")[2])
+ARGUMENTS = {name: named_arguments(name) for name in NAMES}
+METHODS = [name for name in NAMES if ARGUMENTS[name] and hasattr(Expr, name)]
+
+
+def parameters(name):
+    return list(inspect.signature(getattr(Expr, name)).parameters.values())[1:]
+
+
+def required(name):
+    return {p.name: SAMPLES.get(p.name, 4) for p in parameters(name) if p.default is p.empty}
+
+
+def not_at_their_defaults(expression):
+    """Return the arguments that a state names, which leaves out those at the engine's defaults."""
+    untyped = Dataset.range(1).map(lambda x: x)
+    step = iter(untyped.map(expression)).state_dict()["steps"][-1]["step"]
+    return set(re.findall(r"(\w+)=", step))
+
+
+def test_only_the_forms_with_a_notation_of_their_own_lack_a_method():
+    lacking = {name for name in NAMES if ARGUMENTS[name]} - set(METHODS)
+    assert lacking == {"col", "literal", "get", "slice", "dict", "with_columns"}
+
+
+@pytest.mark.parametrize("name", METHODS)
+def test_a_method_has_the_engines_arguments_and_defaults(name):
+    assert [p.name for p in parameters(name)] == [a for a in ARGUMENTS[name] if a != "draw"]
+    given = required(name)
+    assert not_at_their_defaults(getattr(col(), name)(*given.values())) == set(given)
+
+
+def test_the_header_has_the_engines_defaults():
+    pattern = r'  Expr (\w+)\([^)]*?(\w+) = ("\w*"|[\d.]+|true|false)\)'
+    found = re.findall(pattern, HEADER)
+    assert found
+    for name, argument, default in found:
+        expression = getattr(col(), name)(**required(name), **{argument: json.loads(default)})
+        assert not_at_their_defaults(expression) == set(required(name)), name
+
+
+def test_the_header_knows_which_expressions_draw():
+    listed = re.search(r"if \(!is\(\{(.*?)\}\)\) return;", HEADER, re.DOTALL)[1]
+    assert set(re.findall(r"\w+", listed)) == {name for name in NAMES if "draw" in ARGUMENTS[name]}
