@@ -65,21 +65,3 @@ func sliceColumns(columns []column.Column, i, j int) (slices []column.Column) {
 	}
 	return slices
 }
-
-// copyJobBytes is enough to hide what it costs to wake the threads that a job's output passes through.
-const copyJobBytes = 2 << 20
-
-// chunksPerJob returns how many chunks of a size a job that only copies should write.
-func chunksPerJob(s *core.Scope, chunkBytes int) int {
-	if !s.Ahead {
-		return 1
-	}
-	return max(int(min(copyJobBytes, s.MemoryLimit/64))/(chunkBytes+1), 1)
-}
-
-// emitAll passes a job's chunks on together, so that the consumer is woken once.
-func emitAll(chunks []*core.Chunk, emit core.Emit) {
-	for _, c := range chunks {
-		emit(c)
-	}
-}

@@ -3,7 +3,6 @@ package ops
 import (
 	"errors"
 	"fmt"
-	"io"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -127,28 +126,4 @@ func (c *Cache) Free() {
 func warnNotKept(s *core.Scope, corruptFile string) {
 	s.Notices.Warn(fmt.Sprintf("cache: nothing is kept, because records of %s were read before it proved damaged, and "+
 		"may be wrong. Replace that file, or leave it out.", corruptFile))
-}
-
-// renumbered returns the elements of a stream from first on, where its own first has the number done.
-func renumbered(input core.Stream, done, first int64) core.Stream {
-	return skipping(core.Each(input, func(chunk *core.Chunk, emit core.Emit) error {
-		chunk.Mark = core.Counting(done)
-		done += int64(chunk.Len())
-		emit(chunk)
-		return nil
-	}), max(first-done, 0))
-}
-
-// drain reads a stream to its end, and closes it.
-func drain(stream core.Stream) error {
-	defer stream.Close()
-	for {
-		c, err := stream.Next()
-		if errors.Is(err, io.EOF) {
-			return nil
-		} else if err != nil {
-			return err
-		}
-		c.Release()
-	}
 }

@@ -4,14 +4,11 @@ import (
 	"context"
 	"errors"
 	"io"
-	"path/filepath"
 	"slices"
-	"strings"
 	"sync"
 	"sync/atomic"
 
 	"headrace/arrowio/column"
-	"headrace/arrowio/storage"
 	"headrace/core"
 	"headrace/core/diskcache"
 )
@@ -94,59 +91,25 @@ func (p *diskPass) before(segment int) (elements int64, at *core.Position) {
 	return elements, at
 }
 
-// addSourceLocations registers the locations that the input's sources would, had they been opened.
-func addSourceLocations(s *core.Scope) {
-	for _, n := range s.Node.Steps() {
-		if source, ok := n.Op.(core.Indexer); ok && len(n.Inputs) == 0 && n.Indexed {
-			source.Index(s.Within(n))
-		} else if reader, ok := n.Op.(interface{ addPlaces(*core.Scope) }); ok {
-			reader.addPlaces(s)
-		}
-	}
-}
-
-func (f *Files) addLocations(s *core.Scope) {
-	for _, file := range f.files {
-		s.Locations.Add(core.FileLocation(file.Path, describeRecord(f.format, file)))
-	}
-}
-
-// plainLocation stands in for a location that only a function's dataset knew.
-func plainLocation(id string) core.Location {
-	first, _, listing := strings.Cut(id, "\x00")
-	switch {
-	case listing:
-		location := elementsOf("the files listed from " + first)
-		location.ID = id
-		return location
-	case filepath.IsAbs(id):
-		return core.FileLocation(id, describeRecord(nil, storage.File{Path: id}))
-	}
-	return elementsOf(id)
-}
-
 // stream returns the elements from a number on: those that are stored, and then the input's.
 func (p *diskPass) stream(first int64) core.Stream {
 	stored, _ := p.before(len(p.segments))
 	stream := p.read(p.scope, func(index core.Index) core.Index { return index }, min(first, stored))
 	filling := p.finished
-	return &producer{
-		produce: func(emit core.Emit) error {
-			c, err := stream.Next()
-			if errors.Is(err, io.EOF) && !filling {
-				stream.Close()
-				stream, filling = renumbered(p.fill(p.entry.Claimed()), stored, first), true
-				return nil
-			} else if err == nil {
-				emit(c)
-			}
-			return err
-		},
-		close: func() {
+	return produce(func(emit core.Emit) error {
+		c, err := stream.Next()
+		if errors.Is(err, io.EOF) && !filling {
 			stream.Close()
-			p.close()
-		},
-	}
+			stream, filling = renumbered(p.fill(p.entry.Claimed()), stored, first), true
+			return nil
+		} else if err == nil {
+			emit(c)
+		}
+		return err
+	}, func() {
+		stream.Close()
+		p.close()
+	})
 }
 
 // byIndex finishes the cache, and returns its elements as arrange orders them.

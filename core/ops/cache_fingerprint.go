@@ -96,15 +96,6 @@ func unsign(step map[string]any, n *core.Node) {
 	}
 }
 
-// patternsOf returns the paths that a source of files was given.
-func patternsOf(n *core.Node) (paths []string) {
-	if argument := n.OriginalSpec().Arguments[n.Traits.Paths]; json.Unmarshal(argument, &paths) != nil {
-		paths = make([]string, 1)
-		_ = json.Unmarshal(argument, &paths[0])
-	}
-	return paths
-}
-
 // arraySampleBytes is how much of a source's arrays each pass compares with what was hashed whole.
 const arraySampleBytes = 16 << 20
 

@@ -41,7 +41,7 @@ func (p *diskPass) read(s *core.Scope, arrange func(core.Index) core.Index, next
 		}
 		stream = nil
 	}
-	return &producer{close: stop, produce: func(emit core.Emit) (err error) {
+	return produce(func(emit core.Emit) (err error) {
 		if stream == nil {
 			if stream, err = s.Branch(open); err != nil {
 				return err
@@ -59,7 +59,7 @@ func (p *diskPass) read(s *core.Scope, arrange func(core.Index) core.Index, next
 			return context.Cause(s.Context)
 		}
 		return p.repair(damage.Swap(nil))
-	}}
+	}, stop)
 }
 
 // repair replaces a segment: with what another process has made of it, or else from the input.

@@ -8,7 +8,6 @@ import (
 
 	"headrace/arrowio/column"
 	"headrace/arrowio/storage"
-	"headrace/arrowio/storage/objectstore"
 	"headrace/core"
 	"headrace/core/diskcache"
 )
@@ -69,10 +68,6 @@ func (p *diskPass) ask(request surveyRequest, answer *survey) error {
 	return nil
 }
 
-func sourcesOfFiles(n *core.Node) []*core.Node {
-	return slices.DeleteFunc(n.Steps(), func(step *core.Node) bool { return step.Listing == nil })
-}
-
 // startRecording makes the steps that are opened in the pass's scope report what they read.
 func (p *diskPass) startRecording() {
 	var known [][]storage.File
@@ -92,21 +87,4 @@ func (p *diskPass) guessReads() error {
 		p.reads.Guess(p.scope.Context, now.Folders, now.Names)
 	}
 	return err
-}
-
-// recordFiles tells a later cache about the files of a dataset that a function returned. A URL with
-// a secret in it is left out, since it must not be stored.
-func recordFiles(s *core.Scope, inner *core.Node) {
-	recorder := diskcache.RecorderOf(s.Context)
-	if recorder == nil {
-		return
-	}
-	for _, n := range sourcesOfFiles(inner) {
-		secret := slices.ContainsFunc(n.Listing.Files, func(f storage.File) bool { return f.Location() != f.Path })
-		for _, pattern := range patternsOf(n) {
-			if !secret || !objectstore.IsURL(pattern) {
-				recorder.Note(diskcache.Pattern, pattern)
-			}
-		}
-	}
 }

@@ -32,15 +32,15 @@ func (c *Calls) code() traits.Code {
 	return code
 }
 
-func (c *Calls) check() error {
+func (c *Calls) checkArguments() error {
 	if c.Executor != nil && *c.Executor != "thread" && !c.inProcesses() {
 		return fmt.Errorf(`executor is %q; it must be "thread" or "process"`, *c.Executor)
 	}
 	return checkTunable("num_parallel_calls", c.ParallelCalls)
 }
 
-func (c *Calls) describe(n *core.Node) error {
-	if err := c.check(); err != nil {
+func (c *Calls) describeCalls(n *core.Node) error {
+	if err := c.checkArguments(); err != nil {
 		return err
 	}
 	describeResult(n, c.Signature.Type)
@@ -48,8 +48,8 @@ func (c *Calls) describe(n *core.Node) error {
 	return c.Function.describe(n)
 }
 
-// open returns the results for the step's input. With a seed, or in processes, the function gets random words too.
-func (c *Calls) open(s *core.Scope, at *core.Position, seed *uint64) (core.Stream, error) {
+// openCalls returns the results for the step's input. With a seed, or in processes, the function gets random words too.
+func (c *Calls) openCalls(s *core.Scope, at *core.Position, seed *uint64) (core.Stream, error) {
 	input, err := openArguments(s, at)
 	if err != nil {
 		return nil, err
@@ -69,16 +69,6 @@ func (c *Calls) results(s *core.Scope, input core.Stream, seed *uint64) core.Str
 			return nil
 		})
 	return conform(s, results, c.Signature.Type)
-}
-
-// openArguments opens the step's input. A worker feeds itself, so without reading ahead the input
-// would stand still during each call.
-func openArguments(s *core.Scope, at *core.Position) (core.Stream, error) {
-	input, err := s.OpenInput(at)
-	if err != nil {
-		return nil, err
-	}
-	return s.ReadAhead(input, 0), nil
 }
 
 // A Result consumes the rows that a function returned for some elements, which it borrows. Its error

@@ -84,8 +84,3 @@ func (e *Enumerate) Open(s *core.Scope, at *core.Position) (core.Stream, error) 
 		return nil
 	}), nil
 }
-
-// counted returns the mark of a step that keeps the count of its input's elements.
-func counted(input core.Mark, before int64) core.Mark {
-	return func(i int) *core.Position { return core.At(input(i), before+int64(i)+1) }
-}

@@ -1,7 +1,6 @@
 package ops
 
 import (
-	"cmp"
 	"errors"
 	"sync/atomic"
 	"time"
@@ -104,19 +103,6 @@ func (e *evaluator) run(a *mem.Account, p *expr.Program, c *core.Chunk, into []c
 	return out, err
 }
 
-// requireUniform consumes the rows of a batch, and returns them if their tensors can be stacked.
-func requireUniform(rows column.Column, err error) (column.Column, error) {
-	if err != nil {
-		return rows, err
-	}
-	if bad := (*column.RowError)(nil); errors.As(column.CheckUniform(&rows), &bad) {
-		rows.Release()
-		bad.Reason += ". Give the elements one shape first, as resize() does, or use padded_batch()"
-		return column.Column{}, bad
-	}
-	return rows, nil
-}
-
 func mapExpressions(s *core.Scope, at *core.Position, tree *expr.Tree, parallelCalls *int) (core.Stream, error) {
 	e := newEvaluator(s, tree)
 	fixed := parallelCalls != nil && !tuned(parallelCalls)
@@ -187,34 +173,4 @@ func (e *evaluator) job(memory *core.JobMemory, p *expr.Program, c *core.Chunk, 
 		flush()
 		return err
 	}
-}
-
-// isolateWithin is isolate for a step that claims its memory from the account that it is given. If the
-// elements are far larger than those that sized the job, it takes them one at a time. flush must then pass
-// on the output so far, so that each element can wait for the consumer to make room.
-func isolateWithin(s *core.Scope, memory *core.JobMemory, c *core.Chunk, flush func(), fail core.Emit,
-	step func(a *mem.Account, part *core.Chunk, first int) error,
-) error {
-	if memory == nil {
-		return isolate(s, c, fail, func(part *core.Chunk, first int) error { return step(s.Memory, part, first) })
-	}
-	account := s.Memory.Sub(memory)
-	var attempt func(part *core.Chunk, first int) error
-	attempt = func(part *core.Chunk, first int) error {
-		memory.Begin(part.Len() > 1)
-		err := step(account, part, first)
-		if !errors.Is(memory.Err(), core.ErrDivide) {
-			return cmp.Or(memory.Err(), err)
-		}
-		for row := range part.Len() {
-			flush()
-			memory.Yield()
-			one := part.Slice(row, row+1)
-			if err := isolate(s, one, fail, func(one *core.Chunk, _ int) error { return attempt(one, first+row) }); err != nil {
-				return err
-			}
-		}
-		return nil
-	}
-	return isolate(s, c, fail, attempt)
 }

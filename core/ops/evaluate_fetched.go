@@ -77,18 +77,3 @@ func fixedWidth(t *column.Type) (size int) {
 	}
 	return size + t.RowWidth()
 }
-
-// fusedIndex returns a step's index with the work that the next step has offered to add to it.
-func fusedIndex(s *core.Scope, index core.Index) core.Index {
-	if s.Hints.From != s.Node || s.Hints.Fetches == nil {
-		return index
-	}
-	return s.Hints.Fetches(s, index)
-}
-
-// moveTime counts the time since start, which one step's job has spent, as another step's.
-func moveTime(start time.Time, from, to *core.Scope) {
-	spent := time.Since(start)
-	to.Stage.Worked(start, spent)
-	from.Stage.Waited(start, spent)
-}

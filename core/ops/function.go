@@ -2,7 +2,6 @@ package ops
 
 import (
 	"errors"
-	"fmt"
 
 	"headrace/core"
 	"headrace/core/traits"
@@ -34,23 +33,8 @@ func (f *Function) describe(n *core.Node) error {
 	return nil
 }
 
-// Autotune, as a width or a depth, leaves the choice to the engine.
-const Autotune = -1
-
-func checkTunable(name string, value *int) error {
-	if value != nil && *value < 1 && *value != Autotune {
-		return fmt.Errorf("%s is %d; it must be 1 or more, or AUTOTUNE", name, *value)
-	}
-	return nil
-}
-
-// mostCalls keeps a mistyped width from using up the process's threads.
-const mostCalls = 1024
-
 // mostProcessesEach bounds the processes that AUTOTUNE starts for each core, for a function that waits.
 const mostProcessesEach = 4
-
-func tuned(parallelCalls *int) bool { return parallelCalls != nil && *parallelCalls == Autotune }
 
 // callWidth returns the most calls that may ever run at once.
 func callWidth(parallelCalls *int) int {
@@ -61,12 +45,4 @@ func callWidth(parallelCalls *int) int {
 		return mostCalls
 	}
 	return min(*parallelCalls, mostCalls)
-}
-
-// orZero returns an argument, or zero if it was not given.
-func orZero[T any](argument *T) (value T) {
-	if argument != nil {
-		value = *argument
-	}
-	return value
 }

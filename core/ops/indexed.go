@@ -1,20 +1,11 @@
-// Package ops holds the sources and operators, one a file.
-//
-// Each is a struct whose JSON fields are its arguments in a plan. The comment on each gives the
-// form of its position, which saved states depend on.
 package ops
 
 import (
 	"io"
 
+	"headrace/arrowio/column"
+	"headrace/arrowio/mem"
 	"headrace/core"
-	"headrace/core/random"
-)
-
-// A job of a source that is read by index fetches about this much.
-const (
-	fetchBytes     = 256 << 10
-	fetchFileBytes = 1 << 20
 )
 
 // readByIndex streams an index. Its position is the count of elements so far, so every step that
@@ -97,62 +88,26 @@ func count(first int64, n int) []int64 {
 	return numbers
 }
 
-// fetchRows sizes jobs so that a batch downstream is one fetch, which then needs no second copy.
-func fetchRows(t core.Table, batchRows int) int {
-	if t.RemoteRows > 0 {
-		return t.RemoteRows
+// opensByIndex reports whether a step that keeps its input's order fetches rows itself. After
+// split_by_rank it streams, so that the split keeps a position that holds in any world.
+func opensByIndex(n *core.Node) bool { return n.Indexed && !n.Ranks.Elastic() }
+
+// fusedIndex returns a step's index with the work that the next step has offered to add to it.
+func fusedIndex(s *core.Scope, index core.Index) core.Index {
+	if s.Hints.From != s.Node || s.Hints.Fetches == nil {
+		return index
 	}
-	if t.Waits {
-		return min(max(fetchFileBytes/(t.RowBytes+1), 1), 64)
-	}
-	return rowsToCopy(t.RowBytes, fetchBytes, batchRows)
+	return s.Hints.Fetches(s, index)
 }
 
-// rowsToCopy returns how many rows a copying job should take: one batch where batches are large,
-// and otherwise a whole number of batches that come to about jobBytes.
-func rowsToCopy(rowBytes, jobBytes, batchRows int) int {
-	const largestJob = 1 << 30
-	rows := max(jobBytes/(rowBytes+core.TagBytes), 1)
-	switch {
-	case batchRows == 0 || batchRows > largestJob/(rowBytes+core.TagBytes):
-		return rows
-	case batchRows*rowBytes >= core.LargeElement:
-		return batchRows
-	}
-	return max(rows/batchRows, 1) * batchRows
-}
-
-// tagger gives a source's records their tags.
-type tagger struct {
-	key    uint64
-	origin core.Origin
-}
-
-// newTagger registers a location. name goes into the keys, so it must not change when data moves.
-func newTagger(s *core.Scope, name string, location core.Location) tagger {
-	return tagger{random.HashText(name), s.Locations.Add(location)}
-}
-
-func (n tagger) tag(record int64) core.Tag {
-	return core.Tag{Key: random.Hash(n.key, uint64(record)), Origin: n.origin.Record(record)}
-}
-
-// label gives c the tags of the given records.
-func (n tagger) label(s *core.Scope, c *core.Chunk, records []int64) *core.Chunk {
-	var tags []core.Tag
-	c.Tags, tags = core.MakeTags(s.Memory, len(records))
-	for i, record := range records {
-		tags[i] = n.tag(record)
-	}
-	return c
-}
-
-// labelFrom gives c the tags of consecutive records.
-func (n tagger) labelFrom(s *core.Scope, c *core.Chunk, first int64) *core.Chunk {
-	var tags []core.Tag
-	c.Tags, tags = core.MakeTags(s.Memory, c.Data.Len)
-	for i := range tags {
-		tags[i] = n.tag(first + int64(i))
-	}
-	return c
+func sequence(s *core.Scope, start, step int64) core.Table {
+	records := newTagger(s, "", elementsOf("range"))
+	return core.Table{RowBytes: 8, Fetch: func(rows []int64, emit core.Emit) {
+		data := column.Make(s.Memory, column.Scalar(column.Int64), len(rows))
+		values := mem.View[int64](data.Data)
+		for i, row := range rows {
+			values[i] = start + row*step
+		}
+		emit(records.label(s, &core.Chunk{Data: data}, rows))
+	}}
 }

@@ -3,9 +3,13 @@ package ops
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"headrace/arrowio/column"
+	"headrace/arrowio/storage"
+	"headrace/arrowio/storage/objectstore"
 	"headrace/core"
+	"headrace/core/diskcache"
 	"headrace/core/random"
 	"headrace/core/traits"
 )
@@ -17,17 +21,6 @@ type Interleave struct {
 	Block         int             `json:"block_length"`
 	ParallelCalls *int            `json:"num_parallel_calls"`
 	Signature     column.Declared `json:"output_signature"`
-}
-
-// mostCycle bounds the streams that one interleaver holds open.
-const mostCycle = 1 << 16
-
-func checkCycle(cycle int) error {
-	if cycle < 1 || cycle > mostCycle {
-		return fmt.Errorf("cycle_length is %d; it must be a number from 1 to %d. It decides the order, "+
-			"so it cannot be tuned", cycle, mostCycle)
-	}
-	return nil
 }
 
 // Traits implements core.Op.
@@ -59,7 +52,7 @@ func (v *Interleave) Describe(n *core.Node) error {
 
 // Open implements core.Op.
 func (v *Interleave) Open(s *core.Scope, at *core.Position) (core.Stream, error) {
-	o := &innerOpener{workerPool: workerPool{scope: s, function: v.Function}, seed: s.StepSeed(nil, 0)}
+	o := &innerOpener{scope: s, pool: newOnDemandPool(s, v.Function), seed: s.StepSeed(nil, 0)}
 	s.BatchRows = 0
 	spec := interleaveSpec{cycle: v.Cycle, block: v.Block, ahead: -1, input: s.OpenInput, substream: o.open}
 	if width := callWidth(v.ParallelCalls); width > 1 {
@@ -84,13 +77,14 @@ func (v *Interleave) Open(s *core.Scope, at *core.Position) (core.Stream, error)
 }
 
 type innerOpener struct {
-	workerPool
+	scope   *core.Scope
+	pool    *workerPool
 	seed    uint64
 	limiter *core.Limiter // Limits the inner datasets that are being read. nil if sequential.
 }
 
 func (o *innerOpener) close() {
-	o.stop()
+	o.pool.stop()
 	if o.limiter != nil {
 		o.limiter.Close()
 	}
@@ -122,7 +116,7 @@ func (o *innerOpener) call(s *core.Scope, element *core.Chunk, tag core.Tag, at 
 	var reply core.Reply
 	argument := element.Data.Type
 	hasMasks := argument.Contains((*column.Type).IsMask)
-	if err := o.workerPool.call([]*core.Chunk{element}, false, func(_ *core.Chunk, r core.Reply) { reply = r }); err != nil {
+	if err := o.pool.call([]*core.Chunk{element}, false, func(_ *core.Chunk, r core.Reply) { reply = r }); err != nil {
 		return nil, err
 	}
 	if reply.Failure != nil {
@@ -134,7 +128,7 @@ func (o *innerOpener) call(s *core.Scope, element *core.Chunk, tag core.Tag, at 
 	}
 	if reply.Dataset == nil {
 		reply.Release()
-		return nil, o.misuse("no dataset")
+		return nil, o.pool.misuse("no dataset")
 	}
 	if s.Splitting && reply.Dataset.Shuffled {
 		finish()
@@ -197,3 +191,20 @@ type limitedStream struct {
 }
 
 func (g *limitedStream) Next() (*core.Chunk, error) { return g.limiter.Next(g.context, g.Stream) }
+
+// recordFiles tells a later cache about the files of a dataset that a function returned. A URL with
+// a secret in it is left out, since it must not be stored.
+func recordFiles(s *core.Scope, inner *core.Node) {
+	recorder := diskcache.RecorderOf(s.Context)
+	if recorder == nil {
+		return
+	}
+	for _, n := range sourcesOfFiles(inner) {
+		secret := slices.ContainsFunc(n.Listing.Files, func(f storage.File) bool { return f.Location() != f.Path })
+		for _, pattern := range patternsOf(n) {
+			if !secret || !objectstore.IsURL(pattern) {
+				recorder.Note(diskcache.Pattern, pattern)
+			}
+		}
+	}
+}

@@ -2,6 +2,7 @@ package ops
 
 import (
 	"errors"
+	"fmt"
 	"io"
 	"math"
 
@@ -171,4 +172,15 @@ func (w *interleaver) Close() {
 		}
 	}
 	w.source.close()
+}
+
+// mostCycle bounds the streams that one interleaver holds open.
+const mostCycle = 1 << 16
+
+func checkCycle(cycle int) error {
+	if cycle < 1 || cycle > mostCycle {
+		return fmt.Errorf("cycle_length is %d; it must be a number from 1 to %d. It decides the order, "+
+			"so it cannot be tuned", cycle, mostCycle)
+	}
+	return nil
 }

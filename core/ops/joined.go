@@ -1,10 +1,6 @@
 package ops
 
-import (
-	"slices"
-
-	"headrace/core"
-)
+import "headrace/core"
 
 // joinedInputs are the open inputs of a step that reads several in turn.
 type joinedInputs []*core.Cursor
@@ -52,33 +48,4 @@ func joinIndices(s *core.Scope) (tables []core.Table, joint core.Index) {
 		}
 	}
 	return tables, joint
-}
-
-func anyLength(inputs []*core.Node, length int64) bool {
-	return slices.ContainsFunc(inputs, func(input *core.Node) bool { return input.Length == length })
-}
-
-// A producer is the stream of the chunks that produce emits, until it returns an error.
-type producer struct {
-	produce func(core.Emit) error
-	close   func()
-	ready   []*core.Chunk
-	err     error
-}
-
-func (p *producer) Next() (*core.Chunk, error) {
-	for len(p.ready) == 0 {
-		if p.err != nil {
-			return nil, p.err
-		}
-		p.err = p.produce(func(c *core.Chunk) { p.ready = append(p.ready, c) })
-	}
-	c := p.ready[0]
-	p.ready[0], p.ready = nil, p.ready[1:]
-	return c, nil
-}
-
-func (p *producer) Close() {
-	p.close()
-	core.ReleaseAll(p.ready)
 }

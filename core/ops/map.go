@@ -28,9 +28,9 @@ func (m *Map) Traits() traits.Set {
 // Describe implements core.Op.
 func (m *Map) Describe(n *core.Node) (err error) {
 	if m.Expressions == nil {
-		return m.describe(n)
+		return m.describeCalls(n)
 	}
-	if err := m.check(); err != nil {
+	if err := m.checkArguments(); err != nil {
 		return err
 	}
 	if m.inProcesses() {
@@ -62,7 +62,7 @@ func (m *Map) MapsBy() *expr.Tree { return m.Expressions }
 // Open implements core.Op.
 func (m *Map) Open(s *core.Scope, at *core.Position) (core.Stream, error) {
 	if m.Expressions == nil {
-		return m.open(s, at, nil)
+		return m.openCalls(s, at, nil)
 	}
 	if s.Optimize {
 		if fused, tree, absorbed := rewrite.FuseColumns(s.Node); fused != nil {

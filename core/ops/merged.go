@@ -2,7 +2,6 @@ package ops
 
 import (
 	"fmt"
-	"math"
 	"slices"
 
 	"headrace/arrowio/column"
@@ -68,20 +67,6 @@ func withMasksOfInputs(t *column.Type, n *core.Node) *column.Type {
 		t = t.WithMasksOf(input.Element)
 	}
 	return t
-}
-
-// totalLength returns the length of some datasets taken together.
-func totalLength(inputs []*core.Node) (total int64) {
-	if anyLength(inputs, core.Infinite) {
-		return core.Infinite
-	}
-	for _, input := range inputs {
-		if input.Length < 0 || input.Length > math.MaxInt64-total {
-			return core.UnknownLength
-		}
-		total += input.Length
-	}
-	return total
 }
 
 // An adapter consumes a chunk of one input, and emits its elements as the step's own.

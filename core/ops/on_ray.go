@@ -77,7 +77,7 @@ func (o *OnRay) Open(s *core.Scope, at *core.Position) (core.Stream, error) {
 			if err := at.Read(&r.skip); err != nil {
 				return nil, err
 			}
-			return s.ReadAhead(&producer{produce: r.receive, close: r.close}, 0), nil
+			return s.ReadAhead(produce(r.receive, r.close), 0), nil
 		})
 	}
 	woven, err := openInterleaver(s, spec, at)

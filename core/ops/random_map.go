@@ -21,11 +21,11 @@ func (m *RandomMap) Traits() traits.Set {
 func (m *RandomMap) Describe(n *core.Node) error {
 	n.AddDraw(m.Seed)
 	n.Identify("seed=%s", optional(m.Seed))
-	return m.describe(n)
+	return m.describeCalls(n)
 }
 
 // Open implements core.Op.
 func (m *RandomMap) Open(s *core.Scope, at *core.Position) (core.Stream, error) {
 	seed := s.PassSeed(m.Seed, 0)
-	return m.open(s, at, &seed)
+	return m.openCalls(s, at, &seed)
 }

@@ -32,9 +32,6 @@ const (
 	rateBits   = 62
 )
 
-var errSplitOfShuffled = errors.New("its input is in a random order, and the parts are chosen by position, " +
-	"so they would not stay apart. Split first, and then shuffle each part")
-
 // Traits implements core.Op.
 func (*RandomSplit) Traits() traits.Set {
 	return traits.Set{Flow: traits.Subset, Index: traits.Renumbers, Ranks: traits.CountsAlike, IgnoresValues: true}
@@ -138,7 +135,7 @@ func (r *RandomSplit) Open(s *core.Scope, at *core.Position) (_ core.Stream, err
 	if p.input, err = s.ReadInput(at.Input(0)); err != nil {
 		return nil, err
 	}
-	return &producer{produce: p.deal, close: p.input.Close}, nil
+	return produce(p.deal, p.input.Close), nil
 }
 
 type splitter struct {

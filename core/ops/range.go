@@ -2,11 +2,9 @@ package ops
 
 import (
 	"errors"
-	"fmt"
 	"math"
 
 	"headrace/arrowio/column"
-	"headrace/arrowio/mem"
 	"headrace/core"
 	"headrace/core/traits"
 )
@@ -54,23 +52,6 @@ func (r *Range) step() int64 {
 // Index implements core.Indexer.
 func (r *Range) Index(s *core.Scope) core.Index {
 	return core.Index{Table: sequence(s, r.Start, r.step()), Len: s.Node.Length}
-}
-
-func sequence(s *core.Scope, start, step int64) core.Table {
-	records := newTagger(s, "", elementsOf("range"))
-	return core.Table{RowBytes: 8, Fetch: func(rows []int64, emit core.Emit) {
-		data := column.Make(s.Memory, column.Scalar(column.Int64), len(rows))
-		values := mem.View[int64](data.Data)
-		for i, row := range rows {
-			values[i] = start + row*step
-		}
-		emit(records.label(s, &core.Chunk{Data: data}, rows))
-	}}
-}
-
-// elementsOf returns the location of a source that has no files.
-func elementsOf(source string) core.Location {
-	return core.Location{ID: source, Describe: func(n int64) string { return fmt.Sprintf("element %d of %s", n, source) }}
 }
 
 // Open implements core.Op.

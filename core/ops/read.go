@@ -152,3 +152,10 @@ func (f *Files) interleave(s *core.Scope, n int, order func([]int64), at *core.P
 	}
 	return openInterleaver(s, spec, at)
 }
+
+// AddLocations implements ops.Locator.
+func (f *Files) AddLocations(s *core.Scope) {
+	for _, file := range f.files {
+		s.Locations.Add(core.FileLocation(file.Path, describeRecord(f.format, file)))
+	}
+}

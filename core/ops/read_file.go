@@ -115,21 +115,6 @@ func flagCorruption(s *core.Scope, file storage.File, cause string, n int64) str
 	return fmt.Sprintf("%s. Its records 0 to %d, which come before this error, are suspect: no checksum has confirmed them.", cause, n-1)
 }
 
-// mostBytesToName is the largest remote file that is downloaded again for the wording of an error.
-const mostBytesToName = 16 << 20
-
-// describeRecord returns a function that holds no reference to the run, since caches keep it.
-func describeRecord(f formats.Format, file storage.File) func(int64) string {
-	return func(record int64) string {
-		if namer, ok := f.(formats.Namer); ok && (!file.Remote() || file.Size <= mostBytesToName) {
-			if name := namer.Name(file, record); name != "" {
-				return file.Path + ", " + name
-			}
-		}
-		return fmt.Sprintf("%s, record %d", file.Path, record)
-	}
-}
-
 func (r *fileReader) feed(memory *core.JobMemory) (core.Job, error) {
 	first, err := r.feedBlock(memory)
 	if err != nil || !r.tied {

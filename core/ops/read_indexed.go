@@ -4,9 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 
-	"headrace/arrowio/column"
 	"headrace/arrowio/formats"
 	"headrace/arrowio/formats/indexed"
 	"headrace/arrowio/storage"
@@ -50,7 +48,7 @@ func (f *IndexedFiles) Index(s *core.Scope) core.Index {
 	}
 	files := f.catalog.Files(s.Context)
 	context.AfterFunc(s.Context, func() { _ = core.Safely(func() error { files.Close(); return nil }) })
-	index := tableSource{&f.catalog.Table, files, f.Limit, f.catalog.Starts, places}.index(s)
+	index := tableIndex(s, &f.catalog.Table, files, f.Limit, f.catalog.Starts, places)
 	if f.catalog.Remote {
 		index.RemoteRows = f.catalog.Table.RemoteRows()
 	}
@@ -63,58 +61,4 @@ func (f *IndexedFiles) Open(s *core.Scope, at *core.Position) (core.Stream, erro
 		return readByIndex(s, f.Index(s), at)
 	}
 	return f.Files.Open(s, at)
-}
-
-// A tableSource is a table whose rows are the records of some locations, one after another.
-type tableSource struct {
-	table  *indexed.Table
-	files  *indexed.Files
-	limit  int
-	starts []int64 // Of each location, and the end.
-	places []tagger
-}
-
-func (t tableSource) index(s *core.Scope) core.Index {
-	return core.Index{Len: t.table.Len(), Table: core.Table{
-		RowBytes: t.table.RowBytes(),
-		Sweep:    t.table.Sweep(),
-		Fetch: func(rows []int64, emit core.Emit) {
-			r := indexed.NewReader(s.Memory, t.files, t.limit)
-			defer r.Close()
-			t.table.Fetch(r, rows, &tableSink{t, s, rows, emit})
-		},
-	}}
-}
-
-// A tableSink tags the records of one fetch.
-type tableSink struct {
-	tableSource
-	scope *core.Scope
-	rows  []int64
-	emit  core.Emit
-}
-
-func (k *tableSink) label(tags []core.Tag) {
-	place := 0
-	for i, row := range k.rows[:len(tags)] {
-		if row < k.starts[place] || row >= k.starts[place+1] {
-			place, _ = slices.BinarySearch(k.starts[1:], row+1)
-		}
-		tags[i] = k.places[place].tag(row - k.starts[place])
-	}
-	k.rows = k.rows[len(tags):]
-}
-
-func (k *tableSink) Rows(data column.Column) {
-	c := &core.Chunk{Data: data}
-	var tags []core.Tag
-	c.Tags, tags = core.MakeTags(k.scope.Memory, data.Len)
-	k.label(tags)
-	k.emit(c)
-}
-
-func (k *tableSink) Fail(err error) {
-	var tag [1]core.Tag
-	k.label(tag[:])
-	k.emit(failedRecord(k.scope, tag[0], err))
 }

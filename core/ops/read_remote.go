@@ -9,26 +9,6 @@ import (
 	"headrace/core"
 )
 
-// remoteJobs is how many jobs that wait for a network one source runs at first.
-const remoteJobs = 24
-
-// overNetwork starts work that mostly waits as wide as the tuner would in time make it.
-func overNetwork(s *core.Scope, work core.Work, among int) core.Work {
-	if s.Ahead {
-		work.First, work.Jobs, work.Bytes = remoteJobs, 2*remoteJobs, 0
-		if among > 1 {
-			work.Streams = among
-		}
-	}
-	return work
-}
-
-// readAheadBytes is how much one reader of remote files may fetch before it is needed. One thread
-// can decode several times what one connection brings.
-func readAheadBytes(s *core.Scope) int64 {
-	return min(int64(max(s.Threads, 8))*(32<<20), 1<<30, s.MemoryLimit/4)
-}
-
 // overNetwork sets the reader up for a remote file, which is one of cycle that are being read.
 func (r *fileReader) overNetwork(work core.Work, cycle int) core.Work {
 	own := *r.scope

@@ -74,7 +74,7 @@ func (m *Sample) Open(s *core.Scope, at *core.Position) (_ core.Stream, err erro
 	d.reweigh()
 	s.BatchRows = 0
 	d.inputs, err = readInputs(s, at, adapters(s))
-	return &producer{produce: d.deal, close: d.inputs.Close}, err
+	return produce(d.deal, d.inputs.Close), err
 }
 
 // A samplePass is one pass of a Sample.

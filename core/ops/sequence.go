@@ -28,7 +28,7 @@ func (q *Sequence) Describe(n *core.Node) error {
 	}
 	n.Length, n.Indexed = q.Length, true
 	n.Identify("%d", q.Length)
-	return q.describe(n)
+	return q.describeCalls(n)
 }
 
 // Index implements core.Indexer.

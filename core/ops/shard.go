@@ -5,7 +5,6 @@ import (
 
 	"headrace/arrowio/column"
 	"headrace/core"
-	"headrace/core/random"
 	"headrace/core/rewrite"
 	"headrace/core/traits"
 )
@@ -16,9 +15,6 @@ type Shard struct {
 	Shards int64 `json:"num_shards" plan:"required"`
 	Number int64 `json:"index" plan:"required"`
 }
-
-const shardNeedsSeed = "shard() or split_by_rank() follows a random order that has no seed, so each process would " +
-	"take its share of a different order. Pass seed= to the step that shuffles, or add .with_options(seed=...)."
 
 // Traits implements core.Op.
 func (h *Shard) Traits() traits.Set {
@@ -40,15 +36,6 @@ func (h *Shard) Describe(n *core.Node) error {
 	describeSharding(n, h.Number)
 	n.Identify("%d, %d", h.Shards, h.Number)
 	return nil
-}
-
-// describeSharding is the part of Describe that shard and split_by_rank share.
-func describeSharding(n *core.Node, number int64) {
-	if n.UnseededOrder {
-		n.NeedsSeed = shardNeedsSeed
-	}
-	n.ShardedOrder = n.ShardedOrder || n.RandomOrder || rewrite.MayReorder(n)
-	n.Shard = random.Hash(n.Shard, uint64(number))
 }
 
 // Kept implements rewrite.Arranger.
@@ -94,14 +81,4 @@ func (h *Shard) Open(s *core.Scope, at *core.Position) (core.Stream, error) {
 		emitKept(s, c, kept, emit)
 		return nil
 	}), nil
-}
-
-// emitKept emits some of c's elements, in order, each with the position that it had.
-func emitKept(s *core.Scope, c *core.Chunk, kept []column.Pick, emit core.Emit) {
-	if len(kept) == c.Len() {
-		emit(c.Retain())
-		return
-	}
-	mark := c.Mark
-	core.Gather(s.Memory, []*core.Chunk{c}, kept, func(i int) *core.Position { return mark(kept[i].Row()) }, emit)
 }

@@ -62,22 +62,6 @@ func (h *Shuffle) Describe(n *core.Node) error {
 	return nil
 }
 
-func describeRandomOrder(n *core.Node, seed *int64, changes bool) {
-	n.AddDraw(seed)
-	n.Shuffled = true
-	n.UnseededOrder = n.UnseededOrder || seed == nil
-	if changes {
-		n.RandomOrder, n.TakeSkip = true, &core.TakeSkip{}
-	}
-}
-
-func optional[T any](value *T) string {
-	if value == nil {
-		return "None"
-	}
-	return fmt.Sprint(*value)
-}
-
 func (h *Shuffle) order(s *core.Scope, window, n int64) random.Permutation {
 	seed := s.StepSeed(h.Seed, 0)
 	if h.reshuffles() {

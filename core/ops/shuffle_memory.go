@@ -79,9 +79,6 @@ func (m *windowShuffler) fill() error {
 	return nil
 }
 
-// gatherBytes is large so that each column is read many times while it is in cache.
-const gatherBytes = 2 << 20
-
 // chunkRows returns the length of the current window's chunks, and of the next, which may be less.
 func (m *windowShuffler) chunkRows() (usual, next int64) {
 	size := gatherBytes

@@ -12,29 +12,10 @@ import (
 // A table of narrow columns is gathered one column at a time across as much of the window as
 // possible: a column fits in cache, and a window does not.
 const (
-	leastTableColumns = 4
-	narrowBytes       = 32
-	tableBytes        = 128 << 20 // The most that is gathered together, unless it is deferred.
-	columnJobBytes    = 512 << 10
-	cachedBytes       = 16 << 20 // Less than this may still be in cache when the consumer comes to it.
+	tableBytes     = 128 << 20 // The most that is gathered together, unless it is deferred.
+	columnJobBytes = 512 << 10
+	cachedBytes    = 16 << 20 // Less than this may still be in cache when the consumer comes to it.
 )
-
-// isNarrowTable reports whether elements are records of many values that each fill only a part of
-// a cache line.
-func isNarrowTable(f *core.Properties) bool {
-	if f.Element == nil || f.Depth > 0 {
-		return false
-	}
-	narrow := 0
-	for _, field := range f.Element.Fields {
-		if width := field.Type.RowWidth(); width > narrowBytes {
-			return false
-		} else if width > 0 {
-			narrow++
-		}
-	}
-	return narrow >= leastTableColumns
-}
 
 // isRegular reports whether a window's chunks are rows of one table, none of them null.
 func isRegular(chunks []*core.Chunk) bool {

@@ -5,6 +5,7 @@ import (
 	"math"
 
 	"headrace/core"
+	"headrace/core/random"
 	"headrace/core/rewrite"
 	"headrace/core/traits"
 )
@@ -112,19 +113,11 @@ func (p *SplitByRank) openByIndex(s *core.Scope, at *core.Position) (core.Stream
 	return markDealt(s, own, p.share, dealt, index.Len), nil
 }
 
-// markDealt marks a rank's elements with the count that all ranks have been dealt, of a total.
-func markDealt(s *core.Scope, own core.Stream, share core.RankShare, dealt, total int64) core.Stream {
-	at := func(count int64) *core.Position { return &core.Position{Counts: []int64{count}} }
-	marked := core.Each(own, func(c *core.Chunk, emit core.Emit) error {
-		before := dealt
-		c.Mark = func(i int) *core.Position { return at(before + min((int64(i)+1)*share.World, total-before)) }
-		dealt += min(int64(c.Len())*share.World, total-dealt)
-		emit(c)
-		return nil
-	})
-	return endTogether(s, marked, func() core.Point { return core.PointAt(at(total)) })
+// describeSharding is the part of Describe that shard and split_by_rank share.
+func describeSharding(n *core.Node, number int64) {
+	if n.UnseededOrder {
+		n.NeedsSeed = shardNeedsSeed
+	}
+	n.ShardedOrder = n.ShardedOrder || n.RandomOrder || rewrite.MayReorder(n)
+	n.Shard = random.Hash(n.Shard, uint64(number))
 }
-
-// opensByIndex reports whether a step that keeps its input's order fetches rows itself. After
-// split_by_rank it streams, so that the split keeps a position that holds in any world.
-func opensByIndex(n *core.Node) bool { return n.Indexed && !n.Ranks.Elastic() }

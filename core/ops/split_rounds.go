@@ -3,7 +3,6 @@ package ops
 import (
 	"errors"
 	"io"
-	"sync/atomic"
 
 	"headrace/arrowio/column"
 	"headrace/core"
@@ -26,7 +25,7 @@ func openRounds(s *core.Scope, share core.RankShare, at *core.Position) (core.St
 		return nil, err
 	}
 	r := &roundRobinSplit{RankShare: share, scope: s, input: input}
-	return endTogether(s, &producer{produce: r.deal, close: r.close}, input.Point), nil
+	return endTogether(s, produce(r.deal, r.close), input.Point), nil
 }
 
 func (r *roundRobinSplit) deal(emit core.Emit) error {
@@ -75,43 +74,4 @@ func (r *roundRobinSplit) close() {
 	if r.held != nil {
 		r.held.Release()
 	}
-}
-
-// endTogether makes the position after a rank's short last batch the end for all ranks, because the
-// same step of a rank with an element more has that element in its batch. A batch is known to be
-// short only when the stream has ended, so no state can see the mark change.
-func endTogether(s *core.Scope, own core.Stream, end func() core.Point) core.Stream {
-	if plan := &s.Ranks; plan.Uneven && plan.PerRank == "" && plan.Batch > 1 {
-		return &endingStream{Stream: own, batch: plan.Batch, end: end}
-	}
-	return own
-}
-
-type endingStream struct {
-	core.Stream
-	batch, good int64
-	end         func() core.Point
-	latest      *atomic.Pointer[core.Point] // Replaces the mark of the latest element, once it is set.
-}
-
-func (e *endingStream) Next() (*core.Chunk, error) {
-	c, err := e.Stream.Next()
-	if err != nil {
-		if errors.Is(err, io.EOF) && e.good%e.batch != 0 {
-			end := e.end()
-			e.latest.Store(&end)
-		}
-		return nil, err
-	}
-	mark, last, replaced := c.Mark, c.Len()-1, new(atomic.Pointer[core.Point])
-	if e.latest = replaced; c.Fault == nil {
-		e.good += int64(c.Len())
-	}
-	c.Mark = func(i int) *core.Position {
-		if end := replaced.Load(); end != nil && i == last {
-			return end.Position()
-		}
-		return mark(i)
-	}
-	return c, nil
 }

@@ -3,7 +3,6 @@ package ops
 import (
 	"fmt"
 	"io"
-	"math"
 
 	"headrace/core"
 	"headrace/core/rewrite"
@@ -33,13 +32,6 @@ func describeCut(n *core.Node, count int64, taking bool) (int64, error) {
 		n.TakeSkip = nil
 	}
 	return allIfNegative(count), nil
-}
-
-func allIfNegative(count int64) int64 {
-	if count < 0 {
-		return math.MaxInt64
-	}
-	return count
 }
 
 // Traits implements core.Op.

@@ -75,27 +75,6 @@ func (*Unbatch) Open(s *core.Scope, at *core.Position) (core.Stream, error) {
 	}), skip), nil
 }
 
-// wrapped returns the mark of a step whose counts are the same all through a chunk.
-func wrapped(input core.Mark, counts ...int64) core.Mark {
-	return func(i int) *core.Position { return core.At(input(i), counts...) }
-}
-
-// skipping returns input without the first n elements, which a restore has to make again.
-func skipping(input core.Stream, n int64) core.Stream {
-	return core.Each(input, func(c *core.Chunk, emit core.Emit) error {
-		if n == 0 {
-			emit(c)
-			return nil
-		}
-		dropped := int(min(n, int64(c.Len())))
-		if n -= int64(dropped); dropped < c.Len() {
-			emit(c.Slice(dropped, c.Len()))
-		}
-		c.Release()
-		return nil
-	})
-}
-
 // A memberPositions tells the positions among the members of a chunk's elements.
 type memberPositions struct {
 	before core.Point

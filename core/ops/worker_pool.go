@@ -36,6 +36,11 @@ func newWorkerPool(s *core.Scope, f *Function, parallelCalls *int, processes boo
 	return c
 }
 
+// newOnDemandPool returns a pool whose owner decides how many calls run at once, and makes each with call.
+func newOnDemandPool(s *core.Scope, f *Function) *workerPool {
+	return &workerPool{scope: s, function: f}
+}
+
 func (c *workerPool) class() tune.Class {
 	if c.processes {
 		return tune.Processes

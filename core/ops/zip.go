@@ -157,25 +157,3 @@ func (z *zipStream) pair(parts []*core.Chunk) *core.Chunk {
 	out.Data.Type, out.Data.Len = z.op.typeOf(members), n
 	return out
 }
-
-// unbatched consumes c and, if it is a batch, returns it as one plain element, of the type that the
-// plan gives it where that is known.
-func unbatched(s *core.Scope, c *core.Chunk, planned *column.Type) *core.Chunk {
-	if c.Depth == 0 {
-		return c
-	}
-	defer c.Release()
-	out := &core.Chunk{Data: c.Rows(s.Memory), Mark: c.Mark}
-	if planned != nil {
-		rows := out.Data
-		defer rows.Release()
-		var err error
-		if out.Data, err = column.Convert(s.Memory, &rows, planned); err != nil {
-			return c.Failed(0, s.Blame(c.Lead.Origin, err.Error()))
-		}
-	}
-	var tags []core.Tag
-	out.Tags, tags = core.MakeTags(s.Memory, 1)
-	tags[0] = c.Lead
-	return out
-}

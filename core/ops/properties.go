@@ -1,0 +1,42 @@
+package ops
+
+import (
+	"errors"
+	"math"
+	"slices"
+
+	"headrace/core"
+)
+
+func describeRandomOrder(n *core.Node, seed *int64, changes bool) {
+	n.AddDraw(seed)
+	n.Shuffled = true
+	n.UnseededOrder = n.UnseededOrder || seed == nil
+	if changes {
+		n.RandomOrder, n.TakeSkip = true, &core.TakeSkip{}
+	}
+}
+
+const shardNeedsSeed = "shard() or split_by_rank() follows a random order that has no seed, so each process would " +
+	"take its share of a different order. Pass seed= to the step that shuffles, or add .with_options(seed=...)."
+
+var errSplitOfShuffled = errors.New("its input is in a random order, and the parts are chosen by position, " +
+	"so they would not stay apart. Split first, and then shuffle each part")
+
+func anyLength(inputs []*core.Node, length int64) bool {
+	return slices.ContainsFunc(inputs, func(input *core.Node) bool { return input.Length == length })
+}
+
+// totalLength returns the length of some datasets taken together.
+func totalLength(inputs []*core.Node) (total int64) {
+	if anyLength(inputs, core.Infinite) {
+		return core.Infinite
+	}
+	for _, input := range inputs {
+		if input.Length < 0 || input.Length > math.MaxInt64-total {
+			return core.UnknownLength
+		}
+		total += input.Length
+	}
+	return total
+}

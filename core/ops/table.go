@@ -1,0 +1,57 @@
+package ops
+
+import (
+	"slices"
+
+	"headrace/arrowio/column"
+	"headrace/arrowio/formats/indexed"
+	"headrace/core"
+)
+
+// tableIndex returns the index of a table whose rows are the records of some locations, one after another.
+// starts has the first row of each location, and then the end. limit bounds a record's bytes.
+func tableIndex(s *core.Scope, table *indexed.Table, files *indexed.Files, limit int, starts []int64, taggers []tagger) core.Index {
+	return core.Index{Len: table.Len(), Table: core.Table{
+		RowBytes: table.RowBytes(),
+		Sweep:    table.Sweep(),
+		Fetch: func(rows []int64, emit core.Emit) {
+			r := indexed.NewReader(s.Memory, files, limit)
+			defer r.Close()
+			table.Fetch(r, rows, &tableSink{starts, taggers, s, rows, emit})
+		},
+	}}
+}
+
+// A tableSink tags the records of one fetch.
+type tableSink struct {
+	starts  []int64
+	taggers []tagger
+	scope   *core.Scope
+	rows    []int64
+	emit    core.Emit
+}
+
+func (k *tableSink) label(tags []core.Tag) {
+	location := 0
+	for i, row := range k.rows[:len(tags)] {
+		if row < k.starts[location] || row >= k.starts[location+1] {
+			location, _ = slices.BinarySearch(k.starts[1:], row+1)
+		}
+		tags[i] = k.taggers[location].tag(row - k.starts[location])
+	}
+	k.rows = k.rows[len(tags):]
+}
+
+func (k *tableSink) Rows(data column.Column) {
+	c := &core.Chunk{Data: data}
+	var tags []core.Tag
+	c.Tags, tags = core.MakeTags(k.scope.Memory, data.Len)
+	k.label(tags)
+	k.emit(c)
+}
+
+func (k *tableSink) Fail(err error) {
+	var tag [1]core.Tag
+	k.label(tag[:])
+	k.emit(failedRecord(k.scope, tag[0], err))
+}

@@ -1,0 +1,68 @@
+package ops
+
+import (
+	"io"
+	"time"
+
+	"headrace/arrowio/column"
+	"headrace/core"
+	"headrace/core/tune"
+)
+
+// generate returns what the function's generator yields after a position, which is a count of elements.
+func (f *Function) generate(s *core.Scope, at *core.Position, declared *column.Type) (core.Stream, error) {
+	stream := &generatorStream{workerPool: workerPool{scope: s, function: f, sizer: tune.NewJobSizer(s.MemoryLimit)}}
+	if err := at.Read(&stream.next); err != nil {
+		return nil, err
+	}
+	stream.records = newTagger(s, "", elementsOf(s.Node.Name))
+	return conform(s, stream, declared), nil
+}
+
+type generatorStream struct {
+	workerPool
+	worker  *core.Worker
+	records tagger
+	next    int64
+
+	asked, owed, bytes int // Of the task in progress.
+	spent              time.Duration
+}
+
+func (g *generatorStream) Next() (*core.Chunk, error) {
+	if g.owed == 0 {
+		task := core.Task{Elements: g.taskSize()}
+		if g.worker == nil {
+			g.worker, _ = g.acquire()
+			task.Skip = g.next
+		}
+		g.asked, g.owed, g.bytes, g.spent = task.Elements, task.Elements, 0, 0
+		g.worker.Submit(task)
+	}
+	reply, err := g.await(g.worker, g.owed)
+	c := &core.Chunk{Data: reply.Rows, Mark: core.Counting(g.next)}
+	switch {
+	case err != nil:
+		return nil, err
+	case reply.Ended:
+		return nil, io.EOF
+	case reply.Failure != nil:
+		c.Lead = g.records.tag(g.next)
+		c.Fault = g.blame(c.Lead, reply.Failure)
+	case reply.Rows.Len == 0:
+		reply.Release()
+		return nil, g.misuse("no value")
+	default:
+		g.records.labelFrom(g.scope, c, g.next)
+	}
+	g.next += int64(c.Len())
+	g.bytes, g.spent = g.bytes+c.Size(), g.spent+reply.Spent
+	g.scope.Stage.AddCalls(0, reply.Spent)
+	if g.owed -= c.Len(); g.owed == 0 {
+		g.scope.Stage.AddCalls(1, 0)
+		g.sizer.Observe(g.asked, g.spent, g.bytes)
+	}
+	return c, nil
+}
+
+func (g *generatorStream) Close() { g.stop() }
