@@ -15,7 +15,7 @@ import (
 	"headrace/core/plan"
 )
 
-// An arrowStream is a struct ArrowArrayStream of the program's, as the function of ops.ArrowStream.
+// An arrowStream is a struct ArrowArrayStream of the program's, as the function of source.ArrowStream.
 type arrowStream struct {
 	stream *C.struct_ArrowArrayStream
 	schema *C.struct_ArrowSchema

@@ -10,7 +10,7 @@ import (
 	"headrace/arrowio/column"
 	"headrace/capi/environ"
 	"headrace/core"
-	"headrace/core/ops"
+	"headrace/core/ops/source"
 	"headrace/core/plan"
 )
 
@@ -128,7 +128,7 @@ func addSlices(out *C.hr_dataset, cerr *C.hr_error, borrow func() (column.Column
 			return err
 		}
 		return addDataset(out, func(*resources) (*core.Node, error) {
-			return core.NewNode("from_tensor_slices", &ops.Slices{Rows: rows})
+			return core.NewNode("from_tensor_slices", &source.Slices{Rows: rows})
 		})
 	})
 }
@@ -149,7 +149,7 @@ func arrowTable(schema unsafe.Pointer, batches ...unsafe.Pointer) (*core.Node, e
 	if err != nil {
 		return nil, core.Errorf(core.PlanError, "from_arrow: %s", err)
 	}
-	return core.NewNode("from_arrow", &ops.ArrowTable{Table: imported.Table})
+	return core.NewNode("from_arrow", &source.ArrowTable{Table: imported.Table})
 }
 
 //export datasetFromArrow

@@ -8,7 +8,7 @@ import (
 
 	"headrace/arrowio/column"
 	"headrace/core"
-	"headrace/core/ops"
+	"headrace/core/ops/source"
 )
 
 //export datasetFromStridedRows
@@ -17,7 +17,7 @@ func datasetFromStridedRows(typeText *C.char, array, strides unsafe.Pointer, cou
 		if count < 0 || count > 0 && strides == nil {
 			return errNull
 		}
-		op := &ops.Slices{}
+		op := &source.Slices{}
 		if op.Rows, err = borrowRows(typeText, array); err != nil {
 			return err
 		}

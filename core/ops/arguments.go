@@ -8,34 +8,34 @@ import (
 // Autotune, as a width or a depth, leaves the choice to the engine.
 const Autotune = -1
 
-func checkTunable(name string, value *int) error {
+func CheckTunable(name string, value *int) error {
 	if value != nil && *value < 1 && *value != Autotune {
 		return fmt.Errorf("%s is %d; it must be 1 or more, or AUTOTUNE", name, *value)
 	}
 	return nil
 }
 
-// mostCalls keeps a mistyped width from using up the process's threads.
-const mostCalls = 1024
+// MostCalls keeps a mistyped width from using up the process's threads.
+const MostCalls = 1024
 
-func tuned(parallelCalls *int) bool { return parallelCalls != nil && *parallelCalls == Autotune }
+func Tuned(parallelCalls *int) bool { return parallelCalls != nil && *parallelCalls == Autotune }
 
-// orZero returns an argument, or zero if it was not given.
-func orZero[T any](argument *T) (value T) {
+// OrZero returns an argument, or zero if it was not given.
+func OrZero[T any](argument *T) (value T) {
 	if argument != nil {
 		value = *argument
 	}
 	return value
 }
 
-func optional[T any](value *T) string {
+func OrNone[T any](value *T) string {
 	if value == nil {
 		return "None"
 	}
 	return fmt.Sprint(*value)
 }
 
-func allIfNegative(count int64) int64 {
+func AllIfNegative(count int64) int64 {
 	if count < 0 {
 		return math.MaxInt64
 	}

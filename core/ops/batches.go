@@ -8,8 +8,8 @@ import (
 	"headrace/core"
 )
 
-// withUnknownDims returns t with every dimension unknown.
-func withUnknownDims(t *column.Type) *column.Type {
+// WithUnknownDims returns t with every dimension unknown.
+func WithUnknownDims(t *column.Type) *column.Type {
 	return t.MapLeaves(func(leaf *column.Type) *column.Type {
 		if leaf.Kind != column.Tensor {
 			return leaf
@@ -18,9 +18,9 @@ func withUnknownDims(t *column.Type) *column.Type {
 	})
 }
 
-// rebatch consumes rows, which hold a new value for each of like's elements. The value for a batch
+// Rebatch consumes rows, which hold a new value for each of like's elements. The value for a batch
 // stays a batch if its fields share a leading dimension, and is otherwise a plain element.
-func rebatch(s *core.Scope, like *core.Chunk, rows column.Column) *core.Chunk {
+func Rebatch(s *core.Scope, like *core.Chunk, rows column.Column) *core.Chunk {
 	if like.Depth == 0 {
 		return like.With(rows)
 	}
@@ -50,9 +50,9 @@ func rebatch(s *core.Scope, like *core.Chunk, rows column.Column) *core.Chunk {
 	return out
 }
 
-// unbatched consumes c and, if it is a batch, returns it as one plain element, of the type that the
+// Unbatched consumes c and, if it is a batch, returns it as one plain element, of the type that the
 // plan gives it where that is known.
-func unbatched(s *core.Scope, c *core.Chunk, planned *column.Type) *core.Chunk {
+func Unbatched(s *core.Scope, c *core.Chunk, planned *column.Type) *core.Chunk {
 	if c.Depth == 0 {
 		return c
 	}
@@ -72,8 +72,8 @@ func unbatched(s *core.Scope, c *core.Chunk, planned *column.Type) *core.Chunk {
 	return out
 }
 
-// requireUniform consumes the rows of a batch, and returns them if their tensors can be stacked.
-func requireUniform(rows column.Column, err error) (column.Column, error) {
+// RequireUniform consumes the rows of a batch, and returns them if their tensors can be stacked.
+func RequireUniform(rows column.Column, err error) (column.Column, error) {
 	if err != nil {
 		return rows, err
 	}

@@ -7,12 +7,12 @@ import (
 	"headrace/core"
 )
 
-func sourcesOfFiles(n *core.Node) []*core.Node {
+func SourcesOfFiles(n *core.Node) []*core.Node {
 	return slices.DeleteFunc(n.Steps(), func(step *core.Node) bool { return step.Listing == nil })
 }
 
-// patternsOf returns the paths that a source of files was given.
-func patternsOf(n *core.Node) (paths []string) {
+// PatternsOf returns the paths that a source of files was given.
+func PatternsOf(n *core.Node) (paths []string) {
 	if argument := n.OriginalSpec().Arguments[n.Traits.Paths]; json.Unmarshal(argument, &paths) != nil {
 		paths = make([]string, 1)
 		_ = json.Unmarshal(argument, &paths[0])

@@ -8,18 +8,18 @@ import (
 	"headrace/core"
 )
 
-// readByIndex streams an index. Its position is the count of elements so far, so every step that
+// ReadByIndex streams an index. Its position is the count of elements so far, so every step that
 // acts on row numbers has that position.
-func readByIndex(s *core.Scope, index core.Index, at *core.Position) (core.Stream, error) {
+func ReadByIndex(s *core.Scope, index core.Index, at *core.Position) (core.Stream, error) {
 	var next int64
 	if err := at.Read(&next); err != nil || next > index.Len {
 		return nil, core.ErrPosition
 	}
-	rows := int64(fetchRows(index.Table, s.BatchRows))
+	rows := int64(FetchRows(index.Table, s.BatchRows))
 	// A job is one batch only where that can fit, and is small in one of very many streams.
 	rowBytes := int64(index.RowBytes + core.TagBytes)
 	if most := s.StreamBytes(); rows*rowBytes > most {
-		rows, index.Sweep = max(min(most/4, fetchBytes)/rowBytes, 1), 0
+		rows, index.Sweep = max(min(most/4, FetchBytes)/rowBytes, 1), 0
 	} else if s.Streams > 1 {
 		index.Sweep = min(index.Sweep, int(most/2/rowBytes))
 	}
@@ -27,10 +27,10 @@ func readByIndex(s *core.Scope, index core.Index, at *core.Position) (core.Strea
 		if next == index.Len {
 			return nil, io.EOF
 		}
-		first, n := next, min(swept(index, rows), index.Len-next)
+		first, n := next, min(withSweep(index, rows), index.Len-next)
 		next += n
 		return func(emit core.Emit) error {
-			places := count(first, int(n))
+			places := Consecutive(first, int(n))
 			if index.Locate != nil {
 				index.Locate(places)
 			}
@@ -42,7 +42,7 @@ func readByIndex(s *core.Scope, index core.Index, at *core.Position) (core.Strea
 		}, nil
 	}, nil)
 	if index.RemoteRows > 0 {
-		work = overNetwork(s, work, 1)
+		work = OverNetwork(s, work, 1)
 	}
 	fetched := s.Start(work)
 	if index.Load != nil {
@@ -72,15 +72,15 @@ func fetchWithin(s *core.Scope, memory *core.JobMemory, t core.Table, rows []int
 	}
 }
 
-// swept lengthens a job by whole multiples, which keeps it in step with the batches.
-func swept(index core.Index, rows int64) int64 {
+// withSweep lengthens a job by whole multiples, which keeps it in step with the batches.
+func withSweep(index core.Index, rows int64) int64 {
 	if index.Locate == nil {
 		return rows
 	}
 	return rows * max(int64(index.Sweep)/rows, 1)
 }
 
-func count(first int64, n int) []int64 {
+func Consecutive(first int64, n int) []int64 {
 	numbers := make([]int64, n)
 	for i := range numbers {
 		numbers[i] = first + int64(i)
@@ -88,26 +88,26 @@ func count(first int64, n int) []int64 {
 	return numbers
 }
 
-// opensByIndex reports whether a step that keeps its input's order fetches rows itself. After
+// OpensByIndex reports whether a step that keeps its input's order fetches rows itself. After
 // split_by_rank it streams, so that the split keeps a position that holds in any world.
-func opensByIndex(n *core.Node) bool { return n.Indexed && !n.Ranks.Elastic() }
+func OpensByIndex(n *core.Node) bool { return n.Indexed && !n.Ranks.Elastic() }
 
-// fusedIndex returns a step's index with the work that the next step has offered to add to it.
-func fusedIndex(s *core.Scope, index core.Index) core.Index {
+// FusedIndex returns a step's index with the work that the next step has offered to add to it.
+func FusedIndex(s *core.Scope, index core.Index) core.Index {
 	if s.Hints.From != s.Node || s.Hints.Fetches == nil {
 		return index
 	}
 	return s.Hints.Fetches(s, index)
 }
 
-func sequence(s *core.Scope, start, step int64) core.Table {
-	records := newTagger(s, "", elementsOf("range"))
+func Numbers(s *core.Scope, start, step int64) core.Table {
+	records := NewTagger(s, "", ElementsOf("range"))
 	return core.Table{RowBytes: 8, Fetch: func(rows []int64, emit core.Emit) {
 		data := column.Make(s.Memory, column.Scalar(column.Int64), len(rows))
 		values := mem.View[int64](data.Data)
 		for i, row := range rows {
 			values[i] = start + row*step
 		}
-		emit(records.label(s, &core.Chunk{Data: data}, rows))
+		emit(records.Label(s, &core.Chunk{Data: data}, rows))
 	}}
 }

@@ -14,7 +14,7 @@ import (
 // tf.data's order. It serves interleave, and every reader of files.
 //
 // Its position's counts are: the slot whose turn it is; how much of its block it has given; how many
-// input elements have been taken; and for each open slot, its number and its element's. Its inputs
+// Input elements have been taken; and for each open slot, its number and its element's. Its inputs
 // are the position of the input before the oldest open element, then that of each open slot.
 type interleaver struct {
 	scope        *core.Scope
@@ -28,28 +28,28 @@ type interleaver struct {
 	restoredInto []int // The slots of the substreams that are still to be restored, oldest first.
 }
 
-// A substream is the stream of one input element.
+// A Substream is the stream of one input element.
 type substream struct {
 	*core.Cursor
 	number int64
 	before core.Point // Of the input, before the element.
 }
 
-// interleaveSpec says what to interleave. input is opened at the position that it is given.
-type interleaveSpec struct {
-	cycle, block int
-	ahead        int // How many substreams to open before their turn; -1 opens each only in its turn.
-	input        func(at *core.Position) (core.Stream, error)
-	substream    func(element *core.Chunk, at *core.Position) (core.Stream, error) // Consumes element.
+// InterleaveSpec says what to interleave. input is opened at the position that it is given.
+type InterleaveSpec struct {
+	Cycle, Block int
+	Ahead        int // How many substreams to open before their turn; -1 opens each only in its turn.
+	Input        func(at *core.Position) (core.Stream, error)
+	Substream    func(element *core.Chunk, at *core.Position) (core.Stream, error) // Consumes element.
 }
 
-func openInterleaver(s *core.Scope, spec interleaveSpec, at *core.Position) (core.Stream, error) {
-	w := &interleaver{scope: s, slots: make([]*substream, spec.cycle), block: spec.block}
+func OpenInterleaver(s *core.Scope, spec InterleaveSpec, at *core.Position) (core.Stream, error) {
+	w := &interleaver{scope: s, slots: make([]*substream, spec.Cycle), block: spec.Block}
 	restored, err := w.restore(at)
 	if err != nil {
 		return nil, err
 	}
-	input, err := spec.input(at.Input(0))
+	input, err := spec.Input(at.Input(0))
 	if err != nil {
 		return nil, err
 	}
@@ -177,7 +177,7 @@ func (w *interleaver) Close() {
 // mostCycle bounds the streams that one interleaver holds open.
 const mostCycle = 1 << 16
 
-func checkCycle(cycle int) error {
+func CheckCycle(cycle int) error {
 	if cycle < 1 || cycle > mostCycle {
 		return fmt.Errorf("cycle_length is %d; it must be a number from 1 to %d. It decides the order, "+
 			"so it cannot be tuned", cycle, mostCycle)

@@ -9,7 +9,7 @@ import (
 // A substreamOpener opens an interleaver's substreams in order, in their turn or ahead of it.
 type substreamOpener struct {
 	scope  *core.Scope
-	spec   interleaveSpec
+	spec   InterleaveSpec
 	input  *core.Cursor
 	number int64 // Of the input's next element.
 
@@ -27,14 +27,14 @@ type openedSubstream struct {
 	err error
 }
 
-func newSubstreamOpener(s *core.Scope, spec interleaveSpec, input *core.Cursor, restored []savedSubstream, taken int64) *substreamOpener {
+func newSubstreamOpener(s *core.Scope, spec InterleaveSpec, input *core.Cursor, restored []savedSubstream, taken int64) *substreamOpener {
 	source := &substreamOpener{scope: s, spec: spec, input: input, number: taken, restored: restored, taken: taken}
 	if len(restored) > 0 {
 		source.number = restored[0].number
 	}
-	if spec.ahead >= 0 {
-		source.permits = make(chan struct{}, spec.cycle+spec.ahead)
-		source.opened = make(chan openedSubstream, spec.cycle+spec.ahead)
+	if spec.Ahead >= 0 {
+		source.permits = make(chan struct{}, spec.Cycle+spec.Ahead)
+		source.opened = make(chan openedSubstream, spec.Cycle+spec.Ahead)
 		source.group.Go(s.Run, source.openAhead)
 	}
 	return source
@@ -70,16 +70,16 @@ func (s *substreamOpener) open() (*substream, error) {
 	s.number = saved.number + 1
 	var stream core.Stream
 	if element.Fault != nil {
-		stream = failedSubstream(element, saved.at)
-	} else if stream, err = s.spec.substream(element, saved.at); err != nil {
+		stream = FailedSubstream(element, saved.at)
+	} else if stream, err = s.spec.Substream(element, saved.at); err != nil {
 		return nil, err
 	}
 	next.Cursor = core.NewCursor(stream, saved.at)
 	return next, nil
 }
 
-// failedSubstream returns the substream of a failed element, which is that element alone.
-func failedSubstream(failed *core.Chunk, at *core.Position) core.Stream {
+// FailedSubstream returns the substream of a failed element, which is that element alone.
+func FailedSubstream(failed *core.Chunk, at *core.Position) core.Stream {
 	if at != nil {
 		return core.StreamOf()
 	}

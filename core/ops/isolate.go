@@ -9,10 +9,10 @@ import (
 	"headrace/core"
 )
 
-// isolate consumes c and applies step, which borrows it, emits on success, and may blame a row
+// Isolate consumes c and applies step, which borrows it, emits on success, and may blame a row
 // with a column.RowError. That element then fails alone, and step is applied to those around it.
 // first is the place in c of the part that step is given.
-func isolate(s *core.Scope, c *core.Chunk, emit core.Emit, step func(part *core.Chunk, first int) error) error {
+func Isolate(s *core.Scope, c *core.Chunk, emit core.Emit, step func(part *core.Chunk, first int) error) error {
 	defer c.Release()
 	var apply func(from, to int) error
 	apply = func(from, to int) error {
@@ -25,7 +25,7 @@ func isolate(s *core.Scope, c *core.Chunk, emit core.Emit, step func(part *core.
 				return err
 			}
 			if c.Whole() {
-				emit(c.Failed(0, s.Blame(originOfRow(c, bad.Row), err.Error())))
+				emit(c.Failed(0, s.Blame(OriginOfRow(c, bad.Row), err.Error())))
 				return nil
 			}
 			failed := from + bad.Row
@@ -41,21 +41,21 @@ func isolate(s *core.Scope, c *core.Chunk, emit core.Emit, step func(part *core.
 	return apply(0, c.Len())
 }
 
-func originOfRow(batch *core.Chunk, example int) core.Origin {
+func OriginOfRow(batch *core.Chunk, example int) core.Origin {
 	if examples := batch.Examples(); example < len(examples) {
 		return examples[example].Origin
 	}
 	return batch.Lead.Origin
 }
 
-// isolateWithin is isolate for a step that claims its memory from the account that it is given. If the
+// IsolateWithin is isolate for a step that claims its memory from the account that it is given. If the
 // elements are far larger than those that sized the job, it takes them one at a time. flush must then pass
 // on the output so far, so that each element can wait for the consumer to make room.
-func isolateWithin(s *core.Scope, memory *core.JobMemory, c *core.Chunk, flush func(), fail core.Emit,
+func IsolateWithin(s *core.Scope, memory *core.JobMemory, c *core.Chunk, flush func(), fail core.Emit,
 	step func(a *mem.Account, part *core.Chunk, first int) error,
 ) error {
 	if memory == nil {
-		return isolate(s, c, fail, func(part *core.Chunk, first int) error { return step(s.Memory, part, first) })
+		return Isolate(s, c, fail, func(part *core.Chunk, first int) error { return step(s.Memory, part, first) })
 	}
 	account := s.Memory.Sub(memory)
 	var attempt func(part *core.Chunk, first int) error
@@ -69,11 +69,11 @@ func isolateWithin(s *core.Scope, memory *core.JobMemory, c *core.Chunk, flush f
 			flush()
 			memory.Yield()
 			one := part.Slice(row, row+1)
-			if err := isolate(s, one, fail, func(one *core.Chunk, _ int) error { return attempt(one, first+row) }); err != nil {
+			if err := Isolate(s, one, fail, func(one *core.Chunk, _ int) error { return attempt(one, first+row) }); err != nil {
 				return err
 			}
 		}
 		return nil
 	}
-	return isolate(s, c, fail, attempt)
+	return Isolate(s, c, fail, attempt)
 }

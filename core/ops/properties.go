@@ -8,7 +8,7 @@ import (
 	"headrace/core"
 )
 
-func describeRandomOrder(n *core.Node, seed *int64, changes bool) {
+func DescribeRandomOrder(n *core.Node, seed *int64, changes bool) {
 	n.AddDraw(seed)
 	n.Shuffled = true
 	n.UnseededOrder = n.UnseededOrder || seed == nil
@@ -17,19 +17,19 @@ func describeRandomOrder(n *core.Node, seed *int64, changes bool) {
 	}
 }
 
-const shardNeedsSeed = "shard() or split_by_rank() follows a random order that has no seed, so each process would " +
+const ShardNeedsSeed = "shard() or split_by_rank() follows a random order that has no seed, so each process would " +
 	"take its share of a different order. Pass seed= to the step that shuffles, or add .with_options(seed=...)."
 
-var errSplitOfShuffled = errors.New("its input is in a random order, and the parts are chosen by position, " +
+var ErrSplitOfShuffled = errors.New("its input is in a random order, and the parts are chosen by position, " +
 	"so they would not stay apart. Split first, and then shuffle each part")
 
-func anyLength(inputs []*core.Node, length int64) bool {
+func AnyLength(inputs []*core.Node, length int64) bool {
 	return slices.ContainsFunc(inputs, func(input *core.Node) bool { return input.Length == length })
 }
 
-// totalLength returns the length of some datasets taken together.
-func totalLength(inputs []*core.Node) (total int64) {
-	if anyLength(inputs, core.Infinite) {
+// TotalLength returns the length of some datasets taken together.
+func TotalLength(inputs []*core.Node) (total int64) {
+	if AnyLength(inputs, core.Infinite) {
 		return core.Infinite
 	}
 	for _, input := range inputs {

@@ -8,8 +8,8 @@ import (
 	"headrace/core"
 )
 
-// markDealt marks a rank's elements with the count that all ranks have been dealt, of a total.
-func markDealt(s *core.Scope, own core.Stream, share core.RankShare, dealt, total int64) core.Stream {
+// MarkDealt marks a rank's elements with the count that all ranks have been dealt, of a total.
+func MarkDealt(s *core.Scope, own core.Stream, share core.RankShare, dealt, total int64) core.Stream {
 	at := func(count int64) *core.Position { return &core.Position{Counts: []int64{count}} }
 	marked := core.Each(own, func(c *core.Chunk, emit core.Emit) error {
 		before := dealt
@@ -18,13 +18,13 @@ func markDealt(s *core.Scope, own core.Stream, share core.RankShare, dealt, tota
 		emit(c)
 		return nil
 	})
-	return endTogether(s, marked, func() core.Point { return core.PointAt(at(total)) })
+	return EndTogether(s, marked, func() core.Point { return core.PointAt(at(total)) })
 }
 
-// endTogether makes the position after a rank's short last batch the end for all ranks, because the
+// EndTogether makes the position after a rank's short last batch the end for all ranks, because the
 // same step of a rank with an element more has that element in its batch. A batch is known to be
 // short only when the stream has ended, so no state can see the mark change.
-func endTogether(s *core.Scope, own core.Stream, end func() core.Point) core.Stream {
+func EndTogether(s *core.Scope, own core.Stream, end func() core.Point) core.Stream {
 	if plan := &s.Ranks; plan.Uneven && plan.PerRank == "" && plan.Batch > 1 {
 		return &endingStream{Stream: own, batch: plan.Batch, end: end}
 	}

@@ -9,8 +9,8 @@ import (
 	"headrace/core"
 )
 
-// produce returns the stream of the chunks that next emits, until it returns an error.
-func produce(next func(core.Emit) error, close func()) core.Stream {
+// Produce returns the stream of the chunks that next emits, until it returns an error.
+func Produce(next func(core.Emit) error, close func()) core.Stream {
 	return &producer{produce: next, close: close}
 }
 
@@ -38,13 +38,13 @@ func (p *producer) Close() {
 	core.ReleaseAll(p.ready)
 }
 
-// wrapped returns the mark of a step whose counts are the same all through a chunk.
-func wrapped(input core.Mark, counts ...int64) core.Mark {
+// WithCounts returns the mark of a step whose counts are the same all through a chunk.
+func WithCounts(input core.Mark, counts ...int64) core.Mark {
 	return func(i int) *core.Position { return core.At(input(i), counts...) }
 }
 
-// skipping returns input without the first n elements, which a restore has to make again.
-func skipping(input core.Stream, n int64) core.Stream {
+// Skipping returns input without the first n elements, which a restore has to make again.
+func Skipping(input core.Stream, n int64) core.Stream {
 	return core.Each(input, func(c *core.Chunk, emit core.Emit) error {
 		if n == 0 {
 			emit(c)
@@ -59,14 +59,14 @@ func skipping(input core.Stream, n int64) core.Stream {
 	})
 }
 
-// counted returns the mark of a step that keeps the count of its input's elements.
-func counted(input core.Mark, before int64) core.Mark {
+// WithRunningCount returns the mark of a step that keeps the count of its input's elements.
+func WithRunningCount(input core.Mark, before int64) core.Mark {
 	return func(i int) *core.Position { return core.At(input(i), before+int64(i)+1) }
 }
 
-// renumbered returns the elements of a stream from first on, where its own first has the number done.
-func renumbered(input core.Stream, done, first int64) core.Stream {
-	return skipping(core.Each(input, func(chunk *core.Chunk, emit core.Emit) error {
+// Renumbered returns the elements of a stream from first on, where its own first has the number done.
+func Renumbered(input core.Stream, done, first int64) core.Stream {
+	return Skipping(core.Each(input, func(chunk *core.Chunk, emit core.Emit) error {
 		chunk.Mark = core.Counting(done)
 		done += int64(chunk.Len())
 		emit(chunk)
@@ -74,8 +74,8 @@ func renumbered(input core.Stream, done, first int64) core.Stream {
 	}), max(first-done, 0))
 }
 
-// drain reads a stream to its end, and closes it.
-func drain(stream core.Stream) error {
+// Drain reads a stream to its end, and closes it.
+func Drain(stream core.Stream) error {
 	defer stream.Close()
 	for {
 		c, err := stream.Next()
@@ -88,8 +88,8 @@ func drain(stream core.Stream) error {
 	}
 }
 
-// emitKept emits some of c's elements, in order, each with the position that it had.
-func emitKept(s *core.Scope, c *core.Chunk, kept []column.Pick, emit core.Emit) {
+// EmitKept emits some of c's elements, in order, each with the position that it had.
+func EmitKept(s *core.Scope, c *core.Chunk, kept []column.Pick, emit core.Emit) {
 	if len(kept) == c.Len() {
 		emit(c.Retain())
 		return
@@ -98,23 +98,23 @@ func emitKept(s *core.Scope, c *core.Chunk, kept []column.Pick, emit core.Emit) 
 	core.Gather(s.Memory, []*core.Chunk{c}, kept, func(i int) *core.Position { return mark(kept[i].Row()) }, emit)
 }
 
-// emitAll passes a job's chunks on together, so that the consumer is woken once.
-func emitAll(chunks []*core.Chunk, emit core.Emit) {
+// EmitAll passes a job's chunks on together, so that the consumer is woken once.
+func EmitAll(chunks []*core.Chunk, emit core.Emit) {
 	for _, c := range chunks {
 		emit(c)
 	}
 }
 
-// moveTime counts the time since start, which one step's job has spent, as another step's.
-func moveTime(start time.Time, from, to *core.Scope) {
+// MoveTime counts the time since start, which one step's job has spent, as another step's.
+func MoveTime(start time.Time, from, to *core.Scope) {
 	spent := time.Since(start)
 	to.Stage.Worked(start, spent)
 	from.Stage.Waited(start, spent)
 }
 
-// openArguments opens the step's input. A worker feeds itself, so without reading ahead the input
+// OpenArguments opens the step's input. A worker feeds itself, so without reading ahead the input
 // would stand still during each call.
-func openArguments(s *core.Scope, at *core.Position) (core.Stream, error) {
+func OpenArguments(s *core.Scope, at *core.Position) (core.Stream, error) {
 	input, err := s.OpenInput(at)
 	if err != nil {
 		return nil, err

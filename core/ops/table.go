@@ -8,9 +8,9 @@ import (
 	"headrace/core"
 )
 
-// tableIndex returns the index of a table whose rows are the records of some locations, one after another.
+// TableIndex returns the index of a table whose rows are the records of some locations, one after another.
 // starts has the first row of each location, and then the end. limit bounds a record's bytes.
-func tableIndex(s *core.Scope, table *indexed.Table, files *indexed.Files, limit int, starts []int64, taggers []tagger) core.Index {
+func TableIndex(s *core.Scope, table *indexed.Table, files *indexed.Files, limit int, starts []int64, taggers []Tagger) core.Index {
 	return core.Index{Len: table.Len(), Table: core.Table{
 		RowBytes: table.RowBytes(),
 		Sweep:    table.Sweep(),
@@ -25,7 +25,7 @@ func tableIndex(s *core.Scope, table *indexed.Table, files *indexed.Files, limit
 // A tableSink tags the records of one fetch.
 type tableSink struct {
 	starts  []int64
-	taggers []tagger
+	taggers []Tagger
 	scope   *core.Scope
 	rows    []int64
 	emit    core.Emit
@@ -37,7 +37,7 @@ func (k *tableSink) label(tags []core.Tag) {
 		if row < k.starts[location] || row >= k.starts[location+1] {
 			location, _ = slices.BinarySearch(k.starts[1:], row+1)
 		}
-		tags[i] = k.taggers[location].tag(row - k.starts[location])
+		tags[i] = k.taggers[location].Tag(row - k.starts[location])
 	}
 	k.rows = k.rows[len(tags):]
 }
@@ -53,5 +53,5 @@ func (k *tableSink) Rows(data column.Column) {
 func (k *tableSink) Fail(err error) {
 	var tag [1]core.Tag
 	k.label(tag[:])
-	k.emit(failedRecord(k.scope, tag[0], err))
+	k.emit(FailedRecord(k.scope, tag[0], err))
 }

@@ -11,51 +11,51 @@ import (
 	"headrace/core/random"
 )
 
-// tagger gives a source's records their tags.
-type tagger struct {
+// Tagger gives a source's records their tags.
+type Tagger struct {
 	key    uint64
 	origin core.Origin
 }
 
-// newTagger registers a location. name goes into the keys, so it must not change when data moves.
-func newTagger(s *core.Scope, name string, location core.Location) tagger {
-	return tagger{random.HashText(name), s.Locations.Add(location)}
+// NewTagger registers a location. name goes into the keys, so it must not change when data moves.
+func NewTagger(s *core.Scope, name string, location core.Location) Tagger {
+	return Tagger{random.HashText(name), s.Locations.Add(location)}
 }
 
-func (n tagger) tag(record int64) core.Tag {
+func (n Tagger) Tag(record int64) core.Tag {
 	return core.Tag{Key: random.Hash(n.key, uint64(record)), Origin: n.origin.Record(record)}
 }
 
-// label gives c the tags of the given records.
-func (n tagger) label(s *core.Scope, c *core.Chunk, records []int64) *core.Chunk {
+// Label gives c the tags of the given records.
+func (n Tagger) Label(s *core.Scope, c *core.Chunk, records []int64) *core.Chunk {
 	var tags []core.Tag
 	c.Tags, tags = core.MakeTags(s.Memory, len(records))
 	for i, record := range records {
-		tags[i] = n.tag(record)
+		tags[i] = n.Tag(record)
 	}
 	return c
 }
 
-// labelFrom gives c the tags of consecutive records.
-func (n tagger) labelFrom(s *core.Scope, c *core.Chunk, first int64) *core.Chunk {
+// LabelFrom gives c the tags of consecutive records.
+func (n Tagger) LabelFrom(s *core.Scope, c *core.Chunk, first int64) *core.Chunk {
 	var tags []core.Tag
 	c.Tags, tags = core.MakeTags(s.Memory, c.Data.Len)
 	for i := range tags {
-		tags[i] = n.tag(first + int64(i))
+		tags[i] = n.Tag(first + int64(i))
 	}
 	return c
 }
 
-// elementsOf returns the location of a source that has no files.
-func elementsOf(source string) core.Location {
+// ElementsOf returns the location of a source that has no files.
+func ElementsOf(source string) core.Location {
 	return core.Location{ID: source, Describe: func(n int64) string { return fmt.Sprintf("element %d of %s", n, source) }}
 }
 
 // A Locator is a source that is not read by index, and can register its locations without being opened.
 type Locator interface{ AddLocations(s *core.Scope) }
 
-// addSourceLocations registers the locations that the input's sources would, had they been opened.
-func addSourceLocations(s *core.Scope) {
+// AddSourceLocations registers the locations that the input's sources would, had they been opened.
+func AddSourceLocations(s *core.Scope) {
 	for _, n := range s.Node.Steps() {
 		if source, ok := n.Op.(core.Indexer); ok && len(n.Inputs) == 0 && n.Indexed {
 			source.Index(s.Within(n))
@@ -65,22 +65,22 @@ func addSourceLocations(s *core.Scope) {
 	}
 }
 
-// plainLocation stands in for a location that only a function's dataset knew.
-func plainLocation(id string) core.Location {
+// PlainLocation stands in for a location that only a function's dataset knew.
+func PlainLocation(id string) core.Location {
 	first, _, listing := strings.Cut(id, "\x00")
 	switch {
 	case listing:
-		location := elementsOf("the files listed from " + first)
+		location := ElementsOf("the files listed from " + first)
 		location.ID = id
 		return location
 	case filepath.IsAbs(id):
-		return core.FileLocation(id, describeRecord(nil, storage.File{Path: id}))
+		return core.FileLocation(id, DescribeRecord(nil, storage.File{Path: id}))
 	}
-	return elementsOf(id)
+	return ElementsOf(id)
 }
 
-// failedRecord blames no record once the step is closing, when reads fail through no fault of the data's.
-func failedRecord(s *core.Scope, tag core.Tag, err error) *core.Chunk {
+// FailedRecord blames no record once the step is closing, when reads fail through no fault of the data's.
+func FailedRecord(s *core.Scope, tag core.Tag, err error) *core.Chunk {
 	if s.Context.Err() != nil {
 		return &core.Chunk{Lead: tag, Fault: core.ErrClosed}
 	}
@@ -92,8 +92,8 @@ func failedRecord(s *core.Scope, tag core.Tag, err error) *core.Chunk {
 // mostBytesToName is the largest remote file that is downloaded again for the wording of an error.
 const mostBytesToName = 16 << 20
 
-// describeRecord returns a function that holds no reference to the run, since caches keep it.
-func describeRecord(f formats.Format, file storage.File) func(int64) string {
+// DescribeRecord returns a function that holds no reference to the run, since caches keep it.
+func DescribeRecord(f formats.Format, file storage.File) func(int64) string {
 	return func(record int64) string {
 		if namer, ok := f.(formats.Namer); ok && (!file.Remote() || file.Size <= mostBytesToName) {
 			if name := namer.Name(file, record); name != "" {

@@ -2,15 +2,15 @@ package plan
 
 import (
 	"headrace/core"
-	"headrace/core/ops"
+	"headrace/core/remote"
 	"headrace/core/rewrite"
 )
 
 // These steps build others, so listing them beside the rest would make operators depend on itself.
 func init() {
-	operators["on_ray"] = func() core.Op { return &ops.OnRay{MaxRestarts: 3, Build: buildOperator} }
-	operators["on_ray_share"] = func() core.Op { return &ops.ActorShare{Build: buildOperator} }
-	operators["on_ray_send"] = func() core.Op { return &ops.Send{} }
+	operators["on_ray"] = func() core.Op { return &remote.OnRay{MaxRestarts: 3, Build: buildOperator} }
+	operators["on_ray_share"] = func() core.Op { return &remote.ActorShare{Build: buildOperator} }
+	operators["on_ray_send"] = func() core.Op { return &remote.Send{} }
 }
 
 func buildOperator(step core.StepSpec, inputs ...*core.Node) (*core.Node, error) {

@@ -9,61 +9,68 @@ import (
 	"headrace/arrowio/formats/text"
 	"headrace/arrowio/storage"
 	"headrace/core"
-	"headrace/core/ops"
+	"headrace/core/ops/batch"
+	"headrace/core/ops/cache"
+	"headrace/core/ops/combine"
+	"headrace/core/ops/read"
+	"headrace/core/ops/shuffle"
+	"headrace/core/ops/source"
+	"headrace/core/ops/split"
+	"headrace/core/ops/transform"
 	"headrace/core/ragged"
 )
 
 // Each entry returns a step with its defaults, for a plan's arguments to be decoded over.
 
-var indexedFiles = ops.IndexedFiles{Limit: indexed.DefaultLimit}
+var indexedFiles = read.IndexedFiles{Limit: indexed.DefaultLimit}
 
 var sources = map[string]func() core.Op{
-	"from_arrow":        func() core.Op { return &ops.ArrowStream{} },
-	"from_generator":    func() core.Op { return &ops.Generator{} },
-	"from_sequence":     func() core.Op { return &ops.Sequence{} },
-	"list_files":        func() core.Op { return &ops.ListFiles{} },
-	"range":             func() core.Op { return &ops.Range{} },
-	"read_arrow":        func() core.Op { return &ops.ReadArrow{IndexedFiles: indexedFiles, MaxDepth: ipc.DefaultDepth} },
-	"read_csv":          func() core.Op { return &ops.ReadCSV{Options: csv.Defaults()} },
-	"read_image_folder": func() core.Op { return &ops.ReadImageFolder{Limit: storage.DefaultLimit} },
-	"read_jsonl":        func() core.Op { return &ops.ReadJSONL{Options: jsonl.Defaults()} },
-	"read_npy":          func() core.Op { return &ops.ReadNPY{IndexedFiles: indexedFiles} },
-	"read_parquet":      func() core.Op { return &ops.ReadParquet{Options: parquet.DefaultOptions()} },
-	"read_text":         func() core.Op { return &ops.ReadText{Options: text.Defaults()} },
-	"read_tfrecord":     func() core.Op { return &ops.ReadTFRecord{Limit: storage.DefaultLimit} },
-	"read_tokens":       func() core.Op { return &ops.ReadTokens{IndexedFiles: indexedFiles} },
-	"read_webdataset":   func() core.Op { return &ops.ReadWebDataset{Limit: storage.DefaultLimit} },
+	"from_arrow":        func() core.Op { return &source.ArrowStream{} },
+	"from_generator":    func() core.Op { return &source.Generator{} },
+	"from_sequence":     func() core.Op { return &source.Sequence{} },
+	"list_files":        func() core.Op { return &read.ListFiles{} },
+	"range":             func() core.Op { return &source.Range{} },
+	"read_arrow":        func() core.Op { return &read.ReadArrow{IndexedFiles: indexedFiles, MaxDepth: ipc.DefaultDepth} },
+	"read_csv":          func() core.Op { return &read.ReadCSV{Options: csv.Defaults()} },
+	"read_image_folder": func() core.Op { return &read.ReadImageFolder{Limit: storage.DefaultLimit} },
+	"read_jsonl":        func() core.Op { return &read.ReadJSONL{Options: jsonl.Defaults()} },
+	"read_npy":          func() core.Op { return &read.ReadNPY{IndexedFiles: indexedFiles} },
+	"read_parquet":      func() core.Op { return &read.ReadParquet{Options: parquet.DefaultOptions()} },
+	"read_text":         func() core.Op { return &read.ReadText{Options: text.Defaults()} },
+	"read_tfrecord":     func() core.Op { return &read.ReadTFRecord{Limit: storage.DefaultLimit} },
+	"read_tokens":       func() core.Op { return &read.ReadTokens{IndexedFiles: indexedFiles} },
+	"read_webdataset":   func() core.Op { return &read.ReadWebDataset{Limit: storage.DefaultLimit} },
 }
 
 var operators = map[string]func() core.Op{
-	"batch":                     func() core.Op { return &ops.Batch{} },
-	"bucket_by_sequence_length": func() core.Op { return &ops.Buckets{Window: 100_000} },
-	"cache":                     func() core.Op { return &ops.Cache{} },
-	"collate":                   func() core.Op { return &ops.Collate{} },
-	"concatenate":               func() core.Op { return &ops.Concatenate{} },
-	"count_records":             func() core.Op { return &ops.CountRecords{} },
-	"enumerate":                 func() core.Op { return &ops.Enumerate{} },
-	"filter":                    func() core.Op { return &ops.Filter{} },
-	"flat_map":                  func() core.Op { return &ops.FlatMap{} },
-	"ignore_errors":             func() core.Op { return &ops.IgnoreErrors{} },
-	"interleave":                func() core.Op { return &ops.Interleave{Cycle: 4, Block: 1} },
-	"map":                       func() core.Op { return &ops.Map{} },
+	"batch":                     func() core.Op { return &batch.Batch{} },
+	"bucket_by_sequence_length": func() core.Op { return &batch.Buckets{Window: 100_000} },
+	"cache":                     func() core.Op { return &cache.Cache{} },
+	"collate":                   func() core.Op { return &batch.Collate{} },
+	"concatenate":               func() core.Op { return &combine.Concatenate{} },
+	"count_records":             func() core.Op { return &read.CountRecords{} },
+	"enumerate":                 func() core.Op { return &transform.Enumerate{} },
+	"filter":                    func() core.Op { return &transform.Filter{} },
+	"flat_map":                  func() core.Op { return &combine.FlatMap{} },
+	"ignore_errors":             func() core.Op { return &transform.IgnoreErrors{} },
+	"interleave":                func() core.Op { return &combine.Interleave{Cycle: 4, Block: 1} },
+	"map":                       func() core.Op { return &transform.Map{} },
 	"pack": func() core.Op {
-		return &ops.Pack{Packing: ragged.Packing{Segments: true, Style: ragged.Plain}, Strategy: "concat", Window: 10_000}
+		return &batch.Pack{Packing: ragged.Packing{Segments: true, Style: ragged.Plain}, Strategy: "concat", Window: 10_000}
 	},
-	"padded_batch":         func() core.Op { return &ops.PaddedBatch{} },
-	"prefetch":             func() core.Op { return &ops.Prefetch{} },
-	"random_map":           func() core.Op { return &ops.RandomMap{} },
-	"random_split":         func() core.Op { return &ops.RandomSplit{} },
-	"repeat":               func() core.Op { return &ops.Repeat{} },
-	"sample_from_datasets": func() core.Op { return &ops.Sample{} },
-	"select":               func() core.Op { return &ops.Select{} },
-	"shard":                func() core.Op { return &ops.Shard{} },
-	"shuffle":              func() core.Op { return &ops.Shuffle{} },
-	"skip":                 func() core.Op { return &ops.Skip{} },
-	"split_by_rank":        func() core.Op { return &ops.SplitByRank{Even: true} },
-	"take":                 func() core.Op { return &ops.Take{} },
-	"unbatch":              func() core.Op { return &ops.Unbatch{} },
-	"with_options":         func() core.Op { return &ops.WithOptions{} },
-	"zip":                  func() core.Op { return &ops.Zip{} },
+	"padded_batch":         func() core.Op { return &batch.PaddedBatch{} },
+	"prefetch":             func() core.Op { return &transform.Prefetch{} },
+	"random_map":           func() core.Op { return &transform.RandomMap{} },
+	"random_split":         func() core.Op { return &split.RandomSplit{} },
+	"repeat":               func() core.Op { return &transform.Repeat{} },
+	"sample_from_datasets": func() core.Op { return &combine.Sample{} },
+	"select":               func() core.Op { return &transform.Select{} },
+	"shard":                func() core.Op { return &split.Shard{} },
+	"shuffle":              func() core.Op { return &shuffle.Shuffle{} },
+	"skip":                 func() core.Op { return &transform.Skip{} },
+	"split_by_rank":        func() core.Op { return &split.SplitByRank{Even: true} },
+	"take":                 func() core.Op { return &transform.Take{} },
+	"unbatch":              func() core.Op { return &batch.Unbatch{} },
+	"with_options":         func() core.Op { return &transform.WithOptions{} },
+	"zip":                  func() core.Op { return &combine.Zip{} },
 }

@@ -1,0 +1,88 @@
+package batch
+
+import (
+	"bytes"
+	"encoding/json"
+	"math"
+	"strings"
+
+	"headrace/core"
+	"headrace/core/expr"
+	"headrace/core/ragged"
+	"headrace/core/traits"
+)
+
+// PaddedBatch groups consecutive elements, and pads them to one shape. It works as a single bucket
+// with no window, and has that step's position. An input that is a batch becomes one example.
+type PaddedBatch struct {
+	Size   int             `json:"n" plan:"required"`
+	Drop   bool            `json:"drop_remainder"`
+	Shapes json.RawMessage `json:"padded_shapes"`
+	Values json.RawMessage `json:"padding_values"`
+}
+
+func (p *PaddedBatch) padding() ragged.Padding {
+	return ragged.Padding{Shapes: p.Shapes, Values: p.Values}
+}
+
+// Traits implements core.Op.
+func (p *PaddedBatch) Traits() traits.Set {
+	return traits.Set{Flow: traits.Batch, Size: int64(p.Size), Ranks: traits.PositionsAlike, Split: traits.SplitBefore}
+}
+
+// Describe implements core.Op.
+func (p *PaddedBatch) Describe(n *core.Node) error {
+	if err := describePadding(n, p.padding()); err != nil {
+		return err
+	}
+	return (&Batch{Size: p.Size, DropRemainder: p.Drop}).Describe(n)
+}
+
+// describePadding turns n's properties into those of the padded members of a batch.
+func describePadding(n *core.Node, padding ragged.Padding) error {
+	if n.Depth = 0; n.Element != nil {
+		padder, err := padding.For(n.Element)
+		if err != nil {
+			return err
+		}
+		n.Element = padder.Type
+	}
+	n.Identify("padded_shapes=%s, padding_values=%s", canonical(padding.Shapes, "null"), canonical(padding.Values, "0"))
+	return nil
+}
+
+// canonical words an argument the same however a plan spaces, orders and spells it, or leaves it out.
+func canonical(argument json.RawMessage, absent string) string {
+	var value any
+	decoder := json.NewDecoder(bytes.NewReader(argument))
+	if decoder.UseNumber(); decoder.Decode(&value) != nil || value == nil {
+		return absent
+	}
+	text, _ := json.Marshal(respelled(value))
+	return string(text)
+}
+
+// respelled gives each number in a JSON value one spelling. Padding takes its column's type, so 1.0 is 1.
+func respelled(value any) any {
+	switch v := value.(type) {
+	case json.Number:
+		if f, err := v.Float64(); err == nil && strings.ContainsAny(v.String(), ".eE") {
+			return json.Number(expr.SpellFloat(f))
+		}
+	case []any:
+		for i := range v {
+			v[i] = respelled(v[i])
+		}
+	case map[string]any:
+		for name := range v {
+			v[name] = respelled(v[name])
+		}
+	}
+	return value
+}
+
+// Open implements core.Op.
+func (p *PaddedBatch) Open(s *core.Scope, at *core.Position) (core.Stream, error) {
+	only := &Buckets{Sizes: []int{p.Size}, DropRemainder: p.Drop, Window: math.MaxInt64}
+	return only.open(s, at, p.padding())
+}

@@ -1,0 +1,192 @@
+package combine
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"math/bits"
+	"slices"
+
+	"headrace/arrowio/column"
+	"headrace/core"
+	"headrace/core/ops"
+	"headrace/core/random"
+	"headrace/core/traits"
+)
+
+// Sample takes each element from one of its inputs, drawn by weight. An input is found to have
+// ended only when it is drawn, so how far it has run ahead changes nothing. Its position's counts
+// are the draws so far and a 1 for each input that is out of the draw; then comes each input's.
+type Sample struct {
+	Weights     []float64 `json:"weights"`
+	Seed        *int64    `json:"seed"`
+	StopOnEmpty bool      `json:"stop_on_empty_dataset"`
+
+	intWeights []uint64 // The weights as integers, so that every machine draws alike.
+}
+
+// Traits implements core.Op.
+func (*Sample) Traits() traits.Set {
+	return traits.Set{Flow: traits.Mix, Ranks: traits.PositionsAlike, Split: traits.SplitBefore}
+}
+
+// Describe implements core.Op.
+func (m *Sample) Describe(n *core.Node) error {
+	weights := m.Weights
+	if weights == nil {
+		weights = slices.Repeat([]float64{1}, len(n.Inputs))
+	}
+	if len(weights) != len(n.Inputs) {
+		return fmt.Errorf("there are %d weights for %d datasets; give one for each", len(weights), len(n.Inputs))
+	}
+	largest := slices.Max(weights)
+	if slices.Min(weights) < 0 || largest == 0 {
+		return fmt.Errorf("weights is %v; each must be 0 or more, and one must be above 0", weights)
+	}
+	var drawn []*core.Node
+	for i, weight := range weights {
+		share := uint64(0)
+		if weight > 0 {
+			share, drawn = max(uint64(math.Round(weight/largest*(1<<40))), 1), append(drawn, n.Inputs[i])
+		}
+		m.intWeights = append(m.intWeights, share)
+	}
+	n.Length = ops.TotalLength(drawn)
+	if m.StopOnEmpty && len(drawn) > 1 && slices.ContainsFunc(drawn, func(d *core.Node) bool { return d.Length != core.Infinite }) {
+		n.Length = core.UnknownLength
+	}
+	ops.DescribeRandomOrder(n, m.Seed, true)
+	n.Identify("steps %v, weights=%v, seed=%s, stop_on_empty_dataset=%t", n.Wiring(), weights, ops.OrNone(m.Seed), m.StopOnEmpty)
+	return describeMerge(n)
+}
+
+// Open implements core.Op.
+func (m *Sample) Open(s *core.Scope, at *core.Position) (_ core.Stream, err error) {
+	// Shards draw alike, so that ranks whose inputs are as long also stop together.
+	d := &samplePass{Sample: m, scope: s, seed: s.PassSeed(m.Seed, 0), ended: make([]int64, len(m.intWeights))}
+	counts := []*int64{&d.draws}
+	for i := range d.ended {
+		counts = append(counts, &d.ended[i])
+	}
+	if err = at.Read(counts...); err != nil {
+		return nil, err
+	}
+	d.reweigh()
+	s.BatchRows = 0
+	d.inputs, err = readInputs(s, at, adapters(s))
+	return ops.Produce(d.deal, d.inputs.Close), err
+}
+
+// A samplePass is one pass of a Sample.
+type samplePass struct {
+	*Sample
+	scope  *core.Scope
+	inputs joinedInputs
+	seed   uint64
+	draws  int64
+	ended  []int64  // Marks share it, so it is replaced rather than changed.
+	bounds []uint64 // The running sum of the shares of the inputs that have not ended.
+
+	warning string // For the next element, if there is one.
+	warned  bool
+}
+
+func (d *samplePass) reweigh() {
+	sum := uint64(0)
+	d.bounds = d.bounds[:0]
+	for i, share := range d.intWeights {
+		if d.ended[i] == 0 {
+			sum += share
+		}
+		d.bounds = append(d.bounds, sum)
+	}
+}
+
+func (d *samplePass) total() uint64 { return d.bounds[len(d.bounds)-1] }
+
+// choice returns the input of the next draw.
+func (d *samplePass) choice() (input int) {
+	ticket, _ := bits.Mul64(random.Hash(d.seed, uint64(d.draws)), d.total())
+	if len(d.bounds) > 16 {
+		input, _ = slices.BinarySearch(d.bounds, ticket+1)
+		return input
+	}
+	// Counted without a branch, which would be mispredicted as often as not.
+	for _, bound := range d.bounds {
+		input += int((bound - ticket - 1) >> 63)
+	}
+	return input
+}
+
+// deal makes the next draw, and as many more as fall on elements that are in hand.
+func (d *samplePass) deal(emit core.Emit) error {
+	if d.total() == 0 {
+		return io.EOF
+	}
+	input := d.choice()
+	if _, _, err := d.inputs[input].Peek(); errors.Is(err, io.EOF) && !d.StopOnEmpty {
+		d.retire(input)
+		return nil
+	} else if err != nil {
+		return err
+	}
+	if d.warning != "" && !d.warned {
+		d.scope.Notices.Warn(d.warning)
+		d.warned = true
+	}
+	d.gather(emit)
+	return nil
+}
+
+func (d *samplePass) retire(input int) {
+	d.ended = slices.Clone(d.ended)
+	d.ended[input] = 1
+	d.draws++
+	d.reweigh()
+	if d.warning == "" {
+		d.warning = fmt.Sprintf("sample_from_datasets: dataset %d of %d has ended and the rest go on, so the mix no "+
+			"longer follows the weights. Add .repeat() to each dataset, or pass stop_on_empty_dataset=True.", input+1, len(d.inputs))
+	}
+}
+
+// mostDealt bounds the elements of one chunk, and so the cost of building one of its positions.
+const mostDealt = 1 << 14
+
+func (d *samplePass) gather(emit core.Emit) {
+	k := len(d.inputs)
+	heads, marks, points := make([]*core.Chunk, k), make([]core.Mark, k), make([]core.Point, k)
+	next, ends := make([]int, k), make([]int, k)
+	first, _ := d.inputs[d.choice()].Buffered()
+	inHand := 0
+	for i, input := range d.inputs {
+		heads[i], points[i] = first, input.Point() // No pick names an input with nothing in hand.
+		if head, used := input.Buffered(); head != nil {
+			heads[i], marks[i], next[i], ends[i] = head, head.Mark, used, head.Len()
+			inHand += ends[i] - used
+		}
+	}
+	draws, ended := d.draws, d.ended
+	picks := make([]column.Pick, 0, min(inHand, 1<<10))
+	for input := d.choice(); next[input] < ends[input] && len(picks) < mostDealt; input = d.choice() {
+		picks = append(picks, column.PickOf(input, next[input]))
+		next[input]++
+		d.draws++
+	}
+	core.Gather(d.scope.Memory, heads, picks, func(element int) *core.Position {
+		reached := slices.Clone(points)
+		for _, p := range picks[:element+1] {
+			reached[p.Source()] = marks[p.Source()].After(p.Row())
+		}
+		at := &core.Position{Counts: append([]int64{draws + int64(element) + 1}, ended...)}
+		for _, point := range reached {
+			at.Inputs = append(at.Inputs, point.Position())
+		}
+		return at
+	}, emit)
+	for i, input := range d.inputs {
+		if _, used := input.Buffered(); next[i] > used {
+			input.Advance(next[i] - used)
+		}
+	}
+}

@@ -1,0 +1,180 @@
+package hostfn
+
+import (
+	"fmt"
+	"time"
+
+	"headrace/arrowio/column"
+	"headrace/core"
+	"headrace/core/random"
+	"headrace/core/tune"
+)
+
+// taskSize returns how many elements to hand over at once.
+func (c *WorkerPool) taskSize() int {
+	if !c.scope.Optimize {
+		return 1
+	}
+	return c.sizer.Elements()
+}
+
+// moreBatches takes the batches that are ready to follow one. A quick function gets several at a
+// time, since waking its thread for each would cost more than the calls.
+func (c *WorkerPool) moreBatches(input *core.Cursor) (batches []*core.Chunk) {
+	for !c.processes && 1+len(batches) < c.taskSize() {
+		if next := input.Ready(); next == nil || next.Depth == 0 {
+			break
+		}
+		batch, _ := input.Take(1)
+		batches = append(batches, batch)
+	}
+	return batches
+}
+
+func (c *WorkerPool) task(args *core.Chunk, keepArgs bool) core.Task {
+	task := core.Task{Elements: args.Len(), Batched: args.Depth > 0, Args: args.Data.Retain(), Seeds: c.seeds(args), Width: c.width()}
+	if !keepArgs {
+		// The function may write to its arguments, so they are copied unless nothing else holds them.
+		args.Data.Release()
+		args.Data = column.Column{Type: column.StructOf(nil, true), Len: task.Args.Len}
+	}
+	task.Args = column.Own(c.scope.Memory, task.Args)
+	return task
+}
+
+// Call consumes chunks, and has the function called on each of their elements. outcome consumes each
+// reply, and borrows the elements that it answers. A reply's failure is already worded.
+func (c *WorkerPool) Call(chunks []*core.Chunk, keepArgs bool, outcome func(*core.Chunk, core.Reply)) error {
+	defer core.ReleaseAll(chunks)
+	worker, fresh := c.acquire()
+	defer c.release(worker)
+	if fresh && c.processes && c.tunable != nil {
+		c.tunable.Warming.Add(1)
+		defer c.tunable.Warming.Add(-1)
+	}
+	tasks, n, size := len(chunks), 0, 0
+	for _, args := range chunks {
+		n, size = n+args.Len(), size+args.Size()
+		worker.Submit(c.task(args, keepArgs))
+	}
+	// The arguments are the host's now, and have left the run's account.
+	c.scope.AddWorking(int64(size))
+	defer c.scope.AddWorking(-int64(size))
+	var spent time.Duration
+	if c.processes {
+		// The task first waits for its process to start, or to finish the one before.
+		defer func(asked time.Time) {
+			c.scope.Stage.AddLatency(spent)
+			c.scope.Stage.Waited(asked, max(time.Since(asked)-spent, 0))
+		}(tune.Now())
+	}
+	for left, done := n, 0; left > 0; {
+		reply, err := c.await(worker, left)
+		if reply.Fatal {
+			return c.blame(chunks[0].Tag(done), reply.Failure)
+		} else if err != nil {
+			return err
+		}
+		if reply.Rows.Type != nil {
+			size += reply.Rows.Size()
+		}
+		count := max(reply.Rows.Len, 1)
+		spent, left = spent+reply.Spent, left-count
+		if left > 0 {
+			c.sizer.Lag(count, reply.Spent/c.taskScale())
+		}
+		for first := 0; first < count; {
+			answered := chunks[0].Slice(done, min(done+count-first, chunks[0].Len()))
+			part := reply
+			if answered.Len() < count { // The reply runs over several tasks.
+				if part.Rows = reply.Rows.Slice(first, first+answered.Len()); first+answered.Len() == count {
+					reply.Release()
+				}
+			}
+			if part.Failure != nil {
+				part.Failure = c.blame(answered.Tag(0), part.Failure)
+			}
+			if first, done = first+answered.Len(), done+answered.Len(); done == chunks[0].Len() {
+				chunks, done = chunks[1:], 0
+			}
+			outcome(answered, part)
+			answered.Release()
+		}
+	}
+	c.scope.Stage.AddCalls(tasks, spent)
+	c.scope.Stage.Durations.Add(spent)
+	c.sizer.Observe(n, spent/c.taskScale(), size)
+	return nil
+}
+
+// taskScale returns how many times longer than usual a task should take.
+func (c *WorkerPool) taskScale() time.Duration {
+	switch {
+	case !c.processes:
+		return 1
+	case c.width() == 1:
+		return 50 // The process idles between tasks, and there is no other to share the last one with.
+	}
+	return 6
+}
+
+// seeds returns the random words of each element. Saved states depend on how they are made.
+func (c *WorkerPool) seeds(elements *core.Chunk) []uint64 {
+	if c.Seed == nil {
+		return nil
+	}
+	words := make([]uint64, 0, elements.Len()*core.SeedWords)
+	for i := range elements.Len() {
+		draw := random.Hash(*c.Seed, elements.Tag(i).Key)
+		for word := range uint64(core.SeedWords) {
+			words = append(words, random.Hash(draw, word))
+		}
+	}
+	return words
+}
+
+// await returns a reply for at most the given number of elements.
+func (c *WorkerPool) await(w *core.Worker, most int) (core.Reply, error) {
+	if !c.processes {
+		c.scope.Stage.Calling(1)
+		defer func(start time.Time) {
+			c.scope.Stage.Calling(-1)
+			c.scope.Stage.AddLatency(time.Since(start))
+		}(tune.Now())
+	}
+	reply, err := w.Await()
+	switch {
+	case err != nil:
+		return reply, err
+	case reply.Fatal:
+		return reply, reply.Failure
+	case reply.Rows.Len > most:
+		reply.Release()
+		return reply, c.Misuse("more results than its task has elements")
+	case reply.Rows.Type != nil:
+		w.SetRetained(c.leftBehind(reply.Rows.Size()))
+	}
+	return reply, nil
+}
+
+// leftBehind returns what a result leaves in memory once it has been copied: its place in the heap of its
+// thread or process, and in a process's shared memory.
+func (c *WorkerPool) leftBehind(result int) (bytes int) {
+	if result < core.LargestKept {
+		bytes = 2 * result // A heap is trimmed only once twice the largest block lies free.
+	}
+	if c.processes {
+		bytes += result
+	}
+	return bytes
+}
+
+func (c *WorkerPool) Misuse(what string) *core.Error {
+	return core.Errorf(core.PlanError, "the worker of %s gave %s", c.scope.Node.Name, what)
+}
+
+func (c *WorkerPool) blame(element core.Tag, failure *core.Error) *core.Error {
+	worded := *failure
+	worded.Message = fmt.Sprintf("%s: in %s: %s", c.scope.Locations.Describe(element.Origin), c.scope.Node.Name, failure.Message)
+	return &worded
+}

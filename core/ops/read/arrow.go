@@ -1,0 +1,31 @@
+package read
+
+import (
+	"headrace/arrowio/formats/indexed"
+	"headrace/arrowio/formats/ipc"
+	"headrace/core"
+)
+
+// ReadArrow yields the rows of Arrow's IPC files and streams.
+type ReadArrow struct {
+	IndexedFiles
+	Columns  []string `json:"columns"`
+	MaxDepth int      `json:"max_depth"`
+}
+
+// Describe implements core.Op.
+func (r *ReadArrow) Describe(n *core.Node) error {
+	return r.describe(n, ipc.Wanted, func() (_ *indexed.Catalog, err error) {
+		if r.files, err = ipc.DataFiles(r.files); err != nil {
+			return nil, err
+		}
+		return (&ipc.Options{Columns: r.Columns, MaxRecordBytes: r.Limit, MaxDepth: r.MaxDepth}).Open(r.files)
+	})
+}
+
+// Project implements rewrite.Projector.
+func (r *ReadArrow) Project(names []string) core.Op {
+	narrowed := *r
+	narrowed.Columns = names
+	return &narrowed
+}

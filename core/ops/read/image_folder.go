@@ -1,0 +1,67 @@
+package read
+
+import (
+	"slices"
+
+	"headrace/arrowio/formats/imagefolder"
+	"headrace/arrowio/storage"
+	"headrace/core"
+	"headrace/core/ops"
+	"headrace/core/traits"
+)
+
+// ReadImageFolder yields the images under a folder that has a subfolder for each class.
+// It is read by index.
+type ReadImageFolder struct {
+	Root  string        `json:"root" plan:"required"`
+	Limit storage.Limit `json:"max_record_bytes"`
+
+	folder *imagefolder.Folder
+}
+
+// Traits implements core.Op.
+func (*ReadImageFolder) Traits() traits.Set { return traits.Set{Flow: traits.Source, Paths: "root"} }
+
+// Describe implements core.Op.
+func (r *ReadImageFolder) Describe(n *core.Node) (err error) {
+	if r.folder, err = imagefolder.List(r.Root, r.Limit); err != nil {
+		return err
+	}
+	if out := r.folder.LeftOut; len(out) > 0 {
+		n.Warn("read_image_folder: %d images, such as %s, are left out, as torchvision leaves them out. Each must lie in a "+
+			"class's folder, and be a JPEG or PNG named .jpg, .jpeg or .png.", len(out), slices.Min(out))
+	}
+	n.Listing = core.NewListing(r.folder.Files)
+	n.Element, n.Length, n.Indexed = r.folder.Type(), int64(len(r.folder.Files)), true
+	n.ClassNames = r.folder.Classes
+	n.Identify("%d classes", len(n.ClassNames))
+	return nil
+}
+
+// Index implements core.Indexer.
+func (r *ReadImageFolder) Index(s *core.Scope) core.Index {
+	tag := tagFiles(s)
+	index := core.Index{Len: s.Node.Length, Table: core.Table{
+		RowBytes: int(s.Node.Listing.Summary.Bytes / s.Node.Length),
+		SizeOf:   func(row int64) int { return int(min(r.folder.Files[row].Size, int64(r.Limit))) },
+		Waits:    true,
+		Fetch: func(rows []int64, emit core.Emit) {
+			numbers := make([]int, len(rows))
+			for i, row := range rows {
+				numbers[i] = int(row)
+			}
+			r.folder.Read(s.Context, s.Memory, numbers, &rowSink{s, rows, tag, emit})
+		},
+	}}
+	if r.folder.Files[0].Remote() && s.Ahead {
+		index.RemoteRows = min(ops.FetchRows(index.Table, 0), 10) // Each is a request.
+	} else if r.folder.Files[0].Remote() {
+		index.RemoteRows = 1
+	}
+	return index
+}
+
+// Open implements core.Op.
+func (r *ReadImageFolder) Open(s *core.Scope, at *core.Position) (core.Stream, error) {
+	return ops.ReadByIndex(s, r.Index(s), at)
+}

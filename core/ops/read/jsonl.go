@@ -1,0 +1,31 @@
+package read
+
+import (
+	"headrace/arrowio/formats"
+	"headrace/arrowio/formats/jsonl"
+	"headrace/arrowio/storage"
+	"headrace/core"
+)
+
+// ReadJSONL yields the objects of JSON Lines files.
+type ReadJSONL struct {
+	Files
+	jsonl.Options
+	Columns []string `json:"columns"`
+}
+
+// Describe implements core.Op.
+func (r *ReadJSONL) Describe(n *core.Node) error {
+	r.readsInFeed = true
+	return r.describe(n, jsonl.Wanted, func(files []storage.File) (formats.Format, error) {
+		n.Identify("encoding=%q", r.Encoding)
+		return jsonl.New(files, r.Columns, r.Options)
+	})
+}
+
+// Project implements rewrite.Projector.
+func (r *ReadJSONL) Project(names []string) core.Op {
+	narrowed := *r
+	narrowed.Columns = names
+	return &narrowed
+}

@@ -1,0 +1,45 @@
+package read
+
+import (
+	"errors"
+
+	"headrace/arrowio/formats"
+	"headrace/arrowio/formats/parquet"
+	"headrace/arrowio/storage"
+	"headrace/core"
+)
+
+// ReadParquet yields the rows of Parquet files.
+type ReadParquet struct {
+	Files
+	parquet.Options
+	Columns []string `json:"columns"`
+}
+
+// Describe implements core.Op.
+func (r *ReadParquet) Describe(n *core.Node) error {
+	err := r.describe(n, parquet.Wanted, func(files []storage.File) (_ formats.Format, err error) {
+		footers, known := r.format.(*parquet.Format) // They are, when select describes a copy.
+		if !known {
+			if footers, err = parquet.New(r.Paths, files, r.Options); err != nil {
+				return nil, err
+			}
+		}
+		if bad := footers.Unreadable; len(bad) > 0 {
+			n.Warn("read_parquet: %d of %d files cannot be read, and each will raise a DataError in its turn unless "+
+				"ignore_errors() follows. The first is %s.", len(bad), len(files), bad[0])
+		}
+		return footers.Select(r.Columns)
+	})
+	if errors.As(err, new(formats.FileError)) {
+		return core.AsError(err, core.DataError)
+	}
+	return err
+}
+
+// Project implements rewrite.Projector.
+func (r *ReadParquet) Project(names []string) core.Op {
+	narrowed := *r
+	narrowed.Columns = names
+	return &narrowed
+}

@@ -1,0 +1,124 @@
+package split
+
+import (
+	"fmt"
+	"math"
+
+	"headrace/core"
+	"headrace/core/ops"
+	"headrace/core/random"
+	"headrace/core/rewrite"
+	"headrace/core/traits"
+)
+
+// SplitByRank keeps one rank's share: every World-th element or, straight after a reader that is
+// not read by index, one run of its records.
+//
+// Its position is the same on every rank. By index, and after a reader, it is the count of the
+// elements that all the ranks together have been dealt. Otherwise it is its input's, after a whole
+// round of one element for each rank.
+type SplitByRank struct {
+	Rank  int64 `json:"rank" plan:"required"`
+	World int64 `json:"world_size" plan:"required"`
+	Even  bool  `json:"even"`
+
+	share core.RankShare
+}
+
+// RankShare implements core.Sharer.
+func (p *SplitByRank) RankShare() core.RankShare { return p.share }
+
+// Traits implements core.Op.
+func (p *SplitByRank) Traits() traits.Set {
+	return traits.Set{Flow: traits.Subset, Index: traits.Renumbers, Split: traits.SplitAlong, IgnoresValues: true, Shards: p.World, ByRank: true}
+}
+
+// Describe implements core.Op.
+func (p *SplitByRank) Describe(n *core.Node) error {
+	switch {
+	case p.World < 1 || p.World > math.MaxInt32:
+		return fmt.Errorf("world_size is %d; it must be from 1 to 2^31 - 1", p.World)
+	case p.Rank < 0 || p.Rank >= p.World:
+		return fmt.Errorf("rank is %d; it must be from 0 to %d", p.Rank, p.World-1)
+	}
+	p.share = core.RankShare{Rank: p.Rank, World: p.World, Even: p.Even}
+	reader := rewrite.ReaderBefore(n)
+	if reader != nil && n.Length == core.UnknownLength && p.share.World > 1 && !n.Ranks.Several {
+		n.Length = reader.Records()
+	}
+	if p.Even && n.Length > 0 && n.Length < p.share.World {
+		n.Warn("split_by_rank() has %d elements for %d ranks, so every rank gets none. Pass even=False to give "+
+			"each element to one rank.", n.Length, p.share.World)
+	}
+	if n.Length >= 0 {
+		n.Length = p.share.Of(n.Length)
+	}
+	if p.share.World > 1 && !n.Indexed && reader == nil && !readsStoredCache(n) {
+		n.Warn("split_by_rank() follows %s, so every rank reads everything and keeps one element in %d. Put it straight "+
+			"after the reader, or after the shuffle() of a source that is read by index.", n.Inputs[0].Name, p.share.World)
+	}
+	describeSharding(n, p.share.Rank)
+	n.Identify("even=%t", p.Even)
+	return nil
+}
+
+// readsStoredCache reports whether a step takes only its own rows from a cache on disk.
+func readsStoredCache(n *core.Node) bool {
+	chain := rewrite.ShuffledCache(n)
+	return chain != nil && chain[len(chain)-1].Traits.OnDisk
+}
+
+// Kept implements rewrite.Arranger.
+func (p *SplitByRank) Kept(length int64) int64 { return p.share.Of(length) }
+
+// Index implements core.Indexer.
+func (p *SplitByRank) Index(s *core.Scope) core.Index { return p.deal(s.InputIndex(), 0) }
+
+// deal returns the rank's places among those of an index from first on.
+func (p *SplitByRank) deal(index core.Index, first int64) core.Index {
+	return index.Then(p.share.Of(index.Len-first), func(places []int64) {
+		for i, place := range places {
+			places[i] = first + place*p.share.World + p.share.Rank
+		}
+	})
+}
+
+// Open implements core.Op.
+func (p *SplitByRank) Open(s *core.Scope, at *core.Position) (core.Stream, error) {
+	switch {
+	case s.Node.Indexed:
+		return p.openByIndex(s, at)
+	case rewrite.ShuffledCache(s.Node) != nil:
+		return rewrite.OpenShuffledCache(s, at)
+	case rewrite.ReaderBefore(s.Node) == nil:
+		return openRounds(s, p.share, at)
+	case p.share.World > 1: // One rank needs no counts.
+		share := p.share
+		share.Then, s.RankShare = s.RankShare, &share
+	}
+	if s.Hints.From == s.Node { // The reader's chunks pass through untouched, so it can act on the hints.
+		s.Hints.From = s.Node.Inputs[0]
+	}
+	return s.OpenInput(at)
+}
+
+func (p *SplitByRank) openByIndex(s *core.Scope, at *core.Position) (core.Stream, error) {
+	index, dealt := s.InputIndex(), int64(0)
+	if at.Read(&dealt) != nil || dealt > index.Len {
+		return nil, core.ErrPosition
+	}
+	own, err := ops.ReadByIndex(s, p.deal(index, dealt), nil)
+	if err != nil {
+		return nil, err
+	}
+	return ops.MarkDealt(s, own, p.share, dealt, index.Len), nil
+}
+
+// describeSharding is the part of Describe that shard and split_by_rank share.
+func describeSharding(n *core.Node, number int64) {
+	if n.UnseededOrder {
+		n.NeedsSeed = ops.ShardNeedsSeed
+	}
+	n.ShardedOrder = n.ShardedOrder || n.RandomOrder || rewrite.MayReorder(n)
+	n.Shard = random.Hash(n.Shard, uint64(number))
+}
