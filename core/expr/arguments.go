@@ -35,9 +35,9 @@ func (a *argument) of(op Op) reflect.Value { return reflect.ValueOf(op).Elem().F
 // bind returns d's Op with the given arguments in place of the defaults. A null is as good as none.
 func (d *definition) bind(given map[string]json.RawMessage) (Op, error) {
 	op, arguments := d.Op, d.arguments()
-	if len(arguments) > 0 {
-		fresh := reflect.New(reflect.TypeOf(op).Elem())
-		fresh.Elem().Set(reflect.ValueOf(op).Elem())
+	if defaults := reflect.ValueOf(op); defaults.Kind() == reflect.Pointer {
+		fresh := reflect.New(defaults.Type().Elem())
+		fresh.Elem().Set(defaults.Elem())
 		op = fresh.Interface().(Op)
 	}
 	for _, name := range slices.Sorted(maps.Keys(given)) {

@@ -141,11 +141,11 @@ func (v *Value) get(k key) (*Value, error) {
 	if err != nil {
 		return nil, err
 	}
-	entry, frame := v.Item().Fields[place].Type, v.Type
-	for frame.Elem != nil && frame.Elem.Elem != nil {
-		frame = frame.Elem
+	entry, innermost := v.Item().Fields[place].Type, v.Type
+	for innermost.Elem != nil && innermost.Elem.Elem != nil {
+		innermost = innermost.Elem
 	}
-	if frame.Kind == column.Tensor && entry.Kind == column.Tensor && (frame.VariableShape() || entry.VariableShape()) {
+	if innermost.Kind == column.Tensor && entry.Kind == column.Tensor && (innermost.VariableShape() || entry.VariableShape()) {
 		return nil, fmt.Errorf("the entries %s of %s are tensors that cannot be joined into one, since a shape varies; use a function", k, v)
 	}
 	return v.Derive(kernel.WithItem(v.Type, entry), func(r *Run, c *column.Column, _ mem.Buffer) (column.Column, error) {
@@ -158,7 +158,7 @@ func (v *Value) index(position int) (*Value, error) {
 	if n := shape[0]; n != column.Unknown && (position >= n || position < -n) {
 		return nil, fmt.Errorf("%s has no entry %d", v, position)
 	}
-	return v.Rearrange(column.TensorOf(v.Type.Elem, shape[1:]...), len(shape)-1, nil, func(shape []int, out *kernel.Layout) error {
+	return v.Rearrange(column.TensorOf(v.Type.Elem, shape[1:]...), len(shape)-1, nil, func(shape []int, out *kernel.Arrangement) error {
 		at, size := position, column.Product(shape[1:])
 		if at < 0 {
 			at += shape[0]

@@ -23,7 +23,7 @@ type Call struct {
 	compiler *compiler
 }
 
-// Compile compiles a node beneath the call's own, which one that Fuses does for the operands that it cannot take in.
+// Compile compiles a node beneath the call's own. An Op that Fuses uses it for the operand at which its pass begins.
 func (c *Call) Compile(n *Node) (*Value, error) { return c.compiler.value(n) }
 
 // Compile checks a tree against the type of one example. Its errors are for the user.

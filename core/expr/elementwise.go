@@ -20,8 +20,8 @@ func True() *Value { return Constant(column.Bool, 1) }
 // Apply returns an elementwise operation with items of kind k. Its arguments must be known to
 // broadcast, and have the kinds that the loop takes.
 func Apply(op vector.Opcode, k column.Kind, args ...*Value) *Value {
-	frame, _ := CommonFrame(args)
-	return &Value{Type: kernel.WithItem(frame, column.Scalar(k)), Field: FirstField(args), Opcode: op, Operands: args}
+	axes, _ := CommonAxes(args)
+	return &Value{Type: kernel.WithItem(axes, column.Scalar(k)), Field: FirstField(args), Opcode: op, Operands: args}
 }
 
 // Cast converts numbers. The 16-bit floats have loops to and from float32 only, and from float64
@@ -62,34 +62,34 @@ func Present(v *Value) *Value {
 	return out
 }
 
-// frameOf forgets the type of t's items, so that types of one shape compare equal.
-func frameOf(t *column.Type) *column.Type { return kernel.WithItem(t, column.Scalar(column.Bool)) }
+// axesOf returns t's lists and tensors around a bool, so that types of one shape compare equal.
+func axesOf(t *column.Type) *column.Type { return kernel.WithItem(t, column.Scalar(column.Bool)) }
 
-// CommonFrame returns the frame to which all of args broadcast.
-func CommonFrame(args []*Value) (*column.Type, error) {
-	frame, last := column.Scalar(column.Bool), args[0]
+// CommonAxes returns the lists and tensors, around a bool, to which all of args broadcast.
+func CommonAxes(args []*Value) (*column.Type, error) {
+	axes, last := column.Scalar(column.Bool), args[0]
 	for _, v := range args {
-		switch next := frameOf(v.Type); {
-		case next == frame || next.Elem == nil:
+		switch next := axesOf(v.Type); {
+		case next == axes || next.Elem == nil:
 			continue
-		case frame.Elem == nil:
-			frame = next
+		case axes.Elem == nil:
+			axes = next
 		default:
-			shape, ok := kernel.Broadcast(slices.Clone(kernel.ShapeOf(frame)), kernel.ShapeOf(next))
-			list := frame.Kind == column.List || next.Kind == column.List
-			if !ok || frame.Elem.Elem != nil || next.Elem.Elem != nil || list && len(shape) > 1 {
+			shape, ok := kernel.Broadcast(slices.Clone(kernel.ShapeOf(axes)), kernel.ShapeOf(next))
+			list := axes.Kind == column.List || next.Kind == column.List
+			if !ok || axes.Elem.Elem != nil || next.Elem.Elem != nil || list && len(shape) > 1 {
 				return nil, fmt.Errorf("the shapes of %s and %s do not broadcast; reshape one of them", last, v)
 			}
 			if err := kernel.CheckSize(shape); err != nil {
 				return nil, err
 			}
 			if list {
-				frame = column.ListOf(frame.Elem)
+				axes = column.ListOf(axes.Elem)
 			} else {
-				frame = column.TensorOf(frame.Elem, shape...)
+				axes = column.TensorOf(axes.Elem, shape...)
 			}
 		}
 		last = v
 	}
-	return frame, nil
+	return axes, nil
 }

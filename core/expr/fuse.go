@@ -18,7 +18,7 @@ const opPresent vector.Opcode = -1
 // Values are computed as if nothing were null. A second routine finds the nulls, and runs only if
 // an operand has some.
 func fuse(root *Value) evaluator {
-	f := fusion{frame: frameOf(root.Type), validities: map[*Value]*Value{}}
+	f := fusion{axes: axesOf(root.Type), validities: map[*Value]*Value{}}
 	f.findOperands(root, map[*Value]bool{})
 	values := f.assemble(root)
 	var validity *vector.Routine
@@ -39,13 +39,13 @@ func fuse(root *Value) evaluator {
 }
 
 type fusion struct {
-	frame      *column.Type
+	axes       *column.Type
 	operands   []*Value
 	validities map[*Value]*Value
 }
 
 func (f *fusion) isOperand(v *Value) bool {
-	return !v.IsConstant && (v.eval != nil || frameOf(v.Type) != f.frame)
+	return !v.IsConstant && (v.eval != nil || axesOf(v.Type) != f.axes)
 }
 
 // findOperands includes those whose values no routine reads, since their shapes and nulls still count.
@@ -79,7 +79,7 @@ func (f *fusion) validity(v *Value) *Value {
 		return valid
 	case f.isOperand(v):
 		// Any byte but 0 means valid, so the mask is read as uint8 and then cast.
-		mask := &Value{Type: kernel.WithItem(f.frame, column.Scalar(column.Uint8)), Opcode: opPresent, Operands: []*Value{v}}
+		mask := &Value{Type: kernel.WithItem(f.axes, column.Scalar(column.Uint8)), Opcode: opPresent, Operands: []*Value{v}}
 		valid = mask.Cast(column.Bool)
 	case v.Valid != nil:
 		valid = v.Valid

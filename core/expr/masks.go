@@ -39,7 +39,8 @@ func (v *Value) AsMask(mask bool) *Value {
 	return &out
 }
 
-// ReliesOnMasks reports whether some step keeps classes apart only because its operand's type is a mask's.
+// ReliesOnMasks reports whether some expression keeps classes apart only because its operand's type is a mask's.
+// A disk cache of version 1, which marked no masks, may then hold blended ones.
 func (p *Program) ReliesOnMasks() bool { return p.reliesOnMasks }
 
 // RelyOnMasks makes the program's ReliesOnMasks true.

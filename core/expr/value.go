@@ -93,7 +93,7 @@ func Combine(t *column.Type, operands []*Value, f func(r *Run, columns []column.
 	}}
 }
 
-// Itemwise returns a value of type t that broadcasts the operands to t's frame and applies f to their items.
+// Itemwise returns a value of type t that broadcasts the operands to t's axes and applies f to their items.
 // A list or tensor is null if any operand's row is; null items are f's concern.
 func Itemwise(t *column.Type, operands []*Value, f kernel.ItemFunc) *Value {
 	field := FirstField(operands)
@@ -104,7 +104,7 @@ func Itemwise(t *column.Type, operands []*Value, f kernel.ItemFunc) *Value {
 }
 
 // Rearrange returns a value that kernel.Rearrange makes of v's items and of fill.
-func (v *Value) Rearrange(t *column.Type, rank int, fill *column.Column, place func(shape []int, out *kernel.Layout) error) *Value {
+func (v *Value) Rearrange(t *column.Type, rank int, fill *column.Column, place func(shape []int, out *kernel.Arrangement) error) *Value {
 	return v.Derive(t, func(r *Run, c *column.Column, dst mem.Buffer) (column.Column, error) {
 		return kernel.Rearrange(r.Account, c, t, rank, fill, dst, place)
 	})

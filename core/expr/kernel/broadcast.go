@@ -113,9 +113,9 @@ func sameShapes(x, y *column.Column) bool {
 	return true
 }
 
-// broadcastItems returns an item of c for each of the count items of frame.
-func broadcastItems(a *mem.Account, c, frame *column.Column, count int) column.Column {
-	if sameShapes(c, frame) {
+// broadcastItems returns an item of c for each of the count items of result.
+func broadcastItems(a *mem.Account, c, result *column.Column, count int) column.Column {
+	if sameShapes(c, result) {
 		return c.Values()
 	}
 	var items column.Column
@@ -123,13 +123,13 @@ func broadcastItems(a *mem.Account, c, frame *column.Column, count int) column.C
 		items = c.Values()
 	} else {
 		items = c.Retain()
-		items.Valid.Release() // The frame has these nulls.
+		items.Valid.Release() // The result has these nulls.
 		items.Valid = mem.Buffer{}
 	}
 	defer items.Release()
 	if width := items.Type.Kind.Width(); width > 0 && !items.Valid.Present() {
 		out := column.Make(a, items.Type, count)
-		broadcastRows(out.Data.Bytes, items.Data.Bytes, width, c, frame)
+		broadcastRows(out.Data.Bytes, items.Data.Bytes, width, c, result)
 		return out
 	}
 	if items.Len == 0 {
@@ -140,17 +140,17 @@ func broadcastItems(a *mem.Account, c, frame *column.Column, count int) column.C
 		numbers[i] = column.PickOf(0, i)
 	}
 	picks := make([]column.Pick, count)
-	broadcastRows(mem.Borrow(picks).Bytes, mem.Borrow(numbers).Bytes, 8, c, frame)
+	broadcastRows(mem.Borrow(picks).Bytes, mem.Borrow(numbers).Bytes, 8, c, result)
 	return column.Gather(a, []*column.Column{&items}, picks)
 }
 
-// broadcastRows copies src, which has width bytes for each item of c, to dst in frame's shapes.
-func broadcastRows(dst, src []byte, width int, c, frame *column.Column) {
+// broadcastRows copies src, which has width bytes for each item of c, to dst in result's shapes.
+func broadcastRows(dst, src []byte, width int, c, result *column.Column) {
 	var from, to []int
 	for row := range c.Len {
-		from, to = c.AxesAt(row, from[:0]), frame.AxesAt(row, to[:0])
+		from, to = c.AxesAt(row, from[:0]), result.AxesAt(row, to[:0])
 		have, want := column.Product(from)*width, column.Product(to)*width
-		if frame.IsNull(row) {
+		if result.IsNull(row) {
 			clear(dst[:want])
 		} else if want > 0 {
 			repeatAxes(dst[:want], src[:have], to, from)
@@ -180,10 +180,10 @@ func repeatAxes(dst, src []byte, to, from []int) {
 }
 
 // claimBroadcast claims the count items of a result, and those of each operand that must be copied to
-// the shapes of frame.
-func claimBroadcast(a *mem.Account, item *column.Type, operands []column.Column, frame *column.Column, count int, dst mem.Buffer) error {
+// the shapes of result.
+func claimBroadcast(a *mem.Account, item *column.Type, operands []column.Column, result *column.Column, count int, dst mem.Buffer) error {
 	for i := range operands {
-		if c := &operands[i]; !sameShapes(c, frame) {
+		if c := &operands[i]; !sameShapes(c, result) {
 			if err := ClaimItems(a, ItemOf(c.Type), count, mem.Buffer{}); err != nil {
 				return err
 			}

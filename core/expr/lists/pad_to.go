@@ -46,7 +46,7 @@ func (o *padTo) Compile(c *expr.Call) (*expr.Value, error) {
 	if err != nil {
 		return nil, err
 	}
-	return v.Rearrange(t, len(shape), fill, func(shape []int, out *kernel.Layout) error {
+	return v.Rearrange(t, len(shape), fill, func(shape []int, out *kernel.Arrangement) error {
 		have := column.Product(shape)
 		if shape[0] > o.N {
 			return fmt.Errorf("has length %d, more than pad_to(%d) allows; write [:%[2]d].pad_to(%[2]d) to cut it", shape[0], o.N)

@@ -37,7 +37,7 @@ func (o *reshape) Compile(c *expr.Call) (*expr.Value, error) {
 		}
 		return v.Relabel(column.TensorOf(v.Item(), shape...)), nil
 	}
-	return v.Rearrange(withShape(v.Type, nil, o.Shape), len(o.Shape), nil, func(shape []int, out *kernel.Layout) error {
+	return v.Rearrange(withShape(v.Type, nil, o.Shape), len(o.Shape), nil, func(shape []int, out *kernel.Arrangement) error {
 		size := column.Product(shape)
 		fitted, ok := fit(o.Shape, size, shape[:0])
 		if !ok {

@@ -36,7 +36,7 @@ func (o *slice) Compile(c *expr.Call) (*expr.Value, error) {
 		_, count, _ := o.sliceOf(shape[0])
 		t = withShape(t, []int{count}, shape[1:])
 	}
-	return v.Rearrange(t, len(shape), nil, func(shape []int, out *kernel.Layout) error {
+	return v.Rearrange(t, len(shape), nil, func(shape []int, out *kernel.Arrangement) error {
 		start, count, step := o.sliceOf(shape[0])
 		size := column.Product(shape[1:])
 		if step == 1 {
@@ -53,8 +53,7 @@ func (o *slice) Compile(c *expr.Call) (*expr.Value, error) {
 
 // sliceOf is Python's slice.indices, with the count in place of the stop.
 func (o *slice) sliceOf(length int) (start, count, step int) {
-	step = o.Step
-	low, high := 0, length
+	low, high, step := 0, length, o.Step
 	start, stop := low, high
 	if step < 0 {
 		low, high = -1, length-1

@@ -67,7 +67,7 @@ func compareText(op vector.Opcode, x, y *expr.Value) (*expr.Value, error) {
 	if !kernel.IsText(x.Kind()) || !kernel.IsText(y.Kind()) {
 		return nil, fmt.Errorf("%s cannot be compared with %s; text compares only with text", x, y)
 	}
-	frame, err := expr.CommonFrame([]*expr.Value{x, y})
+	axes, err := expr.CommonAxes([]*expr.Value{x, y})
 	if err != nil {
 		return nil, err
 	}
@@ -80,7 +80,7 @@ func compareText(op vector.Opcode, x, y *expr.Value) (*expr.Value, error) {
 	if y.Weak != nil && y.Type.Elem == nil {
 		args, word = args[:1], []byte(y.Weak.Text)
 	}
-	return expr.Itemwise(frame, args, func(a *mem.Account, operands []column.Column, n int, dst mem.Buffer) (column.Column, error) {
+	return expr.Itemwise(axes, args, func(a *mem.Account, operands []column.Column, n int, dst mem.Buffer) (column.Column, error) {
 		out := kernel.Allocate(a, column.Scalar(column.Bool), n, dst)
 		for i := range n {
 			other := word

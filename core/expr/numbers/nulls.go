@@ -33,11 +33,11 @@ func threeValued(op vector.Opcode, x, y *expr.Value) *expr.Value {
 // x and y have one type of item.
 func choose(condition, x, y *expr.Value) (*expr.Value, error) {
 	args := []*expr.Value{condition, x, y}
-	frame, err := expr.CommonFrame(args)
+	axes, err := expr.CommonAxes(args)
 	if err != nil {
 		return nil, err
 	}
-	t := kernel.WithItem(frame, x.Item())
+	t := kernel.WithItem(axes, x.Item())
 	if k := x.Kind(); !kernel.IsText(k) && !k.IsDecimal() {
 		valid := expr.Apply(vector.And, column.Bool, expr.Present(condition), expr.Apply(vector.Select, column.Bool, condition, expr.Present(x), expr.Present(y)))
 		return &expr.Value{Type: t, Field: expr.FirstField(args), Opcode: vector.Select, Operands: args, Valid: valid}, nil

@@ -79,7 +79,7 @@ func CommonKind(args []*expr.Value) (column.Kind, error) {
 			return 0, fmt.Errorf(`%s is not a number; use cast("int64") to count its units`, v)
 		}
 	}
-	_, err := expr.CommonFrame(args)
+	_, err := expr.CommonAxes(args)
 	return resultKind(args), err
 }
 

@@ -119,7 +119,7 @@ func compareTimes(op vector.Opcode, x, y *expr.Value) (*expr.Value, error) {
 	if x.Kind() != y.Kind() {
 		return nil, fmt.Errorf("%s cannot be compared with %s; use a numpy.datetime64 or timedelta64 to match", x, y)
 	}
-	if _, err := expr.CommonFrame(args); err != nil {
+	if _, err := expr.CommonAxes(args); err != nil {
 		return nil, err
 	}
 	ordered := expr.Apply(vector.And, column.Bool, isNumber(x), isNumber(y))

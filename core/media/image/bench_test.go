@@ -22,7 +22,7 @@ const (
 )
 
 // benchmark writes each result to the next slot of a batch, which like a real one is too large for the cache.
-func benchmark(b *testing.B, name, chain string, sources ...Source) {
+func benchmark(b *testing.B, name, chain string, sources ...input) {
 	b.Run(name, func(b *testing.B) {
 		p := compile(b, parse(b, chain), sources[0])
 		batch, at := make([]byte, 80<<20), 0
@@ -49,7 +49,7 @@ func benchmark(b *testing.B, name, chain string, sources ...Source) {
 	})
 }
 
-func benchmarkFiles(b *testing.B, files ...Source) {
+func benchmarkFiles(b *testing.B, files ...input) {
 	benchmark(b, "training", training, files...)
 	without(&codec.UseOwnHuffman, func() { benchmark(b, "training_libjpeg_huffman", training, files...) })
 	benchmark(b, "training_uint8", decode+","+augment, files...)
@@ -58,24 +58,24 @@ func benchmarkFiles(b *testing.B, files ...Source) {
 }
 
 func BenchmarkJPEG500x375(b *testing.B) {
-	benchmarkFiles(b, Source{Data: encodeJPEG(b, scene(500, 375, 11), 92)})
+	benchmarkFiles(b, input{Data: encodeJPEG(b, scene(500, 375, 11), 92)})
 }
 
 func BenchmarkJPEG12Megapixels(b *testing.B) {
-	benchmarkFiles(b, Source{Data: encodeJPEG(b, scene(4000, 3000, 5), 90)})
+	benchmarkFiles(b, input{Data: encodeJPEG(b, scene(4000, 3000, 5), 90)})
 }
 
 func BenchmarkJPEG32x32(b *testing.B) {
 	benchmark(b, "training", decode+`,{"op":"random_crop","size":32,"padding":4},{"op":"random_flip"},`+normalized,
-		Source{Data: encodeJPEG(b, scene(32, 32, 11), 90)})
+		input{Data: encodeJPEG(b, scene(32, 32, 11), 90)})
 }
 
 func BenchmarkPNG500x375(b *testing.B) {
-	benchmark(b, "decode", decode, Source{Data: encodePNG(b, scene(500, 375, 3))})
+	benchmark(b, "decode", decode, input{Data: encodePNG(b, scene(500, 375, 3))})
 }
 
 func BenchmarkTensor500x375(b *testing.B) {
-	src := run(b, parse(b, decode), Source{Data: encodePNG(b, scene(500, 375, 3))})
+	src := run(b, parse(b, decode), input{Data: encodePNG(b, scene(500, 375, 3))})
 	benchmark(b, "training", augment+","+normalized, src)
 	benchmark(b, "training_uint8", augment, src)
 	benchmark(b, "color_jitter", augment+`,{"op":"color_jitter","brightness":0.4,"contrast":0.4,"saturation":0.4,"hue":0.1},`+normalized, src)
@@ -89,7 +89,7 @@ func BenchmarkOwnFiles(b *testing.B) {
 	if len(names) == 0 {
 		b.Skip("HEADRACE_BENCH_IMAGES matches no file")
 	}
-	files := make([]Source, len(names))
+	files := make([]input, len(names))
 	for i, name := range names {
 		files[i].Data, err = os.ReadFile(name)
 		require.NoError(b, err)

@@ -61,12 +61,12 @@ func TestDecodingACropEqualsCroppingTheDecodedImage(t *testing.T) {
 		rng := rand.New(rand.NewPCG(1, uint64(len(data))))
 		for _, m := range []string{"RGB", "L", "RGBA"} {
 			decoding := parse(t, `{"op":"decode_image","mode":%q,"exif_orientation":true}`, m)
-			whole := run(t, decoding, Source{Data: data})
+			whole := run(t, decoding, input{Data: data})
 			for range 25 {
 				h, w := 1+rng.IntN(whole.Shape[0]), 1+rng.IntN(whole.Shape[1]>>rng.IntN(4))
 				crop := parse(t, `{"op":"random_crop","size":[%d,%d]}`, h, w)
 				seed := rng.Uint64()
-				requireSame(t, run(t, crop, whole, seed), run(t, slices.Concat(decoding, crop), Source{Data: data}, seed), name, m, h, w)
+				requireSame(t, run(t, crop, whole, seed), run(t, slices.Concat(decoding, crop), input{Data: data}, seed), name, m, h, w)
 			}
 		}
 	}
@@ -80,9 +80,9 @@ func TestOurHuffmanDecoderAgreesWithLibjpegs(t *testing.T) {
 	for name, data := range files {
 		for seed := range uint64(24) {
 			steps := parse(t, decode+`,{"op":"random_resized_crop","size":%d}`, 64>>(seed%5))[:1+min(seed, 1)]
-			got := run(t, steps, Source{Data: data}, seed)
-			without(&codec.UseOwnHuffman, func() { requireSame(t, run(t, steps, Source{Data: data}, seed), got, name, seed) })
-			without(&raster.UseAVX2, func() { requireSame(t, run(t, steps, Source{Data: data}, seed), got, name, seed) })
+			got := run(t, steps, input{Data: data}, seed)
+			without(&codec.UseOwnHuffman, func() { requireSame(t, run(t, steps, input{Data: data}, seed), got, name, seed) })
+			without(&raster.UseAVX2, func() { requireSame(t, run(t, steps, input{Data: data}, seed), got, name, seed) })
 		}
 	}
 }
@@ -92,7 +92,7 @@ func TestACropAfterScalingInTheDCTChangesNoPixel(t *testing.T) {
 		for seed := range uint64(30) {
 			size := []int{50, 16, 8, 3}[seed%4]
 			steps := parse(t, decode+`,{"op":"resize","size":%d},{"op":"random_crop","size":%d}`, size, size/3)
-			requireSame(t, run(t, steps[2:], run(t, steps[:2], Source{Data: data}), seed), run(t, steps, Source{Data: data}, seed), name, seed)
+			requireSame(t, run(t, steps[2:], run(t, steps[:2], input{Data: data}), seed), run(t, steps, input{Data: data}, seed), name, seed)
 		}
 	}
 }
@@ -102,7 +102,7 @@ func TestScalingInTheDCTKeepsACropInPlaceInEveryOrientation(t *testing.T) {
 	for value := range byte(8) {
 		for _, size := range []int{100, 40, 20, 7} {
 			steps := parse(t, `{"op":"decode_image","exif_orientation":true},{"op":"random_crop","size":[250,281]},{"op":"resize","size":%d}`, size)
-			src, draws := Source{Data: withOrientation(stored, value+1)}, []uint64{uint64(size) + uint64(value)}
+			src, draws := input{Data: withOrientation(stored, value+1)}, []uint64{uint64(size) + uint64(value)}
 			want, got, total := runEach(t, steps, src, draws), run(t, steps, src, draws...), 0
 			for i, v := range want.Data {
 				total += int(max(v, got.Data[i]) - min(v, got.Data[i]))
@@ -128,8 +128,8 @@ func TestPNGsAgreeWithGosDecoder(t *testing.T) {
 			}
 		}
 		steps := parse(t, `{"op":"decode_image","mode":"RGBA"}`)
-		require.Equal(t, want, run(t, steps, Source{Data: data}).Data, name)
-		without(&raster.UseAVX2, func() { require.Equal(t, want, run(t, steps, Source{Data: data}).Data, name) })
+		require.Equal(t, want, run(t, steps, input{Data: data}).Data, name)
+		without(&raster.UseAVX2, func() { require.Equal(t, want, run(t, steps, input{Data: data}).Data, name) })
 	}
 }
 
@@ -137,18 +137,18 @@ func TestAFileCutAnywhereIsTruncatedEvenIfTheCropEndsFirst(t *testing.T) {
 	steps := parse(t, `{"op":"decode_image"},{"op":"center_crop","size":2}`)
 	for _, data := range [][]byte{encodeJPEG(t, scene(40, 64, 5), 80), encodePNG(t, scene(16, 16, 5))} {
 		for n := 2; n < len(data); n++ {
-			_, err := try(t, steps, Source{Data: data[:n]})
+			_, err := try(t, steps, input{Data: data[:n]})
 			require.ErrorContains(t, err, "truncated", n)
 			require.ErrorContains(t, err, "ends at byte "+raster.Grouped(n))
 		}
-		requireSame(t, run(t, steps, Source{Data: data}), run(t, steps, Source{Data: append(data, "\xff\xd8 trailer"...)}))
+		requireSame(t, run(t, steps, input{Data: data}), run(t, steps, input{Data: append(data, "\xff\xd8 trailer"...)}))
 	}
 }
 
 func TestAJPEGThatRunsOutOfDataIsNeverGrey(t *testing.T) {
 	for name, data := range goFiles(t, "testdata/*.jpeg") {
 		scan := bytes.LastIndex(data, []byte{0xff, markerSOS})
-		src := Source{Data: slices.Concat(data[:(scan+len(data))/2], []byte{0xff, markerEOI})}
+		src := input{Data: slices.Concat(data[:(scan+len(data))/2], []byte{0xff, markerEOI})}
 		_, err := try(t, parse(t, decode), src)
 		require.ErrorContains(t, err, "corrupt JPEG", name)
 		without(&codec.UseOwnHuffman, func() { _, err = try(t, parse(t, decode), src) })
@@ -158,14 +158,14 @@ func TestAJPEGThatRunsOutOfDataIsNeverGrey(t *testing.T) {
 
 func TestAJPEGWithoutTablesDoesNotBorrowTheLastImages(t *testing.T) {
 	data := encodeJPEG(t, scene(16, 16, 5), 80)
-	run(t, parse(t, decode), Source{Data: data})
-	_, err := try(t, parse(t, decode), Source{Data: bytes.Replace(data, []byte{0xff, 0xdb}, []byte{0xff, 0xfe}, 1)})
+	run(t, parse(t, decode), input{Data: data})
+	_, err := try(t, parse(t, decode), input{Data: bytes.Replace(data, []byte{0xff, 0xdb}, []byte{0xff, 0xfe}, 1)})
 	require.ErrorContains(t, err, "Quantization table")
 }
 
 func TestBombsAreRefusedFromTheirHeaders(t *testing.T) {
 	jpeg := encodeJPEG(t, scene(16, 16, 5), 80)
-	_, err := try(t, parse(t, `{"op":"decode_image","max_pixels":255}`), Source{Data: jpeg})
+	_, err := try(t, parse(t, `{"op":"decode_image","max_pixels":255}`), input{Data: jpeg})
 	require.ErrorContains(t, err, "over the limit of 255 pixels")
 	copy(jpeg[bytes.Index(jpeg, []byte{0xff, markerSOF0})+5:], "\xf0\x00\xf0\x00")
 
@@ -173,7 +173,7 @@ func TestBombsAreRefusedFromTheirHeaders(t *testing.T) {
 	copy(png[16:], "\x00\x00\xf0\x00\x00\x00\xf0\x00")
 	binary.BigEndian.PutUint32(png[29:], crc32.ChecksumIEEE(png[12:29]))
 	for _, data := range [][]byte{jpeg, png} {
-		out, err := try(t, parse(t, decode), Source{Data: data})
+		out, err := try(t, parse(t, decode), input{Data: data})
 		require.ErrorContains(t, err, "is 61,440 high and 61,440 wide")
 		require.Nil(t, out.Data)
 	}
@@ -184,7 +184,7 @@ func TestOtherFilesAreNamed(t *testing.T) {
 		"": "is empty", "GIF89a": "is a GIF", "RIFF1234WEBPVP8": "is a WebP", "II*\x00": "is a TIFF",
 		"\n<!DOCTYPE html>": "is an HTML page", "cats/1.jpg": `is text that starts "cats/1.jpg"`, "\x00\x01": "bytes 00 01",
 	} {
-		_, err := try(t, parse(t, decode), Source{Data: []byte(data)})
+		_, err := try(t, parse(t, decode), input{Data: []byte(data)})
 		require.ErrorContains(t, err, want)
 	}
 }
@@ -214,11 +214,11 @@ func FuzzDecode(f *testing.F) {
 		}
 	}
 	f.Fuzz(func(t *testing.T, data []byte, seed uint64) {
-		src := Source{Data: resealed(data)}
+		src := input{Data: resealed(data)}
 		steps := parse(t, `{"op":"decode_image","mode":%q,"exif_orientation":true,"max_pixels":%d},{"op":"random_resized_crop","size":%d}`,
 			[]string{"RGB", "L", "RGBA", "index"}[seed%7%4], 1<<18, 1+seed%29)
 		first, firstErr := try(t, steps, src, seed)
-		run(t, parse(t, decode), Source{Data: jpeg})
+		run(t, parse(t, decode), input{Data: jpeg})
 		second, secondErr := try(t, steps, src, seed)
 		require.Equal(t, firstErr, secondErr)
 		if firstErr == nil {

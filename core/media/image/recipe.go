@@ -12,8 +12,8 @@ import (
 	"headrace/core/media/image/raster"
 )
 
-// A Source is one image: a file's bytes, or a dense uint8 tensor and its shape. A recipe only reads it.
-type Source struct {
+// An input is one image: a file's bytes, or a dense uint8 tensor and its shape. A recipe only reads it.
+type input struct {
 	Data  []byte
 	Shape []int // nil for a file
 }
@@ -45,7 +45,7 @@ type action func(*frame, expr.Generator) error
 // alignment. run can fail after that; the memory's content is then unspecified.
 //
 // The text of an error completes the phrase `field "jpg" ...`.
-func (p *recipe) run(a *mem.Account, src Source, generators []expr.Generator, dst func(shape []int) ([]byte, error)) (err error) {
+func (p *recipe) run(a *mem.Account, src input, generators []expr.Generator, dst func(shape []int) ([]byte, error)) (err error) {
 	work := borrowWorkspace(a)
 	defer work.release()
 	defer catchRefusal(&err)
@@ -72,7 +72,7 @@ func (p *recipe) run(a *mem.Account, src Source, generators []expr.Generator, ds
 	return f.render(raster.Pixels{Data: out, W: w, H: h, Channels: f.channels, Stride: stride}, p.format)
 }
 
-func (p *recipe) open(f *frame, src Source) error {
+func (p *recipe) open(f *frame, src input) error {
 	if p.decoding != nil {
 		err := f.file.Open(src.Data, p.decoding)
 		f.encoded, f.channels = true, p.decoding.Mode.Channels()

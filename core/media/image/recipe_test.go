@@ -38,7 +38,7 @@ func parse(t testing.TB, chain string, values ...any) []*expr.Node {
 }
 
 // runOnce gives each random step the next of the seeds.
-func runOnce(p *recipe, src Source, seeds []uint64, dst func(shape []int) []byte) error {
+func runOnce(p *recipe, src input, seeds []uint64, dst func(shape []int) []byte) error {
 	generators := make([]expr.Generator, len(p.actions))
 	for i, draws := range p.draws {
 		if draws != nil {
@@ -53,14 +53,14 @@ func runOnce(p *recipe, src Source, seeds []uint64, dst func(shape []int) []byte
 	})
 }
 
-func compile(t testing.TB, steps []*expr.Node, src Source) *recipe {
+func compile(t testing.TB, steps []*expr.Node, src input) *recipe {
 	p, err := compileRecipe(steps, src.Shape, false)
 	require.NoError(t, err)
 	return p
 }
 
 // try runs a chain, and checks the promised shape and that nothing is written past the result.
-func try(t testing.TB, steps []*expr.Node, src Source, draws ...uint64) (out Source, err error) {
+func try(t testing.TB, steps []*expr.Node, src input, draws ...uint64) (out input, err error) {
 	p := compile(t, steps, src)
 	guard := bytes.Repeat([]byte{0xa5}, 64)
 	var after []byte
@@ -71,20 +71,20 @@ func try(t testing.TB, steps []*expr.Node, src Source, draws ...uint64) (out Sou
 			n *= d
 		}
 		memory := append(make([]byte, n, n+len(guard)), guard...)
-		out, after = Source{memory[:n:n], slices.Clone(shape)}, memory[n:]
+		out, after = input{memory[:n:n], slices.Clone(shape)}, memory[n:]
 		return out.Data
 	})
 	require.True(t, after == nil || bytes.Equal(after, guard), "wrote past the result")
 	return out, err
 }
 
-func run(t testing.TB, steps []*expr.Node, src Source, draws ...uint64) Source {
+func run(t testing.TB, steps []*expr.Node, src input, draws ...uint64) input {
 	out, err := try(t, steps, src, draws...)
 	require.NoError(t, err)
 	return out
 }
 
-func requireSame(t testing.TB, want, got Source, context ...any) {
+func requireSame(t testing.TB, want, got input, context ...any) {
 	t.Helper()
 	require.Equal(t, want.Shape, got.Shape, fmt.Sprintf("%+v", context))
 	if !bytes.Equal(want.Data, got.Data) {
@@ -127,7 +127,7 @@ func encodePNG(t testing.TB, img goimage.Image) []byte {
 	return b.Bytes()
 }
 
-func noise(rng *rand.Rand, shape ...int) Source {
+func noise(rng *rand.Rand, shape ...int) input {
 	n := 1
 	for _, d := range shape {
 		n *= d
@@ -136,7 +136,7 @@ func noise(rng *rand.Rand, shape ...int) Source {
 	for i := range data {
 		data[i] = byte(rng.Uint32())
 	}
-	return Source{data, shape}
+	return input{data, shape}
 }
 
 func oneOf[T any](rng *rand.Rand, choices ...T) T { return choices[rng.IntN(len(choices))] }
@@ -164,7 +164,7 @@ func randomChain(t testing.TB, rng *rand.Rand, channels int) (steps []*expr.Node
 	return steps, draws
 }
 
-func runEach(t testing.TB, steps []*expr.Node, src Source, draws []uint64) Source {
+func runEach(t testing.TB, steps []*expr.Node, src input, draws []uint64) input {
 	for i, s := range steps {
 		if src = run(t, steps[i:i+1], src, draws...); s.Draws() != nil {
 			draws = draws[1:]
@@ -194,12 +194,12 @@ func TestLargePlanarResultsAreTheSameAtAnyAlignment(t *testing.T) {
 	src := noise(rand.New(rand.NewPCG(5, 6)), 256, 256, 3)
 	for _, dtype := range []string{"float32", "float16", "bfloat16"} {
 		steps := parse(t, `{"op":"normalize","mean":0,"std":1,"layout":"CHW","dtype":%q}`, dtype)
-		var want Source
+		var want input
 		without(&raster.UseAVX2, func() { want = run(t, steps, src) })
 		memory := make([]byte, len(want.Data)+64)
 		for _, offset := range []int{0, 1, 16, 32} {
 			require.NoError(t, runOnce(compile(t, steps, src), src, nil, func([]int) []byte { return memory[offset:] }))
-			requireSame(t, want, Source{memory[offset:][:len(want.Data)], want.Shape}, dtype, offset)
+			requireSame(t, want, input{memory[offset:][:len(want.Data)], want.Shape}, dtype, offset)
 		}
 	}
 }
@@ -233,7 +233,7 @@ func TestRandomResizedCropFallsBackToTheCentre(t *testing.T) {
 }
 
 func TestOneRecipeServesManyGoroutines(t *testing.T) {
-	src := Source{Data: encodeJPEG(t, scene(160, 120, 8), 90)}
+	src := input{Data: encodeJPEG(t, scene(160, 120, 8), 90)}
 	steps := parse(t, training)
 	p := compile(t, steps, src)
 	got := make([][]byte, 16)
@@ -278,7 +278,7 @@ func TestWhatCompileCouldNotKnowIsCheckedForEachImage(t *testing.T) {
 	require.NoError(t, err)
 	require.Equal(t, []int{4, 4, 3}, p.shape)
 	runOn := func(n int, shape ...int) error {
-		return runOnce(p, Source{make([]byte, n), shape}, []uint64{0}, func([]int) []byte { return nil })
+		return runOnce(p, input{make([]byte, n), shape}, []uint64{0}, func([]int) []byte { return nil })
 	}
 	require.ErrorContains(t, runOn(16, 4, 4, 1), "has 1 channel")
 	require.ErrorContains(t, runOn(36, 3, 4, 3), "too small for a random_crop")
@@ -288,7 +288,7 @@ func TestWhatCompileCouldNotKnowIsCheckedForEachImage(t *testing.T) {
 }
 
 func TestASliverIsNotResizedIntoAHugeImage(t *testing.T) {
-	sliver := Source{make([]byte, 60_000), []int{1, 60_000}}
+	sliver := input{make([]byte, 60_000), []int{1, 60_000}}
 	_, err := try(t, parse(t, `{"op":"resize","size":256}`), sliver)
 	require.ErrorContains(t, err, "over the limit")
 	require.Equal(t, []int{224, 224}, run(t, parse(t, `{"op":"resize","size":256},{"op":"center_crop","size":224}`), sliver).Shape)

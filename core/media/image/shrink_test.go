@@ -14,7 +14,7 @@ func TestEveryScaleInTheDCTGivesTheSameBytesOnEveryPath(t *testing.T) {
 	rng := rand.New(rand.NewPCG(7, 8))
 	for _, quality := range []int{1, 30, 75, 95, 100} {
 		for _, grain := range []float64{0, 10, 300} {
-			src := Source{Data: encodeJPEG(t, scene(333, 250, grain), quality)}
+			src := input{Data: encodeJPEG(t, scene(333, 250, grain), quality)}
 			for _, size := range []int{100, 40, 18, 5} {
 				steps := parse(t, decode+`,{"op":"random_crop","size":170},{"op":"resize","size":%d}`, size)
 				draw := rng.Uint64()

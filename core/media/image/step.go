@@ -104,7 +104,7 @@ func (p *recipe) runRows(r *expr.Run, in *column.Column, field string, t *column
 	}
 	defer out.Release()
 	generators := make([]expr.Generator, len(p.actions))
-	var src Source
+	var src input
 	for row := range in.Len {
 		if in.IsNull(row) {
 			return column.Column{}, kernel.RowErrorf(row, "is null, where an image is expected")
@@ -117,7 +117,7 @@ func (p *recipe) runRows(r *expr.Run, in *column.Column, field string, t *column
 			if pixels.Valid.Present() && slices.Contains(pixels.Valid.Bytes[from:to], 0) {
 				return column.Column{}, kernel.RowErrorf(row, "has null pixels, which fill_null would replace")
 			}
-			src = Source{Data: pixels.Data.Bytes[from:to], Shape: in.ShapeAt(row, src.Shape[:0])}
+			src = input{Data: pixels.Data.Bytes[from:to], Shape: in.ShapeAt(row, src.Shape[:0])}
 		}
 		for i, draws := range p.draws {
 			if draws != nil {
