@@ -39,7 +39,7 @@ func finish(t require.TestingT, s *Scope, stream interface{ Close() }) {
 	s.abort(ErrClosed)
 	stream.Close()
 	require.Zero(t, s.Memory.Used(), "bytes left in use")
-	require.Zero(t, s.ledger.buffered.Load()|s.ledger.working.Load()|s.ledger.fetching.Load(), "bytes left granted")
+	require.True(t, s.Idle(), "bytes left granted")
 }
 
 // counted returns the chunk of n numbers from first on, each marked with the count so far.

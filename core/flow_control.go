@@ -40,21 +40,13 @@ func (p *Parallel) nextSlot() (next *slot, over bool) {
 		return nil, false
 	}
 	next = &slot{takesCore: p.limits.takesCore}
-	next.memory = JobMemory{stage: p, slot: next}
-	// A job that starts only because it must has yet to get leave for what it claims.
-	if expected := p.expected(); !p.work.claims || p.scope.affords(expected, p.wanted) {
-		next.memory.granted = expected
-		p.grant(expected)
+	granted := p.expected()
+	if p.work.claims && !p.scope.Affords(granted, p.wanted) {
+		granted = 0 // The job starts only because it must, so it has to ask for all that it claims.
 	}
+	next.memory = JobMemory{stage: p, slot: next, grant: p.scope.NewGrant(granted, p.work.fetches)}
 	p.mostRunning = max(p.mostRunning, p.started-p.idle+1)
 	return next, false
-}
-
-// standing reports whether the consumer waits, and whether a job's output comes next.
-func (p *Parallel) standing(of *slot) (wanted, first bool) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	return p.wanted, p.window[0] == of
 }
 
 // endSlowStart opens the whole window. That it was full says nothing of how deep it should be.
@@ -66,7 +58,7 @@ func (p *Parallel) endSlowStart() {
 }
 
 func (p *Parallel) hasRoom() bool {
-	return len(p.window) == 0 && p.wanted || !p.windowFull() && p.withinStreamBytes() && p.scope.affords(p.expected(), p.wanted)
+	return len(p.window) == 0 && p.wanted || !p.windowFull() && p.withinStreamBytes() && p.scope.Affords(p.expected(), p.wanted)
 }
 
 // withinStreamBytes keeps the first of many streams from reading ahead into the memory that the others
@@ -98,14 +90,6 @@ func (p *Parallel) expected() int64 {
 	return int64(p.work.GuessBytes) * p.work.copies()
 }
 
-func (p *Parallel) grant(bytes int64) {
-	if p.work.fetches {
-		p.scope.ledger.fetching.Add(bytes)
-	} else {
-		p.scope.AddWorking(bytes)
-	}
-}
-
 // flip sets a flag, and returns the change to a count of such flags.
 func flip(flag *bool, to bool) int {
 	was := *flag
@@ -131,7 +115,7 @@ func (p *Parallel) setWanted(wanted bool) {
 	}
 	if p.work.delivers {
 		p.scope.tuner.waiting.Add(change)
-		p.scope.ledger.claims.served.Store(!wanted)
+		p.scope.SetConsumerWaiting(wanted)
 	}
 	p.wasFull = p.wasFull && wanted
 	p.updateStall()

@@ -111,7 +111,7 @@ func (g *gate) add(c *Chunk, err error) bool {
 
 func (g *gate) hold(bytes int) {
 	g.bytes += bytes
-	g.scope.ledger.buffered.Add(int64(bytes))
+	g.scope.AddBuffered(int64(bytes))
 }
 
 // closed reports whether the consumer has had the last step.

@@ -9,6 +9,7 @@ import (
 
 	"headrace/arrowio/column"
 	"headrace/arrowio/mem"
+	"headrace/core/admission"
 	"headrace/core/traits"
 	"headrace/core/tune"
 )
@@ -60,16 +61,16 @@ type Worker struct {
 	Returns traits.Function // What the step expects of the function.
 	Memory  *mem.Account
 
-	ledger   *ledger
-	retained atomic.Int64
-	stage    *tune.Stage
-	reading  sync.Mutex
-	meter    tune.ThreadMeter
-	context  context.Context
-	cancel   context.CancelCauseFunc
-	tasks    *mailbox[Task]
-	replies  *mailbox[Reply]
-	dryRun   *DryRun
+	admission *admission.Controller
+	retained  atomic.Int64
+	stage     *tune.Stage
+	reading   sync.Mutex
+	meter     tune.ThreadMeter
+	context   context.Context
+	cancel    context.CancelCauseFunc
+	tasks     *mailbox[Task]
+	replies   *mailbox[Reply]
+	dryRun    *DryRun
 }
 
 // A Task asks for one outcome for each of Elements elements.
@@ -107,7 +108,7 @@ func (r *Reply) Release() {
 
 // StartWorker asks the host for a thread, which serves until it is stopped or the scope ends.
 func (s *Scope) StartWorker(slot int64) *Worker {
-	w := &Worker{Slot: slot, Memory: s.Memory, ledger: &s.ledger, stage: s.Stage, tasks: newMailbox[Task](), replies: newMailbox[Reply]()}
+	w := &Worker{Slot: slot, Memory: s.Memory, admission: &s.Controller, stage: s.Stage, tasks: newMailbox[Task](), replies: newMailbox[Reply]()}
 	w.context, w.cancel = context.WithCancelCause(s.Context)
 	w.Returns, w.dryRun = s.Node.Traits.Function, s.dryRun()
 	s.Host.events.put(Event{Worker: w})
@@ -132,13 +133,13 @@ func (w *Worker) Await() (Reply, error) { return w.replies.take(w.context, Forev
 // SetRetained counts memory that the worker will not give back between tasks, until it is stopped.
 func (w *Worker) SetRetained(bytes int) {
 	now := max(int64(bytes), w.retained.Load()*15/16)
-	w.ledger.hostRetained.Add(now - w.retained.Swap(now))
+	w.admission.AddHostRetained(now - w.retained.Swap(now))
 }
 
 // Stop ends the work, and frees whatever is in transit. It does not wait for the thread.
 func (w *Worker) Stop() {
 	w.cancel(ErrClosed)
-	w.ledger.hostRetained.Add(-w.retained.Swap(0))
+	w.admission.AddHostRetained(-w.retained.Swap(0))
 	for _, t := range w.tasks.close() {
 		t.Args.Release()
 	}

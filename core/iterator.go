@@ -114,8 +114,6 @@ func newRun(root *Node, start RunOptions) *Run {
 	local := launcher.FindLocal(start.Group)
 	budget := tune.NewBudget(root.Options.Threads, local)
 	run := &Run{
-		Memory:      &mem.Account{PreferPinned: start.HeldMemory},
-		MemoryLimit: valueOr(root.Options.MemoryLimit, tune.DefaultMemoryLimit(local)),
 		Threads:     budget.Threads,
 		Seeded:      root.Options.Seed != nil,
 		Optimize:    valueOr(root.Options.Optimize, true),
@@ -127,7 +125,8 @@ func newRun(root *Node, start RunOptions) *Run {
 		stages:      map[*Node]*tune.Stage{},
 		resultTypes: map[*Node]*ResultType{},
 	}
-	run.Memory.PoolLimit, run.Memory.MemoryLimit = run.poolLimit, run.MemoryLimit
+	run.MemoryLimit = valueOr(root.Options.MemoryLimit, tune.DefaultMemoryLimit(local))
+	run.Memory = &mem.Account{PreferPinned: start.HeldMemory, PoolLimit: run.PoolLimit, MemoryLimit: run.MemoryLimit}
 	run.cores = make(chan struct{}, run.Threads)
 	for _, n := range root.Steps() {
 		run.stages[n], run.resultTypes[n] = &tune.Stage{Name: n.Name}, &ResultType{}

@@ -48,7 +48,6 @@ func TestJobsThatClaimAllEndInOrderAndPassTheLimitByOneJobAtMost(t *testing.T) {
 		require.LessOrEqual(t, s.Memory.Peak(), int64(limit+3*largest+16<<10))
 		held.Release()
 		finish(t, s, stream)
-		require.Zero(t, s.ledger.claims.running.Load())
 	})
 }
 
@@ -67,7 +66,7 @@ func TestClosingEndsAJobThatWaitsForMemory(t *testing.T) {
 	s := testScope(2)
 	s.MemoryLimit = 1 << 20
 	stream := claiming(s, [][]int{{2 << 20}, {2 << 20}})
-	for s.ledger.claims.waiting.Load() == 0 {
+	for s.WaitingClaims() == 0 {
 		runtime.Gosched()
 	}
 	finish(t, s, stream)

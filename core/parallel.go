@@ -146,7 +146,7 @@ func (p *Parallel) finish(ended *slot, err error) {
 	if p.shortOfMemory || passed && p.hasRoom() {
 		p.room.raise()
 	}
-	p.scope.ledger.claims.wake()
+	p.scope.WakeClaims()
 }
 
 // passEmptyJobs drops finished jobs with no output left from the window's head, and reports whether there
@@ -210,7 +210,7 @@ func (p *Parallel) add(to *slot, c *Chunk) {
 func (p *Parallel) hold(bytes, elements int) {
 	p.bytes += bytes
 	p.elements += elements
-	p.scope.ledger.buffered.Add(int64(bytes))
+	p.scope.AddBuffered(int64(bytes))
 }
 
 func (p *Parallel) wakeConsumer(changed *slot) {
@@ -253,7 +253,7 @@ func (p *Parallel) poll() (c *Chunk, err error) {
 	if (p.wanted || len(p.window) <= p.fullAt-p.fullAt/4) && p.hasRoom() {
 		p.room.raise()
 	}
-	p.scope.ledger.claims.wake()
+	p.scope.WakeClaims()
 	return c, err
 }
 

@@ -4,7 +4,7 @@ import (
 	"context"
 	"time"
 
-	"headrace/arrowio/mem"
+	"headrace/core/admission"
 	"headrace/core/launcher"
 	"headrace/core/random"
 	"headrace/core/tune"
@@ -12,19 +12,18 @@ import (
 
 // A Run is what all the stages of one iterator share.
 type Run struct {
-	Memory      *mem.Account
-	MemoryLimit int64
-	Threads     int
-	Optimize    bool
-	Seeded      bool  // The pipeline's seed was given, not drawn.
-	Ranks       Ranks // Of the whole plan.
-	Locations   Locations
-	Host        Host
-	Notices     Notices
+	admission.Controller // Its Memory and MemoryLimit, and the accounting.
+
+	Threads   int
+	Optimize  bool
+	Seeded    bool  // The pipeline's seed was given, not drawn.
+	Ranks     Ranks // Of the whole plan.
+	Locations Locations
+	Host      Host
+	Notices   Notices
 
 	local       launcher.Local
 	chunkRows   int
-	ledger      ledger
 	tuner       *tuner
 	cores       chan struct{} // Holds a token for each native job that is running.
 	abort       context.CancelCauseFunc
@@ -71,9 +70,6 @@ func (s *Scope) StreamBytes() int64 {
 	share := s.MemoryLimit / 2 / int64(max(s.Streams, 1))
 	return max(share-StreamOverhead, share/4)
 }
-
-// JobBytes returns the size beyond which a job is better divided, however large its elements turn out.
-func (r *Run) JobBytes() int64 { return r.MemoryLimit / 16 }
 
 // OpenInput opens the step's first input.
 func (s *Scope) OpenInput(at *Position) (Stream, error) { return s.Open(s.Node.Inputs[0], at) }

@@ -75,7 +75,7 @@ func (t *tuner) run(ctx context.Context, run *Run) {
 		if t.step(now.Sub(last), &run.Notices) {
 			tick = hurriedTick
 		}
-		run.collectGarbage()
+		run.CollectGarbage()
 		last = now
 		timer.Reset(tick)
 	}

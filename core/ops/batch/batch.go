@@ -8,6 +8,7 @@ import (
 
 	"headrace/arrowio/column"
 	"headrace/core"
+	"headrace/core/admission"
 	"headrace/core/ops"
 	"headrace/core/traits"
 	"headrace/core/tune"
@@ -72,7 +73,7 @@ type batchStream struct {
 	*Batch
 	scope *core.Scope
 	input *core.Cursor
-	held  core.Reservation
+	held  admission.Reservation
 
 	start            core.Point
 	parts            []*core.Chunk

@@ -11,6 +11,7 @@ import (
 	"headrace/arrowio/column"
 	"headrace/arrowio/mem"
 	"headrace/core"
+	"headrace/core/admission"
 	"headrace/core/ragged"
 	"headrace/core/tune"
 )
@@ -21,7 +22,7 @@ type bucketRun struct {
 	replay
 	scope     *core.Scope
 	input     *core.Cursor
-	held      core.Reservation
+	held      admission.Reservation
 	padderFor func(*column.Type) (*ragged.Padder, error)
 	rulerFor  func(*column.Type) (*ragged.Measurer, error)
 

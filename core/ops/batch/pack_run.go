@@ -6,6 +6,7 @@ import (
 
 	"headrace/arrowio/column"
 	"headrace/core"
+	"headrace/core/admission"
 	"headrace/core/ops"
 	"headrace/core/ragged"
 	"headrace/core/tune"
@@ -19,7 +20,7 @@ type packRun struct {
 	input     *core.Cursor
 	advance   func() error // Reads some input, and may add to ready.
 	packer    *ragged.Packer
-	held      core.Reservation
+	held      admission.Reservation
 	batchRows int
 	chunkRows int // Of the output.
 	jobRows   int // A whole number of chunks.

@@ -9,6 +9,7 @@ import (
 
 	"headrace/arrowio/column"
 	"headrace/core"
+	"headrace/core/admission"
 	"headrace/core/ops"
 	"headrace/core/tune"
 )
@@ -129,7 +130,7 @@ type memoryFillStream struct {
 	input      core.Stream
 	corruption *core.CorruptionFlag
 	chunks     []*core.Chunk
-	held       core.Reservation
+	held       admission.Reservation
 	count      int64
 }
 

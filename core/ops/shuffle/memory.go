@@ -7,6 +7,7 @@ import (
 	"headrace/arrowio/column"
 	"headrace/arrowio/mem"
 	"headrace/core"
+	"headrace/core/admission"
 	"headrace/core/ops"
 	"headrace/core/random"
 	"headrace/core/tune"
@@ -40,7 +41,7 @@ type windowShuffler struct {
 	scope        *core.Scope
 	input        *core.Cursor
 	batchRows    int
-	held         core.Reservation
+	held         admission.Reservation
 	current      *shuffleWindow
 	number, done int64 // The window, and how much of it has been dealt.
 	dealt        int64 // In all windows, to keep jobs in step with the batches.
