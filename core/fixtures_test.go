@@ -29,7 +29,7 @@ func testScope(threads int) *Scope {
 	root.original = root
 	run := newRun(root, RunOptions{})
 	s := &Scope{Run: run, Stage: &tune.Stage{}, Ahead: true}
-	run.tuner.watch(s.Stage, root)
+	run.tuner.Watch(s.Stage, &root.original.history)
 	s.Context, run.abort = context.WithCancelCause(context.Background())
 	return s
 }

@@ -114,7 +114,7 @@ func (p *Parallel) setWanted(wanted bool) {
 		return
 	}
 	if p.work.delivers {
-		p.scope.tuner.waiting.Add(change)
+		p.scope.tuner.ConsumerWaiting.Add(change)
 		p.scope.SetConsumerWaiting(wanted)
 	}
 	p.wasFull = p.wasFull && wanted

@@ -39,6 +39,7 @@ type Iterator struct {
 	start   State
 	stop    context.CancelCauseFunc // Tells the host that the run has stopped.
 	closing sync.Once
+	tuning  Group
 
 	contents func() []Contents // Of each of steps.
 
@@ -89,7 +90,7 @@ func NewIterator(root *Node, start RunOptions) (*Iterator, error) {
 	it := &Iterator{Run: run, root: root.Retain(), steps: steps, start: state, oldest: PointAt(state.Position)}
 	it.consumer, it.contents = newConsumer(root, run.stages), contents
 	it.scope = Scope{Run: run, Stage: &tune.Stage{}, Seed: uint64(state.Seed), Epoch: uint64(state.Epoch), Ahead: run.Optimize}
-	run.tuner.watch(it.scope.Stage, root)
+	run.tuner.Watch(it.scope.Stage, &root.original.history)
 	it.scope.Context, run.abort = context.WithCancelCause(context.Background())
 	run.Host.stopped, it.stop = context.WithCancelCause(context.Background())
 	if start.Gated {
@@ -119,7 +120,7 @@ func newRun(root *Node, start RunOptions) *Run {
 		Optimize:    valueOr(root.Options.Optimize, true),
 		Ranks:       root.Ranks,
 		Host:        Host{events: newMailbox[Event]()},
-		tuner:       newTuner(budget),
+		tuner:       tune.NewTuner(budget),
 		local:       local,
 		chunkRows:   start.ChunkRows,
 		stages:      map[*Node]*tune.Stage{},
@@ -130,7 +131,7 @@ func newRun(root *Node, start RunOptions) *Run {
 	run.cores = make(chan struct{}, run.Threads)
 	for _, n := range root.Steps() {
 		run.stages[n], run.resultTypes[n] = &tune.Stage{Name: n.Name}, &ResultType{}
-		run.tuner.watch(run.stages[n], n)
+		run.tuner.Watch(run.stages[n], &n.original.history)
 		run.Host.stages = append(run.Host.stages, run.stages[n])
 	}
 	return run
@@ -163,7 +164,7 @@ func (it *Iterator) startDelivery() lastStage {
 	if work.delivers = true; !it.Optimize {
 		work.Workers, work.Jobs = 1, 0
 	}
-	it.tuner.group.Go(it.Run, func() { it.tuner.run(it.scope.Context, it.Run) })
+	it.tuning.Go(it.Run, func() { it.tuner.Run(it.scope.Context, it.Notices.Tuned, it.CollectGarbage) })
 	stage := it.scope.Start(work)
 	if it.gate == nil {
 		return stage
@@ -284,7 +285,7 @@ func (it *Iterator) Close() {
 		}
 		if it.delivery != nil {
 			it.delivery.Close()
-			it.tuner.group.Wait()
+			it.tuning.Wait()
 		}
 		it.detachOrigins()
 		it.Host.events.close()

@@ -51,9 +51,9 @@ func (s *Scope) Start(work Work) *Parallel {
 	work.tunable = work.tunableIn(s)
 	p := &Parallel{work: work, scope: s, room: newSignal(), output: newSignal(), flowControl: flowControl{unasked: work.SlowStart}}
 	if work.tunable != nil {
-		p.jobBytes = &work.tunable.jobBytes
+		p.jobBytes = &work.tunable.JobBytes
 		p.setOpen(true)
-		work.tunable.attach(p)
+		work.tunable.Attach(p)
 		return p
 	}
 	if p.jobBytes = new(atomic.Int64); work.class < tune.Threads {
@@ -65,7 +65,8 @@ func (s *Scope) Start(work Work) *Parallel {
 	return p
 }
 
-func (p *Parallel) applySetting(to tune.Setting) { p.setLimits(p.work.limitsAt(to, p.scope.Run)) }
+// ApplySetting implements tune.Listener.
+func (p *Parallel) ApplySetting(to tune.Setting) { p.setLimits(p.work.limitsAt(to, p.scope.Run)) }
 
 func (p *Parallel) setLimits(to limits) {
 	p.mu.Lock()
@@ -100,7 +101,7 @@ func (p *Parallel) serve() {
 		}
 		size := max(int64(slot.bytes), slot.memory.peak, p.jobBytes.Load()*7/8, 1)
 		if p.jobBytes.Swap(size) == 0 && p.work.tunable != nil {
-			p.work.tunable.refresh() // Its other streams may have held back on a guess.
+			p.work.tunable.Refresh() // Its other streams may have held back on a guess.
 		}
 		p.mu.Lock()
 		p.idle++
@@ -281,7 +282,7 @@ func (p *Parallel) NextWithin(timeout time.Duration) (*Chunk, error) {
 // Close implements Stream.
 func (p *Parallel) Close() {
 	if p.work.tunable != nil {
-		p.work.tunable.detach(p)
+		p.work.tunable.Detach(p)
 	}
 	p.group.Wait()
 	if p.work.Close != nil {

@@ -24,7 +24,7 @@ type Run struct {
 
 	local       launcher.Local
 	chunkRows   int
-	tuner       *tuner
+	tuner       *tune.Tuner
 	cores       chan struct{} // Holds a token for each native job that is running.
 	abort       context.CancelCauseFunc
 	stages      map[*Node]*tune.Stage

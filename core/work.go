@@ -39,7 +39,7 @@ type Work struct {
 	GuessBytes int
 
 	class    tune.Class
-	tunable  *Tunable
+	tunable  *tune.Tunable
 	claims   bool // Jobs claim what they take.
 	fetches  bool // Feed does the work, and a job only hands its chunk on.
 	delivers bool // The stage's consumer is the pipeline's.
@@ -73,10 +73,10 @@ func (s *Scope) ClaimingWork(feed func(*JobMemory) (Job, error), closeInput func
 
 // CallWork returns the settings for jobs that call a function of the host's, so many at once or, with a
 // tunable, as many as that says.
-func CallWork(class tune.Class, width int, tunable *Tunable) Work {
+func CallWork(class tune.Class, width int, tunable *tune.Tunable) Work {
 	w := Work{Workers: width, Bytes: 2 * windowBytes, GuessBytes: UnknownResult, class: class, tunable: tunable}
 	if tunable != nil {
-		w.Workers, width = 0, tunable.first
+		w.Workers, width = 0, tunable.First
 	}
 	w.Jobs = tune.CallWindow(w.jobsInFlight(width))
 	return w
@@ -107,8 +107,21 @@ func (s *Scope) ReadAhead(input Stream, elements int) Stream {
 // mostNative bounds the jobs of a native stage that waits. Each may hold a thread and a file.
 const mostNative = 128
 
+// Tunable returns the step's tunable for a class of workers, of which there may be at most so many.
+func (s *Scope) Tunable(class tune.Class, most int) *tune.Tunable {
+	return s.tunable(class, 0, most, false)
+}
+
+func (s *Scope) tunable(class tune.Class, first, most int, pooled bool) *tune.Tunable {
+	spec := tune.TunableSpec{Stage: s.Stage, Class: class, Most: most}
+	if s.Inner {
+		spec.Step = s.Node.Name
+	}
+	return s.tuner.Tunable(spec, first, pooled)
+}
+
 // tunableIn returns the tunable that sets the stage's limits, or nil if they are fixed.
-func (w *Work) tunableIn(s *Scope) *Tunable {
+func (w *Work) tunableIn(s *Scope) *tune.Tunable {
 	switch {
 	case w.Workers > 0 || w.tunable != nil:
 		return w.tunable
@@ -121,7 +134,7 @@ func (w *Work) tunableIn(s *Scope) *Tunable {
 // jobsInFlight returns how many jobs are under way at a width.
 func (w *Work) jobsInFlight(width int) int {
 	if w.class == tune.Processes {
-		return width + SpareTasks(width)
+		return width + tune.SpareTasks(width)
 	}
 	return width
 }
@@ -161,7 +174,7 @@ func (w *Work) limitsAt(to tune.Setting, run *Run) limits {
 		l.jobs = w.Jobs * to.DepthScale
 		fallthrough
 	default:
-		l.jobs = max(l.jobs, w.Jobs*to.Width/w.tunable.first, min(l.workers+2, w.Jobs))
+		l.jobs = max(l.jobs, w.Jobs*to.Width/w.tunable.First, min(l.workers+2, w.Jobs))
 	}
 	return l
 }

@@ -17,7 +17,7 @@ type WorkerPool struct {
 	sizer    tune.JobSizer
 
 	fixedWidth int // How many calls may run at once, unless there is a tunable.
-	tunable    *core.Tunable
+	tunable    *tune.Tunable
 	processes  bool    // The threads pass their tasks on to other processes.
 	Seed       *uint64 // Set if the function draws.
 
