@@ -4,13 +4,13 @@ import (
 	"context"
 	"errors"
 	"io"
-	"slices"
 	"sync"
 	"time"
 
 	"headrace/arrowio/column"
 	"headrace/arrowio/mem"
 	"headrace/core/launcher"
+	"headrace/core/state"
 	"headrace/core/tune"
 )
 
@@ -41,7 +41,7 @@ type Iterator struct {
 	closing sync.Once
 	tuning  Group
 
-	contents func() []Contents // Of each of steps.
+	contents func() []state.Contents // Of each of steps.
 
 	reading  sync.Mutex // Held for the whole of a Next, so that Close can wait for it.
 	delivery lastStage
@@ -69,36 +69,36 @@ type delivered struct {
 }
 
 // NewIterator checks that a dataset can run, and retains it.
-func NewIterator(root *Node, start RunOptions) (*Iterator, error) {
+func NewIterator(root *Node, options RunOptions) (*Iterator, error) {
 	steps := shapingSteps(root)
-	state, err := startingState(root, steps, start)
+	first, err := startingState(root, steps, options)
 	if err != nil {
 		return nil, err
 	}
 	contents := contentsOnce(root, steps)
-	if start.State != nil {
-		if err := start.State.checkContents(steps, contents()); err != nil {
-			return nil, err
+	if options.State != nil {
+		if err := pipelineOf(steps).CheckContents(options.State.Steps, contents()); err != nil {
+			return nil, asStateError(err)
 		}
 	}
-	run := newRun(root, start)
+	run := newRun(root, options)
 	for i, n := range steps {
-		if start.State != nil {
-			run.resultTypes[n].saved = start.State.Steps[i].Returns.Type
+		if options.State != nil {
+			run.resultTypes[n].saved = options.State.Steps[i].Returns.Type
 		}
 	}
-	it := &Iterator{Run: run, root: root.Retain(), steps: steps, start: state, oldest: PointAt(state.Position)}
+	it := &Iterator{Run: run, root: root.Retain(), steps: steps, start: first, oldest: PointAt(first.Position)}
 	it.consumer, it.contents = newConsumer(root, run.stages), contents
-	it.scope = Scope{Run: run, Stage: &tune.Stage{}, Seed: uint64(state.Seed), Epoch: uint64(state.Epoch), Ahead: run.Optimize}
+	it.scope = Scope{Run: run, Stage: &tune.Stage{}, Seed: uint64(first.Seed), Epoch: uint64(first.Epoch), Ahead: run.Optimize}
 	run.tuner.Watch(it.scope.Stage, &root.original.history)
 	it.scope.Context, run.abort = context.WithCancelCause(context.Background())
 	run.Host.stopped, it.stop = context.WithCancelCause(context.Background())
-	if start.Gated {
+	if options.Gated {
 		it.gate = newGate(&it.scope)
 	} else {
 		root.Ranks.warn(&run.Notices)
 	}
-	if state.Finished {
+	if first.Finished {
 		it.ended, it.outcome = io.EOF, io.EOF
 	}
 	return it, nil
@@ -111,8 +111,8 @@ func valueOr[T any](given *T, otherwise T) T {
 	return *given
 }
 
-func newRun(root *Node, start RunOptions) *Run {
-	local := launcher.FindLocal(start.Group)
+func newRun(root *Node, options RunOptions) *Run {
+	local := launcher.FindLocal(options.Group)
 	budget := tune.NewBudget(root.Options.Threads, local)
 	run := &Run{
 		Threads:     budget.Threads,
@@ -122,12 +122,12 @@ func newRun(root *Node, start RunOptions) *Run {
 		Host:        Host{events: newMailbox[Event]()},
 		tuner:       tune.NewTuner(budget),
 		local:       local,
-		chunkRows:   start.ChunkRows,
+		chunkRows:   options.ChunkRows,
 		stages:      map[*Node]*tune.Stage{},
 		resultTypes: map[*Node]*ResultType{},
 	}
 	run.MemoryLimit = valueOr(root.Options.MemoryLimit, tune.DefaultMemoryLimit(local))
-	run.Memory = &mem.Account{PreferPinned: start.HeldMemory, PoolLimit: run.PoolLimit, MemoryLimit: run.MemoryLimit}
+	run.Memory = &mem.Account{PreferPinned: options.HeldMemory, PoolLimit: run.PoolLimit, MemoryLimit: run.MemoryLimit}
 	run.cores = make(chan struct{}, run.Threads)
 	for _, n := range root.Steps() {
 		run.stages[n], run.resultTypes[n] = &tune.Stage{Name: n.Name}, &ResultType{}
@@ -252,25 +252,6 @@ func (it *Iterator) lastUsed(unread int) (chunk *delivered, element int) {
 		}
 	}
 	return nil, -unread - 1
-}
-
-// State returns the state after all but the last unread of the elements that Next has returned.
-func (it *Iterator) State(unread int) (State, error) {
-	contents := it.contents()
-	it.mu.Lock()
-	defer it.mu.Unlock()
-	state, point := it.start, it.oldest
-	state.Finished = it.start.Finished || errors.Is(it.outcome, io.EOF) && unread == 0
-	if chunk, element := it.lastUsed(unread); chunk != nil {
-		point = chunk.mark.After(element)
-	} else if element < -1 {
-		return State{}, Errorf(StateError, "a state can be taken from at most %d record batches back", MostUnread)
-	}
-	state.Position, state.Steps = point.Position(), slices.Clone(state.Steps)
-	for i, n := range it.steps {
-		state.Steps[i].Contents, state.Steps[i].Returns.Type = contents[i], it.resultTypes[n].current()
-	}
-	return state, nil
 }
 
 // Close stops the run, waits for its goroutines and frees its memory. It does not wait for the

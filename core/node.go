@@ -5,6 +5,7 @@ import (
 	"math/rand/v2"
 	"sync/atomic"
 
+	"headrace/core/state"
 	"headrace/core/traits"
 	"headrace/core/tune"
 )
@@ -32,13 +33,13 @@ type Node struct {
 	Inputs []*Node
 	Properties
 
-	Name       string   // For statistics and errors, such as map(tokenize).
-	Identity   string   // What a state checks. Empty if the step cannot change the output.
-	Listing    *Listing // Of a source of files. A state checks it too.
-	Warnings   []string // About this step alone.
-	ClassNames []string // Of a source that numbers classes.
-	SeedsHost  bool     // The step seeds the global generators of its function's processes.
-	Spec       StepSpec // Read it with OriginalSpec.
+	Name       string         // For statistics and errors, such as map(tokenize).
+	Identity   string         // What a state checks. Empty if the step cannot change the output.
+	Listing    *state.Listing // Of a source of files. A state checks it too.
+	Warnings   []string       // About this step alone.
+	ClassNames []string       // Of a source that numbers classes.
+	SeedsHost  bool           // The step seeds the global generators of its function's processes.
+	Spec       StepSpec       // Read it with OriginalSpec.
 
 	original    *Node // The step in the plan that this one is, or stands in for. It is not retained.
 	firstRandom int

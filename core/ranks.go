@@ -69,35 +69,3 @@ func (r *Ranks) warn(notices *Notices) {
 			"Without one, end the pipeline with .repeat().take(steps), or pass even=False if they need not be equal.", r.Unequal))
 	}
 }
-
-// noteShares records in a blank state whose it is.
-func (s *State) noteShares(steps []*Node, ranks *Ranks) {
-	for i, n := range steps {
-		if split, ok := n.Op.(RankSplitter); ok {
-			share := split.RankShare()
-			if s.Steps[i].World = share.World; ranks.PerRank != "" {
-				s.Steps[i].Rank = &share.Rank
-			}
-		}
-	}
-}
-
-// checkShares returns a StateError if s, a state of the same steps as now, cannot serve this rank.
-// Between epochs, any can.
-func (s *State) checkShares(now *State, ranks *Ranks) error {
-	if s.Position == nil || s.Finished {
-		return nil
-	}
-	for i, is := range now.Steps {
-		switch was := s.step(i); {
-		case was.World != is.World && ranks.FixedWorld != "":
-			return Errorf(StateError, "the state was saved with a world_size of %d, which is now %d. This pipeline cannot go on "+
-				"in mid-epoch on another number of ranks, because %s. Resume on %d, or use set_epoch() to start an epoch afresh.",
-				was.World, is.World, ranks.FixedWorld, was.World)
-		case was.Rank != nil && is.Rank != nil && *was.Rank != *is.Rank:
-			return Errorf(StateError, "the state is that of rank %d, and this is rank %d. After %s, each rank has a position of "+
-				"its own: save one state per rank, and give each rank its own.", *was.Rank, *is.Rank, ranks.PerRank)
-		}
-	}
-	return nil
-}

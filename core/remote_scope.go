@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"headrace/arrowio/column"
+	"headrace/core/state"
 	"headrace/core/tune"
 )
 
@@ -16,14 +17,14 @@ type ScopeConfig struct {
 	Seed, Epoch, Pass                           uint64
 	Seeded, Splitting, Sharding, IgnoringErrors bool
 	Ordinals                                    []int
-	Steps                                       []StateStep // Each has the ResultType of its step, if that is fixed.
+	Steps                                       []state.Step // Each has the ResultType of its step, if that is fixed.
 }
 
 // InputConfig returns the setting of the step's input.
 func (s *Scope) InputConfig() ScopeConfig {
 	steps := s.Node.Inputs[0].Steps()
 	config := ScopeConfig{
-		Seed: s.Seed, Epoch: s.Epoch, Pass: s.Pass, Steps: blankState(steps).Steps,
+		Seed: s.Seed, Epoch: s.Epoch, Pass: s.Pass, Steps: pipelineOf(steps).Describe(),
 		Seeded: s.Seeded, Splitting: s.Splitting, Sharding: s.Sharding, IgnoringErrors: s.IgnoringErrors,
 	}
 	for i, n := range steps {
@@ -56,8 +57,8 @@ func (s *Scope) ApplyConfig(original *Node, config ScopeConfig) (*StatsExporter,
 	s.Seed, s.Epoch, s.Pass, s.ordinals = config.Seed, config.Epoch, config.Pass, ordinals{}
 	s.Seeded, s.Splitting, s.Sharding, s.IgnoringErrors = config.Seeded, config.Splitting, config.Sharding, config.IgnoringErrors
 	written := map[*Node]int{}
-	for i, here := range blankState(steps).Steps {
-		if there := config.Steps[i]; here.Files != there.Files || here.Step != there.Step {
+	for i, here := range pipelineOf(steps).Describe() {
+		if there := config.Steps[i]; here.Files != there.Files || here.Identity != there.Identity {
 			return nil, Errorf(DataError, "%s finds other data there than when the dataset was built. Every machine "+
 				"must see the same files under the same paths; if they have changed, build the dataset again.", steps[i].Name)
 		}

@@ -39,9 +39,9 @@ def test_a_stored_plan_gives_its_epoch_and_takes_its_state(name):
     check_restore(dataset, sample)
 
 
-def test_a_stored_state_names_a_file_that_is_gone():
+def test_a_stored_state_notices_a_file_that_is_gone():
     iterator = iter(hr.read_tfrecord("files/0.tfrecord"))
-    with pytest.raises(hr.StateError, match=r'"1\.tfrecord" was removed'):
+    with pytest.raises(hr.StateError, match="there were 2 files .* there are now 1 of"):
         iterator.load_state_dict(SAMPLES["tfrecord"]["state"])
 
 

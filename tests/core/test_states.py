@@ -31,7 +31,7 @@ def refusal(build, change):
     return str(raised.value)
 
 
-@pytest.mark.parametrize("count", [3, 1500])
+@pytest.mark.parametrize("count", [3, 70])
 @pytest.mark.parametrize("read", [hr.read_text, Dataset.list_files])
 def test_the_files_that_were_added_removed_and_resized_are_named(tmp_path, read, count):
     def change():
@@ -46,12 +46,20 @@ def test_the_files_that_were_added_removed_and_resized_are_named(tmp_path, read,
     ) in refusal(lambda: read(tmp_path).batch(2), change)
 
 
-def test_a_lost_image_with_a_long_name_is_named_by_its_end(tmp_path):
+@pytest.mark.parametrize("read", [hr.read_text, Dataset.list_files])
+def test_one_renamed_file_among_many_is_a_change(tmp_path, read):
+    write_parts(tmp_path, range(1500))
+    file = tmp_path / "part-00700.txt"
+    message = refusal(lambda: read(tmp_path), lambda: file.rename(tmp_path / "part-00700a.txt"))
+    assert "there are still 1500 files of 27000 bytes in all, but with other names" in message
+
+
+def test_a_lost_image_with_a_long_name_is_named(tmp_path):
     for name in ("cat/a.jpg", "cat/b.jpg", f"cat/{'é' * 60}x-17.jpg"):
         (tmp_path / name).parent.mkdir(exist_ok=True)
         (tmp_path / name).write_bytes(b"1")
     message = refusal(lambda: hr.read_image_folder(tmp_path), (tmp_path / name).unlink)
-    assert re.search(r'"\.\.\.é+x-17.jpg" was removed', message)
+    assert f'{"é" * 60}x-17.jpg" was removed' in message
 
 
 def test_the_reader_whose_files_changed_is_named_among_several(tmp_path):

@@ -14,6 +14,7 @@ import (
 	"headrace/core"
 	"headrace/core/diskcache"
 	"headrace/core/ops"
+	"headrace/core/state"
 	"headrace/core/traits"
 )
 
@@ -105,7 +106,7 @@ func (d *diskCache) arraysOf(s *core.Scope) []byte {
 		source *core.Node
 		sample uint32
 	}
-	key := sampled{s.Node, s.Node.Op.(core.ContentSampler).Sample(arraySampleBytes)}
+	key := sampled{s.Node, s.Node.Op.(state.Sampler).Sample(arraySampleBytes)}
 	return d.remembered(key, func() []byte { return contentOf(s) })
 }
 

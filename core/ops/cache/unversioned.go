@@ -9,11 +9,12 @@ import (
 	"headrace/arrowio/storage/readahead"
 	"headrace/core"
 	"headrace/core/ops"
+	"headrace/core/state"
 )
 
 // unversionedContents hashes the files whose store gives nothing by which to tell that they have
 // changed, and returns nil if there are none. It downloads them once for the life of the dataset.
-func (d *diskCache) unversionedContents(s *core.Scope, listing *core.Listing) []byte {
+func (d *diskCache) unversionedContents(s *core.Scope, listing *state.Listing) []byte {
 	if known, ok := d.digests.Load(listing); ok {
 		return known.([]byte)
 	}

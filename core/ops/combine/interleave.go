@@ -13,6 +13,7 @@ import (
 	"headrace/core/ops"
 	"headrace/core/ops/hostfn"
 	"headrace/core/random"
+	"headrace/core/state"
 	"headrace/core/traits"
 )
 
@@ -143,7 +144,7 @@ func (o *innerOpener) call(s *core.Scope, element *core.Chunk, tag core.Tag, at 
 
 	recordFiles(s, reply.Dataset)
 	files := core.InnerFiles(reply.Dataset)
-	if files != nil && at != nil && !core.SameFiles(at.Files, files()) {
+	if files != nil && at != nil && !state.SameFiles(at.Files, files()) {
 		finish()
 		return nil, core.Errorf(core.StateError, "%s: the files of the dataset that %s returns have changed since the state was saved. "+
 			"Put them back, or use set_epoch() to start an epoch afresh.", s.Locations.Describe(tag.Origin), s.Node.Name)

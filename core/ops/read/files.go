@@ -11,6 +11,7 @@ import (
 	"headrace/core"
 	"headrace/core/ops"
 	"headrace/core/random"
+	"headrace/core/state"
 	"headrace/core/traits"
 )
 
@@ -76,7 +77,7 @@ func (f *Files) describe(n *core.Node, wanted func(string) bool, open func([]sto
 	if f.Shuffle {
 		ops.DescribeRandomOrder(n, f.Seed, true)
 	}
-	n.Listing = core.NewListing(f.files)
+	n.Listing = state.NewListing(f.files)
 	f.bytes = n.Listing.Summary.Bytes
 	n.Element = f.format.Type()
 	f.parts, n.Length = f.divide()

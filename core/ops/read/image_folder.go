@@ -7,6 +7,7 @@ import (
 	"headrace/arrowio/storage"
 	"headrace/core"
 	"headrace/core/ops"
+	"headrace/core/state"
 	"headrace/core/traits"
 )
 
@@ -31,7 +32,7 @@ func (r *ReadImageFolder) Describe(n *core.Node) (err error) {
 		n.Warn("read_image_folder: %d images, such as %s, are left out, as torchvision leaves them out. Each must lie in a "+
 			"class's folder, and be a JPEG or PNG named .jpg, .jpeg or .png.", len(out), slices.Min(out))
 	}
-	n.Listing = core.NewListing(r.folder.Files)
+	n.Listing = state.NewListing(r.folder.Files)
 	n.Element, n.Length, n.Indexed = r.folder.Type(), int64(len(r.folder.Files)), true
 	n.ClassNames = r.folder.Classes
 	n.Identify("%d classes", len(n.ClassNames))

@@ -11,6 +11,7 @@ import (
 	"headrace/core"
 	"headrace/core/ops"
 	"headrace/core/random"
+	"headrace/core/state"
 	"headrace/core/traits"
 )
 
@@ -39,7 +40,7 @@ func (l *ListFiles) Describe(n *core.Node) (err error) {
 		n.Warn("list_files has a seed but, unlike tf.data's, keeps the files sorted. Pass shuffle=True to permute them.")
 	}
 	n.SortedFiles = l.Shuffle == nil
-	n.Listing = core.NewListing(l.files)
+	n.Listing = state.NewListing(l.files)
 	n.Element, n.Length, n.Indexed = column.Scalar(column.String), int64(len(l.files)), true
 	n.Identify("shuffle=%t, seed=%s", l.shuffles(), ops.OrNone(l.Seed))
 	return nil

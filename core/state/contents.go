@@ -1,4 +1,4 @@
-package core
+package state
 
 import (
 	"cmp"
@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"sync"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -23,8 +22,8 @@ type Contents struct {
 	Values string `json:"values,omitempty"` // Of arrays or a table.
 }
 
-// A ContentSampler is a source whose values lie in the host's memory.
-type ContentSampler interface {
+// A Sampler is a source whose values lie in the host's memory.
+type Sampler interface {
 	// Sample returns a checksum of about so many bytes of the values, or of all if they are fewer.
 	Sample(bytes int) uint32
 }
@@ -50,33 +49,32 @@ func spreadSampling(sources, files int) storage.Sampling {
 	return storage.Sampling{Files: files, Pieces: pieces, PieceBytes: max(each/pieces, leastPieceBytes)}
 }
 
-// contentsOf returns the Contents of each step. Values are sampled only if they are known to be there still.
-func contentsOf(ctx context.Context, steps []*Node, values bool) []Contents {
-	ctx, cancel := context.WithTimeout(ctx, samplingTimeout)
+// Sample returns the Contents of each step. It reads files, and gives up on those that take too long.
+func (p Pipeline) Sample() []Contents {
+	ctx, cancel := context.WithTimeout(context.Background(), samplingTimeout)
 	defer cancel()
-	contents, sources := make([]Contents, len(steps)), countSources(steps)
+	contents, sources := make([]Contents, len(p)), p.sources()
 	var group errgroup.Group
 	group.SetLimit(mostEndFiles)
-	for i, n := range steps {
-		if sampler, ok := n.Op.(ContentSampler); ok && values {
-			contents[i].Values = fmt.Sprintf("%08x", sampler.Sample(max(spreadBytes/sources, leastPieceBytes)))
-		} else if l := n.Listing; l != nil {
+	for i, step := range p {
+		if step.Values != nil && !step.ValuesFreed {
+			contents[i].Values = fmt.Sprintf("%08x", step.Values.Sample(max(spreadBytes/sources, leastPieceBytes)))
+		} else if l := step.Listing; l != nil {
 			group.Go(func() error {
-				return Safely(func() error {
-					contents[i].Ends = l.digest(ctx, endsSampling(sources), true)
-					contents[i].Spread = l.LocalDigest(ctx, spreadSampling(sources, len(l.Files)))
-					return nil
-				})
+				defer func() { _ = recover() }() // What has failed is left empty.
+				contents[i].Ends = l.digest(ctx, endsSampling(sources), true)
+				contents[i].Spread = l.LocalDigest(ctx, spreadSampling(sources, len(l.Files)))
+				return nil
 			})
 		}
 	}
-	_ = group.Wait() // What has failed is left empty.
+	_ = group.Wait()
 	return contents
 }
 
-func countSources(steps []*Node) (sources int) {
-	for _, n := range steps {
-		if _, ok := n.Op.(ContentSampler); ok || n.Listing != nil {
+func (p Pipeline) sources() (sources int) {
+	for _, step := range p {
+		if step.Values != nil || step.Listing != nil {
 			sources++
 		}
 	}
@@ -139,66 +137,43 @@ func (l *Listing) changedFile(sampling storage.Sampling, was, is string) string 
 	return ""
 }
 
-// checkContents returns a StateError if s, a state of these steps, was saved over other data.
-func (s *State) checkContents(steps []*Node, now []Contents) error {
-	for i, n := range steps {
-		switch was, is := s.Steps[i].Contents, now[i]; {
+// CheckContents compares saved steps, which have passed CheckSteps, with what Sample gave.
+func (p Pipeline) CheckContents(saved []Step, now []Contents) error {
+	for i, step := range p {
+		switch was, is, l := saved[i].Contents, now[i], step.Listing; {
 		case !was.differs(is):
-		case n.Listing == nil:
-			return Errorf(StateError, "the values of step %d, %s, have changed since the state was saved. %s", i+1, n.Name, stateCure)
+		case l == nil:
+			return refuse("the values of step %d, %s, have changed since the state was saved. %s", i+1, step.Name, cure)
 		default:
-			sources, change := countSources(steps), "several have other contents of the same size"
-			if name := cmp.Or(n.Listing.changedFile(spreadSampling(sources, len(n.Listing.Files)), was.Spread, is.Spread),
-				n.Listing.changedFile(endsSampling(sources), was.Ends, is.Ends)); name != "" {
+			sources, change := p.sources(), "several have other contents of the same size"
+			if name := cmp.Or(l.changedFile(spreadSampling(sources, len(l.Files)), was.Spread, is.Spread),
+				l.changedFile(endsSampling(sources), was.Ends, is.Ends)); name != "" {
 				change = fmt.Sprintf("%q has other contents of the same size", name)
 			}
-			return Errorf(StateError, "the files of step %d, %s, have changed since the state was saved: %s. %s", i+1, n.Name, change, stateCure)
+			return p.filesChanged(i, change)
 		}
 	}
 	return nil
 }
 
-// contentsOnce returns a function that samples at its first call, so that a run which is never asked
-// for its state reads nothing. That call may come after the run, when the host may have freed its arrays.
-func contentsOnce(root *Node, steps []*Node) func() []Contents {
-	return sync.OnceValue(func() []Contents {
-		alive := root.tryRetain()
-		if alive {
-			defer root.Release()
-		}
-		return contentsOf(context.Background(), steps, alive)
-	})
-}
-
 // innerSampling is small, since a run may open a dataset for each of very many files.
 var innerSampling = storage.Sampling{Files: 4, Pieces: 4, PieceBytes: leastPieceBytes}
 
-// InnerFiles returns the function that gives Position.Files for a dataset which a function returned,
-// or nil if that reads no files. Names do not count, since they may be those of temporary copies.
-func InnerFiles(inner *Node) func() string {
-	var listings []*Listing
-	for _, n := range inner.Steps() {
-		if n.Listing != nil {
-			listings = append(listings, n.Listing)
-		}
+// InnerFiles returns the digest that a position keeps of the files of a dataset which a function
+// returned. Names do not count, since they may be those of temporary copies.
+func InnerFiles(listings []*Listing) string {
+	var sizes, contents uint64
+	sampled := true
+	for _, l := range listings {
+		digest := l.LocalDigest(context.Background(), innerSampling)
+		sizes = random.HashAll(sizes, uint64(l.Summary.Count), uint64(l.Summary.Bytes))
+		contents, sampled = random.Hash(contents, random.HashText(digest)), sampled && digest != ""
 	}
-	if listings == nil {
-		return nil
+	if !sampled {
+		return fmt.Sprintf("%08x", uint32(sizes))
 	}
-	return sync.OnceValue(func() string {
-		var sizes, contents uint64
-		sampled := true
-		for _, l := range listings {
-			digest := l.LocalDigest(context.Background(), innerSampling)
-			sizes = random.HashAll(sizes, uint64(l.Summary.Count), uint64(l.Summary.Bytes))
-			contents, sampled = random.Hash(contents, random.HashText(digest)), sampled && digest != ""
-		}
-		if !sampled {
-			return fmt.Sprintf("%08x", uint32(sizes))
-		}
-		return fmt.Sprintf("%08x%08x", uint32(sizes), uint32(contents))
-	})
+	return fmt.Sprintf("%08x%08x", uint32(sizes), uint32(contents))
 }
 
-// SameFiles reports whether two values of Position.Files agree as far as both go.
+// SameFiles reports whether two results of InnerFiles agree as far as both go.
 func SameFiles(a, b string) bool { return strings.HasPrefix(a, b) || strings.HasPrefix(b, a) }
