@@ -70,3 +70,12 @@ func drain(stream Stream) ([]int64, error) {
 		numbers = append(numbers, numbersOf(c)...)
 	}
 }
+
+// upTo returns the numbers below n.
+func upTo(n int64) []int64 {
+	numbers := make([]int64, n)
+	for i := range numbers {
+		numbers[i] = int64(i)
+	}
+	return numbers
+}
