@@ -42,16 +42,16 @@ func NewViewChunk(views ListViews, tags column.Column, mark Mark) *Chunk {
 
 var noColumns = column.StructOf(nil, false)
 
-func (l *ListViews) slice(i, j int) *ListViews {
-	if l == nil {
+func (v *ListViews) slice(i, j int) *ListViews {
+	if v == nil {
 		return nil
 	}
-	return &ListViews{l.Lists[i:j], l.Lease.Retain()}
+	return &ListViews{v.Lists[i:j], v.Lease.Retain()}
 }
 
-func (l *ListViews) size() (size int) {
-	if l != nil {
-		for _, list := range l.Lists {
+func (v *ListViews) size() (size int) {
+	if v != nil {
+		for _, list := range v.Lists {
 			size += len(list)
 		}
 	}

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"runtime/debug"
-	"sync"
 
 	"headrace/arrowio/mem"
 	"headrace/arrowio/storage"
@@ -71,18 +70,3 @@ func Safely(f func() error) (err error) {
 	}()
 	return f()
 }
-
-// A Group owns goroutines. The zero value is ready.
-type Group struct{ running sync.WaitGroup }
-
-// Go starts f. If it panics, the whole run fails.
-func (g *Group) Go(run *Run, f func()) {
-	g.running.Go(func() {
-		if err := Safely(func() error { f(); return nil }); err != nil {
-			run.abort(err)
-		}
-	})
-}
-
-// Wait returns once every goroutine has.
-func (g *Group) Wait() { g.running.Wait() }

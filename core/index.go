@@ -1,5 +1,7 @@
 package core
 
+import "context"
+
 // An Indexer is an Op that can act on row numbers, so that nothing is read in vain.
 // Index is used only where the node's properties say Indexed.
 type Indexer interface {
@@ -52,4 +54,63 @@ func (s *Scope) InputIndex() Index {
 	input := *s
 	input.Node = s.Node.Inputs[0]
 	return input.Node.Op.(Indexer).Index(&input)
+}
+
+// builtIndices is the context's key for the indices that one outermost call of FlatIndices has met.
+type builtIndices struct{}
+
+// FlatIndices returns the FlatIndex of every input. A dataset that is reached by many paths is
+// indexed once, or one that is joined to itself again and again would take exponential time.
+func (s *Scope) FlatIndices() []Index {
+	joining := *s
+	built, nested := s.Context.Value(builtIndices{}).(map[*Node]Index)
+	if !nested {
+		built = map[*Node]Index{}
+		joining.Context = context.WithValue(s.Context, builtIndices{}, built)
+	}
+	indices := make([]Index, len(s.Node.Inputs))
+	for i, input := range s.Node.Inputs {
+		if _, known := built[input]; !known {
+			built[input] = joining.FlatIndex(i)
+		}
+		indices[i] = built[input]
+	}
+	return indices
+}
+
+// FlatIndex returns the index of one of the step's inputs, with a Fetch that takes places. Its Locate
+// changes nothing, and only tells that rows may be out of order. The input must call no function.
+func (s *Scope) FlatIndex(input int) Index {
+	child := *s
+	child.Node = s.Node.Inputs[input]
+	index := child.Node.Op.(Indexer).Index(&child)
+	flat := Index{Table: index.Table, Len: index.Len}
+	if index.Locate != nil {
+		flat.Locate = func([]int64) {}
+		if index.SizeOf != nil {
+			flat.SizeOf = func(place int64) int {
+				row := []int64{place}
+				index.Locate(row)
+				return index.SizeOf(row[0])
+			}
+		}
+	}
+	flat.Fetch = func(places []int64, emit Emit) {
+		rows := append([]int64(nil), places...)
+		if index.Locate != nil {
+			index.Locate(rows)
+		}
+		index.Fetch(rows, emit)
+		if len(s.Node.Inputs) > 1 && !s.Inner {
+			s.countFetched(child.Node, len(rows))
+		}
+	}
+	return flat
+}
+
+// countFetched counts elements for the steps that Open does not reach, behind a join of indices.
+func (s *Scope) countFetched(step *Node, n int) {
+	for s.stages[step].AddElements(n); len(step.Inputs) == 1; s.stages[step].AddElements(n) {
+		step = step.Inputs[0]
+	}
 }

@@ -8,13 +8,12 @@ import (
 	"time"
 
 	"headrace/arrowio/column"
-	"headrace/arrowio/mem"
 	"headrace/core/launcher"
 	"headrace/core/state"
 	"headrace/core/tune"
 )
 
-// RunOptions says which run of a dataset an iterator is.
+// RunOptions say which run of a dataset an iterator is.
 type RunOptions struct {
 	Epoch       int64
 	DefaultSeed *int64 // Replaces the dataset's.
@@ -102,39 +101,6 @@ func NewIterator(root *Node, options RunOptions) (*Iterator, error) {
 		it.ended, it.outcome = io.EOF, io.EOF
 	}
 	return it, nil
-}
-
-func valueOr[T any](given *T, otherwise T) T {
-	if given == nil {
-		return otherwise
-	}
-	return *given
-}
-
-func newRun(root *Node, options RunOptions) *Run {
-	local := launcher.FindLocal(options.Group)
-	budget := tune.NewBudget(root.Options.Threads, local)
-	run := &Run{
-		Threads:     budget.Threads,
-		Seeded:      root.Options.Seed != nil,
-		Optimize:    valueOr(root.Options.Optimize, true),
-		Ranks:       root.Ranks,
-		Host:        Host{events: newMailbox[Event]()},
-		tuner:       tune.NewTuner(budget),
-		local:       local,
-		chunkRows:   options.ChunkRows,
-		stages:      map[*Node]*tune.Stage{},
-		resultTypes: map[*Node]*ResultType{},
-	}
-	run.MemoryLimit = valueOr(root.Options.MemoryLimit, tune.DefaultMemoryLimit(local))
-	run.Memory = &mem.Account{PreferPinned: options.HeldMemory, PoolLimit: run.PoolLimit, MemoryLimit: run.MemoryLimit}
-	run.cores = make(chan struct{}, run.Threads)
-	for _, n := range root.Steps() {
-		run.stages[n], run.resultTypes[n] = &tune.Stage{Name: n.Name}, &ResultType{}
-		run.tuner.Watch(run.stages[n], &n.original.history)
-		run.Host.stages = append(run.Host.stages, run.stages[n])
-	}
-	return run
 }
 
 // RowType returns the type of the rows that Next gives, or nil if only a run can tell.

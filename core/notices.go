@@ -59,6 +59,14 @@ func (n *Notices) Tuned(message string) {
 	}
 }
 
+// Relay adds one of another run's notices.
+func (n *Notices) Relay(notice Notice) {
+	if notice.Kind == skippedNotice {
+		n.skipped.Add(1)
+	}
+	n.add(notice)
+}
+
 // Waiting returns how many notices Take would return.
 func (n *Notices) Waiting() int { return int(n.count.Load()) }
 

@@ -1,7 +1,7 @@
 package core
 
-// flowControl is how a parallel stage stands between its feeder and its consumer. It decides when the next
-// job may start, and tells the tuner who waits for whom. The stage's lock guards it.
+// flowControl decides when a parallel stage's next job may start, and tells the tuner who waits for whom.
+// The stage's lock guards it.
 type flowControl struct {
 	unasked       bool // The stage starts slowly, and the consumer has not asked yet.
 	wanted        bool // The consumer has asked, and nothing is ready.

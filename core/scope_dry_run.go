@@ -54,11 +54,3 @@ func (t *DryRun) allows(task *Task) bool {
 	t.Close()
 	return false
 }
-
-// resultTypeOf returns nil for a step of a dataset that a function returned.
-func (s *Scope) resultTypeOf(n *Node) *ResultType {
-	if t := s.dryRun(); t != nil {
-		return t.resultTypes[n]
-	}
-	return s.resultTypes[n]
-}

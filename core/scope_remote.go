@@ -20,7 +20,7 @@ type ScopeConfig struct {
 	Steps                                       []state.Step // Each has the ResultType of its step, if that is fixed.
 }
 
-// InputConfig returns the setting of the step's input.
+// InputConfig returns what another process needs in order to run the step's input.
 func (s *Scope) InputConfig() ScopeConfig {
 	steps := s.Node.Inputs[0].Steps()
 	config := ScopeConfig{
@@ -29,15 +29,12 @@ func (s *Scope) InputConfig() ScopeConfig {
 	}
 	for i, n := range steps {
 		config.Ordinals = append(config.Ordinals, s.ordinals[n.original])
-		if g := s.resultTypes[n]; g != nil {
-			config.Steps[i].Returns.Type = g.current()
+		if r := s.resultTypes[n]; r != nil {
+			config.Steps[i].Returns.Type = r.current()
 		}
 	}
 	return config
 }
-
-// StandInFor makes a step that was just built draw as original does, and count as that one.
-func (n *Node) StandInFor(original *Node) { n.original = original.original }
 
 // A StatsExporter is a run's side of the steps that it performs for another process.
 type StatsExporter struct {
@@ -47,7 +44,7 @@ type StatsExporter struct {
 	reported []StatsDelta
 }
 
-// ApplyConfig puts the scope in another process's setting for original. The step's input must be made of
+// ApplyConfig puts the scope in another process's config for original. The step's input must be made of
 // original's steps, of stand-ins for them, and of added steps that draw nothing.
 func (s *Scope) ApplyConfig(original *Node, config ScopeConfig) (*StatsExporter, error) {
 	steps := original.Steps()
@@ -56,33 +53,24 @@ func (s *Scope) ApplyConfig(original *Node, config ScopeConfig) (*StatsExporter,
 	}
 	s.Seed, s.Epoch, s.Pass, s.ordinals = config.Seed, config.Epoch, config.Pass, ordinals{}
 	s.Seeded, s.Splitting, s.Sharding, s.IgnoringErrors = config.Seeded, config.Splitting, config.Sharding, config.IgnoringErrors
-	written := map[*Node]int{}
+	numbers := map[*Node]int{}
 	for i, here := range pipelineOf(steps).Describe() {
 		if there := config.Steps[i]; here.Files != there.Files || here.Identity != there.Identity {
 			return nil, Errorf(DataError, "%s finds other data there than when the dataset was built. Every machine "+
 				"must see the same files under the same paths; if they have changed, build the dataset again.", steps[i].Name)
 		}
-		written[steps[i].original], s.ordinals[steps[i].original] = i, config.Ordinals[i]
+		numbers[steps[i].original], s.ordinals[steps[i].original] = i, config.Ordinals[i]
 	}
-	d := &StatsExporter{run: s.Run, steps: s.Node.Inputs[0].Steps(), numbers: map[*Node]int{}, reported: make([]StatsDelta, len(steps))}
-	for _, n := range d.steps {
-		if i, known := written[n.original]; known {
-			d.numbers[n] = i
+	e := &StatsExporter{run: s.Run, steps: s.Node.Inputs[0].Steps(), numbers: map[*Node]int{}, reported: make([]StatsDelta, len(steps))}
+	for _, n := range e.steps {
+		if i, known := numbers[n.original]; known {
+			e.numbers[n] = i
 			s.resultTypes[n].suggest(config.Steps[i].Returns.Type)
 		} else {
-			d.numbers[n] = d.numbers[n.Inputs[0]] // An added step may do its input's work, as a split does a reader's.
+			e.numbers[n] = e.numbers[n.Inputs[0]] // An added step may do its input's work, as a split does a reader's.
 		}
 	}
-	return d, nil
-}
-
-// suggest is how a result type learns of a type that was fixed in another process. The first suggestion stays.
-func (g *ResultType) suggest(t *column.Type) {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	if g.saved == nil {
-		g.saved = t
-	}
+	return e, nil
 }
 
 // A StatsDelta is what one step has done in another process since the delta before.
@@ -95,20 +83,20 @@ type StatsDelta struct {
 }
 
 // Deltas returns one for each step that has anything new to tell.
-func (d *StatsExporter) Deltas() (deltas []StatsDelta) {
-	sums := make([]StatsDelta, len(d.reported))
-	for _, n := range d.steps {
-		sum, stage := &sums[d.numbers[n]], d.run.stages[n]
+func (e *StatsExporter) Deltas() (deltas []StatsDelta) {
+	sums := make([]StatsDelta, len(e.reported))
+	for _, n := range e.steps {
+		sum, stage := &sums[e.numbers[n]], e.run.stages[n]
 		totals := stage.Totals()
 		sum.Elements, sum.Bytes = max(sum.Elements, totals.Elements), max(sum.Bytes, totals.Bytes)
 		sum.Busy, sum.CPU, sum.Queued = sum.Busy+totals.Busy, sum.CPU+totals.CPU, sum.Queued+totals.Queued
 		sum.Width = max(sum.Width, stage.Parallelism())
-		if t := d.run.resultTypes[n].current(); t != nil {
+		if t := e.run.resultTypes[n].current(); t != nil {
 			sum.Returns.Type = t
 		}
 	}
 	for i, sum := range sums {
-		was := d.reported[i]
+		was := e.reported[i]
 		if sum == was {
 			continue
 		}
@@ -119,7 +107,7 @@ func (d *StatsExporter) Deltas() (deltas []StatsDelta) {
 		if sum.Returns != was.Returns {
 			delta.Returns = sum.Returns
 		}
-		deltas, d.reported[i] = append(deltas, delta), sum
+		deltas, e.reported[i] = append(deltas, delta), sum
 	}
 	return deltas
 }
@@ -140,38 +128,22 @@ func (s *Scope) NewStatsImporter(config ScopeConfig, processes int) *StatsImport
 }
 
 // Add adds a delta to the run's statistics and result types.
-func (l *StatsImporter) Add(t StatsDelta) {
+func (m *StatsImporter) Add(t StatsDelta) {
 	if t.Returns.Type != nil {
-		l.Steps[t.Step].Returns = t.Returns
+		m.Steps[t.Step].Returns = t.Returns
 	}
-	if l.scope.Inner {
+	if m.scope.Inner {
 		return
 	}
-	l.scope.resultTypes[l.steps[t.Step]].suggest(t.Returns.Type)
-	stage := l.scope.stages[l.steps[t.Step]]
+	m.scope.resultTypes[m.steps[t.Step]].suggest(t.Returns.Type)
+	stage := m.scope.stages[m.steps[t.Step]]
 	stage.AddElements(int(t.Elements))
 	stage.AddBytes(int(t.Bytes))
-	stage.Widen(t.Width * l.processes)
+	stage.Widen(t.Width * m.processes)
 	stage.AddHostUsage(tune.Usage{CPU: t.CPU, Queued: t.Queued})
 	if now := time.Now(); t.Busy >= 0 {
 		stage.Worked(now.Add(-t.Busy), t.Busy)
 	} else {
 		stage.Waited(now, -t.Busy)
 	}
-}
-
-// Relay adds one of another run's notices.
-func (n *Notices) Relay(notice Notice) {
-	if notice.Kind == skippedNotice {
-		n.skipped.Add(1)
-	}
-	n.add(notice)
-}
-
-// A Renumbering lists the first origin in this run of each of another run's places.
-type Renumbering []Origin
-
-// Apply returns one of the other run's tags as this run's.
-func (r Renumbering) Apply(t Tag) Tag {
-	return Tag{t.Key, r[t.Origin>>recordBits].Record(int64(t.Origin))}
 }

@@ -1,12 +1,3 @@
-// Package core is the engine: the chunks that stages pass, the interface that they share, and the
-// iterator that runs them.
-//
-// Its invariants:
-//  1. Output depends on plan, seed, epoch and input alone. Where chunks begin and end is arbitrary.
-//  2. Every chunk carries a Mark, so a stage is never asked for its state.
-//  3. A failed record is an element like any other, until it reaches the consumer.
-//  4. Every blocking call watches its Scope's context, and every goroutine belongs to a Group.
-//  5. What the consumer waits for is always made; all other work yields to the memory limit. See JobMemory.
 package core
 
 import "io"

@@ -1,8 +1,6 @@
 package core
 
 import (
-	"sync"
-
 	"headrace/arrowio/column"
 	"headrace/arrowio/mem"
 	"headrace/core/random"
@@ -62,69 +60,4 @@ func (o Origin) Number() int64 { return int64(o - o.Record(0)) }
 
 func (o Origin) in(locations []Location) (location *Location, record int64) {
 	return &locations[o>>recordBits], o.Number()
-}
-
-// A Location is something that holds records, such as a file.
-type Location struct {
-	ID       string                    // Equal for the same location.
-	Describe func(record int64) string // Words for an error, such as `a.tar, sample "x"`.
-
-	// File returns the file that a record is in, and its number there. It is nil without files.
-	File func(record int64) (path string, within int64)
-}
-
-// FileLocation returns the location of one file's records.
-func FileLocation(path string, describe func(record int64) string) Location {
-	return Location{ID: path, Describe: describe, File: func(record int64) (string, int64) { return path, record }}
-}
-
-// Locations numbers the locations that one run has read from. The zero value is ready.
-type Locations struct {
-	mu      sync.Mutex
-	list    []Location
-	numbers map[string]int
-}
-
-// Add returns the origin of a location's first record.
-func (p *Locations) Add(location Location) Origin {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	number, known := p.numbers[location.ID]
-	if !known {
-		if p.numbers == nil {
-			p.numbers = map[string]int{}
-		}
-		number = len(p.list)
-		p.numbers[location.ID] = number
-		p.list = append(p.list, location)
-	}
-	return Origin(number) << recordBits
-}
-
-// List returns the locations so far, by number.
-func (p *Locations) List() []Location {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	return p.list
-}
-
-// Describe names an origin.
-func (p *Locations) Describe(o Origin) string {
-	location, record := o.in(p.List())
-	return location.Describe(record)
-}
-
-// Adopt adds another run's List, and returns the change that renumbers that run's tags,
-// or nil if they need none.
-func (p *Locations) Adopt(list []Location) func(Tag) Tag {
-	moved := make([]Origin, len(list))
-	same := true
-	for i, location := range list {
-		moved[i] = p.Add(location)
-		same = same && moved[i] == Origin(i)<<recordBits
-	}
-	if same {
-		return nil
-	}
-	return func(t Tag) Tag { return Tag{t.Key, moved[t.Origin>>recordBits].Record(int64(t.Origin))} }
 }

@@ -27,9 +27,6 @@ func (r *Reservation) CanCopy() bool {
 	return r.controller.CanHold(r.bytes)
 }
 
-// Bytes returns what is reserved.
-func (r *Reservation) Bytes() int64 { return r.bytes }
-
 // Room returns how much of the limit the other reservations leave.
 func (r *Reservation) Room() int64 {
 	return max(r.controller.MemoryLimit-(r.controller.reserved.Load()-r.bytes), 0)
