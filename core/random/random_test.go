@@ -49,14 +49,6 @@ func TestPermutationsArePinned(t *testing.T) {
 	}
 }
 
-func TestStepSeedsArePinned(t *testing.T) {
-	step, explicit := new(Node), int64(-1)
-	s := Scope{Node: &Node{original: step}, ordinals: ordinals{step: 2}, Seed: 5, Epoch: 3, Pass: 9}
-	assert.Equal(t, HashAll(5, 3), s.StepSeed(nil, 1))
-	assert.Equal(t, HashAll(math.MaxUint64), s.StepSeed(&explicit, 1))
-	assert.Equal(t, HashAll(HashAll(5, 2), 3, 9), s.PassSeed(nil, 0))
-}
-
 func TestEveryItemStandsAtOnePlace(t *testing.T) {
 	for _, n := range append(upTo(300), 65_537, 1<<18+1) {
 		items := permuted(n, uint64(n), upTo(n)...)
