@@ -1,10 +1,14 @@
 package expr_test
 
 import (
+	"fmt"
 	"slices"
 	"testing"
 
+	"github.com/stretchr/testify/require"
+
 	"headrace/arrowio/column"
+	"headrace/core/expr"
 	"headrace/core/expr/kernel"
 )
 
@@ -42,6 +46,34 @@ func BenchmarkRun(b *testing.B) {
 					b.Fatal(err)
 				}
 				out.Release()
+			}
+		})
+	}
+}
+
+// BenchmarkCompile times all that adding a step does with its expressions.
+func BenchmarkCompile(b *testing.B) {
+	chain, entries := whole, []string{}
+	for i := range 100 {
+		chain = call("cast", call("add", chain, lit(fmt.Sprint(i))), `"dtype":"int64"`)
+		entries = append(entries, call("log1p", call("mul", whole, lit(fmt.Sprint(i)))))
+	}
+	recipe := call("random_flip", call("random_resized_crop", call("decode_image", whole), `"size":224`))
+	for _, c := range []struct {
+		name, text string
+		in         column.Kind
+	}{
+		{"chain", chain, column.Int64},
+		{"entries", call("tuple", entries...), column.Int64},
+		{"recipe", call("normalize", recipe, `"mean":0.5`, `"std":0.5`), column.Bytes},
+	} {
+		b.Run(c.name, func(b *testing.B) {
+			for b.Loop() {
+				tree := treeOf(b, c.text)
+				require.NoError(b, tree.Check())
+				require.NotEmpty(b, tree.Identity())
+				_, err := expr.Compile(tree, column.Scalar(c.in))
+				require.NoError(b, err)
 			}
 		})
 	}
