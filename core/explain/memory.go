@@ -20,7 +20,7 @@ func (r *Report) count(stage int) (_ int64, known bool) {
 	if s := &r.Stages[stage]; s.Length >= 0 {
 		return s.Length, true
 	}
-	return r.Stages[stage].Elements, r.Finished && !r.has(r.after(stage), traits.Repeat, traits.Prefix, traits.Zip, traits.Mix)
+	return r.Stages[stage].Elements, r.Finished && !r.has(r.after(stage), traits.Repeat, traits.Prefix, traits.Zip, traits.Mix, traits.Unknown)
 }
 
 // total returns the size of so many elements, which a long range could take past any integer.

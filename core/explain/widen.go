@@ -16,7 +16,7 @@ const (
 	mostCalls = 256
 
 	// What it costs to start a thread for a function.
-	hireEach = 0.4e-3
+	threadStart = 0.4e-3
 	// What it costs to pass an element to a worker process and back.
 	relayEach    = 4e-6
 	relayPerByte = 1e-9
@@ -125,7 +125,7 @@ func (f forecast) rampOf(stage int, wider cost) float64 {
 	for _, i := range f.after(stage) {
 		follows = max(follows, f.costs[i].seconds())
 	}
-	return hireEach*added + min(ratio(added, float64(f.taken(stage))), 1)*follows
+	return threadStart*added + min(ratio(added, float64(f.taken(stage))), 1)*follows
 }
 
 // moreInputsAtOnce keeps the cycle, and with it the order, for as long as that leaves room.

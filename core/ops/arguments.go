@@ -8,6 +8,7 @@ import (
 // Autotune, as a width or a depth, leaves the choice to the engine.
 const Autotune = -1
 
+// CheckTunable checks an argument that is a count, Autotune, or not given.
 func CheckTunable(name string, value *int) error {
 	if value != nil && *value < 1 && *value != Autotune {
 		return fmt.Errorf("%s is %d; it must be 1 or more, or AUTOTUNE", name, *value)
@@ -18,6 +19,7 @@ func CheckTunable(name string, value *int) error {
 // MostCalls keeps a mistyped width from using up the process's threads.
 const MostCalls = 1024
 
+// Tuned reports whether an argument is Autotune.
 func Tuned(parallelCalls *int) bool { return parallelCalls != nil && *parallelCalls == Autotune }
 
 // OrZero returns an argument, or zero if it was not given.
@@ -28,6 +30,7 @@ func OrZero[T any](argument *T) (value T) {
 	return value
 }
 
+// OrNone words an argument for a step's identity.
 func OrNone[T any](value *T) string {
 	if value == nil {
 		return "None"
@@ -35,6 +38,7 @@ func OrNone[T any](value *T) string {
 	return fmt.Sprint(*value)
 }
 
+// AllIfNegative returns a count in which -1 stands for no limit.
 func AllIfNegative(count int64) int64 {
 	if count < 0 {
 		return math.MaxInt64

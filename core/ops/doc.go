@@ -1,4 +1,4 @@
-// Package ops holds what sources and operators are built from. They are in the packages beneath it.
+// Package ops holds what sources and operators are built from. The operators are in the packages beneath it.
 //
 // The contract of every operator:
 //  1. It is a struct in a file of its own, whose JSON fields are its arguments in a plan.

@@ -7,6 +7,7 @@ import (
 	"headrace/core"
 )
 
+// SourcesOfFiles returns those of a dataset's steps that list files.
 func SourcesOfFiles(n *core.Node) []*core.Node {
 	return slices.DeleteFunc(n.Steps(), func(step *core.Node) bool { return step.Listing == nil })
 }

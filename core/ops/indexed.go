@@ -80,6 +80,7 @@ func withSweep(index core.Index, rows int64) int64 {
 	return rows * max(int64(index.Sweep)/rows, 1)
 }
 
+// Consecutive returns n numbers from first on.
 func Consecutive(first int64, n int) []int64 {
 	numbers := make([]int64, n)
 	for i := range numbers {
@@ -100,6 +101,7 @@ func FusedIndex(s *core.Scope, index core.Index) core.Index {
 	return s.Hints.Fetches(s, index)
 }
 
+// Numbers returns the table whose rows are start, start + step, and so on.
 func Numbers(s *core.Scope, start, step int64) core.Table {
 	records := NewTagger(s, "", ElementsOf("range"))
 	return core.Table{RowBytes: 8, Fetch: func(rows []int64, emit core.Emit) {

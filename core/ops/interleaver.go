@@ -43,6 +43,7 @@ type InterleaveSpec struct {
 	Substream    func(element *core.Chunk, at *core.Position) (core.Stream, error) // Consumes element.
 }
 
+// OpenInterleaver returns the stream that takes blocks in turn from the substreams of spec.
 func OpenInterleaver(s *core.Scope, spec InterleaveSpec, at *core.Position) (core.Stream, error) {
 	w := &interleaver{scope: s, slots: make([]*substream, spec.Cycle), block: spec.Block}
 	restored, err := w.restore(at)
@@ -177,6 +178,7 @@ func (w *interleaver) Close() {
 // mostCycle bounds the streams that one interleaver holds open.
 const mostCycle = 1 << 16
 
+// CheckCycle checks a cycle_length.
 func CheckCycle(cycle int) error {
 	if cycle < 1 || cycle > mostCycle {
 		return fmt.Errorf("cycle_length is %d; it must be a number from 1 to %d. It decides the order, "+

@@ -27,17 +27,17 @@ func (w *interleaver) snapshot() *interleaveSnapshot {
 	s := &interleaveSnapshot{turn: w.turn, used: w.used, block: w.block, taken: w.taken}
 	s.slots = make([]slotSnapshot, 0, w.open)
 	oldest := w.taken
-	for i, strand := range w.slots {
-		if strand == nil {
+	for i, open := range w.slots {
+		if open == nil {
 			continue
 		}
-		slot := slotSnapshot{slot: i, number: strand.number, point: strand.Point()}
-		if head, _ := strand.Buffered(); head != nil {
+		slot := slotSnapshot{slot: i, number: open.number, point: open.Point()}
+		if head, _ := open.Buffered(); head != nil {
 			slot.head = head.Mark
 		}
 		s.slots = append(s.slots, slot)
-		if strand.number < oldest {
-			oldest, s.input = strand.number, strand.before
+		if open.number < oldest {
+			oldest, s.input = open.number, open.before
 		}
 	}
 	return s

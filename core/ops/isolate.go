@@ -41,6 +41,7 @@ func Isolate(s *core.Scope, c *core.Chunk, emit core.Emit, step func(part *core.
 	return apply(0, c.Len())
 }
 
+// OriginOfRow returns the origin of one of a batch's examples, or else the batch's.
 func OriginOfRow(batch *core.Chunk, example int) core.Origin {
 	if examples := batch.Examples(); example < len(examples) {
 		return examples[example].Origin

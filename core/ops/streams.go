@@ -112,9 +112,9 @@ func MoveTime(start time.Time, from, to *core.Scope) {
 	from.Stage.Waited(start, spent)
 }
 
-// OpenArguments opens the step's input. A worker feeds itself, so without reading ahead the input
-// would stand still during each call.
-func OpenArguments(s *core.Scope, at *core.Position) (core.Stream, error) {
+// OpenAhead opens the step's input, reading ahead. A stage's workers feed themselves, so the input would
+// otherwise stand still during each job.
+func OpenAhead(s *core.Scope, at *core.Position) (core.Stream, error) {
 	input, err := s.OpenInput(at)
 	if err != nil {
 		return nil, err

@@ -22,6 +22,7 @@ func NewTagger(s *core.Scope, name string, location core.Location) Tagger {
 	return Tagger{random.HashText(name), s.Locations.Add(location)}
 }
 
+// Tag returns the tag of one record.
 func (n Tagger) Tag(record int64) core.Tag {
 	return core.Tag{Key: random.Hash(n.key, uint64(record)), Origin: n.origin.Record(record)}
 }

@@ -69,7 +69,7 @@ func TestStepsReferToEarlierOnesAndShareThem(t *testing.T) {
 	assert.Equal(t, []int{3, 4, 3}, n.Wiring())
 }
 
-func TestAJoinHasTheFactsOfAllItsInputs(t *testing.T) {
+func TestAJoinHasThePropertiesOfAllItsInputs(t *testing.T) {
 	n := parsed(t, planOf(ten+`, {"op": "with_options", "id": "a", "threads": 1, "optimize": false},
 		`+ten+`, {"op": "shuffle"}, {"op": "shard", "num_shards": 2, "index": 0},
 		{"op": "with_options", "id": "b", "threads": 3}, {"op": "zip", "inputs": ["a", "b"]}`), noHandles)

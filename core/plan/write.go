@@ -17,15 +17,15 @@ func Write(root *core.Node) ([]byte, error) {
 	places := map[uintptr]int{}
 	identity := func(n *core.Node) uintptr { return reflect.ValueOf(n.OriginalSpec().Arguments).Pointer() }
 	for _, n := range root.Steps() {
-		written := n.OriginalSpec()
-		if written.Op == "" || n.Traits.Function != traits.NoFunction {
+		spec := n.OriginalSpec()
+		if spec.Op == "" || n.Traits.Function != traits.NoFunction {
 			return nil, core.Errorf(core.PlanError, "%s needs this program's memory or one of its functions, "+
 				"and a plan cannot hold those. Use readers and expressions.", n.Name)
 		} else if _, known := places[identity(n)]; known {
 			continue
 		}
-		step := map[string]any{"op": written.Op}
-		for name, value := range written.Arguments {
+		step := map[string]any{"op": spec.Op}
+		for name, value := range spec.Arguments {
 			step[name] = value
 		}
 		if n.Traits.Flow.Joins() || slices.ContainsFunc(n.Inputs, func(input *core.Node) bool { return places[identity(input)] != len(steps)-1 }) {

@@ -1,11 +1,3 @@
-// Package remote carries chunks between two processes that run the same build.
-//
-// A message is one row of Type, which a host can pass on without looking inside:
-//
-//	tokens   the host's token for each failure of its functions, which it swaps for the receiver's
-//	bytes    | Arrow IPC messages | the footer, in JSON | the footer's length, 8 bytes |
-//
-// Each chunk is two record batches: its data and its tags. Nothing is stored in this form.
 package remote
 
 import (

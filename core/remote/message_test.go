@@ -75,7 +75,7 @@ func TestTheHostsTokensReplaceTheSenders(t *testing.T) {
 	require.Equal(t, []int64{0, 50, 0, 70}, []int64{got[0].Fault.Token, got[1].Fault.Token, status.Notices[0].Token, status.Failure.Token})
 }
 
-func TestAParcelThatIsCutShortIsAnError(t *testing.T) {
+func TestAMessageThatIsCutShortIsAnError(t *testing.T) {
 	columntest.Check(t, func(t *rapid.T, a *mem.Account) {
 		sent := drawPieces(t, a)
 		defer release(sent)

@@ -82,11 +82,11 @@ func (o *OnRay) Open(s *core.Scope, at *core.Position) (core.Stream, error) {
 			return s.ReadAhead(ops.Produce(r.receive, r.close), 0), nil
 		})
 	}
-	woven, err := ops.OpenInterleaver(s, spec, at)
+	interleaved, err := ops.OpenInterleaver(s, spec, at)
 	if err != nil || s.Node.Element != nil {
-		return woven, err
+		return interleaved, err
 	}
-	return unifyTypes(s, woven), nil
+	return unifyTypes(s, interleaved), nil
 }
 
 // unifyTypes converts elements to the type of the first, since a function's first result in each

@@ -65,7 +65,7 @@ type sender struct {
 	scope     *core.Scope
 	stats     *core.StatsExporter
 	own       ops.Tagger
-	parcels   int64
+	messages  int64
 	locations int // How many have been sent.
 	ended     bool
 }
@@ -95,9 +95,9 @@ func (d *sender) Next() (*core.Chunk, error) {
 		status.Locations = append(status.Locations, []byte(location.ID))
 	}
 	d.locations += len(status.Locations)
-	c := &core.Chunk{Data: Encode(s.Memory, chunks, status), Mark: core.Counting(d.parcels)}
-	d.parcels++
-	return d.own.LabelFrom(s, c, d.parcels-1), nil
+	c := &core.Chunk{Data: Encode(s.Memory, chunks, status), Mark: core.Counting(d.messages)}
+	d.messages++
+	return d.own.LabelFrom(s, c, d.messages-1), nil
 }
 
 // collect waits for one chunk, and takes those that are ready after it.

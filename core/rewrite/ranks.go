@@ -18,7 +18,7 @@ func FollowRanks(n *core.Node) {
 		followSplit(n, split.RankShare())
 		return
 	}
-	if t.Flow == traits.Prefix && t.Size != traits.All {
+	if t.Flow == traits.Prefix && t.Size != traits.All || t.Flow == traits.Unknown {
 		r.Endless = false
 	}
 	if !r.Split {

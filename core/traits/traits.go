@@ -27,7 +27,7 @@ type Set struct {
 	KeepsBatches bool `json:"-"`
 
 	Shards int64 `json:"shards"`  // Into how many parts it divides the data, to keep one. 0 if it does not.
-	ByRank bool  `json:"by_rank"` // Those parts are the ranks', and the operator is a core.Sharer.
+	ByRank bool  `json:"by_rank"` // Those parts are the ranks', and the operator is a core.RankSplitter.
 
 	OnDisk      bool `json:"on_disk"`      // A Replay keeps its elements in files.
 	OptionsOnly bool `json:"options_only"` // It does no work, so tables and traces leave it out.

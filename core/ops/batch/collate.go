@@ -44,7 +44,7 @@ func (c *Collate) Describe(n *core.Node) error {
 
 // Open implements core.Op.
 func (c *Collate) Open(s *core.Scope, at *core.Position) (core.Stream, error) {
-	input, err := ops.OpenArguments(s, at)
+	input, err := ops.OpenAhead(s, at)
 	if err != nil {
 		return nil, err
 	}

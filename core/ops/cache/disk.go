@@ -33,7 +33,7 @@ type diskPass struct {
 	entry    *diskcache.Entry
 	segments []*diskcache.Segment // Those that this pass reads, which need not all be published.
 	finished bool
-	mended   map[*diskcache.Segment]bool
+	repaired map[*diskcache.Segment]bool
 
 	dependencies diskcache.Dependencies // Of segments.
 	reads        *diskcache.Recorder
@@ -47,7 +47,7 @@ type diskPass struct {
 
 // begin starts a pass over the entry that is up to date.
 func (c *Cache) begin(s *core.Scope) (*diskPass, error) {
-	p := &diskPass{Cache: c, scope: s, corruption: s.WatchCorruption(), mended: map[*diskcache.Segment]bool{}}
+	p := &diskPass{Cache: c, scope: s, corruption: s.WatchCorruption(), repaired: map[*diskcache.Segment]bool{}}
 	fingerprint := c.fingerprint(s)
 	if s.Context.Err() != nil {
 		return nil, context.Cause(s.Context)

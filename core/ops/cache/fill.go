@@ -22,7 +22,7 @@ func (p *diskPass) fill(keep bool) core.Stream {
 		if err := p.guessReads(); err != nil {
 			return nil, err
 		}
-		input, err := p.scope.Branch(func(s *core.Scope) (core.Stream, error) { return ops.OpenArguments(s, at) })
+		input, err := p.scope.Branch(func(s *core.Scope) (core.Stream, error) { return ops.OpenAhead(s, at) })
 		if err != nil || !keep {
 			return input, err
 		}

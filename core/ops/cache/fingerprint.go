@@ -31,15 +31,15 @@ func (c *Cache) fingerprint(s *core.Scope) (parts diskcache.Fingerprint) {
 	}
 	steps, numbers, count := s.Node.Inputs[0].Steps(), map[*core.Node]int{}, 0
 	for _, n := range steps {
-		written := n.OriginalSpec()
+		spec := n.OriginalSpec()
 		if n.Traits.Flow == traits.PassThrough {
 			numbers[n] = numbers[n.Inputs[0]]
 			continue
 		}
 		count++
 		numbers[n] = count
-		name := fmt.Sprintf("step %d, %s", count, written.Op)
-		if written.Op == "" {
+		name := fmt.Sprintf("step %d, %s", count, spec.Op)
+		if spec.Op == "" {
 			name += n.Name
 			add(name+": the arrays", false, c.disk.arraysOf(s.Within(n)))
 		}

@@ -67,7 +67,7 @@ func (p *diskPass) read(s *core.Scope, arrange func(core.Index) core.Index, next
 func (p *diskPass) repair(damage *diskcache.Damage) error {
 	i, bad, writer := damage.Segment, p.segments[damage.Segment], p.entry.Claimed()
 	problem := fmt.Sprintf("%s is damaged (%s)", filepath.Join(p.entry.Folder, bad.File), damage.Cause)
-	if p.mended[bad] {
+	if p.repaired[bad] {
 		return core.Errorf(core.DataError, "cache: %s, though it has just been written. Check the disk, or use another path.", problem)
 	}
 	if err := p.entry.Claim(); err != nil {
@@ -112,7 +112,7 @@ func (p *diskPass) remake(bad *diskcache.Segment, first int64, at *core.Position
 	}
 	defer input.Close()
 	r := segmentWriter{diskPass: p, next: first, published: published, sealed: func(segment *diskcache.Segment) error {
-		made, p.mended[segment] = append(made, segment), true
+		made, p.repaired[segment] = append(made, segment), true
 		return nil
 	}}
 	var keys uint32

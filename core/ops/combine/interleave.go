@@ -71,12 +71,12 @@ func (v *Interleave) Open(s *core.Scope, at *core.Position) (core.Stream, error)
 		streams = min(streams, elements)
 	}
 	s.DivideMemory(int(streams))
-	woven, err := ops.OpenInterleaver(s, spec, at)
+	interleaved, err := ops.OpenInterleaver(s, spec, at)
 	if err != nil {
 		o.close()
 		return nil, err
 	}
-	return hostfn.Conform(s, core.OnClose(woven, o.close), v.Signature.Type), nil
+	return hostfn.Conform(s, core.OnClose(interleaved, o.close), v.Signature.Type), nil
 }
 
 type innerOpener struct {

@@ -25,6 +25,7 @@ type WorkerPool struct {
 	all, idle []*core.Worker
 }
 
+// NewWorkerPool returns a pool for Apply, as wide as num_parallel_calls says. Threads start when they are needed.
 func NewWorkerPool(s *core.Scope, f *Function, parallelCalls *int, processes bool) *WorkerPool {
 	mem.SpaceOutCollections()
 	c := &WorkerPool{scope: s, function: f, sizer: tune.NewJobSizer(s.MemoryLimit), fixedWidth: CallWidth(parallelCalls), processes: processes}
@@ -82,6 +83,7 @@ func (c *WorkerPool) release(w *core.Worker) {
 	}
 }
 
+// Stop ends the threads, and does not wait for them.
 func (c *WorkerPool) Stop() {
 	for _, w := range c.all {
 		w.Stop()

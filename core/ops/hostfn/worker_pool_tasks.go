@@ -18,19 +18,6 @@ func (c *WorkerPool) taskSize() int {
 	return c.sizer.Elements()
 }
 
-// moreBatches takes the batches that are ready to follow one. A quick function gets several at a
-// time, since waking its thread for each would cost more than the calls.
-func (c *WorkerPool) moreBatches(input *core.Cursor) (batches []*core.Chunk) {
-	for !c.processes && 1+len(batches) < c.taskSize() {
-		if next := input.Ready(); next == nil || next.Depth == 0 {
-			break
-		}
-		batch, _ := input.Take(1)
-		batches = append(batches, batch)
-	}
-	return batches
-}
-
 func (c *WorkerPool) task(args *core.Chunk, keepArgs bool) core.Task {
 	task := core.Task{Elements: args.Len(), Batched: args.Depth > 0, Args: args.Data.Retain(), Seeds: c.seeds(args), Width: c.width()}
 	if !keepArgs {
@@ -169,6 +156,7 @@ func (c *WorkerPool) leftBehind(result int) (bytes int) {
 	return bytes
 }
 
+// Misuse returns the error for a reply that the step cannot use.
 func (c *WorkerPool) Misuse(what string) *core.Error {
 	return core.Errorf(core.PlanError, "the worker of %s gave %s", c.scope.Node.Name, what)
 }

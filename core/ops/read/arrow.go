@@ -6,15 +6,15 @@ import (
 	"headrace/core"
 )
 
-// ReadArrow yields the rows of Arrow's IPC files and streams.
-type ReadArrow struct {
+// Arrow yields the rows of Arrow's IPC files and streams.
+type Arrow struct {
 	IndexedFiles
 	Columns  []string `json:"columns"`
 	MaxDepth int      `json:"max_depth"`
 }
 
 // Describe implements core.Op.
-func (r *ReadArrow) Describe(n *core.Node) error {
+func (r *Arrow) Describe(n *core.Node) error {
 	return r.describe(n, ipc.Wanted, func() (_ *indexed.Catalog, err error) {
 		if r.files, err = ipc.DataFiles(r.files); err != nil {
 			return nil, err
@@ -24,7 +24,7 @@ func (r *ReadArrow) Describe(n *core.Node) error {
 }
 
 // Project implements rewrite.Projector.
-func (r *ReadArrow) Project(names []string) core.Op {
+func (r *Arrow) Project(names []string) core.Op {
 	narrowed := *r
 	narrowed.Columns = names
 	return &narrowed

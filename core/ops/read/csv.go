@@ -10,15 +10,15 @@ import (
 	"headrace/core"
 )
 
-// ReadCSV yields the rows of tables of delimited text.
-type ReadCSV struct {
+// CSV yields the rows of tables of delimited text.
+type CSV struct {
 	Files
 	csv.Options
 	Columns []string `json:"columns"`
 }
 
 // Describe implements core.Op.
-func (r *ReadCSV) Describe(n *core.Node) error {
+func (r *CSV) Describe(n *core.Node) error {
 	r.readsInFeed = true
 	return r.describe(n, csv.Wanted, func(files []storage.File) (formats.Format, error) {
 		// The element's type stands for the dtypes, and what only lifts a refusal may be changed before a restore.
@@ -31,7 +31,7 @@ func (r *ReadCSV) Describe(n *core.Node) error {
 }
 
 // Project implements rewrite.Projector.
-func (r *ReadCSV) Project(names []string) core.Op {
+func (r *CSV) Project(names []string) core.Op {
 	narrowed := *r
 	narrowed.Columns = names
 	return &narrowed

@@ -28,9 +28,9 @@ func (r *fileReader) lifetime() context.Context {
 
 // deferBlock consumes a block, and keeps its file open. The time spent decoding it counts as the reader's.
 func (r *fileReader) deferBlock(block formats.ColumnarBlock) *core.Chunk {
-	open, borrower := r.open.Retain(), r.scope.Hints.Deferral.Scope
+	open, decoder := r.open.Retain(), r.scope.Hints.Deferral.Scope
 	c := core.NewDeferredChunk(r.format.Type(), block.Len(), func(field int) (column.Column, error) {
-		defer ops.MoveTime(time.Now(), borrower, r.scope)
+		defer ops.MoveTime(time.Now(), decoder, r.scope)
 		return block.Field(field)
 	}, func() {
 		block.Release()

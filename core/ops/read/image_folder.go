@@ -11,9 +11,9 @@ import (
 	"headrace/core/traits"
 )
 
-// ReadImageFolder yields the images under a folder that has a subfolder for each class.
+// ImageFolder yields the images under a folder that has a subfolder for each class.
 // It is read by index.
-type ReadImageFolder struct {
+type ImageFolder struct {
 	Root  string        `json:"root" plan:"required"`
 	Limit storage.Limit `json:"max_record_bytes"`
 
@@ -21,10 +21,10 @@ type ReadImageFolder struct {
 }
 
 // Traits implements core.Op.
-func (*ReadImageFolder) Traits() traits.Set { return traits.Set{Flow: traits.Source, Paths: "root"} }
+func (*ImageFolder) Traits() traits.Set { return traits.Set{Flow: traits.Source, Paths: "root"} }
 
 // Describe implements core.Op.
-func (r *ReadImageFolder) Describe(n *core.Node) (err error) {
+func (r *ImageFolder) Describe(n *core.Node) (err error) {
 	if r.folder, err = imagefolder.List(r.Root, r.Limit); err != nil {
 		return err
 	}
@@ -40,7 +40,7 @@ func (r *ReadImageFolder) Describe(n *core.Node) (err error) {
 }
 
 // Index implements core.Indexer.
-func (r *ReadImageFolder) Index(s *core.Scope) core.Index {
+func (r *ImageFolder) Index(s *core.Scope) core.Index {
 	tag := tagFiles(s)
 	index := core.Index{Len: s.Node.Length, Table: core.Table{
 		RowBytes: int(s.Node.Listing.Summary.Bytes / s.Node.Length),
@@ -63,6 +63,6 @@ func (r *ReadImageFolder) Index(s *core.Scope) core.Index {
 }
 
 // Open implements core.Op.
-func (r *ReadImageFolder) Open(s *core.Scope, at *core.Position) (core.Stream, error) {
+func (r *ImageFolder) Open(s *core.Scope, at *core.Position) (core.Stream, error) {
 	return ops.ReadByIndex(s, r.Index(s), at)
 }

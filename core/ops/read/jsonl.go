@@ -7,15 +7,15 @@ import (
 	"headrace/core"
 )
 
-// ReadJSONL yields the objects of JSON Lines files.
-type ReadJSONL struct {
+// JSONL yields the objects of JSON Lines files.
+type JSONL struct {
 	Files
 	jsonl.Options
 	Columns []string `json:"columns"`
 }
 
 // Describe implements core.Op.
-func (r *ReadJSONL) Describe(n *core.Node) error {
+func (r *JSONL) Describe(n *core.Node) error {
 	r.readsInFeed = true
 	return r.describe(n, jsonl.Wanted, func(files []storage.File) (formats.Format, error) {
 		n.Identify("encoding=%q", r.Encoding)
@@ -24,7 +24,7 @@ func (r *ReadJSONL) Describe(n *core.Node) error {
 }
 
 // Project implements rewrite.Projector.
-func (r *ReadJSONL) Project(names []string) core.Op {
+func (r *JSONL) Project(names []string) core.Op {
 	narrowed := *r
 	narrowed.Columns = names
 	return &narrowed

@@ -6,19 +6,19 @@ import (
 	"headrace/core"
 )
 
-// ReadNPY yields the rows of NumPy's .npy and .npz files.
-type ReadNPY struct {
+// NPY yields the rows of NumPy's .npy and .npz files.
+type NPY struct {
 	IndexedFiles
 	Columns []string `json:"columns"`
 }
 
 // Describe implements core.Op.
-func (r *ReadNPY) Describe(n *core.Node) error {
+func (r *NPY) Describe(n *core.Node) error {
 	return r.describe(n, npy.Wanted, func() (*indexed.Catalog, error) { return npy.Open(r.files, r.Columns, r.Limit) })
 }
 
 // Project implements rewrite.Projector.
-func (r *ReadNPY) Project(names []string) core.Op {
+func (r *NPY) Project(names []string) core.Op {
 	narrowed := *r
 	narrowed.Columns = names
 	return &narrowed

@@ -9,15 +9,15 @@ import (
 	"headrace/core"
 )
 
-// ReadParquet yields the rows of Parquet files.
-type ReadParquet struct {
+// Parquet yields the rows of Parquet files.
+type Parquet struct {
 	Files
 	parquet.Options
 	Columns []string `json:"columns"`
 }
 
 // Describe implements core.Op.
-func (r *ReadParquet) Describe(n *core.Node) error {
+func (r *Parquet) Describe(n *core.Node) error {
 	err := r.describe(n, parquet.Wanted, func(files []storage.File) (_ formats.Format, err error) {
 		footers, known := r.format.(*parquet.Format) // They are, when select describes a copy.
 		if !known {
@@ -38,7 +38,7 @@ func (r *ReadParquet) Describe(n *core.Node) error {
 }
 
 // Project implements rewrite.Projector.
-func (r *ReadParquet) Project(names []string) core.Op {
+func (r *Parquet) Project(names []string) core.Op {
 	narrowed := *r
 	narrowed.Columns = names
 	return &narrowed

@@ -7,14 +7,14 @@ import (
 	"headrace/core"
 )
 
-// ReadText yields the lines of text files.
-type ReadText struct {
+// Text yields the lines of text files.
+type Text struct {
 	Files
 	text.Options
 }
 
 // Describe implements core.Op.
-func (r *ReadText) Describe(n *core.Node) error {
+func (r *Text) Describe(n *core.Node) error {
 	r.readsInFeed = true
 	return r.describe(n, text.Wanted, func([]storage.File) (formats.Format, error) {
 		n.Identify("encoding=%q", r.Encoding)

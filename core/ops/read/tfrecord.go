@@ -11,8 +11,8 @@ import (
 	"headrace/core/random"
 )
 
-// ReadTFRecord yields the records of TFRecord files: raw or, given features, parsed as Examples.
-type ReadTFRecord struct {
+// TFRecord yields the records of TFRecord files: raw or, given features, parsed as Examples.
+type TFRecord struct {
 	Files
 	Features []tfrecord.Feature `json:"features"`
 	Limit    storage.Limit      `json:"max_record_bytes"`
@@ -21,7 +21,7 @@ type ReadTFRecord struct {
 }
 
 // Describe implements core.Op.
-func (r *ReadTFRecord) Describe(n *core.Node) error {
+func (r *TFRecord) Describe(n *core.Node) error {
 	features := r.Features
 	if r.Columns != nil {
 		features = slices.DeleteFunc(slices.Clone(features), func(f tfrecord.Feature) bool {
@@ -42,7 +42,7 @@ func (r *ReadTFRecord) Describe(n *core.Node) error {
 }
 
 // Project implements rewrite.Projector.
-func (r *ReadTFRecord) Project(names []string) core.Op {
+func (r *TFRecord) Project(names []string) core.Op {
 	narrowed := *r
 	narrowed.Columns = names
 	return &narrowed

@@ -9,14 +9,14 @@ import (
 	"headrace/core/ops"
 )
 
-// ReadTokens yields consecutive sequences from flat files of tokens.
-type ReadTokens struct {
+// Tokens yields consecutive sequences from flat files of tokens.
+type Tokens struct {
 	IndexedFiles
 	npy.Tokens
 }
 
 // Describe implements core.Op.
-func (r *ReadTokens) Describe(n *core.Node) error {
+func (r *Tokens) Describe(n *core.Node) error {
 	var left npy.Leftovers
 	err := r.describe(n, npy.WantedTokens, func() (*indexed.Catalog, error) { return r.Measure(r.files, r.Limit, &left) })
 	const cure = "Join the files, or lower seq_len."

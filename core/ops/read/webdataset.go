@@ -7,22 +7,22 @@ import (
 	"headrace/core"
 )
 
-// ReadWebDataset yields the samples of tar shards.
-type ReadWebDataset struct {
+// WebDataset yields the samples of tar shards.
+type WebDataset struct {
 	Files
 	Columns []string      `json:"columns"`
 	Limit   storage.Limit `json:"max_record_bytes"`
 }
 
 // Describe implements core.Op.
-func (r *ReadWebDataset) Describe(n *core.Node) error {
+func (r *WebDataset) Describe(n *core.Node) error {
 	return r.describe(n, webdataset.Wanted, func(files []storage.File) (formats.Format, error) {
 		return webdataset.New(files, r.Columns, r.Limit)
 	})
 }
 
 // Project implements rewrite.Projector.
-func (r *ReadWebDataset) Project(names []string) core.Op {
+func (r *WebDataset) Project(names []string) core.Op {
 	narrowed := *r
 	narrowed.Columns = names
 	return &narrowed

@@ -11,13 +11,13 @@ import (
 	"headrace/core/traits"
 )
 
-// SplitByRank keeps one rank's share: every World-th element or, straight after a reader that is
+// ByRank keeps one rank's share: every World-th element or, straight after a reader that is
 // not read by index, one run of its records.
 //
 // Its position is the same on every rank. By index, and after a reader, it is the count of the
 // elements that all the ranks together have been dealt. Otherwise it is its input's, after a whole
 // round of one element for each rank.
-type SplitByRank struct {
+type ByRank struct {
 	Rank  int64 `json:"rank" plan:"required"`
 	World int64 `json:"world_size" plan:"required"`
 	Even  bool  `json:"even"`
@@ -26,15 +26,15 @@ type SplitByRank struct {
 }
 
 // RankShare implements core.Sharer.
-func (p *SplitByRank) RankShare() core.RankShare { return p.share }
+func (p *ByRank) RankShare() core.RankShare { return p.share }
 
 // Traits implements core.Op.
-func (p *SplitByRank) Traits() traits.Set {
+func (p *ByRank) Traits() traits.Set {
 	return traits.Set{Flow: traits.Subset, Index: traits.Renumbers, Split: traits.SplitAlong, IgnoresValues: true, Shards: p.World, ByRank: true}
 }
 
 // Describe implements core.Op.
-func (p *SplitByRank) Describe(n *core.Node) error {
+func (p *ByRank) Describe(n *core.Node) error {
 	switch {
 	case p.World < 1 || p.World > math.MaxInt32:
 		return fmt.Errorf("world_size is %d; it must be from 1 to 2^31 - 1", p.World)
@@ -69,13 +69,13 @@ func readsStoredCache(n *core.Node) bool {
 }
 
 // Kept implements rewrite.Arranger.
-func (p *SplitByRank) Kept(length int64) int64 { return p.share.Of(length) }
+func (p *ByRank) Kept(length int64) int64 { return p.share.Of(length) }
 
 // Index implements core.Indexer.
-func (p *SplitByRank) Index(s *core.Scope) core.Index { return p.deal(s.InputIndex(), 0) }
+func (p *ByRank) Index(s *core.Scope) core.Index { return p.deal(s.InputIndex(), 0) }
 
 // deal returns the rank's places among those of an index from first on.
-func (p *SplitByRank) deal(index core.Index, first int64) core.Index {
+func (p *ByRank) deal(index core.Index, first int64) core.Index {
 	return index.Then(p.share.Of(index.Len-first), func(places []int64) {
 		for i, place := range places {
 			places[i] = first + place*p.share.World + p.share.Rank
@@ -84,7 +84,7 @@ func (p *SplitByRank) deal(index core.Index, first int64) core.Index {
 }
 
 // Open implements core.Op.
-func (p *SplitByRank) Open(s *core.Scope, at *core.Position) (core.Stream, error) {
+func (p *ByRank) Open(s *core.Scope, at *core.Position) (core.Stream, error) {
 	switch {
 	case s.Node.Indexed:
 		return p.openByIndex(s, at)
@@ -102,7 +102,7 @@ func (p *SplitByRank) Open(s *core.Scope, at *core.Position) (core.Stream, error
 	return s.OpenInput(at)
 }
 
-func (p *SplitByRank) openByIndex(s *core.Scope, at *core.Position) (core.Stream, error) {
+func (p *ByRank) openByIndex(s *core.Scope, at *core.Position) (core.Stream, error) {
 	index, dealt := s.InputIndex(), int64(0)
 	if at.Read(&dealt) != nil || dealt > index.Len {
 		return nil, core.ErrPosition

@@ -12,7 +12,7 @@ import (
 
 // Complete implements plan.Completer. It adds the arguments that a plan leaves to the launcher, so each
 // rank's cache has a fingerprint of its own.
-func (*SplitByRank) Complete(arguments map[string]json.RawMessage) error {
+func (*ByRank) Complete(arguments map[string]json.RawMessage) error {
 	missing := map[string]bool{}
 	rank, size := launcher.Place()
 	for name, text := range map[string]string{"rank": rank, "world_size": size} {

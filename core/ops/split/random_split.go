@@ -16,11 +16,11 @@ import (
 	"headrace/core/traits"
 )
 
-// RandomSplit keeps one of several disjoint parts of its input, in order. Each run of splitBlock
+// Random keeps one of several disjoint parts of its input, in order. Each run of splitBlock
 // elements is dealt among the parts at random, by quotas that keep the totals at their fractions.
 // So the sizes are exact, and the parts the same, whether the input is read by index or is a stream
 // of unknown length. As a stream, its position is the count of its input's elements, and its input's.
-type RandomSplit struct {
+type Random struct {
 	Fractions []float64 `json:"fractions" plan:"required"`
 	Seed      int64     `json:"seed" plan:"required"`
 	Part      int       `json:"index" plan:"required"`
@@ -34,12 +34,12 @@ const (
 )
 
 // Traits implements core.Op.
-func (*RandomSplit) Traits() traits.Set {
+func (*Random) Traits() traits.Set {
 	return traits.Set{Flow: traits.Subset, Index: traits.Renumbers, Ranks: traits.CountsAlike, IgnoresValues: true}
 }
 
 // Describe implements core.Op.
-func (r *RandomSplit) Describe(n *core.Node) error {
+func (r *Random) Describe(n *core.Node) error {
 	rests := make([]float64, len(r.Fractions)+1)
 	for i, fraction := range slices.Backward(r.Fractions) {
 		rests[i] = rests[i+1] + fraction
@@ -70,7 +70,7 @@ func (r *RandomSplit) Describe(n *core.Node) error {
 // quota returns how many of the first n elements go to earlier parts, and how many to this one.
 // Neither ever falls as n grows. The seed decides where they round, so that a part with less than
 // an element a block can come from any block.
-func (r *RandomSplit) quota(n int64) (earlier, own int64) {
+func (r *Random) quota(n int64) (earlier, own int64) {
 	for i, rate := range r.rates {
 		earlier += own
 		high, low := bits.Mul64(uint64(n-earlier), rate)
@@ -82,7 +82,7 @@ func (r *RandomSplit) quota(n int64) (earlier, own int64) {
 
 // members returns a bit for each element of a block that is in this part. The input ends at end,
 // or not within the block.
-func (r *RandomSplit) members(block, end int64) (mask uint64) {
+func (r *Random) members(block, end int64) (mask uint64) {
 	first := block * splitBlock
 	size := min(splitBlock, end-first)
 	earlierBefore, ownBefore := r.quota(first)
@@ -101,7 +101,7 @@ func (r *RandomSplit) members(block, end int64) (mask uint64) {
 }
 
 // Index implements core.Indexer.
-func (r *RandomSplit) Index(s *core.Scope) core.Index {
+func (r *Random) Index(s *core.Scope) core.Index {
 	input := s.InputIndex()
 	return input.Then(s.Node.Length, func(places []int64) {
 		var block, first int64
@@ -124,11 +124,11 @@ func (r *RandomSplit) Index(s *core.Scope) core.Index {
 }
 
 // Open implements core.Op.
-func (r *RandomSplit) Open(s *core.Scope, at *core.Position) (_ core.Stream, err error) {
+func (r *Random) Open(s *core.Scope, at *core.Position) (_ core.Stream, err error) {
 	if s.Node.Indexed {
 		return ops.ReadByIndex(s, r.Index(s), at)
 	}
-	p := &splitter{RandomSplit: r, scope: s}
+	p := &splitter{Random: r, scope: s}
 	if at.Read(&p.done) != nil || p.done > 1<<rateBits {
 		return nil, core.ErrPosition
 	}
@@ -140,7 +140,7 @@ func (r *RandomSplit) Open(s *core.Scope, at *core.Position) (_ core.Stream, err
 }
 
 type splitter struct {
-	*RandomSplit
+	*Random
 	scope *core.Scope
 	input *core.Cursor
 	done  int64

@@ -75,7 +75,7 @@ func (p *Predicate) Test(s *core.Scope, at *core.Position, choose Choice) (core.
 	if p.Expression != nil {
 		return p.testByExpression(s, at, choose)
 	}
-	input, err := ops.OpenArguments(s, at)
+	input, err := ops.OpenAhead(s, at)
 	if err != nil {
 		return nil, err
 	}
