@@ -190,6 +190,14 @@ typedef uint64_t hr_dataset;
  * hr_dataset_from_plan_with_functions. */
 hr_status hr_dataset_from_plan(const char *plan, hr_dataset *out, hr_error *error);
 
+/* For a binding that keeps an object for each step: checks how a stored plan's steps are linked,
+ * without reading their arguments or any file. A step that has a function or a handle is a plan
+ * error. It returns {"default_seed": number or null, "steps": [...]}, where each step has:
+ *   step         its object, as the plan has it
+ *   inputs       the numbers of the steps that feed it, from 0
+ *   takes_rank   whether its "rank" and "world_size" default to those of the process */
+hr_status hr_plan_outline(const char *plan, char **json, hr_error *error);
+
 /* Returns a plan that makes the same dataset in any process, with the same seed. It is a plan error
  * if the dataset has functions or borrows memory. */
 hr_status hr_dataset_to_plan(hr_dataset dataset, char **plan, hr_error *error);

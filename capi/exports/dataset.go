@@ -48,6 +48,20 @@ func addDataset(out *C.hr_dataset, build func(*resources) (*core.Node, error)) e
 	return err
 }
 
+//export planOutline
+func planOutline(text *C.char, out **C.char, cerr *C.hr_error) C.hr_status {
+	return guard(cerr, func() error {
+		if text == nil {
+			return errNull
+		}
+		outline, err := plan.Outline([]byte(C.GoString(text)))
+		if err != nil {
+			return err
+		}
+		return putJSON(out, outline)
+	})
+}
+
 //export datasetFromPlan
 func datasetFromPlan(text *C.char, given *C.hr_function, count C.int64_t, out *C.hr_dataset, cerr *C.hr_error) C.hr_status {
 	return guard(cerr, func() error {

@@ -39,6 +39,10 @@ hr_status hr_json_string(const char *json, char **text, size_t *size, hr_error *
 
 hr_status hr_launcher_describe(char **json, hr_error *error) { ENTER(error, launcherDescribe(json, error)); }
 
+hr_status hr_plan_outline(const char *plan, char **json, hr_error *error) {
+  ENTER(error, planOutline((char *)plan, json, error));
+}
+
 hr_status hr_dataset_from_plan(const char *plan, hr_dataset *out, hr_error *error) {
   return hr_dataset_from_plan_with_functions(plan, NULL, 0, out, error);
 }

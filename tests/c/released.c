@@ -11,6 +11,7 @@ RELEASED(hr_abi_version, int32_t, void);
 RELEASED(hr_launcher_describe, hr_status, char **, hr_error *);
 RELEASED(hr_string_free, void, char *);
 RELEASED(hr_dataset_from_plan, hr_status, const char *, hr_dataset *, hr_error *);
+RELEASED(hr_plan_outline, hr_status, const char *, char **, hr_error *);
 RELEASED(hr_dataset_to_plan, hr_status, hr_dataset, char **, hr_error *);
 RELEASED(hr_dataset_from_buffers, hr_status, const char *, int64_t, const void *const *, int64_t,
          hr_dataset *, hr_error *);
