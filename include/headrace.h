@@ -250,7 +250,21 @@ hr_status hr_dataset_from_arrow_stream(struct ArrowArrayStream *stream, hr_datas
  *   unseeded        whether the order depends on a seed that was not given
  *   must_agree      whether ranks may get unequal counts though "even" is set; see "Equal steps"
  *   class_names     of a source that numbers classes, or null
- *   warnings        about the last step */
+ *   warnings        about the last step
+ *   traits          what the last step's operator declares of itself:
+ *     flow             how elements pass through it: "source", "pass_through", "one_to_one", "subset",
+ *                      "prefix", "reorder", "repeat", "replay", "batch", "regroup", "unbatch",
+ *                      "nested", "concatenate", "zip", "mix", "remote", or "" if it does not say
+ *     size             of a batch, a prefix or a window: -1 for all, and 0 if it is not fixed
+ *     split            where a split among processes may go: "anywhere", "before", "along" with it,
+ *                      "aligned" in all its inputs, or "" for only after it
+ *     shards, by_rank  into how many parts it divides the data, or 0; whether those are the ranks'
+ *     function         what its function gives: "values", "verdicts", "datasets", "objects",
+ *                      "service" for one that is the binding's own, or ""
+ *     costly           whether it runs the user's function or expressions
+ *     ignores_values   whether it treats all elements alike, whatever they hold
+ *     on_disk          whether it keeps elements in files
+ *     options_only     whether it only sets options */
 hr_status hr_dataset_describe(hr_dataset dataset, char **json, hr_error *error);
 
 /* Has release(context) called once, on any thread, when this dataset and all that were made from it

@@ -134,3 +134,11 @@ def test_importing_headrace_imports_no_library_but_numpy():
     )
     imported = {name.partition(".")[0] for name in child.stdout.split()}
     assert imported - sys.stdlib_module_names - {"numpy"} == {"headrace"}, child.stderr
+
+
+def test_no_python_code_asks_for_an_operators_name():
+    for module, path in MODULES.items():
+        for node in ast.walk(ast.parse(path.read_text())):
+            if isinstance(node, ast.Compare | ast.Match):
+                subject = node.left if isinstance(node, ast.Compare) else node.subject
+                assert getattr(subject, "attr", None) != "op", (module, node.lineno)

@@ -191,6 +191,7 @@ func datasetDescribe(handle C.hr_dataset, out **C.char, cerr *C.hr_error) C.hr_s
 			"unseeded":      n.UnseededOrder && n.Options.Seed == nil,
 			"must_agree":    n.Ranks.MustAgree(),
 			"class_names":   n.ClassNames,
+			"traits":        n.Traits,
 			"warnings":      append([]string{}, n.Warnings...),
 		})
 	})

@@ -14,9 +14,10 @@ from ._errors import Error, PlanError
 from ._frameworks import checks
 from ._iterator import Iterator
 from ._plan import arrow, calls, combine, padding, serialize
+from ._plan.description import INFINITE, UNKNOWN
 from ._plan.paths import Path, Paths, anchored, anchored_paths
 from ._plan.slices import Slices
-from ._plan.step import INFINITE, UNKNOWN, Step
+from ._plan.step import Step
 from ._run import counts
 from ._run.run import ARROW, Run, begin, probe
 from ._types import (
@@ -375,7 +376,8 @@ class Dataset:
         without it each element comes once. `rank` and `world_size` are found at `iter()` or
         `len()`: from `torch.distributed`, or else from the variables of torchrun, mpirun or srun.
         """
-        return self._then("split_by_rank", rank=rank, world_size=world_size, even=bool(even))
+        arguments = {"rank": rank, "world_size": world_size, "even": bool(even)}
+        return Dataset(Step("split_by_rank", arguments, self._step, takes_rank=True))
 
     def on_ray(
         self,

@@ -38,7 +38,8 @@ _BOOKKEEPING = frozenset(
 
 def calling(last: Step) -> list[tuple[Step, Function]]:
     """Return the steps that call the user's functions."""
-    return [(s, s.function) for s in last.steps() if s.function and not s.function.internal]
+    steps = (step for step in last.steps() if step.traits["function"] != "service")
+    return [(step, step.function) for step in steps if step.function]
 
 
 def title(number: int, function: Function) -> str:
@@ -50,7 +51,8 @@ def of_functions(last: Step, keyed: bool, new_hasher: Callable[[], Hasher]) -> d
     digests: dict[str, str] = {}
     steps = last.steps()
     # An earlier cache's key is in this one's fingerprint too.
-    excused = {s for cache in steps if "key" in cache.arguments for s in cache.steps()}
+    caches = [s for s in steps if s.traits["flow"] == "replay" and "key" in s.arguments]
+    excused = {step for cache in caches for step in cache.steps()}
     for number, (step, function) in enumerate(calling(last), 1):
         hasher = new_hasher()
         for part, value in hasher.parts(function.call, function.arguments):
@@ -231,7 +233,7 @@ class Hasher:
         if hasattr(type(value), "cache_info"):
             return [value.__wrapped__]
         if isinstance(value, Step):
-            own = value.function if value.op != "cache" else None
+            own = value.function if value.traits["flow"] != "replay" else None
             function = own and (own.call, own.arguments)
             return value.op, value.arguments, value.inputs, value.data, function
         if (torch := sys.modules.get("torch")) and isinstance(value, torch.Tensor):

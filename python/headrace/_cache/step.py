@@ -24,7 +24,7 @@ def cache_step(before: Step, folder: str, key: str | None, compression: str | No
     )
     arguments = {"path": folder, "key": key, "compression": compression, "functions": digests}
     functions = [function for _, function in fingerprint.calling(before)]
-    reporter = Function("cache", _DependencyReporter(functions, digests, large), internal=True)
+    reporter = Function("cache", _DependencyReporter(functions, digests, large))
     return Step("cache", arguments, before, function=reporter if functions else None)
 
 

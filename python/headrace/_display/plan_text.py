@@ -8,9 +8,10 @@ from typing import TYPE_CHECKING, Any
 
 from headrace._errors import Error
 from headrace._expr.node import Node
+from headrace._plan.description import INFINITE, UNKNOWN
 from headrace._plan.paths import public
 from headrace._plan.serialize import ids_of, named_inputs
-from headrace._plan.step import INFINITE, UNKNOWN, Step
+from headrace._plan.step import Step
 
 from . import notebook
 
@@ -61,7 +62,9 @@ def _rows(last: Step) -> list[tuple[str, str]]:
 
 
 def _call(step: Step, inputs: list[str]) -> str:
-    parts = [*inputs, *([step.function.name] if step.function and step.op != "cache" else [])]
+    parts = [*inputs]
+    if step.function and step.traits["flow"] != "replay":  # A cache's function is no argument.
+        parts.append(step.function.name)
     for name, value in step.arguments.items():
         if name in ("expression", "expressions"):
             parts.append(_cut(_expressions(value)))

@@ -21,7 +21,7 @@ IN_DATALOADER = (
 
 
 def check_split(last: Step) -> None:
-    if world.are_several() and {"shard", "split_by_rank"}.isdisjoint(s.op for s in last.steps()):
+    if world.are_several() and not any(step.traits["shards"] for step in last.steps()):
         raise PlanError(
             "to_torch: there are several ranks and the dataset is not split, so each would read "
             "all of it. Add .split_by_rank() after the reader, or pass "
@@ -66,9 +66,9 @@ def check_batched_once(last: Step, wrapper: Any) -> None:
 
 
 def _keeps_a_share(step: Step, allow_unsplit: bool) -> bool:
-    if step.op == "split_by_rank":
-        return bool(step.bind().arguments["world_size"] > 1)
-    return step.op == "shard" and not allow_unsplit
+    if step.traits["by_rank"]:
+        return step.shards() > 1
+    return bool(step.traits["shards"]) and not allow_unsplit
 
 
 def _in_trainer() -> bool:

@@ -18,7 +18,7 @@ from headrace._convert.decimals import refuse_decimals
 from headrace._convert.json_values import json_refusal
 from headrace._errors import PlanError
 from headrace._iterator import Iterator
-from headrace._plan.step import INFINITE, UNKNOWN
+from headrace._plan.description import INFINITE, UNKNOWN
 from headrace._ragged import map_leaves
 from headrace._run.run import begin
 from headrace._types import JSON, TEXT, ListType, StructType, TensorType, Type
@@ -118,12 +118,7 @@ def _refuse_json(t: Type, path: str = "") -> None:
 
 def _is_split(dataset: Dataset) -> bool:
     """Tell whether other processes have the rest of the data. A share of one is all of it."""
-    shares = (
-        step.bind().arguments["num_shards" if step.op == "shard" else "world_size"]
-        for step in dataset._step.steps()
-        if step.op in ("shard", "split_by_rank")
-    )
-    return any(count > 1 for count in shares)
+    return any(step.shards() > 1 for step in dataset._step.steps())
 
 
 def _is_one_of_several_workers() -> bool:

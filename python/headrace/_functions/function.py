@@ -43,7 +43,6 @@ class Function:
     takes_rng: bool = False
     sequential: bool = False  # Its calls never overlap.
     in_processes: bool = False
-    internal: bool = False  # It is Headrace's own, and so is in no cache's fingerprint.
     worker: type[Worker] | None = None  # Takes the engine's tasks in the place of the usual one.
 
     def __post_init__(self) -> None:

@@ -14,7 +14,7 @@ from ctypes import (
     c_void_p,
 )
 
-ABI_VERSION = 2
+ABI_VERSION = 3
 FOREVER = -1
 OUTAGE = -(2**63)
 
@@ -95,6 +95,7 @@ _handle, _pointer = c_uint64, c_void_p
 ARGUMENTS = {
     "hr_string_free": (_pointer,),
     "hr_launcher_describe": (_pointer, _pointer),
+    "hr_plan_outline": (c_char_p, _pointer, _pointer),
     "hr_dataset_from_plan": (c_char_p, _pointer, _pointer),
     "hr_dataset_from_strided_rows": (c_char_p, _pointer, _pointer, c_int64, _pointer, _pointer),
     "hr_dataset_from_arrow": (_pointer, _pointer, c_int64, _pointer, _pointer),

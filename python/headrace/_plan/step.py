@@ -16,11 +16,11 @@ from headrace._native.library import Library, library
 from headrace._ranks import world
 from headrace._storage.listing import dataset_from_plan
 
+from .description import Description
 from .epochs import Counter, Epochs
 from .lineage import Lineage, Source
 
 PLAN_VERSION = 1
-UNKNOWN, INFINITE = -1, -2  # Lengths that are not a count.
 
 
 class Data(Protocol):
@@ -39,9 +39,7 @@ class Binding:
         self.arguments: dict[str, Any] = {}  # With those defaults.
         self.length: int | None = None  # Once any files have been counted for it.
         weakref.finalize(self, engine.hr_dataset_free, handle).atexit = False
-        self.description: dict[str, Any] = json.loads(
-            engine.text(engine.hr_dataset_describe, handle)
-        )
+        self.description: Description = json.loads(engine.text(engine.hr_dataset_describe, handle))
 
 
 def _plain(value: object) -> object:
@@ -62,7 +60,9 @@ class Step:
         *inputs: Step,
         function: Function | None = None,
         data: Data | None = None,
+        takes_rank: bool = False,
     ) -> None:
+        """With `takes_rank`, this process supplies a rank or world_size that is not given."""
         try:
             given = {name: value for name, value in arguments.items() if value is not None}
             self.arguments: dict[str, Any] = json.loads(
@@ -77,13 +77,14 @@ class Step:
         self._counters: tuple[Counter, ...] = tuple(counters)
         self._binding: Binding | None = None
         self._warned: set[str] = set()
-        self._asks_rank = op == "split_by_rank" and not {"rank", "world_size"} <= given.keys()
-        self._follows_rank: bool = self._asks_rank or any(step._follows_rank for step in inputs)
+        self._takes_rank = takes_rank and not {"rank", "world_size"} <= given.keys()
+        self._follows_rank: bool = self._takes_rank or any(step._follows_rank for step in inputs)
 
         description = self.description
         if description["draws"]:
             self._counters += (Counter(),)
-        if op in ("shard", "split_by_rank") and description["sharded_order"]:
+        self.traits = description["traits"]
+        if self.traits["shards"] and description["sharded_order"]:
             for counter in self._counters:
                 counter.sharded = True
 
@@ -93,6 +94,10 @@ class Step:
     @property
     def epochs(self) -> Epochs:
         return Epochs(self._counters or (self.lineage.counter,))
+
+    def shards(self) -> int:
+        """Return into how many parts the step divides the data in this job, or else 0."""
+        return self.traits["shards"] and self.bind().description["traits"]["shards"]
 
     def steps(self, known: Callable[[Step], bool] = lambda step: False) -> list[Step]:
         """Return every step once, each after its inputs, but none behind those that are `known`."""
@@ -110,7 +115,7 @@ class Step:
         return {step.function.slot: step.function for step in self.steps() if step.function}
 
     @property
-    def description(self) -> dict[str, Any]:
+    def description(self) -> Description:
         """What the engine knows of the step, even while this process's rank is still unknown."""
         try:
             return self.bind().description
@@ -150,7 +155,9 @@ class Step:
             {"op": "dataset", "id": str(number), "handle": binding.handle}
             for number, binding in enumerate(inputs)
         ]
-        arguments = world.resolved(self.arguments, rank_info) if self._asks_rank else self.arguments
+        arguments = (
+            world.resolved(self.arguments, rank_info) if self._takes_rank else self.arguments
+        )
         own = {"op": self.op, "inputs": [step["id"] for step in steps] or None, **arguments}
         if self.function:
             own["function"] = {"slot": self.function.slot, "name": self.function.name}

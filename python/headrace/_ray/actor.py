@@ -74,7 +74,7 @@ class Actor:
     def __repr__(self) -> str:
         return "on_ray"  # Ray puts it before what the actor prints.
 
-    def open(self, plan: list[Any], order: dict[str, Any], rank_info: world.RankInfo) -> int:
+    def open(self, plan: list[Any], request: dict[str, Any], rank_info: world.RankInfo) -> int:
         """Return the number of a new stream.
 
         The plan's reference comes in a list, so that a failure to load it is raised here.
@@ -82,20 +82,20 @@ class Actor:
         with self._lock:
             number = next(self._numbers)
             try:
-                self._streams[number] = self._run(plan[0], order, rank_info)
+                self._streams[number] = self._run(plan[0], request, rank_info)
             except Exception as exception:
                 self._streams[number] = RemoteError.of(exception)
             return number
 
-    def _run(self, plan: Any, order: dict[str, Any], rank_info: world.RankInfo) -> _SendingRun:
+    def _run(self, plan: Any, request: dict[str, Any], rank_info: world.RankInfo) -> _SendingRun:
         import ray
 
         world.inherit(rank_info)
-        key = plan.hex(), order["share"]
+        key = plan.hex(), request["share"]
         if self._share is None or self._share[0] != key:
-            self._share = key, Step("on_ray_share", order["share"], ray.get(plan)[-1])
-        sending = Step("on_ray_send", order["send"], self._share[1])
-        return _SendingRun(Step("with_options", order["options"], sending), Formatter(), 0)
+            self._share = key, Step("on_ray_share", request["share"], ray.get(plan)[-1])
+        sending = Step("on_ray_send", request["send"], self._share[1])
+        return _SendingRun(Step("with_options", request["options"], sending), Formatter(), 0)
 
     def pull(self, number: int) -> Message | RemoteError | None:
         """Wait for a stream's next message. None follows the last."""

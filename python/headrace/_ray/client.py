@@ -35,7 +35,7 @@ SLOW_START_SECONDS = 20.0
 class ActorClient(Worker):
     """Answers each task with a message, or with a failure that is not fatal if the actor is lost.
 
-    The engine keeps the position, and then gives an order that goes on from there.
+    The engine keeps the position, and then gives a request that goes on from there.
     """
 
     def __init__(self, host: Host, handle: int, function: Function) -> None:
@@ -58,13 +58,13 @@ class ActorClient(Worker):
             self._actors.leave(lambda: self._host.stopped)
 
     def _perform(self, task: abi.Task, pointer: object) -> None:
-        orders = self._read(task, pointer).elements if task.arguments.release else []
+        requests = self._read(task, pointer).elements if task.arguments.release else []
         session = self._session = require_session(self._session)
         from ray.exceptions import RayError, RayTaskError
 
         try:
-            if orders:
-                self._open(json.loads(orders[0]), session)
+            if requests:
+                self._open(json.loads(requests[0]), session)
             answer = self._await(self._pulling)
         except RayTaskError:
             raise  # The actor is alive, and another would fail in the same way.
@@ -79,11 +79,11 @@ class ActorClient(Worker):
         self._pulling = self._actor.pull.remote(self._stream)  # It travels during the copy.
         self._deliver(answer)
 
-    def _open(self, order: dict[str, Any], session: Session) -> None:
-        self._index, options = order["share"]["index"], order["options"]
+    def _open(self, request: dict[str, Any], session: Session) -> None:
+        self._index, options = request["share"]["index"], request["options"]
         options["threads"] = options["threads"] or self._actors.threads
         self._actor, plan = self._actors.actor(self._index, session)
-        self._stream = self._actor.open.remote([plan], order, world.current())
+        self._stream = self._actor.open.remote([plan], request, world.current())
         self._pulling = self._actor.pull.remote(self._stream)
         self._await(self._stream, time.monotonic() + SLOW_START_SECONDS)
 

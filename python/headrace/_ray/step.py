@@ -36,13 +36,14 @@ def on_ray_step(
                 f"on_ray: {step.op}({step.function and step.function.name}) cannot be sent to the "
                 f"actors ({error}). Open files, locks and connections inside the function."
             ) from None
-    caches = [s for s in before.steps() if s.op == "cache" and "path" not in s.arguments]
-    if caches and not keep_actors and not any(s.op == "repeat" for s in before.steps()):
+    traits = [step.traits for step in before.steps()]
+    in_memory = any(t["flow"] == "replay" and not t["on_disk"] for t in traits)
+    if in_memory and not keep_actors and not any(t["flow"] == "repeat" for t in traits):
         warn(
             "on_ray(): a cache() before it lies in the actors' memory, and they end with each "
             "epoch. Pass keep_actors=True, give cache() a path, or move it after on_ray()."
         )
     actors = ActorPool(before, options, bool(keep_actors))
-    function = Function("on_ray", actors, internal=True, worker=ActorClient)
+    function = Function("on_ray", actors, worker=ActorClient)
     arguments = {"workers": workers, "max_restarts": max_restarts}
     return Step("on_ray", arguments, before, function=function)

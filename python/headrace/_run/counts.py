@@ -7,7 +7,8 @@ from typing import Any
 
 from headrace._convert.columns import Formatter
 from headrace._errors import PlanError
-from headrace._plan.step import UNKNOWN, Step
+from headrace._plan.description import UNKNOWN
+from headrace._plan.step import Step
 
 from .run import Run
 
@@ -37,7 +38,7 @@ def length_of(last: Step) -> int:
 
 def _counted(step: Step) -> bool:
     """Count the files before a split, if that is what its length waits for."""
-    if step.op != "split_by_rank" or step.bind().arguments["world_size"] == 1:
+    if not step.traits["by_rank"] or step.shards() == 1:
         return False
     try:
         return step.bind().description["length"] == UNKNOWN and bool(of_files(step))
@@ -49,7 +50,7 @@ def _described_again(last: Step) -> Step:
     """Return a twin of a dataset from its splits on, which leaves the original's caches alone."""
     twins: dict[Step, Step] = {}
     for step in last.steps():
-        if step.op == "split_by_rank" or any(source in twins for source in step.inputs):
+        if step.traits["by_rank"] or any(source in twins for source in step.inputs):
             twin = twins[step] = copy.copy(step)
             twin.inputs = tuple(twins.get(source, source) for source in step.inputs)
     return twins[last]

@@ -45,7 +45,7 @@ class Host:
         self._failures = step.lineage.failures
         self._tokens: set[int] = set()
         # A cache replays failed elements in later runs.
-        self._caches = any(s.op == "cache" for s in step.steps())
+        self._caches = any(s.traits["flow"] == "replay" for s in step.steps())
         self._functions = step.functions()
         self._inner: dict[int, Step] = {}
         self.collated: dict[int, object] = {}  # Of a collate function, by their numbers.

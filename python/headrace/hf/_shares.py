@@ -9,48 +9,35 @@ from collections.abc import Callable
 
 from headrace._dataset import Dataset
 from headrace._errors import PlanError
-from headrace._plan.step import INFINITE, Step
-
-# These give one element for each, in its place.
-_ONE_TO_ONE = {"map", "random_map", "select", "prefetch", "with_options"}
-
-# These do to a share what they would do to the whole, but for the order and where groups end.
-# flat_map and interleave are left out: a few files of unlike sizes cannot be dealt evenly.
-_DIVISIBLE = {
-    "batch",
-    "bucket_by_sequence_length",
-    "cache",
-    "concatenate",
-    "ignore_errors",
-    "pack",
-    "padded_batch",
-    "repeat",
-    "sample_from_datasets",
-    "shuffle",
-}
+from headrace._plan.description import INFINITE
+from headrace._plan.step import Step
 
 
 def training_share(dataset: Dataset, rank: int, world_size: int) -> Dataset:
     """Return one rank's rows, of which all ranks have about as many."""
     last = dataset._step
     _check_rows(last, "train_dataset", world_size)
-    if any(step.op == "split_by_rank" for step in last.steps()):
+    if any(step.traits["by_rank"] for step in last.steps()):
         _check_own_split(last, rank, world_size)
         return dataset
 
     def goes_before(step: Step) -> bool:
-        if step.op in _ONE_TO_ONE:
+        flow, split = step.traits["flow"], step.traits["split"]
+        if _is_one_to_one(step):
             return True
         # An even split of fewer elements than ranks leaves out all of them.
         if any(0 < source.description["length"] < world_size for source in step.inputs):
             return False
-        if step.op == "take":
-            return bool(step.inputs[0].description["length"] == INFINITE)
-        if step.op == "filter":
+        if _takes_a_count(step):
+            return step.inputs[0].description["length"] == INFINITE
+        # Nested datasets are often a few files of unlike sizes, which cannot be dealt evenly.
+        if split != "before" or flow == "nested":
+            return False
+        if flow == "subset" and not step.traits["ignores_values"]:
             return not _cheap_and_in_file_order(step)
-        if step.op == "unbatch":
-            return bool(step.inputs[0].description["batch_depth"])
-        return step.op in _DIVISIBLE and not _reads_disk_cache(step)
+        if flow == "unbatch":
+            return step.inputs[0].description["batch_depth"] > 0
+        return not _reads_disk_cache(step)
 
     split = {"rank": rank, "world_size": world_size, "even": True}
     return Dataset(_with_split(last, goes_before, "split_by_rank", split, world_size))
@@ -60,7 +47,7 @@ def evaluation_share(dataset: Dataset, rank: int, world_size: int) -> Dataset:
     """Return every `world_size`-th of the very rows that the dataset gives, from `rank` on."""
     last, role = dataset._step, "dataset to evaluate"
     _check_rows(last, role, world_size)
-    if any(step.op == "split_by_rank" for step in last.steps()):
+    if any(step.traits["by_rank"] for step in last.steps()):
         raise PlanError(
             f"Trainer: the {role} has split_by_rank(), so its rows cannot be put back in order. "
             "Leave that step out: the Trainer splits the dataset itself."
@@ -68,7 +55,15 @@ def evaluation_share(dataset: Dataset, rank: int, world_size: int) -> Dataset:
     if last.description["length"] == INFINITE:
         raise PlanError(f"Trainer: the {role} repeats for ever. Remove repeat(), or add take(n).")
     split = {"num_shards": world_size, "index": rank}
-    return Dataset(_with_split(last, lambda s: s.op in _ONE_TO_ONE, "shard", split, world_size))
+    return Dataset(_with_split(last, _is_one_to_one, "shard", split, world_size))
+
+
+def _is_one_to_one(step: Step) -> bool:
+    return step.traits["split"] == "anywhere"
+
+
+def _takes_a_count(step: Step) -> bool:
+    return step.traits["flow"] == "prefix" and step.traits["split"] == "along"
 
 
 def _with_split(
@@ -89,7 +84,9 @@ def _with_split(
     shares: dict[Step, Step] = {}
     for step in steps:
         if step in passed:
-            arguments = {"n": step.arguments["n"] // ranks} if step.op == "take" else step.arguments
+            arguments = step.arguments
+            if _takes_a_count(step):
+                arguments = {**arguments, "n": arguments["n"] // ranks}
             inputs = [shares[source] for source in step.inputs]
             shares[step] = Step(step.op, arguments, *inputs, function=step.function)
         elif step in reached:
@@ -111,9 +108,9 @@ def _cheap_and_in_file_order(last: Step) -> bool:
 
 def _reads_disk_cache(step: Step) -> bool:
     """All ranks share one cache on disk, and each reads only its own rows of a shuffled one."""
-    while step.op in ("shuffle", "prefetch", "with_options"):
+    while step.traits["flow"] in ("reorder", "pass_through"):
         (step,) = step.inputs
-    return step.op == "cache" and "path" in step.arguments
+    return step.traits["on_disk"]
 
 
 def _check_rows(last: Step, role: str, world_size: int) -> None:
@@ -123,12 +120,12 @@ def _check_rows(last: Step, role: str, world_size: int) -> None:
             "unbatch(): the Trainer makes batches of the sizes in its TrainingArguments."
         )
     for step in last.steps():
-        if step.op == "shard" and world_size > 1:
+        if step.traits["shards"] and not step.traits["by_rank"] and world_size > 1:
             raise PlanError(
                 f"Trainer: the {role} has shard(), and the Trainer would split each shard again. "
                 "Leave that step out. To use a part of the data, call take() or random_split()."
             )
-        if step.op == "pack" and step.arguments.get("labels") and "style" not in step.arguments:
+        if step.arguments.get("labels") and "style" not in step.arguments:
             raise PlanError(
                 f"Trainer: the {role} has pack(labels=True), whose labels a Hugging Face model "
                 'would shift again. Pass style="hf" to pack(), or style="plain" if your own loss '
@@ -142,7 +139,7 @@ def _check_own_split(last: Step, rank: int, world_size: int) -> None:
     fits = True
     for step in last.steps():
         ways[step] = {count for source in step.inputs for count in ways[source]} or {1}
-        if step.op == "split_by_rank":
+        if step.traits["by_rank"]:
             given = step.bind().arguments
             ways[step] = {count * given["world_size"] for count in ways[step]}
             fits &= given["rank"] == rank and (given.get("even", True) or world_size == 1)

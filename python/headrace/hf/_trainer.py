@@ -18,7 +18,7 @@ from transformers.trainer_utils import PREFIX_CHECKPOINT_DIR, has_length, unwrap
 
 from headrace._dataset import Dataset
 from headrace._errors import PlanError, StateError
-from headrace._plan.step import INFINITE
+from headrace._plan.description import INFINITE
 from headrace._types import StructType, from_notation
 
 from . import _packing
@@ -87,7 +87,7 @@ class Trainer(transformers.Trainer):
             )
             if isinstance(row, StructType) and (used := [n for n in row.names if n in wanted]):
                 dataset = dataset.select(*used)
-        options = [step.arguments for step in dataset._step.steps() if step.op == "with_options"]
+        options = [s.arguments for s in dataset._step.steps() if s.traits["options_only"]]
         if not any("seed" in given for given in options):
             dataset = dataset.with_options(args.seed if args.data_seed is None else args.data_seed)
         return split(dataset, args.process_index, args.world_size)

@@ -17,10 +17,6 @@ from .passes import Passes
 if TYPE_CHECKING:
     from headrace._dataset import Dataset
 
-_BATCHING = ("batch", "padded_batch")
-# After these, there are as many batches as before.
-_ONE_TO_ONE = ("map", "random_map", "select", "prefetch", "with_options")
-
 
 class _Sampler(DistributedSampler[Any]):
     """Takes the epoch from frameworks, and tells them by its type not to split the data again."""
@@ -50,7 +46,7 @@ class Loader(DataLoader[Any], IterableDataset[Any]):
         steps = (
             _main_line(passes.dataset) if passes.dataset._step.description["batch_depth"] else []
         )
-        batch = next((step.arguments for step in steps if step.op in _BATCHING), {})
+        batch = next((step.arguments for step in steps if step.traits["flow"] == "batch"), {})
         super().__init__(
             dataset,  # type: ignore[arg-type]
             batch.get("n"),
@@ -141,7 +137,8 @@ def _main_line(dataset: Dataset) -> list[Step]:
 
 
 def _examples(batches: Dataset) -> Dataset:
-    last = next(step for step in _main_line(batches) if step.op not in _ONE_TO_ONE)
-    if last.op in _BATCHING:
+    # A step that a split may cross anywhere gives one element for each, whatever its place.
+    last = next(step for step in _main_line(batches) if step.traits["split"] != "anywhere")
+    if last.traits["flow"] == "batch":
         return type(batches)(last.inputs[0])
     return batches.unbatch() if batches._step.description["batch_depth"] else batches
