@@ -8,6 +8,7 @@ import (
 	"headrace/arrowio/formats"
 	"headrace/arrowio/formats/fromarrow"
 	"headrace/arrowio/formats/indexed"
+	"headrace/arrowio/formats/ipc/flatbuf"
 	"headrace/arrowio/storage"
 	"headrace/arrowio/storage/compression"
 	"headrace/arrowio/storage/readahead"
@@ -25,8 +26,8 @@ type file struct {
 	limit  int
 
 	hasFooter  bool
-	blocks     longs // Of the footer: an offset and two sizes each.
-	prefetched int   // How many of blocks have their metadata expected.
+	blocks     []Block // Those of the footer that are yet to be read.
+	prefetched int     // How many of blocks have their metadata expected.
 	expected   *readahead.Expectation
 }
 
@@ -41,7 +42,7 @@ func (o *Options) open(stored *storage.File, reader *storage.Reader) (f *file, e
 	if err = f.seek(0); err == nil {
 		_, err = f.stream.Fill(head)
 	}
-	var t *table
+	var t *flatbuf.Schema
 	switch {
 	case err == io.EOF:
 		err = storage.CutShort("before its schema")
@@ -87,18 +88,18 @@ func (f *file) seek(at int) (err error) {
 	return err
 }
 
-func (f *file) readSchema() (*table, error) {
+func (f *file) readSchema() (*flatbuf.Schema, error) {
 	metadata, err := readMetadata(f.stream, f.limit)
 	if err != nil && err != io.EOF {
 		return nil, err
 	}
-	if m := parseMessage(metadata); m.kind == schemaMessage {
-		return m.header, nil
+	if m := parseMessage(metadata); m.kind == flatbuf.MessageHeaderSchema {
+		return as[flatbuf.Schema](m.header), nil
 	}
 	return nil, errors.New("it does not begin with an Arrow schema. Check the path, or use the reader of its format")
 }
 
-func (f *file) readFooter() (*table, error) {
+func (f *file) readFooter() (*flatbuf.Schema, error) {
 	tail := make([]byte, 4+len(magic))
 	end := int(f.reader.Size()) - len(tail)
 	if end >= 8 {
@@ -119,10 +120,11 @@ func (f *file) readFooter() (*table, error) {
 	if _, err := f.reader.ReadAt(data, int64(end-size)); err != nil {
 		return nil, err
 	}
-	footer := root(data)
+	footer := flatbuf.GetRootAsFooter(data, 0)
 	// In a file every batch sees every dictionary, wherever they lie.
-	f.hasFooter, f.blocks = true, append(footer.vector(2, 24), footer.vector(3, 24)...)
-	return footer.table(1), nil
+	f.hasFooter, f.blocks = true, blocksOf(footer, footer.DictionariesLength(), footer.Dictionaries)
+	f.blocks = append(f.blocks, blocksOf(footer, footer.RecordBatchesLength(), footer.RecordBatches)...)
+	return footer.Schema(nil), nil
 }
 
 // next returns the next batch, or io.EOF. Its buffers are still in the file, unless the whole of
@@ -134,8 +136,8 @@ func (f *file) next() (b *batch, err error) {
 			return nil, io.EOF
 		} else if f.hasFooter {
 			f.prefetchMetadata()
-			at, _, _ := f.blocks.next(), f.blocks.next(), f.blocks.next()
-			if at < 0 || f.seek(at) != nil {
+			at := f.blocks[0].At
+			if f.blocks = f.blocks[1:]; at < 0 || f.seek(at) != nil {
 				return nil, formats.Damaged("its footer points outside it")
 			}
 		}
@@ -158,9 +160,8 @@ func (f *file) next() (b *batch, err error) {
 func (f *file) prefetchMetadata() {
 	if f.prefetched == 0 && f.reader.Remote() {
 		var ranges []readahead.Range
-		for rest := f.blocks; len(rest) > 0 && len(ranges) < 128; {
-			at, size, _ := rest.next(), rest.next(), rest.next()
-			ranges = append(ranges, readahead.Range{Offset: int64(at), Size: int64(int32(size))})
+		for _, block := range f.blocks[:min(len(f.blocks), 128)] {
+			ranges = append(ranges, readahead.Range{Offset: int64(block.At), Size: int64(block.metadataSize)})
 		}
 		f.expected.Release()
 		f.prefetched, f.expected = len(ranges), f.reader.Expect(ranges...)

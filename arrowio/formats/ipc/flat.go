@@ -2,77 +2,97 @@ package ipc
 
 import (
 	"runtime"
-	"slices"
 
 	flatbuffers "github.com/google/flatbuffers/go"
 
 	"headrace/arrowio/formats"
+	"headrace/arrowio/formats/ipc/flatbuf"
 )
 
-// A table is a FlatBuffers table, read by the numbers of its fields in Arrow's Schema.fbs,
-// Message.fbs and File.fbs. Its methods panic on a bad offset, as indexing a slice does, so they
-// are called only beneath a deferred checked.
-type table struct{ flatbuffers.Table }
+// FlatBuffers for Go has no verifier, so three rules keep damaged metadata an ordinary error:
+//
+//  1. Metadata is read only beneath a deferred recoverMalformed, and from a slice with no spare capacity.
+//  2. A vector's length passes through checkedLen before it sizes anything.
+//  3. A table that may be absent is tested for nil. The host may have replaced Go's SIGSEGV handler.
 
 var errMetadata = formats.Damaged("its Arrow metadata is malformed")
 
 func recoverMalformed(err *error) {
 	if cause := recover(); cause != nil {
-		if _, ok := cause.(runtime.Error); !ok {
+		if _, outOfRange := cause.(runtime.Error); !outOfRange && cause != errMetadata {
 			panic(cause)
 		}
 		*err = errMetadata
 	}
 }
 
-func root(data []byte) *table {
-	return &table{flatbuffers.Table{Bytes: data[:len(data):len(data)], Pos: flatbuffers.GetUOffsetT(data)}}
-}
-
-func slot(field int) flatbuffers.VOffsetT { return flatbuffers.VOffsetT(4 + 2*field) }
-
-func (t *table) offset(field int) flatbuffers.UOffsetT {
-	return flatbuffers.UOffsetT(t.Offset(slot(field)))
-}
-
-func (t *table) byte(field int) uint8             { return t.GetUint8Slot(slot(field), 0) }
-func (t *table) short(field int, usual int16) int { return int(t.GetInt16Slot(slot(field), usual)) }
-func (t *table) int(field int, usual int32) int   { return int(t.GetInt32Slot(slot(field), usual)) }
-func (t *table) long(field int) int               { return int(t.GetInt64Slot(slot(field), 0)) }
-
-// table returns nil if the field is absent.
-func (t *table) table(field int) *table {
-	if at := t.offset(field); at != 0 {
-		return &table{flatbuffers.Table{Bytes: t.Bytes, Pos: t.Indirect(t.Pos + at)}}
+// checkedLen returns the length of a vector in t, if the metadata has room for so many items of a width.
+func checkedLen(t flatbuffers.Table, length, width int) int {
+	if length*width > len(t.Bytes) {
+		panic(errMetadata)
 	}
-	return nil
+	return length
 }
 
-// vector returns the bytes of a vector whose items have a width.
-func (t *table) vector(field, width int) []byte {
-	at := t.offset(field)
-	if at == 0 {
-		return nil
+// as returns the member of a union as its own type.
+func as[T any, P interface {
+	*T
+	Init([]byte, flatbuffers.UOffsetT)
+}](member flatbuffers.Table) P {
+	p := P(new(T))
+	p.Init(member.Bytes, member.Pos)
+	return p
+}
+
+// A cursor steps through the indices of a vector.
+type cursor struct{ at, length int }
+
+func (c *cursor) left() int { return c.length - c.at }
+
+func (c *cursor) next() int {
+	if c.left() == 0 {
+		panic(errMetadata)
 	}
-	return slices.Clip(t.Bytes[t.Vector(at):][:t.VectorLen(at)*width])
+	c.at++
+	return c.at - 1
 }
 
-func (t *table) text(field int) string { return string(t.vector(field, 1)) }
+// A batchHeader gives a record batch's flat lists in order, which is that of its arrays, depth first.
+type batchHeader struct {
+	*flatbuf.RecordBatch
+	nodes, buffers, counts cursor
+}
 
-func (t *table) tables(field int) []*table {
-	tables := make([]*table, len(t.vector(field, 4))/4)
-	for i := range tables {
-		at := t.Vector(t.offset(field)) + flatbuffers.UOffsetT(4*i)
-		tables[i] = &table{flatbuffers.Table{Bytes: t.Bytes, Pos: t.Indirect(at)}}
+func newBatchHeader(b *flatbuf.RecordBatch) batchHeader {
+	return batchHeader{
+		RecordBatch: b,
+		nodes:       cursor{length: checkedLen(b.Table(), b.NodesLength(), 16)},
+		buffers:     cursor{length: checkedLen(b.Table(), b.BuffersLength(), 16)},
+		counts:      cursor{length: checkedLen(b.Table(), b.VariadicBufferCountsLength(), 8)},
 	}
-	return tables
 }
 
-// longs is a vector of 64-bit integers, or of structs of them, that is read from the front.
-type longs []byte
+func (h *batchHeader) nextNode() (rows int, hasNulls bool) {
+	var node flatbuf.FieldNode
+	h.Nodes(&node, h.nodes.next())
+	return int(node.Length()), node.NullCount() != 0
+}
 
-func (l *longs) next() int {
-	v := flatbuffers.GetInt64((*l)[:8])
-	*l = (*l)[8:]
-	return int(v)
+// nextBuffer returns a place in the message's body.
+func (h *batchHeader) nextBuffer() (at, size int) {
+	var buffer flatbuf.Buffer
+	h.Buffers(&buffer, h.buffers.next())
+	return int(buffer.Offset()), int(buffer.Length())
+}
+
+// blocksOf reads one of a footer's two lists of blocks.
+func blocksOf(footer *flatbuf.Footer, length int, get func(*flatbuf.Block, int) bool) []Block {
+	var stored flatbuf.Block
+	blocks := make([]Block, checkedLen(footer.Table(), length, 24))
+	for i := range blocks {
+		get(&stored, i)
+		metadata := int(stored.MetaDataLength())
+		blocks[i] = Block{int(stored.Offset()), metadata + int(stored.BodyLength()), metadata}
+	}
+	return blocks
 }

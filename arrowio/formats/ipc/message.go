@@ -5,18 +5,15 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
+
+	flatbuffers "github.com/google/flatbuffers/go"
 
 	"headrace/arrowio/formats"
 	"headrace/arrowio/formats/fromarrow"
 	"headrace/arrowio/formats/indexed"
+	"headrace/arrowio/formats/ipc/flatbuf"
 	"headrace/arrowio/storage"
-)
-
-// The kinds of message.
-const (
-	schemaMessage = iota + 1
-	dictionaryMessage
-	batchMessage
 )
 
 // The values of Array.Codec.
@@ -26,13 +23,12 @@ const (
 	zstdFrame
 )
 
-// Before version 5 of the metadata, a union had a validity bitmap.
-const version4, version5 = 3, 4
-
+// A message has the kind MessageHeaderNONE if it is not valid.
 type message struct {
-	version, kind int
-	header        *table
-	bodySize      int
+	version  flatbuf.MetadataVersion
+	kind     flatbuf.MessageHeader
+	header   flatbuffers.Table
+	bodySize int
 }
 
 var errNoMarker = storage.CutShort("without the marker that ends an Arrow stream")
@@ -88,10 +84,10 @@ func readFully(r io.Reader, size int) ([]byte, error) {
 }
 
 func parseMessage(metadata []byte) message {
-	t := root(metadata)
-	m := message{version: t.short(0, 0), kind: int(t.byte(1)), header: t.table(2), bodySize: t.long(3)}
-	if m.header == nil || m.bodySize < 0 {
-		m.kind = 0
+	stored := flatbuf.GetRootAsMessage(slices.Clip(metadata), 0)
+	m := message{version: stored.Version(), bodySize: int(stored.BodyLength())}
+	if stored.Header(&m.header) && m.bodySize >= 0 {
+		m.kind = stored.HeaderType()
 	}
 	return m
 }
@@ -113,19 +109,19 @@ type decoder struct {
 func (d *decoder) take(m message, body indexed.Region) (_ *batch, err error) {
 	defer recoverMalformed(&err)
 	switch {
-	case m.kind != batchMessage && m.kind != dictionaryMessage:
+	case m.kind != flatbuf.MessageHeaderRecordBatch && m.kind != flatbuf.MessageHeaderDictionaryBatch:
 		return nil, formats.Damaged("a message is neither a record batch nor a dictionary")
-	case m.version < version4:
+	case m.version < flatbuf.MetadataVersionV4:
 		return nil, errors.New("it was written before Arrow 0.8, whose format differs. Write it again with a later release")
-	case m.kind == dictionaryMessage:
+	case m.kind == flatbuf.MessageHeaderDictionaryBatch:
 		return nil, d.addDictionary(m, body)
 	}
-	w := d.walk(m, m.header, body)
+	w := d.walk(m, as[flatbuf.RecordBatch](m.header), body)
 	all := make([]fromarrow.Array, len(d.all.Children))
 	for i, l := range d.all.Children {
 		all[i] = w.array(l)
 	}
-	b := &batch{fromarrow.Array{Len: m.header.long(0), Buffers: noValidity, Children: all}.Select(d.places), d.compressed}
+	b := &batch{fromarrow.Array{Len: int(w.Length()), Buffers: noValidity, Children: all}.Select(d.places), d.compressed}
 	if w.err == nil && (b.Len < 0 || b.Len > indexed.MaxRows) {
 		w.err = errMetadata
 	}
@@ -135,50 +131,56 @@ func (d *decoder) take(m message, body indexed.Region) (_ *batch, err error) {
 var noValidity = []indexed.Region{{}}
 
 func (d *decoder) addDictionary(m message, body indexed.Region) error {
-	id, data := m.header.long(0), m.header.table(1)
+	header := as[flatbuf.DictionaryBatch](m.header)
+	id, data := int(header.Id()), header.Data(nil)
 	if d.values[id] == nil || data == nil {
 		return errMetadata
 	}
 	w := d.walk(m, data, body)
 	values := w.array(d.values[id])
-	if m.header.byte(2) == 0 {
+	if !header.IsDelta() {
 		delete(d.dictionaries, id)
 	}
 	d.dictionaries[id] = d.dictionaries[id].With(&values)
 	return w.err
 }
 
-// A walker deals a batch's flat lists of nodes and buffers out to its arrays.
+// A walker hands a batch's flat lists of nodes and buffers out to its arrays.
 type walker struct {
 	*decoder
-	version                int
-	codec                  uint8
-	body                   indexed.Region
-	nodes, buffers, counts longs
-	err                    error
+	batchHeader
+	version flatbuf.MetadataVersion
+	codec   uint8
+	body    indexed.Region
+	err     error
 }
 
-func (d *decoder) walk(m message, t *table, body indexed.Region) *walker {
-	w := &walker{decoder: d, version: m.version, body: body, nodes: t.vector(1, 16), buffers: t.vector(2, 16), counts: t.vector(4, 8)}
-	if bodyCompression := t.table(3); bodyCompression != nil {
-		if w.codec, d.compressed = lz4Frame+bodyCompression.byte(0), true; bodyCompression.byte(0) > 1 {
+func (d *decoder) walk(m message, header *flatbuf.RecordBatch, body indexed.Region) *walker {
+	w := &walker{decoder: d, batchHeader: newBatchHeader(header), version: m.version, body: body}
+	if stored := header.Compression(nil); stored != nil {
+		switch d.compressed = true; stored.Codec() {
+		case flatbuf.CompressionTypeLZ4_FRAME:
+			w.codec = lz4Frame
+		case flatbuf.CompressionTypeZSTD:
+			w.codec = zstdFrame
+		default:
 			w.err = errors.New("its buffers are compressed with neither lz4 nor zstd. Write it again with one of them")
 		}
 	}
 	return w
 }
-
 func (w *walker) array(l *fromarrow.Layout) fromarrow.Array {
-	a := fromarrow.Array{Len: w.nodes.next(), HasNulls: w.nodes.next() != 0, Codec: w.codec}
+	a := fromarrow.Array{Codec: w.codec}
+	a.Len, a.HasNulls = w.nextNode()
 	count := l.Buffers()
 	if l.IsView() {
-		count += w.counts.next()
+		count += int(w.VariadicBufferCounts(w.counts.next()))
 	}
-	if a.Len < 0 || a.Len > indexed.MaxRows || count < l.Buffers() || count > len(w.buffers)/16 {
+	if a.Len < 0 || a.Len > indexed.MaxRows || count < l.Buffers() || count > w.buffers.left() {
 		w.err = errMetadata
 		return a
 	}
-	if l.IsUnion() && w.version < version5 {
+	if l.IsUnion() && w.version < flatbuf.MetadataVersionV5 { // It had a validity bitmap then.
 		if w.buffer(); a.HasNulls {
 			w.err = errors.New("a union has nulls of its own, which Arrow 1.0 did away with. Write the file again with a later release")
 		}
@@ -199,7 +201,7 @@ func (w *walker) array(l *fromarrow.Layout) fromarrow.Array {
 }
 
 func (w *walker) buffer() indexed.Region {
-	at, size := w.buffers.next(), w.buffers.next()
+	at, size := w.nextBuffer()
 	region, ok := w.body.Slice(at, size)
 	if !ok && size != 0 {
 		w.err = formats.Damaged("a buffer lies outside its message")

@@ -7,20 +7,22 @@ import (
 	"github.com/apache/arrow/go/v17/arrow/bitutil"
 
 	"headrace/arrowio/column"
+	"headrace/arrowio/formats/ipc/flatbuf"
 	"headrace/arrowio/mem"
 )
 
 // A Block is where one record batch lies in a file, with its metadata.
-type Block struct{ At, Size int }
+type Block struct{ At, Size, metadataSize int }
 
 // ReadFooter reads the bytes that Writer.Finish wrote, and returns the batches and the metadata's value.
 func ReadFooter(tail []byte) (blocks []Block, value string, err error) {
 	defer recoverMalformed(&err)
-	footer := root(tail[8:])
-	for words := longs(footer.vector(3, 24)); len(words) > 0; {
-		blocks = append(blocks, Block{words.next(), words.next() + words.next()})
+	footer := flatbuf.GetRootAsFooter(slices.Clip(tail[8:]), 0)
+	var pair flatbuf.KeyValue
+	if footer.CustomMetadataLength() == 0 || !footer.CustomMetadata(&pair, 0) {
+		return nil, "", errMetadata
 	}
-	return blocks, footer.tables(4)[0].text(1), nil
+	return blocksOf(footer, footer.RecordBatchesLength(), footer.RecordBatches), string(pair.Value()), nil
 }
 
 // ReadBatch returns the rows in a block that a Writer wrote, as slices of it where it is not
@@ -37,26 +39,26 @@ func ReadBatch(a *mem.Account, block mem.Buffer, record *column.Type) (_ column.
 	defer recoverMalformed(&err)
 	start := 8 + int(binary.LittleEndian.Uint32(block.Bytes[4:]))
 	block.Bytes = slices.Clip(block.Bytes)
-	header := parseMessage(block.Bytes[8:start]).header
-	if header == nil {
+	m := parseMessage(block.Bytes[8:start])
+	if m.kind != flatbuf.MessageHeaderRecordBatch {
 		return column.Column{}, errMetadata
 	}
-	r.block, r.start, r.compressed = block, start, header.table(3) != nil
-	r.nodes, r.buffers = header.vector(1, 16), header.vector(2, 16)
-	rows := column.Column{Type: record, Len: header.long(0)}
+	r.batchHeader = newBatchHeader(as[flatbuf.RecordBatch](m.header))
+	r.block, r.start, r.compressed = block, start, r.Compression(new(flatbuf.BodyCompression)) != nil
+	rows := column.Column{Type: record, Len: int(r.Length())}
 	r.fields(&rows)
 	return rows, r.err
 }
 
 // A batchReader undoes flattened.add.
 type batchReader struct {
-	memory         *mem.Account
-	block          mem.Buffer
-	start          int // Of the body.
-	compressed     bool
-	nodes, buffers longs
-	taken          []mem.Buffer
-	err            error
+	batchHeader
+	memory     *mem.Account
+	block      mem.Buffer
+	start      int // Of the body.
+	compressed bool
+	taken      []mem.Buffer
+	err        error
 }
 
 func (r *batchReader) require(ok bool) bool {
@@ -73,9 +75,9 @@ func (r *batchReader) keep(b mem.Buffer) mem.Buffer {
 
 // buffer returns the next buffer, which must hold size bytes.
 func (r *batchReader) buffer(size int) mem.Buffer {
-	at, stored := r.start+r.buffers.next(), r.buffers.next()
-	if r.compressed && stored > 0 {
-		claimed := flatLong(r.block.Bytes[at:])
+	at, stored := r.nextBuffer()
+	if at += r.start; r.compressed && stored > 0 {
+		claimed := int(binary.LittleEndian.Uint64(r.block.Bytes[at:]))
 		if at, stored = at+8, stored-8; claimed != -1 {
 			frame := r.block.Bytes[at : at+stored]
 			if !r.require(claimed == size && size > 0 && size/maxRatio <= stored) {
@@ -92,13 +94,11 @@ func (r *batchReader) buffer(size int) mem.Buffer {
 	return r.keep(r.block.Slice(at, at+size))
 }
 
-func flatLong(words longs) int { return words.next() }
-
 // node returns the validity of the next array, which must have so many rows.
 func (r *batchReader) node(rows int) (valid mem.Buffer) {
-	r.require(r.nodes.next() == rows && rows >= 0)
-	if r.nodes.next() == 0 {
-		r.buffers = r.buffers[16:]
+	stored, hasNulls := r.nextNode()
+	if r.require(stored == rows && rows >= 0); !hasNulls {
+		r.buffers.next()
 		return valid
 	}
 	if bitmap := r.buffer((rows + 7) / 8); r.err == nil {

@@ -2,7 +2,6 @@ package ipc
 
 import (
 	"bytes"
-	"encoding/binary"
 	"errors"
 	"fmt"
 	"strings"
@@ -12,6 +11,7 @@ import (
 	"headrace/arrowio/formats"
 	"headrace/arrowio/formats/fromarrow"
 	"headrace/arrowio/formats/indexed"
+	"headrace/arrowio/formats/ipc/flatbuf"
 )
 
 // DefaultDepth is max_depth where none is given.
@@ -25,10 +25,10 @@ func Fields(message []byte) (fields []arrow.Field, err error) {
 		return nil, errMetadata
 	}
 	m := parseMessage(metadata)
-	if m.kind != schemaMessage {
+	if m.kind != flatbuf.MessageHeaderSchema {
 		return nil, errMetadata
 	}
-	s, err := parseSchema(m.header, DefaultDepth)
+	s, err := parseSchema(as[flatbuf.Schema](m.header), DefaultDepth)
 	return s.fields, err
 }
 
@@ -41,25 +41,27 @@ type schema struct {
 	budget, maxDepth int
 }
 
-func parseSchema(t *table, maxDepth int) (s *schema, err error) {
+func parseSchema(t *flatbuf.Schema, maxDepth int) (s *schema, err error) {
 	s = &schema{maxDepth: maxDepth}
 	if t == nil {
 		return s, errMetadata
-	} else if t.short(0, 0) != 0 {
+	} else if t.Endianness() != flatbuf.EndiannessLittle {
 		return s, errors.New("its numbers are big-endian. Read it with pyarrow, which converts them, and write it again")
 	}
-	s.budget = 1<<16 + 16*len(t.Bytes)
-	s.fields, err = s.parseFields(t.tables(1), 1)
+	s.budget = 1<<16 + 16*len(t.Table().Bytes)
+	s.fields, err = s.parseFields(checkedLen(t.Table(), t.FieldsLength(), 4), t.Fields, 1)
 	return s, err
 }
 
-func (s *schema) parseFields(tables []*table, depth int) (fields []arrow.Field, err error) {
-	if len(tables) > 0 && depth > s.maxDepth {
+func (s *schema) parseFields(count int, get func(*flatbuf.Field, int) bool, depth int) (fields []arrow.Field, err error) {
+	if count > 0 && depth > s.maxDepth {
 		return nil, fmt.Errorf("its types are nested more than %d deep. If that is right, raise max_depth", s.maxDepth)
 	}
-	fields = make([]arrow.Field, len(tables))
-	for i, t := range tables {
-		if fields[i], err = s.parseField(t, depth); err != nil && depth == 1 {
+	fields = make([]arrow.Field, count)
+	var stored flatbuf.Field
+	for i := range fields {
+		get(&stored, i)
+		if fields[i], err = s.parseField(&stored, depth); err != nil && depth == 1 {
 			return nil, fmt.Errorf("in %.200q, %w", fields[i].Name, err)
 		} else if err != nil {
 			return nil, err
@@ -68,30 +70,32 @@ func (s *schema) parseFields(tables []*table, depth int) (fields []arrow.Field, 
 	return fields, nil
 }
 
-func (s *schema) parseField(t *table, depth int) (arrow.Field, error) {
-	f := arrow.Field{Name: t.text(0), Nullable: t.byte(1) != 0}
+func (s *schema) parseField(t *flatbuf.Field, depth int) (arrow.Field, error) {
+	f := arrow.Field{Name: string(t.Name()), Nullable: t.Nullable()}
 	var keys, values []string
-	for _, pair := range t.tables(6) {
-		key, value := pair.text(0), pair.text(1)
+	for i := range checkedLen(t.Table(), t.CustomMetadataLength(), 4) {
+		var pair flatbuf.KeyValue
+		t.CustomMetadata(&pair, i)
+		key, value := string(pair.Key()), string(pair.Value())
 		if s.budget -= 16 + len(key) + len(value); s.budget < 0 {
 			return f, errMetadata
 		}
 		keys, values = append(keys, key), append(values, value)
 	}
 	f.Metadata = arrow.NewMetadata(keys, values)
-	encoding, index := t.table(4), ""
+	encoding, index := t.Dictionary(nil), ""
 	if encoding != nil {
-		if s.dictionaries, index = append(s.dictionaries, encoding.long(0)), "i"; encoding.table(1) != nil {
-			index = integerFormat(encoding.table(1))
+		if s.dictionaries, index = append(s.dictionaries, int(encoding.Id())), "i"; encoding.IndexType(nil) != nil {
+			index = integerFormat(encoding.IndexType(nil))
 		}
 	}
-	tables := t.tables(5)
-	format := formatOf(t.byte(2), t.table(3), len(tables))
+	count := checkedLen(t.Table(), t.ChildrenLength(), 4)
+	format := formatOf(t, count)
 	if s.budget -= 64 + len(f.Name) + len(format); s.budget < 0 {
 		return f, errMetadata
 	}
-	fmt.Fprintf(&s.key, "%q %q %q %q %q %d;", f.Name, format, index, keys, values, len(tables))
-	children, err := s.parseFields(tables, depth+1)
+	fmt.Fprintf(&s.key, "%q %q %q %q %q %d;", f.Name, format, index, keys, values, count)
+	children, err := s.parseFields(count, t.Children, depth+1)
 	if err == nil {
 		f.Type, err = fromarrow.ParseFormat(format, children)
 	}
@@ -101,65 +105,6 @@ func (s *schema) parseField(t *table, depth int) (arrow.Field, error) {
 		f.Type = encoded
 	}
 	return f, err
-}
-
-// plainFormats are the members of Schema.fbs's union Type that have no parameters.
-var plainFormats = map[uint8]string{1: "n", 4: "z", 5: "u", 6: "b", 12: "+l", 13: "+s", 17: "+m", 19: "Z", 20: "U",
-	21: "+L", 22: "+r", 23: "vz", 24: "vu", 25: "+vl", 26: "+vL"}
-
-// formatOf spells a type as the C Data Interface does, so that one parser serves both.
-func formatOf(kind uint8, t *table, children int) string {
-	if format, ok := plainFormats[kind]; ok {
-		return format
-	}
-	unit := func(letters string, usual int16) string { return letters[t.short(0, usual):][:1] }
-	switch {
-	case t == nil:
-	case kind == 2:
-		return integerFormat(t)
-	case kind == 3:
-		return unit("efg", 0)
-	case kind == 7:
-		return fmt.Sprintf("d:%d,%d,%d", t.int(0, 0), t.int(1, 0), t.int(2, 128))
-	case kind == 8:
-		return "td" + unit("Dm", 1)
-	case kind == 9:
-		return "tt" + unit("smun", 1)
-	case kind == 10:
-		return "ts" + unit("smun", 0) + ":" + t.text(1)
-	case kind == 11:
-		return "ti" + unit("MDn", 0)
-	case kind == 14:
-		return "+u" + unit("sd", 0) + ":" + unionCodes(t.vector(1, 4), children)
-	case kind == 15:
-		return fmt.Sprintf("w:%d", t.int(0, 0))
-	case kind == 16:
-		return fmt.Sprintf("+w:%d", t.int(0, 0))
-	case kind == 18:
-		return "tD" + unit("smun", 1)
-	}
-	return fmt.Sprintf("number %d", kind)
-}
-
-func integerFormat(t *table) string {
-	bits := t.int(0, 0)
-	letter, ok := map[int]string{8: "c", 16: "s", 32: "i", 64: "l"}[bits]
-	if !ok {
-		return fmt.Sprintf("int%d", bits)
-	} else if t.byte(1) == 0 {
-		return strings.ToUpper(letter)
-	}
-	return letter
-}
-
-func unionCodes(given []byte, children int) string {
-	codes := make([]string, children)
-	for i := range codes {
-		if codes[i] = fmt.Sprint(i); given != nil {
-			codes[i] = fmt.Sprint(int32(binary.LittleEndian.Uint32(given[4*i:])))
-		}
-	}
-	return strings.Join(codes, ",")
 }
 
 // columns is a schema with the choice of its columns.

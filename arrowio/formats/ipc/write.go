@@ -10,6 +10,7 @@ import (
 	flatbuffers "github.com/google/flatbuffers/go"
 
 	"headrace/arrowio/column"
+	"headrace/arrowio/formats/ipc/flatbuf"
 	"headrace/arrowio/mem"
 	"headrace/arrowio/storage/compression"
 )
@@ -21,17 +22,17 @@ type Writer struct {
 	out      io.Writer
 	record   *column.Type
 	compress bool
-	builder  composer
+	builder  *flatbuffers.Builder
 	size     int64
-	blocks   []int64 // For each batch its offset, and the sizes of its metadata and body.
+	blocks   []Block
 	err      error
 }
 
 // NewWriter begins a file whose columns are the fields of record.
 func NewWriter(out io.Writer, record *column.Type, compress bool) *Writer {
-	w := &Writer{out: out, record: record, compress: compress, builder: composer{flatbuffers.NewBuilder(1024)}}
+	w := &Writer{out: out, record: record, compress: compress, builder: flatbuffers.NewBuilder(1024)}
 	w.padded([]byte(magic))
-	w.message(schemaMessage, w.builder.schema(record), 0)
+	w.message(flatbuf.MessageHeaderSchema, buildSchema(w.builder, record), 0)
 	return w
 }
 
@@ -58,12 +59,18 @@ func (w *Writer) prefix(size int) {
 	w.write(binary.LittleEndian.AppendUint32([]byte("\xff\xff\xff\xff"), uint32(size)))
 }
 
-func (w *Writer) message(kind uint8, header offset, bodySize int64) {
-	w.builder.Finish(w.builder.table(int16(version5), kind, header, bodySize))
-	metadata := w.builder.FinishedBytes()
+func (w *Writer) message(kind flatbuf.MessageHeader, header offset, bodySize int64) {
+	b := w.builder
+	flatbuf.MessageStart(b)
+	flatbuf.MessageAddVersion(b, flatbuf.MetadataVersionV5)
+	flatbuf.MessageAddHeaderType(b, kind)
+	flatbuf.MessageAddHeader(b, header)
+	flatbuf.MessageAddBodyLength(b, bodySize)
+	b.Finish(flatbuf.MessageEnd(b))
+	metadata := b.FinishedBytes()
 	w.prefix((len(metadata) + 7) &^ 7)
 	w.padded(metadata)
-	w.builder.Reset()
+	b.Reset()
 }
 
 // Write adds rows as one record batch.
@@ -72,22 +79,19 @@ func (w *Writer) Write(rows *column.Column) {
 	for i := range rows.Children {
 		flat.add(&rows.Children[i], 0, rows.Len)
 	}
-	var places []int64
+	var places [][2]int64
 	var bodySize int64
 	for i, buffer := range flat.buffers {
 		if w.compress && len(buffer) > 0 {
 			buffer = w.compressed(buffer)
 		}
-		flat.buffers[i], places = buffer, append(places, bodySize, int64(len(buffer)))
+		flat.buffers[i], places = buffer, append(places, [2]int64{bodySize, int64(len(buffer))})
 		bodySize += int64(len(buffer)+7) &^ 7
 	}
-	b, start := w.builder, w.size
-	var bodyCompression any
-	if w.compress {
-		bodyCompression = b.table(uint8(zstdFrame - lz4Frame))
-	}
-	w.message(batchMessage, b.table(int64(rows.Len), b.structs(flat.nodes, 2), b.structs(places, 2), bodyCompression), bodySize)
-	w.blocks = append(w.blocks, start, w.size-start, bodySize)
+	start := int(w.size)
+	w.message(flatbuf.MessageHeaderRecordBatch, buildBatch(w.builder, rows.Len, flat.nodes, places, w.compress), bodySize)
+	metadataSize := int(w.size) - start
+	w.blocks = append(w.blocks, Block{start, metadataSize + int(bodySize), metadataSize})
 	for _, buffer := range flat.buffers {
 		w.padded(buffer)
 	}
@@ -107,9 +111,8 @@ func (w *Writer) compressed(buffer []byte) []byte {
 // Finish writes the footer, with one entry of metadata.
 func (w *Writer) Finish(key, value string) {
 	w.prefix(0)
-	b := w.builder
-	b.Finish(b.table(int16(version5), b.schema(w.record), b.structs(nil, 3), b.structs(w.blocks, 3), b.metadata(key, value)))
-	footer := b.FinishedBytes()
+	w.builder.Finish(buildFooter(w.builder, w.record, w.blocks, key, value))
+	footer := w.builder.FinishedBytes()
 	w.write(footer)
 	w.write(append(binary.LittleEndian.AppendUint32(nil, uint32(len(footer))), magic...))
 }
@@ -125,7 +128,7 @@ func Dump(out io.Writer, c *column.Column) {
 
 // flattened is columns as a record batch lists them: depth first.
 type flattened struct {
-	nodes   []int64 // A length and a count of nulls for each array.
+	nodes   [][2]int64 // A length and a count of nulls for each array.
 	buffers [][]byte
 }
 
@@ -140,7 +143,7 @@ func (f *flattened) node(rows int, valid []byte) {
 			}
 		}
 	}
-	f.nodes, f.buffers = append(f.nodes, int64(rows), int64(nulls)), append(f.buffers, bitmap)
+	f.nodes, f.buffers = append(f.nodes, [2]int64{int64(rows), int64(nulls)}), append(f.buffers, bitmap)
 }
 
 // add appends rows i to j of c.
