@@ -2,24 +2,17 @@ package text
 
 import (
 	"bytes"
-	"errors"
 	"fmt"
-	"io"
-	"strings"
 	"unicode/utf8"
 
 	"golang.org/x/text/encoding"
-	"golang.org/x/text/encoding/htmlindex"
-	"golang.org/x/text/encoding/ianaindex"
-
-	"headrace/arrowio/storage"
 )
 
 // A charset turns a file's bytes into UTF-8. The zero value is UTF-8 itself.
 type charset struct {
 	name     string
 	encoding interface{ NewDecoder() *encoding.Decoder }
-	unit     int64 // The bytes of a code unit of UTF-16 or UTF-32, and otherwise 0.
+	unit     int // The bytes of a code unit of UTF-16 or UTF-32, and otherwise 0.
 }
 
 var (
@@ -27,32 +20,9 @@ var (
 	utf16BE = charset{"utf-16-be", strictUnicode{bigEndian: true, unit: 2}, 2}
 	utf32LE = charset{"utf-32-le", strictUnicode{unit: 4}, 4}
 	utf32BE = charset{"utf-32-be", strictUnicode{bigEndian: true, unit: 4}, 4}
-
-	unicodeNames = map[string]charset{
-		"": {}, "utf8": {}, "utf8sig": {}, "ascii": {},
-		"utf16": utf16LE, "utf16le": utf16LE, "utf16be": utf16BE, "utf32": utf32LE, "utf32le": utf32LE, "utf32be": utf32BE,
-	}
-	// Python's names for encodings that the registries know by another.
-	pythonNames = strings.NewReplacer("cp932", "shift_jis", "cp949", "euc-kr", "cp950", "big5", "cp874", "windows-874",
-		"mac-roman", "macintosh", "mac-cyrillic", "x-mac-cyrillic", "iso8859", "iso-8859", "euc_", "euc-", "iso2022_", "iso-2022-")
 )
 
-func charsetNamed(name string) (charset, error) {
-	lower := strings.ToLower(name)
-	if known, ok := unicodeNames[strings.NewReplacer("-", "", "_", "").Replace(lower)]; ok {
-		return known, nil
-	}
-	lower = pythonNames.Replace(lower)
-	found, _ := ianaindex.IANA.Encoding(lower)
-	if found == nil {
-		found, _ = htmlindex.Get(lower)
-	}
-	if found == nil || found == encoding.Replacement {
-		return charset{}, fmt.Errorf(`encoding=%q is not known. Use one such as "utf-8", "utf-16", "cp1252", "latin-1", "shift_jis" or "gbk"`, name)
-	}
-	return charset{name: name, encoding: found}, nil
-}
-
+// golang.org/x/text's BOMOverride knows no UTF-32, and would put every UTF-8 file through a decoder.
 // The longer marks come first, since UTF-32's starts with UTF-16's.
 var byteOrderMarks = []struct {
 	mark    string
@@ -105,19 +75,4 @@ func (c charset) Invalid(part []byte) error {
 	}
 	return fmt.Errorf(`is not UTF-8 (at %s). Pass the encoding that the file was saved in, such as encoding="cp1252" for Windows`,
 		Quote(part[max(0, at-20):]))
-}
-
-// wholeUnits fails at the end of a stream that stops inside a code unit, which a decoder would
-// paper over with a replacement character.
-type wholeUnits struct {
-	source     io.Reader
-	unit, read int64
-}
-
-func (w *wholeUnits) Read(p []byte) (int, error) {
-	n, err := w.source.Read(p)
-	if w.read += int64(n); errors.Is(err, io.EOF) && w.read%w.unit != 0 {
-		err = storage.CutShort("inside a character")
-	}
-	return n, err
 }

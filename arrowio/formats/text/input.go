@@ -114,8 +114,8 @@ func (in *Input) start(encoding string) error {
 		in.pending.Bytes = append(head[:0], first...)
 		return nil
 	}
-	units := &wholeUnits{source: io.MultiReader(bytes.NewReader(first), in.stream), unit: max(in.unit, 1)}
-	in.decoded, in.pending.Bytes, in.ended = in.encoding.NewDecoder().Reader(units), head[:0], nil
+	stored := io.MultiReader(bytes.NewReader(first), in.stream)
+	in.decoded, in.pending.Bytes, in.ended = in.encoding.NewDecoder().Reader(stored), head[:0], nil
 	return nil
 }
 

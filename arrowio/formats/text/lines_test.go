@@ -32,6 +32,37 @@ func TestTheLimitIsTheLongestLineAllowed(t *testing.T) {
 	}
 }
 
+func TestAnEncodingHasPythonsNameAndIANAs(t *testing.T) {
+	for _, c := range []struct{ names, stored, want string }{
+		{"latin-1 latin_1 iso8859-1 ISO-8859-1", "\x80\xfc", "\u0080ü"},
+		{"cp1252 windows-1252", "\x80\xfc", "€ü"},
+		{"cp932 sjis Shift_JIS windows-31j", "\x95\x5c", "表"},
+		{"gb2312 gbk", "\xd6\xd0", "中"},
+		{"mac-cyrillic", "\x80", "А"},
+	} {
+		for name := range strings.FieldsSeq(c.names) {
+			records, _ := formattest.Read(t, Lines{Options{name, 100}}, formattest.Write(t, "a.txt", []byte(c.stored)))
+			require.Equal(t, formattest.Records{{Values: map[string]any{"text": c.want}}}, records, name)
+		}
+	}
+}
+
+func TestASCIIHasNoOtherCharacters(t *testing.T) {
+	records, _ := formattest.Read(t, Lines{Options{"ascii", 100}}, formattest.Write(t, "a.txt", []byte("a\né\n")))
+	require.Len(t, records, 2)
+	require.Equal(t, "a", records[0].Values["text"])
+	require.Contains(t, records[1].Err, "not valid ascii")
+}
+
+func TestAFileThatEndsInsideACharacterIsCutShort(t *testing.T) {
+	for _, data := range []string{"\xff\xfea\x00\n\x00b", "\xff\xfea\x00\n\x00\x3d\xd8b", "\xff\xfe\x00\x00a\x00\x00\x00\n\x00\x00\x00b\x00"} {
+		records, _ := formattest.Read(t, Lines{Defaults()}, formattest.Write(t, "a.txt", []byte(data)))
+		require.Len(t, records, 2)
+		require.Equal(t, "a", records[0].Values["text"])
+		require.Contains(t, records[1].Err, "it ends inside a character")
+	}
+}
+
 func FuzzLines(f *testing.F) {
 	for _, seed := range []string{"a\r\n\nb", "a\rb\r", "\xef\xbb\xbfa\n\xff\n", "\xff\xfea\x00\n\x00b", strings.Repeat("some words\n", 20)} {
 		f.Add([]byte(seed))

@@ -6,6 +6,8 @@ import (
 
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/transform"
+
+	"headrace/arrowio/storage"
 )
 
 // A strictUnicode decodes UTF-16 or UTF-32. The library's decoders put U+FFFD for half a surrogate pair,
@@ -52,7 +54,9 @@ func (u strictUnicode) Transform(dst, src []byte, atEOF bool) (written, read int
 			written += copy(dst[written:], notUTF8)
 		}
 	}
-	if read < len(src) {
+	if read < len(src) && atEOF {
+		return written, read, storage.CutShort("inside a character")
+	} else if read < len(src) {
 		return written, read, transform.ErrShortSrc
 	}
 	return written, read, nil
