@@ -85,11 +85,11 @@ func readFooter(r *storage.Reader, limits Options) (f footer, text schemaText, e
 	w := newThriftReader(data)
 	w.fields(func(id int64) {
 		switch id {
-		case 2:
+		case fileSchema:
 			text.elements = string(w.raw())
-		case 3:
+		case fileRows:
 			claimed = w.integer()
-		case 4:
+		case fileRowGroups:
 			w.items(func() {
 				entry := readGroupEntry(w)
 				entry.offset += f.start
@@ -98,7 +98,7 @@ func readFooter(r *storage.Reader, limits Options) (f footer, text schemaText, e
 					f.groups = append(f.groups, entry)
 				}
 			})
-		case 5:
+		case fileProperties:
 			w.items(func() { text.readProperty(w) })
 		}
 	})
@@ -115,7 +115,7 @@ func readFooter(r *storage.Reader, limits Options) (f footer, text schemaText, e
 func readGroupEntry(w *thriftReader) groupEntry {
 	entry := groupEntry{offset: int64(w.at)}
 	w.fields(func(id int64) {
-		if id == 3 {
+		if id == groupRows {
 			entry.rows = w.integer()
 		}
 	})
@@ -127,9 +127,9 @@ func (t *schemaText) readProperty(w *thriftReader) {
 	var key, value []byte
 	w.fields(func(id int64) {
 		switch id {
-		case 1:
+		case propertyKey:
 			key = w.bytes()
-		case 2:
+		case propertyValue:
 			value = w.bytes()
 		}
 	})
@@ -161,7 +161,7 @@ func readChunks(r *storage.Reader, entry groupEntry) (chunks []chunkMetadata, er
 	}
 	w := newThriftReader(data)
 	w.fields(func(id int64) {
-		if id == 1 {
+		if id == groupColumns {
 			w.items(func() { chunks = append(chunks, readChunk(w)) })
 		}
 	})
@@ -174,17 +174,17 @@ func readChunks(r *storage.Reader, entry groupEntry) (chunks []chunkMetadata, er
 func readChunk(w *thriftReader) (c chunkMetadata) {
 	w.fields(func(id int64) {
 		switch id {
-		case 1:
+		case chunkPath:
 			if path := w.bytes(); len(path) > 0 {
 				c.unsupported = fmt.Errorf("its data is in another file, %.200q. Read that file instead", path)
 			}
-		case 3:
+		case chunkDetails:
 			c.readDetails(w)
-		case 4:
+		case chunkIndexOffset:
 			c.indexOffset = w.integer()
-		case 5:
+		case chunkIndexSize:
 			c.indexSize = w.count()
-		case 8:
+		case chunkCrypto:
 			c.unsupported = errEncrypted
 		}
 	})
@@ -195,21 +195,21 @@ func (c *chunkMetadata) readDetails(w *thriftReader) {
 	var dictionary int64
 	w.fields(func(id int64) {
 		switch id {
-		case 4:
+		case columnCodec:
 			c.codec = meta.CompressionCodec(w.count())
-		case 5:
+		case columnEntries:
 			c.entries = w.integer()
-		case 6:
+		case columnPlainSize:
 			c.uncompressed = w.integer()
-		case 7:
+		case columnStoredSize:
 			c.stored = w.integer()
-		case 9:
+		case columnDataOffset:
 			c.offset = w.integer()
-		case 11:
+		case columnDictionaryOffset:
 			dictionary = w.integer()
-		case 16:
+		case columnSizeStatistics:
 			w.fields(func(id int64) {
-				if id == 1 {
+				if id == statisticsTextBytes {
 					c.textBytes = w.integer()
 				}
 			})

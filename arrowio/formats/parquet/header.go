@@ -56,17 +56,17 @@ func parsePageHeader(w *thriftReader) (h pageHeader) {
 	required := 0
 	w.fields(func(id int64) {
 		switch id {
-		case 1:
+		case pageKind:
 			h.kind, required = meta.PageType(w.count()), required|1
-		case 2:
+		case pagePlainSize:
 			h.plainSize, required = w.count(), required|2
-		case 3:
+		case pageStoredSize:
 			h.stored, required = w.count(), required|4
-		case 4:
+		case pageChecksum:
 			h.checked, h.checksum = true, uint32(w.integer())
-		case 5, 7:
+		case pageV1, pageDictionary:
 			w.fields(func(id int64) { h.readFirstVersion(w, id) })
-		case 8:
+		case pageV2:
 			w.fields(func(id int64) { h.readSecondVersion(w, id) })
 		}
 	})
@@ -77,28 +77,28 @@ func parsePageHeader(w *thriftReader) (h pageHeader) {
 // readFirstVersion serves dictionary pages too, whose first two fields are the same.
 func (h *pageHeader) readFirstVersion(w *thriftReader, id int64) {
 	switch {
-	case id == 1:
+	case id == v1Entries:
 		h.entries = w.count()
-	case id == 2:
+	case id == v1Encoding:
 		h.encoding = meta.Encoding(w.count())
-	case id == 3 && w.wire == wireInt32:
+	case id == v1DefinitionEncoding && w.wire == wireInt32:
 		h.definitions = meta.Encoding(w.count())
-	case id == 4:
+	case id == v1RepetitionEncoding:
 		h.repetitions = meta.Encoding(w.count())
 	}
 }
 
 func (h *pageHeader) readSecondVersion(w *thriftReader, id int64) {
 	switch id {
-	case 1:
+	case v2Entries:
 		h.entries = w.count()
-	case 4:
+	case v2Encoding:
 		h.encoding = meta.Encoding(w.count())
-	case 5:
+	case v2DefinitionBytes:
 		h.definitionBytes = w.count()
-	case 6:
+	case v2RepetitionBytes:
 		h.repetitionBytes = w.count()
-	case 7:
+	case v2IsCompressed:
 		h.uncompressed = !w.boolean()
 	}
 }

@@ -14,7 +14,7 @@ func (c *columnChunk) seek(row int64) {
 	var target seekTarget
 	w := newThriftReader(data)
 	w.fields(func(id int64) {
-		if id == 1 {
+		if id == indexPages {
 			w.items(func() {
 				if next := readSeekTarget(w); target.row < next.row && next.row <= row {
 					target = next
@@ -33,9 +33,9 @@ type seekTarget struct{ offset, row int64 }
 func readSeekTarget(w *thriftReader) (l seekTarget) {
 	w.fields(func(id int64) {
 		switch id {
-		case 1:
+		case locationOffset:
 			l.offset = w.integer()
-		case 3:
+		case locationFirstRow:
 			l.row = w.integer()
 		}
 	})

@@ -43,7 +43,7 @@ func (v *values) makeSpans(a *mem.Account, n int) []span {
 	return v.spans
 }
 
-// A unsupportedError is an error about a file that may well be sound. It already names its cure.
+// An unsupportedError is an error about a file that may well be sound. It already names its cure.
 type unsupportedError struct{ error }
 
 // decode prepares n values of a leaf from src, which it goes on pointing to.
