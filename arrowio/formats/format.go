@@ -2,6 +2,17 @@
 //
 // A format only turns the bytes of one file into rows. Listing, file order, read-ahead, parallelism,
 // resuming and naming the file in errors are the reader's.
+//
+//		Format.Scan -> Scanner.Next -> Block.Decode -> Sink
+//		one file       in order        in parallel
+//
+//	 1. Every record reaches the Sink once, in order, as a row or as a failure.
+//	 2. A scan from a block's Start gives exactly the records from that block on.
+//	 3. No file can cause a panic, or an allocation on the word of a size that was not checked.
+//	 4. Once its blocks are released and it is closed, a scanner holds no memory.
+//
+// formattest.Read checks a file against the second and the fourth. The interfaces in optional.go are
+// for a format that can do more.
 package formats
 
 import (
@@ -21,16 +32,6 @@ type Format interface {
 	Scan(ctx context.Context, a *mem.Account, file storage.File, from Checkpoint) (Scanner, error)
 }
 
-// A Namer is a Format whose records have better names than their numbers.
-type Namer interface {
-	// Name returns words such as `sample "n01/0412"`, or "" if it finds none. It is called only
-	// to word an error, so it may read the file again.
-	Name(file storage.File, record int64) string
-}
-
-// A Retyped is a Format whose type is not the one that saved states know its records by.
-type Retyped interface{ TypeInStates() *column.Type }
-
 // A Checkpoint is whatever a format needs in order to resume at a block, such as a byte offset and
 // a line number. Iterator states store it, so its meaning is fixed, and Scan must validate it.
 type Checkpoint []int64
@@ -45,13 +46,6 @@ type Scanner interface {
 	Close()
 }
 
-// A Stopper is a Scanner that has to read a block in order to cut it, so it is told where to end.
-type Stopper interface {
-	// StopAt makes Next give io.EOF in the place of any block that would start at or after a
-	// checkpoint. The last block may still have records from beyond it.
-	StopAt(Checkpoint)
-}
-
 // A Block is a run of whole records, of a few megabytes at most where the format allows.
 type Block interface {
 	// Start returns the checkpoint from which Scan gives this block's records and all later ones.
@@ -64,9 +58,6 @@ type Block interface {
 	Release()
 }
 
-// A CountedBlock is a Block that knows how many records it has, good or bad, without decoding them.
-type CountedBlock interface{ Records() int }
-
 // A Sink receives a block's records.
 type Sink interface {
 	// Rows consumes good records, of the format's type.
@@ -76,15 +67,18 @@ type Sink interface {
 	Fail(error)
 }
 
-// A Seeker is a Format that knows how many records each file has, and can start at any of them.
-// Its checkpoints are one number: that of the block's first record.
-type Seeker interface {
-	Format
-
-	// Groups returns the counts of a file's runs of records that are stored apart, in order.
-	// shuffle_files permutes these. A file that is known to be unreadable has one failed record.
-	Groups(file storage.File) []int64
-
-	// ScanRecords is Scan for records first to end.
-	ScanRecords(ctx context.Context, a *mem.Account, file storage.File, first, end int64) (Scanner, error)
+// ClaimerOf returns what a block must ask before it takes memory on the word of a header. A Sink that is
+// a mem.Claimer ends the job if it refuses, so the block may report that as any other failure. A claim can
+// wait, so the block must hold nothing then that another block waits for.
+func ClaimerOf(out Sink) mem.Claimer {
+	if claimer, ok := out.(mem.Claimer); ok {
+		return claimer
+	}
+	return Unlimited{}
 }
+
+// Unlimited allows every claim.
+type Unlimited struct{}
+
+// Claim implements mem.Claimer.
+func (Unlimited) Claim(int) error { return nil }

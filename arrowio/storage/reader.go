@@ -1,10 +1,13 @@
-// Package storage lists files and reads their bytes. Formats touch no file except through it.
+// Package storage reads the bytes of files, local or remote. A format touches no file except through it.
 //
-// Local files are read with pread and never mapped, so one that shrinks meanwhile gives an error and
-// not SIGBUS. Remote ones give the same bytes through the same calls, fetched ahead (see remoteFile).
+//  1. A Reader gives the bytes of the version that was listed, or an error. It never mixes two versions.
+//  2. A read fills its buffer or fails. A file that ends too soon is an ErrCutShort, never io.EOF.
+//  3. An error for which IsOutage holds is a fault of the host or the store. It must end the pass, and
+//     never count as a bad record.
+//  4. An error about a file's contents gives the cause and the cure. The caller adds the file's name.
 //
-// An error about a file's contents gives the cause and the cure, and leaves it to the caller
-// to name the file. An error from a listing names the path.
+// Package filelist finds the files, and package compression reads them as streams. Packages localfs,
+// objectstore and readahead lie beneath a Reader.
 package storage
 
 import (

@@ -26,7 +26,7 @@ func (e *example) note(at example, value []byte) {
 	}
 }
 
-// A numberStats sums up a column's values as numbers with one decimal point.
+// numberStats sums up a column's values as numbers with one decimal point.
 type numberStats struct {
 	numbers, pointed                     int
 	fractional, grouped, padded, rounded bool
@@ -69,7 +69,7 @@ func (r *numberStats) kind() column.Kind {
 	return column.Int64
 }
 
-// A columnStats is what the sample shows of one column.
+// columnStats is what the sample shows of one column.
 type columnStats struct {
 	name                 string
 	declared             *column.Type

@@ -1,4 +1,5 @@
-// Package fromarrow reads Arrow's many layouts into the few that package column has.
+// Package fromarrow reads Arrow's many layouts into the few that package column has. It reads only the
+// bytes of the rows that are asked for, and checks each offset and index that it follows.
 //
 //	dictionary, run-end encoded    its values
 //	fixed-size list                a tensor

@@ -1,9 +1,11 @@
 // Package ipc reads Arrow's IPC files and streams, of which Feather v2 and the files of Hugging
-// Face's datasets are cases.
+// Face's datasets are cases. It also writes the IPC files that caches and Ray's actors use.
 //
-// Arrow Go's reader loads whole batches, trusts their offsets, and takes some streams that are cut
-// short for whole ones. This one reads only the metadata up front, and then the bytes of the rows
-// that are asked for.
+// Options.Open trusts nothing in a file. It reads only the metadata up front, and then the bytes of the
+// rows that are asked for. Arrow Go's reader loads whole batches, trusts their offsets, and takes some
+// streams that are cut short for whole ones.
+//
+// ReadFooter and ReadBatch are only for what a Writer wrote, and give its columns back without a copy.
 package ipc
 
 import (

@@ -2,9 +2,11 @@ package ipc
 
 import (
 	"bytes"
+	"encoding/binary"
 	"errors"
 	"os"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"testing"
 
@@ -80,6 +82,23 @@ func FuzzRead(f *testing.F) { indexedtest.Fuzz(f, openLimited, seeds(f)...) }
 
 func TestAnyDamagedByteGivesRowsOrErrors(t *testing.T) {
 	indexedtest.Damage(t, openLimited, seeds(t)...)
+}
+
+func TestNoLengthInASchemaIsTakenOnTrust(t *testing.T) {
+	stream := seeds(t)[2*(len(samples)-1)]
+	schema, refused := stream[:8+binary.LittleEndian.Uint32(stream[4:])], 0
+	for at := 8; at < len(schema); at += 4 {
+		damaged := bytes.Clone(schema)
+		binary.LittleEndian.PutUint32(damaged[at:], 1<<30) // Four times as much wraps round to 0.
+		var before, after runtime.MemStats
+		runtime.ReadMemStats(&before)
+		if _, err := Fields(damaged); err != nil {
+			refused++
+		}
+		runtime.ReadMemStats(&after)
+		require.Less(t, after.TotalAlloc-before.TotalAlloc, uint64(1<<20), "at byte %d", at)
+	}
+	require.Positive(t, refused)
 }
 
 func TestFieldsAreThoseThatArrowGoWrote(t *testing.T) {

@@ -23,7 +23,7 @@ type node struct {
 	byName   map[string]*node
 }
 
-// A prediction predicts an object's next field. Writers repeat themselves, so one comparison with the
+// A prediction names an object's next field. Writers repeat themselves, so one comparison with the
 // text that led up to the value last time, such as `, "name": `, stands for all the lexing of it.
 type prediction struct {
 	field        *node

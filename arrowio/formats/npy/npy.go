@@ -1,5 +1,8 @@
 // Package npy reads arrays whose rows all have one size: NumPy's .npy and .npz, and flat files of
 // tokens, which are such arrays without a header.
+//
+// Rows are read by number, unless an array is compressed. A checkpoint is a row's number. Pickled
+// objects are refused, since reading them could run any code.
 package npy
 
 import (

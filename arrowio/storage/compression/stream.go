@@ -1,3 +1,8 @@
+// Package compression reads a file as a stream of plain bytes, whether it is stored plain or as gzip,
+// zlib or zstd. It also compresses and decompresses single buffers with zstd.
+//
+// A stream ends cleanly only after a whole member or frame. Damage comes as a storage.Unverified, since a
+// decoder may have invented data before it noticed.
 package compression
 
 import (

@@ -1,3 +1,8 @@
+// Package filelist turns the paths that a user gives into files, by the same rules for folders and URLs.
+//
+// Saved positions and ranks count files, so Expand's order depends on the names alone. A listing that
+// would lose data is an error: a pattern with no match, a missing member of braces, or an unfinished
+// download beside the data. Every error names the path.
 package filelist
 
 import (

@@ -1,3 +1,8 @@
+// Package localfs opens and describes local files with bare system calls.
+//
+// Files are read with pread and never mapped, so one that shrinks gives an error and not SIGBUS. A call
+// that a signal interrupts is repeated. At most a quarter of the process's descriptors are kept open
+// between reads, so any number of files can be open at once.
 package localfs
 
 import (
@@ -18,6 +23,7 @@ type descriptor int
 // maxRead keeps one read within what every system accepts.
 const maxRead = 1 << 30
 
+// Open opens a regular file, and returns its status at that moment.
 func Open(path string) (File, Status, error) {
 	d, s, err := openDescriptor(path)
 	if err != nil {
@@ -73,8 +79,10 @@ func retryOnEINTR(call func() error) error {
 	}
 }
 
+// ErrIrregular refuses a pipe, a device or a socket.
 var ErrIrregular = errors.New("it is not a regular file. Save the data of a pipe or device to a file first")
 
+// WithAdvice adds the usual cure to an error of the system, and leaves out its path.
 func WithAdvice(err error) error {
 	var errno syscall.Errno
 	if !errors.As(err, &errno) {
@@ -96,15 +104,19 @@ func WithAdvice(err error) error {
 // A Status describes what a path leads to, after any links.
 type Status struct{ syscall.Stat_t }
 
+// Stat returns the status of a path. Its error is a bare syscall.Errno.
 func Stat(path string) (s Status, err error) {
 	err = retryOnEINTR(func() error { return syscall.Stat(path, &s.Stat_t) })
 	return s, err
 }
 
+// IsRegular reports whether it is an ordinary file.
 func (s *Status) IsRegular() bool { return s.Mode&syscall.S_IFMT == syscall.S_IFREG }
 
+// Modified returns the time of the last write, in nanoseconds.
 func (s *Status) Modified() int64 { return s.Mtim.Nano() }
 
+// IsFolder reports whether it is a folder.
 func (s *Status) IsFolder() bool { return s.Mode&syscall.S_IFMT == syscall.S_IFDIR }
 
 // IsAbsent reports whether a stat error means that nothing has the path.
@@ -112,6 +124,7 @@ func IsAbsent(err error) bool {
 	return err == syscall.ENOENT || err == syscall.ENOTDIR || err == syscall.ENAMETOOLONG
 }
 
+// Exists reports whether anything has the path.
 func Exists(path string) bool {
 	_, err := Stat(path)
 	return err == nil

@@ -32,7 +32,8 @@ const minWatchedRead, bytesPerCheck, checksumBytes = 16 << 10, 256 << 10, 4 << 1
 
 var errRewritten = errors.New("the file was rewritten while it was being read. Run again once it is complete")
 
-// Watch leaves alone a file that is so small that it is read at once.
+// Watch returns file with reads that fail once it has been overwritten.
+// It leaves alone a file that is so small that it is read at once.
 func Watch(file File, path string, now *Status) File {
 	if now.Size <= 4*minWatchedRead {
 		return file

@@ -54,7 +54,7 @@ type objectInfo struct {
 	Version, URL string
 }
 
-// fill gives o what the host has found of it. roots holds those of the response's URLs so far.
+// fill gives o what the host has found of it. roots holds those of the reply's URLs so far.
 func (a *hostReply) fill(o *Object, f objectInfo, roots map[string]*Root) error {
 	if o.Size, o.Version = max(f.Size, 0), f.Version; f.URL == "" {
 		return nil

@@ -56,7 +56,7 @@ type protocol interface {
 	version(http.Header) string
 }
 
-// A httpStore makes calls in a protocol. It is the reading half of a service.
+// An httpStore makes calls in a protocol. It is the reading half of a service.
 type httpStore struct {
 	protocol protocol
 	client   *http.Client

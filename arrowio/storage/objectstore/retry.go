@@ -48,7 +48,7 @@ func (s transientError) Error() string { return s.cause }
 // retryPolicy is how long a store is given.
 type retryPolicy struct {
 	retries int           // In a row, without progress.
-	stall   time.Duration // In which an attempt must gain minProgressBytes bytes.
+	stall   time.Duration // In which an attempt must gain minProgressBytes.
 }
 
 // minProgressBytes is less than one packet holds, so any link that works brings it at once or not at all.

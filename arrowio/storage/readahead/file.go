@@ -1,3 +1,8 @@
+// Package readahead hides a remote store's latency behind plain reads.
+//
+// It notices each sequence of reads in order, and fetches a growing window ahead of it, with several
+// requests at once. A format can also say which ranges it expects to read. What is fetched is charged
+// to Options.Memory, and no option or hint changes what a read returns.
 package readahead
 
 import (
@@ -10,7 +15,7 @@ import (
 	"headrace/arrowio/storage/objectstore"
 )
 
-// An Options says how far the remote files that are opened with a context may be fetched ahead.
+// Options say how far the remote files that are opened with a context may be fetched ahead.
 type Options struct {
 	Memory *mem.Account // It is charged for what is fetched,
 	Limit  int64        // and nothing is fetched ahead that would take it beyond this.
@@ -72,14 +77,14 @@ func (f *File) within(p []byte, offset int64) []byte {
 func (f *File) ReadAt(p []byte, offset int64) (done int, _ error) {
 	for p = f.within(p, offset); done < len(p); {
 		at := offset + int64(done)
-		request, size, err := f.requestAt(at, int64(len(p)-done))
-		if err == nil && request == nil {
+		r, size, err := f.requestAt(at, int64(len(p)-done))
+		if err == nil && r == nil {
 			err = f.fetch(p[done:][:size], at)
 		} else if err == nil {
-			if err = f.noteFailure(request.wait()); err == nil {
-				copy(p[done:], request.data.Bytes[at-request.offset:])
+			if err = f.noteFailure(r.wait()); err == nil {
+				copy(p[done:], r.data.Bytes[at-r.offset:])
 			}
-			request.data.Release()
+			r.data.Release()
 		}
 		if err != nil {
 			return done, err
@@ -112,7 +117,8 @@ func (f *File) noteFailure(err error) error {
 	return f.failure
 }
 
-// A request is one range that is being fetched, with its memory. Its sequence, its goroutine and each reader hold a reference.
+// A request is one range that is being fetched, with its memory.
+// Its sequence, its goroutine and each reader hold a reference.
 type request struct {
 	offset int64
 	data   mem.Buffer
@@ -122,47 +128,47 @@ type request struct {
 	wanted bool // A read has come to it, so it is not to be cancelled.
 }
 
-func (p *request) end() int64 { return p.offset + int64(len(p.data.Bytes)) }
+func (r *request) end() int64 { return r.offset + int64(len(r.data.Bytes)) }
 
-func (p *request) wait() error {
-	<-p.done
-	return p.err
+func (r *request) wait() error {
+	<-r.done
+	return r.err
 }
 
-func (p *request) arrived() bool {
+func (r *request) arrived() bool {
 	select {
-	case <-p.done:
+	case <-r.done:
 		return true
 	default:
 		return false
 	}
 }
 
-func (p *request) drop() {
-	if !p.wanted {
-		p.cancel()
+func (r *request) drop() {
+	if !r.wanted {
+		r.cancel()
 	}
-	p.data.Release()
+	r.data.Release()
 }
 
 // inFlight counts the requests of all files that have yet to come.
 var inFlight atomic.Int64
 
 func (f *File) startRequest(offset, size int64) *request {
-	p := &request{offset: offset, data: f.Memory.Alloc(int(size)), done: make(chan struct{})}
+	r := &request{offset: offset, data: f.Memory.Alloc(int(size)), done: make(chan struct{})}
 	ctx, cancel := context.WithCancel(f.ctx)
-	p.cancel = cancel
-	data := p.data.Retain()
+	r.cancel = cancel
+	data := r.data.Retain()
 	inFlight.Add(1)
 	f.running.Go(func() {
-		defer close(p.done)
-		defer parallel.Recover(&p.err)
+		defer close(r.done)
+		defer parallel.Recover(&r.err)
 		defer inFlight.Add(-1)
 		defer data.Release()
 		defer cancel()
-		p.err = f.guard.read(ctx, f.object, data.Bytes, offset)
+		r.err = f.guard.read(ctx, f.object, data.Bytes, offset)
 	})
-	return p
+	return r
 }
 
 // Close cancels the requests in flight, waits for them, and frees all that was fetched.

@@ -125,8 +125,8 @@ func (f *File) Expect(ranges ...Range) *Expectation {
 // waiting outside a job, which has one of the run's threads. Any error is left to the reads.
 func (e *Expectation) Wait() {
 	if e != nil {
-		for _, p := range e.first {
-			<-p.done
+		for _, r := range e.first {
+			<-r.done
 		}
 	}
 }

@@ -16,9 +16,9 @@ const (
 	// A window grows to this as soon as reads prove to be in order, and beyond only if they wait.
 	startingWindow = 16 << 20
 
-	// A request's bytes are read only once they have all come, and someone may be waiting for a sequence's first ones. So
-	// those are small and grow with their distance, which makes them arrive in the order of need,
-	// unless the process has enough requests in flight already.
+	// A request's bytes can be read only once they have all come. So a sequence's first requests are
+	// small and later ones grow, which makes them arrive in the order of need. That is left out once
+	// the process has busyRequests in flight.
 	firstRequestBytes = 512 << 10
 	busyRequests      = 224
 
@@ -41,8 +41,8 @@ type sequence struct {
 }
 
 func (s *sequence) drop(n int) {
-	for _, p := range s.requests[:n] {
-		p.drop()
+	for _, r := range s.requests[:n] {
+		r.drop()
 	}
 	s.requests = slices.Delete(s.requests, 0, n)
 }
@@ -51,7 +51,7 @@ func (s *sequence) find(offset int64) *request {
 	if len(s.requests) == 0 || offset < s.requests[0].offset || offset >= s.next {
 		return nil
 	}
-	i, _ := slices.BinarySearchFunc(s.requests, offset+1, func(p *request, end int64) int { return cmp.Compare(p.end(), end) })
+	i, _ := slices.BinarySearchFunc(s.requests, offset+1, func(r *request, end int64) int { return cmp.Compare(r.end(), end) })
 	return s.requests[i]
 }
 
@@ -70,9 +70,9 @@ func (f *File) requestAt(offset, size int64) (*request, int64, error) {
 	}
 	f.reads++
 	var s *sequence
-	var p *request
+	var r *request
 	for _, other := range f.sequences {
-		if p = other.find(offset); p != nil {
+		if r = other.find(offset); r != nil {
 			s = other
 			break
 		} else if other.leadsTo(offset) {
@@ -86,26 +86,26 @@ func (f *File) requestAt(offset, size int64) (*request, int64, error) {
 		}
 		s = f.newSequence(offset)
 	}
-	fresh := p == nil || !p.wanted
+	fresh := r == nil || !r.wanted
 	if fresh && !s.expected && len(s.requests) > 0 {
-		f.widen(s, p == nil || !p.arrived())
+		f.widen(s, r == nil || !r.arrived())
 	}
-	if p == nil {
+	if r == nil {
 		if offset-s.next >= shortSkip {
 			s.drop(len(s.requests))
 			s.next = offset
 		}
 		f.extend(s, offset-s.next+min(size, defaultRequestBytes))
-		p = s.find(offset)
+		r = s.find(offset)
 	}
-	size = min(size, p.end()-offset)
-	p.wanted, s.used, s.reached = true, f.reads, max(s.reached, offset+size)
-	p.data.Retain()
+	size = min(size, r.end()-offset)
+	r.wanted, s.used, s.reached = true, f.reads, max(s.reached, offset+size)
+	r.data.Retain()
 	if fresh && !s.kept {
 		f.trim(s, offset)
 		f.fillWindow(s)
 	}
-	return p, size, nil
+	return r, size, nil
 }
 
 func (f *File) newSequence(offset int64) *sequence {
@@ -171,8 +171,8 @@ func (f *File) horizon(s *sequence) int64 {
 
 // extend starts the sequence's next request, of at least some bytes unless the sequence ends first.
 func (f *File) extend(s *sequence, least int64) {
-	p := f.startRequest(s.next, min(max(min(f.requestSize(s), f.horizon(s)-s.next), least, minRequestBytes), s.end-s.next))
-	s.requests, s.next = append(s.requests, p), p.end()
+	r := f.startRequest(s.next, min(max(min(f.requestSize(s), f.horizon(s)-s.next), least, minRequestBytes), s.end-s.next))
+	s.requests, s.next = append(s.requests, r), r.end()
 }
 
 func (f *File) fillWindow(s *sequence) {
