@@ -1,7 +1,6 @@
 package combine
 
 import (
-	"context"
 	"fmt"
 	"slices"
 
@@ -64,7 +63,7 @@ func (v *Interleave) Open(s *core.Scope, at *core.Position) (core.Stream, error)
 		} else if !s.Inner {
 			s.Stage.SetCalls(spec.Ahead)
 		}
-		o.limiter = s.NewLimiter(width, ops.Tuned(v.ParallelCalls))
+		o.limiter = newLimiter(s, width, ops.Tuned(v.ParallelCalls))
 	}
 	streams := int64(spec.Cycle + max(spec.Ahead, 0))
 	if elements := s.Node.Inputs[0].Length; elements > 0 {
@@ -83,7 +82,7 @@ type innerOpener struct {
 	scope   *core.Scope
 	pool    *hostfn.WorkerPool
 	seed    uint64
-	limiter *core.Limiter // Limits the inner datasets that are being read. nil if sequential.
+	limiter *limiter // Limits the inner datasets that are being read. nil if sequential.
 }
 
 func (o *innerOpener) close() {
@@ -185,15 +184,6 @@ func inFiles(mark core.Mark, files func() string) core.Mark {
 		return &core.Position{Counts: at.Counts, Inputs: at.Inputs, Files: files()}
 	}
 }
-
-// A limitedStream takes a turn for each Next.
-type limitedStream struct {
-	core.Stream
-	context context.Context
-	limiter *core.Limiter
-}
-
-func (g *limitedStream) Next() (*core.Chunk, error) { return g.limiter.Next(g.context, g.Stream) }
 
 // recordFiles tells a later cache about the files of a dataset that a function returned. A URL with
 // a secret in it is left out, since it must not be stored.

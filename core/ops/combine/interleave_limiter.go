@@ -1,16 +1,17 @@
-package core
+package combine
 
 import (
 	"context"
 	"sync"
 	"time"
 
+	"headrace/core"
 	"headrace/core/tune"
 )
 
-// A Limiter lets only so many streams be read at once: a fixed number, or a tunable's width.
-type Limiter struct {
-	scope   *Scope
+// A limiter lets only so many streams be read at once: a fixed number, or a tunable's width.
+type limiter struct {
+	scope   *core.Scope
 	tunable *tune.Tunable
 	tokens  chan struct{} // Holds one for each turn that is free.
 
@@ -18,9 +19,9 @@ type Limiter struct {
 	width, issued int
 }
 
-// NewLimiter returns a limiter of a width or, if it is tuned, of at most that width. It must be closed.
-func (s *Scope) NewLimiter(width int, tuned bool) *Limiter {
-	l := &Limiter{scope: s, tokens: make(chan struct{}, width)}
+// newLimiter returns a limiter of a width or, if it is tuned, of at most that width. It must be closed.
+func newLimiter(s *core.Scope, width int, tuned bool) *limiter {
+	l := &limiter{scope: s, tokens: make(chan struct{}, width)}
 	if !tuned {
 		l.ApplySetting(tune.Setting{Width: width})
 		return l
@@ -32,7 +33,7 @@ func (s *Scope) NewLimiter(width int, tuned bool) *Limiter {
 }
 
 // ApplySetting implements tune.Listener.
-func (l *Limiter) ApplySetting(to tune.Setting) {
+func (l *limiter) ApplySetting(to tune.Setting) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	for l.width = to.Width; l.issued < l.width; l.issued++ {
@@ -40,10 +41,12 @@ func (l *Limiter) ApplySetting(to tune.Setting) {
 	}
 }
 
-func (l *Limiter) enter(ctx context.Context) error {
+func (l *limiter) enter(ctx context.Context) error {
 	for {
-		if err := await(ctx, l.tokens, nil); err != nil {
-			return err
+		select {
+		case <-l.tokens:
+		case <-ctx.Done():
+			return context.Cause(ctx)
 		}
 		l.mu.Lock()
 		surplus := l.issued > l.width
@@ -58,7 +61,7 @@ func (l *Limiter) enter(ctx context.Context) error {
 }
 
 // Next waits for a turn, and then reads a stream that is open in ctx.
-func (l *Limiter) Next(ctx context.Context, input Stream) (c *Chunk, err error) {
+func (l *limiter) Next(ctx context.Context, input core.Stream) (c *core.Chunk, err error) {
 	asked := tune.Now()
 	err = l.enter(ctx)
 	if l.scope.Stage.WaitedSince(asked); err != nil {
@@ -79,9 +82,18 @@ func (l *Limiter) Next(ctx context.Context, input Stream) (c *Chunk, err error) 
 }
 
 // Close takes the limiter off its tunable.
-func (l *Limiter) Close() {
+func (l *limiter) Close() {
 	if l.tunable != nil {
 		l.tunable.Detach(l)
 		l.tunable.Open.Add(-1)
 	}
 }
+
+// A limitedStream takes a turn for each Next.
+type limitedStream struct {
+	core.Stream
+	context context.Context
+	limiter *limiter
+}
+
+func (s *limitedStream) Next() (*core.Chunk, error) { return s.limiter.Next(s.context, s.Stream) }
