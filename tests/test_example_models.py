@@ -31,5 +31,5 @@ def test_the_click_models_loss_falls_on_a_day_that_it_has_not_seen():
 
 def test_the_code_in_the_page_on_sequences_runs():
     blocks = re.findall(r"```python\n(.*?)```", (ROOT / "docs/sequences.md").read_text(), re.S)
-    assert len(blocks) == 6
+    assert len(blocks) == 8
     exec("\n".join(blocks), {})

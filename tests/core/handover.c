@@ -1,6 +1,6 @@
 /* Goes on from a state, for test_resume_elsewhere.py: handover PLAN OPTIONS BATCHES.
  * It prints a line for each batch of integers, and then its own state. */
-#include "c/check.h"
+#include "../c/check.h"
 
 int main(int argc, char **argv) {
   EQUAL(argc, 4);

@@ -147,14 +147,14 @@ def test_only_tensors_of_numbers_can_be_masks():
 
 @pytest.mark.parametrize("name", ["decoded", "batches", "blended", "untyped"])
 def test_a_stored_cache_that_marks_no_masks_serves_masks(tmp_path, name):
-    """It is read as it is, unless its classes were blended or a function hides its type."""
+    """It is read as it is, unless its classes were blended."""
     dataset = cached_masks.sample(shutil.copytree(STORED, tmp_path / "caches"))[name].map(
         M.resize(4)
     )
     want = Image.open(io.BytesIO(cached_masks.PNG))
     if name == "blended":
         want = want.resize((5, 5), Image.NEAREST)
-    for computed in 3 * (name in ("blended", "untyped")), 0:
+    for computed in 3 * (name == "blended"), 0:
         np.testing.assert_array_equal(list(dataset), [want.resize((4, 4), Image.NEAREST)] * 3)
         assert dataset.stats()["stages"][0]["elements"] == computed
 

@@ -149,10 +149,12 @@ def test_named_tuples_and_other_mappings_are_structure():
     assert (x["ids"].tolist(), y) == ([1, 2], "text")
 
 
-def test_a_list_of_unlike_values_needs_a_signature():
+def test_a_list_of_unlike_values_is_a_tuple_as_an_item_and_an_error_as_a_result():
     items = [[np.zeros(3), 7]]
+    ((x, y),) = Dataset.from_sequence(items)
+    assert (x.tolist(), y) == ([0, 0, 0], 7)
     with pytest.raises(hr.DataError, match="use a tuple, or declare one in output_signature"):
-        list(Dataset.from_sequence(items))
+        list(Dataset.range(1).map(lambda _: items[0]))
     signature = hr.TensorSpec((3,), "float32"), hr.TensorSpec((), "int8")
     ((x, y),) = Dataset.from_sequence(items, output_signature=signature)
     assert (x.dtype, y.dtype, y) == (np.float32, np.int8, 7)
