@@ -17,6 +17,7 @@ import (
 // picksOf lists every row of sources of some lengths, in order.
 func picksOf(lengths []int) (picks []column.Pick) {
 	for source, n := range lengths {
+		picks = slices.Grow(picks, n)
 		for row := range n {
 			picks = append(picks, column.PickOf(source, row))
 		}
@@ -44,10 +45,10 @@ func checkTwoPasses(t *rapid.T, a *mem.Account, sources []*column.Column) {
 	}
 	all := picksOf(lengths)
 	order := rand.New(rand.NewPCG(rapid.Uint64().Draw(t, "seed"), 0)).Perm(len(all))
-	var places []int64
-	var picks []column.Pick
-	for _, place := range order[rapid.IntRange(0, len(all)-1).Draw(t, "left out"):] {
-		places, picks = append(places, int64(place)), append(picks, all[place])
+	order = order[rapid.IntRange(0, len(all)-1).Draw(t, "left out"):]
+	places, picks := make([]int64, len(order)), make([]column.Pick, len(order))
+	for i, place := range order {
+		places[i], picks[i] = int64(place), all[place]
 	}
 	want := column.Gather(a, sources, picks)
 	defer want.Release()
@@ -60,12 +61,13 @@ func checkTwoPasses(t *rapid.T, a *mem.Account, sources []*column.Column) {
 	for _, source := range sources {
 		columnGather.Add(source.Retain(), source)
 	}
-	got, cut := []any{}, rapid.IntRange(0, len(picks)).Draw(t, "cut")
+	done, cut := 0, rapid.IntRange(0, len(picks)).Draw(t, "cut")
 	for _, part := range columnGather.Finish([]int{cut, len(picks) - cut}) {
-		got = append(got, columntest.Values(&part)...)
+		columntest.RequireRows(t, &want, done, &part)
+		done += part.Len
 		part.Release()
 	}
-	require.Equal(t, columntest.Values(&want), got)
+	require.Equal(t, want.Len, done)
 }
 
 func TestTwoPassesGatherWhatGatherDoes(t *testing.T) {

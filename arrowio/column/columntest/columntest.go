@@ -100,6 +100,22 @@ func Values(c *column.Column) []any {
 	return rows
 }
 
+// RequireRows checks that got has want's rows from first on. It makes no Go value of a plain row, which
+// would take most of the time of a test on long columns.
+func RequireRows(t require.TestingT, want *column.Column, first int, got *column.Column) {
+	require.Same(t, want.Type, got.Type)
+	for row := range got.Len {
+		if got.Type.Kind <= column.Bytes && got.IsNull(row) == want.IsNull(first+row) {
+			from, to := got.Span(row, row+1)
+			start, end := want.Span(first+row, first+row+1)
+			if string(got.Data.Bytes[from:to]) == string(want.Data.Bytes[start:end]) {
+				continue
+			}
+		}
+		require.Equal(t, valueAt(want, first+row), valueAt(got, row), "row %d", first+row)
+	}
+}
+
 func valueAt(c *column.Column, row int) any {
 	from, to := c.Span(row, row+1)
 	if c.IsNull(row) {

@@ -5,9 +5,12 @@ import (
 	"bytes"
 	"compress/gzip"
 	"context"
+	"fmt"
 	"io"
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"testing"
 
 	"github.com/DataDog/zstd"
@@ -33,7 +36,7 @@ type Records []Record
 func (r *Records) Rows(c column.Column) {
 	defer c.Release()
 	for row := range c.Len {
-		values := map[string]any{}
+		values := make(map[string]any, len(c.Type.Fields))
 		for i, f := range c.Type.Fields {
 			values[f.Name] = valueAt(&c.Children[i], row)
 		}
@@ -43,6 +46,26 @@ func (r *Records) Rows(c column.Column) {
 
 // Fail implements formats.Sink.
 func (r *Records) Fail(err error) { *r = append(*r, Record{Err: err.Error()}) }
+
+// RequireEqual checks that r is want. It is several times quicker than require.Equal under the race
+// detector, and shows only the first record that differs.
+func (r Records) RequireEqual(t testing.TB, want Records, what string) {
+	t.Helper()
+	for i := range min(len(r), len(want)) {
+		if r[i].Err != want[i].Err || !maps.EqualFunc(r[i].Values, want[i].Values, sameValue) {
+			require.Equal(t, want[i], r[i], "record %d, %s", i, what)
+		}
+	}
+	require.Equal(t, len(want), len(r), "the number of records, %s", what)
+}
+
+func sameValue(a, b any) bool {
+	if items, isList := a.([]any); isList {
+		others, isList := b.([]any)
+		return isList && slices.EqualFunc(items, others, sameValue)
+	}
+	return a == b
+}
 
 func valueAt(c *column.Column, row int) any {
 	if c.IsNull(row) {
@@ -56,9 +79,10 @@ func valueAt(c *column.Column, row int) any {
 	case column.String, column.Bytes:
 		return string(c.BytesAt(row))
 	case column.List, column.Tensor:
-		items := []any{}
-		for i, end := c.Span(row, row+1); i < end; i++ {
-			items = append(items, valueAt(&c.Children[0], i))
+		from, to := c.Span(row, row+1)
+		items := make([]any, to-from)
+		for i := range items {
+			items[i] = valueAt(&c.Children[0], from+i)
 		}
 		return items
 	}
@@ -133,14 +157,14 @@ func Read(t testing.TB, f formats.Format, file storage.File) (all Records, block
 	for i, start := range starts {
 		var rest Records
 		Scan(t, f, file, start, &rest, nil)
-		require.Equal(t, all[firsts[i]:], rest, "from checkpoint %v", start)
+		rest.RequireEqual(t, all[firsts[i]:], fmt.Sprint("from checkpoint ", start))
 	}
 	if middle := len(starts) / 2; middle > 0 {
 		short, before := &stopping{Format: f, at: starts[middle]}, Records{}
 		Scan(t, short, file, nil, &before, nil)
 		require.NoError(t, short.err)
 		if short.told {
-			require.Equal(t, append(Records{}, all[:firsts[middle]]...), before, "up to checkpoint %v", short.at)
+			before.RequireEqual(t, all[:firsts[middle]], fmt.Sprint("up to checkpoint ", short.at))
 		}
 	}
 	return all, len(starts)

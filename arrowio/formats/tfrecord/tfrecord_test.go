@@ -129,7 +129,7 @@ func TestRandomExamplesSurviveAnyOrderCompressionAndResuming(t *testing.T) {
 	}
 	var records [][]byte
 	var want formattest.Records
-	for range 3000 {
+	for range 1500 {
 		i, x, grid, ids := integers(1)[0], random.Float32(), integers(4), integers(random.IntN(60))
 		blob := strings.Repeat("\x80", random.IntN(2000))
 		row, entries := defaults(i), [][]byte{entry("i", ints(i)), entry("unwanted", texts(blob))}
@@ -148,8 +148,10 @@ func TestRandomExamplesSurviveAnyOrderCompressionAndResuming(t *testing.T) {
 		random.Shuffle(len(entries), func(a, b int) { entries[a], entries[b] = entries[b], entries[a] })
 		records, want = append(records, example(entries...)), append(want, formattest.Record{Values: row})
 	}
-	for name, data := range encodings(t, frame(records...)) {
-		assert.True(t, assert.ObjectsAreEqual(want, read(t, everyKind, data)), name)
+	framed := frame(records...)
+	require.Greater(t, len(framed), 2*blockBytes, "one block must lie between two others")
+	for name, data := range encodings(t, framed) {
+		read(t, everyKind, data).RequireEqual(t, want, name)
 	}
 }
 
@@ -206,7 +208,7 @@ func TestRawRecordsOfAnySize(t *testing.T) {
 		want = append(want, formattest.Record{Values: values{"record": string(records[i])}})
 	}
 	for name, data := range encodings(t, frame(records...)) {
-		assert.True(t, assert.ObjectsAreEqual(want, read(t, "null", data)), name)
+		read(t, "null", data).RequireEqual(t, want, name)
 	}
 	for name, data := range encodings(t, nil) {
 		assert.Empty(t, read(t, "null", data), name)

@@ -3,6 +3,7 @@ package indexedtest
 
 import (
 	"context"
+	"fmt"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
@@ -73,28 +74,33 @@ func Fuzz(f *testing.F, open Opener, seeds ...[]byte) {
 // Damage checks that each seed reads without an error, and then as Fuzz does with each of its
 // bytes changed in turn.
 func Damage(t *testing.T, open Opener, seeds ...[]byte) {
-	folder, random := t.TempDir(), rand.New(rand.NewPCG(1, 2))
-	for _, seed := range seeds {
-		files := write(t, folder, seed)
-		catalog, err := open(files)
-		require.NoError(t, err)
-		var count formattest.Discard
-		formattest.Scan(t, catalog, files[0], nil, &count, nil)
-		require.True(t, count.Good > 0 && count.Bad == 0, "a seed gave %+v", count)
-
-		file, err := os.OpenFile(files[0].Path, os.O_WRONLY, 0)
-		require.NoError(t, err)
-		for at := range seed {
-			damaged := slices.Clone(seed)
-			damaged[at] ^= []byte{1, 4, 0x7f, 0x80, 0xff}[random.IntN(5)]
-			_, err = file.WriteAt(damaged, 0)
-			require.NoError(t, err)
-			check(t, open, files)
-		}
-		require.NoError(t, file.Close())
+	for i, seed := range seeds {
+		t.Run(fmt.Sprint("seed ", i), func(t *testing.T) {
+			t.Parallel()
+			damageEachByte(t, open, seed, rand.New(rand.NewPCG(1, uint64(i))))
+		})
 	}
 }
 
+func damageEachByte(t *testing.T, open Opener, seed []byte, random *rand.Rand) {
+	files := write(t, t.TempDir(), seed)
+	catalog, err := open(files)
+	require.NoError(t, err)
+	var count formattest.Discard
+	formattest.Scan(t, catalog, files[0], nil, &count, nil)
+	require.True(t, count.Good > 0 && count.Bad == 0, "the seed gave %+v", count)
+
+	file, err := os.OpenFile(files[0].Path, os.O_WRONLY, 0)
+	require.NoError(t, err)
+	for at := range seed {
+		damaged := slices.Clone(seed)
+		damaged[at] ^= []byte{1, 4, 0x7f, 0x80, 0xff}[random.IntN(5)]
+		_, err = file.WriteAt(damaged, 0)
+		require.NoError(t, err)
+		check(t, open, files)
+	}
+	require.NoError(t, file.Close())
+}
 func check(t *testing.T, open Opener, files []storage.File) {
 	if catalog, err := open(files); err != nil {
 		require.NotContains(t, err.Error(), "internal error")
