@@ -3,13 +3,15 @@
 // A format only turns the bytes of one file into rows. Listing, file order, read-ahead, parallelism,
 // resuming and naming the file in errors are the reader's.
 //
-//		Format.Scan -> Scanner.Next -> Block.Decode -> Sink
-//		one file       in order        in parallel
+//	Format.Scan -> Scanner.Next -> Block.Decode -> Sink
+//	one file       in order        in parallel
 //
-//	 1. Every record reaches the Sink once, in order, as a row or as a failure.
-//	 2. A scan from a block's Start gives exactly the records from that block on.
-//	 3. No file can cause a panic, or an allocation on the word of a size that was not checked.
-//	 4. Once its blocks are released and it is closed, a scanner holds no memory.
+// A format keeps four rules:
+//
+//  1. Every record reaches the Sink once, in order, as a row or as a failure.
+//  2. A scan from a block's Start gives exactly the records from that block on.
+//  3. No file can cause a panic, or an allocation on the word of a size that was not checked.
+//  4. Once its blocks are released and it is closed, a scanner holds no memory.
 //
 // formattest.Read checks a file against the second and the fourth. The interfaces in optional.go are
 // for a format that can do more.

@@ -15,7 +15,7 @@ var errorsOfOnePath = []syscall.Errno{
 	syscall.ENOENT, syscall.ENOTDIR, syscall.EISDIR, syscall.ELOOP, syscall.ENAMETOOLONG, syscall.EACCES, syscall.EPERM, syscall.ENXIO,
 }
 
-// IsOutage reports whether an error is a fault of this host or of a remote store. It says nothing of
+// IsOutage reports whether an error is a fault of this machine or of a remote store. It says nothing of
 // the data, so it must never be skipped, counted or cached as a bad record.
 func IsOutage(err error) bool {
 	var errno syscall.Errno

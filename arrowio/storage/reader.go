@@ -2,7 +2,7 @@
 //
 //  1. A Reader gives the bytes of the version that was listed, or an error. It never mixes two versions.
 //  2. A read fills its buffer or fails. A file that ends too soon is an ErrCutShort, never io.EOF.
-//  3. An error for which IsOutage holds is a fault of the host or the store. It must end the pass, and
+//  3. An error for which IsOutage holds is a fault of this machine or the store. It must end the pass, and
 //     never count as a bad record.
 //  4. An error about a file's contents gives the cause and the cure. The caller adds the file's name.
 //
@@ -93,7 +93,7 @@ func (r *Reader) ReadAt(p []byte, offset int64) (int, error) {
 	return n, err
 }
 
-// Failure returns the error with which the store or the host has failed, if either has. A library that
+// Failure returns the error with which the store or this machine has failed, if either has. A library that
 // reads the file may have taken it for damage.
 func (r *Reader) Failure() error {
 	if r.remote != nil {

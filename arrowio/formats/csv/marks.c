@@ -6,11 +6,11 @@
 // SSE2 is part of x86-64, so there is nothing to choose at run time.
 static inline uint64_t marks_in(const uint8_t *block, uint8_t delimiter) {
 	uint64_t mask = 0;
-	for (int lane = 0; lane < 64; lane += 16) {
-		__m128i bytes = _mm_loadu_si128((const void *)(block + lane));
+	for (int at = 0; at < 64; at += 16) {
+		__m128i bytes = _mm_loadu_si128((const void *)(block + at));
 		__m128i found = _mm_or_si128(_mm_cmpeq_epi8(bytes, _mm_set1_epi8((char)delimiter)),
 		                             _mm_cmpeq_epi8(bytes, _mm_set1_epi8('\n')));
-		mask |= (uint64_t)_mm_movemask_epi8(found) << lane;
+		mask |= (uint64_t)_mm_movemask_epi8(found) << at;
 	}
 	return mask;
 }
