@@ -13,26 +13,77 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parents[1]
-LAYERS = ["arrowio", "core", "capi"]  # Lowest first.
+
+# Lowest first. A package may import only those of earlier rows. A new package needs a place here.
+GO_LAYERS = {
+    "arrowio": [
+        "mem parallel propertytest",
+        "column",
+        "column/columntest",
+        "storage/localfs storage/objectstore",
+        "storage/readahead",
+        "storage",
+        "storage/compression storage/filelist",
+        "formats",
+        "storage/counts formats/formattest",
+        "formats/indexed formats/text formats/textvalue",
+        "formats/fromarrow formats/indexed/indexedtest formats/ipc/flatbuf",
+        "formats/ipc",
+        "formats/csv formats/imagefolder formats/jsonl formats/npy formats/parquet",
+        "formats/tfrecord formats/webdataset",
+        "cabi",
+    ],
+    "core": [
+        "admission launcher random traits",
+        "state tune",
+        "explain",
+        "expr/kernel expr/vector",
+        "expr",
+        "expr/numbers",
+        "expr/features expr/lists",
+        "media/image/raster",
+        "media/image/codec",
+        "media/image",
+        ".",
+        "diskcache ragged rewrite",
+        "ops",
+        "ops/hostfn",
+        "ops/batch ops/cache ops/combine ops/read ops/shuffle ops/source ops/split ops/transform",
+        "remote",
+        "plan",
+        "optest",
+    ],
+    "capi": ["environ", "exports", "."],
+}
+GO_HEIGHTS = {
+    ROOT / top / package: (outer, inner)
+    for outer, (top, rows) in enumerate(GO_LAYERS.items())
+    for inner, row in enumerate(rows)
+    for package in row.split()
+}
+GO_FILES = {path: path.read_text() for top in GO_LAYERS for path in (ROOT / top).rglob("*.go")}
 
 
-def sources(layer):
-    found = {path: path.read_text() for path in (ROOT / layer).rglob("*.go")}
-    assert found
-    return found.items()
+def test_every_go_package_has_a_layer():
+    assert {path.parent for path in GO_FILES} == set(GO_HEIGHTS)
 
 
-@pytest.mark.parametrize("layer", LAYERS)
-def test_imports_point_downwards(layer):
-    allowed = set(LAYERS[: LAYERS.index(layer) + 1])
-    for path, text in sources(layer):
-        assert set(re.findall(r'"headrace/(\w+)[\w/]*"$', text, re.MULTILINE)) <= allowed, path
+def test_go_imports_point_downwards():
+    imports = [
+        (path, ROOT / name)
+        for path, text in GO_FILES.items()
+        for name in re.findall(r'^(?:import |\t)(?:\S+ )?"headrace/([\w/]+)"', text, re.MULTILINE)
+    ]
+    assert (ROOT / "capi" / "main.go", ROOT / "capi" / "exports") in imports
+    for path, package in imports:
+        own, other = GO_HEIGHTS[path.parent], GO_HEIGHTS[package]
+        # A test may build on any package of its own top folder.
+        assert other[0] <= own[0] if path.stem.endswith("_test") else other < own, (path, package)
 
 
-@pytest.mark.parametrize("layer", LAYERS)
-def test_no_goroutine_starts_outside_a_group(layer):
-    for path, text in sources(layer):
-        assert path.name.endswith("_test.go") or not re.search(r"^\t+go ", text, re.MULTILINE), path
+def test_no_goroutine_starts_outside_a_group():
+    for path, text in GO_FILES.items():
+        assert path.stem.endswith("_test") or not re.search(r"^\t+go ", text, re.MULTILINE), path
 
 
 # Lowest first. A part may import only those before it.
