@@ -193,3 +193,11 @@ def test_no_python_code_asks_for_an_operators_name():
             if isinstance(node, ast.Compare | ast.Match):
                 subject = node.left if isinstance(node, ast.Compare) else node.subject
                 assert getattr(subject, "attr", None) != "op", (module, node.lineno)
+
+
+def test_a_pipeline_without_functions_does_not_import_what_runs_them():
+    code = "import sys, headrace; list(headrace.Dataset.range(3).batch(2)); print(*sys.modules)"
+    modules = subprocess.check_output([sys.executable, "-c", code], cwd=ROOT / "python", text=True)
+    late = {"headrace._cache.step", "headrace._convert.encode", "headrace._workers.thread"}
+    assert late <= set(MODULES)
+    assert late.isdisjoint(modules.split())

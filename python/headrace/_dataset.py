@@ -7,7 +7,6 @@ import re
 from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Any, NoReturn
 
-from ._cache.step import cache_step
 from ._convert.columns import Formatter
 from ._display import plan_text
 from ._errors import Error, PlanError
@@ -16,7 +15,6 @@ from ._iterator import Iterator
 from ._plan import arrow, calls, combine, padding, serialize
 from ._plan.description import INFINITE, UNKNOWN
 from ._plan.paths import Path, Paths, anchored, anchored_paths
-from ._plan.slices import Slices
 from ._plan.step import Step
 from ._run import counts
 from ._run.run import ARROW, Run, begin, probe
@@ -72,6 +70,8 @@ class Dataset:
 
         Numeric arrays and their views are borrowed, not copied, so do not change them meanwhile.
         """
+        from ._plan.slices import Slices
+
         return Dataset(Step("from_tensor_slices", {}, data=Slices(arrays)))
 
     @staticmethod
@@ -407,6 +407,8 @@ class Dataset:
         """
         if path is None or path == "":  # The latter is tf.data's way to ask for memory.
             return self._then("cache", key=key, compression=compression)
+        from ._cache.step import cache_step
+
         return Dataset(cache_step(self._step, anchored("cache", path), key, compression))
 
     def prefetch(self, buffer_size: int = AUTOTUNE) -> Dataset:

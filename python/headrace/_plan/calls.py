@@ -1,4 +1,7 @@
-"""Builds the steps that call a function of the user's, or evaluate expressions in its place."""
+"""Builds the steps that call a function of the user's, or evaluate expressions in its place.
+
+What only functions need is imported where it is used, so that a pipeline without any starts sooner.
+"""
 
 from __future__ import annotations
 
@@ -6,13 +9,10 @@ import json
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from headrace._convert.masks import with_masks_of
 from headrace._errors import PlanError
-from headrace._functions.draws import check_takes_rng
 from headrace._functions.formats import Format
 from headrace._functions.function import Function, Returns
 from headrace._functions.sequences import Items
-from headrace._functions.transforms import check_format, is_v2, transforms_in
 from headrace._types import Type, from_notation, signature_of_parts, to_notation, type_of_signature
 from headrace._workers.snapshot import check_sendable
 from headrace.expressions import to_plan
@@ -39,6 +39,8 @@ def map_step(before: Step, fn: Any, how: Options) -> Step:
 
 
 def random_map_step(before: Step, fn: Callable[..., Any], seed: int | None, how: Options) -> Step:
+    from headrace._functions.draws import check_takes_rng
+
     _check_callable("random_map", fn)
     check_takes_rng(fn)
     return _per_element("random_map", [before], fn, how, takes_rng=True, seed=seed)
@@ -107,6 +109,8 @@ def _arguments(op: str, how: Options, declared: Type | None) -> dict[str, Any]:
 
 
 def _format(op: str, before: Step, fn: Any, name: str) -> Format:
+    from headrace._functions.transforms import check_format, is_v2, transforms_in
+
     Format(name).load(op)
     transforms = transforms_in(fn)
     check_format(op, transforms, name)
@@ -131,6 +135,8 @@ def _per_element(
     takes_rng: bool = False,
     **others: Any,
 ) -> Step:
+    from headrace._convert.masks import with_masks_of
+
     declared = _declared(how.signature)
     if declared and inputs and (given := inputs[0].description["element"]):
         declared = with_masks_of(from_notation(given), declared)

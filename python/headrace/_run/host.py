@@ -9,14 +9,16 @@ import os
 import threading
 import time
 from collections.abc import Callable
+from typing import TYPE_CHECKING
 
 from headrace._errors import PlanError
 from headrace._functions.function import Function
-from headrace._functions.results import Stopped
 from headrace._native import abi
 from headrace._native.library import Library
 from headrace._plan.step import Step
-from headrace._workers.thread import Worker
+
+if TYPE_CHECKING:
+    from headrace._workers.thread import Worker
 
 # How often results are collected from a worker that is stuck in a slow call.
 _FLUSH_MS = 20
@@ -47,6 +49,12 @@ class Host:
         # A cache replays failed elements in later runs.
         self._caches = any(s.traits["flow"] == "replay" for s in step.steps())
         self._functions = step.functions()
+        if self._functions:
+            # Late, since it is a fifth of the package, but on this thread: a fork while another
+            # thread imports would leave the child waiting for that import for ever.
+            from headrace._workers.thread import Worker
+
+            self._usual_worker = Worker
         self._inner: dict[int, Step] = {}
         self.collated: dict[int, object] = {}  # Of a collate function, by their numbers.
         self._inner_tokens = itertools.count(1)
@@ -124,7 +132,7 @@ class Host:
         try:
             if function is None:
                 raise RuntimeError("its dataset is out of use")
-            worker = (function.worker or Worker)(self, handle, function)
+            worker = (function.worker or self._usual_worker)(self, handle, function)
             calls = (*self._outer_calls, (self, function))
 
             def serve() -> None:
@@ -140,8 +148,7 @@ class Host:
     def _flush(self) -> None:
         for worker in list(self._threads.values()):
             if worker is not None:
-                with contextlib.suppress(Stopped):
-                    worker.results.flush()
+                worker.flush()
 
     def keep(self, inner: Step) -> int:
         """Keep a dataset that a function returned, until the engine gives back this token."""

@@ -25,6 +25,7 @@ from headrace._plan.step import Step
 from headrace._ranks import world
 from headrace._ranks.last_step import Agreement, can_agree
 from headrace._types import Type, batched_type
+from headrace._workers.pool import end_processes
 
 from .host import Host, join_all
 
@@ -319,6 +320,9 @@ def _renew_locks() -> None:
 
 
 os.register_at_fork(after_in_child=_renew_locks)
+
+# Exit hooks run in reverse, so the worker processes end after the runs that use them.
+atexit.register(end_processes)
 
 
 @atexit.register

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import atexit
 import contextlib
 import fcntl
 import json
@@ -206,8 +205,7 @@ def _disown_all() -> None:
 os.register_at_fork(after_in_child=_disown_all)
 
 
-@atexit.register  # Before the hook that stops the runs is, so it is called after that one.
-def _end_all() -> None:
+def end_processes() -> None:
     for process in list(_running):
         if process.alive:
             process.end()

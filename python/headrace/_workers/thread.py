@@ -96,6 +96,11 @@ class Worker:
             # On this thread, since its `finally` may close things that are bound to the thread.
             getattr(self._generator, "close", lambda: None)()
 
+    def flush(self) -> None:
+        """Send the results so far. Any thread may call it."""
+        with contextlib.suppress(Stopped):
+            self.results.flush()
+
     def _perform(self, task: abi.Task, pointer: object) -> None:
         function, runner = self._function, self._runner
         if function.returns is Returns.ITERABLE:
