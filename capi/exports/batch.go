@@ -8,8 +8,25 @@ import (
 	"unsafe"
 
 	"headrace/arrowio/cabi"
+	"headrace/arrowio/column"
+	"headrace/arrowio/mem"
 	"headrace/core"
 )
+
+// exportBatch consumes rows, and fills a batch that is already zero.
+func exportBatch(a *mem.Account, rows column.Column, batched, byteBooleans bool, out *C.hr_batch) error {
+	if out.elements = C.int64_t(rows.Len); batched {
+		out.elements, out.batched = 1, 1
+	}
+	if out._type = typeText(rows.Type); byteBooleans {
+		out.byte_booleans = 1
+	}
+	if err := cabi.Export(a, rows, byteBooleans, unsafe.Pointer(&out.array)); err != nil {
+		*out = C.hr_batch{notices: out.notices}
+		return core.AsError(err, core.DataError)
+	}
+	return nil
+}
 
 // batchView gives the whole column if row is nil.
 //

@@ -7,10 +7,8 @@ import (
 	"unsafe"
 
 	"headrace/arrowio/cabi"
-	"headrace/arrowio/column"
 	"headrace/capi/environ"
 	"headrace/core"
-	"headrace/core/ops/source"
 	"headrace/core/plan"
 )
 
@@ -106,75 +104,6 @@ func datasetToPlan(handle C.hr_dataset, out **C.char, cerr *C.hr_error) C.hr_sta
 			return err
 		}
 		return putText(out, string(text))
-	})
-}
-
-func borrowBuffers(typeText *C.char, rows C.int64_t, buffers unsafe.Pointer, count C.int64_t) (column.Column, error) {
-	t, err := parseType(typeText)
-	if err != nil {
-		return column.Column{}, err
-	} else if count < 0 || count > 0 && buffers == nil {
-		return column.Column{}, errNull
-	}
-	borrowed, err := cabi.BorrowBuffers(t, int(rows), unsafe.Slice((*unsafe.Pointer)(buffers), count))
-	if err != nil {
-		return column.Column{}, invalid("%s", err)
-	}
-	return borrowed, nil
-}
-
-func borrowRows(typeText *C.char, array unsafe.Pointer) (column.Column, error) {
-	t, err := parseType(typeText)
-	if err != nil {
-		return column.Column{}, err
-	}
-	rows, err := cabi.Borrow(t, array)
-	if err != nil {
-		return column.Column{}, invalid("%s", err)
-	}
-	return rows, nil
-}
-
-func addSlices(out *C.hr_dataset, cerr *C.hr_error, borrow func() (column.Column, error)) C.hr_status {
-	return guard(cerr, func() error {
-		rows, err := borrow()
-		if err != nil {
-			return err
-		}
-		return addDataset(out, func(*resources) (*core.Node, error) {
-			return core.NewNode("from_tensor_slices", &source.Slices{Rows: rows})
-		})
-	})
-}
-
-//export datasetFromBuffers
-func datasetFromBuffers(typeText *C.char, rows C.int64_t, buffers unsafe.Pointer, count C.int64_t, out *C.hr_dataset, cerr *C.hr_error) C.hr_status {
-	return addSlices(out, cerr, func() (column.Column, error) { return borrowBuffers(typeText, rows, buffers, count) })
-}
-
-//export datasetFromRows
-func datasetFromRows(typeText *C.char, array unsafe.Pointer, out *C.hr_dataset, cerr *C.hr_error) C.hr_status {
-	return addSlices(out, cerr, func() (column.Column, error) { return borrowRows(typeText, array) })
-}
-
-// arrowTable returns the dataset of some struct ArrowArray, whose buffers it borrows.
-func arrowTable(schema unsafe.Pointer, batches ...unsafe.Pointer) (*core.Node, error) {
-	imported, err := cabi.Import(schema, batches)
-	if err != nil {
-		return nil, core.Errorf(core.PlanError, "from_arrow: %s", err)
-	}
-	return core.NewNode("from_arrow", &source.ArrowTable{Table: imported.Table})
-}
-
-//export datasetFromArrow
-func datasetFromArrow(schema, batches unsafe.Pointer, count C.int64_t, out *C.hr_dataset, cerr *C.hr_error) C.hr_status {
-	return guard(cerr, func() error {
-		if schema == nil || count < 0 || count > 0 && batches == nil {
-			return errNull
-		}
-		return addDataset(out, func(*resources) (*core.Node, error) {
-			return arrowTable(schema, unsafe.Slice((*unsafe.Pointer)(batches), count)...)
-		})
 	})
 }
 

@@ -11,6 +11,28 @@ import (
 	"headrace/core/ops/source"
 )
 
+func addSlices(out *C.hr_dataset, cerr *C.hr_error, borrow func() (column.Column, error)) C.hr_status {
+	return guard(cerr, func() error {
+		rows, err := borrow()
+		if err != nil {
+			return err
+		}
+		return addDataset(out, func(*resources) (*core.Node, error) {
+			return core.NewNode("from_tensor_slices", &source.Slices{Rows: rows})
+		})
+	})
+}
+
+//export datasetFromBuffers
+func datasetFromBuffers(typeText *C.char, rows C.int64_t, buffers unsafe.Pointer, count C.int64_t, out *C.hr_dataset, cerr *C.hr_error) C.hr_status {
+	return addSlices(out, cerr, func() (column.Column, error) { return borrowBuffers(typeText, rows, buffers, count) })
+}
+
+//export datasetFromRows
+func datasetFromRows(typeText *C.char, array unsafe.Pointer, out *C.hr_dataset, cerr *C.hr_error) C.hr_status {
+	return addSlices(out, cerr, func() (column.Column, error) { return borrowRows(typeText, array) })
+}
+
 //export datasetFromStridedRows
 func datasetFromStridedRows(typeText *C.char, array, strides unsafe.Pointer, count C.int64_t, out *C.hr_dataset, cerr *C.hr_error) C.hr_status {
 	return guard(cerr, func() (err error) {

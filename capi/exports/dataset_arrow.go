@@ -10,10 +10,33 @@ import (
 	"syscall"
 	"unsafe"
 
+	"headrace/arrowio/cabi"
 	"headrace/arrowio/mem"
 	"headrace/core"
+	"headrace/core/ops/source"
 	"headrace/core/plan"
 )
+
+// arrowTable returns the dataset of some struct ArrowArray, whose buffers it borrows.
+func arrowTable(schema unsafe.Pointer, batches ...unsafe.Pointer) (*core.Node, error) {
+	imported, err := cabi.Import(schema, batches)
+	if err != nil {
+		return nil, core.Errorf(core.PlanError, "from_arrow: %s", err)
+	}
+	return core.NewNode("from_arrow", &source.ArrowTable{Table: imported.Table})
+}
+
+//export datasetFromArrow
+func datasetFromArrow(schema, batches unsafe.Pointer, count C.int64_t, out *C.hr_dataset, cerr *C.hr_error) C.hr_status {
+	return guard(cerr, func() error {
+		if schema == nil || count < 0 || count > 0 && batches == nil {
+			return errNull
+		}
+		return addDataset(out, func(*resources) (*core.Node, error) {
+			return arrowTable(schema, unsafe.Slice((*unsafe.Pointer)(batches), count)...)
+		})
+	})
+}
 
 // An arrowStream is a struct ArrowArrayStream of the program's, as the function of source.ArrowStream.
 type arrowStream struct {

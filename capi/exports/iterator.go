@@ -6,11 +6,7 @@ import "C"
 import (
 	"encoding/json"
 	"sync/atomic"
-	"unsafe"
 
-	"headrace/arrowio/cabi"
-	"headrace/arrowio/column"
-	"headrace/arrowio/mem"
 	"headrace/capi/environ"
 	"headrace/core"
 	"headrace/core/launcher"
@@ -97,21 +93,6 @@ func iteratorOpen(handle C.hr_dataset, text *C.char, out *C.hr_iterator, cerr *C
 	})
 }
 
-// exportBatch consumes rows, and fills a batch that is already zero.
-func exportBatch(a *mem.Account, rows column.Column, batched, byteBooleans bool, out *C.hr_batch) error {
-	if out.elements = C.int64_t(rows.Len); batched {
-		out.elements, out.batched = 1, 1
-	}
-	if out._type = typeText(rows.Type); byteBooleans {
-		out.byte_booleans = 1
-	}
-	if err := cabi.Export(a, rows, byteBooleans, unsafe.Pointer(&out.array)); err != nil {
-		*out = C.hr_batch{notices: out.notices}
-		return core.AsError(err, core.DataError)
-	}
-	return nil
-}
-
 //export iteratorNext
 func iteratorNext(handle C.hr_iterator, timeoutMs C.int32_t, out *C.hr_batch, cerr *C.hr_error) C.hr_status {
 	return withIterator(handle, cerr, func(it iterator) error {
@@ -168,49 +149,6 @@ func iteratorState(handle C.hr_iterator, unread C.int64_t, out **C.char, cerr *C
 	})
 }
 
-//export iteratorOrigins
-func iteratorOrigins(handle C.hr_iterator, unread C.int64_t, out **C.char, cerr *C.hr_error) C.hr_status {
-	return withIterator(handle, cerr, func(it iterator) error {
-		if unread < 0 {
-			return invalid("unread is %d; it must be 0 or more", unread)
-		}
-		records, err := it.Origins(int(unread))
-		if err != nil {
-			return err
-		}
-		return putJSON(out, records)
-	})
-}
-
-//export iteratorStats
-func iteratorStats(handle C.hr_iterator, out **C.char, cerr *C.hr_error) C.hr_status {
-	return withIterator(handle, cerr, func(it iterator) error { return putJSON(out, it.Report()) })
-}
-
-//export iteratorExplain
-func iteratorExplain(handle C.hr_iterator, out **C.char, cerr *C.hr_error) C.hr_status {
-	return withIterator(handle, cerr, func(it iterator) error { return putText(out, it.Report().Explain()) })
-}
-
-//export iteratorTrace
-func iteratorTrace(handle C.hr_iterator, out **C.char, cerr *C.hr_error) C.hr_status {
-	return withIterator(handle, cerr, func(it iterator) error {
-		text, err := it.Trace()
-		if err != nil {
-			return err
-		}
-		return putText(out, string(text))
-	})
-}
-
-//export iteratorWaited
-func iteratorWaited(handle C.hr_iterator, seconds C.double) C.hr_status {
-	return withIterator(handle, nil, func(it iterator) error {
-		it.Delayed(duration(seconds))
-		return nil
-	})
-}
-
 //export iteratorAllow
 func iteratorAllow(handle C.hr_iterator, elements C.int64_t, last C.int32_t, wanted C.int64_t, timeoutMs C.int32_t,
 	out *C.hr_progress, cerr *C.hr_error,
@@ -229,11 +167,6 @@ func iteratorAllow(handle C.hr_iterator, elements C.int64_t, last C.int32_t, wan
 		}
 		return err
 	})
-}
-
-//export iteratorNotices
-func iteratorNotices(handle C.hr_iterator, out **C.char, cerr *C.hr_error) C.hr_status {
-	return withIterator(handle, cerr, func(it iterator) error { return putJSON(out, it.Notices.Take()) })
 }
 
 //export iteratorClose

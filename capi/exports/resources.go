@@ -20,15 +20,15 @@ type resources struct {
 	returns []func()
 }
 
-func (l *resources) retain() *resources {
-	l.refs.Add(1)
-	return l
+func (r *resources) retain() *resources {
+	r.refs.Add(1)
+	return r
 }
 
 // tryRetain takes another reference, unless the last has gone.
-func (l *resources) tryRetain() bool {
-	for refs := l.refs.Load(); refs > 0; refs = l.refs.Load() {
-		if l.refs.CompareAndSwap(refs, refs+1) {
+func (r *resources) tryRetain() bool {
+	for refs := r.refs.Load(); refs > 0; refs = r.refs.Load() {
+		if r.refs.CompareAndSwap(refs, refs+1) {
 			return true
 		}
 	}
@@ -36,49 +36,25 @@ func (l *resources) tryRetain() bool {
 }
 
 // onRelease adds to what the last release does. The latest addition runs first.
-func (l *resources) onRelease(giveBack func()) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	l.returns = append(l.returns, giveBack)
+func (r *resources) onRelease(giveBack func()) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.returns = append(r.returns, giveBack)
 }
 
 // include takes over a reference to the resources of an input.
-func (l *resources) include(input *resources) {
-	l.hasFunctions = l.hasFunctions || input.hasFunctions
-	l.onRelease(input.release)
+func (r *resources) include(input *resources) {
+	r.hasFunctions = r.hasFunctions || input.hasFunctions
+	r.onRelease(input.release)
 }
 
-func (l *resources) release() {
-	if l.refs.Add(-1) == 0 {
-		for _, giveBack := range slices.Backward(l.returns) {
+func (r *resources) release() {
+	if r.refs.Add(-1) == 0 {
+		for _, giveBack := range slices.Backward(r.returns) {
 			giveBack()
 		}
 	}
 }
-
-// releaseIfSet releases one of Arrow's structs.
-func releaseIfSet[T any](release *[0]byte, what *T) {
-	if release != nil {
-		C.run_release(unsafe.Pointer(release), C.uintptr_t(uintptr(unsafe.Pointer(what))))
-	}
-}
-
-// allocate returns a zero struct in C memory, where the program may keep pointers to it.
-func allocate[T any]() *T {
-	made := (*T)(C.malloc(C.size_t(unsafe.Sizeof(*new(T)))))
-	zero(made)
-	return made
-}
-
-// duplicate copies a struct of the program's to C memory. It goes as bytes, so that Go never sees
-// its pointers.
-func duplicate[T any](original *T) *T {
-	made := allocate[T]()
-	copy(bytesOf(made), bytesOf(original))
-	return made
-}
-
-func free[T any](allocated *T) { C.free(unsafe.Pointer(allocated)) }
 
 //export datasetOnRelease
 func datasetOnRelease(handle C.hr_dataset, release unsafe.Pointer, context C.uintptr_t) C.hr_status {

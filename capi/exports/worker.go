@@ -6,7 +6,6 @@ import "C"
 import (
 	"errors"
 	"io"
-	"time"
 	"unsafe"
 
 	"headrace/arrowio/column"
@@ -53,8 +52,8 @@ func iteratorNextEvent(handle C.hr_iterator, timeoutMs C.int32_t, out *C.hr_even
 		event, err := it.Host.NextEvent(timeoutOf(timeoutMs))
 		*out = C.hr_event{token: C.int64_t(event.Token)}
 		if event.Worker != nil {
-			hired := worker{event.Worker, &mem.Buffer{}, diskcache.RecorderOf(event.Worker.Context())}
-			out.worker, out.slot = C.hr_worker(workers.add(hired)), C.int64_t(event.Worker.Slot)
+			started := worker{event.Worker, &mem.Buffer{}, diskcache.RecorderOf(event.Worker.Context())}
+			out.worker, out.slot = C.hr_worker(workers.add(started)), C.int64_t(event.Worker.Slot)
 		}
 		return endIfStopped(err)
 	})
@@ -108,14 +107,6 @@ func workerEmit(handle C.hr_worker, typeText *C.char, array unsafe.Pointer, seco
 		}
 		return core.Reply{Rows: column.Own(w.Memory, rows), Spent: duration(seconds)}, nil
 	})
-}
-
-// duration takes what is negative, absurd or no number for nothing.
-func duration(seconds C.double) time.Duration {
-	if seconds > 0 && seconds < 1e9 {
-		return time.Duration(float64(seconds) * float64(time.Second))
-	}
-	return 0
 }
 
 //export workerUsed

@@ -177,9 +177,9 @@ type Piece struct {
 // Cut returns n tokens from a document's first on. The piece must be released.
 func (p *Packer) Cut(documents *core.Chunk, row, first, n int) Piece {
 	width := len(p.pad)
-	if loan := documents.Views; loan != nil {
-		tokens := loan.Lists[row][first*width:]
-		return Piece{n, loan.Lease.Over(tokens[:min(n*width, len(tokens))])}
+	if views := documents.Views; views != nil {
+		tokens := views.Lists[row][first*width:]
+		return Piece{n, views.Lease.Over(tokens[:min(n*width, len(tokens))])}
 	}
 	from, to := documents.Data.Span(row, row+1)
 	end := from + first + n
