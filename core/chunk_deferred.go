@@ -81,25 +81,25 @@ func (c *Chunk) TakeField(field int) (column.Column, error) {
 	return part, nil
 }
 
-func (p DeferredColumns) from(first int) DeferredColumns {
-	if p.deferredRows != nil {
-		p.lease.Retain()
-		p.first += first
+func (d DeferredColumns) from(first int) DeferredColumns {
+	if d.deferredRows != nil {
+		d.lease.Retain()
+		d.first += first
 	}
-	return p
+	return d
 }
 
-func (p DeferredColumns) release() {
-	if p.deferredRows != nil {
-		p.lease.Release()
+func (d DeferredColumns) release() {
+	if d.deferredRows != nil {
+		d.lease.Release()
 	}
 }
 
-func (p DeferredColumns) size(rows int) int {
-	if p.deferredRows == nil {
+func (d DeferredColumns) size(rows int) int {
+	if d.deferredRows == nil {
 		return 0
 	}
-	return rows * p.rowBytes
+	return rows * d.rowBytes
 }
 
 // gatherDeferred defers the gathering of the picked rows of chunks of type t. It takes from each chunk all from its first

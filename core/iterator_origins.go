@@ -36,25 +36,25 @@ func originsOf(c *Chunk) chunkOrigins {
 	return chunkOrigins{tags: c.Examples(), held: c.Tags, whole: c.Whole()}
 }
 
-func (t *chunkOrigins) release() {
-	t.held.Release()
-	*t = chunkOrigins{}
+func (o *chunkOrigins) release() {
+	o.held.Release()
+	*o = chunkOrigins{}
 }
 
 // detach moves the origins out of the pool, in which a closed run holds nothing.
-func (t *chunkOrigins) detach() {
-	detached := chunkOrigins{tags: slices.Clone(t.tags), whole: t.whole}
-	for i := 0; t.held.Type == multiOriginType && i < len(t.tags); i++ {
-		detached.more = append(detached.more, slices.Clone(extraOriginsIn(&t.held, i)))
+func (o *chunkOrigins) detach() {
+	detached := chunkOrigins{tags: slices.Clone(o.tags), whole: o.whole}
+	for i := 0; o.held.Type == multiOriginType && i < len(o.tags); i++ {
+		detached.more = append(detached.more, slices.Clone(extraOriginsIn(&o.held, i)))
 	}
-	t.release()
-	*t = detached
+	o.release()
+	*o = detached
 }
 
-func (t *chunkOrigins) record(example int, locations []Location) Record {
-	record, more := recordOf(t.tags[example].Origin, locations), extraOriginsIn(&t.held, example)
-	if t.more != nil {
-		more = t.more[example]
+func (o *chunkOrigins) record(example int, locations []Location) Record {
+	record, more := recordOf(o.tags[example].Origin, locations), extraOriginsIn(&o.held, example)
+	if o.more != nil {
+		more = o.more[example]
 	}
 	for _, origin := range more {
 		record.More = append(record.More, recordOf(origin, locations))

@@ -45,33 +45,33 @@ type Properties struct {
 type TakeSkip struct{ Taken, Skipped atomic.Bool }
 
 // Example returns the type beneath the batch dimensions, or nil if it is not known.
-func (f *Properties) Example() *column.Type {
-	t := f.Element
-	for d := 0; d < f.Depth && t != nil; d++ {
+func (p *Properties) Example() *column.Type {
+	t := p.Element
+	for d := 0; d < p.Depth && t != nil; d++ {
 		t, _ = column.UnstackedType(t)
 	}
 	return t
 }
 
 // join adds the properties of a further input. The step itself settles the element and the length.
-func (f *Properties) join(other *Properties) {
-	f.Options = other.Options.Over(f.Options)
-	f.CallsHost = f.CallsHost || other.CallsHost
-	f.Indexed = f.Indexed && other.Indexed
-	f.RandomSteps = max(f.RandomSteps, other.RandomSteps)
-	f.Random = f.Random || other.Random
-	f.Shuffled = f.Shuffled || other.Shuffled
-	f.SortedFiles = f.SortedFiles || other.SortedFiles
-	f.RandomOrder = f.RandomOrder || other.RandomOrder
-	f.UnseededOrder = f.UnseededOrder || other.UnseededOrder
-	f.ShardedOrder = f.ShardedOrder || other.ShardedOrder
-	f.NeedsSeed = cmp.Or(f.NeedsSeed, other.NeedsSeed)
-	f.Ranks.join(&other.Ranks)
-	if f.Shard != other.Shard {
-		f.Shard = random.Hash(f.Shard, other.Shard)
+func (p *Properties) join(other *Properties) {
+	p.Options = other.Options.Over(p.Options)
+	p.CallsHost = p.CallsHost || other.CallsHost
+	p.Indexed = p.Indexed && other.Indexed
+	p.RandomSteps = max(p.RandomSteps, other.RandomSteps)
+	p.Random = p.Random || other.Random
+	p.Shuffled = p.Shuffled || other.Shuffled
+	p.SortedFiles = p.SortedFiles || other.SortedFiles
+	p.RandomOrder = p.RandomOrder || other.RandomOrder
+	p.UnseededOrder = p.UnseededOrder || other.UnseededOrder
+	p.ShardedOrder = p.ShardedOrder || other.ShardedOrder
+	p.NeedsSeed = cmp.Or(p.NeedsSeed, other.NeedsSeed)
+	p.Ranks.join(&other.Ranks)
+	if p.Shard != other.Shard {
+		p.Shard = random.Hash(p.Shard, other.Shard)
 	}
-	if f.TakeSkip != nil || other.TakeSkip != nil {
-		f.TakeSkip = &TakeSkip{}
+	if p.TakeSkip != nil || other.TakeSkip != nil {
+		p.TakeSkip = &TakeSkip{}
 	}
 }
 

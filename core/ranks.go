@@ -13,18 +13,18 @@ type RankShare struct {
 }
 
 // Of returns how many of n elements are the rank's.
-func (h RankShare) Of(n int64) int64 {
-	if !h.Even && h.Rank < n%h.World {
-		return n/h.World + 1
+func (s RankShare) Of(n int64) int64 {
+	if !s.Even && s.Rank < n%s.World {
+		return n/s.World + 1
 	}
-	return n / h.World
+	return n / s.World
 }
 
 // First returns where the rank's run begins, if each takes one run of n elements.
-func (h RankShare) First(n int64) int64 {
-	first := n / h.World * h.Rank
-	if !h.Even {
-		first += min(h.Rank, n%h.World)
+func (s RankShare) First(n int64) int64 {
+	first := n / s.World * s.Rank
+	if !s.Even {
+		first += min(s.Rank, n%s.World)
 	}
 	return first
 }

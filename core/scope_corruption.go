@@ -16,15 +16,15 @@ func (s *Scope) WatchCorruption() *CorruptionFlag {
 }
 
 // Report tells every later step that watches. It must come before the file's error is emitted.
-func (s *CorruptionFlag) Report(file string) {
-	for ; s != nil; s = s.later {
-		s.file.CompareAndSwap(nil, &file)
+func (f *CorruptionFlag) Report(file string) {
+	for ; f != nil; f = f.later {
+		f.file.CompareAndSwap(nil, &file)
 	}
 }
 
 // File returns the first file that was reported, or "".
-func (s *CorruptionFlag) File() string {
-	if file := s.file.Load(); file != nil {
+func (f *CorruptionFlag) File() string {
+	if file := f.file.Load(); file != nil {
 		return *file
 	}
 	return ""

@@ -35,10 +35,10 @@ func (s *Scope) NewDryRun(returns []column.Declared, mostCalls int64) *DryRun {
 }
 
 // Calls returns how many elements the host's functions have been asked for.
-func (t *DryRun) Calls() int64 { return t.calls.Load() }
+func (d *DryRun) Calls() int64 { return d.calls.Load() }
 
 // Close ends the dry run.
-func (t *DryRun) Close() { t.stop(ErrClosed) }
+func (d *DryRun) Close() { d.stop(ErrClosed) }
 
 // dryRun returns the dry run that s is part of, or nil.
 func (s *Scope) dryRun() *DryRun {
@@ -47,10 +47,10 @@ func (s *Scope) dryRun() *DryRun {
 }
 
 // allows counts a task, and ends the dry run if that is one too many. Outside a dry run, t is nil.
-func (t *DryRun) allows(task *Task) bool {
-	if t == nil || t.calls.Add(int64(task.Elements)+task.Skip) <= t.mostCalls {
+func (d *DryRun) allows(task *Task) bool {
+	if d == nil || d.calls.Add(int64(task.Elements)+task.Skip) <= d.mostCalls {
 		return true
 	}
-	t.Close()
+	d.Close()
 	return false
 }

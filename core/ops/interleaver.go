@@ -58,52 +58,52 @@ func OpenInterleaver(s *core.Scope, spec InterleaveSpec, at *core.Position) (cor
 	return w, nil
 }
 
-func (w *interleaver) Next() (*core.Chunk, error) {
-	for ; len(w.restoredInto) > 0; w.restoredInto = w.restoredInto[1:] {
-		if err := w.fill(w.restoredInto[0]); err != nil {
+func (v *interleaver) Next() (*core.Chunk, error) {
+	for ; len(v.restoredInto) > 0; v.restoredInto = v.restoredInto[1:] {
+		if err := v.fill(v.restoredInto[0]); err != nil {
 			return nil, err
-		} else if w.inputEnded {
+		} else if v.inputEnded {
 			return nil, core.ErrPosition
 		}
 	}
-	for !w.inputEnded || w.open > 0 {
-		if w.used == w.block {
-			w.passTurn()
+	for !v.inputEnded || v.open > 0 {
+		if v.used == v.block {
+			v.passTurn()
 		}
-		if w.slots[w.turn] == nil && !w.inputEnded {
-			if err := w.fill(w.turn); err != nil {
+		if v.slots[v.turn] == nil && !v.inputEnded {
+			if err := v.fill(v.turn); err != nil {
 				return nil, err
 			}
 		}
-		if current := w.slots[w.turn]; current != nil {
+		if current := v.slots[v.turn]; current != nil {
 			_, _, err := current.Peek()
 			if err == nil {
-				return w.draw(), nil
+				return v.draw(), nil
 			} else if !errors.Is(err, io.EOF) {
 				return nil, err
 			}
-			w.source.finish(current)
-			w.slots[w.turn] = nil
-			w.open--
+			v.source.finish(current)
+			v.slots[v.turn] = nil
+			v.open--
 		}
-		w.passTurn()
+		v.passTurn()
 	}
 	return nil, io.EOF
 }
 
-func (w *interleaver) passTurn() { w.turn, w.used = (w.turn+1)%len(w.slots), 0 }
+func (v *interleaver) passTurn() { v.turn, v.used = (v.turn+1)%len(v.slots), 0 }
 
-func (w *interleaver) fill(slot int) error {
-	next, err := w.source.next()
-	if w.inputEnded = errors.Is(err, io.EOF); err != nil {
-		if w.inputEnded {
+func (v *interleaver) fill(slot int) error {
+	next, err := v.source.next()
+	if v.inputEnded = errors.Is(err, io.EOF); err != nil {
+		if v.inputEnded {
 			return nil
 		}
 		return err
 	}
-	w.slots[slot] = next
-	w.open++
-	w.taken = max(w.taken, next.number+1)
+	v.slots[slot] = next
+	v.open++
+	v.taken = max(v.taken, next.number+1)
 	return nil
 }
 
@@ -111,26 +111,26 @@ func (w *interleaver) fill(slot int) error {
 const mostInterleaved = 1 << 14
 
 // draw returns the next elements, for as long as they are in hand. The current slot has one.
-func (w *interleaver) draw() *core.Chunk {
-	from := w.snapshot()
-	current := w.slots[w.turn]
+func (v *interleaver) draw() *core.Chunk {
+	from := v.snapshot()
+	current := v.slots[v.turn]
 	head, first := current.Buffered()
-	alone := len(w.slots) == 1 || w.open == 1 && w.inputEnded
-	if alone || head.Whole() || (head.Data.SizeOf(first, first+1)+core.TagBytes)*min(w.block, 1<<20) >= core.LargeElement {
-		most := w.block - w.used
+	alone := len(v.slots) == 1 || v.open == 1 && v.inputEnded
+	if alone || head.Whole() || (head.Data.SizeOf(first, first+1)+core.TagBytes)*min(v.block, 1<<20) >= core.LargeElement {
+		most := v.block - v.used
 		if alone {
 			most = math.MaxInt
 		}
 		c, _ := current.Take(most)
-		w.used = (w.used+c.Len()-1)%w.block + 1
+		v.used = (v.used+c.Len()-1)%v.block + 1
 		c.Mark = func(i int) *core.Position {
 			return from.after(i+1, func(k int) column.Pick { return column.PickOf(from.turn, first+k) })
 		}
 		return c
 	}
 
-	heads, next := make([]*core.Chunk, len(w.slots)), make([]int, len(w.slots))
-	for i, slot := range w.slots {
+	heads, next := make([]*core.Chunk, len(v.slots)), make([]int, len(v.slots))
+	for i, slot := range v.slots {
 		if heads[i] = head; slot != nil {
 			if c, first := slot.Buffered(); c != nil && !c.Whole() && c.Data.Type == head.Data.Type {
 				heads[i], next[i] = c, first
@@ -140,9 +140,9 @@ func (w *interleaver) draw() *core.Chunk {
 		next[i] = math.MaxInt
 	}
 	var picks []column.Pick
-	for turn, used := w.turn, w.used; len(picks) < mostInterleaved; {
-		if used == w.block || w.slots[turn] == nil && w.inputEnded {
-			turn, used = (turn+1)%len(w.slots), 0
+	for turn, used := v.turn, v.used; len(picks) < mostInterleaved; {
+		if used == v.block || v.slots[turn] == nil && v.inputEnded {
+			turn, used = (turn+1)%len(v.slots), 0
 			continue
 		}
 		if next[turn] >= heads[turn].Len() || heads[turn].Len() == 1 && heads[turn].Size() >= core.LargeElement {
@@ -151,12 +151,12 @@ func (w *interleaver) draw() *core.Chunk {
 		picks = append(picks, column.PickOf(turn, next[turn]))
 		next[turn]++
 		used++
-		w.turn, w.used = turn, used
+		v.turn, v.used = turn, used
 	}
 	var out *core.Chunk
 	mark := func(i int) *core.Position { return from.after(i+1, func(k int) column.Pick { return picks[k] }) }
-	core.Gather(w.scope.Memory, heads, picks, mark, func(c *core.Chunk) { out = c })
-	for i, slot := range w.slots {
+	core.Gather(v.scope.Memory, heads, picks, mark, func(c *core.Chunk) { out = c })
+	for i, slot := range v.slots {
 		if next[i] != math.MaxInt {
 			if _, first := slot.Buffered(); next[i] > first {
 				slot.Advance(next[i] - first)
@@ -166,13 +166,13 @@ func (w *interleaver) draw() *core.Chunk {
 	return out
 }
 
-func (w *interleaver) Close() {
-	for _, slot := range w.slots {
+func (v *interleaver) Close() {
+	for _, slot := range v.slots {
 		if slot != nil {
 			slot.Close()
 		}
 	}
-	w.source.close()
+	v.source.close()
 }
 
 // mostCycle bounds the streams that one interleaver holds open.

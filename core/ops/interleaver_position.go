@@ -23,11 +23,11 @@ type slotSnapshot struct {
 	head   core.Mark
 }
 
-func (w *interleaver) snapshot() *interleaveSnapshot {
-	s := &interleaveSnapshot{turn: w.turn, used: w.used, block: w.block, taken: w.taken}
-	s.slots = make([]slotSnapshot, 0, w.open)
-	oldest := w.taken
-	for i, open := range w.slots {
+func (v *interleaver) snapshot() *interleaveSnapshot {
+	s := &interleaveSnapshot{turn: v.turn, used: v.used, block: v.block, taken: v.taken}
+	s.slots = make([]slotSnapshot, 0, v.open)
+	oldest := v.taken
+	for i, open := range v.slots {
 		if open == nil {
 			continue
 		}
@@ -73,27 +73,27 @@ type savedSubstream struct {
 }
 
 // restore reads a position, and returns its substreams, oldest first.
-func (w *interleaver) restore(at *core.Position) ([]savedSubstream, error) {
+func (v *interleaver) restore(at *core.Position) ([]savedSubstream, error) {
 	if at == nil {
 		return nil, nil
 	}
 	var turn, used int64
 	saved := make([]savedSubstream, max(len(at.Inputs)-1, 0))
-	counts := []*int64{&turn, &used, &w.taken}
+	counts := []*int64{&turn, &used, &v.taken}
 	for i := range saved {
 		saved[i].at = at.Input(i + 1)
 		counts = append(counts, &saved[i].slot, &saved[i].number)
 	}
-	if at.Read(counts...) != nil || turn >= int64(len(w.slots)) || used > int64(w.block) {
+	if at.Read(counts...) != nil || turn >= int64(len(v.slots)) || used > int64(v.block) {
 		return nil, core.ErrPosition
 	}
-	w.turn, w.used = int(turn), int(used)
+	v.turn, v.used = int(turn), int(used)
 	slices.SortFunc(saved, func(a, b savedSubstream) int { return cmp.Compare(a.number, b.number) })
 	for _, s := range saved {
-		if s.slot >= int64(len(w.slots)) || s.number >= w.taken || slices.Contains(w.restoredInto, int(s.slot)) {
+		if s.slot >= int64(len(v.slots)) || s.number >= v.taken || slices.Contains(v.restoredInto, int(s.slot)) {
 			return nil, core.ErrPosition
 		}
-		w.restoredInto = append(w.restoredInto, int(s.slot))
+		v.restoredInto = append(v.restoredInto, int(s.slot))
 	}
 	return saved, nil
 }

@@ -23,26 +23,26 @@ func NewTagger(s *core.Scope, name string, location core.Location) Tagger {
 }
 
 // Tag returns the tag of one record.
-func (n Tagger) Tag(record int64) core.Tag {
-	return core.Tag{Key: random.Hash(n.key, uint64(record)), Origin: n.origin.Record(record)}
+func (t Tagger) Tag(record int64) core.Tag {
+	return core.Tag{Key: random.Hash(t.key, uint64(record)), Origin: t.origin.Record(record)}
 }
 
 // Label gives c the tags of the given records.
-func (n Tagger) Label(s *core.Scope, c *core.Chunk, records []int64) *core.Chunk {
+func (t Tagger) Label(s *core.Scope, c *core.Chunk, records []int64) *core.Chunk {
 	var tags []core.Tag
 	c.Tags, tags = core.MakeTags(s.Memory, len(records))
 	for i, record := range records {
-		tags[i] = n.Tag(record)
+		tags[i] = t.Tag(record)
 	}
 	return c
 }
 
 // LabelFrom gives c the tags of consecutive records.
-func (n Tagger) LabelFrom(s *core.Scope, c *core.Chunk, first int64) *core.Chunk {
+func (t Tagger) LabelFrom(s *core.Scope, c *core.Chunk, first int64) *core.Chunk {
 	var tags []core.Tag
 	c.Tags, tags = core.MakeTags(s.Memory, c.Data.Len)
 	for i := range tags {
-		tags[i] = n.Tag(first + int64(i))
+		tags[i] = t.Tag(first + int64(i))
 	}
 	return c
 }

@@ -108,11 +108,11 @@ func NewRuler(t *column.Type, choice ColumnRef) (*Measurer, error) {
 }
 
 // Lengths returns an int64 for each row, or a column.RowError for one that has no length.
-func (r *Measurer) Lengths(a *mem.Account, rows *column.Column) (column.Column, error) {
-	lengths, err := r.program.Run(a, rows, nil, nil)
+func (m *Measurer) Lengths(a *mem.Account, rows *column.Column) (column.Column, error) {
+	lengths, err := m.program.Run(a, rows, nil, nil)
 	if row := firstNull(&lengths); row >= 0 {
 		lengths.Release()
-		return column.Column{}, &column.RowError{Row: row, Field: r.choice.field(), Reason: "is null, so it has no length" + nullCure}
+		return column.Column{}, &column.RowError{Row: row, Field: m.choice.field(), Reason: "is null, so it has no length" + nullCure}
 	}
 	return lengths, err
 }

@@ -81,21 +81,21 @@ type encoder struct {
 	writers []*ipc.Writer
 }
 
-func (p *encoder) Write(bytes []byte) (int, error) {
-	at := len(p.out.Bytes)
-	p.out = p.out.Resize(p.memory, at+len(bytes))
-	return copy(p.out.Bytes[at:], bytes), nil
+func (e *encoder) Write(bytes []byte) (int, error) {
+	at := len(e.out.Bytes)
+	e.out = e.out.Resize(e.memory, at+len(bytes))
+	return copy(e.out.Bytes[at:], bytes), nil
 }
 
-func (p *encoder) add(c *column.Column) block {
-	i := slices.IndexFunc(p.records, func(record *column.Type) bool { return record.Fields[0].Type == c.Type })
+func (e *encoder) add(c *column.Column) block {
+	i := slices.IndexFunc(e.records, func(record *column.Type) bool { return record.Fields[0].Type == c.Type })
 	if i < 0 {
-		i, p.records, p.Types = len(p.records), append(p.records, recordOf(c.Type)), append(p.Types, c.Type.Notation())
-		p.writers = append(p.writers, ipc.NewWriter(p, p.records[i], false))
+		i, e.records, e.Types = len(e.records), append(e.records, recordOf(c.Type)), append(e.Types, c.Type.Notation())
+		e.writers = append(e.writers, ipc.NewWriter(e, e.records[i], false))
 	}
-	start := len(p.out.Bytes)
-	p.writers[i].Write(&column.Column{Type: p.records[i], Len: c.Len, Children: []column.Column{*c}})
-	return block{i, start, len(p.out.Bytes)}
+	start := len(e.out.Bytes)
+	e.writers[i].Write(&column.Column{Type: e.records[i], Len: c.Len, Children: []column.Column{*c}})
+	return block{i, start, len(e.out.Bytes)}
 }
 
 // Encode borrows chunks, and returns their message.
@@ -135,7 +135,7 @@ type Decoder struct{ records map[string]*column.Type }
 var errMalformed = errors.New("this is not a message of this release of Headrace")
 
 // Decode borrows a message, and returns chunks that are slices of it.
-func (o *Decoder) Decode(a *mem.Account, message *column.Column) (chunks []PositionedChunk, _ Status, _ error) {
+func (d *Decoder) Decode(a *mem.Account, message *column.Column) (chunks []PositionedChunk, _ Status, _ error) {
 	if message.Type != Type || message.Len != 1 {
 		return nil, Status{}, errMalformed
 	}
@@ -149,8 +149,8 @@ func (o *Decoder) Decode(a *mem.Account, message *column.Column) (chunks []Posit
 		if chunks = append(chunks, PositionedChunk{c, e.After}); e.Fault != nil {
 			continue
 		}
-		if c.Data, err = o.read(a, bytes.Data, l.Types, e.Data); err == nil {
-			c.Tags, err = o.read(a, bytes.Data, l.Types, e.Tags)
+		if c.Data, err = d.read(a, bytes.Data, l.Types, e.Data); err == nil {
+			c.Tags, err = d.read(a, bytes.Data, l.Types, e.Tags)
 		}
 	}
 	if err != nil {
@@ -180,20 +180,20 @@ func readFooter(bytes []byte, tokens []int64) (l footer, err error) {
 	return l, err
 }
 
-func (o *Decoder) read(a *mem.Account, bytes mem.Buffer, types []string, b block) (column.Column, error) {
+func (d *Decoder) read(a *mem.Account, bytes mem.Buffer, types []string, b block) (column.Column, error) {
 	if uint(b[0]) >= uint(len(types)) || b[1] < 0 || b[1] > b[2] || b[2] > len(bytes.Bytes) {
 		return column.Column{}, errMalformed
 	}
-	record := o.records[types[b[0]]]
+	record := d.records[types[b[0]]]
 	if record == nil {
 		t, err := column.ParseType([]byte(types[b[0]]))
 		if err != nil {
 			return column.Column{}, err
-		} else if o.records == nil {
-			o.records = map[string]*column.Type{}
+		} else if d.records == nil {
+			d.records = map[string]*column.Type{}
 		}
 		record = recordOf(t)
-		o.records[types[b[0]]] = record
+		d.records[types[b[0]]] = record
 	}
 	batch := bytes.Slice(b[1], b[2])
 	defer batch.Release()

@@ -11,14 +11,14 @@ type historyKey struct {
 }
 
 // Recall returns the knob that was last kept under a name, or else fresh.
-func (l *History) Recall(name string, budget Budget, fresh Knob) Knob {
-	if kept, ok := l.knobs.Load(historyKey{name, budget}); ok {
+func (h *History) Recall(name string, budget Budget, fresh Knob) Knob {
+	if kept, ok := h.knobs.Load(historyKey{name, budget}); ok {
 		return kept.(Knob)
 	}
 	return fresh
 }
 
 // Keep remembers a knob.
-func (l *History) Keep(name string, budget Budget, k Knob) {
-	l.knobs.Store(historyKey{name, budget}, k)
+func (h *History) Keep(name string, budget Budget, k Knob) {
+	h.knobs.Store(historyKey{name, budget}, k)
 }

@@ -30,30 +30,30 @@ type JobSizer struct {
 func NewJobSizer(memoryLimit int64) JobSizer { return JobSizer{mostBytes: memoryLimit / jobsInLimit} }
 
 // Elements returns the size for the next job.
-func (p *JobSizer) Elements() int { return 1 + int(p.extra.Load()) }
+func (s *JobSizer) Elements() int { return 1 + int(s.extra.Load()) }
 
 // Observe records a finished job.
-func (p *JobSizer) Observe(elements int, spent time.Duration, bytes int) {
-	p.ObserveParts(elements, spent, bytes, 1)
+func (s *JobSizer) Observe(elements int, spent time.Duration, bytes int) {
+	s.ObserveParts(elements, spent, bytes, 1)
 }
 
 // ObserveParts is Observe for a job of many parts, such as columns, each of which costs time however few
 // the elements are. Such a job may be longer and larger in proportion. Otherwise that cost alone would
 // exceed jobTime, and jobs would shrink to one element, which pays it most often.
-func (p *JobSizer) ObserveParts(elements int, spent time.Duration, bytes, parts int) {
+func (s *JobSizer) ObserveParts(elements int, spent time.Duration, bytes, parts int) {
 	mostTime := jobTime * time.Duration(max(parts/partsInJobTime, 1))
-	mostBytes := min(jobBytes*int64(max(parts/partsInJobBytes, 1)), p.mostBytes)
+	mostBytes := min(jobBytes*int64(max(parts/partsInJobBytes, 1)), s.mostBytes)
 	scale := min(float64(mostTime)/float64(spent+1), float64(mostBytes)/float64(bytes+1))
 	// Growth is gradual, because a few quick elements say little about the next.
-	next := min(int(float64(elements)*scale), max(p.Elements(), 8*elements), jobRows)
-	p.extra.Store(int64(max(next, 1) - 1))
+	next := min(int(float64(elements)*scale), max(s.Elements(), 8*elements), jobRows)
+	s.extra.Store(int64(max(next, 1) - 1))
 }
 
 // Lag records a part of a job that has not finished. If the work has turned slow, the next jobs shrink
 // at once, rather than after one of the old size.
-func (p *JobSizer) Lag(elements int, spent time.Duration) {
+func (s *JobSizer) Lag(elements int, spent time.Duration) {
 	if spent > 4*jobTime {
-		p.Observe(elements, spent, 0)
+		s.Observe(elements, spent, 0)
 	}
 }
 

@@ -98,18 +98,18 @@ type traceEvent struct {
 
 // JSON returns the trace so far in the Trace Event Format, with a process for each track and a
 // thread for each of its lanes.
-func (r *Tracer) JSON() ([]byte, error) {
-	r.mu.Lock()
-	all, from := slices.Clone(r.intervals), r.complete
-	r.mu.Unlock()
-	tracks := make([][]interval, len(r.names))
+func (t *Tracer) JSON() ([]byte, error) {
+	t.mu.Lock()
+	all, from := slices.Clone(t.intervals), t.complete
+	t.mu.Unlock()
+	tracks := make([][]interval, len(t.names))
 	for _, v := range all {
 		tracks[v.track] = append(tracks[v.track], v)
 	}
 
 	var events []traceEvent
 	firstThread := len(tracks) + 1 // Viewers take a thread with its process's number for the main one.
-	for i, name := range r.names {
+	for i, name := range t.names {
 		process, lanes := i+1, 0
 		events = append(events,
 			traceEvent{Phase: "M", Name: "process_name", Process: process, Args: map[string]any{"name": name}},

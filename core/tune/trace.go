@@ -36,9 +36,9 @@ type Track struct {
 }
 
 // Track adds a row. All rows are added before anything is recorded.
-func (r *Tracer) Track(name string) *Track {
-	r.names = append(r.names, name)
-	return &Track{r, int32(len(r.names) - 1)}
+func (t *Tracer) Track(name string) *Track {
+	t.names = append(t.names, name)
+	return &Track{t, int32(len(t.names) - 1)}
 }
 
 // Worked records a call or a job that has just ended.

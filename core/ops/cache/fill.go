@@ -82,43 +82,43 @@ type segmentWriter struct {
 }
 
 // add borrows c.
-func (r *segmentWriter) add(c *core.Chunk) (err error) {
+func (w *segmentWriter) add(c *core.Chunk) (err error) {
 	if c.Fault != nil && !c.Fault.OfElement() {
 		return c.Fault
 	}
-	if r.writer != nil && !r.writer.Fits(c) {
-		err = r.seal()
+	if w.writer != nil && !w.writer.Fits(c) {
+		err = w.seal()
 	}
-	if err == nil && r.writer == nil {
-		r.opened = time.Now()
-		r.writer, err = r.entry.NewWriter(r.scope.Run, r.next, r.Compression != nil, r.published)
+	if err == nil && w.writer == nil {
+		w.opened = time.Now()
+		w.writer, err = w.entry.NewWriter(w.scope.Run, w.next, w.Compression != nil, w.published)
 	}
 	if err != nil {
 		return err
 	}
-	writer := r.writer
-	r.writer = nil // Whatever goes wrong, a segment with part of a chunk is never sealed.
+	writer := w.writer
+	w.writer = nil // Whatever goes wrong, a segment with part of a chunk is never sealed.
 	if err := core.Safely(func() error { return writer.Add(c) }); err != nil {
 		writer.Discard()
 		return err
 	}
-	r.writer, r.next, r.after = writer, r.next+int64(c.Len()), c.Mark.After(c.Len()-1)
+	w.writer, w.next, w.after = writer, w.next+int64(c.Len()), c.Mark.After(c.Len()-1)
 	return nil
 }
 
-func (r *segmentWriter) seal() error {
-	writer := r.writer
-	if r.writer = nil; writer == nil {
+func (w *segmentWriter) seal() error {
+	writer := w.writer
+	if w.writer = nil; writer == nil {
 		return nil
 	}
-	segment, err := writer.Seal(r.after.Position())
+	segment, err := writer.Seal(w.after.Position())
 	if err != nil {
 		return err
 	}
-	if segment.Failures > 0 && r.published {
-		r.disk.tokens.Store(segment.File, segment.Tokens)
+	if segment.Failures > 0 && w.published {
+		w.disk.tokens.Store(segment.File, segment.Tokens)
 	}
-	return r.sealed(segment)
+	return w.sealed(segment)
 }
 
 // segmentBytes is the size at which a segment ends.

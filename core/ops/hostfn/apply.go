@@ -15,32 +15,32 @@ type Result func(args *core.Chunk, rows column.Column, emit core.Emit) error
 
 // Apply takes over input, and starts the stage that calls the function on each of its elements.
 // Without keepArgs, result gets the elements' tags and marks but not their data.
-func (c *WorkerPool) Apply(input core.Stream, ahead, keepArgs bool, result Result) core.Stream {
+func (p *WorkerPool) Apply(input core.Stream, ahead, keepArgs bool, result Result) core.Stream {
 	cursor := core.NewCursor(input, nil)
-	work := core.CallWork(c.class(), c.fixedWidth, c.tunable)
+	work := core.CallWork(p.class(), p.fixedWidth, p.tunable)
 	if !ahead {
 		work.Jobs = 0
 	}
 	work.Close = func() {
 		cursor.Close()
-		c.Stop()
+		p.Stop()
 	}
 	var ended atomic.Bool // A job has ended the run, so no later result can be delivered.
 	work.Feed = func(*core.JobMemory) (core.Job, error) {
 		if ended.Load() {
 			return nil, io.EOF
 		}
-		elements, err := cursor.Take(c.taskSize())
+		elements, err := cursor.Take(p.taskSize())
 		if err != nil || elements.Fault != nil {
 			return core.PassThrough(elements), err
 		}
 		chunks := []*core.Chunk{elements}
 		if elements.Depth > 0 {
-			chunks = append(chunks, c.moreBatches(cursor)...)
+			chunks = append(chunks, p.moreBatches(cursor)...)
 		}
 		return func(emit core.Emit) error {
 			var end error
-			err := c.Call(chunks, keepArgs, func(args *core.Chunk, reply core.Reply) {
+			err := p.Call(chunks, keepArgs, func(args *core.Chunk, reply core.Reply) {
 				switch {
 				case end != nil:
 					reply.Release()
@@ -48,7 +48,7 @@ func (c *WorkerPool) Apply(input core.Stream, ahead, keepArgs bool, result Resul
 					emit(args.Failed(0, reply.Failure))
 				case reply.Rows.Len == 0:
 					reply.Release()
-					emit(args.Failed(0, c.Misuse("no value")))
+					emit(args.Failed(0, p.Misuse("no value")))
 				default:
 					end = result(args, reply.Rows, emit)
 				}
@@ -59,13 +59,13 @@ func (c *WorkerPool) Apply(input core.Stream, ahead, keepArgs bool, result Resul
 			return err
 		}, nil
 	}
-	return c.scope.Start(work)
+	return p.scope.Start(work)
 }
 
 // moreBatches takes the batches that are ready to follow one. A quick function gets several at a
 // time, since waking its thread for each would cost more than the calls.
-func (c *WorkerPool) moreBatches(input *core.Cursor) (batches []*core.Chunk) {
-	for !c.processes && 1+len(batches) < c.taskSize() {
+func (p *WorkerPool) moreBatches(input *core.Cursor) (batches []*core.Chunk) {
+	for !p.processes && 1+len(batches) < p.taskSize() {
 		if next := input.Ready(); next == nil || next.Depth == 0 {
 			break
 		}

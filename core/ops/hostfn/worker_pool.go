@@ -43,49 +43,49 @@ func NewOnDemandPool(s *core.Scope, f *Function) *WorkerPool {
 	return &WorkerPool{scope: s, function: f}
 }
 
-func (c *WorkerPool) class() tune.Class {
-	if c.processes {
+func (p *WorkerPool) class() tune.Class {
+	if p.processes {
 		return tune.Processes
 	}
 	return tune.Threads
 }
 
 // width returns how many calls may run at once, as things stand.
-func (c *WorkerPool) width() int {
-	if c.tunable != nil {
-		return c.tunable.Width()
+func (p *WorkerPool) width() int {
+	if p.tunable != nil {
+		return p.tunable.Width()
 	}
-	return c.fixedWidth
+	return p.fixedWidth
 }
 
-func (c *WorkerPool) acquire() (w *core.Worker, fresh bool) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if len(c.idle) == 0 {
-		c.all = append(c.all, c.scope.StartWorker(c.function.Slot))
-		return c.all[len(c.all)-1], true
+func (p *WorkerPool) acquire() (w *core.Worker, fresh bool) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if len(p.idle) == 0 {
+		p.all = append(p.all, p.scope.StartWorker(p.function.Slot))
+		return p.all[len(p.all)-1], true
 	}
-	w = c.idle[len(c.idle)-1]
-	c.idle = c.idle[:len(c.idle)-1]
+	w = p.idle[len(p.idle)-1]
+	p.idle = p.idle[:len(p.idle)-1]
 	return w, false
 }
 
 // release also ends the threads that the tuner has left idle. It keeps twice the width, so that a
 // trial does not cost them what they hold, such as a connection each.
-func (c *WorkerPool) release(w *core.Worker) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.idle = append(c.idle, w)
-	for c.tunable != nil && len(c.idle) > 0 && len(c.all) > 2*c.width()+2 {
-		oldest := c.idle[0]
+func (p *WorkerPool) release(w *core.Worker) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.idle = append(p.idle, w)
+	for p.tunable != nil && len(p.idle) > 0 && len(p.all) > 2*p.width()+2 {
+		oldest := p.idle[0]
 		oldest.Stop()
-		c.idle, c.all = c.idle[1:], slices.DeleteFunc(c.all, func(w *core.Worker) bool { return w == oldest })
+		p.idle, p.all = p.idle[1:], slices.DeleteFunc(p.all, func(w *core.Worker) bool { return w == oldest })
 	}
 }
 
 // Stop ends the threads, and does not wait for them.
-func (c *WorkerPool) Stop() {
-	for _, w := range c.all {
+func (p *WorkerPool) Stop() {
+	for _, w := range p.all {
 		w.Stop()
 	}
 }

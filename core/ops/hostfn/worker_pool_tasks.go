@@ -11,54 +11,54 @@ import (
 )
 
 // taskSize returns how many elements to hand over at once.
-func (c *WorkerPool) taskSize() int {
-	if !c.scope.Optimize {
+func (p *WorkerPool) taskSize() int {
+	if !p.scope.Optimize {
 		return 1
 	}
-	return c.sizer.Elements()
+	return p.sizer.Elements()
 }
 
-func (c *WorkerPool) task(args *core.Chunk, keepArgs bool) core.Task {
-	task := core.Task{Elements: args.Len(), Batched: args.Depth > 0, Args: args.Data.Retain(), Seeds: c.seeds(args), Width: c.width()}
+func (p *WorkerPool) task(args *core.Chunk, keepArgs bool) core.Task {
+	task := core.Task{Elements: args.Len(), Batched: args.Depth > 0, Args: args.Data.Retain(), Seeds: p.seeds(args), Width: p.width()}
 	if !keepArgs {
 		// The function may write to its arguments, so they are copied unless nothing else holds them.
 		args.Data.Release()
 		args.Data = column.Column{Type: column.StructOf(nil, true), Len: task.Args.Len}
 	}
-	task.Args = column.Own(c.scope.Memory, task.Args)
+	task.Args = column.Own(p.scope.Memory, task.Args)
 	return task
 }
 
 // Call consumes chunks, and has the function called on each of their elements. outcome consumes each
 // reply, and borrows the elements that it answers. A reply's failure is already worded.
-func (c *WorkerPool) Call(chunks []*core.Chunk, keepArgs bool, outcome func(*core.Chunk, core.Reply)) error {
+func (p *WorkerPool) Call(chunks []*core.Chunk, keepArgs bool, outcome func(*core.Chunk, core.Reply)) error {
 	defer core.ReleaseAll(chunks)
-	worker, fresh := c.acquire()
-	defer c.release(worker)
-	if fresh && c.processes && c.tunable != nil {
-		c.tunable.Warming.Add(1)
-		defer c.tunable.Warming.Add(-1)
+	worker, fresh := p.acquire()
+	defer p.release(worker)
+	if fresh && p.processes && p.tunable != nil {
+		p.tunable.Warming.Add(1)
+		defer p.tunable.Warming.Add(-1)
 	}
 	tasks, n, size := len(chunks), 0, 0
 	for _, args := range chunks {
 		n, size = n+args.Len(), size+args.Size()
-		worker.Submit(c.task(args, keepArgs))
+		worker.Submit(p.task(args, keepArgs))
 	}
 	// The arguments are the host's now, and have left the run's account.
-	c.scope.AddWorking(int64(size))
-	defer c.scope.AddWorking(-int64(size))
+	p.scope.AddWorking(int64(size))
+	defer p.scope.AddWorking(-int64(size))
 	var spent time.Duration
-	if c.processes {
+	if p.processes {
 		// The task first waits for its process to start, or to finish the one before.
 		defer func(asked time.Time) {
-			c.scope.Stage.AddLatency(spent)
-			c.scope.Stage.Waited(asked, max(time.Since(asked)-spent, 0))
+			p.scope.Stage.AddLatency(spent)
+			p.scope.Stage.Waited(asked, max(time.Since(asked)-spent, 0))
 		}(tune.Now())
 	}
 	for left, done := n, 0; left > 0; {
-		reply, err := c.await(worker, left)
+		reply, err := p.await(worker, left)
 		if reply.Fatal {
-			return c.blame(chunks[0].Tag(done), reply.Failure)
+			return p.blame(chunks[0].Tag(done), reply.Failure)
 		} else if err != nil {
 			return err
 		}
@@ -68,7 +68,7 @@ func (c *WorkerPool) Call(chunks []*core.Chunk, keepArgs bool, outcome func(*cor
 		count := max(reply.Rows.Len, 1)
 		spent, left = spent+reply.Spent, left-count
 		if left > 0 {
-			c.sizer.Lag(count, reply.Spent/c.taskScale())
+			p.sizer.Lag(count, reply.Spent/p.taskScale())
 		}
 		for first := 0; first < count; {
 			answered := chunks[0].Slice(done, min(done+count-first, chunks[0].Len()))
@@ -79,7 +79,7 @@ func (c *WorkerPool) Call(chunks []*core.Chunk, keepArgs bool, outcome func(*cor
 				}
 			}
 			if part.Failure != nil {
-				part.Failure = c.blame(answered.Tag(0), part.Failure)
+				part.Failure = p.blame(answered.Tag(0), part.Failure)
 			}
 			if first, done = first+answered.Len(), done+answered.Len(); done == chunks[0].Len() {
 				chunks, done = chunks[1:], 0
@@ -88,31 +88,31 @@ func (c *WorkerPool) Call(chunks []*core.Chunk, keepArgs bool, outcome func(*cor
 			answered.Release()
 		}
 	}
-	c.scope.Stage.AddCalls(tasks, spent)
-	c.scope.Stage.Durations.Add(spent)
-	c.sizer.Observe(n, spent/c.taskScale(), size)
+	p.scope.Stage.AddCalls(tasks, spent)
+	p.scope.Stage.Durations.Add(spent)
+	p.sizer.Observe(n, spent/p.taskScale(), size)
 	return nil
 }
 
 // taskScale returns how many times longer than usual a task should take.
-func (c *WorkerPool) taskScale() time.Duration {
+func (p *WorkerPool) taskScale() time.Duration {
 	switch {
-	case !c.processes:
+	case !p.processes:
 		return 1
-	case c.width() == 1:
+	case p.width() == 1:
 		return 50 // The process idles between tasks, and there is no other to share the last one with.
 	}
 	return 6
 }
 
 // seeds returns the random words of each element. Saved states depend on how they are made.
-func (c *WorkerPool) seeds(elements *core.Chunk) []uint64 {
-	if c.Seed == nil {
+func (p *WorkerPool) seeds(elements *core.Chunk) []uint64 {
+	if p.Seed == nil {
 		return nil
 	}
 	words := make([]uint64, 0, elements.Len()*core.SeedWords)
 	for i := range elements.Len() {
-		draw := random.Hash(*c.Seed, elements.Tag(i).Key)
+		draw := random.Hash(*p.Seed, elements.Tag(i).Key)
 		for word := range uint64(core.SeedWords) {
 			words = append(words, random.Hash(draw, word))
 		}
@@ -121,12 +121,12 @@ func (c *WorkerPool) seeds(elements *core.Chunk) []uint64 {
 }
 
 // await returns a reply for at most the given number of elements.
-func (c *WorkerPool) await(w *core.Worker, most int) (core.Reply, error) {
-	if !c.processes {
-		c.scope.Stage.Calling(1)
+func (p *WorkerPool) await(w *core.Worker, most int) (core.Reply, error) {
+	if !p.processes {
+		p.scope.Stage.Calling(1)
 		defer func(start time.Time) {
-			c.scope.Stage.Calling(-1)
-			c.scope.Stage.AddLatency(time.Since(start))
+			p.scope.Stage.Calling(-1)
+			p.scope.Stage.AddLatency(time.Since(start))
 		}(tune.Now())
 	}
 	reply, err := w.Await()
@@ -137,32 +137,32 @@ func (c *WorkerPool) await(w *core.Worker, most int) (core.Reply, error) {
 		return reply, reply.Failure
 	case reply.Rows.Len > most:
 		reply.Release()
-		return reply, c.Misuse("more results than its task has elements")
+		return reply, p.Misuse("more results than its task has elements")
 	case reply.Rows.Type != nil:
-		w.SetRetained(c.leftBehind(reply.Rows.Size()))
+		w.SetRetained(p.leftBehind(reply.Rows.Size()))
 	}
 	return reply, nil
 }
 
 // leftBehind returns what a result leaves in memory once it has been copied: its place in the heap of its
 // thread or process, and in a process's shared memory.
-func (c *WorkerPool) leftBehind(result int) (bytes int) {
+func (p *WorkerPool) leftBehind(result int) (bytes int) {
 	if result < core.LargestKept {
 		bytes = 2 * result // A heap is trimmed only once twice the largest block lies free.
 	}
-	if c.processes {
+	if p.processes {
 		bytes += result
 	}
 	return bytes
 }
 
 // Misuse returns the error for a reply that the step cannot use.
-func (c *WorkerPool) Misuse(what string) *core.Error {
-	return core.Errorf(core.PlanError, "the worker of %s gave %s", c.scope.Node.Name, what)
+func (p *WorkerPool) Misuse(what string) *core.Error {
+	return core.Errorf(core.PlanError, "the worker of %s gave %s", p.scope.Node.Name, what)
 }
 
-func (c *WorkerPool) blame(element core.Tag, failure *core.Error) *core.Error {
+func (p *WorkerPool) blame(element core.Tag, failure *core.Error) *core.Error {
 	worded := *failure
-	worded.Message = fmt.Sprintf("%s: in %s: %s", c.scope.Locations.Describe(element.Origin), c.scope.Node.Name, failure.Message)
+	worded.Message = fmt.Sprintf("%s: in %s: %s", p.scope.Locations.Describe(element.Origin), p.scope.Node.Name, failure.Message)
 	return &worded
 }

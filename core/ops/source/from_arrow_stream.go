@@ -55,65 +55,65 @@ type arrowStreamReader struct {
 	first, next int64 // Of the batch's first row, and of the next to yield.
 }
 
-func (p *arrowStreamReader) Next() (*core.Chunk, error) {
-	for p.next >= p.first+p.index.Len && len(p.ready) == 0 {
-		if err := p.pull(); err != nil {
+func (r *arrowStreamReader) Next() (*core.Chunk, error) {
+	for r.next >= r.first+r.index.Len && len(r.ready) == 0 {
+		if err := r.pull(); err != nil {
 			return nil, err
 		}
 	}
-	if len(p.ready) == 0 {
-		n := min(int64(ops.RowsToCopy(p.index.RowBytes, ops.FetchBytes, p.scope.BatchRows)), p.first+p.index.Len-p.next)
-		p.index.Fetch(ops.Consecutive(p.next-p.first, int(n)), func(c *core.Chunk) {
-			c.Mark = core.Counting(p.next)
-			p.ready, p.next = append(p.ready, c), p.next+int64(c.Len())
+	if len(r.ready) == 0 {
+		n := min(int64(ops.RowsToCopy(r.index.RowBytes, ops.FetchBytes, r.scope.BatchRows)), r.first+r.index.Len-r.next)
+		r.index.Fetch(ops.Consecutive(r.next-r.first, int(n)), func(c *core.Chunk) {
+			c.Mark = core.Counting(r.next)
+			r.ready, r.next = append(r.ready, c), r.next+int64(c.Len())
 		})
 	}
-	c := p.ready[0]
-	p.ready = p.ready[1:]
+	c := r.ready[0]
+	r.ready = r.ready[1:]
 	return c, nil
 }
 
-func (p *arrowStreamReader) pull() (err error) {
-	p.forget()
-	if p.worker == nil {
-		p.worker = p.scope.StartWorker(p.Function.Slot)
+func (r *arrowStreamReader) pull() (err error) {
+	r.forget()
+	if r.worker == nil {
+		r.worker = r.scope.StartWorker(r.Function.Slot)
 	}
-	p.worker.Submit(core.Task{Elements: 1, Args: column.FromValues(p.scope.Memory, column.Int64, []int64{p.pulls})})
-	if p.batch, err = p.worker.Await(); err != nil {
+	r.worker.Submit(core.Task{Elements: 1, Args: column.FromValues(r.scope.Memory, column.Int64, []int64{r.pulls})})
+	if r.batch, err = r.worker.Await(); err != nil {
 		return err
-	} else if p.batch.Failure != nil {
-		return p.batch.Failure // A stream cannot go on after an error, so ignore_errors must not hide one.
+	} else if r.batch.Failure != nil {
+		return r.batch.Failure // A stream cannot go on after an error, so ignore_errors must not hide one.
 	}
 	var table *ArrowTable
-	if p.batch.Dataset != nil && p.batch.Dataset.Element == p.Type.Type {
-		table, _ = p.batch.Dataset.Op.(*ArrowTable)
+	if r.batch.Dataset != nil && r.batch.Dataset.Element == r.Type.Type {
+		table, _ = r.batch.Dataset.Op.(*ArrowTable)
 	}
 	if table == nil {
-		return core.Errorf(core.PlanError, "from_arrow: the stream's function must return record batches of %s.", p.Type.Type)
+		return core.Errorf(core.PlanError, "from_arrow: the stream's function must return record batches of %s.", r.Type.Type)
 	}
-	p.pulls, p.first = p.pulls+1, p.first+p.index.Len
-	switch p.index = table.index(p.scope, p.first); {
-	case p.index.Len > 0:
+	r.pulls, r.first = r.pulls+1, r.first+r.index.Len
+	switch r.index = table.index(r.scope, r.first); {
+	case r.index.Len > 0:
 		return nil
-	case p.next > p.first:
+	case r.next > r.first:
 		return core.Errorf(core.StateError, "from_arrow: the stream ended after %d rows, but the state was saved after %d. "+
-			"Restore into a new stream of the same rows.", p.first, p.next)
+			"Restore into a new stream of the same rows.", r.first, r.next)
 	}
 	return io.EOF
 }
 
 // forget lets the host release the current batch, on a thread of its own.
-func (p *arrowStreamReader) forget() {
-	if p.batch.Release(); p.batch.Dataset != nil {
-		p.scope.Host.Forget(p.batch.Token)
+func (r *arrowStreamReader) forget() {
+	if r.batch.Release(); r.batch.Dataset != nil {
+		r.scope.Host.Forget(r.batch.Token)
 	}
-	p.batch = core.Reply{}
+	r.batch = core.Reply{}
 }
 
-func (p *arrowStreamReader) Close() {
-	p.forget()
-	core.ReleaseAll(p.ready)
-	if p.worker != nil {
-		p.worker.Stop()
+func (r *arrowStreamReader) Close() {
+	r.forget()
+	core.ReleaseAll(r.ready)
+	if r.worker != nil {
+		r.worker.Stop()
 	}
 }
