@@ -45,7 +45,7 @@ func newForecast(r *Report) forecast {
 		elapsed, step = elapsed-step, 0
 	}
 	if f.measured = f.limit().seconds; f.measured > step || f.measured > 0 && r.InputWaitFraction > 0.5 {
-		if !r.crowded() {
+		if !r.contended() {
 			f.fixed = min(max(elapsed-max(f.measured, step+r.StartUpSeconds), 0), r.StartUpSeconds)
 		}
 		f.scale = max((elapsed-f.fixed)/f.measured, 1)
@@ -88,8 +88,8 @@ func (r *Report) coreTimes() (cpu, queued float64) {
 	return cpu, queued
 }
 
-// crowded reports whether something other than the pipeline kept it from its cores.
-func (r *Report) crowded() bool {
+// contended reports whether something other than the pipeline kept it from its cores.
+func (r *Report) contended() bool {
 	cpu, queued := r.coreTimes()
 	return queued > 0.3*r.ElapsedSeconds && queued > cpu/2 && cpu < 0.4*float64(r.Cores)*r.ElapsedSeconds
 }

@@ -94,7 +94,7 @@ func (r *Report) circumstances(slowest limit) (findings []string) {
 		findings = append(findings, "It runs in on_ray's actors: raise workers if the cluster has room, which changes the order.")
 	case r.Stages[slowest.stage].Flow == traits.Remote:
 		findings = append(findings, "That time went on starting actors and carrying data: pass keep_actors=True, or send less.")
-	case r.crowded():
+	case r.contended():
 		findings = append(findings, fmt.Sprintf("Other threads or programs are using the cores: the stages got one only %s of the time "+
 			"that they were ready to run.", percent(cpu/(cpu+queued))))
 	case slowest.of == cores && used > 0.7*float64(r.Cores):

@@ -2,6 +2,7 @@ package rewrite_test
 
 import (
 	"encoding/json"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -68,6 +69,10 @@ func add(t *testing.T, name string, op core.Op, inputs ...*core.Node) *core.Node
 	rewrite.FollowRanks(n)
 	t.Cleanup(n.Release)
 	return n
+}
+
+func buildStranger(step core.StepSpec, inputs ...*core.Node) (*core.Node, error) {
+	return core.NewNode(step.Op, &stranger{}, inputs...)
 }
 
 // splitSource returns one of two ranks' share of a source that is read by index.
@@ -142,10 +147,7 @@ func TestAnActorsSplitGoesAsEarlyAsTraitsAllow(t *testing.T) {
 		traits.SplitAligned:  {"reader", "shard", "work", "step"},
 	} {
 		work := add(t, "work", declaring(traits.Set{Split: traits.SplitAnywhere, Code: traits.Code{Costly: true}}), add(t, "reader", newTable("a")))
-		share, warning, err := rewrite.ShareOf(add(t, "step", declaring(traits.Set{Split: split}), work), 0, 2,
-			func(step core.StepSpec, inputs ...*core.Node) (*core.Node, error) {
-				return core.NewNode(step.Op, &stranger{}, inputs...)
-			})
+		share, warning, err := rewrite.ShareOf(add(t, "step", declaring(traits.Set{Split: split}), work), 0, 2, buildStranger)
 		require.NoError(t, err)
 		var names []string
 		for _, step := range share.Steps() {
@@ -154,5 +156,29 @@ func TestAnActorsSplitGoesAsEarlyAsTraitsAllow(t *testing.T) {
 		share.Release()
 		assert.Equal(t, want, names, split)
 		assert.Equal(t, split == traits.SplitAfter, warning != "", "%s: %s", split, warning)
+	}
+}
+
+func TestACostlyStepThatNeedsItsWholeInputIsOnlyToldToMoveLater(t *testing.T) {
+	step := add(t, "step", declaring(traits.Set{Code: traits.Code{Costly: true}}), add(t, "reader", newTable("a")))
+	share, warning, err := rewrite.ShareOf(step, 0, 2, buildStranger)
+	require.NoError(t, err)
+	share.Release()
+	assert.True(t, strings.HasSuffix(warning, "Move step() after on_ray()."), warning)
+}
+
+func TestUnbatchKeepsRanksAlikeOnlyIfTheColumnsThatRemainHaveAFixedSize(t *testing.T) {
+	number := column.Scalar(column.Int64)
+	fixed, ragged := column.Field{Name: "fixed", Type: column.TensorOf(number, 3)}, column.Field{Name: "ragged", Type: column.ListOf(number)}
+	giving := func(input *core.Node, keepsBatches bool, fields ...column.Field) *core.Node {
+		return add(t, "step", &stranger{
+			declared: traits.Set{Flow: traits.OneToOne, Ranks: traits.InLockstep, KeepsBatches: keepsBatches},
+			describe: func(n *core.Node) { n.Element = column.StructOf(fields, false) },
+		}, input)
+	}
+	both := giving(splitSource(t, true), false, fixed, ragged)
+	for kept, mustAgree := range map[column.Field]bool{fixed: false, ragged: true} {
+		members := add(t, "members", declaring(traits.Set{Flow: traits.Unbatch}), giving(both, true, kept))
+		assert.Equal(t, mustAgree, members.Ranks.MustAgree(), kept.Name)
 	}
 }

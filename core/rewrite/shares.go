@@ -44,8 +44,8 @@ func (c *splitChain) splitsByRank() bool {
 }
 
 type placement struct {
-	step *core.Node
-	cut  *splitChain
+	step  *core.Node
+	chain *splitChain
 }
 
 // A shareBuilder builds one share. It holds a reference to each step that it makes.
@@ -86,24 +86,24 @@ func (h *shareBuilder) place(n *core.Node, c *splitChain) (placed *core.Node, er
 	}
 	switch op, split := n.OriginalSpec().Op, n.Traits.Split; {
 	case n.Indexed || len(n.Inputs) == 0:
-		placed, err = h.cutAfter(n, c)
+		placed, err = h.splitAfter(n, c)
 	case split == traits.SplitAlong:
 		placed, err = h.place(n.Inputs[0], &splitChain{n.OriginalSpec(), n, c, op})
 	case split == traits.SplitAnywhere, split == traits.SplitBefore && c.cause == "":
 		h.warning = cmp.Or(h.warning, skewedRepeat(n))
-		placed, err = h.cutBefore(n, c)
+		placed, err = h.splitBefore(n, c)
 	case split == traits.SplitAligned && !c.splitsByRank():
 		aligned := c.endingIn(h.stride)
 		aligned.cause = op
-		placed, err = h.cutBefore(n, aligned)
+		placed, err = h.splitBefore(n, aligned)
 	default:
-		placed, err = h.cutAfter(n, c)
+		placed, err = h.splitAfter(n, c)
 	}
 	h.placed[placement{n, c}] = placed
 	return placed, err
 }
 
-func (h *shareBuilder) cutBefore(n *core.Node, c *splitChain) (_ *core.Node, err error) {
+func (h *shareBuilder) splitBefore(n *core.Node, c *splitChain) (_ *core.Node, err error) {
 	inputs := make([]*core.Node, len(n.Inputs))
 	for i, input := range n.Inputs {
 		if inputs[i], err = h.place(input, c); err != nil {
@@ -117,7 +117,7 @@ func (h *shareBuilder) cutBefore(n *core.Node, c *splitChain) (_ *core.Node, err
 	return h.make(step, n, inputs...)
 }
 
-func (h *shareBuilder) cutAfter(n *core.Node, c *splitChain) (_ *core.Node, err error) {
+func (h *shareBuilder) splitAfter(n *core.Node, c *splitChain) (_ *core.Node, err error) {
 	if h.warning == "" && !n.Indexed {
 		h.warning = repeatedWork(n, c)
 	}
@@ -138,7 +138,7 @@ func (h *shareBuilder) make(step core.StepSpec, original *core.Node, inputs ...*
 	return n, nil
 }
 
-// repeatedWork returns the warning for a cut that can go no earlier than after n, or nothing.
+// repeatedWork returns the warning for a split that can go no earlier than after n, or nothing.
 func repeatedWork(n *core.Node, c *splitChain) string {
 	steps, op := n.Steps(), n.OriginalSpec().Op
 	i := slices.IndexFunc(steps, func(step *core.Node) bool { return step.Traits.Costly })
@@ -148,6 +148,9 @@ func repeatedWork(n *core.Node, c *splitChain) string {
 	case len(n.Inputs) == 0:
 		return fmt.Sprintf("on_ray(): every actor runs all of %s and keeps only its share, so the generator must yield the "+
 			"same in each. To share its work, start from range() or list_files(), and call it in flat_map().", n.Name)
+	case n.Traits.Costly && n.Traits.Split == traits.SplitAfter: // No earlier place would spare its own work.
+		return fmt.Sprintf("on_ray(): every actor runs %s on the whole input, because %s() needs all the elements in order. "+
+			"Move %s() after on_ray().", steps[i].Name, op, op)
 	case n.Traits.Split == traits.SplitBefore:
 		op = cmp.Or(c.cause, op)
 	}

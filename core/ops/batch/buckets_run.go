@@ -16,7 +16,7 @@ import (
 	"headrace/core/tune"
 )
 
-// A bucketRun sorts elements into groups, and deals out the jobs that pad each group.
+// A bucketRun sorts elements into groups, and makes the jobs that pad each group.
 type bucketRun struct {
 	*Buckets
 	replay

@@ -12,7 +12,7 @@ import (
 	"headrace/core/tune"
 )
 
-// A packRun decides which pieces make each row, and deals out the jobs that copy them.
+// A packRun decides which pieces make each row, and makes the jobs that copy them.
 type packRun struct {
 	*Pack
 	replay
@@ -31,9 +31,9 @@ type packRun struct {
 	filled  int            // concat: the tokens in pieces.
 	used    int64          // concat: the next document's tokens so far. best_fit: the window's inputs.
 
-	ready []*packedRow
-	dealt int
-	err   error // Follows ready.
+	ready    []*packedRow
+	assigned int
+	err      error // Follows ready.
 }
 
 // A packedRow is a row that is yet to be written, or a failed element.
@@ -88,7 +88,7 @@ func (r *packRun) wanted() int {
 	if r.packer == nil {
 		return 1
 	}
-	return r.jobRows - r.dealt%r.chunkRows
+	return r.jobRows - r.assigned%r.chunkRows
 }
 
 func (r *packRun) feed() (core.Job, error) {
@@ -105,7 +105,7 @@ func (r *packRun) feed() (core.Job, error) {
 		if head, _ := r.input.Buffered(); n > 0 && head == nil {
 			if r.chunkRows != r.batchRows {
 				break
-			} else if whole := n - (r.dealt+n)%r.chunkRows; whole > 0 {
+			} else if whole := n - (r.assigned+n)%r.chunkRows; whole > 0 {
 				n = whole
 				break
 			}
@@ -119,14 +119,14 @@ func (r *packRun) feed() (core.Job, error) {
 		return nil, core.Errorf(core.MemoryError, "pack: one row takes %s, over the memory limit of %s. Use a smaller "+
 			"length, or raise memory_limit.", tune.FormatBytes(int64(r.packer.RowBytes())), tune.FormatBytes(r.scope.MemoryLimit))
 	}
-	rows, dealt, chunkRows := r.ready[:max(n, 1)], r.dealt, max(r.chunkRows, 1)
-	if r.ready, r.dealt = r.ready[len(rows):], r.dealt+n; len(r.ready) == 0 {
+	rows, assigned, chunkRows := r.ready[:max(n, 1)], r.assigned, max(r.chunkRows, 1)
+	if r.ready, r.assigned = r.ready[len(rows):], r.assigned+n; len(r.ready) == 0 {
 		r.ready = make([]*packedRow, 0, r.jobRows)
 	}
 	return func(emit core.Emit) error {
 		defer func() { releaseRows(rows) }()
 		var out []*core.Chunk
-		for n := chunkRows - dealt%chunkRows; len(rows) > 0; n = chunkRows {
+		for n := chunkRows - assigned%chunkRows; len(rows) > 0; n = chunkRows {
 			part := rows[:min(n, len(rows))]
 			rows = rows[len(part):]
 			out = append(out, r.write(part))

@@ -75,7 +75,7 @@ func (m *Sample) Open(s *core.Scope, at *core.Position) (_ core.Stream, err erro
 	d.reweigh()
 	s.BatchRows = 0
 	d.inputs, err = readInputs(s, at, adapters(s))
-	return ops.Produce(d.deal, d.inputs.Close), err
+	return ops.Produce(d.draw, d.inputs.Close), err
 }
 
 // A samplePass is one pass of a Sample.
@@ -119,8 +119,8 @@ func (d *samplePass) choice() (input int) {
 	return input
 }
 
-// deal makes the next draw, and as many more as fall on elements that are in hand.
-func (d *samplePass) deal(emit core.Emit) error {
+// draw makes the next draw, and as many more as fall on elements that are in hand.
+func (d *samplePass) draw(emit core.Emit) error {
 	if d.total() == 0 {
 		return io.EOF
 	}
@@ -150,8 +150,8 @@ func (d *samplePass) retire(input int) {
 	}
 }
 
-// mostDealt bounds the elements of one chunk, and so the cost of building one of its positions.
-const mostDealt = 1 << 14
+// mostDrawn bounds the elements of one chunk, and so the cost of building one of its positions.
+const mostDrawn = 1 << 14
 
 func (d *samplePass) gather(emit core.Emit) {
 	k := len(d.inputs)
@@ -168,7 +168,7 @@ func (d *samplePass) gather(emit core.Emit) {
 	}
 	draws, ended := d.draws, d.ended
 	picks := make([]column.Pick, 0, min(inHand, 1<<10))
-	for input := d.choice(); next[input] < ends[input] && len(picks) < mostDealt; input = d.choice() {
+	for input := d.choice(); next[input] < ends[input] && len(picks) < mostDrawn; input = d.choice() {
 		picks = append(picks, column.PickOf(input, next[input]))
 		next[input]++
 		d.draws++

@@ -35,7 +35,7 @@ func (h *Shuffle) openInMemory(s *core.Scope, at *core.Position, deferred bool) 
 	return s.Start(s.NativeWork(m.feed, m.close)), nil
 }
 
-// A windowShuffler deals out the jobs that gather each window in its order.
+// A windowShuffler makes the jobs that gather each window in its order.
 type windowShuffler struct {
 	*Shuffle
 	scope        *core.Scope
@@ -43,11 +43,11 @@ type windowShuffler struct {
 	batchRows    int
 	held         admission.Reservation
 	current      *shuffleWindow
-	number, done int64 // The window, and how much of it has been dealt.
-	dealt        int64 // In all windows, to keep jobs in step with the batches.
+	number, done int64 // The window, and how much of it has been assigned.
+	assigned     int64 // In all windows, to keep jobs in step with the batches.
 }
 
-// fill reads the next window, unless some of the last is still to be dealt.
+// fill reads the next window, unless some of the last is still to be assigned.
 func (m *windowShuffler) fill() error {
 	if m.current != nil {
 		return nil
@@ -88,7 +88,7 @@ func (m *windowShuffler) chunkRows() (usual, next int64) {
 		size = max(size, int(min(viewChunkBytes, m.scope.MemoryLimit/64)))
 	}
 	usual = int64(ops.RowsToCopy(int(m.current.bytes/m.current.len), size, m.batchRows))
-	return usual, min(usual-m.dealt%usual, m.current.len-m.done)
+	return usual, min(usual-m.assigned%usual, m.current.len-m.done)
 }
 
 func (m *windowShuffler) feed() (core.Job, error) {
@@ -96,7 +96,7 @@ func (m *windowShuffler) feed() (core.Job, error) {
 		return nil, err
 	}
 	_, n := m.chunkRows()
-	p := m.deal(n)
+	p := m.assign(n)
 	return func(emit core.Emit) error {
 		defer p.window.release()
 		buffer, picks := p.picks(m.scope.Memory)
@@ -118,9 +118,9 @@ type windowRange struct {
 	mark       core.Mark
 }
 
-func (m *windowShuffler) deal(n int64) *windowRange {
+func (m *windowShuffler) assign(n int64) *windowRange {
 	w, number, first := m.current, m.number, m.done
-	m.dealt += n
+	m.assigned += n
 	if m.done += n; m.done == w.len {
 		m.current, m.number, m.done = nil, number+1, 0
 	} else {

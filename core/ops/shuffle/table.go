@@ -42,10 +42,10 @@ func tableWork(m *windowShuffler, deferred bool) core.Work {
 	return work
 }
 
-// A tableShuffler deals jobs that each gather some columns of a large windowRange.
+// A tableShuffler makes jobs that each gather some columns of a large windowRange.
 type tableShuffler struct {
 	*windowShuffler
-	table *table // Has columns that are still to be dealt.
+	table *table // Has columns that are still to be assigned.
 	next  int
 }
 
@@ -65,7 +65,7 @@ func (m *tableShuffler) feed() (core.Job, error) {
 		} else if !isRegular(w.chunks) {
 			return nil, errBadDeferredRow
 		}
-		m.table, m.next = newTable(m.scope, m.deal(n), first, usual), 0
+		m.table, m.next = newTable(m.scope, m.assign(n), first, usual), 0
 	}
 	t, from := m.table, m.next
 	to, lease := min(from+t.columnsPerJob, t.columns), t.lease

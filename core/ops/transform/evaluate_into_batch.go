@@ -9,14 +9,14 @@ import (
 )
 
 // batchBuffers lets jobs write straight into the batch that their elements will join. It allocates
-// a batch's columns, and deals each job its rows of them; batch then finds its parts side by side,
+// a batch's columns, and assigns each job its rows of them; batch then finds its parts side by side,
 // and joins them without a copy. A wrong guess at where batches begin costs only that copy.
 type batchBuffers struct {
-	scope   *core.Scope
-	current []column.Column // The rows that have not been dealt yet.
-	program *expr.Program   // That current was allocated for.
-	dealt   int64
-	failed  atomic.Int64 // Dealt rows that will be in no batch.
+	scope    *core.Scope
+	current  []column.Column // The rows that have not been assigned yet.
+	program  *expr.Program   // That current was allocated for.
+	assigned int64
+	failed   atomic.Int64 // Assigned rows that will be in no batch.
 }
 
 // suit reports whether a program's batches are large enough to gain, and small enough to allocate
@@ -39,7 +39,7 @@ func (b *batchBuffers) suit(p *expr.Program) bool {
 func (b *batchBuffers) room(p *expr.Program) int {
 	if b.current == nil {
 		rows := int64(b.scope.BatchRows)
-		rows -= max(b.dealt-b.failed.Load(), 0) % rows
+		rows -= max(b.assigned-b.failed.Load(), 0) % rows
 		for _, t := range p.Targets() {
 			b.current = append(b.current, column.Make(b.scope.Memory, t, int(rows)))
 		}
@@ -47,10 +47,10 @@ func (b *batchBuffers) room(p *expr.Program) int {
 	return b.current[0].Len
 }
 
-// next deals n rows of each column.
+// next assigns n rows of each column.
 func (b *batchBuffers) next(n int) []column.Column {
 	whole := b.current
-	b.dealt += int64(n)
+	b.assigned += int64(n)
 	if b.current = nil; n == whole[0].Len {
 		return whole
 	}
