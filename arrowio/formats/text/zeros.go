@@ -13,6 +13,9 @@ const (
 func findZeros(text []byte, from int, atEnd bool) int {
 	// Every hole covers one of the bytes that are looked at, so sound text costs next to nothing.
 	for i := from; i < len(text); i += holeZeros {
+		if text[i] != 0 {
+			continue // Without a call, the loads overlap.
+		}
 		if start := zerosAround(text, i, holeZeros); start >= 0 {
 			return start
 		}
