@@ -148,3 +148,23 @@ func TestALargeArgumentIsLoadedOnceAndGivesItsOwnIdentity(t *testing.T) {
 func TestANameCannotBeDefinedTwice(t *testing.T) {
 	require.PanicsWithValue(t, "the expression add is defined twice", func() { expr.Register(expr.Definition{Name: "add"}) })
 }
+
+func TestOnlyExpressionsThatStayOutsideJSONValuesTakeThem(t *testing.T) {
+	value, list := column.JSON(), column.ListOf(column.JSON())
+	for text, takes := range map[string][]*column.Type{
+		call("is_null", whole):              {value, list},
+		call("length", whole):               {list},
+		call("slice", whole, `"stop":1`):    {list},
+		call("get", whole, `"key":0`):       {list},
+		call("get", whole, `"key":"role"`):  nil,
+		call("hash_bucket", whole, `"n":2`): nil,
+	} {
+		for _, in := range []*column.Type{value, list} {
+			if _, err := expr.Compile(treeOf(t, text), in); slices.Contains(takes, in) {
+				require.NoError(t, err, text)
+			} else {
+				require.ErrorContains(t, err, "holds JSON values", text)
+			}
+		}
+	}
+}
