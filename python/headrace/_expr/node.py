@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import inspect
 import json
+from collections.abc import Callable
 from typing import Any, NoReturn, TypeVar
 
 from .literals import plain, show
@@ -34,9 +35,9 @@ _Uses = dict[tuple[int, ...], list[dict[str, Any]]]
 
 
 @functools.cache
-def _is_random(cls: type, op: str) -> bool:
+def _is_random(method: Callable[..., object] | None) -> bool:
     """An expression draws if the method of its name takes `seed`."""
-    return hasattr(cls, op) and "seed" in inspect.signature(getattr(cls, op)).parameters
+    return method is not None and "seed" in inspect.signature(method).parameters
 
 
 class Node:
@@ -79,7 +80,7 @@ class Node:
             for i, arg in enumerate(self._args)
         ]
         plan = {"op": self._op, **({"args": args} if args else {}), **json.loads(self._options)}
-        if _is_random(type(self), self._op) and "seed" not in plan:
+        if _is_random(getattr(type(self), self._op, None)) and "seed" not in plan:
             uses.setdefault((*entry, id(self)), []).append(plan)
         return plan
 
