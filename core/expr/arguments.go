@@ -14,6 +14,7 @@ type argument struct {
 	name              string
 	index             []int // Of its field.
 	required, neutral bool
+	byDefault         string // Its text in an identity, if it is optional.
 }
 
 // argumentsOf lists an Op's arguments in the order of its fields.
@@ -24,7 +25,11 @@ func argumentsOf(op Op) (all []argument) {
 	}
 	for _, f := range reflect.VisibleFields(t.Elem()) {
 		if name, role := f.Tag.Get("json"), f.Tag.Get("expr"); name != "" {
-			all = append(all, argument{name, f.Index, role == "required", role == "neutral"})
+			a := argument{name: name, index: f.Index, required: role == "required", neutral: role == "neutral"}
+			if !a.required {
+				a.byDefault = spell(a.of(op))
+			}
+			all = append(all, a)
 		}
 	}
 	return all

@@ -39,12 +39,14 @@ func (n *Node) identity() string {
 	for _, operand := range n.Operands {
 		parts = append(parts, operand.identity())
 	}
-	byName := func(a, b argument) int { return cmp.Compare(a.name, b.name) }
-	for _, a := range slices.SortedFunc(slices.Values(n.definition.arguments()), byName) {
-		if text := spell(a.of(n.Op)); !a.neutral && (a.required || text != spell(a.of(n.definition.Op))) {
+	for _, a := range n.definition.arguments() {
+		if text := spell(a.of(n.Op)); !a.neutral && text != a.byDefault {
 			parts = append(parts, a.name+"="+text)
 		}
 	}
+	slices.SortFunc(parts[len(n.Operands):], func(a, b string) int {
+		return cmp.Compare(a[:strings.IndexByte(a, '=')], b[:strings.IndexByte(b, '=')])
+	})
 	return n.Name() + "(" + strings.Join(parts, ", ") + ")"
 }
 
