@@ -70,6 +70,7 @@ var operators = map[string]func() core.Op{
 	"skip":                 func() core.Op { return &transform.Skip{} },
 	"split_by_rank":        func() core.Op { return &split.ByRank{Even: true} },
 	"take":                 func() core.Op { return &transform.Take{} },
+	"take_while":           func() core.Op { return &transform.TakeWhile{} },
 	"unbatch":              func() core.Op { return &batch.Unbatch{} },
 	"with_options":         func() core.Op { return &transform.WithOptions{} },
 	"zip":                  func() core.Op { return &combine.Zip{} },

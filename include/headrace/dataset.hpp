@@ -133,6 +133,10 @@ class Dataset {
   Dataset filter(Function function, const Options &options = {}) const {
     return step("filter", options, {*this}, detail::body_of(std::move(function)));
   }
+  Dataset take_while(const Expr &condition) const { return then("take_while", {{"expression", condition.json()}}); }
+  Dataset take_while(Function function, const Options &options = {}) const {
+    return step("take_while", options, {*this}, detail::body_of(std::move(function)));
+  }
   Dataset take(int64_t n) const { return then("take", {{"n", n}}); }
   Dataset skip(int64_t n) const { return then("skip", {{"n", n}}); }
   Dataset shard(int64_t num_shards, int64_t index) const { return then("shard", {{"num_shards", num_shards}, {"index", index}}); }

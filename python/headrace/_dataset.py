@@ -217,6 +217,10 @@ class Dataset:
         """
         return Dataset(calls.predicate_step("filter", self._step, fn, format))
 
+    def take_while(self, fn: Callable[..., Any] | Expr, *, format: str = "numpy") -> Dataset:
+        """Keep the elements before the first for which a function or an expression is false."""
+        return Dataset(calls.predicate_step("take_while", self._step, fn, format))
+
     def interleave(
         self,
         fn: Callable[..., Dataset],
