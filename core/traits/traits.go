@@ -74,6 +74,9 @@ func (s *Set) ChoosesByValue() bool {
 	return (s.Flow == Subset || s.Flow == Prefix || s.Flow == Unknown) && !s.IgnoresValues
 }
 
+// EndsByValue reports whether an element's value may end the step before its input ends.
+func (s *Set) EndsByValue() bool { return s.ChoosesByValue() && s.Flow != Subset }
+
 // Index is what a step makes of an input that is read by index. With any but NoIndex, the operator
 // is a core.Indexer. A source says in Describe whether it is read by index.
 type Index int

@@ -46,7 +46,7 @@ func (p *Predicate) Check(n *core.Node) error {
 }
 
 func errBatched(op string) error {
-	return fmt.Errorf("an expression acts on each example, so it cannot filter batches. Move %s() before batch(), or pass a function", op)
+	return fmt.Errorf("an expression acts on each example, so it cannot test batches. Move %s() before batch(), or pass a function", op)
 }
 
 func checkVerdict(t *column.Type) error {
@@ -64,21 +64,25 @@ func (v Verdicts) Holds(element int) bool {
 	return v.bools.Data.Bytes[element] != 0 && !v.bools.IsNull(element)
 }
 
-// A Choice borrows a chunk and its verdicts, and emits what the step keeps of it. It runs ahead and in
-// parallel, so it must keep no state. An error, which may be io.EOF, ends the stream after what was
+// A Choice borrows a chunk and its verdicts, and emits what the step keeps of it. It may run ahead and
+// in parallel, so it must keep no state. An error, which may be io.EOF, ends the stream after what was
 // emitted: whatever was made of later elements is dropped, failures included.
 type Choice func(c *core.Chunk, verdicts Verdicts, emit core.Emit) error
 
 // Test opens the step's input, and returns what choose emits for it. An element that has failed, or on
 // which the test fails, is passed on in its place.
 func (p *Predicate) Test(s *core.Scope, at *core.Position, choose Choice) (core.Stream, error) {
-	if p.Expression != nil {
-		return p.testByExpression(s, at, choose)
-	}
-	input, err := ops.OpenAhead(s, at)
+	input, err := s.OpenInput(at)
 	if err != nil {
 		return nil, err
 	}
+	// A step that may end asks for no chunk before it needs one. An ignore_errors before it would
+	// otherwise count and log the failures that lie beyond the end.
+	s.Ahead = s.Ahead && !s.Node.Traits.EndsByValue()
+	if p.Expression != nil {
+		return p.testByExpression(s, core.NewCursor(input, at), choose), nil
+	}
+	input = s.ReadAhead(input, 0)
 	return hostfn.NewWorkerPool(s, p.Function, nil, false).Apply(input, s.Ahead, true, func(c *core.Chunk, bools column.Column, emit core.Emit) error {
 		defer bools.Release()
 		if err := checkVerdict(bools.Type); err != nil {
@@ -89,11 +93,7 @@ func (p *Predicate) Test(s *core.Scope, at *core.Position, choose Choice) (core.
 	}), nil
 }
 
-func (p *Predicate) testByExpression(s *core.Scope, at *core.Position, choose Choice) (core.Stream, error) {
-	input, err := s.ReadInput(at)
-	if err != nil {
-		return nil, err
-	}
+func (p *Predicate) testByExpression(s *core.Scope, input *core.Cursor, choose Choice) core.Stream {
 	e := newEvaluator(s, p.Expression)
 	e.input = input
 	return s.Start(s.ClaimingWork(func(memory *core.JobMemory) (core.Job, error) {
@@ -121,7 +121,7 @@ func (p *Predicate) testByExpression(s *core.Scope, at *core.Position, choose Ch
 				return choose(part, Verdicts{&bools}, emit)
 			})
 		}, nil
-	}, e.input.Close)), nil
+	}, e.input.Close))
 }
 
 // misused returns a plan error that could not be found sooner, because a function gives the elements their type.
