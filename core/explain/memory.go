@@ -23,6 +23,14 @@ func (r *Report) count(stage int) (_ int64, known bool) {
 	return r.Stages[stage].Elements, r.Finished && !r.has(r.after(stage), traits.Repeat, traits.Prefix, traits.Zip, traits.Mix, traits.Unknown)
 }
 
+// cutShort reports whether a later step may stop before a stage ends, so that a cache there would never
+// fill. take(n) does not count, since it is the usual way to measure a part of a longer run.
+func (r *Report) cutShort(stage int) bool {
+	return slices.ContainsFunc(r.after(stage), func(i int) bool {
+		return r.Stages[i].EndsByValue() && !r.has(r.upTo(i), traits.Repeat)
+	})
+}
+
 // total returns the size of so many elements, which a long range could take past any integer.
 func total(bytesEach float64, count int64) int64 { return int64(min(bytesEach*float64(count), 1<<60)) }
 
@@ -34,12 +42,12 @@ func (f forecast) cacheCure(bottleneck int) []Cure {
 	}
 	last := bottleneck
 	for i, ok := f.next(last); ok && !f.Stages[i].Drawn && (f.Stages[i].maps() || f.Stages[i].ChoosesByValue()); i, ok = f.next(i) {
-		if f.costs[i].seconds() > 0.02*f.measured && f.Stages[i].Elements > 0 {
+		if (f.costs[i].seconds() > 0.02*f.measured || f.Stages[i].EndsByValue()) && f.Stages[i].Elements > 0 {
 			last = i
 		}
 	}
 	skipped := f.upTo(last)
-	if f.has(skipped, traits.Repeat) || f.Stages[last].Endless {
+	if f.has(skipped, traits.Repeat) || f.Stages[last].Endless || f.cutShort(last) {
 		return nil
 	}
 	s, name, limit := &f.Stages[last], f.label(last), tune.FormatBytes(f.MemoryLimit)

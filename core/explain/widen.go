@@ -157,7 +157,7 @@ func (f forecast) widthsAbove(stage, width, most int) (widths []int) {
 // taken returns how many elements a stage has worked on.
 func (r *Report) taken(stage int) int64 {
 	s := &r.Stages[stage]
-	if len(s.Inputs) > 0 && (s.ChoosesByValue() || s.Flow == traits.Nested) {
+	if len(s.Inputs) > 0 && (s.ChoosesByValue() && !s.EndsByValue() || s.Flow == traits.Nested) {
 		return r.Stages[s.Inputs[0]].Elements
 	}
 	return s.Elements

@@ -1,6 +1,7 @@
 """What explain() makes of real runs, and what a notebook shows. core/explain tests the figures."""
 
 import pickle
+import re
 import time
 from html.parser import HTMLParser
 
@@ -72,6 +73,17 @@ def test_a_cache_just_fits_in_the_size_that_was_predicted(batched):
 def test_no_cache_is_advised_after_a_draw():
     ds = hr.Dataset.range(16).random_map(lambda x, rng: x).map(nap)
     assert "cache" not in cures_of(ran(ds))
+
+
+def test_no_cache_is_advised_where_take_while_would_keep_it_from_filling():
+    slow = hr.Dataset.range(1000).map(nap)
+    assert cures_of(ran(slow.take_while(hr.col() < 8)))["cache"]["stage"] == 2
+    assert "cache" not in cures_of(ran(slow.batch(2).take_while(lambda batch: batch[0] < 8)))
+
+
+def test_take_while_is_timed_by_the_elements_that_it_reached():
+    ds = ran(hr.Dataset.range(1000).take_while(lambda x: nap(x) < 8))
+    assert float(re.search(r"takes ([\d.]+) ms an element", ds.explain())[1]) >= 30
 
 
 def enlarge(x):
