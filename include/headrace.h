@@ -440,7 +440,7 @@ typedef struct hr_call {
  *
  *   map, random_map        A row for each row of the arguments. If they are `batched`, any number of
  *                          rows of one type, which are the new batch.
- *   filter                 A bool for each row, or one for all if they are `batched`.
+ *   filter, take_while     A bool for each row, or one for all if they are `batched`.
  *   from_sequence          A row for each index in the int64 column "value".
  *   from_generator         Any number of rows, from `position` on; and HR_END when no more follow.
  *                          Every pass must give the same rows. A resumed one does not start at 0.

@@ -166,6 +166,13 @@ static void functions_are_sources_and_steps() {
     for (int64_t x : call.column<int64_t>()) call.emit(std::vector<bool>{x % 2 == 1});
   });
   CHECK(all(odd) == Numbers{1, 3, 5});
+  CHECK(all(odd.repeat().take_while(hr::col() != 3)) == Numbers{1});
+  CHECK(all(counted.take_while([](const hr::Call &call) {
+          for (int64_t x : call.column<int64_t>()) {
+            if (x == 4) throw std::runtime_error("after the stop");
+            call.emit(std::vector<bool>{x != 3});
+          }
+        })) == Numbers{0, 1, 2});
   auto twice = [](const hr::Call &call) { return hr::from_tensor_slices(Numbers(2, call.column<int64_t>()[0])); };
   CHECK(all(odd.flat_map(twice)) == Numbers{1, 1, 3, 3, 5, 5});
   CHECK(all(odd.interleave(twice, {{"cycle_length", 2}})) == Numbers{1, 3, 1, 3, 5, 5});

@@ -35,7 +35,7 @@ static std::map<std::string, hr::Dataset> twins() {
                                        {"hashed", col("text").hash_bucket(9)},
                                        {"word", col("image")["path"].lookup({"0.jpg", "2.jpg"}, {{"default", -1}})},
                                        {"same", col("image")["bytes"] == hr::bytes("\xff\xd8 j")}})},
-      {"order", numbers.filter(x % 2 == 0).shard(2, 1).shuffle(4, {{"seed", 3}}).repeat().skip(2).take(20).enumerate(5)},
+      {"order", numbers.filter(x % 2 == 0).take_while(x != 62).shard(2, 1).shuffle(4, {{"seed", 3}}).repeat().skip(2).take(20).enumerate(5)},
       {"ranks", shuffled.with_options({{"seed", 1}, {"threads", 2}, {"trace", true}}).split_by_rank(1, 4, {{"even", false}})},
       {"running", numbers.batch(4, {{"drop_remainder", true}}).unbatch().cache().prefetch().ignore_errors()},
       {"joins", hr::zip({shuffled, shuffled.concatenate(hr::range(3))}, {{"names", {"a", "b"}}})},

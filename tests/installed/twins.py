@@ -41,7 +41,7 @@ def twins():
         "boxes": hr.VarLenFeature("float32"),
         "absent": hr.FixedLenFeature((2,), "int64", [1, 2]),
     }
-    chosen = numbers.filter(x % 2 == 0).shard(2, 1).shuffle(4, seed=3)
+    chosen = numbers.filter(x % 2 == 0).take_while(x != 62).shard(2, 1).shuffle(4, seed=3)
     halves = numbers.random_split([0.5, 0.5], 2)
     return {
         "images": images.with_options(seed=7),

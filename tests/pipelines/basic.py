@@ -114,6 +114,8 @@ OPERATORS = {
     ),
     "filter": lambda r, d: d.filter(lambda x: x % 5 != 1),
     "filter, expression": lambda r, d: d.filter(hr.col() % 4 != 0),
+    "take_while": lambda r, d: d.take_while(lambda x: x % 19 != 18),
+    "take_while, expression": lambda r, d: d.take_while(hr.col() % 23 != 21),
     "interleave": lambda r, d: d.take(12).interleave(
         inner_dataset, r.randint(1, 4), r.randint(1, 3), r.choice([None, 2, hr.AUTOTUNE])
     ),

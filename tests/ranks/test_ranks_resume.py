@@ -91,6 +91,7 @@ def test_a_mixture_of_splits_stays_in_step(sources):
     ("even", "later", "name"),
     [
         (True, lambda d: d.filter(col("n") % 3 != 0), "filter"),
+        (True, lambda d: d.take_while(col("n") >= 0), "take_while"),
         (True, lambda d: d.map(col("n").reshape((1,))).pack(None, 2), "pack"),
         (True, lambda d: d.ignore_errors(), "ignore_errors"),
         (False, lambda d: d.shuffle(3), "shuffle"),
@@ -158,6 +159,7 @@ def test_later_passes_and_joins_resume_on_another_number_of_ranks():
         ("cache", lambda d: d, "it shuffles a cache"),
         ("indexed", lambda d: d.shuffle(), "shuffle follows split_by_rank"),
         ("indexed", lambda d: d.filter(col("n") > 0), "filter.* follows split_by_rank"),
+        ("indexed", lambda d: d.take_while(col("n") >= 0), "take_while.* follows split_by_rank"),
     ],
 )
 def test_anything_else_refuses_another_world_in_mid_epoch(kind, later, reason, sources):

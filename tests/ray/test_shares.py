@@ -129,6 +129,8 @@ def test_the_same_elements_come_and_none_is_made_twice(name, tmp_path):
         (lambda d: d.filter(lambda x: x % 2 > 0).take(7), r"filter\(<lambda>\).*Move take\(\)"),
         (lambda d: d.map(abs).enumerate().map(lambda i, x: i * x), r"map\(abs\).*Move enumerate"),
         (lambda d: d.map(abs).repeat().take(50), r"map\(abs\).*Move take\(\)"),
+        (lambda d: d.take_while(lambda x: x != 7), r"take_while\(<lambda>\).*Move take_while"),
+        (lambda d: d.repeat().take_while(hr.col() != 7).map(abs), r"take_while.*Move take_while"),
         (lambda d: Dataset.from_generator(lambda: iter(range(9))), r"from_generator.*flat_map"),
     ],
 )

@@ -59,6 +59,11 @@ def multiples(rng):
     return (lambda e: e["id"] % divisor == divisor - 1,)
 
 
+def all_but(rng):
+    stop = draw(rng, 0, 1, 8, 16, 32, 1000)
+    return (lambda e: e["id"] != stop,)
+
+
 def shifted(e):
     return {"id": e["id"] * 3 - 4, "pair": (e["pair"][0] / 2,)}
 
@@ -71,6 +76,7 @@ OPERATORS = {
     "repeat": lambda rng: [("repeat", draw(rng, 0, 1, 2, 3))],
     "endless repeat": lambda rng: [("repeat",), ("take", draw(rng, 0, 5, 40))],
     "filter": lambda rng: [("filter", *multiples(rng))],
+    "take_while": lambda rng: [("take_while", *all_but(rng))],
     "map": lambda rng: [("map", shifted, draw(rng, *CALLS))],
     "prefetch": lambda rng: [("prefetch", draw(rng, 0, 1, 5, hr.AUTOTUNE))],
     "cache": lambda rng: [("cache",)],

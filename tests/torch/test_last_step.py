@@ -43,6 +43,10 @@ def test_shares_that_skip_errors_end_together(seen):
     assert seen("skipped_errors") == [[0, 2, 4, 6, 8, 10, 12], [3, 7, 11, 13, 15, 17, 19]]
 
 
+def test_shares_that_take_while_stops_end_together_even_if_they_repeat(seen):
+    assert seen("stopped") == [[[0, 2, 4]] * 2, [[1, 3, 5]] * 2]
+
+
 def test_single_elements_of_a_plain_iterator_end_together(seen):
     assert seen("numpy_elements") == [list(range(rank, 1400, 2)) for rank in (0, 1)]
 

@@ -55,6 +55,12 @@ def skipped_errors():
     return train(hr.Dataset.range(20).split_by_rank().map(fragile).ignore_errors().to_torch())
 
 
+def stopped():
+    share = hr.Dataset.range(20).split_by_rank()
+    holds = (hr.col() != 7) & (hr.col() != 12)
+    return [train(d.take_while(holds).to_torch()) for d in (share, share.repeat())]
+
+
 def numpy_elements():
     return train(unequal((700, 1000)), sync_every=100)
 
@@ -168,7 +174,7 @@ last_step.JOIN_SECONDS = 60  # A busy machine must not look like a peek.
 results = {}
 for scenario in (
     *(epochs, packed, skipped_errors, numpy_elements, empty_share, uneven, resumed, broken_off),
-    *(nested, far_ahead, peeks, peek_alone, leaves_early, too_late, dies),
+    *(stopped, nested, far_ahead, peeks, peek_alone, leaves_early, too_late, dies),
 ):
     dist.barrier()
     results[scenario.__name__] = scenario()
