@@ -98,8 +98,8 @@ func mentions(t *testing.T, name string, text []byte) (found []string) {
 }
 
 func TestNoPassNamesAnOperator(t *testing.T) {
-	// The first two register the operators. Expressions have names of their own, some of them the same.
-	exempt := []string{"core/plan/steps.go", "core/plan/on_ray.go", "core/expr/", "core/media/"}
+	// The first two register the operators, and the third tests them. Expressions have names of their own, some of them the same.
+	exempt := []string{"core/plan/steps.go", "core/plan/on_ray.go", "core/optest/", "core/expr/", "core/media/"}
 	root, seen := os.DirFS("../.."), map[string]bool{}
 	for _, layer := range []string{"core", "capi"} {
 		require.NoError(t, fs.WalkDir(root, layer, func(name string, _ fs.DirEntry, err error) error {
