@@ -25,7 +25,7 @@ type ByRank struct {
 	share core.RankShare
 }
 
-// RankShare implements core.Sharer.
+// RankShare implements core.RankSplitter.
 func (p *ByRank) RankShare() core.RankShare { return p.share }
 
 // Traits implements core.Op.
