@@ -89,6 +89,7 @@ def test_no_goroutine_starts_outside_a_group():
 # Lowest first. A part may import only those before it.
 PYTHON_LAYERS = [
     "_errors",
+    "_stored",
     "_ragged",
     "_types",
     "_native",

@@ -21,9 +21,8 @@ from headrace._errors import PlanError
 from headrace._functions.file_accesses import library_folders
 from headrace._functions.function import Function
 from headrace._plan.step import Step
+from headrace._stored import stored_class, stored_module
 from headrace._workers.snapshot import shared_generators
-
-from .stored_names import stored_class, stored_module
 
 SIMPLE = (type(None), bool, int, float, complex, str, type(...), type(NotImplemented))
 _LOCKS = (type(threading.Lock()), type(threading.RLock()), threading.Event, threading.local)
