@@ -1,7 +1,9 @@
 package expr
 
 import (
+	"bytes"
 	"cmp"
+	"encoding/json"
 	"fmt"
 	"math"
 	"reflect"
@@ -40,7 +42,11 @@ func (n *Node) identity() string {
 		parts = append(parts, operand.identity())
 	}
 	for _, a := range n.definition.arguments() {
-		if text := spell(a.of(n.Op)); !a.neutral && text != a.byDefault {
+		text, empty := n.empty[a.name]
+		if !empty {
+			text = spell(a.of(n.Op))
+		}
+		if !a.neutral && (empty || text != a.byDefault) {
 			parts = append(parts, a.name+"="+text)
 		}
 	}
@@ -48,6 +54,19 @@ func (n *Node) identity() string {
 		return cmp.Compare(a[:strings.IndexByte(a, '=')], b[:strings.IndexByte(b, '=')])
 	})
 	return n.Name() + "(" + strings.Join(parts, ", ") + ")"
+}
+
+// emptyArguments finds the empty lists and strings. They leave an argument at its default, but states hold them.
+func emptyArguments(written map[string]json.RawMessage) map[string]string {
+	empty := map[string]string{}
+	for name, text := range written {
+		if string(text) == `""` {
+			empty[name] = `""`
+		} else if text[0] == '[' && len(bytes.TrimSpace(text[1:])) == 1 {
+			empty[name] = "[]"
+		}
+	}
+	return empty
 }
 
 // spell returns an argument's text.

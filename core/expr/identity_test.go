@@ -33,6 +33,11 @@ func TestEverySpellingOfAnExpressionHasItsOneIdentity(t *testing.T) {
 		`decode_image(col("x"))`:              {call("decode_image", x), call("decode_image", x, `"mode":"RGB"`, `"max_pixels":99`)},
 		`decode_image(col("x"), mode="L")`:    {call("decode_image", x, `"mode":"L"`)},
 		`random_flip(col("x"), p=0, seed=0)`:  {call("random_flip", x, `"seed":0`, `"p":0.0`)},
+		`decode_image(col("x"), mode="")`:     {call("decode_image", x, `"mode":""`)},
+		`random_crop(col("x"), padding=[], size=8)`: {
+			call("random_crop", x, `"size":8`, `"padding":[]`),
+			call("random_crop", x, `"size":8`, `"padding":[ ]`, `"fill":0`),
+		},
 		`random_resized_crop(col("x"), size=8)`: {
 			call("random_resized_crop", x, `"size":8`),
 			call("random_resized_crop", x, `"size":[8]`, `"scale":[8e-2,1.0]`),

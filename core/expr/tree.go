@@ -24,6 +24,7 @@ type Node struct {
 	Op         Op
 	Operands   []*Node
 	definition *definition
+	empty      map[string]string // The text of each argument that was given as an empty list or string.
 }
 
 // Name returns the expression's name in a plan.
@@ -68,7 +69,7 @@ func (t *Tree) parse(text []byte) (*Node, error) {
 	if err != nil {
 		return nil, err
 	}
-	n := &Node{Op: op, Operands: make([]*Node, len(operands)), definition: d}
+	n := &Node{Op: op, Operands: make([]*Node, len(operands)), definition: d, empty: emptyArguments(written)}
 	for i, text := range operands {
 		if n.Operands[i], err = t.parse(text); err != nil {
 			return nil, err
