@@ -105,6 +105,7 @@ PYTHON_LAYERS = [
     "_display",
     "_run",
     "_ray",
+    "_pickles",
     "_iterator",
     "_frameworks",
     "_dataset",

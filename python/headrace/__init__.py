@@ -8,6 +8,7 @@ for x, y in train.batch(256).to_torch():
     ...
 """
 
+from . import _pickles, _stored  # noqa: F401  (_pickles registers how steps are pickled.)
 from ._dataset import AUTOTUNE, Dataset
 from ._errors import DataError, Error, MemoryLimitError, PipelineWarning, PlanError, StateError
 from ._iterator import Iterator
@@ -54,3 +55,9 @@ __all__ = [
     "stack",
     "where",
 ]
+
+# A pickle then names these where users find them.
+for _name in __all__:
+    if _name.startswith("read_") or _name == "memory_usage":
+        globals()[_name].__module__ = __name__
+_stored.serve_old_names()

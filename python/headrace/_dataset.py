@@ -585,6 +585,7 @@ class Dataset:
 
 
 def _unpickle(steps: list[Step]) -> Dataset:
+    """Stored pickles and caches hold this function's module and name."""
     return Dataset(steps[-1])
 
 

@@ -125,7 +125,10 @@ class Ragged:
 
 
 def lists_of(values: Any, offsets: Any, nulls: NDArray[np.bool_] | None = None) -> Ragged:
-    """Return a Ragged of exactly these parts. `nulls` is true for each row that is None."""
+    """Return a Ragged of exactly these parts. `nulls` is true for each row that is None.
+
+    Stored pickles hold this function's module and name.
+    """
     lists = Ragged(None, offsets)
     lists.values, lists._nulls = values, nulls
     return lists

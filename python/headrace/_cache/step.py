@@ -23,9 +23,12 @@ def cache_step(before: Step, folder: str, key: str | None, compression: str | No
         before, key is not None, lambda: SamplingHasher(large, False)
     )
     arguments = {"path": folder, "key": key, "compression": compression, "functions": digests}
+    return Step("cache", arguments, before, function=reporter_function(before, digests, large))
+
+
+def reporter_function(before: Step, digests: dict[str, str], large: Digests) -> Function | None:
     functions = [function for _, function in fingerprint.calling(before)]
-    reporter = Function("cache", _DependencyReporter(functions, digests, large))
-    return Step("cache", arguments, before, function=reporter if functions else None)
+    return Function("cache", _DependencyReporter(functions, digests, large)) if functions else None
 
 
 class _DependencyReporter:

@@ -95,6 +95,3 @@ class Failures:
 
     def forget(self, token: int) -> None:
         self._raised.pop(token, None)
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return Failures, ()

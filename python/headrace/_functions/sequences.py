@@ -22,6 +22,9 @@ class Items:
         self._sequence, self.__name__ = sequence, kind.__name__
         self.reads_many = _reads_many(sequence)
 
+    def stored(self) -> dict[str, Any]:
+        return {"sequence": self._sequence}
+
     def __call__(self, index: int) -> Any:
         item = self._sequence[index]
         return _as_structure(item) if type(item) is list else item

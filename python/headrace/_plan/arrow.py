@@ -39,6 +39,9 @@ class _Batches(NamedTuple):
         given = ctypes.byref(self.schema.struct), pointers, len(addresses)
         return engine.new_handle(engine.hr_dataset_from_arrow, *given), self
 
+    def stored(self) -> NoReturn:
+        raise TypeError("from_arrow: a stream's batches cannot be pickled. Pass a table instead.")
+
 
 class _Table:
     """All of an object's batches. A forked child shares them, and a pickle holds the object."""
@@ -46,6 +49,9 @@ class _Table:
     def __init__(self, obj: Any) -> None:
         self._obj, stream = obj, Stream(obj)
         self.new_dataset = _Batches(stream.schema, list(iter(stream.pull, None))).new_dataset
+
+    def stored(self) -> dict[str, Any]:
+        return {"table": self._obj}
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _Table, (self._obj,)

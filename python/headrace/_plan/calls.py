@@ -108,7 +108,16 @@ def _arguments(op: str, how: Options, declared: Type | None) -> dict[str, Any]:
     }
 
 
-def _format(op: str, before: Step, fn: Any, name: str) -> Format:
+def with_masks(before: Step, declared: Type | None) -> Type | None:
+    """Return a function's declared type, with the masks of the elements that it is given."""
+    from headrace._convert.masks import with_masks_of
+
+    if declared and (given := before.description["element"]):
+        return with_masks_of(from_notation(given), declared)
+    return declared
+
+
+def format_for(op: str, before: Step, fn: Any, name: str) -> Format:
     from headrace._functions.transforms import check_format, is_v2, transforms_in
 
     Format(name).load(op)
@@ -135,17 +144,15 @@ def _per_element(
     takes_rng: bool = False,
     **others: Any,
 ) -> Step:
-    from headrace._convert.masks import with_masks_of
-
     declared = _declared(how.signature)
-    if declared and inputs and (given := inputs[0].description["element"]):
-        declared = with_masks_of(from_notation(given), declared)
+    if inputs:
+        declared = with_masks(inputs[0], declared)
     function = Function(
         op,
         fn,
         returns,
         signature=declared,
-        format=_format(op, inputs[0], fn, how.format) if inputs else None,
+        format=format_for(op, inputs[0], fn, how.format) if inputs else None,
         takes_rng=takes_rng,
         sequential=how.parallel in (None, 1),
         in_processes=how.executor == "process",

@@ -6,7 +6,6 @@ import hashlib
 import os
 import sys
 import threading
-from typing import Any
 
 from headrace._ranks import world
 
@@ -55,10 +54,10 @@ def _next_draw() -> tuple[int, int] | None:
 class DefaultSeed:
     """It is settled at its first use, since a trainer may seed or start its ranks only by then."""
 
-    def __init__(self) -> None:
-        self._draw, self._process = _next_draw(), os.getpid()
+    def __init__(self, value: int | None) -> None:
+        self._draw, self._process = _next_draw() if value is None else None, os.getpid()
         self._random = int.from_bytes(os.urandom(8), "little") >> (64 - _BITS)
-        self._value: int | None = None
+        self._value = value
 
     def get(self) -> int:
         if self._value is None:
@@ -69,9 +68,6 @@ class DefaultSeed:
 
     def set(self, seed: int) -> None:
         self._value = seed
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {**vars(self), "_value": self.get()}
 
 
 def _mixed(seed: int, source: int) -> int:

@@ -6,7 +6,6 @@ import itertools
 import os
 import weakref
 from collections.abc import Callable, Sequence
-from typing import Any
 
 from headrace._errors import warn
 
@@ -35,8 +34,8 @@ class Counter:
     def set(self, epoch: int) -> None:
         self._epoch, self.stamp, self.finished = epoch, next(_stamps), None
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return Counter, (self.epoch, self.sharded)
+    def stored(self) -> tuple[int, bool]:
+        return self.epoch, self.sharded
 
 
 _waiting: weakref.WeakSet[Counter] = weakref.WeakSet()  # For a pass to finish.

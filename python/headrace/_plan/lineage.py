@@ -13,9 +13,9 @@ from .epochs import Counter
 class Source:
     """The state of one source."""
 
-    def __init__(self) -> None:
-        self.default_seed = DefaultSeed()  # A restored state replaces it.
-        self.counter = Counter()
+    def __init__(self, seed: int | None = None, counter: Counter | None = None) -> None:
+        self.default_seed = DefaultSeed(seed)  # A restored state replaces it.
+        self.counter = counter or Counter()
         self.failures = Failures()
 
 

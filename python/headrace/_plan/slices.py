@@ -14,6 +14,9 @@ class Slices:
     def __init__(self, arrays: object) -> None:
         self._arrays = arrays
 
+    def stored(self) -> dict[str, object]:
+        return {"arrays": self._arrays}
+
     def new_dataset(self, engine: Library) -> tuple[int, object]:
         try:
             row, batch, strides = encode_slices(self._arrays)

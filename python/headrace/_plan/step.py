@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import os
 import weakref
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any, Protocol
 
 import numpy as np
@@ -24,7 +24,10 @@ PLAN_VERSION = 1
 
 
 class Data(Protocol):
-    """Rows in this process's memory. It pickles."""
+    """Rows in this process's memory."""
+
+    def stored(self) -> dict[str, Any]:
+        """Return the user's object, under the key that it has in a pickled step."""
 
     def new_dataset(self, engine: Library) -> tuple[int, object]:
         """Return the handle of a new dataset of the rows, and what must outlive that handle."""
@@ -51,7 +54,7 @@ def _plain(value: object) -> object:
 
 
 class Step:
-    """One source or operator, with all that feeds it. It is immutable, and pickles."""
+    """One source or operator, with all that feeds it. It is immutable. `_pickles` stores it."""
 
     def __init__(
         self,
@@ -61,8 +64,13 @@ class Step:
         function: Function | None = None,
         data: Data | None = None,
         takes_rank: bool = False,
+        source: Source | None = None,
+        warned: Iterable[str] = (),
     ) -> None:
-        """With `takes_rank`, this process supplies a rank or world_size that is not given."""
+        """With `takes_rank`, this process supplies a rank or world_size that is not given.
+
+        A step from a pickle has its `source` already, and the warnings that it has given.
+        """
         try:
             given = {name: value for name, value in arguments.items() if value is not None}
             self.arguments: dict[str, Any] = json.loads(
@@ -71,12 +79,12 @@ class Step:
         except (TypeError, ValueError) as error:
             raise PlanError(f"{op}: an argument is not valid: {error}") from None
         self.op, self.inputs, self.function, self.data = op, inputs, function, data
-        sources = [source for step in inputs for source in step.lineage.sources]
-        self.lineage: Lineage = Lineage(sources or [Source()])
+        sources = [earlier for step in inputs for earlier in step.lineage.sources]
+        self.lineage: Lineage = Lineage(sources or [source or Source()])
         counters = dict.fromkeys(counter for step in inputs for counter in step._counters)
         self._counters: tuple[Counter, ...] = tuple(counters)
         self._binding: Binding | None = None
-        self._warned: set[str] = set()
+        self._warned = set(warned)
         self._takes_rank = takes_rank and not {"rank", "world_size"} <= given.keys()
         self._follows_rank: bool = self._takes_rank or any(step._follows_rank for step in inputs)
 
@@ -87,9 +95,6 @@ class Step:
         if self.traits["shards"] and description["sharded_order"]:
             for counter in self._counters:
                 counter.sharded = True
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {**self.__dict__, "_binding": None}
 
     @property
     def epochs(self) -> Epochs:

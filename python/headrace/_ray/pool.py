@@ -43,6 +43,9 @@ class ActorPool:
         self._plan: Any = None
         self._actors: dict[int, Any] = {}
 
+    def stored(self) -> dict[str, Any]:
+        return {"actors": (self._given, self._keep)}
+
     def __reduce__(self) -> tuple[Any, ...]:
         return ActorPool, (self._before, self._given, self._keep)
 

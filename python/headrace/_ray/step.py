@@ -43,7 +43,10 @@ def on_ray_step(
             "on_ray(): a cache() before it lies in the actors' memory, and they end with each "
             "epoch. Pass keep_actors=True, give cache() a path, or move it after on_ray()."
         )
-    actors = ActorPool(before, options, bool(keep_actors))
-    function = Function("on_ray", actors, worker=ActorClient)
+    function = actors_function(before, options, bool(keep_actors))
     arguments = {"workers": workers, "max_restarts": max_restarts}
     return Step("on_ray", arguments, before, function=function)
+
+
+def actors_function(before: Step, options: dict[str, Any], keep_actors: bool) -> Function:
+    return Function("on_ray", ActorPool(before, options, keep_actors), worker=ActorClient)

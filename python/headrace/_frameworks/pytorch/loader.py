@@ -10,6 +10,7 @@ from torch.utils.data import DataLoader, DistributedSampler, IterableDataset
 from headrace._frameworks.call_stack import caller
 from headrace._plan.paths import Path
 from headrace._plan.step import Step
+from headrace._stored import Deferred, State, reduced
 
 from . import accelerate_hooks
 from .passes import Passes
@@ -34,7 +35,7 @@ class _Sampler(DistributedSampler[Any]):
         raise TypeError("a Headrace loader has no indices. Use origins() for a batch's records.")
 
 
-class Loader(DataLoader[Any], IterableDataset[Any]):
+class Loader(Deferred, DataLoader[Any], IterableDataset[Any]):
     """A dataset's elements as tensors. Each `iter()` is the next epoch.
 
     `dataset` is this rank's examples before they are batched, and `batch_size` is that of the last
@@ -63,6 +64,12 @@ class Loader(DataLoader[Any], IterableDataset[Any]):
     @classmethod
     def of(cls, passes: Passes) -> Loader:
         return cls(_examples(passes.dataset), passes)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return reduced("Loader", self._pending or {"passes": self.passes})
+
+    def _from_state(self, state: State) -> Loader:
+        return Loader.of(state["passes"])
 
     def __len__(self) -> int:
         return len(self.passes.dataset)
@@ -121,6 +128,8 @@ class Loader(DataLoader[Any], IterableDataset[Any]):
                 return skipping[name]
         elif name in _AS_WITH_WORKERS and caller("data_connector", "_worker_check") is not None:
             return _AS_WITH_WORKERS[name]
+        elif name == "__dict__":  # Fabric copies it, even from a loader that a pickle has given.
+            self._build()
         return super().__getattribute__(name)
 
 

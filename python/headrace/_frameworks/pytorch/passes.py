@@ -18,6 +18,7 @@ from headrace._iterator import Iterator
 from headrace._ragged import map_leaves
 from headrace._ranks import world
 from headrace._run.run import NOTHING, Run, as_state, begin
+from headrace._stored import Deferred, State, reduced
 
 from . import accelerate_hooks, lightning_hooks, rank_states
 from .collate import Collate, collate_step
@@ -32,7 +33,7 @@ if TYPE_CHECKING:
 _STAMP, _EPOCH, _IN_WORKER = range(3)
 
 
-class Passes:
+class Passes(Deferred):
     """All that a loader keeps. The copies and wrappers that frameworks make of one share it."""
 
     def __init__(
@@ -281,10 +282,33 @@ class Passes:
             return state
         return Run(self._step, self._formatter, state["epoch"] + 1, seed=state["seed"]).state()
 
-    def __getstate__(self) -> dict[str, Any]:
-        local = dict.fromkeys(("_open", "_destination", "_fitted", "gradient_state"))
-        local |= {"_iterated": False}
-        return {**self.__dict__, **local, "_ahead": _none_ahead, "_rank_info": world.current()}
+    # Pickles
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        state = self._pending or {
+            "dataset": self.dataset,
+            "device": self.device and str(self.device),
+            "collate_fn": self.collate_fn,
+            "allow_unsplit": self._allow_unsplit,
+            "restored": self._restored,
+            "shared": self._shared,
+            "epoch_chosen": self._epoch_chosen,
+            "count_offset": self._count_offset,
+            "after_last_batch": self.after_last_batch,
+        }
+        return reduced("Passes", state | {"rank_info": tuple(world.current())})
+
+    def __setstate__(self, state: State) -> None:
+        # At once, since a DataLoader's worker may be forked before the first use.
+        super().__setstate__(state | {"shared": state["shared"].cpu().share_memory_()})
+
+    def _from_state(self, state: State) -> Passes:
+        own = Passes(state["dataset"], state["device"], state["collate_fn"], state["allow_unsplit"])
+        own._restored, own._shared = state["restored"], state["shared"]
+        own._rank_info = world.RankInfo(*state["rank_info"])
+        own._epoch_chosen, own._count_offset = state["epoch_chosen"], state["count_offset"]
+        own.after_last_batch = state["after_last_batch"]
+        return own
 
 
 def _with_unused(run: Run, batches_ahead: abc.Callable[[], int | None]) -> tuple[Run, int]:
