@@ -17,6 +17,7 @@ NAMES = [str(page.relative_to(pages.ROOT)) for page in pages.PAGES]
 # The languages of the blocks that no test runs. None of them is a program.
 NOT_RUN = {
     "README.md": ["sh"],
+    "docs/architecture.md": ["text"],
     "docs/c.md": ["sh"],
     "docs/cache.md": ["text"],
     "docs/performance.md": ["text"],
