@@ -88,9 +88,9 @@ func (m *JobMemory) await() error {
 	if m.need > m.peak {
 		m.peak = m.need
 		s.ExpectJob(m.need)
-		if s.Decoding && m.Records > 0 {
-			s.ExpectJob(min(m.need/int64(m.Records), largePhotograph) * photographExpansion)
-		}
+	}
+	if s.Decoding && m.Records > 0 {
+		s.ExpectJob(min(m.need/int64(m.Records), largePhotograph) * photographExpansion)
 	}
 	if m.grant.Try(m.need, m) {
 		return nil
