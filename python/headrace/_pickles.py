@@ -33,7 +33,8 @@ def _state_of(own: step.Step) -> State:
     if (function := own.function) is None or own.traits["flow"] == "replay":
         return state
     if own.traits["function"] == "service":
-        return {**state, **function.call.stored()}
+        state |= function.call.stored()
+        return state
     state |= function.call.stored() if type(function.call) is Items else {"call": function.call}
     state["function"] = {
         "returns": function.returns.name,
