@@ -40,6 +40,12 @@ func FromValues[T any](a *mem.Account, k Kind, values []T) Column {
 	return Column{Type: Scalar(k), Len: len(values), Data: mem.Copy(a, values)}
 }
 
+// AsOneList consumes items, and returns one row that is the list of them all.
+func AsOneList(a *mem.Account, items Column) Column {
+	bounds := mem.Copy(a, []int64{0, int64(items.Len)})
+	return Column{Type: ListOf(items.Type), Len: 1, Offsets: bounds, Children: []Column{items}}
+}
+
 // FromStrings copies text into a column of kind String or Bytes.
 func FromStrings[T string | []byte](a *mem.Account, k Kind, values []T) Column {
 	buffer, offsets := mem.Make[int64](a, len(values)+1)

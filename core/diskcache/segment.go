@@ -77,13 +77,9 @@ func recordsOf(a *mem.Account, c *core.Chunk, record *column.Type, packed bool) 
 		out.Children[1] = core.WithExtraOrigins(a, out.Children[1], func(int) []core.Origin { return nil })
 	}
 	if c.Depth > 0 {
-		list := func(items column.Column) column.Column {
-			bounds := mem.Copy(a, []int64{0, int64(items.Len)})
-			return column.Column{Type: column.ListOf(items.Type), Len: 1, Offsets: bounds, Children: []column.Column{items}}
-		}
 		lead, only := core.MakeTags(a, 1)
 		only[0] = c.Lead
-		out.Children = []column.Column{list(out.Children[0]), lead, list(out.Children[1])}
+		out.Children = []column.Column{column.AsOneList(a, out.Children[0]), lead, column.AsOneList(a, out.Children[1])}
 	}
 	return out
 }

@@ -63,8 +63,7 @@ func replyOf(a *mem.Account, result any) core.Reply {
 	case bool:
 		return core.Reply{Rows: column.FromValues(a, column.Bool, []bool{result})}
 	case []int64:
-		items, bounds := column.FromValues(a, column.Int64, result), mem.Copy(a, []int64{0, int64(len(result))})
-		return core.Reply{Rows: column.Column{Type: column.ListOf(items.Type), Len: 1, Offsets: bounds, Children: []column.Column{items}}}
+		return core.Reply{Rows: column.AsOneList(a, column.FromValues(a, column.Int64, result))}
 	case Dataset:
 		node, err := plan.Parse(planOf(string(result)), nil)
 		if err != nil {

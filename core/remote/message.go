@@ -121,12 +121,10 @@ func Encode(a *mem.Account, chunks []PositionedChunk, status Status) column.Colu
 	text, _ := json.Marshal(&p.footer) // It holds only numbers and strings.
 	_, _ = p.Write(binary.LittleEndian.AppendUint64(text, uint64(len(text))))
 
-	list := func(items column.Column) column.Column {
-		bounds := mem.Copy(a, []int64{0, int64(items.Len)})
-		return column.Column{Type: column.ListOf(items.Type), Len: 1, Offsets: bounds, Children: []column.Column{items}}
-	}
 	bytes := column.Column{Type: column.Scalar(column.Uint8), Len: len(p.out.Bytes), Data: p.out}
-	return column.Column{Type: Type, Len: 1, Children: []column.Column{list(column.FromValues(a, column.Int64, tokens)), list(bytes)}}
+	return column.Column{Type: Type, Len: 1, Children: []column.Column{
+		column.AsOneList(a, column.FromValues(a, column.Int64, tokens)), column.AsOneList(a, bytes),
+	}}
 }
 
 // A Decoder decodes messages. The zero value is ready.
