@@ -1,6 +1,9 @@
 package core
 
-import "context"
+import (
+	"context"
+	"slices"
+)
 
 // An Indexer is an Op that can act on row numbers, so that nothing is read in vain.
 // Index is used only where the node's properties say Indexed.
@@ -96,7 +99,7 @@ func (s *Scope) FlatIndex(input int) Index {
 		}
 	}
 	flat.Fetch = func(places []int64, emit Emit) {
-		rows := append([]int64(nil), places...)
+		rows := slices.Clone(places)
 		if index.Locate != nil {
 			index.Locate(rows)
 		}

@@ -1,6 +1,10 @@
 package jsonl
 
-import "headrace/arrowio/column"
+import (
+	"slices"
+
+	"headrace/arrowio/column"
+)
 
 // A chat template prints the objects within a chat as JSON, and asks which keys they have. As columns
 // they would gain a null for each key that only others have, take one order of keys, and turn 1 into
@@ -16,12 +20,7 @@ func (s *typeNode) isTurn() bool {
 
 // hasChat reports whether one of the node's fields is a list of turns.
 func (s *typeNode) hasChat() bool {
-	for _, f := range s.fields {
-		if f.item.isTurn() {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(s.fields, func(f *typeNode) bool { return f.item.isTurn() })
 }
 
 // becomesJSON reports whether the place is one for a template, and holds objects or has held only nulls.
