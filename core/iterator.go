@@ -25,8 +25,8 @@ type RunOptions struct {
 	Group launcher.Group // The host's process group, whose ranks may share the machine.
 }
 
-// MostUnread is how many delivered chunks a state can be taken from before.
-const MostUnread = 64
+// mostUnread is how many delivered chunks a state can be taken from before.
+const mostUnread = 64
 
 // An Iterator is one run of a dataset. It starts at the first Next. Its methods are safe to call
 // from any goroutine.
@@ -64,7 +64,7 @@ type lastStage interface {
 type delivered struct {
 	mark     Mark
 	elements int
-	origins  chunkOrigins // Empty but for the latest MostWithOrigins.
+	origins  chunkOrigins // Empty but for the latest mostWithOrigins.
 }
 
 // NewIterator checks that a dataset can run, and retains it.
@@ -196,10 +196,10 @@ func (it *Iterator) record(asked time.Time, c *Chunk, err error) {
 		return
 	}
 	it.delivered = append(it.delivered, delivered{c.Mark, c.Len(), originsOf(c)})
-	if stale := len(it.delivered) - 1 - MostWithOrigins; stale >= 0 {
+	if stale := len(it.delivered) - 1 - mostWithOrigins; stale >= 0 {
 		it.delivered[stale].origins.release()
 	}
-	if len(it.delivered) > MostUnread {
+	if len(it.delivered) > mostUnread {
 		dropped := shift(&it.delivered)
 		it.oldest = dropped.mark.After(dropped.elements - 1)
 	}

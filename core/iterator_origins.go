@@ -6,9 +6,9 @@ import (
 	"headrace/arrowio/column"
 )
 
-// MostWithOrigins is how many of the latest delivered chunks keep their origins. It covers the element
+// mostWithOrigins is how many of the latest delivered chunks keep their origins. It covers the element
 // in use, one that a trainer holds ahead, and those that are on their way to a device.
-const MostWithOrigins = 5
+const mostWithOrigins = 5
 
 // A Record says where an example came from.
 type Record struct {
@@ -85,11 +85,11 @@ func (it *Iterator) Origins(unread int) ([]Record, error) {
 	it.mu.Lock()
 	defer it.mu.Unlock()
 	chunk, element := it.lastUsed(unread)
-	if chunk == nil && element == -1 && len(it.delivered) < MostUnread {
+	if chunk == nil && element == -1 && len(it.delivered) < mostUnread {
 		return []Record{}, nil
 	}
 	if chunk == nil || chunk.origins.tags == nil {
-		return nil, Errorf(StateError, "origins are kept for only the latest %d record batches", MostWithOrigins)
+		return nil, Errorf(StateError, "origins are kept for only the latest %d record batches", mostWithOrigins)
 	}
 	locations := it.Locations.List()
 	if !chunk.origins.whole {

@@ -35,7 +35,7 @@ func (it *Iterator) State(unread int) (State, error) {
 	if chunk, element := it.lastUsed(unread); chunk != nil {
 		point = chunk.mark.After(element)
 	} else if element < -1 {
-		return State{}, Errorf(StateError, "a state can be taken from at most %d record batches back", MostUnread)
+		return State{}, Errorf(StateError, "a state can be taken from at most %d record batches back", mostUnread)
 	}
 	saved.Position, saved.Steps = point.Position(), slices.Clone(saved.Steps)
 	for i, n := range it.steps {

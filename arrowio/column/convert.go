@@ -20,9 +20,9 @@ func Convert(a *mem.Account, c *Column, t *Type) (Column, error) {
 		return out, nil
 	case c.Nulls() == c.Len:
 		return Nulls(a, t, c.Len), nil
-	case t.JSON && from.HasJSONForm():
+	case t.JSON && from.hasJSONForm():
 		return convertToJSON(a, c), nil
-	case from.JSON && t.HasJSONForm():
+	case from.JSON && t.hasJSONForm():
 		return convertFromJSON(a, c, t)
 	case from.Kind.Numeric() && t.Kind.Numeric():
 		return convertNumbers(a, c, t)

@@ -20,8 +20,8 @@ func CheckedDecimal(precision, scale int) (*Type, error) {
 	return DecimalOf(precision, scale), nil
 }
 
-// DecimalAt returns the exact value of one row of decimals or integers.
-func (c *Column) DecimalAt(row int) *big.Rat {
+// decimalAt returns the exact value of one row of decimals or integers.
+func (c *Column) decimalAt(row int) *big.Rat {
 	value, factor := new(big.Rat).SetInt(c.unscaled(row, new(big.Int))), new(big.Rat).SetInt(powerOfTen(c.Type.Scale))
 	if c.Type.Scale < 0 {
 		return value.Mul(value, factor)
@@ -75,7 +75,7 @@ func convertDecimals(a *mem.Account, c *Column, t *Type) (Column, error) {
 		if remainder.Sign() != 0 || value.CmpAbs(limit) >= 0 {
 			out.Release()
 			return Column{}, &RowError{Row: i, Reason: fmt.Sprintf("is the %s %s, which %s cannot hold",
-				c.Type, c.DecimalAt(i).FloatString(max(c.Type.Scale, 0)), t)}
+				c.Type, c.decimalAt(i).FloatString(max(c.Type.Scale, 0)), t)}
 		}
 		putUnscaled(digits, value)
 	}
@@ -117,7 +117,7 @@ func DecimalsAsFloats(a *mem.Account, c *Column) Column {
 		if c.unscaled(i, unscaled).BitLen() <= 53 && 0 <= c.Type.Scale && c.Type.Scale <= 22 {
 			values[i] = float64(unscaled.Int64()) / divisor
 		} else {
-			values[i], _ = c.DecimalAt(i).Float64()
+			values[i], _ = c.decimalAt(i).Float64()
 		}
 	}
 	out.Valid = c.Valid.Retain()

@@ -28,13 +28,13 @@ const DeclareJSON = "declare the entries in the output_signature= of the functio
 // JSON has no bytes, so they are {"headrace.kind": "bytes", "data": their base64}.
 const jsonTag = "headrace.kind"
 
-// HasJSONForm reports whether Convert can turn values of type t into JSON and back.
-func (t *Type) HasJSONForm() bool {
+// hasJSONForm reports whether Convert can turn values of type t into JSON and back.
+func (t *Type) hasJSONForm() bool {
 	switch t.Kind {
 	case List:
-		return t.Elem.HasJSONForm()
+		return t.Elem.hasJSONForm()
 	case Struct:
-		return !t.Tuple && !slices.ContainsFunc(t.Fields, func(f Field) bool { return !f.Type.HasJSONForm() })
+		return !t.Tuple && !slices.ContainsFunc(t.Fields, func(f Field) bool { return !f.Type.hasJSONForm() })
 	}
 	return t.Kind.Numeric() || t.Kind == String || t.Kind == Bytes
 }

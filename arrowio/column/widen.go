@@ -7,7 +7,7 @@ func Widen(x, y *Type) *Type {
 	switch {
 	case x == y:
 		return x
-	case x.JSON && y.HasJSONForm() || y.JSON && x.HasJSONForm():
+	case x.JSON && y.hasJSONForm() || y.JSON && x.hasJSONForm():
 		return jsonType
 	case x.Mask != y.Mask && x.Kind == y.Kind:
 		return x.AsMask(true)

@@ -29,8 +29,8 @@ const (
 	HuggingFace = "hf"    // The arguments of a causal model of transformers.
 )
 
-// NoLabel marks a place that adds nothing to the loss. PyTorch's losses ignore this value.
-const NoLabel = -100
+// noLabel marks a place that adds nothing to the loss. PyTorch's losses ignore this value.
+const noLabel = -100
 
 // Check reports the mistakes that can be found without the input's type.
 func (p *Packing) Check() error {
@@ -267,10 +267,10 @@ func writeSegments(ids, positions []int32, pieces []Piece) {
 func (p *Packer) writeLabels(labels []int64, row mem.Buffer, pieces []Piece) {
 	wideners[p.Token.Kind](labels, mem.Buffer{Bytes: row.Bytes[len(p.pad):]})
 	for i := range pieces {
-		labels[pieces[i].Len-1] = NoLabel
+		labels[pieces[i].Len-1] = noLabel
 		labels = labels[pieces[i].Len:]
 	}
-	fill(labels, []int64{NoLabel})
+	fill(labels, []int64{noLabel})
 }
 
 var wideners = [...]func([]int64, mem.Buffer) int{

@@ -15,12 +15,12 @@ func (p *Packer) writeModelInputs(ids, positions, labels []int64, pieces []Piece
 		}
 		countUp(positions[:n])
 		copy(labels, ids[:n])
-		labels[0] = NoLabel
+		labels[0] = noLabel
 		ids, positions, labels = ids[n:], positions[n:], labels[n:]
 	}
 	fill(ids, []int64{p.packing.Pad})
 	countUp(positions)
-	fill(labels, []int64{NoLabel})
+	fill(labels, []int64{noLabel})
 }
 
 func countUp(positions []int64) {

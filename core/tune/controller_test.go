@@ -196,14 +196,14 @@ func TestTheNextEpochStartsWhereTheLastEnded(t *testing.T) {
 	var rates []float64
 	for range 8 {
 		s := simulate(whole(2), 2, 0.5*ms, 1, fetch)
-		s.stages[0].knob = history.Recall("map", whole(2), s.stages[0].knob)
+		s.stages[0].knob = history.recall("map", whole(2), s.stages[0].knob)
 		rates = append(rates, s.rate(0.3))
 		history.Keep("map", whole(2), s.stages[0].knob)
 	}
 	assert.Less(t, rates[0], 400.0)
 	assert.Greater(t, rates[7], 0.8*2000, "epochs too short to settle in still add up")
 	fresh := NewKnob(Threads, 1024, whole(8))
-	assert.Equal(t, fresh, history.Recall("map", whole(8), fresh), "another budget starts afresh")
+	assert.Equal(t, fresh, history.recall("map", whole(8), fresh), "another budget starts afresh")
 }
 
 func TestNothingIsJudgedWhileAProcessStartsOrAfterTheInputHasEnded(t *testing.T) {

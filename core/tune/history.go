@@ -10,8 +10,8 @@ type historyKey struct {
 	budget Budget // What was learnt under one says little about another.
 }
 
-// Recall returns the knob that was last kept under a name, or else fresh.
-func (h *History) Recall(name string, budget Budget, fresh Knob) Knob {
+// recall returns the knob that was last kept under a name, or else fresh.
+func (h *History) recall(name string, budget Budget, fresh Knob) Knob {
 	if kept, ok := h.knobs.Load(historyKey{name, budget}); ok {
 		return kept.(Knob)
 	}

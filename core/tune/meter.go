@@ -47,7 +47,7 @@ type Meter struct {
 
 	jobs, elements, jobTime atomic.Int64
 	drained                 atomic.Int64 // The most thousandths of the buffer that were not ready.
-	seen                    UsageCursor
+	seen                    usageCursor
 }
 
 // Finished counts a job.
@@ -71,13 +71,13 @@ func (m *Meter) Read(stage *Stage, span time.Duration) Reading {
 	return r
 }
 
-// A UsageCursor remembers how much of a stage's usage has been read. The zero value is at the start.
-type UsageCursor struct{ wall, cpu, queued, looks, held int64 }
+// A usageCursor remembers how much of a stage's usage has been read. The zero value is at the start.
+type usageCursor struct{ wall, cpu, queued, looks, held int64 }
 
 // Advance adds to a reading what the stage has used since the last call.
-func (c *UsageCursor) Advance(stage *Stage, r *Reading) {
+func (c *usageCursor) Advance(stage *Stage, r *Reading) {
 	u, old := &stage.usage, *c
-	*c = UsageCursor{u.wall.Load(), u.cpu.Load(), u.queued.Load(), u.looks.Load(), u.held.Load()}
+	*c = usageCursor{u.wall.Load(), u.cpu.Load(), u.queued.Load(), u.looks.Load(), u.held.Load()}
 	r.Wall += time.Duration(c.wall - old.wall).Seconds()
 	r.CPU += time.Duration(c.cpu - old.cpu).Seconds()
 	r.Queued += time.Duration(c.queued - old.queued).Seconds()

@@ -50,8 +50,8 @@ func (s *Stage) AddBytes(n int) { s.bytes.Add(int64(n)) }
 // Widen records that the stage may run n jobs at once.
 func (s *Stage) Widen(n int) { raise(&s.width, n) }
 
-// SetWidth records the tuner's choice of how many native jobs may run at once.
-func (s *Stage) SetWidth(n int) { s.width.Store(int64(n)) }
+// setWidth records the tuner's choice of how many native jobs may run at once.
+func (s *Stage) setWidth(n int) { s.width.Store(int64(n)) }
 
 // SetCalls records how many calls of the host's may run at once. They are then the stage's parallelism,
 // whatever native jobs serve them.

@@ -48,7 +48,7 @@ func (t *Tunable) set(to Setting) {
 	switch {
 	case t.spec.Step != "" || t.spec.Class == Buffer:
 	case t.spec.Class == Native:
-		t.spec.Stage.SetWidth(to.Width)
+		t.spec.Stage.setWidth(to.Width)
 	default:
 		t.spec.Stage.SetCalls(to.Width)
 	}

@@ -18,7 +18,7 @@ type Tuner struct {
 
 	controller Controller
 	histories  map[*Stage]*History
-	usages     map[*Stage]*UsageCursor
+	usages     map[*Stage]*usageCursor
 
 	mu       sync.Mutex
 	bySpec   map[TunableSpec]*Tunable
@@ -31,14 +31,14 @@ func NewTuner(budget Budget) *Tuner {
 	return &Tuner{
 		controller: Controller{Budget: budget},
 		histories:  map[*Stage]*History{},
-		usages:     map[*Stage]*UsageCursor{},
+		usages:     map[*Stage]*usageCursor{},
 		bySpec:     map[TunableSpec]*Tunable{},
 	}
 }
 
 // Watch adds a stage before the run starts. What is learnt of it is kept in history.
 func (t *Tuner) Watch(stage *Stage, history *History) {
-	t.histories[stage], t.usages[stage] = history, &UsageCursor{}
+	t.histories[stage], t.usages[stage] = history, &usageCursor{}
 }
 
 // Tunable returns the tunable of a spec, whose stage must be watched. A new one has a width of at
@@ -52,7 +52,7 @@ func (t *Tuner) Tunable(spec TunableSpec, first int, pooled bool) *Tunable {
 	knob := NewKnob(spec.Class, spec.Most, t.controller.Budget)
 	knob.Width = max(knob.Width, first)
 	added := &Tunable{First: knob.Width, spec: spec, pooled: pooled, listeners: map[Listener]struct{}{}}
-	knob = t.histories[spec.Stage].Recall(spec.historyName(), t.controller.Budget, knob)
+	knob = t.histories[spec.Stage].recall(spec.historyName(), t.controller.Budget, knob)
 	added.set(knob.Setting)
 	t.bySpec[spec], t.tunables, t.knobs = added, append(t.tunables, added), append(t.knobs, &knob)
 	return added

@@ -149,7 +149,7 @@ func (b *block) Decode(out formats.Sink) {
 			return
 		}
 	}
-	table.FetchRange(r, b.first, b.first+int64(b.compressed.Rows), out)
+	table.fetchRange(r, b.first, b.first+int64(b.compressed.Rows), out)
 }
 
 func (b *block) Release() {
@@ -158,8 +158,8 @@ func (b *block) Release() {
 	}
 }
 
-// FetchRange is Fetch for consecutive rows, which it passes on a block at a time.
-func (t *Table) FetchRange(r *Reader, from, to int64, out formats.Sink) {
+// fetchRange is Fetch for consecutive rows, which it passes on a block at a time.
+func (t *Table) fetchRange(r *Reader, from, to int64, out formats.Sink) {
 	rows := make([]int64, min(int64(BlockRows(t.RowBytes())), to-from))
 	for ; from < to; from += int64(len(rows)) {
 		if r.files != nil && r.files.ctx.Err() != nil {

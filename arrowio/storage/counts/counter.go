@@ -133,7 +133,7 @@ func (c *Lookup) find(number int) (_ *entry, err error) {
 }
 
 func (c *Lookup) indexBeside(file storage.File) index {
-	location := file.Sibling(IndexName)
+	location := file.Sibling(indexName)
 	load, _ := c.indices.LoadOrStore(location, sync.OnceValue(func() index {
 		entries, err := loadIndex(c.Context, location)
 		// A store that allows no listing answers 403 for what is not there.

@@ -13,8 +13,8 @@ import (
 	"headrace/arrowio/storage"
 )
 
-// IndexName is the name of the index in a folder of files. Listings pass over it, as it is hidden.
-const IndexName = ".headrace-index.json"
+// indexName is the name of the index in a folder of files. Listings pass over it, as it is hidden.
+const indexName = ".headrace-index.json"
 
 // indexVersion is the version of the format that this build writes. docs/distributed.md specifies it.
 const indexVersion = 1
@@ -82,7 +82,7 @@ func (x index) save(ctx context.Context, location string) error {
 func (c *Counter) WriteIndex(ctx context.Context) error {
 	folders := map[string][]int{}
 	for i, file := range c.files {
-		location := file.Sibling(IndexName)
+		location := file.Sibling(indexName)
 		folders[location] = append(folders[location], i)
 	}
 	for _, location := range slices.Sorted(maps.Keys(folders)) {
