@@ -55,6 +55,7 @@ def test_no_reader_takes_a_lack_of_descriptors_for_bad_data(tmp_path):
         WITHOUT_DESCRIPTORS
         + f"""
 os.chdir("{tmp_path}")
+list(Dataset.range(1).map(int))  # Python needs a descriptor to import what runs functions.
 for read, path in [
     (hr.read_parquet, "a.parquet"), (hr.read_arrow, "a.arrow"), (hr.read_npy, "a.npz"),
     (hr.read_webdataset, "a.tar"), (hr.read_tfrecord, "a.tfrecord"), (hr.read_csv, "a.csv"),

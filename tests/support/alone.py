@@ -45,7 +45,7 @@ def run_program(code, seconds=60, **variables):
 def run_alone(code, seconds=60):
     """Require a clean and silent exit, and return the words that were printed."""
     done = run_program(code, seconds)
-    assert (done.returncode, done.stderr) == (0, "")
+    assert (done.returncode, done.stderr) == (0, ""), f"status {done.returncode}: {done.stderr}"
     return done.stdout.split()
 
 
