@@ -152,8 +152,8 @@ func (f *frame) render(dst raster.Pixels, as *format) error {
 		originX, originY = f.file.Origin(shrink)
 	}
 	s := float64(shrink)
-	w.x.build(span{float64(originX+f.region.X) / s, float64(f.region.W) / s, f.sizeW, f.window.X, f.window.W, f.filter, f.mirrored})
-	w.y.build(span{float64(originY+f.region.Y) / s, float64(f.region.H) / s, f.sizeH, f.window.Y, f.window.H, f.filter, false})
+	w.x = w.axes[0].get(span{float64(originX+f.region.X) / s, float64(f.region.W) / s, f.sizeW, f.window.X, f.window.W, f.filter, f.mirrored})
+	w.y = w.axes[1].get(span{float64(originY+f.region.Y) / s, float64(f.region.H) / s, f.sizeH, f.window.Y, f.window.H, f.filter, false})
 	if w.y.taps*dst.W > 4*f.maxPixels {
 		return f.tooLarge(dst.W, f.region.H)
 	}

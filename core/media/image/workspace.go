@@ -13,7 +13,8 @@ type workspace struct {
 	decoder  codec.Decoder
 	canvases [2]raster.Buffer // results between passes; each pass reads one and writes the other
 	rows     raster.Buffer
-	x, y     axis
+	axes     [2]axisCache
+	x, y     axis // of the pass in hand
 	frame    frame
 	shape    [3]int
 }
@@ -39,7 +40,8 @@ func (w *workspace) release() {
 	for _, b := range w.buffers() {
 		b.Detach()
 	}
-	for _, a := range [...]*axis{&w.x, &w.y} {
+	w.x, w.y = axis{}, axis{}
+	for _, a := range [...]*axis{&w.axes[0].latest, &w.axes[1].latest} {
 		if cap(a.weights)*2 > raster.MaxKeptBytes {
 			*a = axis{}
 		}
