@@ -6,7 +6,7 @@ libjpeg3_version=3.2.0
 
 test_go() {
 	need_compilers
-	CGO_ENABLED=1 go test -race ./...
+	CGO_ENABLED=1 go test -race -trimpath ./...
 }
 
 # The image decoder patches libjpeg-turbo, and Debian 12 has only 2.1, so its tests run on 3.x too.
@@ -15,7 +15,7 @@ test_libjpeg3() {
 	need_compilers
 	[[ -e $prefix/lib/libjpeg.so ]] || install_from_conda_forge "$prefix" "libjpeg-turbo=$libjpeg3_version"
 	CGO_ENABLED=1 CGO_CFLAGS="-O2 -I$prefix/include" CGO_LDFLAGS="-L$prefix/lib -Wl,-rpath,$prefix/lib" \
-		HEADRACE_TEST_LIBJPEG_MAJOR=3 go test ./core/media/image/...
+		HEADRACE_TEST_LIBJPEG_MAJOR=3 go test -trimpath ./core/media/image/...
 }
 
 run_pytest() {
@@ -73,13 +73,44 @@ run_parts() {
 	done
 }
 
+engine_parts="go libjpeg3 c sanitizers python"
+framework_parts="torch tensorflow ray install wheel"
+
+# The frameworks' tests leave cores idle, so they run beside the engine's, and their output comes last.
+run_usual_tests() {
+	local log=$root/build/framework-tests.log beside status=0
+	# Both need these, and must not install them at once.
+	need_cpp_tools
+	need_mpi
+	need_python test examples wheel
+	build_libraries
+
+	set -m # A process group of its own can be ended whole, and does not ignore SIGINT.
+	run_parts test "$framework_parts" "" </dev/null >"$log" 2>&1 &
+	beside=$!
+	set +m
+	# shellcheck disable=SC2064
+	trap "kill -- -$beside 2>/dev/null" EXIT
+	run_parts test "$engine_parts" ""
+	say "Waiting for: $framework_parts"
+	wait "$beside" || status=$?
+	trap - EXIT
+	cat "$log"
+	return "$status"
+}
+
 run_tests() {
+	unset PYTHONDONTWRITEBYTECODE # Or each of hundreds of processes compiles the package.
 	# Cloud clients, TensorFlow's included, otherwise look for a metadata server.
 	export NO_GCE_CHECK=true AWS_EC2_METADATA_DISABLED=true HF_HUB_OFFLINE=1 HF_HUB_DISABLE_TELEMETRY=1
 	export JAX_PLATFORMS=cpu RAY_USAGE_STATS_ENABLED=0
 	# These are not URLs, so a test that names a bucket without starting a server fails at once.
 	export AWS_ENDPOINT_URL=none STORAGE_EMULATOR_HOST=none://
-	run_parts test "go libjpeg3 c sanitizers python torch tensorflow ray install wheel" "libtorch soak" "$@"
+	if (($# == 0)); then
+		run_usual_tests
+	else
+		run_parts test "$engine_parts $framework_parts" "libtorch soak" "$@"
+	fi
 }
 
 run_linters() { run_parts lint "go python" "" "$@"; }
