@@ -41,6 +41,8 @@ GO_LAYERS = {
         "expr",
         "expr/numbers",
         "expr/features expr/lists",
+        "media/text/pattern media/text/wordcache",
+        "media/text/bpe",
         "media/image/raster",
         "media/image/codec",
         "media/image",
