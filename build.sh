@@ -54,6 +54,7 @@ demo() {
 bench() {
 	build_libraries
 	need_python bench
+	need_models
 	(need_fashion_mnist) || say "Without Fashion-MNIST, the in_memory workload will fail"
 	(need_object_stores) || say "Without the object stores' servers, the remote workload will fail"
 	cd "$root"

@@ -26,6 +26,7 @@ run_pytest() {
 	done
 	build_libraries
 	need_python test
+	need_models
 	python -m pytest "$@"
 }
 

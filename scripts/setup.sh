@@ -85,6 +85,13 @@ need_python() {
 	export PYTHONPATH=$root/python
 }
 
+# Downloads real tokenizers from the Hugging Face Hub. Nothing else in the tests goes there.
+need_models() (
+	exec 9>"$cache/models.lock"
+	flock 9
+	HF_HUB_OFFLINE=0 HF_HUB_DISABLE_PROGRESS_BARS=1 python "$root/scripts/fetch_models.py" "$cache/models"
+)
+
 # install_from_conda_forge PREFIX PACKAGE=VERSION
 install_from_conda_forge() {
 	local conda
