@@ -56,7 +56,7 @@ var operators = map[string]func() core.Op{
 	"interleave":                func() core.Op { return &combine.Interleave{Cycle: 4, Block: 1} },
 	"map":                       func() core.Op { return &transform.Map{} },
 	"pack": func() core.Op {
-		return &batch.Pack{Packing: ragged.Packing{Segments: true, Style: ragged.Plain}, Strategy: "concat", Window: 10_000}
+		return &batch.Pack{Packing: ragged.Packing{Segments: true}, Strategy: "concat", Window: 10_000}
 	},
 	"padded_batch":         func() core.Op { return &batch.PaddedBatch{} },
 	"prefetch":             func() core.Op { return &transform.Prefetch{} },

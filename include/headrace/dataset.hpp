@@ -123,7 +123,15 @@ class Dataset {
     return then("bucket_by_sequence_length",
                 {{"column", column}, {"bucket_boundaries", boundaries}, {"bucket_batch_sizes", batch_sizes}}, options);
   }
+  // `column` may also be a list of names, of which the first holds the tokens.
   Dataset pack(const Json &column, int64_t length, const Options &options = {}) const {
+    // The library only warns of this, since stored plans may hold it.
+    Json tokens = column.items().empty() ? column : column.items()[0];
+    if (options["labels"].text() == "true" && options["style"].is_null() && tokens.text() == "\"input_ids\"") {
+      throw PlanError(
+          "pack: labels gives each token the next as its label, and a Hugging Face model would shift them again. For such a "
+          "model, use the style \"hf\". For a loss of your own that takes shifted labels, use the style \"plain\".");
+    }
     return then("pack", {{"column", column}, {"length", length}}, options);
   }
 

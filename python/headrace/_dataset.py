@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import operator
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NoReturn
 
 from ._convert.columns import Formatter
@@ -298,26 +298,34 @@ class Dataset:
 
     def pack(
         self,
-        column: str | int | None,
+        column: str | int | Sequence[str] | None,
         length: int,
         strategy: str = "concat",
-        eos: int | None = None,
-        pad: int = 0,
+        eos: int | Mapping[str, float] | None = None,
+        pad: int | Mapping[str, float] = 0,
         segments: bool = True,
         labels: bool = False,
         window: int = 10_000,
         *,
         style: str | None = None,
+        truncate: bool = False,
+        boundaries: bool = False,
     ) -> Dataset:
-        """Pack the documents in `column` into rows of `length` tokens. No token is lost.
+        """Pack the documents in `column` into rows of `length` tokens.
 
-        "concat" joins them end to end. "best_fit" splits only those that are longer than a row,
-        and pads. Rows also have "segment_ids" and "positions", unless `segments` is false, and with
-        `labels` the next token of each, or -100. With `style="hf"` they instead have what a Hugging
-        Face model takes: "input_ids", "position_ids" and unshifted "labels".
+        `column` may be a list: the tokens, and then columns with a value for each, such as
+        "labels". `eos` and `pad` may then be dicts, with a value for each column.
+
+        "concat" joins documents end to end. "best_fit" splits only those that are longer than a
+        row, and pads. "whole" splits none: a longer one is a `DataError`, unless `truncate` is set.
+
+        Rows also have "segment_ids" and "positions", unless `segments` is false, and with `labels`
+        the next token of each, or -100. With `style="hf"` they instead have what a Hugging Face
+        model takes: "input_ids", "position_ids" and unshifted "labels". `boundaries` adds
+        "segment_boundaries", which `to_torch` turns into FlashAttention's arguments for a batch.
         """
         # Not the engine's check, since stored plans may hold these very arguments.
-        if labels and style is None and column == "input_ids":
+        if labels and style is None and padding.first_column(column) == "input_ids":
             raise PlanError(
                 "pack: labels=True gives each token the next as its label, and a Hugging Face "
                 'model would shift them again. For such a model, pass style="hf". For a loss of '
@@ -328,12 +336,14 @@ class Dataset:
             column=column,
             length=length,
             strategy=strategy,
-            eos=eos,
-            pad=pad,
+            eos=padding.per_column(eos),
+            pad=padding.per_column(pad),
             segments=bool(segments),
             labels=bool(labels),
             window=window,
             style=style,
+            truncate=bool(truncate) or None,
+            boundaries=bool(boundaries) or None,
         )
 
     def unbatch(self) -> Dataset:

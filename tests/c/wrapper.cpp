@@ -58,6 +58,7 @@ static void a_step_that_is_used_twice_is_written_once() {
 
 static void mistakes_throw_where_they_are_made() {
   THROWS(hr::PlanError, "batch", hr::range(3).batch(0));
+  THROWS(hr::PlanError, "shift them again", hr::range(3).pack("input_ids", 4, {{"labels", true}}));
   THROWS(hr::PlanError, "drop_remaindr", hr::range(3).batch(2, {{"drop_remaindr", true}}));
   THROWS(hr::PlanError, "UTF-8", hr::col("\xff"));
   THROWS(hr::PlanError, "UTF-8", hr::col("\xe2\x82"));

@@ -44,6 +44,8 @@ static std::map<std::string, hr::Dataset> twins() {
       {"buckets", ids.bucket_by_sequence_length("ids", {4, 8}, {3, 2, 2})},
       {"packed", ids.pack("ids", 8, {{"eos", 0}, {"strategy", "best_fit"}})},
       {"packed_hf", ids.pack("ids", 8, {{"eos", 0}, {"style", "hf"}})},
+      {"packed_columns", ids.with_columns({{"labels", list}})
+                             .pack({"ids", "labels"}, 8, {{"strategy", "whole"}, {"style", "hf"}, {"truncate", true}, {"boundaries", true}})},
       {"files", hr::list_files({"sales/*.csv", "train/*.arrow"})},
       {"arrow", hr::read_arrow("train", {{"columns", {"id", "text"}}})},
       {"csv", hr::read_csv("sales", {{"delimiter", ","}})},

@@ -60,6 +60,9 @@ def twins():
         "buckets": ids.bucket_by_sequence_length("ids", [4, 8], [3, 2, 2]),
         "packed": ids.pack("ids", 8, "best_fit", eos=0),
         "packed_hf": ids.pack("ids", 8, eos=0, style="hf"),
+        "packed_columns": ids.with_columns(labels=items).pack(
+            ["ids", "labels"], 8, "whole", style="hf", truncate=True, boundaries=True
+        ),
         "files": Dataset.list_files(["sales/*.csv", "train/*.arrow"]),
         "arrow": hr.read_arrow("train", ["id", "text"]),
         "csv": hr.read_csv("sales", delimiter=","),

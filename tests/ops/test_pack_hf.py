@@ -75,7 +75,8 @@ def test_shifted_labels_beside_input_ids_must_be_asked_for():
     # A stored plan that has no style still runs, and its states serve the spelling that has one.
     plan = json.loads(asked.to_json())
     del plan["steps"][-1]["style"]
-    stored = hr.Dataset.from_json(json.dumps(plan))
+    with pytest.warns(UserWarning, match="would shift them again"):
+        stored = hr.Dataset.from_json(json.dumps(plan))
     restored = iter(asked)
     restored.load_state_dict(iter(stored).state_dict())
     assert plain(restored) == plain(stored) == plain(asked)

@@ -29,6 +29,21 @@ def packed(r, d, strategy, **marks):
     return rows.with_columns(drawn=image).map(digest_of_dict)
 
 
+def packed_columns(r, d):
+    strategy = r.choice(["concat", "whole"])
+    rows = documents(r, d).with_columns(labels=-hr.col("ids"), weights=hr.col("ids") / 2)
+    return rows.pack(
+        ["ids", "labels", "weights"],
+        r.choice([6, 11]),
+        strategy,
+        pad={"weights": 0.5},
+        window=r.randint(3, 9),
+        style=r.choice(["plain", "hf"]),
+        truncate=strategy == "whole" and r.random() < 0.5,
+        boundaries=r.random() < 0.5,
+    ).map(digest_of_dict)
+
+
 def digest_of_dict(row):
     return digest(*row.values())
 
@@ -39,6 +54,7 @@ OPERATORS = {
     "pack, for Hugging Face": lambda r, d: packed(
         r, d, r.choice(["concat", "best_fit"]), style="hf", eos=r.choice([None, 0])
     ),
+    "pack, several columns": packed_columns,
     "pack, of batches": lambda r, d: d.batch(3).pack(None, 5, eos=7).map(digest_of_dict),
     "padded_batch": lambda r, d: (
         documents(r, d)

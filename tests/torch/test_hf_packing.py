@@ -16,9 +16,10 @@ DOCUMENTS = [
 ]
 
 
-def packed(strategy):
+def packed(strategy, boundaries=False):
     rows = hr.Dataset.from_arrow(pa.table({"ids": DOCUMENTS}))
-    (batch,) = rows.pack("ids", 10, strategy, eos=0, style="hf").batch(9).to_torch()
+    rows = rows.pack("ids", 10, strategy, eos=0, style="hf", boundaries=boundaries)
+    (batch,) = rows.batch(9).to_torch()
     assert len(batch["input_ids"]) > 1 and batch["labels"][:, -1].min() == -100
     return batch
 
@@ -79,5 +80,6 @@ def test_flash_attention_is_told_the_documents_of_several_rows(monkeypatch):
     model = causal_model()
     expected = loss_apart(model, [[*d, 0] for d in DOCUMENTS])
     model.config._attn_implementation_internal = "flash_attention_2"
+    torch.testing.assert_close(model(**packed("best_fit", True), use_cache=False).loss, expected)
     prepare_for_packing(model)
     torch.testing.assert_close(model(**packed("best_fit")).loss, expected)

@@ -29,7 +29,7 @@ type packRun struct {
 	tags    []core.Tag     // For each of them that may begin a row, that row's tag.
 	origins []core.Origin  // concat: of each document in pieces.
 	filled  int            // concat: the tokens in pieces.
-	used    int64          // concat: the next document's tokens so far. best_fit: the window's inputs.
+	used    int64          // concat: the next document's tokens so far. Otherwise: the window's inputs.
 
 	ready    []*packedRow
 	assigned int
@@ -60,8 +60,8 @@ func (r *packRun) adopt(t *column.Type) (*ragged.Packer, error) {
 		}
 		r.packer, r.chunkRows = packer, ops.RowsToCopy(packer.RowBytes(), regroupBytes, r.batchRows)
 		r.jobRows = r.chunkRows * ops.ChunksPerJob(r.scope, r.chunkRows*packer.RowBytes())
-	case packer.Token.Kind != r.packer.Token.Kind:
-		return nil, fmt.Errorf("some documents hold %s and others %s. Cast them to one type first", r.packer.Token, packer.Token)
+	case packer.Items != r.packer.Items:
+		return nil, fmt.Errorf("some documents hold %s and others %s. Cast them to one type first", r.packer.Items, packer.Items)
 	}
 	return packer, nil
 }

@@ -69,7 +69,7 @@ func (r *packRun) endRow() {
 }
 
 // pieceBytes is about what it takes to keep track of one piece of a window.
-const pieceBytes = 160
+const pieceBytes = 184
 
 // fitWindow adds the next documents to the window, and shares it among rows once it is whole.
 func (r *packRun) fitWindow() error {
@@ -86,13 +86,17 @@ func (r *packRun) fitWindow() error {
 	defer c.Release()
 	if c.Fault != nil {
 		r.put(packedRow{tag: c.Lead, fault: c.Fault}, nil)
-	} else if !r.held.Grow(c.Size() + pieceBytes*(c.Len()+countTokens(c)/r.Length)) {
+	} else if !r.held.Grow(c.Size() + pieceBytes*(c.Len()+r.packer.Tokens(c)/r.Length)) {
 		n := r.used + int64(c.Len())
 		return core.Errorf(core.MemoryError, "pack: its window passed the memory limit of %s at %d documents. Use "+
 			"window=%d or less, or raise memory_limit.", tune.FormatBytes(r.scope.MemoryLimit), n, r.held.Fits(n))
 	}
 	for row := range c.Data.Len {
-		for first, count := 0, r.packer.Count(c, row); first < count; first += r.Length {
+		count := r.packer.Count(c, row)
+		if r.Truncate {
+			count = min(count, r.Length)
+		}
+		for first := 0; first < count; first += r.Length {
 			r.cut(c, row, first, min(count-first, r.Length))
 		}
 	}
@@ -100,11 +104,6 @@ func (r *packRun) fitWindow() error {
 		r.endWindow()
 	}
 	return nil
-}
-
-func countTokens(documents *core.Chunk) int {
-	from, to := documents.Data.Span(0, documents.Len())
-	return to - from
 }
 
 func (r *packRun) endWindow() {

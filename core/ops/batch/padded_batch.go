@@ -1,13 +1,10 @@
 package batch
 
 import (
-	"bytes"
 	"encoding/json"
 	"math"
-	"strings"
 
 	"headrace/core"
-	"headrace/core/expr"
 	"headrace/core/ragged"
 	"headrace/core/traits"
 )
@@ -51,34 +48,12 @@ func describePadding(n *core.Node, padding ragged.Padding) error {
 	return nil
 }
 
-// canonical words an argument the same however a plan spaces, orders and spells it, or leaves it out.
+// canonical words an argument the same however a plan writes it, or leaves it out.
 func canonical(argument json.RawMessage, absent string) string {
-	var value any
-	decoder := json.NewDecoder(bytes.NewReader(argument))
-	if decoder.UseNumber(); decoder.Decode(&value) != nil || value == nil {
-		return absent
+	if text := ragged.Canonical(argument); text != "null" {
+		return text
 	}
-	text, _ := json.Marshal(respelled(value))
-	return string(text)
-}
-
-// respelled gives each number in a JSON value one spelling. Padding takes its column's type, so 1.0 is 1.
-func respelled(value any) any {
-	switch v := value.(type) {
-	case json.Number:
-		if f, err := v.Float64(); err == nil && strings.ContainsAny(v.String(), ".eE") {
-			return json.Number(expr.SpellFloat(f))
-		}
-	case []any:
-		for i := range v {
-			v[i] = respelled(v[i])
-		}
-	case map[string]any:
-		for name := range v {
-			v[name] = respelled(v[name])
-		}
-	}
-	return value
+	return absent
 }
 
 // Open implements core.Op.

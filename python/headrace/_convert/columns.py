@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from headrace._ragged import PlainValues, plain_rows, with_nulls
-from headrace._types import JSON, TEXT, bfloat16, is_decimal
+from headrace._types import JSON, TEXT, StructType, bfloat16, is_decimal
 
 from .decimals import decimals_of, refusal
 from .json_values import json_refusal, loads
@@ -35,6 +35,10 @@ class Formatter:
 
     def texts(self, array: NDArray[np.object_]) -> Any:
         return array
+
+    def batch_builder(self, t: StructType) -> Callable[[Any], Any]:
+        """Return the function that makes a batch of dicts or tuples from its columns."""
+        return t.build
 
 
 class PythonFormatter(Formatter):

@@ -161,6 +161,7 @@ class _Structs(Decoder):
         super().__init__(specs, path)
         self.build, decoder = t.build, _outermost_decoder if outermost else _decoder
         self.fields = [decoder(field, specs, t.path(path, i)) for i, field in enumerate(t.fields)]
+        self.build_batch = self.formatter.batch_builder(t)
         # In a plain table, the views are the values as they stand.
         self.table = slice(len(specs.views) - len(self.fields), len(specs.views))
         self.plain = all(isinstance(field, Numbers) and field.plain for field in self.fields)
@@ -171,7 +172,7 @@ class _Structs(Decoder):
     def batch(self, views: Views, count: int) -> Any:
         if self.plain:
             return self.build(views[self.table])
-        return self.build([field.batch(views, count) for field in self.fields])
+        return self.build_batch([field.batch(views, count) for field in self.fields])
 
     def split(self, views: Views, count: int) -> Sequence[Any]:
         columns = [field.split(views, count) for field in self.fields]

@@ -32,6 +32,18 @@ def arguments(op: str, padded_shapes: Any, padding_values: Any) -> dict[str, Any
     return written
 
 
+def first_column(column: Any) -> Any:
+    """Return the column of tokens, among the one or more that `pack` is given."""
+    return column[0] if isinstance(column, (tuple, list)) and column else column
+
+
+def per_column(setting: Any) -> Any:
+    """Return `pack`'s `eos` or `pad`, which may be a dict of constants."""
+    if isinstance(setting, Mapping):
+        return {name: plain(value) for name, value in setting.items()}
+    return setting
+
+
 def _write(setting: Any, leaf: Callable[[Any], Any]) -> Any:
     if isinstance(setting, Mapping):
         return {"entries": {str(name): _write(entry, leaf) for name, entry in setting.items()}}

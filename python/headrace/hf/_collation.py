@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import torch
 
 from headrace._errors import PlanError
+from headrace._frameworks.pytorch.boundaries import BOUNDARIES, attention_arguments
 from headrace._ragged import Ragged
 
 NO_LABEL = -100
@@ -28,8 +29,9 @@ class Collator:
     Those are known by their contents, since a function or a file may have given them.
     """
 
-    def __init__(self, collate: Collate, collate_packed: Collate) -> None:
-        self._collate, self._collate_packed = collate, collate_packed
+    def __init__(self, collate: Collate, collate_packed: Collate, scattered: bool) -> None:
+        """A `scattered` batch is shared among devices by rows, so it can have no boundaries."""
+        self._collate, self._collate_packed, self._scattered = collate, collate_packed, scattered
         self.__name__ = "data_collator"  # For explain().
 
     def __call__(self, rows: list[Any]) -> Batch:
@@ -39,6 +41,8 @@ class Collator:
         unlabelled = torch.stack([row["labels"] for row in rows]) == NO_LABEL
         inputs = dict(self._collate_packed([_as_packed(row) for row in rows]))
         _restore_documents(inputs, positions, unlabelled)
+        if BOUNDARIES in rows[0] and not self._scattered:
+            inputs |= attention_arguments(torch.cat([row[BOUNDARIES] for row in rows]))
         return Batch(inputs, len(rows), bool((positions[:, 1:] == 0).any()))
 
 
@@ -71,7 +75,11 @@ def _restore_documents(
 
 def _as_packed(row: Mapping[str, Any]) -> dict[str, Any]:
     """The tokens stay tensors, which spares turning them into lists and back."""
-    return {k: v.long() if k in PACKED_COLUMNS else _as_usual(v) for k, v in row.items()}
+    return {
+        name: value.long() if name in PACKED_COLUMNS else _as_usual(value)
+        for name, value in row.items()
+        if name != BOUNDARIES
+    }
 
 
 def _as_usual(value: Any) -> Any:

@@ -18,6 +18,7 @@ from transformers.trainer_utils import PREFIX_CHECKPOINT_DIR, has_length, unwrap
 
 from headrace._dataset import Dataset
 from headrace._errors import PlanError, StateError
+from headrace._frameworks.pytorch.boundaries import BOUNDARIES
 from headrace._plan.description import INFINITE
 from headrace._types import StructType, from_notation
 
@@ -83,7 +84,7 @@ class Trainer(transformers.Trainer):
             self._set_signature_columns_if_needed()
             row, wanted = (
                 from_notation(element),
-                {*(self._signature_columns or ()), *PACKED_COLUMNS},
+                {*(self._signature_columns or ()), *PACKED_COLUMNS, BOUNDARIES},
             )
             if isinstance(row, StructType) and (used := [n for n in row.names if n in wanted]):
                 dataset = dataset.select(*used)
@@ -100,6 +101,7 @@ class Trainer(transformers.Trainer):
         return Collator(
             self._get_collator_with_removed_columns(usual, purpose),
             self._get_collator_with_removed_columns(packed, purpose),
+            scattered=self.args.n_gpu > 1,
         )
 
     def _on_packed(self) -> Callable[[], None]:

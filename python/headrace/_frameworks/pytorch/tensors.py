@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,9 @@ import torch
 from numpy.typing import NDArray
 
 from headrace._convert.columns import Formatter
+from headrace._types import ListType, StructType
+
+from .boundaries import BOUNDARIES, attention_arguments
 
 
 class TorchFormatter(Formatter):
@@ -27,3 +31,14 @@ class TorchFormatter(Formatter):
 
     def texts(self, array: NDArray[np.object_]) -> Any:
         return array.tolist()
+
+    def batch_builder(self, t: StructType) -> Callable[[Any], Any]:
+        if (BOUNDARIES, ListType("int32")) not in zip(t.names, t.fields, strict=False):
+            return t.build
+
+        def build(columns: Any) -> Any:
+            batch = t.build(columns)
+            batch.update(attention_arguments(batch.pop(BOUNDARIES).values))
+            return batch
+
+        return build
