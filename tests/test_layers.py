@@ -44,7 +44,7 @@ GO_LAYERS = {
         "media/text/pattern media/text/wordcache",
         "media/text/bpe",
         "media/image/raster",
-        "media/image/codec",
+        "media/image/codec media/image/imgproc",
         "media/image",
         ".",
         "diskcache ragged rewrite",

@@ -83,6 +83,32 @@ class Expr {
     return then("normalize", {{"mean", mean}, {"std", std}}, options);
   }
 
+  // The manual's page "Augmentation" has these. An amount or a range is one number, or {min, max}.
+  Expr with_probability(double p, const Options &options = {}) const {
+    return then("with_probability", {{"p", p}}, options);
+  }
+  Expr rand_augment(const Options &options = {}) const { return then("rand_augment", options); }
+  Expr trivial_augment(const Options &options = {}) const { return then("trivial_augment", options); }
+  Expr auto_augment(const Options &options = {}) const { return then("auto_augment", options); }
+  Expr random_erasing(const Options &options = {}) const { return then("random_erasing", options); }
+  Expr random_grayscale(const Options &options = {}) const { return then("random_grayscale", options); }
+  Expr random_vertical_flip(const Options &options = {}) const { return then("random_vertical_flip", options); }
+  Expr gaussian_blur(const Json &kernel_size, const Options &options = {}) const {
+    return then("gaussian_blur", {{"kernel_size", kernel_size}}, options);
+  }
+  Expr random_solarize(double threshold, const Options &options = {}) const {
+    return then("random_solarize", {{"threshold", threshold}}, options);
+  }
+  Expr random_rotation(const Json &degrees, const Options &options = {}) const {
+    return then("random_rotation", {{"degrees", degrees}}, options);
+  }
+  Expr random_affine(const Json &degrees, const Options &options = {}) const {
+    return then("random_affine", {{"degrees", degrees}}, options);
+  }
+  Expr pad(const Json &padding, const Options &options = {}) const {
+    return then("pad", {{"padding", padding}}, options);
+  }
+
   Expr operator-() const { return then("neg"); }
   Expr operator~() const { return then("not"); }
 
@@ -133,7 +159,9 @@ class Expr {
 
   void count_uses(const Entries &entries, std::map<Place, int> &uses) const {
     for (size_t i = 0; i < node_->operands.size(); i++) node_->operands[i].count_uses(entries_of(i, entries), uses);
-    if (!is({"random_crop", "random_resized_crop", "random_flip", "color_jitter"})) return;
+    if (!is({"random_crop", "random_resized_crop", "random_flip", "color_jitter",
+             "with_probability", "rand_augment", "trivial_augment", "auto_augment", "random_erasing", "gaussian_blur",
+             "random_grayscale", "random_solarize", "random_vertical_flip", "random_rotation", "random_affine"})) return;
     if (node_->options["seed"].text() == "null") uses[{entries, node_.get()}]++;
   }
 

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, NoReturn
 
 from ._errors import PlanError
+from ._expr.augmentation import AugmentationSteps
 from ._expr.images import ImageSteps
 from ._expr.literals import literal_options, plain
 from ._types import dtype_name
@@ -21,7 +22,7 @@ def _operator(op: str, reflected: bool = False) -> Callable[[Expr, object], Expr
     return method
 
 
-class Expr(ImageSteps):
+class Expr(ImageSteps, AugmentationSteps):
     """A computation on one example, for `map`, `with_columns` and `filter`. Start with `col`.
 
     Axes are the example's, so it gives the same values before and after `batch`.

@@ -12,6 +12,7 @@ from headrace import Dataset, Expr, col
 
 HEADER = (Path(__file__).parents[2] / "include/headrace/expr.hpp").read_text()
 SAMPLES = {"vocabulary": ["a"], "boundaries": [1], "dtype": "int8"}  # Any other takes a 4.
+SAMPLES |= {"p": 0.5, "kernel_size": 3}
 
 
 def refusal(expression):
@@ -59,7 +60,8 @@ def test_only_the_forms_with_a_notation_of_their_own_lack_a_method():
 def test_a_method_has_the_engines_arguments_and_defaults(name):
     assert [p.name for p in parameters(name)] == [a for a in ARGUMENTS[name] if a != "draw"]
     given = required(name)
-    assert not_at_their_defaults(getattr(col(), name)(*given.values())) == set(given)
+    operand = col().random_flip() if name == "with_probability" else col()
+    assert not_at_their_defaults(getattr(operand, name)(*given.values())) == set(given)
 
 
 def test_the_header_has_the_engines_defaults():

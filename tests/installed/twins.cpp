@@ -22,6 +22,11 @@ static std::map<std::string, hr::Dataset> twins() {
       {"images", shards.shuffle(5).map(hr::dict({{"x", image}, {"y", col("cls")}})).repeat(2).batch(3).with_options({{"seed", 7}})},
       {"image_steps", shards.map(hr::tuple({picture.resize({20, 24}).center_crop(12), picture.random_crop(8, {{"seed", 1}}),
                                             picture.color_jitter({{"hue", 0.1}}), col("png").decode_image({{"mode", "index"}})}))},
+      {"augmentations", shards.map(hr::tuple({
+           picture.rand_augment({{"num_ops", 3}}).trivial_augment().auto_augment({{"policy", "svhn"}}).resize(9, {{"max_size", 10}}),
+           picture.gaussian_blur(5).random_grayscale().with_probability(0.5, {{"steps", 2}}).random_solarize(128),
+           picture.random_rotation(30).random_affine({0, 9}, {{"shear", 5}}).random_vertical_flip(),
+           picture.pad({1, 2}, {{"padding_mode", "edge"}}).normalize(0.5, 0.2).random_erasing({{"value", "random"}})}))},
       {"masks", shards.map(hr::tuple({crop - crop, hr::stack({crop, crop}), crop - picture.random_crop(8), crop,
                                       (picture / 64).cast("uint8").as_mask().transpose({1, 0, 2}).resize(7)}))},
       {"arithmetic", numbers.map(hr::tuple({x + 1, 2 - x, x * 1e-5, x / 1e16, hr::floor_div(x, 4), x % 7, -x, ~x, x & 6, x | 1,

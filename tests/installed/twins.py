@@ -22,6 +22,12 @@ def twins():
         picture.color_jitter(hue=0.1),
         col("png").decode_image("index"),
     )
+    augmentations = (
+        picture.rand_augment(3).trivial_augment().auto_augment("svhn").resize(9, max_size=10),
+        picture.gaussian_blur(5).random_grayscale().with_probability(0.5, 2).random_solarize(128),
+        picture.random_rotation(30).random_affine((0, 9), shear=5).random_vertical_flip(),
+        picture.pad((1, 2), padding_mode="edge").normalize(0.5, 0.2).random_erasing(value="random"),
+    )
     part, classes = picture.random_crop(8), (picture / 64).cast("uint8").as_mask()
     draws = (part - part, hr.stack([part, part]), part - picture.random_crop(8), part)
     arithmetic = (x + 1, 2 - x, x * 1e-5, x / 1e16, x // 4, x % 7, -x, ~x, x & 6, x | 1, x ^ 3)
@@ -46,6 +52,7 @@ def twins():
     return {
         "images": images.with_options(seed=7),
         "image_steps": shards.map(image_steps),
+        "augmentations": shards.map(augmentations),
         "masks": shards.map((*draws, classes.transpose(1, 0, 2).resize(7))),
         "arithmetic": numbers.map(arithmetic),
         "comparisons": numbers.map(comparisons),

@@ -109,6 +109,11 @@ OPERATORS = {
     "map, random": lambda r, d: (
         d.map(square).map(hr.col().random_crop(3).random_flip()).map(digest)
     ),
+    "map, augmented": lambda r, d: (
+        d.map(square)
+        .map(hr.col().rand_augment().gaussian_blur(3).with_probability(0.5).random_erasing())
+        .map(digest)
+    ),
     "map, random on batches": lambda r, d: (
         d.map(square).batch(r.randint(1, 4)).map(hr.col().random_crop(3)).unbatch().map(digest)
     ),

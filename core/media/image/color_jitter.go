@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"math"
 
-	"headrace/arrowio/column"
 	"headrace/core/expr"
 )
 
@@ -47,8 +46,6 @@ func jitterRange(argument string, given []float64, centre, lo, hi float64) ([2]f
 		argument, hi-centre, lo, hi, given)
 }
 
-func hasColours(channels int) bool { return channels == 1 || channels == 3 || channels == 4 }
-
 func (s *colorJitter) add(c *compiler) (action, error) {
 	var ranges [4][2]float64
 	var errs [4]error
@@ -56,17 +53,7 @@ func (s *colorJitter) add(c *compiler) (action, error) {
 	ranges[contrast], errs[contrast] = jitterRange("contrast", s.Contrast, 1, 0, maxFactor)
 	ranges[saturation], errs[saturation] = jitterRange("saturation", s.Saturation, 1, 0, maxFactor)
 	ranges[hue], errs[hue] = jitterRange("hue", s.Hue, 0, -0.5, 0.5)
-	if c.mask { // It has no colours. As in torchvision, one recipe then serves a picture and its mask.
-		c.reliesOnMask = true
-		return nil, cmp.Or(errs[:]...)
-	}
-	if c.channels != column.Unknown && !hasColours(c.channels) {
-		return nil, fmt.Errorf("it needs 1, 3 or 4 channels, and the image has %d", c.channels)
-	}
-	return func(f *frame, g expr.Generator) error {
-		if !hasColours(f.channels) {
-			return fmt.Errorf("has %d channels, and color_jitter needs 1, 3 or 4", f.channels)
-		}
+	return c.onColours("color_jitter", cmp.Or(errs[:]...), func(f *frame, g expr.Generator) error {
 		if err := f.settle(); err != nil {
 			return err
 		}
@@ -82,5 +69,5 @@ func (s *colorJitter) add(c *compiler) (action, error) {
 			}
 		}
 		return nil
-	}, cmp.Or(errs[:]...)
+	})
 }

@@ -22,21 +22,24 @@ const (
 type compiler struct {
 	*recipe
 	h, w, channels int
+	starts         []stepStart // of the steps that with_probability may take
 }
 
 // compileRecipe checks steps against the shape of a uint8 tensor, which does not count if the first decodes a file.
 // Its errors name the step.
 func compileRecipe(steps []*expr.Node, shape []int, mask bool) (*recipe, error) {
-	c := compiler{&recipe{mask: mask, dtype: column.Uint8, maxPixels: defaultMaxPixels}, column.Unknown, column.Unknown, column.Unknown}
+	c := compiler{recipe: &recipe{mask: mask, dtype: column.Uint8, maxPixels: defaultMaxPixels}}
+	c.h, c.w, c.channels = column.Unknown, column.Unknown, column.Unknown
 	if !isDecode(steps[0]) {
 		if err := c.begin(shape); err != nil {
 			return nil, steps[0].Blame(err)
 		}
 	}
 	for _, n := range steps {
-		if c.format != nil {
+		if _, may := n.Op.(followsNormalize); c.format != nil && !may {
 			return nil, n.Blame(errors.New("it needs uint8 pixels, so put it before normalize"))
 		}
+		c.noteStart(n)
 		act, err := n.Op.(step).add(&c)
 		if err != nil {
 			return nil, n.Blame(err)

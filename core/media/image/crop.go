@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"math"
-	"slices"
 
 	"headrace/core/expr"
 	"headrace/core/media/image/raster"
@@ -57,18 +56,9 @@ func (s *randomCrop) add(c *compiler) (action, error) {
 	if err != nil {
 		return nil, err
 	}
-	n := len(s.Padding)
-	if n == 3 || n > 4 || slices.Min(s.Padding) < 0 || slices.Max(s.Padding) > maxSide {
-		return nil, fmt.Errorf("padding must be 1, 2 or 4 numbers that are not negative, not %v", s.Padding)
-	}
-	pad := padding{s.Padding[0], s.Padding[1%n], s.Padding[2%n], s.Padding[3%n]}
-	fill := make([]byte, len(s.Fill))
-	for i, v := range s.Fill {
-		if fill[i] = byte(v); v < 0 || v > 255 {
-			return nil, fmt.Errorf("fill must be from 0 to 255, not %d", v)
-		}
-	}
-	if err := c.perChannel("fill", len(fill)); err != nil {
+	pad, padErr := parsePadding(s.Padding)
+	fill, fillErr := c.fill(s.Fill)
+	if err := cmp.Or(padErr, fillErr); err != nil {
 		return nil, err
 	}
 	if c.h > 0 && c.w > 0 {
@@ -85,9 +75,6 @@ func (s *randomCrop) add(c *compiler) (action, error) {
 		return f.cropPadded(r, fill)
 	}, nil
 }
-
-// padding is in the order left, top, right, bottom.
-type padding [4]int
 
 // placeCrop places a crop of cw by ch in the padded image. The result is relative to the unpadded one.
 func placeCrop(g *expr.Generator, w, h, cw, ch int, pad padding, padIfNeeded bool) (raster.Rect, error) {
@@ -115,10 +102,7 @@ func (s *randomResizedCrop) add(c *compiler) (action, error) {
 	h, w, sizeErr := parseSize(s.Size)
 	with, filterErr := c.filter(s.Interpolation)
 	scale, scaleErr := interval("scale", s.Scale)
-	ratio, ratioErr := interval("ratio", s.Ratio)
-	if ratioErr == nil && ratio[0] == 0 {
-		ratioErr = fmt.Errorf("ratio must be above 0, not %v", s.Ratio)
-	}
+	ratio, ratioErr := positiveInterval("ratio", s.Ratio)
 	c.h, c.w = h, w
 	return func(f *frame, g expr.Generator) error {
 		f.crop(randomRegion(&g, f.window.W, f.window.H, scale, ratio))
@@ -133,13 +117,25 @@ func interval(argument string, given []float64) ([2]float64, error) {
 	return [2]float64{}, fmt.Errorf("%s must be (min, max) with 0 <= min <= max, not %v", argument, given)
 }
 
+func positiveInterval(argument string, given []float64) ([2]float64, error) {
+	bounds, err := interval(argument, given)
+	if err == nil && bounds[0] == 0 {
+		err = fmt.Errorf("%s must be above 0, not %v", argument, given)
+	}
+	return bounds, err
+}
+
+// randomSides draws a rectangle that covers a share of the pixels, and whose first side is a ratio of its second.
+func randomSides(g *expr.Generator, pixels int, scale, ratio [2]float64) (first, second float64) {
+	area := float64(pixels) * g.Uniform(scale[0], scale[1])
+	aspect := math.Exp(g.Uniform(math.Log(ratio[0]), math.Log(ratio[1])))
+	return math.RoundToEven(math.Sqrt(area * aspect)), math.RoundToEven(math.Sqrt(area / aspect))
+}
+
 // randomRegion draws random_resized_crop's region, and after ten misses takes the largest centred one.
 func randomRegion(g *expr.Generator, w, h int, scale, ratio [2]float64) raster.Rect {
-	logLo, logHi := math.Log(ratio[0]), math.Log(ratio[1])
 	for range 10 {
-		area := float64(w*h) * g.Uniform(scale[0], scale[1])
-		aspect := math.Exp(g.Uniform(logLo, logHi))
-		cw, ch := math.RoundToEven(math.Sqrt(area*aspect)), math.RoundToEven(math.Sqrt(area/aspect))
+		cw, ch := randomSides(g, w*h, scale, ratio)
 		if 0 < cw && cw <= float64(w) && 0 < ch && ch <= float64(h) {
 			y := g.Below(h - int(ch) + 1)
 			return raster.Rect{X: g.Below(w - int(cw) + 1), Y: y, W: int(cw), H: int(ch)}

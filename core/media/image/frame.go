@@ -10,7 +10,7 @@ import (
 // A frame is the image part-way through a recipe. Steps only describe what is to happen, until one comes that
 // does not fit the form
 //
-//	source → region → resample to size → window → mirror
+//	source → region → resample to size → window → mirror and flip → tables
 //
 // and then a single pass carries it out. So only the pixels that reach the result are decoded or computed.
 type frame struct {
@@ -20,24 +20,28 @@ type frame struct {
 
 	file   codec.File    // the source, while encoded is set
 	source raster.Pixels // the source otherwise
+	owned  bool          // the source is a canvas of this frame's, so it may be changed in place
 
-	encoded   bool
-	region    raster.Rect
-	resampled bool
-	sizeW     int
-	sizeH     int
-	filter    filter
-	window    raster.Rect
-	mirrored  bool
+	encoded    bool
+	region     raster.Rect
+	resampled  bool
+	sizeW      int
+	sizeH      int
+	filter     filter
+	window     raster.Rect
+	mirrored   bool
+	upsideDown bool
+	recolouring
 
 	canvas int // which of the workspace's canvases is free
+	skips  int // how many of the next actions with_probability has ruled out
 }
 
 // start forgets the pending steps, and makes the frame a whole source of w by h.
 func (f *frame) start(w, h int) {
 	f.region = raster.Rect{X: 0, Y: 0, W: w, H: h}
 	f.window, f.sizeW, f.sizeH = f.region, w, h
-	f.resampled, f.mirrored = false, false
+	f.resampled, f.mirrored, f.upsideDown, f.mapped = false, false, false, false
 }
 
 func (f *frame) size() (w, h int) { return f.window.W, f.window.H }
@@ -46,6 +50,9 @@ func (f *frame) size() (w, h int) { return f.window.W, f.window.H }
 func (f *frame) crop(r raster.Rect) {
 	if f.mirrored {
 		r.X = f.window.W - r.X - r.W
+	}
+	if f.upsideDown {
+		r.Y = f.window.H - r.Y - r.H
 	}
 	if f.resampled {
 		f.window = raster.Rect{X: f.window.X + r.X, Y: f.window.Y + r.Y, W: r.W, H: r.H}
@@ -68,10 +75,7 @@ func (f *frame) cropPadded(r raster.Rect, fill []byte) error {
 	if err != nil {
 		return err
 	}
-	all := canvas.Data[:r.H*canvas.Stride]
-	for n := copy(all, fill); n < len(all); {
-		n += copy(all[n:], all[:n])
-	}
+	repeat(canvas.Data[:r.H*canvas.Stride], fill)
 	if inside.W > 0 && inside.H > 0 {
 		f.crop(inside)
 		err = f.render(canvas.Crop(raster.Rect{X: x - r.X, Y: y - r.Y, W: inside.W, H: inside.H}), nil)
@@ -87,7 +91,7 @@ func (f *frame) resize(w, h int, with filter) error {
 	if max(w, h) > f.maxPixels {
 		return f.tooLarge(w, h)
 	}
-	if f.resampled || f.mirrored {
+	if f.resampled || f.mirrored || f.upsideDown || f.mapped {
 		if err := f.settle(); err != nil {
 			return err
 		}
@@ -99,6 +103,11 @@ func (f *frame) resize(w, h int, with filter) error {
 
 // settle carries out the pending steps. The source is then dense, and may be changed in place.
 func (f *frame) settle() error {
+	if f.owned && !f.resampled && !f.mirrored && !f.upsideDown && f.region.W == f.source.W && f.region.H == f.source.H {
+		f.applyTables(f.source)
+		f.mapped = false
+		return nil
+	}
 	canvas, err := f.newCanvas(f.size())
 	if err != nil {
 		return err
@@ -116,7 +125,7 @@ func (f *frame) newCanvas(w, h int) (raster.Pixels, error) {
 }
 
 func (f *frame) adopt(canvas raster.Pixels) {
-	f.source, f.encoded, f.canvas = canvas, false, 1-f.canvas
+	f.source, f.encoded, f.owned, f.canvas = canvas, false, true, 1-f.canvas
 	f.start(canvas.W, canvas.H)
 }
 
@@ -159,12 +168,12 @@ func (f *frame) render(dst raster.Pixels, as *format) error {
 	}
 	needed := raster.Rect{X: w.x.lo, Y: w.y.lo, W: w.x.hi - w.x.lo, H: w.y.hi - w.y.lo}
 	if !f.encoded {
-		w.runPass(f.source.Crop(needed), dst, as)
+		f.write(f.source.Crop(needed), dst, as)
 		return nil
 	}
 	src, err := w.decoder.Decode(&f.file, needed, shrink)
 	if err == nil {
-		w.runPass(src, dst, as)
+		f.write(src, dst, as)
 	}
 	return err
 }

@@ -45,20 +45,20 @@ func (f *format) native() C.image_format {
 		planar: C.bool(f.planar),
 		tables: C.int(f.channels),
 		table:  (*C.uint32_t)(&f.table[0]),
-		scale:  (*C.float)(&f.scale[0]),
-		bias:   (*C.float)(&f.bias[0]),
+		scale:  (*C.float)(unsafe.SliceData(f.scale)),
+		bias:   (*C.float)(unsafe.SliceData(f.bias)),
 	}
 }
 
 // runPass resamples src by the workspace's two axes, and writes it to dst in the format f (nil for uint8).
-func (w *workspace) runPass(src, dst raster.Pixels, f *format) {
+func (w *workspace) runPass(src, dst raster.Pixels, f *format, upsideDown bool) {
 	rowBytes := raster.RoundUp(dst.W*src.Channels+raster.Slack, 64)
 	work := w.rows.Take((w.y.taps+1)*rowBytes + (src.W+w.x.taps)*src.Channels + raster.Slack)
 	C.image_run_pass(C.image_pass{
 		src: bytePointer(src.Data), src_stride: C.size_t(src.Stride), src_bytes: C.size_t(len(src.Data)),
 		src_width: C.int(src.W), src_height: C.int(src.H), channels: C.int(src.Channels),
 		x: w.x.native(), y: w.y.native(), width: C.int(dst.W), height: C.int(dst.H), format: f.native(),
-		dst: bytePointer(dst.Data), dst_stride: C.size_t(dst.Stride),
+		dst: bytePointer(dst.Data), dst_stride: C.size_t(dst.Stride), upside_down: C.bool(upsideDown),
 		work: bytePointer(work), row_bytes: C.size_t(rowBytes), avx2: C.bool(raster.UseAVX2),
 	})
 }

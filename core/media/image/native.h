@@ -28,7 +28,8 @@ typedef struct {
 enum { IMAGE_UINT8, IMAGE_FLOAT32, IMAGE_FLOAT16, IMAGE_BFLOAT16 };
 enum { IMAGE_PERIOD = 24 };  // a multiple of the vector width and of every channel count up to 4
 
-// How bytes become output values. The table defines the result; x * scale + bias reproduces it.
+// How bytes become output values. The table defines the result; x * scale + bias reproduces it, unless those are
+// null. There is then a table for each channel.
 typedef struct {
   int dtype;
   bool planar;
@@ -48,6 +49,7 @@ typedef struct {
   image_format format;
   uint8_t *dst;
   size_t dst_stride;  // unused when planar
+  bool upside_down;   // the rows are written from the last to the first
   uint8_t *work;      // y.taps + 1 rows of row_bytes, then one source row with x.taps pixels and slack
   size_t row_bytes;
   bool avx2;

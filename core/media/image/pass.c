@@ -120,7 +120,7 @@ void image_run_pass(image_pass pass) {
     } else {
       row = p->src + y * p->src_stride;
     }
-    convert(p, y, row);
+    convert(p, p->upside_down ? p->height - 1 - y : y, row);
   }
 #ifdef IMAGE_X86
   if (p->avx2) image_fence_avx2();

@@ -1,12 +1,11 @@
 package image
 
-import (
-	"fmt"
+import "headrace/core/expr"
 
-	"headrace/core/expr"
-)
-
-func init() { register(expr.Definition{Name: "random_flip", Op: &randomFlip{P: 0.5}}) }
+func init() {
+	register(expr.Definition{Name: "random_flip", Op: &randomFlip{P: 0.5}})
+	register(expr.Definition{Name: "random_vertical_flip", Op: &randomVerticalFlip{P: 0.5}})
+}
 
 type randomFlip struct {
 	inRecipe
@@ -15,11 +14,25 @@ type randomFlip struct {
 }
 
 func (s *randomFlip) add(*compiler) (action, error) {
-	if s.P < 0 || s.P > 1 {
-		return nil, fmt.Errorf("p must be from 0 to 1, not %v", s.P)
-	}
 	return func(f *frame, g expr.Generator) error {
 		f.mirrored = f.mirrored != (g.Uniform(0, 1) < s.P)
 		return nil
-	}, nil
+	}, checkProbability(s.P)
 }
+
+type randomVerticalFlip struct {
+	inRecipe
+	P float64 `json:"p"`
+	expr.Draws
+}
+
+func (s *randomVerticalFlip) add(*compiler) (action, error) {
+	return func(f *frame, g expr.Generator) error {
+		if happens(&g, s.P) {
+			f.flipVertically()
+		}
+		return nil
+	}, checkProbability(s.P)
+}
+
+func (f *frame) flipVertically() { f.upsideDown = !f.upsideDown }

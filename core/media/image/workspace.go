@@ -5,6 +5,7 @@ import (
 
 	"headrace/arrowio/mem"
 	"headrace/core/media/image/codec"
+	"headrace/core/media/image/imgproc"
 	"headrace/core/media/image/raster"
 )
 
@@ -16,6 +17,8 @@ type workspace struct {
 	axes     [2]axisCache
 	x, y     axis // of the pass in hand
 	frame    frame
+	composed format // a recipe's format, after the tables of the image in hand
+	counts   imgproc.Histogram
 	shape    [3]int
 }
 

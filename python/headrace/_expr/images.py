@@ -42,9 +42,14 @@ class ImageSteps(Node):
         """Mark a tensor as a mask: its values are class numbers, which image steps do not blend."""
         return self._then("as_mask")
 
-    def resize(self: _E, size: Size, interpolation: Interpolation = None) -> _E:
-        """Scale to `(height, width)`, or so that the shorter side is `size`."""
-        return self._then("resize", size=size, interpolation=interpolation)
+    def resize(
+        self: _E, size: Size, interpolation: Interpolation = None, max_size: int | None = None
+    ) -> _E:
+        """Scale to `(height, width)`, or so that the shorter side is `size`.
+
+        If the longer side would then pass `max_size`, scale so that it is `max_size`.
+        """
+        return self._then("resize", size=size, interpolation=interpolation, max_size=max_size)
 
     def center_crop(self: _E, size: Size) -> _E:
         """Cut out the middle."""
