@@ -1,0 +1,125 @@
+package normalizer
+
+import (
+	"bytes"
+	"encoding/binary"
+	"errors"
+	"unicode/utf8"
+
+	"headrace/core/media/text/ascii"
+	"headrace/core/media/text/chars"
+)
+
+// precompiled applies a SentencePiece character map, in the reference's way rather than SentencePiece's.
+//
+// It takes one grapheme cluster at a time. A short cluster is replaced as a whole by what its shortest prefix in the map
+// becomes, so the rest of it is lost. In any other cluster, each character is looked up by itself.
+type precompiled struct {
+	trie         []uint32 // A double array, in the format of the library darts-clone.
+	replacements []byte   // Each ends with a zero.
+	graphemes    *chars.Graphemes
+	table        *ascii.Table
+}
+
+const maxShortCluster = 5 // In bytes.
+
+// newPrecompiled reads the trie's size in bytes, the trie, and then the replacements.
+func newPrecompiled(charsmap []byte) (*precompiled, error) {
+	damaged := errors.New("its precompiled_charsmap is empty or damaged")
+	if len(charsmap) < 4 {
+		return nil, damaged
+	}
+	units, rest := int(binary.LittleEndian.Uint32(charsmap)/4), charsmap[4:]
+	if units == 0 || 4*units > len(rest) || !utf8.Valid(rest[4*units:]) {
+		return nil, damaged
+	}
+	p := &precompiled{trie: make([]uint32, units), replacements: rest[4*units:], graphemes: chars.LoadGraphemes()}
+	for i := range p.trie {
+		p.trie[i] = binary.LittleEndian.Uint32(rest[4*i:])
+	}
+	p.table = ascii.NewTable(func(c byte) []byte {
+		to, _ := p.next([]byte{c}, true)
+		return to
+	})
+	p.table['\r'] = ascii.Stop // With a line feed, it is the only cluster of two ASCII characters.
+	return p, nil
+}
+
+// lookUp returns what the shortest prefix of a key becomes.
+func (p *precompiled) lookUp(key []byte) ([]byte, bool) {
+	const label, hasLeaf, value = 1<<31 | 0xFF, 1 << 8, 1<<31 - 1
+	offset := func(unit uint32) int { return int(unit >> 10 << (unit & (1 << 9) >> 6)) }
+	node := offset(p.trie[0])
+	for _, c := range key {
+		if node ^= int(c); c == 0 || node >= len(p.trie) || p.trie[node]&label != uint32(c) {
+			break
+		}
+		unit := p.trie[node]
+		if node ^= offset(unit); unit&hasLeaf != 0 && node < len(p.trie) {
+			rest := p.replacements[min(int(p.trie[node]&value), len(p.replacements)):]
+			to, _, _ := bytes.Cut(rest, []byte{0})
+			return to, true
+		}
+	}
+	return nil, false
+}
+
+// next returns what the start of the rest of a cluster becomes, and how many bytes that replaces.
+func (p *precompiled) next(cluster []byte, isWhole bool) (to []byte, size int) {
+	_, size = utf8.DecodeRune(cluster)
+	key := cluster[:size]
+	if isWhole && len(cluster) <= maxShortCluster {
+		key = cluster
+	}
+	if to, ok := p.lookUp(key); ok {
+		return to, len(key)
+	}
+	return cluster[:size], size
+}
+
+func (p *precompiled) apply(src []byte, s *Scratch) ([]byte, bool) {
+	dst := s.output()
+	for len(src) > 0 && len(dst) <= s.limit() {
+		if src[0] < utf8.RuneSelf {
+			var n int
+			if dst, n = p.table.Translate(dst, src); n == len(src) {
+				break
+			}
+			if n > 0 && src[n] >= utf8.RuneSelf { // The last one may start a cluster.
+				dst, n = dst[:len(dst)-1], n-1
+			}
+			src = src[n:]
+		}
+		end := p.graphemes.First(src)
+		for at := 0; at < end && len(dst) <= s.limit(); {
+			to, size := p.next(src[at:end], at == 0)
+			dst, at = append(dst, to...), at+size
+		}
+		src = src[end:]
+	}
+	return dst, true
+}
+
+// New characters take the old ones in order, and the last edit takes any that are left. If there is no edit yet, the
+// reference forgets them.
+func (p *precompiled) lead(src []byte, lead int, s *Scratch) int {
+	edits := s.edits[:0]
+	for start, aligned := 0, 0; start < len(src) && aligned <= lead && len(edits) <= s.limit()/16; {
+		end := start + p.graphemes.First(src[start:])
+		for at := start; at < end; {
+			to, size := p.next(src[at:end], at == start)
+			left := utf8.RuneCount(src[at : at+size])
+			for _, r := range string(to) {
+				taken := min(left, 1)
+				edits, left, aligned = append(edits, edit{utf8.RuneLen(r), taken}), left-taken, aligned+taken
+			}
+			if len(edits) > 0 {
+				edits[len(edits)-1].taken += left
+			}
+			at += size
+		}
+		start = end
+	}
+	s.edits = edits
+	return leadAfter(edits, src[:lead])
+}
