@@ -107,6 +107,7 @@ PYTHON_LAYERS = [
     "_ranks",
     "_plan",
     "_cache",
+    "_chat",
     "_display",
     "_run",
     "_ray",

@@ -204,6 +204,29 @@ class Dataset:
         """Add entries to each dict, or replace them. Every expression sees the dict as it was."""
         return self._then("map", expressions=with_columns_plan(expressions))
 
+    def tokenize_chat(
+        self,
+        column: str,
+        tokenizer: Any,
+        *,
+        tools: str | Iterable[Any] | None = None,
+        max_length: int | None = None,
+        chat_template: str | None = None,
+        template_arguments: Mapping[str, Any] | None = None,
+        num_parallel_calls: int | None = None,
+        executor: str = "thread",
+    ) -> Dataset:
+        """Replace the chat in `column` by "input_ids", and "labels" for the assistant's turns.
+
+        `tokenizer` is one of transformers', or its folder. `tools` is a list of them, or names
+        the column that has each chat's; a column called "tools" is used unasked.
+        """
+        from ._chat.step import chat_step
+
+        how = calls.Options(num_parallel_calls, executor)
+        template = chat_template, template_arguments
+        return Dataset(chat_step(self._step, column, tokenizer, tools, *template, max_length, how))
+
     def select(self, *names: str) -> Dataset:
         """Keep these entries of each dict, in this order. A reader then skips the others."""
         if any(isinstance(name, list | tuple) for name in names):

@@ -16,6 +16,8 @@ type Calls struct {
 	ParallelCalls *int            `json:"num_parallel_calls"`
 	Executor      *string         `json:"executor"`
 	Format        *string         `json:"format"` // The host's name for the form in which the function gets values.
+	// Digest identifies a function that the host itself supplies, so that a state notices another. A user's has none.
+	Digest string `json:"function_digest"`
 }
 
 // InProcesses reports whether the function runs in worker processes.
@@ -46,6 +48,9 @@ func (c *Calls) DescribeCalls(n *core.Node) error {
 	}
 	DescribeResult(n, c.Signature.Type)
 	n.SeedsHost = c.InProcesses()
+	if c.Digest != "" && c.Function != nil {
+		n.Identify("%s=%s", c.Function.Name, c.Digest)
+	}
 	return c.Function.Describe(n)
 }
 

@@ -38,6 +38,11 @@ def map_step(before: Step, fn: Any, how: Options) -> Step:
     return Step("map", {"expressions": expressions, **arguments}, before)
 
 
+def own_map_step(before: Step, fn: Callable[..., Any], how: Options, digest: str) -> Step:
+    """Return a map by a function of Headrace's own, which states tell from others by `digest`."""
+    return _per_element("map", [before], fn, how, function_digest=digest)
+
+
 def random_map_step(before: Step, fn: Callable[..., Any], seed: int | None, how: Options) -> Step:
     from headrace._functions.draws import check_takes_rng
 
