@@ -35,7 +35,7 @@ def imports(path):
 
 @pytest.mark.parametrize(
     ("folder", "groups", "brought_along"),
-    [("bench", ["bench"], set()), ("examples", ["examples", "torch", "tensorflow"], {"keras"})],
+    [("bench", ["bench"], set()), ("examples", ["examples", "hf", "tensorflow"], {"keras"})],
 )
 def test_a_group_holds_what_its_folder_imports(folder, groups, brought_along):
     listed = {package for group in groups for package in packages(group)} | brought_along

@@ -1,17 +1,20 @@
 """tokenize_chat gives the ids of the model's template, and labels for the assistant's turns."""
 
+import gzip
 import itertools
 import json
 import pickle
+from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+import transformers
+from support import hub_models, pages
 from transformers import AutoTokenizer
 
 import headrace as hr
-from support import hub_models
 
 END = "<|im_end|>"
 HEADER = "<|im_start|>{{ m.role }}\n"
@@ -103,7 +106,8 @@ def test_ids_are_those_of_transformers_and_only_replies_are_learnt(tmp_path, tok
             id="marks",
         ),
         pytest.param(
-            "{% macro say(m) %}{%- generation -%} {{ m.content }} {%- endgeneration %}{% endmacro %}"
+            "{% macro say(m) %}{%- generation -%} {{ m.content }} {%- endgeneration %}"
+            + "{% endmacro %}"
             + each(by_role(HEADER + "{{ say(m) }}" + END + "\n")),
             "yes" + END,
             "はい" + END,
@@ -267,3 +271,19 @@ def test_max_length_cuts_both_columns(tmp_path, tokenizer):
     assert {name: ids.tolist() for name, ids in cut.items()} == {
         name: ids[:24].tolist() for name, ids in whole.items()
     }
+
+
+def test_the_page_on_chats_trains_on_replies_alone(tmp_path, tokenizer, monkeypatch):
+    shape = {"n_embd": 4, "n_layer": 1, "n_head": 1, "n_positions": 64}
+    model = transformers.GPT2LMHeadModel(transformers.GPT2Config(**shape))
+    seen = []
+    model.register_forward_pre_hook(lambda _, __, named: seen.append(named), with_kwargs=True)
+    monkeypatch.setattr(AutoTokenizer, "from_pretrained", lambda _: tokenizer)
+    monkeypatch.setattr(transformers.AutoModelForCausalLM, "from_pretrained", lambda _: model)
+    monkeypatch.chdir(tmp_path)
+    Path("chats").mkdir()
+    Path("chats/a.jsonl.gz").write_bytes(gzip.compress(json.dumps({"messages": CHAT}).encode()))
+    (code,) = pages.run_by(__file__, "docs/chats.md")
+    exec(code.replace("1000", "1").replace("2048", "64"), {})
+    row = {name: seen[-1][name][0] for name in ("input_ids", "labels")}
+    assert learnt(tokenizer, row) == ["yes" + END, "はい" + END]

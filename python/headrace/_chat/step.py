@@ -65,8 +65,8 @@ def _own_copy(tokenizer: Any) -> Any:
         tokenizer = _load(os.fspath(tokenizer))
     if not (hasattr(tokenizer, "apply_chat_template") and getattr(tokenizer, "is_fast", False)):
         raise PlanError(
-            f"tokenize_chat: a {type(tokenizer).__name__} has no chat template, or cannot say where "
-            "its tokens lie. Pass AutoTokenizer.from_pretrained(name), or the model's folder."
+            f"tokenize_chat: a {type(tokenizer).__name__} has no chat template, or cannot say "
+            "where its tokens lie. Pass AutoTokenizer.from_pretrained(name), or its folder."
         )
     own = copy.deepcopy(tokenizer)
     own("")  # Clears the padding and truncation of the caller's last call.
