@@ -62,7 +62,7 @@ bench() {
 }
 
 wheel() {
-	local dist
+	local dist library
 	dist=$(realpath -m -- "${1:-$root/dist}")
 	need_compilers
 	need_python wheel
@@ -71,8 +71,10 @@ wheel() {
 	# The wheel is built from the sdist, which proves that the sdist is complete.
 	python -m build --no-isolation --outdir build/wheel
 	python -m zipfile -e build/wheel/*.whl build/wheel/contents
-	grep -q '^== libjpeg-turbo' build/wheel/contents/headrace/THIRD_PARTY_NOTICES.txt ||
-		die "the wheel would bundle libjpeg-turbo without its licence, which is not in /usr/share. Reinstall libjpeg-turbo with its documentation."
+	for library in libjpeg-turbo libwebp; do
+		grep -q "^== $library" build/wheel/contents/headrace/THIRD_PARTY_NOTICES.txt ||
+			die "the wheel would bundle $library without its licence, which is not in /usr/share. Reinstall $library with its documentation."
+	done
 	rm -f "$dist"/headrace-*.{whl,tar.gz}
 	auditwheel repair --wheel-dir "$dist" build/wheel/*.whl
 	mv build/wheel/*.tar.gz "$dist"

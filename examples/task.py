@@ -84,7 +84,7 @@ def from_command_line(description: str | None) -> Iterator[Task]:
         "--data",
         type=Path,
         metavar="FOLDER",
-        help="your own JPEG or PNG images in place of the digits: FOLDER/CLASS/*, of which a "
+        help="your own images in place of the digits: FOLDER/CLASS/*, of which a "
         "fifth is kept for testing, or FOLDER/train/CLASS/* beside FOLDER/test or FOLDER/val",
     )
     source.add_argument("--fashion-mnist", action="store_true", help="in place of the digits")

@@ -11,6 +11,12 @@ _LICENCE_NAME = re.compile(
     re.I,
 )
 
+# Where Debian and Fedora keep the licences of the libraries that a wheel bundles, below /usr/share.
+_SYSTEM_LICENCES = {
+    "libjpeg-turbo": ("doc/libjpeg*turbo*/copyright", "licenses/libjpeg-turbo/*"),
+    "libwebp": ("doc/libwebp*/copyright", "licenses/libwebp/*"),
+}
+
 
 def _go(root: Path, *arguments: str) -> str:
     environment = {**os.environ, "CGO_ENABLED": "1"}
@@ -45,10 +51,9 @@ def _notices(root: Path) -> str:
     licences = _go_licences(root)
     if lacking := [name for name, files in licences.items() if not files]:
         raise SystemExit(f"No licence was found for {', '.join(lacking)}. See {__file__}.")
-    share = Path("/usr/share")
-    jpeg = [*share.glob("doc/libjpeg*turbo*/copyright"), *share.glob("licenses/libjpeg-turbo/*")]
-    if jpeg:
-        licences["libjpeg-turbo"] = list({path.read_bytes(): path for path in jpeg}.values())
+    for name, patterns in _SYSTEM_LICENCES.items():
+        if found := [path for pattern in patterns for path in Path("/usr/share").glob(pattern)]:
+            licences[name] = list({path.read_bytes(): path for path in found}.values())
     sections = [
         "Headrace's libraries contain the software below.\n"
         "This software is based in part on the work of the Independent JPEG Group.\n"

@@ -40,13 +40,25 @@ has_libjpeg_turbo() {
 	C
 }
 
+has_libwebp() {
+	# shellcheck disable=SC2086 # CC and the flags are lists of words.
+	$CC ${CGO_CFLAGS:-} -x c - -o /dev/null ${CGO_LDFLAGS:-} -lwebp 2>/dev/null <<-'C'
+		#include <webp/decode.h>
+		int main(void) { WebPDecode(0, 0, 0); }
+	C
+}
+
 need_compilers() {
+	local packages=()
 	command -v go >/dev/null || die "Go is not on PATH. Install it from https://go.dev/dl/."
 	command -v "${CC%% *}" >/dev/null || install_system_packages gcc libc6-dev
-	has_libjpeg_turbo && return
-	install_system_packages libjpeg-dev
+	has_libjpeg_turbo || packages+=(libjpeg-dev)
+	has_libwebp || packages+=(libwebp-dev)
+	((${#packages[@]})) || return 0
+	install_system_packages "${packages[@]}"
 	has_libjpeg_turbo ||
 		die "$CC cannot link against libjpeg-turbo 2.0 or later. Point CGO_CFLAGS and CGO_LDFLAGS at its headers and library."
+	has_libwebp || die "$CC cannot link against libwebp. Point CGO_CFLAGS and CGO_LDFLAGS at its headers and library."
 }
 
 need_fashion_mnist() {

@@ -96,10 +96,11 @@ def test_the_content_decides_the_format(tmp_path):
         pytest.param(JPEG[: SCAN + 500] + b"\xff\xd9", "corrupt JPEG", id="jpeg-short-scan"),
         pytest.param(PNG[:-20], "truncated PNG", id="png-tail"),
         pytest.param(PNG[:500] + bytes(9) + PNG[509:], "corrupt PNG.*checksum", id="png-damage"),
-        pytest.param(encode(photo(8, 8), "GIF"), "is a GIF.*convert", id="gif"),
-        pytest.param(encode(photo(8, 8), "WEBP"), "is a WebP", id="webp"),
-        pytest.param(encode(photo(8, 8), "BMP"), "is a BMP", id="bmp"),
-        pytest.param(encode(photo(8, 8), "TIFF"), "is a TIFF", id="tiff"),
+        *(
+            pytest.param(encode(photo(40, 40), kind)[:-20], f"truncated {kind}", id=kind)
+            for kind in ("GIF", "WebP", "BMP", "TIFF", "PPM")
+        ),
+        pytest.param(encode(photo(8, 8), "JPEG2000"), "is a JPEG 2000 image.*convert", id="jp2"),
         pytest.param(b"<!DOCTYPE html><title>404</title>", "HTML page", id="html"),
     ],
 )

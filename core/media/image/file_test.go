@@ -136,7 +136,7 @@ func TestPNGsAgreeWithGosDecoder(t *testing.T) {
 func TestAFileCutAnywhereIsTruncatedEvenIfTheCropEndsFirst(t *testing.T) {
 	steps := parse(t, `{"op":"decode_image"},{"op":"center_crop","size":2}`)
 	for _, data := range [][]byte{encodeJPEG(t, scene(40, 64, 5), 80), encodePNG(t, scene(16, 16, 5))} {
-		for n := 2; n < len(data); n++ {
+		for n := 2; n < len(bytes.TrimSuffix(data, []byte{0xff, markerEOI})); n++ {
 			_, err := try(t, steps, input{Data: data[:n]})
 			require.ErrorContains(t, err, "truncated", n)
 			require.ErrorContains(t, err, "ends at byte "+raster.Grouped(n))
@@ -181,7 +181,7 @@ func TestBombsAreRefusedFromTheirHeaders(t *testing.T) {
 
 func TestOtherFilesAreNamed(t *testing.T) {
 	for data, want := range map[string]string{
-		"": "is empty", "GIF89a": "is a GIF", "RIFF1234WEBPVP8": "is a WebP", "II*\x00": "is a TIFF",
+		"": "is empty", "1234ftypavif": "is an AVIF", "%PDF-1.4": "is a PDF", "II*\x00": "is a truncated TIFF",
 		"\n<!DOCTYPE html>": "is an HTML page", "cats/1.jpg": `is text that starts "cats/1.jpg"`, "\x00\x01": "bytes 00 01",
 	} {
 		_, err := try(t, parse(t, decode), input{Data: []byte(data)})

@@ -30,7 +30,7 @@ func (r *ImageFolder) Describe(n *core.Node) (err error) {
 	}
 	if out := r.folder.LeftOut; len(out) > 0 {
 		n.Warn("read_image_folder: %d images, such as %s, are left out, as torchvision leaves them out. Each must lie in a "+
-			"class's folder, and be a JPEG or PNG named .jpg, .jpeg or .png.", len(out), slices.Min(out))
+			"class's folder, and be named .jpg, .jpeg, .png, .webp, .bmp, .tif, .tiff, .ppm or .pgm.", len(out), slices.Min(out))
 	}
 	n.Listing = state.NewListing(r.folder.Files)
 	n.Element, n.Length, n.Indexed = r.folder.Type(), int64(len(r.folder.Files)), true

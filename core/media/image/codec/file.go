@@ -1,13 +1,13 @@
-// Package codec decodes regions of JPEG and PNG files.
+// Package codec decodes regions of image files.
 //
 // File.Open checks a file's structure from end to end, and reads no pixels. Decoder.Decode then does only the work
 // that a region needs. The text of every error completes the phrase `field "jpg" ...`.
 //
-// libjpeg-turbo decodes JPEGs, with the patches that jpeg_patches.go describes. The PNG decoder is our own.
+// libjpeg-turbo decodes JPEGs, with the patches that jpeg_patches.go describes, and libwebp decodes WebP. The PNG
+// decoder is our own. The rarer formats are rows of samples, which Go's libraries decompress and a converter reads.
 package codec
 
 import (
-	"bytes"
 	"fmt"
 
 	"headrace/core/media/image/raster"
@@ -21,7 +21,7 @@ const (
 	RGB Mode = iota
 	L
 	RGBA
-	Index // the stored values of a palette or grey PNG
+	Index // the stored values of a palette or grey image
 )
 
 // Channels is the number of bytes in a pixel.
@@ -31,46 +31,63 @@ func (m Mode) Channels() int { return [...]int{RGB: 3, L: 1, RGBA: 4, Index: 1}[
 type Options struct {
 	Mode      Mode
 	Upright   bool // apply the EXIF orientation
+	Wide      bool // give each sample 16 bits
 	MaxPixels int
 }
 
+// maxSide keeps the product of a file's sides, and of its bytes a pixel, far from overflow.
+const maxSide = 1 << 24
+
 // A File is an encoded image whose structure has been checked from end to end, and whose pixels are unread.
 type File struct {
-	data        []byte
-	w, h        int // as stored
+	format      *format
+	data        []byte // the part that its decoder reads
+	size        int    // of the whole file
+	w, h        int    // as stored
 	mode        Mode
+	wide        bool
 	exif        []byte
 	orientation orientation
+	layout
 
-	isJPEG      bool
-	components  int  // JPEG
-	scans       int  // JPEG
-	blocks      int  // JPEG: of 8 by 8 coefficients, in all components
-	progressive bool // JPEG
-	png         pngHeader
+	// The header of its own format is set.
+	jpeg jpegHeader
+	png  pngHeader
+	webp webpHeader
+	gif  gifHeader
+	bmp  bmpHeader
+	pnm  pnmHeader
+	tiff *tiffHeader
 }
 
 // Open checks data, which must not change while f is in use. It goes by the content, never by a name.
 func (f *File) Open(data []byte, options *Options) (err error) {
-	*f = File{data: data, mode: options.Mode}
-	switch {
-	case bytes.HasPrefix(data, []byte("\xff\xd8")):
-		err = f.openJPEG()
-	case bytes.HasPrefix(data, []byte(pngSignature)):
-		err = f.openPNG()
-	default:
-		err = unsupported(data)
-	}
-	if err != nil {
+	*f = File{data: data, size: len(data), mode: options.Mode, wide: options.Wide}
+	if f.format, err = recognise(data); err != nil {
 		return err
+	}
+	if err := f.format.open(f); err != nil {
+		return err
+	}
+	if f.mode == Index && f.samples > 2 {
+		return fmt.Errorf(`is a colour %s, but mode="index" needs a palette or grey image (use mode="RGB")`, f.format.name)
 	}
 	if f.w*f.h > options.MaxPixels {
 		return fmt.Errorf("is %s high and %s wide, over the limit of %s pixels (raise max_pixels in decode_image "+
 			"if the file is trusted)", raster.Grouped(f.h), raster.Grouped(f.w), raster.Grouped(options.MaxPixels))
 	}
-	if options.Upright {
+	if options.Upright && f.exif != nil {
 		f.orientation = readOrientation(f.exif)
 	}
+	return nil
+}
+
+// setSize takes the size from a header.
+func (f *File) setSize(w, h int) error {
+	if min(w, h) < 1 || max(w, h) > maxSide {
+		return f.corrupt(fmt.Sprintf("it claims to be %s high and %s wide", raster.Grouped(h), raster.Grouped(w)))
+	}
+	f.w, f.h = w, h
 	return nil
 }
 
@@ -83,7 +100,9 @@ func (f *File) Size() (w, h int) {
 }
 
 // CanShrink reports whether Decode can scale the image down as it decodes, which only a JPEG allows.
-func (f *File) CanShrink() bool { return f.isJPEG }
+func (f *File) CanShrink() bool { return f.isJPEG() }
+
+func (f *File) isJPEG() bool { return f.jpeg.scans > 0 }
 
 // Origin is where the upright image starts within its shrunken form, in full-size pixels. Shrinking rounds the
 // stored size up, and mirroring brings that surplus to the front.

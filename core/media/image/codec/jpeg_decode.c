@@ -10,6 +10,7 @@ typedef struct {
   struct jpeg_error_mgr manager;
   jmp_buf escape;
   char *message;
+  const image_jpeg_request *request;
 } error_trap;
 
 _Static_assert(sizeof((image_jpeg_state *)0)->message >= JMSG_LENGTH_MAX, "libjpeg's messages must fit");
@@ -29,9 +30,13 @@ static void on_error(j_common_ptr cinfo) {
 
 // After most warnings libjpeg carries on with made-up pixels. The few that leave the image whole are let pass.
 static void on_message(j_common_ptr cinfo, int level) {
+  const image_jpeg_request *r = ((error_trap *)cinfo->err)->request;
   int code = cinfo->err->msg_code;
-  bool harmless = code == JWRN_EXTRANEOUS_DATA || code == JWRN_JFIF_MAJOR || code == JWRN_ADOBE_XFORM ||
-                  code == JWRN_NOT_SEQUENTIAL;
+  bool harmless = code == JWRN_JFIF_MAJOR || code == JWRN_ADOBE_XFORM || code == JWRN_NOT_SEQUENTIAL;
+  // At the end of the data libjpeg supplies the marker, and warns again if it then lacks bits.
+  if (code == JWRN_JPEG_EOF) harmless = r->unterminated;
+  // Bytes to spare suggest that something else took the place of a lost end, and was decoded.
+  if (code == JWRN_EXTRANEOUS_DATA) harmless = !r->check_end || cinfo->err->msg_parm.i[1] != JPEG_EOI;
   if (level < 0 && !harmless) on_error(cinfo);
 }
 
@@ -70,6 +75,15 @@ static jvirt_barray_ptr request_blocks(j_common_ptr cinfo, int pool, boolean zer
 static JBLOCKARRAY access_blocks(j_common_ptr cinfo, jvirt_barray_ptr array, JDIMENSION first, JDIMENSION rows,
                                  boolean writable) {
   return (JBLOCKARRAY)array + first;
+}
+
+// A progressive file may be cut between scans. An arithmetic decoder pads its input with zeros, and cannot tell.
+static void check_end(j_decompress_ptr cinfo) {
+  bool whole = !cinfo->arith_code;
+  for (int c = 0; cinfo->progressive_mode && c < cinfo->num_components; c++)
+    for (int k = 0; k < DCTSIZE2; k++) whole &= cinfo->coef_bits[c][k] == 0;
+  if (!whole) fail((j_common_ptr)cinfo, "it may lack data");
+  jpeg_finish_decompress(cinfo);
 }
 
 static int decode(j_decompress_ptr cinfo, const image_jpeg_request *r) {
@@ -125,13 +139,14 @@ static int decode(j_decompress_ptr cinfo, const image_jpeg_request *r) {
       for (int i = 0; i < got; i++) convert_row(rows[i], width, cmyk, r->channels);
     y += got;
   }
+  if (r->check_end) check_end(cinfo);
   return r->x - x;
 }
 
 // Each image gets a new decompressor. A reused one keeps its quantisation and Huffman tables, so a file that
 // lacks its own would be decoded with those of whichever image came before.
 int image_decode_jpeg(image_jpeg_request request) {
-  error_trap trap = {.message = request.state->message};
+  error_trap trap = {.message = request.state->message, .request = &request};
   struct jpeg_decompress_struct cinfo = {.err = jpeg_std_error(&trap.manager)};
   trap.manager.error_exit = on_error;
   trap.manager.emit_message = on_message;

@@ -46,7 +46,7 @@ type jpegDecodeFunc func(d *Decoder, f *File, r raster.Rect, shrink int, own pat
 // decodesSampleAlike decodes a region that starts in the second row of blocks, so that rows are skipped too.
 func decodesSampleAlike(decode jpegDecodeFunc) bool {
 	var f File
-	if f.Open(sampleJPEG, &Options{MaxPixels: 48 * 48}) != nil {
+	if f.openAsJPEG(sampleJPEG, RGB) != nil {
 		return false
 	}
 	var patched, plain Decoder

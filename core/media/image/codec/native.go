@@ -2,13 +2,12 @@ package codec
 
 /*
 #cgo CFLAGS: -O3 -std=gnu11 -Wall -fvisibility=hidden
-#cgo LDFLAGS: -ljpeg
+#cgo LDFLAGS: -ljpeg -lwebp
 #include "jpeg_patches.h"
 */
 import "C"
 
 import (
-	"fmt"
 	"unsafe"
 
 	"headrace/core/media/image/raster"
@@ -26,19 +25,30 @@ func bytePointer(b []byte) *C.uint8_t { return (*C.uint8_t)(unsafe.SliceData(b))
 
 // decodeJPEG decodes the region r of the image as shrunk by 1, 2, 4 or 8.
 func (d *Decoder) decodeJPEG(f *File, r raster.Rect, shrink int, own patches) (raster.Pixels, error) {
+	if f.jpeg.unterminated {
+		const smallest = 8
+		lastRow := raster.Rect{Y: (f.h - 1) / smallest, W: raster.CeilDiv(f.w, smallest), H: 1}
+		if _, err := d.runLibjpeg(f, lastRow, smallest, patches{}, true); err != nil {
+			return raster.Pixels{}, f.truncated()
+		}
+	}
+	return d.runLibjpeg(f, r, shrink, own, false)
+}
+
+func (d *Decoder) runLibjpeg(f *File, r raster.Rect, shrink int, own patches, checkEnd bool) (raster.Pixels, error) {
 	channels := f.mode.Channels()
 	if d.jpeg == nil {
 		d.jpeg = new(jpegState)
 	}
-	stride := raster.RoundUp((r.W+C.IMAGE_JPEG_MARGIN)*max(channels, f.components), 32)
+	stride := raster.RoundUp((r.W+C.IMAGE_JPEG_MARGIN)*max(channels, f.jpeg.components), 32)
 	out := d.decoded.Take(stride * r.H)
 	var scan []byte
-	if own.huffman && f.scans == 1 {
+	if own.huffman && f.jpeg.scans == 1 {
 		scan = d.compressed.Take(len(f.data) + C.IMAGE_SCAN_SLACK)
 	}
 	var coefficients []byte
-	if f.progressive || f.scans > 1 {
-		coefficients = d.coefficients.Take(f.blocks * C.IMAGE_BLOCK_BYTES)
+	if f.jpeg.progressive || f.jpeg.scans > 1 {
+		coefficients = d.coefficients.Take(f.jpeg.blocks * C.IMAGE_BLOCK_BYTES)
 	}
 	column := int(C.image_decode_jpeg(C.image_jpeg_request{
 		data: bytePointer(f.data), size: C.size_t(len(f.data)),
@@ -46,16 +56,43 @@ func (d *Decoder) decodeJPEG(f *File, r raster.Rect, shrink int, own patches) (r
 		x: C.int(r.X), y: C.int(r.Y), width: C.int(r.W), height: C.int(r.H), channels: C.int(channels),
 		out: bytePointer(out), stride: C.size_t(stride), scan: bytePointer(scan), state: d.jpeg,
 		own_idct: C.bool(own.idct), avx2: C.bool(raster.UseAVX2),
+		unterminated: C.bool(f.jpeg.unterminated), check_end: C.bool(checkEnd),
 		coefficients: bytePointer(coefficients), coefficient_bytes: C.size_t(len(coefficients)),
 	}))
 	if column < 0 {
-		return raster.Pixels{}, fmt.Errorf("is a corrupt JPEG (%s)", C.GoString(&d.jpeg.message[0]))
+		return raster.Pixels{}, f.corrupt(C.GoString(&d.jpeg.message[0]))
 	}
 	return raster.Pixels{Data: out[column*channels:], W: r.W, H: r.H, Channels: channels, Stride: stride}, nil
 }
 
-// unfilter undoes PNG's filters on count rows, which follow a row of zeros in rows.
-func unfilter(rows []byte, rowBytes, count, pixelBytes int) bool {
-	return bool(C.image_unfilter(bytePointer(rows[rowBytes+1:]), C.size_t(rowBytes), C.int(count),
+// runLibwebp decodes the region r of a picture of w by h to out, as RGB or RGBA, and reports whether it could.
+func runLibwebp(data []byte, w, h int, r raster.Rect, out raster.Pixels) bool {
+	return bool(C.image_decode_webp(C.image_webp_request{
+		data: bytePointer(data), size: C.size_t(len(data)), full_width: C.int(w), full_height: C.int(h),
+		x: C.int(r.X), y: C.int(r.Y), width: C.int(r.W), height: C.int(r.H), channels: C.int(out.Channels),
+		out: bytePointer(out.Data), stride: C.size_t(out.Stride),
+	}))
+}
+
+// An inflater holds no pointers either.
+type inflater = C.image_inflater
+
+// inflate fills out[:n] from a zlib stream, and reports whether it could. Both need slack after them. The stream's
+// checksum is not read, since a PNG's chunks have their own.
+func (d *Decoder) inflate(out []byte, n int, zlib []byte) bool {
+	if len(zlib) < 2 || zlib[0]&15 != 8 || zlib[1]&32 != 0 {
+		return false
+	}
+	if d.inflater == nil {
+		d.inflater = new(inflater)
+	}
+	clear(zlib[len(zlib) : len(zlib)+raster.Slack])
+	return bool(C.image_inflate(d.inflater, bytePointer(zlib[2:]), C.size_t(len(zlib)-2), bytePointer(out), C.size_t(n),
+		C.bool(raster.UseAVX2)))
+}
+
+// unfilter undoes PNG's filters on the first rowBytes of count rows, which follow a row of zeros in rows.
+func unfilter(rows []byte, stride, rowBytes, count, pixelBytes int) bool {
+	return bool(C.image_unfilter(bytePointer(rows[stride:]), C.size_t(stride), C.size_t(rowBytes), C.int(count),
 		C.int(pixelBytes), C.bool(raster.UseAVX2)))
 }

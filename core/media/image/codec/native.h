@@ -16,9 +16,41 @@
 // Pillow's conversion to grey.
 IMAGE_INLINE int image_luma(int r, int g, int b) { return (r * 19595 + g * 38470 + b * 7471 + 0x8000) >> 16; }
 
-// Undoes PNG filters in place. Each row is a filter byte and row_bytes of data; the row before the first
+// Undoes PNG filters in place, in the first row_bytes after each row's filter byte. The row before the first
 // must be zeros, and slack must follow the last. Returns false for an unknown filter.
-bool image_unfilter(uint8_t *rows, size_t row_bytes, int count, int pixel_bytes, bool avx2);
+bool image_unfilter(uint8_t *rows, size_t stride, size_t row_bytes, int count, int pixel_bytes, bool avx2);
+
+// Lookup tables for the codes of one deflate block. png_inflate.c describes their entries.
+enum { IMAGE_LITERAL_BITS = 12, IMAGE_DISTANCE_BITS = 8, IMAGE_MAX_CODE_BITS = 15, IMAGE_MAX_SYMBOLS = 288 };
+typedef struct {
+  uint16_t counts[IMAGE_MAX_CODE_BITS + 1];  // of the codes of each length
+  uint16_t symbols[IMAGE_MAX_SYMBOLS];       // in the order of their codes
+} image_deflate_code;
+typedef struct {
+  uint32_t entry, code;
+} image_literal_run;
+typedef struct {
+  uint32_t literals[1 << IMAGE_LITERAL_BITS];
+  uint32_t distances[1 << IMAGE_DISTANCE_BITS];
+  image_deflate_code literal_code, distance_code;
+  image_literal_run runs[IMAGE_MAX_SYMBOLS + (1 << IMAGE_LITERAL_BITS)];  // of one literal or two, while the table is filled
+} image_inflater;
+
+// Fills out with the first out_size bytes of a deflate stream, and returns whether it could. Slack must follow both.
+bool image_inflate(image_inflater *z, const uint8_t *in, size_t in_size, uint8_t *out, size_t out_size, bool avx2);
+
+// A request for part of one WebP picture. x and y are even.
+typedef struct {
+  const uint8_t *data;  // its VP8 or VP8L chunk, perhaps after an ALPH chunk
+  size_t size;
+  int full_width, full_height;
+  int x, y, width, height;
+  int channels;  // 3 or 4
+  uint8_t *out;
+  size_t stride;
+} image_webp_request;
+
+bool image_decode_webp(image_webp_request request);
 
 // Lookup tables for one JPEG Huffman code. They are kept between images, which mostly share their codes.
 enum { IMAGE_LOOKUP_BITS = 10 };
@@ -74,6 +106,8 @@ typedef struct {
   image_jpeg_state *state;
   bool own_idct;  // must be set if scan is: our Huffman decoder drops what our inverse DCTs do not read
   bool avx2;
+  bool unterminated;  // the data may end without an end-of-image marker
+  bool check_end;     // the region ends in the last row: fail unless every coefficient is there, and nothing after them
 } image_jpeg_request;
 
 enum { IMAGE_JPEG_MARGIN = 96, IMAGE_BLOCK_BYTES = 128 };

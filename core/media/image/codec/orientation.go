@@ -2,7 +2,6 @@ package codec
 
 import (
 	"bytes"
-	"encoding/binary"
 
 	"headrace/core/media/image/raster"
 )
@@ -20,28 +19,9 @@ var orientations = [9]orientation{
 
 // readOrientation finds the tag in the first directory of an EXIF block. A broken block means "as stored".
 func readOrientation(exif []byte) orientation {
-	const tagOrientation, typeLong, entryBytes = 0x0112, 4, 12
-	tiff := bytes.TrimPrefix(exif, []byte(exifPrefix))
-	if len(tiff) < 8 {
-		return orientation{}
-	}
-	var order binary.ByteOrder = binary.BigEndian
-	if tiff[0] == 'I' {
-		order = binary.LittleEndian
-	}
-	at := int(order.Uint32(tiff[4:]))
-	if at+2 > len(tiff) {
-		return orientation{}
-	}
-	entries := tiff[at+2:]
-	for n := order.Uint16(tiff[at:]); n > 0 && len(entries) >= entryBytes; n, entries = n-1, entries[entryBytes:] {
-		value := int(order.Uint16(entries[8:]))
-		if order.Uint16(entries[2:]) == typeLong {
-			value = int(order.Uint32(entries[8:]))
-		}
-		if order.Uint16(entries) == tagOrientation && value < len(orientations) {
-			return orientations[value]
-		}
+	dir := firstTIFFDirectory(bytes.TrimPrefix(exif, []byte(exifPrefix)))
+	if value := dir.value(tagOrientation, 0); value < len(orientations) {
+		return orientations[value]
 	}
 	return orientation{}
 }
@@ -73,16 +53,16 @@ func (o orientation) apply(src raster.Pixels, into *raster.Buffer) raster.Pixels
 	if o.reverseY {
 		first, stepY = first+(h-1)*stepY, -stepY
 	}
-	// Every pixel moves as four bytes, and the next overwrites the surplus; rows are padded for the last one's.
+	// Every pixel moves as eight bytes, and the next overwrites the surplus; rows are padded for the last one's.
 	// Strips keep a transpose's source rows in the cache.
 	const strip = 64
-	stride := w*n + 4
+	stride := w*n + 8
 	dst := raster.Pixels{Data: into.Take(stride * h), W: w, H: h, Channels: n, Stride: stride}
 	for left := 0; left < w; left += strip {
 		for y := range h {
 			from, to := first+y*stepY+left*stepX, y*stride+left*n
 			for range min(strip, w-left) {
-				*(*[4]byte)(dst.Data[to:]) = [4]byte(src.Data[from:])
+				*(*[8]byte)(dst.Data[to:]) = [8]byte(src.Data[from:])
 				from, to = from+stepX, to+n
 			}
 		}

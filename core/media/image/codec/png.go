@@ -11,7 +11,6 @@ import (
 
 const (
 	pngSignature = "\x89PNG\r\n\x1a\n"
-	maxPNGSide   = 1 << 24
 
 	// Deflate cannot expand by more than this, so a small file cannot claim a large buffer.
 	maxInflation = 1032
@@ -27,14 +26,11 @@ const (
 )
 
 type pngHeader struct {
-	depth, colour, samples int
-	interlaced             bool
-	palette, transparency  []byte
-	dataChunks             []byte // from the first IDAT chunk on
-	dataBytes              int
+	colour     int
+	interlaced bool
+	dataChunks []byte // from the first IDAT chunk on
+	dataBytes  int
 }
-
-func corruptPNG(why string) error { return fmt.Errorf("is a corrupt PNG (%s)", why) }
 
 // nextChunk splits off a chunk's type and body, and its checksum. ok is false if it is incomplete.
 func nextChunk(data []byte) (chunk []byte, sum uint32, rest []byte, ok bool) {
@@ -51,7 +47,7 @@ func (f *File) openPNG() error {
 	for data := f.data[len(pngSignature):]; ; {
 		chunk, sum, rest, ok := nextChunk(data)
 		if !ok {
-			return truncated("PNG", f.data)
+			return f.truncated()
 		}
 		body, decidesPixels := chunk[4:], true
 		switch string(chunk[:4]) {
@@ -60,9 +56,9 @@ func (f *File) openPNG() error {
 				return err
 			}
 		case "PLTE":
-			p.palette = body
+			f.palette = body
 		case "tRNS":
-			p.transparency = body
+			f.transparency = body
 		case "IDAT":
 			if p.dataChunks == nil {
 				p.dataChunks = data
@@ -78,7 +74,7 @@ func (f *File) openPNG() error {
 			decidesPixels = false
 		}
 		if decidesPixels && crc32.ChecksumIEEE(chunk) != sum {
-			return corruptPNG("the checksum of its " + string(chunk[:4]) + " chunk is wrong")
+			return f.corrupt("the checksum of its " + string(chunk[:4]) + " chunk is wrong")
 		}
 		data = rest
 	}
@@ -87,40 +83,36 @@ func (f *File) openPNG() error {
 func (f *File) readPNGHeader(body []byte) error {
 	p := &f.png
 	if len(body) != 13 || body[10] != 0 || body[11] != 0 || body[12] > 1 {
-		return corruptPNG("its header is damaged")
+		return f.corrupt("its header is damaged")
 	}
-	f.w, f.h = int(binary.BigEndian.Uint32(body)), int(binary.BigEndian.Uint32(body[4:]))
-	p.depth, p.colour, p.interlaced = int(body[8]), int(body[9]), body[12] == 1
+	f.depth, p.colour, p.interlaced = int(body[8]), int(body[9]), body[12] == 1
 	depths := 0 // the depths are powers of two, so they serve as their own flags
 	switch p.colour {
 	case pngGrey:
-		p.samples, depths = 1, 1|2|4|8|16
+		f.samples, depths = 1, 1|2|4|8|16
 	case pngPalette:
-		p.samples, depths = 1, 1|2|4|8
+		f.samples, depths = 1, 1|2|4|8
 	case pngGreyAlpha:
-		p.samples, depths = 2, 8|16
+		f.samples, depths = 2, 8|16
 	case pngRGB:
-		p.samples, depths = 3, 8|16
+		f.samples, depths = 3, 8|16
 	case pngRGBA:
-		p.samples, depths = 4, 8|16
+		f.samples, depths = 4, 8|16
 	}
-	if p.depth&depths == 0 || p.depth&(p.depth-1) != 0 {
-		return corruptPNG(fmt.Sprintf("colour type %d with %d bits does not exist", p.colour, p.depth))
+	if f.depth&depths == 0 || f.depth&(f.depth-1) != 0 {
+		return f.corrupt(fmt.Sprintf("colour type %d with %d bits does not exist", p.colour, f.depth))
 	}
-	if min(f.w, f.h) == 0 || max(f.w, f.h) > maxPNGSide {
-		return corruptPNG(fmt.Sprintf("it claims to be %s high and %s wide", raster.Grouped(f.h), raster.Grouped(f.w)))
-	}
-	return nil
+	return f.setSize(int(binary.BigEndian.Uint32(body)), int(binary.BigEndian.Uint32(body[4:])))
 }
 
 func (f *File) checkPNG() error {
 	switch p := &f.png; {
-	case p.samples == 0 || p.dataBytes == 0:
-		return corruptPNG("it holds no image")
-	case p.colour == pngPalette && len(p.palette) < 3:
-		return corruptPNG("its palette is missing")
-	case f.mode == Index && p.samples > 2:
-		return errors.New(`is a colour PNG, but mode="index" needs a palette or grey one (use mode="RGB")`)
+	case f.samples == 0 || p.dataBytes == 0:
+		return f.corrupt("it holds no image")
+	case p.colour == pngPalette && len(f.palette) < 3:
+		return f.corrupt("its palette is missing")
+	case p.colour != pngPalette:
+		f.palette = nil // It only suggests colours for a poor display.
 	}
 	return nil
 }
@@ -138,8 +130,6 @@ func (l lattice) count(w, h int) (columns, rows int) {
 	return raster.CeilDiv(w-l.x, l.dx), raster.CeilDiv(h-l.y, l.dy)
 }
 
-func (p *pngHeader) rowBytes(columns int) int { return raster.CeilDiv(columns*p.samples*p.depth, 8) }
-
 // decodePNG decodes the region r. Unless the file is interlaced, it inflates nothing below r,
 // where package image/png would decode all of the image into memory of its own.
 func (d *Decoder) decodePNG(f *File, r raster.Rect) (raster.Pixels, error) {
@@ -151,40 +141,41 @@ func (d *Decoder) decodePNG(f *File, r raster.Rect) (raster.Pixels, error) {
 	total := 0
 	for _, pass := range passes {
 		if columns, rows := pass.count(f.w, height); columns > 0 {
-			total += rows * (1 + p.rowBytes(columns))
+			total += rows * (1 + f.rowBytes(columns))
 		}
 	}
 	if total/maxInflation > p.dataBytes {
-		return raster.Pixels{}, corruptPNG("it has too little data for its size")
+		return raster.Pixels{}, f.corrupt("it has too little data for its size")
 	}
 	// Filters look at the row above, so a spare row comes first.
-	at := 1 + p.rowBytes(f.w)
-	raw := d.filtered.Take(at + total)
-	if !d.inflater.inflate(raw[at:], total, d.gatherPNGData(p)) {
-		return raster.Pixels{}, corruptPNG("its compressed data is damaged or incomplete")
+	at := 1 + f.rowBytes(f.w)
+	raw := d.rows.Take(at + total)
+	if !d.inflate(raw[at:], total, d.gatherPNGData(p)) {
+		return raster.Pixels{}, f.corrupt(damagedData)
 	}
 
-	var colours pngColours
-	colours.prepare(p, f.mode)
+	var colours converter
+	colours.prepare(f)
 	var out raster.Pixels
 	if !colours.unchanged || p.interlaced {
-		out = d.decoded.TakePixels(r.W, r.H, f.mode.Channels())
+		out = d.converted.TakePixels(r.W, r.H, colours.pixelBytes())
 	}
 	for _, pass := range passes {
 		columns, rows := pass.count(f.w, height)
 		if columns == 0 || rows == 0 {
 			continue
 		}
-		stride := 1 + p.rowBytes(columns)
-		clear(raw[at-stride : at])
-		if !unfilter(raw[at-stride:], stride-1, rows, max(p.samples*p.depth/8, 1)) {
-			return raster.Pixels{}, corruptPNG("a row has an unknown filter")
-		}
-		if out.Data == nil {
-			return raster.Pixels{Data: raw[at+1:], W: f.w, H: height, Channels: p.samples, Stride: stride}.Crop(r), nil
-		}
+		stride := 1 + f.rowBytes(columns)
 		left, top := pass.count(r.X, r.Y)
 		right, bottom := pass.count(r.X+r.W, r.Y+r.H)
+		// A filter looks only up and to the left, so what lies right of r or below it stays filtered.
+		clear(raw[at-stride : at])
+		if !unfilter(raw[at-stride:], stride, f.rowBytes(right), bottom, max(f.samples*f.depth/8, 1)) {
+			return raster.Pixels{}, f.corrupt("a row has an unknown filter")
+		}
+		if out.Data == nil {
+			return raster.Pixels{Data: raw[at+1:], W: f.w, H: height, Channels: f.samples, Stride: stride}.Crop(r), nil
+		}
 		for y := top; y < bottom && left < right; y++ {
 			to := out.Row(pass.y + y*pass.dy - r.Y)[(pass.x+left*pass.dx-r.X)*out.Channels:]
 			if err := colours.convert(to, pass.dx*out.Channels, raw[at+y*stride+1:], left, right); err != nil {

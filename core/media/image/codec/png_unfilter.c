@@ -62,10 +62,10 @@ IMAGE_AVX2 static void paeth_avx2(uint8_t *row, const uint8_t *above, size_t byt
 }
 #endif
 
-bool image_unfilter(uint8_t *rows, size_t row_bytes, int count, int pixel_bytes, bool avx2) {
-  for (int y = 0; y < count; y++, rows += row_bytes + 1) {
+bool image_unfilter(uint8_t *rows, size_t stride, size_t row_bytes, int count, int pixel_bytes, bool avx2) {
+  for (int y = 0; y < count; y++, rows += stride) {
     uint8_t *restrict row = rows + 1;
-    const uint8_t *restrict above = rows - row_bytes;
+    const uint8_t *restrict above = row - stride;
     switch (rows[0]) {
       case NONE:
         break;

@@ -6,6 +6,16 @@ import "strconv"
 // A Rect is a region of W by H pixels whose top left corner is at X and Y.
 type Rect struct{ X, Y, W, H int }
 
+// Intersect returns the part of r that lies in s, or the zero Rect if there is none.
+func (r Rect) Intersect(s Rect) Rect {
+	x, y := max(r.X, s.X), max(r.Y, s.Y)
+	w, h := min(r.X+r.W, s.X+s.W)-x, min(r.Y+r.H, s.Y+s.H)-y
+	if w <= 0 || h <= 0 {
+		return Rect{}
+	}
+	return Rect{x, y, w, h}
+}
+
 // Pixels is a view of a uint8 image.
 type Pixels struct {
 	Data           []byte // starts at the first pixel, and may run past the last
