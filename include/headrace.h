@@ -253,8 +253,8 @@ hr_status hr_dataset_from_arrow_stream(struct ArrowArrayStream *stream, hr_datas
  *   warnings        about the last step
  *   traits          what the last step's operator declares of itself:
  *     flow             how elements pass through it: "source", "pass_through", "one_to_one", "subset",
- *                      "prefix", "reorder", "repeat", "replay", "batch", "regroup", "unbatch",
- *                      "nested", "concatenate", "zip", "mix", "remote", or "" if it does not say
+ *                      "prefix", "reorder", "repeat", "duplicate", "replay", "batch", "regroup",
+ *                      "unbatch", "nested", "concatenate", "zip", "mix", "remote", or "" if it does not say
  *     size             of a batch, a prefix or a window: -1 for all, and 0 if it is not fixed
  *     split            where a split among processes may go: "anywhere", "before", "along" with it,
  *                      "aligned" in all its inputs, or "" for only after it

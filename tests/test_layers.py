@@ -48,6 +48,7 @@ GO_LAYERS = {
         "media/text/bpe",
         "media/image/raster",
         "media/image/codec media/image/imgproc",
+        "media/image/mix",
         "media/image",
         ".",
         "diskcache ragged rewrite",

@@ -24,6 +24,8 @@ import (
 
 var indexedFiles = read.IndexedFiles{Limit: indexed.DefaultLimit}
 
+var everyBatch = transform.Mixing{P: 1}
+
 var sources = map[string]func() core.Op{
 	"from_arrow":        func() core.Op { return &source.ArrowStream{} },
 	"from_generator":    func() core.Op { return &source.Generator{} },
@@ -49,12 +51,17 @@ var operators = map[string]func() core.Op{
 	"collate":                   func() core.Op { return &batch.Collate{} },
 	"concatenate":               func() core.Op { return &combine.Concatenate{} },
 	"count_records":             func() core.Op { return &read.CountRecords{} },
+	"cutmix":                    func() core.Op { return &transform.CutMix{Mixing: everyBatch, Alpha: 1} },
 	"enumerate":                 func() core.Op { return &transform.Enumerate{} },
 	"filter":                    func() core.Op { return &transform.Filter{} },
 	"flat_map":                  func() core.Op { return &combine.FlatMap{} },
 	"ignore_errors":             func() core.Op { return &transform.IgnoreErrors{} },
 	"interleave":                func() core.Op { return &combine.Interleave{Cycle: 4, Block: 1} },
 	"map":                       func() core.Op { return &transform.Map{} },
+	"mixup":                     func() core.Op { return &transform.MixUp{Mixing: everyBatch, Alpha: 1} },
+	"mixup_or_cutmix": func() core.Op {
+		return &transform.MixUpOrCutMix{Mixing: everyBatch, MixUpAlpha: 0.8, CutMixAlpha: 1, SwitchProb: 0.5}
+	},
 	"pack": func() core.Op {
 		return &batch.Pack{Packing: ragged.Packing{Segments: true}, Strategy: "concat", Window: 10_000}
 	},
@@ -63,6 +70,7 @@ var operators = map[string]func() core.Op{
 	"random_map":           func() core.Op { return &transform.RandomMap{} },
 	"random_split":         func() core.Op { return &split.Random{} },
 	"repeat":               func() core.Op { return &transform.Repeat{} },
+	"repeat_each":          func() core.Op { return &transform.RepeatEach{} },
 	"sample_from_datasets": func() core.Op { return &combine.Sample{} },
 	"select":               func() core.Op { return &transform.Select{} },
 	"shard":                func() core.Op { return &split.Shard{} },

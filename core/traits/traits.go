@@ -55,6 +55,7 @@ const (
 	Prefix      Flow = "prefix"       // The first elements. It may end though its input does not.
 	Reorder     Flow = "reorder"      // The same elements in another order.
 	Repeat      Flow = "repeat"       // Its input several times.
+	Duplicate   Flow = "duplicate"    // Each element several times in a row.
 	Replay      Flow = "replay"       // What its input gave in epoch 0, from a store.
 	Batch       Flow = "batch"        // One element for every Size in a row.
 	Regroup     Flow = "regroup"      // Groups whose number depends on the values.

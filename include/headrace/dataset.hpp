@@ -134,6 +134,10 @@ class Dataset {
     }
     return then("pack", {{"column", column}, {"length", length}}, options);
   }
+  // These mix the images of each batch, and make its labels soft. Class numbers need "num_classes".
+  Dataset mixup(const Options &options = {}) const { return then("mixup", options); }
+  Dataset cutmix(const Options &options = {}) const { return then("cutmix", options); }
+  Dataset mixup_or_cutmix(const Options &options = {}) const { return then("mixup_or_cutmix", options); }
 
   // ---- Choosing and ordering
 
@@ -158,6 +162,7 @@ class Dataset {
     return then("shuffle", {{"buffer_size", buffer_size}}, options);
   }
   Dataset repeat(int64_t count = -1) const { return then("repeat", {{"count", count}}); }
+  Dataset repeat_each(int64_t n) const { return then("repeat_each", {{"n", n}}); }
   Dataset concatenate(const Dataset &other) const { return step("concatenate", {}, {*this, other}); }
   std::vector<Dataset> random_split(const std::vector<double> &fractions, int64_t seed) const {
     std::vector<Dataset> parts;

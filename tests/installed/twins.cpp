@@ -51,6 +51,8 @@ static std::map<std::string, hr::Dataset> twins() {
       {"packed_hf", ids.pack("ids", 8, {{"eos", 0}, {"style", "hf"}})},
       {"packed_columns", ids.with_columns({{"labels", list}})
                              .pack({"ids", "labels"}, 8, {{"strategy", "whole"}, {"style", "hf"}, {"truncate", true}, {"boundaries", true}})},
+      {"mixed", shards.repeat_each(2).map(hr::tuple({image, col("cls")})).batch(4).mixup({{"num_classes", 3}, {"alpha", 0.2}})
+                    .cutmix().mixup_or_cutmix({{"label_smoothing", 0.1}})},
       {"files", hr::list_files({"sales/*.csv", "train/*.arrow"})},
       {"arrow", hr::read_arrow("train", {{"columns", {"id", "text"}}})},
       {"csv", hr::read_csv("sales", {{"delimiter", ","}})},

@@ -48,6 +48,7 @@ def twins():
         "absent": hr.FixedLenFeature((2,), "int64", [1, 2]),
     }
     chosen = numbers.filter(x % 2 == 0).take_while(x != 62).shard(2, 1).shuffle(4, seed=3)
+    pairs = shards.repeat_each(2).map((image, col("cls"))).batch(4)
     halves = numbers.random_split([0.5, 0.5], 2)
     return {
         "images": images.with_options(seed=7),
@@ -70,6 +71,7 @@ def twins():
         "packed_columns": ids.with_columns(labels=items).pack(
             ["ids", "labels"], 8, "whole", style="hf", truncate=True, boundaries=True
         ),
+        "mixed": pairs.mixup(3, alpha=0.2).cutmix().mixup_or_cutmix(label_smoothing=0.1),
         "files": Dataset.list_files(["sales/*.csv", "train/*.arrow"]),
         "arrow": hr.read_arrow("train", ["id", "text"]),
         "csv": hr.read_csv("sales", delimiter=","),
