@@ -109,7 +109,7 @@ func (l *lexer) text(i int, to []byte) (_ []byte, end int, lone bool) {
 			to, i = append(to, data[i:i+plain]...), i+plain
 		}
 		if c := unescaped[data[i+1]]; c != 0 {
-			to, i = append(to, c), i+2
+			to, i = unescapeRun(append(to, c), data, i+2)
 			continue
 		}
 		r := codeUnit(data[i:])
@@ -123,6 +123,7 @@ func (l *lexer) text(i int, to []byte) (_ []byte, end int, lone bool) {
 		} else {
 			to, lone = append(to, 0xed, 0x80|byte(r>>6)&0x3f, 0x80|byte(r)&0x3f), true
 		}
+		to, i = unescapeRun(to, data, i)
 	}
 }
 
