@@ -6,12 +6,13 @@ times loading the tokenizer and one epoch. "First epoch" starts from a newly loa
 of `tokenizers`.
 """
 
+import itertools
 import json
 import sys
+import tempfile
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import partial
-from itertools import chain, islice
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -28,6 +29,9 @@ LENGTH, BATCH = 2_048, 32
 MODELS = CACHE.parent / "models"
 
 Ids = NDArray[Any]
+Reader = Callable[[Path, list[Path]], Dataset]
+
+_copies, _builds = cache(tempfile.TemporaryDirectory), itertools.count()
 
 
 @dataclass(frozen=True)
@@ -51,10 +55,10 @@ CASES = [
 ]
 
 
-def ours(model: Model, files: list[Path]) -> Dataset:
+def ours(tokenizer: Path, files: list[Path]) -> Dataset:
     import headrace as hr
 
-    ids = hr.read_jsonl(files).with_columns(text=hr.col("text").tokenize(model.path))
+    ids = hr.read_jsonl(files).with_columns(text=hr.col("text").tokenize(tokenizer))
     return ids.pack("text", LENGTH, segments=False).batch(BATCH)
 
 
@@ -72,10 +76,10 @@ def packed(runs: Iterator[Ids]) -> Iterator[dict[str, Ids]]:
 class Gigatoken:
     """One call of `encode_files` for all the files, whose result is never copied."""
 
-    def __init__(self, model: Model, files: list[Path]) -> None:
+    def __init__(self, tokenizer: Path, files: list[Path]) -> None:
         import gigatoken
 
-        self.tokenizer = gigatoken.Tokenizer(model.path)
+        self.tokenizer = gigatoken.Tokenizer(tokenizer)
         self.source = gigatoken.JsonlFileSource(list(files))
 
     def __iter__(self) -> Iterator[dict[str, Ids]]:
@@ -87,32 +91,44 @@ class Gigatoken:
 class Tokenizers:
     """`encode_batch_fast`, which uses every core and computes no offsets."""
 
-    def __init__(self, model: Model, files: list[Path]) -> None:
+    def __init__(self, tokenizer: Path, files: list[Path]) -> None:
         import tokenizers
 
-        self.tokenizer, self.files = tokenizers.Tokenizer.from_file(str(model.path)), files
+        self.tokenizer, self.files = tokenizers.Tokenizer.from_file(str(tokenizer)), files
         self.tokenizer.no_padding()
         self.tokenizer.no_truncation()
 
     def runs(self) -> Iterator[Ids]:
         for path in self.files:
             with path.open() as lines:
-                while texts := [json.loads(line)["text"] for line in islice(lines, 1_000)]:
+                while texts := [
+                    json.loads(line)["text"] for line in itertools.islice(lines, 1_000)
+                ]:
                     rows = self.tokenizer.encode_batch_fast(texts)
-                    yield np.fromiter(chain.from_iterable(row.ids for row in rows), np.int32)
+                    yield np.concatenate([np.array(row.ids, np.int32) for row in rows])
 
     def __iter__(self) -> Iterator[dict[str, Ids]]:
         return packed(self.runs())
 
 
-@dataclass(frozen=True)
 class Unloaded:
     """A contender that is built as its epoch starts, so that building it is timed."""
 
-    build: Callable[[], Dataset]
+    def __init__(self, build: Callable[[], Dataset]) -> None:
+        self.build = build
 
     def __iter__(self) -> Iterator[Any]:
         return iter(self.build())
+
+
+def start(reader: Reader, model: Model, files: list[Path], timed: bool) -> Dataset:
+    """Builds a contender on a tokenizer that its process has never seen.
+
+    Headrace would share the words that it has learnt between files with the same bytes.
+    """
+    copy = Path(_copies().name) / "tokenizer.json"
+    copy.write_bytes(model.path.read_bytes() + b" " * next(_builds))
+    return Unloaded(partial(reader, copy, files)) if timed else reader(copy, files)
 
 
 def reference(model: Model, path: Path) -> Ids:
@@ -120,7 +136,7 @@ def reference(model: Model, path: Path) -> Ids:
     folder = path.parent / f"{path.stem}-{model.name}"
     if not folder.exists():
         with building(folder) as draft:
-            np.save(draft / "ids.npy", np.concatenate(list(Tokenizers(model, [path]).runs())))
+            np.save(draft / "ids.npy", np.concatenate(list(Tokenizers(model.path, [path]).runs())))
     ids: Ids = np.load(folder / "ids.npy", mmap_mode="r")
     return ids
 
@@ -135,24 +151,27 @@ def check(model: Model, files: list[Path], dataset: Dataset, count: int) -> None
     require(np.array_equal(ids[:count], expected[:count]), "the ids are not those of tokenizers")
 
 
-def _cases_of(model: Model, files: list[Path]) -> Iterator[Case]:
+def _case(model: Model, files: list[Path], epochs: str) -> Case:
+    def builder(reader: Reader, files: list[Path]) -> Callable[[], Dataset]:
+        return partial(start, reader, model, files, timed=epochs == "from the file")
+
     counts = [len(reference(model, path)) for path in files]
-    contenders = [Contender(OURS, partial(ours, model, files))]
+    contenders = [Contender(OURS, builder(ours, files))]
     if model.peer == "gigatoken":
-        contenders += if_installed("gigatoken", "gigatoken", partial(Gigatoken, model, files))
+        contenders += if_installed("gigatoken", "gigatoken", builder(Gigatoken, files))
         # It is only there for scale, and would take minutes over all the files.
-        contenders += [Contender("tokenizers", partial(Tokenizers, model, files[:1]), counts[0])]
+        contenders += [Contender("tokenizers", builder(Tokenizers, files[:1]), counts[0])]
     else:
-        contenders += [Contender("tokenizers", partial(Tokenizers, model, files))]
-    unloaded = [Contender(c.name, partial(Unloaded, c.build), c.items) for c in contenders]
-    targets, verify = [Faster(model.times, [model.peer])], partial(check, model, files)
-    for epochs, who, rebuild in [
-        ("from the file", unloaded, False),
-        ("first epoch", contenders, True),
-        ("later epochs", contenders, False),
-    ]:
-        name = f"{model.label}, {epochs}"
-        yield Case(name, sum(counts), who, targets, verify, per_second("tokens"), rebuild=rebuild)
+        contenders += [Contender("tokenizers", builder(Tokenizers, files))]
+    return Case(
+        f"{model.label}, {epochs}",
+        sum(counts),
+        contenders,
+        [Faster(model.times, [model.peer])],
+        partial(check, model, files),
+        per_second("tokens"),
+        rebuild=epochs != "later epochs",
+    )
 
 
 def cases(quick: bool) -> list[Case]:
@@ -160,5 +179,6 @@ def cases(quick: bool) -> list[Case]:
     for model in CASES:
         if not model.path.exists():
             sys.exit(f"{model.path} is missing. Run: python scripts/fetch_models.py")
-        found += _cases_of(model, files[: 1 if quick else model.files])
+        for epochs in ("from the file", "first epoch", "later epochs"):
+            found.append(_case(model, files[: 1 if quick else model.files], epochs))
     return found

@@ -13,19 +13,34 @@ typedef struct {
   int32_t size, best;
 } __attribute__((aligned(64))) word;
 
-INLINE int32_t pair_of(const bpe_merges *m, uint64_t left, uint64_t right, int place) {
+// A look-up whose slot has been prefetched.
+typedef struct {
+  const uint64_t *slot;
+  uint64_t key;
+  int32_t *pair; // Holds its place, and waits for its rank.
+} request;
+
+INLINE request ask(const bpe_merges *m, uint64_t left, uint64_t right, int32_t *pair) {
   uint64_t key = left << BPE_ID_BITS | right, hash = key * m->multiplier;
-  uint64_t slot = (hash ^ m->pilots[hash >> m->pilot_shift]) * BPE_SLOT_MIXER >> m->slot_shift;
-  uint64_t rank = m->slots[slot] ^ key << BPE_RANK_BITS;
-  return (rank < BPE_NO_RANK ? rank : BPE_NO_RANK) << PLACE_BITS | place;
+  const uint64_t *slot = &m->slots[(hash ^ m->pilots[hash >> m->pilot_shift]) * BPE_SLOT_MIXER >> m->slot_shift];
+  __builtin_prefetch(slot);
+  return (request){slot, key << BPE_RANK_BITS, pair};
 }
 
-INLINE void begin(const bpe_merges *m, word *w) {
-  for (int i = 0; i < LANES; i++) w->pairs[i] = NONE;
+INLINE void answer(const request *r, const request *end) {
+  for (; r < end; r++) {
+    uint64_t rank = *r->slot ^ r->key;
+    *r->pair = (rank < BPE_NO_RANK ? rank : BPE_NO_RANK) << PLACE_BITS | (*r->pair & BPE_SHORT);
+  }
+}
+
+INLINE request *begin(const bpe_merges *m, word *w, request *r) {
+  for (int i = 0; i < LANES; i++) w->pairs[i] = NONE | i;
   if (w->size > LANES)
-    for (int i = LANES; i <= BPE_SHORT; i++) w->pairs[i] = NONE;
-  for (int i = 0; i + 1 < w->size; i++) w->pairs[i] = pair_of(m, w->symbols[i], w->symbols[i + 1], i);
+    for (int i = LANES; i <= BPE_SHORT; i++) w->pairs[i] = NONE | i;
   w->alive = ~UINT64_C(0) >> (BPE_SHORT - w->size);
+  for (int i = 0, size = w->size; i + 1 < size; i++) *r++ = ask(m, w->symbols[i], w->symbols[i + 1], &w->pairs[i]);
+  return r;
 }
 
 INLINE int32_t least(const int32_t *values, int n) {
@@ -35,43 +50,49 @@ INLINE int32_t least(const int32_t *values, int n) {
   return best;
 }
 
-INLINE void merge_best(const bpe_merges *m, word *w) {
+INLINE request *merge_best(const bpe_merges *m, word *w, request *r) {
   int at = w->best & BPE_SHORT;
   uint64_t later = w->alive & ~UINT64_C(1) << at, earlier = w->alive & ((UINT64_C(1) << at) - 1);
   int gone = __builtin_ctzll(later), next = __builtin_ctzll(later & (later - 1)), previous = 63 - __builtin_clzll(earlier | 1);
-  int32_t id = w->symbols[at] = m->merged[w->best >> PLACE_BITS], is_last = next == w->size;
+  int32_t *symbols = w->symbols, id = symbols[at] = m->merged[w->best >> PLACE_BITS], has_next = next < w->size;
   w->alive ^= UINT64_C(1) << gone;
-  // At either end of the word the look-up is made all the same, and its result is overwritten or masked.
-  w->pairs[previous] = pair_of(m, w->symbols[previous], id, previous);
-  w->pairs[at] = pair_of(m, id, w->symbols[next - is_last], at) | (-is_last & NONE);
-  w->pairs[gone] = NONE;
+  w->pairs[at] |= NONE, w->pairs[gone] = NONE;
+  // At either end of the word a request is made all the same, of a pair that is always at hand, and then dropped.
+  *r = ask(m, symbols[previous] & -(at > 0), id & -(at > 0), &w->pairs[previous]), r += at > 0;
+  *r = ask(m, id & -has_next, symbols[next - !has_next] & -has_next, &w->pairs[at]);
+  return r + has_next;
 }
 
-INLINE void merge_all(const bpe_merges *m, word **active, size_t count, int lanes) {
+INLINE void merge_all(const bpe_merges *m, word **active, size_t count, int lanes, request *requests) {
   while (count) {
     size_t left = 0;
     for (size_t i = 0; i < count; i++) {
       word *w = active[left] = active[i];
       left += (w->best = least(w->pairs, lanes)) < NONE;
+      __builtin_prefetch(&m->merged[w->best < NONE ? w->best >> PLACE_BITS : 0]);
     }
+    request *r = requests;
+    for (size_t i = 0; i < left; i++) r = merge_best(m, active[i], r);
+    answer(requests, r);
     count = left;
-    for (size_t i = 0; i < count; i++) merge_best(m, active[i]);
   }
 }
 
 INLINE void merge(const bpe_merges m, int32_t *symbols, int32_t start, int32_t *ends, size_t count) {
   word words[BPE_TOGETHER], *narrow[BPE_TOGETHER], *wide[BPE_TOGETHER];
+  request requests[2 * BPE_TOGETHER + BPE_SHORT], *r = requests;
   size_t narrow_count = 0, wide_count = 0;
   int32_t *out = symbols + start;
   for (size_t i = 0; i < count; start = ends[i++]) {
     word *w = &words[i];
     w->symbols = symbols + start, w->size = ends[i] - start;
-    begin(&m, w);
+    if ((r = begin(&m, w, r)) >= requests + 2 * BPE_TOGETHER) answer(requests, r), r = requests;
     if (w->size <= LANES) narrow[narrow_count++] = w;
     else wide[wide_count++] = w;
   }
-  merge_all(&m, narrow, narrow_count, LANES);
-  merge_all(&m, wide, wide_count, BPE_SHORT + 1);
+  answer(requests, r);
+  merge_all(&m, narrow, narrow_count, LANES, requests);
+  merge_all(&m, wide, wide_count, BPE_SHORT + 1, requests);
   for (size_t i = 0; i < count; i++) {
     const word *w = &words[i];
     for (uint64_t alive = w->alive; alive & (alive - 1); alive &= alive - 1) *out++ = w->symbols[__builtin_ctzll(alive)];

@@ -80,6 +80,7 @@ KERNEL mask cl100k_starts(pattern_rule rule, window w, classes c, const uint8_t 
 KERNEL mask window_ends(pattern_rule rule, const uint8_t *p, const uint8_t *end, const uint8_t *readable) {
   size_t left = end - p;
   window w = load(p, readable - p);
+  __builtin_prefetch(p + 16 * PATTERN_WINDOW);
   mask unknown = high(w) | (left < PATTERN_WINDOW ? ~(mask)0 << left : 0);
   if (rule.family == PATTERN_DEEPSEEK)
     unknown |= between(w, '0', '9') | between(w, 0, '\t' - 1) | between(w, '\r' + 1, ' ' - 1) | equal(w, 0x7f);
