@@ -1,6 +1,7 @@
 package expr
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -35,7 +36,7 @@ func (n *Node) Blame(err error) error { return fmt.Errorf("%s: %w", n.Name(), er
 
 // UnmarshalJSON rejects unknown expressions and arguments.
 func (t *Tree) UnmarshalJSON(text []byte) (err error) {
-	if t.root, err = t.parse(text); err != nil {
+	if t.root, err = t.parse(text, json.NewDecoder(bytes.NewReader(text))); err != nil {
 		return err
 	}
 	t.placeDraws()
@@ -45,19 +46,62 @@ func (t *Tree) UnmarshalJSON(text []byte) (err error) {
 	return nil
 }
 
-func (t *Tree) parse(text []byte) (*Node, error) {
-	var written map[string]json.RawMessage
-	var name string
-	if json.Unmarshal(text, &written) != nil || json.Unmarshal(written["op"], &name) != nil {
-		return nil, fmt.Errorf(`%.60s is not an expression; write an object such as {"op":"col","path":["x"]}`, text)
+// parse reads the next expression of a text from its decoder. Operands are read as they come, so a large argument
+// is not scanned again for each expression around it.
+func (t *Tree) parse(text []byte, in *json.Decoder) (*Node, error) {
+	start := bytes.TrimLeft(text[in.InputOffset():], ", \t\r\n")
+	notAnExpression := func() error {
+		var whole json.RawMessage
+		_ = json.NewDecoder(bytes.NewReader(start)).Decode(&whole) // The text is valid JSON.
+		return fmt.Errorf(`%.60s is not an expression; write an object such as {"op":"col","path":["x"]}`, whole)
 	}
+	if open, _ := in.Token(); open != json.Delim('{') {
+		return nil, notAnExpression()
+	}
+	written := map[string]json.RawMessage{}
+	var operands []*Node
+	for in.More() {
+		key, _ := in.Token()
+		if key == "args" && bytes.HasPrefix(bytes.TrimLeft(text[in.InputOffset():], ": \t\r\n"), []byte("[")) {
+			var err error
+			if operands, err = t.parseOperands(text, in); err != nil {
+				return nil, err
+			}
+			continue
+		}
+		var value json.RawMessage
+		if err := in.Decode(&value); err != nil {
+			return nil, err
+		}
+		written[fmt.Sprint(key)] = value
+	}
+	var name string
+	if _, err := in.Token(); err != nil || json.Unmarshal(written["op"], &name) != nil {
+		return nil, notAnExpression()
+	}
+	return t.add(name, written, operands)
+}
+
+func (t *Tree) parseOperands(text []byte, in *json.Decoder) (operands []*Node, err error) {
+	for _, err = in.Token(); err == nil && in.More(); {
+		var operand *Node
+		operand, err = t.parse(text, in)
+		operands = append(operands, operand)
+	}
+	if err == nil {
+		_, err = in.Token()
+	}
+	return operands, err
+}
+
+// add binds an expression's named arguments, and lists it after its operands.
+func (t *Tree) add(name string, written map[string]json.RawMessage, operands []*Node) (*Node, error) {
 	d := definitions[name]
 	if d == nil {
 		return nil, fmt.Errorf("there is no expression %q; there are %s",
 			name, strings.Join(slices.Sorted(maps.Keys(definitions)), ", "))
 	}
-	var operands []json.RawMessage
-	if list, ok := written["args"]; ok && json.Unmarshal(list, &operands) != nil {
+	if other, ok := written["args"]; ok && string(other) != "null" {
 		return nil, fmt.Errorf(`%s: "args" must be a list of expressions`, name)
 	}
 	if d.Operands != AnyNumber && len(operands) != d.Operands {
@@ -69,12 +113,7 @@ func (t *Tree) parse(text []byte) (*Node, error) {
 	if err != nil {
 		return nil, err
 	}
-	n := &Node{Op: op, Operands: make([]*Node, len(operands)), definition: d, empty: emptyArguments(written)}
-	for i, text := range operands {
-		if n.Operands[i], err = t.parse(text); err != nil {
-			return nil, err
-		}
-	}
+	n := &Node{Op: op, Operands: operands, definition: d, empty: emptyArguments(written)}
 	t.nodes = append(t.nodes, n)
 	return n, nil
 }
