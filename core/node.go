@@ -39,6 +39,7 @@ type Node struct {
 	Warnings   []string       // About this step alone.
 	ClassNames []string       // Of a source that numbers classes.
 	SeedsHost  bool           // The step seeds the global generators of its function's processes.
+	UsesModels bool           // Its expressions load models, which Identity knows by their contents.
 	Spec       StepSpec       // Read it with OriginalSpec.
 
 	original    *Node // The step in the plan that this one is, or stands in for. It is not retained.

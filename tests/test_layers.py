@@ -46,6 +46,8 @@ GO_LAYERS = {
         "media/text/regex",
         "media/text/normalizer media/text/pretokenizer media/text/unigram media/text/wordpiece",
         "media/text/bpe",
+        "media/text/tokenizer",
+        "media/text",
         "media/image/raster",
         "media/image/codec media/image/imgproc",
         "media/image/mix",

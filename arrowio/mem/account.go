@@ -54,6 +54,9 @@ func (a *Account) root() *Account {
 	return a
 }
 
+// Charge counts memory that lies outside the pool. Negative bytes are given back.
+func (a *Account) Charge(bytes int64) { a.charge(bytes) }
+
 func (a *Account) charge(bytes int64) {
 	for ; a != nil; a = a.parent {
 		used := a.used.Add(bytes)

@@ -6,4 +6,5 @@ import (
 	_ "headrace/core/expr/lists"
 	_ "headrace/core/expr/numbers"
 	_ "headrace/core/media/image"
+	_ "headrace/core/media/text"
 )

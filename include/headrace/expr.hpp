@@ -109,6 +109,18 @@ class Expr {
     return then("pad", {{"padding", padding}}, options);
   }
 
+  // tokenizer is the path of a tokenizer.json, or of its folder.
+  Expr tokenize(const std::string &tokenizer, const Options &options = {}) const {
+    return then("tokenize", {{"tokenizer", tokenizer}}, options);
+  }
+  // The ids of this text and a second one, and the type of each.
+  Expr tokenize_pair(const std::string &tokenizer, const Expr &pair, const Options &options = {}) const {
+    return {"tokenize", {*this, pair}, Options{{"tokenizer", tokenizer}}.with(options)};
+  }
+  Expr token_type_ids(const std::string &tokenizer, const Expr &pair, const Options &options = {}) const {
+    return {"token_type_ids", {*this, pair}, Options{{"tokenizer", tokenizer}}.with(options)};
+  }
+
   Expr operator-() const { return then("neg"); }
   Expr operator~() const { return then("not"); }
 

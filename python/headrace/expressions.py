@@ -10,6 +10,7 @@ from ._errors import PlanError
 from ._expr.augmentation import AugmentationSteps
 from ._expr.images import ImageSteps
 from ._expr.literals import literal_options, plain
+from ._expr.text import TextSteps
 from ._types import dtype_name
 
 __all__ = ["Expr", "col", "stack", "where"]
@@ -22,7 +23,7 @@ def _operator(op: str, reflected: bool = False) -> Callable[[Expr, object], Expr
     return method
 
 
-class Expr(ImageSteps, AugmentationSteps):
+class Expr(ImageSteps, AugmentationSteps, TextSteps):
     """A computation on one example, for `map`, `with_columns` and `filter`. Start with `col`.
 
     Axes are the example's, so it gives the same values before and after `batch`.

@@ -6,6 +6,7 @@ import re
 from pathlib import Path
 
 import pytest
+from support.small_tokenizers import build
 
 import headrace as hr
 from headrace import Dataset, Expr, col
@@ -13,6 +14,7 @@ from headrace import Dataset, Expr, col
 HEADER = (Path(__file__).parents[2] / "include/headrace/expr.hpp").read_text()
 SAMPLES = {"vocabulary": ["a"], "boundaries": [1], "dtype": "int8"}  # Any other takes a 4.
 SAMPLES |= {"p": 0.5, "kernel_size": 3}
+SAMPLES |= {"tokenizer": build("words")}
 
 
 def refusal(expression):
@@ -37,7 +39,8 @@ METHODS = [name for name in NAMES if ARGUMENTS[name] and hasattr(Expr, name)]
 
 
 def parameters(name):
-    return list(inspect.signature(getattr(Expr, name)).parameters.values())[1:]
+    given = list(inspect.signature(getattr(Expr, name)).parameters.values())[1:]
+    return [p for p in given if p.name != "pair"]  # That is an operand.
 
 
 def required(name):

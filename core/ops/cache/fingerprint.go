@@ -78,6 +78,10 @@ func planOf(n *core.Node, numbers map[*core.Node]int) []byte {
 		}
 	}
 	unsign(step, n)
+	if n.UsesModels { // The JSON may have only a model's path, or else megabytes of it.
+		delete(step, "expression")
+		step["expressions"] = n.Identity
+	}
 	inputs := []int{}
 	for _, input := range n.Inputs {
 		inputs = append(inputs, numbers[input])

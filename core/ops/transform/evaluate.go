@@ -22,6 +22,7 @@ func describeExpressions(n *core.Node, tree *expr.Tree) (*column.Type, error) {
 	}
 	n.Name += "(expressions)"
 	n.Identify("%s", tree.Identity())
+	n.UsesModels = tree.UsesModels()
 	for _, seed := range tree.Seeds() {
 		n.AddDraw(seed)
 	}
@@ -53,6 +54,16 @@ func newEvaluator(s *core.Scope, tree *expr.Tree) *evaluator {
 		e.seeds = append(e.seeds, s.PassSeed(seed, i))
 	}
 	return e
+}
+
+// start runs the stage, and counts what its models keep against the memory limit meanwhile.
+func (e *evaluator) start(work core.Work) core.Stream {
+	closeInput, closeModels := work.Close, e.tree.OpenModels(e.scope.Memory, e.scope.Threads)
+	work.Close = func() {
+		closeInput()
+		closeModels()
+	}
+	return e.scope.Start(work)
 }
 
 // peek returns the program for the next element, or nil if that element has failed.
@@ -145,7 +156,7 @@ func mapExpressions(s *core.Scope, at *core.Position, tree *expr.Tree, parallelC
 		work.Workers = min(*parallelCalls, s.Threads)
 		work.Jobs = 4 * work.Workers
 	}
-	return s.Start(work), nil
+	return e.start(work), nil
 }
 
 // job consumes c and into, and counts the elements that fail. memory may be nil.

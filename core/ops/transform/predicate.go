@@ -96,7 +96,7 @@ func (p *Predicate) Test(s *core.Scope, at *core.Position, choose Choice) (core.
 func (p *Predicate) testByExpression(s *core.Scope, input *core.Cursor, choose Choice) core.Stream {
 	e := newEvaluator(s, p.Expression)
 	e.input = input
-	return s.Start(s.ClaimingWork(func(memory *core.JobMemory) (core.Job, error) {
+	return e.start(s.ClaimingWork(func(memory *core.JobMemory) (core.Job, error) {
 		head, program, err := e.peek()
 		if err != nil {
 			return nil, err

@@ -95,6 +95,8 @@ def _expressions(plan: dict[str, Any]) -> str:
 
 def _node(plan: dict[str, Any]) -> Node:
     options = {name: value for name, value in plan.items() if name not in ("op", "args")}
+    if isinstance(options.get("tokenizer"), dict):  # It has megabytes, which are not shown.
+        options["tokenizer"] = {"zlib": ""}
     if plan["op"] == "col":
         options.setdefault("path", [])
     return Node(plan["op"], tuple(map(_node, plan.get("args", ()))), json.dumps(options))

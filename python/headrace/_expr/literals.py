@@ -87,6 +87,8 @@ def show(value: Any) -> str:
     if isinstance(value, list):
         items = [show(item) for item in value[:6]] + ["..."] * (len(value) > 6)
         return f"[{', '.join(items)}]"
+    if isinstance(value, dict) and "zlib" in value:
+        return "<tokenizer>"
     if isinstance(value, dict):
         return str(value["float"]) if "float" in value else repr(base64.b64decode(value["bytes"]))
     return repr(value)

@@ -66,6 +66,9 @@ const maxText = 1<<31 - 1
 // NeedsLead reports whether the words depend on Split's lead.
 func (p *PreTokenizer) NeedsLead() bool { return p.needsLead }
 
+// Defers reports whether Split leaves any steps to Wrap.
+func (p *PreTokenizer) Defers() bool { return len(p.deferred) > 0 }
+
 // WithoutByteMapping returns the pre-tokenizer for a model that reads bytes, if the last step is ByteLevel. Otherwise it
 // returns p and false.
 func (p *PreTokenizer) WithoutByteMapping() (*PreTokenizer, bool) {
