@@ -4,6 +4,7 @@ import (
 	"sync"
 
 	"headrace/arrowio/mem"
+	"headrace/core/media/text/wordcache"
 )
 
 // A pool keeps a tokenizer's encoders from one chunk to the next, and between runs, so their word caches stay warm.
@@ -19,10 +20,8 @@ type pool struct {
 
 type run struct{ steps, budget, threads int }
 
-const (
-	partOfLimit  = 8        // The encoders may take an eighth of the memory limit.
-	largestCache = 64 << 20 // More words than this holds are too rare to be worth remembering.
-)
+// partOfLimit gives the encoders an eighth of the memory limit.
+const partOfLimit = 8
 
 // Open charges the tokenizer's encoders to a run's account, and bounds them by its memory limit, until done is called.
 func (t *Tokenizer) Open(a *mem.Account, threads int) (done func()) {
@@ -52,7 +51,7 @@ func (t *Tokenizer) Borrow() (e *Encoder) {
 	if last := len(p.idle) - 1; last >= 0 {
 		e, p.idle[last], p.idle = p.idle[last], nil, p.idle[:last]
 	}
-	limit := largestCache
+	limit := wordcache.BestLimit
 	for _, r := range p.runs {
 		limit = min(limit, r.budget/r.threads/4*3) // The rest is for its scratch.
 	}
