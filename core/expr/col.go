@@ -141,6 +141,9 @@ func (v *Value) get(k key) (*Value, error) {
 	if err != nil {
 		return nil, err
 	}
+	if v.entries != nil {
+		return v.entries[place], nil
+	}
 	entry, innermost := v.Item().Fields[place].Type, v.Type
 	for innermost.Elem != nil && innermost.Elem.Elem != nil {
 		innermost = innermost.Elem

@@ -11,6 +11,7 @@ type compiler struct {
 	input      *Value
 	columns    map[string]int    // The place of each of the input's fields, if it is a dict.
 	references map[string]*Value // By path, so that a routine reads each column through one slot.
+	shared     map[any]any       // See Shared.
 	targets    []*column.Type
 
 	reliesOnMasks bool
@@ -37,7 +38,7 @@ func Compile(t *Tree, in *column.Type) (*Program, error) {
 	if err := t.Check(); err != nil {
 		return nil, err
 	}
-	c := compiler{input: wholeInput(in), references: map[string]*Value{}}
+	c := compiler{input: wholeInput(in), references: map[string]*Value{}, shared: map[any]any{}}
 	if !in.Tuple {
 		c.columns = make(map[string]int, len(in.Fields))
 		for place, f := range slices.Backward(in.Fields) {
@@ -60,12 +61,25 @@ func (c *compiler) output(n *Node) (output, error) {
 	if err != nil {
 		return output{}, err
 	}
-	out := output{typ: v.Type, eval: v.evaluator(), target: -1}
-	if !v.reference && v.Type.RowWidth() > 0 {
+	return c.outputOf(v), nil
+}
+
+func (c *compiler) outputOf(v *Value) output {
+	out := output{typ: v.Type, target: -1}
+	if v.entries != nil {
+		for _, entry := range v.entries {
+			out.entries = append(out.entries, c.outputOf(entry))
+		}
+		return out
+	}
+	if out.eval = v.evaluator(); !v.reference && v.Type.RowWidth() > 0 {
 		out.target = len(c.targets)
 		c.targets = append(c.targets, v.Type)
+		if v.target != nil && *v.target < 0 {
+			*v.target = out.target
+		}
 	}
-	return out, nil
+	return out
 }
 
 func (c *compiler) value(n *Node) (v *Value, err error) {

@@ -3,6 +3,7 @@ package expr
 import (
 	"hash/fnv"
 	"math/bits"
+	"slices"
 )
 
 // Saved states depend on which seed each expression gets, and on every number that a Generator gives.
@@ -25,6 +26,11 @@ func (n *Node) Draws() *Draws {
 		return op.draws()
 	}
 	return nil
+}
+
+// IsRandom reports whether the expression, or any beneath it, is random.
+func (n *Node) IsRandom() bool {
+	return n.Draws() != nil || slices.ContainsFunc(n.Operands, (*Node).IsRandom)
 }
 
 // Generator returns the random numbers of one of r's rows. They depend on the expression's seed, the epoch and the

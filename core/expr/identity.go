@@ -29,9 +29,10 @@ type shorthand interface {
 
 // Identity returns the tree as nested calls, such as mul(col("x"), 2). It is the same however a
 // plan spells its numbers and strings, and whether or not it writes defaults out.
-func (t *Tree) Identity() string { return t.root.identity() }
+func (t *Tree) Identity() string { return t.root.Identity() }
 
-func (n *Node) identity() string {
+// Identity is Tree.Identity for the node and all beneath it.
+func (n *Node) Identity() string {
 	if op, ok := n.Op.(shorthand); ok {
 		if text, ok := op.shorthand(); ok {
 			return text
@@ -39,7 +40,7 @@ func (n *Node) identity() string {
 	}
 	var parts []string
 	for _, operand := range n.Operands {
-		parts = append(parts, operand.identity())
+		parts = append(parts, operand.Identity())
 	}
 	for _, a := range n.definition.arguments() {
 		text, empty := n.empty[a.name]

@@ -37,6 +37,8 @@ type Run struct {
 	Account *mem.Account
 	in      *column.Column
 	draw    func(step, row int) uint64
+	into    []column.Column            // As in Program.Run.
+	joints  map[*Joint][]column.Column // The results of those that have run.
 }
 
 // Type returns the type of one result.
@@ -55,23 +57,25 @@ func (p *Program) Targets() []*column.Type { return p.targets }
 // rows for each of Targets; the values are written there, and the result retains it.
 // A row that cannot be evaluated gives a *column.RowError, and one that shows a mistake in the plan a *PlanError.
 func (p *Program) Run(a *mem.Account, in *column.Column, draw func(step, row int) uint64, into []column.Column) (column.Column, error) {
-	return p.root.run(&Run{Account: a, in: in, draw: draw}, into)
+	r := &Run{Account: a, in: in, draw: draw, into: into}
+	defer r.releaseJoints()
+	return p.root.run(r)
 }
 
-func (o *output) run(r *Run, into []column.Column) (column.Column, error) {
+func (o *output) run(r *Run) (column.Column, error) {
 	switch {
 	case o.places != nil:
-		return o.runWithColumns(r, into)
+		return o.runWithColumns(r)
 	case o.eval == nil:
-		entries, err := o.runEntries(r, into)
+		entries, err := o.runEntries(r)
 		if err != nil {
 			return column.Column{}, err
 		}
 		return column.Column{Type: o.typ, Len: r.in.Len, Children: entries}, nil
-	case o.target < 0 || into == nil:
+	case o.target < 0 || r.into == nil:
 		return o.eval(r, mem.Buffer{})
 	}
-	dst := into[o.target].Flat().Data
+	dst := r.into[o.target].Flat().Data
 	out, err := o.eval(r, dst)
 	if err != nil {
 		return column.Column{}, err
@@ -84,11 +88,11 @@ func (o *output) run(r *Run, into []column.Column) (column.Column, error) {
 	return out, nil
 }
 
-func (o *output) runEntries(r *Run, into []column.Column) ([]column.Column, error) {
+func (o *output) runEntries(r *Run) ([]column.Column, error) {
 	results := make([]column.Column, len(o.entries))
 	for i := range o.entries {
 		var err error
-		if results[i], err = o.entries[i].run(r, into); err != nil {
+		if results[i], err = o.entries[i].run(r); err != nil {
 			column.ReleaseAll(results[:i])
 			return nil, err
 		}

@@ -18,7 +18,8 @@ type evaluator func(r *Run, dst mem.Buffer) (column.Column, error)
 //
 //   - a constant scalar of fixed width, from Constant;
 //   - a loop of package vector on Operands, from Apply, which its user may fuse with its own work;
-//   - a kernel, from Derive, Itemwise, Rearrange or Combine.
+//   - a kernel, from Derive, Itemwise, Rearrange, Combine or a Joint;
+//   - a dict of values, from Dict.
 type Value struct {
 	Type  *column.Type
 	Field string   // The input field that errors blame, as in ["image"][0].
@@ -32,7 +33,9 @@ type Value struct {
 	Valid    *Value // Where the result is not null; nil for wherever no operand is.
 
 	eval      evaluator
-	reference bool // It is a part of the input, passed on without a copy.
+	reference bool     // It is a part of the input, passed on without a copy.
+	entries   []*Value // Of a Dict.
+	target    *int     // Of a Joint's result: where the compiler notes its place in Program.Targets.
 }
 
 // Item returns the type beneath all of v's lists and tensors.
@@ -76,21 +79,34 @@ func (v *Value) Derive(t *column.Type, f func(r *Run, c *column.Column, dst mem.
 
 // Combine is Derive for several operands. f names the field in a row's error itself.
 func Combine(t *column.Type, operands []*Value, f func(r *Run, columns []column.Column, dst mem.Buffer) (column.Column, error)) *Value {
-	sources := make([]evaluator, len(operands))
-	for i, v := range operands {
-		sources[i] = v.evaluator()
-	}
-	return &Value{Type: t, Field: FirstField(operands), eval: func(r *Run, dst mem.Buffer) (out column.Column, err error) {
-		columns := make([]column.Column, len(sources))
-		for i, source := range sources {
-			if columns[i], err = source(r, mem.Buffer{}); err != nil {
-				column.ReleaseAll(columns[:i])
-				return column.Column{}, err
-			}
+	sources := evaluators(operands)
+	return &Value{Type: t, Field: FirstField(operands), eval: func(r *Run, dst mem.Buffer) (column.Column, error) {
+		columns, err := evaluateAll(r, sources)
+		if err != nil {
+			return column.Column{}, err
 		}
 		defer column.ReleaseAll(columns)
 		return f(r, columns, dst)
 	}}
+}
+
+func evaluators(values []*Value) []evaluator {
+	sources := make([]evaluator, len(values))
+	for i, v := range values {
+		sources[i] = v.evaluator()
+	}
+	return sources
+}
+
+func evaluateAll(r *Run, sources []evaluator) (_ []column.Column, err error) {
+	columns := make([]column.Column, len(sources))
+	for i, source := range sources {
+		if columns[i], err = source(r, mem.Buffer{}); err != nil {
+			column.ReleaseAll(columns[:i])
+			return nil, err
+		}
+	}
+	return columns, nil
 }
 
 // Itemwise returns a value of type t that broadcasts the operands to t's axes and applies f to their items.

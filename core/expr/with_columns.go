@@ -66,7 +66,7 @@ func compileChain(chain []*Tree, in *column.Type) (*Program, error) {
 }
 
 // runWithColumns changes one list of the input's columns in place, for each step in turn.
-func (o *output) runWithColumns(outer *Run, into []column.Column) (column.Column, error) {
+func (o *output) runWithColumns(outer *Run) (column.Column, error) {
 	dict := outer.in.Retain()
 	for i := 0; i < len(dict.Children) && dict.Valid.Present(); i++ {
 		dict.Children[i].Valid = kernel.BothValid(outer.Account, dict.Children[i].Valid, dict.Valid)
@@ -74,14 +74,14 @@ func (o *output) runWithColumns(outer *Run, into []column.Column) (column.Column
 	dict.Valid.Release()
 	dict.Valid = mem.Buffer{}
 
-	r := *outer
-	r.in = &dict
+	r := Run{Account: outer.Account, in: &dict, draw: outer.draw}
 	var err error
 	for i := 0; i < len(o.earlier) && err == nil; i++ {
-		err = o.earlier[i].setColumns(&r, nil)
+		err = o.earlier[i].setColumns(&r)
 	}
 	if err == nil {
-		err = o.setColumns(&r, into)
+		r.into = outer.into
+		err = o.setColumns(&r)
 	}
 	if err != nil {
 		dict.Release()
@@ -91,8 +91,9 @@ func (o *output) runWithColumns(outer *Run, into []column.Column) (column.Column
 }
 
 // setColumns changes r.in only once all the entries have read it.
-func (o *output) setColumns(r *Run, into []column.Column) error {
-	results, err := o.runEntries(r, into)
+func (o *output) setColumns(r *Run) error {
+	defer r.releaseJoints()
+	results, err := o.runEntries(r)
 	if err != nil {
 		return err
 	}

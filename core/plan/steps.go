@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"headrace/arrowio/formats/coco"
 	"headrace/arrowio/formats/csv"
 	"headrace/arrowio/formats/indexed"
 	"headrace/arrowio/formats/ipc"
@@ -34,6 +35,7 @@ var sources = map[string]func() core.Op{
 	"range":             func() core.Op { return &source.Range{} },
 	"read_arrow":        func() core.Op { return &read.Arrow{IndexedFiles: indexedFiles, MaxDepth: ipc.DefaultDepth} },
 	"read_csv":          func() core.Op { return &read.CSV{Options: csv.Defaults()} },
+	"read_coco":         func() core.Op { return &read.COCO{Options: coco.Options{Options: text.Defaults()}} },
 	"read_image_folder": func() core.Op { return &read.ImageFolder{Limit: storage.DefaultLimit} },
 	"read_jsonl":        func() core.Op { return &read.JSONL{Options: jsonl.Defaults()} },
 	"read_npy":          func() core.Op { return &read.NPY{IndexedFiles: indexedFiles} },

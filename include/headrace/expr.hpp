@@ -28,7 +28,8 @@ class Expr {
       if (count > 1) draws[place] = -1;
     }
     int numbered = 0;
-    return write({}, draws, numbered);
+    std::map<const Node *, int> calls;
+    return write({}, draws, numbered, calls);
   }
 
   // An entry of a dict or tuple, or an item of the first axis.
@@ -70,6 +71,11 @@ class Expr {
   // A size is one number, or {height, width}.
   Expr decode_image(const Options &options = {}) const { return then("decode_image", options); }
   Expr resize(const Json &size, const Options &options = {}) const { return then("resize", {{"size", size}}, options); }
+  Expr image_size(const Options &options = {}) const { return then("image_size", options); }
+  Expr aspect_bucket(const Json &sizes) const { return then("aspect_bucket", {{"sizes", sizes}}); }
+  Expr resize_to_bucket(const Json &sizes, const Options &options = {}) const {
+    return then("resize_to_bucket", {{"sizes", sizes}}, options);
+  }
   Expr center_crop(const Json &size) const { return then("center_crop", {{"size", size}}); }
   Expr random_crop(const Json &size, const Options &options = {}) const {
     return then("random_crop", {{"size", size}}, options);
@@ -171,19 +177,21 @@ class Expr {
 
   void count_uses(const Entries &entries, std::map<Place, int> &uses) const {
     for (size_t i = 0; i < node_->operands.size(); i++) node_->operands[i].count_uses(entries_of(i, entries), uses);
-    if (!is({"random_crop", "random_resized_crop", "random_flip", "color_jitter",
+    if (!is({"random_crop", "random_resized_crop", "random_flip", "color_jitter", "resize_to_bucket",
              "with_probability", "rand_augment", "trivial_augment", "auto_augment", "random_erasing", "gaussian_blur",
              "random_grayscale", "random_solarize", "random_vertical_flip", "random_rotation", "random_affine"})) return;
     if (node_->options["seed"].text() == "null") uses[{entries, node_.get()}]++;
   }
 
-  // Draws are numbered as they are met, so that the text does not depend on addresses.
-  Json write(const Entries &entries, std::map<Place, int> &draws, int &numbered) const {
+  // Draws, and calls of annotated, are numbered as they are met, so that the text does not depend on addresses.
+  Json write(const Entries &entries, std::map<Place, int> &draws, int &numbered,
+             std::map<const Node *, int> &calls) const {
     std::vector<Json> args;
     for (size_t i = 0; i < node_->operands.size(); i++) {
-      args.push_back(node_->operands[i].write(entries_of(i, entries), draws, numbered));
+      args.push_back(node_->operands[i].write(entries_of(i, entries), draws, numbered, calls));
     }
     Options all = Options{{"op", node_->op}, {"args", args}}.with(node_->options);
+    if (is({"annotated"})) all = all.with({{"call", calls.emplace(node_.get(), int(calls.size())).first->second}});
     auto shared = draws.find({entries, node_.get()});
     if (shared == draws.end()) return all.object();
     if (shared->second < 0) shared->second = numbered++;
@@ -216,19 +224,25 @@ struct NamedExpr {
 
 namespace detail {
 
-inline Expr named(const std::string &op, const std::vector<NamedExpr> &entries) {
+inline Expr named(const std::string &op, const std::vector<NamedExpr> &entries, std::vector<Expr> values = {},
+                  const Options &options = {}) {
   std::vector<std::string> names;
-  std::vector<Expr> values;
   for (const NamedExpr &entry : entries) {
     names.push_back(entry.name);
     values.push_back(entry.value);
   }
-  return {op, values, {{"names", names}}};
+  return {op, values, Options{{"names", names}}.with(options)};
 }
 
 }  // namespace detail
 
 inline Expr dict(const std::vector<NamedExpr> &entries) { return detail::named("dict", entries); }
+
+// A dict of "image" and of the labels, which follow it: annotated(image, {{"boxes", col("boxes")}}). Its entries share
+// their draws within one step of a dataset.
+inline Expr annotated(const Expr &image, const std::vector<NamedExpr> &labels, const Options &options = {}) {
+  return detail::named("annotated", labels, {image}, options);
+}
 
 }  // namespace headrace
 

@@ -42,6 +42,10 @@ inline Dataset read_image_folder(const Json &root, const Options &options = {}) 
   return Dataset::step("read_image_folder", options.with({{"root", root}}));
 }
 
+inline Dataset read_coco(const Json &json, const Json &root, const Options &options = {}) {
+  return Dataset::step("read_coco", options.with({{"paths", std::vector<Json>{json, root}}}));
+}
+
 // Entries of read_tfrecord's list of "features".
 inline Json fixed_len_feature(const std::string &name, const std::vector<int64_t> &shape, const std::string &dtype,
                               const Json &default_value = nullptr) {

@@ -9,6 +9,7 @@ for x, y in train.batch(256).to_torch():
 """
 
 from . import _pickles, _stored  # noqa: F401  (_pickles registers how steps are pickled.)
+from ._annotated import annotated
 from ._dataset import AUTOTUNE, Dataset
 from ._errors import DataError, Error, MemoryLimitError, PipelineWarning, PlanError, StateError
 from ._iterator import Iterator
@@ -16,6 +17,7 @@ from ._native.library import memory_usage
 from ._ragged import Ragged
 from ._readers.arrays import read_npy, read_tokens
 from ._readers.arrow import read_arrow
+from ._readers.coco import read_coco
 from ._readers.files import read_image_folder, read_webdataset
 from ._readers.parquet import read_parquet
 from ._readers.text import read_csv, read_jsonl, read_text
@@ -40,9 +42,11 @@ __all__ = [
     "StateError",
     "TensorSpec",
     "VarLenFeature",
+    "annotated",
     "col",
     "memory_usage",
     "read_arrow",
+    "read_coco",
     "read_csv",
     "read_image_folder",
     "read_jsonl",

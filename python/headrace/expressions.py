@@ -10,6 +10,7 @@ from ._errors import PlanError
 from ._expr.augmentation import AugmentationSteps
 from ._expr.images import ImageSteps
 from ._expr.literals import literal_options, plain
+from ._expr.node import Calls
 from ._expr.text import TextSteps
 from ._types import dtype_name
 
@@ -190,14 +191,15 @@ def _listed(values: object, name: str) -> object:
     return values if isinstance(values, set | frozenset) else list(values)
 
 
-def to_plan(structure: object) -> dict[str, Any] | None:
+def to_plan(structure: object, calls: Calls | None = None) -> dict[str, Any] | None:
     """Return the plan of an expression, or of tuples and dicts of them; else None."""
+    calls = {} if calls is None else calls
     if isinstance(structure, Expr):
-        return structure._plan()
+        return structure._plan(calls)
     if not isinstance(structure, tuple | Mapping):
         return None
     entries = structure if isinstance(structure, tuple) else structure.values()
-    args = [to_plan(entry) for entry in entries]
+    args = [to_plan(entry, calls) for entry in entries]
     if not args or None in args:
         return None
     if isinstance(structure, tuple):
@@ -207,7 +209,8 @@ def to_plan(structure: object) -> dict[str, Any] | None:
 
 def with_columns_plan(mapping: Mapping[str, object]) -> dict[str, Any]:
     """Return the plan that adds or replaces entries of a dict. A constant fills its column."""
-    args = [to_plan(value) or _lift(value)._plan() for value in mapping.values()]
+    calls: Calls = {}
+    args = [to_plan(value, calls) or _lift(value)._plan(calls) for value in mapping.values()]
     return {"op": "with_columns", "names": _names(mapping), "args": args}
 
 

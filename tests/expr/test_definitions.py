@@ -15,6 +15,7 @@ HEADER = (Path(__file__).parents[2] / "include/headrace/expr.hpp").read_text()
 SAMPLES = {"vocabulary": ["a"], "boundaries": [1], "dtype": "int8"}  # Any other takes a 4.
 SAMPLES |= {"p": 0.5, "kernel_size": 3}
 SAMPLES |= {"tokenizer": build("words")}
+SAMPLES["sizes"] = [[4, 4]]
 
 
 def refusal(expression):
@@ -56,7 +57,7 @@ def not_at_their_defaults(expression):
 
 def test_only_the_forms_with_a_notation_of_their_own_lack_a_method():
     lacking = {name for name in NAMES if ARGUMENTS[name]} - set(METHODS)
-    assert lacking == {"col", "literal", "get", "slice", "dict", "with_columns"}
+    assert lacking == {"col", "literal", "get", "slice", "dict", "with_columns", "annotated"}
 
 
 @pytest.mark.parametrize("name", METHODS)

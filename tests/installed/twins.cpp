@@ -18,6 +18,8 @@ static std::map<std::string, hr::Dataset> twins() {
   hr::Expr crop = picture.random_crop(8);
   std::vector<hr::Json> features = {hr::fixed_len_feature("label", {}, "int64"), hr::var_len_feature("boxes", "float32"),
                                     hr::fixed_len_feature("absent", {2}, "int64", {1, 2})};
+  hr::Expr scene = hr::annotated(col("image").decode_image().random_flip(), {{"boxes", col("boxes")}}, {{"min_size", 2}});
+  std::vector<std::vector<int>> sizes = {{8, 8}, {6, 12}};
   return {
       {"images", shards.shuffle(5).map(hr::dict({{"x", image}, {"y", col("cls")}})).repeat(2).batch(3).with_options({{"seed", 7}})},
       {"image_steps", shards.map(hr::tuple({picture.resize({20, 24}).center_crop(12), picture.random_crop(8, {{"seed", 1}}),
@@ -29,6 +31,8 @@ static std::map<std::string, hr::Dataset> twins() {
            picture.pad({1, 2}, {{"padding_mode", "edge"}}).normalize(0.5, 0.2).random_erasing({{"value", "random"}})}))},
       {"masks", shards.map(hr::tuple({crop - crop, hr::stack({crop, crop}), crop - picture.random_crop(8), crop,
                                       (picture / 64).cast("uint8").as_mask().transpose({1, 0, 2}).resize(7)}))},
+      {"annotated", hr::read_coco("coco/instances.json", "coco/images").map(hr::tuple({scene["image"], scene["boxes"]}))},
+      {"aspects", shards.map(hr::tuple({col("jpg").image_size().aspect_bucket(sizes), picture.resize_to_bucket(sizes)}))},
       {"arithmetic", numbers.map(hr::tuple({x + 1, 2 - x, x * 1e-5, x / 1e16, hr::floor_div(x, 4), x % 7, -x, ~x, x & 6, x | 1,
                                             x ^ 3, x * 100.0, x.abs(), x.log1p(), x * hr::literal(2.0, "float32")}))},
       {"comparisons", numbers.map(hr::tuple({x == 5, x != 5, x < 9, x <= 8, x > 8, x >= 8, x.is_null(), x.clip(9, 20),

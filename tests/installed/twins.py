@@ -50,11 +50,17 @@ def twins():
     chosen = numbers.filter(x % 2 == 0).take_while(x != 62).shard(2, 1).shuffle(4, seed=3)
     pairs = shards.repeat_each(2).map((image, col("cls"))).batch(4)
     halves = numbers.random_split([0.5, 0.5], 2)
+    sizes = [(8, 8), (6, 12)]
+    scene = hr.annotated(col("image").decode_image().random_flip(), col("boxes"), min_size=2)
+    bucketed = (col("jpg").image_size().aspect_bucket(sizes), picture.resize_to_bucket(sizes))
+    coco = hr.read_coco("coco/instances.json", "coco/images")
     return {
         "images": images.with_options(seed=7),
         "image_steps": shards.map(image_steps),
         "augmentations": shards.map(augmentations),
         "masks": shards.map((*draws, classes.transpose(1, 0, 2).resize(7))),
+        "annotated": coco.map((scene["image"], scene["boxes"])),
+        "aspects": shards.map(bucketed),
         "arithmetic": numbers.map(arithmetic),
         "comparisons": numbers.map(comparisons),
         "shapes": ids.map(shapes),

@@ -79,11 +79,19 @@ def datasets(cache):
     }
 
 
+# Those that there were when the samples were stored.
+PUBLIC_NAMES = """
+DataError Dataset Error Expr FixedLenFeature Iterator MemoryLimitError PipelineWarning PlanError
+Ragged StateError TensorSpec VarLenFeature col memory_usage read_arrow read_csv read_image_folder
+read_jsonl read_npy read_parquet read_text read_tfrecord read_tokens read_webdataset stack where
+"""
+
+
 def values():
     errors = hr.Error, hr.PlanError, hr.DataError, hr.StateError, hr.MemoryLimitError
     return [
         *(kind("the cause") for kind in (*errors, hr.PipelineWarning)),
-        *(getattr(hr, name) for name in hr.__all__ if name != "AUTOTUNE"),
+        *(getattr(hr, name) for name in PUBLIC_NAMES.split()),
         FEATURES,
         PAIR,
         hr.Ragged([1, 2, 3], [0, 1, 3]),

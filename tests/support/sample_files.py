@@ -10,6 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet
 
+from support import coco_files
 from support.pictures import encode, photo
 from support.tfrecords import example, frame
 
@@ -91,6 +92,7 @@ def contents():
     return {
         **part_files(0),
         **part_files(1),
+        **coco_files.contents(),
         **{f"photos/{('cat', 'dog')[n % 2]}/{n}.jpg": jpeg(n) for n in range(6)},
         **{f"data/train-{n:03}.tfrecord.gz": one_record for n in range(128)},
         "mnist.npz": saved(lambda out: np.savez(out, **digits)),

@@ -9,12 +9,10 @@ import (
 	"path"
 	"slices"
 	"strings"
-	"sync"
 
 	"headrace/arrowio/column"
 	"headrace/arrowio/formats"
 	"headrace/arrowio/mem"
-	"headrace/arrowio/parallel"
 	"headrace/arrowio/storage"
 	"headrace/arrowio/storage/filelist"
 	"headrace/arrowio/storage/objectstore"
@@ -102,47 +100,13 @@ func (f *Folder) Type() *column.Type { return recordType }
 // Read passes out the given rows, in order. A file that cannot be read fails in its place, with an
 // error that does not name it.
 func (f *Folder) Read(ctx context.Context, a *mem.Account, rows []int, out formats.Sink) {
-	offsets, bounds := mem.Make[int64](a, len(rows)+1)
-	labels, names := make([]int64, len(rows)), make([]string, len(rows))
-	bounds[0] = 0
+	files, labels, names := make([]storage.File, len(rows)), make([]int64, len(rows)), make([]string, len(rows))
 	for i, row := range rows {
-		file := f.Files[row]
-		labels[i], names[i] = f.Labels[row], strings.ToValidUTF8(file.Name, "\uFFFD")
-		if bounds[i+1] = bounds[i]; file.Size <= int64(f.limit) {
-			bounds[i+1] += file.Size
-		}
-	}
-	images := column.Column{
-		Type: column.Scalar(column.Bytes), Len: len(rows), Offsets: offsets, Data: a.Alloc(int(bounds[len(rows)])),
+		files[i], labels[i], names[i] = f.Files[row], f.Labels[row], strings.ToValidUTF8(f.Files[row].Name, "\uFFFD")
 	}
 	errs := make([]error, len(rows))
-	var requests sync.WaitGroup
-	for i, row := range rows {
-		read := func() { errs[i] = f.readImage(ctx, f.Files[row], images.BytesAt(i)) }
-		if f.Files[row].Remote() {
-			requests.Go(func() {
-				defer parallel.Recover(&errs[i])
-				read()
-			})
-		} else {
-			read()
-		}
-	}
-	requests.Wait()
-	var failures []formats.Failure
-	for i, err := range errs {
-		if err != nil {
-			failures = append(failures, formats.Failure{Row: i, Err: err})
-		}
-	}
+	images := formats.ReadWhole(ctx, a, files, f.limit, errs)
 	formats.Deliver(out, column.Column{Type: recordType, Len: len(rows), Children: []column.Column{
 		images, column.FromValues(a, column.Int64, labels), column.FromStrings(a, column.String, names),
-	}}, failures)
-}
-
-func (f *Folder) readImage(ctx context.Context, file storage.File, into []byte) error {
-	if file.Size > int64(f.limit) {
-		return f.limit.Exceeded("the file", uint64(file.Size))
-	}
-	return storage.ReadFile(ctx, file, into)
+	}}, formats.Failures(errs))
 }

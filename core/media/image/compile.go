@@ -30,7 +30,11 @@ type compiler struct {
 func compileRecipe(steps []*expr.Node, shape []int, mask bool) (*recipe, error) {
 	c := compiler{recipe: &recipe{mask: mask, dtype: column.Uint8, maxPixels: defaultMaxPixels}}
 	c.h, c.w, c.channels = column.Unknown, column.Unknown, column.Unknown
-	if !isDecode(steps[0]) {
+	if len(steps) == 0 {
+		if err := c.begin(shape); err != nil {
+			return nil, err
+		}
+	} else if !isDecode(steps[0]) {
 		if err := c.begin(shape); err != nil {
 			return nil, steps[0].Blame(err)
 		}

@@ -11,8 +11,10 @@ import (
 )
 
 func init() {
-	register(expr.Definition{Name: "decode_image", Op: &decodeImage{Mode: "RGB", MaxPixels: defaultMaxPixels}, Decodes: true})
+	register(expr.Definition{Name: "decode_image", Op: &defaultDecoding, Decodes: true})
 }
+
+var defaultDecoding = decodeImage{Mode: "RGB", MaxPixels: defaultMaxPixels}
 
 // modeIndex is the mode that gives a mask.
 const modeIndex = "index"

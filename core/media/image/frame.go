@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"headrace/core/media/image/codec"
+	"headrace/core/media/image/geometry"
 	"headrace/core/media/image/raster"
 )
 
@@ -35,6 +36,8 @@ type frame struct {
 
 	canvas int // which of the workspace's canvases is free
 	skips  int // how many of the next actions with_probability has ruled out
+
+	trail *geometry.Trail // Every method that moves pixels adds to it. It is nil unless labels follow the picture.
 }
 
 // start forgets the pending steps, and makes the frame a whole source of w by h.
@@ -48,6 +51,12 @@ func (f *frame) size() (w, h int) { return f.window.W, f.window.H }
 
 // crop keeps r, which lies within the frame.
 func (f *frame) crop(r raster.Rect) {
+	f.trail.Crop(r.X, r.Y, r.W, r.H)
+	f.narrow(r)
+}
+
+// narrow is crop, without a mark on the trail.
+func (f *frame) narrow(r raster.Rect) {
 	if f.mirrored {
 		r.X = f.window.W - r.X - r.W
 	}
@@ -71,13 +80,14 @@ func (f *frame) cropPadded(r raster.Rect, fill []byte) error {
 		f.crop(r)
 		return nil
 	}
+	f.trail.Crop(r.X, r.Y, r.W, r.H)
 	canvas, err := f.newCanvas(r.W, r.H)
 	if err != nil {
 		return err
 	}
 	repeat(canvas.Data[:r.H*canvas.Stride], fill)
 	if inside.W > 0 && inside.H > 0 {
-		f.crop(inside)
+		f.narrow(inside)
 		err = f.render(canvas.Crop(raster.Rect{X: x - r.X, Y: y - r.Y, W: inside.W, H: inside.H}), nil)
 	}
 	f.adopt(canvas)
@@ -96,9 +106,16 @@ func (f *frame) resize(w, h int, with filter) error {
 			return err
 		}
 	}
+	f.trail.Resize(w, h)
 	f.resampled, f.filter = true, with
 	f.window, f.sizeW, f.sizeH = raster.Rect{X: 0, Y: 0, W: w, H: h}, w, h
 	return nil
+}
+
+// mirror swaps left and right.
+func (f *frame) mirror() {
+	f.trail.Mirror()
+	f.mirrored = !f.mirrored
 }
 
 // settle carries out the pending steps. The source is then dense, and may be changed in place.
@@ -127,6 +144,13 @@ func (f *frame) newCanvas(w, h int) (raster.Pixels, error) {
 func (f *frame) adopt(canvas raster.Pixels) {
 	f.source, f.encoded, f.owned, f.canvas = canvas, false, true, 1-f.canvas
 	f.start(canvas.W, canvas.H)
+}
+
+func (f *frame) checkSize() error {
+	if w, h := f.size(); w*h > f.maxPixels {
+		return f.tooLarge(w, h)
+	}
+	return nil
 }
 
 func (f *frame) tooLarge(w, h int) error {
@@ -171,7 +195,7 @@ func (f *frame) render(dst raster.Pixels, as *format) error {
 		f.write(f.source.Crop(needed), dst, as)
 		return nil
 	}
-	src, err := w.decoder.Decode(&f.file, needed, shrink)
+	src, err := w.decode(&f.file, needed, shrink)
 	if err == nil {
 		f.write(src, dst, as)
 	}

@@ -110,6 +110,7 @@ func (f *frame) padWithImage(by padding, mode paddingMode) error {
 	if err != nil {
 		return err
 	}
+	f.trail.Crop(-left, -top, canvas.W, canvas.H)
 	if err := f.render(canvas.Crop(raster.Rect{X: left, Y: top, W: w, H: h}), nil); err != nil {
 		return err
 	}

@@ -15,7 +15,9 @@ type randomFlip struct {
 
 func (s *randomFlip) add(*compiler) (action, error) {
 	return func(f *frame, g expr.Generator) error {
-		f.mirrored = f.mirrored != (g.Uniform(0, 1) < s.P)
+		if g.Uniform(0, 1) < s.P {
+			f.mirror()
+		}
 		return nil
 	}, checkProbability(s.P)
 }
@@ -35,4 +37,7 @@ func (s *randomVerticalFlip) add(*compiler) (action, error) {
 	}, checkProbability(s.P)
 }
 
-func (f *frame) flipVertically() { f.upsideDown = !f.upsideDown }
+func (f *frame) flipVertically() {
+	f.trail.FlipVertically()
+	f.upsideDown = !f.upsideDown
+}

@@ -49,30 +49,42 @@ func (p *recipe) run(a *mem.Account, src input, generators []expr.Generator, dst
 	work := borrowWorkspace(a)
 	defer work.release()
 	defer catchRefusal(&err)
-	f := &work.frame
-	*f = frame{work: work, maxPixels: p.maxPixels}
-	if err := p.open(f, src); err != nil {
+	if err := p.open(work, src); err != nil {
 		return err
 	}
+	return p.apply(&work.frame, generators, dst)
+}
+
+func (p *recipe) act(f *frame, generators []expr.Generator) error {
 	for i, act := range p.actions {
 		if err := act(f, generators[i]); err != nil {
 			return err
 		}
 	}
+	return nil
+}
 
-	w, h := f.size()
-	if w*h > f.maxPixels {
-		return f.tooLarge(w, h)
+// apply is the part of run that follows open.
+func (p *recipe) apply(f *frame, generators []expr.Generator, dst func(shape []int) ([]byte, error)) error {
+	if err := p.act(f, generators); err != nil {
+		return err
 	}
+	if err := f.checkSize(); err != nil {
+		return err
+	}
+	w, h := f.size()
 	stride := w * f.channels * p.dtype.Width()
-	out, err := dst(p.resultShape(&work.shape, h, w, f.channels))
+	out, err := dst(p.resultShape(&f.work.shape, h, w, f.channels))
 	if err != nil {
 		return errNoMemory
 	}
 	return f.render(raster.Pixels{Data: out, W: w, H: h, Channels: f.channels, Stride: stride}, p.format)
 }
 
-func (p *recipe) open(f *frame, src input) error {
+// open makes the workspace's frame the whole of an image.
+func (p *recipe) open(work *workspace, src input) error {
+	f := &work.frame
+	*f = frame{work: work, maxPixels: p.maxPixels}
 	if p.decoding != nil {
 		err := f.file.Open(src.Data, p.decoding)
 		f.encoded, f.channels = true, p.decoding.Mode.Channels()

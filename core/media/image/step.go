@@ -6,12 +6,10 @@
 package image
 
 import (
-	"errors"
 	"fmt"
 	"slices"
 
 	"headrace/arrowio/column"
-	"headrace/arrowio/mem"
 	"headrace/core/expr"
 	"headrace/core/expr/kernel"
 )
@@ -50,32 +48,41 @@ func (inRecipe) Check(n *expr.Node) error {
 
 // Compile makes one recipe of the call and the steps before it.
 func (inRecipe) Compile(c *expr.Call) (*expr.Value, error) {
-	steps := []*expr.Node{c.Node}
-	for n := c.Node; !isDecode(n) && isStep(n.Operands[0]); n = n.Operands[0] {
-		steps = append(steps, n.Operands[0])
-	}
-	slices.Reverse(steps)
-	source, err := c.Compile(steps[0].Operands[0])
+	p, views, err := compileChain(c, c.Node)
 	if err != nil {
 		return nil, err
 	}
-	if err := checkSource(steps[0], source); err != nil {
-		return nil, err
+	image, _ := views.add(p, untraced)
+	return image, nil
+}
+
+// compileChain returns the recipe of the steps that end at last, and the views of its source. If last is no step,
+// the recipe only copies its value.
+func compileChain(c *expr.Call, last *expr.Node) (*recipe, *viewSet, error) {
+	var steps []*expr.Node
+	first, n := c.Node, last
+	for isStep(n) && (steps == nil || !isDecode(first)) {
+		steps, first, n = append(steps, n), n, n.Operands[0]
+	}
+	slices.Reverse(steps)
+	source, err := c.Compile(n)
+	if err != nil {
+		return nil, nil, err
+	}
+	if err := checkSource(first, source); err != nil {
+		return nil, nil, err
 	}
 	p, err := compileRecipe(steps, source.Type.Shape, source.Type.IsMask())
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	if err := kernel.CheckSize(p.shape); err != nil {
-		return nil, c.Node.Blame(err)
+		return nil, nil, last.Blame(err)
 	}
 	if p.reliesOnMask {
 		c.RelyOnMasks()
 	}
-	t := column.TensorOf(column.Scalar(p.dtype).AsMask(p.mask && p.format == nil), p.shape...)
-	return source.Derive(t, func(r *expr.Run, in *column.Column, dst mem.Buffer) (column.Column, error) {
-		return p.runRows(r, in, source.Field, t, dst)
-	}), nil
+	return p, viewsOf(c, first, source), nil
 }
 
 func checkSource(first *expr.Node, v *expr.Value) error {
@@ -94,41 +101,4 @@ func checkSource(first *expr.Node, v *expr.Value) error {
 		cure += `, which cast("uint8") makes of values from 0 to 255`
 	}
 	return fmt.Errorf("%s cannot be applied to %s; %s", first.Name(), v, cure)
-}
-
-// runRows returns a column of type t, with the recipe's result for each row of the field in.
-func (p *recipe) runRows(r *expr.Run, in *column.Column, field string, t *column.Type, dst mem.Buffer) (column.Column, error) {
-	out, err := kernel.NewRowWriter(r.Account, t, in.Len, dst)
-	if err != nil {
-		return column.Column{}, err
-	}
-	defer out.Release()
-	generators := make([]expr.Generator, len(p.actions))
-	var src input
-	for row := range in.Len {
-		if in.IsNull(row) {
-			return column.Column{}, kernel.RowErrorf(row, "is null, where an image is expected")
-		}
-		if in.Type.Kind == column.Bytes {
-			src.Data = in.BytesAt(row)
-		} else {
-			from, to := in.Span(row, row+1)
-			pixels := &in.Children[0]
-			if pixels.Valid.Present() && slices.Contains(pixels.Valid.Bytes[from:to], 0) {
-				return column.Column{}, kernel.RowErrorf(row, "has null pixels, which fill_null would replace")
-			}
-			src = input{Data: pixels.Data.Bytes[from:to], Shape: in.ShapeAt(row, src.Shape[:0])}
-		}
-		for i, draws := range p.draws {
-			if draws != nil {
-				generators[i] = draws.Generator(r, row)
-			}
-		}
-		if err := p.run(r.Account, src, generators, out.Next); errors.Is(err, errChannelsFirst) {
-			return column.Column{}, &expr.PlanError{Message: (&column.RowError{Field: field, Reason: err.Error()}).Error()}
-		} else if err != nil {
-			return column.Column{}, &column.RowError{Row: row, Reason: err.Error()}
-		}
-	}
-	return out.Column(), nil
 }

@@ -3,6 +3,7 @@ package image
 import (
 	"math"
 
+	"headrace/core/media/image/geometry"
 	"headrace/core/media/image/imgproc"
 	"headrace/core/media/image/raster"
 )
@@ -86,6 +87,7 @@ func (f *frame) warp(m affine, w, h int, with filter, fill []byte) error {
 	if m == translation(0, 0) && w == f.window.W && h == f.window.H {
 		return nil
 	}
+	f.trail.Warp(geometry.Matrix(m), w, h)
 	return f.redraw(w, h, func(src, dst raster.Pixels) {
 		background := f.work.rows.Take(dst.Stride)
 		repeat(background[:dst.Stride], fill)

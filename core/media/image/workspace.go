@@ -19,6 +19,7 @@ type workspace struct {
 	frame    frame
 	composed format // a recipe's format, after the tables of the image in hand
 	counts   imgproc.Histogram
+	sharing  sharing
 	shape    [3]int
 }
 
@@ -39,6 +40,7 @@ func borrowWorkspace(a *mem.Account) *workspace {
 
 func (w *workspace) release() {
 	w.frame = frame{} // it points into the caller's memory
+	w.sharing = sharing{}
 	w.decoder.Detach()
 	for _, b := range w.buffers() {
 		b.Detach()

@@ -2,6 +2,7 @@ package read
 
 import (
 	"headrace/arrowio/column"
+	"headrace/arrowio/storage"
 	"headrace/core"
 	"headrace/core/ops"
 	"headrace/core/random"
@@ -18,6 +19,23 @@ func tagFiles(s *core.Scope) func(row int64) core.Tag {
 	return func(row int64) core.Tag {
 		return core.Tag{Key: random.Hash(random.HashText(files[row].Name), 0), Origin: first.Record(row)}
 	}
+}
+
+// fetchesFiles completes a table that reads a file for each row, from the store that holds the one given.
+func fetchesFiles(s *core.Scope, t *core.Table, file storage.File) {
+	if t.Waits = true; file.Remote() && s.Ahead {
+		t.RemoteRows = min(ops.FetchRows(*t, 0), 10) // Each is a request.
+	} else if file.Remote() {
+		t.RemoteRows = 1
+	}
+}
+
+func asInts(rows []int64) []int {
+	numbers := make([]int, len(rows))
+	for i, row := range rows {
+		numbers[i] = int(row)
+	}
+	return numbers
 }
 
 // A rowSink tags the records that a format gives for a list of rows.

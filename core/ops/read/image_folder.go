@@ -45,20 +45,11 @@ func (r *ImageFolder) Index(s *core.Scope) core.Index {
 	index := core.Index{Len: s.Node.Length, Table: core.Table{
 		RowBytes: int(s.Node.Listing.Summary.Bytes / s.Node.Length),
 		SizeOf:   func(row int64) int { return int(min(r.folder.Files[row].Size, int64(r.Limit))) },
-		Waits:    true,
 		Fetch: func(rows []int64, emit core.Emit) {
-			numbers := make([]int, len(rows))
-			for i, row := range rows {
-				numbers[i] = int(row)
-			}
-			r.folder.Read(s.Context, s.Memory, numbers, &rowSink{s, rows, tag, emit})
+			r.folder.Read(s.Context, s.Memory, asInts(rows), &rowSink{s, rows, tag, emit})
 		},
 	}}
-	if r.folder.Files[0].Remote() && s.Ahead {
-		index.RemoteRows = min(ops.FetchRows(index.Table, 0), 10) // Each is a request.
-	} else if r.folder.Files[0].Remote() {
-		index.RemoteRows = 1
-	}
+	fetchesFiles(s, &index.Table, r.folder.Files[0])
 	return index
 }
 

@@ -51,6 +51,26 @@ class ImageSteps(Node):
         """
         return self._then("resize", size=size, interpolation=interpolation, max_size=max_size)
 
+    def image_size(self: _E, exif_orientation: bool = False) -> _E:
+        """Return the height and width of an image file, as int64, without decoding it."""
+        return self._then("image_size", exif_orientation=exif_orientation)
+
+    def aspect_bucket(self: _E, sizes: Sequence[Sequence[int]]) -> _E:
+        """Return the index of the size that `resize_to_bucket` gives a height and width."""
+        return self._then("aspect_bucket", sizes=sizes)
+
+    def resize_to_bucket(
+        self: _E,
+        sizes: Sequence[Sequence[int]],
+        crop: Literal["center", "random"] = "center",
+        interpolation: Interpolation = None,
+        seed: int | None = None,
+    ) -> _E:
+        """Scale to cover the `(height, width)` that is nearest in aspect ratio, and crop to it."""
+        return self._then(
+            "resize_to_bucket", sizes=sizes, crop=crop, interpolation=interpolation, seed=seed
+        )
+
     def center_crop(self: _E, size: Size) -> _E:
         """Cut out the middle."""
         return self._then("center_crop", size=size)

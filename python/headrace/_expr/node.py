@@ -32,6 +32,7 @@ _INFIX = {
 _PREFIX = {"neg": "-", "not": "~"}
 
 _Uses = dict[tuple[int, ...], list[dict[str, Any]]]
+Calls = dict[int, int]  # A number for each call of `annotated` in one step, by its node's id.
 
 
 @functools.cache
@@ -64,24 +65,26 @@ class Node:
         given = {name: plain(value) for name, value in options.items() if value is not None}
         return type(self)(op, (self, *others), json.dumps(given))
 
-    def _plan(self) -> dict[str, Any]:
+    def _plan(self, calls: Calls) -> dict[str, Any]:
         """Return one formula's JSON, in which the copies of one random step share a draw."""
         uses: _Uses = {}
-        plan = self._expand(uses, ())
+        plan = self._expand(uses, calls, ())
         for number, copies in enumerate(copies for copies in uses.values() if len(copies) > 1):
             for copy in copies:
                 copy["draw"] = number
         return plan
 
-    def _expand(self, uses: _Uses, entry: tuple[int, ...]) -> dict[str, Any]:
+    def _expand(self, uses: _Uses, calls: Calls, entry: tuple[int, ...]) -> dict[str, Any]:
         """`entry` names the entries of the stacks that this lies in, which draw for themselves."""
         args = [
-            arg._expand(uses, (*entry, id(self), i) if self._op == "stack" else entry)
+            arg._expand(uses, calls, (*entry, id(self), i) if self._op == "stack" else entry)
             for i, arg in enumerate(self._args)
         ]
         plan = {"op": self._op, **({"args": args} if args else {}), **json.loads(self._options)}
         if _is_random(getattr(type(self), self._op, None)) and "seed" not in plan:
             uses.setdefault((*entry, id(self)), []).append(plan)
+        if self._op == "annotated":
+            plan["call"] = calls.setdefault(id(self), len(calls))
         return plan
 
     def _operand(self) -> str:
@@ -108,5 +111,8 @@ class Node:
             return f"where{args!r}"
         if op == "stack":
             return f"stack({list(args)!r})"
+        if op == "annotated":
+            given = zip(options["names"], args[1:], strict=True)
+            return f"annotated({', '.join([repr(args[0]), *(f'{n}={a!r}' for n, a in given)])})"
         named = [f"{name}={show(value)}" for name, value in options.items()]
         return f"{args[0]._operand()}.{op}({', '.join([*map(repr, args[1:]), *named])})"

@@ -26,6 +26,11 @@ func readOrientation(exif []byte) orientation {
 	return orientation{}
 }
 
+// Orientation tells what Decode does to the stored pixels, in this order.
+func (f *File) Orientation() (transposed, mirrored, flipped bool) {
+	return f.orientation.transposed, f.orientation.reverseX, f.orientation.reverseY
+}
+
 // stored maps a region of an upright image of w by h to the stored image.
 func (o orientation) stored(r raster.Rect, w, h int) raster.Rect {
 	if o.reverseX {

@@ -16,6 +16,17 @@ func (r Rect) Intersect(s Rect) Rect {
 	return Rect{x, y, w, h}
 }
 
+// Union returns the least region that holds both r and other. One without pixels counts for nothing.
+func (r Rect) Union(other Rect) Rect {
+	if r.W*r.H == 0 {
+		return other
+	} else if other.W*other.H == 0 {
+		return r
+	}
+	x, y := min(r.X, other.X), min(r.Y, other.Y)
+	return Rect{x, y, max(r.X+r.W, other.X+other.W) - x, max(r.Y+r.H, other.Y+other.H) - y}
+}
+
 // Pixels is a view of a uint8 image.
 type Pixels struct {
 	Data           []byte // starts at the first pixel, and may run past the last
