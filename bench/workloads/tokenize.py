@@ -52,6 +52,9 @@ class Model:
 
 CASES = [
     Model("GPT-2", "gpt2", "gigatoken", 1),
+    Model("BERT (WordPiece)", "bert-base-uncased", "tokenizers", 20),
+    Model("T5 (Unigram)", "t5-small", "tokenizers", 20),
+    Model("XLM-R (Unigram)", "xlm-roberta-base", "tokenizers", 20),
 ]
 
 

@@ -95,8 +95,9 @@ func (c *config) split() (step, error) {
 	if err := c.Behavior.check(); err != nil {
 		return step{}, err
 	}
-	if c.Pattern.Regex != nil && c.Behavior == isolated {
-		if known, ok := pattern.Recognize(*c.Pattern.Regex); ok {
+	if c.Pattern.Regex != nil {
+		known, ok := pattern.Recognize(*c.Pattern.Regex)
+		if ok && (c.Behavior == isolated || c.Behavior == removed && c.Invert && known.Tiles()) {
 			return cutByPattern(known), nil
 		}
 	}

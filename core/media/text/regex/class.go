@@ -30,27 +30,42 @@ func (p *parser) countClass() {
 
 // bracketed reads what follows an opening bracket.
 func (p *parser) bracketed() class {
-	p.countClass()
-	c := class{set: chars.Set{}, negated: p.take("^")}
-	if strings.HasPrefix(p.rest, "]") {
-		p.refuse("a class that starts with ]")
+	negated := p.take("^")
+	set := p.union()
+	for p.take("&&") {
+		outside := set.Complement()
+		outside.AddSet(p.union().Complement())
+		set = outside.Complement()
 	}
-	for p.err == nil && !p.take("]") {
+	p.take("]")
+	return class{set: set, negated: negated}
+}
+
+// union reads the members of a class, up to its end or an intersection.
+func (p *parser) union() chars.Set {
+	p.countClass()
+	if p.endsUnion() {
+		p.refuse("a class that is empty or starts with ]")
+	}
+	set := chars.Set{}
+	for p.err == nil && !p.endsUnion() {
 		switch {
 		case p.take("[:"):
 			p.refuse("a POSIX class")
-		case p.take("&&"):
-			p.refuse("an intersection of classes")
 		case p.take("["):
-			c.set.AddSet(p.bracketed().members())
+			set.AddSet(p.bracketed().members())
 			if p.startsRange() {
 				p.refuse("a hyphen after a class")
 			}
 		default:
-			p.addRange(&c.set)
+			p.addRange(&set)
 		}
 	}
-	return c
+	return set
+}
+
+func (p *parser) endsUnion() bool {
+	return strings.HasPrefix(p.rest, "]") || strings.HasPrefix(p.rest, "&&")
 }
 
 func (p *parser) startsRange() bool { return !strings.HasPrefix(p.rest, "-]") && p.take("-") }

@@ -110,7 +110,7 @@ func (p *parser) repeats(f fragment) fragment {
 	if spelling == "" {
 		return f
 	}
-	// Oniguruma reads "{2}?" and "{1,2}+" as two quantifiers, which atom refuses.
+	// Oniguruma reads "{2}?" and "{1,2}+" as two quantifiers. atom refuses the first.
 	fork := opFork
 	if (len(spelling) == 1 || strings.Contains(spelling, ",")) && p.take("?") {
 		fork = opLazyFork
@@ -127,6 +127,9 @@ func (p *parser) repeats(f fragment) fragment {
 	}
 	if !p.fits(max(least, most) * len(f.code)) {
 		return f
+	}
+	if fork == opFork && len(spelling) > 1 && strings.HasPrefix(p.rest, "+") {
+		return p.repeats(f.repeat(least, most, fork))
 	}
 	if !possessive {
 		return f.repeat(least, most, fork)
