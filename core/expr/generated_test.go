@@ -88,6 +88,7 @@ func (g generator) expression(depth int) string {
 	}
 	form := oneOf(g, "add", "sub", "mul", "div", "floor_div", "mod", "maximum", "clip", "neg", "abs", "log1p",
 		"eq", "ne", "lt", "ge", "and", "or", "not", "as_mask", `transpose "axes":[0]`, "where", "where", "fill_null", "fill_null", "is_null", "length", "stack",
+		"concat", "concat",
 		`cast "dtype":"int16"`, `cast "dtype":"float16"`, `cast "dtype":"bfloat16"`, `cast "dtype":"bytes"`,
 		`cast "dtype":"datetime64[ms]"`, `get "key":-1`, `slice "start":1`, `slice "step":-2`, `pad_to "n":3`,
 		`reshape "shape":[-1,1]`, `reshape "shape":[2]`, `reshape "shape":[]`, `one_hot "depth":2`,
@@ -101,7 +102,7 @@ func (g generator) expression(depth int) string {
 
 func (g generator) operands(name string) int {
 	switch name {
-	case "stack":
+	case "stack", "concat":
 		return 1 + g.IntN(3)
 	case "clip", "where":
 		return 3

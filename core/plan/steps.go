@@ -48,6 +48,7 @@ var sources = map[string]func() core.Op{
 
 var operators = map[string]func() core.Op{
 	"batch":                     func() core.Op { return &batch.Batch{} },
+	"batch_by_budget":           func() core.Op { return &batch.Budget{} },
 	"bucket_by_sequence_length": func() core.Op { return &batch.Buckets{Window: 100_000} },
 	"cache":                     func() core.Op { return &cache.Cache{} },
 	"collate":                   func() core.Op { return &batch.Collate{} },

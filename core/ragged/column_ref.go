@@ -85,34 +85,45 @@ const nullCure = ". Replace nulls first with fill_null(), or filter them out"
 
 // A Measurer measures one column of each element.
 type Measurer struct {
+	Counts bool // The lengths are whole numbers, and not such as seconds.
+
 	choice  ColumnRef
 	program *expr.Program
 }
 
-// NewRuler returns the ruler for elements of type t. A column of integers is itself the length.
-func NewRuler(t *column.Type, choice ColumnRef) (*Measurer, error) {
+// NewRuler returns the ruler for elements of type t, whose lengths are of kind Int64 or Float64. A column of
+// integers is itself the length, and for Float64 so is one of floats.
+func NewRuler(t *column.Type, choice ColumnRef, kind column.Kind) (*Measurer, error) {
 	found, err := choice.find(t)
 	if err != nil {
 		return nil, err
 	}
-	measure := `"op":"length"`
-	if found.Type().Kind.Integer() {
-		measure = `"op":"cast","dtype":"int64"`
+	own, length, numbers := found.Type().Kind, choice.expression(), "integers"
+	if kind.Float() {
+		numbers = "numbers"
 	}
-	program, err := compile(t, `{%s,"args":[%s]}`, measure, choice.expression())
+	if given := own.Integer() || own.Float() && kind.Float(); !given {
+		length = `{"op":"length","args":[` + length + `]}`
+	}
+	program, err := compile(t, `{"op":"cast","dtype":"%s","args":[%s]}`, kind, length)
 	if err != nil {
-		return nil, fmt.Errorf("%s is %s, which has no length. Choose a list, a tensor, text, or integers that "+
-			"give the length", choice.subject(), found.Type())
+		return nil, fmt.Errorf("%s is %s, which has no length. Choose a list, a tensor, text, or %s that "+
+			"give the length", choice.subject(), found.Type(), numbers)
 	}
-	return &Measurer{choice, program}, nil
+	return &Measurer{!own.Float(), choice, program}, nil
 }
 
-// Lengths returns an int64 for each row, or a column.RowError for one that has no length.
+// Lengths returns a number for each row, or a column.RowError for one that has no length.
 func (m *Measurer) Lengths(a *mem.Account, rows *column.Column) (column.Column, error) {
 	lengths, err := m.program.Run(a, rows, nil, nil)
 	if row := firstNull(&lengths); row >= 0 {
 		lengths.Release()
-		return column.Column{}, &column.RowError{Row: row, Field: m.choice.field(), Reason: "is null, so it has no length" + nullCure}
+		return column.Column{}, m.Blame(row, "is null, so it has no length"+nullCure)
 	}
 	return lengths, err
+}
+
+// Blame returns the column.RowError for a row of the measured column.
+func (m *Measurer) Blame(row int, reason string) error {
+	return &column.RowError{Row: row, Field: m.choice.field(), Reason: reason}
 }

@@ -69,9 +69,35 @@ type TooLarge float64
 
 func (TooLarge) Error() string { return "the padded batch is too large" }
 
+func checkSize(values float64, width int, mostBytes int64) error {
+	if size := values * float64(width); size > float64(mostBytes) || values > math.MaxInt32 {
+		return TooLarge(size)
+	}
+	return nil
+}
+
+// paddedLength returns the size of the first axis in a batch whose longest row is given.
+func (p *Padder) paddedLength(longest int) int {
+	if p.sizes[0] != column.Unknown {
+		return p.sizes[0]
+	}
+	return (longest + p.step - 1) / p.step * p.step
+}
+
+// indent returns how much padding comes before a row of some length, along a first axis of a given size.
+func (p *Padder) indent(length, size int) int {
+	if p.left {
+		return size - length
+	}
+	return 0
+}
+
 // Pad returns the picked rows of sources, which have passed Check, padded to one shape.
 // No value's column may take more than mostBytes.
 func (p *Padder) Pad(a *mem.Account, sources []*column.Column, picks []column.Pick, mostBytes int64) (column.Column, error) {
+	if p.masked != nil {
+		return p.mask(a, sources, picks, mostBytes)
+	}
 	if p.entries != nil {
 		out := column.Column{Type: p.Type, Len: len(picks)}
 		for _, entry := range p.entries {
@@ -99,18 +125,19 @@ func (p *Padder) Pad(a *mem.Account, sources []*column.Column, picks []column.Pi
 	for _, pick := range picks {
 		measure(sources[pick.Source()], p.path, pick.Row(), pick.Row()+1, shape)
 	}
+	shape[0] = p.paddedLength(shape[0])
 	total, dims := float64(len(picks)), make([]int32, len(shape))
 	for axis, size := range p.sizes {
 		shape[axis] = max(shape[axis], size)
 		total, dims[axis] = total*float64(shape[axis]), int32(shape[axis])
 	}
-	w := padWriter{items: items, value: p.value, shape: shape}
+	w := padWriter{padder: p, items: items, shape: shape}
 	nullable := slices.ContainsFunc(items, func(c *column.Column) bool { return c.Valid.Present() })
 	if w.width = p.Type.Elem.Kind.Width(); nullable {
 		w.width = 0
 	}
-	if size := total * float64(cmp.Or(w.width, 8)); size > float64(mostBytes) || total > math.MaxInt32 {
-		return column.Column{}, TooLarge(size)
+	if err := checkSize(total, cmp.Or(w.width, 8), mostBytes); err != nil {
+		return column.Column{}, err
 	}
 	values := w.write(a, p.path, sources, picks, int(total))
 	return column.Shaped(a, p.Type, values, slices.Repeat(dims, len(picks))), nil
@@ -119,10 +146,10 @@ func (p *Padder) Pad(a *mem.Account, sources []*column.Column, picks []column.Pi
 // A padWriter writes the items of a padded batch from first to last. Items of a fixed width are
 // copied a run at a time. Text and nulls are picked one by one, and gathered at the end.
 type padWriter struct {
-	items []*column.Column
-	value []byte
-	shape []int
-	width int // Of an item that is copied, or 0.
+	padder *Padder
+	items  []*column.Column
+	shape  []int
+	width  int // Of an item that is copied, or 0.
 
 	source  int
 	written int
@@ -147,9 +174,9 @@ func (w *padWriter) write(a *mem.Account, path []int, sources []*column.Column, 
 	if w.width > 0 {
 		return out
 	}
-	padding := column.Column{Type: t, Len: 1, Data: mem.Buffer{Bytes: w.value}}
+	padding := column.Column{Type: t, Len: 1, Data: mem.Buffer{Bytes: w.padder.value}}
 	if t.Kind.Width() == 0 {
-		padding.Offsets = mem.Borrow([]int64{0, int64(len(w.value))})
+		padding.Offsets = mem.Borrow([]int64{0, int64(len(w.padder.value))})
 	}
 	return column.Gather(a, append(w.items, &padding), w.picks)
 }
@@ -171,11 +198,13 @@ func (w *padWriter) row(c *column.Column, path []int, row, axis, place int) {
 
 // block writes the rows of c from first on, which are laid out in a shape.
 func (w *padWriter) block(c *column.Column, path, shape []int, first, axis, place int) {
+	if place *= w.shape[axis]; axis == 0 {
+		place += w.padder.indent(shape[0], w.shape[0])
+	}
 	if len(path) == 0 && slices.Equal(shape[1:], w.shape[axis+1:]) {
-		w.run(place*column.Product(w.shape[axis:]), first, column.Product(shape))
+		w.run(place*column.Product(w.shape[axis+1:]), first, column.Product(shape))
 		return
 	}
-	place *= w.shape[axis]
 	for i, step := 0, column.Product(shape[1:]); i < shape[0]; i++ {
 		if len(shape) > 1 {
 			w.block(c, path, shape[1:], first+i*step, axis+1, place+i)
@@ -200,7 +229,7 @@ func (w *padWriter) run(place, first, n int) {
 
 func (w *padWriter) padTo(place int) {
 	if w.width > 0 {
-		fill(w.out[w.written*w.width:place*w.width], w.value)
+		fill(w.out[w.written*w.width:place*w.width], w.padder.value)
 	} else {
 		fill(w.picks[w.written:place], []column.Pick{column.PickOf(len(w.items), 0)})
 	}

@@ -11,12 +11,48 @@ import (
 	"headrace/arrowio/column"
 )
 
-// Padding says how to pad, in the words of a plan. Either setting may follow the elements'
+// Padding says how to pad, in the words of a plan. Shapes and Values may follow the elements'
 // structure, with a list for a tuple and {"entries": {NAME: ...}} for a dict. What is null or left
 // out is padded to the largest in its batch, with zeros or empty text.
 type Padding struct {
-	Shapes json.RawMessage // For one value, a list of sizes, in which null or -1 is the largest.
-	Values json.RawMessage // A literal also stands for every value beneath it that is of its sort.
+	PadOptions
+	Shapes   json.RawMessage // For one value, a list of sizes, in which null or -1 is the largest.
+	Measured string          // The column by whose length the step groups elements, if any.
+}
+
+// PadOptions are the arguments of every step that pads. Side and Multiple are about each value's first axis.
+type PadOptions struct {
+	Values   json.RawMessage `json:"padding_values"` // A literal also stands for every value beneath it that is of its sort.
+	Side     string          `json:"padding_side"`
+	Multiple *int            `json:"pad_to_multiple_of"` // Rounds up a length that is the largest in its batch.
+	Masks    Masks           `json:"mask"`
+}
+
+const left = "left"
+
+// Check reports the mistakes that can be found without the input's type.
+func (o *PadOptions) Check() error {
+	switch {
+	case o.Side != "" && o.Side != "right" && o.Side != left:
+		return fmt.Errorf(`padding_side is %q; it must be "right" or "left"`, o.Side)
+	case o.Multiple != nil && (*o.Multiple < 1 || *o.Multiple > math.MaxInt32):
+		return fmt.Errorf("pad_to_multiple_of is %d; it must be from 1 to 2^31 - 1", *o.Multiple)
+	}
+	return nil
+}
+
+// Layout words the options other than Values for a step's identity. It is empty where they have their defaults.
+func (o *PadOptions) Layout() (text string) {
+	if o.Side == left {
+		text += ", padding_side=left"
+	}
+	if o.Multiple != nil {
+		text += fmt.Sprint(", pad_to_multiple_of=", *o.Multiple)
+	}
+	if len(o.Masks) > 0 {
+		text += ", mask=" + Canonical(o.Masks)
+	}
+	return text
 }
 
 // A Padder pads one part of the elements of one type. It is immutable.
@@ -31,11 +67,18 @@ type Padder struct {
 	sizes   []int     // Of each axis, or column.Unknown. nil if the rows are copied as they are.
 	limited bool      // A row may be longer than sizes allows.
 	value   []byte
+	left    bool    // The first axis is padded at its start.
+	step    int     // A first axis that varies is padded to a multiple of this.
+	masked  *Padder // Set in the place of all the above for the mask of that one's padding.
 }
 
 // For returns the padder for elements of type t.
 func (p Padding) For(t *column.Type) (*Padder, error) {
-	return p.build(t, Padder{}, false)
+	padder, err := p.build(t, Padder{}, false)
+	if err != nil {
+		return nil, err
+	}
+	return padder, p.addMasks(padder, t)
 }
 
 // build is given the place of a part in at, and in at.sizes the axes above it.
@@ -65,9 +108,9 @@ func (p Padding) build(t *column.Type, at Padder, sharedValue bool) (*Padder, er
 	}
 	out, fields := Padder{path: inner.path}, slices.Clone(t.Fields)
 	for f, field := range fields {
-		part := Padding{shapes[field.Name], values[field.Name]}
-		if values == nil {
-			part.Values = p.Values
+		part := p
+		if part.Shapes = shapes[field.Name]; values != nil {
+			part.Values = values[field.Name]
 		}
 		place := Padder{field: at.field + "[" + t.FieldLabel(f) + "]", path: slices.Concat(inner.path, []int{f}), sizes: inner.sizes}
 		entry, err := part.build(field.Type, place, values == nil)
@@ -130,7 +173,10 @@ func (p Padding) buildValue(item *column.Type, out Padder, sharedValue bool) (*P
 	if item.JSON && (out.limited || slices.Contains(sizes, column.Unknown)) {
 		return nil, fmt.Errorf("%s is a list of JSON values, which cannot be padded. Leave it out, or %s", subject, column.DeclareJSON)
 	}
-	out.value = make([]byte, item.Kind.Width())
+	out.value, out.left, out.step = make([]byte, item.Kind.Width()), p.Side == left, 1
+	if p.Multiple != nil {
+		out.step = *p.Multiple
+	}
 	isText := item.Kind == column.String || item.Kind == column.Bytes
 	switch fixed := !out.limited && !slices.Contains(sizes, column.Unknown); {
 	case fixed, isNull(p.Values), string(p.Values) == "0":

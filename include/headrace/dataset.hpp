@@ -123,6 +123,9 @@ class Dataset {
     return then("bucket_by_sequence_length",
                 {{"column", column}, {"bucket_boundaries", boundaries}, {"bucket_batch_sizes", batch_sizes}}, options);
   }
+  Dataset batch_by_budget(const Json &column, const Json &budget, const Options &options = {}) const {
+    return then("batch_by_budget", {{"column", column}, {"budget", budget}}, options);
+  }
   // `column` may also be a list of names, of which the first holds the tokens.
   Dataset pack(const Json &column, int64_t length, const Options &options = {}) const {
     // The library only warns of this, since stored plans may hold it.

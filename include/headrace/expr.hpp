@@ -62,6 +62,11 @@ class Expr {
 
   Expr bucketize(const Json &boundaries) const { return then("bucketize", {{"boundaries", boundaries}}); }
   Expr hash_bucket(int64_t n) const { return then("hash_bucket", {{"n", n}}); }
+  Expr mask_tokens(int64_t mask_token_id, int64_t vocab_size, const std::vector<int64_t> &special_ids,
+                   const Options &options = {}) const {
+    Options ids = {{"mask_token_id", mask_token_id}, {"vocab_size", vocab_size}, {"special_ids", special_ids}};
+    return then("mask_tokens", ids.with(options));
+  }
   Expr lookup(const Json &vocabulary, const Options &options = {}) const {
     return then("lookup", {{"vocabulary", vocabulary}}, options);
   }
@@ -177,7 +182,7 @@ class Expr {
 
   void count_uses(const Entries &entries, std::map<Place, int> &uses) const {
     for (size_t i = 0; i < node_->operands.size(); i++) node_->operands[i].count_uses(entries_of(i, entries), uses);
-    if (!is({"random_crop", "random_resized_crop", "random_flip", "color_jitter", "resize_to_bucket",
+    if (!is({"random_crop", "random_resized_crop", "random_flip", "color_jitter", "resize_to_bucket", "mask_tokens",
              "with_probability", "rand_augment", "trivial_augment", "auto_augment", "random_erasing", "gaussian_blur",
              "random_grayscale", "random_solarize", "random_vertical_flip", "random_rotation", "random_affine"})) return;
     if (node_->options["seed"].text() == "null") uses[{entries, node_.get()}]++;
@@ -215,6 +220,7 @@ inline Expr minimum(const Expr &a, const Expr &b) { return {"minimum", {a, b}, {
 inline Expr maximum(const Expr &a, const Expr &b) { return {"maximum", {a, b}, {}}; }
 inline Expr where(const Expr &condition, const Expr &x, const Expr &y) { return {"where", {condition, x, y}, {}}; }
 inline Expr stack(const std::vector<Expr> &exprs) { return {"stack", exprs, {}}; }
+inline Expr concat(const std::vector<Expr> &exprs) { return {"concat", exprs, {}}; }
 inline Expr tuple(const std::vector<Expr> &exprs) { return {"tuple", exprs, {}}; }
 
 struct NamedExpr {

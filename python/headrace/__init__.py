@@ -23,7 +23,7 @@ from ._readers.parquet import read_parquet
 from ._readers.text import read_csv, read_jsonl, read_text
 from ._readers.tfrecord import FixedLenFeature, VarLenFeature, read_tfrecord
 from ._types import TensorSpec
-from .expressions import Expr, col, stack, where
+from .expressions import Expr, col, concat, stack, where
 
 __version__ = "0.1.0"
 
@@ -44,6 +44,7 @@ __all__ = [
     "VarLenFeature",
     "annotated",
     "col",
+    "concat",
     "memory_usage",
     "read_arrow",
     "read_coco",

@@ -287,12 +287,19 @@ class Dataset:
         padded_shapes: Any = None,
         padding_values: Any = 0,
         drop_remainder: bool = False,
+        *,
+        padding_side: str = "right",
+        pad_to_multiple_of: int | None = None,
+        mask: bool | str | Mapping[str, str] = False,
     ) -> Dataset:
         """As `batch`, but pad each value to the largest in its batch, or to `padded_shapes`.
 
-        Both `padded_shapes` and `padding_values` may have the elements' structure.
+        Both `padded_shapes` and `padding_values` may have the elements' structure. `padding_side`
+        and `pad_to_multiple_of` apply to each value's first axis. `mask=True` adds
+        "attention_mask", which is 0 at padding; a dict gives each mask's name and its column.
         """
         padded = padding.arguments("padded_batch", padded_shapes, padding_values)
+        padded |= padding.layout(padding_side, pad_to_multiple_of, mask)
         return self._then("padded_batch", n=n, drop_remainder=bool(drop_remainder), **padded)
 
     def bucket_by_sequence_length(
@@ -303,11 +310,15 @@ class Dataset:
         padding_values: Any = 0,
         drop_remainder: bool = False,
         window: int = 100_000,
+        *,
+        padding_side: str = "right",
+        pad_to_multiple_of: int | None = None,
+        mask: bool | str | Mapping[str, str] = False,
     ) -> Dataset:
         """Make padded batches of elements whose `column` has a like length.
 
         There is one batch size more than there are boundaries. Every bucket is emptied after each
-        `window` inputs.
+        `window` inputs. The last three arguments are as for `padded_batch`.
         """
         return self._then(
             "bucket_by_sequence_length",
@@ -317,6 +328,35 @@ class Dataset:
             drop_remainder=bool(drop_remainder),
             window=window,
             **padding.arguments("bucket_by_sequence_length", None, padding_values),
+            **padding.layout(padding_side, pad_to_multiple_of, mask),
+        )
+
+    def batch_by_budget(
+        self,
+        column: str | int | None,
+        budget: float,
+        *,
+        sort_window: int | None = None,
+        max_batch_size: int | None = None,
+        padding_values: Any = 0,
+        padding_side: str = "right",
+        pad_to_multiple_of: int | None = None,
+        mask: bool | str | Mapping[str, str] = False,
+    ) -> Dataset:
+        """Make padded batches whose size, times the longest length of `column`, is within `budget`.
+
+        A column of numbers is itself the length, such as seconds. The order is kept, unless each
+        `sort_window` elements are to be sorted by length, which pads far less. An element that is
+        over the budget alone is a `DataError`. The padding is as for `padded_batch`.
+        """
+        return self._then(
+            "batch_by_budget",
+            column=column,
+            budget=budget,
+            sort_window=sort_window,
+            max_batch_size=max_batch_size,
+            **padding.arguments("batch_by_budget", None, padding_values),
+            **padding.layout(padding_side, pad_to_multiple_of, mask),
         )
 
     def pack(

@@ -10,11 +10,12 @@ from ._errors import PlanError
 from ._expr.augmentation import AugmentationSteps
 from ._expr.images import ImageSteps
 from ._expr.literals import literal_options, plain
+from ._expr.masking import MaskingSteps
 from ._expr.node import Calls
 from ._expr.text import TextSteps
 from ._types import dtype_name
 
-__all__ = ["Expr", "col", "stack", "where"]
+__all__ = ["Expr", "col", "concat", "stack", "where"]
 
 
 def _operator(op: str, reflected: bool = False) -> Callable[[Expr, object], Expr]:
@@ -24,7 +25,7 @@ def _operator(op: str, reflected: bool = False) -> Callable[[Expr, object], Expr
     return method
 
 
-class Expr(ImageSteps, AugmentationSteps, TextSteps):
+class Expr(ImageSteps, AugmentationSteps, TextSteps, MaskingSteps):
     """A computation on one example, for `map`, `with_columns` and `filter`. Start with `col`.
 
     Axes are the example's, so it gives the same values before and after `batch`.
@@ -157,6 +158,13 @@ def stack(exprs: Iterable[object]) -> Expr:
     if not args:
         raise PlanError("stack needs at least one expression.")
     return Expr("stack", args)
+
+
+def concat(exprs: Iterable[object]) -> Expr:
+    """Join texts into one text, or lists end to end. Among lists, a single value is one item."""
+    if isinstance(exprs, Expr | str | bytes):
+        raise PlanError('concat takes its parts in a list, as in concat([col("a"), col("b")]).')
+    return Expr("concat", tuple(_lift(expr) for expr in exprs))
 
 
 def _reference(path: list[str | int]) -> Expr:

@@ -60,7 +60,13 @@ def test_only_the_forms_with_a_notation_of_their_own_lack_a_method():
     assert lacking == {"col", "literal", "get", "slice", "dict", "with_columns", "annotated"}
 
 
-@pytest.mark.parametrize("name", METHODS)
+def test_mask_tokens_has_the_engines_arguments_after_the_tokenizer_that_may_supply_three():
+    ids = {"mask_token_id": 1, "vocab_size": 2, "special_ids": [0]}
+    assert [p.name for p in parameters("mask_tokens")][-7:] == ARGUMENTS["mask_tokens"][:-1]
+    assert not_at_their_defaults(col().mask_tokens(**ids)) == set(ids)
+
+
+@pytest.mark.parametrize("name", [name for name in METHODS if name != "mask_tokens"])
 def test_a_method_has_the_engines_arguments_and_defaults(name):
     assert [p.name for p in parameters(name)] == [a for a in ARGUMENTS[name] if a != "draw"]
     given = required(name)

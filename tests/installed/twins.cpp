@@ -51,6 +51,7 @@ static std::map<std::string, hr::Dataset> twins() {
       {"mixture", hr::sample_from_datasets(numbers.random_split({0.5, 0.5}, 2), {{"weights", {3, 1}}, {"stop_on_empty_dataset", true}})},
       {"padded", ids.padded_batch(5, {{"padding_values", -1}})},
       {"buckets", ids.bucket_by_sequence_length("ids", {4, 8}, {3, 2, 2})},
+      {"budget", ids.map(hr::concat({1, list}).mask_tokens(2, 999, {1})).batch_by_budget("input_ids", 40, {{"sort_window", 9}, {"mask", true}})},
       {"packed", ids.pack("ids", 8, {{"eos", 0}, {"strategy", "best_fit"}})},
       {"packed_hf", ids.pack("ids", 8, {{"eos", 0}, {"style", "hf"}})},
       {"packed_columns", ids.with_columns({{"labels", list}})

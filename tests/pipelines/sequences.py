@@ -48,6 +48,8 @@ def digest_of_dict(row):
     return digest(*row.values())
 
 
+MASKING = {"mask_token_id": 0, "vocab_size": 50, "special_ids": [1], "mlm_probability": 0.5}
+
 OPERATORS = {
     "pack, concat": lambda r, d: packed(r, d, "concat"),
     "pack, best fit": lambda r, d: packed(r, d, "best_fit"),
@@ -59,6 +61,21 @@ OPERATORS = {
     "padded_batch": lambda r, d: (
         documents(r, d)
         .padded_batch(r.randint(1, 4), r.choice([None, {"ids": 10}]), -1, r.random() < 0.3)
+        .map(digest_of_dict)
+    ),
+    "padded_batch, on the left with a mask": lambda r, d: (
+        documents(r, d)
+        .padded_batch(r.randint(1, 4), padding_side="left", pad_to_multiple_of=4, mask=True)
+        .map(digest_of_dict)
+    ),
+    "batch_by_budget": lambda r, d: (
+        documents(r, d)
+        .batch_by_budget("ids", r.choice([11, 30]), sort_window=r.choice([None, 1, 5, 100]))
+        .map(digest_of_dict)
+    ),
+    "concat and mask_tokens": lambda r, d: (
+        documents(r, d)
+        .map(hr.concat([1, hr.col("ids") % 50]).mask_tokens(**MASKING))
         .map(digest_of_dict)
     ),
     "bucket_by_sequence_length": lambda r, d: (

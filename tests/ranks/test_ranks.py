@@ -244,6 +244,7 @@ def test_it_warns_where_an_even_split_leaves_nothing():
 UNKNOWABLE = {
     "filter": lambda d: d.filter(col("n") % 3 != 0),
     "pack": lambda d: d.pack("ids", 4),
+    "batch_by_budget": lambda d: d.batch_by_budget("ids", 8),
     "bucket_by_sequence_length": lambda d: d.bucket_by_sequence_length("ids", [2], [2, 2]),
     "ignore_errors": lambda d: d.ignore_errors(),
     "flat_map": lambda d: d.flat_map(lambda row: Dataset.range(row["n"])),

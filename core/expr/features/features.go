@@ -1,4 +1,5 @@
-// Package features defines the expressions that turn each item into an index, as for an embedding table.
+// Package features defines the expressions that turn each item into an index, as for an embedding table, and
+// the one that hides some of those indices from a model.
 package features
 
 import (

@@ -1,7 +1,6 @@
 package batch
 
 import (
-	"encoding/json"
 	"fmt"
 	"math"
 	"slices"
@@ -19,9 +18,9 @@ type Buckets struct {
 	Column        ragged.ColumnRef `json:"column"`
 	Boundaries    []int64          `json:"bucket_boundaries" plan:"required"`
 	Sizes         []int            `json:"bucket_batch_sizes" plan:"required"`
-	Values        json.RawMessage  `json:"padding_values"`
 	DropRemainder bool             `json:"drop_remainder"`
 	Window        int64            `json:"window"`
+	ragged.PadOptions
 }
 
 func (b *Buckets) check() error {
@@ -56,11 +55,28 @@ func (b *Buckets) Describe(n *core.Node) error {
 		return err
 	}
 	if n.Element != nil {
-		if _, err := ragged.NewRuler(n.Element, b.Column); err != nil {
+		if _, err := b.ruler(n.Element); err != nil {
 			return err
 		}
 	}
-	if err := describePadding(n, ragged.Padding{Values: b.Values}); err != nil {
+	if err := describeRegrouped(n, b.padding()); err != nil {
+		return err
+	}
+	n.Identify("%s, %v, %v, drop_remainder=%t, window=%d", b.Column, b.Boundaries, b.Sizes, b.DropRemainder, b.Window)
+	return nil
+}
+
+func (b *Buckets) padding() ragged.Padding {
+	return ragged.Padding{PadOptions: b.PadOptions, Measured: b.Column.Name()}
+}
+
+func (b *Buckets) ruler(t *column.Type) (*ragged.Measurer, error) {
+	return ragged.NewRuler(t, b.Column, column.Int64)
+}
+
+// describeRegrouped turns n's properties into those of padded batches whose sizes vary.
+func describeRegrouped(n *core.Node, padding ragged.Padding) error {
+	if err := describePadding(n, padding); err != nil {
 		return err
 	}
 	if n.Depth = 1; n.Element != nil {
@@ -69,27 +85,25 @@ func (b *Buckets) Describe(n *core.Node) error {
 	if n.Length > 0 {
 		n.Length = core.UnknownLength
 	}
-	n.Identify("%s, %v, %v, drop_remainder=%t, window=%d", b.Column, b.Boundaries, b.Sizes, b.DropRemainder, b.Window)
 	return nil
 }
 
 // Open implements core.Op.
 func (b *Buckets) Open(s *core.Scope, at *core.Position) (core.Stream, error) {
-	return b.open(s, at, ragged.Padding{Values: b.Values})
+	return b.open(s, at, b.padding())
 }
 
 func (b *Buckets) open(s *core.Scope, at *core.Position, padding ragged.Padding) (_ core.Stream, err error) {
-	run := &bucketRun{Buckets: b, scope: s, held: s.Reserve(), buckets: make([]paddedGroup, len(b.Sizes))}
-	if run.replay, err = replayFrom(at); err != nil || run.within >= b.Window {
+	run := &bucketRun{Buckets: b, rulerFor: perType(s, b.ruler), buckets: make([]paddedGroup, len(b.Sizes))}
+	if run.paddingRun, err = newPaddingRun(s, at, padding); err != nil || run.within >= b.Window {
 		return nil, core.ErrPosition
 	}
-	run.seen, run.padderFor = run.within, perType(s, padding.For)
-	run.rulerFor = perType(s, func(t *column.Type) (*ragged.Measurer, error) { return ragged.NewRuler(t, b.Column) })
+	run.seen, run.advance = run.within, run.fillBuckets
 	s.BatchRows = 0
 	input, err := s.OpenInput(at.Input(0))
 	if err != nil {
 		return nil, err
 	}
-	run.input = core.NewCursor(screened(s, input, run.screen), at.Input(0))
+	run.input = core.NewCursor(screened(s, input, run.screenWith(run.lengths)), at.Input(0))
 	return s.Start(s.NativeWork(run.feed, run.close)), nil
 }

@@ -15,11 +15,11 @@ type PaddedBatch struct {
 	Size   int             `json:"n" plan:"required"`
 	Drop   bool            `json:"drop_remainder"`
 	Shapes json.RawMessage `json:"padded_shapes"`
-	Values json.RawMessage `json:"padding_values"`
+	ragged.PadOptions
 }
 
 func (p *PaddedBatch) padding() ragged.Padding {
-	return ragged.Padding{Shapes: p.Shapes, Values: p.Values}
+	return ragged.Padding{Shapes: p.Shapes, PadOptions: p.PadOptions}
 }
 
 // Traits implements core.Op.
@@ -37,6 +37,9 @@ func (p *PaddedBatch) Describe(n *core.Node) error {
 
 // describePadding turns n's properties into those of the padded members of a batch.
 func describePadding(n *core.Node, padding ragged.Padding) error {
+	if err := padding.Check(); err != nil {
+		return err
+	}
 	if n.Depth = 0; n.Element != nil {
 		padder, err := padding.For(n.Element)
 		if err != nil {
@@ -44,7 +47,7 @@ func describePadding(n *core.Node, padding ragged.Padding) error {
 		}
 		n.Element = padder.Type
 	}
-	n.Identify("padded_shapes=%s, padding_values=%s", canonical(padding.Shapes, "null"), canonical(padding.Values, "0"))
+	n.Identify("padded_shapes=%s, padding_values=%s%s", canonical(padding.Shapes, "null"), canonical(padding.Values, "0"), padding.Layout())
 	return nil
 }
 

@@ -109,8 +109,8 @@ class Node:
             return f"{args[0]._operand()}[{':'.join(parts).removesuffix(':')}]"
         if op == "where":
             return f"where{args!r}"
-        if op == "stack":
-            return f"stack({list(args)!r})"
+        if op in ("stack", "concat"):
+            return f"{op}({list(args)!r})"
         if op == "annotated":
             given = zip(options["names"], args[1:], strict=True)
             return f"annotated({', '.join([repr(args[0]), *(f'{n}={a!r}' for n, a in given)])})"

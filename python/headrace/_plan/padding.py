@@ -32,6 +32,15 @@ def arguments(op: str, padded_shapes: Any, padding_values: Any) -> dict[str, Any
     return written
 
 
+def layout(side: str, multiple: int | None, mask: Any) -> dict[str, Any]:
+    """Return the other arguments for padding. Defaults are None, so caches stay valid."""
+    return {
+        "padding_side": None if side == "right" else side,
+        "pad_to_multiple_of": multiple,
+        "mask": dict(mask) if isinstance(mask, Mapping) else mask or None,
+    }
+
+
 def first_column(column: Any) -> Any:
     """Return the column of tokens, among the one or more that `pack` is given."""
     return column[0] if isinstance(column, (tuple, list)) and column else column

@@ -1,0 +1,77 @@
+package batch
+
+import (
+	"fmt"
+	"math"
+
+	"headrace/arrowio/column"
+	"headrace/core"
+	"headrace/core/ops"
+	"headrace/core/ragged"
+	"headrace/core/traits"
+)
+
+// Budget makes padded batches whose count of elements, times the longest one's padded length, is within a budget.
+// It passes a failed element on as soon as it comes. Its position is a checkpoint before the batch being
+// filled or, with a SortWindow, at the window's start.
+type Budget struct {
+	Column     ragged.ColumnRef `json:"column"`
+	Budget     float64          `json:"budget" plan:"required"`
+	SortWindow *int64           `json:"sort_window"`
+	MaxSize    *int             `json:"max_batch_size"`
+	ragged.PadOptions
+}
+
+// Traits implements core.Op.
+func (*Budget) Traits() traits.Set {
+	return traits.Set{Flow: traits.Regroup, Split: traits.SplitBefore}
+}
+
+func (b *Budget) padding() ragged.Padding {
+	return ragged.Padding{PadOptions: b.PadOptions, Measured: b.Column.Name()}
+}
+
+// Describe implements core.Op.
+func (b *Budget) Describe(n *core.Node) error {
+	switch {
+	case b.Budget <= 0:
+		return fmt.Errorf("budget is %v; it must be more than 0", b.Budget)
+	case b.SortWindow != nil && (*b.SortWindow < 1 || *b.SortWindow > math.MaxInt32):
+		return fmt.Errorf("sort_window is %d; it must be from 1 to 2^31 - 1, or None to keep the order", *b.SortWindow)
+	case b.MaxSize != nil && *b.MaxSize < 1:
+		return fmt.Errorf("max_batch_size is %d; it must be 1 or more", *b.MaxSize)
+	}
+	if n.Element != nil {
+		if _, err := b.ruler(n.Element); err != nil {
+			return err
+		}
+	}
+	if err := describeRegrouped(n, b.padding()); err != nil {
+		return err
+	}
+	n.Identify("%s, %v, sort_window=%s, max_batch_size=%s", b.Column, b.Budget, ops.OrNone(b.SortWindow), ops.OrNone(b.MaxSize))
+	return nil
+}
+
+func (b *Budget) ruler(t *column.Type) (*ragged.Measurer, error) {
+	return ragged.NewRuler(t, b.Column, column.Float64)
+}
+
+// Open implements core.Op.
+func (b *Budget) Open(s *core.Scope, at *core.Position) (_ core.Stream, err error) {
+	run := &budgetRun{Budget: b, rulerFor: perType(s, b.ruler)}
+	if run.paddingRun, err = newPaddingRun(s, at, b.padding()); err != nil || run.within != 0 {
+		return nil, core.ErrPosition
+	}
+	s.BatchRows = 0
+	input, err := s.OpenInput(at.Input(0))
+	if err != nil {
+		return nil, err
+	}
+	if run.advance = run.fillBatches; b.SortWindow != nil {
+		// The next window is read while this one is padded, or all that follows would stall.
+		run.advance, input = run.fillWindow, s.ReadAhead(input, int(*b.SortWindow))
+	}
+	run.input = core.NewCursor(screened(s, input, run.screenWith(run.lengths)), at.Input(0))
+	return s.Start(s.NativeWork(run.feed, run.close)), nil
+}
