@@ -43,6 +43,12 @@ def apply(expression, item):
     return result
 
 
+def draws(expression, image, count):
+    """Return one array of a random expression's results for many copies of an image."""
+    copies = hr.Dataset.from_tensor_slices(image[None]).repeat(count)
+    return next(iter(copies.map(expression).batch(count).with_options(seed=0)))
+
+
 def difference(got, want):
     """The absolute differences of two uint8 images, one of which may lack its only channel."""
     want = np.atleast_3d(np.asarray(want))

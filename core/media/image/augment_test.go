@@ -78,10 +78,10 @@ func TestErasingAfterNormalizeIsTheSameWithoutVectors(t *testing.T) {
 	rng := rand.New(rand.NewPCG(11, 12))
 	for range 100 {
 		src, seed := noise(rng, 20+rng.IntN(40), 20+rng.IntN(40), 3), rng.Uint64()
-		steps := parse(t, `{"op":"normalize","mean":0,"std":1,"layout":%q,"dtype":%q},{"op":"random_erasing","p":1,"value":"random"}`,
+		steps := parse(t, `{"op":"rand_augment"},{"op":"normalize","mean":0,"std":1,"layout":%q,"dtype":%q},{"op":"random_erasing","p":1,"value":"random"}`,
 			oneOf(rng, "HWC", "CHW"), oneOf(rng, "float32", "float16", "bfloat16"))
-		got := run(t, steps, src, seed)
-		without(&raster.UseAVX2, func() { requireSame(t, run(t, steps, src, seed), got) })
+		got := run(t, steps, src, seed, seed)
+		without(&raster.UseAVX2, func() { requireSame(t, run(t, steps, src, seed, seed), got) })
 	}
 }
 
@@ -103,8 +103,8 @@ func TestAugmentationsDrawsAreStable(t *testing.T) {
 	for chain, want := range map[string]uint32{
 		`{"op":"rand_augment"}`: 0xde4e2c24,
 		`{"op":"rand_augment","policy":"timm_increasing","magnitude_std":0.5,"interpolation":"bicubic"}`: 0xd7a3e215,
-		`{"op":"trivial_augment","interpolation":"bilinear"}`:                                            0x4117a026,
-		`{"op":"auto_augment"}`:                                                                            0xa26215f9,
+		`{"op":"trivial_augment","interpolation":"bilinear"}`:                                            0x6b61e24d,
+		`{"op":"auto_augment"}`:                                                                            0x6742f304,
 		`{"op":"random_erasing","value":"random"}`:                                                         0x7f4bb51d,
 		`{"op":"gaussian_blur","kernel_size":9},{"op":"with_probability","p":0.5}`:                         0xce8ae1f6,
 		`{"op":"random_grayscale"},{"op":"random_solarize","threshold":128},{"op":"random_vertical_flip"}`: 0x5c4c2112,

@@ -179,6 +179,11 @@ func (f *frame) shrink() int {
 
 // render writes the frame to dst, which has its size.
 func (f *frame) render(dst raster.Pixels, as *format) error {
+	if f.mapped && as != nil { // Looking floats up in a composed table takes twice as long as these two passes.
+		if err := f.settle(); err != nil {
+			return err
+		}
+	}
 	w, shrink := f.work, f.shrink()
 	var originX, originY int
 	if shrink > 1 {

@@ -45,8 +45,8 @@ func (f *format) native() C.image_format {
 		planar: C.bool(f.planar),
 		tables: C.int(f.channels),
 		table:  (*C.uint32_t)(&f.table[0]),
-		scale:  (*C.float)(unsafe.SliceData(f.scale)),
-		bias:   (*C.float)(unsafe.SliceData(f.bias)),
+		scale:  (*C.float)(&f.scale[0]),
+		bias:   (*C.float)(&f.bias[0]),
 	}
 }
 

@@ -28,8 +28,7 @@ typedef struct {
 enum { IMAGE_UINT8, IMAGE_FLOAT32, IMAGE_FLOAT16, IMAGE_BFLOAT16 };
 enum { IMAGE_PERIOD = 24 };  // a multiple of the vector width and of every channel count up to 4
 
-// How bytes become output values. The table defines the result; x * scale + bias reproduces it, unless those are
-// null. There is then a table for each channel.
+// How bytes become output values. The table defines the result; x * scale + bias reproduces it.
 typedef struct {
   int dtype;
   bool planar;

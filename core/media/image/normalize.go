@@ -49,9 +49,9 @@ func (s *normalize) add(c *compiler) (action, error) {
 type format struct {
 	dtype       column.Kind
 	planar      bool
-	channels    int       // 1 serves any number
-	table       []uint32  // [channels][256] bit patterns
-	scale, bias []float32 // nil if the table is not linear
+	channels    int      // 1 serves any number
+	table       []uint32 // [channels][256] bit patterns
+	scale, bias []float32
 }
 
 func newFormat(mean, std []float64, dtype column.Kind, planar bool) *format {

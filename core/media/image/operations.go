@@ -80,7 +80,7 @@ func torchvisionSpace(slope, degrees, enhancement, lostBits float64, farthest fu
 		func(m magnitude, side int) float64 { return math.Trunc(float64(float32(m.signed(farthest(side))))) },
 		func(m magnitude) float64 { return 1 + m.signed(enhancement) })
 	s[opPosterize] = recolourBy((*frame).posterize, func(m magnitude) float64 { return 8 - math.RoundToEven(m.share*lostBits) })
-	s[opSolarize] = recolourBy((*frame).solarize, func(m magnitude) float64 { return float64(float32(255 * (1 - m.share))) })
+	s[opSolarize] = recolourBy((*frame).solarize, func(m magnitude) float64 { return 255 * float64(float32(1-m.share)) })
 	return s
 }
 

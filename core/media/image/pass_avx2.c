@@ -149,27 +149,6 @@ KERNEL void emit(uint8_t *out, size_t i, __m256i x, __m256 scale, __m256 bias, c
   else _mm_storeu_si128((void *)(out + i * 2), narrow);
 }
 
-// Stores values i to i + 7, which are the table's entries at x.
-KERNEL void emit_entries(uint8_t *out, size_t i, __m256i x, const uint32_t *table, const int dtype, const bool stream) {
-  __m256i v = _mm256_i32gather_epi32((const void *)table, x, 4);
-  __m128i narrow = _mm_packus_epi32(_mm256_castsi256_si128(v), _mm256_extracti128_si256(v, 1));
-  if (dtype == IMAGE_FLOAT32 && stream) _mm256_stream_si256((void *)(out + i * 4), v);
-  else if (dtype == IMAGE_FLOAT32) _mm256_storeu_si256((void *)(out + i * 4), v);
-  else if (stream) _mm_stream_si128((void *)(out + i * 2), narrow);
-  else _mm_storeu_si128((void *)(out + i * 2), narrow);
-}
-
-KERNEL size_t interleaved_entries(image_format f, const uint8_t *in, uint8_t *out, size_t values) {
-  int32_t offsets[IMAGE_PERIOD];
-  for (int i = 0, c = 0; i < IMAGE_PERIOD; i++, c = c + 1 == f.tables ? 0 : c + 1) offsets[i] = c * 256;
-  size_t i = 0;
-  for (int phase = 0; i + 8 <= values; i += 8, phase = phase + 8 == IMAGE_PERIOD ? 0 : phase + 8) {
-    __m256i x = _mm256_cvtepu8_epi32(_mm_loadl_epi64((const void *)(in + i)));
-    emit_entries(out, i, _mm256_add_epi32(x, load(offsets + phase)), f.table, f.dtype, false);
-  }
-  return i;
-}
-
 KERNEL size_t interleaved(image_format f, const uint8_t *in, uint8_t *out, size_t values, const int dtype) {
   size_t i = 0;
   for (int phase = 0; i + 8 <= values; i += 8, phase = phase + 8 == IMAGE_PERIOD ? 0 : phase + 8)
@@ -179,7 +158,6 @@ KERNEL size_t interleaved(image_format f, const uint8_t *in, uint8_t *out, size_
 }
 
 IMAGE_AVX2 size_t image_interleaved_avx2(const image_format *f, const uint8_t *in, uint8_t *out, size_t values) {
-  if (!f->scale) return interleaved_entries(*f, in, out, values);
   if (f->dtype == IMAGE_FLOAT32) return interleaved(*f, in, out, values, IMAGE_FLOAT32);
   if (f->dtype == IMAGE_FLOAT16) return interleaved(*f, in, out, values, IMAGE_FLOAT16);
   return interleaved(*f, in, out, values, IMAGE_BFLOAT16);
@@ -188,17 +166,11 @@ IMAGE_AVX2 size_t image_interleaved_avx2(const image_format *f, const uint8_t *i
 // The high lane is loaded so that it ends with the eighth pixel: nothing past the row is read.
 KERNEL size_t plane(const image_format *f, const uint8_t *in, uint8_t *out, size_t width, int n, int c,
                     const int dtype, const bool stream) {
+  const __m256 scale = _mm256_set1_ps(f->scale[c]), bias = _mm256_set1_ps(f->bias[c]);
   const int high = 8 * n - 16;
   __m256i pick = _mm256_setr_epi32(0, n, 2 * n, 3 * n, 4 * n - high, 5 * n - high, 6 * n - high, 7 * n - high);
   pick = _mm256_add_epi32(pick, _mm256_set1_epi32(c - 256));  // the upper three bytes select zero
   size_t i = 0;
-  if (!f->scale) {
-    const uint32_t *table = f->table + c * 256;
-    for (; i + 8 <= width; i += 8, in += 8 * n)
-      emit_entries(out, i, _mm256_shuffle_epi8(load_lanes(in, in + high), pick), table, dtype, stream);
-    return i;
-  }
-  const __m256 scale = _mm256_set1_ps(f->scale[c]), bias = _mm256_set1_ps(f->bias[c]);
   for (; i + 8 <= width; i += 8, in += 8 * n)
     emit(out, i, _mm256_shuffle_epi8(load_lanes(in, in + high), pick), scale, bias, dtype, stream);
   return i;

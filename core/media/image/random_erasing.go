@@ -29,6 +29,11 @@ type randomErasing struct {
 	expr.Draws
 }
 
+func isErasing(n *expr.Node) bool {
+	_, ok := n.Op.(*randomErasing)
+	return ok
+}
+
 // followsNormalize marks the steps that may come after normalize.
 type followsNormalize interface{ followsNormalize() }
 

@@ -11,8 +11,7 @@ import (
 
 // Nothing in this file moves a pixel, so masks, boxes and keypoints need not follow it.
 
-// A recolouring is what a frame has yet to do to its pixels' values. Tables compose with each other and with
-// normalize, so a run of them costs at most one pass.
+// A recolouring is what a frame has yet to do to its pixels' values. Tables compose, so a run of them costs one pass.
 type recolouring struct {
 	mapped   bool // the tables are pending
 	tables   imgproc.Tables
@@ -46,18 +45,18 @@ func (c *compiler) onColours(step string, given error, act action) (action, erro
 
 // mapLevels passes every colour channel through one table.
 func (f *frame) mapLevels(t *imgproc.Table) {
-	f.mapChannels(&imgproc.Tables{Of: [4]imgproc.Table{*t, *t, *t}})
+	f.mapChannels(&imgproc.Tables{*t, *t, *t})
 }
 
 // mapChannels passes each colour channel through its own table, and leaves alpha alone.
 func (f *frame) mapChannels(t *imgproc.Tables) {
 	if !f.mapped {
 		f.mapped, f.tables = true, *t
-		f.tables.Of[3] = imgproc.Identity
+		f.tables[3] = imgproc.Identity
 		return
 	}
 	for c := range min(f.channels, 3) {
-		f.tables.Of[c].Then(&t.Of[c])
+		f.tables[c].Then(&t[c])
 	}
 }
 
@@ -72,31 +71,15 @@ func (f *frame) convolve(kernel func(src, dst raster.Pixels)) error {
 	return f.redraw(f.window.W, f.window.H, kernel)
 }
 
-// write runs the pass whose axes are in the workspace, and then does what the frame has pending.
+// write runs the pass whose axes are in the workspace, and then does what the frame has pending. Tables must not be
+// pending unless as is nil.
 func (f *frame) write(src, dst raster.Pixels, as *format) {
-	w := f.work
+	f.work.runPass(src, dst, as, f.upsideDown)
 	if as == nil {
-		w.runPass(src, dst, nil, f.upsideDown)
 		f.applyTables(dst)
 		return
 	}
-	if f.mapped {
-		w.composed.compose(f.tables.Of[:f.channels], as)
-		as = &w.composed
-	}
-	w.runPass(src, dst, as, f.upsideDown)
 	for i := range f.erasures {
 		f.erasures[i].paint(dst, as.dtype.Width(), as.planar)
-	}
-}
-
-// compose makes f the format that applies a table to each channel, and then next.
-func (f *format) compose(tables []imgproc.Table, next *format) {
-	*f = format{dtype: next.dtype, planar: next.planar, channels: len(tables), table: f.table[:0]}
-	for c := range tables {
-		values := next.table[c%next.channels*256:][:256]
-		for _, level := range &tables[c] {
-			f.table = append(f.table, values[level])
-		}
 	}
 }

@@ -97,6 +97,8 @@ func checkSource(first *expr.Node, v *expr.Value) error {
 		cure = `choose its ["bytes"], and decode that`
 	case decodes:
 		cure = "it takes the bytes of an image file"
+	case t.Kind == column.Tensor && isErasing(first):
+		cure += ", or comes straight after normalize in one expression"
 	case t.Kind == column.Tensor && t.Elem.Kind.Numeric():
 		cure += `, which cast("uint8") makes of values from 0 to 255`
 	}

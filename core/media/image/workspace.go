@@ -17,7 +17,6 @@ type workspace struct {
 	axes     [2]axisCache
 	x, y     axis // of the pass in hand
 	frame    frame
-	composed format // a recipe's format, after the tables of the image in hand
 	counts   imgproc.Histogram
 	sharing  sharing
 	shape    [3]int

@@ -32,9 +32,6 @@ static void across(const int16_t *in, const imgproc_blur_axis *x, uint8_t *restr
 }
 
 #ifdef IMGPROC_X86
-#include <immintrin.h>
-
-AVX2 INLINE __m256i load(const void *p) { return _mm256_loadu_si256(p); }
 AVX2 INLINE __m256i accumulate(__m256i sum, __m256i pairs, __m256i weight) {
   return _mm256_add_epi16(sum, _mm256_mulhrs_epi16(pairs, weight));
 }
@@ -48,8 +45,8 @@ AVX2 static void down_avx2(const uint8_t *const *rows, const imgproc_blur_axis *
       low = accumulate(low, _mm256_maddubs_epi16(_mm256_unpacklo_epi8(a, b), scale), weight);
       high = accumulate(high, _mm256_maddubs_epi16(_mm256_unpackhi_epi8(a, b), scale), weight);
     }
-    _mm256_storeu_si256((void *)(out + i), _mm256_permute2x128_si256(low, high, 0x20));
-    _mm256_storeu_si256((void *)(out + i + 16), _mm256_permute2x128_si256(low, high, 0x31));
+    store(out + i, _mm256_permute2x128_si256(low, high, 0x20));
+    store(out + i + 16, _mm256_permute2x128_si256(low, high, 0x31));
   }
 }
 
@@ -64,7 +61,7 @@ AVX2 static void across_avx2(const int16_t *in, const imgproc_blur_axis *x, uint
       high = accumulate(high, _mm256_add_epi16(load(left + 16), load(right + 16)), weight);
     }
     __m256i levels = _mm256_packus_epi16(_mm256_srai_epi16(low, FRACTION), _mm256_srai_epi16(high, FRACTION));
-    _mm256_storeu_si256((void *)(out + i), _mm256_permute4x64_epi64(levels, 0xd8));
+    store(out + i, _mm256_permute4x64_epi64(levels, 0xd8));
   }
 }
 #endif

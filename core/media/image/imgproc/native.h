@@ -18,6 +18,9 @@
 #define IMGPROC_X86 1
 #define AVX2 __attribute__((target("avx2,bmi,bmi2")))
 #define CHOOSE(avx2, f) ((avx2) ? f##_avx2 : f)
+#include <immintrin.h>
+AVX2 INLINE __m256i load(const void *p) { return _mm256_loadu_si256(p); }
+AVX2 INLINE void store(void *p, __m256i v) { _mm256_storeu_si256(p, v); }
 #else
 #define CHOOSE(avx2, f) f
 #endif
@@ -47,7 +50,7 @@ typedef struct {
 
 void imgproc_warp(imgproc_warp_job job);
 
-// tables is [channels][256], with 3 bytes after it that may be read. If alike, the first serves every channel.
+// tables is [channels][256]. If alike, the first serves every channel.
 void imgproc_lookup(imgproc_image p, const uint8_t *tables, bool alike, bool avx2);
 // counts is [channels][256].
 void imgproc_histogram(imgproc_image p, uint32_t *counts);

@@ -13,8 +13,6 @@ INLINE uint32_t entry_for(uint32_t key) {
 }
 
 #ifdef IMGPROC_X86
-#include <immintrin.h>
-
 AVX2 static size_t draw_avx2(uint8_t *out, size_t count, size_t size, const uint32_t *table, uint32_t key, uint32_t step) {
   __m256i keys = _mm256_mullo_epi32(_mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7), _mm256_set1_epi32(step));
   keys = _mm256_add_epi32(keys, _mm256_set1_epi32(key));
@@ -24,7 +22,7 @@ AVX2 static size_t draw_avx2(uint8_t *out, size_t count, size_t size, const uint
     v = _mm256_mullo_epi32(_mm256_xor_si256(v, _mm256_srli_epi32(v, 13)), _mm256_set1_epi32(SECOND_MULTIPLIER));
     v = _mm256_i32gather_epi32((const void *)table, _mm256_srli_epi32(v, 32 - IMGPROC_NOISE_BITS), 4);
     __m128i words = _mm_packus_epi32(_mm256_castsi256_si128(v), _mm256_extracti128_si256(v, 1));
-    if (size == 4) _mm256_storeu_si256((void *)(out + i * 4), v);
+    if (size == 4) store(out + i * 4, v);
     else if (size == 2) _mm_storeu_si128((void *)(out + i * 2), words);
     else _mm_storel_epi64((void *)(out + i), _mm_packus_epi16(words, words));
   }

@@ -4,8 +4,6 @@
 #include "native.h"
 
 #ifdef IMGPROC_X86
-#include <immintrin.h>
-
 // A shuffle looks among 16 entries, and gives zero for a negative index. So counting a level down by sixteens selects
 // an entry from each sixteen up to its own, and the entries are stored as differences that cancel all but the last.
 // Levels from 128 on would be negative from the start, so the table is taken in halves.
@@ -17,53 +15,58 @@ AVX2 static void take_differences(const uint8_t *table, __m256i sixteens[16]) {
   }
 }
 
-AVX2 static size_t shuffle_avx2(uint8_t *row, size_t bytes, const __m256i sixteens[16]) {
-  size_t i = 0;
-  for (; i + 32 <= bytes; i += 32) {
-    __m256i levels = _mm256_loadu_si256((void *)(row + i)), index = _mm256_and_si256(levels, _mm256_set1_epi8(127));
-    __m256i dark = _mm256_setzero_si256(), bright = dark;
-    for (int k = 0; k < 8; k++, index = _mm256_sub_epi8(index, _mm256_set1_epi8(16))) {
-      dark = _mm256_xor_si256(dark, _mm256_shuffle_epi8(sixteens[k], index));
-      bright = _mm256_xor_si256(bright, _mm256_shuffle_epi8(sixteens[k + 8], index));
-    }
-    _mm256_storeu_si256((void *)(row + i), _mm256_blendv_epi8(dark, bright, levels));
+AVX2 INLINE __m256i look_up(__m256i levels, const __m256i sixteens[16]) {
+  __m256i index = _mm256_and_si256(levels, _mm256_set1_epi8(127)), dark = _mm256_setzero_si256(), bright = dark;
+  for (int k = 0; k < 8; k++, index = _mm256_sub_epi8(index, _mm256_set1_epi8(16))) {
+    dark = _mm256_xor_si256(dark, _mm256_shuffle_epi8(sixteens[k], index));
+    bright = _mm256_xor_si256(bright, _mm256_shuffle_epi8(sixteens[k + 8], index));
   }
+  return _mm256_blendv_epi8(dark, bright, levels);
+}
+
+AVX2 static size_t one_table_avx2(uint8_t *row, size_t bytes, const __m256i sixteens[16]) {
+  size_t i = 0;
+  for (; i + 32 <= bytes; i += 32) store(row + i, look_up(load(row + i), sixteens));
   return i;
 }
 
-// Takes 24 bytes at a time, which are whole pixels. offsets says where the table of each begins.
-AVX2 static size_t gather_avx2(uint8_t *row, size_t bytes, const uint8_t *tables, const int32_t offsets[24]) {
+// Each place in three neighbouring vectors holds one byte of each channel. Turning those three round sorts them into a
+// vector for each channel, and turning them the same way again puts them back.
+AVX2 INLINE void turn(__m256i v[3]) {
+  static const int8_t thirds[34] = {-1, 0, 0, -1, 0, 0, -1, 0, 0, -1, 0, 0, -1, 0, 0, -1, 0,
+                                    0,  -1, 0, 0, -1, 0, 0, -1, 0, 0, -1, 0, 0, -1, 0, 0, -1};
+  __m256i second = load(thirds + 2), third = load(thirds + 1), was[3] = {v[0], v[1], v[2]};
+  for (int c = 0; c < 3; c++)
+    v[c] = _mm256_blendv_epi8(_mm256_blendv_epi8(was[(3 - c) % 3], was[(4 - c) % 3], second), was[(5 - c) % 3], third);
+}
+
+AVX2 static size_t three_tables_avx2(uint8_t *row, size_t bytes, const __m256i sixteens[3 * 16]) {
   size_t i = 0;
-  for (; i + 24 <= bytes; i += 24) {
-    __m256i found[3];
-    for (int k = 0; k < 3; k++) {
-      __m256i at = _mm256_add_epi32(_mm256_cvtepu8_epi32(_mm_loadl_epi64((void *)(row + i + 8 * k))),
-                                    _mm256_loadu_si256((const void *)(offsets + 8 * k)));
-      found[k] = _mm256_and_si256(_mm256_i32gather_epi32((const void *)tables, at, 1), _mm256_set1_epi32(255));
-    }
-    __m256i packed = _mm256_packus_epi16(_mm256_packs_epi32(found[0], found[1]), _mm256_packs_epi32(found[2], found[2]));
-    packed = _mm256_permutevar8x32_epi32(packed, _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 0, 0));
-    _mm_storeu_si128((void *)(row + i), _mm256_castsi256_si128(packed));
-    _mm_storel_epi64((void *)(row + i + 16), _mm256_extracti128_si256(packed, 1));
+  for (; i + 96 <= bytes; i += 96) {
+    __m256i v[3] = {load(row + i), load(row + i + 32), load(row + i + 64)};
+    turn(v);
+    for (int c = 0; c < 3; c++) v[c] = look_up(v[c], sixteens + 16 * c);
+    turn(v);
+    for (int k = 0; k < 3; k++) store(row + i + 32 * k, v[k]);
   }
   return i;
 }
 #endif
 
+// Four different tables are left to the scalar loop, which is faster than gathers.
 void imgproc_lookup(imgproc_image p, const uint8_t *tables, bool alike, bool avx2) {
   size_t bytes = row_bytes(&p), n = alike ? 1 : p.channels;
   if (bytes == p.stride) bytes *= p.height, p.height = 1;
 #ifdef IMGPROC_X86
-  __m256i sixteens[16];
-  int32_t offsets[24];
-  if (avx2 && alike) take_differences(tables, sixteens);
-  for (int i = 0; i < 24; i++) offsets[i] = i % n * 256;
+  __m256i sixteens[3 * 16];
+  avx2 = avx2 && (n == 1 || n == 3);
+  for (size_t c = 0; avx2 && c < n; c++) take_differences(tables + 256 * c, sixteens + 16 * c);
 #endif
   for (int y = 0; y < p.height; y++) {
     uint8_t *row = row_of(&p, y);
     size_t done = 0;
 #ifdef IMGPROC_X86
-    if (avx2) done = alike ? shuffle_avx2(row, bytes, sixteens) : gather_avx2(row, bytes, tables, offsets);
+    if (avx2) done = (n == 1 ? one_table_avx2 : three_tables_avx2)(row, bytes, sixteens);
 #endif
     for (size_t c = 0; c < n; c++)
       for (size_t i = done + c; i < bytes; i += n) row[i] = tables[c * 256 + row[i]];

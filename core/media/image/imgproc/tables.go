@@ -31,24 +31,21 @@ func (t *Table) Then(next *Table) {
 }
 
 // Tables has a table for each channel of an image with up to four.
-type Tables struct {
-	Of [4]Table
-	_  [4]byte // A gather reads past the last entry.
-}
+type Tables [4]Table
 
 // Lookup maps p's levels in place. It touches nothing outside p.
 func Lookup(p raster.Pixels, t *Tables) {
-	alike := !slices.ContainsFunc(t.Of[1:p.Channels], func(other Table) bool { return other != t.Of[0] })
-	C.imgproc_lookup(native(p), (*C.uint8_t)(&t.Of[0][0]), C.bool(alike), useAVX2())
+	alike := !slices.ContainsFunc(t[1:p.Channels], func(other Table) bool { return other != t[0] })
+	C.imgproc_lookup(native(p), (*C.uint8_t)(&t[0][0]), C.bool(alike), useAVX2())
 }
 
 // AutoContrast returns the tables that stretch each channel of a dense image to the full range.
 func AutoContrast(p raster.Pixels) (t Tables) {
 	extremes := uint64(C.imgproc_extremes(native(p), useAVX2()))
 	for c := range p.Channels {
-		t.Of[c] = Identity
+		t[c] = Identity
 		if lo, hi := int(byte(extremes>>(8*c))), int(byte(extremes>>(32+8*c))); lo < hi {
-			t.Of[c] = NewTable(func(level int) int { return (level - lo) * 255 / (hi - lo) })
+			t[c] = NewTable(func(level int) int { return (level - lo) * 255 / (hi - lo) })
 		}
 	}
 	return t
@@ -64,11 +61,11 @@ func Equalize(p raster.Pixels, work *Histogram) (t Tables) {
 		for counts[brightest] == 0 {
 			brightest--
 		}
-		t.Of[c] = Identity
+		t[c] = Identity
 		if step := (p.W*p.H - int(counts[brightest])) / 255; step > 0 {
 			darker := step / 2
 			for level, n := range counts {
-				t.Of[c][level] = byte(min(darker/step, 255))
+				t[c][level] = byte(min(darker/step, 255))
 				darker += int(n)
 			}
 		}

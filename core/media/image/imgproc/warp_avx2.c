@@ -2,7 +2,6 @@
 #include "warp.h"
 
 #ifdef IMGPROC_X86
-#include <immintrin.h>
 #include <string.h>
 
 #define KERNEL AVX2 INLINE
@@ -47,7 +46,7 @@ KERNEL int pick(const imgproc_image *src, run r, const int n) {
   int i = 0;
   for (; i + 8 <= r.count; i += 8, x = add(x, step_x), y = add(y, step_y)) {
     __m256i at = _mm256_add_epi32(_mm256_mullo_epi32(y.whole, stride), _mm256_mullo_epi32(x.whole, channels));
-    _mm256_storeu_si256((void *)(r.out + i * n), squeeze(_mm256_i32gather_epi32(pixels, at, 1), n));
+    store(r.out + i * n, squeeze(_mm256_i32gather_epi32(pixels, at, 1), n));
   }
   return i;
 }
