@@ -28,7 +28,7 @@ GO_LAYERS = {
         "storage/counts formats/formattest",
         "formats/indexed formats/text formats/textvalue",
         "formats/fromarrow formats/indexed/indexedtest formats/ipc/flatbuf",
-        "formats/ipc",
+        "formats/ipc formats/megatron",
         "formats/csv formats/imagefolder formats/jsonl formats/npy formats/parquet",
         "formats/coco formats/tfrecord formats/webdataset",
         "cabi",

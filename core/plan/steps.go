@@ -38,6 +38,7 @@ var sources = map[string]func() core.Op{
 	"read_coco":         func() core.Op { return &read.COCO{Options: coco.Options{Options: text.Defaults()}} },
 	"read_image_folder": func() core.Op { return &read.ImageFolder{Limit: storage.DefaultLimit} },
 	"read_jsonl":        func() core.Op { return &read.JSONL{Options: jsonl.Defaults()} },
+	"read_megatron":     func() core.Op { return &read.Megatron{IndexedFiles: indexedFiles} },
 	"read_npy":          func() core.Op { return &read.NPY{IndexedFiles: indexedFiles} },
 	"read_parquet":      func() core.Op { return &read.Parquet{Options: parquet.DefaultOptions()} },
 	"read_text":         func() core.Op { return &read.Text{Options: text.Defaults()} },

@@ -15,7 +15,7 @@ from ._errors import DataError, Error, MemoryLimitError, PipelineWarning, PlanEr
 from ._iterator import Iterator
 from ._native.library import memory_usage
 from ._ragged import Ragged
-from ._readers.arrays import read_npy, read_tokens
+from ._readers.arrays import read_megatron, read_npy, read_tokens
 from ._readers.arrow import read_arrow
 from ._readers.coco import read_coco
 from ._readers.files import read_image_folder, read_webdataset
@@ -51,6 +51,7 @@ __all__ = [
     "read_csv",
     "read_image_folder",
     "read_jsonl",
+    "read_megatron",
     "read_npy",
     "read_parquet",
     "read_text",

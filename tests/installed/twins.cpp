@@ -63,6 +63,7 @@ static std::map<std::string, hr::Dataset> twins() {
       {"csv", hr::read_csv("sales", {{"delimiter", ","}})},
       {"folder", hr::read_image_folder("photos")},
       {"jsonl", hr::read_jsonl("chats", {{"columns", {"id"}}})},
+      {"megatron", hr::read_megatron("megatron/web_text_document")},
       {"npy", hr::read_npy("features")},
       {"text", hr::read_text("corpus")},
       {"tfrecord", hr::read_tfrecord("data/train-00[01].tfrecord", {{"features", features}})},

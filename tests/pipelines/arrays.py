@@ -4,6 +4,7 @@ import functools
 
 import numpy as np
 import pyarrow as pa
+from support import megatron_files
 from support.arrow_tables import save
 
 import headrace as hr
@@ -24,6 +25,7 @@ def files(folder):
         np.savez(folder / f"plain-{i}.npz", x=numbers)
         np.savez_compressed(folder / f"packed-{i}.npz", x=numbers)
         numbers.repeat(2).astype(np.uint16).tofile(folder / f"tokens-{i}.bin")
+        megatron_files.write(folder / f"megatron-{i}", [[[n], [0] * (n % 3)] for n in numbers])
     return folder
 
 
@@ -53,6 +55,9 @@ SOURCES = {
     "read_npy, compressed": functools.partial(archives, kind="packed"),
     "read_tokens": lambda r, folder: hr.read_tokens(
         files(folder) / "tokens-*.bin", 3, "uint16", **weave(r)
+    ).map(lambda row: row["tokens"].sum(dtype=np.int64)),
+    "read_megatron": lambda r, folder: hr.read_megatron(
+        files(folder) / "megatron-*", **weave(r)
     ).map(lambda row: row["tokens"].sum(dtype=np.int64)),
     "from_arrow": lambda r, folder: (
         hr.Dataset.from_arrow(pa.concat_tables(map(table, PARTS))).shuffle().map(number)

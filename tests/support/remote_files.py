@@ -13,6 +13,7 @@ import pyarrow.feather
 import pyarrow.parquet
 
 import headrace as hr
+from support import megatron_files
 from support.sample_files import saved
 from support.tfrecords import frame
 
@@ -54,6 +55,7 @@ def part_files(part):
         f"text/{part} é+%41.txt": lines,
         f"npy/{part}.npy": saved(lambda out: np.save(out, arrays["x"])),
         f"npz/{part}.npz": saved(lambda out: np.savez_compressed(out, **arrays)),
+        **megatron_files.files(f"megatron/{part}", [[[n] * 9, [1]] for n in numbers[:10]]),
         f"tokens/{part}.bin": random.bytes(200_000),
         **{f"photos/{'ab'[n % 2]}/{n}.jpg": random.bytes(n) for n in numbers[:10]},
     }
@@ -89,6 +91,7 @@ READERS = {
     "npy": lambda paths: hr.read_npy(paths, shuffle_files=True),
     "npz": hr.read_npy,
     "tokens": lambda paths: hr.read_tokens(paths, 128, "uint16").shuffle(),
+    "megatron": lambda paths: hr.read_megatron(paths).shuffle(),
     "photos": lambda root: hr.read_image_folder(root).shuffle(),
 }
 

@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet
 
-from support import coco_files
+from support import coco_files, megatron_files
 from support.pictures import encode, photo
 from support.tfrecords import example, frame
 
@@ -95,6 +95,7 @@ def contents():
         **coco_files.contents(),
         **{f"photos/{('cat', 'dog')[n % 2]}/{n}.jpg": jpeg(n) for n in range(6)},
         **{f"data/train-{n:03}.tfrecord.gz": one_record for n in range(128)},
+        **megatron_files.files("megatron/web_text_document", [[[n] * n] for n in range(ROWS)]),
         "mnist.npz": saved(lambda out: np.savez(out, **digits)),
         "train.bin": np.arange(3 * 2048, dtype=np.uint16).tobytes(),
     }

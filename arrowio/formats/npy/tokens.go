@@ -10,6 +10,7 @@ import (
 
 	"headrace/arrowio/column"
 	"headrace/arrowio/formats/indexed"
+	"headrace/arrowio/formats/megatron"
 	"headrace/arrowio/storage"
 )
 
@@ -112,12 +113,13 @@ func (m *member) findHeader(s *source, given bool) error {
 		return err
 	}
 	defer func() { _ = r.Close() }()
-	head := make([]byte, indexHeadBytes)
+	head := make([]byte, megatron.HeadBytes)
 	n, _ := io.ReadFull(r, head) // Reading the tokens reports what is wrong.
 	llmc, isLLMC := llmcKinds[binary.LittleEndian.Uint32(head)]
-	switch kinds := kindsInIndex(head[:n]); {
+	switch kinds := megatron.KindsIn(head[:n]); {
 	case kinds != nil:
-		return indexed.ArgumentErrorf("it is the index of a .bin file, and holds no tokens. Give the .bin files alone, with dtype=%q", kinds[0].String())
+		return indexed.ArgumentErrorf("it is the index of a .bin file, and holds no tokens. Use read_megatron, "+
+			"or give the .bin files alone, with dtype=%q", kinds[0].String())
 	case isLLMC && (!given || m.start > 0 && !m.item.readsTokensOf(llmc)):
 		return indexed.ArgumentErrorf("it begins with the header of llm.c. Pass header_bytes=1024 and dtype=%q", llmc.String())
 	case bytes.HasPrefix(head, []byte(magic)):

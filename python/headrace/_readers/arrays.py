@@ -1,4 +1,4 @@
-"""The sources that read arrays: NumPy's files, and flat files of tokens."""
+"""The sources that read arrays: NumPy's files, and files of tokens."""
 
 from __future__ import annotations
 
@@ -67,6 +67,29 @@ def read_tokens(
         seq_len=seq_len,
         dtype=name,
         header_bytes=header_bytes,
+        shuffle_files=shuffle_files,
+        cycle_length=cycle_length,
+        seed=seed,
+        max_record_bytes=max_record_bytes,
+    )
+
+
+def read_megatron(
+    prefix: Paths,
+    *,
+    shuffle_files: bool = False,
+    cycle_length: int | None = None,
+    seed: int | None = None,
+    max_record_bytes: int | None = None,
+) -> Dataset:
+    """Yield {"tokens": list} for each document in Megatron-LM's `prefix.bin` and `prefix.idx`.
+
+    `prefix` may also be a glob, a folder, or a list of them. Documents are read by index, so
+    `shuffle()` mixes all of them and takes no memory.
+    """
+    return read_files(
+        "read_megatron",
+        prefix,
         shuffle_files=shuffle_files,
         cycle_length=cycle_length,
         seed=seed,
