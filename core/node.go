@@ -5,6 +5,7 @@ import (
 	"math/rand/v2"
 	"sync/atomic"
 
+	"headrace/arrowio/storage/rooted"
 	"headrace/core/state"
 	"headrace/core/traits"
 	"headrace/core/tune"
@@ -36,6 +37,7 @@ type Node struct {
 	Name       string         // For statistics and errors, such as map(tokenize).
 	Identity   string         // What a state checks. Empty if the step cannot change the output.
 	Listing    *state.Listing // Of a source of files. A state checks it too.
+	Roots      []*rooted.Root // The folders in which the step reads the files that its elements name.
 	Warnings   []string       // About this step alone.
 	ClassNames []string       // Of a source that numbers classes.
 	SeedsHost  bool           // The step seeds the global generators of its function's processes.

@@ -26,6 +26,7 @@ type Parallel struct {
 	window          []*slot
 	bytes, elements int
 	started, idle   int
+	waiters, spares int  // The jobs that are in WaitFor, and the workers that have been added for such jobs.
 	fullAt          int  // How many jobs the window had when the feeder last found no room.
 	fed             bool // Feed has returned an error.
 	flowControl
@@ -39,6 +40,7 @@ type slot struct {
 	bytes, elements int // All that the job has made.
 	memory          JobMemory
 	takesCore       bool
+	waited          time.Duration // In WaitFor.
 }
 
 type sizedChunk struct {
@@ -127,7 +129,7 @@ func (p *Parallel) run(job Job, to *slot) (_ time.Duration, err error) {
 		defer func() { <-p.scope.cores }()
 	}
 	if p.work.Native {
-		p.scope.Stage.Sample(perform)
+		p.scope.Stage.SampleWaiting(perform, &to.waited)
 	} else {
 		perform()
 	}

@@ -26,6 +26,7 @@ type Work struct {
 	Streams int  // If positive, so many like streams divide the tuner's width between them.
 	First   int  // If positive, the width that the tuner starts from, for jobs that are known to wait.
 	Native  bool // A job takes one of the run's threads, unless the tuner finds that jobs mostly wait.
+	Waiters int  // With fixed Workers, so many more may be added for jobs that are in JobMemory.WaitFor.
 
 	// The reorder window holds at most Jobs jobs. With 0, a job starts only when the consumer waits.
 	// Once it has one more than Workers, it also stops at Bytes of output. It always stops at

@@ -7,7 +7,7 @@ import "headrace/arrowio/column"
 func (n *Node) Rewritten(op Op, element *column.Type, inputs ...*Node) *Node {
 	out := &Node{
 		Op: op, Traits: n.Traits, Inputs: inputs, Properties: n.Properties, Name: n.Name, Identity: n.Identity,
-		Listing: n.Listing, ClassNames: n.ClassNames, original: n.original, firstRandom: n.firstRandom, unseeded: n.unseeded,
+		Listing: n.Listing, Roots: n.Roots, ClassNames: n.ClassNames, original: n.original, firstRandom: n.firstRandom, unseeded: n.unseeded,
 	}
 	out.Element = element
 	for _, input := range inputs {

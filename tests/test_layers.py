@@ -23,7 +23,7 @@ GO_LAYERS = {
         "storage/localfs storage/objectstore",
         "storage/readahead",
         "storage",
-        "storage/compression storage/filelist",
+        "storage/compression storage/filelist storage/rooted",
         "formats",
         "storage/counts formats/formattest",
         "formats/indexed formats/text formats/textvalue",
@@ -40,7 +40,7 @@ GO_LAYERS = {
         "expr/kernel expr/vector",
         "expr",
         "expr/numbers",
-        "expr/features expr/lists",
+        "expr/features expr/files expr/lists",
         "media/text/ascii media/text/chars media/text/trie",
         "media/text/pattern media/text/wordcache",
         "media/text/regex",
@@ -98,6 +98,7 @@ def test_no_goroutine_starts_outside_a_group():
 # Lowest first. A part may import only those before it.
 PYTHON_LAYERS = [
     "_errors",
+    "_paths",
     "_stored",
     "_ragged",
     "_types",
@@ -119,6 +120,7 @@ PYTHON_LAYERS = [
     "_pickles",
     "_iterator",
     "_frameworks",
+    "_show",
     "_dataset",
     "_readers",
     "__init__",

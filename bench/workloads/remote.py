@@ -12,33 +12,30 @@ from bench import image_task, stores
 from bench.case import Case, Contender, Dataset, per_second
 from bench.image_peers import web_dataset
 from bench.link import Link
-from bench.photographs import Photographs
 from bench.targets import OURS, Faster
 
 DELAY, BYTES_PER_SECOND = 0.05, 20e6
 LOCAL = "local disk"
-_LINK = "HEADRACE_BENCH_LINK"
 
 
-def _serve(shards: list[str], parent: Connection) -> None:
+def _serve(prefix: str, folder: Path, parent: Connection) -> None:
     with stores.seaweedfs() as store, Link(store.port, DELAY, BYTES_PER_SECOND, keep=True) as link:
-        for shard in map(Path, shards):
-            store.put(stores.PUBLIC, f"shards/{shard.name}", shard.read_bytes())
+        store.put_folder(stores.PUBLIC, prefix, folder)
         parent.send(link.url)
         parent.poll(None)
 
 
-def _link(photos: Photographs) -> str:
-    """Start the store in the main process. The contenders' processes inherit its URL."""
-    if _LINK not in os.environ:
+def link_to(prefix: str, folder: Path) -> str:
+    """Start a store of a folder in the main process. The contenders' processes inherit its URL."""
+    if (variable := f"HEADRACE_BENCH_LINK_{prefix.upper()}") not in os.environ:
         spawn = multiprocessing.get_context("spawn")
         ours, theirs = spawn.Pipe()
-        server = spawn.Process(target=_serve, args=(photos.shards, theirs))
+        server = spawn.Process(target=_serve, args=(prefix, folder, theirs))
         server.start()
         theirs.close()
-        os.environ[_LINK] = ours.recv()
+        os.environ[variable] = ours.recv()
         atexit.register(ours.close)
-    return os.environ[_LINK]
+    return os.environ[variable]
 
 
 def from_s3(link: str, passes: int) -> Dataset:
@@ -54,7 +51,7 @@ def peer(urls: list[str]) -> Dataset:
 
 def cases(quick: bool) -> list[Case]:
     photos = image_task.data(quick)
-    link = _link(photos)
+    link = link_to("shards", Path(photos.shards[0]).parent)
     urls = [f"{link}/{stores.PUBLIC}/shards/{Path(shard).name}" for shard in photos.shards]
 
     def case(name: str, passes: int, peers: list[Contender]) -> Case:

@@ -20,6 +20,7 @@ import (
 	"headrace/arrowio/storage"
 	"headrace/arrowio/storage/filelist"
 	"headrace/arrowio/storage/objectstore"
+	"headrace/arrowio/storage/rooted"
 )
 
 // A Kind says how a path was read.
@@ -30,6 +31,7 @@ const (
 	File    Kind = "file"    // A function opened it, or tried to.
 	Folder  Kind = "folder"  // A function listed it.
 	Pattern Kind = "pattern" // A dataset that a function returned reads what it matches.
+	Object  Kind = "object"  // An expression read it from a store. Its path has no secrets.
 )
 
 // A Read is something that the elements were made from, and that only the fill could tell. A relative
@@ -131,14 +133,14 @@ type Change struct {
 	Passing bool
 }
 
-// statsAtOnce hides the latency of a mounted disk.
-const statsAtOnce = 16
+// statsAtOnce hides the latency of a mounted disk, and requestsAtOnce that of a store.
+const statsAtOnce, requestsAtOnce = 16, 128
 
 // inParallel calls f with each number below n, until it returns false or ctx ends.
-func inParallel(ctx context.Context, n int, f func(int) bool) {
+func inParallel(ctx context.Context, n, atOnce int, f func(int) bool) {
 	var group errgroup.Group
 	var next atomic.Int64
-	for range min(statsAtOnce, n) {
+	for range min(atOnce, n) {
 		group.Go(func() (err error) {
 			defer parallel.Recover(&err)
 			for i := int(next.Add(1)) - 1; i < n && ctx.Err() == nil; i = int(next.Add(1)) - 1 {
@@ -153,11 +155,20 @@ func inParallel(ctx context.Context, n int, f func(int) bool) {
 }
 
 // Changed returns one of some reads that would not give the same again, or nil. What lies in a store
-// that is down is taken to be as it was, since it could not be read again either.
-func (e *Entry) Changed(ctx context.Context, reads []Read) *Change {
+// that is down is taken to be as it was, since it could not be read again either. roots have the objects' credentials.
+func (e *Entry) Changed(ctx context.Context, reads []Read, roots []*rooted.Root) *Change {
 	var found atomic.Pointer[Change]
-	inParallel(ctx, len(reads), func(i int) bool {
+	atOnce := statsAtOnce
+	if slices.ContainsFunc(reads, func(read Read) bool { return read.Kind == Object }) {
+		atOnce = requestsAtOnce
+	}
+	inParallel(ctx, len(reads), atOnce, func(i int) bool {
 		read := reads[i]
+		if read.Kind == Object {
+			change := changeOfObject(ctx, read, roots)
+			found.CompareAndSwap(nil, change)
+			return change == nil
+		}
 		now := versionOf(read.Kind, read.Path, e.root, func(int64) bool { return strings.HasPrefix(read.Version, byContent) })
 		if now == read.Version || now == outage {
 			return true
@@ -200,7 +211,7 @@ func (e *Entry) LoadReads(list ReadList) (reads []Read, ok bool) {
 	for line := range bytes.Lines(text) {
 		fields := strings.SplitN(strings.TrimSuffix(string(line), "\n"), " ", 3)
 		path, err := strconv.Unquote(fields[len(fields)-1])
-		if err != nil || len(fields) != 3 || !slices.Contains([]Kind{File, Folder, Pattern}, Kind(fields[0])) {
+		if err != nil || len(fields) != 3 || !slices.Contains([]Kind{File, Folder, Pattern, Object}, Kind(fields[0])) {
 			return nil, false
 		}
 		reads = append(reads, Read{Kind(fields[0]), fields[1], path})

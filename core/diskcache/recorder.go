@@ -132,10 +132,15 @@ func (r *Recorder) wasWritten(path string) bool {
 
 // Inherit passes the reads of a stored entry on to the later caches, for which its input will not run.
 func (r *Recorder) Inherit(reads []Read) {
-	for outer := r.outer; outer != nil; outer = outer.outer {
+	r.outer.Keep(reads...)
+}
+
+// Keep records reads with the versions that they have, here and for the later caches. r may be nil.
+func (r *Recorder) Keep(reads ...Read) {
+	for ; r != nil; r = r.outer {
 		for _, read := range reads {
-			if outer.isNew(read.Kind, read.Path) {
-				outer.add(read)
+			if r.isNew(read.Kind, read.Path) {
+				r.add(read)
 			}
 		}
 	}
@@ -149,7 +154,7 @@ func (r *Recorder) Take() []Read {
 	r.pending = nil
 	r.mu.Unlock()
 	return slices.DeleteFunc(reads, func(read Read) bool {
-		if read.Kind == Pattern && (objectstore.IsURL(read.Path) || strings.ContainsAny(read.Path, "*?[{")) {
+		if read.Kind == Object || read.Kind == Pattern && (objectstore.IsURL(read.Path) || strings.ContainsAny(read.Path, "*?[{")) {
 			return r.wasWritten(read.Path)
 		}
 		_, err := os.Lstat(read.Path)
@@ -163,7 +168,7 @@ func (r *Recorder) Guess(ctx context.Context, folders, names []string) {
 	r.mu.Lock()
 	r.guesses, r.folders = true, append([]string{""}, folders...)
 	r.mu.Unlock()
-	inParallel(ctx, len(names), func(i int) bool {
+	inParallel(ctx, len(names), statsAtOnce, func(i int) bool {
 		r.noteName(names[i])
 		return true
 	})

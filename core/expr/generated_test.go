@@ -92,7 +92,8 @@ func (g generator) expression(depth int) string {
 		`cast "dtype":"int16"`, `cast "dtype":"float16"`, `cast "dtype":"bfloat16"`, `cast "dtype":"bytes"`,
 		`cast "dtype":"datetime64[ms]"`, `get "key":-1`, `slice "start":1`, `slice "step":-2`, `pad_to "n":3`,
 		`reshape "shape":[-1,1]`, `reshape "shape":[2]`, `reshape "shape":[]`, `one_hot "depth":2`,
-		`bucketize "boundaries":[0,1.5]`, `hash_bucket "n":5`, `lookup "vocabulary":[1,2]`, `lookup "vocabulary":["1"]`)
+		`bucketize "boundaries":[0,1.5]`, `hash_bucket "n":5`, `lookup "vocabulary":[1,2]`, `lookup "vocabulary":["1"]`,
+		`lookup "vocabulary":["","1","2"] "strict":true`, `parse_json "dtypes":{"list":"int8"}`, `decode_npy "dtype":"int8" "shape":[2]`)
 	parts := strings.Fields(form)
 	for range g.operands(parts[0]) {
 		parts = append(parts, g.expression(depth-1))

@@ -35,6 +35,7 @@ type output struct {
 // A Run is one call of Program.Run. A kernel takes all its memory from Account.
 type Run struct {
 	Account *mem.Account
+	Files   FileReader // nil unless the tree has Roots.
 	in      *column.Column
 	draw    func(step, row int) uint64
 	into    []column.Column            // As in Program.Run.
@@ -57,7 +58,12 @@ func (p *Program) Targets() []*column.Type { return p.targets }
 // rows for each of Targets; the values are written there, and the result retains it.
 // A row that cannot be evaluated gives a *column.RowError, and one that shows a mistake in the plan a *PlanError.
 func (p *Program) Run(a *mem.Account, in *column.Column, draw func(step, row int) uint64, into []column.Column) (column.Column, error) {
-	r := &Run{Account: a, in: in, draw: draw, into: into}
+	return p.RunReading(nil, a, in, draw, into)
+}
+
+// RunReading is Run for a tree that may read files.
+func (p *Program) RunReading(files FileReader, a *mem.Account, in *column.Column, draw func(step, row int) uint64, into []column.Column) (column.Column, error) {
+	r := &Run{Account: a, Files: files, in: in, draw: draw, into: into}
 	defer r.releaseJoints()
 	return p.root.run(r)
 }

@@ -16,6 +16,7 @@ import (
 	"headrace/arrowio/mem"
 	"headrace/core/expr"
 	_ "headrace/core/expr/features"
+	_ "headrace/core/expr/files"
 	_ "headrace/core/expr/lists"
 	_ "headrace/core/expr/numbers"
 	_ "headrace/core/media/image"

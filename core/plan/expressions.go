@@ -3,6 +3,7 @@ package plan
 // Each of these packages registers its expressions as it loads.
 import (
 	_ "headrace/core/expr/features"
+	_ "headrace/core/expr/files"
 	_ "headrace/core/expr/lists"
 	_ "headrace/core/expr/numbers"
 	_ "headrace/core/media/image"

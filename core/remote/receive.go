@@ -103,8 +103,12 @@ func (r *receiver) lost(cause string) error {
 }
 
 func (r *receiver) applyStatus(status Status) {
-	for _, read := range status.Reads { // Each gets the version that it has here, where it will be checked.
-		diskcache.RecorderOf(r.scope.Context).Note(read.Kind, read.Path)
+	for _, read := range status.Reads {
+		if recorder := diskcache.RecorderOf(r.scope.Context); read.Kind == diskcache.Object {
+			recorder.Keep(read)
+		} else { // A file gets the version that it has here, where it will be checked.
+			recorder.Note(read.Kind, read.Path)
+		}
 	}
 	for _, id := range status.Locations {
 		r.locations = append(r.locations, r.scope.Locations.Add(ops.PlainLocation(string(id))))

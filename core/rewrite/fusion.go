@@ -25,10 +25,10 @@ func ExpressionsOf(n *core.Node) *expr.Tree {
 // steps × columns. From this many steps, the last runs them all. Fewer keep their own times in the statistics.
 const leastFused = 8
 
-// setsColumns reports whether a step is a with_columns that leaves its parallelism to the tuner.
+// setsColumns reports whether a step is a with_columns that only computes, and leaves its parallelism to the tuner.
 func setsColumns(n *core.Node) bool {
 	tree := ExpressionsOf(n)
-	return tree != nil && tree.SetsColumns() && n.Traits.Calls <= 0
+	return tree != nil && tree.SetsColumns() && n.Traits.Calls <= 0 && n.Roots == nil && !tree.TypedByData()
 }
 
 // FuseColumns returns a step that stands in for the chain of with_columns that n ends, with the expressions

@@ -71,11 +71,18 @@ func Now() time.Time { return processStart.Add(time.Since(processStart)) }
 
 // Sample runs a native job, and counts its use of a core. Now and then that is measured, and otherwise
 // it is taken to be like that of the latest jobs that were.
-func (s *Stage) Sample(job func()) {
+func (s *Stage) Sample(job func()) { s.SampleWaiting(job, new(time.Duration)) }
+
+// SampleWaiting is Sample for a job that adds up its own waits, which are then no part of the estimate.
+func (s *Stage) SampleWaiting(job func(), waited *time.Duration) {
 	u, start := &s.usage, Now()
 	now := int64(start.Sub(processStart))
 	if due := u.sampleAt.Load(); measuresThreads && now >= due && u.sampleAt.CompareAndSwap(due, now+int64(sampleEvery)) {
 		latest := measure(job)
+		if latest.wall -= *waited; *waited > 0 { // Its thread also ran and queued as it went to sleep and woke.
+			latest.CPU = min(latest.CPU, latest.wall)
+			latest.Queued = min(latest.Queued, latest.wall-latest.CPU)
+		}
 		if old := u.sampled.Load(); old != nil {
 			latest = sample{Usage{latest.CPU + old.CPU*3/4, latest.Queued + old.Queued*3/4}, latest.wall + old.wall*3/4}
 		}
@@ -84,9 +91,9 @@ func (s *Stage) Sample(job func()) {
 		job()
 	}
 	spent := time.Since(start)
-	used := Usage{CPU: spent}
+	used := Usage{CPU: spent - *waited}
 	if like := u.sampled.Load(); like != nil {
-		scale := ratio(float64(spent), float64(like.wall))
+		scale := ratio(float64(spent-*waited), float64(like.wall))
 		used = Usage{time.Duration(scale * float64(like.CPU)), time.Duration(scale * float64(like.Queued))}
 	}
 	u.wall.Add(int64(spent))

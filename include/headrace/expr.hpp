@@ -71,6 +71,11 @@ class Expr {
     return then("lookup", {{"vocabulary", vocabulary}}, options);
   }
 
+  Expr read_file(const std::string &root, const Options &options = {}) const { return then("read_file", {{"root", root}}, options); }
+  // The type is in the notation of headrace.h, as in Json::raw(R"({"dict": [["score", "float32"]]})").
+  Expr parse_json(const Json &dtypes, const Options &options = {}) const { return then("parse_json", {{"dtypes", dtypes}}, options); }
+  Expr decode_npy(const Options &options = {}) const { return then("decode_npy", {}, options); }
+
   Expr as_mask() const { return then("as_mask"); }
 
   // A size is one number, or {height, width}.

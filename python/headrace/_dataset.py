@@ -12,9 +12,9 @@ from ._display import plan_text
 from ._errors import Error, PlanError
 from ._frameworks import checks
 from ._iterator import Iterator
+from ._paths import Path, Paths, anchored, anchored_paths
 from ._plan import arrow, calls, combine, padding, serialize
 from ._plan.description import INFINITE, UNKNOWN
-from ._plan.paths import Path, Paths, anchored, anchored_paths
 from ._plan.step import Step
 from ._run import counts
 from ._run.run import ARROW, Run, begin, probe
@@ -708,14 +708,37 @@ class Dataset:
 
     @property
     def class_names(self) -> list[str]:
-        """The name of each label of the image folder that this dataset is built on."""
+        """The name of each label, from an image folder or from Hugging Face's Parquet files."""
         sources = [step for step in self._step.steps() if not step.inputs]
         found = {tuple(step.description["class_names"] or ()) for step in sources} - {()}
         if not found:
-            raise AttributeError("only a dataset from read_image_folder() has class_names")
+            raise AttributeError(
+                "class_names come from read_image_folder(), or from read_parquet() of Hugging "
+                "Face's files with one ClassLabel column. Of several, choose one with columns=."
+            )
         if len(found) > 1:
-            raise AttributeError("the dataset's image folders do not have the same class_names")
+            raise AttributeError("the dataset's sources do not have the same class_names")
         return list(found.pop())
+
+    def show(
+        self,
+        path: Path | None = None,
+        *,
+        n: int = 16,
+        image: str | int | None = None,
+        label: str | int | None = None,
+        class_names: Iterable[str] | None = None,
+        layout: str | None = None,
+    ) -> None:
+        """Draw up to `n` examples of the first batch, with their labels, boxes and masks.
+
+        The picture is saved if `path` is given, and otherwise displayed. `image` and `label` name
+        the columns, where they are not found. It needs `headrace[plot]`, and counts no epoch.
+        """
+        from ._show import show
+
+        names = getattr(self, "class_names", ()) if class_names is None else class_names
+        show(self._step, path, n, image, label, list(names), layout)
 
     def stats(self) -> dict[str, Any]:
         """Return the statistics of the latest iterator, even after it has ended."""

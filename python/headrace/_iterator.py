@@ -7,7 +7,7 @@ from collections import abc
 from typing import TYPE_CHECKING, Any
 
 from ._convert.columns import Formatter
-from ._plan.paths import Path
+from ._paths import Path
 from ._run.run import Run, as_state, begin
 
 if TYPE_CHECKING:

@@ -287,3 +287,21 @@ def signature_of_parts(types: Any, shapes: Any) -> Any:
     if isinstance(types, tuple):
         return tuple(signature_of_parts(t, s) for t, s in zip(types, shapes, strict=True))
     return TensorSpec(shapes, types)
+
+
+def _type_of_dtypes(dtypes: object) -> Type:
+    if isinstance(dtypes, Mapping):
+        return dict_type(tuple(map(_type_of_dtypes, dtypes.values())), map(str, dtypes))
+    if isinstance(dtypes, list) and len(dtypes) == 1:
+        return ListType(_type_of_dtypes(dtypes[0]))
+    if isinstance(dtypes, (list, tuple)):
+        raise PlanError(
+            f'dtypes= holds {dtypes!r:.100}. Give types by name, as in {{"score": "float32"}}; '
+            'a list is written with the type of its items, as in ["int32"]'
+        )
+    return type_of_signature(dtypes) if isinstance(dtypes, TensorSpec) else dtype_name(dtypes)
+
+
+def dtypes_notation(dtypes: object) -> Any:
+    """Return the notation of a `dtypes` argument, which may be None."""
+    return None if dtypes is None else to_notation(_type_of_dtypes(dtypes))

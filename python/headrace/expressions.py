@@ -8,6 +8,7 @@ from typing import Any, NoReturn
 
 from ._errors import PlanError
 from ._expr.augmentation import AugmentationSteps
+from ._expr.files import FileSteps
 from ._expr.images import ImageSteps
 from ._expr.literals import literal_options, plain
 from ._expr.masking import MaskingSteps
@@ -25,7 +26,7 @@ def _operator(op: str, reflected: bool = False) -> Callable[[Expr, object], Expr
     return method
 
 
-class Expr(ImageSteps, AugmentationSteps, TextSteps, MaskingSteps):
+class Expr(ImageSteps, AugmentationSteps, TextSteps, MaskingSteps, FileSteps):
     """A computation on one example, for `map`, `with_columns` and `filter`. Start with `col`.
 
     Axes are the example's, so it gives the same values before and after `batch`.
@@ -137,9 +138,18 @@ class Expr(ImageSteps, AugmentationSteps, TextSteps, MaskingSteps):
         """Hash to 0 to `n - 1` as TensorFlow's `to_hash_bucket_fast` does; integers as text."""
         return self._then("hash_bucket", n=n)
 
-    def lookup(self, vocabulary: Iterable[str | bytes | int], default: int | None = None) -> Expr:
-        """Return the value's index in `vocabulary`; else `default`, or `len(vocabulary)`."""
-        return self._then("lookup", vocabulary=_listed(vocabulary, "vocabulary"), default=default)
+    def lookup(
+        self,
+        vocabulary: Iterable[str | bytes | int],
+        default: int | None = None,
+        strict: bool = False,
+    ) -> Expr:
+        """Return the value's index in `vocabulary`; else `default`, or `len(vocabulary)`.
+
+        With `strict`, a value that is not there is a `DataError` instead.
+        """
+        words = _listed(vocabulary, "vocabulary")
+        return self._then("lookup", vocabulary=words, default=default, strict=bool(strict) or None)
 
 
 def col(name: str | int | None = None) -> Expr:

@@ -13,6 +13,7 @@ from headrace import Dataset, Expr, col
 
 HEADER = (Path(__file__).parents[2] / "include/headrace/expr.hpp").read_text()
 SAMPLES = {"vocabulary": ["a"], "boundaries": [1], "dtype": "int8"}  # Any other takes a 4.
+SAMPLES |= {"root": ".", "dtypes": {"a": "int8"}}
 SAMPLES |= {"p": 0.5, "kernel_size": 3}
 SAMPLES |= {"tokenizer": build("words")}
 SAMPLES["sizes"] = [[4, 4]]

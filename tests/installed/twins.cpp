@@ -58,6 +58,9 @@ static std::map<std::string, hr::Dataset> twins() {
                              .pack({"ids", "labels"}, 8, {{"strategy", "whole"}, {"style", "hf"}, {"truncate", true}, {"boundaries", true}})},
       {"mixed", shards.repeat_each(2).map(hr::tuple({image, col("cls")})).batch(4).mixup({{"num_classes", 3}, {"alpha", 0.2}})
                     .cutmix().mixup_or_cutmix({{"label_smoothing", 0.1}})},
+      {"named", hr::read_csv("photos.csv").map(col("file").read_file("photos"))},
+      {"members", hr::read_webdataset("captioned.tar")
+                      .map(hr::tuple({col("json").parse_json(hr::Json::raw(R"({"dict": [["score", "float32"]]})")), col("npy").decode_npy()}))},
       {"files", hr::list_files({"sales/*.csv", "train/*.arrow"})},
       {"arrow", hr::read_arrow("train", {{"columns", {"id", "text"}}})},
       {"csv", hr::read_csv("sales", {{"delimiter", ","}})},

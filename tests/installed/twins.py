@@ -80,6 +80,10 @@ def twins():
             ["ids", "labels"], 8, "whole", style="hf", truncate=True, boundaries=True
         ),
         "mixed": pairs.mixup(3, alpha=0.2).cutmix().mixup_or_cutmix(label_smoothing=0.1),
+        "named": hr.read_csv("photos.csv").map(col("file").read_file("photos")),
+        "members": hr.read_webdataset("captioned.tar").map(
+            (col("json").parse_json({"score": "float32"}), col("npy").decode_npy())
+        ),
         "files": Dataset.list_files(["sales/*.csv", "train/*.arrow"]),
         "arrow": hr.read_arrow("train", ["id", "text"]),
         "csv": hr.read_csv("sales", delimiter=","),

@@ -15,11 +15,18 @@ from support.pictures import encode, photo
 from support.tfrecords import example, frame
 
 ROWS = 12
+CLASS_LABEL = {"names": ["cat", "dog"], "_type": "ClassLabel"}
 
 
 @functools.cache
 def jpeg(number):
     return encode(photo(40 + number, 48), "JPEG")
+
+
+def add_member(archive, name, data):
+    member = tarfile.TarInfo(name)
+    member.size = len(data)
+    archive.addfile(member, io.BytesIO(data))
 
 
 def shard(numbers):
@@ -28,9 +35,19 @@ def shard(numbers):
         for n in numbers:
             mask = encode(np.full((40 + n, 48), n % 3, np.uint8))
             for extension, data in (("jpg", jpeg(n)), ("png", mask), ("cls", b"%d" % (n % 3))):
-                member = tarfile.TarInfo(f"{n:03}.{extension}")
-                member.size = len(data)
-                archive.addfile(member, io.BytesIO(data))
+                add_member(archive, f"{n:03}.{extension}", data)
+    return out.getvalue()
+
+
+def captioned_shard():
+    out = io.BytesIO()
+    with tarfile.open(fileobj=out, mode="w") as archive:
+        for n in range(6):
+            notes = {"score": n / 5, "size": {"width": 48}, "tags": ["mill"] * n}
+            embedding = saved(lambda file, n=n: np.save(file, np.full(8, n, np.float16)))
+            members = {"jpg": jpeg(n), "json": json.dumps(notes).encode(), "npy": embedding}
+            for extension, data in members.items():
+                add_member(archive, f"{n:03}.{extension}", data)
     return out.getvalue()
 
 
@@ -50,7 +67,8 @@ def table(numbers):
             "image": [{"bytes": jpeg(n), "path": f"{n}.jpg"} for n in numbers],
             "text": ["the mill race " * (n + 1) for n in numbers],
             "ids": [list(range(1, n + 2)) for n in numbers],
-        }
+        },
+        metadata={"huggingface": json.dumps({"info": {"features": {"label": CLASS_LABEL}}})},
     )
 
 
@@ -96,6 +114,8 @@ def contents():
         **{f"photos/{('cat', 'dog')[n % 2]}/{n}.jpg": jpeg(n) for n in range(6)},
         **{f"data/train-{n:03}.tfrecord.gz": one_record for n in range(128)},
         **megatron_files.files("megatron/web_text_document", [[[n] * n] for n in range(ROWS)]),
+        "photos.csv": b"file,animal\ncat/0.jpg,cat\ndog/1.jpg,dog\ncat/2.jpg,cat\n",
+        "captioned.tar": captioned_shard(),
         "mnist.npz": saved(lambda out: np.savez(out, **digits)),
         "train.bin": np.arange(3 * 2048, dtype=np.uint16).tobytes(),
     }

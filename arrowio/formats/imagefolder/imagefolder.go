@@ -35,7 +35,7 @@ var recordType = column.StructOf([]column.Field{
 
 // A Folder is a listing of images. It is safe for concurrent use.
 type Folder struct {
-	Classes []string       // Sorted. A class without images keeps its place.
+	Classes []string       // Sorted, unless they were given. A class without images keeps its place.
 	Files   []storage.File // With Names relative to the root.
 	Labels  []int64        // For each file, an index into Classes.
 	LeftOut []string       // The images that have no class, or an extension that torchvision does not list.
@@ -85,6 +85,25 @@ func List(root string, limit storage.Limit) (*Folder, error) {
 		}
 	}
 	return f, nil
+}
+
+// Renumber gives each file the place of its folder's name among some classes. The files keep their order.
+func (f *Folder) Renumber(classes []string) error {
+	places := make(map[string]int64, len(classes))
+	for i, class := range classes {
+		if _, twice := places[class]; twice {
+			return fmt.Errorf("class_names has %q twice; name each class once", class)
+		}
+		places[class] = int64(i)
+	}
+	for i, label := range f.Labels {
+		var known bool
+		if f.Labels[i], known = places[strings.ToValidUTF8(f.Classes[label], "\uFFFD")]; !known {
+			return fmt.Errorf("the folder %q has images, and is not in class_names. Add it there, or move it out of the root", f.Classes[label])
+		}
+	}
+	f.Classes = classes
+	return nil
 }
 
 // byFolderThenName puts a folder's own files before those of the folders in it.

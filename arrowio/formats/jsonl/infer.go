@@ -165,6 +165,8 @@ func (s *typeNode) resolve(withJSON bool) (_ *column.Type, err error) {
 // path names the place for a message, as in "messages"[]."role".
 func (s *typeNode) path() string {
 	switch {
+	case s.parent == nil: // A document that is an array.
+		return ""
 	case s.parent.item == s:
 		return s.parent.path() + "[]"
 	case s.parent.parent == nil:

@@ -37,6 +37,13 @@ func Defaults() Options { return Options{Options: text.Defaults(), MaxDepth: 64}
 // maxNesting keeps recursion well within a goroutine's stack.
 const maxNesting = 10_000
 
+func checkMaxDepth(depth int) error {
+	if depth < 1 || depth > maxNesting {
+		return fmt.Errorf("max_depth is %d, and must be from 1 to %d", depth, maxNesting)
+	}
+	return nil
+}
+
 type dataset struct {
 	Options
 	record, inColumns *column.Type
@@ -45,10 +52,8 @@ type dataset struct {
 
 // New returns the format of the files' records. If columns is nil, they have every field.
 func New(files []storage.File, columns []string, o Options) (formats.Format, error) {
-	if err := o.Check(); err != nil {
+	if err := cmp.Or(o.Check(), checkMaxDepth(o.MaxDepth)); err != nil {
 		return nil, err
-	} else if o.MaxDepth < 1 || o.MaxDepth > maxNesting {
-		return nil, fmt.Errorf("max_depth is %d, and must be from 1 to %d", o.MaxDepth, maxNesting)
 	}
 	root, err := sample(files, o)
 	if err != nil {

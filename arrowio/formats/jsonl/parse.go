@@ -95,7 +95,7 @@ func (p *parser) object(n *node, i int) int {
 
 // newField returns the node that skips a field, or fails: a field is never dropped unasked.
 func (p *parser) newField(n *node, name []byte, i int) *node {
-	if n == p.root && p.selected {
+	if n == p.root && p.selected || p.document {
 		f := &node{skip: true}
 		if len(n.byName) < maxFields {
 			n.byName[string(name)] = f
@@ -173,7 +173,7 @@ func (p *parser) string(n *node, i int) (end int) {
 	}
 	if (lone || !p.valid) && n.Kind == column.String {
 		if raw := p.data[i+1 : end-1]; !p.piece.Valid(raw) {
-			return p.fail("field %s %w", n.typeNode.path(), p.piece.Invalid(raw))
+			return p.fail("field %s %w", n.typeNode.path(), p.invalid(raw))
 		} else if lone {
 			return p.fail("field %s holds half of a surrogate pair, which is no character, in %s. Pass %s to read it as it is",
 				n.typeNode.path(), text.Quote(n.Bytes[start:]), n.typeNode.dtypesArgument(`"bytes"`))
@@ -181,6 +181,14 @@ func (p *parser) string(n *node, i int) (end int) {
 	}
 	n.Add(uint64(len(n.Bytes)))
 	return end
+}
+
+// invalid words why some text is not valid in its encoding, to follow its name.
+func (p *parser) invalid(raw []byte) error {
+	if p.document {
+		return fmt.Errorf(`is not UTF-8 (in %s). Save the JSON as UTF-8, or declare the field as "bytes"`, text.Quote(raw))
+	}
+	return p.piece.Invalid(raw)
 }
 
 func (p *parser) array(n *node, i int) int {
@@ -216,7 +224,7 @@ func (p *parser) slowValue(n *node, i int) int {
 	switch {
 	case n.Declared && (n.Kind == column.String || n.Kind == column.Bytes):
 		if n.Kind == column.String && !p.valid && !p.piece.Valid(raw) {
-			return p.fail("field %s %w", n.typeNode.path(), p.piece.Invalid(raw))
+			return p.fail("field %s %w", n.typeNode.path(), p.invalid(raw))
 		}
 		n.AddText(raw)
 		return end

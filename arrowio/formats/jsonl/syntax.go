@@ -18,6 +18,7 @@ type lexer struct {
 	data       []byte
 	start, end int // Of the line. data[end] is its LF.
 	maxDepth   int
+	document   bool // The "line" is one document, which may hold LFs, and data[end] is 0.
 	err        error
 	scratch    []byte
 }
@@ -47,7 +48,7 @@ func (l *lexer) eachLine(p *text.Piece, f func(line int64, i int)) {
 }
 
 func (l *lexer) space(i int) int {
-	for c := l.data[i]; c <= ' ' && (c == ' ' || c == '\t' || c == '\r'); c = l.data[i] {
+	for c := l.data[i]; c <= ' ' && (c == ' ' || c == '\t' || c == '\r' || c == '\n' && i < l.end); c = l.data[i] {
 		i++
 	}
 	return i
@@ -59,7 +60,12 @@ func (l *lexer) fail(format string, args ...any) int {
 }
 
 func (l *lexer) expected(i int, what string) int {
-	if i >= l.end {
+	switch {
+	case l.document && i >= l.end:
+		return l.fail("the JSON ends where %s should follow. It may be cut short", what)
+	case l.document:
+		return l.fail("the JSON has %s at byte %d, where %s should be. Correct it", text.Quote(bytes.TrimSpace(l.data[i:l.end])), i+1, what)
+	case i >= l.end:
 		return l.fail("the JSON ends where %s should follow. Each object must be whole and on one line: "+
 			"the file may be cut short, or indented (`jq -c .` undoes that)", what)
 	}

@@ -26,6 +26,7 @@ type array struct {
 	rows    int   // Or -1, if it takes a pass to know.
 	fortran bool  // The first axis varies fastest. Never set where that makes no difference.
 	start   int   // The size of the header.
+	scalar  bool  // It has no axis, and counts as one row.
 }
 
 func (a *array) rowBytes() int { return column.Product(a.shape) * a.item.size }
@@ -83,7 +84,7 @@ func parseHeader(text string) (*array, error) {
 	if err != nil || !hasOrder || !hasShape {
 		return nil, errHeader
 	}
-	a := &array{rows: 1}
+	a := &array{rows: 1, scalar: len(shape) == 0}
 	if len(shape) > 0 {
 		a.rows, a.shape = shape[0], shape[1:]
 	}

@@ -37,8 +37,8 @@ type groupEntry struct {
 
 // A schemaText is all that decides a file's types. Files that share one share a schema.
 type schemaText struct {
-	elements, arrow string
-	fromSpark       bool
+	elements, arrow, huggingFace string
+	fromSpark                    bool
 }
 
 func readFooterBytes(r *storage.Reader, limits Options) ([]byte, error) {
@@ -136,6 +136,8 @@ func (t *schemaText) readProperty(w *thriftReader) {
 	switch string(key) {
 	case "ARROW:schema":
 		t.arrow = string(value)
+	case "huggingface":
+		t.huggingFace = string(value)
 	case "org.apache.spark.version", "org.apache.spark.sql.parquet.row.metadata":
 		t.fromSpark = true
 	}

@@ -127,7 +127,13 @@ func readFooters(files []storage.File, options Options) ([]*fileEntry, error) {
 		if entries[i].footer, text, err = readFooter(r, options); err != nil {
 			return err
 		}
-		parse, _ := schemas.LoadOrStore(text, sync.OnceValues(func() (*schema, error) { return parseSchema(text, options) }))
+		parse, _ := schemas.LoadOrStore(text, sync.OnceValues(func() (*schema, error) {
+			parsed, err := parseSchema(text, options)
+			if err == nil {
+				parsed.classes = classesIn(text.huggingFace)
+			}
+			return parsed, err
+		}))
 		entries[i].schema, err = parse.(func() (*schema, error))()
 		return err
 	})

@@ -52,6 +52,7 @@ type leaf struct {
 type schema struct {
 	columns []*node
 	leaves  int
+	classes map[string][]string // The class names of the columns that have any.
 }
 
 func (s *schema) column(name string) *node {
@@ -127,7 +128,7 @@ func parseSchema(text schemaText, options Options) (*schema, error) {
 		return nil, formats.Damaged("its schema cannot be read, as %s", err)
 	}
 	adoptArrowTypes(columns, text.arrow)
-	return &schema{columns, p.leaves}, nil
+	return &schema{columns: columns, leaves: p.leaves}, nil
 }
 
 func (p *schemaParser) next() (*meta.SchemaElement, error) {

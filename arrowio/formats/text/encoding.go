@@ -48,6 +48,15 @@ func charsetOf(head []byte, named charset) (charset, int, error) {
 	return named, 0, nil
 }
 
+// ToUTF8 returns a whole text without its byte order mark, and decoded if that mark is of UTF-16 or UTF-32.
+func ToUTF8(text []byte) ([]byte, error) {
+	c, mark, _ := charsetOf(text, charset{}) // Its guess at UTF-16 without a mark is for a reader that takes encoding=.
+	if c.encoding == nil {
+		return text[mark:], nil
+	}
+	return c.encoding.NewDecoder().Bytes(text[mark:])
+}
+
 // Valid reports whether a part of the text was valid in the file's encoding.
 func (c charset) Valid(part []byte) bool {
 	if c.encoding == nil || c.unit != 0 {

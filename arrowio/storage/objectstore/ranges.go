@@ -68,26 +68,15 @@ func (e httpStore) get(ctx context.Context, o *Object, offset, end int64, check 
 
 // stat asks for the first byte. A URL is signed for GET alone, and HEAD gives no reason for an error.
 func (e httpStore) stat(ctx context.Context, o *Object) error {
-	if o.Root.Web {
-		o.redirect = new(redirect)
-	}
-	response, err := e.get(ctx, o, 0, 1, func(response *http.Response) error { return refusePage(o, response, errPage) })
+	response, err := e.first(ctx, o, 1)
 	if err != nil {
 		return err
 	}
 	defer closeResponse(response)
-	_, o.Size = extent(response)
-	o.Version, o.Provisional = e.protocol.version(response.Header), changedJustNow(response.Header)
-	switch o.labelledPage = labelledPage(o, response); {
-	case response.StatusCode == http.StatusRequestedRangeNotSatisfiable:
-		o.Size, o.Version = 0, ""
-	case response.StatusCode == http.StatusPartialContent && o.Size < 0:
-		return newError(nil, "the server does not tell the object's size. Download the data, or serve it in another way")
-	case response.StatusCode != http.StatusPartialContent && o.Size != 0:
-		if o.spool = (&spool{source: e}); o.Size < 0 {
-			o.Size, err = io.Copy(io.Discard, response.Body)
-		}
-	case o.labelledPage && o.Root.Web && o.Size > 0: // One byte was too little to tell.
+	switch {
+	case o.Size < 0:
+		o.Size, err = io.Copy(io.Discard, response.Body)
+	case o.labelledPage && o.Root.Web && o.Size > 0 && o.Ranged(): // One byte was too little to tell.
 		if response, err = e.get(ctx, o, 0, min(pageHead, o.Size), func(head *http.Response) error { return refusePage(o, head, errPage) }); err == nil {
 			closeResponse(response)
 		}

@@ -13,12 +13,23 @@ import (
 
 // toIndices returns the int64 value that f computes from v's items. Nulls stay nulls.
 func toIndices(v *expr.Value, f func(items *column.Column, out []int64)) *expr.Value {
+	return toCheckedIndices(v, func(items *column.Column, out []int64) error {
+		f(items, out)
+		return nil
+	})
+}
+
+// toCheckedIndices is toIndices for an f that may blame an item.
+func toCheckedIndices(v *expr.Value, f func(items *column.Column, out []int64) error) *expr.Value {
 	t := column.Scalar(column.Int64)
 	return expr.Itemwise(kernel.WithItem(v.Type, t), []*expr.Value{v},
 		func(a *mem.Account, operands []column.Column, n int, dst mem.Buffer) (column.Column, error) {
 			out := kernel.Allocate(a, t, n, dst)
 			out.Valid = operands[0].Valid.Retain()
-			f(&operands[0], mem.View[int64](out.Data))
+			if err := f(&operands[0], mem.View[int64](out.Data)); err != nil {
+				out.Release()
+				return column.Column{}, err
+			}
 			return out, nil
 		})
 }

@@ -8,6 +8,7 @@ import (
 	"sync"
 	"weak"
 
+	"headrace/arrowio/storage/rooted"
 	"headrace/core"
 	"headrace/core/diskcache"
 )
@@ -169,12 +170,16 @@ func (p *diskPass) checkReads(again bool) *diskcache.Change {
 		return nil
 	}
 	var all []diskcache.Read
+	var roots []*rooted.Root
+	for _, n := range p.scope.Node.Steps() {
+		roots = append(roots, n.Roots...)
+	}
 	for _, list := range p.entry.Reads {
 		reads, ok := p.entry.LoadReads(list)
 		if !ok {
 			return &diskcache.Change{What: "its list " + list.File + ", which is damaged"}
 		} else if looks {
-			if change := p.entry.Changed(p.scope.Context, reads); change != nil {
+			if change := p.entry.Changed(p.scope.Context, reads, roots); change != nil {
 				return change
 			}
 		}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"os"
+	"regexp"
 	"slices"
 
 	"headrace/arrowio/formats/ipc"
@@ -88,6 +89,22 @@ func planOf(n *core.Node, numbers map[*core.Node]int) []byte {
 	}
 	step["inputs"] = inputs
 	text, _ := json.Marshal(step) // The plan has been parsed, so it is JSON.
+	return withUnsignedRoots(text, n)
+}
+
+var jsonString = regexp.MustCompile(`"(?:[^"\\]|\\.)*"`)
+
+// withUnsignedRoots is unsign for the URLs beneath which a step's expressions read, wherever they are in its text.
+func withUnsignedRoots(text []byte, n *core.Node) []byte {
+	for _, root := range n.Roots {
+		text = jsonString.ReplaceAllFunc(text, func(quoted []byte) []byte {
+			var value string
+			if json.Unmarshal(quoted, &value) == nil && value == root.Location {
+				quoted, _ = json.Marshal(objectstore.Unsigned(value))
+			}
+			return quoted
+		})
+	}
 	return text
 }
 

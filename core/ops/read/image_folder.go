@@ -2,11 +2,13 @@ package read
 
 import (
 	"slices"
+	"strings"
 
 	"headrace/arrowio/formats/imagefolder"
 	"headrace/arrowio/storage"
 	"headrace/core"
 	"headrace/core/ops"
+	"headrace/core/random"
 	"headrace/core/state"
 	"headrace/core/traits"
 )
@@ -14,8 +16,9 @@ import (
 // ImageFolder yields the images under a folder that has a subfolder for each class.
 // It is read by index.
 type ImageFolder struct {
-	Root  string        `json:"root" plan:"required"`
-	Limit storage.Limit `json:"max_record_bytes"`
+	Root    string        `json:"root" plan:"required"`
+	Classes []string      `json:"class_names"`
+	Limit   storage.Limit `json:"max_record_bytes"`
 
 	folder *imagefolder.Folder
 }
@@ -27,6 +30,12 @@ func (*ImageFolder) Traits() traits.Set { return traits.Set{Flow: traits.Source,
 func (r *ImageFolder) Describe(n *core.Node) (err error) {
 	if r.folder, err = imagefolder.List(r.Root, r.Limit); err != nil {
 		return err
+	}
+	if r.Classes != nil {
+		if err = r.folder.Renumber(r.Classes); err != nil {
+			return err
+		}
+		n.Identify("class_names=%x", random.HashText(strings.Join(r.Classes, "/")))
 	}
 	if out := r.folder.LeftOut; len(out) > 0 {
 		n.Warn("read_image_folder: %d images, such as %s, are left out, as torchvision leaves them out. Each must lie in a "+

@@ -33,8 +33,13 @@ func (r *Parquet) Describe(n *core.Node) error {
 	})
 	if errors.As(err, new(formats.FileError)) {
 		return core.AsError(err, core.DataError)
+	} else if err != nil {
+		return err
 	}
-	return err
+	if n.ClassNames, err = r.format.(*parquet.Format).ClassNames(); err != nil {
+		n.Warn("read_parquet: %s. The dataset has no class_names.", err)
+	}
+	return nil
 }
 
 // Project implements rewrite.Projector.

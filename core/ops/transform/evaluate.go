@@ -15,7 +15,7 @@ import (
 )
 
 // describeExpressions checks a tree against n's input, and returns the type that it gives for one
-// example, or nil if the input's is not known yet.
+// example, or nil if that is not known yet.
 func describeExpressions(n *core.Node, tree *expr.Tree) (*column.Type, error) {
 	if err := tree.Check(); err != nil {
 		return nil, err
@@ -26,7 +26,7 @@ func describeExpressions(n *core.Node, tree *expr.Tree) (*column.Type, error) {
 	for _, seed := range tree.Seeds() {
 		n.AddDraw(seed)
 	}
-	if n.Element == nil {
+	if n.Roots = tree.Roots(); n.Element == nil || tree.TypedByData() {
 		return nil, nil
 	}
 	program, err := expr.Compile(tree, n.Example())
@@ -45,11 +45,17 @@ type evaluator struct {
 	sizer tune.JobSizer
 	fused bool // The input's own jobs evaluate.
 
+	files  *ops.NamedFiles // nil unless the tree reads files.
+	bySize tune.JobSizer   // For jobs that wait for files, whose time says nothing.
+
 	programs map[*column.Type]*expr.Program // Used only while feeding.
 }
 
 func newEvaluator(s *core.Scope, tree *expr.Tree) *evaluator {
 	e := &evaluator{scope: s, tree: tree, sizer: tune.NewJobSizer(s.MemoryLimit), programs: map[*column.Type]*expr.Program{}}
+	if roots := tree.Roots(); roots != nil {
+		e.files, e.bySize = ops.NewNamedFiles(s, roots), tune.NewJobSizer(s.MemoryLimit)
+	}
 	for i, seed := range tree.Seeds() {
 		e.seeds = append(e.seeds, s.PassSeed(seed, i))
 	}
@@ -72,7 +78,7 @@ func (e *evaluator) peek() (*core.Chunk, *expr.Program, error) {
 	if err != nil || head.Fault != nil {
 		return head, nil, err
 	}
-	example := (&core.Properties{Element: head.Data.Type, Depth: head.Depth - 1}).Example()
+	example := exampleOf(head)
 	if e.programs[example] == nil {
 		if e.programs[example], err = expr.Compile(e.tree, example); err != nil {
 			return nil, nil, core.Errorf(core.PlanError, "%s: %s", e.scope.Node.Name, err)
@@ -81,14 +87,18 @@ func (e *evaluator) peek() (*core.Chunk, *expr.Program, error) {
 	return head, e.programs[example], nil
 }
 
+func exampleOf(c *core.Chunk) *column.Type {
+	return (&core.Properties{Element: c.Data.Type, Depth: c.Depth - 1}).Example()
+}
+
 // run returns the program's value for each of c's rows. into is nil or has a row for each.
-func (e *evaluator) run(a *mem.Account, p *expr.Program, c *core.Chunk, into []column.Column) (column.Column, error) {
+func (e *evaluator) run(a *mem.Account, files *ops.FileJob, p *expr.Program, c *core.Chunk, into []column.Column) (column.Column, error) {
 	start, tags := time.Now(), c.Examples()
 	draw := func(step, row int) uint64 { return random.Hash(e.seeds[step], tags[row].Key) }
 	var beneath func(rows *column.Column, depth int) (column.Column, error)
 	beneath = func(rows *column.Column, depth int) (column.Column, error) {
 		if depth <= 1 {
-			return p.Run(a, rows, draw, into)
+			return p.RunReading(files, a, rows, draw, into)
 		}
 		members, _, err := column.Unstack(e.scope.Memory, rows)
 		if err != nil {
@@ -111,6 +121,9 @@ func (e *evaluator) run(a *mem.Account, p *expr.Program, c *core.Chunk, into []c
 	}
 	if err == nil {
 		e.sizer.ObserveParts(c.Len(), time.Since(start), out.Size(), p.Size())
+		if files != nil {
+			e.bySize.Observe(c.Len(), 0, out.Size()+files.TakeBytes())
+		}
 	}
 	return out, err
 }
@@ -127,14 +140,14 @@ func mapExpressions(s *core.Scope, at *core.Position, tree *expr.Tree, parallelC
 	if err != nil || e.fused {
 		return input, err
 	}
-	e.input = core.NewCursor(input, at)
+	e.input = core.NewCursor(e.learnFrom(input), at)
 	batches := &batchBuffers{scope: s}
 	work := s.ClaimingWork(func(memory *core.JobMemory) (core.Job, error) {
 		head, program, err := e.peek()
 		if err != nil {
 			return nil, err
 		}
-		most := e.sizer.Elements()
+		most := e.jobRows()
 		writesBatch := !head.Whole() && batches.suit(program)
 		if writesBatch {
 			most = min(most, batches.room(program))
@@ -155,8 +168,9 @@ func mapExpressions(s *core.Scope, at *core.Position, tree *expr.Tree, parallelC
 	if fixed {
 		work.Workers = min(*parallelCalls, s.Threads)
 		work.Jobs = 4 * work.Workers
+		return e.start(work), nil
 	}
-	return e.start(work), nil
+	return e.start(e.withWaiters(work)), nil
 }
 
 // job consumes c and into, and counts the elements that fail. memory may be nil.
@@ -169,13 +183,15 @@ func (e *evaluator) job(memory *core.JobMemory, p *expr.Program, c *core.Chunk, 
 			ops.EmitAll(results, emit)
 			results = nil
 		}
+		files := e.files.Job(memory)
+		defer files.Close()
 		err := ops.IsolateWithin(e.scope, memory, c, flush, func(fault *core.Chunk) {
 			failed.Add(1)
 			results = append(results, fault)
 		}, func(a *mem.Account, part *core.Chunk, first int) error {
 			targets := sliceColumns(into, first, first+part.Len())
 			defer column.ReleaseAll(targets)
-			out, err := e.run(a, p, part, targets)
+			out, err := e.run(a, files, p, part, targets)
 			if err == nil {
 				results = append(results, part.With(out))
 			}

@@ -20,7 +20,7 @@ const mostFusedBytes = 4 << 20
 // between threads costs as much as the work. If the input agrees, fused is set as it opens.
 func (e *evaluator) offerToFuse() {
 	s, from := e.scope, e.scope.Node.Inputs[0]
-	if !s.Optimize || !s.Ahead || !from.Indexed || from.Element == nil || from.Depth > 0 {
+	if !s.Optimize || !s.Ahead || !from.Indexed || from.Element == nil || from.Depth > 0 || e.files != nil || e.tree.TypedByData() {
 		return
 	}
 	program, err := expr.Compile(e.tree, from.Element)

@@ -43,6 +43,8 @@ func (m *Map) Describe(n *core.Node) (err error) {
 	example, err := describeExpressions(n, m.Expressions)
 	if example != nil {
 		n.Element = batchedLike(n, example)
+	} else {
+		n.Element = nil
 	}
 	return err
 }

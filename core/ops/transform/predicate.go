@@ -80,7 +80,7 @@ func (p *Predicate) Test(s *core.Scope, at *core.Position, choose Choice) (core.
 	// otherwise count and log the failures that lie beyond the end.
 	s.Ahead = s.Ahead && !s.Node.Traits.EndsByValue()
 	if p.Expression != nil {
-		return p.testByExpression(s, core.NewCursor(input, at), choose), nil
+		return p.testByExpression(s, input, at, choose), nil
 	}
 	input = s.ReadAhead(input, 0)
 	return hostfn.NewWorkerPool(s, p.Function, nil, false).Apply(input, s.Ahead, true, func(c *core.Chunk, bools column.Column, emit core.Emit) error {
@@ -93,10 +93,10 @@ func (p *Predicate) Test(s *core.Scope, at *core.Position, choose Choice) (core.
 	}), nil
 }
 
-func (p *Predicate) testByExpression(s *core.Scope, input *core.Cursor, choose Choice) core.Stream {
+func (p *Predicate) testByExpression(s *core.Scope, input core.Stream, at *core.Position, choose Choice) core.Stream {
 	e := newEvaluator(s, p.Expression)
-	e.input = input
-	return e.start(s.ClaimingWork(func(memory *core.JobMemory) (core.Job, error) {
+	e.input = core.NewCursor(e.learnFrom(input), at)
+	return e.start(e.withWaiters(s.ClaimingWork(func(memory *core.JobMemory) (core.Job, error) {
 		head, program, err := e.peek()
 		if err != nil {
 			return nil, err
@@ -104,13 +104,15 @@ func (p *Predicate) testByExpression(s *core.Scope, input *core.Cursor, choose C
 		if head.Depth > 0 {
 			return nil, misused(s, errBatched(s.Node.OriginalSpec().Op))
 		}
-		c, _ := e.input.Take(e.sizer.Elements())
+		c, _ := e.input.Take(e.jobRows())
 		if c.Fault != nil {
 			return core.PassThrough(c), nil
 		}
 		return func(emit core.Emit) error {
+			files := e.files.Job(memory)
+			defer files.Close()
 			return ops.IsolateWithin(s, memory, c, func() {}, emit, func(a *mem.Account, part *core.Chunk, _ int) error {
-				bools, err := e.run(a, program, part, nil)
+				bools, err := e.run(a, files, program, part, nil)
 				if err != nil {
 					return err
 				}
@@ -121,7 +123,7 @@ func (p *Predicate) testByExpression(s *core.Scope, input *core.Cursor, choose C
 				return choose(part, Verdicts{&bools}, emit)
 			})
 		}, nil
-	}, e.input.Close))
+	}, e.input.Close)))
 }
 
 // misused returns a plan error that could not be found sooner, because a function gives the elements their type.

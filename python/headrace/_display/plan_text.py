@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any
 
 from headrace._errors import Error
 from headrace._expr.node import Node
+from headrace._paths import public
 from headrace._plan.description import INFINITE, UNKNOWN
-from headrace._plan.paths import public
 from headrace._plan.serialize import ids_of, named_inputs
 from headrace._plan.step import Step
 

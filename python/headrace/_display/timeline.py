@@ -17,7 +17,7 @@ _STAGE, _STEP, _WAIT = "#3b78b5", "#2f9461", "#f3b9b0"
 _TRACK, _INK, _FAINT = "#f2f4f6", "#1f2933", "#66727f"
 
 # Over the defaults, since a user's settings could send names to TeX or mathtext.
-_STYLE = {
+STYLE = {
     "text.parse_math": False,
     "font.size": 9.5,
     "text.color": _INK,
@@ -60,7 +60,7 @@ def draw(trace: dict[str, Any], path: str, form: str, seconds: tuple[float, floa
     # A run that has lost nothing is drawn from its start.
     limits = seconds or (first if trace["otherData"]["dropped_seconds"] else 0.0, last)
 
-    with matplotlib.style.context(["default", _STYLE]):
+    with matplotlib.style.context(["default", STYLE]):
         figure, axes = _frame(sum(row.height + _GAP for row in [*stages, steps]), limits)
         top = 0.0
         for row in [*stages, steps]:
@@ -118,9 +118,14 @@ def _busy_shares(lane: Spans, edges: NDArray[np.float64]) -> NDArray[np.float64]
     return np.asarray(np.diff(np.interp(edges, times, totals)) / np.diff(edges))
 
 
+def printable(text: str) -> str:
+    """XML has no form for some characters."""
+    return "".join(c if c.isprintable() else " " for c in text)
+
+
 def _label(axes: Axes, row: _Row, top: float, elapsed: float) -> None:
     name = row.name if len(row.name) <= _LONGEST_NAME else row.name[: _LONGEST_NAME - 1] + "…"
-    name = "".join(c if c.isprintable() else " " for c in name)  # XML has no form for the others.
+    name = printable(name)
     workers = row.busy / elapsed
     use = f"{workers:.1f} at once" if workers >= 1.05 else f"{min(workers, 1):.0%} busy"
     middle, beside = top + row.height / 2, axes.get_yaxis_transform()

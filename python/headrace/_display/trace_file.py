@@ -8,7 +8,7 @@ import os
 from typing import Any
 
 from headrace._errors import Error
-from headrace._plan.paths import Path
+from headrace._paths import Path
 
 
 def save(text: str, path: Path, seconds: tuple[float, float] | None) -> None:

@@ -5,8 +5,10 @@ from __future__ import annotations
 import functools
 import inspect
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any, NoReturn, TypeVar
+
+from headrace._paths import public
 
 from .literals import plain, show
 
@@ -39,6 +41,16 @@ Calls = dict[int, int]  # A number for each call of `annotated` in one step, by 
 def _is_random(method: Callable[..., object] | None) -> bool:
     """An expression draws if the method of its name takes `seed`."""
     return method is not None and "seed" in inspect.signature(method).parameters
+
+
+def plans_of(op: str, arguments: dict[str, Any]) -> Iterator[dict[str, Any]]:
+    """Yield each use of one expression among a step's arguments."""
+    pending = [arguments.get("expression"), arguments.get("expressions")]
+    while pending:
+        if isinstance(plan := pending.pop(), dict):
+            pending += plan.get("args") or ()
+            if plan.get("op") == op:
+                yield plan
 
 
 class Node:
@@ -114,5 +126,7 @@ class Node:
         if op == "annotated":
             given = zip(options["names"], args[1:], strict=True)
             return f"annotated({', '.join([repr(args[0]), *(f'{n}={a!r}' for n, a in given)])})"
+        if "root" in options:
+            options["root"] = public(options["root"])
         named = [f"{name}={show(value)}" for name, value in options.items()]
         return f"{args[0]._operand()}.{op}({', '.join([*map(repr, args[1:]), *named])})"

@@ -11,6 +11,7 @@ from typing import Any, Protocol
 import numpy as np
 
 from headrace._errors import PlanError, warn
+from headrace._expr.node import plans_of
 from headrace._functions.function import Function
 from headrace._native.library import Library, library
 from headrace._ranks import world
@@ -51,6 +52,12 @@ def _plain(value: object) -> object:
     if isinstance(value, os.PathLike):
         return os.fsdecode(value)
     raise TypeError(f"{value!r:.100} is not a number, a string or a list")
+
+
+def _paths_in(arguments: dict[str, Any]) -> list[Any]:
+    listed = arguments.get("paths")
+    roots = [plan.get("root") for plan in (arguments, *plans_of("read_file", arguments))]
+    return roots + (listed if isinstance(listed, list) else [])
 
 
 class Step:
@@ -167,6 +174,6 @@ class Step:
         if self.function:
             own["function"] = {"slot": self.function.slot, "name": self.function.name}
         plan = json.dumps({"version": PLAN_VERSION, "steps": [*steps, own]}).encode()
-        binding = Binding(engine, dataset_from_plan(engine, plan, arguments), inputs)
+        binding = Binding(engine, dataset_from_plan(engine, plan, _paths_in(arguments)), inputs)
         binding.arguments = arguments
         return binding

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from headrace._dataset import Dataset
-from headrace._plan.paths import Paths
+from headrace._paths import Paths
 from headrace._types import dtype_name
 
 from .files import column_names, read_files

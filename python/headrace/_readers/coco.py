@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 
 from headrace._dataset import Dataset
-from headrace._plan.paths import Path
+from headrace._paths import Path
 
 from .files import column_names, read_files
 

@@ -6,7 +6,8 @@ from collections.abc import Iterable
 from typing import Any
 
 from headrace._dataset import Dataset
-from headrace._plan.paths import Path, Paths, anchored, anchored_paths
+from headrace._errors import PlanError
+from headrace._paths import Path, Paths, anchored, anchored_paths
 from headrace._plan.step import Step
 
 
@@ -20,14 +21,22 @@ def read_files(op: str, paths: Paths, **arguments: Any) -> Dataset:
     return Dataset(Step(op, {"paths": anchored_paths(op, paths), **arguments}))
 
 
-def read_image_folder(root: Path, *, max_record_bytes: int | None = None) -> Dataset:
+def read_image_folder(
+    root: Path, *, class_names: Iterable[str] | None = None, max_record_bytes: int | None = None
+) -> Dataset:
     """Yield {"image": bytes, "label": int64, "path": str} from a folder with a folder per class.
 
-    Labels follow the sorted class names, which are in `class_names`. Files are read by index, so
-    `shuffle()` mixes all of them and takes no memory. A file of more than `max_record_bytes`
-    (1 GiB by default) is a `DataError`.
+    Labels follow `class_names`, which by default are the sorted folders. Pass the training set's
+    for a folder that may lack a class. Files are read by index, so `shuffle()` mixes all of them
+    and takes no memory. A file of more than `max_record_bytes` (1 GiB by default) is a `DataError`.
     """
-    arguments = {"root": anchored("read_image_folder", root), "max_record_bytes": max_record_bytes}
+    if isinstance(class_names, set | frozenset):
+        raise PlanError("read_image_folder: a set of class_names has no order; pass a list")
+    arguments = {
+        "root": anchored("read_image_folder", root),
+        "class_names": column_names(class_names),
+        "max_record_bytes": max_record_bytes,
+    }
     return Dataset(Step("read_image_folder", arguments))
 
 

@@ -9,16 +9,8 @@ from typing import Any
 
 from headrace._dataset import Dataset
 from headrace._errors import PlanError
-from headrace._plan.paths import Paths
-from headrace._types import (
-    ListType,
-    TensorSpec,
-    Type,
-    dict_type,
-    dtype_name,
-    to_notation,
-    type_of_signature,
-)
+from headrace._paths import Paths
+from headrace._types import dtypes_notation
 
 from .files import column_names, read_files
 
@@ -35,23 +27,6 @@ def _encoding_name(encoding: str | None) -> str | None:
     with contextlib.suppress(LookupError, TypeError):
         return codecs.lookup(encoding or "utf-8").name
     return encoding
-
-
-def _type_of(dtypes: object) -> Type:
-    if isinstance(dtypes, Mapping):
-        return dict_type(tuple(map(_type_of, dtypes.values())), map(str, dtypes))
-    if isinstance(dtypes, list) and len(dtypes) == 1:
-        return ListType(_type_of(dtypes[0]))
-    if isinstance(dtypes, (list, tuple)):
-        raise PlanError(
-            f'dtypes= holds {dtypes!r:.100}. Give types by name, as in {{"score": "float32"}}; '
-            'a list is written with the type of its items, as in ["int32"]'
-        )
-    return type_of_signature(dtypes) if isinstance(dtypes, TensorSpec) else dtype_name(dtypes)
-
-
-def _notation(dtypes: object) -> Any:
-    return None if dtypes is None else to_notation(_type_of(dtypes))
 
 
 def read_text(
@@ -106,7 +81,7 @@ def read_jsonl(
         "read_jsonl",
         paths,
         columns=column_names(columns),
-        dtypes=_notation(dtypes),
+        dtypes=dtypes_notation(dtypes),
         encoding=_encoding_name(encoding),
         shuffle_files=shuffle_files,
         cycle_length=cycle_length,
@@ -155,7 +130,7 @@ def read_csv(
         "read_csv",
         paths,
         columns=column_names(columns),
-        dtypes=_notation(dtypes),
+        dtypes=dtypes_notation(dtypes),
         delimiter=delimiter,
         header=header if names is None else None,
         names=column_names(names),

@@ -12,7 +12,7 @@ import numpy as np
 
 from headrace._dataset import Dataset
 from headrace._errors import PlanError
-from headrace._plan.paths import Paths
+from headrace._paths import Paths
 from headrace._types import dtype_name
 
 from .files import read_files

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import atexit
+import contextlib
 import ctypes
 import functools
 import json
@@ -20,7 +21,7 @@ from headrace._display import trace_file
 from headrace._display.notebook import Explanation
 from headrace._errors import StateError, logger, warn
 from headrace._native import abi, library
-from headrace._plan.paths import Path
+from headrace._paths import Path
 from headrace._plan.step import Step
 from headrace._ranks import world
 from headrace._ranks.last_step import Agreement, can_agree
@@ -302,15 +303,22 @@ def begin(step: Step, formatter: Formatter, state: Mapping[str, Any] | None = No
     return run
 
 
-def probe(step: Step) -> Type | None:
-    """Run one element and no more, and return its type, or None if there is none."""
-    unhurried = Step("with_options", {"optimize": False}, step)
-    run = Run(unhurried, Formatter(), step.epochs.next, chunk_rows=1)
+@contextlib.contextmanager
+def unhurried(step: Step) -> Iterator[Run]:
+    """Open the next epoch without counting it, in a run that makes only what it is asked for."""
+    plain = Step("with_options", {"optimize": False}, step)
+    run = Run(plain, Formatter(), step.epochs.next, chunk_rows=1)
     try:
-        return run.first_type()
+        yield run
     finally:
         run.close()
         run.join()
+
+
+def probe(step: Step) -> Type | None:
+    """Run one element and no more, and return its type, or None if there is none."""
+    with unhurried(step) as run:
+        return run.first_type()
 
 
 def _renew_locks() -> None:

@@ -13,10 +13,9 @@ _SCHEME = re.compile(r"((?:[A-Za-z][\w+.-]*::)*[A-Za-z][\w+.-]*)://")
 _NATIVE = frozenset(("http", "https", "s3", "s3a", "gs", "gcs"))
 
 
-def dataset_from_plan(engine: Library, plan: bytes, arguments: dict[str, Any]) -> int:
-    """Return the handle of a new dataset, whose last step has these arguments."""
-    paths = arguments.get("paths", [arguments.get("root")])
-    matches = (_SCHEME.match(str(path)) for path in (paths if isinstance(paths, list) else ()))
+def dataset_from_plan(engine: Library, plan: bytes, paths: list[Any]) -> int:
+    """Return the handle of a new dataset, whose last step reads from these paths or URLs."""
+    matches = (_SCHEME.match(str(path)) for path in paths)
     schemes = {match[1].lower() for match in matches if match} - {"file"}
     if not schemes:
         return engine.new_handle(engine.hr_dataset_from_plan, plan)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from torch.utils.data import DataLoader, DistributedSampler, IterableDataset
 
 from headrace._frameworks.call_stack import caller
-from headrace._plan.paths import Path
+from headrace._paths import Path
 from headrace._plan.step import Step
 from headrace._stored import Deferred, State, reduced
 
