@@ -81,13 +81,14 @@ def tf_data(photos: Photographs, recipe: Recipe, antialias: bool, ratio: int = 1
 
 def with_torchvision(recipe: Recipe) -> Augment:
     import torch
-    from torchvision.io import ImageReadMode, decode_jpeg
+    from torchvision.io import ImageReadMode, decode_image
     from torchvision.transforms import v2
 
     crop, flip = v2.RandomResizedCrop(recipe.size, antialias=True), v2.RandomHorizontalFlip()
 
-    def augment(jpeg: bytes) -> Any:
-        image = decode_jpeg(torch.frombuffer(bytearray(jpeg), dtype=torch.uint8), ImageReadMode.RGB)
+    def augment(file: bytes) -> Any:
+        encoded = torch.frombuffer(bytearray(file), dtype=torch.uint8)
+        image = decode_image(encoded, ImageReadMode.RGB)
         # Resizing is fastest with channels last, as decoded, and flipping with channels first.
         return flip(crop(image).contiguous())
 

@@ -41,6 +41,7 @@ class Photographs:
     root: Path
     count: int
     size: tuple[int, int] = USUAL_SIZE
+    extension: str = "jpg"
 
     @property
     def shards(self) -> list[str]:
@@ -54,7 +55,7 @@ class Photographs:
         return index % CLASSES
 
     def path(self, index: int) -> Path:
-        return self.folder / str(self.label(index)) / f"{index:07}.jpg"
+        return self.folder / str(self.label(index)) / f"{index:07}.{self.extension}"
 
     def shard_rows(self) -> list[range]:
         n = 256 if self.size == USUAL_SIZE else self.count // 8
@@ -82,6 +83,19 @@ def ensure(count: int, cache: Path = CACHE, size: tuple[int, int] = USUAL_SIZE) 
         with building(root) as draft:
             _write(Photographs(draft, count, size))
     return Photographs(root, count, size)
+
+
+def converted(jpegs: Photographs, count: int, extension: str) -> Photographs:
+    """The first `count` photographs as a folder in another format, at Pillow's default settings."""
+    root = jpegs.root.with_name(f"photographs-{count}-{extension}")
+    if not root.exists():
+        print(f"writing {count:,} photographs to {root}", file=sys.stderr)
+        with building(root) as draft:
+            for index in range(count):
+                path = Photographs(draft, count, jpegs.size, extension).path(index)
+                path.parent.mkdir(parents=True, exist_ok=True)
+                Image.open(jpegs.path(index)).save(path)
+    return Photographs(root, count, jpegs.size, extension)
 
 
 def _fitted(source: Image.Image, size: tuple[int, int]) -> Image.Image:
