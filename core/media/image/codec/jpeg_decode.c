@@ -35,8 +35,9 @@ static void on_message(j_common_ptr cinfo, int level) {
   bool harmless = code == JWRN_JFIF_MAJOR || code == JWRN_ADOBE_XFORM || code == JWRN_NOT_SEQUENTIAL;
   // At the end of the data libjpeg supplies the marker, and warns again if it then lacks bits.
   if (code == JWRN_JPEG_EOF) harmless = r->unterminated;
-  // Bytes to spare suggest that something else took the place of a lost end, and was decoded.
-  if (code == JWRN_EXTRANEOUS_DATA) harmless = !r->check_end || cinfo->err->msg_parm.i[1] != JPEG_EOI;
+  // More bytes to spare than a marker has suggest that something else took the place of a lost end, and was decoded.
+  int spare = cinfo->err->msg_parm.i[0], before = cinfo->err->msg_parm.i[1];
+  if (code == JWRN_EXTRANEOUS_DATA) harmless = !r->check_end || before != JPEG_EOI || spare <= 2;
   if (level < 0 && !harmless) on_error(cinfo);
 }
 

@@ -143,6 +143,9 @@ func (d *Decoder) decodeWebPPicture(f *File, r raster.Rect) (raster.Pixels, erro
 	h := &f.webp
 	// Upsampling treats the edge of the region as the edge of the picture, so a pixel of margin is decoded.
 	x, y := max(r.X-1, 0)&^1, max(r.Y-1, 0)&^1
+	if f.samples == 4 && !h.lossless {
+		y = 0 // libwebp skips the alpha above a crop, though the first column's filter depends on it.
+	}
 	outer := raster.Rect{X: x, Y: y, W: min(r.X+r.W+1, h.frame.W) - x, H: min(r.Y+r.H+1, h.frame.H) - y}
 	out := d.decoded.TakePixels(outer.W, outer.H, f.samples)
 
