@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"errors"
 
+	"headrace/core/media/image/codec/vp8"
 	"headrace/core/media/image/raster"
 )
 
@@ -12,6 +13,7 @@ type webpHeader struct {
 	frame     raster.Rect // its place on the canvas
 	colours   []byte      // its VP8 or VP8L chunk
 	withAlpha []byte      // the same, from the ALPH chunk on if there is one
+	body      []byte      // of that VP8 or VP8L chunk
 	lossless  bool
 	hasAlpha  bool
 	extended  bool // a VP8X chunk has given the canvas's size
@@ -76,7 +78,7 @@ func (f *File) readWebPChunks(data []byte, outermost bool) error {
 		case name == "VP8 " || name == "VP8L":
 			// libwebp may look at the byte that pads a chunk.
 			padded := min(end+end%2, len(data))
-			h.colours, h.withAlpha, h.lossless = data[at:padded], data[at:padded], name == "VP8L"
+			h.colours, h.withAlpha, h.body, h.lossless = data[at:padded], data[at:padded], body, name == "VP8L"
 			if alphaAt >= 0 && !h.lossless {
 				h.withAlpha = data[alphaAt:padded]
 			}
@@ -138,29 +140,33 @@ func (d *Decoder) decodeWebP(f *File, r raster.Rect) (raster.Pixels, error) {
 	})
 }
 
-// decodeWebPPicture has libwebp stop after the region's last row, and convert no colours outside the region.
+// decodeWebPPicture stops after the region's last row, and converts no colours outside the region.
 func (d *Decoder) decodeWebPPicture(f *File, r raster.Rect) (raster.Pixels, error) {
 	h := &f.webp
-	// Upsampling treats the edge of the region as the edge of the picture, so a pixel of margin is decoded.
+	// libwebp's upsampling treats the edge of the region as the edge of the picture, so a pixel of margin is decoded.
 	x, y := max(r.X-1, 0)&^1, max(r.Y-1, 0)&^1
 	if f.samples == 4 && !h.lossless {
 		y = 0 // libwebp skips the alpha above a crop, though the first column's filter depends on it.
 	}
 	outer := raster.Rect{X: x, Y: y, W: min(r.X+r.W+1, h.frame.W) - x, H: min(r.Y+r.H+1, h.frame.H) - y}
 	out := d.decoded.TakePixels(outer.W, outer.H, f.samples)
+	done := f.samples == 3 && !h.lossless && vp8.Decode(h.body, h.frame.W, h.frame.H, outer, out, &d.rows)
+	if !done && !d.decodeWithLibwebp(h, outer, out) {
+		return raster.Pixels{}, f.corrupt(damagedData)
+	}
+	return out.Crop(raster.Rect{X: r.X - x, Y: r.Y - y, W: r.W, H: r.H}), nil
+}
 
+func (d *Decoder) decodeWithLibwebp(h *webpHeader, r raster.Rect, out raster.Pixels) bool {
 	// libwebp keeps a few rows of a lossy picture, and all of whatever is lossless, as alpha is.
 	data, scratch := h.colours, 128*h.frame.W
-	if f.samples == 4 {
+	if out.Channels == 4 {
 		data = h.withAlpha
 	}
-	if h.lossless || f.samples == 4 {
+	if h.lossless || out.Channels == 4 {
 		scratch += 5 * h.frame.W * h.frame.H
 	}
 	d.claim(scratch)
 	defer d.unclaim(scratch)
-	if !runLibwebp(data, h.frame.W, h.frame.H, outer, out) {
-		return raster.Pixels{}, f.corrupt(damagedData)
-	}
-	return out.Crop(raster.Rect{X: r.X - x, Y: r.Y - y, W: r.W, H: r.H}), nil
+	return runLibwebp(data, h.frame.W, h.frame.H, r, out)
 }
