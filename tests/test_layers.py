@@ -49,6 +49,7 @@ GO_LAYERS = {
         "media/text/tokenizer",
         "media/text",
         "media/image/raster",
+        "media/image/codec/vp8",
         "media/image/cocomask media/image/codec media/image/geometry media/image/imgproc",
         "media/image/mix",
         "media/image",

@@ -28,7 +28,13 @@ type compiler struct {
 // compileRecipe checks steps against the shape of a uint8 tensor, which does not count if the first decodes a file.
 // Its errors name the step.
 func compileRecipe(steps []*expr.Node, shape []int, mask bool) (*recipe, error) {
-	c := compiler{recipe: &recipe{mask: mask, dtype: column.Uint8, maxPixels: defaultMaxPixels}}
+	return compileRecipeFor(column.Uint8, steps, shape, mask)
+}
+
+// compileRecipeFor is compileRecipe for a tensor of uint8 or uint16.
+func compileRecipeFor(samples column.Kind, steps []*expr.Node, shape []int, mask bool) (*recipe, error) {
+	c := compiler{recipe: &recipe{mask: mask, maxPixels: defaultMaxPixels}}
+	c.setSamples(samples)
 	c.h, c.w, c.channels = column.Unknown, column.Unknown, column.Unknown
 	if len(steps) == 0 {
 		if err := c.begin(shape); err != nil {
@@ -45,6 +51,9 @@ func compileRecipe(steps []*expr.Node, shape []int, mask bool) (*recipe, error) 
 		}
 		c.noteStart(n)
 		act, err := n.Op.(step).add(&c)
+		if err == nil && act != nil {
+			err = c.checkWide(n.Op)
+		}
 		if err != nil {
 			return nil, n.Blame(err)
 		}

@@ -6,6 +6,7 @@ import (
 	"math"
 	"slices"
 
+	"headrace/arrowio/column"
 	"headrace/core/expr"
 	"headrace/core/media/image/codec"
 )
@@ -14,7 +15,7 @@ func init() {
 	register(expr.Definition{Name: "decode_image", Op: &defaultDecoding, Decodes: true})
 }
 
-var defaultDecoding = decodeImage{Mode: "RGB", MaxPixels: defaultMaxPixels}
+var defaultDecoding = decodeImage{Mode: "RGB", MaxPixels: defaultMaxPixels, DType: "uint8"}
 
 // modeIndex is the mode that gives a mask.
 const modeIndex = "index"
@@ -24,6 +25,7 @@ type decodeImage struct {
 	Mode            string `json:"mode"`
 	ExifOrientation bool   `json:"exif_orientation"`
 	MaxPixels       int64  `json:"max_pixels" expr:"neutral"` // It may be raised before a restore, as a reader's limits may.
+	DType           string `json:"dtype"`
 }
 
 func (s *decodeImage) add(c *compiler) (action, error) {
@@ -34,8 +36,13 @@ func (s *decodeImage) add(c *compiler) (action, error) {
 	if s.MaxPixels < 0 {
 		return nil, fmt.Errorf("max_pixels must be positive, not %d", s.MaxPixels)
 	}
+	samples, err := choose("dtype", s.DType, "uint8", "uint16")
+	if err != nil {
+		return nil, err
+	}
+	c.setSamples([]column.Kind{column.Uint8, column.Uint16}[samples])
 	mode := codec.Mode(i)
-	c.decoding = &codec.Options{Mode: mode, Upright: s.ExifOrientation, MaxPixels: int(cmp.Or(s.MaxPixels, defaultMaxPixels))}
+	c.decoding = &codec.Options{Mode: mode, Upright: s.ExifOrientation, Wide: c.wide, MaxPixels: int(cmp.Or(s.MaxPixels, defaultMaxPixels))}
 	c.maxPixels = min(max(c.maxPixels, c.decoding.MaxPixels), math.MaxInt32)
 	c.channels, c.flat, c.mask = mode.Channels(), mode == codec.Index, mode == codec.Index
 	return nil, nil

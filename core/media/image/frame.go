@@ -18,6 +18,7 @@ type frame struct {
 	work      *workspace
 	maxPixels int
 	channels  int
+	wide      bool
 
 	file   codec.File    // the source, while encoded is set
 	source raster.Pixels // the source otherwise
@@ -138,7 +139,7 @@ func (f *frame) newCanvas(w, h int) (raster.Pixels, error) {
 	if w*h > f.maxPixels {
 		return raster.Pixels{}, f.tooLarge(w, h)
 	}
-	return f.work.canvases[f.canvas].TakePixels(w, h, f.channels), nil
+	return f.work.canvases[f.canvas].TakePixels(w, h, f.pixelBytes()), nil
 }
 
 func (f *frame) adopt(canvas raster.Pixels) {

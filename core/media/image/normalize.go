@@ -36,7 +36,7 @@ func (s *normalize) add(c *compiler) (action, error) {
 		return nil, err
 	}
 	c.dtype = []column.Kind{column.Float32, column.Float16, column.BFloat16}[dtype]
-	c.format = newFormat(mean, std, c.dtype, layout == 1)
+	c.format = newFormat(mean, std, c.white(), c.dtype, layout == 1)
 	for _, v := range slices.Concat(c.format.scale, c.format.bias) {
 		if math.IsNaN(float64(v)) || math.IsInf(float64(v), 0) {
 			return nil, fmt.Errorf("mean must be finite and std must not be 0, but they are %v and %v", mean, std)
@@ -45,24 +45,24 @@ func (s *normalize) add(c *compiler) (action, error) {
 	return nil, nil
 }
 
-// A format is a compiled normalize step: what each byte of each channel becomes.
+// A format is a compiled normalize step: what each level of each channel becomes.
 type format struct {
 	dtype       column.Kind
 	planar      bool
 	channels    int      // 1 serves any number
-	table       []uint32 // [channels][256] bit patterns
+	table       []uint32 // [channels][level] bit patterns
 	scale, bias []float32
 }
 
-func newFormat(mean, std []float64, dtype column.Kind, planar bool) *format {
+func newFormat(mean, std []float64, white int, dtype column.Kind, planar bool) *format {
 	f := &format{dtype: dtype, planar: planar, channels: max(len(mean), len(std))}
 	for i := range max(formatPeriod, f.channels) {
 		m, s := mean[i%len(mean)], std[i%len(std)]
-		f.scale = append(f.scale, float32(1/(255*s)))
+		f.scale = append(f.scale, float32(1/(float64(white)*s)))
 		f.bias = append(f.bias, float32(-m/s))
 	}
 	for c := range f.channels {
-		for x := range 256 {
+		for x := range white + 1 {
 			// The conversion rounds the product, which stops the compiler from fusing it with the sum.
 			f.table = append(f.table, floatBits(dtype, float32(float32(x)*f.scale[c])+f.bias[c]))
 		}

@@ -49,17 +49,16 @@ func parsePadding(given []int) (padding, error) {
 }
 
 // fill reads one level, or one for each channel. A colour is no class, so in its place a flat mask takes 0.
-func (c *compiler) fill(given []int) ([]byte, error) {
-	fill := make([]byte, len(given))
-	for i, v := range given {
-		if fill[i] = byte(v); v < 0 || v > 255 {
-			return nil, fmt.Errorf("fill must be from 0 to 255, not %d", v)
+func (c *compiler) fill(given []int) (fill []byte, err error) {
+	for _, v := range given {
+		if fill, err = c.appendSample(fill, "fill", v); err != nil {
+			return nil, err
 		}
 	}
-	if len(fill) > 1 && c.channels == 1 && c.isMask() {
+	if len(given) > 1 && c.channels == 1 && c.isMask() {
 		return []byte{0}, nil
 	}
-	return fill, c.perChannel("fill", len(fill))
+	return fill, c.perChannel("fill", len(given))
 }
 
 // repeat fills all with copies of pattern.
@@ -105,7 +104,7 @@ func (f *frame) pad(by padding, mode paddingMode, fill []byte) error {
 // padWithImage pads in any mode but constant.
 func (f *frame) padWithImage(by padding, mode paddingMode) error {
 	w, h := f.size()
-	left, top, n := by[0], by[1], f.channels
+	left, top, n := by[0], by[1], f.pixelBytes()
 	canvas, err := f.newCanvas(left+w+by[2], top+h+by[3])
 	if err != nil {
 		return err

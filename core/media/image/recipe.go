@@ -12,7 +12,7 @@ import (
 	"headrace/core/media/image/raster"
 )
 
-// An input is one image: a file's bytes, or a dense uint8 tensor and its shape. A recipe only reads it.
+// An input is one image: a file's bytes, or a dense tensor and its shape. A recipe only reads it.
 type input struct {
 	Data  []byte
 	Shape []int // nil for a file
@@ -27,6 +27,7 @@ type recipe struct {
 
 	mask         bool // its values are class numbers, which no step may blend unless it is told to
 	reliesOnMask bool // as in expr.Program.ReliesOnMasks
+	wide         bool // its samples are uint16, as wide.go describes
 	flat         bool // the image has no channel axis
 	wantChannels int  // 0 unless an argument fixed a count that the input left open
 	maxPixels    int  // of any image that a step makes
@@ -84,7 +85,7 @@ func (p *recipe) apply(f *frame, generators []expr.Generator, dst func(shape []i
 // open makes the workspace's frame the whole of an image.
 func (p *recipe) open(work *workspace, src input) error {
 	f := &work.frame
-	*f = frame{work: work, maxPixels: p.maxPixels}
+	*f = frame{work: work, maxPixels: p.maxPixels, wide: p.wide}
 	if p.decoding != nil {
 		err := f.file.Open(src.Data, p.decoding)
 		f.encoded, f.channels = true, p.decoding.Mode.Channels()
@@ -103,13 +104,13 @@ func (p *recipe) open(work *workspace, src input) error {
 	if !p.flat {
 		f.channels = shape[2]
 	}
-	if len(src.Data)/f.channels < w*h {
+	if len(src.Data)/f.pixelBytes() < w*h {
 		return fmt.Errorf("has %s bytes, too few for the shape %v", raster.Grouped(len(src.Data)), slices.Clone(shape))
 	}
 	if p.wantChannels != 0 && f.channels != p.wantChannels {
 		return fmt.Errorf("has %s, but mean, std or fill has %d values", channelCount(f.channels), p.wantChannels)
 	}
-	f.source = raster.Pixels{Data: src.Data, W: w, H: h, Channels: f.channels, Stride: w * f.channels}
+	f.source = raster.Pixels{Data: src.Data, W: w, H: h, Channels: f.pixelBytes(), Stride: w * f.pixelBytes()}
 	f.maxPixels = max(f.maxPixels, w*h)
 	f.start(w, h)
 	return nil

@@ -74,7 +74,11 @@ func (f *frame) convolve(kernel func(src, dst raster.Pixels)) error {
 // write runs the pass whose axes are in the workspace, and then does what the frame has pending. Tables must not be
 // pending unless as is nil.
 func (f *frame) write(src, dst raster.Pixels, as *format) {
-	f.work.runPass(src, dst, as, f.upsideDown)
+	if f.wide {
+		f.work.runWidePass(src, dst, as, f.upsideDown)
+	} else {
+		f.work.runPass(src, dst, as, f.upsideDown)
+	}
 	if as == nil {
 		f.applyTables(dst)
 		return

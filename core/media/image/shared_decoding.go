@@ -51,7 +51,7 @@ func (w *workspace) shareDecoding(runs []viewRun, mostBytes int) (err error) {
 		runs[i].need = w.sharing.surveyed
 	}
 	for _, shrink := range [...]int{0, 1, 2, 4, 8} {
-		w.sharing = sharing{region: commonRegion(runs, shrink, mostBytes/opened.channels)}
+		w.sharing = sharing{region: commonRegion(runs, shrink, mostBytes/opened.pixelBytes())}
 		if s := &w.sharing; s.region.W > 0 {
 			w.frame = opened
 			if s.pixels, err = w.decoder.Decode(&w.frame.file, s.region, shrink); err != nil {

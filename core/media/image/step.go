@@ -42,7 +42,13 @@ type inRecipe struct{}
 
 // Check compiles the step alone, for an image of which nothing is known.
 func (inRecipe) Check(n *expr.Node) error {
-	_, err := compileRecipe([]*expr.Node{n}, []int{column.Unknown, column.Unknown, column.Unknown}, false)
+	alone, anyShape := []*expr.Node{n}, []int{column.Unknown, column.Unknown, column.Unknown}
+	_, err := compileRecipe(alone, anyShape, false)
+	if err != nil {
+		if _, wideErr := compileRecipeFor(column.Uint16, alone, anyShape, true); wideErr == nil {
+			return nil // Its fill may be over 255.
+		}
+	}
 	return err
 }
 
@@ -72,7 +78,7 @@ func compileChain(c *expr.Call, last *expr.Node) (*recipe, *viewSet, error) {
 	if err := checkSource(first, source); err != nil {
 		return nil, nil, err
 	}
-	p, err := compileRecipe(steps, source.Type.Shape, source.Type.IsMask())
+	p, err := compileRecipeFor(source.Kind(), steps, source.Type.Shape, source.Type.IsMask())
 	if err != nil {
 		return nil, nil, err
 	}
@@ -87,9 +93,9 @@ func compileChain(c *expr.Call, last *expr.Node) (*recipe, *viewSet, error) {
 
 func checkSource(first *expr.Node, v *expr.Value) error {
 	t, decodes := v.Type, isDecode(first)
-	cure := "it takes a uint8 tensor of height, width and perhaps channels"
+	cure := "it takes a uint8 or uint16 tensor of height, width and perhaps channels"
 	switch {
-	case !decodes && t.Kind == column.Tensor && t.Elem.Kind == column.Uint8, decodes && t.Kind == column.Bytes:
+	case !decodes && t.Kind == column.Tensor && (t.Elem.Kind == column.Uint8 || t.Elem.Kind == column.Uint16), decodes && t.Kind == column.Bytes:
 		return nil
 	case t.Kind == column.Bytes:
 		cure = "call decode_image() first"

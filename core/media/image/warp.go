@@ -71,6 +71,9 @@ func (c *compiler) sampling(interpolation string, fill []int) (s sampling, err e
 	if s.with != nearest && c.isMask() {
 		s.with = nearest
 	}
+	if s.with != nearest && c.wide {
+		return s, errWideWarp
+	}
 	s.fill, err = c.fill(fill)
 	return s, err
 }

@@ -29,13 +29,19 @@ class ImageSteps(Node):
         mode: Literal["RGB", "L", "RGBA", "index"] = "RGB",
         exif_orientation: bool = False,
         max_pixels: int | None = None,
+        dtype: Literal["uint8", "uint16"] | None = None,
     ) -> _E:
-        """Decode an image file's bytes. `"index"` reads a palette or grey PNG as a mask.
+        """Decode an image file's bytes. `"index"` reads a palette or grey image as a mask.
 
         An image of more than `max_pixels` (2**27 by default) is a `DataError`.
+        `dtype="uint16"` keeps all the bits of a 16-bit file, of which the default keeps the high 8.
         """
         return self._then(
-            "decode_image", mode=mode, exif_orientation=exif_orientation, max_pixels=max_pixels
+            "decode_image",
+            mode=mode,
+            exif_orientation=exif_orientation,
+            max_pixels=max_pixels,
+            dtype=dtype,
         )
 
     def as_mask(self: _E) -> _E:
