@@ -41,7 +41,11 @@ func (d *Decoder) runLibjpeg(f *File, r raster.Rect, shrink int, own patches, ch
 		d.jpeg = new(jpegState)
 	}
 	stride := raster.RoundUp((r.W+C.IMAGE_JPEG_MARGIN)*max(channels, f.jpeg.components), 32)
-	out := d.decoded.Take(stride * r.H)
+	out := d.decoded.Take(stride*r.H + 16)
+	// libjpeg-turbo writes rows that are aligned to 32 bytes past the cache, and these are read again at once.
+	if uintptr(unsafe.Pointer(&out[0]))%32 == 0 {
+		out = out[16:]
+	}
 	var scan []byte
 	if own.huffman && f.jpeg.scans == 1 {
 		scan = d.compressed.Take(len(f.data) + C.IMAGE_SCAN_SLACK)
