@@ -105,7 +105,7 @@ func TestAugmentationsDrawsAreStable(t *testing.T) {
 		`{"op":"rand_augment","policy":"timm_increasing","magnitude_std":0.5,"interpolation":"bicubic"}`: 0xd7a3e215,
 		`{"op":"trivial_augment","interpolation":"bilinear"}`:                                            0x6b61e24d,
 		`{"op":"auto_augment"}`:                                                                            0x6742f304,
-		`{"op":"random_erasing","value":"random"}`:                                                         0x7f4bb51d,
+		`{"op":"random_erasing","value":"random"}`:                                                         0xf9b8119a,
 		`{"op":"gaussian_blur","kernel_size":9},{"op":"with_probability","p":0.5}`:                         0xce8ae1f6,
 		`{"op":"random_grayscale"},{"op":"random_solarize","threshold":128},{"op":"random_vertical_flip"}`: 0x5c4c2112,
 		`{"op":"random_rotation","degrees":45}`:                                                            0x18807f88,

@@ -30,7 +30,7 @@ INLINE size_t phase(int64_t place) {
 INLINE int64_t reach(int taps) { return (taps - 1) * (PIXEL / 2); }
 
 // These take up to 4 channels, and runs whose filters stay within the source. They return how many pixels they did,
-// and may write up to 32 bytes past them.
+// and may write up to 3 bytes past them.
 int imgproc_pick_avx2(const imgproc_image *src, run r);
 int imgproc_interpolate_avx2(const imgproc_warp_job *job, run r);
 

@@ -26,29 +26,24 @@ KERNEL places add(places a, places b) {
                   _mm256_and_si256(sum, _mm256_set1_epi32(PIXEL - 1))};
 }
 
-// Keeps the first n bytes of each 32 bits, and closes the gaps.
-KERNEL __m256i squeeze(__m256i v, const int n) {
-  if (n == 4) return v;
-  __m128i bytes = n == 3   ? _mm_setr_epi8(0, 1, 2, 4, 5, 6, 8, 9, 10, 12, 13, 14, 0, 0, 0, 0)
-                  : n == 2 ? _mm_setr_epi8(0, 1, 4, 5, 8, 9, 12, 13, 0, 0, 0, 0, 0, 0, 0, 0)
-                           : _mm_setr_epi8(0, 4, 8, 12, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0);
-  __m256i words = n == 3   ? _mm256_setr_epi32(0, 1, 2, 4, 5, 6, 0, 0)
-                  : n == 2 ? _mm256_setr_epi32(0, 1, 4, 5, 0, 0, 0, 0)
-                           : _mm256_setr_epi32(0, 4, 0, 0, 0, 0, 0, 0);
-  return _mm256_permutevar8x32_epi32(_mm256_shuffle_epi8(v, _mm256_broadcastsi128_si256(bytes)), words);
-}
-
-KERNEL int pick(const imgproc_image *src, run r, const int n) {
-  const int *pixels = (const void *)src->data;
+// Vectors find where the pixels lie, and plain loads fetch them. Gathers take twice as long on some processors.
+KERNEL int pick(const imgproc_image *src, run r, const size_t n) {
+  enum { STRETCH = 128 };
+  const uint8_t *pixels = src->data;
   const __m256i stride = _mm256_set1_epi32(src->stride), channels = _mm256_set1_epi32(n);
   const places step_x = split(8 * r.step_x, 0), step_y = split(8 * r.step_y, 0);
   places x = split(r.x, r.step_x), y = split(r.y, r.step_y);
-  int i = 0;
-  for (; i + 8 <= r.count; i += 8, x = add(x, step_x), y = add(y, step_y)) {
-    __m256i at = _mm256_add_epi32(_mm256_mullo_epi32(y.whole, stride), _mm256_mullo_epi32(x.whole, channels));
-    store(r.out + i * n, squeeze(_mm256_i32gather_epi32(pixels, at, 1), n));
+  int done = 0;
+  while (done + 8 <= r.count) {
+    uint32_t offsets[STRETCH];
+    int count = clamp((r.count - done) & ~7, 0, STRETCH);
+    for (int i = 0; i < count; i += 8, x = add(x, step_x), y = add(y, step_y))
+      store(offsets + i, _mm256_add_epi32(_mm256_mullo_epi32(y.whole, stride), _mm256_mullo_epi32(x.whole, channels)));
+#pragma GCC unroll 8
+    for (int i = 0; i < count; i++, r.out += n) memcpy(r.out, pixels + offsets[i], n == 3 ? 4 : n);
+    done += count;
   }
-  return i;
+  return done;
 }
 
 AVX2 int imgproc_pick_avx2(const imgproc_image *src, run r) {
