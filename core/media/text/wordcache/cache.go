@@ -6,7 +6,7 @@
 //	| a longer word's hash     | its size | the place in the arena of its ids and its bytes |
 //
 // A word lies in one of four neighbouring lines, and moves to the front of the first whenever it is found. So nearly
-// every look-up is one comparison, in a line that was prefetched 32 words before. The words that are missing are
+// every look-up is one comparison, in a line that was prefetched some 64 words before. The words that are missing are
 // gathered, encoded together, and then slid into their places.
 //
 // The table starts small and grows up to a limit. After that a new word replaces a neighbour, and a full arena is
@@ -31,7 +31,7 @@ import (
 )
 
 // Slack is the room that Append needs beyond the ids that it appends, if it is not to move them.
-const Slack = 64
+const Slack = C.WORDCACHE_SLACK
 
 // BestLimit lets a cache hold a million words. More gains little, since the rest are rare.
 const BestLimit = 64 << 20
@@ -107,7 +107,7 @@ func (c *Cache) Append(ids []int32, text []byte, starts, ends []int32, m Model) 
 			ids, err = c.fill(ids, text, m)
 		}
 		if done := int(t.batch.words); done < n {
-			ids, n = slices.Grow(ids, max(int(t.batch.wanted), min(len(starts)-done, Slack))), done
+			ids, n = slices.Grow(ids, int(t.batch.wanted)), done
 		}
 		starts, ends = starts[n:], ends[n:]
 		runtime.KeepAlive(t)

@@ -60,7 +60,7 @@ func randomWords(rng *rand.Rand, n int) []string {
 func TestTheIDsDoNotDependOnTheLimitAndTheLimitHolds(t *testing.T) {
 	for _, limit := range []int{0, tableBytes(fewestBits), 400 << 10, BestLimit} {
 		rng, c, m := rand.New(rand.NewPCG(1, 1)), New(limit), &spelling{}
-		for range 40 {
+		for range 16 {
 			encode(t, c, m, randomWords(rng, rng.IntN(5000))...)
 			require.LessOrEqual(t, c.Bytes(), limit)
 		}

@@ -9,6 +9,7 @@ enum {
   WORDCACHE_BATCH = 2048,  // The most words in one look-up.
   WORDCACHE_LONGEST = 512, // The most bytes, and the most ids, of a word that is kept.
   WORDCACHE_OVERRUN = 16,  // How many ids a copy may write, or read, beyond its end.
+  WORDCACHE_SLACK = 272,   // The room that a look-up needs beyond its ids.
 };
 
 typedef struct {
