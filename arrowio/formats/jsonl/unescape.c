@@ -3,17 +3,9 @@
 #ifdef __x86_64__
 #include <immintrin.h>
 
-#define AVX2 __attribute__((target("avx2,bmi")))
-
-bool jsonl_has_avx2(void) {
-  __builtin_cpu_init();
-  return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi");
-}
+#define AVX2 __attribute__((target("avx2,bmi,popcnt")))
 
 enum { BLOCK = 64, LONGEST_ESCAPE = 12 };
-
-static const uint8_t unescaped[256] = {
-    ['"'] = '"', ['\\'] = '\\', ['/'] = '/', ['b'] = '\b', ['f'] = '\f', ['n'] = '\n', ['r'] = '\r', ['t'] = '\t'};
 
 // Each is 1 + the digit's value.
 static const uint8_t hex[256] = {['0'] = 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, ['A'] = 11, 12, 13, 14, 15, 16, ['a'] = 11, 12, 13, 14, 15, 16};
@@ -44,35 +36,87 @@ static inline bool decode_point(const uint8_t **in, uint8_t **out) {
   return true;
 }
 
-// Copies 32 bytes, and returns which are quotes or backslashes.
-AVX2 static inline uint64_t copy_half(const uint8_t *in, uint8_t *out) {
-  __m256i bytes = _mm256_loadu_si256((const void *)in);
-  _mm256_storeu_si256((void *)out, bytes);
-  return (uint32_t)_mm256_movemask_epi8(
-      _mm256_or_si256(_mm256_cmpeq_epi8(bytes, _mm256_set1_epi8('"')), _mm256_cmpeq_epi8(bytes, _mm256_set1_epi8('\\'))));
+// Decodes a run of \u escapes, and the single spaces and marks between them. Returns false if there is none.
+static inline bool decode_points(const uint8_t **in, const uint8_t *end, uint8_t **out) {
+  const uint8_t *first = *in;
+  while (end - *in > LONGEST_ESCAPE && decode_point(in, out))
+    if (**in != '\\' && **in != '"') *(*out)++ = *(*in)++;
+  return *in > first;
 }
 
+// For each mask of eight bytes, the shuffle that drops them.
+static uint64_t dropping[256];
+
+bool jsonl_init_avx2(void) {
+  for (int mask = 0; mask < 256; mask++)
+    for (int i = 7; i >= 0; i--)
+      if (!(mask >> i & 1)) dropping[mask] = dropping[mask] << 8 | i;
+  __builtin_cpu_init();
+  return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi");
+}
+
+AVX2 static inline uint32_t equal(__m256i a, __m256i b) { return _mm256_movemask_epi8(_mm256_cmpeq_epi8(a, b)); }
+
+// Returns the backslashes that begin escapes: every second one of each run. An addition clears the runs that start at
+// even places.
+static inline uint64_t escape_starts(uint64_t backslashes) {
+  const uint64_t even = 0x5555555555555555;
+  uint64_t from_odd = backslashes & (backslashes + (backslashes & ~(backslashes << 1) & even));
+  return backslashes & (even ^ from_odd);
+}
+
+// Replaces the escaped bytes by what they stand for, and returns those that it does not know.
+AVX2 static inline uint32_t translate(__m256i *bytes, uint32_t escaped) {
+  // Each has a place of its own by the exclusive or of its halves. Only \f would share one, and it is rare.
+  const __m128i spellings = _mm_setr_epi8('"', 0, 0, 't', 'b', 'r', 0, 0, 'n', '\\', 0, 0, 0, '/', 0, 0);
+  const __m128i meanings = _mm_setr_epi8('"', 0, 0, '\t', '\b', '\r', 0, 0, '\n', '\\', 0, 0, 0, '/', 0, 0);
+  const __m256i own_byte = _mm256_setr_epi64x(0, 0x0101010101010101, 0x0202020202020202, 0x0303030303030303);
+  const __m256i own_bit = _mm256_set1_epi64x(0x8040201008040201);
+  __m256i place = _mm256_and_si256(_mm256_xor_si256(*bytes, _mm256_srli_epi16(*bytes, 4)), _mm256_set1_epi8(15));
+  uint32_t known = equal(*bytes, _mm256_shuffle_epi8(_mm256_broadcastsi128_si256(spellings), place));
+  __m256i chosen = _mm256_and_si256(_mm256_shuffle_epi8(_mm256_set1_epi32(escaped), own_byte), own_bit);
+  *bytes = _mm256_blendv_epi8(*bytes, _mm256_shuffle_epi8(_mm256_broadcastsi128_si256(meanings), place),
+                              _mm256_cmpeq_epi8(chosen, own_bit));
+  return escaped & ~known;
+}
+
+AVX2 static inline uint8_t *write_eight(uint8_t *out, __m128i bytes, uint8_t dropped) {
+  _mm_storel_epi64((void *)out, _mm_shuffle_epi8(bytes, _mm_loadl_epi64((const void *)&dropping[dropped])));
+  return out + 8 - __builtin_popcount(dropped);
+}
+
+AVX2 static inline uint8_t *write_half(uint8_t *out, __m256i bytes, uint32_t dropped) {
+  __m128i low = _mm256_castsi256_si128(bytes), high = _mm256_extracti128_si256(bytes, 1);
+  out = write_eight(write_eight(out, low, dropped), _mm_unpackhi_epi64(low, low), dropped >> 8);
+  return write_eight(write_eight(out, high, dropped >> 16), _mm_unpackhi_epi64(high, high), dropped >> 24);
+}
+
+// Lines of text are about as long as a block, so a branch on a block's escapes could not be foreseen. There is none.
 AVX2 jsonl_progress jsonl_unescape(const uint8_t *start, size_t size, uint8_t *first) {
+  const __m256i quote = _mm256_set1_epi8('"'), backslash = _mm256_set1_epi8('\\');
   const uint8_t *in = start, *end = start + size;
   uint8_t *out = first;
-  while (end - in >= BLOCK + LONGEST_ESCAPE) {
-    size_t plain = _tzcnt_u64(copy_half(in, out) | copy_half(in + 32, out + 32) << 32), found = plain < BLOCK;
-    in += plain, out += plain;
-    // Lines of text are about as long as a block, so a branch on whether it has an escape could not be foreseen.
-    *out = unescaped[in[1]] & -(in[0] == '\\');
-    if (__builtin_expect(found > *out, 0)) {
-      if (!decode_point(&in, &out)) break;
-      while (end - in >= LONGEST_ESCAPE && in[0] == '\\' && decode_point(&in, &out)) continue;
-    } else {
-      in += 2 * found, out += found;
+  uint64_t carry = 0; // The last block ended with the start of an escape.
+  while (end - in >= BLOCK) {
+    __m256i low = _mm256_loadu_si256((const void *)in), high = _mm256_loadu_si256((const void *)(in + 32));
+    uint64_t dropped = escape_starts((equal(low, backslash) | (uint64_t)equal(high, backslash) << 32) & ~carry);
+    uint64_t escaped = dropped << 1 | carry, stops = (equal(low, quote) | (uint64_t)equal(high, quote) << 32) & ~escaped;
+    stops |= translate(&low, escaped) | (uint64_t)translate(&high, escaped >> 32) << 32;
+    uint8_t *next = write_half(write_half(out, low, dropped), high, dropped >> 32);
+    if (__builtin_expect(!stops, 1)) {
+      in += BLOCK, out = next, carry = dropped >> 63;
+      continue;
     }
+    int stop = __builtin_ctzll(stops);
+    in += stop - (int)(escaped >> stop & 1), out += __builtin_popcountll(~dropped & (stops - 1) & ~stops), carry = 0;
+    if (!decode_points(&in, end, &out)) break;
   }
-  return (jsonl_progress){in - start, out - first};
+  return (jsonl_progress){in - carry - start, out - first};
 }
 
 #else
 
-bool jsonl_has_avx2(void) { return false; }
+bool jsonl_init_avx2(void) { return false; }
 jsonl_progress jsonl_unescape(const uint8_t *in, size_t size, uint8_t *out) { return (jsonl_progress){0}; }
 
 #endif

@@ -11,7 +11,7 @@ import "C"
 import "slices"
 
 // useAVX2 chooses the vector loop. Tests turn it off, to compare it with lexer.text's own.
-var useAVX2 = bool(C.jsonl_has_avx2())
+var useAVX2 = bool(C.jsonl_init_avx2())
 
 // unescapeRun appends as much of the string at data[i] as the vector loop can, and returns where that ends.
 // A document has an escape for each of its lines, and two searches and a copy for each would cost more than the rest

@@ -8,8 +8,9 @@ typedef struct {
   size_t read, written;
 } jsonl_progress;
 
-bool jsonl_has_avx2(void);
+// Fills the tables of jsonl_unescape, and reports whether this processor can run it.
+bool jsonl_init_avx2(void);
 
-// Decodes the inside of a string to out, which has room for size bytes. It stops at a quote, at an escape that is not
-// valid or is half of a surrogate pair, and near the end of its input.
+// Decodes the inside of a string to out, which has room for size bytes. It stops at a quote, near the end of its
+// input, and at any escape that it leaves to the caller: \f, half of a surrogate pair, or one that is not valid.
 jsonl_progress jsonl_unescape(const uint8_t *in, size_t size, uint8_t *out);

@@ -14,7 +14,7 @@ func TestLongStringsAreUnescapedAlikeWithAndWithoutVectors(t *testing.T) {
 		"a", "n", "u", "é", "some words of text ", strings.Repeat("x", 61), `\n`, `\n`, `\"`, `\\`, `\/`, `\b`, `\f`, `\r`, `\t`,
 		`\u0000`, `\u007F`, `\u0080`, `\u07ff`, `\u0800`, `\ud7ff`, `\uE000`, `\uffff`, `\ud83d\uDE00`, `\udbff\udfff`,
 	}
-	damaged := []string{`\ud83d`, `\ude00`, `\x`, `\u12`, `\ug000`, `\u000g`, `"`, `\`}
+	damaged := []string{`\ud83d`, `\ude00`, `\x`, "\\\x00", "\\é", `\u12`, `\ug000`, `\u000g`, `"`, `\`}
 	type result struct {
 		text, problem string
 		end           int
