@@ -2,6 +2,8 @@ package features
 
 import (
 	"fmt"
+	"math"
+	"math/bits"
 	"slices"
 
 	"headrace/arrowio/column"
@@ -14,8 +16,8 @@ func init() {
 	expr.Register(expr.Definition{Name: "mask_tokens", Operands: 1, Op: &maskTokens{Chosen: 0.15, Masked: 0.8, Random: 0.1}})
 }
 
-// maskTokens gives the inputs and labels of masked language modelling. Each token takes one draw, and a chosen
-// one takes one more, or two if it becomes a random token.
+// maskTokens gives the inputs and labels of masked language modelling. It chooses among 64 tokens at a time, and
+// then draws the fate of each that is chosen.
 type maskTokens struct {
 	MaskID    int64   `json:"mask_token_id" expr:"required"`
 	VocabSize int     `json:"vocab_size" expr:"required"`
@@ -30,6 +32,8 @@ type maskTokens struct {
 
 // noLabel is the label that PyTorch's losses ignore.
 const noLabel = -100
+
+var noLabels = [64]int64(slices.Repeat([]int64{noLabel}, 64))
 
 // Indivisible implements expr.Indivisible.
 func (*maskTokens) Indivisible() {}
@@ -74,11 +78,15 @@ func (o *maskTokens) Compile(c *expr.Call) (*expr.Value, error) {
 		}
 		for row := range rows.Len {
 			from, to := out.Children[0].Span(row, row+1)
-			if stray := o.mask(o.Generator(r, row), inputs[from:to], labels[from:to]); stray >= 0 && !rows.IsNull(row) {
+			if from == to {
+				continue
+			}
+			if largest := slices.Max(inputs[from:to]); largest >= int64(o.VocabSize) && !rows.IsNull(row) {
 				out.Release()
 				return column.Column{}, kernel.RowErrorf(row, "holds the id %d, but vocab_size is %d. Use the tokenizer that made the ids",
-					stray, o.VocabSize)
+					largest, o.VocabSize)
 			}
+			o.mask(o.Generator(r, row), inputs[from:to], labels[from:to])
 		}
 		return out, nil
 	}), nil
@@ -92,27 +100,48 @@ func alike(a *mem.Account, rows, items *column.Column) column.Column {
 		Dims: rows.Dims.Retain(), Children: []column.Column{fresh}}
 }
 
-// mask changes one row's tokens and writes its labels. It returns an id that is beyond the vocabulary, or -1.
-// A negative id can only be padding, and is spared as the special ones are.
-func (o *maskTokens) mask(g expr.Generator, tokens, labels []int64) (stray int64) {
-	stray = -1
-	threshold, vocabSize := uint64(o.Chosen*(1<<53)), int64(o.VocabSize)
-	for i, token := range tokens {
-		labels[i] = noLabel
-		if g.Next()>>11 >= threshold && token < vocabSize {
-			continue
+// mask changes one row's tokens and writes its labels. A negative id can only be padding, and is spared as the
+// special ones are.
+func (o *maskTokens) mask(g expr.Generator, tokens, labels []int64) {
+	for len(tokens) > 0 {
+		n := copy(labels, noLabels[:])
+		for chosen := o.choose(&g) & (math.MaxUint64 >> (len(noLabels) - n)); chosen != 0; chosen &= chosen - 1 {
+			i := bits.TrailingZeros64(chosen)
+			if tokens[i] < 0 || o.spares(tokens[i]) {
+				continue
+			}
+			labels[i] = tokens[i]
+			if fate := g.Uniform(0, 1); fate < o.Masked {
+				tokens[i] = o.MaskID
+			} else if fate < o.Masked+o.Random {
+				tokens[i] = int64(g.Below(o.VocabSize))
+			}
 		}
-		if _, special := slices.BinarySearch(o.spared, token); special || token < 0 {
-			continue
-		} else if token >= vocabSize {
-			stray = token
-		}
-		labels[i] = token
-		if fate := g.Uniform(0, 1); fate < o.Masked {
-			tokens[i] = o.MaskID
-		} else if fate < o.Masked+o.Random {
-			tokens[i] = int64(g.Below(o.VocabSize))
-		}
+		tokens, labels = tokens[n:], labels[n:]
 	}
-	return stray
+}
+
+// spares looks at the ends first, since special ids tend to lie together and most tokens then need no search.
+func (o *maskTokens) spares(token int64) bool {
+	if token < o.spared[0] || token > o.spared[len(o.spared)-1] {
+		return false
+	}
+	_, found := slices.BinarySearch(o.spared, token)
+	return found
+}
+
+// choose returns 64 bits that are each set with the probability Chosen. From that number's last binary digit to its
+// first, a 1 sets half of the clear bits and a 0 clears half of the set ones, which halves the probability so far
+// and adds the digit's half.
+func (o *maskTokens) choose(g *expr.Generator) (chosen uint64) {
+	const digits = 20
+	fraction := uint64(math.Round(o.Chosen * (1 << digits)))
+	if fraction == 1<<digits {
+		return math.MaxUint64
+	}
+	for range digits {
+		half, digit := g.Next(), -(fraction & 1)
+		chosen, fraction = chosen&half|digit&(chosen|half), fraction>>1
+	}
+	return chosen
 }
