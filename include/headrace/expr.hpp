@@ -86,6 +86,9 @@ class Expr {
   Expr resize_to_bucket(const Json &sizes, const Options &options = {}) const {
     return then("resize_to_bucket", {{"sizes", sizes}}, options);
   }
+  Expr random_shortest_size(const Json &min_size, const Options &options = {}) const {
+    return then("random_shortest_size", {{"min_size", min_size}}, options);
+  }
   Expr center_crop(const Json &size) const { return then("center_crop", {{"size", size}}); }
   Expr random_crop(const Json &size, const Options &options = {}) const {
     return then("random_crop", {{"size", size}}, options);
@@ -187,7 +190,7 @@ class Expr {
 
   void count_uses(const Entries &entries, std::map<Place, int> &uses) const {
     for (size_t i = 0; i < node_->operands.size(); i++) node_->operands[i].count_uses(entries_of(i, entries), uses);
-    if (!is({"random_crop", "random_resized_crop", "random_flip", "color_jitter", "resize_to_bucket", "mask_tokens",
+    if (!is({"random_crop", "random_resized_crop", "random_flip", "color_jitter", "resize_to_bucket", "random_shortest_size", "mask_tokens",
              "with_probability", "rand_augment", "trivial_augment", "auto_augment", "random_erasing", "gaussian_blur",
              "random_grayscale", "random_solarize", "random_vertical_flip", "random_rotation", "random_affine"})) return;
     if (node_->options["seed"].text() == "null") uses[{entries, node_.get()}]++;

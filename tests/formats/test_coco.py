@@ -108,9 +108,10 @@ def test_a_name_that_leaves_the_root_is_refused(files, name):
     assert len(list(rows.skip(1))) == coco_files.PICTURES - 1
 
 
-def test_a_missing_picture_or_a_bad_annotation_fails_alone(files):
+@pytest.mark.parametrize("box", [[1, 2], [1, 2, None, 4]])
+def test_a_missing_picture_or_a_bad_annotation_fails_alone(files, box):
     document = coco_files.document()
-    document["annotations"][0]["bbox"] = [1, 2]
+    document["annotations"][0]["bbox"] = box
     document["annotations"][-1]["image_id"] = 7
     (files[1] / "2.jpg").unlink()
     with pytest.warns(hr.PipelineWarning) as caught:

@@ -32,7 +32,7 @@ static std::map<std::string, hr::Dataset> twins() {
       {"masks", shards.map(hr::tuple({crop - crop, hr::stack({crop, crop}), crop - picture.random_crop(8), crop,
                                       (picture / 64).cast("uint8").as_mask().transpose({1, 0, 2}).resize(7)}))},
       {"annotated", hr::read_coco("coco/instances.json", "coco/images").map(hr::tuple({scene["image"], scene["boxes"]}))},
-      {"aspects", shards.map(hr::tuple({col("jpg").image_size().aspect_bucket(sizes), picture.resize_to_bucket(sizes)}))},
+      {"aspects", shards.map(hr::tuple({col("jpg").image_size().aspect_bucket(sizes), picture.random_shortest_size({9, 12}).resize_to_bucket(sizes)}))},
       {"arithmetic", numbers.map(hr::tuple({x + 1, 2 - x, x * 1e-5, x / 1e16, hr::floor_div(x, 4), x % 7, -x, ~x, x & 6, x | 1,
                                             x ^ 3, x * 100.0, x.abs(), x.log1p(), x * hr::literal(2.0, "float32")}))},
       {"comparisons", numbers.map(hr::tuple({x == 5, x != 5, x < 9, x <= 8, x > 8, x >= 8, x.is_null(), x.clip(9, 20),

@@ -53,7 +53,8 @@ def twins():
     halves = numbers.random_split([0.5, 0.5], 2)
     sizes = [(8, 8), (6, 12)]
     scene = hr.annotated(col("image").decode_image().random_flip(), col("boxes"), min_size=2)
-    bucketed = (col("jpg").image_size().aspect_bucket(sizes), picture.resize_to_bucket(sizes))
+    scaled = picture.random_shortest_size((9, 12))
+    bucketed = (col("jpg").image_size().aspect_bucket(sizes), scaled.resize_to_bucket(sizes))
     coco = hr.read_coco("coco/instances.json", "coco/images")
     return {
         "images": images.with_options(seed=7),

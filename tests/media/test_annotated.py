@@ -45,6 +45,7 @@ UPRIGHT = {
     "two resizes": PICTURE.resize(90).random_flip().center_crop((70, 140)).resize((64, 100)),
     "padding": PICTURE.pad((3, 5, 7, 9)).random_flip().pad(2, padding_mode="edge"),
     "probability": PICTURE.random_crop(30).random_flip(1).with_probability(0.5, steps=2),
+    "scales": PICTURE.random_shortest_size((40, 70), 90).random_crop(64, pad_if_needed=True),
     "bucket": PICTURE.resize_to_bucket([(48, 48), (64, 32)], crop="random"),
     "shift": PICTURE.random_affine(0, translate=(0.5, 0.5), scale=(0.8, 1.3)).random_flip(),
 }
@@ -107,6 +108,11 @@ def test_entries_share_their_draws_however_they_are_arranged_and_two_calls_do_no
     assert any(not np.array_equal(maps["map"], maps["other"]) for _, maps in outs)
     for out in rows.with_columns(**a):
         assert np.array_equal(out["image"] // 255 @ [1, 2, 3], out["classes"])
+
+
+def test_the_shorter_side_is_drawn_from_a_list():
+    scaled = apply_all(PICTURE.random_shortest_size((30, 45, 90), max_size=100), [SCENE] * 30)
+    assert {image.shape[:2] for image in scaled} == {(30, 40), (45, 60), (75, 100)}
 
 
 FORMATS = {

@@ -105,3 +105,4 @@ def run_page(name, framework=None, gpu=False):
                 exec(block.setup, namespace)
                 # Padded, so that a traceback gives the line of the page.
                 exec(compile("\n" * block.line + code, str(page), "exec"), namespace)
+    return namespace

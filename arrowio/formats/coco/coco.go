@@ -1,6 +1,6 @@
 // Package coco reads a file of annotations in COCO's format, and the pictures that it names.
 //
-// The JSON is parsed once, as a stream, into an index that takes a third of its size. Any picture's record can then be
+// The JSON is parsed once, as a stream, into an index that is smaller than its text. Any picture's record can then be
 // made from that and the picture's file.
 package coco
 
@@ -32,9 +32,9 @@ type Index struct {
 	Orphans  int      // Annotations of images that the file does not list, which are left out.
 
 	images      []image
-	annotations []annotation // In the order of the file.
-	order       []int32      // The annotations that are kept, by image.
-	starts      []int32      // Where each image's begin in order, and then the end.
+	annotations pages   // In the order of the file.
+	order       []int32 // The annotations that are kept, by image.
+	starts      []int32 // Where each image's begin in order, and then the end.
 	arena       arena
 	categories  map[int64]string
 	limit       storage.Limit
@@ -60,6 +60,24 @@ type annotation struct {
 	mask, keypoints, caption      place
 	crowd, isRuns, isCaption, bad bool
 }
+
+// pages is a list of annotations that grows without being copied, which would double its memory.
+type pages struct {
+	all [][]annotation
+	len int32
+}
+
+const pageSize = 1 << 10
+
+func (p *pages) add(a annotation) {
+	if p.len%pageSize == 0 {
+		p.all = append(p.all, make([]annotation, pageSize))
+	}
+	*p.at(p.len) = a
+	p.len++
+}
+
+func (p *pages) at(i int32) *annotation { return &p.all[i/pageSize][i%pageSize] }
 
 // Open parses the file at a path or URL. Without masks, it keeps no segmentations. Its errors name the file.
 func Open(location string, o Options, masks bool) (*Index, error) {
@@ -104,8 +122,8 @@ func (x *Index) parse(o Options, masks bool) error {
 // group sorts the annotations by image, and keeps each image's in the order of the file.
 func (x *Index) group(listed []int32, crowds bool) {
 	x.starts = make([]int32, len(x.images)+1)
-	for i := range x.annotations {
-		a := &x.annotations[i]
+	for i := range x.annotations.len {
+		a := x.annotations.at(i)
 		if a.image = listed[a.image]; a.image < 0 {
 			x.Orphans++
 		} else if a.bad || a.crowd && !crowds {
@@ -119,9 +137,9 @@ func (x *Index) group(listed []int32, crowds bool) {
 	}
 	next := slices.Clone(x.starts)
 	x.order = make([]int32, x.starts[len(x.images)])
-	for i := range x.annotations {
-		if at := x.annotations[i].image; at >= 0 {
-			x.order[next[at]] = int32(i)
+	for i := range x.annotations.len {
+		if at := x.annotations.at(i).image; at >= 0 {
+			x.order[next[at]] = i
 			next[at]++
 		}
 	}
@@ -146,7 +164,7 @@ func (x *Index) label(contiguous bool) error {
 		labels[id], x.Classes = int64(len(x.Classes)), append(x.Classes, x.categories[id])
 	}
 	for _, i := range x.order {
-		a := &x.annotations[i]
+		a := x.annotations.at(i)
 		if label, known := labels[a.category]; known {
 			a.category = label
 		} else if !a.isCaption && (contiguous || len(labels) > 0) {

@@ -120,7 +120,7 @@ func (p *parser) category() {
 		case "name":
 			if p.peek() == '"' {
 				label = string(p.text())
-			} else {
+			} else if !p.null() {
 				label = fmt.Sprint(p.number())
 			}
 		default:
@@ -150,7 +150,8 @@ func (p *parser) annotation() {
 		case "bbox":
 			if p.scratch = p.numbers(p.scratch[:0]); len(p.scratch) == 4 {
 				b := p.scratch
-				a.box, hasBox = [4]float32{float32(b[0]), float32(b[1]), float32(b[0] + b[2]), float32(b[1] + b[3])}, true
+				sum := b[0] + b[1] + b[2] + b[3]
+				a.box, hasBox = [4]float32{float32(b[0]), float32(b[1]), float32(b[0] + b[2]), float32(b[1] + b[3])}, !math.IsNaN(sum) && !math.IsInf(sum, 0)
 			}
 		case "area":
 			a.area = float32(p.number())
@@ -184,14 +185,14 @@ func (p *parser) annotation() {
 	case a.image < 0:
 		p.failf(`an annotation has no "image_id"`)
 	case fault != "" && p.faults[a.image] == nil:
-		p.faults[a.image] = fmt.Errorf("annotation %d of the JSON, counting from 0, has %s. Correct it, or remove it", len(p.annotations), fault)
+		p.faults[a.image] = fmt.Errorf("annotation %d of the JSON, counting from 0, has %s. Correct it, or remove it", p.annotations.len, fault)
 	}
 	if math.IsNaN(float64(a.area)) {
 		a.area = (a.box[2] - a.box[0]) * (a.box[3] - a.box[1])
 	}
 	a.bad = fault != ""
 	p.hasCaptions, p.hasObjects = p.hasCaptions || a.isCaption, p.hasObjects || !a.isCaption
-	p.annotations = append(p.annotations, a)
+	p.annotations.add(a)
 }
 
 // segmentation reads polygons, one polygon without a list around it, or run lengths.

@@ -92,7 +92,7 @@ func (b *batch) choose(captions bool) choice {
 	c := choice{offsets: []int64{0}}
 	for _, row := range b.rows {
 		for _, i := range b.order[b.starts[row]:b.starts[row+1]] {
-			if a := &b.annotations[i]; a.isCaption == captions {
+			if a := b.annotations.at(i); a.isCaption == captions {
 				c.all = append(c.all, a)
 			}
 		}

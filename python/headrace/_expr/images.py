@@ -77,6 +77,22 @@ class ImageSteps(Node):
             "resize_to_bucket", sizes=sizes, crop=crop, interpolation=interpolation, seed=seed
         )
 
+    def random_shortest_size(
+        self: _E,
+        min_size: int | Sequence[int],
+        max_size: int | None = None,
+        interpolation: Interpolation = None,
+        seed: int | None = None,
+    ) -> _E:
+        """Scale the shorter side to one of `min_size`, but keep the longer within `max_size`."""
+        return self._then(
+            "random_shortest_size",
+            min_size=min_size,
+            max_size=max_size,
+            interpolation=interpolation,
+            seed=seed,
+        )
+
     def center_crop(self: _E, size: Size) -> _E:
         """Cut out the middle."""
         return self._then("center_crop", size=size)

@@ -1,6 +1,7 @@
 package annotation
 
 import (
+	"bytes"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -79,30 +80,16 @@ func allocate(a *mem.Account, item *column.Type, dims []int32, rank int) (column
 	return column.Make(a, item, total), nil
 }
 
-// sampleRows calls f with the sampler of each row that is wanted.
-func (s *scene) sampleRows(wanted func(row int) bool, f func(row int, sampler *geometry.Sampler) error) error {
-	var sampler geometry.Sampler
-	claimed := 0
-	defer func() { _ = s.account.Claim(-claimed) }()
-	for row := range s.rows() {
-		if !wanted(row) {
-			continue
-		}
-		if more := geometry.SamplerBytes(s.trail(row)) - claimed; more > 0 {
-			if claimed += more; s.account.Claim(more) != nil {
-				return errNoMemory
-			}
-		}
-		sampler.Follow(s.trail(row))
-		if err := f(row, &sampler); err != nil {
-			return err
-		}
+// withSampler calls f with the sampler of a row.
+func (s *scene) withSampler(row int, f func(*geometry.Sampler) error) error {
+	trail := s.trail(row)
+	size := geometry.SamplerBytes(trail)
+	if err := s.account.Claim(size); err != nil {
+		return err
 	}
-	return nil
+	defer func() { _ = s.account.Claim(-size) }()
+	return f(geometry.NewSampler(trail))
 }
-
-// errNoMemory ends a job whose claim is refused. The job reports the refusal itself.
-var errNoMemory = errors.New("there is no memory for the masks")
 
 // bitmapAt returns one of a column's tensors, which must have the size of the picture in a row. The Channels of the
 // result are the bytes of a pixel.
@@ -141,14 +128,16 @@ func (f *semanticMap) follow(s *scene, in *column.Column) (column.Column, error)
 	}
 	rest := items.Data.Bytes
 	kernel.RepeatPrefix(rest, copy(rest, f.fill))
-	err = s.sampleRows(func(int) bool { return true }, func(row int, sampler *geometry.Sampler) error {
-		src, err := s.bitmapAt(row, in, row)
-		if err == nil {
-			sampler.Sample(rest, src, raster.Rect{W: src.W, H: src.H})
-			rest = rest[sampler.Pixels()*src.Channels:]
-		}
-		return err
-	})
+	for row := 0; row < s.rows() && err == nil; row++ {
+		err = s.withSampler(row, func(sampler *geometry.Sampler) error {
+			src, err := s.bitmapAt(row, in, row)
+			if err == nil {
+				sampler.Sample(rest, src, raster.Rect{W: src.W, H: src.H})
+				rest = rest[sampler.Pixels()*src.Channels:]
+			}
+			return err
+		})
+	}
 	if err != nil {
 		items.Release()
 		return column.Column{}, err
@@ -196,19 +185,21 @@ func (f *objectMasks) follow(s *scene, in *column.Column) (column.Column, error)
 	}
 	source, rest := f.open(s, &objects), items.Data.Bytes
 	defer source.release()
-	err = s.sampleRows(func(row int) bool { return len(s.kept[row]) > 0 }, func(row int, sampler *geometry.Sampler) error {
-		size := sampler.Pixels() * f.item.Kind.Width()
-		for _, i := range s.kept[row] {
-			src, known, err := source.mask(row, rows[row].from+i)
-			if err != nil {
-				return err
+	for row := 0; row < s.rows() && err == nil; row++ {
+		err = s.withSampler(row, func(sampler *geometry.Sampler) error {
+			size := sampler.Pixels() * f.item.Kind.Width()
+			for _, i := range s.kept[row] {
+				src, known, err := source.mask(row, rows[row].from+i)
+				if err != nil {
+					return err
+				}
+				clear(rest[:size])
+				sampler.Sample(rest, src, known)
+				rest = rest[size:]
 			}
-			clear(rest[:size])
-			sampler.Sample(rest, src, known)
-			rest = rest[size:]
-		}
-		return nil
-	})
+			return nil
+		})
+	}
 	t := f.resultType()
 	switch {
 	case err != nil:
@@ -234,7 +225,24 @@ func (b bitmaps) mask(row, object int) (raster.Pixels, raster.Rect, error) {
 		err = kernel.RowErrorf(row, "is not N x H x W, as the masks of objects are. If it is one map of H x W x C, "+
 			"its type must know C, from reshape or output_signature=")
 	}
-	return src, raster.Rect{W: src.W, H: src.H}, err
+	if err != nil {
+		return src, raster.Rect{}, err
+	}
+	region := nonZero(src)
+	return src.Crop(region), region, nil
+}
+
+// nonZero returns the rectangle around the pixels that are not 0.
+func nonZero(p raster.Pixels) (region raster.Rect) {
+	for y := range p.H {
+		row := p.Row(y)
+		if bytes.Count(row, []byte{0}) == len(row) { // Only this search is vectorised.
+			continue
+		}
+		left, last := (len(row)-len(bytes.TrimLeft(row, "\x00")))/p.Channels, (len(bytes.TrimRight(row, "\x00"))-1)/p.Channels
+		region = region.Union(raster.Rect{X: left, Y: y, W: last + 1 - left, H: 1})
+	}
+	return region
 }
 
 func (bitmaps) release() {}

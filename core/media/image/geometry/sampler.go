@@ -1,75 +1,66 @@
 package geometry
 
 import (
+	"math"
 	"slices"
 
 	"headrace/core/media/image/raster"
 )
 
-// outside stands for a pixel that comes from nowhere in the source.
+// outside stands for a place that comes from nowhere in the source.
 const outside = -1
 
-// A Sampler moves masks along a trail: each pixel of the result is a copy of one of the source's. It traces the result
-// back once, whatever the number of masks. Resizing picks the pixels that Pillow's nearest filter does.
+// A Sampler moves masks along a trail: each pixel of the result is a copy of one of the source's. Resizing picks the
+// pixels that Pillow's nearest filter does. It is not safe for concurrent use.
 type Sampler struct {
-	w, h          int
-	columns, rows []int32 // Where each column and row comes from, unless the trail has a warp.
-	warped        bool
-	xs, ys        []int32 // Where each pixel comes from, if it has.
+	trail  Trail
+	stages []stage // From the result back to the source.
+	xs, ys []int32 // Scratch for one row.
 }
 
-// SamplerBytes is the memory that Follow takes for a trail.
+// A stage is a run of moves that treat columns and rows apart, and the warp that follows them, if one does.
+type stage struct {
+	back          Matrix  // The warp's inverse.
+	columns, rows []int32 // Where each column and row that the run makes comes from.
+}
+
+// SamplerBytes is the most memory that a trail's sampler takes.
 func SamplerBytes(t Trail) (n int) {
 	for _, m := range t {
-		n += 4 * (m.w + m.h)
-	}
-	if w, h := t.Size(); slices.ContainsFunc(t, func(m Move) bool { return m.kind == warp }) {
-		n += 8 * w * h
+		n += 16 * (m.w + m.h)
 	}
 	return n
 }
 
-// Follow prepares the sampler for a trail.
-func (s *Sampler) Follow(t Trail) {
-	s.w, s.h = t.Size()
-	s.columns, s.rows, s.warped = counting(s.columns, s.w), counting(s.rows, s.h), false
-	xs, ys := s.columns, s.rows
+// NewSampler traces a trail back, once for all its masks.
+func NewSampler(t Trail) *Sampler {
+	w, h := t.Size()
+	s := &Sampler{trail: t, stages: []stage{{columns: counting(w), rows: counting(h)}}}
 	for i := len(t) - 1; i > 0; i-- {
-		m, before := &t[i], &t[i-1]
+		m, before, run := &t[i], &t[i-1], &s.stages[len(s.stages)-1]
 		if m.kind != warp {
-			traceAxis(xs, m.kind, m.matrix[0], m.matrix[2], before.w, m.w)
-			traceAxis(ys, m.kind, m.matrix[4], m.matrix[5], before.h, m.h)
+			traceAxis(run.columns, m.kind, m.matrix[0], m.matrix[2], before.w, m.w)
+			traceAxis(run.rows, m.kind, m.matrix[4], m.matrix[5], before.h, m.h)
 			continue
 		}
-		if !s.warped {
-			s.spread()
-			xs, ys = s.xs, s.ys
-		}
-		traceWarp(xs, ys, m.matrix.inverse(), before.w, before.h)
-	}
-}
-
-// Pixels counts those of the result.
-func (s *Sampler) Pixels() int { return s.w * s.h }
-
-func counting(s []int32, n int) []int32 {
-	s = slices.Grow(s[:0], n)[:n]
-	for i := range s {
-		s[i] = int32(i)
+		// The centre of a pixel often lands on a border, and rounding errors must not decide on which side.
+		const nudge = 1e-7
+		back := m.matrix.inverse()
+		back[2], back[5] = back[2]+nudge, back[5]+nudge
+		s.stages = append(s.stages, stage{back, counting(before.w), counting(before.h)})
 	}
 	return s
 }
 
-// spread gives each pixel coordinates of its own.
-func (s *Sampler) spread() {
-	n := s.w * s.h
-	s.xs, s.ys, s.warped = slices.Grow(s.xs[:0], n), slices.Grow(s.ys[:0], n), true
-	for _, y := range s.rows {
-		s.xs = append(s.xs, s.columns...)
-		for range s.w {
-			s.ys = append(s.ys, y)
-		}
+// Pixels counts those of the result.
+func (s *Sampler) Pixels() int { return len(s.stages[0].columns) * len(s.stages[0].rows) }
+
+func counting(n int) []int32 {
+	s := make([]int32, n)
+	for i := range s {
+		s[i] = int32(i)
 	}
+	return s
 }
 
 // traceAxis replaces places on an axis of the length after with those on the length before, from which they came.
@@ -98,72 +89,82 @@ func traceAxis(places []int32, k kind, scale, offset float64, before, after int)
 	}
 }
 
-func traceWarp(xs, ys []int32, back Matrix, w, h int) {
-	// A pixel's centre often lands on a border, and rounding errors must not decide on which side.
-	const nudge = 1e-7
-	back[2], back[5] = back[2]+nudge, back[5]+nudge
+// trace replaces pixels of the stage's result with those from which they came.
+func (s *stage) trace(xs, ys []int32) {
+	back, w, h := s.back, float64(len(s.columns)), float64(len(s.rows))
 	for i := range xs {
 		x, y := back.Apply(float64(xs[i])+0.5, float64(ys[i])+0.5)
-		if xs[i] != outside && ys[i] != outside && 0 <= x && x < float64(w) && 0 <= y && y < float64(h) {
-			xs[i], ys[i] = int32(x), int32(y)
+		if xs[i]|ys[i] >= 0 && 0 <= x && x < w && 0 <= y && y < h {
+			xs[i], ys[i] = s.columns[int(x)], s.rows[int(y)]
 		} else {
 			xs[i] = outside
 		}
 	}
 }
 
+// reach returns a region of the result beyond which no pixel comes from a region of the source.
+func (s *Sampler) reach(r raster.Rect) raster.Rect {
+	b, inside := s.trail.moveBox(Box{float64(r.X), float64(r.Y), float64(r.X + r.W), float64(r.Y + r.H)}, 1)
+	if !inside {
+		return raster.Rect{}
+	}
+	x, y := int(b[0]), int(b[1])
+	return raster.Rect{X: x, Y: y, W: int(math.Ceil(b[2])) - x, H: int(math.Ceil(b[3])) - y}
+}
+
 // Sample writes the moved mask to dst, densely. src holds the part of the source that lies within known, and its
 // Channels are the bytes of a pixel. Pixels of dst that come from anywhere else are left as they are.
 func (s *Sampler) Sample(dst []byte, src raster.Pixels, known raster.Rect) {
-	n, left, top := src.Channels, int32(known.X), int32(known.Y)
-	hasColumn := func(x int32) bool { return uint32(x-left) < uint32(known.W) }
-	hasRow := func(y int32) bool { return uint32(y-top) < uint32(known.H) }
-	if s.warped {
-		for i, x := range s.xs {
-			if y := s.ys[i]; hasColumn(x) && hasRow(y) {
-				if from := int(y-top)*src.Stride + int(x-left)*n; n == 1 {
-					dst[i] = src.Data[from]
-				} else {
-					copy(dst[i*n:][:n], src.Data[from:])
-				}
+	last, n, region := &s.stages[0], src.Channels, s.reach(known)
+	out := raster.Pixels{Data: dst, Channels: n, Stride: len(last.columns) * n}.Crop(region)
+	columns, rows := last.columns[region.X:][:region.W], last.rows[region.Y:][:region.H]
+	for i, y := range rows {
+		switch {
+		case i > 0 && y == rows[i-1]:
+			copy(out.Row(i), out.Row(i-1))
+		case len(s.stages) > 1:
+			s.sampleWarped(out.Row(i), columns, y, src, known)
+		case known.Y <= int(y) && int(y) < known.Y+known.H:
+			pick(out.Row(i), src.Row(int(y)-known.Y), columns, known.X, n)
+		}
+	}
+}
+
+// pick copies the pixels of n bytes that columns names, if they are in a row that begins at the column left.
+func pick(out, row []byte, columns []int32, left, n int) {
+	if n == 1 {
+		for i, x := range columns {
+			if at := int(x) - left; uint(at) < uint(len(row)) {
+				out[i] = row[at]
 			}
 		}
 		return
 	}
-	// Moves along one axis keep neighbours together, so the known columns are one run.
-	first := slices.IndexFunc(s.columns, hasColumn)
-	if first < 0 {
-		return
-	}
-	end := first
-	for end < s.w && hasColumn(s.columns[end]) {
-		end++
-	}
-	columns := s.columns[first:end]
-	var above []byte
-	for i, y := range s.rows {
-		if !hasRow(y) {
-			continue
+	for i, x := range columns {
+		if at := (int(x) - left) * n; uint(at) < uint(len(row)) {
+			copy(out[i*n:][:n], row[at:])
 		}
-		out := dst[(i*s.w+first)*n:][:len(columns)*n]
-		if i > 0 && y == s.rows[i-1] {
-			copy(out, above)
-		} else {
-			pick(out, src.Row(int(y-top)), columns, left, n)
-		}
-		above = out
 	}
 }
 
-// pick copies the pixels of n bytes that columns names from a row, which begins at the column left.
-func pick(out, row []byte, columns []int32, left int32, n int) {
-	if n == 1 {
-		for i, x := range columns {
-			out[i] = row[x-left]
-		}
-		return
+func (s *Sampler) sampleWarped(out []byte, columns []int32, row int32, src raster.Pixels, known raster.Rect) {
+	s.xs, s.ys = append(s.xs[:0], columns...), slices.Grow(s.ys[:0], len(columns))[:len(columns)]
+	for i := range s.ys {
+		s.ys[i] = row
 	}
-	for i, x := range columns {
-		copy(out[i*n:][:n], row[int(x-left)*n:])
+	for i := 1; i < len(s.stages); i++ {
+		s.stages[i].trace(s.xs, s.ys)
+	}
+	n := src.Channels
+	for i := range s.xs {
+		x, y := int(s.xs[i])-known.X, int(s.ys[i])-known.Y
+		if uint(x) >= uint(known.W) || uint(y) >= uint(known.H) {
+			continue
+		}
+		if from := y*src.Stride + x*n; n == 1 {
+			out[i] = src.Data[from]
+		} else {
+			copy(out[i*n:][:n], src.Data[from:])
+		}
 	}
 }

@@ -100,13 +100,16 @@ type Box [4]float64
 
 // MoveBox follows torchvision: after each move, the box is the least that holds the four corners, cut to the picture.
 // It reports whether anything of the box is left.
-func (t *Trail) MoveBox(b Box) (Box, bool) {
+func (t *Trail) MoveBox(b Box) (Box, bool) { return t.moveBox(b, 0) }
+
+// moveBox widens the box by a margin at each move.
+func (t *Trail) moveBox(b Box, margin float64) (Box, bool) {
 	for i := range *t {
 		m := &(*t)[i]
 		moved := Box{math.Inf(1), math.Inf(1), math.Inf(-1), math.Inf(-1)}
 		for corner := range 4 {
 			x, y := m.matrix.Apply(b[corner&2], b[1+corner&1*2])
-			moved = Box{min(moved[0], x), min(moved[1], y), max(moved[2], x), max(moved[3], y)}
+			moved = Box{min(moved[0], x-margin), min(moved[1], y-margin), max(moved[2], x+margin), max(moved[3], y+margin)}
 		}
 		b = Box{max(moved[0], 0), max(moved[1], 0), min(moved[2], float64(m.w)), min(moved[3], float64(m.h))}
 		if !(b[0] < b[2] && b[1] < b[3]) {
