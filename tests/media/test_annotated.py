@@ -175,7 +175,7 @@ def test_it_gives_the_same_after_batch():
 
 def test_keypoints_that_leave_are_invisible_and_a_mirror_swaps_pairs():
     points = [[30, 25, 2], [45, 25, 1], [5, 5, 2], [40, 30, 0]]
-    rows = table(one=[points], flat=[[sum(points, []), None]], b=[[[0, 0, 80, 60]] * 2])
+    rows = table(one=[points], flat=[[np.ravel(points), None]], b=[[[0, 0, 80, 60]] * 2])
     crop, pairs = PICTURE.center_crop(20), [(0, 1)]
     plain, mirrored = [[0, 5, 2], [15, 5, 1]], [[4, 5, 1], [19, 5, 2]]
     for image, want in [
@@ -286,6 +286,12 @@ def test_bad_labels_fail_their_element(columns, options, message):
 def test_a_mistake_in_the_call_is_found_at_once(arguments, message):
     with pytest.raises(hr.PlanError, match=message):
         table(n=[1]).map(hr.annotated(PICTURE, **arguments))
+
+
+@pytest.mark.parametrize("image", [PICTURE[::-1], (PICTURE.random_flip() // 2).resize(9)])
+def test_a_recipe_that_another_expression_interrupts_is_refused(image):
+    with pytest.raises(hr.PlanError, match="labels cannot follow a picture through"):
+        table(b=[[BOX]]).map(hr.annotated(image, col("b")))
 
 
 def test_masks_count_against_the_memory_limit():

@@ -91,7 +91,12 @@ def test_the_header_gives_the_size_that_decoding_does():
 
 @pytest.mark.parametrize(
     ("shape", "bucket", "covering"),
-    [((50, 60), 0, (32, 38)), ((30, 90), 1, (24, 72)), ((70, 40), 2, (48, 27)), ((15, 15), 3, None)],
+    [
+        ((50, 60), 0, (32, 38)),
+        ((30, 90), 1, (24, 72)),
+        ((70, 40), 2, (48, 27)),
+        ((15, 15), 3, None),
+    ],
 )
 def test_a_picture_covers_its_nearest_bucket_and_is_cropped_to_it(shape, bucket, covering):
     picture = col().decode_image()

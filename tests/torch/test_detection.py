@@ -37,7 +37,10 @@ CASES = {
     "crop": (col("x").random_crop((30, 40)), cropped),
     "padded crop": (col("x").center_crop((70, 41)), lambda x, _: F.center_crop(x, (70, 41))),
     "flips": (col("x").random_flip(1).random_vertical_flip(1), lambda x, _: F.vflip(F.hflip(x))),
-    "resize": (col("x").resize(23, max_size=29), lambda x, _: F.resize(x, 23, max_size=29, **NEAREST)),
+    "resize": (
+        col("x").resize(23, max_size=29),
+        lambda x, _: F.resize(x, 23, max_size=29, **NEAREST),
+    ),
     "pad": (col("x").pad((1, 2, 3, 4)), lambda x, _: F.pad(x, [1, 2, 3, 4])),
     "rotation": (col("x").random_rotation((25, 25)), lambda x, _: F.rotate(x, 25)),
     "affine": (
@@ -67,7 +70,9 @@ def test_labels_move_as_tv_tensors_do(name):
         assert (got["masks"] != masks[kept].numpy()).mean() < 1e-3
         points = points[kept].numpy()
         inside = ((points >= 0) & (points < masks.shape[:0:-1])).all(-1, keepdims=True)
-        np.testing.assert_allclose(got["keypoints"], np.dstack([points * inside, inside]), atol=1e-3)
+        np.testing.assert_allclose(
+            got["keypoints"], np.dstack([points * inside, inside]), atol=1e-3
+        )
 
 
 @pytest.fixture(scope="module")

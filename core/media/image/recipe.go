@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"headrace/arrowio/column"
-	"headrace/arrowio/mem"
 	"headrace/core/expr"
 	"headrace/core/media/image/codec"
 	"headrace/core/media/image/raster"
@@ -40,22 +39,6 @@ type recipe struct {
 // is part of the state format.
 type action func(*frame, expr.Generator) error
 
-// run applies the recipe to one image, with a generator for each action. It claims its scratch memory from a.
-//
-// dst is called at most once, with the result's shape (valid only during the call), and returns memory for it, at any
-// alignment. run can fail after that; the memory's content is then unspecified.
-//
-// The text of an error completes the phrase `field "jpg" ...`.
-func (p *recipe) run(a *mem.Account, src input, generators []expr.Generator, dst func(shape []int) ([]byte, error)) (err error) {
-	work := borrowWorkspace(a)
-	defer work.release()
-	defer catchRefusal(&err)
-	if err := p.open(work, src); err != nil {
-		return err
-	}
-	return p.apply(&work.frame, generators, dst)
-}
-
 func (p *recipe) act(f *frame, generators []expr.Generator) error {
 	for i, act := range p.actions {
 		if err := act(f, generators[i]); err != nil {
@@ -65,7 +48,12 @@ func (p *recipe) act(f *frame, generators []expr.Generator) error {
 	return nil
 }
 
-// apply is the part of run that follows open.
+// apply runs the recipe on an opened frame, with a generator for each action.
+//
+// dst is called at most once, with the result's shape (valid only during the call), and returns memory for it, at any
+// alignment. apply can fail after that; the memory's content is then unspecified.
+//
+// The text of an error completes the phrase `field "jpg" ...`, as does that of open's.
 func (p *recipe) apply(f *frame, generators []expr.Generator, dst func(shape []int) ([]byte, error)) error {
 	if err := p.act(f, generators); err != nil {
 		return err

@@ -305,3 +305,14 @@ func TestOnlyDecodeImageTakesAFile(t *testing.T) {
 		require.ErrorContains(t, err, "cannot be applied to "+in.String())
 	}
 }
+
+// run is runViews for one recipe, which writes to dst.
+func (p *recipe) run(a *mem.Account, src input, generators []expr.Generator, dst func(shape []int) ([]byte, error)) (err error) {
+	work := borrowWorkspace(a)
+	defer work.release()
+	defer catchRefusal(&err)
+	if err := p.open(work, src); err != nil {
+		return err
+	}
+	return p.apply(&work.frame, generators, dst)
+}

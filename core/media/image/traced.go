@@ -1,6 +1,8 @@
 package image
 
 import (
+	"fmt"
+	"slices"
 	"unsafe"
 
 	"headrace/arrowio/column"
@@ -30,6 +32,14 @@ type Traced struct {
 
 // CompileTraced compiles a node that is an image, with or without steps. Its errors name the step at fault.
 func CompileTraced(c *expr.Call, n *expr.Node, from Tracing) (Traced, error) {
+	source := n
+	for isStep(source) {
+		source = source.Operands[0]
+	}
+	if hasSteps(source) {
+		return Traced{}, c.Node.Blame(fmt.Errorf(`labels cannot follow a picture through %s. Give it a chain of image `+
+			`steps, and apply other expressions to the "image" of its result`, source.Name()))
+	}
 	p, views, err := compileChain(c, n)
 	if err != nil {
 		return Traced{}, err
@@ -41,6 +51,8 @@ func CompileTraced(c *expr.Call, n *expr.Node, from Tracing) (Traced, error) {
 	t.Image, t.Trails = views.add(p, from)
 	return t, nil
 }
+
+func hasSteps(n *expr.Node) bool { return isStep(n) || slices.ContainsFunc(n.Operands, hasSteps) }
 
 // DecodeMask decodes files that hold the pictures' masks. Each is turned by its own EXIF orientation if they are.
 func (t *Traced) DecodeMask(files *expr.Value) (*expr.Value, error) {

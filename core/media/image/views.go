@@ -140,7 +140,7 @@ func (src *input) read(in *column.Column, row int) error {
 	return nil
 }
 
-// runViews is recipe.run for all the views of one image.
+// runViews writes all the views of one image. It claims its scratch memory from a.
 func runViews(a *mem.Account, src input, runs []viewRun) (err error) {
 	work := borrowWorkspace(a)
 	defer work.release()
