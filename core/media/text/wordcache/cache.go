@@ -39,6 +39,9 @@ const BestLimit = 64 << 20
 // retainedIDs bounds the room for the ids of misses that a cache keeps between calls.
 const retainedIDs = 16 << 10
 
+// useAVX2 chooses the vector loops. Tests turn it off, to compare them with their scalar twins.
+var useAVX2 = bool(C.wordcache_has_avx2())
+
 // A Model encodes the words that a cache lacks.
 type Model interface {
 	// AppendWord appends the ids of a word that is not empty. They must depend on its bytes alone.
@@ -97,7 +100,7 @@ func (c *Cache) Append(ids []int32, text []byte, starts, ends []int32, m Model) 
 		}
 		t, room, n := c.table, ids[len(ids):cap(ids)], min(len(starts), C.WORDCACHE_BATCH)
 		if !C.wordcache_look_up(&t.native, t.batch, first(text), C.size_t(len(text)), ints(starts), ints(ends[:n]),
-			C.size_t(n), ints(room), C.size_t(len(room))) {
+			C.size_t(n), ints(room), C.size_t(len(room)), C.bool(useAVX2)) {
 			c.pending = true
 			return ids, errors.New("a word lies outside its text")
 		}

@@ -58,9 +58,12 @@ func randomWords(rng *rand.Rand, n int) []string {
 }
 
 func TestTheIDsDoNotDependOnTheLimitAndTheLimitHolds(t *testing.T) {
+	defer func(old bool) { useAVX2 = old }(useAVX2)
+	kernels := []bool{false, useAVX2}
 	for _, limit := range []int{0, tableBytes(fewestBits), 400 << 10, BestLimit} {
 		rng, c, m := rand.New(rand.NewPCG(1, 1)), New(limit), &spelling{}
-		for range 16 {
+		for round := range 16 {
+			useAVX2 = kernels[round%2]
 			encode(t, c, m, randomWords(rng, rng.IntN(5000))...)
 			require.LessOrEqual(t, c.Bytes(), limit)
 		}
@@ -82,7 +85,8 @@ func TestAWordIsEncodedOnceWhileThereIsRoom(t *testing.T) {
 	c, m := New(BestLimit), &spelling{}
 	encode(t, c, m, "a", "a word of more than fifteen bytes", "a", "", "a word of more than fifteen bytes")
 	require.Equal(t, 2, m.calls)
-	for range 3 {
+	defer func(old bool) { useAVX2 = old }(useAVX2)
+	for _, useAVX2 = range []bool{useAVX2, false, useAVX2} { // Each must find what the other has stored.
 		encode(t, c, m, numbered(0, 40_000)...)
 	}
 	require.Less(t, m.calls, 44_000)

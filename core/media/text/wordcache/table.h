@@ -34,10 +34,12 @@ typedef struct {
   int32_t bounds[WORDCACHE_BATCH + 1]; // The caller's answer: where each miss's ids lie.
 } wordcache_batch;
 
+bool wordcache_has_avx2(void);
+
 // Writes the ids of the words that the table has, end to end, until the words or the room run out.
 // Returns false if a word does not lie within the text.
 bool wordcache_look_up(wordcache_table *table, wordcache_batch *batch, const uint8_t *text, size_t size,
-                       const int32_t *starts, const int32_t *ends, size_t count, int32_t *out, size_t room);
+                       const int32_t *starts, const int32_t *ends, size_t count, int32_t *out, size_t room, bool avx2);
 
 // Stores the ids of a batch's misses, and opens the gaps in out to put them there. They take shift ids in all.
 void wordcache_fill(wordcache_table *table, const wordcache_batch *batch, const uint8_t *text, const int32_t *ids,
