@@ -93,7 +93,8 @@ func (g generator) expression(depth int) string {
 		`cast "dtype":"datetime64[ms]"`, `get "key":-1`, `slice "start":1`, `slice "step":-2`, `pad_to "n":3`,
 		`reshape "shape":[-1,1]`, `reshape "shape":[2]`, `reshape "shape":[]`, `one_hot "depth":2`,
 		`bucketize "boundaries":[0,1.5]`, `hash_bucket "n":5`, `lookup "vocabulary":[1,2]`, `lookup "vocabulary":["1"]`,
-		`lookup "vocabulary":["","1","2"] "strict":true`, `parse_json "dtypes":{"list":"int8"}`, `decode_npy "dtype":"int8" "shape":[2]`)
+		`lookup "vocabulary":["","1","2"] "strict":true`, `parse_json "dtypes":{"list":"int8"}`, `decode_npy "dtype":"int8" "shape":[2]`,
+		`tokenize "tokenizer":"testdata/tokenizer.json"`, `token_type_ids "tokenizer":"testdata/tokenizer.json" "max_length":3`)
 	parts := strings.Fields(form)
 	for range g.operands(parts[0]) {
 		parts = append(parts, g.expression(depth-1))
@@ -105,6 +106,8 @@ func (g generator) operands(name string) int {
 	switch name {
 	case "stack", "concat":
 		return 1 + g.IntN(3)
+	case "tokenize", "token_type_ids":
+		return 1 + g.IntN(2)
 	case "clip", "where":
 		return 3
 	case "add", "sub", "mul", "div", "floor_div", "mod", "maximum", "eq", "ne", "lt", "ge", "and", "or", "fill_null":

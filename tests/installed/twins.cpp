@@ -44,6 +44,8 @@ static std::map<std::string, hr::Dataset> twins() {
                                        {"hashed", col("text").hash_bucket(9)},
                                        {"word", col("image")["path"].lookup({"0.jpg", "2.jpg"}, {{"default", -1}})},
                                        {"same", col("image")["bytes"] == hr::bytes("\xff\xd8 j")}})},
+      {"tokenized", table.map(hr::tuple({col("text").tokenize("model", {{"max_length", 9}}), col("text").tokenize_pair("model", col("text")),
+                                         col("text").token_type_ids("model", col("text"))}))},
       {"order", numbers.filter(x % 2 == 0).take_while(x != 62).shard(2, 1).shuffle(4, {{"seed", 3}}).repeat().skip(2).take(20).enumerate(5)},
       {"ranks", shuffled.with_options({{"seed", 1}, {"threads", 2}, {"trace", true}}).split_by_rank(1, 4, {{"even", false}})},
       {"running", numbers.batch(4, {{"drop_remainder", true}}).unbatch().cache().prefetch().ignore_errors()},

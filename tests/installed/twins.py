@@ -67,6 +67,13 @@ def twins():
         "comparisons": numbers.map(comparisons),
         "shapes": ids.map(shapes),
         "features": table.with_columns(**columns),
+        "tokenized": table.map(
+            (
+                col("text").tokenize("model", max_length=9),
+                col("text").tokenize("model", pair=col("text")),
+                col("text").token_type_ids("model", pair=col("text")),
+            )
+        ),
         "order": chosen.repeat().skip(2).take(20).enumerate(5),
         "ranks": shuffled.with_options(seed=1).split_by_rank(1, 4, even=False),
         "running": numbers.batch(4, True).unbatch().cache().prefetch().ignore_errors(),

@@ -1,7 +1,9 @@
-"""The readers of text, JSON Lines and CSV. A small max_record_bytes makes many blocks."""
+"""The readers of text, JSON Lines and CSV, and tokenize. A small max_record_bytes makes many blocks."""
 
 import functools
 import gzip
+
+from tokenizers import Tokenizer, models
 
 import headrace as hr
 
@@ -34,4 +36,18 @@ SOURCES = {
     "read_csv": lambda r, folder: hr.read_csv(
         files(folder, "csv", "sep=;\nn;note\n", '%d;"a\n""b"""\n'), **arguments(r)
     ).map(hr.col("n")),
+}
+
+
+@functools.cache
+def digits():
+    """A tokenizer whose ids are a number's digits."""
+    tokenizer = Tokenizer(models.BPE({str(digit): digit for digit in range(10)}, []))
+    return hr.col().tokenize(tokenizer)
+
+
+OPERATORS = {
+    "tokenize": lambda r, d: (
+        d.map(lambda x: str(abs(x))).map(digits()).map(lambda ids: int("".join(map(str, ids))))
+    ),
 }

@@ -103,6 +103,18 @@ def part_files(part):
     }
 
 
+def tokenizer():
+    words = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "the", "mill", "race", "water", "wheel", "##s"]
+    model = {"type": "WordPiece", "vocab": {word: n for n, word in enumerate(words)}}
+    model |= {"unk_token": "[UNK]", "continuing_subword_prefix": "##"}
+    return {
+        "normalizer": {"type": "Lowercase"},
+        "pre_tokenizer": {"type": "BertPreTokenizer"},
+        "model": model | {"max_input_chars_per_word": 100},
+        "post_processor": {"type": "BertProcessing", "cls": ["[CLS]", 2], "sep": ["[SEP]", 3]},
+    }
+
+
 @functools.cache
 def contents():
     digits = {"x_train": np.zeros((6, 28, 28), np.uint8), "y_train": np.arange(6)}
@@ -117,6 +129,7 @@ def contents():
         "photos.csv": b"file,animal\ncat/0.jpg,cat\ndog/1.jpg,dog\ncat/2.jpg,cat\n",
         "captioned.tar": captioned_shard(),
         "mnist.npz": saved(lambda out: np.savez(out, **digits)),
+        "model/tokenizer.json": json.dumps(tokenizer()).encode(),
         "train.bin": np.arange(3 * 2048, dtype=np.uint16).tobytes(),
     }
 

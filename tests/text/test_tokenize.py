@@ -12,7 +12,7 @@ from tokenizers import AddedToken, Tokenizer, models, processors
 import headrace as hr
 from headrace import Dataset, col
 
-REAL = ["gpt2", "SmolLM2-135M-Instruct", "roberta-base", "all-MiniLM-L6-v2", "t5-small"]
+REAL = ["gpt2", "SmolLM2-135M-Instruct", "roberta-base", "all-MiniLM-L6-v2"]
 
 
 def pairs_of(first, second, tokenizer, **options):

@@ -107,6 +107,41 @@ def test_an_old_file_need_not_name_its_model(kind, tmp_path):
     )
 
 
+def split(pattern, **options):
+    return {"type": "Split", "pattern": pattern, **options}
+
+
+def marks(prepend, match):
+    return {"type": "Metaspace", "replacement": "▁", "prepend": prepend, "whitespace_match": match}
+
+
+GPT2 = r"'s|'t|'re|'ve|'m|'ll|'d| ?\p{L}+| ?\p{N}+| ?[^\s\p{L}\p{N}]+|\s+(?!\S)|\s+"
+AT_MARKS = split({"String": "▁"}, behavior="MergedWithNext", invert=False)
+BY_GPT2 = split({"Regex": {"pattern": GPT2, "syntax": "fancy_regex"}})
+T5 = pre_tokenizers.Sequence([pre_tokenizers.WhitespaceSplit(), pre_tokenizers.Metaspace()])
+
+
+@pytest.mark.parametrize(
+    ("kind", "old", "pieces", "new"),
+    [
+        ("qwen", pre_tokenizers.ByteLevel(add_prefix_space=False), None, BY_GPT2),
+        ("qwen", pre_tokenizers.ByteLevel(add_prefix_space=True), {"type": "PrefixSpace"}, BY_GPT2),
+        ("mistral", None, marks("first", "only_space"), None),
+        ("albert", T5, marks("always", "any_unicode"), AT_MARKS),
+    ],
+)
+def test_a_file_of_tokenizers_1_gives_the_ids_of_its_older_form(kind, old, pieces, new, tmp_path):
+    reference = build(kind)
+    reference.pre_tokenizer = old or reference.pre_tokenizer
+    document = json.loads(reference.to_str()) | {"version": "2.0", "role_to_token": None}
+    document |= {"piece_normalizer": pieces, "pre_tokenizer": new}
+    document["model"] |= {"byte_level": True} if new is BY_GPT2 else {}
+    start, end = ({"ids": [reference.token_to_id(token)]} for token in ("<s>", "</s>"))
+    single = [start, {"seq": "A"}, end]
+    document["post_processor"] = {"single": single, "pair": [*single, {"seq": "B", "type_id": 1}]}
+    assert_same_ids(TEXTS, reference, write(tmp_path, document))
+
+
 def test_a_folders_configuration_is_applied_and_a_files_neighbours_are_not(tmp_path):
     new = {"content": "<new>", "normalized": False, "special": False}
     config = {"truncation_side": "left", "split_special_tokens": True, "pad_token": "<pad>"}
@@ -143,8 +178,10 @@ def test_a_configuration_that_contradicts_the_file_is_refused(kind, key, agreein
         ({"version": "9.0"}, 'version "9.0"'),
         ({"spell_checker": {}}, '"spell_checker" is not supported'),
         ({"model": {"type": "Neural"}}, 'model: .*"Neural"'),
-        ({"normalizer": {"type": "Stemmer"}}, "normalizer: .*Stemmer"),
-        ({"pre_tokenizer": {"type": "Morphemes"}}, "pre_tokenizer: .*Morphemes"),
+        ({"normalizer": {"type": "Stemmer"}}, 'normalizer "Stemmer"'),
+        ({"normalizer": {"type": "NFC", "strict": True}}, 'normalizer: the key "strict"'),
+        ({"model": {"type": "BPE", "greedy": True}}, 'model: the key "greedy"'),
+        ({"pre_tokenizer": {"type": "Morphemes"}}, 'pre-tokenizer "Morphemes"'),
         ({"post_processor": {"type": "Rhyme"}}, 'post_processor: .*"Rhyme"'),
         ({"post_processor": {"type": "ByteLevel", "shout": True}}, '"shout" is not supported'),
         ({"post_processor": {"type": "BertProcessing"}}, "lacks some of its keys"),

@@ -5,7 +5,6 @@ What only functions need is imported where it is used, so that a pipeline withou
 
 from __future__ import annotations
 
-import json
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -131,13 +130,18 @@ def format_for(op: str, before: Step, fn: Any, name: str) -> Format:
     if name in ("numpy", "python"):
         return Format(name)
     steps = before.steps()
-    expressions = [json.dumps(step.arguments.get("expressions")) for step in steps]
+    expressions = [step.arguments.get("expressions") or {} for step in steps]
     return Format(
         name,
         for_v2=any(is_v2(step) for steps in transforms for step in steps),
-        float_images=bool(transforms) or any('"op": "normalize"' in e for e in expressions),
+        float_images=bool(transforms) or any(map(_normalizes, expressions)),
         channels_first=any(step.arguments.get("format") == "torch" for step in steps),
     )
+
+
+def _normalizes(expression: dict[str, Any]) -> bool:
+    operands = expression.get("args") or ()
+    return expression.get("op") == "normalize" or any(map(_normalizes, operands))
 
 
 def _per_element(

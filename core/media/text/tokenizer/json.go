@@ -5,6 +5,8 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 )
 
@@ -51,7 +53,17 @@ func endOfValue(text []byte, at int) int {
 
 func absent(value json.RawMessage) bool { return len(value) == 0 || string(value) == "null" }
 
-// decodeStrictly refuses an unknown key, since that may be a newer option which changes the ids.
+// checkKeys refuses an unknown key, since that may be a newer option which changes the ids.
+func checkKeys(object map[string]json.RawMessage, known []string) error {
+	for _, name := range slices.Sorted(maps.Keys(object)) {
+		if !slices.Contains(known, name) {
+			return fmt.Errorf("the key %.60q is not supported", name)
+		}
+	}
+	return nil
+}
+
+// decodeStrictly refuses unknown keys too.
 func decodeStrictly(text []byte, into any) error {
 	decoder := json.NewDecoder(bytes.NewReader(text))
 	decoder.DisallowUnknownFields()

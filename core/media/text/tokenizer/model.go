@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
+	"strings"
 
 	"headrace/core/media/text/bpe"
 	"headrace/core/media/text/unigram"
@@ -16,8 +17,16 @@ type model interface {
 	Size() int
 }
 
+var modelKeys = strings.Fields(`type vocab merges dropout unk_token unk_id fuse_unk byte_fallback ignore_merges
+	continuing_subword_prefix end_of_word_suffix max_input_chars_per_word`)
+
 func parseModel(raw json.RawMessage, live bool) (model, error) {
-	switch kind := modelType(members(raw)); {
+	keys := members(raw)
+	switch kind, unknown := modelType(keys), checkKeys(keys, modelKeys); {
+	case !slices.Contains([]string{"BPE", "WordPiece", "Unigram", "WordLevel"}, kind):
+		return nil, fmt.Errorf("model: the type %.60q is not supported; BPE, WordPiece, Unigram and WordLevel are", kind)
+	case unknown != nil:
+		return nil, fmt.Errorf("model: %w", unknown)
 	case kind == "BPE":
 		return bpe.Parse(raw)
 	case kind == "WordPiece":
@@ -26,11 +35,8 @@ func parseModel(raw json.RawMessage, live bool) (model, error) {
 		return unigram.Parse(slices.Concat([]byte(`{"exact_scores":true,`), raw[1:]))
 	case kind == "Unigram":
 		return unigram.Parse(raw)
-	case kind == "WordLevel":
-		return parseWordLevel(raw)
-	default:
-		return nil, fmt.Errorf("the type %.60q is not supported; BPE, WordPiece, Unigram and WordLevel are", kind)
 	}
+	return parseWordLevel(raw)
 }
 
 // modelType goes by the keys in an old file, which does not say.

@@ -1,8 +1,10 @@
 package tokenizer
 
 import (
+	"cmp"
 	"encoding/json"
 	"slices"
+	"strings"
 )
 
 // A step is a normalizer or a pre-tokenizer, as far as this package needs to know it. Their own packages check them.
@@ -23,6 +25,25 @@ type step struct {
 	Lowercase          *bool `json:"lowercase"`
 	StripAccents       *bool `json:"strip_accents"`
 	HandleChineseChars *bool `json:"handle_chinese_chars"`
+}
+
+// stepKeys are the keys of all the steps. Some of them change only offsets, or are left from old releases.
+var stepKeys = strings.Fields(`type normalizers pretokenizers pattern content behavior invert delimiter length individual_digits
+	replacement str_rep prepend_scheme split add_prefix_space trim_offsets use_regex prepend precompiled_charsmap
+	strip_left strip_right clean_text handle_chinese_chars strip_accents lowercase`)
+
+// checkStepKeys takes a step that its own package has accepted.
+func checkStepKeys(raw json.RawMessage) error {
+	keys := members(raw)
+	err := checkKeys(keys, stepKeys)
+	for _, name := range []string{"normalizers", "pretokenizers"} {
+		var inner []json.RawMessage
+		_ = json.Unmarshal(keys[name], &inner) // Only a Sequence has them.
+		for _, step := range inner {
+			err = cmp.Or(err, checkStepKeys(step))
+		}
+	}
+	return err
 }
 
 // stepsOf lists the steps of a normalizer or pre-tokenizer in order, without the sequences around them.

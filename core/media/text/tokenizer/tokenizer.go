@@ -11,8 +11,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"maps"
-	"slices"
 	"sync"
 
 	"headrace/arrowio/mem"
@@ -58,24 +56,11 @@ func parse(text []byte, s *settings) (*Tokenizer, error) {
 	}
 	t := &Tokenizer{pool: pool{runs: map[*mem.Account]*run{}}}
 	t.cuts.usable = sync.OnceValue(t.allowsCuts)
-	if t.version2, err = checkFormat(file); err != nil {
-		return nil, err
-	}
-	s.live = s.live && !t.version2 // tokenizers 1.0 holds its JSON, and reads it as it would a file.
-	if t.normalizer, err = normalizer.Parse(file["normalizer"]); err != nil {
-		return nil, fmt.Errorf("normalizer: %w", err)
-	}
-	if t.preTokenizer, err = pretokenizer.Parse(file["pre_tokenizer"]); err != nil {
-		return nil, fmt.Errorf("pre_tokenizer: %w", err)
-	}
-	if t.templates, err = parseTemplates(file["post_processor"]); err != nil {
-		return nil, fmt.Errorf("post_processor: %w", err)
+	if err := t.parseSteps(file, s); err != nil {
+		return nil, fmt.Errorf("%w. If Hugging Face's tokenizers can load it, call that from a function in map()", err)
 	}
 	if t.truncatesLeft, err = truncatesLeft(file["truncation"], s.TruncationSide); err != nil {
 		return nil, err
-	}
-	if t.model, err = parseModel(file["model"], s.live); err != nil {
-		return nil, fmt.Errorf("model: %w", err)
 	}
 	t.normalizerSteps, t.preTokenizerSteps = stepsOf(file["normalizer"]), stepsOf(file["pre_tokenizer"])
 	t.byteLevel = fusedSteps(t.model, t.preTokenizerSteps)
@@ -89,6 +74,29 @@ func parse(text []byte, s *settings) (*Tokenizer, error) {
 	}
 	t.digest = digestOf(file["normalizer"], file["pre_tokenizer"], file["model"], t.describeRest(s))
 	return t, nil
+}
+
+func (t *Tokenizer) parseSteps(file map[string]json.RawMessage, s *settings) (err error) {
+	if t.version2, err = checkFormat(file); err != nil {
+		return err
+	}
+	s.live = s.live && !t.version2 // tokenizers 1.0 holds its JSON, and reads it as it would a file.
+	if t.normalizer, err = normalizer.Parse(file["normalizer"]); err != nil {
+		return err
+	}
+	if t.preTokenizer, err = pretokenizer.Parse(file["pre_tokenizer"]); err != nil {
+		return err
+	}
+	for _, name := range []string{"normalizer", "pre_tokenizer"} {
+		if err = checkStepKeys(file[name]); err != nil {
+			return fmt.Errorf("%s: %w", name, err)
+		}
+	}
+	if t.templates, err = parseTemplates(file["post_processor"]); err != nil {
+		return fmt.Errorf("post_processor: %w", err)
+	}
+	t.model, err = parseModel(file["model"], s.live)
+	return err
 }
 
 // splitFile returns the parts of a tokenizer.json, without their white space.
@@ -119,12 +127,7 @@ func checkFormat(file map[string]json.RawMessage) (version2 bool, _ error) {
 	default:
 		return false, fmt.Errorf(`version %.60s of the format is not supported; "1.0" and "2.0" are`, version)
 	}
-	for _, name := range slices.Sorted(maps.Keys(file)) {
-		if !slices.Contains(parts, name) {
-			return false, fmt.Errorf("the key %.60q is not supported", name)
-		}
-	}
-	return version2, nil
+	return version2, checkKeys(file, parts)
 }
 
 func truncatesLeft(truncation json.RawMessage, side string) (bool, error) {

@@ -32,6 +32,11 @@ func fromVersion2(file map[string]json.RawMessage) error {
 	if !isSequence && splits != nil {
 		steps = []any{splits}
 	}
+	for _, s := range steps {
+		if split, ok := s.(object); ok && split["type"] == "Split" && split["behavior"] == nil {
+			split["behavior"] = "Isolated"
+		}
+	}
 	model := members(file["model"])
 	steps, err := joinSteps(pieces, steps, string(model["byte_level"]) == "true")
 	if err != nil {

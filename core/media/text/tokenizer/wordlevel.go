@@ -15,11 +15,11 @@ type wordLevel struct {
 func parseWordLevel(raw json.RawMessage) (*wordLevel, error) {
 	m := &wordLevel{}
 	if err := decodeStrictly(raw, m); err != nil {
-		return nil, err
+		return nil, fmt.Errorf("the WordLevel model: %w", err)
 	}
 	for word, id := range m.Vocab {
 		if id < 0 {
-			return nil, fmt.Errorf("%.60q has the id %d; ids cannot be negative", word, id)
+			return nil, fmt.Errorf("the WordLevel model: %.60q has the id %d; ids cannot be negative", word, id)
 		}
 	}
 	return m, nil
