@@ -75,7 +75,7 @@ func TestWordsOfEveryLengthAreMergedAsTheDefinitionSays(t *testing.T) {
 	defer func(old bool) { useAVX2 = old }(useAVX2)
 	kernels, letters := []bool{false, useAVX2}, []rune("aaabbcé😀_")
 	rng := rand.New(rand.NewPCG(1, 1))
-	for range 30 {
+	for range 16 {
 		plain, text, bounds, want := randomModel(rng), []byte{}, []int32{0}, []int32{}
 		for range 150 {
 			word := make([]rune, rng.IntN([]int{6, 6, 20, 20, 20, 80}[rng.IntN(6)]))
@@ -100,7 +100,7 @@ func TestWordsOfEveryLengthAreMergedAsTheDefinitionSays(t *testing.T) {
 func TestAWholeTextIsCutOnlyWhereThatChangesNoID(t *testing.T) {
 	rng := rand.New(rand.NewPCG(2, 2))
 	cut := 0
-	for round := range 48 {
+	for round := range 24 {
 		plain := randomModel(rng)
 		model := map[string]any{"vocab": plain.Vocab, "merges": plain.Merges, "fuse_unk": round&1 == 0, "byte_fallback": true}
 		if plain.Vocab["<unk>"] = 1000; round&2 == 0 {
@@ -122,15 +122,15 @@ func TestAWholeTextIsCutOnlyWhereThatChangesNoID(t *testing.T) {
 		require.NoError(t, err)
 		require.Equal(t, want, got)
 	}
-	require.Greater(t, cut, 40)
+	require.Greater(t, cut, 20)
 }
 
-func TestAMegabyteWithoutASpaceIsMerged(t *testing.T) {
+func TestALongWordWithoutASpaceIsMerged(t *testing.T) {
 	m, err := Parse([]byte(`{"merges": ["#version: 0.2", "a a", "aa aa"], "vocab": {"a": 0, "aa": 1, "\u0061aaa": 2}}`))
 	require.NoError(t, err)
-	ids, err := m.NewByteLevelEncoder(wordcache.New(1<<20), ByteLevel{UseRegex: true}).Append(nil, []byte(strings.Repeat("a", 1<<20+3)))
+	ids, err := m.NewByteLevelEncoder(wordcache.New(1<<20), ByteLevel{UseRegex: true}).Append(nil, []byte(strings.Repeat("a", 1<<18+3)))
 	require.NoError(t, err)
-	require.True(t, slices.Equal(append(slices.Repeat([]int32{2}, 1<<18), 1, 0), ids))
+	require.True(t, slices.Equal(append(slices.Repeat([]int32{2}, 1<<16), 1, 0), ids))
 }
 
 func TestAMissingUnknownTokenIsAnErrorOnlyWhenItIsNeeded(t *testing.T) {

@@ -1,5 +1,20 @@
 package bpe
 
+/*
+#cgo noescape find_cuts
+#cgo nocallback find_cuts
+#include <stdint.h>
+
+// Writes every place, and keeps it by counting it, since a branch on each byte could not be foreseen.
+static int32_t find_cuts(const uint8_t *table, int32_t *restrict places, const uint8_t *text, long from, long to) {
+  long n = 0;
+#pragma GCC unroll 8
+  for (long i = from; i < to; i++) places[n] = i, n += table[text[i] << 8 | text[i - 1]];
+  return n;
+}
+*/
+import "C"
+
 import "unicode/utf8"
 
 // A cutTable holds 1 for the neighbouring bytes between which a word may be cut without changing its ids. That lets
@@ -7,7 +22,7 @@ import "unicode/utf8"
 //
 // The first merge across a cut would join a token that ends with the byte before it to one that starts with the byte
 // after it. If the model has no such merge, each side is merged as it would be alone.
-type cutTable [256][256]uint8
+type cutTable [256][256]uint8 // By the byte after, and then the byte before.
 
 // newCutTable returns nil where that argument fails: if a word's ends are marked, if whole words are looked up, or if
 // a merged token may stand for other text than its own.
@@ -29,13 +44,13 @@ func (m *Model) newCutTable(merges *tokenList, pairs []uint64) *cutTable {
 			// Unknown tokens fuse with each other, and a dropped character lets its neighbours meet.
 			apart := covered || known[before] && known[after] || m.unknown != nil && (known[before] || known[after])
 			if apart && utf8.RuneStart(byte(after)) {
-				t[before][after] = 1
+				t[after][before] = 1
 			}
 		}
 	}
 	for rank := range pairs {
 		if left, right := merges.token(2*rank), merges.token(2*rank+1); len(left) > 0 && len(right) > 0 {
-			t[left[len(left)-1]][right[0]] = 0
+			t[right[0]][left[len(left)-1]] = 0
 		}
 	}
 	return t
@@ -70,11 +85,5 @@ func (m *Model) mergesOnlyText(pairs []uint64) bool {
 
 // find writes the places from from to to at which the text may be cut, and returns their number. It needs room for all.
 func (t *cutTable) find(places []int32, text []byte, from, to int) int {
-	n, before := 0, text[from-1]
-	for i, after := range text[from:to] {
-		places[n] = int32(from + i)
-		n += int(t[before][after])
-		before = after
-	}
-	return n
+	return int(C.find_cuts((*C.uint8_t)(&t[0][0]), (*C.int32_t)(&places[:to-from][0]), (*C.uint8_t)(&text[:to][0]), C.long(from), C.long(to)))
 }
