@@ -1,4 +1,4 @@
-"""The readers of text, JSON Lines and CSV, and tokenize. A small max_record_bytes makes many blocks."""
+"""Text, JSON Lines, CSV and tokenize. A small max_record_bytes makes many blocks."""
 
 import functools
 import gzip

@@ -19,7 +19,8 @@ PATTERNS = {
 }
 KINDS = [*PATTERNS, "llama2", "mistral", "gemma", "bert", "albert", "words"]
 
-_WORDS = "the mill race water wheel turns It's THEY'RE naïve Straße İstanbul ΟΔΟΣ вода река".split()
+_WORDS = ["the", "mill", "race", "water", "wheel", "turns", "It's", "THEY'RE", "naïve", "Straße"]
+_WORDS += ["İstanbul", "ΟΔΟΣ", "вода", "река"]
 _ODD = [*"  \n\t\r.,!?'\"-_/<>|[]#0123456789", "  ", "\r\n", "\n\n", "``", "2024", "3.14"]
 _ODD += [
     *"\0\x7f\x85\xa0\xad\u0301\u200b\u200d\u2028\u2581\u3000\ufb01\ufeff\ufffd",
