@@ -79,7 +79,7 @@ func (c *packedColumn) constant(argument string, literal json.RawMessage, t *col
 func cureFor(document *column.Type) string {
 	switch {
 	case document.Kind == column.String || document.Kind == column.Bytes:
-		return ". Tokenize it first, with map()"
+		return ". Tokenize it first, as col(...).tokenize(tokenizer) does"
 	case document.Elem != nil && (len(document.Shape) > 1 || document.Elem.Elem != nil):
 		return ". If these are batches of documents, unbatch() them first"
 	}
