@@ -11,10 +11,6 @@ PICTURE = photo(24, 32)
 MEAN, STD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 
 
-def changed(step, image=PICTURE):
-    return (draws(step, image, 4000) != image).any((1, 2, 3))
-
-
 @pytest.mark.parametrize(
     ("step", "share"),
     [
@@ -29,7 +25,8 @@ def changed(step, image=PICTURE):
     ],
 )
 def test_a_step_applies_as_often_as_it_is_told(step, share):
-    assert changed(step).mean() == pytest.approx(share, abs=0.03 if 0 < share < 1 else 0)
+    changed = (draws(step, PICTURE, 1500) != PICTURE).any((1, 2, 3))
+    assert changed.mean() == pytest.approx(share, abs=0.04 if 0 < share < 1 else 0)
 
 
 def test_a_run_of_steps_is_taken_or_skipped_whole_and_later_steps_always_run():

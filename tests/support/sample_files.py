@@ -46,6 +46,7 @@ def captioned_shard():
             notes = {"score": n / 5, "size": {"width": 48}, "tags": ["mill"] * n}
             embedding = saved(lambda file, n=n: np.save(file, np.full(8, n, np.float16)))
             members = {"jpg": jpeg(n), "json": json.dumps(notes).encode(), "npy": embedding}
+            members["txt"] = b"a mill by the river"
             for extension, data in members.items():
                 add_member(archive, f"{n:03}.{extension}", data)
     return out.getvalue()

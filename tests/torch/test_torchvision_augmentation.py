@@ -139,6 +139,14 @@ def test_rand_augment_has_torchvisions_operations(magnitude, interpolation):
     assert_drawn_from(draws(step, PICTURE, 3000), *flattened(groups))
 
 
+def test_the_operations_that_need_no_rounding_are_exact():
+    policy = v2.TrivialAugmentWide(fill=FILL)
+    results = {x.tobytes() for x in draws(col().trivial_augment(fill=FILL), PICTURE, 12_000)}
+    names = ["TranslateX", "TranslateY", "Posterize", "Solarize", "Equalize"]
+    for name, level in itertools.product(names, range(31)):
+        assert {x.tobytes() for x in outcomes(policy, name, level, 31, PICTURE)} <= results
+
+
 def test_rand_augment_applies_its_operations_independently():
     results = draws(col().rand_augment(2, fill=FILL), np.zeros((32, 32, 3), "u1"), 3000)
     assert results.any((1, 2, 3)).mean() == pytest.approx(1 - (9 / 14) ** 2, abs=0.035)

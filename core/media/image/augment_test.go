@@ -103,7 +103,7 @@ func TestAugmentationsDrawsAreStable(t *testing.T) {
 	for chain, want := range map[string]uint32{
 		`{"op":"rand_augment"}`: 0xde4e2c24,
 		`{"op":"rand_augment","policy":"timm_increasing","magnitude_std":0.5,"interpolation":"bicubic"}`: 0xd7a3e215,
-		`{"op":"trivial_augment","interpolation":"bilinear"}`:                                            0x6b61e24d,
+		`{"op":"trivial_augment","interpolation":"bilinear"}`:                                            0x347aa2f5,
 		`{"op":"auto_augment"}`:                                                                            0x6742f304,
 		`{"op":"random_erasing","value":"random"}`:                                                         0xf9b8119a,
 		`{"op":"gaussian_blur","kernel_size":9},{"op":"with_probability","p":0.5}`:                         0xce8ae1f6,

@@ -22,7 +22,7 @@ func (s *autoAugment) add(c *compiler) (action, error) {
 			if !happens(g, step.p) {
 				continue
 			}
-			if err := a.apply(f, g, usualSpace[step.name], step.magnitude/9); err != nil {
+			if err := a.apply(f, g, usualSpace[step.name], step.magnitude, 9); err != nil {
 				return err
 			}
 		}

@@ -16,11 +16,22 @@ type operation struct {
 
 // A magnitude is how strongly an operation applies.
 type magnitude struct {
-	share float64 // of the most that it can do, from 0 to 1
-	sign  float64 // for those that can go either way
+	level, top float64 // from 0 to top
+	sign       float64 // for the operations that can go either way
 }
 
-func (m magnitude) signed(most float64) float64 { return float64(m.sign * m.share * most) }
+// linear scales the level to run from 0 to most, as timm does.
+func (m magnitude) linear(most float64) float64 { return float64(m.level / m.top * most) }
+
+// linspace scales the level as torchvision does, in float32 and from the nearer end. Its rounding decides the
+// thresholds and shifts that would otherwise be whole numbers.
+func (m magnitude) linspace(from, to float32) float64 {
+	step := float64((to - from) / float32(m.top))
+	if m.level < m.top/2 {
+		return float64(float32(math.FMA(step, m.level, float64(from))))
+	}
+	return float64(float32(math.FMA(step, m.level-m.top, float64(to))))
+}
 
 // A space has an operation for each name.
 type space [opCount]operation
@@ -48,22 +59,25 @@ const (
 	opCount
 )
 
-func recolourBy(change func(*frame, float64) error, amount func(magnitude) float64) operation {
-	return operation{recolour: func(f *frame, m magnitude) error { return change(f, amount(m)) }}
+func recolourBy(change func(*frame, float64) error, by amount) operation {
+	return operation{recolour: func(f *frame, m magnitude) error { return change(f, by(m)) }}
 }
 
 func recolourWith(change func(*frame) error) operation {
 	return operation{recolour: func(f *frame, _ magnitude) error { return change(f) }}
 }
 
+// An amount turns a magnitude into an operation's own unit.
+type amount func(magnitude) float64
+
 // newSpace has what the libraries share. shift gives the pixels by which an image with that side is moved.
-func newSpace(slope, degrees float64, shift func(m magnitude, side int) float64, factor func(magnitude) float64) *space {
+func newSpace(slope, degrees, factor amount, shift func(m magnitude, side int) float64) *space {
 	return &space{
-		opShearX:       {move: func(_ *frame, m magnitude) affine { return shearX(m.signed(slope)) }},
-		opShearY:       {move: func(_ *frame, m magnitude) affine { return shearY(m.signed(slope)) }},
+		opShearX:       {move: func(_ *frame, m magnitude) affine { return shearX(slope(m)) }},
+		opShearY:       {move: func(_ *frame, m magnitude) affine { return shearY(slope(m)) }},
 		opTranslateX:   {move: func(f *frame, m magnitude) affine { return translation(shift(m, f.window.W), 0) }},
 		opTranslateY:   {move: func(f *frame, m magnitude) affine { return translation(0, shift(m, f.window.H)) }},
-		opRotate:       {move: func(f *frame, m magnitude) affine { return rotation(m.signed(degrees)).about(f.centre(nil)) }},
+		opRotate:       {move: func(f *frame, m magnitude) affine { return rotation(degrees(m)).about(f.centre(nil)) }},
 		opBrightness:   recolourBy((*frame).adjustBrightness, factor),
 		opColor:        recolourBy((*frame).adjustSaturation, factor),
 		opContrast:     recolourBy((*frame).adjustContrast, factor),
@@ -74,32 +88,33 @@ func newSpace(slope, degrees float64, shift func(m magnitude, side int) float64,
 	}
 }
 
-// torchvisionSpace takes the most that each operation does. As there, shifts are whole pixels, and amounts are float32.
-func torchvisionSpace(slope, degrees, enhancement, lostBits float64, farthest func(side int) float64) *space {
-	s := newSpace(slope, degrees,
-		func(m magnitude, side int) float64 { return math.Trunc(float64(float32(m.signed(farthest(side))))) },
-		func(m magnitude) float64 { return 1 + m.signed(enhancement) })
-	s[opPosterize] = recolourBy((*frame).posterize, func(m magnitude) float64 { return 8 - math.RoundToEven(m.share*lostBits) })
-	s[opSolarize] = recolourBy((*frame).solarize, func(m magnitude) float64 { return 255 * float64(float32(1-m.share)) })
+// torchvisionSpace takes the most that each operation does. Its shifts are whole pixels.
+func torchvisionSpace(slope, degrees, enhancement float32, lostBits float64, farthest func(side int) float64) *space {
+	upTo := func(most float32) amount { return func(m magnitude) float64 { return m.sign * m.linspace(0, most) } }
+	s := newSpace(upTo(slope), upTo(degrees),
+		func(m magnitude) float64 { return 1 + m.sign*m.linspace(0, enhancement) },
+		func(m magnitude, side int) float64 {
+			return m.sign * math.Trunc(m.linspace(0, float32(farthest(side))))
+		})
+	s[opPosterize] = recolourBy((*frame).posterize, func(m magnitude) float64 { return 8 - math.RoundToEven(m.linear(lostBits)) })
+	s[opSolarize] = recolourBy((*frame).solarize, func(m magnitude) float64 { return 255 * m.linspace(1, 0) })
 	return s
 }
 
 // timmSpace has timm's operations. Unless they are increasing, some grow weaker with the magnitude, or change direction.
 func timmSpace(increasing bool) *space {
-	factor := func(m magnitude) float64 { return float64(m.share*1.8) + 0.1 }
-	steps := func(most float64) func(magnitude) float64 {
-		return func(m magnitude) float64 { return math.Trunc(m.share * most) }
-	}
-	bits, threshold := steps(4), steps(256)
+	upTo := func(most float64) amount { return func(m magnitude) float64 { return m.sign * m.linear(most) } }
+	whole := func(most float64) amount { return func(m magnitude) float64 { return math.Trunc(m.linear(most)) } }
+	factor, bits, threshold := func(m magnitude) float64 { return m.linear(1.8) + 0.1 }, whole(4), whole(256)
 	if increasing {
-		factor = func(m magnitude) float64 { return 1 + m.signed(0.9) }
-		bits = func(m magnitude) float64 { return 4 - math.Trunc(m.share*4) }
-		threshold = func(m magnitude) float64 { return 256 - math.Trunc(m.share*256) }
+		factor = func(m magnitude) float64 { return 1 + m.sign*m.linear(0.9) }
+		bits = func(m magnitude) float64 { return 4 - math.Trunc(m.linear(4)) }
+		threshold = func(m magnitude) float64 { return 256 - math.Trunc(m.linear(256)) }
 	}
-	s := newSpace(0.3, 30, func(m magnitude, side int) float64 { return m.signed(0.45) * float64(side) }, factor)
+	s := newSpace(upTo(0.3), upTo(30), factor, func(m magnitude, side int) float64 { return m.sign * m.linear(0.45) * float64(side) })
 	s[opPosterize] = recolourBy((*frame).posterize, bits)
 	s[opSolarize] = recolourBy((*frame).solarize, threshold)
-	s[opSolarizeAdd] = recolourBy((*frame).solarizeAdd, steps(110))
+	s[opSolarizeAdd] = recolourBy((*frame).solarizeAdd, whole(110))
 	return s
 }
 
@@ -131,8 +146,8 @@ func (c *compiler) augment(step, interpolation string, fill []int, given error,
 }
 
 // apply draws a sign whatever the operation, so that a mask and its picture make the same draws.
-func (a *augmenter) apply(f *frame, g *expr.Generator, op operation, share float64) error {
-	m := magnitude{share, float64(2*g.Below(2) - 1)}
+func (a *augmenter) apply(f *frame, g *expr.Generator, op operation, level, top float64) error {
+	m := magnitude{level, top, float64(2*g.Below(2) - 1)}
 	switch {
 	case op.move != nil:
 		return a.warp(f, op.move(f, m))

@@ -74,7 +74,7 @@ func (s *randAugment) add(c *compiler) (action, error) {
 			if s.MagnitudeStd > 0 {
 				level += float64(s.MagnitudeStd * normalQuantile(g.Uniform(0, 1)))
 			}
-			if err := a.apply(f, g, op, max(0, min(level, top))/top); err != nil {
+			if err := a.apply(f, g, op, max(0, min(level, top)), top); err != nil {
 				return err
 			}
 		}
@@ -105,6 +105,6 @@ func (s *trivialAugment) add(c *compiler) (action, error) {
 	policy := randPolicy{space: wideSpace, first: opIdentity, last: opEqualize}
 	return c.augment("trivial_augment", s.Interpolation, s.Fill, checkBins(s.Bins), func(a *augmenter, f *frame, g *expr.Generator) error {
 		op := policy.pick(g)
-		return a.apply(f, g, op, float64(g.Below(s.Bins))/float64(s.Bins-1))
+		return a.apply(f, g, op, float64(g.Below(s.Bins)), float64(s.Bins-1))
 	})
 }
