@@ -69,7 +69,7 @@ class ErasingLoader(NormalizingLoader):
 
 
 def check(dataset: Dataset, items: int) -> None:
-    """The draws are random, so this counts the images that show the marks of a warp or an eraser."""
+    """The draws are random, so this counts the images that show a warp or an erasure."""
     black = -np.divide(MEAN, STD)[:, None, None]
     erased, warped, label_batches = [], [], []
     for x, y in dataset:

@@ -11,7 +11,7 @@ import torch
 from PIL import Image
 from support.pictures import apply, apply_all, coordinates, difference, draws, photo
 from torchvision.transforms import v2
-from torchvision.transforms.v2 import functional as F  # noqa: N812
+from torchvision.transforms.v2 import functional as F
 
 from headrace import col
 
@@ -76,7 +76,9 @@ def warps(interpolation):
         step = col().random_rotation((angle, angle), **options, **ours)
         yield step, lambda x, a=angle, o=options: F.rotate(x, a, **o, **theirs)
     for angle, zoom, (x, y), center in [(33, 1.3, (12, -7), None), (-5, 0.61, (0, 25), [3, 4])]:
-        step = col().random_affine((angle,) * 2, None, (zoom,) * 2, (x, x, y, y), center=center, **ours)
+        step = col().random_affine(
+            (angle,) * 2, None, (zoom,) * 2, (x, x, y, y), center=center, **ours
+        )
         fixed = {"angle": angle, "translate": [0, 0], "scale": zoom, "shear": [x, y]}
         yield step, lambda x, f=fixed, c=center: F.affine(x, **f, center=c, **theirs)
 
