@@ -3,7 +3,7 @@
 #ifdef __x86_64__
 #include <immintrin.h>
 
-#define AVX2 __attribute__((target("avx2")))
+#define AVX2 __attribute__((target("avx2,popcnt")))
 
 bool ascii_has_avx2(void) {
   __builtin_cpu_init();
@@ -51,10 +51,23 @@ AVX2 void ascii_masks(uint64_t *masks, const uint8_t *text, size_t n, const uint
   if (n % 64) masks[n / 64] = mask_of(text + n - 64, row) >> (64 - n % 64);
 }
 
+AVX2 void ascii_places(int32_t *places, const uint64_t *masks, size_t n, int32_t base, const uint64_t *places_in_byte) {
+  const uint8_t *bytes = (const uint8_t *)masks;
+  __m256i first = _mm256_set1_epi32(base);
+  for (size_t i = 0; i < 8 * n; i++) {
+    uint8_t value = bytes[i];
+    __m256i list = _mm256_cvtepu8_epi32(_mm_loadl_epi64((const __m128i *)&places_in_byte[value]));
+    _mm256_storeu_si256((__m256i *)places, _mm256_add_epi32(first, list));
+    places += __builtin_popcount(value);
+    first = _mm256_add_epi32(first, _mm256_set1_epi32(8));
+  }
+}
+
 #else
 
 bool ascii_has_avx2(void) { return false; }
 size_t ascii_translate(uint8_t *dst, const uint8_t *src, size_t n, const uint8_t *table) { return 0; }
 void ascii_masks(uint64_t *masks, const uint8_t *text, size_t n, const uint8_t *set) {}
+void ascii_places(int32_t *places, const uint64_t *masks, size_t n, int32_t base, const uint64_t *places_in_byte) {}
 
 #endif

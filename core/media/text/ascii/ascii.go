@@ -7,6 +7,8 @@ package ascii
 #cgo nocallback ascii_translate
 #cgo noescape ascii_masks
 #cgo nocallback ascii_masks
+#cgo noescape ascii_places
+#cgo nocallback ascii_places
 #include "ascii.h"
 */
 import "C"
@@ -30,7 +32,7 @@ func pointer(b []byte) *C.uint8_t { return (*C.uint8_t)(unsafe.SliceData(b)) }
 // Prefix returns the length of the ASCII with which a text starts.
 func Prefix(text []byte) int {
 	const high = 0x8080808080808080
-	word, rest := binary.LittleEndian.Uint64, text
+	word, rest := func(b []byte) uint64 { return binary.LittleEndian.Uint64(b) }, text
 	for len(rest) >= 32 && (word(rest)|word(rest[8:])|word(rest[16:])|word(rest[24:]))&high == 0 {
 		rest = rest[32:]
 	}
@@ -101,3 +103,31 @@ func (s *Set) Masks(masks []uint64, text []byte) {
 		masks[i/64] |= uint64(s[c%16]>>(c/16)&1) << (i % 64)
 	}
 }
+
+// AppendPlaces appends base plus the number of each bit that is set in some masks.
+func AppendPlaces(places []int32, masks []uint64, base int) []int32 {
+	if useAVX2 && len(masks) > 1 {
+		count := 0
+		for _, mask := range masks {
+			count += bits.OnesCount64(mask)
+		}
+		places = slices.Grow(places, count+C.ASCII_OVERRUN)
+		room := places[len(places):cap(places)]
+		C.ascii_places((*C.int32_t)(&room[0]), (*C.uint64_t)(&masks[0]), C.size_t(len(masks)), C.int32_t(base), &placesInByte[0])
+		return places[:len(places)+count]
+	}
+	for i, mask := range masks {
+		for ; mask != 0; mask &= mask - 1 {
+			places = append(places, int32(base+64*i+bits.TrailingZeros64(mask)))
+		}
+	}
+	return places
+}
+
+// placesInByte lists the bits of each value, one in each byte.
+var placesInByte = func() (lists [256]C.uint64_t) {
+	for value := 1; value < len(lists); value++ {
+		lists[value] = lists[value&(value-1)]<<8 | C.uint64_t(bits.TrailingZeros(uint(value)))
+	}
+	return lists
+}()

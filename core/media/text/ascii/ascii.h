@@ -10,3 +10,8 @@ size_t ascii_translate(uint8_t *dst, const uint8_t *src, size_t n, const uint8_t
 
 // Writes one mask for every 64 bytes or part of them. n is at least 64.
 void ascii_masks(uint64_t *masks, const uint8_t *text, size_t n, const uint8_t *set);
+
+enum { ASCII_OVERRUN = 8 };
+
+// Writes base plus the number of each bit that is set in n masks, and up to ASCII_OVERRUN values more.
+void ascii_places(int32_t *places, const uint64_t *masks, size_t n, int32_t base, const uint64_t *places_in_byte);

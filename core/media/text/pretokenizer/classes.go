@@ -1,8 +1,6 @@
 package pretokenizer
 
 import (
-	"math/bits"
-	"slices"
 	"unicode/utf8"
 
 	"headrace/core/media/text/ascii"
@@ -19,7 +17,7 @@ type classCutter struct {
 
 func cutByClass(dropped, marked chars.Set, isolates bool) step {
 	c := &classCutter{dropped, marked, ascii.NewSet(dropped.Has), ascii.NewSet(marked.Has), isolates}
-	return step{cut: c.cut, dropsSpaces: dropped.Has(' ')}
+	return cutEach(c.cut)
 }
 
 func (c *classCutter) cut(out *Words, start, end int, s *Scratch) {
@@ -58,7 +56,7 @@ func (c *classCutter) cut(out *Words, start, end int, s *Scratch) {
 		starts[i], ends[i] = kept&(^afterKept|cuts), afterKept&(^kept|cuts)
 		lastKept, lastMarked = kept>>63, mark>>63
 	}
-	out.Starts, out.Ends = appendPlaces(out.Starts, starts, start), appendPlaces(out.Ends, ends, start)
+	out.Starts, out.Ends = ascii.AppendPlaces(out.Starts, starts, start), ascii.AppendPlaces(out.Ends, ends, start)
 }
 
 // newMasks returns room for some masks, one after another. Each is clear, and has a bit for each byte and for the end.
@@ -71,26 +69,4 @@ func setBits(masks []uint64, from, to int) {
 	for i := from; i < to; i++ {
 		masks[i/64] |= 1 << (i % 64)
 	}
-}
-
-// appendPlaces appends base plus the number of each bit that is set.
-func appendPlaces(places []int32, masks []uint64, base int) []int32 {
-	for i, mask := range masks {
-		from, count, first := len(places), bits.OnesCount64(mask), int32(base+64*i)
-		places = slices.Grow(places, 64)
-		// Writing eight at a time, and too many, makes the loop's end easier to predict.
-		for out := places[from : from+64]; mask != 0; out = out[8:] {
-			eight := (*[8]int32)(out)
-			eight[0], mask = first+int32(bits.TrailingZeros64(mask)), mask&(mask-1)
-			eight[1], mask = first+int32(bits.TrailingZeros64(mask)), mask&(mask-1)
-			eight[2], mask = first+int32(bits.TrailingZeros64(mask)), mask&(mask-1)
-			eight[3], mask = first+int32(bits.TrailingZeros64(mask)), mask&(mask-1)
-			eight[4], mask = first+int32(bits.TrailingZeros64(mask)), mask&(mask-1)
-			eight[5], mask = first+int32(bits.TrailingZeros64(mask)), mask&(mask-1)
-			eight[6], mask = first+int32(bits.TrailingZeros64(mask)), mask&(mask-1)
-			eight[7], mask = first+int32(bits.TrailingZeros64(mask)), mask&(mask-1)
-		}
-		places = places[:from+count]
-	}
-	return places
 }

@@ -31,7 +31,7 @@ type config struct {
 
 // Parse reads the "pre_tokenizer" of a tokenizer.json. With one that is null or absent, a text is one word.
 func Parse(raw json.RawMessage) (*PreTokenizer, error) {
-	p, c := &PreTokenizer{}, (*config)(nil)
+	p, c := &PreTokenizer{hasSpaces: true}, (*config)(nil)
 	if len(raw) > 0 {
 		if err := json.Unmarshal(raw, &c); err != nil {
 			return nil, fmt.Errorf("the pre-tokenizer is not valid: %w", err)
@@ -54,7 +54,9 @@ func (p *PreTokenizer) addSequence(configs []config) error {
 			}
 			continue
 		}
-		p.steps, p.deferred, p.mapsBytes = append(p.steps, p.deferred...), nil, false
+		if p.mapsBytes {
+			p.steps, p.mapsBytes = append(p.steps, respellEach(chars.AppendByteLevel)), false
+		}
 		if err := p.add(&c); err != nil {
 			return fmt.Errorf("the pre-tokenizer %q: %w", c.Type, err)
 		}
@@ -70,11 +72,11 @@ func (p *PreTokenizer) add(c *config) (err error) {
 	case "ByteLevel":
 		return p.addByteLevel(c)
 	case "BertPreTokenizer":
-		st = cutByClass(chars.Space(), chars.Punctuation(), true)
+		st, p.hasSpaces = cutByClass(chars.Space(), chars.Punctuation(), true), false
 	case "Whitespace":
-		st = cutByClass(chars.Space(), chars.Word(), false)
+		st, p.hasSpaces = cutByClass(chars.Space(), chars.Word(), false), false
 	case "WhitespaceSplit":
-		st = cutByClass(chars.Space(), nil, false)
+		st, p.hasSpaces = cutByClass(chars.Space(), nil, false), false
 	case "Punctuation":
 		st, err = cutAtPunctuation(cmp.Or(c.Behavior, isolated))
 	case "Digits":

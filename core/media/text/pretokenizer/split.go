@@ -56,7 +56,7 @@ func searchFor(re *regex.Regex) finder {
 // cutAtMatches cuts a word into matches and what lies between them. The matches are the delimiters, unless invert is
 // true.
 func cutAtMatches(find finder, b behavior, invert bool) step {
-	return step{cut: func(out *Words, base, end int, s *Scratch) {
+	return cutEach(func(out *Words, base, end int, s *Scratch) {
 		text, at, wasDelimiter := out.Text[base:end], 0, false
 		piece := func(end int, isDelimiter bool) {
 			switch {
@@ -74,16 +74,16 @@ func cutAtMatches(find finder, b behavior, invert bool) step {
 			piece(start, invert)
 			piece(end, !invert)
 		}
-	}}
+	})
 }
 
 // cutByPattern isolates the matches of a pattern that has a splitter of its own.
 func cutByPattern(p pattern.Pattern) step {
-	return step{cut: func(out *Words, start, end int, _ *Scratch) {
+	return cutEach(func(out *Words, start, end int, _ *Scratch) {
 		first := len(out.Ends)
 		out.Ends = p.AppendEnds(out.Ends, out.Text[start:end], start)
 		out.fillStarts(first, start)
-	}}
+	})
 }
 
 // fillStarts gives the starts of the words from the first on, which follow each other without a gap.
@@ -93,7 +93,7 @@ func (w *Words) fillStarts(first, start int) {
 
 func (c *config) split() (step, error) {
 	if err := c.Behavior.check(); err != nil {
-		return step{}, err
+		return nil, err
 	}
 	if c.Pattern.Regex != nil {
 		known, ok := pattern.Recognize(*c.Pattern.Regex)
@@ -123,7 +123,7 @@ func cutAtPunctuation(b behavior) (step, error) {
 // cutToLength cuts after every so many characters.
 func cutToLength(length int) (step, error) {
 	if length < 1 {
-		return step{}, fmt.Errorf("its length must be at least 1, not %d", length)
+		return nil, fmt.Errorf("its length must be at least 1, not %d", length)
 	}
 	return cutAtMatches(func(text []byte, from int, _ *Scratch) (start, end int) {
 		end = from

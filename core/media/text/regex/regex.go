@@ -33,7 +33,7 @@ func (p Pattern) Compile() (*Regex, error) {
 	case p.Regex != nil:
 		re, err := compile(*p.Regex)
 		if err != nil {
-			return nil, fmt.Errorf("in the regular expression %#q, %w", *p.Regex, err)
+			return nil, fmt.Errorf("in the regular expression %#.300q, %w", *p.Regex, err)
 		}
 		return re, nil
 	case *p.String == "":

@@ -179,6 +179,8 @@ func (e *Encoder) appendWords(ids []int32, text []byte, lead int) ([]int32, erro
 		return nil, err
 	} else if e.bpe != nil {
 		return e.bpe.Append(ids, words.Text, words.Starts, words.Ends)
+	} else if e.unigram != nil && !e.preTokenizer.Defers() {
+		return e.unigram.Append(ids, words.Text, words.Starts, words.Ends, e.cache)
 	}
 	return e.cache.Append(ids, words.Text, words.Starts, words.Ends, e.words)
 }

@@ -7,12 +7,15 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"unicode/utf8"
 
 	"headrace/core/media/text/trie"
 )
 
-// unknownPenalty is how far an unknown character scores below the worst token.
-const unknownPenalty = 10
+const (
+	unknownPenalty = 10    // How far an unknown character scores below the worst token.
+	maxScore       = 1e290 // It keeps every sum finite.
+)
 
 // Parse reads the "model" of a tokenizer.json.
 //
@@ -30,9 +33,8 @@ func parse(raw json.RawMessage) (*Model, error) {
 	if err != nil {
 		return nil, err
 	}
-	var b trie.Builder
 	vocab := scanner{rest: raw[start:]}
-	numbers, err := vocab.entries(&b)
+	entries, err := vocab.entries()
 	if err != nil {
 		return nil, err
 	}
@@ -44,19 +46,25 @@ func parse(raw json.RawMessage) (*Model, error) {
 	if err := json.Unmarshal(slices.Concat(raw[:start], []byte(":0"), vocab.rest), &c); err != nil {
 		return nil, err
 	}
-	m := &Model{scores: make([]float64, len(numbers)), unknownID: -1, unknownScore: math.Inf(1)}
-	for id, number := range numbers {
-		if m.scores[id], err = score(number, c.ExactScores); err != nil {
-			return nil, fmt.Errorf("the score of token %d, %.40q, is not a finite number", id, number)
+	m := &Model{scores: make([]float64, len(entries)), unknownID: -1, unknownScore: math.Inf(1)}
+	b, cuts := trie.Builder{}, newCutTable()
+	for id, e := range entries {
+		if m.scores[id], err = score(e.score, c.ExactScores); err != nil || math.Abs(m.scores[id]) > maxScore {
+			return nil, fmt.Errorf("the score of token %d, %.40q, is not a number between %g and %g", id, e.score, -maxScore, maxScore)
 		}
+		if err := b.Add(e.token, int32(id)); err != nil {
+			return nil, err
+		}
+		cuts.join(e.token...)
 		m.unknownScore = min(m.unknownScore, m.scores[id]-unknownPenalty)
 	}
+	m.tokens = b.Build()
 	if c.UnknownID != nil {
 		if m.unknownID = *c.UnknownID; m.unknownID < 0 || int(m.unknownID) >= m.Size() {
 			return nil, fmt.Errorf("its unk_id is %d, but it has %d tokens", m.unknownID, m.Size())
 		}
+		m.allowCuts(cuts, entries[m.unknownID].token)
 	}
-	m.tokens = b.Build()
 	for i := 0; c.ByteFallback && i < 256; i++ {
 		id, ok := m.ID(fmt.Sprintf("<0x%02X>", i))
 		if !ok {
@@ -87,34 +95,35 @@ func findVocab(raw json.RawMessage) (int, error) {
 // A scanner reads the vocabulary, on which encoding/json would spend several times as long as the rest of loading.
 type scanner struct{ rest []byte }
 
-// entries reads `: [["token", score], ...]`. It adds the tokens, and returns the text of each score.
-func (s *scanner) entries(b *trie.Builder) (numbers [][]byte, err error) {
+// An entry is a token, and the text of its score.
+type entry struct{ token, score []byte }
+
+// entries reads `: [["token", score], ...]`.
+func (s *scanner) entries() ([]entry, error) {
 	if !s.take(':') || !s.take('[') {
 		return nil, errors.New("its vocab must be a list")
 	}
+	entries := make([]entry, 0, min(bytes.Count(s.rest, []byte("]")), 1<<20))
 	for !s.take(']') {
-		id := len(numbers)
-		token, number, ok := s.entry(id == 0)
+		e, ok := s.entry(len(entries) == 0)
 		if !ok {
-			return nil, fmt.Errorf("entry %d of its vocab is not a token and a score", id)
+			return nil, fmt.Errorf("entry %d of its vocab is not a token and a score", len(entries))
 		}
-		if err := b.Add(token, int32(id)); err != nil {
-			return nil, err
-		}
-		numbers = append(numbers, number)
+		entries = append(entries, e)
 	}
-	return numbers, nil
+	return entries, nil
 }
 
-func (s *scanner) entry(isFirst bool) (token, number []byte, ok bool) {
+func (s *scanner) entry(isFirst bool) (e entry, ok bool) {
 	if !isFirst && !s.take(',') || !s.take('[') {
-		return nil, nil, false
+		return e, false
 	}
-	if token, ok = s.text(); !ok || !s.take(',') {
-		return nil, nil, false
+	if e.token, ok = s.text(); !ok || !utf8.Valid(e.token) || !s.take(',') {
+		return e, false
 	}
-	number, s.rest, ok = bytes.Cut(s.rest, []byte("]"))
-	return token, bytes.TrimSpace(number), ok
+	number, rest, ok := bytes.Cut(s.rest, []byte("]"))
+	e.score, s.rest = bytes.TrimSpace(number), rest
+	return e, ok
 }
 
 func (s *scanner) skipSpace() {

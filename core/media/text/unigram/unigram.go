@@ -3,6 +3,7 @@ package unigram
 
 import (
 	"errors"
+	"math"
 	"slices"
 	"unicode/utf8"
 	"unsafe"
@@ -17,6 +18,9 @@ type Model struct {
 	unknownID    int32 // It is negative if there is none.
 	unknownScore float64
 	byteIDs      []int32 // With byte fallback, the id of each byte's token, or a negative number.
+
+	cuts   *cutTable // It is nil if words are cached whole.
+	margin float64   // See parts.go.
 }
 
 // ID returns the id of a token.
@@ -26,25 +30,30 @@ func (m *Model) ID(token string) (int32, bool) { return m.tokens.Lookup([]byte(t
 func (m *Model) Size() int { return len(m.scores) }
 
 // Bytes returns the memory that the model holds.
-func (m *Model) Bytes() int { return m.tokens.Bytes() + 8*cap(m.scores) }
+func (m *Model) Bytes() int { return m.tokens.Bytes() + 8*cap(m.scores) + len(cutTable{}) }
 
 // An Encoder is a model with one thread's memory.
 type Encoder struct {
 	*Model
 	best []path // For each place in the word.
+
+	partStarts, partEnds, packed []int32
 }
 
 // A path is the best way to cut a prefix of a word.
 type path struct {
 	score    float64
-	id, size int32 // Of the last token. The size is 0 until a path is found.
+	runnerUp float64 // The best score with another last token.
+	id, size int32   // Of the last token.
 }
 
 // NewEncoder returns an encoder for one thread.
 func (m *Model) NewEncoder() *Encoder { return &Encoder{Model: m} }
 
 // Bytes returns the memory that the encoder holds, apart from its model.
-func (e *Encoder) Bytes() int { return cap(e.best) * int(unsafe.Sizeof(path{})) }
+func (e *Encoder) Bytes() int {
+	return cap(e.best)*int(unsafe.Sizeof(path{})) + 4*(cap(e.partStarts)+cap(e.partEnds)+cap(e.packed))
+}
 
 var errUnknown = errors.New("a character is not in the vocabulary, and the Unigram model has no unk_id; give it one")
 
@@ -53,27 +62,16 @@ func (e *Encoder) AppendWord(ids []int32, word []byte) ([]int32, error) {
 	if err := e.search(word); err != nil {
 		return ids, err
 	}
-	before := len(ids)
-	for end := len(word); end > 0; {
-		last := e.best[end]
-		start := end - int(last.size)
-		if last.id != e.unknownID {
-			ids = append(ids, last.id)
-		} else {
-			for start > 0 && e.best[start].id == e.unknownID {
-				start -= int(e.best[start].size)
-			}
-			ids = e.appendUnknown(ids, word[start:end])
-		}
-		end = start
-	}
-	slices.Reverse(ids[before:])
-	return ids, nil
+	return e.appendBest(ids, word, 0), nil
 }
 
 // search is Viterbi's algorithm. Of two paths with the same score, the one whose last token starts first is kept.
 func (e *Encoder) search(word []byte) error {
-	e.best = append(e.best[:0], make([]path, len(word)+1)...)
+	e.best = slices.Grow(e.best[:0], len(word)+1)[:len(word)+1]
+	for i := range e.best {
+		e.best[i] = path{score: math.Inf(-1), runnerUp: math.Inf(-1)}
+	}
+	e.best[0].score = 0
 	tokens, scores := e.tokens, e.scores
 	for start, charSize := 0, 0; start < len(word); start += charSize {
 		rest, best := word[start:], e.best[start:]
@@ -85,11 +83,11 @@ func (e *Encoder) search(word []byte) error {
 				break
 			}
 			if id := tokens.ID(node); id >= 0 {
-				best[i+1].offer(path{sum + scores[id], id, int32(i + 1)})
+				best[i+1].offer(sum+scores[id], id, i+1)
 				isKnown = isKnown || i+1 == charSize
 			}
 		}
-		if !isKnown && best[charSize].offer(path{sum + e.unknownScore, e.unknownID, int32(charSize)}) && e.unknownID < 0 {
+		if !isKnown && best[charSize].offer(sum+e.unknownScore, e.unknownID, charSize) && e.unknownID < 0 {
 			return errUnknown
 		}
 	}
@@ -97,25 +95,46 @@ func (e *Encoder) search(word []byte) error {
 }
 
 // offer takes another path if that is better.
-func (p *path) offer(other path) bool {
-	if p.size != 0 && other.score <= p.score {
-		return false
+func (p *path) offer(score float64, id int32, size int) bool {
+	if score > p.score {
+		*p = path{score, p.score, id, int32(size)}
+		return true
 	}
-	*p = other
-	return true
+	p.runnerUp = max(p.runnerUp, score)
+	return false
+}
+
+// appendBest appends the ids that search has found. To each it adds perByte for every byte that the token stands for.
+func (e *Encoder) appendBest(ids []int32, word []byte, perByte int32) []int32 {
+	before := len(ids)
+	for end := len(word); end > 0; {
+		last := e.best[end]
+		start := end - int(last.size)
+		if last.id != e.unknownID {
+			ids = append(ids, last.id+perByte*last.size)
+		} else {
+			for start > 0 && e.best[start].id == e.unknownID {
+				start -= int(e.best[start].size)
+			}
+			ids = e.appendUnknown(ids, word[start:end], perByte)
+		}
+		end = start
+	}
+	slices.Reverse(ids[before:])
+	return ids
 }
 
 // appendUnknown appends, backwards, the ids of a run of unknown tokens. The reference joins their text, and looks that
 // up again.
-func (m *Model) appendUnknown(ids []int32, text []byte) []int32 {
+func (m *Model) appendUnknown(ids []int32, text []byte, perByte int32) []int32 {
 	if id, ok := m.tokens.Lookup(text); ok {
-		return append(ids, id)
+		return append(ids, id+perByte*int32(len(text)))
 	}
 	if m.byteIDs == nil || slices.ContainsFunc(text, func(c byte) bool { return m.byteIDs[c] < 0 }) {
-		return append(ids, m.unknownID)
+		return append(ids, m.unknownID+perByte*int32(len(text)))
 	}
 	for _, c := range slices.Backward(text) {
-		ids = append(ids, m.byteIDs[c])
+		ids = append(ids, m.byteIDs[c]+perByte)
 	}
 	return ids
 }
