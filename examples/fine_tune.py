@@ -51,14 +51,14 @@ def answer(model: Any, tokenizer: Any) -> str:
 
 
 def write_sample(path: Path) -> str:
-    """Chats that teach the model to answer sums in JSON."""
+    """Chats that teach the model to restate a sum in JSON."""
     rng = random.Random(0)
     with path.open("w") as file:
         for _ in range(500):
             a, b = rng.randrange(30), rng.randrange(30)
             messages = [
                 {"role": "user", "content": f"What is {a} plus {b}?"},
-                {"role": "assistant", "content": json.dumps({"sum": a + b})},
+                {"role": "assistant", "content": json.dumps({"add": [a, b]})},
             ]
             print(json.dumps({"messages": messages}), file=file)
     return str(path)
