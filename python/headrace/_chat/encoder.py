@@ -44,7 +44,7 @@ class ChatEncoder:
             raise error
         row = dict(row)
         messages = checked_messages(self.column, self._take(row, self.column))
-        tools = self.tools
+        tools: Any = self.tools
         if isinstance(tools, str):
             tools = list_of_dicts(tools, self._take(row, tools) or [])
         row["input_ids"], row["labels"] = self.encode(messages, tools or None)
