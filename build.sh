@@ -57,6 +57,8 @@ bench() {
 	need_models
 	(need_fashion_mnist) || say "Without Fashion-MNIST, the in_memory workload will fail"
 	(need_object_stores) || say "Without the object stores' servers, the remote workload will fail"
+	[[ -e /usr/share/dictd/gcide.dict.dz ]] || (install_system_packages dict-gcide) ||
+		say "Without dict-gcide, the tokenize workload will fail"
 	cd "$root"
 	exec python -m bench "$@"
 }

@@ -13,7 +13,7 @@ from bench.targets import Verdict
 
 _HEADER = ["Case", "Contender", "Median", "CPU s", "Peak RSS", "Ratio (spread)", "Target", "Result"]
 _NUMERIC = {"Median", "CPU s", "Peak RSS"}
-_PEERS = ("tensorflow", "tensorflow-cpu", "torch", "torchvision", "webdataset")
+_PEERS = "gigatoken tensorflow tensorflow-cpu tokenizers torch torchvision webdataset".split()
 
 
 def machine() -> str:

@@ -4,12 +4,17 @@ import (
 	"encoding/json"
 	"fmt"
 	"math/rand/v2"
+	"os"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
+	"unsafe"
 
 	"github.com/stretchr/testify/require"
 
+	"headrace/core/media/text/chars"
+	"headrace/core/media/text/pattern"
 	"headrace/core/media/text/wordcache"
 )
 
@@ -131,6 +136,39 @@ func TestALongWordWithoutASpaceIsMerged(t *testing.T) {
 	ids, err := m.NewByteLevelEncoder(wordcache.New(1<<20), ByteLevel{UseRegex: true}).Append(nil, []byte(strings.Repeat("a", 1<<18+3)))
 	require.NoError(t, err)
 	require.True(t, slices.Equal(append(slices.Repeat([]int32{2}, 1<<16), 1, 0), ids))
+}
+
+// guarded returns values that end where reading or writing faults.
+func guarded[T any](t *testing.T, n int) []T {
+	size, page := n*int(unsafe.Sizeof(*new(T))), os.Getpagesize()
+	end := (size/page + 1) * page
+	mapping, err := syscall.Mmap(-1, 0, end+page, syscall.PROT_READ|syscall.PROT_WRITE, syscall.MAP_PRIVATE|syscall.MAP_ANON)
+	require.NoError(t, err)
+	t.Cleanup(func() { require.NoError(t, syscall.Munmap(mapping)) })
+	require.NoError(t, syscall.Mprotect(mapping[end:], syscall.PROT_NONE))
+	return unsafe.Slice((*T)(unsafe.Pointer(&mapping[end-size])), n)
+}
+
+func TestNothingIsTouchedBeyondTheTextOrTheRoom(t *testing.T) {
+	plain := plainModel{Vocab: map[string]int32{}, Merges: [][2]string{}}
+	for b := range 256 {
+		plain.Vocab[string(chars.AppendByteLevel(nil, []byte{byte(b)}))] = int32(b)
+	}
+	m, rng := parse(t, plain), rand.New(rand.NewPCG(3, 3))
+	texts, rooms := guarded[byte](t, 1000), guarded[int32](t, 1500)
+	parts := []string{" ", " ", "a", "word", " several", strings.Repeat("-", 20), "'", "'l", "1", "\n", "é", "\xf0\x9f"}
+	for _, splits := range [][]pattern.Pattern{nil, {pattern.Digit}} {
+		e := m.NewByteLevelEncoder(wordcache.New(1<<20), ByteLevel{Splits: splits, UseRegex: true})
+		for range 2000 {
+			text := texts[len(texts)-1-rng.IntN(1+rng.IntN(len(texts))):]
+			for at := 0; at < len(text); {
+				at += copy(text[at:], parts[rng.IntN(len(parts))])
+			}
+			ids, err := e.Append(rooms[rng.IntN(len(rooms)):][:0], text)
+			require.NoError(t, err)
+			require.True(t, slices.EqualFunc(ids, text, func(id int32, b byte) bool { return id == int32(b) }), "%q", text)
+		}
+	}
 }
 
 func TestAMissingUnknownTokenIsAnErrorOnlyWhenItIsNeeded(t *testing.T) {

@@ -40,6 +40,8 @@ func newTable(bits int) *table {
 	// Pages beyond the end are never touched, and a huge one must not reach over them.
 	_ = syscall.Madvise(mapping, syscall.MADV_NOHUGEPAGE)
 	_ = syscall.Madvise(used[:size/hugePage*hugePage], syscall.MADV_HUGEPAGE)
+	// A forked child loads a library of its own, and would only make the parent copy each page that it writes.
+	_ = syscall.Madvise(mapping, syscall.MADV_DONTFORK)
 	t := &table{mapping: mapping, batch: (*C.wordcache_batch)(unsafe.Pointer(&used[entries*3/2]))}
 	t.native = C.wordcache_table{
 		entries: (*C.wordcache_entry)(unsafe.Pointer(&used[0])), bits: C.uint32_t(bits),
