@@ -29,7 +29,7 @@ class ImageSteps(Node):
         mode: Literal["RGB", "L", "RGBA", "index"] = "RGB",
         exif_orientation: bool = False,
         max_pixels: int | None = None,
-        dtype: Literal["uint8", "uint16"] | None = None,
+        dtype: object = None,
     ) -> _E:
         """Decode an image file's bytes. `"index"` reads a palette or grey image as a mask.
 
@@ -41,7 +41,7 @@ class ImageSteps(Node):
             mode=mode,
             exif_orientation=exif_orientation,
             max_pixels=max_pixels,
-            dtype=dtype,
+            dtype=None if dtype is None else dtype_name(dtype),
         )
 
     def as_mask(self: _E) -> _E:

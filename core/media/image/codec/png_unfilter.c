@@ -36,20 +36,47 @@ IMAGE_INLINE void predict_any(uint8_t *row, const uint8_t *above, size_t bytes, 
 #ifdef IMAGE_X86
 #include <immintrin.h>
 
+// Takes a sample in each word.
+IMAGE_AVX2 IMAGE_INLINE __m128i paeth_words(__m128i left, __m128i up, __m128i corner) {
+  __m128i rise = _mm_sub_epi16(up, corner), run = _mm_sub_epi16(left, corner);
+  __m128i to_left = _mm_abs_epi16(rise), to_up = _mm_abs_epi16(run);
+  __m128i to_corner = _mm_abs_epi16(_mm_add_epi16(rise, run));
+  __m128i other = _mm_blendv_epi8(up, corner, _mm_cmpgt_epi16(to_up, to_corner));
+  return _mm_blendv_epi8(left, other, _mm_cmpgt_epi16(to_left, _mm_min_epi16(to_up, to_corner)));
+}
+
+IMAGE_AVX2 IMAGE_INLINE __m128i load_words(const uint8_t *from) { return _mm_cvtepu8_epi16(_mm_loadl_epi64((const void *)from)); }
+
 IMAGE_AVX2 IMAGE_INLINE void paeth_pixels(uint8_t *row, const uint8_t *above, size_t bytes, const int n) {
   __m128i left = _mm_setzero_si128(), corner = left;
   for (size_t i = 0; i < bytes; i += n) {
-    __m128i up = _mm_cvtepu8_epi16(_mm_loadl_epi64((const void *)(above + i)));
-    __m128i delta = _mm_cvtepu8_epi16(_mm_loadl_epi64((const void *)(row + i)));
-    __m128i rise = _mm_sub_epi16(up, corner), run = _mm_sub_epi16(left, corner);
-    __m128i to_left = _mm_abs_epi16(rise), to_up = _mm_abs_epi16(run);
-    __m128i to_corner = _mm_abs_epi16(_mm_add_epi16(rise, run));
-    __m128i other = _mm_blendv_epi8(up, corner, _mm_cmpgt_epi16(to_up, to_corner));
-    __m128i guess = _mm_blendv_epi8(left, other, _mm_cmpgt_epi16(to_left, _mm_min_epi16(to_up, to_corner)));
-    left = _mm_add_epi8(guess, delta), corner = up;
+    __m128i up = load_words(above + i);
+    left = _mm_add_epi8(paeth_words(left, up, corner), load_words(row + i)), corner = up;
     uint64_t pixel = _mm_cvtsi128_si64(_mm_packus_epi16(left, left));
     memcpy(row + i, &pixel, n);
   }
+}
+
+// Each pixel waits for the one on its left, so two rows take the time of one. The second is in the vector's high
+// half, a pixel behind the first.
+IMAGE_AVX2 IMAGE_INLINE void paeth_pairs(uint8_t *row, size_t stride, size_t bytes, const int n) {
+  uint8_t *behind = row + stride - n;
+  __m128i left = _mm_setzero_si128(), corner = left, second = left;
+  for (size_t i = 0; i <= bytes; i += n) {
+    __m128i up = _mm_unpacklo_epi64(load_words(row - stride + i), left);
+    left = _mm_add_epi8(paeth_words(left, up, corner), _mm_unpacklo_epi64(load_words(row + i), second)), corner = up;
+    second = load_words(row + stride + i);
+    uint64_t pixels = _mm_cvtsi128_si64(_mm_packus_epi16(left, left)), high = pixels >> 32;
+    if (i < bytes) memcpy(row + i, &pixels, n);
+    if (i > 0) memcpy(behind + i, &high, n);
+  }
+}
+
+IMAGE_AVX2 static void paeth_pairs_avx2(uint8_t *row, size_t stride, size_t bytes, int n) {
+  if (n == 1) paeth_pairs(row, stride, bytes, 1);
+  else if (n == 2) paeth_pairs(row, stride, bytes, 2);
+  else if (n == 3) paeth_pairs(row, stride, bytes, 3);
+  else paeth_pairs(row, stride, bytes, 4);
 }
 
 IMAGE_AVX2 static void paeth_avx2(uint8_t *row, const uint8_t *above, size_t bytes, int n) {
@@ -80,7 +107,11 @@ bool image_unfilter(uint8_t *rows, size_t stride, size_t row_bytes, int count, i
         break;
       case PAETH:
 #ifdef IMAGE_X86
-        if (avx2) {
+        if (avx2 && pixel_bytes <= 4 && y + 1 < count && rows[stride] == PAETH) {
+          paeth_pairs_avx2(row, stride, row_bytes, pixel_bytes);
+          y++, rows += stride;
+          break;
+        } else if (avx2) {
           paeth_avx2(row, above, row_bytes, pixel_bytes);
           break;
         }

@@ -186,12 +186,17 @@ func (f *File) readTIFFBlocks(dir *tiffDirectory) error {
 	if t.offsets.len() < blocks || t.compression != tiffUncompressed && t.sizes.len() < blocks {
 		return f.corrupt("some of its strips or tiles are missing")
 	}
+	// Blocks may share their bytes, so the file's size does not bound what is read.
+	unread := len(f.data) + sparePixels + 64*f.w*f.h
 	for i := range blocks {
-		switch start, end := f.blockSpan(i); {
+		start, end := f.blockSpan(i)
+		switch unread -= len(t.jpegTables) + end - start; {
 		case end > len(f.data):
 			return f.truncated()
 		case start == 0 || i < t.sizes.len() && t.sizes.at(i) < end-start:
 			return f.corrupt("some of its strips or tiles are missing")
+		case unread < 0:
+			return f.corrupt("its strips or tiles overlap")
 		}
 	}
 	return nil
