@@ -60,7 +60,9 @@ def test_everything_that_an_image_folder_lists_decodes(tmp_path):
     (tmp_path / "class").mkdir()
     for extension in ("jpg", "jpeg", "png", "ppm", "bmp", "pgm", "tif", "tiff", "webp"):
         COLOURS.save(tmp_path / "class" / f"picture.{extension}")
-    rows = list(hr.read_image_folder(tmp_path).map((hr.col("image").decode_image(), hr.col("image"))))
+    rows = list(
+        hr.read_image_folder(tmp_path).map((hr.col("image").decode_image(), hr.col("image")))
+    )
     assert len(rows) == 9
     for got, data in rows:
         np.testing.assert_array_equal(got, pillow(data))

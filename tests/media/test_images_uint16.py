@@ -53,7 +53,11 @@ def test_colour_files_are_whole():
 
 
 def test_measurements_are_never_scaled_or_wrapped():
-    files = [pnm(DEPTH >> 4, 4095), tiff((DEPTH >> 4).astype("i2")), tiff((DEPTH >> 4).astype("i4"))]
+    files = [
+        pnm(DEPTH >> 4, 4095),
+        tiff((DEPTH >> 4).astype("i2")),
+        tiff((DEPTH >> 4).astype("i4")),
+    ]
     np.testing.assert_array_equal(apply_all(GREY, files), [DEPTH[..., None] >> 4] * 3)
     for value, dtype in ((-1000, "i2"), (70_000, "u4")):
         with pytest.raises(hr.DataError, match=f"the value {value}.*holds 0 to 65,535"):

@@ -145,6 +145,16 @@ func TestAFileCutAnywhereIsTruncatedEvenIfTheCropEndsFirst(t *testing.T) {
 	}
 }
 
+func TestAJPEGNeedsNoEndMarker(t *testing.T) {
+	steps := parse(t, decode+`,{"op":"center_crop","size":20}`)
+	for name, data := range goFiles(t, "testdata/*.jpeg") {
+		end := bytes.LastIndex(data, []byte{0xff, markerEOI})
+		requireSame(t, run(t, steps, input{Data: data}), run(t, steps, input{Data: data[:end]}), name)
+		_, err := try(t, steps, input{Data: data[:bytes.LastIndex(data, []byte{0xff, markerSOS})]})
+		require.ErrorContains(t, err, "truncated JPEG", name)
+	}
+}
+
 func TestAJPEGThatRunsOutOfDataIsNeverGrey(t *testing.T) {
 	for name, data := range goFiles(t, "testdata/*.jpeg") {
 		scan := bytes.LastIndex(data, []byte{0xff, markerSOS})

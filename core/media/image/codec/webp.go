@@ -122,7 +122,8 @@ func (d *Decoder) decodeWebP(f *File, r raster.Rect) (raster.Pixels, error) {
 	var picture raster.Pixels
 	if inside.W > 0 {
 		var err error
-		if picture, err = d.decodeWebPPicture(f, raster.Rect{X: inside.X - h.frame.X, Y: inside.Y - h.frame.Y, W: inside.W, H: inside.H}); err != nil {
+		inFrame := raster.Rect{X: inside.X - h.frame.X, Y: inside.Y - h.frame.Y, W: inside.W, H: inside.H}
+		if picture, err = d.decodeWebPPicture(f, inFrame); err != nil {
 			return picture, err
 		}
 	}

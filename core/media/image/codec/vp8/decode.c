@@ -1,143 +1,18 @@
-// Reads a picture's header, modes and coefficients, and hands each macroblock on.
+// Reads each macroblock's modes and coefficients, and hands it on.
+#include "vp8.h"
+
 #ifdef __x86_64__
-#include "bool_reader.h"
+#include "header.h"
 #include "tables.h"
 
-enum { MAX_PARTITIONS = 8, FRAME_TAG_BYTES = 10, MARGIN = 32 };
+enum { MARGIN = 32 };                            // on each side of a row of luma
 enum { LUMA_AFTER_Y2, Y2_BLOCK, CHROMA, LUMA };  // the kinds of block
-
-typedef uint8_t token_probabilities[CONTEXTS][16];
-
-typedef struct {
-  bool_reader modes, tokens[MAX_PARTITIONS];  // Rows of macroblocks take the partitions of tokens in turn.
-  int partitions;
-  segment segments[SEGMENTS];
-  bool has_segment_map, has_skips, is_filtered;
-  uint8_t segment_probabilities[SEGMENTS - 1], skip_probability;
-  token_probabilities probabilities[BLOCK_KINDS][16 + 1];  // by place in the zigzag
-} header;
 
 // What a macroblock's edge tells the one beyond it.
 typedef struct {
   uint8_t modes[4];
   uint8_t has_tokens[4 + 2 + 2 + 1];  // luma, U, V and Y2
 } context;
-
-AVX2 static int read_number(bool_reader *r, int bits) {
-  int value = 0;
-  while (bits--) value = 2 * value + read_digit(r, 128);
-  return value;
-}
-
-AVX2 static bool read_flag(bool_reader *r) { return read_number(r, 1); }
-
-// A signed number that is 0 unless a flag announces it.
-AVX2 static int read_optional(bool_reader *r, int bits) {
-  if (!read_flag(r)) return 0;
-  int magnitude = read_number(r, bits);
-  return read_flag(r) ? -magnitude : magnitude;
-}
-
-static int clamp(int value, int least, int most) { return value < least ? least : value > most ? most : value; }
-static size_t uint24(const uint8_t *b) { return b[0] | b[1] << 8 | b[2] << 16; }
-
-// How the segments' quantizers and filter levels differ from the picture's.
-typedef struct {
-  bool absolute;
-  int quantizers[SEGMENTS], levels[SEGMENTS];
-} segmentation;
-
-AVX2 static segmentation read_segmentation(header *h) {
-  bool_reader *r = &h->modes;
-  segmentation s = {.absolute = read_flag(r)};
-  if (!(h->has_segment_map = s.absolute)) return s;
-  h->has_segment_map = read_flag(r);
-  if (read_flag(r)) {
-    s.absolute = read_flag(r);
-    for (int i = 0; i < SEGMENTS; i++) s.quantizers[i] = read_optional(r, 7);
-    for (int i = 0; i < SEGMENTS; i++) s.levels[i] = read_optional(r, 6);
-  }
-  for (int i = 0; h->has_segment_map && i < SEGMENTS - 1; i++) h->segment_probabilities[i] = read_flag(r) ? read_number(r, 8) : 255;
-  return s;
-}
-
-AVX2 static filter_strength strength_of(int level, int sharpness) {
-  if (!(level = clamp(level, 0, 63))) return (filter_strength){0};
-  int interior = sharpness ? clamp(level >> (sharpness > 4 ? 2 : 1), 1, 9 - sharpness) : level;
-  return (filter_strength){2 * level + interior, interior, level >= 40 ? 2 : level >= 15};
-}
-
-// Returns false for the simple filter, which encoders use only when they are told to.
-AVX2 static bool read_filters(header *h, const segmentation *s) {
-  bool_reader *r = &h->modes;
-  bool simple = read_flag(r);
-  int level = read_number(r, 6), sharpness = read_number(r, 3), deltas[8] = {0};
-  enum { OF_KEY_FRAMES = 0, OF_BY_BLOCK = 4 };
-  if (read_flag(r) && read_flag(r))
-    for (int i = 0; i < 8; i++) deltas[i] = read_optional(r, 6);
-  for (int i = 0; i < SEGMENTS; i++) {
-    int own = s->levels[i] + (s->absolute ? 0 : level) + deltas[OF_KEY_FRAMES];
-    h->segments[i].filters[false] = strength_of(own, sharpness);
-    h->segments[i].filters[true] = strength_of(own + deltas[OF_BY_BLOCK], sharpness);
-  }
-  h->is_filtered = level > 0;
-  return !(simple && h->is_filtered);
-}
-
-// A value that starts at 255 is not below the range, so no encoder writes it.
-AVX2 static bool open_partition(bool_reader *r, const uint8_t **at, size_t size, const uint8_t *end) {
-  if (size == 0 || size > (size_t)(end - *at) || **at == 255) return false;
-  *r = open_reader(*at, size), *at += size;
-  return true;
-}
-
-AVX2 static bool open_token_partitions(header *h, const uint8_t *sizes, const uint8_t *end) {
-  h->partitions = 1 << read_number(&h->modes, 2);
-  if (end - sizes < 3 * (h->partitions - 1)) return false;
-  const uint8_t *at = sizes + 3 * (h->partitions - 1);
-  for (int i = 0; i < h->partitions; i++)
-    if (!open_partition(&h->tokens[i], &at, i < h->partitions - 1 ? uint24(sizes + 3 * i) : (size_t)(end - at), end)) return false;
-  return true;
-}
-
-AVX2 static void read_quantizers(header *h, const segmentation *s) {
-  enum { LUMA_DC, Y2_DC, Y2_AC, CHROMA_DC, CHROMA_AC, DELTAS };
-  int base = read_number(&h->modes, 7), deltas[DELTAS];
-  for (int i = 0; i < DELTAS; i++) deltas[i] = read_optional(&h->modes, 4);
-  for (int i = 0; i < SEGMENTS; i++) {
-    int q = s->quantizers[i] + (s->absolute ? 0 : base), y2_ac = ac_steps[clamp(q + deltas[Y2_AC], 0, 127)] * 155 / 100;
-    h->segments[i].luma = (quantizer){dc_steps[clamp(q + deltas[LUMA_DC], 0, 127)], ac_steps[clamp(q, 0, 127)]};
-    h->segments[i].y2 = (quantizer){2 * dc_steps[clamp(q + deltas[Y2_DC], 0, 127)], y2_ac < 8 ? 8 : y2_ac};
-    h->segments[i].chroma = (quantizer){dc_steps[clamp(q + deltas[CHROMA_DC], 0, 117)], ac_steps[clamp(q + deltas[CHROMA_AC], 0, 127)]};
-  }
-}
-
-AVX2 static void read_probabilities(header *h) {
-  static const uint8_t band_of[16] = {0, 1, 2, 3, 6, 4, 5, 6, 6, 6, 6, 6, 6, 6, 6, 7};
-  for (int kind = 0, i = 0; kind < BLOCK_KINDS; kind++) {
-    token_probabilities bands[BANDS];
-    for (int band = 0; band < BANDS; band++)
-      for (int c = 0; c < CONTEXTS; c++)
-        for (int node = 0; node < TOKEN_NODES; node++, i++)
-          bands[band][c][node] = read_bool(&h->modes, keep_probabilities[i]) ? read_number(&h->modes, 8) : default_token_probabilities[i];
-    for (int place = 0; place < 16; place++) memcpy(h->probabilities[kind][place], bands[band_of[place]], sizeof *bands);
-  }
-  if ((h->has_skips = read_flag(&h->modes))) h->skip_probability = read_number(&h->modes, 8);
-}
-
-AVX2 static bool read_header(header *h, const uint8_t *data, size_t size) {
-  enum { NOT_KEY_FRAME = 1, UNKNOWN_VERSION = 8, SHOWN = 16 };
-  if (size < FRAME_TAG_BYTES || (data[0] & (NOT_KEY_FRAME | UNKNOWN_VERSION | SHOWN)) != SHOWN) return false;
-  const uint8_t *at = data + FRAME_TAG_BYTES, *end = data + size;
-  if (!open_partition(&h->modes, &at, uint24(data) >> 5, end)) return false;
-  read_number(&h->modes, 2);  // the colour space, and whether pixels need clamping
-  segmentation s = read_segmentation(h);
-  if (!read_filters(h, &s) || !open_token_partitions(h, at, end)) return false;
-  read_quantizers(h, &s);
-  read_flag(&h->modes);  // whether later frames keep the probabilities
-  read_probabilities(h);
-  return true;
-}
 
 INLINE int read_block_mode(bool_reader *r, const uint8_t *p) {
   if (!read_bool(r, p[0])) return DC;
@@ -149,6 +24,7 @@ INLINE int read_block_mode(bool_reader *r, const uint8_t *p) {
 }
 
 // Returns whether the macroblock has tokens.
+// This and read_tokens are kept apart from their caller, so that the reader stays in registers.
 AVX2 static __attribute__((noinline)) bool read_modes(header *h, macroblock *m, context *above, context *left) {
   bool_reader r = h->modes;
   unsigned id = 0;
@@ -207,8 +83,9 @@ INLINE bool read_block(bool_reader *r, const token_probabilities *at, const toke
   return true;
 }
 
-AVX2 static __attribute__((noinline)) void read_tokens(const header *h, bool_reader *partition, macroblock *m, context *above, context *left) {
-  // The blocks in the order of their tokens, with their columns and rows in a context.
+AVX2 static __attribute__((noinline)) void read_tokens(const header *h, bool_reader *partition, macroblock *m,
+                                                       context *above, context *left) {
+  // The blocks in the order of their tokens, with their columns and rows in a context. Luma's kind depends on the modes.
   static const struct {
     uint8_t place, column, row, kind;
   } blocks[] = {
@@ -244,7 +121,7 @@ size_t vp8_scratch_bytes(int full_width, int rows) {
 
 AVX2 bool vp8_decode(vp8_request r) {
   header h;
-  if (!read_header(&h, r.data, r.size)) return false;
+  if (!vp8_read_header(&h, r.data, r.size)) return false;
   int columns = (r.full_width + 15) / 16;
   int wanted_columns = macroblocks_for(r.x + r.width, r.full_width), rows = macroblocks_for(r.y + r.height, r.full_height);
   bottom_blocks *bottoms = (bottom_blocks *)(r.scratch + -(uintptr_t)r.scratch % 32);
@@ -281,8 +158,6 @@ AVX2 bool vp8_decode(vp8_request r) {
 }
 
 #else
-#include "vp8.h"
-
 size_t vp8_scratch_bytes(int full_width, int rows) { return 0; }
 bool vp8_decode(vp8_request r) { return false; }
 #endif

@@ -23,7 +23,8 @@ INLINE __m256i eighth(__m256i x, int rounding) {
 // (weight * x + 63) >> 7, of signed bytes.
 INLINE __m256i weigh(__m256i x, int weight) {
   __m256i weights = _mm256_set1_epi16(weight | 63 << 8);
-  __m256i low = _mm256_maddubs_epi16(weights, _mm256_unpacklo_epi8(x, BYTES(1))), high = _mm256_maddubs_epi16(weights, _mm256_unpackhi_epi8(x, BYTES(1)));
+  __m256i low = _mm256_maddubs_epi16(weights, _mm256_unpacklo_epi8(x, BYTES(1)));
+  __m256i high = _mm256_maddubs_epi16(weights, _mm256_unpackhi_epi8(x, BYTES(1)));
   return _mm256_packs_epi16(_mm256_srai_epi16(low, 7), _mm256_srai_epi16(high, 7));
 }
 
@@ -40,7 +41,8 @@ INLINE void filter_edge(__m256i *v, const limits *l, const bool between, const b
                                      _mm256_max_epu8(_mm256_max_epu8(distance(v[Q3], v[Q2]), distance(v[Q2], v[Q1])), variance));
   __m256i near = distance(v[P0], v[Q0]), half_far = _mm256_srli_epi16(distance(v[P1], v[Q1]) & BYTES(-2), 1);
   __m256i edge = _mm256_adds_epu8(_mm256_adds_epu8(near, near), half_far);
-  __m256i smooth = is_zero(_mm256_subs_epu8(interior, l->interior) | _mm256_subs_epu8(edge, between ? _mm256_add_epi8(l->edge, BYTES(4)) : l->edge));
+  __m256i edge_limit = between ? _mm256_add_epi8(l->edge, BYTES(4)) : l->edge;
+  __m256i smooth = is_zero(_mm256_subs_epu8(interior, l->interior) | _mm256_subs_epu8(edge, edge_limit));
   __m256i calm = is_zero(_mm256_subs_epu8(variance, l->variance));
   if (luma_only) smooth = _mm256_blend_epi32(smooth, _mm256_setzero_si256(), 0xf0);
 

@@ -125,7 +125,8 @@ INLINE void predict_by_block(predictor *p, const uint8_t *modes, const __m256i *
 INLINE void predict_whole(__m128i grid[][6], const int n, int mode, bool has_left, bool has_top, const __m256i *residuals) {
   static const int16_t uses[4][4] = {[DC] = {0, 0, 0, -1}, [TRUE_MOTION] = {-1, -1, -1, 0}, [VERTICAL] = {-1}, [HORIZONTAL] = {0, -1}};
   enum { TOP, LEFT, CORNER, MEAN };
-  const __m256i by_row = _mm256_setr_epi8(3, Z, 3, Z, 3, Z, 3, Z, 7, Z, 7, Z, 7, Z, 7, Z, 11, Z, 11, Z, 11, Z, 11, Z, 15, Z, 15, Z, 15, Z, 15, Z);
+  const __m256i by_row = _mm256_setr_epi8(3, Z, 3, Z, 3, Z, 3, Z, 7, Z, 7, Z, 7, Z, 7, Z,
+                                          11, Z, 11, Z, 11, Z, 11, Z, 15, Z, 15, Z, 15, Z, 15, Z);
   words top[4], left[4], top_sum = {0}, left_sum = {0};
   UNROLL for (int i = 0; i < n; i++) {
     top_sum += top[i] = (words)FROM(grid[0][i + 1], 12, Z, 13, Z, 14, Z, 15, Z, 12, Z, 13, Z, 14, Z, 15, Z);
@@ -166,7 +167,8 @@ INLINE void store(const predictor *p, planes to) {
   }
 }
 
-AVX2 void vp8_reconstruct(predictor *restrict p, macroblock *restrict m, bottom_blocks *restrict above, int column, int row, int columns, const planes *to) {
+AVX2 void vp8_reconstruct(predictor *restrict p, macroblock *restrict m, bottom_blocks *restrict above,
+                          int column, int row, int columns, const planes *to) {
   __m256i residuals[Y2];
   if (m->has_coefficients) {
     const segment *s = m->segment;

@@ -24,8 +24,10 @@ INLINE void convert(uint8_t *out, words y, words u, words v) {
   __m256i red_green = _mm256_packus_epi16(level(y + scale(v, 26149), none + 14234), level(y + 8708, scale(u, 6419) + scale(v, 13320)));
   __m256i blue = _mm256_packus_epi16(level(y + scale(u, 33050), none + 17685), (__m256i)none);
   // Each lane's 8 pixels are 16 bytes and 8 more.
-  __m256i first = PICK(red_green, 0, 8, Z, 1, 9, Z, 2, 10, Z, 3, 11, Z, 4, 12, Z, 5) | PICK(blue, Z, Z, 0, Z, Z, 1, Z, Z, 2, Z, Z, 3, Z, Z, 4, Z);
-  __m256i rest = PICK(red_green, 13, Z, 6, 14, Z, 7, 15, Z, Z, Z, Z, Z, Z, Z, Z, Z) | PICK(blue, Z, 5, Z, Z, 6, Z, Z, 7, Z, Z, Z, Z, Z, Z, Z, Z);
+  __m256i first = PICK(red_green, 0, 8, Z, 1, 9, Z, 2, 10, Z, 3, 11, Z, 4, 12, Z, 5) |
+                  PICK(blue, Z, Z, 0, Z, Z, 1, Z, Z, 2, Z, Z, 3, Z, Z, 4, Z);
+  __m256i rest = PICK(red_green, 13, Z, 6, 14, Z, 7, 15, Z, Z, Z, Z, Z, Z, Z, Z, Z) |
+                 PICK(blue, Z, 5, Z, Z, 6, Z, Z, 7, Z, Z, Z, Z, Z, Z, Z, Z);
   _mm256_storeu_si256((void *)out, _mm256_permute2x128_si256(first, rest, 0x20));
   _mm256_storeu_si256((void *)(out + 24), _mm256_permute2x128_si256(first, rest, 0x31));
 }
@@ -46,7 +48,8 @@ AVX2 void vp8_to_rgb(const planes *from, const vp8_request *request) {
     const uint8_t *luma = p.y + y * p.stride + r.x;
     uint8_t *out = r.out + (y - r.y) * r.stride;
     for (int x = 0; x < r.width; x += 16, near += 8, far += 8, out += 48)
-      convert(out, (words)_mm256_cvtepu8_epi16(_mm_loadu_si128((const void *)(luma + x))), upsample(p.u + near, p.u + far), upsample(p.v + near, p.v + far));
+      convert(out, (words)_mm256_cvtepu8_epi16(_mm_loadu_si128((const void *)(luma + x))),
+              upsample(p.u + near, p.u + far), upsample(p.v + near, p.v + far));
   }
 }
 #endif

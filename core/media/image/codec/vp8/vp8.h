@@ -19,7 +19,8 @@ typedef struct {
 // For a picture of that width, whose first rows are wanted.
 size_t vp8_scratch_bytes(int full_width, int rows);
 
-// Needs AVX2. Returns false for a picture that is damaged, or that only libwebp decodes.
+// Needs AVX2. Returns false for a picture that is damaged, or that only libwebp decodes. The request must have the size
+// that the picture states.
 bool vp8_decode(vp8_request request);
 
 #endif
