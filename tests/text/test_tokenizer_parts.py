@@ -89,7 +89,7 @@ NORMALIZERS = [
     *(
         norm.Replace(pattern, content)
         for pattern in (" ", "ab", ".", Regex(" {2,}"), Regex(r"\s+"), Regex(r"\p{M}|\d\d"))
-        for content in ("", "x y")
+        for content in ("", "x y", "longer")
     ),
     *(make() for make in UNICODE_NORMALIZERS if make is not sentencepiece_map),
 ]

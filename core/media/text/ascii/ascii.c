@@ -63,11 +63,29 @@ AVX2 void ascii_places(int32_t *places, const uint64_t *masks, size_t n, int32_t
   }
 }
 
+AVX2 size_t ascii_replace(uint8_t *dst, const uint8_t *src, size_t n, uint8_t old, const uint8_t *replacement,
+                          int size, const uint8_t *picks) {
+  __m128i olds = _mm_set1_epi8(old), news = _mm_loadl_epi64((const __m128i *)replacement);
+  uint8_t *out = dst;
+  for (size_t at = 0; at < n; at += 8) {
+    __m128i in = _mm_loadl_epi64((const __m128i *)(src + at));
+    uint8_t found = _mm_movemask_epi8(_mm_cmpeq_epi8(in, olds));
+    __m256i both = _mm256_broadcastsi128_si256(_mm_unpacklo_epi64(in, news));
+    _mm256_storeu_si256((__m256i *)out, _mm256_shuffle_epi8(both, load(picks + 32 * found)));
+    out += 8 + __builtin_popcount(found) * (size - 1);
+  }
+  return out - dst;
+}
+
 #else
 
 bool ascii_has_avx2(void) { return false; }
 size_t ascii_translate(uint8_t *dst, const uint8_t *src, size_t n, const uint8_t *table) { return 0; }
 void ascii_masks(uint64_t *masks, const uint8_t *text, size_t n, const uint8_t *set) {}
 void ascii_places(int32_t *places, const uint64_t *masks, size_t n, int32_t base, const uint64_t *places_in_byte) {}
+size_t ascii_replace(uint8_t *dst, const uint8_t *src, size_t n, uint8_t old, const uint8_t *replacement, int size,
+                     const uint8_t *picks) {
+  return 0;
+}
 
 #endif

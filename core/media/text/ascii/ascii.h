@@ -15,3 +15,8 @@ enum { ASCII_OVERRUN = 8 };
 
 // Writes base plus the number of each bit that is set in n masks, and up to ASCII_OVERRUN values more.
 void ascii_places(int32_t *places, const uint64_t *masks, size_t n, int32_t base, const uint64_t *places_in_byte);
+
+// Copies n bytes, a multiple of 8, with a replacement of some size for each that is old. It returns the length of the
+// result, and may write 32 bytes more. replacer.go describes picks.
+size_t ascii_replace(uint8_t *dst, const uint8_t *src, size_t n, uint8_t old, const uint8_t *replacement, int size,
+                     const uint8_t *picks);

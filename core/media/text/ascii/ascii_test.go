@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -36,6 +37,14 @@ func TestEachLoopAgreesWithItsDefinition(t *testing.T) {
 			}
 			got, n := table.Translate([]byte("x"), text)
 			require.True(t, bytes.Equal(want, got) && n == len(want)-1, "%q", text)
+
+			old, replacement := to[0]%2, "wxyz"[:size%5]
+			few := make([]byte, len(text))
+			for i, c := range text {
+				few[i] = c % 3
+			}
+			require.Equal(t, "x"+strings.ReplaceAll(string(few), string(rune(old)), replacement),
+				string(NewReplacer(byte(old), replacement).Append([]byte("x"), few)))
 
 			limit := rng.IntN(129)
 			set := NewSet(func(r rune) bool { return to[r] < limit })

@@ -146,8 +146,8 @@ func (c *config) steps() ([]step, error) {
 		if c.Content == nil {
 			return nil, errors.New("it needs content")
 		}
-		re, err := c.Pattern.Compile()
-		return []step{&replace{re, *c.Content}}, err
+		r, err := newReplace(c.Pattern, *c.Content)
+		return []step{r}, err
 	case "Precompiled":
 		p, err := newPrecompiled(c.Charsmap)
 		return []step{p}, err

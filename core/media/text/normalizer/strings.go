@@ -3,6 +3,7 @@ package normalizer
 import (
 	"bytes"
 
+	"headrace/core/media/text/ascii"
 	"headrace/core/media/text/chars"
 	"headrace/core/media/text/regex"
 )
@@ -41,9 +42,22 @@ func (p prepend) lead(_ []byte, lead int, _ *Scratch) int { return len(p) + lead
 type replace struct {
 	pattern *regex.Regex
 	content string
+	quick   *ascii.Replacer // It is set if it can do the same.
+}
+
+func newReplace(pattern regex.Pattern, content string) (_ *replace, err error) {
+	r := &replace{content: content}
+	if old := pattern.String; old != nil && len(*old) == 1 && len(content) <= ascii.MaxReplacement {
+		r.quick = ascii.NewReplacer((*old)[0], content)
+	}
+	r.pattern, err = pattern.Compile()
+	return r, err
 }
 
 func (r *replace) apply(src []byte, s *Scratch) ([]byte, bool) {
+	if r.quick != nil {
+		return r.quick.Append(s.output(), src), true
+	}
 	dst, copied := s.output(), 0
 	for s.searcher.Reset(r.pattern, src); len(dst) <= s.limit(); {
 		start, end := s.searcher.Next()

@@ -32,7 +32,7 @@ func (p *PreTokenizer) addMetaspace(c *config) error {
 		// The reference cuts last. It is the same, since nothing is put before a space or a marker.
 		p.steps = append(p.steps, m.cutBefore(p.hasSpaces), m.markStarts)
 	} else {
-		p.steps = append(p.steps, m.markStarts, respellEach(m.replaceSpaces))
+		p.steps = append(p.steps, m.markStarts, respellEach(ascii.NewReplacer(' ', c.Replacement).Append))
 	}
 	p.needsLead, p.hasSpaces = p.needsLead || m.first, c.Replacement == " "
 	return nil
@@ -99,16 +99,4 @@ func (m marker) markStarts(out, in *Words, s *Scratch) {
 		out.fillStarts(0, 0)
 	}
 	s.setText(out, text[:n])
-}
-
-func (m marker) replaceSpaces(dst, word []byte) []byte {
-	dst = slices.Grow(dst, len(word))
-	for _, c := range word {
-		if c == ' ' {
-			dst = append(dst, m.text...)
-		} else {
-			dst = append(dst, c)
-		}
-	}
-	return dst
 }

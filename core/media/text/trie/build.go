@@ -6,7 +6,7 @@ import (
 	"slices"
 )
 
-// These limits bound the trie's memory, and the time that each byte of a text can take.
+// These limits bound the trie's memory, and the time that each byte of a text can take. A token's size fits in 16 bits.
 const (
 	maxTokenBytes = 1 << 12
 	maxTotalBytes = 1 << 26
@@ -20,7 +20,7 @@ type Builder struct {
 	slots     Trie
 	used      []uint64 // A bit for each slot.
 	end       int      // No slot from here on is used.
-	firstFree int      // No word of used before this one has a free slot.
+	firstFree int      // The words of used before this one are full, or too far back to search.
 	sorted    []token
 }
 
@@ -51,6 +51,14 @@ func (b *Builder) Build() Trie {
 // place builds what lies beneath a node, from the tokens that pass through it. It goes depth first, which keeps the
 // rest of a rare token close together.
 func (b *Builder) place(n Node, tokens []token) {
+	for len(tokens) == 1 && b.label(tokens[0]) >= 0 { // Most nodes belong to one token.
+		c := b.label(tokens[0])
+		base := b.findBase([]int{c})
+		b.slots[n].base = int32(base)
+		b.take(base+c, n)
+		n = Node(base + c)
+		tokens[0].start++
+	}
 	b.sort(tokens)
 	for len(tokens) > 0 && b.label(tokens[0]) < 0 {
 		b.slots[n].id, tokens = tokens[0].id, tokens[1:]
@@ -116,10 +124,11 @@ func (b *Builder) countingSort(tokens []token) {
 // that building takes linear time.
 func (b *Builder) findBase(labels []int) int {
 	const window = 1024
+	b.firstFree = max(b.firstFree, (b.end-window)/64)
 	for b.used[b.firstFree] == ^uint64(0) {
 		b.firstFree++
 	}
-	for base := max(64*b.firstFree-labels[0], b.end-window, 0); ; base += 64 {
+	for base := max(64*b.firstFree-labels[0], 0); ; base += 64 {
 		var taken uint64
 		for _, c := range labels {
 			word, shift := (base+c)/64, uint(base+c)%64

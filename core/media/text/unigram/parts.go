@@ -108,7 +108,7 @@ func (p *partEncoder) AppendWord(ids []int32, part []byte) ([]int32, error) {
 		return ids, err
 	}
 	for end := len(part); end > 0; end -= int(e.best[end].size) {
-		if e.best[end].score-e.best[end].runnerUp <= e.margin {
+		if e.best[end].isClose {
 			return append(ids, closeCall+perByte*int32(len(part))), nil
 		}
 	}

@@ -42,9 +42,10 @@ type Encoder struct {
 
 // A path is the best way to cut a prefix of a word.
 type path struct {
-	score    float64
-	runnerUp float64 // The best score with another last token.
-	id, size int32   // Of the last token.
+	score   float64
+	id      int32 // Of the last token.
+	size    int16 // Of the last token, in bytes.
+	isClose bool  // A path with another last token comes within the margin.
 }
 
 // NewEncoder returns an encoder for one thread.
@@ -69,7 +70,7 @@ func (e *Encoder) AppendWord(ids []int32, word []byte) ([]int32, error) {
 func (e *Encoder) search(word []byte) error {
 	e.best = slices.Grow(e.best[:0], len(word)+1)[:len(word)+1]
 	for i := range e.best {
-		e.best[i] = path{score: math.Inf(-1), runnerUp: math.Inf(-1)}
+		e.best[i] = path{score: math.Inf(-1)}
 	}
 	e.best[0].score = 0
 	tokens, scores := e.tokens, e.scores
@@ -83,11 +84,11 @@ func (e *Encoder) search(word []byte) error {
 				break
 			}
 			if id := tokens.ID(node); id >= 0 {
-				best[i+1].offer(sum+scores[id], id, i+1)
+				best[i+1].offer(sum+scores[id], id, i+1, e.margin)
 				isKnown = isKnown || i+1 == charSize
 			}
 		}
-		if !isKnown && best[charSize].offer(sum+e.unknownScore, e.unknownID, charSize) && e.unknownID < 0 {
+		if !isKnown && best[charSize].offer(sum+e.unknownScore, e.unknownID, charSize, e.margin) && e.unknownID < 0 {
 			return errUnknown
 		}
 	}
@@ -95,12 +96,14 @@ func (e *Encoder) search(word []byte) error {
 }
 
 // offer takes another path if that is better.
-func (p *path) offer(score float64, id int32, size int) bool {
+func (p *path) offer(score float64, id int32, size int, margin float64) bool {
 	if score > p.score {
-		*p = path{score, p.score, id, int32(size)}
+		*p = path{score, id, int16(size), score-p.score <= margin}
 		return true
 	}
-	p.runnerUp = max(p.runnerUp, score)
+	if p.score-score <= margin {
+		p.isClose = true
+	}
 	return false
 }
 
@@ -111,7 +114,7 @@ func (e *Encoder) appendBest(ids []int32, word []byte, perByte int32) []int32 {
 		last := e.best[end]
 		start := end - int(last.size)
 		if last.id != e.unknownID {
-			ids = append(ids, last.id+perByte*last.size)
+			ids = append(ids, last.id+perByte*int32(last.size))
 		} else {
 			for start > 0 && e.best[start].id == e.unknownID {
 				start -= int(e.best[start].size)
