@@ -182,3 +182,12 @@ def test_a_pandas_time_keeps_its_nanoseconds():
     pandas = pytest.importorskip("pandas")
     text = "2024-01-01T00:00:00.000000001"
     assert list(Dataset.from_sequence([pandas.Timestamp(text)])) == [np.datetime64(text)]
+
+
+def test_a_declared_result_with_a_scalar_is_no_batch_though_its_argument_was():
+    spec = {"n": hr.TensorSpec((), "int64"), "v": hr.TensorSpec((None,), "int64")}
+    batches = hr.Dataset.range(4).batch(2)
+    summaries = batches.map(lambda b: {"n": b.sum(), "v": b}, output_signature=spec)
+    raised = summaries.with_columns(v=hr.col("v") + 1)
+    assert raised.element_spec == spec
+    assert [row["v"].tolist() for row in raised] == [[1, 2], [3, 4]]

@@ -12,8 +12,12 @@ import (
 // DescribeResult records the declared type of a function's results, which may be nil.
 func DescribeResult(n *core.Node, declared *column.Type) {
 	n.Element = declared
-	for n.Element != nil && n.Example() == nil {
-		n.Depth--
+	// A result is a batch only in the dimensions that all its entries have.
+	for depth, t := 0, declared; t != nil && depth < n.Depth; depth++ {
+		var err error
+		if t, err = column.UnstackedType(t); err != nil {
+			n.Depth = depth
+		}
 	}
 }
 
