@@ -79,6 +79,9 @@ func BenchmarkTensor500x375(b *testing.B) {
 	benchmark(b, "training", augment+","+normalized, src)
 	benchmark(b, "training_uint8", augment, src)
 	benchmark(b, "color_jitter", augment+`,{"op":"color_jitter","brightness":0.4,"contrast":0.4,"saturation":0.4,"hue":0.1},`+normalized, src)
+	benchmark(b, "rand_augment", augment+`,{"op":"rand_augment"},`+normalized+`,{"op":"random_erasing"}`, src)
+	benchmark(b, "gaussian_blur", augment+`,{"op":"gaussian_blur","kernel_size":23},`+normalized, src)
+	benchmark(b, "bicubic_rotation", augment+`,{"op":"random_rotation","degrees":30,"interpolation":"bicubic"},`+normalized, src)
 	without(&raster.UseAVX2, func() { benchmark(b, "training_scalar", augment+","+normalized, src) })
 }
 
