@@ -50,7 +50,13 @@ def _data_loader(photos: Photographs) -> Dataset:
 
     indices: Any = range(photos.count)
     return torch.utils.data.DataLoader(
-        indices, BATCH, shuffle=True, num_workers=CORES, collate_fn=collate, persistent_workers=True
+        indices,
+        BATCH,
+        shuffle=True,
+        num_workers=CORES,
+        collate_fn=collate,
+        persistent_workers=True,
+        multiprocessing_context="fork",
     )
 
 
