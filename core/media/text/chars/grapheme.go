@@ -74,6 +74,12 @@ const (
 
 func (g *Graphemes) class(r rune) graphemeClass { return g.classes[r>>8][uint8(r)] }
 
+// IsBase reports whether a character is one of those that never share a cluster with a neighbour of the same kind, or
+// with ASCII. Most letters are.
+func (g *Graphemes) IsBase(r rune) bool {
+	return g.class(r)&^(pictograph|consonant|syllableLV|syllableLVT) == 0
+}
+
 // First returns the length of the first cluster of a text, which must not be empty.
 func (g *Graphemes) First(text []byte) int {
 	r, end := utf8.DecodeRune(text)

@@ -19,6 +19,7 @@ type precompiled struct {
 	replacements []byte   // Each ends with a zero.
 	graphemes    *chars.Graphemes
 	table        *ascii.Table
+	plain        chars.Set // Characters beyond ASCII that the map leaves alone, and that do not join each other.
 }
 
 const maxShortCluster = 5 // In bytes.
@@ -42,6 +43,13 @@ func newPrecompiled(charsmap []byte) (*precompiled, error) {
 		return to
 	})
 	p.table['\r'] = ascii.Stop // With a line feed, it is the only cluster of two ASCII characters.
+	var encoded []byte
+	for r := rune(utf8.RuneSelf); r < utf8.RuneError; r++ {
+		encoded = utf8.AppendRune(encoded[:0], r)
+		if _, mapped := p.lookUp(encoded); !mapped && p.graphemes.IsBase(r) {
+			p.plain.Add(r, r)
+		}
+	}
 	return p, nil
 }
 
@@ -80,15 +88,17 @@ func (p *precompiled) next(cluster []byte, isWhole bool) (to []byte, size int) {
 func (p *precompiled) apply(src []byte, s *Scratch) ([]byte, bool) {
 	dst := s.output()
 	for len(src) > 0 && len(dst) <= s.limit() {
+		var n int
 		if src[0] < utf8.RuneSelf {
-			var n int
-			if dst, n = p.table.Translate(dst, src); n == len(src) {
-				break
-			}
-			if n > 0 && src[n] >= utf8.RuneSelf { // The last one may start a cluster.
+			if dst, n = p.table.Translate(dst, src); n > 0 && n < len(src) && p.mayJoin(src[n:]) {
 				dst, n = dst[:len(dst)-1], n-1
 			}
-			src = src[n:]
+		} else {
+			n = p.plainRun(src)
+			dst = append(dst, src[:n]...)
+		}
+		if src = src[n:]; n > 0 {
+			continue
 		}
 		end := p.graphemes.First(src)
 		for at := 0; at < end && len(dst) <= s.limit(); {
@@ -98,6 +108,25 @@ func (p *precompiled) apply(src []byte, s *Scratch) ([]byte, bool) {
 		src = src[end:]
 	}
 	return dst, true
+}
+
+// mayJoin reports whether the first character of a text may be in one cluster with a plain one before it.
+func (p *precompiled) mayJoin(text []byte) bool {
+	r, _ := utf8.DecodeRune(text)
+	return r >= utf8.RuneSelf && !p.plain.Has(r)
+}
+
+// plainRun returns the length of the plain characters with which a text starts, if each is a whole cluster.
+func (p *precompiled) plainRun(text []byte) int {
+	last, end := 0, 0
+	for end < len(text) && text[end] >= utf8.RuneSelf {
+		r, size := utf8.DecodeRune(text[end:])
+		if !p.plain.Has(r) {
+			return last
+		}
+		last, end = end, end+size
+	}
+	return end
 }
 
 // New characters take the old ones in order, and the last edit takes any that are left. If there is no edit yet, the
