@@ -52,6 +52,7 @@ class Model:
 
 CASES = [
     Model("GPT-2", "gpt2", "gigatoken", 1),
+    # gigatoken has only BPE.
     Model("BERT (WordPiece)", "bert-base-uncased", "tokenizers", 20),
     Model("T5 (Unigram)", "t5-small", "tokenizers", 20),
     Model("XLM-R (Unigram)", "xlm-roberta-base", "tokenizers", 20),
@@ -162,10 +163,10 @@ def _case(model: Model, files: list[Path], epochs: str) -> Case:
     contenders = [Contender(OURS, builder(ours, files))]
     if model.peer == "gigatoken":
         contenders += if_installed("gigatoken", "gigatoken", builder(Gigatoken, files))
-        # It is only there for scale, and would take minutes over all the files.
-        contenders += [Contender("tokenizers", builder(Tokenizers, files[:1]), counts[0])]
-    else:
-        contenders += [Contender("tokenizers", builder(Tokenizers, files))]
+    # It would take minutes over all the files. Its cache is small, so one file gives the same rate,
+    # unless loading is timed too.
+    n = len(files) if model.peer == "tokenizers" and epochs == "from the file" else 1
+    contenders += [Contender("tokenizers", builder(Tokenizers, files[:n]), sum(counts[:n]))]
     return Case(
         f"{model.label}, {epochs}",
         sum(counts),
