@@ -5,8 +5,7 @@
 
 typedef const uint8_t *place;
 
-// Four bytes of UTF-8 hold 21 bits. Only the pages of assigned characters are ever written.
-static uint8_t classes[1 << 21];
+uint8_t pattern_classes[1 << 21];
 
 static const uint32_t class_runs[] = {
 #include "class_runs.h"
@@ -15,7 +14,7 @@ static const uint32_t class_runs[] = {
 int pattern_init(void) {
   for (size_t i = 0; i + 1 < sizeof class_runs / sizeof *class_runs; i++) {
     uint32_t first = class_runs[i] >> 8, next = class_runs[i + 1] >> 8;
-    if (class_runs[i] & 0xff) memset(classes + first, class_runs[i] & 0xff, next - first);
+    if (class_runs[i] & 0xff) memset(pattern_classes + first, class_runs[i] & 0xff, next - first);
   }
 #ifdef __x86_64__
   __builtin_cpu_init();
@@ -34,13 +33,13 @@ typedef struct {
 // Returns the character at p, which must be before end. Invalid UTF-8 gives some character, and is never read past.
 static inline character at(place p, place end) {
   uint32_t c = p[0];
-  if (c < 0x80) return (character){p + 1, c, classes[c]};
+  if (c < 0x80) return (character){p + 1, c, pattern_classes[c]};
   int size = c < 0xe0 ? 2 : c < 0xf0 ? 3 : 4;
   if (c < 0xc0 || end - p < size) return (character){p + 1, 0xfffd, 0};
   c = (c & (0x7f >> size)) << 6 | (p[1] & 0x3f);
   if (size > 2) c = c << 6 | (p[2] & 0x3f);
   if (size > 3) c = c << 6 | (p[3] & 0x3f);
-  return (character){p + size, c, classes[c]};
+  return (character){p + size, c, pattern_classes[c]};
 }
 
 // Passes over the characters that have one of the classes, or with among false, those that have none.

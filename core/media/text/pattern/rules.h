@@ -8,6 +8,9 @@
 // The classes of a character. A letter without case, or a mark, is both UPPER and LOWER.
 enum { LETTER = 1, NUMBER = 2, SPACE = 4, MARK = 8, SYMBOL = 16, UPPER = 32, LOWER = 64, NUMERIC = 128 };
 
+// The classes of whatever four bytes of UTF-8 can hold. Only the pages of assigned characters are ever written.
+extern uint8_t pattern_classes[1 << 21];
+
 // The families of expressions. pattern.go spells out their members.
 enum { PATTERN_GPT2, PATTERN_CL100K, PATTERN_O200K, PATTERN_DEEPSEEK, PATTERN_CLIP, PATTERN_NUMBERS, PATTERN_CJK };
 

@@ -27,12 +27,12 @@ func pieces(p Pattern, text string) (found []string) {
 
 var (
 	plainParts = strings.Split("a|s|t|re|ve|m|ll|d|S|LL|Re|B|the|'|'|'|'s|1|2345| | | |  |\n|\n|\r|\t|\v|/|!|.|-|<|_", "|")
-	otherParts = []string{"é", "É", "ſ", "\u0301", "中", "あ", "٣", "\u00a0", "\u2028", "’", "😀", "\x00", "\x1f", "\x7f", "\xff", "\xe2"}
+	otherParts = []string{"é", "É", "ſ", "\u0301", "中", "あ", "٣", "\u00a0", "\u2028", "’", "😀", "\x00", "\x1f", "\x7f", "\xff", "\xe2", "\x80", "ǅ", "𐐀"}
 )
 
 func randomText(rng *rand.Rand) []byte {
 	var text []byte
-	others := []int{5, 40, 1000}[rng.IntN(3)]
+	others := []int{2, 5, 40, 1000}[rng.IntN(4)]
 	for range rng.IntN(150) {
 		part := plainParts[rng.IntN(len(plainParts))]
 		if rng.IntN(others) == 0 {

@@ -1,9 +1,9 @@
-// The expressions on 64 bytes of ASCII at once. Each class is a mask with a bit for each byte, and so is the result:
+// The expressions on 64 bytes at once. Each class is a mask with a bit for each byte, and so is the result:
 // the bytes at which pieces start.
 //
 // No expression looks behind, so a window that starts with a piece needs nothing from the one before. It keeps the
-// starts that the bytes after it cannot change, and the next window begins at the last of those. A piece that holds
-// other characters, or fills a window, is left to match.c.
+// starts that the bytes after it cannot change, and the next window begins at the last of those. A piece that fills a
+// window, or has a character that the masks cannot describe, is left to match.c.
 //
 // The file that includes this defines SPLIT, TARGET, the type window, and load, equal, between, high and write_places.
 
@@ -18,14 +18,53 @@ KERNEL mask through_last(mask m) { return m ? ~(mask)0 >> __builtin_clzll(m) : 0
 // Extends each seed to the end of its run, by the carry of an addition.
 KERNEL mask extend(mask seeds, mask runs) { return (((runs + seeds) ^ runs) & runs) | seeds; }
 
+// Every byte of a character has the character's class.
 typedef struct {
   mask upper, lower, letter, digit, space, blank, other; // A blank is U+0020.
+  mask following;                                        // The bytes of a character after its first.
+  mask unknown;
 } classes;
 
-KERNEL classes classify(window w, mask known) {
-  classes c = {.upper = between(w, 'A', 'Z') & known, .lower = between(w, 'a', 'z') & known,
-               .digit = between(w, '0', '9') & known, .blank = equal(w, ' ') & known};
-  c.letter = c.upper | c.lower;
+// Extends bits from the first byte of their characters to all.
+KERNEL mask whole(mask first_bytes, classes c) { return first_bytes | extend(after(first_bytes) & c.following, c.following); }
+
+// Whether the masks can describe a character that is not ASCII. They count spaces and digits in bytes, and give each
+// letter one case.
+KERNEL bool fits_masks(pattern_rule rule, int found) {
+  bool either_case = rule.family == PATTERN_O200K && found & UPPER && found & LOWER;
+  return !(found & (SPACE | NUMBER)) && !either_case;
+}
+
+// Looks up the characters that are not ASCII, as far as they are valid and fit the masks.
+KERNEL classes classify_wide(pattern_rule rule, window w, const uint8_t *p, mask within, size_t readable) {
+  mask leads = between(w, 0xc0, 0xff) & within;
+  classes c = {.following = high(w) & within & ~leads};
+  mask invalid = c.following ^ (leads << 1 | (between(w, 0xe0, 0xff) & within) << 2 | (between(w, 0xf0, 0xff) & within) << 3);
+  // Four bytes are read for each.
+  mask beyond = invalid | (readable < PATTERN_WINDOW ? ~(mask)0 << readable : 0);
+  c.unknown = invalid | (leads & (beyond >> 1 | beyond >> 2 | beyond >> 3 | (mask)7 << 61));
+  int in_words = rule.family == PATTERN_CL100K ? rule.run : LETTER;
+  for (leads &= (c.unknown - 1) & ~c.unknown; leads; leads &= leads - 1) {
+    int i = __builtin_ctzll(leads), shorter = (p[i] < 0xe0) + (p[i] < 0xf0);
+    uint32_t bits = (p[i] & ((8 << shorter) - 1)) << 18 | (p[i + 1] & 0x3f) << 12 | (p[i + 2] & 0x3f) << 6 | (p[i + 3] & 0x3f);
+    int found = pattern_classes[bits >> 6 * shorter];
+    if (!fits_masks(rule, found)) {
+      c.unknown |= (mask)1 << i;
+      break;
+    }
+    c.letter |= (mask)((found & in_words) != 0) << i;
+    if (rule.family == PATTERN_O200K) c.upper |= (mask)((found & UPPER) != 0) << i;
+  }
+  c.letter = whole(c.letter, c), c.upper = whole(c.upper, c);
+  return c;
+}
+
+// Adds the ASCII to the classes of the other characters, and keeps only the bytes that are known.
+KERNEL classes classify(window w, classes c, mask known) {
+  c.upper = (c.upper | between(w, 'A', 'Z')) & known;
+  c.letter = ((c.letter | between(w, 'a', 'z')) & known) | c.upper;
+  c.lower = c.letter & ~c.upper;
+  c.digit = between(w, '0', '9') & known, c.blank = equal(w, ' ') & known;
   c.space = (between(w, '\t', '\r') & known) | c.blank;
   c.other = known & ~(c.letter | c.digit | c.space);
   return c;
@@ -60,7 +99,7 @@ KERNEL mask cl100k_starts(pattern_rule rule, window w, classes c, const uint8_t 
   mask spaces = firsts(c.space & ~trailing) | (inline_space & after(newline) & ~before_newline) |
                 (inline_space & before(c.letter | c.digit | c.other));
 
-  mask words = (firsts(c.letter) & ~after(inline_space | symbols)) | (cased ? c.upper & after(c.lower) : 0);
+  mask words = (firsts(c.letter) & ~after(inline_space | whole(symbols, c))) | (cased ? c.upper & after(c.lower) : 0);
   mask starts = symbols | spaces | words | number_starts(c.digit, rule.digits);
   if (!rule.contractions) return starts;
 
@@ -81,11 +120,14 @@ KERNEL mask window_ends(pattern_rule rule, const uint8_t *p, const uint8_t *end,
   size_t left = end - p;
   window w = load(p, readable - p);
   __builtin_prefetch(p + 16 * PATTERN_WINDOW);
-  mask unknown = high(w) | (left < PATTERN_WINDOW ? ~(mask)0 << left : 0);
+  mask within = left < PATTERN_WINDOW ? ((mask)1 << left) - 1 : ~(mask)0;
+  classes c = {0};
   if (rule.family == PATTERN_DEEPSEEK)
-    unknown |= between(w, '0', '9') | between(w, 0, '\t' - 1) | between(w, '\r' + 1, ' ' - 1) | equal(w, 0x7f);
-  mask known = (unknown - 1) & ~unknown;
-  classes c = classify(w, known);
+    c.unknown = between(w, '0', '9') | between(w, 0, '\t' - 1) | between(w, '\r' + 1, ' ' - 1) | between(w, 0x7f, 0xff);
+  else if (__builtin_expect((high(w) & within) != 0, 0))
+    c = classify_wide(rule, w, p, within, readable - p);
+  mask unknown = c.unknown | ~within, known = (unknown - 1) & ~unknown;
+  c = classify(w, c, known);
   mask starts = rule.family == PATTERN_GPT2 ? gpt2_starts(w, c, p, end) : cl100k_starts(rule, w, c, p, end);
   if (left < PATTERN_WINDOW && known + 1 == (mask)1 << left) return (starts | (known + 1)) & ~(mask)1;
   // A start depends on the two bytes after it, and within spaces on the whole run.
@@ -118,7 +160,7 @@ KERNEL size_t split(pattern_rule rule, int family, const uint8_t *text, int32_t 
         ends[n++] = ++from;
       } else if (family == PATTERN_NUMBERS || family == PATTERN_CJK) {
         ends[n++] = from = sparse_piece(rule, p, end) - text;
-      } else if ((p[0] | p[1]) < 0x80 && (found = window_ends(rule, p, end, readable))) {
+      } else if ((found = window_ends(rule, p, end, readable))) {
         write_places(ends + n, found, from);
         n += __builtin_popcountll(found);
         from += 63 - __builtin_clzll(found);

@@ -27,7 +27,7 @@ KERNEL uint64_t equal(window w, char c) {
 }
 
 // The range is moved to the top of the signed bytes, where one comparison finds it.
-KERNEL uint64_t between(window w, char first, char last) {
+KERNEL uint64_t between(window w, int first, int last) {
   __m256i shift = _mm256_set1_epi8(127 - last), below = _mm256_set1_epi8(126 - (last - first));
   return high((window){_mm256_cmpgt_epi8(_mm256_add_epi8(w.low, shift), below),
                        _mm256_cmpgt_epi8(_mm256_add_epi8(w.high, shift), below)});

@@ -15,7 +15,7 @@ KERNEL window load(const uint8_t *p, size_t readable) {
 KERNEL uint64_t high(window w) { return _mm512_movepi8_mask(w); }
 KERNEL uint64_t equal(window w, char c) { return _mm512_cmpeq_epi8_mask(w, _mm512_set1_epi8(c)); }
 
-KERNEL uint64_t between(window w, char first, char last) {
+KERNEL uint64_t between(window w, int first, int last) {
   return _mm512_cmple_epu8_mask(_mm512_sub_epi8(w, _mm512_set1_epi8(first)), _mm512_set1_epi8(last - first));
 }
 
