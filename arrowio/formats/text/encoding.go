@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"unicode/utf8"
 
+	vectorutf8 "github.com/segmentio/asm/utf8"
 	"golang.org/x/text/encoding"
 )
 
@@ -60,7 +61,7 @@ func ToUTF8(text []byte) ([]byte, error) {
 // Valid reports whether a part of the text was valid in the file's encoding.
 func (c charset) Valid(part []byte) bool {
 	if c.encoding == nil || c.unit != 0 {
-		return utf8.Valid(part)
+		return vectorutf8.Valid(part)
 	}
 	// The library's decoders put U+FFFD for what they cannot read.
 	return !bytes.Contains(part, []byte("\uFFFD"))

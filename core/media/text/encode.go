@@ -4,6 +4,8 @@ import (
 	"errors"
 	"unicode/utf8"
 
+	vectorutf8 "github.com/segmentio/asm/utf8"
+
 	"headrace/arrowio/column"
 	"headrace/arrowio/mem"
 	"headrace/core/expr/kernel"
@@ -55,7 +57,7 @@ func (o *tokenize) encodeRows(a *mem.Account, texts []column.Column, rows *colum
 func (o *tokenize) encodeRow(encoder *tokenizer.Encoder, ids *tokenizer.Output, texts []column.Column, row int) error {
 	var pair [2][]byte
 	for i := range texts {
-		if pair[i] = texts[i].BytesAt(row); !utf8.Valid(pair[i]) {
+		if pair[i] = texts[i].BytesAt(row); !vectorutf8.Valid(pair[i]) {
 			subject := [...]string{"is", "is paired with a text that is"}[i]
 			return kernel.RowErrorf(row, "%s not UTF-8, at byte %d; decode it from its own encoding first", subject, validPrefix(pair[i]))
 		}
