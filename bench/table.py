@@ -13,7 +13,15 @@ from bench.targets import Verdict
 
 _HEADER = ["Case", "Contender", "Median", "CPU s", "Peak RSS", "Ratio (spread)", "Target", "Result"]
 _NUMERIC = {"Median", "CPU s", "Peak RSS"}
-_PEERS = "gigatoken tensorflow tensorflow-cpu tokenizers torch torchvision webdataset".split()
+_PEERS = [
+    "gigatoken",
+    "tensorflow",
+    "tensorflow-cpu",
+    "tokenizers",
+    "torch",
+    "torchvision",
+    "webdataset",
+]
 
 
 def machine() -> str:
