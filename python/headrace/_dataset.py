@@ -135,13 +135,14 @@ class Dataset:
     @staticmethod
     def sample_from_datasets(
         datasets: Iterable[Dataset],
-        weights: Iterable[float] | None = None,
+        weights: combine.Weights | None = None,
         seed: int | None = None,
         stop_on_empty_dataset: bool = False,
     ) -> Dataset:
         """Take each element from one of the datasets, drawn with a chance in step with its weight.
 
         When one ends the rest go on, with a warning, unless `stop_on_empty_dataset` is set.
+        Weights such as `{0: [9, 1], 10_000: [1, 1]}` change at those elements of the mixture.
         """
         return Dataset(combine.sample_step(datasets, weights, seed, stop_on_empty_dataset))
 

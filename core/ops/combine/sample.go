@@ -19,52 +19,48 @@ import (
 // ended only when it is drawn, so how far it has run ahead changes nothing. Its position's counts
 // are the draws so far and a 1 for each input that is out of the draw; then comes each input's.
 type Sample struct {
-	Weights     []float64 `json:"weights"`
-	Seed        *int64    `json:"seed"`
-	StopOnEmpty bool      `json:"stop_on_empty_dataset"`
-
-	intWeights []uint64 // The weights as integers, so that every machine draws alike.
+	Weights     Schedule `json:"weights"`
+	Seed        *int64   `json:"seed"`
+	StopOnEmpty bool     `json:"stop_on_empty_dataset"`
 }
 
 // Traits implements core.Op.
-func (*Sample) Traits() traits.Set {
-	return traits.Set{Flow: traits.Mix, Ranks: traits.PositionsAlike, Split: traits.SplitBefore}
+func (m *Sample) Traits() traits.Set {
+	set := traits.Set{Flow: traits.Mix, Ranks: traits.PositionsAlike, Split: traits.SplitBefore}
+	if len(m.Weights) > 1 { // A share would count its own elements, and so change late.
+		set.Split = traits.SplitAfter
+	}
+	return set
 }
 
 // Describe implements core.Op.
 func (m *Sample) Describe(n *core.Node) error {
-	weights := m.Weights
-	if weights == nil {
-		weights = slices.Repeat([]float64{1}, len(n.Inputs))
+	if m.Weights == nil {
+		m.Weights = Schedule{{weights: slices.Repeat([]float64{1}, len(n.Inputs))}}
 	}
-	if len(weights) != len(n.Inputs) {
-		return fmt.Errorf("there are %d weights for %d datasets; give one for each", len(weights), len(n.Inputs))
+	if err := m.Weights.prepare(len(n.Inputs)); err != nil {
+		return err
 	}
-	largest := slices.Max(weights)
-	if slices.Min(weights) < 0 || largest == 0 {
-		return fmt.Errorf("weights is %v; each must be 0 or more, and one must be above 0", weights)
-	}
-	var drawn []*core.Node
-	for i, weight := range weights {
-		share := uint64(0)
-		if weight > 0 {
-			share, drawn = max(uint64(math.Round(weight/largest*(1<<40))), 1), append(drawn, n.Inputs[i])
-		}
-		m.intWeights = append(m.intWeights, share)
-	}
-	n.Length = ops.TotalLength(drawn)
-	if m.StopOnEmpty && len(drawn) > 1 && slices.ContainsFunc(drawn, func(d *core.Node) bool { return d.Length != core.Infinite }) {
-		n.Length = core.UnknownLength
-	}
+	n.Length = m.length(n.Inputs)
 	ops.DescribeRandomOrder(n, m.Seed, true)
-	n.Identify("steps %v, weights=%v, seed=%s, stop_on_empty_dataset=%t", n.Wiring(), weights, ops.OrNone(m.Seed), m.StopOnEmpty)
+	n.Identify("steps %v, weights=%v, seed=%s, stop_on_empty_dataset=%t", n.Wiring(), m.Weights, ops.OrNone(m.Seed), m.StopOnEmpty)
 	return describeMerge(n)
+}
+
+func (m *Sample) length(inputs []*core.Node) int64 {
+	drawn, toTheEnd := m.Weights.drawn(inputs), m.Weights[len(m.Weights)-1:].drawn(inputs)
+	length := ops.TotalLength(toTheEnd)
+	stopsEarly := m.StopOnEmpty && len(drawn) > 1 && slices.ContainsFunc(drawn, func(d *core.Node) bool { return d.Length != core.Infinite })
+	if stopsEarly || len(toTheEnd) < len(drawn) && length != core.Infinite {
+		return core.UnknownLength
+	}
+	return length
 }
 
 // Open implements core.Op.
 func (m *Sample) Open(s *core.Scope, at *core.Position) (_ core.Stream, err error) {
 	// Shards draw alike, so that ranks whose inputs are as long also stop together.
-	d := &samplePass{Sample: m, scope: s, seed: s.PassSeed(m.Seed, 0), ended: make([]int64, len(m.intWeights))}
+	d := &samplePass{Sample: m, scope: s, seed: s.PassSeed(m.Seed, 0), ended: make([]int64, len(s.Node.Inputs))}
 	counts := []*int64{&d.draws}
 	for i := range d.ended {
 		counts = append(counts, &d.ended[i])
@@ -87,19 +83,34 @@ type samplePass struct {
 	draws  int64
 	ended  []int64  // Marks share it, so it is replaced rather than changed.
 	bounds []uint64 // The running sum of the shares of the inputs that have not ended.
+	until  int64    // The draw at which the weights change.
 
 	warning string // For the next element, if there is one.
 	warned  bool
 }
 
+// reweigh takes the weights that hold from the next draw on. If all the inputs that those draw from have
+// ended, later weights begin early.
 func (d *samplePass) reweigh() {
-	sum := uint64(0)
-	d.bounds = d.bounds[:0]
-	for i, share := range d.intWeights {
-		if d.ended[i] == 0 {
-			sum += share
+	var empty int64 // The draws that found an input at its end, and gave no element.
+	for _, ended := range d.ended {
+		empty += ended
+	}
+	for phases := d.Weights.from(d.draws - empty); len(phases) > 0; phases = phases[1:] {
+		sum := uint64(0)
+		d.bounds, d.until = d.bounds[:0], math.MaxInt64
+		for i, share := range phases[0].shares {
+			if d.ended[i] == 0 {
+				sum += share
+			}
+			d.bounds = append(d.bounds, sum)
 		}
-		d.bounds = append(d.bounds, sum)
+		if len(phases) > 1 {
+			d.until = phases[1].first + empty
+		}
+		if sum > 0 {
+			return
+		}
 	}
 }
 
@@ -121,6 +132,9 @@ func (d *samplePass) choice() (input int) {
 
 // draw makes the next draw, and as many more as fall on elements that are in hand.
 func (d *samplePass) draw(emit core.Emit) error {
+	if d.draws >= d.until {
+		d.reweigh()
+	}
 	if d.total() == 0 {
 		return io.EOF
 	}
@@ -168,7 +182,7 @@ func (d *samplePass) gather(emit core.Emit) {
 	}
 	draws, ended := d.draws, d.ended
 	picks := make([]column.Pick, 0, min(inHand, 1<<10))
-	for input := d.choice(); next[input] < ends[input] && len(picks) < mostDrawn; input = d.choice() {
+	for input := d.choice(); next[input] < ends[input] && len(picks) < mostDrawn && d.draws < d.until; input = d.choice() {
 		picks = append(picks, column.PickOf(input, next[input]))
 		next[input]++
 		d.draws++

@@ -9,6 +9,8 @@ from headrace._errors import PlanError
 
 from .step import Step
 
+Weights = Iterable[float] | Mapping[int, Iterable[float]]
+
 
 def step_of(op: str, dataset: object) -> Step:
     step = getattr(dataset, "_step", None)
@@ -41,9 +43,13 @@ def zip_step(structure: object) -> Step:
 
 
 def sample_step(
-    datasets: Iterable[object], weights: Iterable[float] | None, seed: int | None, stop: bool
+    datasets: Iterable[object], weights: Weights | None, seed: int | None, stop: bool
 ) -> Step:
     op = "sample_from_datasets"
     inputs = [step_of(op, dataset) for dataset in listed(op, "datasets", datasets)]
-    shares = None if weights is None else listed(op, "weights", weights)
+    shares: object = None
+    if isinstance(weights, Mapping):
+        shares = {str(first): listed(op, f"weights[{first}]", weights[first]) for first in weights}
+    elif weights is not None:
+        shares = listed(op, "weights", weights)
     return Step(op, {"weights": shares, "seed": seed, "stop_on_empty_dataset": bool(stop)}, *inputs)
