@@ -259,11 +259,17 @@ def test_an_unknown_word_fails_if_the_model_has_no_token_for_it(model, message):
         ids_of(["b"], Tokenizer(model))
 
 
-def test_a_normalizer_cannot_make_a_text_of_any_size():
-    steps = norm.Sequence([norm.Replace("a", "a" * 1000)] * 5)
-    rows = hr.Dataset.from_tensor_slices({"text": ["a"]}).with_options(memory_limit=2**26)
-    with pytest.raises(hr.DataError, match="the normalizer makes the text longer than"):
-        list(rows.map(hr.col("text").tokenize(revealing(steps))))
+@pytest.mark.parametrize(
+    "steps",
+    [
+        (norm.Sequence([norm.Replace("é", "é" * 1000)] * 5), None),
+        (None, pre.Sequence([pre.ByteLevel(add_prefix_space=False, use_regex=False)] * 50)),
+    ],
+)
+def test_steps_cannot_make_a_text_of_any_size(steps):
+    rows = hr.Dataset.from_tensor_slices({"text": ["é"]}).with_options(memory_limit=2**26)
+    with pytest.raises(hr.DataError, match="makes .* longer than"):
+        list(rows.map(hr.col("text").tokenize(revealing(*steps))))
 
 
 @pytest.mark.parametrize(
@@ -272,6 +278,7 @@ def test_a_normalizer_cannot_make_a_text_of_any_size():
         ("normalizer", {"type": "Sequence", "normalizers": [{"type": "Upper"}]}, '"Upper"'),
         ("normalizer", {"type": "Precompiled", "precompiled_charsmap": "/////w=="}, "damaged"),
         ("normalizer", {"type": "Replace", "pattern": {"String": ""}, "content": "a"}, "empty"),
+        ("normalizer", {"type": "Sequence", "normalizers": [{"type": "NFC"}] * 65}, "64 steps"),
         ("pre_tokenizer", {"type": "UnicodeScripts"}, '"UnicodeScripts"'),
         ("pre_tokenizer", {"type": "Punctuation", "behavior": "Kept"}, '"Kept"'),
         ("pre_tokenizer", {"type": "Metaspace", "replacement": "__"}, "one character"),

@@ -36,7 +36,7 @@ type Scratch struct {
 	searcher   regex.Searcher
 }
 
-const maxLimit = 1 << 30
+const maxLimit, maxSteps = 1 << 30, 64
 
 // Bytes returns the memory that the scratch holds.
 func (s *Scratch) Bytes() int {
@@ -114,7 +114,9 @@ func (n *Normalizer) add(c *config) error {
 	if err != nil {
 		return fmt.Errorf("the normalizer %q: %w", c.Type, err)
 	}
-	n.steps = append(n.steps, steps...)
+	if n.steps = append(n.steps, steps...); len(n.steps) > maxSteps {
+		return fmt.Errorf("a normalizer of more than %d steps is not supported", maxSteps)
+	}
 	return nil
 }
 

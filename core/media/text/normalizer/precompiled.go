@@ -22,7 +22,7 @@ type precompiled struct {
 	plain        chars.Set // Characters beyond ASCII that the map leaves alone, and that do not join each other.
 }
 
-const maxShortCluster = 5 // In bytes.
+const maxShortCluster, maxReplacement = 5, 1 << 10 // In bytes.
 
 // newPrecompiled reads the trie's size in bytes, the trie, and then the replacements.
 func newPrecompiled(charsmap []byte) (*precompiled, error) {
@@ -33,6 +33,11 @@ func newPrecompiled(charsmap []byte) (*precompiled, error) {
 	units, rest := int(binary.LittleEndian.Uint32(charsmap)/4), charsmap[4:]
 	if units == 0 || 4*units > len(rest) || !utf8.Valid(rest[4*units:]) {
 		return nil, damaged
+	}
+	for replacement := range bytes.SplitSeq(rest[4*units:], []byte{0}) {
+		if len(replacement) > maxReplacement {
+			return nil, damaged
+		}
 	}
 	p := &precompiled{trie: make([]uint32, units), replacements: rest[4*units:], graphemes: chars.LoadGraphemes()}
 	for i := range p.trie {

@@ -12,6 +12,8 @@ import (
 	"headrace/core/media/text/regex"
 )
 
+const maxSteps = 64
+
 // config has the fields of every type of pre-tokenizer.
 type config struct {
 	Type             string
@@ -59,6 +61,9 @@ func (p *PreTokenizer) addSequence(configs []config) error {
 		}
 		if err := p.add(&c); err != nil {
 			return fmt.Errorf("the pre-tokenizer %q: %w", c.Type, err)
+		}
+		if len(p.steps) > maxSteps {
+			return fmt.Errorf("a pre-tokenizer of more than %d steps is not supported", maxSteps)
 		}
 	}
 	return nil

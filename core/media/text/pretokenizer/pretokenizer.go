@@ -79,8 +79,10 @@ func (s *Scratch) Bytes() int {
 	return bytes
 }
 
-// maxText keeps offsets within 32 bits.
-const maxText = 1<<31 - 1
+const (
+	maxText   = 1<<31 - 1 // It keeps offsets within 32 bits.
+	maxGrowth = 64        // One step makes a text at most 5 times as long, but each of a sequence can double it.
+)
 
 // NeedsLead reports whether the words depend on Split's lead.
 func (p *PreTokenizer) NeedsLead() bool { return p.needsLead }
@@ -91,7 +93,8 @@ func (p *PreTokenizer) Split(text []byte, lead int, s *Scratch) (Words, error) {
 	in, out := &s.words[0], &s.words[1]
 	*in = Words{text, in.Starts[:0], in.Ends[:0], lead}
 	in.add(0, len(text))
-	for i := 0; i < len(p.steps) && len(in.Text) <= maxText; i++ {
+	limit := min(maxGrowth*(len(text)+64), maxText)
+	for i := 0; i < len(p.steps) && len(in.Text) <= limit; i++ {
 		if len(in.Starts) > 0 && int(in.Starts[0]) >= in.lead { // What was in the lead has been dropped.
 			in.lead = 0
 		}
@@ -101,8 +104,8 @@ func (p *PreTokenizer) Split(text []byte, lead int, s *Scratch) (Words, error) {
 	}
 	words := *in
 	in.Text, out.Text = nil, nil // The caller's text is only borrowed.
-	if len(words.Text) > maxText {
-		return Words{}, fmt.Errorf("the pre-tokenizer takes at most %d bytes, and the text has %d; split it", maxText, len(words.Text))
+	if len(words.Text) > limit {
+		return Words{}, fmt.Errorf("the pre-tokenizer makes a text of %d bytes longer than its limit of %d", len(text), limit)
 	}
 	return words, nil
 }
