@@ -21,6 +21,7 @@ func (e *evaluator) jobRows() int {
 func (e *evaluator) withWaiters(work core.Work) core.Work {
 	if e.files != nil && e.scope.Ahead {
 		work.Workers, work.Waiters = e.scope.Threads, ops.WaitingJobs
+		work.Jobs, work.Bytes = 2*work.Jobs, 2*work.Bytes // No tuner will deepen its window.
 	}
 	return work
 }
