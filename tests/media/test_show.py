@@ -50,6 +50,11 @@ def test_a_functions_normalisation_is_stretched_back(drawn):
     assert np.corrcoef(shown[..., 0].ravel(), PHOTOS[0, ..., 0].ravel())[0, 1] > 0.99
 
 
+def test_batches_that_a_generator_makes_are_taken_apart(drawn):
+    batches = Dataset.from_generator(lambda: iter([(PHOTOS, np.arange(3))]))
+    assert [cell.get_title() for cell in drawn(batches)] == ["0", "1", "2"]
+
+
 def test_soft_labels_show_their_heaviest_classes(drawn):
     soft = np.array([[0.3, 0.02, 0.68], [0.9, 0.05, 0.05]], np.float32)
     cells = drawn(Dataset.from_tensor_slices((PHOTOS[:2], soft)), class_names="abc")

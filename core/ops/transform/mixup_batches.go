@@ -42,7 +42,7 @@ func (m *Mixing) describe(n *core.Node) error {
 		return fmt.Errorf("num_classes is %d; it must be from 1 to 2^31 - 1", *m.NumClasses)
 	case m.layout != "" && m.layout != "HWC" && m.layout != "CHW":
 		return fmt.Errorf(`layout is %q; it must be "HWC" or "CHW"`, m.layout)
-	case n.Depth != 1:
+	case n.Depth == 0 || n.Depth > 1 && n.Element != nil: // A function may have made a plain element of a batch.
 		return errNotOneBatch
 	}
 	n.AddDraw(m.Seed)

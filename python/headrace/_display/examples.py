@@ -46,15 +46,19 @@ def _leaves(value: Any, path: tuple[Key, ...] = ()) -> Iterator[tuple[tuple[Key,
 
 def members(element: Any, depth: int) -> Iterator[Columns]:
     """Yield the examples of an element that has been through `depth` batch steps."""
-    pending = dict(_leaves(element))
+    return _split(dict(_leaves(element)), depth)
 
-    def split(columns: Columns, depth: int) -> Iterator[Columns]:
-        if depth == 0:
-            yield columns
-        for row in range(min(map(len, columns.values())) if depth else 0):
-            yield from split({path: rows[row] for path, rows in columns.items()}, depth - 1)
 
-    return split(pending, depth)
+def _split(columns: Columns, depth: int) -> Iterator[Columns]:
+    """A function or `zip` may have made a batch of its own, or undone one."""
+    values = columns.values()
+    stacked = depth > 0 or any(getattr(value, "ndim", 0) > 3 for value in values)
+    lengths = {len(value) if _has_rows(value) else None for value in values}
+    if not stacked or len(lengths) != 1 or (length := lengths.pop()) is None:
+        yield columns
+        return
+    for row in range(length):
+        yield from _split({path: rows[row] for path, rows in columns.items()}, depth - 1)
 
 
 def masks_in(t: Type | None, path: tuple[Key, ...] = ()) -> set[tuple[Key, ...]]:
@@ -107,8 +111,12 @@ def _candidates(columns: Columns, chosen: Key | None, usual: Sequence[str]) -> l
     raise PlanError(f"show: there is no column {chosen!r}; name one of {known}.")
 
 
+def _has_rows(value: Any) -> bool:
+    return hasattr(value, "__len__") and not isinstance(value, str | bytes)
+
+
 def _rows(value: Any) -> list[Any]:
-    return list(value) if hasattr(value, "__len__") and not isinstance(value, str) else []
+    return list(value) if _has_rows(value) else []
 
 
 def _pixels(value: Any, layout: str | None) -> NDArray[Any] | None:
@@ -133,9 +141,8 @@ def _caption(label: Any, class_names: Sequence[str]) -> str:
         if not label.size or label.min() < 0 or label.max() > 1:
             return ""
         heaviest = np.argsort(-label, kind="stable")[:2]
-        kept = [n for n in heaviest if n == heaviest[0] or label[n] > label.min() + 0.005]
-        if label.size == 2 and label.min() > 0.005:
-            kept = list(heaviest)
+        smoothing = label.min() if label.size > 2 else 0
+        kept = heaviest if label[heaviest[-1]] > smoothing + 0.005 else heaviest[:1]
         return ", ".join(f"{_caption(n, class_names)} {label[n]:.2f}" for n in kept)
     if isinstance(label, int | np.integer) and 0 <= label < len(class_names):
         return str(class_names[label])
