@@ -21,6 +21,10 @@ type Parallel struct {
 	feeding  sync.Mutex
 	jobBytes *atomic.Int64 // About the most that a recent job has made, or 0 before the first.
 
+	// The latest job began by waiting, so the next takes no core until it has. In the queue for one, jobs would
+	// bunch up, make their requests together, and leave the cores idle until those were answered.
+	waitsAtOnce atomic.Bool
+
 	mu              sync.Mutex
 	limits          limits
 	window          []*slot
@@ -40,7 +44,10 @@ type slot struct {
 	bytes, elements int // All that the job has made.
 	memory          JobMemory
 	takesCore       bool
-	waited          time.Duration // In WaitFor.
+	hasCore         bool
+
+	began  time.Time     // Until the job first waits, if its stage has Waiters.
+	waited time.Duration // In WaitFor.
 }
 
 type sizedChunk struct {
@@ -124,9 +131,13 @@ func (p *Parallel) run(job Job, to *slot) (_ time.Duration, err error) {
 	}
 	start := tune.Now()
 	perform := func() { err = p.timed(whole) }
-	if to.takesCore {
-		p.scope.cores <- struct{}{}
-		defer func() { <-p.scope.cores }()
+	if to.takesCore && !p.waitsAtOnce.Load() {
+		p.takeCore(to)
+	}
+	defer p.leaveCore(to)
+	if p.work.Waiters > 0 {
+		to.began = tune.Now()
+		defer p.noteEnd(to)
 	}
 	if p.work.Native {
 		p.scope.Stage.SampleWaiting(perform, &to.waited)
@@ -134,6 +145,18 @@ func (p *Parallel) run(job Job, to *slot) (_ time.Duration, err error) {
 		perform()
 	}
 	return time.Since(start), err
+}
+
+func (p *Parallel) takeCore(job *slot) {
+	p.scope.cores <- struct{}{}
+	job.hasCore = true
+}
+
+func (p *Parallel) leaveCore(job *slot) {
+	if job.hasCore {
+		<-p.scope.cores
+		job.hasCore = false
+	}
 }
 
 func (p *Parallel) finish(ended *slot, err error) {

@@ -96,9 +96,9 @@ func (m *JobMemory) await() error {
 		return nil
 	}
 	defer s.Stage.WaitedSince(tune.Now())
-	if m.slot.takesCore {
-		<-s.cores
-		defer func() { s.cores <- struct{}{} }()
+	if m.slot.hasCore {
+		m.stage.leaveCore(m.slot)
+		defer m.stage.takeCore(m.slot)
 	}
 	return m.grant.Wait(s.Context, m.need, m)
 }

@@ -13,19 +13,31 @@ func (m *JobMemory) WaitFor(wait func()) {
 		wait()
 		return
 	}
-	p, start := m.stage, tune.Now()
-	p.countWaiter(1)
-	if m.slot.takesCore {
-		<-p.scope.cores
+	p, job, start := m.stage, m.slot, tune.Now()
+	if !job.began.IsZero() {
+		p.waitsAtOnce.Store(start.Sub(job.began) < moment)
+		job.began = time.Time{}
 	}
+	p.countWaiter(1)
+	p.leaveCore(job)
 	defer func() {
-		if p.countWaiter(-1); m.slot.takesCore {
+		if p.countWaiter(-1); job.takesCore {
 			defer p.scope.Stage.WaitedSince(tune.Now())
-			p.scope.cores <- struct{}{}
+			p.takeCore(job)
 		}
-		m.slot.waited += time.Since(start)
+		job.waited += time.Since(start)
 	}()
 	wait()
+}
+
+// moment is so little work that it may be done without a core.
+const moment = 500 * time.Microsecond
+
+// noteEnd has the next job take a core from its start, if one has ended that never waited.
+func (p *Parallel) noteEnd(ended *slot) {
+	if !ended.began.IsZero() {
+		p.waitsAtOnce.Store(false)
+	}
 }
 
 // countWaiter keeps a spare worker for each job that has waited at one time, so the stage grows just as wide as its

@@ -108,7 +108,7 @@ def test_many_requests_wait_at_once_on_one_thread_and_closing_ends_them():
     released = threading.Event()
 
     def answer(request):
-        if request.path != "/0":
+        if int(request.path[1:]) >= 8:
             released.wait(30)
         return whole(request, b"x")
 

@@ -55,6 +55,7 @@ func newEvaluator(s *core.Scope, tree *expr.Tree) *evaluator {
 	e := &evaluator{scope: s, tree: tree, sizer: tune.NewJobSizer(s.MemoryLimit), programs: map[*column.Type]*expr.Program{}}
 	if roots := tree.Roots(); roots != nil {
 		e.files, e.bySize = ops.NewNamedFiles(s, roots), tune.NewJobSizer(s.MemoryLimit)
+		e.bySize.Observe(1, 0, 1<<20) // A guess, since many jobs begin before any has ended.
 	}
 	for i, seed := range tree.Seeds() {
 		e.seeds = append(e.seeds, s.PassSeed(seed, i))

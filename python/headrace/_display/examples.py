@@ -145,7 +145,7 @@ def _caption(label: Any, class_names: Sequence[str]) -> str:
         kept = heaviest if label[heaviest[-1]] > smoothing + 0.005 else heaviest[:1]
         return ", ".join(f"{_caption(n, class_names)} {label[n]:.2f}" for n in kept)
     if isinstance(label, int | np.integer) and 0 <= label < len(class_names):
-        return str(class_names[label])
+        return str(class_names[int(label)])
     if isinstance(label, float | np.floating):
         return f"{label:.4g}"
     return str(label) if isinstance(label, str | int | np.integer | np.bool_) else ""
