@@ -1,7 +1,7 @@
 """Repeated augmentation, and the steps that mix the examples of a batch."""
 
 import headrace as hr
-from pipelines.basic import digest, square
+from pipelines.basic import digest, fail_on_some, square
 
 
 def labelled_batches(r, d):
@@ -11,6 +11,7 @@ def labelled_batches(r, d):
 
 OPERATORS = {
     "repeat_each": lambda r, d: d.take(12).repeat_each(r.randint(1, 3)),
+    "repeat_each, failing": lambda r, d: d.take(12).map(fail_on_some).repeat_each(2),
     "repeat_each, drawing": lambda r, d: (
         d.take(9).repeat_each(2).map(square).map(hr.col().random_crop(3)).map(digest)
     ),

@@ -29,7 +29,8 @@ func (o *Object) Beneath(name string) (*Object, error) {
 		return o.child(name)
 	}
 	named := split(name)
-	if named.Root.public != o.Root.public && !(o.Root.Web && strings.EqualFold(named.Root.public, o.Root.public)) {
+	sameServer := o.Root.Web && strings.EqualFold(named.Root.public, o.Root.public)
+	if !sameServer && named.Root.public != o.Root.public {
 		return nil, ErrOutside
 	}
 	rest, inside := strings.CutPrefix(named.plainKey(), o.plainKey())

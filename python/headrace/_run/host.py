@@ -48,6 +48,7 @@ class Host:
         self._tokens: set[int] = set()
         # A cache replays failed elements in later runs.
         self._caches = any(s.traits["flow"] == "replay" for s in step.steps())
+        self._duplicates = any(s.traits["flow"] == "duplicate" for s in step.steps())
         self._functions = step.functions()
         if self._functions:
             # Late, since it is a fifth of the package, but on this thread: a fork while another
@@ -170,7 +171,8 @@ class Host:
 
     def recall(self, token: int) -> BaseException | None:
         exception = self._failures.get(token)
-        self.forget(token)
+        if not self._duplicates:  # Or another copy of the element may come.
+            self.forget(token)
         return exception
 
     def forget(self, token: int) -> None:
