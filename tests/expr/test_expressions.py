@@ -50,7 +50,7 @@ def test_col_alone_is_a_bare_element():
         (x.fill_null(0.5), "0.5 does not fit int64"),
         (x.one_hot(-1), "must be positive"),
         (x.lookup([1, 1]), "has 1 twice"),
-        (x.resize(8), "uint8 tensor"),
+        (x.resize(8), "uint8 or uint16 tensor"),
         (x[1:], "not a list or tensor"),
     ],
     ids=repr,
