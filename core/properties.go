@@ -27,6 +27,8 @@ type Properties struct {
 	Indexed   bool // The step reads rows by number, so it is an Indexer.
 	CallsHost bool // Some step calls a function of the host's.
 
+	MadeLabels bool // Some step has made a language model's labels, so their padding must not be learnt.
+
 	RandomSteps   int       // How many steps may depend on seed and epoch, on the path from a source that has most.
 	Random        bool      // One of them surely does; interleave only may.
 	Shuffled      bool      // The order is random, even if it is the same in every epoch.
@@ -57,6 +59,7 @@ func (p *Properties) Example() *column.Type {
 func (p *Properties) join(other *Properties) {
 	p.Options = other.Options.Over(p.Options)
 	p.CallsHost = p.CallsHost || other.CallsHost
+	p.MadeLabels = p.MadeLabels || other.MadeLabels
 	p.Indexed = p.Indexed && other.Indexed
 	p.RandomSteps = max(p.RandomSteps, other.RandomSteps)
 	p.Random = p.Random || other.Random

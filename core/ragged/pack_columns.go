@@ -3,7 +3,6 @@ package ragged
 import (
 	"encoding/json"
 	"fmt"
-	"strconv"
 
 	"headrace/arrowio/column"
 	"headrace/arrowio/mem"
@@ -36,15 +35,15 @@ func (p *Packing) columnAt(place int, t *column.Type) (c packedColumn, err error
 	}
 	c.item = column.Scalar(document.Elem.Kind)
 
-	stored, ignored := c.item, json.RawMessage(strconv.Itoa(noLabel))
+	stored := c.item
 	pad := p.Pad.of(p.Columns, place)
 	if isLabels && p.Style == HuggingFace {
-		if stored = column.Scalar(column.Int64); pad != nil && string(pad) != string(ignored) {
+		if stored = column.Scalar(column.Int64); pad != nil && string(pad) != string(ignoredLabel) {
 			return c, fmt.Errorf(`pad has %s for "labels", which a model would learn. Leave it out, and they are padded with %d`, pad, noLabel)
 		}
 	}
 	if pad == nil && isLabels {
-		pad = ignored
+		pad = ignoredLabel
 	}
 	if c.pad = make([]byte, stored.Kind.Width()); pad != nil {
 		if c.pad, err = c.constant("pad", pad, stored, place); err != nil {

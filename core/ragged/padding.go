@@ -18,6 +18,7 @@ type Padding struct {
 	PadOptions
 	Shapes   json.RawMessage // For one value, a list of sizes, in which null or -1 is the largest.
 	Measured string          // The column by whose length the step groups elements, if any.
+	ForModel bool            // The batches are a language model's, if they have input_ids and labels.
 }
 
 // PadOptions are the arguments of every step that pads. Side and Multiple are about each value's first axis.
@@ -112,8 +113,12 @@ func (p Padding) build(t *column.Type, at Padder, sharedValue bool) (*Padder, er
 		if part.Shapes = shapes[field.Name]; values != nil {
 			part.Values = values[field.Name]
 		}
+		shared := values == nil
+		if field.Name == labelsName && inner.path == nil && p.ignoresLabels() && p.lacksLabelValue(t) {
+			part.Values, shared = ignoredLabel, false
+		}
 		place := Padder{field: at.field + "[" + t.FieldLabel(f) + "]", path: slices.Concat(inner.path, []int{f}), sizes: inner.sizes}
-		entry, err := part.build(field.Type, place, values == nil)
+		entry, err := part.build(field.Type, place, shared)
 		if err != nil {
 			return nil, err
 		}

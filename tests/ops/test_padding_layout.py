@@ -76,6 +76,24 @@ def test_a_mask_finds_its_column_or_is_told():
         rows.select("labels", "boxes").padded_batch(2, mask=True)
 
 
+def test_a_models_labels_are_padded_with_what_its_loss_ignores():
+    rows = hr.Dataset.from_arrow(pa.table({"input_ids": [[5], [6, 7]], "labels": [[5], [6, 7]]}))
+    for batches, ids, label in [
+        (rows.padded_batch(2, mask=True), 0, -100),
+        (rows.padded_batch(2, padding_values=2, mask=True), 2, -100),
+        (rows.padded_batch(2, padding_values={"input_ids": 2}, mask=True), 2, -100),
+        (rows.padded_batch(2, padding_values={"labels": 0}, mask=True), 0, 0),
+        (rows.padded_batch(2, padding_values={"labels": -1}), 0, -1),
+        (rows.bucket_by_sequence_length("labels", [], [2], mask=True), 0, -100),
+        (rows.batch_by_budget("input_ids", 4), 0, -100),
+    ]:
+        assert column(batches, "input_ids") == [[[5, ids], [6, 7]]]
+        assert column(batches, "labels") == [[[5, label], [6, 7]]]
+    with pytest.warns(hr.PipelineWarning, match="would learn its padding"):
+        assert column(rows.padded_batch(2), "labels") == [[[5, 0], [6, 7]]]
+    assert column(rows.select("labels").padded_batch(2, mask=True), "labels") == [[[5, 0], [6, 7]]]
+
+
 def test_the_defaults_change_no_plan_and_the_rest_change_the_state():
     ids = hr.Dataset.range(4).map({"ids": hr.concat([hr.col(), 1])})
     step = json.loads(ids.padded_batch(2, padding_side="right", mask=False).to_json())["steps"][-1]

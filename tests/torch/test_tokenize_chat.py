@@ -6,6 +6,7 @@ import json
 import pickle
 from pathlib import Path
 
+import datasets
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -84,7 +85,7 @@ def test_ids_are_those_of_transformers_and_only_replies_are_learnt(tmp_path, tok
     ds = saved(tmp_path, *({"id": i, "messages": chat} for i, chat in enumerate(chats)))
     rows = list(ds.tokenize_chat("messages", tokenizer))
     assert [list(row) for row in rows] == [["id", "input_ids", "labels"]] * 5
-    assert rows[0]["input_ids"].dtype == rows[0]["labels"].dtype == np.int32
+    assert (rows[0]["input_ids"].dtype, rows[0]["labels"].dtype) == (np.int32, np.int64)
     for row, chat in zip(rows, chats, strict=True):
         assert row["input_ids"].tolist() == tokenizer.apply_chat_template(chat)["input_ids"]
     assert [learnt(tokenizer, row) for row in rows] == [
@@ -193,14 +194,20 @@ def tool_chat(name, **arguments):
     }
 
 
-@pytest.mark.parametrize("kind", ["jsonl", "parquet", "text in parquet", "sequence"])
+@pytest.mark.parametrize(
+    "kind", ["jsonl", "parquet", "text in parquet", "mapped parquet", "sequence", "datasets"]
+)
 def test_tool_calls_keep_their_own_arguments(tmp_path, tokenizer, kind):
     rows = [tool_chat("weather", city="Oslo"), tool_chat("add", numbers=[5, 7])]
     if "parquet" in kind:
         texts = [{name: json.dumps(value) for name, value in row.items()} for row in rows]
         pq.write_table(pa.Table.from_pylist(texts if "text" in kind else rows), tmp_path / "a.pq")
         ds = hr.read_parquet(tmp_path / "a.pq")
+        ds = ds.map(lambda row: row) if "mapped" in kind else ds
+    elif kind == "datasets":
+        ds = hr.Dataset.from_sequence(datasets.Dataset(pa.Table.from_pylist(rows)))
     else:
+        rows[0] = tool_chat("weather", city="Oslo", day=None)  # This null was written.
         ds = saved(tmp_path, *rows) if kind == "jsonl" else hr.Dataset.from_sequence(rows)
     results = ds.tokenize_chat("messages", tokenizer, chat_template=WITH_TOOLS)
     for result, row in zip(results, rows, strict=True):
@@ -239,6 +246,7 @@ def test_mistakes_in_the_call_are_found_at_once(tmp_path, tokenizer):
     ds = saved(tmp_path, {"messages": CHAT})
     for arguments, options, cause in [
         (("chat", tokenizer), {}, "no column 'chat' among"),
+        ((hr.col("messages"), tokenizer), {}, "give its name"),
         (("messages", tokenizer.backend_tokenizer), {}, "AutoTokenizer"),
         (("messages", hub_models.folder("gpt2")), {}, "no chat template"),
         (("messages", tokenizer), {"chat_template": "{% for"}, "not Jinja"),
@@ -246,6 +254,8 @@ def test_mistakes_in_the_call_are_found_at_once(tmp_path, tokenizer):
     ]:
         with pytest.raises(hr.PlanError, match=cause):
             ds.tokenize_chat(*arguments, **options)
+    with pytest.raises(hr.PlanError, match="one chat at a time"):
+        ds.batch(2).tokenize_chat("messages", tokenizer)
 
 
 def test_states_and_caches_notice_another_template(tmp_path, tokenizer):
@@ -267,10 +277,19 @@ def test_states_and_caches_notice_another_template(tmp_path, tokenizer):
 def test_max_length_cuts_both_columns(tmp_path, tokenizer):
     ds = saved(tmp_path, {"messages": CHAT})
     (whole,) = ds.tokenize_chat("messages", tokenizer)
-    (cut,) = ds.tokenize_chat("messages", tokenizer, max_length=24)
+    (cut,) = ds.tokenize_chat("messages", tokenizer, max_length=np.int64(24))
     assert {name: ids.tolist() for name, ids in cut.items()} == {
         name: ids[:24].tolist() for name, ids in whole.items()
     }
+
+
+def test_padding_is_not_learnt(tmp_path, tokenizer):
+    ds = saved(tmp_path, {"messages": CHAT[:3]}, {"messages": CHAT})
+    rows = ds.tokenize_chat("messages", tokenizer)
+    short, long = (row["labels"].tolist() for row in rows)
+    for padding in {}, {"padding_values": tokenizer.pad_token_id}:
+        (batch,) = rows.padded_batch(2, **padding)
+        assert batch["labels"].tolist() == [short + [-100] * (len(long) - len(short)), long]
 
 
 def test_the_page_on_chats_trains_on_replies_alone(tmp_path, tokenizer, monkeypatch):

@@ -38,6 +38,9 @@ var noLabels = [64]int64(slices.Repeat([]int64{noLabel}, 64))
 // Indivisible implements expr.Indivisible.
 func (*maskTokens) Indivisible() {}
 
+// MakesLabels implements expr.Labeller.
+func (*maskTokens) MakesLabels() {}
+
 func (o *maskTokens) Check(*expr.Node) error {
 	switch {
 	case o.MaskID < 0 || o.MaskID >= int64(o.VocabSize):

@@ -59,15 +59,15 @@ func (b *Buckets) Describe(n *core.Node) error {
 			return err
 		}
 	}
-	if err := describeRegrouped(n, b.padding()); err != nil {
+	if err := describeRegrouped(n, b.padding(n)); err != nil {
 		return err
 	}
 	n.Identify("%s, %v, %v, drop_remainder=%t, window=%d", b.Column, b.Boundaries, b.Sizes, b.DropRemainder, b.Window)
 	return nil
 }
 
-func (b *Buckets) padding() ragged.Padding {
-	return ragged.Padding{PadOptions: b.PadOptions, Measured: b.Column.Name()}
+func (b *Buckets) padding(n *core.Node) ragged.Padding {
+	return ragged.Padding{PadOptions: b.PadOptions, Measured: b.Column.Name(), ForModel: n.MadeLabels}
 }
 
 func (b *Buckets) ruler(t *column.Type) (*ragged.Measurer, error) {
@@ -90,7 +90,7 @@ func describeRegrouped(n *core.Node, padding ragged.Padding) error {
 
 // Open implements core.Op.
 func (b *Buckets) Open(s *core.Scope, at *core.Position) (core.Stream, error) {
-	return b.open(s, at, b.padding())
+	return b.open(s, at, b.padding(s.Node))
 }
 
 func (b *Buckets) open(s *core.Scope, at *core.Position, padding ragged.Padding) (_ core.Stream, err error) {

@@ -28,7 +28,7 @@ func (*Budget) Traits() traits.Set {
 }
 
 func (b *Budget) padding() ragged.Padding {
-	return ragged.Padding{PadOptions: b.PadOptions, Measured: b.Column.Name()}
+	return ragged.Padding{PadOptions: b.PadOptions, Measured: b.Column.Name(), ForModel: true}
 }
 
 // Describe implements core.Op.

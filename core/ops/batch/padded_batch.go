@@ -18,8 +18,8 @@ type PaddedBatch struct {
 	ragged.PadOptions
 }
 
-func (p *PaddedBatch) padding() ragged.Padding {
-	return ragged.Padding{Shapes: p.Shapes, PadOptions: p.PadOptions}
+func (p *PaddedBatch) padding(n *core.Node) ragged.Padding {
+	return ragged.Padding{Shapes: p.Shapes, PadOptions: p.PadOptions, ForModel: n.MadeLabels}
 }
 
 // Traits implements core.Op.
@@ -29,7 +29,7 @@ func (p *PaddedBatch) Traits() traits.Set {
 
 // Describe implements core.Op.
 func (p *PaddedBatch) Describe(n *core.Node) error {
-	if err := describePadding(n, p.padding()); err != nil {
+	if err := describePadding(n, p.padding(n)); err != nil {
 		return err
 	}
 	return (&Batch{Size: p.Size, DropRemainder: p.Drop}).Describe(n)
@@ -44,6 +44,10 @@ func describePadding(n *core.Node, padding ragged.Padding) error {
 		padder, err := padding.For(n.Element)
 		if err != nil {
 			return err
+		}
+		if padding.TeachesPadding(n.Element) {
+			n.Warn(`%s: "labels" has no padding value of its own, so a language model would learn its padding. `+
+				`Pass padding_values={"labels": -100}, or whichever value your loss ignores.`, n.Name)
 		}
 		n.Element = padder.Type
 	}
@@ -62,5 +66,5 @@ func canonical(argument json.RawMessage, absent string) string {
 // Open implements core.Op.
 func (p *PaddedBatch) Open(s *core.Scope, at *core.Position) (core.Stream, error) {
 	only := &Buckets{Sizes: []int{p.Size}, DropRemainder: p.Drop, Window: math.MaxInt64}
-	return only.open(s, at, p.padding())
+	return only.open(s, at, p.padding(s.Node))
 }

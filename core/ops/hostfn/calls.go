@@ -18,6 +18,8 @@ type Calls struct {
 	Format        *string         `json:"format"` // The host's name for the form in which the function gets values.
 	// Digest identifies a function that the host itself supplies, so that a state notices another. A user's has none.
 	Digest string `json:"function_digest"`
+	// MakesLabels says that such a function gives a language model's labels.
+	MakesLabels bool `json:"makes_labels"`
 }
 
 // InProcesses reports whether the function runs in worker processes.
@@ -47,7 +49,7 @@ func (c *Calls) DescribeCalls(n *core.Node) error {
 		return err
 	}
 	DescribeResult(n, c.Signature.Type)
-	n.SeedsHost = c.InProcesses()
+	n.SeedsHost, n.MadeLabels = c.InProcesses(), n.MadeLabels || c.MakesLabels
 	if c.Digest != "" && c.Function != nil {
 		n.Identify("%s=%s", c.Function.Name, c.Digest)
 	}

@@ -23,6 +23,7 @@ func describeExpressions(n *core.Node, tree *expr.Tree) (*column.Type, error) {
 	n.Name += "(expressions)"
 	n.Identify("%s", tree.Identity())
 	n.UsesModels = tree.UsesModels()
+	n.MadeLabels = n.MadeLabels || tree.MakesLabels()
 	for _, seed := range tree.Seeds() {
 		n.AddDraw(seed)
 	}

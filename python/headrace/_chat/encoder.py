@@ -14,7 +14,7 @@ import numpy as np
 from headrace._errors import DataError, PlanError
 from headrace._types import Type
 
-from .messages import called_tools, checked_messages, list_of_dicts, plain
+from .messages import called_tools, checked_messages, field_types, list_of_dicts, plain
 from .replies import Message, Replies, Span
 
 NO_LABEL = -100
@@ -30,7 +30,7 @@ class ChatEncoder:
     chat_template: str | None
     template_arguments: dict[str, Any]
     max_length: int | None
-    types: dict[str, Type]  # Of the rows' columns, if they are known.
+    row_types: list[Type]  # As they were last known.
 
     def __post_init__(self) -> None:
         self.__name__ = "tokenize_chat"  # For explain().
@@ -51,7 +51,7 @@ class ChatEncoder:
         return row
 
     def _take(self, row: dict[str, Any], column: str) -> Any:
-        return plain(row.pop(column, None), self.types.get(column))
+        return plain(row.pop(column, None), field_types(self.row_types, column))
 
     def encode(self, messages: list[Message], tools: list[Any] | None) -> tuple[Any, Any]:
         template = self.tokenizer.get_chat_template(self.chat_template, tools)
@@ -63,7 +63,7 @@ class ChatEncoder:
         if getattr(self.tokenizer, "sanitize_control_tokens", False):
             self._check_no_control_text(messages, tools, template, encoded["input_ids"])
         ids, offsets = np.array(encoded["input_ids"], np.int32), encoded["offset_mapping"]
-        labels = np.full_like(ids, NO_LABEL)
+        labels = np.full(len(ids), NO_LABEL, np.int64)  # PyTorch's losses take no other.
         for start, end in spans:
             # A token of spaces alone may have been trimmed to no length, at its end.
             first = bisect.bisect_right(offsets, start, key=lambda offset: offset[1])

@@ -14,23 +14,28 @@ from headrace._types import ListType, StructType, TensorType, Type
 from .replies import Message
 
 
-def plain(value: Any, t: Type | None) -> Any:
-    """Return lists, dicts and Python's numbers.
+def plain(value: Any, types: list[Type]) -> Any:
+    """Return lists, dicts and Python's numbers. `types` are those that the value may have had.
 
     A column of dicts has the keys of all its rows. A template would print those that this row
     lacks as nulls, so they are left out. A null in a JSON value was written, and stays.
     """
     if isinstance(value, dict):
-        if not isinstance(t, StructType):
-            return {key: plain(entry, None) for key, entry in value.items()}
-        entries = zip(value.items(), t.fields, strict=True)
-        return {key: plain(entry, field) for (key, entry), field in entries if entry is not None}
+        entries = ((key, entry, field_types(types, key)) for key, entry in value.items())
+        return {
+            key: plain(entry, own) for key, entry, own in entries if entry is not None or not own
+        }
     if isinstance(value, (np.ndarray, np.generic)):
-        return plain(value.tolist(), t)
+        return plain(value.tolist(), types)
     if isinstance(value, (list, tuple, Ragged)):
-        item = t.item if isinstance(t, (ListType, TensorType)) else None
-        return [plain(entry, item) for entry in value]
+        items = [t.item for t in types if isinstance(t, (ListType, TensorType))]
+        return [plain(entry, items) for entry in value]
     return value
+
+
+def field_types(types: list[Type], key: str) -> list[Type]:
+    structs = (t for t in types if isinstance(t, StructType) and key in t.names)
+    return [t.fields[t.names.index(key)] for t in structs]
 
 
 def list_of_dicts(column: str, value: Any) -> list[dict[str, Any]]:

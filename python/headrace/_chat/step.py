@@ -7,13 +7,15 @@ import hashlib
 import json
 import os
 from collections.abc import Mapping
+from numbers import Integral
 from typing import Any
 
 from headrace._errors import DataError, PlanError
 from headrace._plan import calls
 from headrace._plan.step import Step
-from headrace._types import ListType, StructType, Type, from_notation, spec_of
+from headrace._types import ListType, spec_of
 
+from .columns import column_types, last_known_rows
 from .encoder import ChatEncoder
 
 
@@ -27,36 +29,35 @@ def chat_step(
     max_length: int | None,
     how: calls.Options,
 ) -> Step:
-    if max_length is not None and (not isinstance(max_length, int) or max_length < 1):
+    if max_length is not None and (not isinstance(max_length, Integral) or max_length < 1):
         raise PlanError(f"tokenize_chat: max_length must be 1 or more, not {max_length!r}")
-    types = _columns(before, column, tools)
+    _check_input(before, column, tools)
     encoder = ChatEncoder(
         _own_copy(tokenizer),
         column,
         "tools" if tools is None else tools if isinstance(tools, str) else _schemas(tools),
         chat_template,
         dict(template_arguments or {}),
-        max_length,
-        types,
+        max_length and int(max_length),
+        last_known_rows(before),
     )
     _try_template(encoder)
-    if types:
+    if types := column_types(before):
         kept = {name: t for name, t in types.items() if name not in (column, encoder.tools)}
-        results = kept | dict.fromkeys(("input_ids", "labels"), ListType("int32"))
+        results = kept | {"input_ids": ListType("int32"), "labels": ListType("int64")}
         how = how._replace(signature={name: spec_of(t) for name, t in results.items()})
-    return calls.own_map_step(before, encoder, how, _digest(encoder))
+    return calls.labelling_step(before, encoder, how, _digest(encoder))
 
 
-def _columns(before: Step, column: str, tools: Any) -> dict[str, Type]:
-    """Return each column's type, or nothing if only a function's first result will tell."""
-    if (known := before.description["element"]) is None:
-        return {}
-    row = from_notation(known)
-    types = dict(zip(row.names, row.fields, strict=False)) if isinstance(row, StructType) else {}
+def _check_input(before: Step, column: str, tools: Any) -> None:
+    if not isinstance(column, str):
+        raise PlanError(f'tokenize_chat: column is {column!r:.60}; give its name, as in "messages"')
+    if before.description["batch_depth"]:
+        raise PlanError("tokenize_chat: it takes one chat at a time. Put it before the batching.")
+    types = column_types(before)
     for name in (column, tools) if isinstance(tools, str) else (column,):
-        if name not in types:
+        if types is not None and name not in types:
             raise PlanError(f"tokenize_chat: there is no column {name!r} among {list(types)}")
-    return types
 
 
 def _own_copy(tokenizer: Any) -> Any:

@@ -37,9 +37,9 @@ def map_step(before: Step, fn: Any, how: Options) -> Step:
     return Step("map", {"expressions": expressions, **arguments}, before)
 
 
-def own_map_step(before: Step, fn: Callable[..., Any], how: Options, digest: str) -> Step:
-    """Return a map by a function of Headrace's own, which states tell from others by `digest`."""
-    return _per_element("map", [before], fn, how, function_digest=digest)
+def labelling_step(before: Step, fn: Callable[..., Any], how: Options, digest: str) -> Step:
+    """Return a map by Headrace's own function that makes labels. States know it by `digest`."""
+    return _per_element("map", [before], fn, how, function_digest=digest, makes_labels=True)
 
 
 def random_map_step(before: Step, fn: Callable[..., Any], seed: int | None, how: Options) -> Step:
