@@ -67,6 +67,13 @@ def test_lists_keep_their_lengths_and_nulls_and_a_stray_id_fails_its_row():
         list(rows.skip(3))
 
 
+def test_the_padding_of_the_labels_is_not_learnt():
+    rows = hr.Dataset.from_arrow(pa.table({"ids": [[7], [8, 9]]}))
+    hidden = rows.map(col("ids").mask_tokens(**IDS, mlm_probability=1)).map(lambda row: row)
+    for batches in hidden.padded_batch(2), hidden.bucket_by_sequence_length("labels", [], [2]):
+        assert [batch["labels"].tolist() for batch in batches] == [[[7, -100], [8, 9]]]
+
+
 def test_a_tokenizer_gives_the_ids_that_are_not_given():
     folder = hub_models.folder("bert-base-uncased")
     ids = {"mask_token_id": 103, "vocab_size": 30522, "special_ids": [0, 100, 101, 102, 103]}
@@ -74,8 +81,8 @@ def test_a_tokenizer_gives_the_ids_that_are_not_given():
     for tokenizer in (folder, str(file), tokenizers.Tokenizer.from_file(str(file))):
         assert repr(col().mask_tokens(tokenizer)) == repr(col().mask_tokens(**ids))
     assert "vocab_size=7" in repr(col().mask_tokens(folder, vocab_size=7))
-    with pytest.raises(hr.PlanError, match='needs the argument "mask_token_id"'):
-        hr.Dataset.from_tensor_slices(TOKENS).map(col().mask_tokens(hub_models.folder("gpt2")))
+    with pytest.raises(hr.PlanError, match="has no mask token"):
+        col().mask_tokens(hub_models.folder("gpt2"))
 
 
 @pytest.mark.parametrize(

@@ -86,6 +86,8 @@ func commonAxes(operands []*expr.Value) (*column.Type, error) {
 	for _, v := range operands {
 		own := kernel.WithItem(v.Type, text)
 		switch {
+		case v.Type.Kind == column.Struct:
+			return nil, fmt.Errorf("it takes one column, not %s; a second text goes in pair=", v)
 		case !kernel.IsText(v.Kind()):
 			return nil, fmt.Errorf("it takes strings, bytes or lists of them, not %s", v)
 		case axes == text:

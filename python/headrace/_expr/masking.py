@@ -39,6 +39,11 @@ class MaskingSteps(Node):
         `vocab_size` and `special_ids` is not given.
         """
         found = (None, None, None) if tokenizer is None else _ids_of(tokenizer)
+        if tokenizer is not None and found[0] is None and mask_token_id is None:
+            raise PlanError(
+                "mask_tokens: the tokenizer has no mask token, as is usual for a causal model. "
+                "Use a masked model's, or pass mask_token_id."
+            )
         return self._then(
             "mask_tokens",
             mask_token_id=found[0] if mask_token_id is None else mask_token_id,
@@ -71,5 +76,5 @@ def _ids_of(tokenizer: Any) -> tuple[int | None, int, list[int]]:
 def _text_of(tokenizer: Any) -> str | bytes:
     if hasattr(tokenizer, "to_str"):
         return str(tokenizer.to_str())
-    path = Path(os.fsdecode(tokenizer))
+    path = Path(os.fsdecode(tokenizer)).expanduser()
     return (path / "tokenizer.json" if path.is_dir() else path).read_bytes()
