@@ -47,8 +47,8 @@ class ChatEncoder:
         tools: Any = self.tools
         if isinstance(tools, str):
             tools = list_of_dicts(tools, self._take(row, tools) or [])
-        row["input_ids"], row["labels"] = self.encode(messages, tools or None)
-        return row
+        ids, labels = self.encode(messages, tools or None)
+        return {**row, "input_ids": ids, "labels": labels}
 
     def _take(self, row: dict[str, Any], column: str) -> Any:
         return plain(row.pop(column, None), field_types(self.row_types, column))
