@@ -23,6 +23,7 @@ func describeExpressions(n *core.Node, tree *expr.Tree) (*column.Type, error) {
 	n.Name += "(expressions)"
 	n.Identify("%s", tree.Identity())
 	n.UsesModels = tree.UsesModels()
+	n.MadeLabels = n.MadeLabels || tree.MakesLabels()
 	for _, seed := range tree.Seeds() {
 		n.AddDraw(seed)
 	}
@@ -55,6 +56,7 @@ func newEvaluator(s *core.Scope, tree *expr.Tree) *evaluator {
 	e := &evaluator{scope: s, tree: tree, sizer: tune.NewJobSizer(s.MemoryLimit), programs: map[*column.Type]*expr.Program{}}
 	if roots := tree.Roots(); roots != nil {
 		e.files, e.bySize = ops.NewNamedFiles(s, roots), tune.NewJobSizer(s.MemoryLimit)
+		e.bySize.Observe(1, 0, 1<<20) // A guess, since many jobs begin before any has ended.
 	}
 	for i, seed := range tree.Seeds() {
 		e.seeds = append(e.seeds, s.PassSeed(seed, i))
