@@ -16,11 +16,12 @@ import (
 // RunOptions say which run of a dataset an iterator is.
 type RunOptions struct {
 	Epoch       int64
-	DefaultSeed *int64 // Replaces the dataset's.
-	State       *State // Overrides both.
-	HeldMemory  bool   // See mem.Account.PreferPinned.
-	ChunkRows   int    // If positive, the most elements in any chunk. It never changes the output.
-	Gated       bool   // Next gives only what Allow has let through.
+	DefaultSeed *int64        // Replaces the dataset's.
+	State       *State        // Overrides both.
+	Allowed     state.Allowed // How the pipeline may differ from the one that saved State.
+	HeldMemory  bool          // See mem.Account.PreferPinned.
+	ChunkRows   int           // If positive, the most elements in any chunk. It never changes the output.
+	Gated       bool          // Next gives only what Allow has let through.
 
 	Group launcher.Group // The host's process group, whose ranks may share the machine.
 }

@@ -52,7 +52,7 @@ func shapingSteps(root *Node) []*Node {
 func pipelineOf(steps []*Node) state.Pipeline {
 	pipeline := make(state.Pipeline, len(steps))
 	for i, n := range steps {
-		pipeline[i] = state.PipelineStep{Name: n.Name, Identity: n.Identity, Listing: n.Listing}
+		pipeline[i] = state.PipelineStep{Name: n.Name, Identity: n.Identity, Adjustable: n.Adjustable, Listing: n.Listing}
 		pipeline[i].Values, _ = n.Op.(state.Sampler)
 	}
 	return pipeline
@@ -73,9 +73,9 @@ func startingState(root *Node, steps []*Node, options RunOptions) (State, error)
 			}
 		}
 	}
-	if saved := options.State; saved != nil {
-		start.Seed, start.Epoch, start.Finished, start.Position = saved.Seed, saved.Epoch, saved.Finished, saved.Position
-		return start, asStateError(checkSaved(root, pipeline, saved, start.Steps))
+	if options.State != nil {
+		err := resume(root, steps, &start, options)
+		return start, asStateError(err)
 	}
 	if options.Epoch < 0 {
 		return State{}, Errorf(PlanError, "the epoch is %d; it must be 0 or more", options.Epoch)
@@ -88,10 +88,9 @@ func startingState(root *Node, steps []*Node, options RunOptions) (State, error)
 	return start, nil
 }
 
-// checkSaved makes the checks that read no data.
-func checkSaved(root *Node, pipeline state.Pipeline, saved *State, now []state.Step) error {
-	err := pipeline.CheckSteps(saved.Steps, now)
-	if err == nil && root.Options.Seed != nil && root.RandomSteps > 0 {
+// checkSaved checks the seed and the ranks of a state whose steps fit.
+func checkSaved(root *Node, saved *State, now []state.Step) (err error) {
+	if root.Options.Seed != nil && root.RandomSteps > 0 {
 		err = state.CheckSeed(saved.Seed, *root.Options.Seed)
 	}
 	if err == nil && saved.Position != nil && !saved.Finished { // Between epochs, any rank's state serves.

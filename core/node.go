@@ -34,15 +34,16 @@ type Node struct {
 	Inputs []*Node
 	Properties
 
-	Name       string         // For statistics and errors, such as map(tokenize).
-	Identity   string         // What a state checks. Empty if the step cannot change the output.
-	Listing    *state.Listing // Of a source of files. A state checks it too.
-	Roots      []*rooted.Root // The folders in which the step reads the files that its elements name.
-	Warnings   []string       // About this step alone.
-	ClassNames []string       // Of a source that numbers classes.
-	SeedsHost  bool           // The step seeds the global generators of its function's processes.
-	UsesModels bool           // Its expressions load models, which Identity knows by their contents.
-	Spec       StepSpec       // Read it with OriginalSpec.
+	Name       string           // For statistics and errors, such as map(tokenize).
+	Identity   string           // What a state checks. Empty if the step cannot change the output.
+	Adjustable state.Adjustable // The argument in Identity that may change on resume, if any.
+	Listing    *state.Listing   // Of a source of files. A state checks it too.
+	Roots      []*rooted.Root   // The folders in which the step reads the files that its elements name.
+	Warnings   []string         // About this step alone.
+	ClassNames []string         // Of a source that numbers classes.
+	SeedsHost  bool             // The step seeds the global generators of its function's processes.
+	UsesModels bool             // Its expressions load models, which Identity knows by their contents.
+	Spec       StepSpec         // Read it with OriginalSpec.
 
 	original    *Node // The step in the plan that this one is, or stands in for. It is not retained.
 	firstRandom int

@@ -6,7 +6,7 @@ import "headrace/arrowio/column"
 // identity, properties and draws, so no state or random order can tell the two apart. It retains inputs.
 func (n *Node) Rewritten(op Op, element *column.Type, inputs ...*Node) *Node {
 	out := &Node{
-		Op: op, Traits: n.Traits, Inputs: inputs, Properties: n.Properties, Name: n.Name, Identity: n.Identity,
+		Op: op, Traits: n.Traits, Inputs: inputs, Properties: n.Properties, Name: n.Name, Identity: n.Identity, Adjustable: n.Adjustable,
 		Listing: n.Listing, Roots: n.Roots, ClassNames: n.ClassNames, original: n.original, firstRandom: n.firstRandom, unseeded: n.unseeded,
 	}
 	out.Element = element

@@ -14,6 +14,7 @@ type Pipeline []PipelineStep
 type PipelineStep struct {
 	Name        string // For errors.
 	Identity    string // Its name, and the arguments that shape the output.
+	Adjustable  Adjustable
 	Listing     *Listing
 	Values      Sampler
 	ValuesFreed bool // The host may have freed them, so they cannot be sampled.
@@ -26,17 +27,21 @@ func (p Pipeline) Describe() []Step {
 		if steps[i].Identity = abridge(step.Identity); step.Listing != nil {
 			steps[i].Files, steps[i].Sizes = step.Listing.Summary, step.Listing.sizes(&room)
 		}
+		if len(step.Identity) > longestIdentity {
+			steps[i].Argument = step.Adjustable.Value
+		}
 	}
 	return steps
 }
 
+const longestIdentity = 160
+
 // abridge keeps states small, and still tells long identities apart.
 func abridge(identity string) string {
-	const longest = 160
-	if len(identity) <= longest {
+	if len(identity) <= longestIdentity {
 		return strings.ToValidUTF8(identity, "")
 	}
-	return fmt.Sprintf("%s... #%016x", strings.ToValidUTF8(identity[:longest], ""), random.HashText(identity))
+	return fmt.Sprintf("%s... #%016x", strings.ToValidUTF8(identity[:longestIdentity], ""), random.HashText(identity))
 }
 
 const cure = "A state resumes only the pipeline and files that saved it; use set_epoch() to start an epoch afresh."
@@ -50,10 +55,14 @@ func (p Pipeline) CheckSteps(saved, now []Step) error {
 			return p.filesChanged(i, p[i].Listing.changesSince(&was))
 		}
 		if was.Identity != is.Identity || was.Files != is.Files {
-			return refuse("step %d was %s when the state was saved, and is now %s. %s", i+1, was.Identity, is.Identity, cure)
+			return refuse("%s. %s", wordDifference(i, was.Identity, is.Identity), cure)
 		}
 	}
 	return nil
+}
+
+func wordDifference(step int, was, is string) string {
+	return fmt.Sprintf("step %d was %s when the state was saved, and is now %s", step+1, was, is)
 }
 
 func (p Pipeline) filesChanged(step int, how string) error {

@@ -37,6 +37,7 @@ type State[P any] struct {
 // A Step describes one of the steps that shape the output.
 type Step struct {
 	Identity string           `json:"step"`
+	Argument string           `json:"argument,omitempty"` // The one that may change, if Identity is cut short.
 	Files    Summary          `json:"files,omitzero"`
 	Sizes    map[string]int64 `json:"sizes,omitempty"` // Of each file, if they are few. It only words errors.
 	Contents Contents         `json:"contents,omitzero"`

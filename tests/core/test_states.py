@@ -92,8 +92,8 @@ def test_files_in_another_order_are_a_change(tmp_path):
 
 def test_a_changed_step_is_shown_as_it_was_and_is():
     sizes = [5, 4]
-    message = refusal(lambda: Dataset.range(9).batch(sizes[-1]), sizes.pop)
-    assert re.search(r"step 2 was batch\(4, .* now batch\(5, ", message)
+    message = refusal(lambda: Dataset.range(9).skip(sizes[-1]), sizes.pop)
+    assert re.search(r"step 2 was skip\(4\) .* now skip\(5\)", message)
 
 
 def test_files_may_be_copied_elsewhere_and_listed_in_another_way(tmp_path):

@@ -10,6 +10,7 @@ import (
 	"headrace/core"
 	"headrace/core/admission"
 	"headrace/core/ops"
+	"headrace/core/state"
 	"headrace/core/traits"
 	"headrace/core/tune"
 )
@@ -47,7 +48,7 @@ func (b *Batch) Describe(n *core.Node) error {
 		}
 	}
 	n.Depth++
-	n.Identify("%d, drop_remainder=%t", b.Size, b.DropRemainder)
+	n.IdentifyAdjustable(state.BatchSize, "", b.Size, fmt.Sprintf(", drop_remainder=%t", b.DropRemainder))
 	return nil
 }
 
@@ -98,8 +99,10 @@ func (b *batchStream) Next() (*core.Chunk, error) {
 					b.scope.Node.Name, tune.FormatBytes(b.scope.MemoryLimit), b.filled, b.held.Fits(int64(b.filled)))
 			}
 		case b.filled == 0:
-			b.start = b.input.Point()
-			return b.marked(c), nil
+			if b.start = b.input.Point(); b.replayed == 0 {
+				return b.marked(c), nil
+			}
+			b.replayed--
 		default:
 			if b.faults++; b.faults > b.replayed {
 				return b.marked(c), nil
@@ -110,7 +113,7 @@ func (b *batchStream) Next() (*core.Chunk, error) {
 }
 
 func (b *batchStream) marked(c *core.Chunk) *core.Chunk {
-	start, faults := b.start, b.faults
+	start, faults := b.start, max(b.faults, b.replayed)
 	c.Mark = func(int) *core.Position { return core.At(start.Position(), faults) }
 	return c
 }
@@ -119,7 +122,8 @@ func (b *batchStream) finish() *core.Chunk {
 	batch := join(b.scope, b.parts, b.anyShapes)
 	core.ReleaseAll(b.parts)
 	b.held.Clear()
-	b.start, b.parts, b.filled, b.faults, b.replayed = b.input.Point(), nil, 0, 0, 0
+	b.replayed = max(b.replayed-b.faults, 0) // Some are left if the state was saved with larger batches.
+	b.start, b.parts, b.filled, b.faults = b.input.Point(), nil, 0, 0
 	return b.marked(batch)
 }
 

@@ -23,6 +23,7 @@ func (*Skip) Traits() traits.Set {
 
 // Describe implements core.Op.
 func (k *Skip) Describe(n *core.Node) error {
+	n.Identify("%d", k.N)
 	skipped, err := describeCut(n, k.N, false)
 	if n.Length >= 0 || k.N == -1 {
 		n.Length = max(max(n.Length, 0)-skipped, 0)

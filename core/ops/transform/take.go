@@ -7,6 +7,7 @@ import (
 	"headrace/core"
 	"headrace/core/ops"
 	"headrace/core/rewrite"
+	"headrace/core/state"
 	"headrace/core/traits"
 )
 
@@ -20,7 +21,6 @@ func describeCut(n *core.Node, count int64, taking bool) (int64, error) {
 	if count < -1 {
 		return 0, fmt.Errorf("n is %d; it must be 0 or more, or -1 for all", count)
 	}
-	n.Identify("%d", count)
 	if cuts := n.TakeSkip; cuts != nil {
 		this, other := &cuts.Taken, &cuts.Skipped
 		if !taking {
@@ -45,6 +45,7 @@ func (t *Take) Traits() traits.Set {
 
 // Describe implements core.Op.
 func (t *Take) Describe(n *core.Node) error {
+	n.IdentifyAdjustable(state.Length, "", t.N, "")
 	most, err := describeCut(n, t.N, true)
 	if n.Length >= 0 {
 		n.Length = min(n.Length, most)
