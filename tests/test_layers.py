@@ -25,6 +25,7 @@ GO_LAYERS = {
         "storage",
         "storage/compression storage/filelist storage/rooted",
         "formats",
+        "storage/offsets",
         "storage/counts formats/formattest",
         "formats/indexed formats/text formats/textvalue",
         "formats/fromarrow formats/indexed/indexedtest formats/ipc/flatbuf",

@@ -38,22 +38,30 @@ func Load(ctx context.Context, location string) ([]byte, error) {
 	return data, nil
 }
 
-// LoadStart returns up to n bytes from the start of a file.
-func LoadStart(ctx context.Context, location string, n int64) ([]byte, error) {
-	file := File{Path: location}
+// Stat returns the one file at a location.
+func Stat(ctx context.Context, location string) (File, error) {
 	if objectstore.IsURL(location) {
 		o, err := objectstore.Parse(location)
 		if err == nil {
 			err = o.Stat(ctx)
 		}
 		if err != nil {
-			return nil, err
+			return File{}, err
 		}
-		file = FileOf(o)
-	} else if s, err := localfs.Stat(location); err != nil {
-		return nil, fmt.Errorf("%s cannot be read: %w", location, localfs.WithAdvice(err))
-	} else {
-		file.Size = s.Size
+		return FileOf(o), nil
+	}
+	s, err := localfs.Stat(location)
+	if err != nil {
+		return File{}, fmt.Errorf("%s cannot be read: %w", location, localfs.WithAdvice(err))
+	}
+	return File{Path: location, Size: s.Size}, nil
+}
+
+// LoadStart returns up to n bytes from the start of a file.
+func LoadStart(ctx context.Context, location string, n int64) ([]byte, error) {
+	file, err := Stat(ctx, location)
+	if err != nil {
+		return nil, err
 	}
 	data := make([]byte, min(n, file.Size))
 	return data, ReadFile(ctx, file, data)

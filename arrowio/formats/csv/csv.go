@@ -34,6 +34,7 @@ type dataset struct {
 	nulls    nullValues
 	parsers  sync.Pool
 	proofs   sync.Map // Of *quotingProof, by path.
+	tables   sync.Map // Of *table, by *storage.File and by what tells tables apart.
 }
 
 // New returns the format of the files' rows. If columns is nil, they have every column.
@@ -200,11 +201,7 @@ func (d *dataset) Scan(ctx context.Context, a *mem.Account, file storage.File, f
 	if err != nil {
 		return nil, err
 	}
-	var targets []int
-	l, err := d.readLayout(in, d.first)
-	if err == nil {
-		targets, err = d.targets(l)
-	}
+	t, err := d.readTable(in)
 	if errors.Is(err, io.EOF) {
 		in.Close()
 		return noRows{}, nil
@@ -212,20 +209,33 @@ func (d *dataset) Scan(ctx context.Context, a *mem.Account, file storage.File, f
 		in.Close()
 		return nil, err
 	}
-	var provesQuoting func() (bool, error)
-	if d.mayHaveStrayQuotes() {
-		provesQuoting = func() (bool, error) {
-			proof, _ := d.proofs.LoadOrStore(file.Path, &quotingProof{file: file})
-			return d.searchForQuoting(ctx, a, proof.(*quotingProof))
-		}
+	search := func() (bool, error) {
+		proof, _ := d.proofs.LoadOrStore(file.Path, &quotingProof{file: file})
+		return d.searchForQuoting(ctx, a, proof.(*quotingProof))
 	}
-	return in.Scan(from, func(piece *text.Piece, out formats.Sink) {
-		p := d.parsers.Get().(*parser)
-		p.prepare(piece, l, targets)
-		p.provesQuoting = provesQuoting
-		p.decode(out)
-		d.parsers.Put(p)
-	})
+	provesQuoting := search
+	if !d.mayHaveStrayQuotes() {
+		provesQuoting = nil
+	}
+	return in.Scan(from, func(piece *text.Piece, out formats.Sink) { d.decode(piece, t, provesQuoting, out) }, d.splitter(t.layout, search))
+}
+
+// readTable moves the input to its first record.
+func (d *dataset) readTable(in *text.Input) (*table, error) {
+	l, err := d.readLayout(in, d.first)
+	if err != nil {
+		return nil, err
+	}
+	targets, err := d.targets(l)
+	return &table{l, targets}, err
+}
+
+func (d *dataset) decode(piece *text.Piece, t *table, provesQuoting func() (bool, error), out formats.Sink) {
+	p := d.parsers.Get().(*parser)
+	p.prepare(piece, t.layout, t.targets)
+	p.provesQuoting = provesQuoting
+	p.decode(out)
+	d.parsers.Put(p)
 }
 
 type noRows struct{}

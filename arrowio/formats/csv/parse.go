@@ -130,8 +130,10 @@ func (p *parser) decode(out formats.Sink) {
 }
 
 // leavesOut reports whether a record of nothing but delimiters and blanks is no row.
-func (p *parser) leavesOut(blank []byte) bool {
-	return !p.keepEmptyRows() || len(p.slots) > 1 && bytes.IndexByte(blank, p.delimiter) < 0
+func (p *parser) leavesOut(blank []byte) bool { return p.skipsBlank(p.layout, blank) }
+
+func (d *dataset) skipsBlank(l *layout, blank []byte) bool {
+	return !d.keepEmptyRows() || len(l.names) > 1 && bytes.IndexByte(blank, l.delimiter) < 0
 }
 
 func (p *parser) reserve(rows int) {

@@ -130,9 +130,11 @@ func (d *dataset) Scan(ctx context.Context, a *mem.Account, file storage.File, f
 		in.Close()
 		return nil, err
 	}
-	return in.Scan(from, func(piece *text.Piece, out formats.Sink) {
-		p := d.parsers.Get().(*parser)
-		p.decode(piece, out)
-		d.parsers.Put(p)
-	})
+	return in.Scan(from, d.decode, splitRecords)
+}
+
+func (d *dataset) decode(piece *text.Piece, out formats.Sink) {
+	p := d.parsers.Get().(*parser)
+	p.decode(piece, out)
+	d.parsers.Put(p)
 }

@@ -61,6 +61,9 @@ type Input struct {
 	stream  *compression.Stream
 	decoded io.Reader // Nil if the stream is UTF-8.
 
+	plain     bool  // The file is not compressed.
+	markBytes int64 // Of its byte order mark.
+
 	pending      mem.Buffer // Text that has been read and is in no piece yet.
 	offset, line int64      // Where pending starts.
 	ended        error      // Why there is no text after pending.
@@ -109,6 +112,7 @@ func (in *Input) start(encoding string) error {
 	if in.charset, mark, err = charsetOf(head, named); err != nil {
 		return err
 	}
+	in.plain, in.markBytes = codec == compression.Plain, int64(mark)
 	first := bytes.Clone(head[mark:])
 	if in.encoding == nil {
 		in.pending.Bytes = append(head[:0], first...)

@@ -31,7 +31,7 @@ func (l Lines) Scan(ctx context.Context, a *mem.Account, file storage.File, from
 	if err != nil {
 		return nil, err
 	}
-	return in.Scan(from, decodeLines)
+	return in.Scan(from, decodeLines, splitLines)
 }
 
 // decodeLines closes up the lines where they lie, so that the piece becomes the column.

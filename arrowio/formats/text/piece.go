@@ -46,19 +46,20 @@ func Quote(value []byte) string {
 }
 
 // Scan consumes the input, and returns a scanner whose blocks are its pieces from a checkpoint on.
-func (in *Input) Scan(from formats.Checkpoint, decode func(*Piece, formats.Sink)) (formats.Scanner, error) {
+func (in *Input) Scan(from formats.Checkpoint, decode func(*Piece, formats.Sink), split Splitter) (formats.Scanner, error) {
 	if from != nil {
 		if err := in.resume(from); err != nil {
 			in.Close()
 			return nil, err
 		}
 	}
-	return &scanner{in, decode, math.MaxInt64}, nil
+	return &scanner{in, decode, split, math.MaxInt64}, nil
 }
 
 type scanner struct {
 	*Input
 	decode func(*Piece, formats.Sink)
+	split  Splitter
 	stop   int64 // No piece starts from this offset on.
 }
 
@@ -72,12 +73,12 @@ func (s *scanner) Next() (formats.Block, error) {
 	if err != nil {
 		return nil, err
 	}
-	return block{piece, s.decode}, nil
+	return block{piece, s}, nil
 }
 
 type block struct {
 	*Piece
-	decode func(*Piece, formats.Sink)
+	of *scanner
 }
 
-func (b block) Decode(out formats.Sink) { b.decode(b.Piece, out) }
+func (b block) Decode(out formats.Sink) { b.of.decode(b.Piece, out) }

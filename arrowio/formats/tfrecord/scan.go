@@ -49,6 +49,7 @@ type scanner struct {
 	account *mem.Account
 	file    *storage.Reader
 	stream  *compression.Stream
+	plain   bool
 	rest    mem.Buffer // What was read beyond the last block's records.
 	unread  int64      // What is left in the stream of a record that was refused.
 	stop    int64      // No block starts from this offset on.
@@ -71,7 +72,7 @@ func (d *dataset) Scan(ctx context.Context, a *mem.Account, file storage.File, f
 	reader.Limit, reader.Memory = d.limit, a
 	s := &scanner{dataset: d, account: a, file: reader, stop: math.MaxInt64}
 	codec, err := codecOf(reader)
-	if err == nil {
+	if s.plain = codec == compression.Plain; err == nil {
 		s.stream, err = compression.Open(reader, codec, offset)
 	}
 	if err != nil {

@@ -74,6 +74,8 @@ func (t *archive) nextHeader() (*header, error) {
 	for zeros := int64(0); ; zeros++ {
 		block, err := t.peek(t.position, blockSize)
 		switch {
+		case zeros > 0 && t.stream == nil: // What lies between archives can be judged only in its file.
+			return nil, io.EOF
 		case zeros >= endMarker && endsCleanly(block, err):
 			return nil, cmp.Or(t.checkZeros(zeros, t.position, true), io.EOF)
 		case err == io.EOF && t.position == 0:

@@ -42,6 +42,9 @@ type block struct {
 	members      []memberRef // For each sample, one for each extension.
 	staged       mem.Buffer  // The members that scanning had to read anyway.
 	failures     []formats.Failure
+
+	spans     []formats.Span // Only if the scanner is locating.
+	manyLinks bool
 }
 
 func (b *block) Start() formats.Checkpoint { return formats.Checkpoint{b.start} }

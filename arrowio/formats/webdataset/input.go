@@ -23,7 +23,7 @@ const (
 // after a large one, so that little of an image is read just to find the header behind it.
 type input struct {
 	account *mem.Account
-	stream  *compression.Stream
+	stream  *compression.Stream // Nil if the window has all the data.
 	plain   bool
 	length  int64      // Of a plain file.
 	window  mem.Buffer // The bytes just before the stream's offset.
@@ -47,6 +47,9 @@ func (in *input) close() {
 
 // held returns what the window has from offset on.
 func (in *input) held(offset int64) []byte {
+	if in.stream == nil {
+		return in.window.Bytes[min(offset, in.length):]
+	}
 	behind := max(0, in.stream.Offset()-offset)
 	return in.window.Bytes[int64(len(in.window.Bytes))-behind:]
 }
@@ -57,6 +60,8 @@ func (in *input) peek(offset int64, n int) ([]byte, error) {
 	kept := in.held(offset)
 	if len(kept) >= n {
 		return kept[:n], nil
+	} else if in.stream == nil {
+		return kept, io.EOF
 	}
 	gap := max(0, offset-in.stream.Offset())
 	if in.reach = min(2*in.reach, in.most); gap > nearby {

@@ -24,6 +24,8 @@ type scanner struct {
 	stop      int64   // No sample is read from this offset on.
 	links     links
 	scattered scattered
+	locating  bool
+	hardLinks int // So far, if it is locating.
 	// The previous block's sizes, which the next is likely to need.
 	samples, keyBytes, stagedBytes int
 }
@@ -102,8 +104,11 @@ func (s *scanner) readSample(b *block) {
 	members := b.members[memberStart:]
 
 	var fault error
-	intact := true
+	intact, span := true, formats.Span{Offset: s.at.start, From: [2]int64{s.at.start}}
 	for more := true; more; more = s.err == nil && !s.at.first {
+		if s.locating {
+			s.addToSpan(b, &span)
+		}
 		bad, err := s.readMember(b, members)
 		if fault == nil {
 			fault = bad
@@ -114,7 +119,7 @@ func (s *scanner) readSample(b *block) {
 		}
 	}
 	s.err = s.at.stream.RootCause(s.err)
-	complete := !slices.ContainsFunc(members, func(c memberRef) bool { return c.place == missing })
+	complete := isComplete(members)
 	if !intact || !complete && s.err != nil && s.err != io.EOF {
 		b.keys, b.members = b.keys[:keyStart], b.members[:memberStart]
 		return
@@ -126,7 +131,13 @@ func (s *scanner) readSample(b *block) {
 		clear(members)
 		b.failures = append(b.failures, formats.Failure{Row: len(b.keyEnds), Err: fault})
 	}
-	b.keyEnds = append(b.keyEnds, int64(len(b.keys)))
+	if b.keyEnds = append(b.keyEnds, int64(len(b.keys))); s.locating {
+		b.spans = append(b.spans, span)
+	}
+}
+
+func isComplete(members []memberRef) bool {
+	return !slices.ContainsFunc(members, func(c memberRef) bool { return c.place == missing })
 }
 
 // readMember puts the member at the cursor in its place in members. A fault spoils the sample, and err the shard.
@@ -160,6 +171,10 @@ func (s *scanner) readMember(b *block, members []memberRef) (fault, err error) {
 		return fault, nil
 	}
 	b.countedBytes += m.size
+	if m.stream == nil { // The block has staged all of the sample.
+		members[slot] = memberRef{inStaged, m.offset, m.size}
+		return nil, nil
+	}
 	if m.plain && m.size > int64(len(m.held(m.offset))) {
 		members[slot] = memberRef{inFile, m.offset, m.size}
 		return nil, nil

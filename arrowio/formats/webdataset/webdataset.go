@@ -11,6 +11,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 
 	"headrace/arrowio/column"
 	"headrace/arrowio/formats"
@@ -35,6 +36,8 @@ type dataset struct {
 	slots      map[string]int // Indices into extensions.
 	chosen     bool           // The user named the columns, so other members are not missed.
 	limit      storage.Limit  // On the members of one sample that are read.
+
+	scatteredKeys sync.Map // Of *sharedScattered, by path, for samples that are read by index.
 }
 
 // New returns the format of the given shards, which is also a formats.Namer.

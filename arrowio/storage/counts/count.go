@@ -1,4 +1,5 @@
-// Package counts counts the records of files whose format does not say, and keeps the counts.
+// Package counts counts the records of files whose format does not say, and keeps the counts. On request it
+// also finds and keeps the records' offsets.
 //
 // Every rank must arrive at the same count by itself. So damage in a file counts as the failed
 // record that reading it gives, but trouble in reaching a file is an error.
@@ -19,6 +20,7 @@ import (
 	"headrace/arrowio/mem"
 	"headrace/arrowio/storage"
 	"headrace/arrowio/storage/objectstore"
+	"headrace/arrowio/storage/offsets"
 )
 
 // Counts are what one pass over a file found.
@@ -30,6 +32,9 @@ type Counts struct {
 
 	// Checks has a checksum for each start, or is empty.
 	Checks []uint32 `json:"checks,omitempty"`
+
+	// Offsets describes the table of the records' offsets, if one has been written.
+	Offsets *offsets.Summary `json:"offsets,omitempty"`
 
 	// Damage is why the file ends early, and its last record. Such counts are never kept, since
 	// a limit or the choice of columns may be the cause.
@@ -64,19 +69,30 @@ func (c *Counts) valid() bool {
 		}
 		previous = start[0]
 	}
-	return c.Records >= 0 && c.Records < maxRecords
+	return c.Records >= 0 && c.Records < maxRecords && (c.Offsets == nil || c.Offsets.Valid())
 }
 
 // maxRecords is more than one file can number, and keeps sums from overflowing.
 const maxRecords = 1 << 40
 
+// A watcher follows a scan. Either field may be nil.
+type watcher struct {
+	offsets *offsets.Writer
+	reached func(offset int64)
+}
+
 // count scans a file, and keeps at most so many starts.
-func count(ctx context.Context, a *mem.Account, f formats.Format, file storage.File, most int) (*Counts, error) {
-	c := scan(ctx, a, f, file)
+func count(ctx context.Context, a *mem.Account, f formats.Format, file storage.File, most int, w watcher) (*Counts, error) {
+	c := scan(ctx, a, f, file, w)
+	if errors.Is(c.Damage, formats.ErrCannotSeek) {
+		return nil, c.Damage
+	}
 	if first := c; first.Damage != nil && !isSystemError(first.Damage) && ctx.Err() == nil {
 		// Damage is found in the same place again. Trouble that a decoder has reworded seldom is.
-		if c = scan(ctx, a, f, file); c.Damage != nil && c.Records != first.Records {
+		if c = scan(ctx, a, f, file, watcher{}); c.Damage != nil && c.Records != first.Records {
 			return nil, c.Damage
+		} else if c.Damage == nil && w.offsets != nil {
+			return nil, first.Damage
 		}
 	}
 	if isSystemError(c.Damage) {
@@ -97,11 +113,14 @@ func isSystemError(err error) bool {
 	return errors.As(err, new(*objectstore.Error)) || errors.As(err, new(syscall.Errno)) || errors.As(err, new(mem.OverLimit))
 }
 
-func scan(ctx context.Context, a *mem.Account, f formats.Format, file storage.File) *Counts {
+func scan(ctx context.Context, a *mem.Account, f formats.Format, file storage.File, w watcher) *Counts {
 	c := &Counts{Starts: [][]int64{}}
 	scanner, err := f.Scan(ctx, a, file, nil)
 	if err == nil {
 		defer scanner.Close()
+		if locator, ok := scanner.(formats.Locator); ok && w.offsets != nil {
+			err = locator.Locate()
+		}
 	}
 	for err == nil {
 		var block formats.Block
@@ -109,7 +128,17 @@ func scan(ctx context.Context, a *mem.Account, f formats.Format, file storage.Fi
 			break
 		}
 		var n int64
-		n, err = recordsIn(block)
+		if w.offsets != nil {
+			err = block.(formats.LocatedBlock).Spans(func(span formats.Span) {
+				w.offsets.Add(span)
+				n++
+			})
+		} else {
+			n, err = recordsIn(block)
+		}
+		if w.reached != nil {
+			w.reached(block.Start()[0])
+		}
 		if c.Records > 0 && n > 0 {
 			c.Starts = append(c.Starts, append([]int64{c.Records}, block.Start()...))
 		}

@@ -14,6 +14,7 @@ import (
 	"headrace/arrowio/formats"
 	"headrace/arrowio/mem"
 	"headrace/arrowio/storage"
+	"headrace/arrowio/storage/offsets"
 )
 
 // A Counter holds the counts of one reader's files. It is safe for concurrent use.
@@ -22,11 +23,12 @@ type Counter struct {
 	reader string
 	files  []storage.File
 	known  []atomic.Pointer[entry]
+	tables []atomic.Pointer[offsets.Table]
 }
 
 // NewCounter reads nothing. reader names the format, and its arguments that change a count.
 func NewCounter(f formats.Format, reader string, files []storage.File) *Counter {
-	return &Counter{f, reader, files, make([]atomic.Pointer[entry], len(files))}
+	return &Counter{f, reader, files, make([]atomic.Pointer[entry], len(files)), make([]atomic.Pointer[offsets.Table], len(files))}
 }
 
 // Known returns a file's counts, or nil if it has not been counted.
@@ -46,8 +48,12 @@ func (c *Counter) userCachePath(file int) string {
 	return storage.UserCache("counts", c.files[file], c.reader)
 }
 
-// Forget removes this user's copy of counts that have proved wrong.
-func (c *Counter) Forget(file int) { _ = os.Remove(c.userCachePath(file)) }
+// Forget removes this user's copy of counts or offsets that have proved wrong.
+func (c *Counter) Forget(file int) {
+	c.tables[file].Store(nil)
+	_ = os.Remove(c.userCachePath(file))
+	_ = os.Remove(c.ownOffsets(file))
+}
 
 // A Lookup is one search for counts, which reads each index once. It is safe for concurrent use.
 type Lookup struct {
@@ -55,6 +61,8 @@ type Lookup struct {
 	Context context.Context
 	Memory  *mem.Account
 	Recount bool // It trusts no counts from before.
+
+	Progress func(file int, offset int64) // If set, it is told how far each scan has come.
 
 	indices sync.Map // Of functions that return an index, by location.
 
@@ -65,31 +73,47 @@ type Lookup struct {
 
 // Count makes a file's counts known: from this user's copy, the index beside it, or a scan.
 func (c *Lookup) Count(number int) error {
-	file, own := c.files[number], c.userCachePath(number)
 	if !c.Recount && c.known[number].Load() != nil {
 		return nil
 	}
-	if !c.Recount && own != "" {
+	if e := c.remembered(number); e != nil {
+		c.known[number].Store(e)
+		return nil
+	}
+	e, listed, err := c.findListed(number)
+	if err == nil && !listed {
+		err = c.scanInto(e, number, nil)
+	}
+	if err != nil {
+		return fmt.Errorf("%s: %w", c.files[number].Path, err)
+	}
+	c.remember(number, e)
+	return nil
+}
+
+// remembered returns this user's copy of a file's entry, or nil.
+func (c *Lookup) remembered(number int) *entry {
+	if own := c.userCachePath(number); !c.Recount && own != "" {
 		kept, _ := loadIndex(c.Context, own)
-		if e := kept[c.entryKey(number)]; e.isOf(file) {
-			c.known[number].Store(e)
-			return nil
+		if e := kept[c.entryKey(number)]; e.isOf(c.files[number]) {
+			return e
 		}
 	}
-	e, err := c.find(number)
-	if err != nil {
-		return fmt.Errorf("%s: %w", file.Path, err)
-	}
+	return nil
+}
+
+// remember makes an entry known, and keeps a copy for this user.
+func (c *Lookup) remember(number int, e *entry) {
 	c.known[number].Store(e)
-	if e.Damage == nil && own != "" {
-		if err = os.MkdirAll(filepath.Dir(own), 0o700); err == nil {
+	if own := c.userCachePath(number); e.Damage == nil && own != "" {
+		err := os.MkdirAll(filepath.Dir(own), 0o700)
+		if err == nil {
 			err = index{e.entryKey: e}.save(c.Context, own)
 		}
 		if err != nil {
 			c.NotSaved.CompareAndSwap(nil, &err)
 		}
 	}
-	return nil
 }
 
 // isOf reports whether an entry is surely of a file, without reading that.
@@ -97,39 +121,49 @@ func (e *entry) isOf(file storage.File) bool {
 	return e != nil && e.Size == file.Size && e.Version == file.Version() && e.Version != ""
 }
 
-func (c *Lookup) find(number int) (_ *entry, err error) {
+// findListed returns a file's entry, which has counts only if the index beside the file lists them.
+func (c *Lookup) findListed(number int) (_ *entry, found bool, err error) {
 	file := c.files[number]
 	var listed *entry
 	if !c.Recount {
 		if listed = c.indexBeside(file)[c.entryKey(number)]; listed.isOf(file) {
-			return listed, nil
+			return listed, true, nil
 		}
 	}
 	e := &entry{entryKey: c.entryKey(number), Size: file.Size, Version: file.Version()}
 	if e.Sample, err = sample(c.Context, file); err != nil {
-		return nil, err
+		return nil, false, err
 	}
 	// A copy or an upload has another version, and the same ends.
 	if listed != nil && listed.Size == e.Size && listed.Sample == e.Sample {
 		e.Counts = listed.Counts
-		return e, nil
+		return e, true, nil
 	} else if listed != nil {
 		c.rejectIndex(file, errors.New("the file has changed since it was written. Call write_index() again"))
 	}
+	return e, false, nil
+}
+
+// scanInto gives an entry its counts by a scan, which also passes the records to w if there is one.
+func (c *Lookup) scanInto(e *entry, number int, w *offsets.Writer) error {
+	file, watch := c.files[number], watcher{offsets: w}
+	if c.Progress != nil {
+		watch.reached = func(offset int64) { c.Progress(number, offset) }
+	}
 	// Starts lie closer where files are few, since many ranks may then share one.
-	counts, err := count(c.Context, c.Memory, c.format, file, max(1<<16/len(c.files), 16))
+	counts, err := count(c.Context, c.Memory, c.format, file, max(1<<16/len(c.files), 16), watch)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	// A remote file's version is checked by every read, so only an index, which serves its copies, needs these.
 	if !file.Remote() || c.Recount {
 		if err := counts.addChecks(c.Context, file); err != nil {
-			return nil, err
+			return err
 		}
 	}
 	c.Scanned.Add(1)
 	e.Counts = *counts
-	return e, nil
+	return nil
 }
 
 func (c *Lookup) indexBeside(file storage.File) index {

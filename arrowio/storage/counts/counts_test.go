@@ -55,7 +55,7 @@ func (pair) Release()                    {}
 
 func countOf(t *testing.T, most int, scans ...scriptedScan) (*Counts, error) {
 	t.Helper()
-	return count(t.Context(), new(mem.Account), &scripted{scans: scans}, storage.File{}, most)
+	return count(t.Context(), new(mem.Account), &scripted{scans: scans}, storage.File{}, most, watcher{})
 }
 
 func TestOnlyAFailureThatRecursInItsPlaceIsCounted(t *testing.T) {

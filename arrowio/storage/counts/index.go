@@ -78,6 +78,17 @@ func (x index) save(ctx context.Context, location string) error {
 	return storage.Save(ctx, location, text)
 }
 
+// A WriteError is a failure to store something beside a file.
+type WriteError struct {
+	Path string
+	Err  error
+}
+
+func (e WriteError) Error() string {
+	return fmt.Sprintf("the index beside %s cannot be written: %s", e.Path, e.Err)
+}
+func (e WriteError) Unwrap() error { return e.Err }
+
 // WriteIndex stores the counts so far beside the files, with what each index holds of other files.
 func (c *Counter) WriteIndex(ctx context.Context) error {
 	folders := map[string][]int{}
@@ -98,7 +109,7 @@ func (c *Counter) WriteIndex(ctx context.Context) error {
 			err = entries.save(ctx, location)
 		}
 		if err != nil {
-			return fmt.Errorf("the index beside %s cannot be written: %w", c.files[folders[location][0]].Path, err)
+			return WriteError{c.files[folders[location][0]].Path, err}
 		}
 	}
 	return nil

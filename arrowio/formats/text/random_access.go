@@ -1,0 +1,79 @@
+package text
+
+import (
+	"bytes"
+	"context"
+	"hash/crc32"
+
+	"headrace/arrowio/formats"
+	"headrace/arrowio/mem"
+	"headrace/arrowio/storage"
+)
+
+var castagnoli = crc32.MakeTable(crc32.Castagnoli)
+
+// RecordLimit implements formats.RandomAccess.
+func (o Options) RecordLimit() storage.Limit { return o.MaxRecordBytes }
+
+// RecordCheck is the Check of a record of text: the checksum of its first line. Blank lines may follow a
+// record, and lie in the next piece.
+func RecordCheck(record []byte) uint32 {
+	if end := bytes.IndexByte(record, '\n'); end >= 0 {
+		record = record[:end+1]
+	}
+	return crc32.Checksum(record, castagnoli)
+}
+
+// CheckRecord implements formats.RandomAccess.
+func (Lines) CheckRecord(record []byte) uint32 { return RecordCheck(record) }
+
+// DecodeRecords implements formats.RandomAccess.
+func (Lines) DecodeRecords(_ context.Context, a *mem.Account, records *formats.Records, out formats.Sink) {
+	p := PieceOf(a, records.Data.Bytes)
+	defer p.Release()
+	decodeLines(p, out)
+}
+
+// PieceOf copies whole records of UTF-8 into a piece, whose line numbers mean nothing.
+func PieceOf(a *mem.Account, records []byte) *Piece {
+	p := &Piece{Line: 1, Newline: '\n', Account: a, buffer: a.Alloc(len(records) + 1 + Padding)}
+	if p.Data = append(p.buffer.Bytes[:0], records...); !bytes.HasSuffix(records, []byte("\n")) {
+		p.Data = append(p.Data, '\n')
+	}
+	clear(p.Data[len(p.Data):][:Padding])
+	p.Lines = bytes.Count(p.Data, []byte("\n"))
+	return p
+}
+
+// A Splitter calls visit with the bounds of each record of a piece, and its line. alone is false for
+// one that only a scan of its file can judge.
+type Splitter func(p *Piece, visit func(start, end int, line int64, alone bool)) error
+
+func splitLines(p *Piece, visit func(start, end int, line int64, alone bool)) error {
+	for start, line := 0, p.Line; start < len(p.Data); line++ {
+		end := start + bytes.IndexByte(p.Data[start:], '\n') + 1
+		visit(start, end, line, true)
+		start = end
+	}
+	return nil
+}
+
+// Locate implements formats.Locator.
+func (s *scanner) Locate() error {
+	if !s.plain || s.decoded != nil || s.Newline != '\n' {
+		return formats.ErrCannotSeek
+	}
+	return nil
+}
+
+// Spans implements formats.LocatedBlock.
+func (b block) Spans(visit func(formats.Span)) error {
+	return b.of.split(b.Piece, func(start, end int, line int64, alone bool) {
+		offset := b.offset + int64(start)
+		span := formats.Span{Offset: b.of.markBytes + offset, From: [2]int64{offset, line}, Check: RecordCheck(b.Data[start:end])}
+		if span.End = span.Offset + int64(end-start); !alone {
+			span.Check = ^span.Check
+		}
+		visit(span)
+	})
+}
