@@ -28,7 +28,7 @@ class Recipe:
 
     size: int = SIZE
     batch: int = BATCH
-    shuffle: int = SHUFFLE
+    shuffle: int | None = SHUFFLE
 
 
 USUAL = Recipe()

@@ -87,3 +87,15 @@ class PeakMemory:
         rounds = zip(samples[self.contender], samples[self.of], strict=True)
         ratios = [ours.peak_bytes / base.peak_bytes for ours, base in rounds]
         return Verdict(ratios, f"RSS of {self.of}", self.times, at_most=True)
+
+
+@dataclass(frozen=True)
+class WithinMemory:
+    """A peak RSS of at most so many MiB."""
+
+    mebibytes: int
+    contender: str = OURS
+
+    def judge(self, samples: Samples) -> Verdict:
+        ratios = [sample.peak_bytes / (self.mebibytes << 20) for sample in samples[self.contender]]
+        return Verdict(ratios, f"{self.mebibytes} MiB", 1, at_most=True)

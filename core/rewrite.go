@@ -29,3 +29,24 @@ func (s *Scope) CountFor(steps []*Node, stream Stream) Stream {
 		return nil
 	})
 }
+
+// OpenFor opens a stream that does the work of a chain of steps, from s's own or its input back to a source.
+// Its time counts as the source's, and its elements for all of them.
+func (s *Scope) OpenFor(chain []*Node, open func(*Scope) (Stream, error)) (Stream, error) {
+	if s.Inner {
+		return open(s)
+	}
+	source := *s
+	source.Stage = s.stages[chain[len(chain)-1]]
+	stream, err := open(&source)
+	if err != nil {
+		return nil, err
+	}
+	measured := &measuredStream{Stream: stream, stage: source.Stage, caller: s.Stage}
+	for _, step := range chain {
+		if step != s.Node {
+			measured.counted = append(measured.counted, s.stages[step])
+		}
+	}
+	return measured, nil
+}

@@ -10,6 +10,7 @@ import (
 	"headrace/capi/environ"
 	"headrace/core"
 	"headrace/core/plan"
+	"headrace/core/rewrite"
 )
 
 // A dataset is one reference to a node, and one to what the program has lent to it.
@@ -111,17 +112,19 @@ func datasetToPlan(handle C.hr_dataset, out **C.char, cerr *C.hr_error) C.hr_sta
 func datasetDescribe(handle C.hr_dataset, out **C.char, cerr *C.hr_error) C.hr_status {
 	return withDataset(handle, cerr, func(n dataset) error {
 		return putJSON(out, map[string]any{
-			"element":       n.Element,
-			"batch_depth":   n.Depth,
-			"length":        n.Length,
-			"indexed":       n.Indexed,
-			"draws":         n.Draws(),
-			"sharded_order": n.ShardedOrder,
-			"unseeded":      n.UnseededOrder && n.Options.Seed == nil,
-			"must_agree":    n.Ranks.MustAgree(),
-			"class_names":   n.ClassNames,
-			"traits":        n.Traits,
-			"warnings":      append([]string{}, n.Warnings...),
+			"element":        n.Element,
+			"batch_depth":    n.Depth,
+			"length":         n.Length,
+			"indexed":        n.Indexed,
+			"countable":      rewrite.Countable(n.Node),
+			"shuffles_files": rewrite.ShuffledFiles(n.Node) != nil,
+			"draws":          n.Draws(),
+			"sharded_order":  n.ShardedOrder,
+			"unseeded":       n.UnseededOrder && n.Options.Seed == nil,
+			"must_agree":     n.Ranks.MustAgree(),
+			"class_names":    n.ClassNames,
+			"traits":         n.Traits,
+			"warnings":       append([]string{}, n.Warnings...),
 		})
 	})
 }

@@ -54,6 +54,7 @@ var operators = map[string]func() core.Op{
 	"cache":                     func() core.Op { return &cache.Cache{} },
 	"collate":                   func() core.Op { return &batch.Collate{} },
 	"concatenate":               func() core.Op { return &combine.Concatenate{} },
+	"with_length":               func() core.Op { return &read.WithLength{} },
 	"count_records":             func() core.Op { return &read.CountRecords{} },
 	"cutmix":                    func() core.Op { return &transform.CutMix{Mixing: everyBatch, Alpha: 1} },
 	"enumerate":                 func() core.Op { return &transform.Enumerate{} },

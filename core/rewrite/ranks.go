@@ -83,7 +83,14 @@ func hasEqualMembers(input *core.Node) bool {
 
 // fromIndexedSources reports whether all of a dataset's sources are read by index.
 func fromIndexedSources(n *core.Node) bool {
-	return !slices.ContainsFunc(n.Steps(), func(step *core.Node) bool { return len(step.Inputs) == 0 && !step.Indexed })
+	streams := map[*core.Node]bool{}
+	for _, step := range n.Steps() {
+		streams[step] = len(step.Inputs) == 0 && !step.Indexed || slices.ContainsFunc(step.Inputs, func(input *core.Node) bool { return streams[input] })
+		if streams[step] && step.Traits.Flow == traits.Reorder && ShuffledFiles(step) != nil {
+			streams[step] = false
+		}
+	}
+	return !streams[n]
 }
 
 // MayReorder reports whether the epoch may decide which element has which place, in a way that

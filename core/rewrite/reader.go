@@ -22,3 +22,9 @@ func ReaderBefore(n *core.Node) ShareReader {
 	reader, _ := n.Op.(ShareReader)
 	return reader
 }
+
+// Countable reports whether n is a reader whose length is unknown until its files have been scanned.
+func Countable(n *core.Node) bool {
+	_, reads := n.Op.(ShareReader)
+	return reads && n.Length == core.UnknownLength
+}

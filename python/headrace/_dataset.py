@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import operator
 import re
+import sys
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NoReturn
 
 from ._convert.columns import Formatter
 from ._display import plan_text
 from ._errors import Error, PlanError
-from ._frameworks import checks
+from ._frameworks import call_stack, checks
 from ._iterator import Iterator
 from ._paths import Path, Paths, anchored, anchored_paths
 from ._plan import arrow, calls, combine, padding, serialize
@@ -666,10 +667,10 @@ class Dataset:
         self._step.epochs.set(operator.index(epoch))
 
     def write_index(self) -> dict[str, int]:
-        """Count the records in a reader's files, and store the counts beside them.
+        """Find the records in a reader's files, and store their counts and offsets beside them.
 
-        `split_by_rank` then needs no scan, on any host. It returns each file's count. A format
-        that holds its own counts, such as Parquet, needs no index and gets none.
+        `shuffle()` and `split_by_rank` then need no scan, on any host. It returns each file's
+        count. A format that holds its own counts, such as Parquet, needs no index and gets none.
         """
         return counts.of_files(self._step, write_index=True)
 
@@ -678,6 +679,8 @@ class Dataset:
     def __len__(self) -> int:
         checks.check_not_sampled()
         length = self._length()
+        if length == UNKNOWN and call_stack.is_own_call_of_len(sys._getframe(1)):
+            length = counts.length_of(self._step, asked=True)
         if length == INFINITE:
             raise TypeError("the dataset repeats for ever, so it has no len(). Use take(n).")
         if length == UNKNOWN:

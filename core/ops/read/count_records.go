@@ -17,6 +17,7 @@ import (
 // the counts beside the files. Its position is the count so far.
 type CountRecords struct {
 	WriteIndex bool `json:"write_index"`
+	Offsets    bool `json:"offsets"` // A shuffle will need them, so one scan had better find both.
 }
 
 var fileCountType = column.StructOf([]column.Field{
@@ -46,6 +47,11 @@ func (c *CountRecords) Open(s *core.Scope, at *core.Position) (core.Stream, erro
 	share := core.RankShare{World: 1}
 	if split, ok := s.Node.Inputs[0].Op.(core.RankSplitter); ok {
 		share = split.RankShare()
+	}
+	if c.Offsets && !c.WriteIndex && f.MaySeek() {
+		if err := f.locate(s, share, f.allFiles()); err != nil && !errors.Is(err, formats.ErrCannotSeek) {
+			return nil, err
+		}
 	}
 	if err := f.count(s, share, c.WriteIndex); err != nil {
 		return nil, err

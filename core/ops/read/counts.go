@@ -2,9 +2,12 @@ package read
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 
+	"headrace/arrowio/formats"
+	"headrace/arrowio/storage"
 	"headrace/arrowio/storage/counts"
 	"headrace/core"
 	"headrace/core/ops"
@@ -30,32 +33,74 @@ func (f *Files) counted(part filePart) filePart {
 	return part
 }
 
-// count counts the files that their format does not. Each rank begins at a file of its own, so
-// ranks on one host find most of the others' counts kept by the time that they get there.
+func (f *Files) allFiles() []int { return asInts(ops.Consecutive(0, len(f.files))) }
+
+// count counts the files that their format does not. afresh is for write_index, and also stores their offsets.
 func (f *Files) count(s *core.Scope, share core.RankShare, afresh bool) error {
 	if f.counter == nil || !afresh && f.Records() != core.UnknownLength {
 		return nil
 	}
-	census := &counts.Lookup{Counter: f.counter, Memory: s.Memory, Recount: afresh}
-	first, fed := int(int64(len(f.files))*share.Rank/share.World), 0
-	counting, _ := s.Branch(func(s *core.Scope) (core.Stream, error) {
+	return f.survey(s, share, f.allFiles(), afresh, func(census *counts.Lookup, file int) error {
+		err := formats.ErrCannotSeek
+		if afresh {
+			err = census.Locate(file)
+		}
+		if errors.Is(err, formats.ErrCannotSeek) {
+			err = census.Count(file)
+		}
+		switch {
+		case err == nil:
+			return nil
+		case share.World > 1 && !errors.As(err, new(counts.WriteError)):
+			err = fmt.Errorf("the ranks cannot agree on their shares, because a file's records cannot be counted. %w", err)
+		case !errors.As(err, new(counts.WriteError)):
+			err = fmt.Errorf("a file's records cannot be counted. %w", err)
+		}
+		return core.AsError(err, core.DataError)
+	})
+}
+
+// locate makes the offsets of some files known, or returns formats.ErrCannotSeek. That is also its answer for
+// a file that cannot be opened, so that streaming meets the failure in its place.
+func (f *Files) locate(s *core.Scope, share core.RankShare, files []int) error {
+	return f.survey(s, share, files, false, func(census *counts.Lookup, file int) error {
+		if err := census.Locate(file); storage.IsOutage(err) {
+			return core.AsError(err, core.DataError)
+		} else if err != nil {
+			return formats.ErrCannotSeek
+		}
+		return nil
+	})
+}
+
+// survey looks into some files, several at a time. Each rank begins at a file of its own, so
+// ranks on one host find most of the others' results kept by the time that they get there.
+func (f *Files) survey(s *core.Scope, share core.RankShare, files []int, afresh bool, look func(*counts.Lookup, int) error) error {
+	progress := newScanProgress(s, f.files, files)
+	census := &counts.Lookup{Counter: f.counter, Memory: s.Memory, Recount: afresh, Progress: progress.reach}
+	first, fed := int(int64(len(files))*share.Rank/share.World), 0
+	looking, _ := s.Branch(func(s *core.Scope) (core.Stream, error) {
 		census.Context = s.Context
 		work := s.NativeWork(func() (core.Job, error) {
-			if fed == len(f.files) {
+			if fed == len(files) {
 				return nil, io.EOF
 			}
-			file := (first + fed) % len(f.files)
+			file := files[(first+fed)%len(files)]
 			fed++
-			return func(core.Emit) error { return countError(s, census.Count(file)) }, nil
+			return func(core.Emit) error {
+				err := look(census, file)
+				if progress.reach(file, f.files[file].Size); s.Context.Err() != nil {
+					return context.Cause(s.Context)
+				}
+				return err
+			}, nil
 		}, nil)
 		if f.files[0].Remote() {
 			work = ops.OverNetwork(s, work, 3)
 		}
 		return s.Start(work), nil
 	})
-	if err := ops.Drain(counting); err != nil {
-		return err
-	}
+	err := ops.Drain(looking)
 	if err := census.BadIndex.Load(); err != nil {
 		s.Notices.Warn(fmt.Sprintf("%s: %s.", s.Node.Name, *err))
 	}
@@ -63,19 +108,9 @@ func (f *Files) count(s *core.Scope, share core.RankShare, afresh bool) error {
 		s.Notices.Log(fmt.Sprintf("The files' counts cannot be kept for next time: %s. Set HEADRACE_CACHE_DIR to a "+
 			"folder that can be written, or call write_index() once.", *err))
 	}
-	if n := census.Scanned.Load(); n > 0 && f.files[0].Remote() && !afresh {
+	if n := census.Scanned.Load(); n > 0 && f.files[0].Remote() && !afresh && err == nil {
 		s.Notices.Log(fmt.Sprintf("%d remote files were read to count their records. Call write_index() on the reader "+
 			"once, and no host will have to.", n))
 	}
-	return nil
-}
-
-func countError(s *core.Scope, err error) error {
-	switch {
-	case s.Context.Err() != nil:
-		return context.Cause(s.Context)
-	case err != nil:
-		return core.AsError(fmt.Errorf("the ranks cannot agree on their shares, because a file's records cannot be counted. %w", err), core.DataError)
-	}
-	return nil
+	return err
 }

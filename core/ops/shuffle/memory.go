@@ -10,6 +10,7 @@ import (
 	"headrace/core/admission"
 	"headrace/core/ops"
 	"headrace/core/random"
+	"headrace/core/rewrite"
 	"headrace/core/tune"
 )
 
@@ -18,6 +19,9 @@ func (h *Shuffle) openInMemory(s *core.Scope, at *core.Position, deferred bool) 
 	m := &windowShuffler{Shuffle: h, scope: s, batchRows: s.BatchRows, held: s.Reserve()}
 	if err := at.Read(&m.number, &m.done); err != nil {
 		return nil, err
+	}
+	if h.Size == nil && m.number > 0 && at.Input(0) == nil { // The end, as a run by index gives it.
+		return core.StreamOf(), nil
 	}
 	s.BatchRows = 0
 	input, err := s.OpenInput(at.Input(0))
@@ -29,10 +33,32 @@ func (h *Shuffle) openInMemory(s *core.Scope, at *core.Position, deferred bool) 
 		input = s.ReadAhead(input, int(*h.Size))
 	}
 	m.input = core.NewCursor(input, at.Input(0))
-	if ops.IsNarrowTable(&s.Node.Properties) {
-		return s.Start(tableWork(m, deferred)), nil
+	if h.Size != nil {
+		return m.gather(deferred), nil
 	}
-	return s.Start(s.NativeWork(m.feed, m.close)), nil
+	// Only once the input has been read is it known where the window lies.
+	var started bool
+	return core.OnClose(core.Lazy(func() (core.Stream, error) {
+		if err := m.fill(); err != nil {
+			return nil, err
+		} else if m.spill != nil {
+			return m.readSpill()
+		}
+		started = true
+		return m.gather(deferred), nil
+	}), func() {
+		if !started {
+			m.close()
+		}
+	}), nil
+}
+
+// gather starts the stage that gathers windows in memory, which closes m.
+func (m *windowShuffler) gather(deferred bool) core.Stream {
+	if ops.IsNarrowTable(&m.scope.Node.Properties) {
+		return m.scope.Start(tableWork(m, deferred))
+	}
+	return m.scope.Start(m.scope.NativeWork(m.feed, m.close))
 }
 
 // A windowShuffler makes the jobs that gather each window in its order.
@@ -43,8 +69,9 @@ type windowShuffler struct {
 	batchRows    int
 	held         admission.Reservation
 	current      *shuffleWindow
-	number, done int64 // The window, and how much of it has been assigned.
-	assigned     int64 // In all windows, to keep jobs in step with the batches.
+	spill        *spill // Has the window's elements, if they do not fit.
+	number, done int64  // The window, and how much of it has been assigned.
+	assigned     int64  // In all windows, to keep jobs in step with the batches.
 }
 
 // fill reads the next window, unless some of the last is still to be assigned.
@@ -66,19 +93,32 @@ func (m *windowShuffler) fill() error {
 		c.Mark = nil
 		w.chunks, w.len, w.bytes = append(w.chunks, c), w.len+int64(c.Len()), w.bytes+int64(c.Size())
 		w.deferred = w.deferred || c.IsDeferred()
-		if !m.held.Grow(c.Size()) {
+		if fits := m.held.Grow(c.Size()); !fits && m.Size == nil {
+			if err := m.spillWindow(); !errors.Is(err, io.EOF) {
+				return err
+			}
+			return nil
+		} else if !fits {
 			return core.Errorf(core.MemoryError, "shuffle: its window passed the memory limit of %s at %d elements. Use "+
 				"buffer_size=%d or less, shuffle before the step that enlarges the elements, or raise memory_limit.",
 				tune.FormatBytes(m.scope.MemoryLimit), w.len, m.held.Fits(w.len))
 		}
 	}
-	w.end = m.input.Point()
+	w.end = m.endOfWindow()
 	w.places = column.NewRowFinder(w.lengths())
 	w.findLists(m.scope)
 	if m.done >= w.len {
 		return core.ErrPosition
 	}
 	return nil
+}
+
+// endOfWindow returns the input's point after a window that has just been read.
+func (m *windowShuffler) endOfWindow() core.Point {
+	if rewrite.ShuffledFiles(m.scope.Node) != nil { // A run by index could not tell it.
+		return core.PointAt(nil)
+	}
+	return m.input.Point()
 }
 
 // chunkRows returns the length of the current window's chunks, and of the next, which may be less.
@@ -126,13 +166,17 @@ func (m *windowShuffler) assign(n int64) *windowRange {
 	} else {
 		w.refs.Add(1)
 	}
-	start, end, size := w.start, w.end, w.len
-	return &windowRange{w, m.order(m.scope, number, size), first, n, func(i int) *core.Position {
-		if done := first + int64(i) + 1; done < size {
+	return &windowRange{w, m.order(m.scope, number, w.len), first, n, windowMark(w.start, w.end, number, w.len).From(int(first))}
+}
+
+// windowMark returns the mark of all of a window's output.
+func windowMark(start, end core.Point, number, size int64) core.Mark {
+	return func(i int) *core.Position {
+		if done := int64(i) + 1; done < size {
 			return core.At(start.Position(), number, done)
 		}
 		return core.At(end.Position(), number+1, 0)
-	}}
+	}
 }
 
 func (p *windowRange) picks(a *mem.Account) (mem.Buffer, []column.Pick) {
@@ -153,5 +197,8 @@ func (m *windowShuffler) close() {
 	m.held.Clear()
 	if m.current != nil {
 		m.current.release()
+	}
+	if m.spill != nil {
+		m.spill.close()
 	}
 }

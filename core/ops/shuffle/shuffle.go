@@ -13,7 +13,7 @@ import (
 )
 
 // Shuffle permutes consecutive windows of Size elements, or the whole input if that is nil. The
-// order is the same whether it works by index or in memory. In memory, its position is the window's
+// order is the same whether it works by index, in memory or on a disk. Unless its input is Indexed, its position is the window's
 // number, the count of its elements so far, and the input's position at the window's start.
 type Shuffle struct {
 	Size      *int64 `json:"buffer_size"`
@@ -100,6 +100,9 @@ func (h *Shuffle) Open(s *core.Scope, at *core.Position) (core.Stream, error) {
 		return ops.ReadByIndex(s, ops.FusedIndex(s, h.Index(s)), at)
 	} else if rewrite.ShuffledCache(s.Node) != nil {
 		return rewrite.OpenShuffledCache(s, at)
+	}
+	if stream, err := rewrite.OpenShuffledFiles(s, s.Node, at, ops.ReadByIndex); stream != nil || err != nil {
+		return stream, err
 	}
 	if h.wantsDeferred(s) {
 		return h.openDeferred(s, at)

@@ -53,7 +53,7 @@ func (p *ByRank) Describe(n *core.Node) error {
 	if n.Length >= 0 {
 		n.Length = p.share.Of(n.Length)
 	}
-	if p.share.World > 1 && !n.Indexed && reader == nil && !readsStoredCache(n) {
+	if p.share.World > 1 && !n.Indexed && reader == nil && !readsStoredCache(n) && rewrite.ShuffledFiles(n.Inputs[0]) == nil {
 		n.Warn("split_by_rank() follows %s, so every rank reads everything and keeps one element in %d. Put it straight "+
 			"after the reader, or after the shuffle() of a source that is read by index.", n.Inputs[0].Name, p.share.World)
 	}
@@ -87,10 +87,13 @@ func (p *ByRank) deal(index core.Index, first int64) core.Index {
 func (p *ByRank) Open(s *core.Scope, at *core.Position) (core.Stream, error) {
 	switch {
 	case s.Node.Indexed:
-		return p.openByIndex(s, at)
+		return p.openByIndex(s, s.InputIndex(), at)
 	case rewrite.ShuffledCache(s.Node) != nil:
 		return rewrite.OpenShuffledCache(s, at)
 	case rewrite.ReaderBefore(s.Node) == nil:
+		if stream, err := rewrite.OpenShuffledFiles(s, s.Node.Inputs[0], at, p.openByIndex); stream != nil || err != nil {
+			return stream, err
+		}
 		return openRounds(s, p.share, at)
 	case p.share.World > 1: // One rank needs no counts.
 		share := p.share
@@ -102,8 +105,8 @@ func (p *ByRank) Open(s *core.Scope, at *core.Position) (core.Stream, error) {
 	return s.OpenInput(at)
 }
 
-func (p *ByRank) openByIndex(s *core.Scope, at *core.Position) (core.Stream, error) {
-	index, dealt := s.InputIndex(), int64(0)
+func (p *ByRank) openByIndex(s *core.Scope, index core.Index, at *core.Position) (core.Stream, error) {
+	var dealt int64
 	if at.Read(&dealt) != nil || dealt > index.Len {
 		return nil, core.ErrPosition
 	}

@@ -100,6 +100,12 @@ func (r *Random) members(block, end int64) (mask uint64) {
 	return mask
 }
 
+// PartOf implements rewrite.Partition.
+func (r *Random) PartOf(length int64) int64 {
+	_, own := r.quota(length)
+	return own
+}
+
 // Index implements core.Indexer.
 func (r *Random) Index(s *core.Scope) core.Index {
 	input := s.InputIndex()

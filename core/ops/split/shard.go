@@ -49,11 +49,13 @@ func (h *Shard) Kept(length int64) int64 {
 
 // Index implements core.Indexer.
 func (h *Shard) Index(s *core.Scope) core.Index {
-	return s.InputIndex().Then(s.Node.Length, func(places []int64) {
-		for i, place := range places {
-			places[i] = place*h.Shards + h.Number
-		}
-	})
+	return s.InputIndex().Then(s.Node.Length, h.locate)
+}
+
+func (h *Shard) locate(places []int64) {
+	for i, place := range places {
+		places[i] = place*h.Shards + h.Number
+	}
 }
 
 // Open implements core.Op.
@@ -64,6 +66,9 @@ func (h *Shard) Open(s *core.Scope, at *core.Position) (core.Stream, error) {
 		return rewrite.OpenShuffledCache(s, at)
 	}
 	s.Sharding = true
+	if stream, err := rewrite.OpenShuffledFiles(s, s.Node.Inputs[0], at, h.readKept); stream != nil || err != nil {
+		return stream, err
+	}
 	input, err := s.OpenInput(at)
 	if err != nil {
 		return nil, err
@@ -80,6 +85,25 @@ func (h *Shard) Open(s *core.Scope, at *core.Position) (core.Stream, error) {
 		}
 		gap -= int64(c.Len())
 		ops.EmitKept(s, c, kept, emit)
+		return nil
+	}), nil
+}
+
+// readKept is a rewrite.IndexReader.
+func (h *Shard) readKept(s *core.Scope, index core.Index, at *core.Position) (core.Stream, error) {
+	if at != nil {
+		at = &core.Position{Counts: []int64{h.Kept(at.Counts[0])}}
+	}
+	kept, err := ops.ReadByIndex(s, index.Then(h.Kept(index.Len), h.locate), at)
+	if err != nil {
+		return nil, err
+	}
+	return core.Each(kept, func(c *core.Chunk, emit core.Emit) error {
+		counting := c.Mark
+		c.Mark = func(i int) *core.Position {
+			return &core.Position{Counts: []int64{(counting(i).Counts[0]-1)*h.Shards + h.Number + 1}}
+		}
+		emit(c)
 		return nil
 	}), nil
 }

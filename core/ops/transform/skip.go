@@ -53,9 +53,20 @@ func (k *Skip) Open(s *core.Scope, at *core.Position) (core.Stream, error) {
 	if k.N == -1 {
 		return core.StreamOf(), nil
 	}
+	if stream, err := rewrite.OpenShuffledFiles(s, s.Node.Inputs[0], at, k.readKept); stream != nil || err != nil {
+		return stream, err
+	}
 	input, err := s.OpenInput(at)
 	if err != nil || at != nil {
 		return input, err
 	}
 	return ops.Skipping(input, k.N), nil
+}
+
+// readKept is a rewrite.IndexReader.
+func (k *Skip) readKept(s *core.Scope, index core.Index, at *core.Position) (core.Stream, error) {
+	if at == nil {
+		at = &core.Position{Counts: []int64{min(k.N, index.Len)}}
+	}
+	return ops.ReadByIndex(s, index, at)
 }

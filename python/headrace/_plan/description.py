@@ -29,6 +29,8 @@ class Description(TypedDict):
     batch_depth: int
     length: int
     indexed: bool
+    countable: bool
+    shuffles_files: bool
     draws: bool
     sharded_order: bool
     unseeded: bool

@@ -41,7 +41,7 @@ class Binding:
         self.engine, self.handle, self._borrowed = engine, handle, borrowed
         self.rank_info: world.RankInfo | None = None  # That gave split_by_rank its defaults.
         self.arguments: dict[str, Any] = {}  # With those defaults.
-        self.length: int | None = None  # Once any files have been counted for it.
+        self.lengths: dict[bool, int] = {}  # By whether it was asked for, once files are counted.
         weakref.finalize(self, engine.hr_dataset_free, handle).atexit = False
         self.description: Description = json.loads(engine.text(engine.hr_dataset_describe, handle))
 
