@@ -28,7 +28,7 @@ class Recipe:
 
     size: int = SIZE
     batch: int = BATCH
-    shuffle: int | None = SHUFFLE
+    shuffle: int = SHUFFLE
 
 
 USUAL = Recipe()
@@ -38,13 +38,13 @@ def data(quick: bool) -> Photographs:
     return photographs.ensure(512 if quick else 2048)
 
 
-def pipeline(shards: Sequence[str], recipe: Recipe = USUAL) -> "hr.Dataset":
+def pipeline(shards: Sequence[str], recipe: Recipe = USUAL, whole: bool = False) -> "hr.Dataset":
     import headrace as hr
 
     image = hr.col("jpg").decode_image().random_resized_crop(recipe.size).random_flip()
     return (
         hr.read_webdataset(list(shards), shuffle_files=True)
-        .shuffle(recipe.shuffle)
+        .shuffle(None if whole else recipe.shuffle)
         .map((image.normalize(MEAN, STD, layout="CHW"), hr.col("cls")))
         .batch(recipe.batch)
     )

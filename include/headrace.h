@@ -245,6 +245,8 @@ hr_status hr_dataset_from_arrow_stream(struct ArrowArrayStream *stream, hr_datas
  *   batch_depth     how many of its dimensions batch steps made
  *   length          a count, or -1 if unknown, or -2 if infinite
  *   indexed         whether it is read by index
+ *   countable       whether it is a reader whose length only count_records can tell
+ *   shuffles_files  whether it gives a shuffle() that finds its reader's offsets, and so its length
  *   draws           whether the last step is random
  *   sharded_order   whether an order that changes each epoch is sharded
  *   unseeded        whether the order depends on a seed that was not given

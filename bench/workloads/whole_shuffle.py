@@ -14,7 +14,6 @@ import numpy as np
 
 from bench import image_task, photographs, stores
 from bench.case import CORES, Case, Contender, Dataset, per_second, require, time_epochs
-from bench.image_task import USUAL, Recipe
 from bench.targets import OURS, Faster, WithinMemory
 from bench.workloads.remote import link_to
 
@@ -22,7 +21,6 @@ if TYPE_CHECKING:
     import headrace as hr
 
 STREAMING, LOADER = "streaming, shuffle(512)", "DataLoader"
-WHOLE = Recipe(shuffle=None)
 BATCH, RECORD_BYTES, SHARDS = 256, 1024, 4
 
 
@@ -111,10 +109,10 @@ def shuffled(reader: str, paths: str) -> "hr.Dataset":
     return dataset
 
 
-def images(shards: Sequence[str], recipe: Recipe, link: str = "") -> Dataset:
+def images(shards: Sequence[str], whole: bool, link: str = "") -> Dataset:
     if link:
         os.environ.update(stores.environment(link))
-    return image_task.pipeline(shards, recipe)
+    return image_task.pipeline(shards, whole=whole)
 
 
 def records_from_s3(link: str, count: int) -> Dataset:
@@ -156,8 +154,8 @@ def image_cases(quick: bool) -> list[Case]:
             name,
             photos.count,
             [
-                Contender(OURS, partial(images, shards, WHOLE, link)),
-                Contender(STREAMING, partial(images, shards, USUAL, link)),
+                Contender(OURS, partial(images, shards, True, link)),
+                Contender(STREAMING, partial(images, shards, False, link)),
             ],
             [Faster(0.9, [STREAMING])],
             partial(image_task.check, photos),

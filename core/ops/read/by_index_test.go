@@ -85,7 +85,7 @@ func TestShuffleByIndexAgreesWithMemory(t *testing.T) {
 		{Name: "text", Steps: text + shuffle, Want: `{text:""} {text:"a1"} {text:"a3"} {text:"c4"} {text:"c1"} {text:"d1"} ! {text:"c3"} {text:"c5"}`},
 		{Name: "files that are shuffled and woven", Steps: woven + shuffle, Want: `{text:"c3"} {text:"a3"} {text:"c5"} ! {text:"a1"} {text:""} {text:"d1"} {text:"c1"} {text:"c4"}`},
 		{Name: "JSON Lines", Steps: read("read_jsonl", "") + shuffle, Want: `{n:2} {n:1} ! {n:4} {n:3}`},
-		{Name: "CSV", Steps: read("read_csv", `, "header": true, "skip_rows": 0, "delimiter": ","`) + shuffle, Want: `CSV?`},
+		{Name: "CSV", Steps: read("read_csv", `, "header": true, "skip_rows": 0, "delimiter": ","`) + shuffle, Want: `{n:2 s:"b"} {n:1 s:"two\nlines, \"quoted\""} {n:3 s:"c"} ! ! {n:6 s:"x"} !`},
 		{Name: "TFRecord", Steps: read("read_tfrecord", "") + shuffle, Want: `{record:""} {record:"one"} ! {record:"five"} {record:"four"} !`},
 		{Name: "tar", Steps: read("read_webdataset", `, "columns": ["txt", "cls"]`) + shuffle, Want: `{txt:"b" cls:null} {txt:"a" cls:1} {txt:"a" cls:3} {txt:"x" cls:null} ! ! ! !`},
 		{Name: "a rank after it", Steps: text + seeded + shuffle + rank(1, true), Want: `{text:"a1"} {text:"c4"} {text:"d1"} {text:"c3"}`},

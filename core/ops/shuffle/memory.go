@@ -93,7 +93,7 @@ func (m *windowShuffler) fill() error {
 		c.Mark = nil
 		w.chunks, w.len, w.bytes = append(w.chunks, c), w.len+int64(c.Len()), w.bytes+int64(c.Size())
 		w.deferred = w.deferred || c.IsDeferred()
-		if fits := m.held.Grow(c.Size()); !fits && m.Size == nil {
+		if fits := m.held.Grow(c.Size()); m.Size == nil && (!fits || m.crowdsOthers()) {
 			if err := m.spillWindow(); !errors.Is(err, io.EOF) {
 				return err
 			}
@@ -111,6 +111,11 @@ func (m *windowShuffler) fill() error {
 		return core.ErrPosition
 	}
 	return nil
+}
+
+// crowdsOthers reports whether the window is about to leave no room for a step before it, such as batch.
+func (m *windowShuffler) crowdsOthers() bool {
+	return m.current.bytes > m.held.Room()/4*3 && m.scope.Memory.Used() > m.scope.MemoryLimit/4*3
 }
 
 // endOfWindow returns the input's point after a window that has just been read.

@@ -54,7 +54,7 @@ func (p *spill) explain(err error) error {
 	if err == nil {
 		return nil
 	}
-	return core.Errorf(core.MemoryError, "shuffle: its input passed the memory limit of %s, and at %d elements it cannot be kept in %s "+
+	return core.Errorf(core.MemoryError, "shuffle: its input does not fit the memory limit of %s, and at %d elements it cannot be kept in %s "+
 		"either: %s. Set TMPDIR to a folder with room, pass buffer_size, or shuffle before the step that enlarges the elements.",
 		tune.FormatBytes(p.scope.MemoryLimit), p.len, storage.ScratchFolder(), err)
 }
