@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math/rand/v2"
 
 	"headrace/arrowio/formats"
 	"headrace/arrowio/storage"
@@ -63,6 +64,9 @@ func (f *Files) count(s *core.Scope, share core.RankShare, afresh bool) error {
 // locate makes the offsets of some files known, or returns formats.ErrCannotSeek. That is also its answer for
 // a file that cannot be opened, so that streaming meets the failure in its place.
 func (f *Files) locate(s *core.Scope, share core.RankShare, files []int) error {
+	if n := int64(len(files)); share.World == 1 && n > 1 { // Other processes may be scanning them too.
+		share = core.RankShare{Rank: rand.Int64N(n), World: n}
+	}
 	return f.survey(s, share, files, false, func(census *counts.Lookup, file int) error {
 		if err := census.Locate(file); storage.IsOutage(err) {
 			return core.AsError(err, core.DataError)
