@@ -115,11 +115,11 @@ func (r *recordReader) fetchRecords(rows []int64, emit core.Emit) {
 		}
 		return
 	}
-	records, reads := r.read(places, entries)
+	records, failures := r.read(places, entries)
 	defer records.Data.Release()
 	passes := func(i int) bool {
 		record := records.Data.Bytes[records.Start(i):records.Ends[i]]
-		return reads[i].Err == nil && len(record) > 0 && r.decoder.CheckRecord(record) == entries[i].Check
+		return failures[i] == nil && len(record) > 0 && r.decoder.CheckRecord(record) == entries[i].Check
 	}
 	for first := 0; first < len(rows); {
 		end := first
@@ -129,8 +129,8 @@ func (r *recordReader) fetchRecords(rows []int64, emit core.Emit) {
 		if end > first {
 			r.decode(records, first, rows[first:end], entries[first:end], emit)
 		}
-		if end < len(rows) && reads[end].Err != nil {
-			emit(ops.FailedRecord(r.scope, r.tag(rows[end]), reads[end].Err))
+		if end < len(rows) && failures[end] != nil {
+			emit(ops.FailedRecord(r.scope, r.tag(rows[end]), failures[end]))
 		} else if end < len(rows) {
 			emit(r.rescan(rows[end], entries[end]))
 		}
@@ -138,8 +138,9 @@ func (r *recordReader) fetchRecords(rows []int64, emit core.Emit) {
 	}
 }
 
-// read returns the records' bytes. One that is over the limit has none.
-func (r *recordReader) read(places []offsets.Place, entries []offsets.Entry) (*formats.Records, []storage.Read) {
+// read returns the records' bytes, and why any could not be read. One that is over the limit has none.
+// Neighbours in a file share a read.
+func (r *recordReader) read(places []offsets.Place, entries []offsets.Entry) (*formats.Records, []error) {
 	records := &formats.Records{Ends: make([]int, len(places)), Files: make([]*storage.File, len(places))}
 	total := 0
 	for i, e := range entries {
@@ -150,16 +151,25 @@ func (r *recordReader) read(places []offsets.Place, entries []offsets.Entry) (*f
 		records.Ends[i], records.Files[i] = total, file
 	}
 	records.Data = r.scope.Memory.Alloc(total)
-	reads := make([]storage.Read, len(places))
+	reads, readOf := make([]storage.Read, 0, len(places)), make([]int, len(places))
 	for i, e := range entries {
 		into := records.Data.Bytes[records.Start(i):records.Ends[i]]
 		if last := len(into) - 1; last >= 0 && e.End > records.Files[i].Size {
 			into[last], into = '\n', into[:last]
 		}
-		reads[i] = storage.Read{File: places[i].File, Offset: e.Offset, Into: into}
+		if last := len(reads) - 1; last >= 0 && reads[last].File == places[i].File && reads[last].Offset+int64(len(reads[last].Into)) == e.Offset {
+			reads[last].Into = reads[last].Into[:len(reads[last].Into)+len(into)]
+		} else {
+			reads = append(reads, storage.Read{File: places[i].File, Offset: e.Offset, Into: into})
+		}
+		readOf[i] = len(reads) - 1
 	}
 	r.data.ReadAll(reads)
-	return records, reads
+	failures := make([]error, len(places))
+	for i, read := range readOf {
+		failures[i] = reads[read].Err
+	}
+	return records, failures
 }
 
 // decode emits a run of the records, from first on.
