@@ -62,11 +62,17 @@ func pipelineOf(steps []*Node) state.Pipeline {
 func startingState(root *Node, steps []*Node, options RunOptions) (State, error) {
 	if root.NeedsSeed != "" && root.Options.Seed == nil {
 		return State{}, Errorf(PlanError, "%s", root.NeedsSeed)
+	} else if misuse := root.Ranks.Lanes.Misuse; misuse != "" {
+		return State{}, Errorf(PlanError, "%s", misuse)
 	}
 	pipeline := pipelineOf(steps)
 	start := State{Version: state.Version, Steps: pipeline.Describe()}
 	for i, n := range steps {
-		if split, ok := n.Op.(RankSplitter); ok {
+		if lanes := n.Ranks.Lanes; n.Traits.ByRank && lanes.Count > 0 {
+			if start.Steps[i].World, start.Steps[i].Lanes = lanes.World, lanes.Count; lanes.World > 1 {
+				start.Steps[i].Rank = &lanes.Rank
+			}
+		} else if split, ok := n.Op.(RankSplitter); ok {
 			share := split.RankShare()
 			if start.Steps[i].World = share.World; root.Ranks.PerRank != "" {
 				start.Steps[i].Rank = &share.Rank

@@ -68,6 +68,7 @@ func NewNode(name string, op Op, inputs ...*Node) (*Node, error) {
 	if n.Traits.Flow == traits.PassThrough {
 		n.Identity = ""
 	}
+	n.joinLanes()
 	n.original, n.firstRandom = n, n.RandomSteps
 	defer func() {
 		if n.replacement != nil {

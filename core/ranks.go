@@ -41,6 +41,7 @@ type Ranks struct {
 	Endless bool  // No rank runs out.
 	Mixed   bool  // Datasets are sampled from, so one may run out while the others go on.
 	Batch   int64 // How many of the split's elements make one of this step's.
+	Lanes   Lanes
 
 	Unequal    string // The ranks may have different numbers of elements.
 	PerRank    string // After as many elements, the ranks may stand at different positions.
@@ -51,7 +52,10 @@ type Ranks struct {
 func (r *Ranks) Elastic() bool { return r.Split && r.FixedWorld == "" }
 
 func (r *Ranks) join(other *Ranks) {
+	lanes := cmp.Or(r.Lanes, other.Lanes)
+	lanes.Misuse = cmp.Or(lanes.Misuse, other.Lanes.Misuse)
 	*r = Ranks{
+		Lanes: lanes,
 		Split: r.Split || other.Split, Several: r.Several || other.Several, Uneven: r.Uneven || other.Uneven,
 		Endless: r.Endless && other.Endless, Mixed: r.Mixed || other.Mixed, Batch: max(r.Batch, other.Batch),
 		Unequal: cmp.Or(r.Unequal, other.Unequal), PerRank: cmp.Or(r.PerRank, other.PerRank), FixedWorld: cmp.Or(r.FixedWorld, other.FixedWorld),

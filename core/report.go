@@ -54,7 +54,7 @@ func stepOf(n *Node) explain.Step {
 	flow := n.Traits.Flow
 	drawsOrder := flow == traits.Source || flow == traits.Reorder || flow == traits.Nested
 	return explain.Step{
-		Set: n.Traits, Op: n.OriginalSpec().Op, TagBytes: TagBytes, Length: n.Length, Endless: n.Length == Infinite,
+		Set: n.Traits, Op: n.OriginalSpec().Op, TagBytes: TagBytes, Length: n.RankLength(), Endless: n.Length == Infinite,
 		Batched: n.Depth > 0, Indexed: n.Indexed, Shuffled: n.Shuffled,
 		Drawn: n.Draws() && !drawsOrder || n.Traits.Function == traits.Objects,
 	}

@@ -30,6 +30,7 @@ type Scope struct {
 	Corruption *CorruptionFlag // nil if no later step watches.
 
 	ordinals ordinals
+	lane     *lane // nil unless the step is opened once for each lane.
 }
 
 // DivideMemory says that the step keeps n streams open at once, which divide its part of the memory limit.

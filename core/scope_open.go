@@ -22,12 +22,15 @@ func (s *Scope) ReadInput(at *Position) (*Cursor, error) {
 // OpenInner opens a dataset that a function returned. Its random steps are numbered afresh.
 func (s *Scope) OpenInner(n *Node, at *Position) (Stream, error) {
 	inner := *s
-	inner.Inner, inner.ordinals = true, nil
+	inner.Inner, inner.ordinals, inner.lane = true, nil, nil
 	return inner.Open(n, at)
 }
 
 // Open opens a dataset that feeds s's step, with its own cancellation and statistics.
 func (s *Scope) Open(n *Node, at *Position) (Stream, error) {
+	if n.Ranks.Lanes.Apart && s.lane == nil {
+		return s.openLanes(n, at)
+	}
 	var counted []*tune.Stage
 	stage := s.Stage
 	if !s.Inner {

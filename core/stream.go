@@ -61,13 +61,21 @@ type lazyStream struct {
 	opened Stream
 }
 
-func (s *lazyStream) Next() (*Chunk, error) {
-	if s.opened == nil {
-		opened, err := s.open()
-		if err != nil {
-			return nil, err
-		}
+// start opens the stream, unless it is open.
+func (s *lazyStream) start() error {
+	if s.opened != nil {
+		return nil
+	}
+	opened, err := s.open()
+	if err == nil {
 		s.opened = opened
+	}
+	return err
+}
+
+func (s *lazyStream) Next() (*Chunk, error) {
+	if err := s.start(); err != nil {
+		return nil, err
 	}
 	return s.opened.Next()
 }

@@ -324,6 +324,11 @@ hr_status hr_iterator_stream(hr_iterator iterator, struct ArrowArrayStream *out,
  * end of the data and each error count as one. It may reach 64 record batches back. */
 hr_status hr_iterator_state(hr_iterator iterator, int64_t unread, char **json, hr_error *error);
 
+/* Takes a JSON list of the states of all ranks at one step, in any order, and returns one state.
+ * After a split_by_rank with "lanes", that restores any rank of any world whose size divides them.
+ * States of different steps or runs, or a missing rank, are an HR_STATE_ERROR. */
+hr_status hr_states_merge(const char *states, char **json, hr_error *error);
+
 /* Returns where the latest used element came from, as a JSON list with {"file": path, "record": N}
  * for each of its examples, in order. "file" is null for a source that has no files. A packed row
  * lists its later documents under "more". The list is empty before the first element. `unread` is

@@ -108,6 +108,7 @@ PYTHON_LAYERS = [
     "_storage",
     "_expr",
     "expressions",
+    "_states",
     "_annotated",
     "_convert",
     "_functions",

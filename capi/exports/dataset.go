@@ -114,7 +114,7 @@ func datasetDescribe(handle C.hr_dataset, out **C.char, cerr *C.hr_error) C.hr_s
 		return putJSON(out, map[string]any{
 			"element":        n.Element,
 			"batch_depth":    n.Depth,
-			"length":         n.Length,
+			"length":         n.RankLength(),
 			"indexed":        n.Indexed,
 			"countable":      rewrite.Countable(n.Node),
 			"shuffles_files": rewrite.ShuffledFiles(n.Node) != nil,

@@ -39,6 +39,10 @@ hr_status hr_json_string(const char *json, char **text, size_t *size, hr_error *
 
 hr_status hr_launcher_describe(char **json, hr_error *error) { ENTER(error, launcherDescribe(json, error)); }
 
+hr_status hr_states_merge(const char *states, char **json, hr_error *error) {
+  ENTER(error, statesMerge((char *)states, json, error));
+}
+
 hr_status hr_plan_outline(const char *plan, char **json, hr_error *error) {
   ENTER(error, planOutline((char *)plan, json, error));
 }

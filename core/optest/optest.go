@@ -101,7 +101,7 @@ func planOf(steps string) json.RawMessage {
 // checkProperties compares what the last step says of itself with what it gave.
 func (c Case) checkProperties(t *testing.T, step *core.Node, gave output) {
 	if step.Length != core.UnknownLength && !slices.Contains(gave.elements, failed) {
-		require.EqualValues(t, step.Length, len(gave.elements), "the length that the plan gives")
+		require.EqualValues(t, step.RankLength(), len(gave.elements), "the length that the plan gives")
 	}
 	if planned := step.Example(); planned != nil && step.Depth <= 1 && !step.CallsHost {
 		for _, rowType := range gave.rowTypes {

@@ -13,6 +13,7 @@ import (
 // FollowRanks brings n.Ranks up to date for a step that has just been described.
 func FollowRanks(n *core.Node) {
 	r, t := &n.Ranks, &n.Traits
+	followLanes(n)
 	r.Endless = r.Endless || n.Length == core.Infinite
 	if split, ok := n.Op.(core.RankSplitter); ok {
 		followSplit(n, split.RankShare())
@@ -64,7 +65,8 @@ func followSplit(n *core.Node, share core.RankShare) {
 			r.PerRank = "a shuffled cache"
 		}
 	}
-	r.Split, r.Several, r.Uneven, r.Batch = true, r.Several || share.World > 1, r.Uneven || !share.Even, 1
+	ranks := cmp.Or(r.Lanes.World, share.World) // With lanes, the shares are theirs.
+	r.Split, r.Several, r.Uneven, r.Batch = true, r.Several || ranks > 1, r.Uneven || !share.Even, 1
 }
 
 // hasEqualMembers reports whether a dataset's elements surely have as many members on every rank.

@@ -90,6 +90,10 @@ func CheckSeed(saved, now int64) error {
 func CheckRanks(saved, now []Step, fixedWorld, perRank string) error {
 	for i, is := range now {
 		switch was := saved[i]; {
+		case is.Lanes > 0:
+			if err := checkLanes(was, is); err != nil {
+				return err
+			}
 		case was.World != is.World && fixedWorld != "":
 			return refuse("the state was saved with a world_size of %d, which is now %d. This pipeline cannot go on "+
 				"in mid-epoch on another number of ranks, because %s. Resume on %d, or use set_epoch() to start an epoch afresh.",

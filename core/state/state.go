@@ -46,6 +46,7 @@ type Step struct {
 	// Of split_by_rank. The rank is there only if the state is no other's.
 	World int64  `json:"world_size,omitempty"`
 	Rank  *int64 `json:"rank,omitempty"`
+	Lanes int64  `json:"lanes,omitempty"`
 }
 
 // A refusal is an error in whole sentences.

@@ -5,6 +5,8 @@
 #include <chrono>
 #include <iterator>
 #include <optional>
+#include <string>
+#include <vector>
 
 #include "batch.hpp"
 #include "json.hpp"
@@ -126,6 +128,14 @@ class Iterator {
   hr_iterator handle_;
   Batch current_;
 };
+
+// Returns one state for the state() of every rank at one step. After a split_by_rank with "lanes", it
+// restores any rank of any world whose size divides them.
+inline std::string merge_states(const std::vector<std::string> &states) {
+  std::string list;
+  for (const std::string &state : states) list += (list.empty() ? "" : ",") + state;
+  return detail::text(hr_states_merge, ("[" + list + "]").c_str());
+}
 
 }  // namespace headrace
 

@@ -22,6 +22,7 @@ from ._readers.files import read_image_folder, read_webdataset
 from ._readers.parquet import read_parquet
 from ._readers.text import read_csv, read_jsonl, read_text
 from ._readers.tfrecord import FixedLenFeature, VarLenFeature, read_tfrecord
+from ._states import merge_states
 from ._types import TensorSpec
 from .expressions import Expr, col, concat, stack, where
 
@@ -46,6 +47,7 @@ __all__ = [
     "col",
     "concat",
     "memory_usage",
+    "merge_states",
     "read_arrow",
     "read_coco",
     "read_csv",
@@ -64,6 +66,6 @@ __all__ = [
 
 # A pickle then names these where users find them.
 for _name in __all__:
-    if _name.startswith("read_") or _name == "memory_usage":
+    if _name.startswith("read_") or _name in ("memory_usage", "merge_states"):
         globals()[_name].__module__ = __name__
 _stored.serve_old_names()

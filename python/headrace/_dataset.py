@@ -538,7 +538,12 @@ class Dataset:
         return self._then("shard", num_shards=num_shards, index=index)
 
     def split_by_rank(
-        self, rank: int | None = None, world_size: int | None = None, even: bool = True
+        self,
+        rank: int | None = None,
+        world_size: int | None = None,
+        even: bool = True,
+        *,
+        lanes: int | None = None,
     ) -> Dataset:
         """Keep one rank's share of the elements.
 
@@ -546,8 +551,11 @@ class Dataset:
         its records. `even` gives all ranks the same count, and leaves out fewer than `world_size`;
         without it each element comes once. `rank` and `world_size` are found at `iter()` or
         `len()`: from `torch.distributed`, or else from the variables of torchrun, mpirun or srun.
+
+        With `lanes`, the data is dealt into that many, and the steps up to `batch` run in each. One
+        global batch size then gives the same global batches on every `world_size` that divides it.
         """
-        arguments = {"rank": rank, "world_size": world_size, "even": bool(even)}
+        arguments = {"rank": rank, "world_size": world_size, "even": bool(even), "lanes": lanes}
         return Dataset(Step("split_by_rank", arguments, self._step, takes_rank=True))
 
     def on_ray(

@@ -1,9 +1,11 @@
 """Random plans give the same bytes whatever the threads, chunks, budget and restore point.
+In lanes, they give the same global batches in every world.
 With large elements, their native memory also stays within the budget.
 
 HEADRACE_PLANS sets how many plans are tried.
 """
 
+import functools
 import gc
 import os
 import random
@@ -13,6 +15,7 @@ import numpy as np
 import pytest
 from pipelines import OPERATORS, SOURCES
 from support.resume import chunk_rows, outcomes, restored, run_with_states
+from support.worlds import run_world
 
 import headrace as hr
 
@@ -69,6 +72,50 @@ def test_random_plans_give_back_all_their_memory(folder):
         check_plan(seed, folder)
     gc.collect()
     assert hr.memory_usage()["live_bytes"] <= before
+
+
+def fits_lanes(dataset, earlier=()):
+    """Tell that no later step splits by rank again, runs on Ray, or would join the lanes."""
+    traits = [step.traits for step in dataset._step.steps() if step not in earlier]
+    flows = [own["flow"] for own in traits]
+    splits = any(own["by_rank"] for own in traits)
+    return not splits and "remote" not in flows and "batch" not in flows
+
+
+def with_operators(choices, dataset, count):
+    for name in choices.choices(list(OPERATORS), k=count):
+        longer = OPERATORS[name](choices, dataset)
+        dataset = longer if fits_lanes(longer, dataset._step.steps()) else dataset
+    return dataset
+
+
+def in_lanes(seed, folder, lanes, size, rank, world_size):
+    choices = random.Random(seed)
+    while not fits_lanes(source := SOURCES[choices.choice(list(SOURCES))](choices, folder)):
+        pass
+    share = with_operators(choices, source, choices.randint(0, 1))
+    share = share.split_by_rank(rank, world_size, lanes=lanes)
+    rows = with_operators(choices, share, choices.randint(1, 4)).ignore_errors(max_errors=None)
+    settings = random.Random(f"{seed} {rank} {world_size}")
+    dataset = rows.batch(size // world_size).with_options(
+        seed=seed, threads=settings.choice([1, 2, 7]), optimize=settings.random() < 0.8
+    )
+    dataset.set_epoch(seed % 3)
+    return dataset
+
+
+@pytest.mark.parametrize("seed", range(int(os.environ.get("HEADRACE_PLANS", 200)) // 5))
+def test_a_random_plan_in_lanes_gives_the_same_global_batches_in_every_world(seed, folder):
+    settings = random.Random(-seed)
+    lanes, size = settings.choice([(2, 2), (2, 4), (3, 3), (4, 2), (4, 4)])
+    worlds = [count for count in range(1, 5) if lanes % count == size % count == 0]
+    build = functools.partial(in_lanes, seed, folder, lanes, size)
+    expected, _ = run_world(build, 1)
+    with chunk_rows(settings.choice([0, 1, 2])):
+        assert run_world(build, settings.choice(worlds[1:]))[0] == expected, build(0, 1)
+        step, (saving, resuming) = settings.randint(0, len(expected)), settings.sample(worlds, 2)
+        merged = hr.merge_states(run_world(build, saving, steps=step)[1])
+        assert run_world(build, resuming, merged)[0] == expected[step:], (build(0, 1), step)
 
 
 MIB = 1 << 20

@@ -61,6 +61,10 @@ func (b *Batch) WithAnyShapes() core.Op {
 
 // Open implements core.Op.
 func (b *Batch) Open(s *core.Scope, at *core.Position) (_ core.Stream, err error) {
+	if s.JoinsUnequalLanes() {
+		whole := *b
+		b, whole.DropRemainder = &whole, true
+	}
 	stream := &batchStream{Batch: b, scope: s, start: core.PointAt(at.Input(0)), held: s.Reserve()}
 	if err = at.Read(&stream.replayed); err != nil {
 		return nil, err

@@ -65,6 +65,6 @@ func canonical(argument json.RawMessage, absent string) string {
 
 // Open implements core.Op.
 func (p *PaddedBatch) Open(s *core.Scope, at *core.Position) (core.Stream, error) {
-	only := &Buckets{Sizes: []int{p.Size}, DropRemainder: p.Drop, Window: math.MaxInt64}
+	only := &Buckets{Sizes: []int{p.Size}, DropRemainder: p.Drop || s.JoinsUnequalLanes(), Window: math.MaxInt64}
 	return only.open(s, at, p.padding(s.Node))
 }

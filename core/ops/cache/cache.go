@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 
 	"headrace/core"
 	"headrace/core/ops"
@@ -29,6 +30,7 @@ type Cache struct {
 
 	memory memoryCache
 	disk   diskCache
+	lanes  sync.Map // The *Cache of each lane, by its number.
 }
 
 // Traits implements core.Op.
@@ -87,6 +89,7 @@ func (c *Cache) Open(s *core.Scope, at *core.Position) (core.Stream, error) {
 	if err := at.Read(&first); err != nil {
 		return nil, err
 	}
+	c = c.inLane(s)
 	if s.Epoch, s.Pass = 0, 0; c.Path == nil {
 		return c.memory.open(s, first)
 	}
@@ -99,7 +102,7 @@ func (c *Cache) Open(s *core.Scope, at *core.Position) (core.Stream, error) {
 
 // OpenArranged implements rewrite.Store.
 func (c *Cache) OpenArranged(filling, s *core.Scope, arrange func(core.Index) core.Index, at *core.Position) (core.Stream, error) {
-	if c.Path != nil {
+	if c = c.inLane(filling); c.Path != nil {
 		pass, err := c.begin(filling)
 		if err != nil {
 			return nil, err
@@ -122,6 +125,7 @@ func (c *Cache) OpenArranged(filling, s *core.Scope, arrange func(core.Index) co
 func (c *Cache) Free() {
 	c.memory.hold(nil)
 	c.disk.keep(nil)
+	c.freeLanes()
 }
 
 // warnNotKept says why a cache stays empty.

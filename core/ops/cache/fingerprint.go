@@ -63,6 +63,9 @@ func (c *Cache) fingerprint(s *core.Scope) (parts diskcache.Fingerprint) {
 	for _, name := range slices.Sorted(maps.Keys(c.Functions)) {
 		add(name, false, []byte(c.Functions[name]))
 	}
+	if lane, inLane := s.Lane(); inLane {
+		add("the lane", true, fmt.Append(nil, lane))
+	}
 	if c.Key != nil {
 		add("key", true, []byte(*c.Key))
 	}

@@ -41,26 +41,27 @@ func (m *Sample) Describe(n *core.Node) error {
 	if err := m.Weights.prepare(len(n.Inputs)); err != nil {
 		return err
 	}
-	n.Length = m.length(n.Inputs)
+	m.describeLength(n)
 	ops.DescribeRandomOrder(n, m.Seed, true)
 	n.Identify("steps %v, weights=%v, seed=%s, stop_on_empty_dataset=%t", n.Wiring(), m.Weights, ops.OrNone(m.Seed), m.StopOnEmpty)
 	return describeMerge(n)
 }
 
-func (m *Sample) length(inputs []*core.Node) int64 {
-	drawn, toTheEnd := m.Weights.drawn(inputs), m.Weights[len(m.Weights)-1:].drawn(inputs)
-	length := ops.TotalLength(toTheEnd)
+func (m *Sample) describeLength(n *core.Node) {
+	drawn, toTheEnd := m.Weights.drawn(n.Inputs), m.Weights[len(m.Weights)-1:].drawn(n.Inputs)
+	n.Length = ops.TotalLength(toTheEnd)
 	stopsEarly := m.StopOnEmpty && len(drawn) > 1 && slices.ContainsFunc(drawn, func(d *core.Node) bool { return d.Length != core.Infinite })
-	if stopsEarly || len(toTheEnd) < len(drawn) && length != core.Infinite {
-		return core.UnknownLength
+	if stopsEarly || len(toTheEnd) < len(drawn) && n.Length != core.Infinite {
+		n.Length = core.UnknownLength
+		n.PartLanes()
 	}
-	return length
 }
 
 // Open implements core.Op.
 func (m *Sample) Open(s *core.Scope, at *core.Position) (_ core.Stream, err error) {
-	// Shards draw alike, so that ranks whose inputs are as long also stop together.
-	d := &samplePass{Sample: m, scope: s, seed: s.PassSeed(m.Seed, 0), ended: make([]int64, len(s.Node.Inputs))}
+	// Shards draw alike, so that ranks whose inputs are as long also stop together. Lanes do not, or a
+	// global batch of one element from each would all be of one input.
+	d := &samplePass{Sample: m, scope: s, seed: s.PerLane(s.PassSeed(m.Seed, 0)), ended: make([]int64, len(s.Node.Inputs))}
 	counts := []*int64{&d.draws}
 	for i := range d.ended {
 		counts = append(counts, &d.ended[i])

@@ -1,6 +1,7 @@
 package hostfn
 
 import (
+	"math"
 	"slices"
 	"sync"
 
@@ -56,6 +57,18 @@ func (p *WorkerPool) width() int {
 		return p.tunable.Width()
 	}
 	return p.fixedWidth
+}
+
+// mostTasks returns how many tasks may be under way at once, in the pools of all lanes together.
+func (p *WorkerPool) mostTasks() int {
+	switch width := p.width(); {
+	case width == 0: // Its owner decides.
+		return math.MaxInt
+	case p.processes:
+		return width + tune.SpareTasks(width)
+	default:
+		return width
+	}
 }
 
 func (p *WorkerPool) acquire() (w *core.Worker, fresh bool) {

@@ -33,6 +33,11 @@ func (p *WorkerPool) task(args *core.Chunk, keepArgs bool) core.Task {
 // reply, and borrows the elements that it answers. A reply's failure is already worded.
 func (p *WorkerPool) Call(chunks []*core.Chunk, keepArgs bool, outcome func(*core.Chunk, core.Reply)) error {
 	defer core.ReleaseAll(chunks)
+	end, err := p.scope.BeginCall(p.mostTasks())
+	if err != nil {
+		return err
+	}
+	defer end()
 	worker, fresh := p.acquire()
 	defer p.release(worker)
 	if fresh && p.processes && p.tunable != nil {

@@ -68,7 +68,7 @@ func (h *Shuffle) order(s *core.Scope, window, n int64) random.Permutation {
 	if h.reshuffles() {
 		seed = s.PassSeed(h.Seed, 0)
 	}
-	return random.NewPermutation(n, random.HashAll(seed, s.Node.Shard, uint64(window)))
+	return random.NewPermutation(n, random.HashAll(seed, s.PerLane(s.Node.Shard), uint64(window)))
 }
 
 // Kept implements rewrite.Arranger.

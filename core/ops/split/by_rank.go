@@ -17,10 +17,13 @@ import (
 // Its position is the same on every rank. By index, and after a reader, it is the count of the
 // elements that all the ranks together have been dealt. Otherwise it is its input's, after a whole
 // round of one element for each rank.
+//
+// With Lanes, all of that holds for the lanes in the place of the ranks. See core.Lanes.
 type ByRank struct {
-	Rank  int64 `json:"rank" plan:"required"`
-	World int64 `json:"world_size" plan:"required"`
-	Even  bool  `json:"even"`
+	Rank  int64  `json:"rank" plan:"required"`
+	World int64  `json:"world_size" plan:"required"`
+	Even  bool   `json:"even"`
+	Lanes *int64 `json:"lanes"`
 
 	share core.RankShare
 }
@@ -30,7 +33,11 @@ func (p *ByRank) RankShare() core.RankShare { return p.share }
 
 // Traits implements core.Op.
 func (p *ByRank) Traits() traits.Set {
-	return traits.Set{Flow: traits.Subset, Index: traits.Renumbers, Split: traits.SplitAlong, IgnoresValues: true, Shards: p.World, ByRank: true}
+	set := traits.Set{Flow: traits.Subset, Index: traits.Renumbers, Split: traits.SplitAlong, IgnoresValues: true, Shards: p.World, ByRank: true}
+	if p.Lanes != nil { // A lane's cache serves whichever rank has that lane.
+		set.Neutral = []string{"rank", "world_size"}
+	}
+	return set
 }
 
 // Describe implements core.Op.
@@ -42,23 +49,33 @@ func (p *ByRank) Describe(n *core.Node) error {
 		return fmt.Errorf("rank is %d; it must be from 0 to %d", p.Rank, p.World-1)
 	}
 	p.share = core.RankShare{Rank: p.Rank, World: p.World, Even: p.Even}
+	part, cure, number := "rank", "Pass even=False to give each element to one rank", p.Rank
+	if p.Lanes != nil {
+		if err := p.describeLanes(n); err != nil {
+			return err
+		}
+		part, cure, number = "lane", "Use fewer lanes", 0 // Only a scope knows its lane.
+	}
 	reader := rewrite.ReaderBefore(n)
 	if reader != nil && n.Length == core.UnknownLength && p.share.World > 1 && !n.Ranks.Several {
 		n.Length = reader.Records()
 	}
 	if p.Even && n.Length > 0 && n.Length < p.share.World {
-		n.Warn("split_by_rank() has %d elements for %d ranks, so every rank gets none. Pass even=False to give "+
-			"each element to one rank.", n.Length, p.share.World)
+		n.Warn("split_by_rank() has %d elements for %d %ss, so every %s gets none. %s.", n.Length, p.share.World, part, part, cure)
 	}
 	if n.Length >= 0 {
 		n.Length = p.share.Of(n.Length)
 	}
 	if p.share.World > 1 && !n.Indexed && reader == nil && !readsStoredCache(n) && rewrite.ShuffledFiles(n.Inputs[0]) == nil {
-		n.Warn("split_by_rank() follows %s, so every rank reads everything and keeps one element in %d. Put it straight "+
-			"after the reader, or after the shuffle() of a source that is read by index.", n.Inputs[0].Name, p.share.World)
+		n.Warn("split_by_rank() follows %s, so every %s reads everything and keeps one element in %d. Put it straight "+
+			"after the reader, or after the shuffle() of a source that is read by index.", n.Inputs[0].Name, part, p.share.World)
 	}
-	describeSharding(n, p.share.Rank)
-	n.Identify("even=%t", p.Even)
+	describeSharding(n, number)
+	if p.Lanes != nil {
+		n.Identify("lanes=%d", *p.Lanes)
+	} else {
+		n.Identify("even=%t", p.Even)
+	}
 	return nil
 }
 
@@ -72,13 +89,13 @@ func readsStoredCache(n *core.Node) bool {
 func (p *ByRank) Kept(length int64) int64 { return p.share.Of(length) }
 
 // Index implements core.Indexer.
-func (p *ByRank) Index(s *core.Scope) core.Index { return p.deal(s.InputIndex(), 0) }
+func (p *ByRank) Index(s *core.Scope) core.Index { return deal(p.shareIn(s), s.InputIndex(), 0) }
 
-// deal returns the rank's places among those of an index from first on.
-func (p *ByRank) deal(index core.Index, first int64) core.Index {
-	return index.Then(p.share.Of(index.Len-first), func(places []int64) {
+// deal returns a share's places among those of an index from first on.
+func deal(share core.RankShare, index core.Index, first int64) core.Index {
+	return index.Then(share.Of(index.Len-first), func(places []int64) {
 		for i, place := range places {
-			places[i] = first + place*p.share.World + p.share.Rank
+			places[i] = first + place*share.World + share.Rank
 		}
 	})
 }
@@ -94,9 +111,9 @@ func (p *ByRank) Open(s *core.Scope, at *core.Position) (core.Stream, error) {
 		if stream, err := rewrite.OpenShuffledFiles(s, s.Node.Inputs[0], at, p.openByIndex); stream != nil || err != nil {
 			return stream, err
 		}
-		return openRounds(s, p.share, at)
+		return openRounds(s, p.shareIn(s), at)
 	case p.share.World > 1: // One rank needs no counts.
-		share := p.share
+		share := p.shareIn(s)
 		share.Then, s.RankShare = s.RankShare, &share
 	}
 	if s.Hints.From == s.Node { // The reader's chunks pass through untouched, so it can act on the hints.
@@ -110,11 +127,11 @@ func (p *ByRank) openByIndex(s *core.Scope, index core.Index, at *core.Position)
 	if at.Read(&dealt) != nil || dealt > index.Len {
 		return nil, core.ErrPosition
 	}
-	own, err := ops.ReadByIndex(s, p.deal(index, dealt), nil)
+	own, err := ops.ReadByIndex(s, deal(p.shareIn(s), index, dealt), nil)
 	if err != nil {
 		return nil, err
 	}
-	return ops.MarkDealt(s, own, p.share, dealt, index.Len), nil
+	return ops.MarkDealt(s, own, p.shareIn(s), dealt, index.Len), nil
 }
 
 // describeSharding is the part of Describe that shard and split_by_rank share.

@@ -95,6 +95,7 @@ _handle, _pointer = c_uint64, c_void_p
 ARGUMENTS = {
     "hr_string_free": (_pointer,),
     "hr_launcher_describe": (_pointer, _pointer),
+    "hr_states_merge": (c_char_p, _pointer, _pointer),
     "hr_plan_outline": (c_char_p, _pointer, _pointer),
     "hr_dataset_from_plan": (c_char_p, _pointer, _pointer),
     "hr_dataset_from_strided_rows": (c_char_p, _pointer, _pointer, c_int64, _pointer, _pointer),

@@ -76,7 +76,8 @@ def resolved(arguments: Mapping[str, Any], info: RankInfo | None) -> dict[str, A
     rank, size = arguments.get("rank"), arguments.get("world_size")
     if info is None:
         least = max(rank + 1, 1) if isinstance(rank, int) else 1
-        return {"rank": 0, "world_size": least, **arguments}
+        fitting = arguments.get("lanes", least) if least > 1 else 1
+        return {"rank": 0, "world_size": fitting, **arguments}
     rank = _number("RANK", info.rank) if rank is None else rank
     size = _number("WORLD_SIZE", info.world_size) if size is None else size
     if size is None and rank:

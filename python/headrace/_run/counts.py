@@ -55,7 +55,7 @@ def length_of(last: Step, asked: bool = False) -> int:
 
 def _counted(step: Step) -> bool:
     """Count the files before a split, if that is what its length waits for."""
-    if not step.traits["by_rank"] or step.shards() == 1:
+    if not step.traits["by_rank"] or step.arguments.get("lanes", step.shards()) == 1:
         return False
     try:
         return step.bind().description["length"] == UNKNOWN and bool(of_files(step))

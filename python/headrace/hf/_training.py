@@ -12,6 +12,7 @@ from accelerate import Accelerator
 
 from headrace._dataset import Dataset
 from headrace._errors import StateError, logger
+from headrace._states import merge_states, needs_merging
 
 from ._collation import Collator
 
@@ -27,6 +28,7 @@ class Position(NamedTuple):
     batches: int  # That the epoch has given.
     state: dict[str, Any]  # The loader's.
     epoch_lengths: list[int]  # In batches, of the epochs that had to be counted.
+    batch_size: int | None = None  # Of each rank.
 
     def save(self, checkpoint: Path, rank: int) -> None:
         checkpoint.mkdir(parents=True, exist_ok=True)
@@ -38,13 +40,21 @@ def _file(checkpoint: Path, rank: int) -> Path:
 
 
 def load_position(checkpoint: Path, rank: int, world_size: int) -> Position:
-    """Return a rank's position or, from a checkpoint of another number of ranks, rank 0's."""
+    """Return a rank's position or, from a checkpoint of another number of ranks, theirs."""
     # Where hosts share no disk, each has only its own ranks' files.
-    if rank > 0 and _file(checkpoint, 0).exists():
+    if _file(checkpoint, 0).exists():
         first = _read(_file(checkpoint, 0))
         if first.world_size != world_size:
-            return first
+            return _of_all_ranks(checkpoint, first)
     return _read(_file(checkpoint, rank))
+
+
+def _of_all_ranks(checkpoint: Path, first: Position) -> Position:
+    """Return rank 0's position, with the lanes of the other ranks if it needs those."""
+    if not needs_merging(first.state) or first.batches == 0:
+        return first
+    states = [_read(_file(checkpoint, rank)).state for rank in range(first.world_size)]
+    return first._replace(state=merge_states(states))
 
 
 def _read(path: Path) -> Position:
@@ -124,7 +134,8 @@ class TrainingLoader:
             epoch, given = epoch + 1, 0
             self._loader.set_epoch(epoch)
         state = self._loader.state_dict()
-        return Position(self._world_size, epoch, given, state, self.epoch_lengths)
+        size = self._loader.batch_size
+        return Position(self._world_size, epoch, given, state, self.epoch_lengths, size)
 
     def leave_epoch(self) -> None:
         """Move the dataset on, so that the user's next pass does not repeat an unfinished one."""
@@ -137,7 +148,9 @@ class TrainingLoader:
         except StateError as error:
             raise StateError(f"Trainer: the train_dataset cannot resume: {error} {_SKIP}") from None
         self._epoch = saved.epoch
-        self._given = saved.batches * saved.world_size // self._world_size
-        if saved.world_size == self._world_size:
+        size = self._loader.batch_size or 1
+        saved_size = saved.batch_size or size
+        self._given = saved.batches * saved.world_size * saved_size // (self._world_size * size)
+        if (saved.world_size, saved_size) == (self._world_size, size):
             self.epoch_lengths = saved.epoch_lengths
         return self._given

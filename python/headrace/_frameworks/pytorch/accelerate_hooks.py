@@ -14,6 +14,7 @@ from torch.utils.data import IterableDataset
 
 from headrace._errors import StateError
 from headrace._frameworks.call_stack import caller, frames
+from headrace._states import merge_states, needs_merging
 
 from .gathering import Progress, replace_gather_for_metrics
 
@@ -90,6 +91,9 @@ class _StateFiles:
         # A folder that is used again may hold files that a larger world has left.
         if saved is None or saved["world_size"] == self._accelerator.num_processes:
             saved = _read(self._path(folder, self._accelerator.process_index)) or saved
+        elif needs_merging(saved["state"]):
+            ranks = (_read(self._path(folder, rank)) for rank in range(saved["world_size"]))
+            saved["state"] = merge_states([own["state"] for own in ranks if own is not None])
         if saved is not None:
             loader.passes.load_state_dict(saved["state"])
             loader.passes.after_last_batch = saved["last_batch"]

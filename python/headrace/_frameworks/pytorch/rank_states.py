@@ -7,8 +7,9 @@ from typing import Any
 
 import torch.distributed as dist
 
-from headrace._errors import StateError
+from headrace._errors import StateError, logger
 from headrace._ranks import world
+from headrace._states import merge_states, needs_merging
 
 VERSION = 1
 
@@ -24,6 +25,11 @@ def of_all_ranks(own: dict[str, Any]) -> dict[str, Any]:
         return own
     states: list[Any] = [None] * dist.get_world_size()
     dist.all_gather_object(states, own)
+    if needs_merging(own):
+        try:
+            return merge_states(states)
+        except StateError as error:  # A checkpoint that serves this world is better than none.
+            logger.warning("This state will resume only on as many ranks. %s", error)
     return {"ranks_version": VERSION, "ranks": states} if len(states) > 1 else own
 
 
