@@ -235,6 +235,18 @@ static void ranks_come_from_the_environment_and_files_can_be_indexed() {
   CHECK(std::filesystem::remove_all(folder) > 2 && counts.size() == 1 && counts.begin()->second == 3);
 }
 
+static void the_states_of_lanes_merge_and_resume_in_another_world() {
+  auto share = [](int64_t rank, int64_t ranks) { return hr::range(12).split_by_rank(rank, ranks, {{"lanes", 4}}).batch(4 / ranks); };
+  std::vector<std::string> states;
+  for (int64_t rank : {0, 1}) {
+    hr::Iterator run = share(rank, 2).epoch(0);
+    run.begin();
+    states.push_back(run.state());
+  }
+  CHECK(all(share(3, 4).resume(hr::merge_states(states))) == Numbers{7, 11});
+  THROWS(hr::StateError, "rank 1 is missing", hr::merge_states({states[0]}));
+}
+
 static void a_run_reports_on_itself() {
   hr::Iterator run = hr::range(50).batch(5).with_options({{"trace", true}}).epoch(0);
   CHECK(std::distance(run.begin(), run.end()) == 10);
@@ -245,7 +257,8 @@ static void a_run_reports_on_itself() {
 }
 
 int main() {
-  for (auto test : {epochs_differ_and_a_state_resumes, a_step_that_is_used_twice_is_written_once,
+  for (auto test : {epochs_differ_and_a_state_resumes, the_states_of_lanes_merge_and_resume_in_another_world,
+                    a_step_that_is_used_twice_is_written_once,
                     mistakes_throw_where_they_are_made, text_stays_text, views_are_typed_and_outlive_the_run,
                     a_functions_exception_arrives_as_itself_or_is_skipped, functions_are_sources_and_steps,
                     a_function_lives_as_long_as_any_run_of_it, a_wait_ends_at_its_timeout_or_a_close,

@@ -101,7 +101,13 @@ def test_each_lane_has_a_cache_which_on_disk_serves_any_world(tmp_path):
     assert len(calls) == 24
 
     def stored(rank, world_size):
-        return numbers(rank, world_size).map(col() * 2).cache(tmp_path).shuffle().batch(8 // world_size)
+        return (
+            numbers(rank, world_size)
+            .map(col() * 2)
+            .cache(tmp_path)
+            .shuffle()
+            .batch(8 // world_size)
+        )
 
     expected, _ = run_world(stored, 1)
     files = sorted(tmp_path.rglob("*.arrow"))

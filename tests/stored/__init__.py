@@ -96,9 +96,7 @@ PIPELINES = {
     ),
     "state_2_contents": sampled,
     "state_2_deep": deep,
-    "lanes": lambda: (
-        Dataset.sample_from_datasets(
-            [Dataset.range(*ends).split_by_rank(1, 2, lanes=6).shuffle() for ends in [(24,), (50, 70)]]
-        ).batch(2)
-    ),
+    "lanes": lambda: Dataset.sample_from_datasets(
+        [Dataset.range(*ends).split_by_rank(1, 2, lanes=6).shuffle() for ends in [(24,), (50, 70)]]
+    ).batch(2),
 }

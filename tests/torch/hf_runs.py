@@ -162,6 +162,12 @@ def packed(folder):
     return files(folder, shuffle_files=True).shuffle(4).pack("ids", 8, "best_fit", style="hf")
 
 
+def in_lanes():
+    """Packed rows, of which each of four lanes has about nine."""
+    share = hr.Dataset.range(48).split_by_rank(lanes=4).filter(hr.col() % 7 != 0).shuffle(4)
+    return share.map(lambda n: {"ids": np.full(2 + n % 3, n)}).pack("ids", 4, style="hf")
+
+
 # A dataset, and the arguments to train on it with.
 RESUMED = {
     "a length": (lambda _: hr.Dataset.range(9).shuffle().map({"n": hr.col()}), {}),

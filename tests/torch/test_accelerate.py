@@ -8,9 +8,10 @@ import pytest
 import torch
 from accelerate import Accelerator
 from accelerate.state import AcceleratorState, GradientState
-from hf_runs import flat
+from hf_runs import flat, in_lanes, train
 from plain_trainer import trainer_of
 from support import launch
+from support.worlds import global_batches
 from torch.utils.data import DataLoader
 
 import headrace as hr
@@ -237,3 +238,22 @@ def test_two_ranks_under_accelerates_own_launcher(tmp_path):
     first, second = (flat([step for at, step in rank["trainer"] if at == 0]) for rank in ranks)
     assert len(ranks[0]["trainer"]) == len(ranks[1]["trainer"])
     assert {n % 2 for n in first} == {0} and set(second) - {0} == {*range(1, 20, 2)}
+    check_lanes_resume_on_one_rank(tmp_path, ranks)
+
+
+def check_lanes_resume_on_one_rank(folder, ranks):
+    rest = global_batches([rank["after merging"] for rank in ranks])
+    assert len(rest) > 2 and ranks[0]["merged"] == ranks[1]["merged"]
+    plain, prepared = (in_lanes().map(hr.col("input_ids")).batch(6).to_torch() for _ in range(2))
+    plain.load_state_dict(ranks[0]["merged"])
+    accelerator = Accelerator(cpu=True)
+    accelerator.prepare(prepared)
+    accelerator.load_state(folder / "lanes")
+    assert [batch.tolist() for batch in plain] == [batch.tolist() for batch in prepared] == rest
+
+    saved, settings = folder / "trainer/checkpoint-2", {"per_device_train_batch_size": 6}
+    log, _ = train(folder / "alone", in_lanes(), saved, num_train_epochs=1, **settings)
+    assert [batch for _, (batch,) in log] == rest[1:]
+    for rank, result in enumerate(ranks):
+        own = [batch for _, (batch,) in result["trainer in lanes"]]
+        assert own[1:] == ranks[rank]["after merging"]

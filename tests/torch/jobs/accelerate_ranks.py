@@ -105,6 +105,17 @@ settings = {"num_train_epochs": 2, "gradient_accumulation_steps": 2}
 result["trainer"], _ = hf_runs.train(folder, rows, save_strategy="steps", save_steps=1, **settings)
 result["trainer, resumed"], _ = hf_runs.train(folder, rows, folder / "checkpoint-2", **settings)
 
+# The test resumes these on one rank.
+saver = Accelerator(cpu=True)
+loader = saver.prepare(hf_runs.in_lanes().map(hr.col("input_ids")).batch(3).to_torch())
+next(batches := iter(loader))
+saver.save_state(folder / "lanes")
+result["merged"], result["after merging"] = loader.state_dict(all_ranks=True), listed(batches)
+settings = {"per_device_train_batch_size": 3, "save_strategy": "steps", "save_steps": 2}
+result["trainer in lanes"], _ = hf_runs.train(
+    folder / "trainer", hf_runs.in_lanes(), num_train_epochs=1, **settings
+)
+
 unsplit = hr.Dataset.range(20).shuffle().to_torch(allow_unsplit=True)
 result["dispatched"] = [
     n for row in listed(accelerator.prepare(DataLoader(unsplit, 2))) for n in row

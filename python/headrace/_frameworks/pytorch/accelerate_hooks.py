@@ -91,7 +91,7 @@ class _StateFiles:
         # A folder that is used again may hold files that a larger world has left.
         if saved is None or saved["world_size"] == self._accelerator.num_processes:
             saved = _read(self._path(folder, self._accelerator.process_index)) or saved
-        elif needs_merging(saved["state"]):
+        elif needs_merging(saved["state"]) and saved["state"].get("position"):
             ranks = (_read(self._path(folder, rank)) for rank in range(saved["world_size"]))
             saved["state"] = merge_states([own["state"] for own in ranks if own is not None])
         if saved is not None:
