@@ -17,7 +17,7 @@ def build(folder, rank=None, world_size=None):
 
     mixture = hr.Dataset.sample_from_datasets([documents("web"), documents("code")], [3, 1])
     rows = mixture.pack("ids", 6).map(hr.col("ids"))
-    noisy = rows.random_map(lambda ids, generator: ids * 10 + generator.integers(10))
+    noisy = rows.random_map(lambda ids, rng: ids * 10 + rng.integers(10))
     return noisy.batch(24 // (world_size or int(os.environ["WORLD_SIZE"]))).take(10)
 
 

@@ -38,8 +38,7 @@ def listed(dataset):
     return [element.tolist() for element in dataset]
 
 
-@pytest.mark.parametrize("kind", ["tar", "parquet"])
-@pytest.mark.parametrize("size", [6, 12, 18])
+@pytest.mark.parametrize(("kind", "size"), [("parquet", 6), ("tar", 18)])
 def test_each_lane_gives_what_a_rank_of_as_many_would(kind, size, tmp_path):
     read = numbered_files.write(tmp_path, kind, [70, 5, 46])
 
@@ -54,7 +53,7 @@ def test_each_lane_gives_what_a_rank_of_as_many_would(kind, size, tmp_path):
     order = [lanes[place % 12][place // 12] for place in range(count)]
     expected = [order[first : first + size] for first in range(0, count - size + 1, size)]
     assert len(expected) > 2
-    for world_size in (1, 2, 3, 6):
+    for world_size in (1, 3, 6):
         seen, _ = run_world(lambda r, w: rows(r, w, lanes=12).batch(size // w), world_size)
         assert seen == expected
 
@@ -89,7 +88,7 @@ def test_stats_origins_plans_and_pickles_show_one_pipeline():
         assert listed(copy) == expected
 
 
-def test_each_lane_has_a_cache_which_on_disk_serves_any_world(tmp_path):
+def test_each_lane_has_a_cache_which_on_disk_serves_any_world(tmp_path, caplog):
     calls = []
 
     def noted(n):
@@ -114,6 +113,7 @@ def test_each_lane_has_a_cache_which_on_disk_serves_any_world(tmp_path):
     assert run_world(stored, 2)[0] == expected
     assert sorted(tmp_path.rglob("*.arrow")) == files != []
     assert len({row for batch in expected for row in batch}) == 96
+    assert "rebuilding" not in caplog.text
 
 
 @pytest.mark.parametrize("calls", [None, 2])

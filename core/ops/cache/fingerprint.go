@@ -23,6 +23,9 @@ import (
 
 const seedPart = "the seed"
 
+// lanePart ends as the name of a split does, so that another lane's entry is not taken for an earlier version.
+const lanePart = "the lane, split_by_rank"
+
 func given(argument json.RawMessage) bool { return argument != nil && string(argument) != "null" }
 
 // fingerprint also gives s a seed that any process can repeat, if the pipeline has none.
@@ -64,7 +67,7 @@ func (c *Cache) fingerprint(s *core.Scope) (parts diskcache.Fingerprint) {
 		add(name, false, []byte(c.Functions[name]))
 	}
 	if lane, inLane := s.Lane(); inLane {
-		add("the lane", true, fmt.Append(nil, lane))
+		add(lanePart, true, fmt.Append(nil, lane))
 	}
 	if c.Key != nil {
 		add("key", true, []byte(*c.Key))
