@@ -1,4 +1,4 @@
-"""split_by_rank(lanes=) gives the same global batches in every world, and merge_states joins them."""
+"""split_by_rank(lanes=) gives the same global batches in every world, and its states merge."""
 
 import json
 import logging
