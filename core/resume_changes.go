@@ -70,7 +70,10 @@ func takesOtherBatches(n *Node, resized []*Node) bool {
 	case traits.Subset: // Unless it chooses by place.
 		return n.Traits.Split == traits.SplitBefore
 	case traits.Zip:
-		return !slices.ContainsFunc(n.Inputs, func(input *Node) bool { return !slices.Contains(resized, input) })
+		return !slices.ContainsFunc(n.Inputs, func(input *Node) bool {
+			perStep := n.Ranks.Lanes.Count > 0 && !input.Ranks.Split // Every world pairs it with the same global batch.
+			return !perStep && !slices.Contains(resized, input)
+		})
 	default:
 		return false
 	}

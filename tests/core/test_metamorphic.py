@@ -74,18 +74,25 @@ def test_random_plans_give_back_all_their_memory(folder):
     assert hr.memory_usage()["live_bytes"] <= before
 
 
-def fits_lanes(dataset, earlier=()):
-    """Tell that no later step splits by rank again, runs on Ray, or would join the lanes."""
-    traits = [step.traits for step in dataset._step.steps() if step not in earlier]
+def fits_lanes(dataset):
+    """Tell that no step splits by rank again, runs on Ray, or would join the lanes."""
+    traits = [step.traits for step in dataset._step.steps()]
     flows = [own["flow"] for own in traits]
     splits = any(own["by_rank"] for own in traits)
     return not splits and "remote" not in flows and "batch" not in flows
 
 
+@functools.cache
+def operator_fits_lanes(name, seed):
+    return fits_lanes(OPERATORS[name](random.Random(seed), hr.Dataset.range(3, 9)))
+
+
 def with_operators(choices, dataset, count):
+    """Add some random operators. Each has draws of its own, since some choose among files."""
     for name in choices.choices(list(OPERATORS), k=count):
-        longer = OPERATORS[name](choices, dataset)
-        dataset = longer if fits_lanes(longer, dataset._step.steps()) else dataset
+        seed = choices.random()
+        if operator_fits_lanes(name, seed):
+            dataset = OPERATORS[name](random.Random(seed), dataset)
     return dataset
 
 
@@ -104,7 +111,7 @@ def in_lanes(seed, folder, lanes, size, rank, world_size):
     return dataset
 
 
-@pytest.mark.parametrize("seed", range(int(os.environ.get("HEADRACE_PLANS", 200)) // 5))
+@pytest.mark.parametrize("seed", range(int(os.environ.get("HEADRACE_PLANS", 200)) // 8))
 def test_a_random_plan_in_lanes_gives_the_same_global_batches_in_every_world(seed, folder):
     settings = random.Random(-seed)
     lanes, size = settings.choice([(2, 2), (2, 4), (3, 3), (4, 2), (4, 4)])

@@ -174,7 +174,8 @@ def test_what_would_depend_on_the_world_is_refused(cause):
 def test_steps_after_the_batch_resume_in_another_world():
     def build(rank, world_size):
         batches = [shuffled(rank, world_size), shuffled(rank, world_size).map(col() + 100)]
-        return Dataset.sample_from_datasets([own.repeat() for own in batches]).take(40)
+        mixed = Dataset.sample_from_datasets([own.repeat() for own in batches])
+        return Dataset.zip(mixed, Dataset.range(40)).map(lambda rows, step: rows * 100 + step)
 
     expected, _ = run_world(build, 1)
     for step in (0, 1, 30):
