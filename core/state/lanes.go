@@ -3,6 +3,8 @@ package state
 import (
 	"cmp"
 	"slices"
+
+	"headrace/arrowio/column"
 )
 
 // checkLanes refuses the state of one rank's lanes on any rank that has others.
@@ -37,7 +39,7 @@ func Merge[P any](states []*State[P], overlay func([]*P) (*P, bool)) (*State[P],
 		step.Rank = nil
 		for _, other := range states { // A rank may have failed to take a sample, or not have called a function yet.
 			own := &other.Steps[i]
-			step.Contents, step.Returns.Type = cmp.Or(step.Contents, own.Contents), cmp.Or(step.Returns.Type, own.Returns.Type)
+			step.Contents, step.Returns.Type = cmp.Or(step.Contents, own.Contents), wider(step.Returns.Type, own.Returns.Type)
 		}
 	}
 	if merged.Finished {
@@ -48,6 +50,14 @@ func Merge[P any](states []*State[P], overlay func([]*P) (*P, bool)) (*State[P],
 		return nil, refuse("the states were not taken at the same step. %s", takeTogether)
 	}
 	return &merged, nil
+}
+
+// wider returns the type that holds the results of two ranks, either of which may have had none.
+func wider(a, b *column.Type) *column.Type {
+	if a == nil || b == nil || a == b {
+		return cmp.Or(a, b)
+	}
+	return cmp.Or(column.Widen(a, b), a)
 }
 
 const takeTogether = "Have every rank call state_dict() after the same number of batches."

@@ -104,6 +104,7 @@ def in_lanes(seed, folder, lanes, size, rank, world_size):
     share = share.split_by_rank(rank, world_size, lanes=lanes)
     rows = with_operators(choices, share, choices.randint(1, 4)).ignore_errors(max_errors=None)
     settings = random.Random(f"{seed} {rank} {world_size}")
+    rows = rows.map(hr.col().cast("int64"))  # Each rank's first element may fix another type.
     dataset = rows.batch(size // world_size).with_options(
         seed=seed, threads=settings.choice([1, 2, 7]), optimize=settings.random() < 0.8
     )
