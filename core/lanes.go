@@ -68,6 +68,15 @@ func (s *Scope) Lane() (number int64, inLane bool) {
 	return s.lane.number, true
 }
 
+// Share returns what a step that is a RankSplitter keeps: the rank's part, or that of the scope's lane.
+func (s *Scope) Share() RankShare {
+	share := s.Node.Op.(RankSplitter).RankShare()
+	if number, inLane := s.Lane(); inLane {
+		share.Rank = number
+	}
+	return share
+}
+
 // PerLane returns a seed as it is or, in a lane, one of that lane's own.
 func (s *Scope) PerLane(seed uint64) uint64 {
 	if number, inLane := s.Lane(); inLane {

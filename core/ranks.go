@@ -29,7 +29,7 @@ func (s RankShare) First(n int64) int64 {
 	return first
 }
 
-// A RankSplitter is an Op that keeps one rank's part.
+// A RankSplitter is an Op that keeps one rank's part. A running step asks Scope.Share, which knows its lane.
 type RankSplitter interface{ RankShare() RankShare }
 
 // Ranks is what the steps since split_by_rank have left of the ranks' likeness. Each string names

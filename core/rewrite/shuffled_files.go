@@ -125,7 +125,7 @@ func indexOfChain(s *core.Scope, chain []*core.Node, rank core.RankShare) (*core
 		case !splits || ReaderBefore(n) == nil:
 			steps = append(steps, n)
 		case split.RankShare().World > 1: // The reader cuts the rank's run itself.
-			share := split.RankShare()
+			share := s.Within(n).Share()
 			share.Then, reading.RankShare = reading.RankShare, &share
 		}
 	}

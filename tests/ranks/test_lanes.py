@@ -68,6 +68,23 @@ def test_lanes_shuffle_and_mix_each_in_its_own_way():
     assert sum(len(set(batch)) == 2 for batch in mixed) > 15
 
 
+@pytest.mark.parametrize("split_first", [False, True])
+def test_files_that_are_shuffled_by_index_give_each_record_once(split_first, tmp_path):
+    read = numbered_files.write(tmp_path, "tar", [20, 16])
+
+    def build(rank, world_size):
+        share = (read() if split_first else read().shuffle()).split_by_rank(
+            rank, world_size, lanes=4
+        )
+        rows = share.shuffle() if split_first else share
+        return rows.map(col("cls")).batch(6 // world_size).with_options(seed=0)
+
+    expected, _ = run_world(build, 1)
+    assert len({row for batch in expected for row in batch}) == 36 == 6 * len(build(1, 2))
+    merged = hr.merge_states(run_world(build, 2, steps=3)[1])
+    assert (run_world(build, 2)[0], run_world(build, 1, merged)[0]) == (expected, expected[3:])
+
+
 def test_lengths_are_a_ranks(tmp_path):
     assert [len(numbers(0, world_size, 99)) for world_size in (1, 2, 4)] == [96, 48, 24]
     assert len(numbers(1, 2).take(5).batch(4)) == len(list(numbers(1, 2).take(5).batch(4))) == 3

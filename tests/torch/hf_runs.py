@@ -164,7 +164,8 @@ def packed(folder):
 
 def in_lanes():
     """Packed rows, of which each of four lanes has about nine."""
-    share = hr.Dataset.range(48).split_by_rank(lanes=4).filter(hr.col() % 7 != 0).shuffle(4)
+    numbers = hr.Dataset.range(48).with_options(seed=0)
+    share = numbers.split_by_rank(lanes=4).filter(hr.col() % 7 != 0).shuffle(4)
     return share.map(lambda n: {"ids": np.full(2 + n % 3, n)}).pack("ids", 4, style="hf")
 
 

@@ -89,7 +89,7 @@ func readsStoredCache(n *core.Node) bool {
 func (p *ByRank) Kept(length int64) int64 { return p.share.Of(length) }
 
 // Index implements core.Indexer.
-func (p *ByRank) Index(s *core.Scope) core.Index { return deal(p.shareIn(s), s.InputIndex(), 0) }
+func (p *ByRank) Index(s *core.Scope) core.Index { return deal(s.Share(), s.InputIndex(), 0) }
 
 // deal returns a share's places among those of an index from first on.
 func deal(share core.RankShare, index core.Index, first int64) core.Index {
@@ -111,9 +111,9 @@ func (p *ByRank) Open(s *core.Scope, at *core.Position) (core.Stream, error) {
 		if stream, err := rewrite.OpenShuffledFiles(s, s.Node.Inputs[0], at, p.openByIndex); stream != nil || err != nil {
 			return stream, err
 		}
-		return openRounds(s, p.shareIn(s), at)
+		return openRounds(s, s.Share(), at)
 	case p.share.World > 1: // One rank needs no counts.
-		share := p.shareIn(s)
+		share := s.Share()
 		share.Then, s.RankShare = s.RankShare, &share
 	}
 	if s.Hints.From == s.Node { // The reader's chunks pass through untouched, so it can act on the hints.
@@ -127,11 +127,11 @@ func (p *ByRank) openByIndex(s *core.Scope, index core.Index, at *core.Position)
 	if at.Read(&dealt) != nil || dealt > index.Len {
 		return nil, core.ErrPosition
 	}
-	own, err := ops.ReadByIndex(s, deal(p.shareIn(s), index, dealt), nil)
+	own, err := ops.ReadByIndex(s, deal(s.Share(), index, dealt), nil)
 	if err != nil {
 		return nil, err
 	}
-	return ops.MarkDealt(s, own, p.shareIn(s), dealt, index.Len), nil
+	return ops.MarkDealt(s, own, s.Share(), dealt, index.Len), nil
 }
 
 // describeSharding is the part of Describe that shard and split_by_rank share.

@@ -41,12 +41,3 @@ func divisors(n int64) string {
 	}
 	return fmt.Sprintf("%s or %d", strings.Join(smaller, ", "), n)
 }
-
-// shareIn returns the rank's share or, with lanes, that of the scope's lane.
-func (p *ByRank) shareIn(s *core.Scope) core.RankShare {
-	share := p.share
-	if lane, inLane := s.Lane(); inLane && p.Lanes != nil {
-		share.Rank = lane
-	}
-	return share
-}
