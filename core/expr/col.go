@@ -79,6 +79,23 @@ func (o *get) Compile(c *Call) (*Value, error) {
 	return c.Operands[0].get(o.Key)
 }
 
+// EntryName returns the name that the node takes from its operand, if it is of the form operand["name"].
+func (n *Node) EntryName() (name string, ok bool) {
+	if op, ok := n.Op.(*get); ok && !op.Key.positional {
+		return op.Key.name, true
+	}
+	return "", false
+}
+
+// Column returns the input's column of a name, or nil if there is none.
+func (c *Call) Column(name string) *Value {
+	if _, ok := c.compiler.columns[name]; !ok {
+		return nil
+	}
+	v, _ := c.compiler.reference([]key{{name: name}}) // The column exists.
+	return v
+}
+
 func wholeInput(t *column.Type) *Value {
 	return &Value{Type: t, reference: true, eval: func(r *Run, _ mem.Buffer) (column.Column, error) {
 		return r.in.Retain(), nil

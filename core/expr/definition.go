@@ -56,6 +56,11 @@ type Checker interface {
 	Check(n *Node) error
 }
 
+// A UseChecker is an Op that can be wrong in how the rest of its tree uses it. CheckUse is called after Check.
+type UseChecker interface {
+	CheckUse(n *Node, t *Tree) error
+}
+
 // A Func is the Op of an expression that has no named arguments.
 type Func func(operands []*Value) (*Value, error)
 

@@ -41,7 +41,11 @@ func (t *Tree) UnmarshalJSON(text []byte) (err error) {
 	}
 	t.placeDraws()
 	for i := 0; i < len(t.nodes) && t.mistake == nil; i++ {
-		t.mistake = t.nodes[i].check()
+		n := t.nodes[i]
+		t.mistake = n.check()
+		if checker, ok := n.Op.(UseChecker); ok && t.mistake == nil {
+			t.mistake = checker.CheckUse(n, t)
+		}
 	}
 	return nil
 }

@@ -101,13 +101,30 @@ def test_entries_share_their_draws_however_they_are_arranged_and_two_calls_do_no
     crop = PICTURE.random_crop(30)
     a, b = everything(crop), everything(crop)
     rows = hr.Dataset.from_generator(lambda: [SCENE] * 10).with_options(seed=0)
-    arranged = (a["image"][0] / 255, {"map": a["classes"], "other": b["classes"]})
+    arranged = (a["image"][0] / 255, {"map": a["classes"], "other": b["classes"]}, b["image"])
     outs = list(rows.map(arranged))
-    for first_row, maps in outs:
+    for first_row, maps, _ in outs:
         assert np.array_equal(first_row @ [1, 2, 3], maps["map"][0])
-    assert any(not np.array_equal(maps["map"], maps["other"]) for _, maps in outs)
+    assert any(not np.array_equal(maps["map"], maps["other"]) for _, maps, _ in outs)
     for out in rows.with_columns(**a):
         assert np.array_equal(out["image"] // 255 @ [1, 2, 3], out["classes"])
+
+
+def test_labels_cannot_be_drawn_apart_from_their_picture():
+    rows, crop = table(b=[[BOXES[0].tolist()]] * 10), PICTURE.random_crop(50)
+    a, b = hr.annotated(crop, col("b")), hr.annotated(crop, col("b"))
+    for mistake in (
+        lambda: rows.with_columns(image=a["image"]).with_columns(boxes=a["boxes"]),
+        lambda: rows.map({"image": crop, "boxes": a["boxes"]}),
+        lambda: rows.map((a["image"], b["boxes"])),
+        lambda: rows.filter(a["boxes"].length() > 0),
+    ):
+        with pytest.raises(hr.PlanError, match='takes its "boxes" without its "image"'):
+            mistake()
+    seeded = hr.annotated(PICTURE.random_crop(70, 20, seed=1), masks=col("map"))
+    rows = table(map=[SCENE["classes"]] * 10).with_columns(image=seeded["image"])
+    for out in rows.with_columns(map=seeded["masks"]):
+        assert np.array_equal(out["image"] // 255 @ [1, 2, 3], out["map"] % 255)
 
 
 def test_the_shorter_side_is_drawn_from_a_list():
@@ -186,7 +203,7 @@ def test_keypoints_that_leave_are_invisible_and_a_mirror_swaps_pairs():
     ]:
         figure = hr.annotated(image, keypoints=col("one"), flip_pairs=pairs)
         objects = hr.annotated(image, col("b"), keypoints=col("flat"), flip_pairs=pairs)
-        ((one, several),) = rows.map((figure["keypoints"], objects["keypoints"]))
+        one, several = (out["keypoints"] for out in next(iter(rows.map((figure, objects)))))
         assert one.tolist() == want + [[0, 0, 0]] * 2
         assert several.tolist() == [one.tolist(), [[0, 0, 0]] * 4]
 
@@ -196,7 +213,7 @@ def test_a_map_keeps_its_dtype_and_its_padding_is_ignored(dtype, ignore):
     depth = (np.arange(60 * 80 * 2).reshape(60, 80, 2) + 10).astype(dtype)
     channels = col("m").reshape(60, 80, 2)
     call = hr.annotated(PICTURE.pad(2).random_flip(1), masks=channels, ignore_index=ignore)
-    got = apply(call["masks"], {"png": SCENE["png"], "m": depth})
+    got = apply(call, {"png": SCENE["png"], "m": depth})["masks"]
     want = np.pad(depth, ((2, 2), (2, 2), (0, 0)), constant_values=ignore)[:, ::-1]
     assert got.dtype == dtype
     assert np.array_equal(got, want)
