@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 
 from ._errors import PlanError
-from .expressions import Expr, _lift
+from .expressions import Expr, _lift, stack
 
 
 def annotated(
@@ -30,7 +30,8 @@ def annotated(
     `labels`, `masks`, `keypoints` and all other `columns`. `masks` is one map of classes, whose
     padding is `ignore_index`, or a mask for each object, or a dict of several of those. A mirror
     image swaps the keypoints in `flip_pairs`. `size` is the height and width that the labels were
-    made for, and is only checked. The entries share their draws within one step of a dataset.
+    made for, and is only checked; by default it is `read_coco`'s. The entries share their draws
+    within one step of a dataset.
     """
     if not isinstance(image, Expr):
         raise PlanError(f"annotated: image must be an expression, not {image!r:.60}.")
@@ -40,6 +41,8 @@ def annotated(
                 f"annotated has no option {name!r}, and {value!r:.60} is no expression for a "
                 "column of that name."
             )
+    if isinstance(size, tuple | list) and any(isinstance(side, Expr) for side in size):
+        size = stack(size)
     maps = masks if isinstance(masks, Mapping) else {"masks": masks}
     given = [("boxes", boxes), ("labels", labels), *maps.items(), ("keypoints", keypoints)]
     given = [entry for entry in [*given, *columns.items(), ("size", size)] if entry[1] is not None]

@@ -5,6 +5,7 @@ import pyarrow as pa
 import pytest
 from PIL import Image, ImageOps
 from pycocotools import mask as coco_mask
+from support import coco_files
 from support.pictures import apply, apply_all, encode, photo
 
 import headrace as hr
@@ -253,6 +254,37 @@ def test_labels_of_the_upright_or_the_stored_picture_follow_its_exif_orientation
     if orientation > 4:
         with pytest.raises(hr.DataError, match="pass exif_orientation=True"):
             apply(hr.annotated(PICTURE, col("boxes"), size=[80, 60]), row)
+
+
+def test_a_picture_that_is_turned_against_cocos_size_fails_unasked(tmp_path):
+    json, root = coco_files.write(tmp_path)
+    on_its_side = Image.open(root / "1.jpg").transpose(Image.Transpose.ROTATE_90)
+    on_its_side.getexif()[0x0112] = 6
+    on_its_side.save(root / "1.jpg", exif=on_its_side.getexif())
+    row = hr.read_coco(json, root).skip(1).take(1)
+    stored, upright = col("image").decode_image(), col("image").decode_image(exif_orientation=True)
+    with pytest.raises(hr.DataError, match=r"1\.jpg.*44 high and 64 wide.*exif_orientation=True"):
+        list(row.map(hr.annotated(stored, col("boxes"))))
+    for call, shape in [
+        (hr.annotated(upright, col("boxes")), (44, 64, 3)),
+        (hr.annotated(stored, col("boxes"), size=(0, 0)), (64, 44, 3)),
+    ]:
+        (out,) = row.map(call)
+        assert (out["image"].shape, out["boxes"].tolist()) == (shape, [[2, 4, 18, 28]])
+
+
+def test_hugging_faces_objects_and_sides_are_taken_as_they_are():
+    objects = {"bbox": [[4.0, 6, 26, 22]], "category": [7]}
+    rows = table(objects=[objects] * 2, height=[60, 61], width=[80, 80])
+    call = hr.annotated(
+        PICTURE.random_flip(1),
+        col("objects")["bbox"],
+        col("objects")["category"],
+        box_format="xywh",
+        size=(col("height"), col("width")),
+    )
+    (out,) = rows.map(call).ignore_errors()
+    assert (out["boxes"].tolist(), out["labels"].tolist()) == ([[50, 6, 26, 22]], [7])
 
 
 BOX = [1.0, 2, 30, 40]

@@ -23,9 +23,10 @@ const (
 
 // A Traced is a compiled recipe that also tells how it moved each picture.
 type Traced struct {
-	Image  *expr.Value
-	Trails *expr.Value // For TrailAt.
-	H, W   int         // Of every result, or column.Unknown.
+	Image   *expr.Value
+	Trails  *expr.Value // For TrailAt.
+	H, W    int         // Of every result, or column.Unknown.
+	Decodes bool        // The recipe begins with a file.
 
 	upright bool // The trails begin at a picture that was turned as its EXIF orientation says.
 }
@@ -44,7 +45,8 @@ func CompileTraced(c *expr.Call, n *expr.Node, from Tracing) (Traced, error) {
 	if err != nil {
 		return Traced{}, err
 	}
-	t := Traced{H: p.shape[0], W: p.shape[1], upright: from == FromDecoded && p.decoding != nil && p.decoding.Upright}
+	t := Traced{H: p.shape[0], W: p.shape[1], Decodes: p.decoding != nil}
+	t.upright = from == FromDecoded && t.Decodes && p.decoding.Upright
 	if p.format != nil && p.format.planar {
 		t.H, t.W = p.shape[1], p.shape[2]
 	}

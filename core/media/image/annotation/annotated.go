@@ -97,6 +97,9 @@ func (o *annotated) compile(c *expr.Call) (*expr.Value, error) {
 		}
 		p, operands = append(p, entry{f, cmp.Or(v.Field, name)}), append(operands, operand)
 	}
+	if size := cocoSize(c); size != nil && picture.Decodes && len(p) > 0 && !slices.Contains(o.Names, sizeName) {
+		p, operands = append(p, entry{sizeCheck{implied: true}, size.Field}), append(operands, size.Cast(column.Float64))
+	}
 	joint := expr.NewJoint(operands, p.run)
 	names, values := []string{imageName}, []*expr.Value{picture.Image}
 	for i, e := range p {
