@@ -38,13 +38,16 @@ def show(
         first = list(itertools.islice(members, n))
     if not first:
         raise PlanError("show: the dataset is empty, so there is nothing to draw")
-    choices = examples.Choices(image, label, class_names, layout)
-    normalizations = [
-        (plan["mean"], plan["std"])
-        for earlier in reversed(step.steps())
-        for plan in plans_of("normalize", earlier.arguments)
-    ]
+    formats = (p.get("output_box_format", p["box_format"]) for p in _uses("annotated", step))
+    choices = examples.Choices(image, label, class_names, layout, next(formats, "xyxy"))
+    normalizations = [(plan["mean"], plan["std"]) for plan in _uses("normalize", step)]
     gallery.show([examples.describe(one, masks, choices) for one in first], normalizations, path)
+
+
+def _uses(expression: str, step: Step) -> Iterator[dict[str, Any]]:
+    """Yield the plan of each use of an expression, from the last step back."""
+    for earlier in reversed(step.steps()):
+        yield from plans_of(expression, earlier.arguments)
 
 
 def _elements(run: Run) -> Iterator[Any]:

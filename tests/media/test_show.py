@@ -79,6 +79,13 @@ def test_boxes_and_masks_are_drawn_on_undecoded_files(drawn):
     assert np.array_equal(tinted, np.tri(20, 30))
 
 
+@pytest.mark.parametrize("box_format", ["xywh", "yxyx", "normalized_cxcywh"])
+def test_boxes_are_drawn_from_the_format_that_annotated_gives(drawn, box_format):
+    scene = hr.annotated(col("image"), [[1, 2, 11, 8]], output_box_format=box_format)
+    (cell,) = drawn(ROWS.map(scene), n=1)
+    np.testing.assert_allclose(cell.patches[0].get_bbox().extents, [1, 2, 11, 8], atol=1e-4)
+
+
 def test_a_label_stays_text_in_a_saved_picture(tmp_path):
     with matplotlib.rc_context({"text.usetex": True}):
         ROWS.show(tmp_path / "a.svg", class_names=NAMES)

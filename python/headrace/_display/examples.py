@@ -34,6 +34,7 @@ class Choices(NamedTuple):
     label: Key | None
     class_names: Sequence[str]
     layout: str | None
+    box_format: str  # As hr.annotated names it.
 
 
 def _leaves(value: Any, path: tuple[Key, ...] = ()) -> Iterator[tuple[tuple[Key, ...], Any]]:
@@ -88,7 +89,7 @@ def describe(columns: Columns, masks: set[tuple[Key, ...]], choices: Choices) ->
         )
     plain.pop(place, None)
     labels = [plain[path] for path in _candidates(plain, choices.label, _LABELS)]
-    boxes = np.asarray(_rows(named.get("boxes", [])), np.float64).reshape(-1, 4).tolist()
+    boxes = _corners(_rows(named.get("boxes", [])), choices.box_format, pixels.shape[:2]).tolist()
     names = [_caption(label, choices.class_names) for label in _rows(named.get("labels", []))]
     if "boxes" in named and choices.label is None:
         labels = [named.get("label")]
@@ -133,6 +134,19 @@ def _pixels(value: Any, layout: str | None) -> NDArray[Any] | None:
         value = value.transpose(1, 2, 0)
     shown: NDArray[Any] = value[..., : 3 if value.shape[2] >= 3 else 1]
     return shown if shown.size else None
+
+
+def _corners(boxes: list[Any], box_format: str, size: tuple[int, ...]) -> NDArray[np.float64]:
+    """Return boxes as xyxy in pixels."""
+    first, second = np.asarray(boxes, np.float64).reshape(-1, 2, 2).transpose(1, 0, 2)
+    corners = {
+        "xyxy": (first, second),
+        "xywh": (first, first + second),
+        "cxcywh": (first - second / 2, first + second / 2),
+        "yxyx": (first[:, ::-1], second[:, ::-1]),
+    }[box_format.removeprefix("normalized_")]
+    scale = size[::-1] if box_format.startswith("normalized_") else (1, 1)
+    return np.hstack([corner * scale for corner in corners])
 
 
 def _caption(label: Any, class_names: Sequence[str]) -> str:
