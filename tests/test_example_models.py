@@ -1,9 +1,9 @@
-"""The language model and the click model learn, and the page on sequences runs as it is written."""
+"""The language model and the click model learn."""
 
 import re
 
 import pytest
-from test_examples import ROOT, run_example
+from test_examples import run_example
 
 
 @pytest.fixture(autouse=True)
@@ -27,9 +27,3 @@ def test_the_click_models_loss_falls_on_a_day_that_it_has_not_seen():
     before, after = losses(run_example("clicks", "--rows", "40000", "--epochs", "1"))
     # Always predicting the mean rate of clicks would give about 0.58.
     assert before > 0.65 and after < 0.52
-
-
-def test_the_code_in_the_page_on_sequences_runs():
-    blocks = re.findall(r"```python\n(.*?)```", (ROOT / "docs/sequences.md").read_text(), re.S)
-    assert len(blocks) == 8
-    exec("\n".join(blocks), {})

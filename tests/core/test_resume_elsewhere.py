@@ -36,8 +36,9 @@ def test_every_source_and_operator_is_among_the_shared_pipelines():
     text = "".join(path.read_text() for path in (TESTS / "pipelines").glob("*.py"))
     missing = {name for name in steps if not re.search(rf"\.{name}\(", text)}
     assert len(steps) > 35
-    # No step; one that the testers add; and one that needs a cluster, so tests/ray runs them on it.
-    assert missing <= {"from_json", "with_options", "on_ray"}
+    # No step; one that the testers add; one that needs a cluster, so tests/ray runs them on it; and
+    # a map by a function that needs transformers, which tests/torch resumes.
+    assert missing <= {"from_json", "with_options", "on_ray", "tokenize_chat"}
 
 
 def build(name, folder):
