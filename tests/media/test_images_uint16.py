@@ -87,6 +87,8 @@ def moved(image, fill):
         .pad(3, padding_mode="reflect")
         .random_rotation(30, fill=fill, seed=5)
         .center_crop(40)
+        .random_shortest_size((30, 50), interpolation="nearest", seed=6)
+        .resize_to_bucket([(24, 32)], "random", "nearest", seed=7)
     )
 
 

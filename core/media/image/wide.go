@@ -17,7 +17,7 @@ import (
 // A wide image has samples of 16 bits, as depth maps and medical images do. In its raster.Pixels each sample counts as two
 // channels, so whatever only moves pixels needs to know nothing of it. Resampling and normalising have a pass of their own.
 
-// takesWide marks the steps that work on wide images. Any other is refused, unless it is on a mask, whose pixels
+// takesWide marks the steps that only move pixels, and so work on wide images. Any other is refused, unless it is on a mask, whose pixels
 // are only ever moved, or comes after normalize.
 type takesWide interface{ takesWide() }
 
@@ -25,6 +25,8 @@ func (*centerCrop) takesWide()         {}
 func (*randomCrop) takesWide()         {}
 func (*randomResizedCrop) takesWide()  {}
 func (*resize) takesWide()             {}
+func (*resizeToBucket) takesWide()     {}
+func (*randomShortestSize) takesWide() {}
 func (*pad) takesWide()                {}
 func (*randomFlip) takesWide()         {}
 func (*randomVerticalFlip) takesWide() {}
