@@ -128,6 +128,16 @@ def test_labels_cannot_be_drawn_apart_from_their_picture():
         assert np.array_equal(out["image"] // 255 @ [1, 2, 3], out["map"] % 255)
 
 
+def test_a_picture_cannot_be_moved_afterwards_without_its_labels():
+    scene = hr.annotated(PICTURE, col("boxes"), masks=col("classes"))
+    with pytest.raises(hr.PlanError, match='random_flip is applied to the "image" of its result'):
+        apply({**scene, "image": scene["image"].color_jitter(0.4).random_flip()}, SCENE)
+    out = apply({**scene, "small": scene["image"].resize(6)}, SCENE)
+    assert out["small"].shape == (6, 8, 3)
+    picture, classes = apply((scene["image"].pad(1), scene["masks"].pad(1)), SCENE)
+    assert np.array_equal(picture // 255 @ [1, 2, 3], classes)
+
+
 def test_the_shorter_side_is_drawn_from_a_list():
     scaled = apply_all(PICTURE.random_shortest_size((30, 45, 90), max_size=100), [SCENE] * 30)
     assert {image.shape[:2] for image in scaled} == {(30, 40), (45, 60), (75, 100)}

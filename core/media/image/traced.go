@@ -33,13 +33,9 @@ type Traced struct {
 
 // CompileTraced compiles a node that is an image, with or without steps. Its errors name the step at fault.
 func CompileTraced(c *expr.Call, n *expr.Node, from Tracing) (Traced, error) {
-	source := n
-	for isStep(source) {
-		source = source.Operands[0]
-	}
-	if hasSteps(source) {
+	if source := SourceOf(n); hasSteps(source) {
 		return Traced{}, c.Node.Blame(fmt.Errorf(`labels cannot follow a picture through %s. Give it a chain of image `+
-			`steps, and apply other expressions to the "image" of its result`, source.Name()))
+			`steps, and apply what moves no pixels to the "image" of its result`, source.Name()))
 	}
 	p, views, err := compileChain(c, n)
 	if err != nil {
@@ -52,6 +48,23 @@ func CompileTraced(c *expr.Call, n *expr.Node, from Tracing) (Traced, error) {
 	}
 	t.Image, t.Trails = views.add(p, from)
 	return t, nil
+}
+
+// SourceOf returns the node to which a chain of steps is applied.
+func SourceOf(n *expr.Node) *expr.Node {
+	for isStep(n) {
+		n = n.Operands[0]
+	}
+	return n
+}
+
+// MovesPixels reports whether a node is a step that labels would have to follow.
+func MovesPixels(n *expr.Node) bool {
+	switch n.Op.(type) {
+	case takesWide, *randAugment, *trivialAugment, *autoAugment:
+		return true
+	}
+	return false
 }
 
 func hasSteps(n *expr.Node) bool { return isStep(n) || slices.ContainsFunc(n.Operands, hasSteps) }
