@@ -5,6 +5,7 @@ import pyarrow as pa
 import pytest
 from PIL import Image, ImageOps
 from pycocotools import mask as coco_mask
+from support import coco_files
 from support.pictures import apply, apply_all, encode, photo
 
 import headrace as hr
@@ -101,13 +102,40 @@ def test_entries_share_their_draws_however_they_are_arranged_and_two_calls_do_no
     crop = PICTURE.random_crop(30)
     a, b = everything(crop), everything(crop)
     rows = hr.Dataset.from_generator(lambda: [SCENE] * 10).with_options(seed=0)
-    arranged = (a["image"][0] / 255, {"map": a["classes"], "other": b["classes"]})
+    arranged = (a["image"][0] / 255, {"map": a["classes"], "other": b["classes"]}, b["image"])
     outs = list(rows.map(arranged))
-    for first_row, maps in outs:
+    for first_row, maps, _ in outs:
         assert np.array_equal(first_row @ [1, 2, 3], maps["map"][0])
-    assert any(not np.array_equal(maps["map"], maps["other"]) for _, maps in outs)
+    assert any(not np.array_equal(maps["map"], maps["other"]) for _, maps, _ in outs)
     for out in rows.with_columns(**a):
         assert np.array_equal(out["image"] // 255 @ [1, 2, 3], out["classes"])
+
+
+def test_labels_cannot_be_drawn_apart_from_their_picture():
+    rows, crop = table(b=[[BOXES[0].tolist()]] * 10), PICTURE.random_crop(50)
+    a, b = hr.annotated(crop, col("b")), hr.annotated(crop, col("b"))
+    for mistake in (
+        lambda: rows.with_columns(image=a["image"]).with_columns(boxes=a["boxes"]),
+        lambda: rows.map({"image": crop, "boxes": a["boxes"]}),
+        lambda: rows.map((a["image"], b["boxes"])),
+        lambda: rows.filter(a["boxes"].length() > 0),
+    ):
+        with pytest.raises(hr.PlanError, match='takes its "boxes" without its "image"'):
+            mistake()
+    seeded = hr.annotated(PICTURE.random_crop(70, 20, seed=1), masks=col("map"))
+    rows = table(map=[SCENE["classes"]] * 10).with_columns(image=seeded["image"])
+    for out in rows.with_columns(map=seeded["masks"]):
+        assert np.array_equal(out["image"] // 255 @ [1, 2, 3], out["map"] % 255)
+
+
+def test_a_picture_cannot_be_moved_afterwards_without_its_labels():
+    scene = hr.annotated(PICTURE, col("boxes"), masks=col("classes"))
+    with pytest.raises(hr.PlanError, match='random_flip is applied to the "image" of its result'):
+        apply({**scene, "image": scene["image"].color_jitter(0.4).random_flip()}, SCENE)
+    out = apply({**scene, "small": scene["image"].resize(6)}, SCENE)
+    assert out["small"].shape == (6, 8, 3)
+    picture, classes = apply((scene["image"].pad(1), scene["masks"].pad(1)), SCENE)
+    assert np.array_equal(picture // 255 @ [1, 2, 3], classes)
 
 
 def test_the_shorter_side_is_drawn_from_a_list():
@@ -186,7 +214,7 @@ def test_keypoints_that_leave_are_invisible_and_a_mirror_swaps_pairs():
     ]:
         figure = hr.annotated(image, keypoints=col("one"), flip_pairs=pairs)
         objects = hr.annotated(image, col("b"), keypoints=col("flat"), flip_pairs=pairs)
-        ((one, several),) = rows.map((figure["keypoints"], objects["keypoints"]))
+        one, several = (out["keypoints"] for out in next(iter(rows.map((figure, objects)))))
         assert one.tolist() == want + [[0, 0, 0]] * 2
         assert several.tolist() == [one.tolist(), [[0, 0, 0]] * 4]
 
@@ -196,7 +224,7 @@ def test_a_map_keeps_its_dtype_and_its_padding_is_ignored(dtype, ignore):
     depth = (np.arange(60 * 80 * 2).reshape(60, 80, 2) + 10).astype(dtype)
     channels = col("m").reshape(60, 80, 2)
     call = hr.annotated(PICTURE.pad(2).random_flip(1), masks=channels, ignore_index=ignore)
-    got = apply(call["masks"], {"png": SCENE["png"], "m": depth})
+    got = apply(call, {"png": SCENE["png"], "m": depth})["masks"]
     want = np.pad(depth, ((2, 2), (2, 2), (0, 0)), constant_values=ignore)[:, ::-1]
     assert got.dtype == dtype
     assert np.array_equal(got, want)
@@ -236,6 +264,37 @@ def test_labels_of_the_upright_or_the_stored_picture_follow_its_exif_orientation
     if orientation > 4:
         with pytest.raises(hr.DataError, match="pass exif_orientation=True"):
             apply(hr.annotated(PICTURE, col("boxes"), size=[80, 60]), row)
+
+
+def test_a_picture_that_is_turned_against_cocos_size_fails_unasked(tmp_path):
+    json, root = coco_files.write(tmp_path)
+    on_its_side = Image.open(root / "1.jpg").transpose(Image.Transpose.ROTATE_90)
+    on_its_side.getexif()[0x0112] = 6
+    on_its_side.save(root / "1.jpg", exif=on_its_side.getexif())
+    row = hr.read_coco(json, root).skip(1).take(1)
+    stored, upright = col("image").decode_image(), col("image").decode_image(exif_orientation=True)
+    with pytest.raises(hr.DataError, match=r"1\.jpg.*44 high and 64 wide.*exif_orientation=True"):
+        list(row.map(hr.annotated(stored, col("boxes"))))
+    for call, shape in [
+        (hr.annotated(upright, col("boxes")), (44, 64, 3)),
+        (hr.annotated(stored, col("boxes"), size=(0, 0)), (64, 44, 3)),
+    ]:
+        (out,) = row.map(call)
+        assert (out["image"].shape, out["boxes"].tolist()) == (shape, [[2, 4, 18, 28]])
+
+
+def test_hugging_faces_objects_and_sides_are_taken_as_they_are():
+    objects = {"bbox": [[4.0, 6, 26, 22]], "category": [7]}
+    rows = table(objects=[objects] * 2, height=[60, 61], width=[80, 80])
+    call = hr.annotated(
+        PICTURE.random_flip(1),
+        col("objects")["bbox"],
+        col("objects")["category"],
+        box_format="xywh",
+        size=(col("height"), col("width")),
+    )
+    (out,) = rows.map(call).ignore_errors()
+    assert (out["boxes"].tolist(), out["labels"].tolist()) == ([[50, 6, 26, 22]], [7])
 
 
 BOX = [1.0, 2, 30, 40]

@@ -23,33 +23,48 @@ const (
 
 // A Traced is a compiled recipe that also tells how it moved each picture.
 type Traced struct {
-	Image  *expr.Value
-	Trails *expr.Value // For TrailAt.
-	H, W   int         // Of every result, or column.Unknown.
+	Image   *expr.Value
+	Trails  *expr.Value // For TrailAt.
+	H, W    int         // Of every result, or column.Unknown.
+	Decodes bool        // The recipe begins with a file.
 
 	upright bool // The trails begin at a picture that was turned as its EXIF orientation says.
 }
 
 // CompileTraced compiles a node that is an image, with or without steps. Its errors name the step at fault.
 func CompileTraced(c *expr.Call, n *expr.Node, from Tracing) (Traced, error) {
-	source := n
-	for isStep(source) {
-		source = source.Operands[0]
-	}
-	if hasSteps(source) {
+	if source := SourceOf(n); hasSteps(source) {
 		return Traced{}, c.Node.Blame(fmt.Errorf(`labels cannot follow a picture through %s. Give it a chain of image `+
-			`steps, and apply other expressions to the "image" of its result`, source.Name()))
+			`steps, and apply what moves no pixels to the "image" of its result`, source.Name()))
 	}
 	p, views, err := compileChain(c, n)
 	if err != nil {
 		return Traced{}, err
 	}
-	t := Traced{H: p.shape[0], W: p.shape[1], upright: from == FromDecoded && p.decoding != nil && p.decoding.Upright}
+	t := Traced{H: p.shape[0], W: p.shape[1], Decodes: p.decoding != nil}
+	t.upright = from == FromDecoded && t.Decodes && p.decoding.Upright
 	if p.format != nil && p.format.planar {
 		t.H, t.W = p.shape[1], p.shape[2]
 	}
 	t.Image, t.Trails = views.add(p, from)
 	return t, nil
+}
+
+// SourceOf returns the node to which a chain of steps is applied.
+func SourceOf(n *expr.Node) *expr.Node {
+	for isStep(n) {
+		n = n.Operands[0]
+	}
+	return n
+}
+
+// MovesPixels reports whether a node is a step that labels would have to follow.
+func MovesPixels(n *expr.Node) bool {
+	switch n.Op.(type) {
+	case takesWide, *randAugment, *trivialAugment, *autoAugment:
+		return true
+	}
+	return false
 }
 
 func hasSteps(n *expr.Node) bool { return isStep(n) || slices.ContainsFunc(n.Operands, hasSteps) }
