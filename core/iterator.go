@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"headrace/arrowio/column"
+	"headrace/arrowio/storage/localcopy"
 	"headrace/core/launcher"
 	"headrace/core/state"
 	"headrace/core/tune"
@@ -91,7 +92,7 @@ func NewIterator(root *Node, options RunOptions) (*Iterator, error) {
 	it.consumer, it.contents = newConsumer(root, run.stages), contents
 	it.scope = Scope{Run: run, Stage: &tune.Stage{}, Seed: uint64(first.Seed), Epoch: uint64(first.Epoch), Ahead: run.Optimize}
 	run.tuner.Watch(it.scope.Stage, &root.original.history)
-	it.scope.Context, run.abort = context.WithCancelCause(context.Background())
+	it.scope.Context, run.abort = context.WithCancelCause(localcopy.With(context.Background(), run.localCopy))
 	run.Host.stopped, it.stop = context.WithCancelCause(context.Background())
 	if options.Gated {
 		it.gate = newGate(&it.scope)

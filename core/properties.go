@@ -85,6 +85,9 @@ type Options struct {
 	MemoryLimit *int64 `json:"memory_limit"`
 	Optimize    *bool  `json:"optimize"`
 	Trace       *bool  `json:"trace"`
+
+	LocalCopy      *string `json:"local_copy,omitzero"`
+	LocalCopyLimit *int64  `json:"local_copy_limit,omitzero"`
 }
 
 // Over returns o, with earlier's value for each option that o does not give.

@@ -17,7 +17,7 @@ func (it *Iterator) Report() explain.Report {
 		ElapsedSeconds: elapsed.Seconds(), StartUpSeconds: it.consumer.startUp.Seconds(), Finished: errors.Is(it.outcome, io.EOF),
 		PeakBytes: it.Memory.Peak(), MemoryLimit: it.MemoryLimit, Skipped: it.Notices.skipped.Load(),
 		Threads: it.Threads, Cores: tune.NewBudget(nil, it.local).Threads, Unoptimized: !it.Optimize,
-		LeftOver: it.gate.LeftOver(),
+		LeftOver: it.gate.LeftOver(), LocalCopy: it.localCopy.Stats(),
 	}
 	it.mu.Unlock()
 	r.InputWaitFraction = float64(waited) / float64(max(elapsed, 1))

@@ -5,6 +5,7 @@ import (
 	"sync"
 
 	"headrace/arrowio/mem"
+	"headrace/arrowio/storage/localcopy"
 	"headrace/core/admission"
 	"headrace/core/launcher"
 	"headrace/core/tune"
@@ -21,8 +22,10 @@ type Run struct {
 	Locations Locations
 	Host      Host
 	Notices   Notices
+	Given     Options // As the whole plan sets them.
 
 	local       launcher.Local
+	localCopy   *localcopy.Folder // nil if there is none.
 	chunkRows   int
 	tuner       *tune.Tuner
 	cores       chan struct{} // Holds a token for each native job that is running.
@@ -39,6 +42,7 @@ func newRun(root *Node, options RunOptions) *Run {
 		Seeded:      root.Options.Seed != nil,
 		Optimize:    valueOr(root.Options.Optimize, true),
 		Ranks:       root.Ranks,
+		Given:       root.Options,
 		Host:        Host{events: newMailbox[Event]()},
 		tuner:       tune.NewTuner(budget),
 		local:       local,
@@ -48,6 +52,9 @@ func newRun(root *Node, options RunOptions) *Run {
 	}
 	run.MemoryLimit = valueOr(root.Options.MemoryLimit, tune.DefaultMemoryLimit(local))
 	run.Memory = &mem.Account{PreferPinned: options.HeldMemory, PoolLimit: run.PoolLimit, MemoryLimit: run.MemoryLimit}
+	if o := root.Options; o.LocalCopy != nil {
+		run.localCopy = localcopy.New(*o.LocalCopy, *o.LocalCopyLimit, run.Notices.Warn)
+	}
 	run.cores = make(chan struct{}, run.Threads)
 	for _, n := range root.Steps() {
 		run.stages[n], run.resultTypes[n] = &tune.Stage{Name: n.Name}, &ResultType{}

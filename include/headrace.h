@@ -50,7 +50,8 @@
  *   take, skip       n
  *   repeat           [count]
  *   ignore_errors
- *   with_options     [seed], [threads], [memory_limit] in bytes, [trace]
+ *   with_options     [seed], [threads], [memory_limit] in bytes, [trace], [local_copy] with
+ *                    [local_copy_limit] in bytes
  * An expression is an object with an "op", its operands in "args", and its other arguments by name:
  *   {"op": "dict", "names": ["x", "y"], "args": [
  *     {"op": "resize", "size": [224, 224], "args": [

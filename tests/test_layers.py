@@ -21,6 +21,7 @@ GO_LAYERS = {
         "column",
         "column/columntest",
         "storage/localfs storage/objectstore",
+        "storage/localcopy",
         "storage/readahead",
         "storage",
         "storage/compression storage/filelist storage/rooted",

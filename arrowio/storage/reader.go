@@ -7,7 +7,7 @@
 //  4. An error about a file's contents gives the cause and the cure. The caller adds the file's name.
 //
 // Package filelist finds the files, and package compression reads them as streams. Packages localfs,
-// objectstore and readahead lie beneath a Reader.
+// objectstore, localcopy and readahead lie beneath a Reader.
 package storage
 
 import (

@@ -3,6 +3,8 @@
 import atexit
 import multiprocessing
 import os
+import shutil
+import tempfile
 import warnings
 from functools import partial
 from multiprocessing.connection import Connection
@@ -15,7 +17,7 @@ from bench.link import Link
 from bench.targets import OURS, Faster
 
 DELAY, BYTES_PER_SECOND = 0.05, 20e6
-LOCAL = "local disk"
+LOCAL, NO_COPY = "local disk", "no local copy"
 
 
 def _serve(prefix: str, folder: Path, parent: Connection) -> None:
@@ -38,9 +40,20 @@ def link_to(prefix: str, folder: Path) -> str:
     return os.environ[variable]
 
 
-def from_s3(link: str, passes: int) -> Dataset:
+def from_s3(link: str, passes: int, local_copy: str | None = None) -> Dataset:
     os.environ.update(stores.environment(link))
-    return image_task.pipeline([f"s3://{stores.PUBLIC}/shards/*.tar"] * passes).to_torch()
+    images = image_task.pipeline([f"s3://{stores.PUBLIC}/shards/*.tar"] * passes)
+    if local_copy:
+        images = images.with_options(local_copy=local_copy, local_copy_limit="20GiB")
+    return images.to_torch()
+
+
+def copy_folder() -> str:
+    """Make a folder that the main process removes. The contenders' processes inherit its path."""
+    if (variable := "HEADRACE_BENCH_LOCAL_COPY") not in os.environ:
+        os.environ[variable] = tempfile.mkdtemp(prefix="headrace-bench-")
+        atexit.register(shutil.rmtree, os.environ[variable])
+    return os.environ[variable]
 
 
 def peer(urls: list[str]) -> Dataset:
@@ -72,4 +85,17 @@ def cases(quick: bool) -> list[Case]:
         case("Images from S3", 1, [Contender("webdataset", partial(peer, urls))]),
         # That epoch lasts about a second, so the wait for its first bytes is much of it.
         case("The same, 4 times the shards", 4, []),
+        # The check reads the first epoch, which fills the copy.
+        Case(
+            "A second epoch, with local_copy",
+            photos.count,
+            [
+                Contender(OURS, partial(from_s3, link, 1, copy_folder())),
+                Contender(LOCAL, lambda: image_task.pipeline(photos.shards).to_torch()),
+                Contender(NO_COPY, partial(from_s3, link, 1)),
+            ],
+            [Faster(0.85, [LOCAL])],
+            partial(image_task.check, photos),
+            per_second("images"),
+        ),
     ]

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"unicode"
 
+	"headrace/arrowio/storage/localcopy"
 	"headrace/core/traits"
 	"headrace/core/tune"
 )
@@ -23,6 +24,8 @@ type Report struct {
 	Skipped           int64   `json:"skipped"`
 	LeftOver          int64   `json:"left_over"` // Elements after the last step that the ranks agreed on.
 	Stages            []Stage `json:"stages"`    // Each after its inputs.
+
+	LocalCopy *localcopy.Stats `json:"local_copy,omitzero"`
 
 	Cores       int  `json:"-"` // This process's share of the machine's.
 	Unoptimized bool `json:"-"` // No stage runs ahead unless the plan says so.

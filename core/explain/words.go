@@ -68,7 +68,7 @@ func (f forecast) findings(slowest limit) []string {
 	if f.StartUpSeconds > 0.1*f.ElapsedSeconds {
 		waited += fmt.Sprintf(" The first element took %s.", duration(f.StartUpSeconds))
 	}
-	findings := []string{memory, waited}
+	findings := append([]string{memory, waited}, f.localCopyFindings()...)
 	if f.Bottleneck == nil {
 		findings = append(findings, "Input is not the bottleneck: on average, it is ready faster than the consumer takes it.")
 	} else {

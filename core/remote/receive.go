@@ -84,9 +84,12 @@ func (r *receiver) task() core.Task {
 	r.requested, r.locations = true, nil
 	s := r.scope
 	text, _ := json.Marshal(shareRequest{ // It holds only numbers and strings.
-		Share:   ActorShare{Workers: r.Workers, Number: int(r.index)},
-		Send:    Send{Config: r.stats.ScopeConfig, From: r.from, Skip: r.skip, Records: diskcache.RecorderOf(s.Context) != nil},
-		Options: core.Options{Threads: s.Node.Options.Threads, MemoryLimit: &s.MemoryLimit, Optimize: &s.Optimize},
+		Share: ActorShare{Workers: r.Workers, Number: int(r.index)},
+		Send:  Send{Config: r.stats.ScopeConfig, From: r.from, Skip: r.skip, Records: diskcache.RecorderOf(s.Context) != nil},
+		Options: core.Options{
+			Threads: s.Node.Options.Threads, MemoryLimit: &s.MemoryLimit, Optimize: &s.Optimize,
+			LocalCopy: s.Given.LocalCopy, LocalCopyLimit: s.Given.LocalCopyLimit,
+		},
 	})
 	return core.Task{Elements: 1, Args: column.FromStrings(s.Memory, column.Bytes, [][]byte{text})}
 }

@@ -181,7 +181,7 @@ class Dataset {
   Dataset prefetch(int64_t buffer_size = autotune) const { return then("prefetch", {{"buffer_size", buffer_size}}); }
   // -1 is no limit.
   Dataset ignore_errors(int64_t max_errors = 100) const { return then("ignore_errors", {{"max_errors", max_errors}}); }
-  // "seed", "threads", "memory_limit" in bytes, "optimize" and "trace".
+  // "seed", "threads", "memory_limit" in bytes, "optimize", "trace", and "local_copy" with "local_copy_limit" in bytes.
   Dataset with_options(const Options &options) const { return then("with_options", options); }
 
  private:

@@ -608,21 +608,26 @@ class Dataset:
         memory_limit: int | str | None = None,
         optimize: bool | None = None,
         trace: bool | None = None,
+        *,
+        local_copy: Path | None = None,
+        local_copy_limit: int | str | None = None,
     ) -> Dataset:
         """Set options for the whole pipeline. Those that are not given stay as they were.
 
         `memory_limit` is bytes, or a size such as "2GiB". `optimize=False` runs the plan as it is
         written, with no added prefetching or parallelism. `trace=True` records what each stage
-        does and when, for `save_trace`.
+        does and when, for `save_trace`. `local_copy` is a folder that keeps what is downloaded of
+        remote files, up to `local_copy_limit`, for later epochs and the host's other ranks.
         """
-        limit = _parse_size(memory_limit) if isinstance(memory_limit, str) else memory_limit
         return self._then(
             "with_options",
             seed=seed,
             threads=threads,
-            memory_limit=limit,
+            memory_limit=_parse_size("memory_limit", memory_limit),
             optimize=optimize,
             trace=trace,
+            local_copy=None if local_copy is None else anchored("with_options", local_copy),
+            local_copy_limit=_parse_size("local_copy_limit", local_copy_limit),
         )
 
     # Consuming
@@ -789,9 +794,11 @@ def _unpickle(steps: list[Step]) -> Dataset:
     return Dataset(steps[-1])
 
 
-def _parse_size(size: str) -> int:
+def _parse_size(option: str, size: int | str | None) -> int | None:
+    if not isinstance(size, str):
+        return size
     match = re.fullmatch(r"\s*(\d+\.?\d*|\.\d+)\s*(?:([kmgt])(i?))?b?\s*", size.lower())
     if match is None:
-        raise PlanError(f'with_options: memory_limit {size!r} is not a size such as "2GiB"')
+        raise PlanError(f'with_options: {option} {size!r} is not a size such as "2GiB"')
     number, prefix, binary = match.groups()
     return int(float(number) * (1024 if binary else 1000) ** " kmgt".index(prefix or " "))

@@ -12,6 +12,7 @@ import (
 
 	"headrace/arrowio/mem"
 	"headrace/arrowio/parallel"
+	"headrace/arrowio/storage/localcopy"
 	"headrace/arrowio/storage/objectstore"
 )
 
@@ -42,6 +43,7 @@ type File struct {
 	Options
 	object  *objectstore.Object
 	guard   versionGuard
+	local   *localcopy.Entry // nil without a local copy.
 	ctx     context.Context
 	cancel  context.CancelFunc
 	endUse  func()
@@ -56,7 +58,7 @@ type File struct {
 
 // Open makes no request. Reads fail once ctx is done.
 func Open(ctx context.Context, o *objectstore.Object) *File {
-	f := &File{object: o, endUse: o.Use()}
+	f := &File{object: o, local: localcopy.Of(ctx).Entry(o), endUse: o.Use()}
 	var given bool
 	if f.Options, given = ctx.Value(optionsKey{}).(Options); !given {
 		f.Options = Options{Memory: new(mem.Account), Limit: 2 * startingWindow, Bytes: startingWindow}
@@ -99,12 +101,24 @@ func (f *File) fetch(p []byte, offset int64) error {
 	if err := f.noteFailure(nil); err != nil {
 		return err
 	} else if len(p) <= defaultRequestBytes || f.Bytes == 0 {
-		return f.noteFailure(f.guard.read(f.ctx, f.object, p, offset))
+		return f.noteFailure(f.read(f.ctx, p, offset))
 	}
 	return f.noteFailure(parallel.For(f.ctx, (len(p)+defaultRequestBytes-1)/defaultRequestBytes, 16, func(ctx context.Context, i int) error {
 		at := i * defaultRequestBytes
-		return f.guard.read(ctx, f.object, p[at:min(at+defaultRequestBytes, len(p))], offset+int64(at))
+		return f.read(ctx, p[at:min(at+defaultRequestBytes, len(p))], offset+int64(at))
 	}))
+}
+
+// read fills p from the local copy, or with a request.
+func (f *File) read(ctx context.Context, p []byte, offset int64) error {
+	if f.local != nil {
+		return f.local.Read(ctx, f.Memory, p, offset, f.download)
+	}
+	return f.download(ctx, p, offset)
+}
+
+func (f *File) download(ctx context.Context, p []byte, offset int64) error {
+	return f.guard.read(ctx, f.object, p, offset)
 }
 
 // noteFailure records a failure, and returns the first.
@@ -166,7 +180,7 @@ func (f *File) startRequest(offset, size int64) *request {
 		defer inFlight.Add(-1)
 		defer data.Release()
 		defer cancel()
-		r.err = f.guard.read(ctx, f.object, data.Bytes, offset)
+		r.err = f.read(ctx, data.Bytes, offset)
 	})
 	return r
 }

@@ -3,6 +3,8 @@ package readahead
 import (
 	"cmp"
 	"slices"
+
+	"headrace/arrowio/storage/localcopy"
 )
 
 const (
@@ -171,7 +173,11 @@ func (f *File) horizon(s *sequence) int64 {
 
 // extend starts the sequence's next request, of at least some bytes unless the sequence ends first.
 func (f *File) extend(s *sequence, least int64) {
-	r := f.startRequest(s.next, min(max(min(f.requestSize(s), f.horizon(s)-s.next), least, minRequestBytes), s.end-s.next))
+	end := s.next + max(min(f.requestSize(s), f.horizon(s)-s.next), least, minRequestBytes)
+	if f.local != nil {
+		end = localcopy.RoundUp(end) // Whole blocks need no second buffer, and none is downloaded twice.
+	}
+	r := f.startRequest(s.next, min(end, s.end)-s.next)
 	s.requests, s.next = append(s.requests, r), r.end()
 }
 

@@ -14,7 +14,9 @@ import (
 	"path/filepath"
 	"strings"
 
+	"headrace/arrowio/mem"
 	"headrace/arrowio/storage"
+	"headrace/arrowio/storage/localcopy"
 	"headrace/arrowio/storage/localfs"
 	"headrace/arrowio/storage/objectstore"
 )
@@ -109,13 +111,19 @@ type File struct {
 	OwnQuery bool                // Its URL has a query that is not the root's.
 	Size     int64               // Known after Start.
 
-	head []byte
+	head   []byte
+	local  *localcopy.Entry // nil without a local copy.
+	copied bool             // That has some version of the file.
 }
 
 // Start finds the file's size, and refuses one over the limit. A remote file needs a buffer, in which it keeps what
 // comes with the first answer, so that a small one takes one request.
 func (f *File) Start(ctx context.Context, buffer []byte, limit storage.Limit) error {
 	if f.Object != nil {
+		folder := localcopy.Of(ctx)
+		if f.copied = folder != nil && folder.Entry(f.Object).Exists(); f.copied {
+			buffer = buffer[:1] // Only the store can say whether the copy is still right.
+		}
 		n, err := f.Object.Start(ctx, buffer, int64(limit))
 		if err != nil {
 			return err
@@ -123,6 +131,7 @@ func (f *File) Start(ctx context.Context, buffer []byte, limit storage.Limit) er
 		if f.Size, f.head = f.Object.Size, buffer[:n]; int64(n) < f.Size && f.Object.Unguarded() {
 			f.head = nil // The rest could be of another version, and nothing would tell.
 		}
+		f.local = folder.Entry(f.Object)
 	} else {
 		status, err := localfs.Stat(f.Path)
 		switch f.Size = status.Size; {
@@ -141,13 +150,25 @@ func (f *File) Start(ctx context.Context, buffer []byte, limit storage.Limit) er
 }
 
 // Complete reports whether Start has brought all of the file, so that Read will not wait.
-func (f *File) Complete() bool { return int64(len(f.head)) == f.Size }
+func (f *File) Complete() bool { return int64(len(f.head)) == f.Size && f.local == nil }
 
 // Read fills p, which has the file's size.
 func (f *File) Read(ctx context.Context, p []byte) error {
 	if f.Object == nil {
 		return storage.ReadFile(ctx, storage.File{Path: f.Path, Size: f.Size}, p)
-	} else if copy(p, f.head) == len(p) {
+	} else if f.copied {
+		defer f.Object.Use()()
+		return f.local.Read(ctx, new(mem.Account), p, 0, f.Object.Read) // A whole file takes no memory but p.
+	}
+	err := f.download(ctx, p)
+	if err == nil && f.local != nil {
+		f.local.Keep(ctx, p)
+	}
+	return err
+}
+
+func (f *File) download(ctx context.Context, p []byte) error {
+	if copy(p, f.head) == len(p) {
 		return nil
 	}
 	defer f.Object.Use()()

@@ -1,8 +1,12 @@
 package transform
 
 import (
+	"errors"
 	"fmt"
+	"path/filepath"
 
+	"headrace/arrowio/storage/localfs"
+	"headrace/arrowio/storage/objectstore"
 	"headrace/core"
 	"headrace/core/ops"
 	"headrace/core/traits"
@@ -28,7 +32,29 @@ func (o *WithOptions) Describe(n *core.Node) error {
 		return fmt.Errorf(`memory_limit is %d; it must be a number of bytes, or a size such as "2GiB"`, *o.MemoryLimit)
 	}
 	n.Options = o.Over(n.Options)
-	return nil
+	return checkLocalCopy(&n.Options)
+}
+
+// checkLocalCopy also makes the folder absolute, so that it stays the same if the process moves.
+func checkLocalCopy(o *core.Options) error {
+	switch {
+	case o.LocalCopy == nil && o.LocalCopyLimit == nil:
+		return nil
+	case o.LocalCopy == nil:
+		return errors.New("local_copy_limit is given without local_copy. Name a folder on a local disk too")
+	case *o.LocalCopy == "" || objectstore.IsURL(*o.LocalCopy):
+		return fmt.Errorf("local_copy is %q; it must be a folder on a local disk", objectstore.Public(*o.LocalCopy))
+	case o.LocalCopyLimit == nil:
+		return errors.New(`local_copy is given without local_copy_limit. Say how much of the disk it may take, in bytes or as a size such as "200GiB"`)
+	case *o.LocalCopyLimit < 1:
+		return fmt.Errorf(`local_copy_limit is %d; it must be a number of bytes, or a size such as "200GiB"`, *o.LocalCopyLimit)
+	}
+	folder, err := localfs.Resolve(*o.LocalCopy)
+	if err == nil {
+		folder, err = filepath.Abs(folder)
+	}
+	o.LocalCopy = &folder
+	return err
 }
 
 // Index implements core.Indexer.
