@@ -21,7 +21,14 @@ type InputHints struct {
 	// Fetches is set by a step that would do its work in the jobs of an input that is read by index.
 	// That input calls it as it opens, and streams the index that it returns.
 	Fetches func(input *Scope, index Index) Index
+
+	// Runs is set by a step that wants some runs of a rewrite.RunReader's records, in the place of all. It
+	// gives each in turn, and then an empty one. The reader may not ignore it.
+	Runs func() RecordRun
 }
+
+// A RecordRun is consecutive records of a source.
+type RecordRun struct{ First, Len int64 }
 
 // DeferralTerms are the terms on which a step takes DeferredColumns.
 type DeferralTerms struct {

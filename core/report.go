@@ -53,9 +53,13 @@ func measure(s *tune.Stage, elapsed float64) explain.Stage {
 func stepOf(n *Node) explain.Step {
 	flow := n.Traits.Flow
 	drawsOrder := flow == traits.Source || flow == traits.Reorder || flow == traits.Nested
-	return explain.Step{
+	step := explain.Step{
 		Set: n.Traits, Op: n.OriginalSpec().Op, TagBytes: TagBytes, Length: n.RankLength(), Endless: n.Length == Infinite,
 		Batched: n.Depth > 0, Indexed: n.Indexed, Shuffled: n.Shuffled,
 		Drawn: n.Draws() && !drawsOrder || n.Traits.Function == traits.Objects,
 	}
+	if reader, ok := n.Op.(interface{ FilesAtOnce() int }); ok {
+		step.Files, step.FileBytes, step.FilesAtOnce = n.Listing.Summary.Count, n.Listing.Summary.Bytes, reader.FilesAtOnce()
+	}
+	return step
 }

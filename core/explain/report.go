@@ -71,6 +71,9 @@ type Step struct {
 
 	TagBytes int64 // What the engine keeps beside each element.
 
+	Files, FilesAtOnce int // Of a source: how many it has, and takes records from in turn.
+	FileBytes          int64
+
 	Endless  bool
 	Batched  bool // Its elements are batches.
 	Indexed  bool // It reads rows by number, and so holds none.
@@ -133,7 +136,7 @@ func (r Report) Advised() Report {
 		r.Cures = append(r.Cures, now.prefetchCure()...)
 	}
 	r.Cures = append(r.Cures, now.memoryCures()...)
-	r.Findings = now.findings(slowest)
+	r.Findings = append(now.findings(slowest), r.mixingFindings()...)
 	return r
 }
 

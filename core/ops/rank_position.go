@@ -21,6 +21,19 @@ func MarkDealt(s *core.Scope, own core.Stream, share core.RankShare, dealt, tota
 	return EndTogether(s, marked, func() core.Point { return core.PointAt(at(total)) })
 }
 
+// ErrLost holds the place of a record that one failure has taken with it, where a position is a count.
+var ErrLost = core.Errorf(core.DataError, "the record is lost")
+
+// WithoutLost returns a stream without such records, once they have been counted. No consumer sees them.
+func WithoutLost(input core.Stream) core.Stream {
+	return core.Each(input, func(c *core.Chunk, emit core.Emit) error {
+		if c.Fault != ErrLost {
+			emit(c)
+		}
+		return nil
+	})
+}
+
 // EndTogether makes the position after a rank's short last batch the end for all ranks, because the
 // same step of a rank with an element more has that element in its batch. A batch is known to be
 // short only when the stream has ended, so no state can see the mark change.

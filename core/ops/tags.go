@@ -47,6 +47,18 @@ func (t Tagger) LabelFrom(s *core.Scope, c *core.Chunk, first int64) *core.Chunk
 	return c
 }
 
+// DeriveKeys gives each of c's elements a key of its own, from the one that it has and its number among the copies.
+func DeriveKeys(s *core.Scope, c *core.Chunk, number func(element int) uint64) {
+	if c.Whole() {
+		c.Retag(s.Memory, func(t core.Tag) core.Tag { return t.Derived(number(0)) })
+		return
+	}
+	c.Retag(s.Memory, func(t core.Tag) core.Tag { return t }) // Others may see the old tags.
+	for i, tags := 0, c.Examples(); i < len(tags); i++ {
+		tags[i] = tags[i].Derived(number(i))
+	}
+}
+
 // ElementsOf returns the location of a source that has no files.
 func ElementsOf(source string) core.Location {
 	return core.Location{ID: source, Describe: func(n int64) string { return fmt.Sprintf("element %d of %s", n, source) }}

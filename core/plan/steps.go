@@ -76,6 +76,7 @@ var operators = map[string]func() core.Op{
 	"random_split":         func() core.Op { return &split.Random{} },
 	"repeat":               func() core.Op { return &transform.Repeat{} },
 	"repeat_each":          func() core.Op { return &transform.RepeatEach{} },
+	"sample":               func() core.Op { return &shuffle.Sample{} },
 	"sample_from_datasets": func() core.Op { return &combine.Sample{} },
 	"select":               func() core.Op { return &transform.Select{} },
 	"shard":                func() core.Op { return &split.Shard{} },

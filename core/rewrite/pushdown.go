@@ -11,7 +11,7 @@ import (
 // A Projector is a reader that can leave columns unread, or a step that does nothing but drop columns.
 type Projector interface {
 	// Project returns a copy that gives the named columns. A reader's copy is described again, and
-	// must keep its listing of files.
+	// must keep its listing of files. A reader that would be spared nothing may return nil.
 	Project(names []string) core.Op
 }
 
@@ -50,7 +50,11 @@ func narrowReader(n *core.Node, projector Projector, names []string) *core.Node 
 	if len(names) == len(n.Element.Fields) {
 		return nil
 	}
-	reader, err := core.NewNode(n.Name, projector.Project(slices.Clone(names)))
+	op := projector.Project(slices.Clone(names))
+	if op == nil {
+		return nil
+	}
+	reader, err := core.NewNode(n.Name, op)
 	if err != nil {
 		return nil
 	}

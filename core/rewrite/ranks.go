@@ -57,6 +57,8 @@ func followSplit(n *core.Node, share core.RankShare) {
 		fallthrough
 	case r.Split:
 		r.FixedWorld = cmp.Or(r.FixedWorld, "it is split twice")
+	case takesRuns(n):
+		r.FixedWorld = "it is shuffled in blocks"
 	case !fromIndexedSources(n):
 		r.FixedWorld = "its source is not read by index"
 	case ShuffledCache(n) != nil:

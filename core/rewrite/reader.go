@@ -14,10 +14,8 @@ type ShareReader interface {
 // ReaderBefore returns the reader whose records reach n in their order, but for splits by rank, or nil.
 // A split can be pushed down to it.
 func ReaderBefore(n *core.Node) ShareReader {
-	for n = n.Inputs[0]; len(n.Inputs) > 0; n = n.Inputs[0] {
-		if _, projects := n.Op.(Projector); !projects && n.Traits.Flow != traits.PassThrough && !n.Traits.ByRank {
-			return nil
-		}
+	if n = stepBefore(n); n == nil {
+		return nil
 	}
 	reader, _ := n.Op.(ShareReader)
 	return reader
@@ -27,4 +25,14 @@ func ReaderBefore(n *core.Node) ShareReader {
 func Countable(n *core.Node) bool {
 	_, reads := n.Op.(ShareReader)
 	return reads && n.Length == core.UnknownLength
+}
+
+// stepBefore returns the source, or the step that reads runs, whose elements reach n in that way, or nil.
+func stepBefore(n *core.Node) *core.Node {
+	for n = n.Inputs[0]; len(n.Inputs) > 0 && !n.Traits.ReadsRuns; n = n.Inputs[0] {
+		if _, projects := n.Op.(Projector); !projects && n.Traits.Flow != traits.PassThrough && !n.Traits.ByRank {
+			return nil
+		}
+	}
+	return n
 }

@@ -29,6 +29,10 @@ type Set struct {
 	Shards int64 `json:"shards"`  // Into how many parts it divides the data, to keep one. 0 if it does not.
 	ByRank bool  `json:"by_rank"` // Those parts are the ranks', and the operator is a core.RankSplitter.
 
+	// ReadsRuns says that a Reorder reads runs of its source's records itself, in the place of opening its input. It is
+	// a rewrite.ShareReader, so a later split by rank takes one stretch of its runs.
+	ReadsRuns bool `json:"-"`
+
 	OnDisk      bool `json:"on_disk"`      // A Replay keeps its elements in files.
 	OptionsOnly bool `json:"options_only"` // It does no work, so tables and traces leave it out.
 

@@ -164,13 +164,16 @@ class Dataset {
   Dataset shuffle(int64_t buffer_size, const Options &options = {}) const {
     return then("shuffle", {{"buffer_size", buffer_size}}, options);
   }
+  Dataset sample(const std::vector<double> &weights, const Options &options = {}) const {
+    return then("sample", {{"weights", weights}}, options);
+  }
   Dataset repeat(int64_t count = -1) const { return then("repeat", {{"count", count}}); }
   Dataset repeat_each(int64_t n) const { return then("repeat_each", {{"n", n}}); }
   Dataset concatenate(const Dataset &other) const { return step("concatenate", {}, {*this, other}); }
-  std::vector<Dataset> random_split(const std::vector<double> &fractions, int64_t seed) const {
+  std::vector<Dataset> random_split(const std::vector<double> &fractions, int64_t seed, const Options &options = {}) const {
     std::vector<Dataset> parts;
     do {
-      parts.push_back(then("random_split", {{"fractions", fractions}, {"seed", seed}, {"index", parts.size()}}));
+      parts.push_back(then("random_split", {{"fractions", fractions}, {"seed", seed}, {"index", parts.size()}}, options));
     } while (parts.size() < fractions.size());
     return parts;
   }

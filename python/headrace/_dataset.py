@@ -17,7 +17,7 @@ from ._paths import Path, Paths, anchored, anchored_paths
 from ._plan import arrow, calls, combine, padding, serialize
 from ._plan.description import INFINITE, UNKNOWN
 from ._plan.step import Step
-from ._run import counts
+from ._run import counts, row_values
 from ._run.run import ARROW, Run, begin, probe
 from ._types import (
     Type,
@@ -28,6 +28,7 @@ from .expressions import Expr, with_columns_plan
 
 if TYPE_CHECKING:
     import torch
+    from numpy.typing import ArrayLike
 
     from ._frameworks.pytorch.loader import Loader
 
@@ -151,14 +152,19 @@ class Dataset:
         """Yield this dataset's elements and then `other`'s, which must have the same structure."""
         return Dataset(Step("concatenate", {}, self._step, combine.step_of("concatenate", other)))
 
-    def random_split(self, fractions: Iterable[float], seed: int) -> list[Dataset]:
+    def random_split(
+        self, fractions: Iterable[float], seed: int, *, stratify: ArrayLike | Expr | None = None
+    ) -> list[Dataset]:
         """Return a dataset for each fraction. They are disjoint, and the same in every epoch.
 
         The fractions add up to 1. Each part keeps the input's order, so shuffle it afterwards.
+        `stratify` divides each class by the fractions. It is an array with a label for each row, or
+        a column's name or an expression, which is read now.
         """
         shares = combine.listed("random_split", "fractions", fractions)
+        labels = None if stratify is None else row_values.classes(self._step, stratify)
         return [
-            self._then("random_split", fractions=shares, seed=seed, index=index)
+            self._then("random_split", fractions=shares, seed=seed, index=index, stratify=labels)
             for index in range(len(shares))
         ]
 
@@ -508,14 +514,31 @@ class Dataset:
         buffer_size: int | None = None,
         seed: int | None = None,
         reshuffle_each_iteration: bool | None = True,
+        *,
+        blocks: int | None = None,
     ) -> Dataset:
-        """Permute the whole input or, given `buffer_size`, each consecutive window of that many."""
+        """Permute the whole input or, given `buffer_size`, each consecutive window of that many.
+
+        With `blocks`, each window is gathered from that many runs at random places in all the
+        files. That mixes sorted Parquet or remote files well, and keeps the reads large.
+        """
         return self._then(
             "shuffle",
             buffer_size=buffer_size,
             seed=seed,
             reshuffle_each_iteration=reshuffle_each_iteration,
+            blocks=blocks,
         )
+
+    def sample(
+        self, weights: ArrayLike | Expr, n: int | None = None, seed: int | None = None
+    ) -> Dataset:
+        """Draw `n` rows by weight, with replacement: `len(self)` by default, and anew each epoch.
+
+        `weights` is an array with one for each row, or a column's name or an expression, which is
+        read now. Later random steps draw afresh for each draw of a row.
+        """
+        return self._then("sample", weights=row_values.weights(self._step, weights), n=n, seed=seed)
 
     def repeat(self, count: int | None = None) -> Dataset:
         """Run the input `count` times, or for ever. Each pass shuffles and draws afresh."""

@@ -51,6 +51,7 @@ static std::map<std::string, hr::Dataset> twins() {
       {"running", numbers.batch(4, {{"drop_remainder", true}}).unbatch().cache().prefetch().ignore_errors()},
       {"joins", hr::zip({shuffled, shuffled.concatenate(hr::range(3))}, {{"names", {"a", "b"}}})},
       {"mixture", hr::sample_from_datasets(numbers.random_split({0.5, 0.5}, 2), {{"weights", {3, 1}}, {"stop_on_empty_dataset", true}})},
+      {"weighted", hr::range(4).random_split({0.5, 0.5}, 2, {{"stratify", {0, 1, 0, 1}}})[0].sample({1, 3}, {{"n", 9}}).shuffle(4, {{"blocks", 2}})},
       {"padded", ids.padded_batch(5, {{"padding_values", -1}})},
       {"buckets", ids.bucket_by_sequence_length("ids", {4, 8}, {3, 2, 2})},
       {"budget", ids.map(hr::concat({1, list}).mask_tokens(2, 999, {1})).batch_by_budget("input_ids", 40, {{"sort_window", 9}, {"mask", true}})},

@@ -50,6 +50,7 @@ def twins():
     chosen = numbers.filter(x % 2 == 0).take_while(x != 62).shard(2, 1).shuffle(4, seed=3)
     pairs = shards.repeat_each(2).map((image, col("cls"))).batch(4)
     masked = hr.concat([1, items]).mask_tokens(mask_token_id=2, vocab_size=999, special_ids=[1])
+    stratified, _ = Dataset.range(4).random_split([0.5, 0.5], 2, stratify=[0, 1, 0, 1])
     halves = numbers.random_split([0.5, 0.5], 2)
     sizes = [(8, 8), (6, 12)]
     scene = hr.annotated(col("image").decode_image().random_flip(), col("boxes"), min_size=2)
@@ -79,6 +80,7 @@ def twins():
         "running": numbers.batch(4, True).unbatch().cache().prefetch().ignore_errors(),
         "joins": Dataset.zip({"a": shuffled, "b": shuffled.concatenate(Dataset.range(3))}),
         "mixture": Dataset.sample_from_datasets(halves, [3, 1], stop_on_empty_dataset=True),
+        "weighted": stratified.sample([1, 3], 9).shuffle(4, blocks=2),
         "padded": ids.padded_batch(5, padding_values=-1),
         "buckets": ids.bucket_by_sequence_length("ids", [4, 8], [3, 2, 2]),
         "budget": ids.map(masked).batch_by_budget("input_ids", 40, sort_window=9, mask=True),

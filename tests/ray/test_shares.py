@@ -43,6 +43,22 @@ def tables(tmp_path):
     return tmp_path
 
 
+def test_each_actor_reads_a_stretch_of_a_shuffle_in_blocks(tables):
+    def rows():
+        return hr.read_parquet(tables).shuffle(30, 1, blocks=3)
+
+    shares = [ints(rows().split_by_rank(rank, 2, False).map(hr.col("row"))) for rank in range(2)]
+    assert ints(rows().map(hr.col("row")).on_ray(2)) == in_turn(shares)
+
+
+def test_weights_change_at_the_same_elements_and_draw_the_same_rows():
+    def build():
+        sources = [Dataset.range(5).sample(range(5), 30, seed=1), Dataset.range(10, 40)]
+        return Dataset.sample_from_datasets(sources, {0: [1, 0], 9: [1, 1]}, 2).take(30)
+
+    assert ints(build().on_ray(2)) == ints(build())
+
+
 @pytest.mark.parametrize("workers", [1, 2, 3])
 def test_maps_of_a_source_read_by_index_give_just_what_they_do_here(workers):
     def build():

@@ -69,6 +69,12 @@ def deep():
     return functools.reduce(lambda dataset, _: dataset.repeat(1), range(40), lines)
 
 
+def weighted():
+    part, _ = Dataset.range(30).random_split([0.7, 0.3], 1, stratify=np.arange(30) % 3)
+    sources = [part.sample(np.arange(21)), Dataset.range(100, 120)]
+    return Dataset.sample_from_datasets(sources, {0: [3, 1], 25: [1, 3]})
+
+
 PIPELINES = {
     "range": lambda: Dataset.range(100).shuffle().with_options(seed=1).batch(10),
     "webdataset": pictures,
@@ -99,4 +105,6 @@ PIPELINES = {
     "lanes": lambda: Dataset.sample_from_datasets(
         [Dataset.range(*ends).split_by_rank(1, 2, lanes=6).shuffle() for ends in [(24,), (50, 70)]]
     ).batch(2),
+    "blocks": lambda: hr.read_parquet("files/*.parquet").shuffle(6, 1, blocks=3).split_by_rank(1, 2),
+    "weights": weighted,
 }

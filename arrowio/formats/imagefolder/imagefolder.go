@@ -119,13 +119,26 @@ func (f *Folder) Type() *column.Type { return recordType }
 // Read passes out the given rows, in order. A file that cannot be read fails in its place, with an
 // error that does not name it.
 func (f *Folder) Read(ctx context.Context, a *mem.Account, rows []int, out formats.Sink) {
-	files, labels, names := make([]storage.File, len(rows)), make([]int64, len(rows)), make([]string, len(rows))
+	files := make([]storage.File, len(rows))
 	for i, row := range rows {
-		files[i], labels[i], names[i] = f.Files[row], f.Labels[row], strings.ToValidUTF8(f.Files[row].Name, "\uFFFD")
+		files[i] = f.Files[row]
 	}
 	errs := make([]error, len(rows))
 	images := formats.ReadWhole(ctx, a, files, f.limit, errs)
-	formats.Deliver(out, column.Column{Type: recordType, Len: len(rows), Children: []column.Column{
-		images, column.FromValues(a, column.Int64, labels), column.FromStrings(a, column.String, names),
-	}}, formats.Failures(errs))
+	columns := append([]column.Column{images}, f.ReadLabels(a, rows).Children...)
+	formats.Deliver(out, column.Column{Type: recordType, Len: len(rows), Children: columns}, formats.Failures(errs))
+}
+
+// LabelsType is that of a record without its image.
+var LabelsType = column.StructOf(recordType.Fields[1:], false)
+
+// ReadLabels returns the given rows without their images, and opens no file.
+func (f *Folder) ReadLabels(a *mem.Account, rows []int) column.Column {
+	labels, names := make([]int64, len(rows)), make([]string, len(rows))
+	for i, row := range rows {
+		labels[i], names[i] = f.Labels[row], strings.ToValidUTF8(f.Files[row].Name, "\uFFFD")
+	}
+	return column.Column{Type: LabelsType, Len: len(rows), Children: []column.Column{
+		column.FromValues(a, column.Int64, labels), column.FromStrings(a, column.String, names),
+	}}
 }

@@ -68,6 +68,8 @@ func (m *Sample) Open(s *core.Scope, at *core.Position) (_ core.Stream, err erro
 	}
 	if err = at.Read(counts...); err != nil {
 		return nil, err
+	} else if d.draws > lastPhaseStart || slices.Max(d.ended) > 1 {
+		return nil, core.ErrPosition
 	}
 	d.reweigh()
 	s.BatchRows = 0

@@ -117,6 +117,8 @@ func (f *Files) divide() (parts []filePart, records int64) {
 // Open implements core.Op.
 func (f *Files) Open(s *core.Scope, at *core.Position) (core.Stream, error) {
 	switch {
+	case s.Hints.From == s.Node && s.Hints.Runs != nil:
+		return f.openRuns(s, s.Hints.Runs), nil
 	case s.RankShare != nil:
 		return f.openShare(s, at)
 	case len(f.parts) == 0:

@@ -20,7 +20,8 @@ type ImageFolder struct {
 	Classes []string      `json:"class_names"`
 	Limit   storage.Limit `json:"max_record_bytes"`
 
-	folder *imagefolder.Folder
+	folder        *imagefolder.Folder
+	withoutImages bool // A select has left them out.
 }
 
 // Traits implements core.Op.
@@ -28,6 +29,10 @@ func (*ImageFolder) Traits() traits.Set { return traits.Set{Flow: traits.Source,
 
 // Describe implements core.Op.
 func (r *ImageFolder) Describe(n *core.Node) (err error) {
+	if r.withoutImages {
+		n.Element, n.Length, n.Indexed = imagefolder.LabelsType, int64(len(r.folder.Files)), true
+		return nil
+	}
 	if r.folder, err = imagefolder.List(r.Root, r.Limit); err != nil {
 		return err
 	}
@@ -48,9 +53,23 @@ func (r *ImageFolder) Describe(n *core.Node) (err error) {
 	return nil
 }
 
+// Project implements rewrite.Projector.
+func (r *ImageFolder) Project(names []string) core.Op {
+	narrowed := *r
+	if narrowed.withoutImages = !slices.Contains(names, "image"); !narrowed.withoutImages {
+		return nil
+	}
+	return &narrowed
+}
+
 // Index implements core.Indexer.
 func (r *ImageFolder) Index(s *core.Scope) core.Index {
 	tag := tagFiles(s)
+	if r.withoutImages {
+		return core.Index{Len: s.Node.Length, Table: core.Table{RowBytes: 64, Fetch: func(rows []int64, emit core.Emit) {
+			(&rowSink{s, rows, tag, emit}).Rows(r.folder.ReadLabels(s.Memory, asInts(rows)))
+		}}}
+	}
 	index := core.Index{Len: s.Node.Length, Table: core.Table{
 		RowBytes: int(s.Node.Listing.Summary.Bytes / s.Node.Length),
 		SizeOf:   func(row int64) int { return int(min(r.folder.Files[row].Size, int64(r.Limit))) },

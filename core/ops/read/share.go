@@ -35,12 +35,7 @@ func (f *Files) openShare(s *core.Scope, at *core.Position) (core.Stream, error)
 			return nil, err
 		}
 	}
-	return core.Each(ops.MarkDealt(s, own, *share, dealt, total), func(c *core.Chunk, emit core.Emit) error {
-		if c.Fault != errLost {
-			emit(c)
-		}
-		return nil
-	}), nil
+	return ops.WithoutLost(ops.MarkDealt(s, own, *share, dealt, total)), nil
 }
 
 // run returns the pieces of parts that hold n of the epoch's records, from first on.

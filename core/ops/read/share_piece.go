@@ -6,10 +6,8 @@ import (
 
 	"headrace/arrowio/storage"
 	"headrace/core"
+	"headrace/core/ops"
 )
-
-// errLost holds the place of a record that one failure has taken with it. No consumer sees it.
-var errLost = core.Errorf(core.DataError, "the record is lost")
 
 // A pieceStream gives exactly one element for each record of a piece. A failure that stands for
 // many comes in the place of the last, so that a restore among them still meets it once.
@@ -70,7 +68,7 @@ func (p *pieceStream) Next() (*core.Chunk, error) {
 			return nil, p.miscounted()
 		case p.fault != nil && min(record, p.end) > p.first+1:
 			p.first++
-			return &core.Chunk{Fault: errLost, Mark: p.fault.Mark}, nil
+			return &core.Chunk{Fault: ops.ErrLost, Mark: p.fault.Mark}, nil
 		case p.fault != nil && (head == nil || record > p.first):
 			fault := p.fault
 			p.fault, p.first = nil, p.first+1

@@ -1,4 +1,4 @@
-// Package shuffle holds the shuffle operator.
+// Package shuffle holds the operators that draw an order: shuffle, and sample.
 //
 //  1. The order is a permutation of each window that depends on the seed, the epoch, the pass, the shard and
 //     the window's number alone. It is the same by index, in memory and on a disk.

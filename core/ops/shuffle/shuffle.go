@@ -19,6 +19,9 @@ type Shuffle struct {
 	Size      *int64 `json:"buffer_size"`
 	Seed      *int64 `json:"seed"`
 	Reshuffle *bool  `json:"reshuffle_each_iteration"`
+	Blocks    *int64 `json:"blocks"` // See blocks.go.
+
+	input *rewrite.RunInput // With Blocks.
 }
 
 func (h *Shuffle) window() int64 {
@@ -32,6 +35,9 @@ func (h *Shuffle) reshuffles() bool { return h.Reshuffle == nil || *h.Reshuffle 
 
 // Traits implements core.Op.
 func (h *Shuffle) Traits() traits.Set {
+	if h.Blocks != nil {
+		return h.blocksTraits()
+	}
 	size := int64(traits.All)
 	if h.Size != nil {
 		size = *h.Size
@@ -47,6 +53,8 @@ func (h *Shuffle) Describe(n *core.Node) error {
 	switch {
 	case h.window() < 1:
 		return fmt.Errorf("buffer_size is %d; it must be 1 or more, or None to shuffle everything", h.window())
+	case h.Blocks != nil:
+		return h.describeBlocks(n)
 	case h.Size == nil && n.Length == core.Infinite:
 		return errors.New("its input never ends. Shuffle before repeat(), or pass buffer_size")
 	case n.Indexed && n.Length > h.window():
@@ -63,12 +71,15 @@ func (h *Shuffle) Describe(n *core.Node) error {
 	return nil
 }
 
-func (h *Shuffle) order(s *core.Scope, window, n int64) random.Permutation {
-	seed := s.StepSeed(h.Seed, 0)
+func (h *Shuffle) seed(s *core.Scope) uint64 {
 	if h.reshuffles() {
-		seed = s.PassSeed(h.Seed, 0)
+		return s.PassSeed(h.Seed, 0)
 	}
-	return random.NewPermutation(n, random.HashAll(seed, s.PerLane(s.Node.Shard), uint64(window)))
+	return s.StepSeed(h.Seed, 0)
+}
+
+func (h *Shuffle) order(s *core.Scope, window, n int64) random.Permutation {
+	return random.NewPermutation(n, random.HashAll(h.seed(s), s.PerLane(s.Node.Shard), uint64(window)))
 }
 
 // Kept implements rewrite.Arranger.
@@ -96,7 +107,9 @@ func (h *Shuffle) Index(s *core.Scope) core.Index {
 
 // Open implements core.Op.
 func (h *Shuffle) Open(s *core.Scope, at *core.Position) (core.Stream, error) {
-	if s.Node.Indexed {
+	if h.Blocks != nil {
+		return h.openBlocks(s, at)
+	} else if s.Node.Indexed {
 		return ops.ReadByIndex(s, ops.FusedIndex(s, h.Index(s)), at)
 	} else if rewrite.ShuffledCache(s.Node) != nil {
 		return rewrite.OpenShuffledCache(s, at)

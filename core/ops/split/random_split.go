@@ -21,11 +21,13 @@ import (
 // So the sizes are exact, and the parts the same, whether the input is read by index or is a stream
 // of unknown length. As a stream, its position is the count of its input's elements, and its input's.
 type Random struct {
-	Fractions []float64 `json:"fractions" plan:"required"`
-	Seed      int64     `json:"seed" plan:"required"`
-	Part      int       `json:"index" plan:"required"`
+	Fractions []float64        `json:"fractions" plan:"required"`
+	Seed      int64            `json:"seed" plan:"required"`
+	Part      int              `json:"index" plan:"required"`
+	Labels    ops.Array[int32] `json:"stratify"` // If given, each class is divided by the fractions.
 
-	rates []uint64 // For each part up to this one, its share of what earlier parts leave.
+	strata *strata
+	rates  []uint64 // For each part up to this one, its share of what earlier parts leave.
 }
 
 const (
@@ -53,6 +55,8 @@ func (r *Random) Describe(n *core.Node) error {
 		return ops.ErrSplitOfShuffled
 	case n.Length == core.Infinite:
 		return errors.New("its input repeats for ever, so every element would reach every part. Split before repeat()")
+	case r.Labels != nil:
+		return r.describeStrata(n)
 	}
 	r.rates = make([]uint64, r.Part+1)
 	for i := range r.rates {
@@ -67,10 +71,37 @@ func (r *Random) Describe(n *core.Node) error {
 	return nil
 }
 
+func (r *Random) describeStrata(n *core.Node) error {
+	if n.Ranks.Split {
+		return ops.ErrArrayAfterRanks
+	} else if n.Length >= 0 && n.Length != int64(len(r.Labels)) {
+		return fmt.Errorf("stratify has %d labels for %d rows; give one for each", len(r.Labels), n.Length)
+	}
+	n.Identify("%v, seed=%d, index=%d, stratify=%s", r.Fractions, r.Seed, r.Part, r.Labels)
+	r.strata, r.Labels = newStrata(r.Labels, r.Fractions, r.Part, uint64(r.Seed)), nil
+	n.Length = r.strata.among(r.strata.rows)
+	return nil
+}
+
+// CheckLength implements rewrite.LengthChecker.
+func (r *Random) CheckLength(input int64) error {
+	if r.strata == nil || input == r.strata.rows {
+		return nil
+	}
+	rows := fmt.Sprint(input)
+	if input > r.strata.rows {
+		rows = "more" // A stream is not read to its end.
+	}
+	return core.Errorf(core.PlanError, "random_split: stratify has %d labels for %s rows; give one for each", r.strata.rows, rows)
+}
+
 // quota returns how many of the first n elements go to earlier parts, and how many to this one.
 // Neither ever falls as n grows. The seed decides where they round, so that a part with less than
 // an element a block can come from any block.
 func (r *Random) quota(n int64) (earlier, own int64) {
+	if r.strata != nil {
+		return 0, r.strata.among(n)
+	}
 	for i, rate := range r.rates {
 		earlier += own
 		high, low := bits.Mul64(uint64(n-earlier), rate)
@@ -83,6 +114,9 @@ func (r *Random) quota(n int64) (earlier, own int64) {
 // members returns a bit for each element of a block that is in this part. The input ends at end,
 // or not within the block.
 func (r *Random) members(block, end int64) (mask uint64) {
+	if r.strata != nil {
+		return r.strata.members[block]
+	}
 	first := block * splitBlock
 	size := min(splitBlock, end-first)
 	earlierBefore, ownBefore := r.quota(first)
@@ -109,7 +143,8 @@ func (r *Random) PartOf(length int64) int64 {
 // Index implements core.Indexer.
 func (r *Random) Index(s *core.Scope) core.Index {
 	input := s.InputIndex()
-	return input.Then(s.Node.Length, func(places []int64) {
+	_, length := r.quota(input.Len)
+	return input.Then(length, func(places []int64) {
 		var block, first int64
 		var rows []int64 // The block's members, which are this part's places from first on.
 		for i, place := range places {
@@ -167,11 +202,16 @@ func (p *splitter) deal(emit core.Emit) (err error) {
 			chunks, read = append(chunks, c), read+int64(c.Len())
 		}
 	}
-	end := int64(math.MaxInt64)
+	read, end := p.done, int64(math.MaxInt64)
+	for _, c := range chunks {
+		read += int64(c.Len())
+	}
 	if errors.Is(err, io.EOF) {
-		end = p.done
-		for _, c := range chunks {
-			end += int64(c.Len())
+		end = read
+	}
+	if p.strata != nil && (read == end || read > p.strata.rows) {
+		if err := p.CheckLength(read); err != nil {
+			return err
 		}
 	}
 	block, mask := int64(-1), uint64(0)

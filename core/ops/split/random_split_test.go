@@ -19,5 +19,10 @@ func TestRandomSplit(t *testing.T) {
 			Steps: `{"op": "random_split", "fractions": [0.7, 0.3], "seed": 3, "index": 1}`,
 			Want:  "2 7 8",
 		},
+		{
+			Name: "divides each class", Input: 10,
+			Steps: `{"op": "random_split", "fractions": [0.5, 0.5], "seed": 3, "index": 1, "stratify": [7, 7, 7, 7, 7, 7, 1, 1, 0, 0]}`,
+			Want:  "0 4 5 6 8",
+		},
 	})
 }

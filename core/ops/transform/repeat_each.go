@@ -41,14 +41,7 @@ func (r *RepeatEach) Describe(n *core.Node) error {
 
 // rekey gives each of c's elements the key of the copy that stands at its place.
 func (r *RepeatEach) rekey(s *core.Scope, c *core.Chunk, places []int64) {
-	if c.Whole() {
-		c.Retag(s.Memory, func(t core.Tag) core.Tag { return t.Derived(uint64(places[0] % r.N)) })
-		return
-	}
-	c.Retag(s.Memory, func(t core.Tag) core.Tag { return t }) // Others may see the old tags.
-	for i, tags := 0, c.Examples(); i < len(tags); i++ {
-		tags[i] = tags[i].Derived(uint64(places[i] % r.N))
-	}
+	ops.DeriveKeys(s, c, func(i int) uint64 { return uint64(places[i] % r.N) })
 }
 
 // Index implements core.Indexer. The table has a row for each copy, since only a fetch can give it its key.

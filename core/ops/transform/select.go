@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"slices"
 
-	"headrace/arrowio/column"
 	"headrace/core"
 	"headrace/core/ops"
 	"headrace/core/rewrite"
@@ -57,9 +56,9 @@ func (l *Select) Arguments() map[string]json.RawMessage {
 // Index implements core.Indexer.
 func (l *Select) Index(s *core.Scope) core.Index {
 	index := s.InputIndex()
-	fetch, p := index.Fetch, newProjection(s.Node.Inputs[0].Example(), s.Node.Example())
+	fetch, p := index.Fetch, ops.NewProjection(s.Node.Inputs[0].Example(), s.Node.Example())
 	index.Fetch = func(rows []int64, emit core.Emit) {
-		fetch(rows, func(c *core.Chunk) { emit(p.apply(c)) })
+		fetch(rows, func(c *core.Chunk) { emit(p.Apply(c)) })
 	}
 	return index
 }
@@ -73,45 +72,17 @@ func (l *Select) Open(s *core.Scope, at *core.Position) (core.Stream, error) {
 	if err != nil {
 		return nil, err
 	}
-	var p projection
+	var p ops.Projection
 	return core.Each(input, func(c *core.Chunk, emit core.Emit) error {
-		if c.Fault == nil && c.Data.Type != p.from {
+		if c.Fault == nil && c.Data.Type != p.From {
 			to, err := rewrite.Selected(c.Data.Type, l.Names)
 			if err != nil {
 				c.Release()
 				return core.Errorf(core.PlanError, "%s: %s", s.Node.Name, err)
 			}
-			p = newProjection(c.Data.Type, to)
+			p = ops.NewProjection(c.Data.Type, to)
 		}
-		emit(p.apply(c))
+		emit(p.Apply(c))
 		return nil
 	}), nil
-}
-
-// A projection turns dicts of one type into dicts with some of their entries.
-type projection struct {
-	from, to *column.Type
-	fields   []int
-}
-
-func newProjection(from, to *column.Type) projection {
-	p := projection{from: from, to: to}
-	for _, f := range to.Fields {
-		p.fields = append(p.fields, from.FieldIndex(f.Name))
-	}
-	return p
-}
-
-// apply consumes c.
-func (p projection) apply(c *core.Chunk) *core.Chunk {
-	if c.Fault != nil || p.from == p.to {
-		return c
-	}
-	kept := column.Column{Type: p.to, Len: c.Data.Len, Valid: c.Data.Valid.Retain(), Children: make([]column.Column, len(p.fields))}
-	for i, f := range p.fields {
-		kept.Children[i] = c.Data.Children[f].Retain()
-	}
-	c.Data.Release()
-	c.Data = kept
-	return c
 }

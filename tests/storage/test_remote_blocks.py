@@ -1,0 +1,33 @@
+"""A shuffle in blocks reads remote files in large pieces, and about once."""
+
+import pytest
+from support import numbered_files
+from support.numbered_files import FORMATS, numbers
+from web_server import ranged, serving
+
+import headrace as hr
+
+
+@pytest.fixture
+def server(tmp_path):
+    with serving(lambda request: ranged(request, (tmp_path / request.path[1:]).read_bytes())) as web:
+        yield web
+
+
+@pytest.mark.parametrize("kind", ["parquet"])
+def test_each_run_takes_few_requests_and_few_bytes_come_twice(tmp_path, server, kind):
+    local = numbered_files.write(tmp_path, kind, [1600] * 2, 2000)()
+    remote = FORMATS[kind][1]([f"{server.url}/{n:02}.{kind}" for n in range(2)])
+    datasets = [dataset.shuffle(800, 1, blocks=8) for dataset in (local, remote)]
+    assert numbers(datasets[0]) == numbers(datasets[1])
+    server.requests.clear()
+    assert sorted(numbers(datasets[1])) == list(range(3200))
+    assert len(server.requests) <= 3 * 32
+    stored = sum(path.stat().st_size for path in tmp_path.iterdir())
+    assert sum(request.sent for request in server.requests) < 1.3 * stored
+
+
+def test_runs_far_shorter_than_remote_row_groups_bring_a_warning(tmp_path, server):
+    numbered_files.write(tmp_path, "parquet", [1600])
+    with pytest.warns(hr.PipelineWarning, match="fetched about 10 times an epoch"):
+        hr.read_parquet(f"{server.url}/00.parquet").shuffle(100, blocks=10)
