@@ -24,7 +24,7 @@ func ReaderBefore(n *core.Node) ShareReader {
 // Countable reports whether n is a reader whose length is unknown until its files have been scanned.
 func Countable(n *core.Node) bool {
 	_, reads := n.Op.(ShareReader)
-	return reads && n.Length == core.UnknownLength
+	return reads && len(n.Inputs) == 0 && n.Length == core.UnknownLength
 }
 
 // stepBefore returns the source, or the step that reads runs, whose elements reach n in that way, or nil.

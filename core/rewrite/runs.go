@@ -16,13 +16,26 @@ type RunReader interface {
 	// steps choose records by their places, which must then be those in the files.
 	CheckRuns(n *core.Node, length int64, inOrder bool) error
 
-	// PrepareRuns returns the index of its records. If that has no Fetch, the reader takes InputHints.Runs, and
-	// groups has the lengths of the stretches of records that are stored apart.
-	PrepareRuns(s *core.Scope) (_ core.Index, groups []int64, _ error)
+	// PrepareRuns gets ready to read such runs. Ranks that share that work begin at files of their own.
+	PrepareRuns(s *core.Scope, length int64, rank core.RankShare) (Runs, error)
+}
+
+// Runs says how a source's runs are read.
+type Runs struct {
+	Index   core.Index // Of its records. If it has no Fetch, the source takes InputHints.Runs.
+	Groups  []int64    // If set, the lengths of the stretches of records that are stored apart.
+	Release func()     // If set, it frees the index.
 }
 
 // A LengthChecker is an Indexer that was made for an input of one length, which only a run may be able to confirm.
 type LengthChecker interface{ CheckLength(input int64) error }
+
+func checkLength(n *core.Node, input int64) error {
+	if op, ok := n.Op.(LengthChecker); ok {
+		return op.CheckLength(input)
+	}
+	return nil
+}
 
 // A RunInput is the input of a step that reads runs. Each list of steps begins with the earliest.
 type RunInput struct {
@@ -48,7 +61,7 @@ func RunsBefore(n *core.Node) (*RunInput, error) {
 		case n.Indexed || reads:
 			in.Source = n
 			continue
-		case t.Index == traits.Renumbers && !t.ByRank && (t.Flow == traits.Subset || t.Flow == traits.Prefix):
+		case keptBy(n) != nil && !t.ByRank && (t.Flow == traits.Subset || t.Flow == traits.Prefix):
 			in.Subsets = slices.Insert(in.Subsets, 0, n)
 		default:
 			return nil, fmt.Errorf("blocks reads runs at random places, and %s can only be read from its start. Put the shuffle "+
@@ -74,15 +87,10 @@ func (in *RunInput) Records() int64 {
 // Kept applies the subsets to the source's index.
 func (in *RunInput) Kept(s *core.Scope, index core.Index) (core.Index, error) {
 	for _, n := range in.Subsets {
-		length := n.Length
-		if op, ok := n.Op.(Arranger); ok {
-			length = op.Kept(index.Len)
-		} else if op, ok := n.Op.(LengthChecker); ok {
-			if err := op.CheckLength(index.Len); err != nil {
-				return index, err
-			}
+		if err := checkLength(n, index.Len); err != nil {
+			return index, err
 		}
-		index = n.Op.(core.Indexer).Index(s.Within(n.Sized(length, &core.Node{Op: knownIndex{index: index}})))
+		index = n.Op.(core.Indexer).Index(s.Within(n.Sized(keptBy(n)(index.Len), &core.Node{Op: knownIndex{index: index}})))
 	}
 	return index, nil
 }

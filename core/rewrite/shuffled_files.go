@@ -134,6 +134,10 @@ func indexOfChain(s *core.Scope, chain []*core.Node, rank core.RankShare) (*core
 		return nil, nil, err
 	}
 	for _, n := range slices.Backward(steps) {
+		if err := checkLength(n, index.Len); err != nil {
+			release()
+			return nil, nil, err
+		}
 		length, input := index.Len, &core.Node{Op: knownIndex{index: *index}, Properties: n.Inputs[0].Properties}
 		if input.Length = length; keptBy(n) != nil {
 			length = keptBy(n)(length)

@@ -16,7 +16,7 @@ from headrace import Dataset, col
 
 SIZES = [90, 0, 7, 150, 53]
 ALL = list(range(sum(SIZES)))
-SEEKABLE = ["parquet"]
+SEEKABLE = ["parquet", "tar", "csv"]
 
 
 @pytest.fixture(params=[*SEEKABLE, "arrays"])
@@ -45,6 +45,11 @@ def test_each_record_comes_once_in_windows_of_runs_from_all_over(read):
         assert 3 <= stretches(window) <= 10
         assert max(window) - min(window) > len(ALL) / 2
         assert sum(b == a + 1 for a, b in itertools.pairwise(window)) < 8
+
+
+def test_it_has_a_length(read):
+    assert len(read().shuffle(60, blocks=6)) == len(ALL)
+    assert len(read().shuffle(60, 1, blocks=6).split_by_rank(1, 7)) == 42
 
 
 def test_it_can_keep_its_order(read):

@@ -10,11 +10,15 @@ import headrace as hr
 
 @pytest.fixture
 def server(tmp_path):
-    with serving(lambda request: ranged(request, (tmp_path / request.path[1:]).read_bytes())) as web:
+    def answer(request):
+        path = tmp_path / request.path[1:]
+        return ranged(request, path.read_bytes()) if path.exists() else (404, {}, b"")
+
+    with serving(answer) as web:
         yield web
 
 
-@pytest.mark.parametrize("kind", ["parquet"])
+@pytest.mark.parametrize("kind", ["parquet", "tfrecord"])
 def test_each_run_takes_few_requests_and_few_bytes_come_twice(tmp_path, server, kind):
     local = numbered_files.write(tmp_path, kind, [1600] * 2, 2000)()
     remote = FORMATS[kind][1]([f"{server.url}/{n:02}.{kind}" for n in range(2)])
@@ -22,6 +26,7 @@ def test_each_run_takes_few_requests_and_few_bytes_come_twice(tmp_path, server, 
     assert numbers(datasets[0]) == numbers(datasets[1])
     server.requests.clear()
     assert sorted(numbers(datasets[1])) == list(range(3200))
+    print([(r.headers["Range"]) for r in server.requests if "00." in r.path][:16])
     assert len(server.requests) <= 3 * 32
     stored = sum(path.stat().st_size for path in tmp_path.iterdir())
     assert sum(request.sent for request in server.requests) < 1.3 * stored

@@ -45,27 +45,34 @@ func (f *Files) FindIndex(s *core.Scope, rank core.RankShare) (*core.Index, func
 	} else if err != nil {
 		return nil, nil, err
 	}
+	index, release := f.indexOf(s, pieces, f.cycle(), s.Optimize)
+	return index, release, nil
+}
+
+// indexOf returns the index of some located pieces, in an interleaver's order. It returns nil if they have no records,
+// or if a shuffle may hold them and would be faster for that.
+func (f *Files) indexOf(s *core.Scope, pieces []filePart, cycle int, mayHold bool) (_ *core.Index, release func()) {
 	var records, bytes, longest int64
 	tables := make([]*offsets.Table, len(f.files))
 	for _, piece := range pieces {
 		t := f.counter.Offsets(piece.file)
 		if tables[piece.file] = t; t == nil { // Another pass has just found it wrong.
-			return nil, nil, nil
+			return nil, nil
 		}
 		n := piece.end - piece.first
 		bytes += int64(float64(f.files[piece.file].Size) * float64(n) / float64(max(t.Records, n, 1)))
 		records, longest = records+n, max(longest, t.Longest)
 	}
 	remote := slices.ContainsFunc(f.files, storage.File.Remote)
-	if records == 0 || s.Optimize && betterInMemory(s, records, bytes, remote) {
-		return nil, nil, nil
+	if records == 0 || mayHold && betterInMemory(s, records, bytes, remote) {
+		return nil, nil
 	}
 	budget := min(s.MemoryLimit/16, mostOffsetsBytes)
 	if remote {
 		budget = s.MemoryLimit / 8
 	}
 	r := f.newRecordReader(s, tables, budget/int64(max(s.Streams, 1)))
-	index := &core.Index{Len: records, Locate: newRecordOrder(pieces, f.cycle()).locate}
+	index := &core.Index{Len: records, Locate: newRecordOrder(pieces, cycle).locate}
 	index.Fetch, index.RowBytes = r.fetch, int(bytes/records)
 	if index.Waits = index.RowBytes >= core.LargeElement; remote {
 		index.RemoteRows = min(max(ops.FetchBytes*4/(index.RowBytes+1), 1), remoteRecords)
@@ -73,7 +80,7 @@ func (f *Files) FindIndex(s *core.Scope, rank core.RankShare) (*core.Index, func
 	if longest > max(8*int64(index.RowBytes), s.JobBytes()/4) {
 		index.SizeOf = r.sizeOf
 	}
-	return index, r.close, nil
+	return index, r.close
 }
 
 // betterInMemory reports whether records are so small and few that it is faster to stream them all into a shuffle's memory.

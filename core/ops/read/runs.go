@@ -9,6 +9,7 @@ import (
 	"headrace/arrowio/formats"
 	"headrace/arrowio/formats/indexed"
 	"headrace/core"
+	"headrace/core/rewrite"
 )
 
 // CheckRuns implements rewrite.RunReader.
@@ -18,10 +19,10 @@ func (f *Files) CheckRuns(n *core.Node, length int64, inOrder bool) error {
 			"before it keep. Leave out the reader's shuffle_files and cycle_length")
 	}
 	seeker, seeks := f.format.(formats.Seeker)
-	if !seeks {
-		return fmt.Errorf("blocks reads runs at random places, and %s can only be read from its start", f.files[0].Path)
+	if !seeks && !f.MaySeek() {
+		return f.cannotSeek()
 	}
-	if _, byRow := f.format.(indexed.Cataloged); byRow || !f.files[0].Remote() {
+	if _, byRow := f.format.(indexed.Cataloged); byRow || !seeks || !f.files[0].Remote() {
 		return nil
 	}
 	groups := int64(0)
@@ -35,12 +36,40 @@ func (f *Files) CheckRuns(n *core.Node, length int64, inOrder bool) error {
 	return nil
 }
 
+func (f *Files) cannotSeek() error {
+	return fmt.Errorf("blocks reads runs at random places, and %s or a file beside it can only be read from its start, as a compressed "+
+		"file can. Unpack the files, or leave blocks out and pass shuffle_files=True and a larger cycle_length to the reader", f.files[0].Path)
+}
+
+// A job reads at most about this much of a run of remote records, in one request.
+const remoteRunBytes = 4 << 20
+
 // PrepareRuns implements rewrite.RunReader.
-func (f *Files) PrepareRuns(*core.Scope) (_ core.Index, groups []int64, _ error) {
-	for _, file := range f.files {
-		groups = append(groups, f.format.(formats.Seeker).Groups(file)...)
+func (f *Files) PrepareRuns(s *core.Scope, length int64, rank core.RankShare) (rewrite.Runs, error) {
+	if seeker, ok := f.format.(formats.Seeker); ok {
+		runs := rewrite.Runs{Index: core.Index{Len: f.Records()}}
+		for _, file := range f.files {
+			runs.Groups = append(runs.Groups, seeker.Groups(file)...)
+		}
+		return runs, nil
 	}
-	return core.Index{Len: f.Records()}, groups, nil
+	if err := f.locate(s, rank, f.allFiles()); errors.Is(err, formats.ErrCannotSeek) {
+		return rewrite.Runs{}, core.Errorf(core.PlanError, "shuffle: %s. The records' offsets also need a HEADRACE_CACHE_DIR that can be "+
+			"written, or write_index().", f.cannotSeek())
+	} else if err != nil || f.Records() == 0 {
+		return rewrite.Runs{}, err
+	}
+	pieces := make([]filePart, len(f.parts))
+	for i, part := range f.parts {
+		pieces[i] = f.counted(part)
+	}
+	index, release := f.indexOf(s, pieces, 1, false)
+	if index == nil {
+		return rewrite.Runs{}, core.Errorf(core.DataError, "%s or a file beside it has changed while it was being read. Build the dataset anew.", f.files[0].Path)
+	} else if index.RemoteRows > 0 {
+		index.RemoteRows = int(max(min(length, min(remoteRunBytes, s.JobBytes())/int64(index.RowBytes+1)), int64(index.RemoteRows)))
+	}
+	return rewrite.Runs{Index: *index, Release: release}, nil
 }
 
 // A runStream gives one element for each record of some runs, and reads several pieces of them at once.

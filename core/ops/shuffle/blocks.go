@@ -1,6 +1,7 @@
 package shuffle
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 
@@ -54,16 +55,23 @@ func (h *Shuffle) describeBlocks(n *core.Node) error {
 func (h *Shuffle) Records() int64 { return h.input.Records() }
 
 func (h *Shuffle) openBlocks(s *core.Scope, at *core.Position) (core.Stream, error) {
-	share, batchRows := s.RankShare, s.BatchRows
+	share, batchRows := cmp.Or(s.RankShare, &core.RankShare{World: 1}), s.BatchRows
 	s.RankShare, s.BatchRows = nil, 0
-	source, err := openRunSource(s)
+	source, err := openRunSource(s, h.runLength(), share)
 	if err != nil {
 		return nil, err
 	}
-	runs, err := h.epochRuns(s, source)
-	if share == nil {
-		share = &core.RankShare{World: 1}
+	stream, err := h.openShare(s, source, share, batchRows, at)
+	if err != nil {
+		source.close()
+		return nil, err
 	}
+	return core.OnClose(stream, source.close), nil
+}
+
+// openShare shuffles the stretch of the epoch's runs that the splits after the shuffle leave.
+func (h *Shuffle) openShare(s *core.Scope, source *runSource, share *core.RankShare, batchRows int, at *core.Position) (core.Stream, error) {
+	runs, err := h.epochRuns(s, source)
 	for ; err == nil && share.Then != nil; share = share.Then {
 		runs, err = runs.share(s.Context, *share)
 	}
@@ -92,13 +100,13 @@ func (h *Shuffle) openBlocks(s *core.Scope, at *core.Position) (core.Stream, err
 
 // epochRuns returns this pass's order of the runs that the splits before the shuffle leave.
 func (h *Shuffle) epochRuns(s *core.Scope, source *runSource) (runs *runList, err error) {
-	runs = cutRuns(source.groups, h.runLength())
+	runs = cutRuns(source.Groups, h.runLength())
 	for i, split := range source.Splits {
 		deal := random.HashAll(runsStream, uint64(i))
 		if split.ShardedOrder { // The ranks then agree on the epoch.
 			deal = random.HashAll(deal, s.Epoch, s.Pass)
 		}
-		if runs, err = runs.permuted(deal).share(s.Context, split.Op.(core.RankSplitter).RankShare()); err != nil {
+		if runs, err = runs.permuted(deal).share(s.Context, shareOf(s, split)); err != nil {
 			return nil, err
 		}
 	}
@@ -109,8 +117,5 @@ func (h *Shuffle) epochRuns(s *core.Scope, source *runSource) (runs *runList, er
 func (h *Shuffle) shuffleWindows(s *core.Scope, input core.Stream, batchRows int, done int64) core.Stream {
 	m := &windowShuffler{Shuffle: h, scope: s, batchRows: batchRows, held: s.Reserve(), number: done / h.window(), done: done % h.window()}
 	m.input = core.NewCursor(s.ReadAhead(input, int(h.window())), nil)
-	if ops.IsNarrowTable(&s.Node.Properties) {
-		return s.Start(tableWork(m, false))
-	}
-	return s.Start(s.NativeWork(m.feed, m.close))
+	return m.gather(false)
 }

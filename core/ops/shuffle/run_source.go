@@ -10,33 +10,51 @@ import (
 // A runSource reads runs of a shuffle's input, and does the work of the steps between its source and the shuffle.
 type runSource struct {
 	*rewrite.RunInput
-	scope  *core.Scope
-	index  core.Index // Of the input. It has no Fetch where the reader is to scan the runs.
-	groups []int64    // The lengths of the input's stretches that are stored apart.
+	rewrite.Runs // Of the input, once the subsets have been applied.
+	scope        *core.Scope
 }
 
-func openRunSource(s *core.Scope) (_ *runSource, err error) {
+func openRunSource(s *core.Scope, length int64, share *core.RankShare) (_ *runSource, err error) {
 	r := &runSource{scope: s}
 	if r.RunInput, err = rewrite.RunsBefore(s.Node); err != nil { // A select may have narrowed the steps since Describe.
 		return nil, err
 	}
+	rank := *share
+	if len(r.Splits) > 0 {
+		rank = shareOf(s, r.Splits[0])
+	}
 	if source := s.Within(r.Source); r.Source.Indexed {
-		r.index = r.Source.Op.(core.Indexer).Index(source)
-	} else if r.index, r.groups, err = r.Reader().PrepareRuns(source); err != nil {
+		r.Index = r.Source.Op.(core.Indexer).Index(source)
+	} else if r.Runs, err = r.Reader().PrepareRuns(source, length, rank); err != nil {
 		return nil, err
 	}
-	if r.index, err = r.Kept(s, r.index); r.groups == nil || len(r.Subsets) > 0 {
-		r.groups = []int64{r.index.Len}
+	if r.Index, err = r.Kept(s, r.Index); err != nil {
+		r.close()
+		return nil, err
 	}
-	return r, err
+	if r.Groups == nil || len(r.Subsets) > 0 {
+		r.Groups = []int64{r.Index.Len}
+	}
+	return r, nil
+}
+
+func (r *runSource) close() {
+	if r.Release != nil {
+		r.Release()
+	}
+}
+
+// shareOf returns what an earlier split keeps.
+func shareOf(s *core.Scope, split *core.Node) core.RankShare {
+	return split.Op.(core.RankSplitter).RankShare()
 }
 
 // read gives exactly one element for each record of some runs, in their order.
 func (r *runSource) read(runs *runList) (stream core.Stream, err error) {
 	counted := r.Steps
-	if r.index.Fetch != nil {
+	if r.Index.Fetch != nil {
 		counted = append(counted, r.Source)
-		index := r.index.Then(runs.records, runs.locate)
+		index := r.Index.Then(runs.records, runs.locate)
 		index.Sweep = 0 // The rows of a run lie together already.
 		stream, err = ops.ReadByIndex(r.scope, index, nil)
 	} else {
@@ -60,7 +78,7 @@ func (r *runSource) read(runs *runList) (stream core.Stream, err error) {
 func (r *runSource) scan(runs *runList) (core.Stream, error) {
 	reading, next := *r.scope, runs.from(0)
 	reading.Hints = core.InputHints{From: r.Source, Runs: next}
-	if r.index.Locate == nil {
+	if r.Index.Locate == nil {
 		return reading.Open(r.Source, nil)
 	}
 	reading.Hints.Runs = func() core.RecordRun {
@@ -69,7 +87,7 @@ func (r *runSource) scan(runs *runList) (core.Stream, error) {
 			return run
 		}
 		ends := []int64{run.First, run.First + run.Len - 1}
-		r.index.Locate(ends)
+		r.Index.Locate(ends)
 		return core.RecordRun{First: ends[0], Len: ends[1] - ends[0] + 1}
 	}
 	stream, err := reading.Open(r.Source, nil)
@@ -96,7 +114,7 @@ func (f *subsetFilter) keep(c *core.Chunk, emit core.Emit) error {
 		if len(f.wanted) == 0 {
 			run := f.next()
 			f.wanted = ops.Consecutive(run.First, int(run.Len))
-			f.index.Locate(f.wanted)
+			f.Index.Locate(f.wanted)
 			f.record = f.wanted[0]
 		}
 		if f.record == f.wanted[0] {

@@ -13,6 +13,7 @@ import (
 	"headrace/core"
 	"headrace/core/ops"
 	"headrace/core/random"
+	"headrace/core/rewrite"
 	"headrace/core/traits"
 )
 
@@ -74,7 +75,9 @@ func (r *Random) Describe(n *core.Node) error {
 func (r *Random) describeStrata(n *core.Node) error {
 	if n.Ranks.Split {
 		return ops.ErrArrayAfterRanks
-	} else if n.Length >= 0 && n.Length != int64(len(r.Labels)) {
+	}
+	// A count of files that a host supplies may be a trial, so such an input is checked as it is read.
+	if n.Length >= 0 && n.Length != int64(len(r.Labels)) && !slices.ContainsFunc(n.Inputs[0].Steps(), rewrite.Countable) {
 		return fmt.Errorf("stratify has %d labels for %d rows; give one for each", len(r.Labels), n.Length)
 	}
 	n.Identify("%v, seed=%d, index=%d, stratify=%s", r.Fractions, r.Seed, r.Part, r.Labels)
@@ -143,8 +146,7 @@ func (r *Random) PartOf(length int64) int64 {
 // Index implements core.Indexer.
 func (r *Random) Index(s *core.Scope) core.Index {
 	input := s.InputIndex()
-	_, length := r.quota(input.Len)
-	return input.Then(length, func(places []int64) {
+	return input.Then(s.Node.Length, func(places []int64) {
 		var block, first int64
 		var rows []int64 // The block's members, which are this part's places from first on.
 		for i, place := range places {
