@@ -29,7 +29,9 @@ OURS: dict[str, Shuffled] = {
     "files only": lambda read: read(shuffle_files=True, cycle_length=1),
     "window": lambda read: read(shuffle_files=True, cycle_length=1).shuffle(WINDOW),
     "window, `cycle_length=8`": lambda read: read(shuffle_files=True).shuffle(WINDOW),
-    "window, `cycle_length=32`": lambda read: read(shuffle_files=True, cycle_length=32).shuffle(WINDOW),
+    "window, `cycle_length=32`": lambda read: read(shuffle_files=True, cycle_length=32).shuffle(
+        WINDOW
+    ),
     "`blocks=32`": lambda read: read().shuffle(WINDOW, blocks=32),
     "`blocks=256`": lambda read: read().shuffle(WINDOW, blocks=256),
     "whole": lambda read: read().shuffle(),
@@ -100,7 +102,11 @@ def report_cost(folder: Path) -> None:
         table = pa.table({"id": np.arange(rows) + file * rows, "x": values})
         pq.write_table(table, folder / f"{file}.parquet", GROUP_ROWS, use_dictionary=False)
     paths = folder / "*.parquet"
-    shuffles = {"window, `shuffle_files=True`": hr.read_parquet(paths, shuffle_files=True).shuffle(TABLE_WINDOW)}
+    shuffles = {
+        "window, `shuffle_files=True`": hr.read_parquet(paths, shuffle_files=True).shuffle(
+            TABLE_WINDOW
+        )
+    }
     for blocks in (50, 200, 1000):
         name = f"`blocks={blocks}`, runs of {TABLE_WINDOW // blocks:,} rows"
         shuffles[name] = hr.read_parquet(paths).shuffle(TABLE_WINDOW, blocks=blocks)

@@ -87,6 +87,28 @@ def test_one_ranks_state_restores_another_but_no_other_world(tables, even):
         share(0, 2).load_state_dict(saving.state_dict())
 
 
+@pytest.mark.parametrize("split_first", [True, False])
+def test_lanes_give_the_same_global_batches_in_every_world(read, split_first):
+    def share(rank, world_size):
+        if split_first:
+            rows = read().split_by_rank(rank, world_size, lanes=6).shuffle(20, blocks=4)
+        else:
+            rows = read().shuffle(20, 1, blocks=4).split_by_rank(rank, world_size, lanes=6)
+        return iter(rows.map(lambda record: numbers([record])[0]).batch(12 // world_size))
+
+    def steps(ranks):
+        return [sorted(np.concatenate(step).tolist()) for step in zip(*ranks, strict=True)]
+
+    expected, two = steps([share(0, 1)]), [share(rank, 2) for rank in range(2)]
+    assert sorted(itertools.chain(*expected)) == ALL
+    assert steps([itertools.islice(rank, 13) for rank in two]) == expected[:13]
+    state, three = hr.merge_states([rank.state_dict() for rank in two]), []
+    for rank in range(3):
+        three.append(share(rank, 3))
+        three[rank].load_state_dict(state)
+    assert steps(three) == expected[13:]
+
+
 def test_an_order_that_is_split_needs_a_seed(tables):
     with pytest.raises(hr.PlanError, match="no seed"):
         iter(tables().shuffle(20, blocks=5).split_by_rank(0, 2))
@@ -110,7 +132,9 @@ def test_a_select_on_either_side_changes_no_order(tables):
 
 def test_records_keep_their_draws(read):
     def drawn(dataset):
-        return sorted(dataset.random_map(lambda r, rng: (numbers([r]), rng.random()), seed=1), key=repr)
+        return sorted(
+            dataset.random_map(lambda r, rng: (numbers([r]), rng.random()), seed=1), key=repr
+        )
 
     assert drawn(read().shuffle(40, blocks=4)) == drawn(read())
 

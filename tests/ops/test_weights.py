@@ -90,7 +90,9 @@ def test_a_state_notices_other_weights():
 
 
 def test_the_labels_of_an_image_folder_are_read_without_its_images(tmp_path):
-    paths = [tmp_path / name / f"{n}.jpg" for name, size in (("a", 8), ("b", 4)) for n in range(size)]
+    paths = [
+        tmp_path / name / f"{n}.jpg" for name, size in (("a", 8), ("b", 4)) for n in range(size)
+    ]
     for path in paths:
         path.parent.mkdir(exist_ok=True)
         path.write_bytes(b"picture")

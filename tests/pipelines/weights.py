@@ -11,7 +11,9 @@ def in_blocks(r, dataset):
 
 
 def stratified(r, dataset, rows):
-    return dataset.random_split([0.7, 0.3], r.randint(0, 9), stratify=[n % 4 for n in range(rows)])[0]
+    return dataset.random_split([0.7, 0.3], r.randint(0, 9), stratify=[n % 4 for n in range(rows)])[
+        0
+    ]
 
 
 SOURCES = {

@@ -26,8 +26,7 @@ def test_each_run_takes_few_requests_and_few_bytes_come_twice(tmp_path, server, 
     assert numbers(datasets[0]) == numbers(datasets[1])
     server.requests.clear()
     assert sorted(numbers(datasets[1])) == list(range(3200))
-    print([(r.headers["Range"]) for r in server.requests if "00." in r.path][:16])
-    assert len(server.requests) <= 3 * 32
+    assert len(server.requests) <= 4 * 32  # A run of Parquet also needs its part of the footer.
     stored = sum(path.stat().st_size for path in tmp_path.iterdir())
     assert sum(request.sent for request in server.requests) < 1.3 * stored
 

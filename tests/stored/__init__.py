@@ -105,6 +105,8 @@ PIPELINES = {
     "lanes": lambda: Dataset.sample_from_datasets(
         [Dataset.range(*ends).split_by_rank(1, 2, lanes=6).shuffle() for ends in [(24,), (50, 70)]]
     ).batch(2),
-    "blocks": lambda: hr.read_parquet("files/*.parquet").shuffle(6, 1, blocks=3).split_by_rank(1, 2),
+    "blocks": lambda: (
+        hr.read_parquet("files/*.parquet").shuffle(6, 1, blocks=3).split_by_rank(1, 2)
+    ),
     "weights": weighted,
 }

@@ -106,7 +106,7 @@ func (h *Shuffle) epochRuns(s *core.Scope, source *runSource) (runs *runList, er
 		if split.ShardedOrder { // The ranks then agree on the epoch.
 			deal = random.HashAll(deal, s.Epoch, s.Pass)
 		}
-		if runs, err = runs.permuted(deal).share(s.Context, shareOf(s, split)); err != nil {
+		if runs, err = runs.permuted(deal).share(s.Context, s.Within(split).Share()); err != nil {
 			return nil, err
 		}
 	}

@@ -21,7 +21,7 @@ func openRunSource(s *core.Scope, length int64, share *core.RankShare) (_ *runSo
 	}
 	rank := *share
 	if len(r.Splits) > 0 {
-		rank = shareOf(s, r.Splits[0])
+		rank = s.Within(r.Splits[0]).Share()
 	}
 	if source := s.Within(r.Source); r.Source.Indexed {
 		r.Index = r.Source.Op.(core.Indexer).Index(source)
@@ -42,11 +42,6 @@ func (r *runSource) close() {
 	if r.Release != nil {
 		r.Release()
 	}
-}
-
-// shareOf returns what an earlier split keeps.
-func shareOf(s *core.Scope, split *core.Node) core.RankShare {
-	return split.Op.(core.RankSplitter).RankShare()
 }
 
 // read gives exactly one element for each record of some runs, in their order.
