@@ -1,4 +1,4 @@
-"""How well each kind of shuffle mixes shards that were written class by class: python -m bench.mixing
+"""How well each shuffle mixes shards that were written class by class: python -m bench.mixing
 
 The figure is the mean number of classes in a batch over whole epochs, and depends on no machine.
 A second table gives what blocks cost on Parquet, beside the window that they replace.
