@@ -147,7 +147,7 @@ class _Connection(socketserver.StreamRequestHandler):
             if request.target not in kept:
                 status, headers, body = self._forward(Request("GET", request.target, {}, b""))
                 if status != 200:
-                    raise OSError(f"{request.target} is not a public object")
+                    return status, headers, 0, lambda start, end: None
                 copy = tempfile.TemporaryFile()  # noqa: SIM115
                 copy.write(body)
                 copy.flush()

@@ -62,7 +62,7 @@ def caller(module: str, *functions: str) -> dict[str, Any] | None:
 def is_own_call_of_len(frame: FrameType) -> bool:
     """Tell whether a frame is the user's, and is in the middle of a call of `len(...)`.
 
-    `list()` and its kin call `__len__` too, only for a hint, and Python gives no other sign of that.
+    `list()` and its kin call `__len__` too, only for a hint, and Python gives no other sign.
     """
     package = str(frame.f_globals.get("__name__")).partition(".")[0]
     if package in _PROBERS or "len" not in frame.f_code.co_names:
