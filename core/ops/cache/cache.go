@@ -6,7 +6,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"sync"
 
 	"headrace/core"
 	"headrace/core/ops"
@@ -30,7 +29,7 @@ type Cache struct {
 
 	memory memoryCache
 	disk   diskCache
-	lanes  sync.Map // The *Cache of each lane, by its number.
+	lanes  laneCaches
 }
 
 // Traits implements core.Op.
@@ -125,7 +124,7 @@ func (c *Cache) OpenArranged(filling, s *core.Scope, arrange func(core.Index) co
 func (c *Cache) Free() {
 	c.memory.hold(nil)
 	c.disk.keep(nil)
-	c.freeLanes()
+	c.lanes.free()
 }
 
 // warnNotKept says why a cache stays empty.

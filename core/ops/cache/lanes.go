@@ -1,22 +1,42 @@
 package cache
 
-import "headrace/core"
+import (
+	"sync"
 
-// inLane returns the cache itself or, in a lane, a copy that keeps that lane's elements.
+	"headrace/core"
+)
+
+// laneCaches holds a copy of a cache for each lane that has been opened.
+type laneCaches struct {
+	mu       sync.Mutex
+	byNumber map[int64]*Cache
+}
+
+// inLane returns the cache itself or, in a lane, the copy that keeps that lane's elements.
 func (c *Cache) inLane(s *core.Scope) *Cache {
 	lane, inLane := s.Lane()
 	if !inLane {
 		return c
 	}
-	own, _ := c.lanes.LoadOrStore(lane, &Cache{
-		Path: c.Path, Key: c.Key, Compression: c.Compression, Functions: c.Functions, Function: c.Function,
-		disk: diskCache{root: c.disk.root},
-	})
-	return own.(*Cache)
+	l := &c.lanes
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.byNumber == nil {
+		l.byNumber = map[int64]*Cache{}
+	}
+	if l.byNumber[lane] == nil {
+		l.byNumber[lane] = &Cache{
+			Path: c.Path, Key: c.Key, Compression: c.Compression, Functions: c.Functions, Function: c.Function,
+			disk: diskCache{root: c.disk.root},
+		}
+	}
+	return l.byNumber[lane]
 }
 
-func (c *Cache) freeLanes() {
-	for _, own := range c.lanes.Range {
-		own.(*Cache).Free()
+func (l *laneCaches) free() {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for _, own := range l.byNumber {
+		own.Free()
 	}
 }

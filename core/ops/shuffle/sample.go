@@ -85,7 +85,7 @@ func (w *Sample) row(seed uint64, place int64) int64 {
 
 // Index implements core.Indexer. The table has a row for each draw, since only a fetch can give it its key.
 func (w *Sample) Index(s *core.Scope) core.Index {
-	input, seed := s.FlatIndex(0), random.Hash(s.PassSeed(w.Seed, 0), s.Node.Shard)
+	input, seed := s.FlatIndex(0), random.Hash(s.PassSeed(w.Seed, 0), s.PerLane(s.Node.Shard))
 	index := core.Index{Table: input.Table, Len: s.Node.Length, Locate: func([]int64) {}} // Rows are out of order.
 	if input.SizeOf != nil {
 		index.SizeOf = func(place int64) int { return input.SizeOf(w.row(seed, place)) }

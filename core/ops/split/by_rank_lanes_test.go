@@ -42,6 +42,10 @@ func TestLanes(t *testing.T) {
 			Steps: lanes(0, 1, 2) + pairs + `, {"op": "unbatch"}, {"op": "take", "n": 2}, ` + threes, Want: "[0 1 2] [3]",
 		},
 		{
+			Name: "each has a cache", Input: 4,
+			Steps: lanes(0, 1, 2) + `{"op": "cache"}, {"op": "repeat", "count": 2}, ` + threes, Want: "[0 1 2] [3 0 1] [2 3]",
+		},
+		{
 			Name: "the end of the plan joins them too", Input: 9,
 			Steps: lanes(0, 2, 4) + `{"op": "cache"}`, Want: "0 2 4 6",
 		},
