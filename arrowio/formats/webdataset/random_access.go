@@ -69,7 +69,7 @@ var memoryCursors = sync.Pool{New: func() any {
 func (m *memoryCursor) eachMember(data []byte, start int, visit func()) {
 	m.input.window.Bytes, m.input.length = data, int64(len(data))
 	m.archive.position, m.key = int64(start), m.key[:0]
-	for m.archive.position < m.input.length && m.cursor.next() == nil {
+	for m.archive.position < m.input.length && m.next() == nil {
 		visit()
 	}
 	m.input.window.Bytes = nil
