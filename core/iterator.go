@@ -17,12 +17,13 @@ import (
 // RunOptions say which run of a dataset an iterator is.
 type RunOptions struct {
 	Epoch       int64
-	DefaultSeed *int64        // Replaces the dataset's.
-	State       *State        // Overrides both.
-	Allowed     state.Allowed // How the pipeline may differ from the one that saved State.
-	HeldMemory  bool          // See mem.Account.PreferPinned.
-	ChunkRows   int           // If positive, the most elements in any chunk. It never changes the output.
-	Gated       bool          // Next gives only what Allow has let through.
+	DefaultSeed *int64  // Replaces the dataset's.
+	State       *State  // Overrides both.
+	Allowed     Allowed // How the pipeline may differ from the one that saved State.
+	AfterEnd    bool    // State is at its epoch's end, so the run is the next epoch, unless a take is now longer.
+	HeldMemory  bool    // See mem.Account.PreferPinned.
+	ChunkRows   int     // If positive, the most elements in any chunk. It never changes the output.
+	Gated       bool    // Next gives only what Allow has let through.
 
 	Group launcher.Group // The host's process group, whose ranks may share the machine.
 }
@@ -35,6 +36,7 @@ const mostUnread = 64
 type Iterator struct {
 	*Run
 	root    *Node
+	opened  *Node   // root, or its earlierPlan.
 	steps   []*Node // Those that start describes.
 	scope   Scope
 	start   State
@@ -77,18 +79,23 @@ func NewIterator(root *Node, options RunOptions) (*Iterator, error) {
 		return nil, err
 	}
 	contents := contentsOnce(root, steps)
+	var earlier *earlierPlan
 	if options.State != nil {
-		if err := pipelineOf(steps).CheckContents(options.State.Steps, contents()); err != nil {
+		if earlier, err = resume(root, steps, &first, options, contents); err != nil {
 			return nil, asStateError(err)
 		}
 	}
-	run := newRun(root, options)
+	run, opened := newRun(root, options), root
+	if earlier != nil {
+		earlier.shareWith(run)
+		opened = earlier.root
+	}
 	for i, n := range steps {
 		if options.State != nil {
 			run.resultTypes[n].saved = options.State.Steps[i].Returns.Type
 		}
 	}
-	it := &Iterator{Run: run, root: root.Retain(), steps: steps, start: first, oldest: PointAt(first.Position)}
+	it := &Iterator{Run: run, root: root.Retain(), opened: opened, steps: steps, start: first, oldest: PointAt(first.Position)}
 	it.consumer, it.contents = newConsumer(root, run.stages), contents
 	it.scope = Scope{Run: run, Stage: &tune.Stage{}, Seed: uint64(first.Seed), Epoch: uint64(first.Epoch), Ahead: run.Optimize}
 	run.tuner.Watch(it.scope.Stage, &root.original.history)
@@ -119,7 +126,7 @@ func (it *Iterator) RowType() *column.Type {
 
 // startDelivery starts the stage that keeps all work off the caller's thread.
 func (it *Iterator) startDelivery() lastStage {
-	opened := Lazy(func() (Stream, error) { return it.scope.Open(it.root, it.start.Position) })
+	opened := Lazy(func() (Stream, error) { return it.scope.Open(it.opened, it.start.Position) })
 	work := PrefetchWork(Each(opened, func(c *Chunk, emit Emit) error {
 		if c.Fault == nil {
 			c.Data = column.Own(it.Memory, c.Data)

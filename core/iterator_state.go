@@ -12,6 +12,9 @@ import (
 // A State is all that is needed to go on from one point of a run.
 type State = state.State[Position]
 
+// Allowed is the changes on resume that must be asked for.
+type Allowed = state.Allowed
+
 // ParseState reads what a State's Text gave.
 func ParseState(text []byte) (*State, error) {
 	parsed, err := state.Parse[Position](text)
@@ -19,8 +22,8 @@ func ParseState(text []byte) (*State, error) {
 }
 
 func asStateError(err error) error {
-	if err == nil {
-		return nil
+	if known := (*Error)(nil); err == nil || errors.As(err, &known) {
+		return err
 	}
 	return Errorf(StateError, "%s", err)
 }
@@ -38,6 +41,9 @@ func (it *Iterator) State(unread int) (State, error) {
 		return State{}, Errorf(StateError, "a state can be taken from at most %d record batches back", mostUnread)
 	}
 	saved.Position, saved.Steps = point.Position(), slices.Clone(saved.Steps)
+	if saved.Ended != nil && (saved.Position != nil || saved.Finished) { // The epoch before is now left behind.
+		saved.Ended, saved.Edits = nil, nil
+	}
 	for i, n := range it.steps {
 		saved.Steps[i].Contents, saved.Steps[i].Returns.Type = contents[i], it.resultTypes[n].current()
 	}
@@ -79,9 +85,8 @@ func startingState(root *Node, steps []*Node, options RunOptions) (State, error)
 			}
 		}
 	}
-	if options.State != nil {
-		err := resume(root, steps, &start, options)
-		return start, asStateError(err)
+	if options.State != nil { // resume gives it its place.
+		return start, nil
 	}
 	if options.Epoch < 0 {
 		return State{}, Errorf(PlanError, "the epoch is %d; it must be 0 or more", options.Epoch)
@@ -92,17 +97,6 @@ func startingState(root *Node, steps []*Node, options RunOptions) (State, error)
 	}
 	start.Seed, start.Epoch = valueOr(root.Options.Seed, drawn), options.Epoch
 	return start, nil
-}
-
-// checkSaved checks the seed and the ranks of a state whose steps fit.
-func checkSaved(root *Node, saved *State, now []state.Step) (err error) {
-	if root.Options.Seed != nil && root.RandomSteps > 0 {
-		err = state.CheckSeed(saved.Seed, *root.Options.Seed)
-	}
-	if err == nil && saved.Position != nil && !saved.Finished { // Between epochs, any rank's state serves.
-		err = state.CheckRanks(saved.Steps, now, root.Ranks.FixedWorld, root.Ranks.PerRank)
-	}
-	return err
 }
 
 // contentsOnce returns a function that samples at its first call, so that a run which is never asked

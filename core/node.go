@@ -37,6 +37,7 @@ type Node struct {
 	Name       string           // For statistics and errors, such as map(tokenize).
 	Identity   string           // What a state checks. Empty if the step cannot change the output.
 	Adjustable state.Adjustable // The argument in Identity that may change on resume, if any.
+	Handovers  []Handover       // Only in an earlierPlan.
 	Listing    *state.Listing   // Of a source of files. A state checks it too.
 	Roots      []*rooted.Root   // The folders in which the step reads the files that its elements name.
 	Warnings   []string         // About this step alone.

@@ -2,6 +2,7 @@ package core
 
 import (
 	"fmt"
+	"math"
 	"slices"
 
 	"headrace/core/state"
@@ -79,27 +80,51 @@ func takesOtherBatches(n *Node, resized []*Node) bool {
 	}
 }
 
-// resume gives start the place of a saved state, once that has passed the checks which read no data.
-func resume(root *Node, steps []*Node, start *State, options RunOptions) error {
-	saved, pipeline := *options.State, pipelineOf(steps)
-	saved.Steps = slices.Clone(saved.Steps)
-	changes := pipeline.Changes(saved.Steps)
-	if err := pipeline.CheckSteps(saved.Steps, start.Steps); err != nil {
-		return err
-	}
-	for _, c := range changes {
-		if err := pipeline.CheckChange(c, options.Allowed); err != nil {
-			return err
+// unbounded is a lag that no count of elements covers.
+const unbounded = math.MaxInt64
+
+// lagAfter returns how many of a step's elements, from its place in a saved position on, the steps that
+// follow it may already have drawn on. A restore reads those again, so they must be what they were.
+// If no count bounds them, culprit is the step to blame.
+func lagAfter(root, step *Node) (lag int64, culprit *Node) {
+	lags := map[*Node]int64{}
+	for _, n := range slices.Backward(followers(root, step)) {
+		needed := inputLag(&n.Traits, lags[n])
+		if needed == unbounded {
+			return unbounded, n
 		}
-		if c.Kind == state.Length { // There may now be more to come.
-			saved.Finished = false
-		}
-	}
-	if saved.Position != nil && !saved.Finished {
-		if err := checkFollowers(root, steps, changes); err != nil {
-			return err
+		for _, input := range n.Inputs {
+			lags[input] = max(lags[input], needed)
 		}
 	}
-	start.Seed, start.Epoch, start.Finished, start.Position = saved.Seed, saved.Epoch, saved.Finished, saved.Position
-	return checkSaved(root, &saved, start.Steps)
+	return lags[step], nil
+}
+
+// inputLag returns the lag of a step's inputs, given its own.
+func inputLag(t *traits.Set, lag int64) int64 {
+	const most = 1 << 48
+	switch t.Flow {
+	case traits.PassThrough, traits.OneToOne, traits.Prefix, traits.Zip, traits.Mix, traits.Concatenate, traits.Repeat:
+		return lag
+	case traits.Duplicate:
+		return lag + 1
+	case traits.Reorder:
+		if t.Size > 0 && max(t.Size, lag) < most {
+			return (lag + 2*t.Size - 1) / t.Size * t.Size
+		}
+	case traits.Subset, traits.Batch:
+		if lag == 0 {
+			return 0
+		}
+	case traits.Unbatch:
+		if lag == 0 {
+			return 1
+		}
+	case traits.Regroup:
+		if lag == 0 && t.Window > 0 && t.Window < most {
+			return t.Window
+		}
+	default:
+	}
+	return unbounded
 }

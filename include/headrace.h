@@ -284,6 +284,10 @@ typedef uint64_t hr_iterator;
 /* Opens a run, which starts at the first hr_iterator_next. `options` is NULL or a JSON object:
  *   epoch           0 unless given. Each epoch has its own order and draws, so count it up
  *   state           what hr_iterator_state returned, as it is or as a string. It holds its epoch
+ *   new_weights     true to take a state that was saved with other weights of a mixture
+ *   added_files     true to take a state that was saved before some of the files were there
+ *   after_end       true if the state is at its epoch's end. The run is then the next epoch or, if
+ *                   a take is now longer, the rest of that one
  *   default_seed    the seed, unless with_options or the state gives one
  *   byte_booleans   true for byte booleans, in place of Arrow's bits
  *   held_memory     true to write batches into held memory; see "Memory"

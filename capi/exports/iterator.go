@@ -57,6 +57,9 @@ func iteratorOpen(handle C.hr_dataset, text *C.char, out *C.hr_iterator, cerr *C
 			ChunkRows    int              `json:"chunk_rows"`
 			Group        launcher.Group   `json:"process_group"`
 			Gated        bool             `json:"gated"`
+			NewWeights   bool             `json:"new_weights"`
+			AddedFiles   bool             `json:"added_files"`
+			AfterEnd     bool             `json:"after_end"`
 		}
 		if out == nil {
 			return errNull
@@ -69,8 +72,9 @@ func iteratorOpen(handle C.hr_dataset, text *C.char, out *C.hr_iterator, cerr *C
 		environ.Refresh()
 		start := core.RunOptions{
 			Epoch: options.Epoch, DefaultSeed: options.DefaultSeed, HeldMemory: options.HeldMemory, ChunkRows: options.ChunkRows,
-			Group: options.Group,
-			Gated: options.Gated,
+			Group:   options.Group,
+			Gated:   options.Gated,
+			Allowed: core.Allowed{NewWeights: options.NewWeights, AddedFiles: options.AddedFiles}, AfterEnd: options.AfterEnd,
 		}
 		if options.State != nil {
 			if quoted := ""; json.Unmarshal(*options.State, &quoted) == nil {

@@ -25,8 +25,8 @@ type Adjustable struct {
 
 // Allowed is the changes that the user has asked for.
 type Allowed struct {
-	NewWeights bool `json:"new_weights"`
-	AddedFiles bool `json:"added_files"`
+	NewWeights bool
+	AddedFiles bool
 }
 
 // A Change is a step whose Adjustable had another value when a state was saved.
@@ -78,7 +78,7 @@ func (p Pipeline) CheckChange(c Change, allowed Allowed) error {
 	case c.Kind == Length && count(p[c.Step].Adjustable.Value) < count(c.Was):
 		return p.Refuse(c, "It may grow on resume, but not shrink")
 	case c.Kind == Weights && !allowed.NewWeights:
-		return refuse("%s. To go on with the new weights, pass new_weights=True to load_state_dict().", p.word(c))
+		return refuse("%s. To go on with the new weights, pass new_weights=True to load_state_dict(), or that option in C.", p.word(c))
 	}
 	return nil
 }

@@ -5,7 +5,6 @@ import (
 	"hash/fnv"
 	"maps"
 	"slices"
-	"strconv"
 	"strings"
 	"sync"
 	"unicode/utf8"
@@ -35,8 +34,7 @@ type Summary struct {
 func summarise(files []storage.File) Summary {
 	h, total, line := fnv.New64a(), int64(0), []byte(nil)
 	for _, file := range files {
-		line = append(append(line[:0], file.Name...), 0)
-		line = append(strconv.AppendInt(line, file.Size, 10), 0)
+		line = appendLine(line[:0], file)
 		_, _ = h.Write(line)
 		total += file.Size
 	}

@@ -31,6 +31,10 @@ type State[P any] struct {
 	Steps    []Step `json:"steps"`
 	Position *P     `json:"position"`
 
+	// At an epoch's start, Ended may be the position at which the one before ended. A longer take goes on from there.
+	Ended *P     `json:"ended,omitempty"`
+	Edits []Edit `json:"edits,omitempty"` // That Position or Ended depends on, oldest first.
+
 	Sketch [][]byte `json:"sketch,omitempty"` // Never written or used, but the checksum of a stored state covers it.
 }
 
@@ -79,7 +83,7 @@ func Parse[P any](text []byte) (*State[P], error) {
 	switch {
 	case s.Version > Version:
 		return nil, refuse("the state has format version %d, and this release reads up to %d. Upgrade Headrace.", s.Version, Version)
-	case err != nil || s.Version < 1 || len(s.Steps) == 0 || s.Epoch < 0:
+	case err != nil || s.Version < 1 || len(s.Steps) == 0 || s.Epoch < 0 || s.Epoch == 0 && s.Ended != nil:
 		return nil, refuse("this is not a Headrace state. Pass what state_dict() returned, unchanged.")
 	}
 	if _, checksum, err := s.encode(); err != nil || checksum != sealed.Checksum {

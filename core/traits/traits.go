@@ -26,6 +26,9 @@ type Set struct {
 	// KeepsBatches says that where the step's input has batches of the same sizes on every rank, so has it.
 	KeepsBatches bool `json:"-"`
 
+	// Window is the most elements of its input that a Regroup reads again at a restore, or 0 if there is no such count.
+	Window int64 `json:"-"`
+
 	Shards int64 `json:"shards"`  // Into how many parts it divides the data, to keep one. 0 if it does not.
 	ByRank bool  `json:"by_rank"` // Those parts are the ranks', and the operator is a core.RankSplitter.
 

@@ -40,9 +40,17 @@ class Iterator(abc.Iterator[Any]):
         """Return a small JSON-serialisable state, from which the rest of the run can be had."""
         return self._run.state()
 
-    def load_state_dict(self, state: abc.Mapping[str, Any]) -> None:
-        """Go on from a state. Later epochs of the dataset follow on from it too."""
-        restored = begin(self._dataset._step, self._formatter, as_state(state))
+    def load_state_dict(
+        self, state: abc.Mapping[str, Any], *, new_weights: bool = False, added_files: bool = False
+    ) -> None:
+        """Go on from a state. Later epochs of the dataset follow on from it too.
+
+        The pipeline may now have a longer `take` or another batch size. With `new_weights`, a
+        mixture may have other weights. With `added_files`, there may be more files, which join at
+        the next pass over the data.
+        """
+        allowed = {"new_weights": new_weights, "added_files": added_files}
+        restored = begin(self._dataset._step, self._formatter, as_state(state), **allowed)
         self.close()
         self._run = self._dataset._latest = restored
 

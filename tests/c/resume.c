@@ -50,6 +50,19 @@ static void a_state_goes_on_from_every_batch(void) {
   OK(hr_iterator_free(iterator));
 }
 
+static void a_finished_run_goes_on_with_a_longer_take_and_other_batches(void) {
+  int64_t values[ROWS];
+  char options[2048];
+  hr_iterator first = start(PLAN({"op": "range", "stop": 30}, {"op": "batch", "n": 5}, {"op": "take", "n": 2}), NULL);
+  EQUAL(drain(first, values, ROWS), 10);
+  save(first, 0, options);
+  OK(hr_iterator_free(first));
+  hr_iterator rest = start(PLAN({"op": "range", "stop": 30}, {"op": "batch", "n": 3}, {"op": "take", "n": 4}), options);
+  EQUAL(drain(rest, values, ROWS), 6);
+  CHECK(values[0] == 10 && values[5] == 15);
+  OK(hr_iterator_free(rest));
+}
+
 static void a_state_is_refused_where_it_does_not_fit(void) {
   char options[2048], *state;
   hr_iterator iterator = start(plan, NULL), unopened;
@@ -94,5 +107,6 @@ int main(void) {
   RUN(origins_are_those_of_the_latest_used_batch);
   RUN(seed_and_epoch_decide_the_order);
   RUN(a_state_goes_on_from_every_batch);
+  RUN(a_finished_run_goes_on_with_a_longer_take_and_other_batches);
   RUN(a_state_is_refused_where_it_does_not_fit);
 }

@@ -46,6 +46,7 @@ static void epochs_differ_and_a_state_resumes() {
   CHECK(all(shuffled.resume(run.state(1))) == Numbers(third.begin() + 20, third.end()));
   CHECK(run.origins().items().at(0)["record"].as<int64_t>() == third[20]);
   THROWS(hr::StateError, "step 2", hr::range(100).batch(10).resume(run.state()));
+  CHECK(all(hr::range(100).shuffle().batch(7).resume(run.state())) == Numbers(third.begin() + 30, third.end()));
   THROWS(hr::StateError, "not a Headrace state", shuffled.resume(""));
   THROWS(hr::StateError, "not a Headrace state", shuffled.resume(run.state().substr(0, 50)));
 }

@@ -52,7 +52,7 @@ func List(paths []string) (*Listing, error) {
 	if err != nil {
 		return nil, err
 	}
-	return pair(slices.DeleteFunc(files, func(f storage.File) bool { return !wanted(f.Path) }))
+	return Pair(slices.DeleteFunc(files, func(f storage.File) bool { return !wanted(f.Path) }))
 }
 
 // withoutRepeatedIndexes keeps a list of all the files in a folder from naming each dataset twice.
@@ -106,7 +106,8 @@ func isLocalFolder(name string) bool {
 	return err == nil && status.IsFolder()
 }
 
-func pair(files []storage.File) (*Listing, error) {
+// Pair returns the Listing of files that List has found, or of the whole datasets among them.
+func Pair(files []storage.File) (*Listing, error) {
 	l, stems := &Listing{Files: files, indexes: map[string]*storage.File{}}, map[string]bool{}
 	for i, f := range files {
 		if stem := stemOf(f.Path); path.Ext(f.Path) == indexSuffix {

@@ -45,8 +45,8 @@ func (b *Buckets) check() error {
 }
 
 // Traits implements core.Op.
-func (*Buckets) Traits() traits.Set {
-	return traits.Set{Flow: traits.Regroup, Split: traits.SplitBefore}
+func (b *Buckets) Traits() traits.Set {
+	return traits.Set{Flow: traits.Regroup, Split: traits.SplitBefore, Window: b.Window}
 }
 
 // Describe implements core.Op.
@@ -98,7 +98,7 @@ func (b *Buckets) open(s *core.Scope, at *core.Position, padding ragged.Padding)
 	if run.paddingRun, err = newPaddingRun(s, at, padding); err != nil || run.within >= b.Window {
 		return nil, core.ErrPosition
 	}
-	run.seen, run.advance, run.oneBucket = run.within, run.fillBuckets, len(b.Sizes) == 1
+	run.seen, run.advance, run.inOrder = run.within, run.fillBuckets, len(b.Sizes) == 1
 	s.BatchRows = 0
 	input, err := s.OpenInput(at.Input(0))
 	if err != nil {

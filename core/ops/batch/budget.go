@@ -23,8 +23,12 @@ type Budget struct {
 }
 
 // Traits implements core.Op.
-func (*Budget) Traits() traits.Set {
-	return traits.Set{Flow: traits.Regroup, Split: traits.SplitBefore}
+func (b *Budget) Traits() traits.Set {
+	set := traits.Set{Flow: traits.Regroup, Split: traits.SplitBefore, Window: 1}
+	if b.SortWindow != nil {
+		set.Window = *b.SortWindow
+	}
+	return set
 }
 
 func (b *Budget) padding() ragged.Padding {
@@ -68,6 +72,7 @@ func (b *Budget) Open(s *core.Scope, at *core.Position) (_ core.Stream, err erro
 	if err != nil {
 		return nil, err
 	}
+	run.inOrder = b.SortWindow == nil
 	if run.advance = run.fillBatches; b.SortWindow != nil {
 		// The next window is read while this one is padded, or all that follows would stall.
 		run.advance, input = run.fillWindow, s.ReadAhead(input, int(*b.SortWindow))

@@ -30,7 +30,13 @@ const (
 )
 
 // Traits implements core.Op.
-func (*Pack) Traits() traits.Set { return traits.Set{Flow: traits.Regroup, Split: traits.SplitBefore} }
+func (p *Pack) Traits() traits.Set {
+	set := traits.Set{Flow: traits.Regroup, Split: traits.SplitBefore, Window: p.Window}
+	if p.Strategy == concat {
+		set.Window = 1
+	}
+	return set
+}
 
 // Describe implements core.Op.
 func (p *Pack) Describe(n *core.Node) error {
@@ -113,7 +119,7 @@ func (p *Pack) Open(s *core.Scope, at *core.Position) (_ core.Stream, err error)
 	if err != nil {
 		return nil, err
 	}
-	run.advance, run.used = run.concatenate, run.within
+	run.advance, run.used, run.inOrder = run.concatenate, run.within, p.Strategy == concat
 	if p.Strategy != concat {
 		// The next window is read while this one is written, or all that follows would stall.
 		run.advance, input = run.fitWindow, s.ReadAhead(input, int(p.Window))

@@ -69,14 +69,14 @@ func (r *packRun) adopt(t *column.Type) (*ragged.Packer, error) {
 // put queues a copy of an output, unless it came before the restore. If next is not nil, the step can begin
 // again there afterwards.
 func (r *packRun) put(row packedRow, next *checkpoint) {
-	fresh := r.give()
+	fresh := r.give(row.fault != nil)
 	if next != nil {
 		r.checkpoint = *next
 	}
 	if fresh {
 		kept := spareRows.Get().(*packedRow)
 		kept.pieces, kept.more = append(kept.pieces, row.pieces...), append(kept.more, row.more...)
-		kept.tag, kept.fault, kept.after = row.tag, row.fault, r.checkpoint
+		kept.tag, kept.fault, kept.after = row.tag, row.fault, r.reached()
 		r.ready = append(r.ready, kept)
 	} else {
 		ragged.Release(row.pieces)

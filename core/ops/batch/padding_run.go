@@ -22,10 +22,6 @@ type paddingRun struct {
 	padderFor func(*column.Type) (*ragged.Padder, error)
 	advance   func() error // Reads some input, and may add to ready.
 
-	// With one bucket, only failed elements follow a checkpoint. A batch that comes before the last of
-	// those is new: the state was saved with larger batches.
-	oneBucket bool
-
 	ready []paddedGroup
 	err   error // Follows ready.
 }
@@ -58,12 +54,11 @@ func (r *paddingRun) screenWith(measure func(*column.Column) (column.Column, err
 // queue consumes an output, and keeps it unless it came before the restore. If next is not nil, the step can
 // begin again there afterwards.
 func (r *paddingRun) queue(g paddedGroup, next *checkpoint) (err error) {
-	fresh := r.oneBucket && g.picks != nil || r.give()
+	fresh := r.give(g.picks == nil)
 	if next != nil {
 		r.checkpoint = *next
 	}
-	g.after = r.checkpoint
-	if g.after.given += max(r.stale, 0); g.picks != nil {
+	if g.after = r.reached(); g.picks != nil {
 		g.padder, err = r.padderFor(g.parts[0].Data.Type)
 	}
 	if fresh && err == nil {

@@ -24,6 +24,10 @@ func (c checkpoint) position() *core.Position { return core.At(c.start.Position(
 type replay struct {
 	checkpoint
 	stale int64
+
+	// inOrder says that each group is given as soon as it is full, so only failed elements follow a checkpoint.
+	// A group can then come before the last stale one only if the pipeline has changed, and is new.
+	inOrder bool
 }
 
 func replayFrom(at *core.Position) (r replay, err error) {
@@ -32,10 +36,20 @@ func replayFrom(at *core.Position) (r replay, err error) {
 }
 
 // give counts an output, and reports whether the consumer is yet to see it.
-func (r *replay) give() bool {
+func (r *replay) give(failed bool) bool {
+	if r.inOrder && !failed {
+		return true
+	}
 	r.given++
 	r.stale--
 	return r.stale < 0
+}
+
+// reached returns the checkpoint after the latest output.
+func (r *replay) reached() checkpoint {
+	c := r.checkpoint
+	c.given += max(r.stale, 0)
+	return c
 }
 
 // settle records that the step can begin again at a point.

@@ -12,6 +12,7 @@ import (
 	"headrace/core"
 	"headrace/core/ops"
 	"headrace/core/random"
+	"headrace/core/state"
 	"headrace/core/traits"
 )
 
@@ -43,7 +44,8 @@ func (m *Sample) Describe(n *core.Node) error {
 	}
 	m.describeLength(n)
 	ops.DescribeRandomOrder(n, m.Seed, true)
-	n.Identify("steps %v, weights=%v, seed=%s, stop_on_empty_dataset=%t", n.Wiring(), m.Weights, ops.OrNone(m.Seed), m.StopOnEmpty)
+	n.IdentifyAdjustable(state.Weights, fmt.Sprintf("steps %v, weights=", n.Wiring()), m.Weights,
+		fmt.Sprintf(", seed=%s, stop_on_empty_dataset=%t", ops.OrNone(m.Seed), m.StopOnEmpty))
 	return describeMerge(n)
 }
 
@@ -66,7 +68,14 @@ func (m *Sample) Open(s *core.Scope, at *core.Position) (_ core.Stream, err erro
 	for i := range d.ended {
 		counts = append(counts, &d.ended[i])
 	}
-	if err = at.Read(counts...); err != nil {
+	handovers := s.Node.Handovers
+	if d.handoverEnds, err = at.ReadWithHandovers(len(handovers), counts...); err != nil {
+		return nil, err
+	}
+	for _, h := range handovers[len(d.handoverEnds):] {
+		d.handoverEnds = append(d.handoverEnds, d.draws-d.emptyDraws()+h.Lag)
+	}
+	if d.schedule, err = m.Weights.handOver(handovers, d.handoverEnds); err != nil {
 		return nil, err
 	} else if d.draws > lastPhaseStart || slices.Max(d.ended) > 1 {
 		return nil, core.ErrPosition
@@ -88,6 +97,9 @@ type samplePass struct {
 	bounds []uint64 // The running sum of the shares of the inputs that have not ended.
 	until  int64    // The draw at which the weights change.
 
+	schedule     Schedule // The weights, after those that a resume has replaced.
+	handoverEnds []int64  // The element at which each of those ends.
+
 	warning string // For the next element, if there is one.
 	warned  bool
 }
@@ -95,11 +107,8 @@ type samplePass struct {
 // reweigh takes the weights that hold from the next draw on. If all the inputs that those draw from have
 // ended, later weights begin early.
 func (d *samplePass) reweigh() {
-	var empty int64 // The draws that found an input at its end, and gave no element.
-	for _, ended := range d.ended {
-		empty += ended
-	}
-	for phases := d.Weights.from(d.draws - empty); len(phases) > 0; phases = phases[1:] {
+	empty := d.emptyDraws()
+	for phases := d.schedule.from(d.draws - empty); len(phases) > 0; phases = phases[1:] {
 		sum := uint64(0)
 		d.bounds, d.until = d.bounds[:0], math.MaxInt64
 		for i, share := range phases[0].shares {
@@ -115,6 +124,14 @@ func (d *samplePass) reweigh() {
 			return
 		}
 	}
+}
+
+// emptyDraws counts the draws that found an input at its end, and gave no element.
+func (d *samplePass) emptyDraws() (empty int64) {
+	for _, ended := range d.ended {
+		empty += ended
+	}
+	return empty
 }
 
 func (d *samplePass) total() uint64 { return d.bounds[len(d.bounds)-1] }
@@ -183,7 +200,7 @@ func (d *samplePass) gather(emit core.Emit) {
 			inHand += ends[i] - used
 		}
 	}
-	draws, ended := d.draws, d.ended
+	draws, ended, handoverEnds := d.draws, d.ended, d.handoverEnds
 	picks := make([]column.Pick, 0, min(inHand, 1<<10))
 	for input := d.choice(); next[input] < ends[input] && len(picks) < mostDrawn && d.draws < d.until; input = d.choice() {
 		picks = append(picks, column.PickOf(input, next[input]))
@@ -195,7 +212,7 @@ func (d *samplePass) gather(emit core.Emit) {
 		for _, p := range picks[:element+1] {
 			reached[p.Source()] = marks[p.Source()].After(p.Row())
 		}
-		at := &core.Position{Counts: append([]int64{draws + int64(element) + 1}, ended...)}
+		at := &core.Position{Counts: slices.Concat([]int64{draws + int64(element) + 1}, ended, handoverEnds)}
 		for _, point := range reached {
 			at.Inputs = append(at.Inputs, point.Position())
 		}

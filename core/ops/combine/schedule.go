@@ -74,6 +74,9 @@ func (s Schedule) String() string {
 func (s Schedule) prepare(inputs int) error {
 	for i := range s {
 		p, where := &s[i], ""
+		if p.shares != nil { // A copy of the step is being described.
+			continue
+		}
 		if len(s) > 1 {
 			where = fmt.Sprintf(" from element %d on", p.first)
 		}

@@ -30,16 +30,14 @@ func (*ImageFolder) Traits() traits.Set { return traits.Set{Flow: traits.Source,
 // Describe implements core.Op.
 func (r *ImageFolder) Describe(n *core.Node) (err error) {
 	if r.withoutImages {
+		n.Listing = state.NewListing(r.folder.Files)
 		n.Element, n.Length, n.Indexed = imagefolder.LabelsType, int64(len(r.folder.Files)), true
 		return nil
 	}
-	if r.folder, err = imagefolder.List(r.Root, r.Limit); err != nil {
+	if err = r.list(); err != nil {
 		return err
 	}
 	if r.Classes != nil {
-		if err = r.folder.Renumber(r.Classes); err != nil {
-			return err
-		}
 		n.Identify("class_names=%x", random.HashText(strings.Join(r.Classes, "/")))
 	}
 	if out := r.folder.LeftOut; len(out) > 0 {
@@ -60,6 +58,16 @@ func (r *ImageFolder) Project(names []string) core.Op {
 		return nil
 	}
 	return &narrowed
+}
+
+func (r *ImageFolder) list() (err error) {
+	if r.folder != nil { // A copy keeps its listing.
+		return nil
+	}
+	if r.folder, err = imagefolder.List(r.Root, r.Limit); err != nil || r.Classes == nil {
+		return err
+	}
+	return r.folder.Renumber(r.Classes)
 }
 
 // Index implements core.Indexer.

@@ -31,8 +31,10 @@ func (*ListFiles) Traits() traits.Set { return traits.Set{Flow: traits.Source, P
 
 // Describe implements core.Op.
 func (l *ListFiles) Describe(n *core.Node) (err error) {
-	if l.files, err = filelist.Expand(l.Paths, nil); err != nil {
-		return err
+	if l.files == nil { // A copy keeps its listing.
+		if l.files, err = filelist.Expand(l.Paths, nil); err != nil {
+			return err
+		}
 	}
 	if l.shuffles() {
 		ops.DescribeRandomOrder(n, l.Seed, true)

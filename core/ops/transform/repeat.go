@@ -51,13 +51,18 @@ func (r *Repeat) Describe(n *core.Node) error {
 // Open implements core.Op.
 func (r *Repeat) Open(s *core.Scope, at *core.Position) (core.Stream, error) {
 	stream := &repeatStream{scope: s, count: r.count(), resume: at.Input(0)}
-	return stream, at.Read(&stream.pass)
+	counts, err := at.ReadWithHandovers(1+len(s.Node.Handovers), &stream.pass)
+	if err == nil {
+		stream.choice, err = newInputChoice(s.Node, counts)
+	}
+	return stream, err
 }
 
 type repeatStream struct {
 	scope       *core.Scope
 	count, pass int64
 	resume      *core.Position
+	choice      inputChoice
 	input       core.Stream
 	empty       bool // This pass has been seen from its beginning, and has given nothing.
 }
@@ -67,7 +72,7 @@ func (r *repeatStream) Next() (*core.Chunk, error) {
 		if r.input == nil {
 			pass := *r.scope
 			pass.Pass = random.Hash(pass.Pass, uint64(r.pass))
-			input, err := pass.OpenInput(r.resume)
+			input, err := pass.Open(r.choice.input(), r.resume)
 			if err != nil {
 				return nil, err
 			}
@@ -76,7 +81,7 @@ func (r *repeatStream) Next() (*core.Chunk, error) {
 		c, err := r.input.Next()
 		if err == nil {
 			r.empty = false
-			c.Mark = ops.WithCounts(c.Mark, r.pass)
+			c.Mark = r.choice.mark(c, r.pass)
 			c.Retag(r.scope.Memory, func(t core.Tag) core.Tag { return t.Derived(uint64(r.pass)) })
 		}
 		if errors.Is(err, io.EOF) && r.empty && r.count < 0 {
@@ -89,6 +94,7 @@ func (r *repeatStream) Next() (*core.Chunk, error) {
 		r.Close()
 		r.input = nil
 		r.pass++
+		r.choice.nextPass()
 	}
 	return nil, io.EOF
 }

@@ -51,10 +51,12 @@ class Run:
         chunk_rows: int = 0,
         seed: int | None = None,
         in_step: bool = False,
+        resuming: Mapping[str, bool] | None = None,
     ) -> None:
         """`start` is an epoch, or a state. `seed` replaces the one that the dataset drew.
 
         A run that is `in_step` ends with those of the other ranks, if its plan needs that.
+        `resuming` has the engine's options for a state.
         """
         self.binding = step.bind()  # Keeps borrowed arrays alive.
         engine = self._engine = self.binding.engine
@@ -67,6 +69,7 @@ class Run:
             "held_memory": getattr(formatter, "page_locks", False),
             "chunk_rows": chunk_rows or int(os.environ.get("HEADRACE_CHUNK_ROWS", 0)),
             "process_group": world.describe_group(),
+            **{name: bool(value) for name, value in (resuming or {}).items()},
         }
         try:
             text = json.dumps(options, allow_nan=False).encode()
@@ -287,7 +290,9 @@ def as_state(given: object) -> dict[str, Any]:
     return dict(given)
 
 
-def begin(step: Step, formatter: Formatter, state: Mapping[str, Any] | None = None) -> Run:
+def begin(
+    step: Step, formatter: Formatter, state: Mapping[str, Any] | None = None, **resuming: bool
+) -> Run:
     """Open the dataset's next epoch, or a state, and move its count of epochs on."""
     epochs = step.epochs
     if state is None:
@@ -295,7 +300,7 @@ def begin(step: Step, formatter: Formatter, state: Mapping[str, Any] | None = No
         run = Run(step, formatter, epoch, in_step=True)
         epochs.warn_if_recurring()
     else:
-        run = Run(step, formatter, state, in_step=True)
+        run = Run(step, formatter, state, in_step=True, resuming=resuming)
         checked = run.state()
         epoch, step.lineage.default_seed = checked["epoch"], checked["seed"]
     epochs.begin(epoch, run.finished)

@@ -96,7 +96,14 @@ class _StateFiles:
             saved["state"] = merge_states([own["state"] for own in ranks if own is not None])
         if saved is not None:
             loader.passes.load_state_dict(saved["state"])
-            loader.passes.after_last_batch = saved["last_batch"]
+            loader.passes.after_last_batch = saved["last_batch"] and _has_ended(
+                loader.passes, saved["state"]
+            )
+
+
+def _has_ended(passes: Passes, state: dict[str, Any]) -> bool:
+    """Tell whether what was an epoch's last batch still is, which a longer `take` changes."""
+    return bool(passes.after_end(state)["epoch"] > state["epoch"])
 
 
 def _read(path: Path) -> dict[str, Any] | None:

@@ -150,8 +150,10 @@ class DeviceIterator(Iterator):
         self._copying.clear()
         self._ahead.clear()
 
-    def load_state_dict(self, state: Mapping[str, Any]) -> None:
-        super().load_state_dict(state)
+    def load_state_dict(
+        self, state: Mapping[str, Any], *, new_weights: bool = False, added_files: bool = False
+    ) -> None:
+        super().load_state_dict(state, new_weights=new_weights, added_files=added_files)
         self._settle()
 
     def _abandon(self) -> None:

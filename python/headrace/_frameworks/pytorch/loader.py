@@ -92,9 +92,11 @@ class Loader(Deferred, DataLoader[Any], IterableDataset[Any]):
         """
         return self.passes.state_dict(all_ranks)
 
-    def load_state_dict(self, state: Mapping[str, Any]) -> None:
-        """Make the next `iter()` go on from a state."""
-        self.passes.load_state_dict(state)
+    def load_state_dict(
+        self, state: Mapping[str, Any], *, new_weights: bool = False, added_files: bool = False
+    ) -> None:
+        """Make the next `iter()` go on from a state. The options are those of an iterator."""
+        self.passes.load_state_dict(state, new_weights=new_weights, added_files=added_files)
 
     def origins(self) -> list[dict[str, Any]]:
         """Return `{"file": path, "record": number}` for each example of the latest batch."""

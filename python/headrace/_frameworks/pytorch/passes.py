@@ -258,10 +258,13 @@ class Passes(Deferred):
         in_use = self._run_in_use() or self._run_being_fitted()
         return [] if in_use is None else in_use[0].origins(in_use[1])
 
-    def load_state_dict(self, state: abc.Mapping[str, Any]) -> None:
+    def load_state_dict(
+        self, state: abc.Mapping[str, Any], *, new_weights: bool = False, added_files: bool = False
+    ) -> None:
         """Make the next `iter()` go on from a state."""
         own = as_state(rank_states.of_this_rank(as_state(state)))
-        self._restored = self._onward(self._check(own))
+        checked = self._check(own, new_weights=new_weights, added_files=added_files)
+        self._restored = self._onward(checked)
         self._step.lineage.default_seed, self._fitted = self._restored["seed"], None
         self._set_epoch(self._restored["epoch"])
         self._epoch_chosen = True
@@ -273,14 +276,16 @@ class Passes(Deferred):
             self._set_epoch(self._restored["epoch"])
             self._restored = None
 
-    def _check(self, start: int | abc.Mapping[str, Any]) -> dict[str, Any]:
-        return Run(self._step, self._formatter, start).state()
+    def _check(self, start: int | abc.Mapping[str, Any], **resuming: bool) -> dict[str, Any]:
+        return Run(self._step, self._formatter, start, resuming=resuming).state()
+
+    def after_end(self, state: abc.Mapping[str, Any]) -> dict[str, Any]:
+        """Return what follows an epoch's last batch: the next epoch, or more of a longer `take`."""
+        return self._check(state, after_end=True)
 
     def _onward(self, state: dict[str, Any]) -> dict[str, Any]:
         """Return a state as it is or, if its epoch has ended, the start of the next."""
-        if not state["finished"]:
-            return state
-        return Run(self._step, self._formatter, state["epoch"] + 1, seed=state["seed"]).state()
+        return self.after_end(state) if state["finished"] else state
 
     # Pickles
 
