@@ -4,7 +4,7 @@ import json
 import shutil
 
 import pytest
-from stored import FOLDER, PIPELINES, plain
+from stored import FOLDER, PIPELINES, edited, plain
 
 import headrace as hr
 
@@ -37,6 +37,15 @@ def test_a_stored_plan_gives_its_epoch_and_takes_its_state(name):
     dataset.set_epoch(sample["state"]["epoch"])
     assert list(map(plain, dataset)) == sample["before"] + sample["after"]
     check_restore(dataset, sample)
+
+
+@pytest.mark.parametrize("name", ["edits", "ended"])
+def test_a_stored_state_of_a_changed_run_goes_on(name):
+    sample = json.loads((FOLDER / "changes_2.json").read_text())[name]
+    assert name in sample["state"]
+    iterator = iter(edited(steps=40))
+    iterator.load_state_dict(sample["state"])
+    assert list(map(plain, iterator)) == sample["after"]
 
 
 def test_a_stored_state_notices_a_file_that_is_gone():

@@ -269,7 +269,10 @@ READERS = {
         "parquet",
         lambda f: hr.read_parquet(f, shuffle_files=True).select("n").shuffle().map(col("n")),
     ),
-    "by index": ("npy", lambda f: hr.read_npy(f).shuffle().repeat_each(1).map(lambda row: next(iter(row.values())))),
+    "by index": (
+        "npy",
+        lambda f: hr.read_npy(f).shuffle().repeat_each(1).map(lambda row: next(iter(row.values()))),
+    ),
     "listed": (
         "jsonl",
         lambda f: Dataset.list_files(f / "*.jsonl", shuffle=True).interleave(lines, 2),
@@ -377,11 +380,11 @@ def test_added_files_are_refused_in_mid_epoch_before_a_cache(tmp_path):
 
 
 def test_a_megatron_dataset_may_be_added(tmp_path):
-    megatron_files.write(tmp_path / "b", [[1], [2, 3], [4]])
+    megatron_files.write(tmp_path / "b", [[[1]], [[2, 3]], [[4]]])
     dataset = hr.read_megatron(tmp_path).shuffle(seed=1)
     iterator = iter(dataset)
     _, state, rest = next(iterator), iterator.state_dict(), take(iterator)
-    megatron_files.write(tmp_path / "a", [[5]])
+    megatron_files.write(tmp_path / "a", [[[5]]])
     dataset = hr.read_megatron(tmp_path).shuffle(seed=1)
     assert take(resumed(dataset, state, added_files=True)) == rest
     assert len(list(dataset)) == 4

@@ -75,6 +75,12 @@ def weighted():
     return Dataset.sample_from_datasets(sources, {0: [3, 1], 25: [1, 3]})
 
 
+def edited(files="files/*.csv", weights=(1, 3), steps=30):
+    """changes_2.json has states of this, which had been resumed from other arguments."""
+    sources = [hr.read_csv(files, shuffle_files=True).map(col("n")).repeat(), Dataset.range(-99, 0)]
+    return Dataset.sample_from_datasets(sources, weights).shuffle(4).batch(2).take(steps)
+
+
 PIPELINES = {
     "range": lambda: Dataset.range(100).shuffle().with_options(seed=1).batch(10),
     "webdataset": pictures,

@@ -272,3 +272,32 @@ def test_exit_during_a_torch_op_in_a_function_is_clean():
         timeout=180,
     )
     assert done.stdout.split() == ["0"] * 3, done.stderr
+
+
+def test_a_state_from_after_the_end_goes_on_with_a_longer_take():
+    def build(steps):
+        return Dataset.range(24).shuffle(seed=1).repeat().batch(4).take(steps).to_torch()
+
+    short, same, longer = build(2), build(2), build(5)
+    first = epoch_of(short)
+    same.load_state_dict(json.loads(json.dumps(short.state_dict())))
+    longer.load_state_dict(same.state_dict())
+    assert epoch_of(same) == epoch_of(short) != first
+    unbroken = build(5)
+    assert first + epoch_of(longer) == epoch_of(unbroken)
+    assert epoch_of(longer) == epoch_of(unbroken)
+
+
+def test_a_loader_takes_added_files_and_another_batch_size(tmp_path):
+    def build(size):
+        return hr.read_csv(tmp_path).map(hr.col("n")).batch(size).to_torch()
+
+    (tmp_path / "b.csv").write_text("n\n1\n2\n3\n")
+    loader = build(1)
+    next(iter(loader))
+    (tmp_path / "a.csv").write_text("n\n0\n")
+    changed = build(2)
+    with pytest.raises(hr.StateError, match="added_files=True"):
+        changed.load_state_dict(loader.state_dict())
+    changed.load_state_dict(loader.state_dict(), added_files=True)
+    assert [epoch_of(changed), epoch_of(changed)] == [[[2, 3]], [[0, 1], [2, 3]]]
