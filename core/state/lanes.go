@@ -22,12 +22,12 @@ func Merge[P any](states []*State[P], overlay func([]*P) (*P, bool)) (*State[P],
 	if len(states) == 0 {
 		return nil, refuse("there are no states to merge. Pass the state of every rank.")
 	}
-	first, positions := states[0], make([]*P, len(states))
+	first, positions, ends := states[0], make([]*P, len(states)), make([]*P, len(states))
 	for i, other := range states {
 		if err := checkSameRun(first, other, i); err != nil {
 			return nil, err
 		}
-		positions[i] = other.Position
+		positions[i], ends[i] = other.Position, other.Ended
 	}
 	merged := *first
 	merged.Steps, merged.Position = slices.Clone(first.Steps), nil
@@ -42,7 +42,15 @@ func Merge[P any](states []*State[P], overlay func([]*P) (*P, bool)) (*State[P],
 			step.Contents, step.Returns.Type = cmp.Or(step.Contents, own.Contents), wider(step.Returns.Type, own.Returns.Type)
 		}
 	}
-	if merged.Finished {
+	// Where an epoch has ended matters only to a longer take, so it is left out if the ranks differ on it.
+	ofAll := func(ends []*P) *P {
+		if end, agree := overlay(ends); agree && !slices.Contains(ends, nil) {
+			return end
+		}
+		return nil
+	}
+	if merged.Ended = ofAll(ends); merged.Finished {
+		merged.Position = ofAll(positions)
 		return &merged, nil
 	}
 	var agree bool

@@ -401,3 +401,25 @@ def test_an_image_may_be_added_to_a_class(tmp_path):
     dataset = build()
     assert take(resumed(dataset, state, added_files=True)) == whole[1:]
     assert sorted(take(iter(dataset))) == sorted([*whole, 0])
+
+
+def test_lanes_take_every_change_at_once_on_another_world(tmp_path):
+    def build(rank, world, weights, steps):
+        sources = [
+            lines(tmp_path).split_by_rank(rank, world, lanes=2).repeat(),
+            Dataset.range(-99, 0).split_by_rank(rank, world, lanes=2),
+        ]
+        return (
+            Dataset.sample_from_datasets(sources, weights).shuffle(3).batch(4 // world).take(steps)
+        )
+
+    write(tmp_path, "jsonl", 1)
+    runs = [begun(build(rank, 2, [1, 1], 3)) for rank in range(2)]
+    write(tmp_path, "jsonl", 0)
+    merged = hr.merge_states([state for _, state in runs])
+    rest = resumed(build(0, 1, [3, 1], 20), merged, new_weights=True, added_files=True)
+    seen = members(runs[0][0] + runs[1][0] + take(rest))
+    others = [n for n in seen if n < 0]
+    assert len(seen) == 80
+    assert len(others) == len(set(others))
+    assert {n for n in seen if n >= 0} == set(records(0, 1))

@@ -131,6 +131,18 @@ def test_a_checkpoint_that_does_not_fit_names_the_way_on(folder):
         train(folder, numbers(), checkpoint, **settings)
 
 
+@pytest.mark.parametrize("step", [2, 4])
+def test_a_checkpoint_goes_on_with_a_longer_take_and_another_batch_size(step, folder):
+    def rows(count):
+        return numbers(40).shuffle(seed=1).repeat().take(count)
+
+    first, _ = train(folder, rows(8), num_train_epochs=1, save_strategy="steps", save_steps=2)
+    settings = {"num_train_epochs": 1, "per_device_train_batch_size": 3}
+    rest, _ = train(folder, rows(21), folder / f"checkpoint-{step}", **settings)
+    assert flat(batches(first[:step] + rest)) == [int(row["n"]) for row in rows(21)]
+    assert len(batches(rest)[0]) == 3
+
+
 def test_a_stored_position_resumes(folder):
     """Releases wrote the files in stored/, so never write them again."""
     rows = hr.Dataset.range(9).shuffle().map({"n": hr.col()})

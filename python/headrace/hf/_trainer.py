@@ -192,9 +192,9 @@ class Trainer(transformers.Trainer):
             if args.ignore_data_skip:
                 return None
             raise
-        batches = 0 if args.ignore_data_skip else loader.restore(saved)
+        epoch, batches = (saved.epoch, 0) if args.ignore_data_skip else loader.restore(saved)
         # A whole number of steps, in case the ranks or the accumulation have changed.
-        return saved.epoch, batches - batches % args.gradient_accumulation_steps
+        return epoch, batches - batches % args.gradient_accumulation_steps
 
     def _init_training_state(self, *arguments: Any) -> tuple[int, int]:
         """Return the epoch and batch to start at, which transformers only estimates."""

@@ -29,6 +29,7 @@ class Position(NamedTuple):
     state: dict[str, Any]  # The loader's.
     epoch_lengths: list[int]  # In batches, of the epochs that had to be counted.
     batch_size: int | None = None  # Of each rank.
+    ended_after: int = 0  # The batches of the epoch before, which a longer take goes on with.
 
     def save(self, checkpoint: Path, rank: int) -> None:
         checkpoint.mkdir(parents=True, exist_ok=True)
@@ -51,7 +52,7 @@ def load_position(checkpoint: Path, rank: int, world_size: int) -> Position:
 
 def _of_all_ranks(checkpoint: Path, first: Position) -> Position:
     """Return rank 0's position, with the lanes of the other ranks if it needs those."""
-    if not needs_merging(first.state) or first.batches == 0:
+    if not needs_merging(first.state) or first.batches == 0 and "ended" not in first.state:
         return first
     states = [_read(_file(checkpoint, rank)).state for rank in range(first.world_size)]
     return first._replace(state=merge_states(states))
@@ -129,28 +130,38 @@ class TrainingLoader:
 
     def position(self, leaves_epoch: bool) -> Position:
         """Return the position after the latest batch, or at the next epoch if this one is over."""
-        epoch, given = self._epoch, self._given
-        if self.ended or leaves_epoch:
+        epoch, given, ended_after = self._epoch, self._given, 0
+        if self.ended:
+            epoch, given, ended_after = epoch + 1, 0, given
+        elif leaves_epoch:
             epoch, given = epoch + 1, 0
             self._loader.set_epoch(epoch)
-        state = self._loader.state_dict()
-        size = self._loader.batch_size
-        return Position(self._world_size, epoch, given, state, self.epoch_lengths, size)
+        state, size = self._loader.state_dict(), self._loader.batch_size
+        if state["epoch"] < epoch:  # The loader has not been asked for more than its last batch.
+            state = self._loader.passes.after_end(state)
+        lengths = self.epoch_lengths
+        return Position(self._world_size, epoch, given, state, lengths, size, ended_after)
 
     def leave_epoch(self) -> None:
         """Move the dataset on, so that the user's next pass does not repeat an unfinished one."""
         self.set_epoch(self._epoch + 1)
 
-    def restore(self, saved: Position) -> int:
-        """Make the next pass go on from a position, and return how many batches lie before that."""
+    def restore(self, saved: Position) -> tuple[int, int]:
+        """Make the next pass go on from a position, and return its epoch and its batch."""
         try:
             self._loader.load_state_dict(saved.state)
         except StateError as error:
             raise StateError(f"Trainer: the train_dataset cannot resume: {error} {_SKIP}") from None
-        self._epoch = saved.epoch
+        state = self._loader.passes.state_of_next_pass()
+        self._epoch = state["epoch"]
+        batches = saved.batches if self._epoch == saved.epoch else saved.ended_after
         size = self._loader.batch_size or 1
         saved_size = saved.batch_size or size
-        self._given = saved.batches * saved.world_size * saved_size // (self._world_size * size)
-        if (saved.world_size, saved_size) == (self._world_size, size):
+        self._given = batches * saved.world_size * saved_size // (self._world_size * size)
+        if saved.world_size == self._world_size and _steps(state) == _steps(saved.state):
             self.epoch_lengths = saved.epoch_lengths
-        return self._given
+        return self._epoch, self._given
+
+
+def _steps(state: dict[str, Any]) -> list[str]:
+    return [step["step"] for step in state["steps"]]
