@@ -119,6 +119,16 @@ def test_load_state_goes_on_from_save_state_however_the_script_resumes(batches, 
     assert [epoch_of(skipping), epoch_of(loader)] == [rest, EPOCHS[4]]
 
 
+def test_a_checkpoint_at_the_last_batch_goes_on_with_a_longer_take(tmp_path):
+    first, second = Accelerator(cpu=True), Accelerator(cpu=True)
+    for number, _ in enumerate(first.prepare(shuffled().take(2).to_torch()), 1):
+        if number == 2:
+            first.save_state(tmp_path)
+    loader = second.prepare(shuffled().take(4).to_torch())
+    second.load_state(tmp_path)
+    assert epoch_of(loader) == EPOCHS[0][2:4]
+
+
 def test_skip_first_batches_keeps_the_restored_epoch_beside_a_loader_of_the_same_rows(tmp_path):
     def prepared():
         accelerator, batches = Accelerator(cpu=True), shuffled()

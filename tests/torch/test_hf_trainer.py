@@ -139,8 +139,14 @@ def test_a_checkpoint_goes_on_with_a_longer_take_and_another_batch_size(step, fo
     first, _ = train(folder, rows(8), num_train_epochs=1, save_strategy="steps", save_steps=2)
     settings = {"num_train_epochs": 1, "per_device_train_batch_size": 3}
     rest, _ = train(folder, rows(21), folder / f"checkpoint-{step}", **settings)
-    assert flat(batches(first[:step] + rest)) == [int(row["n"]) for row in rows(21)]
-    assert len(batches(rest)[0]) == 3
+    unbroken, _ = train(folder, rows(21), **settings)
+    assert flat(batches(first[:step] + rest)) == flat(batches(unbroken))
+    assert len(flat(batches(rest[:1]))) == 3
+
+    saved = folder / f"checkpoint-{step}" / "headrace_state_0.json"
+    saved.write_text(json.dumps(json.loads(saved.read_text()) | {"world_size": 2}))
+    with pytest.raises(hr.StateError, match="another number of ranks.*take"):
+        train(folder, rows(21), saved.parent, **settings)
 
 
 def test_a_stored_position_resumes(folder):

@@ -153,6 +153,13 @@ class TrainingLoader:
         except StateError as error:
             raise StateError(f"Trainer: the train_dataset cannot resume: {error} {_SKIP}") from None
         state = self._loader.passes.state_of_next_pass()
+        own_split = any(step.traits["by_rank"] for step in self.dataset._step.steps())
+        changed_rows = _steps(state)[:-1] != _steps(saved.state)[:-1]
+        if saved.world_size != self._world_size and changed_rows and not own_split:
+            raise StateError(
+                "Trainer: the train_dataset cannot resume on another number of ranks, because "
+                f"each rank's part of its take() has changed. {_SKIP}"
+            )
         self._epoch = state["epoch"]
         batches = saved.batches if self._epoch == saved.epoch else saved.ended_after
         size = self._loader.batch_size or 1
