@@ -269,6 +269,7 @@ READERS = {
         "parquet",
         lambda f: hr.read_parquet(f, shuffle_files=True).select("n").shuffle().map(col("n")),
     ),
+    "blocks": ("parquet", lambda f: hr.read_parquet(f).shuffle(8, blocks=2).map(col("n"))),
     "by index": (
         "npy",
         lambda f: hr.read_npy(f).shuffle().repeat_each(1).map(lambda row: next(iter(row.values()))),
@@ -394,7 +395,7 @@ def test_an_image_may_be_added_to_a_class(tmp_path):
     root = shutil.copytree(FOLDER / "files" / "images", tmp_path / "images")
 
     def build():
-        return hr.read_image_folder(root).shuffle(seed=1).map(col("label"))
+        return hr.read_image_folder(root).select("label").shuffle(seed=1).map(col("label"))
 
     whole, state = take(iter(build())), begun(build(), 1)[1]
     shutil.copy(root / "b" / "1.png", root / "a" / "9.png")
