@@ -107,7 +107,7 @@ def report_cost(folder: Path) -> None:
             TABLE_WINDOW
         )
     }
-    for blocks in (50, 200, 1000):
+    for blocks in (50, 200):
         name = f"`blocks={blocks}`, runs of {TABLE_WINDOW // blocks:,} rows"
         shuffles[name] = hr.read_parquet(paths).shuffle(TABLE_WINDOW, blocks=blocks)
     print(f"\n| Parquet, row groups of {GROUP_ROWS:,} | CPU seconds for an epoch |\n|---|---|")

@@ -64,9 +64,10 @@ func (l *runList) permuted(seed uint64) *runList {
 
 // slice returns the runs that hold n of the list's records, from first on.
 func (l *runList) slice(ctx context.Context, first, n int64) (*runList, error) {
-	if n == 0 {
+	switch n {
+	case 0:
 		return &runList{}, nil
-	} else if n == l.records {
+	case l.records:
 		return l, nil
 	}
 	low, passed, err := l.find(ctx, first)
