@@ -38,7 +38,7 @@ def show(
         first = list(itertools.islice(members, n))
     if not first:
         raise PlanError("show: the dataset is empty, so there is nothing to draw")
-    formats = (p.get("output_box_format", p["box_format"]) for p in _uses("annotated", step))
+    formats = (str(p.get("output_box_format", p["box_format"])) for p in _uses("annotated", step))
     choices = examples.Choices(image, label, class_names, layout, next(formats, "xyxy"))
     normalizations = [(plan["mean"], plan["std"]) for plan in _uses("normalize", step)]
     gallery.show([examples.describe(one, masks, choices) for one in first], normalizations, path)

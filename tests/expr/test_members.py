@@ -154,3 +154,9 @@ def test_a_bad_array_fails_alone(file, cause):
     with pytest.raises(hr.DataError, match=f"element 0 .*{cause}"):
         list(arrays)
     assert np.array_equal(list(arrays.ignore_errors()), [VALUES])
+
+
+def test_a_plan_shows_the_fields_that_it_parses():
+    ds = hr.Dataset.from_tensor_slices({"json": ["{}"]})
+    shown = repr(ds.map(hr.col("json").parse_json({"score": "float32"})))
+    assert "col('json').parse_json(dtypes=" in shown and "'score', 'float32'" in shown

@@ -89,6 +89,8 @@ def show(value: Any) -> str:
         return f"[{', '.join(items)}]"
     if isinstance(value, dict) and "zlib" in value:
         return "<tokenizer>"
-    if isinstance(value, dict):
-        return str(value["float"]) if "float" in value else repr(base64.b64decode(value["bytes"]))
+    if isinstance(value, dict) and list(value) == ["float"]:
+        return str(value["float"])
+    if isinstance(value, dict) and list(value) == ["bytes"]:
+        return repr(base64.b64decode(value["bytes"]))
     return repr(value)
