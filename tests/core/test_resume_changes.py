@@ -118,7 +118,7 @@ def test_zipped_batches_may_change_together():
 
 def test_a_batch_size_changes_in_an_identity_that_is_cut_short():
     names = [f"a_column_with_a_long_name_{i}" for i in range(8)]
-    rows = Dataset.from_tensor_slices(dict.fromkeys(names, list(range(9))))
+    rows = Dataset.from_tensor_slices({name: np.arange(9) for name in names})
     _, state = begun(rows.padded_batch(4, padding_values=dict.fromkeys(names, 1)), 1)
     assert state["steps"][1]["argument"] == "4"
     rest = resumed(rows.padded_batch(5, padding_values=dict.fromkeys(names, 1)), state)

@@ -52,7 +52,7 @@ def load_position(checkpoint: Path, rank: int, world_size: int) -> Position:
 
 def _of_all_ranks(checkpoint: Path, first: Position) -> Position:
     """Return rank 0's position, with the lanes of the other ranks if it needs those."""
-    if not needs_merging(first.state) or first.batches == 0 and "ended" not in first.state:
+    if not needs_merging(first.state) or (first.batches == 0 and "ended" not in first.state):
         return first
     states = [_read(_file(checkpoint, rank)).state for rank in range(first.world_size)]
     return first._replace(state=merge_states(states))
