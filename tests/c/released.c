@@ -71,6 +71,7 @@ RELEASED(hr_worker_accesses, hr_status, hr_worker, const char *, int32_t);
 RELEASED(hr_worker_free, hr_status, hr_worker);
 RELEASED(hr_json_items, hr_status, const char *, char **, size_t *, hr_error *);
 RELEASED(hr_json_string, hr_status, const char *, char **, size_t *, hr_error *);
+RELEASED(hr_states_merge, hr_status, const char *, char **, hr_error *);
 
 SIZE(hr_error, 4096);
 FIELD(hr_error, token, 0);
