@@ -1,4 +1,4 @@
-"""A shuffle in blocks reads remote files in large pieces, and about once."""
+"""A shuffle in blocks or by index reads remote files about once."""
 
 import pytest
 from support import numbered_files
@@ -35,3 +35,15 @@ def test_runs_far_shorter_than_remote_row_groups_bring_a_warning(tmp_path, serve
     numbered_files.write(tmp_path, "parquet", [1600])
     with pytest.warns(hr.PipelineWarning, match="fetched about 10 times an epoch"):
         hr.read_parquet(f"{server.url}/00.parquet").shuffle(100, blocks=10)
+
+
+@pytest.mark.parametrize("kind", ["tar", "csv"])
+def test_a_rank_fetches_only_its_own_records_of_a_whole_shuffle(tmp_path, server, kind):
+    local = numbered_files.write(tmp_path, kind, [20] * 2, 40_000)()
+    stored = sum(path.stat().st_size for path in tmp_path.iterdir())
+    remote = FORMATS[kind][1]([f"{server.url}/{n:02}.{kind}" for n in range(2)])
+    in_memory = numbers(local.take(-1).shuffle(seed=1))
+    assert numbers(remote.shuffle(seed=1)) == in_memory
+    server.requests.clear()
+    assert numbers(remote.shuffle(seed=1).split_by_rank(1, 4)) == in_memory[1::4]
+    assert sum(request.sent for request in server.requests) < 0.3 * stored
