@@ -13,11 +13,12 @@ import pytest
 import torch
 import transformers
 from hf_runs import flat, numbers, train, trainer
-from support import pages
+from support import numbered_files, pages
 from support.launch import torchrun
 from tokenizers import Tokenizer, models, pre_tokenizers
 
 import headrace as hr
+from headrace.hf._shares import training_share
 
 
 @pytest.fixture
@@ -157,6 +158,20 @@ def test_a_stored_position_resumes(folder):
     shutil.copy(stored, folder / "checkpoint-7")
     log, _ = train(folder, rows, folder / "checkpoint-7", max_steps=10)
     assert batches(log) == [[6, 0], [7, 2], [5]]
+
+
+@pytest.mark.filterwarnings("ignore:filter.* follows split_by_rank")
+@pytest.mark.parametrize("blocks", [None, 6])
+@pytest.mark.parametrize("filtered", [False, True])
+def test_each_rank_draws_on_all_of_the_sorted_files_that_are_shuffled(filtered, blocks, tmp_path):
+    read, shares = numbered_files.write(tmp_path, "jsonl", [60, 60]), []
+    for rank in range(2):
+        rows = read().shuffle(24 if blocks else None, seed=0, blocks=blocks)
+        share = training_share(rows.filter(hr.col("n") >= 0) if filtered else rows, rank, 2)
+        assert [step.op for step in share._step.steps()][1:3] == ["shuffle", "split_by_rank"]
+        shares.append(numbered_files.numbers(share))
+    assert sorted(shares[0] + shares[1]) == list(range(120))
+    assert [{n // 60 for n in share} for share in shares] == [{0, 1}] * 2
 
 
 def test_what_cannot_be_split_or_batched_is_refused_with_its_cure(folder):

@@ -23,6 +23,8 @@ def training_share(dataset: Dataset, rank: int, world_size: int) -> Dataset:
 
     def goes_before(step: Step) -> bool:
         flow, split = step.traits["flow"], step.traits["split"]
+        if step.description["shuffles_files"]:  # A rank then draws on all the files.
+            return False
         if _is_one_to_one(step):
             return True
         # An even split of fewer elements than ranks leaves out all of them.
@@ -102,7 +104,12 @@ def _cheap_and_in_file_order(last: Step) -> bool:
     """
     steps = last.steps()
     readers = [step for step in steps if not step.inputs and not step.description["indexed"]]
-    in_order = any(not reader.arguments.get("shuffle_files") for reader in readers)
+    mixed = {
+        step.steps()[0]
+        for step in steps
+        if step.description["shuffles_files"] or step.arguments.get("blocks")
+    }
+    in_order = any(not (step in mixed or step.arguments.get("shuffle_files")) for step in readers)
     return in_order and not any(step.function for step in steps)
 
 
