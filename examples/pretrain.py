@@ -24,6 +24,7 @@ def main(files: list[str], name: str, steps: int, length: int, output: str) -> N
         .shuffle(1_000)
     )
 
+    torch.manual_seed(0)
     config = AutoConfig.from_pretrained(name, n_layer=2, n_embd=64, n_head=2)
     arguments = TrainingArguments(
         output,

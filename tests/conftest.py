@@ -1,8 +1,14 @@
+import gc
 import os
 import re
 import signal
 
 import pytest
+
+
+def pytest_collection_finish():
+    """Spare every later collection of garbage the modules that the tests have imported."""
+    gc.freeze()
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -250,13 +250,13 @@ def test_a_state_ignores_code_and_performance_options():
     assert next(resumed(other, it.state_dict())).tolist() == [-4, -5, -6, -7]
 
 
-def described(shape=(20, 2), seed=0, shard=0, batch=4):
+def described(shape=(20, 2), seed=0, shard=0, skip=1):
     ds = Dataset.from_tensor_slices(np.zeros(shape)).shuffle().shard(2, shard)
-    return ds.batch(batch).with_options(seed=seed)
+    return ds.skip(skip).batch(4).with_options(seed=seed)
 
 
 @pytest.mark.parametrize(
-    "change", [{"shape": (21, 2)}, {"shape": (20, 3)}, {"seed": 1}, {"shard": 1}, {"batch": 5}]
+    "change", [{"shape": (21, 2)}, {"shape": (20, 3)}, {"seed": 1}, {"shard": 1}, {"skip": 2}]
 )
 def test_another_pipelines_state_is_a_state_error(change):
     it = iter(described())

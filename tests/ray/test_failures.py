@@ -91,7 +91,7 @@ def test_an_error_that_ends_a_share_comes_after_its_elements():
 
 
 def test_the_memory_limit_holds_in_each_actor():
-    dataset = Dataset.range(10**7).filter(hr.col() >= 0).shuffle().on_ray(2)
+    dataset = Dataset.range(10**7).filter(hr.col() >= 0).shuffle(10**7).on_ray(2)
     with pytest.raises(hr.MemoryLimitError, match="shuffle"):
         next(iter(dataset.with_options(memory_limit="1MiB")))
 

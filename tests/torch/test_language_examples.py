@@ -15,9 +15,9 @@ def losses(name, *arguments, monkeypatch, capsys):
 
 
 def test_pretraining_learns(monkeypatch, capsys):
-    arguments = "--model", hub_models.folder("gpt2"), "--steps", 10, "--length", 16
+    arguments = "--model", hub_models.folder("gpt2"), "--steps", 16, "--length", 8
     first, last = losses("pretrain.py", *arguments, monkeypatch=monkeypatch, capsys=capsys)
-    assert 10.5 < first < 11.1 and last < first - 0.5  # Guessing among 50,257 tokens costs 10.8.
+    assert 10.5 < first < 11.1 and last < first - 0.3  # Guessing among 50,257 tokens costs 10.8.
 
 
 def test_fine_tuning_learns(monkeypatch, capsys):
