@@ -3,13 +3,14 @@
 import platform
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from importlib import metadata
 from pathlib import Path
 from statistics import median
 
 from bench.case import CORES, Contender
 from bench.runner import Result
-from bench.targets import Verdict
+from bench.targets import Sample, Verdict
 
 _HEADER = ["Case", "Contender", "Median", "CPU s", "Peak RSS", "Ratio (spread)", "Target", "Result"]
 _NUMERIC = {"Median", "CPU s", "Peak RSS"}
@@ -42,6 +43,16 @@ def _verdict_cells(verdict: Verdict) -> list[str]:
     ]
 
 
+def _for_equal_work(result: Result) -> dict[str, list[Sample]]:
+    """Scales the times of a contender that reads more or fewer items than its case."""
+    case = result.case
+    scales = {c.name: case.items / case.items_of(c) if c.items else 1 for c in case.contenders}
+    return {
+        name: [replace(sample, seconds=sample.seconds * scales[name]) for sample in samples]
+        for name, samples in result.samples.items()
+    }
+
+
 def _contender_rows(result: Result, contender: Contender) -> Iterator[list[str]]:
     case, name = result.case, contender.name
     if name in result.failures:
@@ -55,7 +66,7 @@ def _contender_rows(result: Result, contender: Contender) -> Iterator[list[str]]
         f"{median(s.cpu_seconds for s in samples):.3f}",
         f"{median(s.peak_bytes for s in samples) / 2**20:,.0f} MiB",
     ]
-    verdicts = [t.judge(result.samples) for t in case.targets if t.contender == name]
+    verdicts = [t.judge(_for_equal_work(result)) for t in case.targets if t.contender == name]
     for cells in [_verdict_cells(v) for v in verdicts if v] or [["", "", ""]]:
         yield figures + cells
         figures = [""] * len(figures)
