@@ -165,8 +165,8 @@ def image_cases(quick: bool) -> list[Case]:
 
     return [
         case("Images from tar, shuffle()", photos.shards),
-        case("The same, cold", photos.shards, timer=partial(from_cold, photos.shards)),
-        case("The same, from S3", [f"s3://{stores.PUBLIC}/shards/*.tar"], link),
+        case("Images from tar, cold", photos.shards, timer=partial(from_cold, photos.shards)),
+        case("Images from tar, from S3", [f"s3://{stores.PUBLIC}/shards/*.tar"], link),
     ]
 
 
