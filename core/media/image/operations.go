@@ -4,13 +4,14 @@ import (
 	"math"
 
 	"headrace/core/expr"
+	"headrace/core/media/image/geometry"
 )
 
 // The operations that rand_augment, trivial_augment and auto_augment choose from, and how strong each library makes them.
 
 // An operation either moves pixels or changes their colours. The zero value does neither.
 type operation struct {
-	move     func(f *frame, m magnitude) affine
+	move     func(f *frame, m magnitude) geometry.Matrix
 	recolour func(f *frame, m magnitude) error
 }
 
@@ -73,11 +74,11 @@ type amount func(magnitude) float64
 // newSpace has what the libraries share. shift gives the pixels by which an image with that side is moved.
 func newSpace(slope, degrees, factor amount, shift func(m magnitude, side int) float64) *space {
 	return &space{
-		opShearX:       {move: func(_ *frame, m magnitude) affine { return shearX(slope(m)) }},
-		opShearY:       {move: func(_ *frame, m magnitude) affine { return shearY(slope(m)) }},
-		opTranslateX:   {move: func(f *frame, m magnitude) affine { return translation(shift(m, f.window.W), 0) }},
-		opTranslateY:   {move: func(f *frame, m magnitude) affine { return translation(0, shift(m, f.window.H)) }},
-		opRotate:       {move: func(f *frame, m magnitude) affine { return rotation(degrees(m)).about(f.centre(nil)) }},
+		opShearX:       {move: func(_ *frame, m magnitude) geometry.Matrix { return shearX(slope(m)) }},
+		opShearY:       {move: func(_ *frame, m magnitude) geometry.Matrix { return shearY(slope(m)) }},
+		opTranslateX:   {move: func(f *frame, m magnitude) geometry.Matrix { return geometry.Translation(shift(m, f.window.W), 0) }},
+		opTranslateY:   {move: func(f *frame, m magnitude) geometry.Matrix { return geometry.Translation(0, shift(m, f.window.H)) }},
+		opRotate:       {move: func(f *frame, m magnitude) geometry.Matrix { return rotation(degrees(m)).About(f.centre(nil)) }},
 		opBrightness:   recolourBy((*frame).adjustBrightness, factor),
 		opColor:        recolourBy((*frame).adjustSaturation, factor),
 		opContrast:     recolourBy((*frame).adjustContrast, factor),

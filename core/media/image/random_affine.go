@@ -8,6 +8,7 @@ import (
 
 	"headrace/arrowio/column"
 	"headrace/core/expr"
+	"headrace/core/media/image/geometry"
 )
 
 // These steps draw and build their matrices as torchvision does.
@@ -36,11 +37,11 @@ func (s *randomRotation) add(c *compiler) (action, error) {
 	return func(f *frame, g expr.Generator) error {
 		turn := rotation(g.Uniform(degrees[0], degrees[1]))
 		if !s.Expand {
-			return how.warp(f, turn.about(f.centre(s.Center)))
+			return how.warp(f, turn.About(f.centre(s.Center)))
 		}
 		x, y := f.centre(nil)
 		w, h := spanOf(turn[0], turn[1], x, y), spanOf(turn[4], turn[3], y, x)
-		return f.warp(translation(-x, -y).then(turn).then(translation(float64(w)/2, float64(h)/2)), w, h, how.with, how.fill)
+		return f.warp(geometry.Translation(-x, -y).Then(turn).Then(geometry.Translation(float64(w)/2, float64(h)/2)), w, h, how.with, how.fill)
 	}, cmp.Or(degreesErr, samplingErr, checkCentre(s.Center))
 }
 
@@ -80,8 +81,8 @@ func (s *randomAffine) add(c *compiler) (action, error) {
 		zoom := g.Uniform(scale[0], scale[1])
 		slopeX := math.Tan(radians(g.Uniform(alongX[0], alongX[1])))
 		slopeY := math.Tan(radians(g.Uniform(alongY[0], alongY[1])))
-		m := shearX(slopeX).then(shearY(slopeY)).then(turn).then(affine{zoom, 0, 0, 0, zoom, 0})
-		return how.warp(f, m.about(f.centre(s.Center)).then(translation(dx, dy)))
+		m := shearX(slopeX).Then(shearY(slopeY)).Then(turn).Then(geometry.Matrix{zoom, 0, 0, 0, zoom, 0})
+		return how.warp(f, m.About(f.centre(s.Center)).Then(geometry.Translation(dx, dy)))
 	}, cmp.Or(degreesErr, translateErr, scaleErr, shearErr, samplingErr, checkCentre(s.Center))
 }
 

@@ -8,51 +8,22 @@ import (
 	"headrace/core/media/image/raster"
 )
 
-// An affine maps (x, y) to (m[0]x + m[1]y + m[2], m[3]x + m[4]y + m[5]). Pixel i reaches from i to i+1, and y grows
-// downwards. Products are converted, which keeps arm64 from fusing them with sums.
-type affine [6]float64
-
-func translation(dx, dy float64) affine { return affine{1, 0, dx, 0, 1, dy} }
-
 // rotation turns the image anticlockwise about the origin. Right angles are exact.
-func rotation(degrees float64) affine {
+func rotation(degrees float64) geometry.Matrix {
 	sin, cos := math.Sincos(radians(degrees))
 	if math.Mod(degrees, 90) == 0 {
 		sin, cos = math.Round(sin), math.Round(cos)
 	}
-	return affine{cos, sin, 0, -sin, cos, 0}
+	return geometry.Matrix{cos, sin, 0, -sin, cos, 0}
 }
 
 func radians(degrees float64) float64 { return math.Mod(degrees, 360) * (math.Pi / 180) }
 
 // shearX moves each row left by a multiple of its y.
-func shearX(slope float64) affine { return affine{1, -slope, 0, 0, 1, 0} }
+func shearX(slope float64) geometry.Matrix { return geometry.Matrix{1, -slope, 0, 0, 1, 0} }
 
 // shearY moves each column up by a multiple of its x.
-func shearY(slope float64) affine { return affine{1, 0, 0, -slope, 1, 0} }
-
-func (m affine) apply(x, y float64) (float64, float64) {
-	return float64(m[0]*x) + float64(m[1]*y) + m[2], float64(m[3]*x) + float64(m[4]*y) + m[5]
-}
-
-// then returns the map that applies m, and then next.
-func (m affine) then(next affine) (both affine) {
-	both[2], both[5] = next.apply(m[2], m[5])
-	next[2], next[5] = 0, 0
-	both[0], both[3] = next.apply(m[0], m[3])
-	both[1], both[4] = next.apply(m[1], m[4])
-	return both
-}
-
-// about moves m's origin to (x, y).
-func (m affine) about(x, y float64) affine {
-	return translation(-x, -y).then(m).then(translation(x, y))
-}
-
-func (m affine) inverse() affine {
-	det := float64(m[0]*m[4]) - float64(m[1]*m[3])
-	return translation(-m[2], -m[5]).then(affine{m[4] / det, -m[1] / det, 0, -m[3] / det, m[0] / det, 0})
-}
+func shearY(slope float64) geometry.Matrix { return geometry.Matrix{1, 0, 0, -slope, 1, 0} }
 
 // A sampling is how a step's warps read the image, and what they put where it does not reach.
 type sampling struct {
@@ -79,22 +50,22 @@ func (c *compiler) sampling(interpolation string, fill []int) (s sampling, err e
 }
 
 // warp keeps the frame's size.
-func (s *sampling) warp(f *frame, m affine) error {
+func (s *sampling) warp(f *frame, m geometry.Matrix) error {
 	return f.warp(m, f.window.W, f.window.H, s.with, s.fill)
 }
 
 var warpInterpolations = [...]imgproc.Interpolation{bilinear: imgproc.Bilinear, bicubic: imgproc.Bicubic, nearest: imgproc.Nearest}
 
 // warp moves the image by m, onto a canvas of w by h that is otherwise the colour fill.
-func (f *frame) warp(m affine, w, h int, with filter, fill []byte) error {
-	if m == translation(0, 0) && w == f.window.W && h == f.window.H {
+func (f *frame) warp(m geometry.Matrix, w, h int, with filter, fill []byte) error {
+	if m == geometry.Translation(0, 0) && w == f.window.W && h == f.window.H {
 		return nil
 	}
-	f.trail.Warp(geometry.Matrix(m), w, h)
+	f.trail.Warp(m, w, h)
 	return f.redraw(w, h, func(src, dst raster.Pixels) {
 		background := f.work.rows.Take(dst.Stride)
 		repeat(background[:dst.Stride], fill)
-		imgproc.Warp(src, dst, m.inverse(), warpInterpolations[with], background)
+		imgproc.Warp(src, dst, m.Inverse(), warpInterpolations[with], background)
 	})
 }
 

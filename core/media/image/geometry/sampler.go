@@ -45,7 +45,7 @@ func NewSampler(t Trail) *Sampler {
 		}
 		// The centre of a pixel often lands on a border, and rounding errors must not decide on which side.
 		const nudge = 1e-7
-		back := m.matrix.inverse()
+		back := m.matrix.Inverse()
 		back[2], back[5] = back[2]+nudge, back[5]+nudge
 		s.stages = append(s.stages, stage{back, counting(before.w), counting(before.h)})
 	}

@@ -5,23 +5,6 @@ package geometry
 
 import "math"
 
-// A Matrix takes x and y to m[0]x + m[1]y + m[2] and m[3]x + m[4]y + m[5].
-type Matrix [6]float64
-
-// Apply moves a point. The conversions keep arm64 from fusing products with sums.
-func (m *Matrix) Apply(x, y float64) (float64, float64) {
-	return float64(m[0]*x) + float64(m[1]*y) + m[2], float64(m[3]*x) + float64(m[4]*y) + m[5]
-}
-
-func (m *Matrix) determinant() float64 { return float64(m[0]*m[4]) - float64(m[1]*m[3]) }
-
-func (m *Matrix) inverse() Matrix {
-	d := m.determinant()
-	inverse := Matrix{m[4] / d, -m[1] / d, 0, -m[3] / d, m[0] / d, 0}
-	inverse[2], inverse[5] = inverse.Apply(-m[2], -m[5])
-	return inverse
-}
-
 type kind int
 
 const (
