@@ -113,8 +113,21 @@ func (e *Entry) load(p []byte, offset int64) (from, to int, spoilt bool) {
 	return from, to, spoilt
 }
 
-// store writes whole blocks, and then the checksums that make them present.
+// runBytes bounds the room that a kill wastes. Blocks without checksums take room, and a full copy never writes them again.
+const runBytes = 32 * BlockBytes
+
+// store writes whole blocks, a run at a time.
 func (e *Entry) store(file *os.File, p []byte, offset int64) error {
+	for at := 0; at < len(p); at += runBytes {
+		if err := e.storeRun(file, p[at:min(at+runBytes, len(p))], offset+int64(at)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// storeRun writes whole blocks, and then the checksums that make them present.
+func (e *Entry) storeRun(file *os.File, p []byte, offset int64) error {
 	var sums []byte
 	for at := 0; at < len(p); at += BlockBytes {
 		sums = binary.LittleEndian.AppendUint32(sums, e.checksum(p[at:min(at+BlockBytes, len(p))], offset+int64(at)))

@@ -164,6 +164,18 @@ func TestADiskThatFillsAtAnyWriteLosesNoRoom(t *testing.T) {
 	}
 }
 
+func TestALongWriteThatIsCutShortKeepsWhatCameBefore(t *testing.T) {
+	r, f := newRemote(t, "a", "1", 2_000_000), New(t.TempDir(), 5_000_000, func(string) {})
+	f.writeAt = func(file *os.File, p []byte, offset int64) (int, error) {
+		if n := 1<<20 - offset; int64(len(p)) > n {
+			written, _ := file.WriteAt(p[:max(n, 0)], offset)
+			return written, syscall.ENOSPC
+		}
+		return file.WriteAt(p, offset)
+	}
+	assert.Equal(t, []int{1, 0}, []int{r.readAll(t, f), r.read(t, f, 0, 900_000)})
+}
+
 func TestRemovingFilesByHandGivesTheirRoomBack(t *testing.T) {
 	f, a, b := quiet(t, t.TempDir(), 150_000), newRemote(t, "a", "1", 100_000), newRemote(t, "b", "1", 100_000)
 	a.readAll(t, f)
