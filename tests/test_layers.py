@@ -125,6 +125,7 @@ PYTHON_LAYERS = [
     "_iterator",
     "_frameworks",
     "_show",
+    "_methods",
     "_dataset",
     "_readers",
     "__init__",
@@ -175,7 +176,7 @@ def test_every_python_package_has_a_layer():
 def test_python_imports_point_downwards():
     height = {module: PYTHON_LAYERS.index(python_layer(module)) for module in MODULES}
     pairs = [(module, other) for module in MODULES for other in own_imports(module)]
-    assert ("headrace._dataset", "headrace._ray.step") in pairs  # It lies inside a method.
+    assert ("headrace._methods.running", "headrace._ray.step") in pairs  # It lies inside a method.
     assert [(module, other) for module, other in pairs if height[other] > height[module]] == []
 
 

@@ -10,9 +10,10 @@ for x, y in train.batch(256).to_torch():
 
 from . import _pickles, _stored  # noqa: F401  (_pickles registers how steps are pickled.)
 from ._annotated import annotated
-from ._dataset import AUTOTUNE, Dataset
+from ._dataset import Dataset
 from ._errors import DataError, Error, MemoryLimitError, PipelineWarning, PlanError, StateError
 from ._iterator import Iterator
+from ._methods.base import AUTOTUNE
 from ._native.library import memory_usage
 from ._ragged import Ragged
 from ._readers.arrays import read_megatron, read_npy, read_tokens

@@ -1,11 +1,10 @@
-"""Dataset: the sources that need no files, the operators, and the ways to consume one."""
+"""Dataset: the sources that need no files, and the ways to consume and describe one."""
 
 from __future__ import annotations
 
 import operator
-import re
 import sys
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Any, NoReturn
 
 from ._convert.columns import Formatter
@@ -13,30 +12,30 @@ from ._display import plan_text
 from ._errors import Error, PlanError
 from ._frameworks import call_stack, checks
 from ._iterator import Iterator
-from ._paths import Path, Paths, anchored, anchored_paths
-from ._plan import arrow, calls, combine, padding, serialize
+from ._methods.batching import BatchSteps
+from ._methods.mapping import MapSteps
+from ._methods.mixup import MixupSteps
+from ._methods.ordering import OrderSteps
+from ._methods.running import RunSteps
+from ._paths import Path, Paths, anchored_paths
+from ._plan import arrow, calls, combine, serialize
 from ._plan.description import INFINITE, UNKNOWN
 from ._plan.step import Step
-from ._run import counts, row_values
+from ._run import counts
 from ._run.run import ARROW, Run, begin, probe
 from ._types import (
     Type,
     from_notation,
     spec_of,
 )
-from .expressions import Expr, with_columns_plan
 
 if TYPE_CHECKING:
     import torch
-    from numpy.typing import ArrayLike
 
     from ._frameworks.pytorch.loader import Loader
 
-AUTOTUNE = -1
-"""As a number of parallel calls or a buffer size, leaves the choice to Headrace."""
 
-
-class Dataset:
+class Dataset(MapSteps, BatchSteps, MixupSteps, OrderSteps, RunSteps):
     """An immutable description of a sequence of elements. Each `iter()` runs its next epoch.
 
     An element is a value, or tuples and dicts of values.
@@ -54,8 +53,9 @@ class Dataset:
         self._latest: Run | None = None
         self._probed: Type | None = None
 
-    def _then(self, op: str, **arguments: Any) -> Dataset:
-        return Dataset(Step(op, arguments, self._step))
+    @staticmethod
+    def _of(step: Step) -> Dataset:
+        return Dataset(step)
 
     # Sources
 
@@ -147,511 +147,6 @@ class Dataset:
         Weights such as `{0: [9, 1], 10_000: [1, 1]}` change at those elements of the mixture.
         """
         return Dataset(combine.sample_step(datasets, weights, seed, stop_on_empty_dataset))
-
-    def concatenate(self, other: Dataset) -> Dataset:
-        """Yield this dataset's elements and then `other`'s, which must have the same structure."""
-        return Dataset(Step("concatenate", {}, self._step, combine.step_of("concatenate", other)))
-
-    def random_split(
-        self, fractions: Iterable[float], seed: int, *, stratify: ArrayLike | Expr | None = None
-    ) -> list[Dataset]:
-        """Return a dataset for each fraction. They are disjoint, and the same in every epoch.
-
-        The fractions add up to 1. Each part keeps the input's order, so shuffle it afterwards.
-        `stratify` divides each class by the fractions. It is an array with a label for each row, or
-        a column's name or an expression, which is read now.
-        """
-        shares = combine.listed("random_split", "fractions", fractions)
-        labels = None if stratify is None else row_values.classes(self._step, stratify)
-        return [
-            self._then("random_split", fractions=shares, seed=seed, index=index, stratify=labels)
-            for index in range(len(shares))
-        ]
-
-    # Operators
-
-    def map(
-        self,
-        fn: Any,
-        num_parallel_calls: int | None = None,
-        deterministic: bool | None = True,
-        executor: str = "thread",
-        *,
-        output_signature: Any = None,
-        format: str = "numpy",
-    ) -> Dataset:
-        """Change each element, by a function or by expressions (one, or a tuple or dict of them).
-
-        A function gets NumPy values, with a tuple unpacked into arguments. It is called once at a
-        time and in order, unless `num_parallel_calls` is a number or `AUTOTUNE`. For code that
-        holds the GIL, add `executor="process"`. Expressions run natively and in parallel. The order
-        is always kept, whatever `deterministic` says.
-
-        In the place of NumPy's values, `format` gives "torch" tensors with images as channels by
-        height by width, "pil" images, or "python" lists and numbers.
-        """
-        how = calls.Options(num_parallel_calls, executor, output_signature, format)
-        return Dataset(calls.map_step(self._step, fn, how))
-
-    def random_map(
-        self,
-        fn: Callable[..., Any],
-        seed: int | None = None,
-        num_parallel_calls: int | None = None,
-        deterministic: bool | None = True,
-        executor: str = "thread",
-        *,
-        output_signature: Any = None,
-        format: str = "numpy",
-    ) -> Dataset:
-        """As `map`, but `fn` also gets `rng=`, a NumPy Generator for this element and epoch."""
-        how = calls.Options(num_parallel_calls, executor, output_signature, format)
-        return Dataset(calls.random_map_step(self._step, fn, seed, how))
-
-    def with_columns(self, **expressions: Expr) -> Dataset:
-        """Add entries to each dict, or replace them. Every expression sees the dict as it was."""
-        return self._then("map", expressions=with_columns_plan(expressions))
-
-    def tokenize_chat(
-        self,
-        column: str,
-        tokenizer: Any,
-        *,
-        tools: str | Iterable[Any] | None = None,
-        max_length: int | None = None,
-        chat_template: str | None = None,
-        template_arguments: Mapping[str, Any] | None = None,
-        num_parallel_calls: int | None = None,
-        executor: str = "thread",
-    ) -> Dataset:
-        """Replace the chat in `column` by "input_ids", and "labels" for the assistant's turns.
-
-        `tokenizer` is one of transformers', or its folder. `tools` is a list of them, or names
-        the column that has each chat's; a column called "tools" is used unasked.
-        """
-        from ._chat.step import chat_step
-
-        how = calls.Options(num_parallel_calls, executor)
-        template = chat_template, template_arguments
-        return Dataset(chat_step(self._step, column, tokenizer, tools, *template, max_length, how))
-
-    def select(self, *names: str) -> Dataset:
-        """Keep these entries of each dict, in this order. A reader then skips the others."""
-        if any(isinstance(name, list | tuple) for name in names):
-            raise PlanError('select: give each name as an argument, as in select("a", "b")')
-        return self._then("select", names=names)
-
-    def filter(self, fn: Callable[..., Any] | Expr, *, format: str = "numpy") -> Dataset:
-        """Keep the elements for which a function or an expression is true.
-
-        `format` is as for `map`, and does not change the elements that are kept.
-        """
-        return Dataset(calls.predicate_step("filter", self._step, fn, format))
-
-    def take_while(self, fn: Callable[..., Any] | Expr, *, format: str = "numpy") -> Dataset:
-        """Keep the elements before the first for which a function or an expression is false."""
-        return Dataset(calls.predicate_step("take_while", self._step, fn, format))
-
-    def interleave(
-        self,
-        fn: Callable[..., Dataset],
-        cycle_length: int | None = 4,
-        block_length: int | None = 1,
-        num_parallel_calls: int | None = None,
-        deterministic: bool | None = True,
-        *,
-        output_signature: Any = None,
-    ) -> Dataset:
-        """Take `block_length` elements in turn from `cycle_length` of the datasets that `fn` gives.
-
-        With `num_parallel_calls`, that many of them are read at once. The order is the same.
-        """
-        step = calls.nesting_step(
-            "interleave",
-            self._step,
-            fn,
-            output_signature,
-            cycle_length=cycle_length,
-            block_length=block_length,
-            num_parallel_calls=num_parallel_calls,
-        )
-        return Dataset(step)
-
-    def flat_map(self, fn: Callable[..., Dataset], *, output_signature: Any = None) -> Dataset:
-        """Yield all the elements of each of the datasets that `fn` gives, one after another."""
-        return Dataset(calls.nesting_step("flat_map", self._step, fn, output_signature))
-
-    def enumerate(self, start: int = 0) -> Dataset:
-        """Yield `(number, element)`, with int64 numbers that count from `start`."""
-        return self._then("enumerate", start=start)
-
-    def batch(self, n: int, drop_remainder: bool = False) -> Dataset:
-        """Stack `n` consecutive elements. The last batch may be short, or is dropped."""
-        return self._then("batch", n=n, drop_remainder=bool(drop_remainder))
-
-    def padded_batch(
-        self,
-        n: int,
-        padded_shapes: Any = None,
-        padding_values: Any = 0,
-        drop_remainder: bool = False,
-        *,
-        padding_side: str = "right",
-        pad_to_multiple_of: int | None = None,
-        mask: bool | str | Mapping[str, str] = False,
-    ) -> Dataset:
-        """As `batch`, but pad each value to the largest in its batch, or to `padded_shapes`.
-
-        Both `padded_shapes` and `padding_values` may have the elements' structure. `padding_side`
-        and `pad_to_multiple_of` apply to each value's first axis. `mask=True` adds
-        "attention_mask", which is 0 at padding; a dict gives each mask's name and its column.
-        """
-        padded = padding.arguments("padded_batch", padded_shapes, padding_values)
-        padded |= padding.layout(padding_side, pad_to_multiple_of, mask)
-        return self._then("padded_batch", n=n, drop_remainder=bool(drop_remainder), **padded)
-
-    def bucket_by_sequence_length(
-        self,
-        column: str | int | None,
-        bucket_boundaries: Iterable[int],
-        bucket_batch_sizes: Iterable[int],
-        padding_values: Any = 0,
-        drop_remainder: bool = False,
-        window: int = 100_000,
-        *,
-        padding_side: str = "right",
-        pad_to_multiple_of: int | None = None,
-        mask: bool | str | Mapping[str, str] = False,
-    ) -> Dataset:
-        """Make padded batches of elements whose `column` has a like length.
-
-        There is one batch size more than there are boundaries. Every bucket is emptied after each
-        `window` inputs. The last three arguments are as for `padded_batch`.
-        """
-        return self._then(
-            "bucket_by_sequence_length",
-            column=column,
-            bucket_boundaries=bucket_boundaries,
-            bucket_batch_sizes=bucket_batch_sizes,
-            drop_remainder=bool(drop_remainder),
-            window=window,
-            **padding.arguments("bucket_by_sequence_length", None, padding_values),
-            **padding.layout(padding_side, pad_to_multiple_of, mask),
-        )
-
-    def batch_by_budget(
-        self,
-        column: str | int | None,
-        budget: float,
-        *,
-        sort_window: int | None = None,
-        max_batch_size: int | None = None,
-        padding_values: Any = 0,
-        padding_side: str = "right",
-        pad_to_multiple_of: int | None = None,
-        mask: bool | str | Mapping[str, str] = False,
-    ) -> Dataset:
-        """Make padded batches whose size, times the longest length of `column`, is within `budget`.
-
-        A column of numbers is itself the length, such as seconds. The order is kept, unless each
-        `sort_window` elements are to be sorted by length, which pads far less. An element that is
-        over the budget alone is a `DataError`. The padding is as for `padded_batch`.
-        """
-        return self._then(
-            "batch_by_budget",
-            column=column,
-            budget=budget,
-            sort_window=sort_window,
-            max_batch_size=max_batch_size,
-            **padding.arguments("batch_by_budget", None, padding_values),
-            **padding.layout(padding_side, pad_to_multiple_of, mask),
-        )
-
-    def pack(
-        self,
-        column: str | int | Sequence[str] | None,
-        length: int,
-        strategy: str = "concat",
-        eos: int | Mapping[str, float] | None = None,
-        pad: int | Mapping[str, float] = 0,
-        segments: bool = True,
-        labels: bool = False,
-        window: int = 10_000,
-        *,
-        style: str | None = None,
-        truncate: bool = False,
-        boundaries: bool = False,
-    ) -> Dataset:
-        """Pack the documents in `column` into rows of `length` tokens.
-
-        `column` may be a list: the tokens, and then columns with a value for each, such as
-        "labels". `eos` and `pad` may then be dicts, with a value for each column.
-
-        "concat" joins documents end to end. "best_fit" splits only those that are longer than a
-        row, and pads. "whole" splits none: a longer one is a `DataError`, unless `truncate` is set.
-
-        Rows also have "segment_ids" and "positions", unless `segments` is false, and with `labels`
-        the next token of each, or -100. With `style="hf"` they instead have what a Hugging Face
-        model takes: "input_ids", "position_ids" and unshifted "labels". `boundaries` adds
-        "segment_boundaries", which `to_torch` turns into FlashAttention's arguments for a batch.
-        """
-        # Not the engine's check, since stored plans may hold these very arguments.
-        if labels and style is None and padding.first_column(column) == "input_ids":
-            raise PlanError(
-                "pack: labels=True gives each token the next as its label, and a Hugging Face "
-                'model would shift them again. For such a model, pass style="hf". For a loss of '
-                'your own that takes shifted labels, pass style="plain".'
-            )
-        return self._then(
-            "pack",
-            column=column,
-            length=length,
-            strategy=strategy,
-            eos=padding.per_column(eos),
-            pad=padding.per_column(pad),
-            segments=bool(segments),
-            labels=bool(labels),
-            window=window,
-            style=style,
-            truncate=bool(truncate) or None,
-            boundaries=bool(boundaries) or None,
-        )
-
-    def mixup(
-        self,
-        num_classes: int | None = None,
-        *,
-        alpha: float = 1.0,
-        p: float = 1.0,
-        label_smoothing: float = 0.0,
-        image: str | int | None = None,
-        label: str | int | None = None,
-        seed: int | None = None,
-    ) -> Dataset:
-        """Blend each image of a batch with the one before it, and mix their labels alike.
-
-        Labels become a float32 weight for each class. `p` is the share of batches that are mixed.
-        The columns are "image" and "label", or a tuple's first two, unless others are named.
-        """
-        return self._then(
-            "mixup",
-            num_classes=num_classes,
-            alpha=alpha,
-            p=p,
-            label_smoothing=label_smoothing,
-            image=image,
-            label=label,
-            seed=seed,
-        )
-
-    def cutmix(
-        self,
-        num_classes: int | None = None,
-        *,
-        alpha: float = 1.0,
-        p: float = 1.0,
-        label_smoothing: float = 0.0,
-        image: str | int | None = None,
-        label: str | int | None = None,
-        layout: str | None = None,
-        seed: int | None = None,
-    ) -> Dataset:
-        """As `mixup`, but paste in a box of the other image, and weigh the labels by its area.
-
-        `layout` is "HWC" or "CHW". It is needed only where the shape does not tell.
-        """
-        return self._then(
-            "cutmix",
-            num_classes=num_classes,
-            alpha=alpha,
-            p=p,
-            label_smoothing=label_smoothing,
-            image=image,
-            label=label,
-            layout=layout,
-            seed=seed,
-        )
-
-    def mixup_or_cutmix(
-        self,
-        num_classes: int | None = None,
-        *,
-        mixup_alpha: float = 0.8,
-        cutmix_alpha: float = 1.0,
-        switch_prob: float = 0.5,
-        p: float = 1.0,
-        label_smoothing: float = 0.0,
-        image: str | int | None = None,
-        label: str | int | None = None,
-        layout: str | None = None,
-        seed: int | None = None,
-    ) -> Dataset:
-        """Apply `cutmix` to a batch with probability `switch_prob`, and otherwise `mixup`.
-
-        As in timm, the first image is paired with the last, the second with the last but one, and
-        so on. The default alphas are DeiT's.
-        """
-        return self._then(
-            "mixup_or_cutmix",
-            num_classes=num_classes,
-            mixup_alpha=mixup_alpha,
-            cutmix_alpha=cutmix_alpha,
-            switch_prob=switch_prob,
-            p=p,
-            label_smoothing=label_smoothing,
-            image=image,
-            label=label,
-            layout=layout,
-            seed=seed,
-        )
-
-    def unbatch(self) -> Dataset:
-        """Split each element along its leading dimension."""
-        return self._then("unbatch")
-
-    def shuffle(
-        self,
-        buffer_size: int | None = None,
-        seed: int | None = None,
-        reshuffle_each_iteration: bool | None = True,
-        *,
-        blocks: int | None = None,
-    ) -> Dataset:
-        """Permute the whole input or, given `buffer_size`, each consecutive window of that many.
-
-        With `blocks`, each window is gathered from that many runs at random places in all the
-        files. That mixes sorted Parquet or remote files well, and keeps the reads large.
-        """
-        return self._then(
-            "shuffle",
-            buffer_size=buffer_size,
-            seed=seed,
-            reshuffle_each_iteration=reshuffle_each_iteration,
-            blocks=blocks,
-        )
-
-    def sample(
-        self, weights: ArrayLike | Expr, n: int | None = None, seed: int | None = None
-    ) -> Dataset:
-        """Draw `n` rows by weight, with replacement: `len(self)` by default, and anew each epoch.
-
-        `weights` is an array with one for each row, or a column's name or an expression, which is
-        read now. Later random steps draw afresh for each draw of a row.
-        """
-        return self._then("sample", weights=row_values.weights(self._step, weights), n=n, seed=seed)
-
-    def repeat(self, count: int | None = None) -> Dataset:
-        """Run the input `count` times, or for ever. Each pass shuffles and draws afresh."""
-        return self._then("repeat", count=count)
-
-    def repeat_each(self, n: int) -> Dataset:
-        """Yield each element `n` times in a row. Later random steps draw afresh for each copy."""
-        return self._then("repeat_each", n=n)
-
-    def take(self, n: int) -> Dataset:
-        """Keep the first `n` elements, or all for -1."""
-        return self._then("take", n=n)
-
-    def skip(self, n: int) -> Dataset:
-        """Leave out the first `n` elements, or all for -1."""
-        return self._then("skip", n=n)
-
-    def shard(self, num_shards: int, index: int) -> Dataset:
-        """Keep every `num_shards`-th element, starting at `index`."""
-        return self._then("shard", num_shards=num_shards, index=index)
-
-    def split_by_rank(
-        self,
-        rank: int | None = None,
-        world_size: int | None = None,
-        even: bool = True,
-        *,
-        lanes: int | None = None,
-    ) -> Dataset:
-        """Keep one rank's share of the elements.
-
-        That is every n-th element or, straight after a reader that is not read by index, one run of
-        its records. `even` gives all ranks the same count, and leaves out fewer than `world_size`;
-        without it each element comes once. `rank` and `world_size` are found at `iter()` or
-        `len()`: from `torch.distributed`, or else from the variables of torchrun, mpirun or srun.
-
-        With `lanes`, the data is dealt into that many, and the steps up to `batch` run in each. One
-        global batch size then gives the same global batches on every `world_size` that divides it.
-        """
-        arguments = {"rank": rank, "world_size": world_size, "even": bool(even), "lanes": lanes}
-        return Dataset(Step("split_by_rank", arguments, self._step, takes_rank=True))
-
-    def on_ray(
-        self,
-        workers: int,
-        *,
-        max_restarts: int = 3,
-        keep_actors: bool = False,
-        **actor_options: Any,
-    ) -> Dataset:
-        """Run the steps so far on Ray actors, a share on each, and take their elements in turn.
-
-        An actor that dies is replaced, up to `max_restarts` times in a row. The actors end with the
-        epoch or, given `keep_actors`, with the dataset. Other arguments are Ray's options for each
-        actor, such as `num_cpus`, `memory` and `resources`.
-        """
-        from ._ray.step import on_ray_step
-
-        return Dataset(on_ray_step(self._step, workers, max_restarts, keep_actors, actor_options))
-
-    def cache(
-        self, path: Path | None = None, key: str | None = None, compression: str | None = None
-    ) -> Dataset:
-        """Keep the elements in memory or, given a folder, on disk. The input runs as epoch 0.
-
-        A cache on disk is rebuilt when the steps, files, arrays or functions before it change, or
-        what those functions read, or `key`. `compression` may be "zstd".
-        """
-        if path is None or path == "":  # The latter is tf.data's way to ask for memory.
-            return self._then("cache", key=key, compression=compression)
-        from ._cache.step import cache_step
-
-        return Dataset(cache_step(self._step, anchored("cache", path), key, compression))
-
-    def prefetch(self, buffer_size: int = AUTOTUNE) -> Dataset:
-        """Run the input this many elements ahead. Pipelines already prefetch a few by default."""
-        return self._then("prefetch", buffer_size=buffer_size)
-
-    def ignore_errors(self, max_errors: int | None = 100) -> Dataset:
-        """Skip and log bad records, and elements for which an earlier function raised.
-
-        More than `max_errors` in one pass is a `DataError`. None sets no limit.
-        """
-        return self._then("ignore_errors", max_errors=-1 if max_errors is None else max_errors)
-
-    def with_options(
-        self,
-        seed: int | None = None,
-        threads: int | None = None,
-        memory_limit: int | str | None = None,
-        optimize: bool | None = None,
-        trace: bool | None = None,
-        *,
-        local_copy: Path | None = None,
-        local_copy_limit: int | str | None = None,
-    ) -> Dataset:
-        """Set options for the whole pipeline. Those that are not given stay as they were.
-
-        `memory_limit` is bytes, or a size such as "2GiB". `optimize=False` runs the plan as it is
-        written, with no added prefetching or parallelism. `trace=True` records what each stage
-        does and when, for `save_trace`. `local_copy` is a folder that keeps what is downloaded of
-        remote files, up to `local_copy_limit`, for later epochs and the host's other ranks.
-        """
-        return self._then(
-            "with_options",
-            seed=seed,
-            threads=threads,
-            memory_limit=_parse_size("memory_limit", memory_limit),
-            optimize=optimize,
-            trace=trace,
-            local_copy=None if local_copy is None else anchored("with_options", local_copy),
-            local_copy_limit=_parse_size("local_copy_limit", local_copy_limit),
-        )
 
     # Consuming
 
@@ -815,13 +310,3 @@ class Dataset:
 def _unpickle(steps: list[Step]) -> Dataset:
     """Stored pickles and caches hold this function's module and name."""
     return Dataset(steps[-1])
-
-
-def _parse_size(option: str, size: int | str | None) -> int | None:
-    if not isinstance(size, str):
-        return size
-    match = re.fullmatch(r"\s*(\d+\.?\d*|\.\d+)\s*(?:([kmgt])(i?))?b?\s*", size.lower())
-    if match is None:
-        raise PlanError(f'with_options: {option} {size!r} is not a size such as "2GiB"')
-    number, prefix, binary = match.groups()
-    return int(float(number) * (1024 if binary else 1000) ** " kmgt".index(prefix or " "))

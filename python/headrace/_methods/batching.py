@@ -1,0 +1,154 @@
+"""The operators that group elements, or take groups apart."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+from headrace._errors import PlanError
+from headrace._plan import padding
+
+from .base import Steps
+
+if TYPE_CHECKING:
+    from headrace._dataset import Dataset
+
+
+class BatchSteps(Steps):
+    """Operators that batch, pad and pack."""
+
+    def batch(self, n: int, drop_remainder: bool = False) -> Dataset:
+        """Stack `n` consecutive elements. The last batch may be short, or is dropped."""
+        return self._then("batch", n=n, drop_remainder=bool(drop_remainder))
+
+    def padded_batch(
+        self,
+        n: int,
+        padded_shapes: Any = None,
+        padding_values: Any = 0,
+        drop_remainder: bool = False,
+        *,
+        padding_side: str = "right",
+        pad_to_multiple_of: int | None = None,
+        mask: bool | str | Mapping[str, str] = False,
+    ) -> Dataset:
+        """As `batch`, but pad each value to the largest in its batch, or to `padded_shapes`.
+
+        Both `padded_shapes` and `padding_values` may have the elements' structure. `padding_side`
+        and `pad_to_multiple_of` apply to each value's first axis. `mask=True` adds
+        "attention_mask", which is 0 at padding; a dict gives each mask's name and its column.
+        """
+        padded = padding.arguments("padded_batch", padded_shapes, padding_values)
+        padded |= padding.layout(padding_side, pad_to_multiple_of, mask)
+        return self._then("padded_batch", n=n, drop_remainder=bool(drop_remainder), **padded)
+
+    def bucket_by_sequence_length(
+        self,
+        column: str | int | None,
+        bucket_boundaries: Iterable[int],
+        bucket_batch_sizes: Iterable[int],
+        padding_values: Any = 0,
+        drop_remainder: bool = False,
+        window: int = 100_000,
+        *,
+        padding_side: str = "right",
+        pad_to_multiple_of: int | None = None,
+        mask: bool | str | Mapping[str, str] = False,
+    ) -> Dataset:
+        """Make padded batches of elements whose `column` has a like length.
+
+        There is one batch size more than there are boundaries. Every bucket is emptied after each
+        `window` inputs. The last three arguments are as for `padded_batch`.
+        """
+        return self._then(
+            "bucket_by_sequence_length",
+            column=column,
+            bucket_boundaries=bucket_boundaries,
+            bucket_batch_sizes=bucket_batch_sizes,
+            drop_remainder=bool(drop_remainder),
+            window=window,
+            **padding.arguments("bucket_by_sequence_length", None, padding_values),
+            **padding.layout(padding_side, pad_to_multiple_of, mask),
+        )
+
+    def batch_by_budget(
+        self,
+        column: str | int | None,
+        budget: float,
+        *,
+        sort_window: int | None = None,
+        max_batch_size: int | None = None,
+        padding_values: Any = 0,
+        padding_side: str = "right",
+        pad_to_multiple_of: int | None = None,
+        mask: bool | str | Mapping[str, str] = False,
+    ) -> Dataset:
+        """Make padded batches whose size, times the longest length of `column`, is within `budget`.
+
+        A column of numbers is itself the length, such as seconds. The order is kept, unless each
+        `sort_window` elements are to be sorted by length, which pads far less. An element that is
+        over the budget alone is a `DataError`. The padding is as for `padded_batch`.
+        """
+        return self._then(
+            "batch_by_budget",
+            column=column,
+            budget=budget,
+            sort_window=sort_window,
+            max_batch_size=max_batch_size,
+            **padding.arguments("batch_by_budget", None, padding_values),
+            **padding.layout(padding_side, pad_to_multiple_of, mask),
+        )
+
+    def pack(
+        self,
+        column: str | int | Sequence[str] | None,
+        length: int,
+        strategy: str = "concat",
+        eos: int | Mapping[str, float] | None = None,
+        pad: int | Mapping[str, float] = 0,
+        segments: bool = True,
+        labels: bool = False,
+        window: int = 10_000,
+        *,
+        style: str | None = None,
+        truncate: bool = False,
+        boundaries: bool = False,
+    ) -> Dataset:
+        """Pack the documents in `column` into rows of `length` tokens.
+
+        `column` may be a list: the tokens, and then columns with a value for each, such as
+        "labels". `eos` and `pad` may then be dicts, with a value for each column.
+
+        "concat" joins documents end to end. "best_fit" splits only those that are longer than a
+        row, and pads. "whole" splits none: a longer one is a `DataError`, unless `truncate` is set.
+
+        Rows also have "segment_ids" and "positions", unless `segments` is false, and with `labels`
+        the next token of each, or -100. With `style="hf"` they instead have what a Hugging Face
+        model takes: "input_ids", "position_ids" and unshifted "labels". `boundaries` adds
+        "segment_boundaries", which `to_torch` turns into FlashAttention's arguments for a batch.
+        """
+        # Not the engine's check, since stored plans may hold these very arguments.
+        if labels and style is None and padding.first_column(column) == "input_ids":
+            raise PlanError(
+                "pack: labels=True gives each token the next as its label, and a Hugging Face "
+                'model would shift them again. For such a model, pass style="hf". For a loss of '
+                'your own that takes shifted labels, pass style="plain".'
+            )
+        return self._then(
+            "pack",
+            column=column,
+            length=length,
+            strategy=strategy,
+            eos=padding.per_column(eos),
+            pad=padding.per_column(pad),
+            segments=bool(segments),
+            labels=bool(labels),
+            window=window,
+            style=style,
+            truncate=bool(truncate) or None,
+            boundaries=bool(boundaries) or None,
+        )
+
+    def unbatch(self) -> Dataset:
+        """Split each element along its leading dimension."""
+        return self._then("unbatch")

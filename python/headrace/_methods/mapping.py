@@ -1,0 +1,134 @@
+"""The operators that change or test each element, by a function or by expressions."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Mapping
+from typing import TYPE_CHECKING, Any
+
+from headrace._errors import PlanError
+from headrace._plan import calls
+from headrace.expressions import Expr, with_columns_plan
+
+from .base import Steps
+
+if TYPE_CHECKING:
+    from headrace._dataset import Dataset
+
+
+class MapSteps(Steps):
+    """Operators that act on one element at a time."""
+
+    def map(
+        self,
+        fn: Any,
+        num_parallel_calls: int | None = None,
+        deterministic: bool | None = True,
+        executor: str = "thread",
+        *,
+        output_signature: Any = None,
+        format: str = "numpy",
+    ) -> Dataset:
+        """Change each element, by a function or by expressions (one, or a tuple or dict of them).
+
+        A function gets NumPy values, with a tuple unpacked into arguments. It is called once at a
+        time and in order, unless `num_parallel_calls` is a number or `AUTOTUNE`. For code that
+        holds the GIL, add `executor="process"`. Expressions run natively and in parallel. The order
+        is always kept, whatever `deterministic` says.
+
+        In the place of NumPy's values, `format` gives "torch" tensors with images as channels by
+        height by width, "pil" images, or "python" lists and numbers.
+        """
+        how = calls.Options(num_parallel_calls, executor, output_signature, format)
+        return self._of(calls.map_step(self._step, fn, how))
+
+    def random_map(
+        self,
+        fn: Callable[..., Any],
+        seed: int | None = None,
+        num_parallel_calls: int | None = None,
+        deterministic: bool | None = True,
+        executor: str = "thread",
+        *,
+        output_signature: Any = None,
+        format: str = "numpy",
+    ) -> Dataset:
+        """As `map`, but `fn` also gets `rng=`, a NumPy Generator for this element and epoch."""
+        how = calls.Options(num_parallel_calls, executor, output_signature, format)
+        return self._of(calls.random_map_step(self._step, fn, seed, how))
+
+    def with_columns(self, **expressions: Expr) -> Dataset:
+        """Add entries to each dict, or replace them. Every expression sees the dict as it was."""
+        return self._then("map", expressions=with_columns_plan(expressions))
+
+    def tokenize_chat(
+        self,
+        column: str,
+        tokenizer: Any,
+        *,
+        tools: str | Iterable[Any] | None = None,
+        max_length: int | None = None,
+        chat_template: str | None = None,
+        template_arguments: Mapping[str, Any] | None = None,
+        num_parallel_calls: int | None = None,
+        executor: str = "thread",
+    ) -> Dataset:
+        """Replace the chat in `column` by "input_ids", and "labels" for the assistant's turns.
+
+        `tokenizer` is one of transformers', or its folder. `tools` is a list of them, or names
+        the column that has each chat's; a column called "tools" is used unasked.
+        """
+        from headrace._chat.step import chat_step
+
+        how = calls.Options(num_parallel_calls, executor)
+        template = chat_template, template_arguments
+        return self._of(chat_step(self._step, column, tokenizer, tools, *template, max_length, how))
+
+    def select(self, *names: str) -> Dataset:
+        """Keep these entries of each dict, in this order. A reader then skips the others."""
+        if any(isinstance(name, list | tuple) for name in names):
+            raise PlanError('select: give each name as an argument, as in select("a", "b")')
+        return self._then("select", names=names)
+
+    def filter(self, fn: Callable[..., Any] | Expr, *, format: str = "numpy") -> Dataset:
+        """Keep the elements for which a function or an expression is true.
+
+        `format` is as for `map`, and does not change the elements that are kept.
+        """
+        return self._of(calls.predicate_step("filter", self._step, fn, format))
+
+    def take_while(self, fn: Callable[..., Any] | Expr, *, format: str = "numpy") -> Dataset:
+        """Keep the elements before the first for which a function or an expression is false."""
+        return self._of(calls.predicate_step("take_while", self._step, fn, format))
+
+    def interleave(
+        self,
+        fn: Callable[..., Dataset],
+        cycle_length: int | None = 4,
+        block_length: int | None = 1,
+        num_parallel_calls: int | None = None,
+        deterministic: bool | None = True,
+        *,
+        output_signature: Any = None,
+    ) -> Dataset:
+        """Take `block_length` elements in turn from `cycle_length` of the datasets that `fn` gives.
+
+        With `num_parallel_calls`, that many of them are read at once. The order is the same.
+        """
+        step = calls.nesting_step(
+            "interleave",
+            self._step,
+            fn,
+            output_signature,
+            cycle_length=cycle_length,
+            block_length=block_length,
+            num_parallel_calls=num_parallel_calls,
+        )
+        return self._of(step)
+
+    def flat_map(self, fn: Callable[..., Dataset], *, output_signature: Any = None) -> Dataset:
+        """Yield all the elements of each of the datasets that `fn` gives, one after another."""
+        return self._of(calls.nesting_step("flat_map", self._step, fn, output_signature))
+
+    def enumerate(self, start: int = 0) -> Dataset:
+        """Yield `(number, element)`, with int64 numbers that count from `start`."""
+        return self._then("enumerate", start=start)
