@@ -23,7 +23,7 @@ usage() {
 		  test [PART...]                   run the tests: go, libjpeg3, c, sanitizers, python, torch, tensorflow,
 		                                   ray, install and wheel by default; soak and libtorch when named
 		  lint [go|python...]              run the format checks, linters and type checker
-		  bench [WORKLOAD...] [OPTION...]  compare with tf.data, DataLoader and webdataset
+		  bench [WORKLOAD...] [OPTION...]  compare with tf.data, DataLoader, DALI and others
 		  gpu WHEEL [OPTION...]            run the GPU tests and benchmark from a wheel; needs no Go
 		  lib [--strip] [FOLDER]           build the shared libraries; into python/headrace by default
 		  install PREFIX                   install the library, headers, pkg-config file and CMake package
@@ -54,6 +54,10 @@ demo() {
 bench() {
 	build_libraries
 	need_python bench
+	local peer
+	for peer in dali grain spdl; do
+		(need_python "$peer") || say "The peer $peer cannot be installed here, so it is left out"
+	done
 	need_models
 	(need_fashion_mnist) || say "Without Fashion-MNIST, the in_memory workload will fail"
 	(need_object_stores) || say "Without the object stores' servers, the remote workload will fail"

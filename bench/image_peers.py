@@ -179,8 +179,8 @@ def web_dataset(
     return NormalizingLoader(samples, recipe, workers, shuffle=False)
 
 
-class Spdl:
-    """SPDL's threads around the same decoder as DataLoader's. Its own needs the system's FFmpeg."""
+class _BatchesOnThreads:
+    """The same decoder as DataLoader's, which releases the GIL, called for a batch at a time."""
 
     def __init__(
         self, photos: Photographs, recipe: Recipe, decoder: Callable[[Recipe], Augment]
@@ -194,6 +194,10 @@ class Spdl:
         images = torch.stack([self.augment(self.photos.path(row).read_bytes()) for row in rows])
         return self.normalize(images), torch.tensor([self.photos.label(row) for row in rows])
 
+
+class Spdl(_BatchesOnThreads):
+    """SPDL's own decoder would need the system's FFmpeg."""
+
     def __iter__(self) -> Iterator[Any]:
         builder = importlib.import_module("spdl.pipeline").PipelineBuilder()
         rows = random.sample(range(self.photos.count), self.photos.count)
@@ -201,6 +205,16 @@ class Spdl:
         pipeline = batches.pipe(self.load, concurrency=CORES).add_sink(2).build(num_threads=CORES)
         with pipeline.auto_stop():
             yield from pipeline
+
+
+class Grain(_BatchesOnThreads):
+    """Grain's worker processes would start again, and import PyTorch, in each epoch."""
+
+    def __iter__(self) -> Iterator[Any]:
+        grain = importlib.import_module("grain")
+        rows = grain.MapDataset.range(self.photos.count).shuffle(random.getrandbits(31))
+        threads = grain.ReadOptions(num_threads=CORES, prefetch_buffer_size=2 * CORES)
+        yield from rows.batch(self.batch, batch_fn=list).map(self.load).to_iter_dataset(threads)
 
 
 class Dali:
@@ -236,6 +250,7 @@ def torch_peers(
         Contender("DataLoader", partial(data_loader, photos, recipe, decoder)),
         Contender("webdataset", partial(web_dataset, photos.shards, CORES, recipe, decoder)),
         *if_installed("spdl", "SPDL", partial(Spdl, photos, recipe, decoder)),
+        *if_installed("grain", "Grain", partial(Grain, photos, recipe, decoder)),
     ]
 
 

@@ -65,10 +65,11 @@ def _pillow_summaries(photos: Photographs, size: int) -> NDArray[np.float64]:
 
 
 def _summarise_with_pillow(photos: Photographs, size: int) -> NDArray[np.float64]:
-    whole_width, whole_height = photos.size
     rng = np.random.default_rng(0)
     summaries = []
     for index in range(min(photos.count, 512)):
+        image = Image.open(photos.path(index))
+        whole_width, whole_height = image.size
         width = height = np.inf
         while width > whole_width or height > whole_height:
             area = whole_width * whole_height * rng.uniform(0.08, 1)
@@ -76,7 +77,7 @@ def _summarise_with_pillow(photos: Photographs, size: int) -> NDArray[np.float64
             width, height = (area * ratio) ** 0.5, (area / ratio) ** 0.5
         left, top = rng.uniform(0, whole_width - width), rng.uniform(0, whole_height - height)
         box = (left, top, left + width, top + height)
-        with Image.open(photos.path(index)) as image:
+        with image:
             pixels = np.asarray(image.resize((size, size), Image.Resampling.BILINEAR, box))
         summaries.append(_summarise(((pixels[None] / 255 - MEAN) / STD).astype(np.float32)))
     return np.concatenate(summaries)

@@ -1,4 +1,7 @@
-"""JPEGs, by default of 500 by 375 pixels and about 100 KB, cut from real photographs.
+"""JPEGs cut from real photographs, by default like ImageNet's.
+
+In a sample of 1,000 ImageNet files, all are baseline with no restart markers, 76% are 4:4:4, the
+median is 107 kB at about 500 by 375 pixels, and 18% have a shorter side of 400 or more.
 
 The photographs ship with scikit-image and scikit-learn, and an image's label is the one it was cut
 from. This module needs only those packages, Pillow and NumPy.
@@ -9,9 +12,11 @@ import os
 import sys
 import tarfile
 import tempfile
+from bisect import bisect_left
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cache
 from importlib import metadata
 from pathlib import Path
 
@@ -19,8 +24,27 @@ import numpy as np
 from PIL import Image, ImageOps
 
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "headrace" / "bench"
-USUAL_SIZE, USUAL_BYTES = (500, 375), 100_000
-OTHER_QUALITY = 90
+
+Size = tuple[int, int]
+
+_SIZES = {  # The percentage of files that have each width and height.
+    (200, 150): 3,
+    (300, 225): 3,
+    (400, 300): 4,
+    (500, 333): 20,
+    (333, 500): 6,
+    (500, 375): 37,
+    (375, 500): 9,
+    (500, 400): 7,
+    (500, 500): 4,
+    (640, 480): 4,
+    (800, 600): 1,
+    (1024, 768): 1,
+    (1600, 1200): 1,
+}
+_FULL_CHROMA = 0.76
+_USUAL_SIZE, _USUAL_BYTES = (500, 375), 108_000  # For 4:4:4; the smaller files lower the median.
+_OTHER_QUALITY = 90
 _SOURCES = [
     ("scikit-image", "skimage/data/astronaut.png"),
     ("scikit-image", "skimage/data/chelsea.png"),
@@ -40,7 +64,8 @@ class Photographs:
 
     root: Path
     count: int
-    size: tuple[int, int] = USUAL_SIZE
+    size: Size | None = None
+    """None for sizes like ImageNet's."""
     extension: str = "jpg"
 
     @property
@@ -58,7 +83,7 @@ class Photographs:
         return self.folder / str(self.label(index)) / f"{index:07}.{self.extension}"
 
     def shard_rows(self) -> list[range]:
-        n = 256 if self.size == USUAL_SIZE else self.count // 8
+        n = self.count // 8 if self.size else 256
         return [range(self.count)[i : i + n] for i in range(0, self.count, n)]
 
 
@@ -73,11 +98,9 @@ def building(folder: Path) -> Iterator[Path]:
         draft.rename(folder)
 
 
-def ensure(count: int, cache: Path = CACHE, size: tuple[int, int] = USUAL_SIZE) -> Photographs:
+def ensure(count: int, folder: Path = CACHE, size: Size | None = None) -> Photographs:
     """Returns `count` photographs, writing them unless an earlier call has."""
-    root = cache / (
-        f"photographs-{count}" + ("" if size == USUAL_SIZE else f"-{size[0]}x{size[1]}")
-    )
+    root = folder / (f"photographs-{count}-" + (f"{size[0]}x{size[1]}" if size else "mixed"))
     if not root.exists():
         print(f"writing {count:,} photographs to {root}", file=sys.stderr)
         with building(root) as draft:
@@ -87,7 +110,7 @@ def ensure(count: int, cache: Path = CACHE, size: tuple[int, int] = USUAL_SIZE) 
 
 def converted(jpegs: Photographs, count: int, extension: str) -> Photographs:
     """The first `count` photographs as a folder in another format, at Pillow's default settings."""
-    root = jpegs.root.with_name(f"photographs-{count}-{extension}")
+    root = jpegs.root.with_name(f"photographs-{count}-mixed-{extension}")
     if not root.exists():
         print(f"writing {count:,} photographs to {root}", file=sys.stderr)
         with building(root) as draft:
@@ -98,15 +121,15 @@ def converted(jpegs: Photographs, count: int, extension: str) -> Photographs:
     return Photographs(root, count, jpegs.size, extension)
 
 
-def _fitted(source: Image.Image, size: tuple[int, int]) -> Image.Image:
+def _fitted(source: Image.Image, size: Size) -> Image.Image:
     """Tiles a photograph that is too small, since enlarging it would leave no detail to decode."""
-    if size[0] < source.width:
-        return source.reduce(source.width // size[0] // 2)
-    spare = (0, size[1] - source.height), (0, size[0] - source.width), (0, 0)
+    if (factor := min(source.width // size[0], source.height // size[1]) // 2) > 1:
+        return source.reduce(factor)
+    spare = (0, max(size[1] - source.height, 0)), (0, max(size[0] - source.width, 0)), (0, 0)
     return Image.fromarray(np.pad(np.asarray(source), spare, "symmetric"))
 
 
-def _cut(source: Image.Image, size: tuple[int, int], rng: np.random.Generator) -> Image.Image:
+def _cut(source: Image.Image, size: Size, rng: np.random.Generator) -> Image.Image:
     width, height = size
     scale = min(source.width / width, source.height / height) * rng.uniform(0.8, 1)
     left = rng.uniform(0, source.width - scale * width)
@@ -116,33 +139,55 @@ def _cut(source: Image.Image, size: tuple[int, int], rng: np.random.Generator) -
     return ImageOps.mirror(image) if rng.random() < 0.5 else image
 
 
-def _encode(image: Image.Image, quality: int) -> bytes:
+def _encode(image: Image.Image, quality: int, full_chroma: bool) -> bytes:
+    """A 4:4:4 file has Huffman codes of its own, so a decoder must build its tables."""
     jpeg = io.BytesIO()
-    image.save(jpeg, "JPEG", quality=quality)
+    subsampling = "4:4:4" if full_chroma else "4:2:0"
+    image.save(jpeg, "JPEG", quality=quality, subsampling=subsampling, optimize=full_chroma)
     return jpeg.getvalue()
 
 
 def _quality_for_size(image: Image.Image) -> int:
-    return min(range(85, 101), key=lambda quality: abs(len(_encode(image, quality)) - USUAL_BYTES))
+    """The lowest quality at which a 4:4:4 file reaches the usual size."""
+    return bisect_left(
+        range(101), _USUAL_BYTES, 85, 100, key=lambda quality: len(_encode(image, quality, True))
+    )
 
 
-def _write(photographs: Photographs) -> None:
-    rng = np.random.default_rng(0)
+def _jpegs(photographs: Photographs) -> Iterator[bytes]:
+    rng, count = np.random.default_rng(0), photographs.count
     sources = [
         Image.open(str(metadata.distribution(package).locate_file(path))).convert("RGB")
         for package, path in _SOURCES
     ]
-    size, qualities = photographs.size, [OTHER_QUALITY] * CLASSES
-    if size == USUAL_SIZE:
-        qualities = [_quality_for_size(_cut(source, size, rng)) for source in sources]
-    else:
-        sources = [_fitted(source, size) for source in sources]
+    fitted = cache(lambda label, size: _fitted(sources[label], size))
+    if photographs.size:
+        for label in map(photographs.label, range(count)):
+            image = _cut(fitted(label, photographs.size), photographs.size, rng)
+            yield _encode(image, _OTHER_QUALITY, full_chroma=False)
+        return
+    qualities = [
+        _quality_for_size(_cut(fitted(label, _USUAL_SIZE), _USUAL_SIZE, rng))
+        for label in range(CLASSES)
+    ]
+    sizes = [size for size, percent in _SIZES.items() for _ in range(percent)]
+    places = rng.permutation(count) * len(sizes) // count
+    full_chroma = rng.permutation(count) < _FULL_CHROMA * count
+    for index in range(count):
+        label, size = photographs.label(index), sizes[places[index]]
+        image = _cut(fitted(label, size), size, rng)
+        full = bool(full_chroma[index])
+        yield _encode(image, qualities[label] if full else _OTHER_QUALITY, full)
+
+
+def _write(photographs: Photographs) -> None:
+    jpegs = _jpegs(photographs)
     (photographs.root / "shards").mkdir()
     for shard, rows in enumerate(photographs.shard_rows()):
         with tarfile.open(photographs.root / "shards" / f"{shard:05}.tar", "w") as tar:
             for index in rows:
                 label, path = photographs.label(index), photographs.path(index)
-                jpeg = _encode(_cut(sources[label], size, rng), qualities[label])
+                jpeg = next(jpegs)
                 path.parent.mkdir(parents=True, exist_ok=True)
                 path.write_bytes(jpeg)
                 for extension, content in (("jpg", jpeg), ("cls", str(label).encode())):

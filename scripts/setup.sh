@@ -90,7 +90,7 @@ need_python() {
 		cmp -s "$root/pyproject.toml" "$stamp" && continue
 		say "Checking the Python packages for \"$group\" (a first install can take a few minutes)"
 		"$venv/bin/python" -m pip install --quiet 'pip>=25.1'
-		"$venv/bin/python" -m pip install --quiet --group "$root/pyproject.toml:$group"
+		"$venv/bin/python" -m pip install --quiet --group "$root/pyproject.toml:$group" || return
 		cp "$root/pyproject.toml" "$stamp"
 	done
 	export PATH=$venv/bin:$PATH

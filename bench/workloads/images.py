@@ -22,7 +22,7 @@ def cases(quick: bool) -> list[Case]:
             "Images",
             photos.count,
             [Contender(OURS, lambda: image_task.pipeline(photos.shards).to_torch()), *peers],
-            [Faster(2.2, [peer.name for peer in peers])],
+            [Faster(3.5, [peer.name for peer in peers])],
             partial(image_task.check, photos),
             per_second("images"),
         )

@@ -31,7 +31,7 @@ def cases(quick: bool) -> list[Case]:
     check, show = partial(image_task.check, photos), per_second("images")
 
     curve = [_on_threads(photos, n) for n in (1, 2, 4, 8, 16) if n <= max(2, CORES)]
-    doubling = Faster(1.8, [curve[0].name], contender=curve[1].name)
+    doubling = Faster(1.85, [curve[0].name], contender=curve[1].name)
 
     small = Contender(OURS, partial(image_task.pipeline, photos.shards))
     tenfold = partial(image_task.pipeline, _tenfold_shards(photos))
