@@ -1,0 +1,7 @@
+#include <immintrin.h>
+
+#define KERNELS spectral_avx2
+#define LANES 8
+#define TARGET __attribute__((target("avx2")))
+#define SQRT _mm256_sqrt_ps
+#include "analyse.h"
