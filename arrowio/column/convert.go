@@ -14,7 +14,9 @@ func Convert(a *mem.Account, c *Column, t *Type) (Column, error) {
 	switch from := c.Type; {
 	case from == t:
 		return c.Retain(), nil
-	case from.Kind == t.Kind && from.Mask != t.Mask:
+	case ratesClash(from, t):
+		return Column{}, mismatch(from, t)
+	case from.Kind == t.Kind && (from.Mask != t.Mask || from.Rate != t.Rate):
 		out := c.Retain()
 		out.Type = t
 		return out, nil

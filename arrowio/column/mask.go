@@ -79,7 +79,7 @@ func (t *Type) around(elem *Type) *Type {
 	return intern(Type{Kind: t.Kind, Elem: elem, Shape: t.Shape})
 }
 
-// Retype gives c the type t, which differs from its own only in where it has masks. No value moves.
+// Retype gives c the type t, which differs from its own only in its marks of masks and audio. No value moves.
 func (c *Column) Retype(t *Type) {
 	if c.Type == t {
 		return

@@ -13,7 +13,7 @@ import (
 //
 //	"int64"    "string"    "datetime64[ns]"    {"list":T}    {"tensor":T,"shape":[null,3]}
 //	{"tuple":[T,T]}    {"dict":[["name",T]]}    "datetime64[us, UTC]"    "decimal(9, 2)"
-//	{"mask":"uint8"}    "json"
+//	{"mask":"uint8"}    {"audio":"float32","sample_rate":16000}    "json"
 func (t *Type) Notation() string { return t.notation }
 
 // MarshalJSON returns the type's notation.
@@ -22,6 +22,8 @@ func (t *Type) MarshalJSON() ([]byte, error) { return []byte(t.notation), nil }
 func (t *Type) format() string {
 	if t.Mask {
 		return `{"mask":"` + t.Kind.String() + `"}`
+	} else if t.Rate != 0 {
+		return fmt.Sprintf(`{"audio":"%s","sample_rate":%d}`, t.Kind, t.Rate)
 	}
 	switch t.Kind {
 	case List:
@@ -49,6 +51,8 @@ func (t *Type) format() string {
 func (t *Type) String() string {
 	if t.Mask {
 		return "mask<" + t.Kind.String() + ">"
+	} else if t.Rate != 0 {
+		return fmt.Sprintf("audio<%s, %d Hz>", t.Kind, t.Rate)
 	} else if t.JSON {
 		return "json"
 	}
@@ -143,10 +147,11 @@ func ParseType(text []byte) (*Type, error) {
 		return ParseScalar(name)
 	}
 	var form struct {
-		List, Tensor, Mask Declared
-		Shape              []*int
-		Tuple              []json.RawMessage
-		Dict               [][2]json.RawMessage
+		List, Tensor, Mask, Audio Declared
+		Rate                      int `json:"sample_rate"`
+		Shape                     []*int
+		Tuple                     []json.RawMessage
+		Dict                      [][2]json.RawMessage
 	}
 	decoder := json.NewDecoder(bytes.NewReader(text))
 	decoder.DisallowUnknownFields()
@@ -160,6 +165,8 @@ func ParseType(text []byte) (*Type, error) {
 		return parseTensor(form.Tensor.Type, form.Shape)
 	case form.Mask.Type != nil && form.Mask.Type.Kind.Numeric():
 		return form.Mask.Type.AsMask(true), nil
+	case form.Audio.Type != nil && form.Audio.Type.Kind.Float() && form.Rate > 0 && form.Rate <= MaxSampleRate:
+		return form.Audio.Type.WithSampleRate(form.Rate), nil
 	case form.Tuple != nil:
 		entries := make([][2]json.RawMessage, len(form.Tuple))
 		for i, entry := range form.Tuple {

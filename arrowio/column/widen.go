@@ -3,18 +3,21 @@ package column
 // Widen returns the type that two files' versions of a column are both converted to, or nil if they
 // have none. It has x's order of fields. Convert still checks each value, since not every pair has
 // a type that holds them all: int64 and float64, say. If either is a mask, so is the result.
+// It is audio only if both are, and audio at two rates has no such type.
 func Widen(x, y *Type) *Type {
 	switch {
 	case x == y:
 		return x
 	case x.JSON && y.hasJSONForm() || y.JSON && x.hasJSONForm():
 		return jsonType
+	case ratesClash(x, y):
+		return nil
 	case x.Mask != y.Mask && x.Kind == y.Kind:
 		return x.AsMask(true)
 	case x.Kind == Bool || y.Kind == Bool:
 		return nil
 	case x.Kind.Numeric() && y.Kind.Numeric():
-		return Scalar(widenNumbers(min(x.Kind, y.Kind), max(x.Kind, y.Kind))).AsMask(x.Mask || y.Mask)
+		return Scalar(widenNumbers(min(x.Kind, y.Kind), max(x.Kind, y.Kind))).AsMask(x.Mask || y.Mask).WithSampleRate(min(x.Rate, y.Rate))
 	case x.Kind.IsDecimal() && y.Kind.IsDecimal():
 		scale := max(x.Scale, y.Scale)
 		return DecimalOf(min(max(x.Precision-x.Scale, y.Precision-y.Scale)+scale, MaxPrecision), scale)

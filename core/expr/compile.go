@@ -96,6 +96,9 @@ func (c *compiler) value(n *Node) (v *Value, err error) {
 	if err = refuseJSON(n.definition.Reads, call.Operands); err == nil {
 		v, err = n.Op.Compile(call)
 	}
+	if err == nil {
+		v, err = inheritSampleRate(v, call)
+	}
 	if err != nil {
 		return nil, n.Blame(err)
 	}

@@ -22,7 +22,7 @@ type Definition struct {
 	Op Op
 
 	// Fuses is set if Compile takes its operands as nodes, so that it can run several as one pass. It must then name
-	// the expression at fault in its errors, and say in its type whether the result is a mask.
+	// the expression at fault in its errors, and say in its type whether the result is a mask or audio.
 	Fuses bool
 	// Decodes is set if the operand is a file, and the result many times its size. Readers then send fewer at a time.
 	Decodes bool

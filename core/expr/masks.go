@@ -22,9 +22,12 @@ func inheritMask(v *Value, args []*Value) *Value {
 }
 
 // AsMask returns v with the mark of a mask, or without it.
-func (v *Value) AsMask(mask bool) *Value {
+func (v *Value) AsMask(mask bool) *Value { return v.marked(v.Type.AsMask(mask)) }
+
+// marked returns v as type t, which differs from its own only in its marks.
+func (v *Value) marked(t *column.Type) *Value {
 	out := *v
-	if out.Type = v.Type.AsMask(mask); out.Type == v.Type {
+	if out.Type = t; out.Type == v.Type {
 		return v
 	}
 	if v.eval != nil {

@@ -6,6 +6,7 @@ import (
 	_ "headrace/core/expr/files"
 	_ "headrace/core/expr/lists"
 	_ "headrace/core/expr/numbers"
+	_ "headrace/core/media/audio"
 	_ "headrace/core/media/image"
 	_ "headrace/core/media/image/annotation"
 	_ "headrace/core/media/text"

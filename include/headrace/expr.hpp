@@ -79,6 +79,16 @@ class Expr {
   Expr as_mask() const { return then("as_mask"); }
 
   // A size is one number, or {height, width}.
+  Expr decode_audio(const Options &options = {}) const { return then("decode_audio", options); }
+  Expr as_audio(int64_t sample_rate) const { return then("as_audio", {{"sample_rate", sample_rate}}); }
+  Expr audio_duration() const { return then("audio_duration"); }
+  Expr resample(int64_t sample_rate) const { return then("resample", {{"sample_rate", sample_rate}}); }
+  Expr speed(const Options &options = {}) const { return then("speed", options); }
+  Expr crop_audio(double seconds, const Options &options = {}) const { return then("crop_audio", {{"seconds", seconds}}, options); }
+  Expr random_crop_audio(double seconds, const Options &options = {}) const {
+    return then("random_crop_audio", {{"seconds", seconds}}, options);
+  }
+
   Expr decode_image(const Options &options = {}) const { return then("decode_image", options); }
   Expr resize(const Json &size, const Options &options = {}) const { return then("resize", {{"size", size}}, options); }
   Expr image_size(const Options &options = {}) const { return then("image_size", options); }
@@ -191,6 +201,7 @@ class Expr {
   void count_uses(const Entries &entries, std::map<Place, int> &uses) const {
     for (size_t i = 0; i < node_->operands.size(); i++) node_->operands[i].count_uses(entries_of(i, entries), uses);
     if (!is({"random_crop", "random_resized_crop", "random_flip", "color_jitter", "resize_to_bucket", "random_shortest_size", "mask_tokens",
+             "speed", "random_crop_audio",
              "with_probability", "rand_augment", "trivial_augment", "auto_augment", "random_erasing", "gaussian_blur",
              "random_grayscale", "random_solarize", "random_vertical_flip", "random_rotation", "random_affine"})) return;
     if (node_->options["seed"].text() == "null") uses[{entries, node_.get()}]++;

@@ -73,6 +73,8 @@ def from_notation(form: Any) -> Type:
         return TensorType(from_notation(item), tuple(form["shape"]), mask)
     if "mask" in form:
         return from_notation(form["mask"])
+    if "audio" in form:
+        return from_notation(form["audio"])
     if "list" in form:
         return ListType(from_notation(form["list"]))
     if "tuple" in form:

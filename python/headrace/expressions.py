@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, NoReturn
 
 from ._errors import PlanError
+from ._expr.audio import AudioSteps
 from ._expr.augmentation import AugmentationSteps
 from ._expr.files import FileSteps
 from ._expr.images import ImageSteps
@@ -26,7 +27,7 @@ def _operator(op: str, reflected: bool = False) -> Callable[[Expr, object], Expr
     return method
 
 
-class Expr(ImageSteps, AugmentationSteps, TextSteps, MaskingSteps, FileSteps):
+class Expr(ImageSteps, AugmentationSteps, AudioSteps, TextSteps, MaskingSteps, FileSteps):
     """A computation on one example, for `map`, `with_columns` and `filter`. Start with `col`.
 
     Axes are the example's, so it gives the same values before and after `batch`.

@@ -26,6 +26,9 @@ func (o *slice) Check(*expr.Node) error {
 	return nil
 }
 
+// Retimes implements expr.Retimer.
+func (o *slice) Retimes() bool { return o.Step != 1 && o.Step != -1 }
+
 func (o *slice) Compile(c *expr.Call) (*expr.Value, error) {
 	v := c.Operands[0]
 	if err := needAxis(v); err != nil {

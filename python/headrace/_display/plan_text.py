@@ -108,6 +108,8 @@ def _type(form: Any) -> str:
         return form or "?"
     if "mask" in form:
         return f"mask<{form['mask']}>"
+    if "audio" in form:
+        return f"audio<{form['audio']}, {form['sample_rate']} Hz>"
     if "list" in form:
         return f"list<{_type(form['list'])}>"
     if "tensor" in form:
