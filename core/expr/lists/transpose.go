@@ -16,6 +16,9 @@ type transpose struct {
 	Axes []int `json:"axes" expr:"required"`
 }
 
+// Retimes implements expr.Retimer: time need no longer run along the last axis.
+func (o *transpose) Retimes() bool { return !slices.IsSorted(o.Axes) }
+
 func (o *transpose) Compile(c *expr.Call) (*expr.Value, error) {
 	v := c.Operands[0]
 	if err := needFlat(v); err != nil {
