@@ -13,6 +13,8 @@ import (
 // OpenFiles serves reads at random places in a list of files. It opens each at its first read, and keeps it open.
 // It is safe for concurrent use.
 type OpenFiles struct {
+	Mapped *MappedFiles // Of the same files. If set, it is tried first, and closed with them.
+
 	ctx     context.Context
 	files   []File
 	readers []atomic.Pointer[Reader]
@@ -29,7 +31,7 @@ type Read struct {
 // NewOpenFiles opens nothing. Reads fail once ctx is done.
 func NewOpenFiles(ctx context.Context, a *mem.Account, files []File) *OpenFiles {
 	ctx = readahead.WithOptions(ctx, readahead.Options{Memory: a})
-	return &OpenFiles{ctx, files, make([]atomic.Pointer[Reader], len(files))}
+	return &OpenFiles{ctx: ctx, files: files, readers: make([]atomic.Pointer[Reader], len(files))}
 }
 
 func (o *OpenFiles) reader(file int) (*Reader, error) {
@@ -54,6 +56,7 @@ const cachedRead, cachedByte = 30 * time.Microsecond, time.Nanosecond
 // ReadAll makes some reads, and has the device or the store work on them all at once. For local files that
 // costs a system call each, so it is done only once a read has had to wait.
 func (o *OpenFiles) ReadAll(reads []Read) {
+	reads = reads[o.Mapped.Copy(reads):]
 	var remote []*Read
 	announced, began, before := false, time.Now(), time.Duration(0)
 	for i := range reads {
@@ -96,6 +99,7 @@ func (o *OpenFiles) announce(reads []Read) {
 
 // Close is called once, after every read has returned.
 func (o *OpenFiles) Close() {
+	o.Mapped.Close()
 	for i := range o.readers {
 		if r := o.readers[i].Load(); r != nil {
 			r.Close()

@@ -12,8 +12,11 @@ const maxOpen = 128
 
 // Files keeps the files of one pass open between reads. It is safe for concurrent use.
 type Files struct {
-	ctx    context.Context
-	remote bool // Some are.
+	ctx     context.Context
+	remote  bool           // Some are.
+	numbers map[string]int // Of the files, by path.
+	mapped  *storage.MappedFiles
+
 	mu     sync.Mutex
 	open   map[*storage.File]*openFile
 	closed bool
@@ -26,7 +29,7 @@ type openFile struct {
 
 // Files returns the catalog's files, whose reads fail once ctx is done.
 func (c *Catalog) Files(ctx context.Context) *Files {
-	return &Files{ctx: ctx, remote: c.Remote, open: map[*storage.File]*openFile{}}
+	return &Files{ctx: ctx, remote: c.Remote, numbers: c.numbers, open: map[*storage.File]*openFile{}}
 }
 
 func (f *Files) acquire(file *storage.File) (*openFile, error) {
@@ -79,6 +82,7 @@ func (f *Files) release(o *openFile) {
 
 // Close closes each file as soon as no read is using it.
 func (f *Files) Close() {
+	f.mapped.Close()
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	f.closed = true

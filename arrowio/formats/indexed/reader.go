@@ -196,6 +196,7 @@ func (r *Reader) copyRuns(dst []byte, sources []Region, runs []Run, width int) (
 	if r.files != nil && r.files.remote {
 		return r.requestRuns(dst, sources, runs, width)
 	}
+	dst, runs = r.copyMapped(dst, sources, runs, width)
 	var file *storage.File
 	var end int
 	r.pending = r.pending[:0]

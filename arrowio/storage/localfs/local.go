@@ -1,6 +1,6 @@
 // Package localfs opens and describes local files with bare system calls.
 //
-// Files are read with pread and never mapped, so one that shrinks gives an error and not SIGBUS. A call
+// Only system calls read a file's bytes, so one that shrinks gives an error and not SIGBUS. A call
 // that a signal interrupts is repeated. At most a quarter of the process's descriptors are kept open
 // between reads, so any number of files can be open at once.
 package localfs

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/binary"
 	"fmt"
+	"runtime"
 	"sync/atomic"
 
 	"headrace/arrowio/formats"
@@ -74,6 +75,7 @@ func (r *Reader) Find(places []Place) ([]Entry, error) {
 	var misses []miss
 	var reads []storage.Read
 	var scratch []byte
+	r.touch(places)
 	for i, p := range places {
 		t, page := r.tables[p.File], p.Record/pageRecords
 		size, slot := t.pageBytes(), &r.segments[p.File][page/segmentPages]
@@ -114,6 +116,18 @@ func (r *Reader) Find(places []Place) ([]Entry, error) {
 		entries[m.number] = t.entry(read.Into[(p.Record/pageRecords-m.firstPage)*t.pageBytes():], p.Record)
 	}
 	return entries, nil
+}
+
+// touch loads the entries that are in memory, in a loop that is tight enough for its cache misses to overlap.
+func (r *Reader) touch(places []Place) {
+	var sum byte
+	for _, p := range places {
+		t, page := r.tables[p.File], p.Record/pageRecords
+		if s := r.segments[p.File][page/segmentPages].Load(); s != nil && s.ready.Load() {
+			sum += s.pages.Bytes[page%segmentPages*t.pageBytes()+checkpointBytes+p.Record%pageRecords*int64(t.Width+checkBytes)]
+		}
+	}
+	runtime.KeepAlive(sum)
 }
 
 // claim returns a new segment for the caller to fill, or nil if there is no room or another has begun it.

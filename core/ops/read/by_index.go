@@ -74,6 +74,7 @@ func (f *Files) indexOf(s *core.Scope, pieces []filePart, cycle int, mayHold boo
 	r := f.newRecordReader(s, tables, budget/int64(max(s.Streams, 1)))
 	index := &core.Index{Len: records, Locate: newRecordOrder(pieces, cycle).locate}
 	index.Fetch, index.RowBytes = r.fetch, int(bytes/records)
+	r.data.Mapped = f.mapFiles(s, index.RowBytes)
 	if index.Waits = index.RowBytes >= core.LargeElement; remote {
 		index.RemoteRows = min(max(ops.FetchBytes*4/(index.RowBytes+1), 1), remoteRecords)
 	}

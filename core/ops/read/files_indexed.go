@@ -48,6 +48,7 @@ func (f *IndexedFiles) Index(s *core.Scope) core.Index {
 		}))
 	}
 	files := f.catalog.Files(s.Context)
+	files.Map(f.mapFiles(s, f.catalog.Table.RowBytes()))
 	context.AfterFunc(s.Context, func() { _ = core.Safely(func() error { files.Close(); return nil }) })
 	index := ops.TableIndex(s, &f.catalog.Table, files, f.Limit, f.catalog.Starts, places)
 	if f.catalog.Remote {

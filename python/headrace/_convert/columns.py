@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import itertools
 from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from headrace._native import library
 from headrace._ragged import PlainValues, plain_rows, with_nulls
 from headrace._types import JSON, TEXT, StructType, bfloat16, is_decimal
 
@@ -182,15 +182,13 @@ class Objects(Decoder):
 class _Texts(Objects):
     def __init__(self, dtype: str, specs: ViewSpecs, path: str) -> None:
         super().__init__(specs, path)
-        self.decodes = dtype == "string"
+        self.decodes, self.texts_of = dtype == "string", library.views().views_texts
         self.offsets = specs.add_view(OFFSETS, "int64")
         self.data = specs.add_view(CHARACTERS, "uint8")
 
     def decode(self, views: Views) -> list[Any]:
-        data, bounds = views[self.data].data, itertools.pairwise(views[self.offsets].tolist())
-        if self.decodes:
-            return [str(data[a:b], "utf-8", "surrogateescape") for a, b in bounds]
-        return [data[a:b].tobytes() for a, b in bounds]
+        rows: list[Any] = self.texts_of(views[self.offsets], views[self.data], self.decodes)
+        return rows
 
 
 class _JsonValues(_Texts):

@@ -142,12 +142,14 @@ def views() -> ctypes.PyDLL:
     functions = ctypes.PyDLL(_built("libviews.so"), ctypes.RTLD_LOCAL)
     core = "numpy.core" if np.__version__.startswith("1.") else "numpy._core"
     table = importlib.import_module(f"{core}._multiarray_umath")._ARRAY_API
-    if not functions.views_init(ctypes.py_object(table)):
+    if not functions.views_init(ctypes.py_object(table), object.__basicsize__):
         raise Error(
             f"NumPy {np.__version__} has a binary interface that this Headrace does not know. "
             'Upgrade Headrace, or install "numpy<3".'
         )
     functions.views_of.restype = functions.views_stream_capsule.restype = ctypes.py_object
+    functions.views_texts.restype = ctypes.py_object
+    functions.views_texts.argtypes = (ctypes.py_object, ctypes.py_object, ctypes.c_int)
     return functions
 
 

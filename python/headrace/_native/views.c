@@ -1,8 +1,9 @@
-/* The two things that ctypes cannot do for the Python package.
+/* The three things that ctypes cannot do for the Python package.
  *
  * It wraps the buffers of a record batch as NumPy arrays that each own their own Arrow array, so
  * that a kept label does not pin the images beside it. In Python that costs over a microsecond for
- * each column. And it wraps an Arrow stream in a capsule that needs no Python code to be destroyed.
+ * each column. It makes the strings of a column, without a slice for each. And it wraps an Arrow
+ * stream in a capsule that needs no Python code to be destroyed.
  *
  * Python's and NumPy's few functions are declared here, so that one build serves every version.
  * Those outside Python's stable ABI are guarded: see views_init and holds_gil.
@@ -18,6 +19,7 @@ int PyList_SetItem(PyObject *, ssize_t, PyObject *);
 int PyList_Append(PyObject *, PyObject *);
 PyObject *Py_BuildValue(const char *, ...);
 PyObject *PyBytes_FromStringAndSize(const char *, ssize_t);
+PyObject *PyUnicode_DecodeUTF8(const char *, ssize_t, const char *);
 PyObject *PyCapsule_New(void *, const char *, void (*)(PyObject *));
 void *PyCapsule_GetPointer(PyObject *, const char *);
 PyObject *PyErr_NoMemory(void);
@@ -41,9 +43,11 @@ enum { ABI_VERSION = 0, ARRAY_TYPE = 2, NEW_FROM_DESCR = 94, SET_BASE_OBJECT = 2
 enum { NUMPY_1_ABI = 0x01000009, NUMPY_2_ABI = 0x02000000 };
 
 static void **numpy;
+static size_t object_size;
 
-/* Takes the capsule of NumPy's table, and returns whether its layout is a known one. */
-int views_init(PyObject *array_api) {
+/* Takes the capsule of NumPy's table and the size of a plain object. Returns whether the table's layout is a known one. */
+int views_init(PyObject *array_api, int plain_size) {
+  object_size = plain_size;
   void **table = PyCapsule_GetPointer(array_api, NULL);
   if (!table) return 0;
   unsigned (*abi_version)(void) = table[ABI_VERSION];
@@ -159,6 +163,39 @@ PyObject *views_of(struct ArrowArray *batch, const recipe *r) {
   }
   free(arrays);
   batch->release(batch);
+  return list;
+}
+
+/* The fields with which NumPy's array objects begin, after an object's own, in both known ABIs. */
+typedef struct {
+  const void *data;
+  int ndim;
+  const ssize_t *shape;
+} array_fields;
+
+static const array_fields *fields_of(PyObject *array) { return (void *)((char *)array + object_size); }
+
+/* Takes the OFFSETS and TEXT views of a column, and returns a list of its rows, as str or as bytes. */
+PyObject *views_texts(PyObject *offsets, PyObject *characters, int decodes) {
+  const int64_t *bounds = fields_of(offsets)->data;
+  const char *data = fields_of(characters)->data;
+  ssize_t count = fields_of(offsets)->shape[0] - 1;
+  PyObject *list = PyList_New(count);
+  for (ssize_t i = 0; list && i < count; i++) {
+    ssize_t size = bounds[i + 1] - bounds[i];
+    /* Another core wrote them. */
+    for (int64_t at = bounds[i + 1]; at < bounds[count] && at < bounds[i + 1] + size && at < bounds[i + 1] + 2048; at += 64) {
+      __builtin_prefetch(data + at);
+    }
+    PyObject *row = decodes ? PyUnicode_DecodeUTF8(data + bounds[i], size, "surrogateescape")
+                            : PyBytes_FromStringAndSize(data + bounds[i], size);
+    if (row) {
+      PyList_SetItem(list, i, row);
+    } else {
+      Py_DecRef(list);
+      list = NULL;
+    }
+  }
   return list;
 }
 
