@@ -14,6 +14,7 @@ _LICENCE_NAME = re.compile(
 # Where Debian and Fedora keep the licences of the libraries that a wheel bundles, below /usr/share.
 _SYSTEM_LICENCES = {
     "libjpeg-turbo": ("doc/libjpeg*turbo*/copyright", "licenses/libjpeg-turbo/*"),
+    "liblzma": ("doc/liblzma*/copyright", "licenses/xz-libs/*"),
     "libwebp": ("doc/libwebp*/copyright", "licenses/libwebp/*"),
 }
 

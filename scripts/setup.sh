@@ -48,14 +48,24 @@ has_libwebp() {
 	C
 }
 
+has_liblzma() {
+	# shellcheck disable=SC2086 # CC and the flags are lists of words.
+	$CC ${CGO_CFLAGS:-} -x c - -o /dev/null ${CGO_LDFLAGS:-} -llzma 2>/dev/null <<-'C'
+		#include <lzma.h>
+		int main(void) { lzma_end(0); }
+	C
+}
+
 need_compilers() {
 	local packages=()
 	command -v go >/dev/null || die "Go is not on PATH. Install it from https://go.dev/dl/."
 	command -v "${CC%% *}" >/dev/null || install_system_packages gcc libc6-dev
 	has_libjpeg_turbo || packages+=(libjpeg-dev)
+	has_liblzma || packages+=(liblzma-dev)
 	has_libwebp || packages+=(libwebp-dev)
 	((${#packages[@]})) || return 0
 	install_system_packages "${packages[@]}"
+	has_liblzma || die "$CC cannot link against liblzma. Point CGO_CFLAGS and CGO_LDFLAGS at its headers and library."
 	has_libjpeg_turbo ||
 		die "$CC cannot link against libjpeg-turbo 2.0 or later. Point CGO_CFLAGS and CGO_LDFLAGS at its headers and library."
 	has_libwebp || die "$CC cannot link against libwebp. Point CGO_CFLAGS and CGO_LDFLAGS at its headers and library."

@@ -61,7 +61,7 @@ func (a *Account) ResizeWindow(from, to int64) error {
 	root := a.root()
 	total := root.recordLimits.windows.Add(max(to-SmallRecord, 0) - max(from-SmallRecord, 0))
 	if to > max(from, SmallRecord) && root.MemoryLimit > 0 && total+SmallRecord > root.MemoryLimit/4*3 {
-		return OverLimit{fmt.Sprintf("the zstd windows of the open files, as `--long` makes them, take more than %d bytes", total), root.MemoryLimit}
+		return OverLimit{fmt.Sprintf("the windows of the open files, as `zstd --long` or `xz -9` makes them, take more than %d bytes", total), root.MemoryLimit}
 	}
 	return nil
 }

@@ -16,7 +16,7 @@ import (
 const stateName, splitsName = "state.json", "dataset_dict.json"
 
 var (
-	arrowName = regexp.MustCompile(`(?i)\.(arrows?|feather|ftr|ipc|arrow_file|stream)(\.(gz|zstd?))?$`)
+	arrowName = regexp.MustCompile(`(?i)\.(arrows?|feather|ftr|ipc|arrow_file|stream)(\.(gz|zstd?|xz|bz2))?$`)
 	// Hugging Face keeps the results of map and shuffle beside the data.
 	cacheName = regexp.MustCompile(`^cache-[0-9a-f]{16}`)
 )

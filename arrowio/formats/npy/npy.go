@@ -31,7 +31,7 @@ func hasExtension(name string, extensions ...string) bool {
 }
 
 func uncompressedName(name string) string {
-	for _, compressed := range []string{".gz", ".zst", ".zstd"} {
+	for _, compressed := range []string{".gz", ".zst", ".zstd", ".xz", ".bz2"} {
 		name = strings.TrimSuffix(name, compressed)
 	}
 	return name

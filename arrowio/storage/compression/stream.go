@@ -1,5 +1,5 @@
 // Package compression reads a file as a stream of plain bytes, whether it is stored plain or as gzip,
-// zlib or zstd. It also compresses and decompresses single buffers with zstd.
+// zlib, zstd, xz or bzip2. It also compresses and decompresses single buffers with zstd.
 //
 // A stream ends cleanly only after a whole member or frame. Damage comes as a storage.Unverified, since a
 // decoder may have invented data before it noticed.
@@ -26,9 +26,11 @@ const (
 	Gzip
 	Zstd
 	Zlib
+	XZ
+	Bzip2
 )
 
-func (c Codec) String() string { return [...]string{"plain", "gzip", "zstd", "zlib"}[c] }
+func (c Codec) String() string { return [...]string{"plain", "gzip", "zstd", "zlib", "xz", "bzip2"}[c] }
 
 // Detect recognises a file's compression by its content. One that cannot be read is an error.
 func Detect(r *storage.Reader) (Codec, error) {
@@ -39,21 +41,18 @@ func Detect(r *storage.Reader) (Codec, error) {
 	has := func(at int, signature string) bool {
 		return at <= len(head) && strings.HasPrefix(string(head[at:]), signature)
 	}
-	unsupported := func(name, tool string) error {
-		return fmt.Errorf("the file is compressed with %s, and only gzip and zstd can be read. "+
-			"Unpack it with `%s`, and compress it with zstd if you need to", name, tool)
-	}
 	switch {
 	case has(0, "\x1f\x8b\x08"):
 		return Gzip, nil
 	case has(0, "\x28\xb5\x2f\xfd"), has(1, "\x2a\x4d\x18") && head[0]&0xf0 == 0x50: // The second is a skippable frame.
 		return Zstd, nil
 	case has(0, "BZh") && (has(4, "1AY&SY") || has(4, "\x17\x72\x45\x38\x50\x90")):
-		return Plain, unsupported("bzip2", "bunzip2")
+		return Bzip2, nil
 	case has(0, "\xfd7zXZ\x00"):
-		return Plain, unsupported("xz", "unxz")
+		return XZ, nil
 	case has(0, "PK\x03\x04"), has(0, "PK\x05\x06"):
-		return Plain, unsupported("zip", "unzip")
+		return Plain, errors.New("the file is compressed with zip, and only gzip, zstd, xz and bzip2 can be read. " +
+			"Unpack it with `unzip`, and compress it with zstd if you need to")
 	}
 	return Plain, nil
 }
@@ -64,7 +63,7 @@ type decoder interface {
 }
 
 // A Stream reads a file's decompressed bytes in order. It gives io.EOF only after the last whole
-// gzip member or zstd frame, and it repeats its first error.
+// member, frame or stream, and it repeats its first error.
 type Stream struct {
 	file    *storage.Reader
 	codec   Codec
@@ -84,6 +83,10 @@ func Open(r *storage.Reader, codec Codec, offset int64) (*Stream, error) {
 		s.decoder = newInflater(source, codec)
 	case Zstd:
 		s.decoder = newZstdDecoder(source, r.Memory, r.Limit.WindowLog())
+	case XZ:
+		s.decoder = newXZDecoder(source)
+	case Bzip2:
+		s.decoder = newBzip2Decoder(source)
 	}
 	if err := s.Skip(offset); err != nil {
 		s.Close()

@@ -117,11 +117,9 @@ func TestDamageAndTrailingBytesAreErrors(t *testing.T) {
 	}
 }
 
-func TestOtherCompressionsAreNamed(t *testing.T) {
-	for name, head := range map[string]string{"bzip2": "BZh91AY&SY..", "xz": "\xfd7zXZ\x00..", "zip": "PK\x03\x04.."} {
-		_, err := readFrom(t, []byte(head), 0)
-		assert.ErrorContains(t, err, "compressed with "+name)
-	}
+func TestZipIsNamed(t *testing.T) {
+	_, err := readFrom(t, []byte("PK\x03\x04.."), 0)
+	assert.ErrorContains(t, err, "compressed with zip")
 	got, err := readFrom(t, []byte("BZh is a word"), 0)
 	require.NoError(t, err)
 	assert.Equal(t, "BZh is a word", string(got))

@@ -41,7 +41,7 @@ def read_text(
     """Yield {"text": str} for each line, without its line end. Empty lines are kept.
 
     A file is UTF-8 unless a byte order mark or `encoding` says otherwise, and may be compressed
-    with gzip or zstd. `paths` is a path, a glob, a brace range, a folder, or a list of them.
+    with gzip, zstd, xz or bzip2. `paths` is a path, glob, brace range, folder, or list of them.
     `shuffle_files` permutes the files each epoch. One line is taken from each of `cycle_length`
     files in turn: 1 by default, or 8 with `shuffle_files`. A record of more than
     `max_record_bytes` (1 GiB by default) is a `DataError`.
