@@ -1,9 +1,7 @@
 """read_webdataset, on archives that GNU tar and Python's tarfile wrote."""
 
-import bz2
 import gzip
 import io
-import lzma
 import os
 import random
 import subprocess
@@ -149,11 +147,42 @@ def test_every_gzip_member_and_zstd_frame_is_read(tmp_path, compress):
     ]
 
 
-@pytest.mark.parametrize(("compress", "name"), [(bz2.compress, "bzip2"), (lzma.compress, "xz")])
-def test_other_compressions_are_named(tmp_path, compress, name):
-    shard = write(tmp_path / "a.tar", compress(pack(MEMBERS)))
-    with pytest.raises(hr.Error, match=rf"a\.tar.*compressed with {name}"):
-        list(hr.read_webdataset(shard))
+def test_a_column_takes_whichever_extension_is_there(tmp_path):
+    write(tmp_path / "0.tar", pack({"a.jpg": b"A", "a.cls": b"0"}))
+    later = {"b.PNG": b"B", "b.cls": b"1", "c.png": b"-", "c.jpg": b"C", "c.cls": b"2"}
+    write(
+        tmp_path / "1.tar",
+        pack(later | {"d.jpg": b"D", "d.png": b"-", "d.cls": b"3", "e.cls": b"4"}),
+    )
+    with pytest.raises(hr.DataError, match=r'b\.PNG.*columns=\{"image": "jpg;png"'):
+        list(hr.read_webdataset(tmp_path))
+
+    dataset = hr.read_webdataset(tmp_path, {"image": "jpg;png", "label": "cls", "id": "__key__"})
+    rows = zip([b"A", b"B", b"C", b"D", None], range(5), "abcde", strict=True)
+    expected = [{"image": image, "label": label, "id": key} for image, label, key in rows]
+    assert list(dataset) == expected
+    assert sorted(dataset.shuffle(), key=lambda row: row["id"]) == expected
+    assert list(dataset.select("image")) == [{"image": row["image"]} for row in expected]
+    assert list(hr.read_webdataset(tmp_path, ["png;jpg"]))[2] == {"png;jpg": b"-"}
+
+    state = iter(dataset).state_dict()
+    other = hr.read_webdataset(tmp_path, {"image": "png;jpg", "label": "cls", "id": "__key__"})
+    with pytest.raises(hr.StateError, match="extensions"):
+        iter(other).load_state_dict(state)
+
+
+@pytest.mark.parametrize(
+    ("columns", "message"),
+    [
+        ({"x": "jpg;cls"}, "own column"),
+        ({"x": "jpg; png"}, "only semicolons"),
+        ({"x": "gif;png"}, "no member"),
+        ({"x": "jpg;png", "y": "png"}, "twice"),
+    ],
+)
+def test_extensions_that_make_no_column(tmp_path, columns, message):
+    with pytest.raises(hr.PlanError, match=message):
+        hr.read_webdataset(write(tmp_path / "a.tar", pack(labelled("ab"))), columns)
 
 
 def test_labels_and_text_as_editors_save_them(tmp_path):

@@ -29,6 +29,7 @@ const (
 // A memberRef says where one sample's member for one column is.
 type memberRef struct {
 	place        place
+	rank         uint8 // Of its extension, among the column's.
 	offset, size int64
 }
 
@@ -65,7 +66,7 @@ func (b *block) Decode(out formats.Sink) {
 	slot := 0
 	for i, field := range b.record.Fields {
 		switch {
-		case field.Name == keyColumn:
+		case b.isKey[i]:
 			rows.Children[i] = b.decodeKeys()
 			continue
 		case field.Type.Kind == column.Int64:
@@ -136,7 +137,7 @@ func (b *block) decodeLabels(slot int) column.Column {
 		if c.place == missing {
 			continue
 		}
-		text, err := b.read(memberRef{c.place, c.offset, min(c.size, maxLabel)}, scratch)
+		text, err := b.read(memberRef{place: c.place, offset: c.offset, size: min(c.size, maxLabel)}, scratch)
 		if err != nil {
 			b.fail(row, err)
 			continue

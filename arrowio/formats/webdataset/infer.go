@@ -59,14 +59,16 @@ func inferExtensions(files []storage.File, limit storage.Limit) ([]string, error
 }
 
 // checkExtensions catches a misspelt column, which would otherwise be null in every sample.
-func checkExtensions(files []storage.File, wanted []string, limit storage.Limit) error {
-	missing := slices.Clone(wanted)
+func (d *dataset) checkExtensions(files []storage.File) error {
+	missing := slices.Clone(d.extensions)
 	for _, file := range files {
 		present := map[string]bool{}
-		err := visit(file, limit, func(c *cursor) bool {
+		err := visit(file, d.limit, func(c *cursor) bool {
 			if !present[string(c.extension)] {
 				present[string(c.extension)] = true
-				missing = slices.DeleteFunc(missing, func(name string) bool { return present[name] })
+				if to, wanted := d.slots[string(c.extension)]; wanted {
+					missing = slices.DeleteFunc(missing, func(name string) bool { return name == d.extensions[to.index] })
+				}
 			}
 			return len(missing) > 0
 		})

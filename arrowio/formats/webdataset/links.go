@@ -56,13 +56,13 @@ func (l *links) resolve(b *block, link *member, sample []memberRef) (_ memberRef
 		return memberRef{}, err
 	}
 	if b.countedBytes += t.size; l.trail.plain && t.data == nil {
-		return memberRef{inFile, t.offset, t.size}, nil
+		return memberRef{place: inFile, offset: t.offset, size: t.size}, nil
 	}
 	at := len(b.staged.Bytes)
 	if t.data != nil {
 		b.staged = b.staged.Resize(l.shard.account, at+len(t.data))
 		copy(b.staged.Bytes[at:], t.data)
-		return memberRef{inStaged, int64(at), t.size}, nil
+		return memberRef{place: inStaged, offset: int64(at), size: t.size}, nil
 	}
 	if l.reread != nil && t.offset < l.rereadTo {
 		l.reread.close()
@@ -74,7 +74,7 @@ func (l *links) resolve(b *block, link *member, sample []memberRef) (_ memberRef
 		}
 	}
 	l.rereadTo = t.offset + t.size
-	return memberRef{inStaged, int64(at), t.size}, l.trail.explain(l.reread.appendTo(&b.staged, t.offset, t.size))
+	return memberRef{place: inStaged, offset: int64(at), size: t.size}, l.trail.explain(l.reread.appendTo(&b.staged, t.offset, t.size))
 }
 
 // catchUp notes the members that start before end.

@@ -147,17 +147,47 @@ func (s *scanner) readMember(b *block, members []memberRef) (fault, err error) {
 	if err := m.check(m.offset, m.size); err != nil {
 		return nil, m.explain(err)
 	}
-	slot, wanted := s.slots[string(m.extension)]
+	to, wanted := s.slots[string(m.extension)]
 	switch {
 	case !wanted && s.chosen:
 		return nil, nil
 	case !wanted:
-		return fmt.Errorf("the member %q has an extension that the first samples lack. "+
-			"Name the extensions to read, as in columns=%s", m.name,
-			quoted(slices.Concat([]string{keyColumn}, s.extensions, []string{string(m.extension)}))), nil
-	case members[slot].place != missing:
+		return s.errNewExtension(m), nil
+	case members[to.index].place == missing:
+	case members[to.index].rank == to.rank:
 		return fmt.Errorf("the sample has two members with the extension %q. Give each sample its own key, "+
 			"which is the file name up to its first dot", m.extension), nil
+	case members[to.index].rank < to.rank:
+		return nil, nil
+	}
+	members[to.index] = memberRef{}
+	fault, err = s.placeMember(b, members, to.index)
+	members[to.index].rank = to.rank
+	return fault, err
+}
+
+// errNewExtension is the fault of a member for which the inferred columns have no place.
+func (d *dataset) errNewExtension(m *cursor) error {
+	name, like := "image", slices.IndexFunc(d.extensions, isImage)
+	if !isImage(string(m.extension)) || like < 0 {
+		name, like = "data", slices.IndexFunc(d.extensions, func(e string) bool { return typeOf(e) == typeOf(string(m.extension)) })
+	}
+	either := ""
+	if like >= 0 {
+		either = fmt.Sprintf(", or take whichever a sample has, with columns={%q: %q, ...}", name, d.extensions[like]+";"+string(m.extension))
+	}
+	return fmt.Errorf("the member %q has an extension that the first samples lack. Name the extensions to read, as in columns=%s%s",
+		m.name, quoted(slices.Concat([]string{keyColumn}, d.extensions, []string{string(m.extension)})), either)
+}
+
+func isImage(extension string) bool {
+	return slices.Contains([]string{"jpg", "jpeg", "png", "webp", "gif", "bmp", "tif", "tiff", "ppm", "pgm"}, extension)
+}
+
+// placeMember records where the data of the member at the cursor is, and stages it if need be.
+func (s *scanner) placeMember(b *block, members []memberRef, slot int) (fault, err error) {
+	m := s.at
+	switch {
 	case m.kind == symbolicLink:
 		return fmt.Errorf("the member %q is a symbolic link to %q, and holds no data. "+
 			"Write the archive with `tar --dereference`", m.name, m.link), nil
@@ -172,14 +202,14 @@ func (s *scanner) readMember(b *block, members []memberRef) (fault, err error) {
 	}
 	b.countedBytes += m.size
 	if m.stream == nil { // The block has staged all of the sample.
-		members[slot] = memberRef{inStaged, m.offset, m.size}
+		members[slot] = memberRef{place: inStaged, offset: m.offset, size: m.size}
 		return nil, nil
 	}
 	if m.plain && m.size > int64(len(m.held(m.offset))) {
-		members[slot] = memberRef{inFile, m.offset, m.size}
+		members[slot] = memberRef{place: inFile, offset: m.offset, size: m.size}
 		return nil, nil
 	}
-	members[slot] = memberRef{inStaged, int64(len(b.staged.Bytes)), m.size}
+	members[slot] = memberRef{place: inStaged, offset: int64(len(b.staged.Bytes)), size: m.size}
 	return nil, m.explain(m.appendTo(&b.staged, m.offset, m.size))
 }
 

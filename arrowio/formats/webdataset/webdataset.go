@@ -9,6 +9,8 @@ package webdataset
 
 import (
 	"fmt"
+	"maps"
+	"math"
 	"slices"
 	"strings"
 	"sync"
@@ -20,8 +22,7 @@ import (
 
 const keyColumn = "__key__"
 
-// Wanted reports whether a file in a folder is named like a shard. That includes compressions that
-// cannot be read, so that such a shard is an error and is not passed over.
+// Wanted reports whether a file in a folder is named like a shard.
 func Wanted(name string) bool {
 	name = strings.ToLower(name)
 	return slices.ContainsFunc([]string{
@@ -32,23 +33,36 @@ func Wanted(name string) bool {
 type dataset struct {
 	names      names
 	record     *column.Type
-	extensions []string       // Of the columns other than the key, in order.
-	slots      map[string]int // Indices into extensions.
-	chosen     bool           // The user named the columns, so other members are not missed.
-	limit      storage.Limit  // On the members of one sample that are read.
+	isKey      []bool          // For each column.
+	extensions []string        // Of the columns other than the key, in order, as in "jpg" or "jpg;png".
+	slots      map[string]slot // By single extension. They index extensions.
+	chosen     bool            // The user named the columns, so other members are not missed.
+	limit      storage.Limit   // On the members of one sample that are read.
 
 	scatteredKeys sync.Map // Of *sharedScattered, by path, for samples that are read by index.
+}
+
+// A slot is the column that an extension's members go to.
+type slot struct {
+	index int
+	rank  uint8 // Of several members for one column, the lowest is taken.
 }
 
 // New returns the format of the given shards, which is also a formats.Namer.
 //
 // A record has exactly the named columns, among which "__key__" may be. If none are named, it has
-// the key and then, sorted, the extensions that the first readable shard starts with.
-func New(files []storage.File, columns []string, limit storage.Limit) (formats.Format, error) {
+// the key and then, sorted, the extensions that the first readable shard starts with. A column's name
+// is its extension, unless extensions has an entry for it. Either may list several, as in "jpg;png".
+func New(files []storage.File, columns []string, extensions map[string]string, limit storage.Limit) (formats.Format, error) {
 	if err := limit.Check(); err != nil {
 		return nil, err
 	}
-	d := &dataset{limit: limit, slots: map[string]int{}, chosen: len(columns) > 0}
+	for _, name := range slices.Sorted(maps.Keys(extensions)) {
+		if !slices.Contains(columns, name) {
+			return nil, fmt.Errorf("extensions has an entry for %q, which is not among columns. Add it there", name)
+		}
+	}
+	d := &dataset{limit: limit, slots: map[string]slot{}, chosen: len(columns) > 0}
 	if !d.chosen {
 		found, err := inferExtensions(files, limit)
 		if err != nil {
@@ -58,23 +72,52 @@ func New(files []storage.File, columns []string, limit storage.Limit) (formats.F
 	}
 	fields := make([]column.Field, len(columns))
 	for i, name := range columns {
-		extension := strings.ToLower(name)
-		if _, twice := d.slots[extension]; twice || slices.Contains(columns[:i], name) {
+		source, renamed := extensions[name]
+		if !renamed {
+			source = name
+		}
+		if slices.Contains(columns[:i], name) {
 			return nil, fmt.Errorf("columns= has %q twice. Name each extension once", name)
 		}
-		if fields[i] = (column.Field{Name: name, Type: column.Scalar(column.String)}); name != keyColumn {
-			fields[i].Type = typeOf(extension)
-			d.slots[extension] = len(d.extensions)
-			d.extensions = append(d.extensions, extension)
+		t, err := d.addColumn(source)
+		if err != nil {
+			return nil, err
 		}
+		fields[i], d.isKey = column.Field{Name: name, Type: t}, append(d.isKey, source == keyColumn)
 	}
 	d.record = column.StructOf(fields, false)
 	if d.chosen {
-		if err := checkExtensions(files, d.extensions, limit); err != nil {
+		if err := d.checkExtensions(files); err != nil {
 			return nil, err
 		}
 	}
 	return d, nil
+}
+
+// addColumn gives a column's extensions their slot, and returns its type.
+func (d *dataset) addColumn(source string) (*column.Type, error) {
+	if source == keyColumn {
+		return column.Scalar(column.String), nil
+	}
+	choices := []string{strings.ToLower(source)}
+	if d.chosen {
+		choices = strings.Split(choices[0], ";")
+	}
+	t := typeOf(choices[0])
+	for rank, extension := range choices {
+		switch _, twice := d.slots[extension]; {
+		case twice:
+			return nil, fmt.Errorf("columns= has %q twice. Name each extension once", extension)
+		case len(choices) > 1 && (extension == "" || extension[0] == '.' || extension != strings.TrimSpace(extension)) || rank > math.MaxUint8:
+			return nil, fmt.Errorf(`columns= has %q. Write a few extensions with only semicolons between them, as in "jpg;png"`, source)
+		case typeOf(extension) != t:
+			return nil, fmt.Errorf("columns= has %q, but %s is read as %s and %s as %s. Give each its own column",
+				source, choices[0], t, extension, typeOf(extension))
+		}
+		d.slots[extension] = slot{len(d.extensions), uint8(rank)}
+	}
+	d.extensions = append(d.extensions, strings.ToLower(source))
+	return t, nil
 }
 
 // typeOf goes by the last part of an extension, so that "caption.txt" is text too.

@@ -41,7 +41,7 @@ func pack(t testing.TB, dialect tar.Format, pairs ...string) []byte {
 
 func open(t testing.TB, data []byte, columns ...string) (formats.Format, storage.File) {
 	file := formattest.Write(t, "shard.tar", data)
-	f, err := New([]storage.File{file}, columns, storage.DefaultLimit)
+	f, err := New([]storage.File{file}, columns, nil, storage.DefaultLimit)
 	require.NoError(t, err)
 	return f, file
 }
@@ -219,9 +219,9 @@ func TestColumnsChooseAndOrderTheFields(t *testing.T) {
 	assert.Equal(t, `{"txt": string, "__key__": string, "JPG": bytes}`, f.Type().String())
 	assert.Equal(t, good(values{"txt": "T", "__key__": "a", "JPG": "A"}), read(t, data, "txt", "__key__", "JPG"))
 
-	_, err := New([]storage.File{file}, []string{"png"}, storage.DefaultLimit)
+	_, err := New([]storage.File{file}, []string{"png"}, nil, storage.DefaultLimit)
 	assert.ErrorContains(t, err, `["__key__", "cls", "jpg", "txt"]`)
-	_, err = New([]storage.File{file}, []string{"jpg", "JPG"}, storage.DefaultLimit)
+	_, err = New([]storage.File{file}, []string{"jpg", "JPG"}, nil, storage.DefaultLimit)
 	assert.ErrorContains(t, err, "twice")
 }
 
@@ -233,12 +233,12 @@ func TestTheTypeComesFromTheFirstReadableShard(t *testing.T) {
 		formattest.Write(t, "cut.tar", data[:1024]),
 		formattest.Write(t, "good.tar", data),
 	}
-	f, err := New(files, nil, storage.DefaultLimit)
+	f, err := New(files, nil, nil, storage.DefaultLimit)
 	require.NoError(t, err)
 	assert.Equal(t, `{"__key__": string, "cls": int64, "jpg": bytes}`, f.Type().String())
-	_, err = New(files[:3], []string{"jpg"}, storage.DefaultLimit)
+	_, err = New(files[:3], []string{"jpg"}, nil, storage.DefaultLimit)
 	assert.NoError(t, err)
-	_, err = New(files[:2], nil, storage.DefaultLimit)
+	_, err = New(files[:2], nil, nil, storage.DefaultLimit)
 	assert.ErrorContains(t, err, "page.tar: the file is not a tar archive")
 }
 
@@ -275,7 +275,7 @@ func FuzzShard(f *testing.F) {
 			data = formattest.Encodings(t, data)["zstd"]
 		}
 		file := formattest.Write(t, "fuzz.tar", data)
-		if shards, err := New([]storage.File{file}, nil, storage.DefaultLimit); err == nil {
+		if shards, err := New([]storage.File{file}, nil, nil, storage.DefaultLimit); err == nil {
 			formattest.Read(t, shards, file)
 		}
 	})

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from headrace._dataset import Dataset
@@ -42,7 +42,7 @@ def read_image_folder(
 
 def read_webdataset(
     paths: Paths,
-    columns: Iterable[str] | None = None,
+    columns: Iterable[str] | Mapping[str, str] | None = None,
     *,
     shuffle_files: bool = False,
     cycle_length: int | None = None,
@@ -55,11 +55,15 @@ def read_webdataset(
     a folder, or a list of them. `shuffle_files` permutes the shards each epoch. One sample is
     taken from each of `cycle_length` shards in turn: 1 by default, or 8 with `shuffle_files`.
     A sample of more than `max_record_bytes` (1 GiB by default) is a `DataError`.
+
+    `columns` lists the extensions to read, or maps new names to them. With
+    `{"image": "jpg;png", "label": "cls"}`, "image" is the first of those that a sample has.
     """
     return read_files(
         "read_webdataset",
         paths,
         columns=column_names(columns),
+        extensions=dict(columns) if isinstance(columns, Mapping) else None,
         shuffle_files=shuffle_files,
         cycle_length=cycle_length,
         seed=seed,
