@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -98,6 +99,14 @@ func joinDims[T int | int32](shape []T, unknown, separator string) string {
 
 // Declared is a type as a field of a JSON document. Its Type is nil where none was given.
 type Declared struct{ Type *Type }
+
+// Only returns the entries of a declared dict that have one of the names.
+func (d Declared) Only(names []string) Declared {
+	if d.Type == nil {
+		return d
+	}
+	return Declared{StructOf(slices.DeleteFunc(slices.Clone(d.Type.Fields), func(f Field) bool { return !slices.Contains(names, f.Name) }), false)}
+}
 
 // MarshalJSON returns the type's notation, or null.
 func (d Declared) MarshalJSON() ([]byte, error) { return json.Marshal(d.Type) }

@@ -185,6 +185,15 @@ func (t *Type) RowWidth() int {
 	return t.Kind.Width()
 }
 
+// MinRowBytes returns what any row of t takes, even a null one.
+func (t *Type) MinRowBytes() int {
+	size := t.RowWidth()
+	for _, f := range t.Fields {
+		size += f.Type.MinRowBytes()
+	}
+	return size
+}
+
 // Contains reports whether t, which may be nil, or any type within it matches.
 func (t *Type) Contains(match func(*Type) bool) bool {
 	return t != nil && (match(t) || t.Elem.Contains(match) ||

@@ -7,8 +7,10 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"math"
 	"reflect"
 	"slices"
+	"strconv"
 	"strings"
 )
 
@@ -23,7 +25,7 @@ func decodeArguments(arguments map[string]json.RawMessage, op any) error {
 			return fmt.Errorf("there is no argument %q; it takes %s", name, cmp.Or(strings.Join(known, ", "), "none"))
 		}
 	}
-	text, err := json.Marshal(arguments)
+	text, err := json.Marshal(withWholeSizes(arguments))
 	if err != nil {
 		return err
 	}
@@ -40,6 +42,19 @@ func decodeArguments(arguments map[string]json.RawMessage, op any) error {
 		}
 	}
 	return nil
+}
+
+// withWholeSizes rounds down each count of bytes that is written as a float, such as 2e9 or half of some size.
+func withWholeSizes(arguments map[string]json.RawMessage) map[string]json.RawMessage {
+	whole := maps.Clone(arguments)
+	for name, value := range arguments {
+		if (strings.HasSuffix(name, "_bytes") || strings.HasSuffix(name, "_limit")) && bytes.ContainsAny(value, ".eE") {
+			if size, err := strconv.ParseFloat(string(value), 64); err == nil && size >= 1 {
+				whole[name] = strconv.AppendFloat(nil, math.Floor(size), 'f', 0, 64)
+			}
+		}
+	}
+	return whole
 }
 
 // fieldsOf returns an op's arguments by their names in a plan.

@@ -135,3 +135,11 @@ def test_a_folder_gives_its_text_files_in_order(tmp_path):
     saved(tmp_path, gzip.compress(b"1"), "a.txt.gz")
     saved(tmp_path, b"notes", "README.md")
     assert lines(tmp_path) == ["1", "2"]
+
+
+def test_a_plan_names_encodings_without_pythons_help(tmp_path):
+    plan = hr.read_text(saved(tmp_path, "für\n".encode())).to_json()
+    latin = hr.Dataset.from_json(plan.replace('"utf-8"', '"latin-1"'))
+    assert [row["text"] for row in latin] == ["fÃ¼r"]
+    with pytest.raises(hr.DataError, match="not valid ascii"):
+        list(hr.Dataset.from_json(plan.replace('"utf-8"', '"ascii"')))

@@ -74,7 +74,7 @@ func (u *decompressor) Next() (indexed.CompressedPart, error) {
 			in.reader = r
 			defer r.Expect(buffersOf(&b.Array, nil))()
 			loaded, err := in.array(&b.Array)
-			return indexed.Part{Rows: b.Len, Bytes: loaded.Bytes(), Decoder: u.chosen, Data: &loaded}, err
+			return indexed.Part{Rows: b.Len, Bytes: loaded.Bytes(), Decoder: u.rows, Data: &loaded}, err
 		}}, nil
 }
 

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 
+	"headrace/arrowio/column"
 	"headrace/arrowio/formats"
 	"headrace/arrowio/formats/fromarrow"
 	"headrace/arrowio/formats/indexed"
@@ -24,6 +25,8 @@ type file struct {
 	codec  compression.Codec
 	stream *compression.Stream
 	limit  int
+	record *column.Type // The type that rows gives.
+	rows   indexed.Decoder
 
 	hasFooter  bool
 	blocks     []Block // Those of the footer that are yet to be read.
@@ -72,6 +75,7 @@ func (o *Options) open(stored *storage.File, reader *storage.Reader) (f *file, e
 	if f.columns, err = s.choose(o.Columns); err == nil {
 		shared, _ := o.layouts.LoadOrStore(s.key.String(), f.chosen)
 		f.chosen, f.dictionaries = shared.(*fromarrow.Layout), map[int]*fromarrow.Dictionary{}
+		err = f.declare(o.Dtypes)
 	}
 	return f, err
 }

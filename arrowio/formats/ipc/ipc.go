@@ -24,7 +24,8 @@ import (
 
 // Options say how files are read.
 type Options struct {
-	Columns                  []string // nil for all.
+	Columns                  []string     // nil for all.
+	Dtypes                   *column.Type // nil for the stored ones.
 	MaxRecordBytes, MaxDepth int
 
 	layouts sync.Map // By schema, so that files which share one are read together.
@@ -44,7 +45,7 @@ func (o *Options) inspect(stored *storage.File, reader *storage.Reader) (e index
 	if err != nil {
 		return e, err
 	}
-	e.Fields = append([]column.Field{}, f.chosen.Type.Fields...)
+	e.Fields = append([]column.Field{}, f.record.Fields...)
 	for i, l := range f.chosen.Children {
 		if l.IsNull() {
 			e.Fields[i].Type = nil
@@ -59,7 +60,7 @@ func (o *Options) inspect(stored *storage.File, reader *storage.Reader) (e index
 		if compressed, e.Rows = compressed || b.compressed, e.Rows+int64(b.Len); e.Rows > indexed.MaxRows {
 			return indexed.Entry{}, errMetadata
 		} else if lastIsPart = !compressed && b.Len > 0; lastIsPart {
-			e.Parts = append(e.Parts, indexed.Part{Rows: b.Len, Bytes: b.Bytes(), Decoder: f.chosen, Data: &b.Array})
+			e.Parts = append(e.Parts, indexed.Part{Rows: b.Len, Bytes: b.Bytes(), Decoder: f.rows, Data: &b.Array})
 		}
 	}
 	if errors.Is(err, storage.ErrZeros) && lastIsPart {

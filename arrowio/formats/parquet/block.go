@@ -8,6 +8,7 @@ import (
 
 	"headrace/arrowio/column"
 	"headrace/arrowio/formats"
+	"headrace/arrowio/formats/fromarrow"
 	"headrace/arrowio/mem"
 )
 
@@ -159,14 +160,14 @@ func conformColumn(a *mem.Account, c *column.Column, n *node, t *column.Type) (c
 		return column.Column{}, &column.RowError{Reason: "is marked as text, but is not UTF-8"}
 	}
 	if n == nil || n.layout == nil {
-		return column.Convert(a, c, t)
+		return fromarrow.Cast(a, c, t)
 	}
 	restored, err := n.layout.Restore(a, c)
 	if err != nil {
 		return column.Column{}, err
 	}
 	defer restored.Release()
-	return column.Convert(a, &restored, t)
+	return fromarrow.Cast(a, &restored, t)
 }
 
 // validText checks the strings of a column whose buffers hold its rows and no others.

@@ -14,6 +14,7 @@ import (
 
 	"headrace/arrowio/column"
 	"headrace/arrowio/formats"
+	"headrace/arrowio/formats/fromarrow"
 	"headrace/arrowio/storage"
 	"headrace/arrowio/storage/objectstore"
 )
@@ -147,6 +148,13 @@ func readFooters(files []storage.File, options Options) ([]*fileEntry, error) {
 func (f *Format) Select(names []string) (_ *Format, err error) {
 	out := *f
 	out.element, err = unify(f.typed, names)
+	return &out, err
+}
+
+// Declare returns the format that gives some of the selected columns the types in dtypes, which may be nil.
+func (f *Format) Declare(dtypes *column.Type) (_ *Format, err error) {
+	out := *f
+	out.element, err = fromarrow.Declare(f.element, dtypes)
 	return &out, err
 }
 

@@ -8,7 +8,6 @@ import (
 
 	meta "github.com/parquet-go/parquet-go/format"
 
-	"headrace/arrowio/column"
 	"headrace/arrowio/formats"
 	"headrace/arrowio/mem"
 	"headrace/arrowio/storage"
@@ -122,7 +121,7 @@ func (s *scanner) open(g *rowGroup, entry groupEntry, first int64) error {
 			continue
 		}
 		// A null takes no room in the file, but all of a tensor's in memory.
-		least, storedSize := minRowBytes(field.Type), 0.0
+		least, storedSize := int64(field.Type.MinRowBytes()), 0.0
 		if err := s.source.limits.allow("a row", least); err != nil {
 			return inColumn(field.Name, err)
 		}
@@ -153,15 +152,6 @@ func (s *scanner) chunksOf(g *rowGroup, entry groupEntry) ([]chunkMetadata, erro
 	next := s.ahead.next()
 	g.fetched = next.prefetchRun
 	return next.chunks, next.err
-}
-
-// minRowBytes returns what any row of a type takes.
-func minRowBytes(t *column.Type) int64 {
-	size := int64(t.RowWidth())
-	for _, f := range t.Fields {
-		size += minRowBytes(f.Type)
-	}
-	return size
 }
 
 func inColumn(name string, err error) error { return fmt.Errorf("in column %q, %w", name, err) }

@@ -3,6 +3,7 @@ package read
 import (
 	"errors"
 
+	"headrace/arrowio/column"
 	"headrace/arrowio/formats"
 	"headrace/arrowio/formats/parquet"
 	"headrace/arrowio/storage"
@@ -13,7 +14,8 @@ import (
 type Parquet struct {
 	Files
 	parquet.Options
-	Columns []string `json:"columns"`
+	Columns []string        `json:"columns"`
+	Dtypes  column.Declared `json:"dtypes,omitzero"`
 }
 
 // Describe implements core.Op.
@@ -29,7 +31,11 @@ func (r *Parquet) Describe(n *core.Node) error {
 			n.Warn("read_parquet: %d of %d files cannot be read, and each will raise a DataError in its turn unless "+
 				"ignore_errors() follows. The first is %s.", len(bad), len(files), bad[0])
 		}
-		return footers.Select(r.Columns)
+		selected, err := footers.Select(r.Columns)
+		if err != nil {
+			return nil, err
+		}
+		return selected.Declare(r.Dtypes.Type)
 	})
 	if errors.As(err, new(formats.FileError)) {
 		return core.AsError(err, core.DataError)
@@ -45,6 +51,6 @@ func (r *Parquet) Describe(n *core.Node) error {
 // Project implements rewrite.Projector.
 func (r *Parquet) Project(names []string) core.Op {
 	narrowed := *r
-	narrowed.Columns = names
+	narrowed.Columns, narrowed.Dtypes = names, r.Dtypes.Only(names)
 	return &narrowed
 }

@@ -64,12 +64,12 @@ class RunSteps(Steps):
         self,
         seed: int | None = None,
         threads: int | None = None,
-        memory_limit: int | str | None = None,
+        memory_limit: float | str | None = None,
         optimize: bool | None = None,
         trace: bool | None = None,
         *,
         local_copy: Path | None = None,
-        local_copy_limit: int | str | None = None,
+        local_copy_limit: float | str | None = None,
     ) -> Dataset:
         """Set options for the whole pipeline. Those that are not given stay as they were.
 
@@ -90,7 +90,7 @@ class RunSteps(Steps):
         )
 
 
-def _parse_size(option: str, size: int | str | None) -> int | None:
+def _parse_size(option: str, size: float | str | None) -> float | None:
     if not isinstance(size, str):
         return size
     match = re.fullmatch(r"\s*(\d+\.?\d*|\.\d+)\s*(?:([kmgt])(i?))?b?\s*", size.lower())

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from typing import Any
 
 from headrace._dataset import Dataset
 from headrace._paths import Paths
+from headrace._types import dtypes_notation
 
 from .files import column_names, read_files
 
@@ -13,6 +15,7 @@ from .files import column_names, read_files
 def read_parquet(
     paths: Paths,
     columns: Iterable[str] | None = None,
+    dtypes: Mapping[str, Any] | None = None,
     *,
     shuffle_files: bool = False,
     cycle_length: int | None = None,
@@ -28,6 +31,10 @@ def read_parquet(
     One row is taken from each of `cycle_length` files, or shuffled row groups, in turn: 1 by
     default, or 8 with `shuffle_files`. `len()` comes from the footers.
 
+    `dtypes` gives some columns another type of number, or reads their lists as arrays, which
+    stack in a batch: `{"embedding": hr.TensorSpec((768,), "float32")}`. A row that does not fit
+    is a `DataError`.
+
     INT96 timestamps count in `int96_unit`: by default "us" in Spark's files, and otherwise "ns".
     A page larger than `max_record_bytes` (1 GiB by default), or nesting beyond `max_depth` (64),
     is refused.
@@ -36,6 +43,7 @@ def read_parquet(
         "read_parquet",
         paths,
         columns=column_names(columns),
+        dtypes=dtypes_notation(dtypes),
         shuffle_files=shuffle_files,
         cycle_length=cycle_length,
         seed=seed,
