@@ -50,6 +50,13 @@ func open(data []byte) (File, error) {
 	case isWAV(data):
 		return openWAV(data)
 	}
+	start := skipID3(data, 0)
+	switch {
+	case start > len(data):
+		return File{}, format("audio").truncated(data)
+	case hasAt(data, start, "fLaC"):
+		return openFLAC(data, start)
+	}
 	return File{}, errUnknown(data)
 }
 
@@ -69,7 +76,7 @@ func (f format) corrupt(cause string, args ...any) error {
 }
 
 func errUnsupported(what string) error {
-	return fmt.Errorf("is %s, which decode_audio does not read. Convert it to FLAC, or decode it in a function", what)
+	return fmt.Errorf("is %s, which decode_audio does not read. Convert it to 16-bit FLAC, or decode it in a function", what)
 }
 
 func errUnknown(data []byte) error {
