@@ -31,7 +31,11 @@ type Records struct {
 	Data  mem.Buffer
 	Ends  []int // Of each in Data.
 	Files []*storage.File
+	Spare bool // Data has the capacity for SpareBytes more. The decoder may overwrite those, and Data too.
 }
+
+// SpareBytes is enough for a parser of text to load whole words at the last record's end.
+const SpareBytes = 64
 
 // Start returns where a record begins in Data.
 func (r *Records) Start(i int) int {

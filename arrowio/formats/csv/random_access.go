@@ -35,7 +35,7 @@ func (d *dataset) DecodeRecords(ctx context.Context, a *mem.Account, records *fo
 		for end < len(tables) && tables[end] == t {
 			end++
 		}
-		piece := text.PieceOf(a, records.Data.Bytes[records.Start(first):records.Start(end)])
+		piece := text.PieceOf(a, records, first, end)
 		d.decode(piece, t, nil, out)
 		piece.Release()
 	}

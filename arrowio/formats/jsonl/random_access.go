@@ -13,7 +13,7 @@ func (*dataset) CheckRecord(record []byte) uint32 { return text.RecordCheck(reco
 
 // DecodeRecords implements formats.RandomAccess.
 func (d *dataset) DecodeRecords(_ context.Context, a *mem.Account, records *formats.Records, out formats.Sink) {
-	piece := text.PieceOf(a, records.Data.Bytes)
+	piece := text.PieceOf(a, records, 0, len(records.Ends))
 	defer piece.Release()
 	d.decode(piece, out)
 }

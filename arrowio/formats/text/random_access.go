@@ -29,15 +29,21 @@ func (Lines) CheckRecord(record []byte) uint32 { return RecordCheck(record) }
 
 // DecodeRecords implements formats.RandomAccess.
 func (Lines) DecodeRecords(_ context.Context, a *mem.Account, records *formats.Records, out formats.Sink) {
-	p := PieceOf(a, records.Data.Bytes)
+	p := PieceOf(a, records, 0, len(records.Ends))
 	defer p.Release()
 	decodeLines(p, out)
 }
 
-// PieceOf copies whole records of UTF-8 into a piece, whose line numbers mean nothing.
-func PieceOf(a *mem.Account, records []byte) *Piece {
-	p := &Piece{Line: 1, Newline: '\n', Account: a, buffer: a.Alloc(len(records) + 1 + Padding)}
-	if p.Data = append(p.buffer.Bytes[:0], records...); !bytes.HasSuffix(records, []byte("\n")) {
+// PieceOf makes a piece of records first to end, which are UTF-8. Its line numbers mean nothing.
+func PieceOf(a *mem.Account, records *formats.Records, first, end int) *Piece {
+	p := &Piece{Data: records.Data.Bytes[records.Start(first):records.Start(end)], Line: 1, Newline: '\n', Account: a}
+	if records.Spare && end == len(records.Ends) {
+		p.buffer = records.Data.Retain()
+	} else {
+		p.buffer = a.Alloc(len(p.Data) + 1 + Padding)
+		p.Data = append(p.buffer.Bytes[:0], p.Data...)
+	}
+	if !bytes.HasSuffix(p.Data, []byte("\n")) {
 		p.Data = append(p.Data, '\n')
 	}
 	clear(p.Data[len(p.Data):][:Padding])

@@ -150,7 +150,8 @@ func (r *recordReader) read(places []offsets.Place, entries []offsets.Entry) (*f
 		}
 		records.Ends[i], records.Files[i] = total, file
 	}
-	records.Data = r.scope.Memory.Alloc(total)
+	records.Data, records.Spare = r.scope.Memory.Alloc(total+formats.SpareBytes), true
+	records.Data.Bytes = records.Data.Bytes[:total]
 	reads, readOf := make([]storage.Read, 0, len(places)), make([]int, len(places))
 	for i, e := range entries {
 		into := records.Data.Bytes[records.Start(i):records.Ends[i]]
