@@ -64,7 +64,8 @@
  * "datetime64[ns]", or {"tensor": T, "shape": [null, 3]}, {"list": T}, {"tuple": [T, T]} or
  * {"dict": [["name", T]]}. A null in a shape is a size that varies.
  * The items of a mask, which image steps do not blend, are {"mask": "uint8"} or the like.
- * Samples of audio are {"audio": "float32", "sample_rate": 16000}.
+ * Samples of audio are {"audio": "float32", "sample_rate": 16000}, and the values of a spectrogram
+ * are {"frames": "float32", "sample_rate": 16000, "hop_length": 160, "features": 80}.
  * "json" is a string that holds the text of one JSON value, and is arrow.json in Arrow.
  * A `type` parameter that is only a dtype needs no quotes of its own.
  *

@@ -81,7 +81,7 @@ func (v *viewer) descend(wholeColumn bool) error {
 	case t.Kind == column.Struct:
 		return v.enterField()
 	case t.Kind.Width() > 0:
-		v.DType, v.Values = t.AsMask(false).WithSampleRate(0), unsafe.Add(unsafe.Pointer(unsafe.SliceData(items[byte](v.array, 1, 0, 0))), v.first*t.Kind.Width())
+		v.DType, v.Values = t.AsMask(false).WithSampleRate(0).AsFrames(column.Frames{}), unsafe.Add(unsafe.Pointer(unsafe.SliceData(items[byte](v.array, 1, 0, 0))), v.first*t.Kind.Width())
 	case t.Kind == column.String || t.Kind == column.Bytes:
 		v.DType, v.Values = t, unsafe.Pointer(unsafe.SliceData(items[byte](v.array, 2, 0, 0)))
 		v.TextOffsets = &items[int64](v.array, 1, v.first, 1)[0]

@@ -16,7 +16,7 @@ func Convert(a *mem.Account, c *Column, t *Type) (Column, error) {
 		return c.Retain(), nil
 	case ratesClash(from, t):
 		return Column{}, mismatch(from, t)
-	case from.Kind == t.Kind && (from.Mask != t.Mask || from.Rate != t.Rate):
+	case from.Kind == t.Kind && (from.Mask != t.Mask || from.Rate != t.Rate || from.Frames != t.Frames):
 		out := c.Retain()
 		out.Type = t
 		return out, nil

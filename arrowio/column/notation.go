@@ -15,6 +15,7 @@ import (
 //	"int64"    "string"    "datetime64[ns]"    {"list":T}    {"tensor":T,"shape":[null,3]}
 //	{"tuple":[T,T]}    {"dict":[["name",T]]}    "datetime64[us, UTC]"    "decimal(9, 2)"
 //	{"mask":"uint8"}    {"audio":"float32","sample_rate":16000}    "json"
+//	{"frames":"float32","sample_rate":16000,"hop_length":160,"features":80}
 func (t *Type) Notation() string { return t.notation }
 
 // MarshalJSON returns the type's notation.
@@ -25,6 +26,8 @@ func (t *Type) format() string {
 		return `{"mask":"` + t.Kind.String() + `"}`
 	} else if t.Rate != 0 {
 		return fmt.Sprintf(`{"audio":"%s","sample_rate":%d}`, t.Kind, t.Rate)
+	} else if f := t.Frames; f.Hop != 0 {
+		return fmt.Sprintf(`{"frames":"%s","sample_rate":%d,"hop_length":%d,"features":%d}`, t.Kind, f.SampleRate, f.Hop, f.Features)
 	}
 	switch t.Kind {
 	case List:
@@ -54,6 +57,8 @@ func (t *Type) String() string {
 		return "mask<" + t.Kind.String() + ">"
 	} else if t.Rate != 0 {
 		return fmt.Sprintf("audio<%s, %d Hz>", t.Kind, t.Rate)
+	} else if f := t.Frames; f.Hop != 0 {
+		return fmt.Sprintf("frames<%s, %.4g Hz>", t.Kind, float64(f.SampleRate)/float64(f.Hop))
 	} else if t.JSON {
 		return "json"
 	}
@@ -156,11 +161,13 @@ func ParseType(text []byte) (*Type, error) {
 		return ParseScalar(name)
 	}
 	var form struct {
-		List, Tensor, Mask, Audio Declared
-		Rate                      int `json:"sample_rate"`
-		Shape                     []*int
-		Tuple                     []json.RawMessage
-		Dict                      [][2]json.RawMessage
+		List, Tensor, Mask, Audio, Frames Declared
+		Rate                              int `json:"sample_rate"`
+		Hop                               int `json:"hop_length"`
+		Features                          int
+		Shape                             []*int
+		Tuple                             []json.RawMessage
+		Dict                              [][2]json.RawMessage
 	}
 	decoder := json.NewDecoder(bytes.NewReader(text))
 	decoder.DisallowUnknownFields()
@@ -176,6 +183,8 @@ func ParseType(text []byte) (*Type, error) {
 		return form.Mask.Type.AsMask(true), nil
 	case form.Audio.Type != nil && form.Audio.Type.Kind.Float() && form.Rate > 0 && form.Rate <= MaxSampleRate:
 		return form.Audio.Type.WithSampleRate(form.Rate), nil
+	case form.Frames.Type != nil && form.Frames.Type.Kind.Float() && min(form.Rate, form.Hop, form.Features) > 0:
+		return form.Frames.Type.AsFrames(Frames{form.Rate, form.Hop, form.Features}), nil
 	case form.Tuple != nil:
 		entries := make([][2]json.RawMessage, len(form.Tuple))
 		for i, entry := range form.Tuple {

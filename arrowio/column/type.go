@@ -93,6 +93,7 @@ type Type struct {
 	Tuple  bool    // The struct is a tuple, and its fields are named 0, 1 and so on.
 	Mask   bool    // The number or boolean is a pixel of a mask.
 	Rate   int     // The float is a sample of audio at this rate, in Hz.
+	Frames Frames  // The float belongs to a spectrogram.
 	JSON   bool    // The string is the text of a JSON value, which it stands for.
 
 	Precision, Scale int // Of a decimal: its digits in all, and after the point.

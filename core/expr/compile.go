@@ -102,7 +102,7 @@ func (c *compiler) value(n *Node) (v *Value, err error) {
 	if err != nil {
 		return nil, n.Blame(err)
 	}
-	return inheritMask(v, call.Operands), nil
+	return inheritMask(inheritFrames(v, call), call.Operands), nil
 }
 
 // refuseJSON keeps the expressions on text from taking a JSON value's spelling for the value.

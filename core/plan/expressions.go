@@ -7,6 +7,7 @@ import (
 	_ "headrace/core/expr/lists"
 	_ "headrace/core/expr/numbers"
 	_ "headrace/core/media/audio"
+	_ "headrace/core/media/audio/features"
 	_ "headrace/core/media/image"
 	_ "headrace/core/media/image/annotation"
 	_ "headrace/core/media/text"

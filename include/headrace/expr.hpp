@@ -88,6 +88,13 @@ class Expr {
   Expr random_crop_audio(double seconds, const Options &options = {}) const {
     return then("random_crop_audio", {{"seconds", seconds}}, options);
   }
+  // db is one number, or {least, most}.
+  Expr gain(const Json &db, const Options &options = {}) const { return then("gain", {{"db", db}}, options); }
+  Expr spectrogram(const Options &options = {}) const { return then("spectrogram", options); }
+  Expr log_mel(const Options &options = {}) const { return then("log_mel", options); }
+  Expr whisper_features(const Options &options = {}) const { return then("whisper_features", options); }
+  Expr kaldi_fbank(const Options &options = {}) const { return then("kaldi_fbank", options); }
+  Expr spec_augment(const Options &options = {}) const { return then("spec_augment", options); }
 
   Expr decode_image(const Options &options = {}) const { return then("decode_image", options); }
   Expr resize(const Json &size, const Options &options = {}) const { return then("resize", {{"size", size}}, options); }
@@ -201,7 +208,7 @@ class Expr {
   void count_uses(const Entries &entries, std::map<Place, int> &uses) const {
     for (size_t i = 0; i < node_->operands.size(); i++) node_->operands[i].count_uses(entries_of(i, entries), uses);
     if (!is({"random_crop", "random_resized_crop", "random_flip", "color_jitter", "resize_to_bucket", "random_shortest_size", "mask_tokens",
-             "speed", "random_crop_audio",
+             "speed", "random_crop_audio", "gain", "spec_augment",
              "with_probability", "rand_augment", "trivial_augment", "auto_augment", "random_erasing", "gaussian_blur",
              "random_grayscale", "random_solarize", "random_vertical_flip", "random_rotation", "random_affine"})) return;
     if (node_->options["seed"].text() == "null") uses[{entries, node_.get()}]++;

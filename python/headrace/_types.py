@@ -75,6 +75,8 @@ def from_notation(form: Any) -> Type:
         return from_notation(form["mask"])
     if "audio" in form:
         return from_notation(form["audio"])
+    if "frames" in form:
+        return from_notation(form["frames"])
     if "list" in form:
         return ListType(from_notation(form["list"]))
     if "tuple" in form:

@@ -14,6 +14,7 @@ from ._expr.images import ImageSteps
 from ._expr.literals import literal_options, plain
 from ._expr.masking import MaskingSteps
 from ._expr.node import Calls
+from ._expr.spectrograms import SpectrogramSteps
 from ._expr.text import TextSteps
 from ._types import dtype_name
 
@@ -27,7 +28,9 @@ def _operator(op: str, reflected: bool = False) -> Callable[[Expr, object], Expr
     return method
 
 
-class Expr(ImageSteps, AugmentationSteps, AudioSteps, TextSteps, MaskingSteps, FileSteps):
+class Expr(
+    ImageSteps, AugmentationSteps, AudioSteps, SpectrogramSteps, TextSteps, MaskingSteps, FileSteps
+):
     """A computation on one example, for `map`, `with_columns` and `filter`. Start with `col`.
 
     Axes are the example's, so it gives the same values before and after `batch`.

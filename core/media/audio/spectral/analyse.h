@@ -77,9 +77,9 @@ INLINE void apply_filters(const spectral_plan *p, const vec *bins, vec *features
   const float *weight = p->weights;
   for (int m = 0; m < p->features; m++) {
     spectral_filter f = p->filters[m];
-    vec sum = splat(0);
-    for (int i = 0; i < f.count; i++) sum += bins[f.first + i] * *weight++;
-    features[m] = sum;
+    vec total = splat(0);
+    for (int i = 0; i < f.count; i++) total += bins[f.first + i] * *weight++;
+    features[m] = total;
   }
 }
 
@@ -126,4 +126,18 @@ TARGET static void raise_to(float *values, int64_t n, int64_t total, float least
   for (int64_t i = n; i < total; i++) values[i] = last;
 }
 
-const spectral_kernels KERNELS = {analyse, raise_to};
+TARGET static void scale(float *restrict out, const float *restrict in, int64_t n, float factor) {
+  for (int64_t i = 0; i < n; i++) out[i] = in[i] * factor;
+}
+
+// The order of the additions does not depend on the width of a vector.
+TARGET static double sum(const float *values, int64_t n) {
+  enum { PARTS = 32 };
+  double parts[PARTS] = {0}, total = 0;
+  for (; n >= PARTS; n -= PARTS, values += PARTS)
+    for (int i = 0; i < PARTS; i++) parts[i] += values[i];
+  for (int i = 0; i < PARTS; i++) total += parts[i] + (i < n ? values[i] : 0);
+  return total;
+}
+
+const spectral_kernels KERNELS = {analyse, raise_to, scale, sum};

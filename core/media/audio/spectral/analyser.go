@@ -4,7 +4,10 @@
 // logarithm, so only samples and features ever leave the L1 cache. Every width gives the same bytes.
 package spectral
 
-import "math"
+import (
+	"math"
+	"slices"
+)
 
 // MaxSize is the longest transform.
 const MaxSize = 1 << 16
@@ -93,15 +96,13 @@ func (a *Analyser) Analyse(s Signal, out []float32, scratch []byte) {
 	least := float32(math.Inf(-1))
 	if a.Log != nil && !math.IsInf(a.Log.Range, 1) {
 		least = largest - float32(a.Log.Range)
-	} else if frames == s.Frames {
-		return
 	}
-	if frames == s.Frames {
+	if frames < s.Frames {
+		for row := range slices.Chunk(out, s.Frames) {
+			raise(row, frames, least)
+		}
+	} else if !math.IsInf(float64(least), -1) {
 		raise(out, len(out), least)
-		return
-	}
-	for row := 0; row < len(out); row += s.Frames {
-		raise(out[row:][:s.Frames], frames, least)
 	}
 }
 

@@ -132,6 +132,24 @@ func TestFramesFirstIsTheTranspose(t *testing.T) {
 	}
 }
 
+func TestSumsAndScalingAgreeAtEveryWidth(t *testing.T) {
+	defer func(widest int) { lanes = widest }(lanes)
+	values, want := noise(1001), 0.0
+	for _, x := range values {
+		want += float64(x)
+	}
+	for first := Sum(values); lanes >= 4; lanes /= 2 {
+		if got := Sum(values); got != first || math.Abs(got-want) > 1e-9 {
+			t.Errorf("%d lanes give the sum %v, not %v", lanes, got, want)
+		}
+		out := make([]float32, len(values))
+		Scale(out, values, 0.3)
+		if !slices.EqualFunc(out, values, func(y, x float32) bool { return y == x*0.3 }) {
+			t.Errorf("%d lanes scale wrongly", lanes)
+		}
+	}
+}
+
 func BenchmarkLogMelsOf12Seconds(b *testing.B) {
 	defer func(widest int) { lanes = widest }(lanes)
 	for ; lanes >= 4; lanes /= 2 {

@@ -31,13 +31,13 @@ static float analyse_with(int lanes, spectral_plan plan, spectral_signal signal,
 static void raise_with(int lanes, float *values, int64_t n, int64_t total, float least) {
   kernels(lanes)->raise(values, n, total, least);
 }
+
+static void scale_with(int lanes, float *out, const float *in, int64_t n, float factor) { kernels(lanes)->scale(out, in, n, factor); }
+static double sum_with(int lanes, const float *values, int64_t n) { return kernels(lanes)->sum(values, n); }
 */
 import "C"
 
-import (
-	"runtime"
-	"unsafe"
-)
+import "unsafe"
 
 // lanes is how many frames are transformed at once. Tests lower it, to compare the kernels.
 var lanes = int(C.widest())
@@ -67,7 +67,7 @@ func address[To, From any](values []From) *To {
 	return (*To)(unsafe.Pointer(&values[0]))
 }
 
-// plan returns a's tables as C sees them. It goes to C by value, so they are pinned for the call.
+// plan returns a's tables as C sees them. It is passed by value, since C may not be given a pointer to Go's pointers.
 func (a *Analyser) plan() C.spectral_plan {
 	t := a.transform
 	p := C.spectral_plan{
@@ -97,11 +97,20 @@ func (a *Analyser) analyse(samples []float32, length, frames int, out []float32,
 		samples: address[C.float](samples), count: C.int64_t(len(samples)), length: C.int64_t(length),
 		start: C.int64_t(a.Start), frames: C.int64_t(frames), out: address[C.float](out), stride: C.int64_t(stride),
 	}
-	defer runtime.KeepAlive(a)
 	return float32(C.analyse_with(C.int(lanes), a.plan(), signal, unsafe.Pointer(&scratch[0])))
 }
 
 // raise lifts the first n values to least, and fills the rest with the last of them.
 func raise(values []float32, n int, least float32) {
 	C.raise_with(C.int(lanes), address[C.float](values), C.int64_t(n), C.int64_t(len(values)), C.float(least))
+}
+
+// Scale writes each value of in, times a factor, to out. They must not overlap.
+func Scale(out, in []float32, factor float32) {
+	C.scale_with(C.int(lanes), address[C.float](out[:len(in)]), address[C.float](in), C.int64_t(len(in)), C.float(factor))
+}
+
+// Sum adds up values in double precision.
+func Sum(values []float32) float64 {
+	return float64(C.sum_with(C.int(lanes), address[C.float](values), C.int64_t(len(values))))
 }

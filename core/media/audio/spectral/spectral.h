@@ -60,14 +60,14 @@ typedef struct {
   int64_t stride; // Between the rows of out.
 } spectral_signal;
 
-// An analysis writes the features of each frame, and returns the largest. scratch is aligned to 64 bytes.
-typedef float spectral_analysis(const spectral_plan *, const spectral_signal *, void *scratch);
-// A floor raises the first n values to least, and repeats the last of them up to total.
-typedef void spectral_floor(float *values, int64_t n, int64_t total, float least);
-
+// The kernels for one width of vector.
 typedef struct {
-  spectral_analysis *analyse;
-  spectral_floor *raise;
+  // Writes the features of each frame, and returns the largest logarithm. scratch is aligned to 64 bytes.
+  float (*analyse)(const spectral_plan *, const spectral_signal *, void *scratch);
+  // Raises the first n values to least, and repeats the last of them up to total.
+  void (*raise)(float *values, int64_t n, int64_t total, float least);
+  void (*scale)(float *out, const float *in, int64_t n, float factor);
+  double (*sum)(const float *values, int64_t n);
 } spectral_kernels;
 
 extern const spectral_kernels spectral_portable, spectral_avx2, spectral_avx512;
