@@ -1,0 +1,53 @@
+"""Small records that a shuffle copies from a mapping of their files."""
+
+import json
+import os
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import headrace as hr
+
+ROWS = 600
+
+
+def arrays(folder):
+    rows = np.random.default_rng(0).integers(0, 3, (ROWS, 700), np.uint8)
+    for number, part in enumerate(np.array_split(rows, 3)):
+        np.save(folder / f"{number}.npy", part)
+    return hr.read_npy(folder), "value", sorted(row.tobytes() for row in rows)
+
+
+def lines(folder):
+    rows = [f"{n}é".ljust(600 + n, "x") for n in range(ROWS)]
+    for number in range(3):
+        text = "\n".join(json.dumps({"text": row}) for row in rows[number::3])
+        (folder / f"{number}.jsonl").write_text(text)
+    return hr.read_jsonl(folder), "text", sorted(row.encode() for row in rows)
+
+
+def values(dataset, column):
+    rows = (row for batch in dataset for row in batch[column])
+    return [row.encode() if isinstance(row, str) else row.tobytes() for row in rows]
+
+
+@pytest.mark.parametrize("write", [arrays, lines])
+def test_mapped_records_equal_those_that_are_read(write, tmp_path):
+    source, column, expected = write(tmp_path)
+    shuffled = source.shuffle(seed=1, reshuffle_each_iteration=False).batch(100)
+    mapped = values(shuffled, column)
+    assert sorted(mapped) == expected
+    assert mapped == values(shuffled.with_options(optimize=False), column)
+
+
+@pytest.mark.parametrize("write", [arrays, lines])
+def test_a_mapped_file_that_shrinks_is_an_error(write, tmp_path):
+    source, _, _ = write(tmp_path)
+    with iter(source.shuffle(seed=1).batch(100).repeat()) as batches:
+        maps = Path("/proc/self/maps")
+        assert any(next(batches) and str(tmp_path) in maps.read_text() for _ in range(1000))
+        for path in tmp_path.iterdir():
+            os.truncate(path, 5000)
+        with pytest.raises(hr.DataError, match="cut short|now has 5000"):
+            list(batches)
