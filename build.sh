@@ -77,7 +77,7 @@ wheel() {
 	# The wheel is built from the sdist, which proves that the sdist is complete.
 	python -m build --no-isolation --outdir build/wheel
 	python -m zipfile -e build/wheel/*.whl build/wheel/contents
-	for library in libjpeg-turbo libwebp; do
+	for library in libjpeg-turbo liblzma libmpg123 libogg libopus libvorbis libwebp; do
 		grep -q "^== $library" build/wheel/contents/headrace/THIRD_PARTY_NOTICES.txt ||
 			die "the wheel would bundle $library without its licence, which is not in /usr/share. Reinstall $library with its documentation."
 	done

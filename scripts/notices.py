@@ -15,6 +15,11 @@ _LICENCE_NAME = re.compile(
 _SYSTEM_LICENCES = {
     "libjpeg-turbo": ("doc/libjpeg*turbo*/copyright", "licenses/libjpeg-turbo/*"),
     "liblzma": ("doc/liblzma*/copyright", "licenses/xz-libs/*"),
+    "libmpg123": ("doc/libmpg123-0*/copyright", "licenses/mpg123-libs/*"),
+    "LGPL-2.1": ("common-licenses/LGPL-2.1", "licenses/mpg123-libs/COPYING"),
+    "libogg": ("doc/libogg0/copyright", "licenses/libogg/*"),
+    "libopus": ("doc/libopus0/copyright", "licenses/opus/*"),
+    "libvorbis": ("doc/libvorbis0*/copyright", "licenses/libvorbis/*"),
     "libwebp": ("doc/libwebp*/copyright", "licenses/libwebp/*"),
 }
 
@@ -58,6 +63,8 @@ def _notices(root: Path) -> str:
     sections = [
         "Headrace's libraries contain the software below.\n"
         "This software is based in part on the work of the Independent JPEG Group.\n"
+        "libmpg123 is under the LGPL 2.1. It is an unchanged shared library in a file of its own,\n"
+        "which you may replace. Its source is at https://www.mpg123.de/.\n"
     ]
     for name, files in licences.items():
         sections += [

@@ -28,47 +28,35 @@ install_system_packages() {
 	"${as_root[@]}" apt-get install -y -qq --no-install-recommends "$@" >&2
 }
 
-# Plain libjpeg has the same header but cannot crop while decoding, so link a call to that.
-# libjpeg-turbo has faults in skipping rows before 2.0.
-has_libjpeg_turbo() {
-	# shellcheck disable=SC2086 # CC and the flags are lists of words.
-	$CC ${CGO_CFLAGS:-} -x c - -o /dev/null ${CGO_LDFLAGS:-} -ljpeg 2>/dev/null <<-'C'
-		#include <stdio.h>
-		#include <jpeglib.h>
-		_Static_assert(LIBJPEG_TURBO_VERSION_NUMBER >= 2000000, "");
-		int main(void) { jpeg_crop_scanline(0, 0, 0); }
-	C
-}
+# Each line has a library's name, its Debian package, its flag for the linker, its header, and a statement that needs it.
+# Plain libjpeg has libjpeg-turbo's header but cannot crop, and libjpeg-turbo has faults in skipping rows before 2.0.
+system_libraries='libjpeg-turbo 2.0 or later|libjpeg-dev|-ljpeg|jpeglib.h|_Static_assert(LIBJPEG_TURBO_VERSION_NUMBER >= 2000000, ""); jpeg_crop_scanline(0, 0, 0)
+libwebp|libwebp-dev|-lwebp|webp/decode.h|WebPDecode(0, 0, 0)
+liblzma|liblzma-dev|-llzma|lzma.h|lzma_end(0)
+libmpg123 1.26 or later|libmpg123-dev|-lmpg123|mpg123.h|mpg123_param(0, MPG123_FLAGS, MPG123_NO_READAHEAD, 0)
+libvorbis|libvorbis-dev|-lvorbis|vorbis/codec.h|vorbis_info_init(0)
+libopus|libopus-dev|-lopus|opus/opus_multistream.h|opus_multistream_decoder_get_size(1, 0)'
 
-has_libwebp() {
-	# shellcheck disable=SC2086 # CC and the flags are lists of words.
-	$CC ${CGO_CFLAGS:-} -x c - -o /dev/null ${CGO_LDFLAGS:-} -lwebp 2>/dev/null <<-'C'
-		#include <webp/decode.h>
-		int main(void) { WebPDecode(0, 0, 0); }
-	C
-}
-
-has_liblzma() {
-	# shellcheck disable=SC2086 # CC and the flags are lists of words.
-	$CC ${CGO_CFLAGS:-} -x c - -o /dev/null ${CGO_LDFLAGS:-} -llzma 2>/dev/null <<-'C'
-		#include <lzma.h>
-		int main(void) { lzma_end(0); }
-	C
+# missing_libraries prints the name and the package of each library that a program cannot be linked against.
+missing_libraries() {
+	local name package flag header statement
+	while IFS='|' read -r name package flag header statement; do
+		# shellcheck disable=SC2086 # CC and the flags are lists of words.
+		printf '#include <stdio.h>\n#include <%s>\nint main(void) { %s; }\n' "$header" "$statement" |
+			$CC ${CGO_CFLAGS:-} -x c - -o /dev/null ${CGO_LDFLAGS:-} "$flag" 2>/dev/null || echo "$name|$package"
+	done <<<"$system_libraries"
 }
 
 need_compilers() {
-	local packages=()
+	local missing
 	command -v go >/dev/null || die "Go is not on PATH. Install it from https://go.dev/dl/."
 	command -v "${CC%% *}" >/dev/null || install_system_packages gcc libc6-dev
-	has_libjpeg_turbo || packages+=(libjpeg-dev)
-	has_liblzma || packages+=(liblzma-dev)
-	has_libwebp || packages+=(libwebp-dev)
-	((${#packages[@]})) || return 0
-	install_system_packages "${packages[@]}"
-	has_liblzma || die "$CC cannot link against liblzma. Point CGO_CFLAGS and CGO_LDFLAGS at its headers and library."
-	has_libjpeg_turbo ||
-		die "$CC cannot link against libjpeg-turbo 2.0 or later. Point CGO_CFLAGS and CGO_LDFLAGS at its headers and library."
-	has_libwebp || die "$CC cannot link against libwebp. Point CGO_CFLAGS and CGO_LDFLAGS at its headers and library."
+	mapfile -t missing < <(missing_libraries)
+	((${#missing[@]})) || return 0
+	install_system_packages "${missing[@]#*|}"
+	mapfile -t missing < <(missing_libraries)
+	((${#missing[@]} == 0)) ||
+		die "$CC cannot link against ${missing[0]%|*}. Point CGO_CFLAGS and CGO_LDFLAGS at its headers and library."
 }
 
 need_fashion_mnist() {

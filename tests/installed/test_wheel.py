@@ -86,13 +86,14 @@ def test_it_has_the_licence_of_all_that_it_bundles(wheel, environment):
     notices = (package / "THIRD_PARTY_NOTICES.txt").read_text()
     credited = set(re.findall(r"^== ([^ :]+)", notices, re.MULTILINE))
     assert "github.com/DataDog/zstd" in modules
-    assert credited >= modules | {"Go", "libjpeg-turbo", "liblzma", "libwebp"}
+    others = {"liblzma", "libmpg123", "libogg", "libopus", "libvorbis", "libwebp"}
+    assert credited >= modules | others | {"Go", "libjpeg-turbo", "LGPL-2.1"}
     assert "ZSTD_LICENSE" in notices
 
     bundled = [name for name in zipfile.ZipFile(wheel).namelist() if re.search(r"\.libs/.", name)]
     # libsharpyuv is a part of libwebp from 1.3 on.
     names = {re.search(r"/(\w+)", name)[1] for name in bundled} - {"libsharpyuv"}
-    assert names == {"libjpeg", "liblzma", "libwebp"}
+    assert names == others | {"libjpeg"}
 
 
 def test_the_sdist_holds_no_built_files(dist):

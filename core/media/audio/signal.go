@@ -42,14 +42,23 @@ func (r *refusal) Error() string { return r.cause.Error() }
 
 // Borrow implements planar.Scratch.
 func (w *workspace) Borrow(size int) ([]byte, func(), error) {
-	if err := w.account.Claim(size); err != nil {
-		return nil, nil, &refusal{err}
+	release, err := w.Claim(size)
+	if err != nil {
+		return nil, nil, err
 	}
 	b := w.account.Alloc(size)
 	return b.Bytes, func() {
 		b.Release()
-		_ = w.account.Claim(-size) // Giving back is never refused.
+		release()
 	}, nil
+}
+
+// Claim implements planar.Scratch.
+func (w *workspace) Claim(size int) (func(), error) {
+	if err := w.account.Claim(size); err != nil {
+		return nil, &refusal{err}
+	}
+	return func() { _ = w.account.Claim(-size) }, nil // Giving back is never refused.
 }
 
 func (w *workspace) checkSize(channels, length int) error {

@@ -1,6 +1,6 @@
 // Package codec decodes audio files, which it recognises by their contents.
 //
-// Open reads headers, and takes no memory that depends on them. Read gives any stretch of a file, with the bytes that it has
+// Open reads headers, and takes no memory for the length that they state. Read gives any stretch of a file, with the bytes that it has
 // in the whole. Errors complete the phrase `field "x" ...`.
 package codec
 
@@ -56,8 +56,17 @@ func open(data []byte) (File, error) {
 		return File{}, format("audio").truncated(data)
 	case hasAt(data, start, "fLaC"):
 		return openFLAC(data, start)
+	case hasAt(data, start, "OggS"):
+		return openOgg(data, start)
 	}
-	return File{}, errUnknown(data)
+	if name := otherFormat(data[start:]); name != "" { // Some of these may have frames of MP3 within them.
+		return File{}, errUnsupported(name)
+	}
+	start = skipZeros(data, start)
+	if at := findMP3(data, start, start+maxLeadingBytes); at >= 0 {
+		return openMP3(data, at)
+	}
+	return File{}, fmt.Errorf("is not a WAV, FLAC, MP3, Ogg Vorbis or Opus file (it begins with %q)", data[:min(len(data), 16)])
 }
 
 func hasAt(data []byte, at int, text string) bool {
@@ -79,7 +88,8 @@ func errUnsupported(what string) error {
 	return fmt.Errorf("is %s, which decode_audio does not read. Convert it to 16-bit FLAC, or decode it in a function", what)
 }
 
-func errUnknown(data []byte) error {
+// otherFormat names a kind of file that is known and not read, or returns nothing.
+func otherFormat(data []byte) string {
 	for _, other := range []struct {
 		at          int
 		magic, name string
@@ -87,11 +97,11 @@ func errUnknown(data []byte) error {
 		{4, "ftyp", "an MP4 or M4A file"}, {8, "AIF", "an AIFF file"}, {0, "\x1a\x45\xdf\xa3", "a WebM or Matroska file"},
 		{0, "NIST_1A", "a NIST SPHERE file"}, {0, ".snd", "a Sun AU file"}, {0, "caff", "a CAF file"}, {0, "#!AMR", "an AMR file"},
 		{0, "\xff\xf1", "an AAC file"}, {0, "\xff\xf9", "an AAC file"}, {0, "riff", "a Wave64 file"}, {0, "wvpk", "a WavPack file"},
-		{0, "\x30\x26\xb2\x75", "a WMA file"},
+		{0, "\x30\x26\xb2\x75", "a WMA file"}, {8, "AVI ", "an AVI file"}, {0, "FLV", "an FLV file"}, {0, "\x00\x00\x01\xba", "an MPEG video"},
 	} {
 		if hasAt(data, other.at, other.magic) {
-			return errUnsupported(other.name)
+			return other.name
 		}
 	}
-	return fmt.Errorf("is not a WAV, FLAC, MP3, Ogg Vorbis or Opus file (it begins with %q)", data[:min(len(data), 16)])
+	return ""
 }

@@ -2,6 +2,8 @@ package codec
 
 import "encoding/binary"
 
+const id3v1Size, apeFooterSize = 128, 32
+
 // skipID3 returns where the ID3v2 tags at a place end. That is beyond the data if they are cut short.
 func skipID3(data []byte, at int) int {
 	for hasAt(data, at, "ID3") {
@@ -23,9 +25,8 @@ func skipID3(data []byte, at int) int {
 
 // withoutEndTags returns data without the ID3v1 and APE tags at its end.
 func withoutEndTags(data []byte) []byte {
-	const id3Size, apeFooterSize = 128, 32
 	// An APE tag has the letters of an ID3v1 tag in its own name.
-	if at := len(data) - id3Size; at >= 3 && hasAt(data, at, "TAG") && !hasAt(data, at-3, "APETAGEX") {
+	if at := len(data) - id3v1Size; at >= 3 && hasAt(data, at, "TAG") && !hasAt(data, at-3, "APETAGEX") {
 		data = data[:at]
 	}
 	if at := len(data) - apeFooterSize; at >= 0 && hasAt(data, at, "APETAGEX") {

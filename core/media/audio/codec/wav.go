@@ -30,7 +30,6 @@ func isWAV(data []byte) bool {
 type wavFile struct {
 	order        binary.ByteOrder
 	format, data []byte
-	streamed     bool // The header has no size, so data is all that follows it.
 }
 
 func openWAV(data []byte) (File, error) {
@@ -50,6 +49,14 @@ func openWAV(data []byte) (File, error) {
 	}
 	if tag == tagExtensible && len(w.format) >= 28 {
 		tag = int(w.order.Uint32(w.format[24:]))
+	}
+	switch tag {
+	case tagIMAADPCM, tagMSADPCM:
+		return openADPCM(&w, file, tag == tagMSADPCM)
+	case tagMP3:
+		if at := findMP3(w.data, 0, maxLeadingBytes); at >= 0 {
+			return openMP3(w.data, at)
+		}
 	}
 	width := (bits + 7) / 8
 	if tag == tagPCM && bits == 24 && blockSize == 4*file.Channels {
@@ -76,7 +83,7 @@ func (w *wavFile) findChunks(data []byte) error {
 		if name == "data" && size64 != 0 {
 			size = size64
 		} else if name == "data" && w.sizeIsPlaceholder(data, at+8, size) {
-			size, w.streamed = uint64(len(body)), true
+			size = uint64(len(body))
 		}
 		if size > uint64(len(body)) {
 			return wav.truncated(data)

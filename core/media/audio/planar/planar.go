@@ -37,6 +37,8 @@ func (s Samples) Clear() {
 type Scratch interface {
 	// Borrow returns stale bytes, aligned to 64, and the function that gives them back.
 	Borrow(size int) (memory []byte, release func(), err error)
+	// Claim is Borrow for memory that a library allocates itself.
+	Claim(size int) (release func(), err error)
 }
 
 // Borrow is Scratch.Borrow for n numbers.
