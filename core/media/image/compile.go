@@ -62,14 +62,24 @@ func compileRecipeFor(samples column.Kind, steps []*expr.Node, shape []int, mask
 		}
 	}
 	c.shape = c.resultShape(new([3]int), c.h, c.w, c.channels)
+	if c.clip {
+		c.shape = slices.Concat(shape[:1], c.shape)
+	}
 	return c.recipe, nil
 }
 
 func (c *compiler) begin(shape []int) error {
-	if len(shape) != 2 && len(shape) != 3 {
-		return fmt.Errorf("an image has the shape [height, width] or [height, width, channels], not %v", shape)
-	} else if channelsFirst(shape) {
+	switch {
+	case len(shape) < 2 || len(shape) > clipRank:
+		return fmt.Errorf("an image has the shape [height, width] or [height, width, channels], and a clip "+
+			"[frames, height, width, channels], not %v", shape)
+	case channelsFirst(shape):
 		return fmt.Errorf("the tensor %w", errChannelsFirst)
+	case clipChannelsFirst(shape):
+		return fmt.Errorf("the tensor %w", errClipChannelsFirst)
+	}
+	if c.clip = len(shape) == clipRank; c.clip {
+		shape = shape[1:]
 	}
 	c.h, c.w, c.channels, c.flat = shape[0], shape[1], 1, len(shape) == 2
 	if !c.flat {

@@ -28,6 +28,7 @@ type recipe struct {
 	reliesOnMask bool // as in expr.Program.ReliesOnMasks
 	wide         bool // its samples are uint16, as wide.go describes
 	flat         bool // the image has no channel axis
+	clip         bool // each row is several images, as clip.go describes
 	wantChannels int  // 0 unless an argument fixed a count that the input left open
 	maxPixels    int  // of any image that a step makes
 

@@ -63,7 +63,7 @@ func (w *workspace) shareDecoding(runs []viewRun, mostBytes int) (err error) {
 				continue
 			}
 			w.frame = opened
-			if err := runs[i].write(&w.frame); err != nil {
+			if err := runs[i].write(&w.frame, runs[i].out.Next); err != nil {
 				return err
 			}
 		}

@@ -93,7 +93,7 @@ func compileChain(c *expr.Call, last *expr.Node) (*recipe, *viewSet, error) {
 
 func checkSource(first *expr.Node, v *expr.Value) error {
 	t, decodes := v.Type, isDecode(first)
-	cure := "it takes a uint8 or uint16 tensor of height, width and perhaps channels"
+	cure := "it takes a uint8 or uint16 tensor of height, width and perhaps channels, or a clip of such frames"
 	switch {
 	case !decodes && t.Kind == column.Tensor && (t.Elem.Kind == column.Uint8 || t.Elem.Kind == column.Uint16), decodes && t.Kind == column.Bytes:
 		return nil

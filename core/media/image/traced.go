@@ -41,10 +41,14 @@ func CompileTraced(c *expr.Call, n *expr.Node, from Tracing) (Traced, error) {
 	if err != nil {
 		return Traced{}, err
 	}
-	t := Traced{H: p.shape[0], W: p.shape[1], Decodes: p.decoding != nil}
+	shape := p.shape
+	if p.clip {
+		shape = shape[1:]
+	}
+	t := Traced{H: shape[0], W: shape[1], Decodes: p.decoding != nil}
 	t.upright = from == FromDecoded && t.Decodes && p.decoding.Upright
 	if p.format != nil && p.format.planar {
-		t.H, t.W = p.shape[1], p.shape[2]
+		t.H, t.W = shape[1], shape[2]
 	}
 	t.Image, t.Trails = views.add(p, from)
 	return t, nil

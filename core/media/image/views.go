@@ -107,7 +107,7 @@ func (s *viewSet) run(r *expr.Run, operands []column.Column, dst []mem.Buffer) (
 
 func (s *viewSet) blame(row int, cause error) error {
 	err := &column.RowError{Row: row, Field: s.field, Reason: cause.Error()}
-	if errors.Is(cause, errChannelsFirst) {
+	if errors.Is(cause, errChannelsFirst) || errors.Is(cause, errClipChannelsFirst) {
 		return &expr.PlanError{Message: err.Error()}
 	}
 	return err
@@ -145,21 +145,24 @@ func runViews(a *mem.Account, src input, runs []viewRun) (err error) {
 	work := borrowWorkspace(a)
 	defer work.release()
 	defer catchRefusal(&err)
+	if runs[0].clip { // Only a file has several views.
+		return runs[0].writeClip(work, src)
+	}
 	if err := runs[0].open(work, src); err != nil {
 		return err
 	}
 	if len(runs) == 1 {
-		return runs[0].write(&work.frame)
+		return runs[0].write(&work.frame, runs[0].out.Next)
 	}
 	return work.shareDecoding(runs, int(a.LargestRecord()/2))
 }
 
-// write adds the view of an opened frame to its results.
-func (v *viewRun) write(f *frame) error {
+// write puts the view of an opened frame in dst, which is as for apply, and adds its trail to the results.
+func (v *viewRun) write(f *frame, dst func(shape []int) ([]byte, error)) error {
 	if v.trail != nil {
 		f.beginTrail(v.trail, v.tracing)
 	}
-	err := v.apply(f, v.generators, v.out.Next)
+	err := v.apply(f, v.generators, dst)
 	if v.trail != nil {
 		v.trails.add(*v.trail)
 	}
