@@ -4,10 +4,10 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
+	"strconv"
 	"strings"
 
 	"headrace/arrowio/column"
-	"headrace/arrowio/mem"
 	"headrace/core/expr"
 	_ "headrace/core/expr/lists"   // For length.
 	_ "headrace/core/expr/numbers" // For cast.
@@ -33,6 +33,16 @@ func (c *ColumnRef) UnmarshalJSON(text []byte) error {
 
 // Name returns the name of the dict's entry, or "" if the column is chosen in another way.
 func (c ColumnRef) Name() string { return c.name }
+
+// index returns the column's place in a dict or tuple that has it, or 0 for a bare element.
+func (c ColumnRef) index(t *column.Type) int {
+	if c.key == "" {
+		return 0
+	} else if position, err := strconv.Atoi(c.key); err == nil {
+		return (position + len(t.Fields)) % len(t.Fields)
+	}
+	return t.FieldIndex(c.name)
+}
 
 func (c ColumnRef) String() string {
 	if c.key == "" {
@@ -82,48 +92,3 @@ func columnNames(t *column.Type) string {
 func firstNull(c *column.Column) int { return bytes.IndexByte(c.Valid.Bytes, 0) }
 
 const nullCure = ". Replace nulls first with fill_null(), or filter them out"
-
-// A Measurer measures one column of each element.
-type Measurer struct {
-	Counts bool // The lengths are whole numbers, and not such as seconds.
-
-	choice  ColumnRef
-	program *expr.Program
-}
-
-// NewRuler returns the ruler for elements of type t, whose lengths are of kind Int64 or Float64. A column of
-// integers is itself the length, and for Float64 so is one of floats.
-func NewRuler(t *column.Type, choice ColumnRef, kind column.Kind) (*Measurer, error) {
-	found, err := choice.find(t)
-	if err != nil {
-		return nil, err
-	}
-	own, length, numbers := found.Type().Kind, choice.expression(), "integers"
-	if kind.Float() {
-		numbers = "numbers"
-	}
-	if given := own.Integer() || own.Float() && kind.Float(); !given {
-		length = `{"op":"length","args":[` + length + `]}`
-	}
-	program, err := compile(t, `{"op":"cast","dtype":"%s","args":[%s]}`, kind, length)
-	if err != nil {
-		return nil, fmt.Errorf("%s is %s, which has no length. Choose a list, a tensor, text, or %s that "+
-			"give the length", choice.subject(), found.Type(), numbers)
-	}
-	return &Measurer{!own.Float(), choice, program}, nil
-}
-
-// Lengths returns a number for each row, or a column.RowError for one that has no length.
-func (m *Measurer) Lengths(a *mem.Account, rows *column.Column) (column.Column, error) {
-	lengths, err := m.program.Run(a, rows, nil, nil)
-	if row := firstNull(&lengths); row >= 0 {
-		lengths.Release()
-		return column.Column{}, m.Blame(row, "is null, so it has no length"+nullCure)
-	}
-	return lengths, err
-}
-
-// Blame returns the column.RowError for a row of the measured column.
-func (m *Measurer) Blame(row int, reason string) error {
-	return &column.RowError{Row: row, Field: m.choice.field(), Reason: reason}
-}

@@ -76,15 +76,15 @@ func checkSize(values float64, width int, mostBytes int64) error {
 	return nil
 }
 
-// paddedLength returns the size of the first axis in a batch whose longest row is given.
+// paddedLength returns the size of the length axis in a batch whose longest row is given.
 func (p *Padder) paddedLength(longest int) int {
-	if p.sizes[0] != column.Unknown {
-		return p.sizes[0]
+	if p.sizes[p.axis] != column.Unknown {
+		return p.sizes[p.axis]
 	}
 	return (longest + p.step - 1) / p.step * p.step
 }
 
-// indent returns how much padding comes before a row of some length, along a first axis of a given size.
+// indent returns how much padding comes before a row of some length, along a length axis of a given size.
 func (p *Padder) indent(length, size int) int {
 	if p.left {
 		return size - length
@@ -125,7 +125,7 @@ func (p *Padder) Pad(a *mem.Account, sources []*column.Column, picks []column.Pi
 	for _, pick := range picks {
 		measure(sources[pick.Source()], p.path, pick.Row(), pick.Row()+1, shape)
 	}
-	shape[0] = p.paddedLength(shape[0])
+	shape[p.axis] = p.paddedLength(shape[p.axis])
 	total, dims := float64(len(picks)), make([]int32, len(shape))
 	for axis, size := range p.sizes {
 		shape[axis] = max(shape[axis], size)
@@ -198,8 +198,8 @@ func (w *padWriter) row(c *column.Column, path []int, row, axis, place int) {
 
 // block writes the rows of c from first on, which are laid out in a shape.
 func (w *padWriter) block(c *column.Column, path, shape []int, first, axis, place int) {
-	if place *= w.shape[axis]; axis == 0 {
-		place += w.padder.indent(shape[0], w.shape[0])
+	if place *= w.shape[axis]; axis == w.padder.axis {
+		place += w.padder.indent(shape[0], w.shape[axis])
 	}
 	if len(path) == 0 && slices.Equal(shape[1:], w.shape[axis+1:]) {
 		w.run(place*column.Product(w.shape[axis+1:]), first, column.Product(shape))

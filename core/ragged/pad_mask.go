@@ -49,7 +49,12 @@ func (p Padding) addMasks(to *Padder, t *column.Type) error {
 		if err != nil {
 			return err
 		}
-		mask := &Padder{Type: column.TensorOf(column.Scalar(column.Int64), of.sizes[0]), masked: of}
+		if f := slices.Index(to.entries, of); f >= 0 {
+			if err := of.findAxis(t.Fields[f].Type); err != nil {
+				return err
+			}
+		}
+		mask := &Padder{Type: column.TensorOf(column.Scalar(column.Int64), of.sizes[of.axis]), masked: of}
 		to.entries, fields = append(to.entries, mask), append(fields, column.Field{Name: name, Type: mask.Type})
 	}
 	to.Type = column.StructOf(fields, false)
@@ -76,8 +81,8 @@ func (p Padding) maskedColumn(whole *Padder, t *column.Type, name string) (*Padd
 		return nil, fmt.Errorf("mask: there is no list or tensor named %q; the columns are %s", name, columnNames(t))
 	case name != "":
 		return padded[name], nil
-	case padded[p.Measured] != nil:
-		return padded[p.Measured], nil
+	case p.Measured != nil && padded[p.Measured.name] != nil:
+		return padded[p.Measured.name], nil
 	case padded[inputIDs] != nil:
 		return padded[inputIDs], nil
 	case len(varying) == 1:
@@ -89,14 +94,14 @@ func (p Padding) maskedColumn(whole *Padder, t *column.Type, name string) (*Padd
 		column.QuoteNames(varying), varying[0])
 }
 
-// mask returns 1 for each item along the first axis of the masked column's picked rows, and 0 for their padding.
+// mask returns 1 for each item along the length axis of the masked column's picked rows, and 0 for their padding.
 func (p *Padder) mask(a *mem.Account, sources []*column.Column, picks []column.Pick, mostBytes int64) (column.Column, error) {
 	of := p.masked
 	lengths, shape := make([]int, len(picks)), make([]int, len(of.sizes))
 	for i, pick := range picks {
-		shape[0] = 0
+		shape[of.axis] = 0
 		measure(sources[pick.Source()], of.path, pick.Row(), pick.Row()+1, shape)
-		lengths[i] = shape[0]
+		lengths[i] = shape[of.axis]
 	}
 	width := of.paddedLength(slices.Max(lengths))
 	if err := checkSize(float64(len(picks))*float64(width), 8, mostBytes); err != nil {

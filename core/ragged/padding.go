@@ -17,16 +17,18 @@ import (
 type Padding struct {
 	PadOptions
 	Shapes   json.RawMessage // For one value, a list of sizes, in which null or -1 is the largest.
-	Measured string          // The column by whose length the step groups elements, if any.
+	Measured *ColumnRef      // The column by whose length the step groups elements, if any.
+	LateType bool            // The elements' type was unknown when the step was described.
 	ForModel bool            // The batches are a language model's, if they have input_ids and labels.
 }
 
-// PadOptions are the arguments of every step that pads. Side and Multiple are about each value's first axis.
+// PadOptions are the arguments of every step that pads. Side, Multiple and Masks are about each value's length axis.
 type PadOptions struct {
 	Values   json.RawMessage `json:"padding_values"` // A literal also stands for every value beneath it that is of its sort.
 	Side     string          `json:"padding_side"`
 	Multiple *int            `json:"pad_to_multiple_of"` // Rounds up a length that is the largest in its batch.
 	Masks    Masks           `json:"mask"`
+	Axes     Axes            `json:"axis"`
 }
 
 const left = "left"
@@ -42,7 +44,7 @@ func (o *PadOptions) Check() error {
 	return nil
 }
 
-// Layout words the options other than Values for a step's identity. It is empty where they have their defaults.
+// Layout words the options other than Values and Axes for a step's identity. It is empty where they have their defaults.
 func (o *PadOptions) Layout() (text string) {
 	if o.Side == left {
 		text += ", padding_side=left"
@@ -68,8 +70,10 @@ type Padder struct {
 	sizes   []int     // Of each axis, or column.Unknown. nil if the rows are copied as they are.
 	limited bool      // A row may be longer than sizes allows.
 	value   []byte
-	left    bool    // The first axis is padded at its start.
-	step    int     // A first axis that varies is padded to a multiple of this.
+	axis    int     // The length axis.
+	basis   basis   // Of that choice.
+	left    bool    // The length axis is padded at its start.
+	step    int     // A length axis that varies is padded to a multiple of this.
 	masked  *Padder // Set in the place of all the above for the mask of that one's padding.
 }
 
@@ -77,6 +81,9 @@ type Padder struct {
 func (p Padding) For(t *column.Type) (*Padder, error) {
 	padder, err := p.build(t, Padder{}, false)
 	if err != nil {
+		return nil, err
+	}
+	if err := p.chooseAxes(padder, t); err != nil {
 		return nil, err
 	}
 	return padder, p.addMasks(padder, t)

@@ -31,8 +31,8 @@ func (b *Budget) Traits() traits.Set {
 	return set
 }
 
-func (b *Budget) padding() ragged.Padding {
-	return ragged.Padding{PadOptions: b.PadOptions, Measured: b.Column.Name(), ForModel: true}
+func (b *Budget) padding(n *core.Node) ragged.Padding {
+	return ragged.Padding{PadOptions: b.PadOptions, Measured: &b.Column, LateType: n.Element == nil, ForModel: true}
 }
 
 // Describe implements core.Op.
@@ -45,26 +45,18 @@ func (b *Budget) Describe(n *core.Node) error {
 	case b.MaxSize != nil && *b.MaxSize < 1:
 		return fmt.Errorf("max_batch_size is %d; it must be 1 or more", *b.MaxSize)
 	}
-	if n.Element != nil {
-		if _, err := b.ruler(n.Element); err != nil {
-			return err
-		}
-	}
-	if err := describeRegrouped(n, b.padding()); err != nil {
+	if err := describeRegrouped(n, b.padding(n), column.Float64); err != nil {
 		return err
 	}
 	n.Identify("%s, %v, sort_window=%s, max_batch_size=%s", b.Column, b.Budget, ops.OrNone(b.SortWindow), ops.OrNone(b.MaxSize))
 	return nil
 }
 
-func (b *Budget) ruler(t *column.Type) (*ragged.Measurer, error) {
-	return ragged.NewRuler(t, b.Column, column.Float64)
-}
-
 // Open implements core.Op.
 func (b *Budget) Open(s *core.Scope, at *core.Position) (_ core.Stream, err error) {
-	run := &budgetRun{Budget: b, rulerFor: perType(s, b.ruler)}
-	if run.paddingRun, err = newPaddingRun(s, at, b.padding()); err != nil || run.within != 0 {
+	padding := b.padding(s.Node)
+	run := &budgetRun{Budget: b, rulerFor: measurers(s, padding, column.Float64)}
+	if run.paddingRun, err = newPaddingRun(s, at, padding); err != nil || run.within != 0 {
 		return nil, core.ErrPosition
 	}
 	s.BatchRows = 0
@@ -77,6 +69,6 @@ func (b *Budget) Open(s *core.Scope, at *core.Position) (_ core.Stream, err erro
 		// The next window is read while this one is padded, or all that follows would stall.
 		run.advance, input = run.fillWindow, s.ReadAhead(input, int(*b.SortWindow))
 	}
-	run.input = core.NewCursor(screened(s, input, run.screenWith(run.lengths)), at.Input(0))
+	run.input = run.screen(input, at, run.lengths)
 	return s.Start(s.NativeWork(run.feed, run.close)), nil
 }

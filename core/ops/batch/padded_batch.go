@@ -40,6 +40,7 @@ func describePadding(n *core.Node, padding ragged.Padding) error {
 	if err := padding.Check(); err != nil {
 		return err
 	}
+	axes := padding.Axes.Layout()
 	if n.Depth = 0; n.Element != nil {
 		padder, err := padding.For(n.Element)
 		if err != nil {
@@ -49,9 +50,9 @@ func describePadding(n *core.Node, padding ragged.Padding) error {
 			n.Warn(`%s: "labels" has no padding value of its own, so a language model would learn its padding. `+
 				`Pass padding_values={"labels": -100}, or whichever value your loss ignores.`, n.Name)
 		}
-		n.Element = padder.Type
+		n.Element, axes = padder.Type, padder.Layout()
 	}
-	n.Identify("padded_shapes=%s, padding_values=%s%s", canonical(padding.Shapes, "null"), canonical(padding.Values, "0"), padding.Layout())
+	n.Identify("padded_shapes=%s, padding_values=%s%s", canonical(padding.Shapes, "null"), canonical(padding.Values, "0"), padding.Layout()+axes)
 	return nil
 }
 

@@ -32,6 +32,15 @@ func newPaddingRun(s *core.Scope, at *core.Position, padding ragged.Padding) (ru
 	return run, err
 }
 
+// screen returns the cursor over an input that was opened for the position at. See screenWith for measure.
+func (r *paddingRun) screen(input core.Stream, at *core.Position, measure func(*column.Column) (column.Column, error)) *core.Cursor {
+	input = screened(r.scope, input, r.screenWith(measure))
+	if at == nil { // The rest of an input, after a restore, may well have one length.
+		input = &axisCheckedStream{Stream: input, step: r.scope.Node.Name, padderFor: r.padderFor}
+	}
+	return core.NewCursor(input, at.Input(0))
+}
+
 // screenWith returns the function that blames the rows which could join no batch: those that measure blames,
 // and those that cannot be padded.
 func (r *paddingRun) screenWith(measure func(*column.Column) (column.Column, error)) func(*column.Column) (column.Column, error) {

@@ -31,15 +31,19 @@ class BatchSteps(Steps):
         padding_side: str = "right",
         pad_to_multiple_of: int | None = None,
         mask: bool | str | Mapping[str, str] = False,
+        axis: int | Mapping[str, int] | None = None,
     ) -> Dataset:
         """As `batch`, but pad each value to the largest in its batch, or to `padded_shapes`.
 
         Both `padded_shapes` and `padding_values` may have the elements' structure. `padding_side`
-        and `pad_to_multiple_of` apply to each value's first axis. `mask=True` adds
+        and `pad_to_multiple_of` apply to each value's length axis. `mask=True` adds
         "attention_mask", which is 0 at padding; a dict gives each mask's name and its column.
+
+        The length axis is the first. `axis` gives another to the columns that have several, and a
+        dict to those that it names. A masked column that can vary along one axis only has that.
         """
         padded = padding.arguments("padded_batch", padded_shapes, padding_values)
-        padded |= padding.layout(padding_side, pad_to_multiple_of, mask)
+        padded |= padding.layout(padding_side, pad_to_multiple_of, mask, axis)
         return self._then("padded_batch", n=n, drop_remainder=bool(drop_remainder), **padded)
 
     def bucket_by_sequence_length(
@@ -54,11 +58,13 @@ class BatchSteps(Steps):
         padding_side: str = "right",
         pad_to_multiple_of: int | None = None,
         mask: bool | str | Mapping[str, str] = False,
+        axis: int | Mapping[str, int] | None = None,
     ) -> Dataset:
         """Make padded batches of elements whose `column` has a like length.
 
         There is one batch size more than there are boundaries. Every bucket is emptied after each
-        `window` inputs. The last three arguments are as for `padded_batch`.
+        `window` inputs. The length is taken along `axis`, which by default is the first, or the
+        only one that can vary. The padding is as for `padded_batch`.
         """
         return self._then(
             "bucket_by_sequence_length",
@@ -68,7 +74,7 @@ class BatchSteps(Steps):
             drop_remainder=bool(drop_remainder),
             window=window,
             **padding.arguments("bucket_by_sequence_length", None, padding_values),
-            **padding.layout(padding_side, pad_to_multiple_of, mask),
+            **padding.layout(padding_side, pad_to_multiple_of, mask, axis),
         )
 
     def batch_by_budget(
@@ -82,12 +88,13 @@ class BatchSteps(Steps):
         padding_side: str = "right",
         pad_to_multiple_of: int | None = None,
         mask: bool | str | Mapping[str, str] = False,
+        axis: int | Mapping[str, int] | None = None,
     ) -> Dataset:
         """Make padded batches whose size, times the longest length of `column`, is within `budget`.
 
         A column of numbers is itself the length, such as seconds. The order is kept, unless each
         `sort_window` elements are to be sorted by length, which pads far less. An element that is
-        over the budget alone is a `DataError`. The padding is as for `padded_batch`.
+        over the budget alone is a `DataError`. `axis` and the padding are as for buckets.
         """
         return self._then(
             "batch_by_budget",
@@ -96,7 +103,7 @@ class BatchSteps(Steps):
             sort_window=sort_window,
             max_batch_size=max_batch_size,
             **padding.arguments("batch_by_budget", None, padding_values),
-            **padding.layout(padding_side, pad_to_multiple_of, mask),
+            **padding.layout(padding_side, pad_to_multiple_of, mask, axis),
         )
 
     def pack(

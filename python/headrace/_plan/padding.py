@@ -32,12 +32,13 @@ def arguments(op: str, padded_shapes: Any, padding_values: Any) -> dict[str, Any
     return written
 
 
-def layout(side: str, multiple: int | None, mask: Any) -> dict[str, Any]:
+def layout(side: str, multiple: int | None, mask: Any, axis: Any) -> dict[str, Any]:
     """Return the other arguments for padding. Defaults are None, so caches stay valid."""
     return {
         "padding_side": None if side == "right" else side,
         "pad_to_multiple_of": multiple,
         "mask": dict(mask) if isinstance(mask, Mapping) else mask or None,
+        "axis": dict(axis) if isinstance(axis, Mapping) else axis,
     }
 
 
