@@ -31,7 +31,7 @@ GO_LAYERS = {
         "formats/indexed formats/text formats/textvalue",
         "formats/fromarrow formats/indexed/indexedtest formats/ipc/flatbuf",
         "formats/ipc formats/megatron",
-        "formats/csv formats/imagefolder formats/jsonl formats/npy formats/parquet",
+        "formats/classfolder formats/csv formats/jsonl formats/npy formats/parquet",
         "formats/coco formats/tfrecord formats/webdataset",
         "cabi",
     ],
@@ -134,6 +134,7 @@ PYTHON_LAYERS = [
     "_readers",
     "__init__",
     "hf",
+    "video",
 ]
 
 

@@ -39,6 +39,9 @@ inline Dataset read_tokens(const Json &paths, int64_t seq_len, const std::string
   return detail::read("read_tokens", paths, options.with({{"seq_len", seq_len}, {"dtype", dtype}}));
 }
 
+inline Dataset read_audio_folder(const Json &root, const Options &options = {}) {
+  return Dataset::step("read_audio_folder", options.with({{"root", root}}));
+}
 inline Dataset read_image_folder(const Json &root, const Options &options = {}) {
   return Dataset::step("read_image_folder", options.with({{"root", root}}));
 }

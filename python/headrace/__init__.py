@@ -18,6 +18,7 @@ from ._native.library import memory_usage
 from ._ragged import Ragged
 from ._readers.arrays import read_megatron, read_npy, read_tokens
 from ._readers.arrow import read_arrow
+from ._readers.audio_folder import read_audio_folder
 from ._readers.coco import read_coco
 from ._readers.files import read_image_folder, read_webdataset
 from ._readers.parquet import read_parquet
@@ -50,6 +51,7 @@ __all__ = [
     "memory_usage",
     "merge_states",
     "read_arrow",
+    "read_audio_folder",
     "read_coco",
     "read_csv",
     "read_image_folder",

@@ -105,7 +105,7 @@ def test_each_step_of_the_builder_is_pythons(cpp_plans, samples):
         state = json.dumps(iterator.state_dict())
         expected = list(outcomes(iterator))
         # Python anchors the paths that it is given, and some sources yield theirs.
-        plan = re.sub(r'"(photos|sales/|train/)', rf'"{samples}/\1', cpp_plans[name])
+        plan = re.sub(r'"(photos|sounds|sales/|train/)', rf'"{samples}/\1', cpp_plans[name])
         assert expected, name
         assert list(outcomes(restored(hr.Dataset.from_json(plan), state))) == expected, name
 

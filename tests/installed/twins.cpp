@@ -68,6 +68,7 @@ static std::map<std::string, hr::Dataset> twins() {
       {"arrow", hr::read_arrow("train", {{"columns", {"id", "text"}}})},
       {"csv", hr::read_csv("sales", {{"delimiter", ","}})},
       {"folder", hr::read_image_folder("photos")},
+      {"sounds", hr::read_audio_folder("sounds")},
       {"jsonl", hr::read_jsonl("chats", {{"columns", {"id"}}})},
       {"megatron", hr::read_megatron("megatron/web_text_document")},
       {"npy", hr::read_npy("features")},

@@ -98,6 +98,7 @@ def twins():
         "arrow": hr.read_arrow("train", ["id", "text"]),
         "csv": hr.read_csv("sales", delimiter=","),
         "folder": hr.read_image_folder("photos"),
+        "sounds": hr.read_audio_folder("sounds"),
         "jsonl": hr.read_jsonl("chats", ["id"]),
         "megatron": hr.read_megatron("megatron/web_text_document"),
         "npy": hr.read_npy("features"),

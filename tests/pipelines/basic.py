@@ -46,6 +46,14 @@ def image_folder(folder):
     return folder / "images"
 
 
+@functools.cache
+def audio_folder(folder):
+    for number in range(11):
+        (folder / "sounds" / str(number % 3)).mkdir(parents=True, exist_ok=True)
+        (folder / "sounds" / str(number % 3) / f"{number}.wav").write_bytes(bytes(number))
+    return folder / "sounds"
+
+
 def augmented(column):
     crop = hr.col(column).decode_image().random_resized_crop(64).random_flip()
     return crop.normalize((0.5, 0.5, 0.5), (0.2, 0.2, 0.2), layout="CHW")
@@ -93,6 +101,9 @@ SOURCES = {
         .batch(3)
         .unbatch()
         .map(digest)
+    ),
+    "read_audio_folder": lambda r, folder: (
+        hr.read_audio_folder(audio_folder(folder)).shuffle().map(hr.col("audio").length())
     ),
     "read_image_folder": lambda r, folder: (
         hr.read_image_folder(image_folder(folder))

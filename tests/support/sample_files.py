@@ -5,12 +5,13 @@ import gzip
 import io
 import json
 import tarfile
+import wave
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet
 
-from support import coco_files, megatron_files
+from support import coco_files, megatron_files, videos
 from support.pictures import encode, photo
 from support.tfrecords import example, frame
 
@@ -21,6 +22,15 @@ CLASS_LABEL = {"names": ["cat", "dog"], "_type": "ClassLabel"}
 @functools.cache
 def jpeg(number):
     return encode(photo(40 + number, 48), "JPEG")
+
+
+def tone(seconds):
+    """A WAV file at 16 kHz."""
+    out = io.BytesIO()
+    with wave.open(out, "wb") as file:
+        file.setparams((1, 2, 16_000, 0, "NONE", ""))
+        file.writeframes((8000 * np.sin(np.arange(int(16_000 * seconds)) / 9)).astype("<i2"))
+    return out.getvalue()
 
 
 def add_member(archive, name, data):
@@ -49,6 +59,15 @@ def captioned_shard():
             members["txt"] = b"a mill by the river"
             for extension, data in members.items():
                 add_member(archive, f"{n:03}.{extension}", data)
+    return out.getvalue()
+
+
+def video_shard():
+    out, video = io.BytesIO(), videos.encode(frames=50)
+    with tarfile.open(fileobj=out, mode="w") as archive:
+        for n in range(4):
+            add_member(archive, f"{n:03}.mp4", video)
+            add_member(archive, f"{n:03}.cls", b"%d" % (n % 2))
     return out.getvalue()
 
 
@@ -129,6 +148,11 @@ def contents():
         **megatron_files.files("megatron/web_text_document", [[[n] * n] for n in range(ROWS)]),
         "photos.csv": b"file,animal\ncat/0.jpg,cat\ndog/1.jpg,dog\ncat/2.jpg,cat\n",
         "captioned.tar": captioned_shard(),
+        **{f"sounds/{('no', 'yes')[n % 2]}/{n}.wav": tone(0.5 + n / 4) for n in range(4)},
+        **{f"speech/{n}.wav": tone(1 + n) for n in range(3)},
+        "speech/metadata.csv": b"file_name,text\n0.wav,the mill\n1.wav,the race\n2.wav,wheels\n",
+        "videos.tar": video_shard(),
+        "river.mp4": videos.encode(frames=50),
         "mnist.npz": saved(lambda out: np.savez(out, **digits)),
         "model/tokenizer.json": json.dumps(tokenizer()).encode(),
         "train.bin": np.arange(3 * 2048, dtype=np.uint16).tobytes(),

@@ -9,7 +9,7 @@ func (f *Files) DropFiles(added []state.Span) { f.files = state.Without(f.files,
 func (l *ListFiles) DropFiles(added []state.Span) { l.files = state.Without(l.files, added) }
 
 // DropFiles implements core.FileKeeper.
-func (r *ImageFolder) DropFiles(added []state.Span) {
+func (r *ClassFolder) DropFiles(added []state.Span) {
 	folder := *r.folder
 	folder.Files, folder.Labels = state.Without(folder.Files, added), state.Without(folder.Labels, added)
 	r.folder = &folder

@@ -21,6 +21,19 @@ def read_files(op: str, paths: Paths, **arguments: Any) -> Dataset:
     return Dataset(Step(op, {"paths": anchored_paths(op, paths), **arguments}))
 
 
+def read_class_folders(
+    op: str, root: Path, class_names: Iterable[str] | None, max_record_bytes: int | None
+) -> Dataset:
+    if isinstance(class_names, set | frozenset):
+        raise PlanError(f"{op}: a set of class_names has no order; pass a list")
+    arguments = {
+        "root": anchored(op, root),
+        "class_names": column_names(class_names),
+        "max_record_bytes": max_record_bytes,
+    }
+    return Dataset(Step(op, arguments))
+
+
 def read_image_folder(
     root: Path, *, class_names: Iterable[str] | None = None, max_record_bytes: int | None = None
 ) -> Dataset:
@@ -30,14 +43,7 @@ def read_image_folder(
     for a folder that may lack a class. Files are read by index, so `shuffle()` mixes all of them
     and takes no memory. A file of more than `max_record_bytes` (1 GiB by default) is a `DataError`.
     """
-    if isinstance(class_names, set | frozenset):
-        raise PlanError("read_image_folder: a set of class_names has no order; pass a list")
-    arguments = {
-        "root": anchored("read_image_folder", root),
-        "class_names": column_names(class_names),
-        "max_record_bytes": max_record_bytes,
-    }
-    return Dataset(Step("read_image_folder", arguments))
+    return read_class_folders("read_image_folder", root, class_names, max_record_bytes)
 
 
 def read_webdataset(

@@ -1,6 +1,6 @@
-// Package imagefolder reads a folder that holds one folder of images for each class, in the order
+// Package classfolder reads a folder that holds one folder of images or sounds for each class, in the order
 // and with the labels that torchvision's ImageFolder gives.
-package imagefolder
+package classfolder
 
 import (
 	"cmp"
@@ -18,46 +18,42 @@ import (
 	"headrace/arrowio/storage/objectstore"
 )
 
-var extensions = []string{".jpg", ".jpeg", ".png", ".ppm", ".bmp", ".pgm", ".tif", ".tiff", ".webp"}
-
-// otherExtensions are those of images that torchvision does not list.
-var otherExtensions = []string{".jfif", ".jpe", ".gif", ".avif", ".heic", ".heif", ".jxl", ".jp2"}
-
 func hasExtension(name string, among []string) bool {
 	return slices.Contains(among, strings.ToLower(path.Ext(name)))
 }
 
-var recordType = column.StructOf([]column.Field{
-	{Name: "image", Type: column.Scalar(column.Bytes)},
-	{Name: "label", Type: column.Scalar(column.Int64)},
-	{Name: "path", Type: column.Scalar(column.String)},
-}, false)
-
-// A Folder is a listing of images. It is safe for concurrent use.
+// A Folder is a listing of files. It is safe for concurrent use.
 type Folder struct {
-	Classes []string       // Sorted, unless they were given. A class without images keeps its place.
-	Files   []storage.File // With Names relative to the root.
-	Labels  []int64        // For each file, an index into Classes.
-	LeftOut []string       // The images that have no class, or an extension that torchvision does not list.
+	Classes  []string       // Sorted, unless they were given. A class without files keeps its place.
+	Files    []storage.File // With Names relative to the root.
+	Labels   []int64        // For each file, an index into Classes.
+	LeftOut  []string       // The files that have no class, or one of the medium's other extensions.
+	Metadata string         // The name of a table that describes the files, if there is one.
 
-	limit storage.Limit
+	medium *Medium
+	limit  storage.Limit
 }
 
-// List finds the images beneath root's folders. Hidden entries are left out, and so are files that
+// List finds a medium's files beneath root's folders. Hidden entries are left out, and so are files that
 // lie in root itself, which have no class.
-func List(root string, limit storage.Limit) (*Folder, error) {
+func List(m *Medium, root string, limit storage.Limit) (*Folder, error) {
 	if err := limit.Check(); err != nil {
 		return nil, err
 	}
 	files, classes, err := filelist.Tree(root, func(e filelist.Entry) bool {
-		return !filelist.Hidden(e.Name) && (e.Folder || hasExtension(e.Name, extensions) || hasExtension(e.Name, otherExtensions))
+		return !filelist.Hidden(e.Name) && (e.Folder || hasExtension(e.Name, m.Extensions) || hasExtension(e.Name, m.otherExtensions) || m.isMetadata(e.Name))
 	})
 	if err != nil {
 		return nil, err
 	}
 	var leftOut []string
+	var metadata string
 	files = slices.DeleteFunc(files, func(file storage.File) bool {
-		listed := hasExtension(file.Name, extensions)
+		if m.isMetadata(file.Name) {
+			metadata = max(metadata, file.Name)
+			return true
+		}
+		listed := hasExtension(file.Name, m.Extensions)
 		if !listed || !strings.Contains(file.Name, "/") {
 			leftOut = append(leftOut, file.Name)
 		}
@@ -71,13 +67,16 @@ func List(root string, limit storage.Limit) (*Folder, error) {
 	}
 	switch root = objectstore.Public(root); {
 	case len(files) == 0:
-		return nil, fmt.Errorf("%s has no images: no file beneath it ends in %s. "+
-			"Give a folder laid out as ROOT/CLASS/IMAGE.jpg", root, strings.Join(extensions, ", "))
+		return nil, fmt.Errorf("%s has no %s: no file beneath it ends in %s. "+
+			"Give a folder laid out as ROOT/CLASS/%s", root, m.Plural, strings.Join(m.Extensions, ", "), m.example)
+	case len(byClass) == 0 && metadata != "":
+		return nil, fmt.Errorf("%s has no class folders, and has %s. To read the files that it lists, pass metadata=%q", root, metadata, metadata)
 	case len(byClass) == 0:
-		return nil, fmt.Errorf("%s holds images, but none in a class folder. "+
-			"Move them into one folder for each class, as in ROOT/CLASS/IMAGE.jpg, or give the folder above", root)
+		return nil, fmt.Errorf("%s holds %s, but none in a class folder. "+
+			"Move them into one folder for each class, as in ROOT/CLASS/%s, or give the folder above", root, m.Plural, m.example)
 	}
-	f := &Folder{limit: limit, Classes: classes, LeftOut: leftOut, Files: make([]storage.File, 0, len(files)), Labels: make([]int64, 0, len(files))}
+	f := &Folder{medium: m, limit: limit, Classes: classes, LeftOut: leftOut, Metadata: metadata,
+		Files: make([]storage.File, 0, len(files)), Labels: make([]int64, 0, len(files))}
 	for label, class := range classes {
 		slices.SortFunc(byClass[class], byFolderThenName)
 		for _, file := range byClass[class] {
@@ -99,7 +98,7 @@ func (f *Folder) Renumber(classes []string) error {
 	for i, label := range f.Labels {
 		var known bool
 		if f.Labels[i], known = places[strings.ToValidUTF8(f.Classes[label], "\uFFFD")]; !known {
-			return fmt.Errorf("the folder %q has images, and is not in class_names. Add it there, or move it out of the root", f.Classes[label])
+			return fmt.Errorf("the folder %q has %s, and is not in class_names. Add it there, or move it out of the root", f.Classes[label], f.medium.Plural)
 		}
 	}
 	f.Classes = classes
@@ -114,7 +113,7 @@ func byFolderThenName(a, b storage.File) int {
 
 // Type returns the type of a record. Its path is the file's Name, which stays the same when the
 // folder moves.
-func (f *Folder) Type() *column.Type { return recordType }
+func (f *Folder) Type() *column.Type { return f.medium.record }
 
 // Read passes out the given rows, in order. A file that cannot be read fails in its place, with an
 // error that does not name it.
@@ -124,15 +123,18 @@ func (f *Folder) Read(ctx context.Context, a *mem.Account, rows []int, out forma
 		files[i] = f.Files[row]
 	}
 	errs := make([]error, len(rows))
-	images := formats.ReadWhole(ctx, a, files, f.limit, errs)
-	columns := append([]column.Column{images}, f.ReadLabels(a, rows).Children...)
-	formats.Deliver(out, column.Column{Type: recordType, Len: len(rows), Children: columns}, formats.Failures(errs))
+	contents := formats.ReadWhole(ctx, a, files, f.limit, errs)
+	columns := append([]column.Column{contents}, f.ReadLabels(a, rows).Children...)
+	formats.Deliver(out, column.Column{Type: f.Type(), Len: len(rows), Children: columns}, formats.Failures(errs))
 }
 
-// LabelsType is that of a record without its image.
-var LabelsType = column.StructOf(recordType.Fields[1:], false)
+// LabelsType is that of a record without its file's contents.
+var LabelsType = column.StructOf([]column.Field{
+	{Name: "label", Type: column.Scalar(column.Int64)},
+	{Name: "path", Type: column.Scalar(column.String)},
+}, false)
 
-// ReadLabels returns the given rows without their images, and opens no file.
+// ReadLabels returns the given rows without their contents, and opens no file.
 func (f *Folder) ReadLabels(a *mem.Account, rows []int) column.Column {
 	labels, names := make([]int64, len(rows)), make([]string, len(rows))
 	for i, row := range rows {

@@ -1,4 +1,4 @@
-package imagefolder
+package classfolder
 
 import (
 	"os"
@@ -36,7 +36,7 @@ func TestOrderAndLabelsFollowSortedFolders(t *testing.T) {
 		"cover.jpg", ".ipynb_checkpoints/x.jpg", "__MACOSX/a/x.jpg", "a/.ipynb_checkpoints/x.jpg", "a/._z.jpg", "a/.DS_Store", "a/Thumbs.db")
 	require.NoError(t, os.Symlink("B", filepath.Join(root, "linked")))
 	require.NoError(t, os.Symlink("..", filepath.Join(root, "a/loop")))
-	f, err := List(root+"/", storage.DefaultLimit)
+	f, err := List(Images, root+"/", storage.DefaultLimit)
 	require.NoError(t, err)
 	var names []string
 	for _, file := range f.Files {
@@ -51,7 +51,7 @@ func TestAnUnreadableFileFailsInItsPlace(t *testing.T) {
 	root := tree(t, "a/1.jpg", "a/2.jpg", "b/3.jpg", "b/5.jpg")
 	require.NoError(t, os.Symlink("nothing", filepath.Join(root, "b/4.jpg")))
 	require.NoError(t, os.Truncate(filepath.Join(root, "b/5.jpg"), int64(storage.DefaultLimit)+1))
-	f, err := List(root, storage.DefaultLimit)
+	f, err := List(Images, root, storage.DefaultLimit)
 	require.NoError(t, err)
 	require.NoError(t, os.Remove(filepath.Join(root, "a/2.jpg")))
 
@@ -73,7 +73,7 @@ func TestARootThatIsNoImageFolderGetsTheCure(t *testing.T) {
 		tree(t, "1.jpg") + "/1.jpg":     "is not a folder",
 		"ftp://host/images":             "ftp:// URLs cannot be read",
 	} {
-		_, err := List(root, storage.DefaultLimit)
+		_, err := List(Images, root, storage.DefaultLimit)
 		assert.ErrorContains(t, err, want)
 	}
 }
