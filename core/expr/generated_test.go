@@ -94,6 +94,9 @@ func (g generator) expression(depth int) string {
 		`reshape "shape":[-1,1]`, `reshape "shape":[2]`, `reshape "shape":[]`, `one_hot "depth":2`,
 		`bucketize "boundaries":[0,1.5]`, `hash_bucket "n":5`, `lookup "vocabulary":[1,2]`, `lookup "vocabulary":["1"]`,
 		`lookup "vocabulary":["","1","2"] "strict":true`, `parse_json "dtypes":{"list":"int8"}`, `decode_npy "dtype":"int8" "shape":[2]`,
+		"log", "exp", "sqrt", "pow", `multi_hot "depth":3`, `cross_hashed "num_buckets":7`, "lower", "strip", "split", `split "separator":"2"`,
+		`contains "pattern":"2\\d"`, `extract "pattern":"2(3)?"`, `to_datetime "format":"%d"`, `to_datetime "unit":"s"`, "hour", "year",
+		`tz_localize "tz":"Europe/Paris"`, `tz_convert "tz":"+05:30"`, "total_seconds",
 		`tokenize "tokenizer":"testdata/tokenizer.json"`, `token_type_ids "tokenizer":"testdata/tokenizer.json" "max_length":3`)
 	parts := strings.Fields(form)
 	for range g.operands(parts[0]) {
@@ -106,11 +109,13 @@ func (g generator) operands(name string) int {
 	switch name {
 	case "stack", "concat":
 		return 1 + g.IntN(3)
+	case "cross_hashed":
+		return 2 + g.IntN(2)
 	case "tokenize", "token_type_ids":
 		return 1 + g.IntN(2)
 	case "clip", "where":
 		return 3
-	case "add", "sub", "mul", "div", "floor_div", "mod", "maximum", "eq", "ne", "lt", "ge", "and", "or", "fill_null":
+	case "add", "sub", "mul", "div", "floor_div", "mod", "pow", "maximum", "eq", "ne", "lt", "ge", "and", "or", "fill_null":
 		return 2
 	}
 	return 1
@@ -206,7 +211,8 @@ func TestVectorAndPortableLoopsAgree(t *testing.T) {
 	defer func() { vector.UseAVX2 = true }()
 	g := generator{rand.New(rand.NewPCG(1, 0)), newAccount(t)}
 	x, y := col("x"), col("y")
-	texts := []string{call("where", x, x, y), call("neg", x), call("abs", x), call("log1p", x), call("div", x, lit("255"))}
+	texts := []string{call("where", x, x, y), call("neg", x), call("abs", x), call("log1p", x), call("div", x, lit("255")),
+		call("log", x), call("exp", x), call("sqrt", x), call("pow", x, lit("1.7")), call("pow", x, call("abs", call("div", y, lit("3"))))}
 	for op := range strings.FieldsSeq("add sub mul div floor_div mod minimum maximum eq ne lt le and or xor") {
 		texts = append(texts, call(op, x, y))
 	}

@@ -19,6 +19,8 @@ import (
 	_ "headrace/core/expr/files"
 	_ "headrace/core/expr/lists"
 	_ "headrace/core/expr/numbers"
+	_ "headrace/core/expr/texts"
+	_ "headrace/core/expr/times"
 	_ "headrace/core/media/image"
 )
 

@@ -20,6 +20,13 @@ func NewProjection(from, to *column.Type) Projection {
 	return p
 }
 
+// NewRenaming takes two types of dicts that differ only in their names.
+func NewRenaming(from, to *column.Type) Projection {
+	p := NewProjection(from, from)
+	p.to = to
+	return p
+}
+
 // Apply consumes c.
 func (p Projection) Apply(c *core.Chunk) *core.Chunk {
 	if c.Fault != nil || p.From == p.to {

@@ -13,6 +13,7 @@ import (
 	"headrace/core/ops/batch"
 	"headrace/core/ops/cache"
 	"headrace/core/ops/combine"
+	"headrace/core/ops/describe"
 	"headrace/core/ops/read"
 	"headrace/core/ops/shuffle"
 	"headrace/core/ops/source"
@@ -58,6 +59,8 @@ var operators = map[string]func() core.Op{
 	"with_length":               func() core.Op { return &read.WithLength{} },
 	"count_records":             func() core.Op { return &read.CountRecords{} },
 	"cutmix":                    func() core.Op { return &transform.CutMix{Mixing: everyBatch, Alpha: 1} },
+	"describe":                  func() core.Op { return &describe.Describe{MaxVocabulary: describe.DefaultVocabulary} },
+	"drop":                      func() core.Op { return &transform.Drop{Strict: true} },
 	"enumerate":                 func() core.Op { return &transform.Enumerate{} },
 	"filter":                    func() core.Op { return &transform.Filter{} },
 	"flat_map":                  func() core.Op { return &combine.FlatMap{} },
@@ -75,6 +78,7 @@ var operators = map[string]func() core.Op{
 	"prefetch":             func() core.Op { return &transform.Prefetch{} },
 	"random_map":           func() core.Op { return &transform.RandomMap{} },
 	"random_split":         func() core.Op { return &split.Random{} },
+	"rename":               func() core.Op { return &transform.Rename{} },
 	"repeat":               func() core.Op { return &transform.Repeat{} },
 	"repeat_each":          func() core.Op { return &transform.RepeatEach{} },
 	"sample":               func() core.Op { return &shuffle.Sample{} },

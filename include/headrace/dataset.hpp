@@ -75,6 +75,14 @@ class Dataset {
     return counts;
   }
 
+  // Python's describe(): one pass for the statistics of every column. Their values go into expressions as they are, as in
+  // col("site").lookup(summary["columns"]["site"]["vocabulary"]). The option is "max_vocabulary".
+  Json describe_columns(const Options &options = {}) const {
+    Json summary;
+    for (const Batch &batch : then("describe", options).epoch(0)) summary = Json::raw(batch.strings()[0]);
+    return summary;
+  }
+
   // ---- What is known without a run
 
   Json describe() const { return Json::raw(detail::text(hr_dataset_describe, handle())); }
@@ -98,6 +106,10 @@ class Dataset {
   Dataset with_columns(const std::vector<NamedExpr> &columns) const { return map(detail::named("with_columns", columns)); }
   Dataset select(std::initializer_list<std::string> names) const { return select(std::vector<std::string>(names)); }
   Dataset select(const std::vector<std::string> &names) const { return then("select", {{"names", names}}); }
+  Dataset drop(std::initializer_list<std::string> names) const { return drop(std::vector<std::string>(names)); }
+  Dataset drop(const std::vector<std::string> &names, const Options &options = {}) const { return then("drop", {{"names", names}}, options); }
+  // Each old name with its new one: rename({{"y", "label"}}).
+  Dataset rename(const Options &mapping) const { return then("rename", {{"mapping", mapping.object()}}); }
   Dataset enumerate(int64_t start = 0) const { return then("enumerate", {{"start", start}}); }
 
   Dataset map(Function function, const Options &options = {}) const {

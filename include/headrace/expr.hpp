@@ -48,6 +48,10 @@ class Expr {
   Expr clip(const Expr &min, const Expr &max) const { return {"clip", {*this, min, max}, {}}; }
   Expr abs() const { return then("abs"); }
   Expr log1p() const { return then("log1p"); }
+  Expr log() const { return then("log"); }
+  Expr exp() const { return then("exp"); }
+  Expr sqrt() const { return then("sqrt"); }
+  Expr pow(const Expr &exponent) const { return {"pow", {*this, exponent}, {}}; }
   Expr fill_null(const Expr &value) const { return {"fill_null", {*this, value}, {}}; }
   Expr is_null() const { return then("is_null"); }
 
@@ -58,6 +62,9 @@ class Expr {
   Expr pad_to(int64_t n, const Json &fill = 0) const { return then("pad_to", {{"n", n}, {"fill", fill}}); }
   Expr one_hot(int64_t depth, const std::string &dtype = "float32") const {
     return then("one_hot", {{"depth", depth}, {"dtype", dtype}});
+  }
+  Expr multi_hot(int64_t depth, const std::string &dtype = "float32") const {
+    return then("multi_hot", {{"depth", depth}, {"dtype", dtype}});
   }
 
   Expr bucketize(const Json &boundaries) const { return then("bucketize", {{"boundaries", boundaries}}); }
@@ -70,6 +77,31 @@ class Expr {
   Expr lookup(const Json &vocabulary, const Options &options = {}) const {
     return then("lookup", {{"vocabulary", vocabulary}}, options);
   }
+
+  // nullptr stands for white space.
+  Expr strip(const Json &characters = nullptr) const { return then("strip", {{"characters", characters}}); }
+  Expr split(const Json &separator = nullptr) const { return then("split", {{"separator", separator}}); }
+  Expr lower() const { return then("lower"); }
+  Expr upper() const { return then("upper"); }
+  Expr starts_with(const std::string &prefix) const { return then("starts_with", {{"prefix", prefix}}); }
+  Expr ends_with(const std::string &suffix) const { return then("ends_with", {{"suffix", suffix}}); }
+  Expr contains(const std::string &pattern, const Options &options = {}) const { return then("contains", {{"pattern", pattern}}, options); }
+  Expr extract(const std::string &pattern, const Options &options = {}) const { return then("extract", {{"pattern", pattern}}, options); }
+
+  Expr to_datetime(const Options &options = {}) const { return then("to_datetime", options); }
+  Expr tz_convert(const std::string &tz) const { return then("tz_convert", {{"tz", tz}}); }
+  Expr tz_localize(const std::string &tz, const Options &options = {}) const { return then("tz_localize", {{"tz", tz}}, options); }
+  Expr year() const { return then("year"); }
+  Expr quarter() const { return then("quarter"); }
+  Expr month() const { return then("month"); }
+  Expr week() const { return then("week"); }
+  Expr day() const { return then("day"); }
+  Expr day_of_year() const { return then("day_of_year"); }
+  Expr day_of_week() const { return then("day_of_week"); }
+  Expr hour() const { return then("hour"); }
+  Expr minute() const { return then("minute"); }
+  Expr second() const { return then("second"); }
+  Expr total_seconds() const { return then("total_seconds"); }
 
   Expr read_file(const std::string &root, const Options &options = {}) const { return then("read_file", {{"root", root}}, options); }
   // The type is in the notation of headrace.h, as in Json::raw(R"({"dict": [["score", "float32"]]})").
@@ -247,6 +279,9 @@ inline Expr maximum(const Expr &a, const Expr &b) { return {"maximum", {a, b}, {
 inline Expr where(const Expr &condition, const Expr &x, const Expr &y) { return {"where", {condition, x, y}, {}}; }
 inline Expr stack(const std::vector<Expr> &exprs) { return {"stack", exprs, {}}; }
 inline Expr concat(const std::vector<Expr> &exprs) { return {"concat", exprs, {}}; }
+inline Expr cross_hashed(const std::vector<Expr> &exprs, int64_t num_buckets, const Options &options = {}) {
+  return {"cross_hashed", exprs, Options{{"num_buckets", num_buckets}}.with(options)};
+}
 inline Expr tuple(const std::vector<Expr> &exprs) { return {"tuple", exprs, {}}; }
 
 struct NamedExpr {

@@ -25,13 +25,15 @@ from ._readers.parquet import read_parquet
 from ._readers.text import read_csv, read_jsonl, read_text
 from ._readers.tfrecord import FixedLenFeature, VarLenFeature, read_tfrecord
 from ._states import merge_states
+from ._summary import ColumnSummary, Summary
 from ._types import TensorSpec
-from .expressions import Expr, col, concat, stack, where
+from .expressions import Expr, col, concat, cross_hashed, stack, where
 
 __version__ = "0.1.0"
 
 __all__ = [
     "AUTOTUNE",
+    "ColumnSummary",
     "DataError",
     "Dataset",
     "Error",
@@ -43,11 +45,13 @@ __all__ = [
     "PlanError",
     "Ragged",
     "StateError",
+    "Summary",
     "TensorSpec",
     "VarLenFeature",
     "annotated",
     "col",
     "concat",
+    "cross_hashed",
     "memory_usage",
     "merge_states",
     "read_arrow",

@@ -17,6 +17,7 @@ from ._methods.mapping import MapSteps
 from ._methods.mixup import MixupSteps
 from ._methods.ordering import OrderSteps
 from ._methods.running import RunSteps
+from ._methods.tables import TableSteps
 from ._paths import Path, Paths, anchored_paths
 from ._plan import arrow, calls, combine, serialize
 from ._plan.description import INFINITE, UNKNOWN
@@ -35,7 +36,7 @@ if TYPE_CHECKING:
     from ._frameworks.pytorch.loader import Loader
 
 
-class Dataset(MapSteps, BatchSteps, MixupSteps, OrderSteps, RunSteps):
+class Dataset(MapSteps, BatchSteps, MixupSteps, OrderSteps, RunSteps, TableSteps):
     """An immutable description of a sequence of elements. Each `iter()` runs its next epoch.
 
     An element is a value, or tuples and dicts of values.

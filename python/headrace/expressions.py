@@ -15,10 +15,12 @@ from ._expr.literals import literal_options, plain
 from ._expr.masking import MaskingSteps
 from ._expr.node import Calls
 from ._expr.spectrograms import SpectrogramSteps
+from ._expr.strings import StringSteps
 from ._expr.text import TextSteps
+from ._expr.times import TimeSteps
 from ._types import dtype_name
 
-__all__ = ["Expr", "col", "concat", "stack", "where"]
+__all__ = ["Expr", "col", "concat", "cross_hashed", "stack", "where"]
 
 
 def _operator(op: str, reflected: bool = False) -> Callable[[Expr, object], Expr]:
@@ -29,7 +31,15 @@ def _operator(op: str, reflected: bool = False) -> Callable[[Expr, object], Expr
 
 
 class Expr(
-    ImageSteps, AugmentationSteps, AudioSteps, SpectrogramSteps, TextSteps, MaskingSteps, FileSteps
+    ImageSteps,
+    AugmentationSteps,
+    AudioSteps,
+    SpectrogramSteps,
+    TextSteps,
+    MaskingSteps,
+    FileSteps,
+    StringSteps,
+    TimeSteps,
 ):
     """A computation on one example, for `map`, `with_columns` and `filter`. Start with `col`.
 
@@ -46,6 +56,7 @@ class Expr(
     __truediv__, __rtruediv__ = _operator("div"), _operator("div", reflected=True)
     __floordiv__, __rfloordiv__ = _operator("floor_div"), _operator("floor_div", reflected=True)
     __mod__, __rmod__ = _operator("mod"), _operator("mod", reflected=True)
+    __pow__, __rpow__ = _operator("pow"), _operator("pow", reflected=True)
     __and__, __rand__ = _operator("and"), _operator("and", reflected=True)
     __or__, __ror__ = _operator("or"), _operator("or", reflected=True)
     __xor__, __rxor__ = _operator("xor"), _operator("xor", reflected=True)
@@ -106,6 +117,22 @@ class Expr(
         """Return `log(1 + x)`. Integers give float32."""
         return self._then("log1p")
 
+    def log(self) -> Expr:
+        """Return the natural logarithm: -inf for 0, and NaN below it. Integers give float32."""
+        return self._then("log")
+
+    def exp(self) -> Expr:
+        """Return e to the power of the value. Integers give float32."""
+        return self._then("exp")
+
+    def sqrt(self) -> Expr:
+        """Return the square root, which is NaN below 0. Integers give float32."""
+        return self._then("sqrt")
+
+    def pow(self, exponent: object) -> Expr:
+        """Return `self ** exponent`. Two integers give an integer, which wraps."""
+        return self**exponent
+
     def fill_null(self, value: object) -> Expr:
         """Replace nulls and NaN. A null list becomes empty, or `value` if that is a list."""
         return self._then("fill_null", _lift(value))
@@ -133,6 +160,13 @@ class Expr(
     def one_hot(self, depth: int, dtype: object = "float32") -> Expr:
         """Add a last axis that is 1 at the value's index. Values out of range give all zeros."""
         return self._then("one_hot", depth=depth, dtype=dtype_name(dtype))
+
+    def multi_hot(self, depth: int, dtype: object = "float32") -> Expr:
+        """Turn a list of indices into `depth` values, which are 1 at each index and 0 elsewhere.
+
+        Nulls among the indices, and those out of range, mark nothing.
+        """
+        return self._then("multi_hot", depth=depth, dtype=dtype_name(dtype))
 
     def bucketize(self, boundaries: Iterable[float]) -> Expr:
         """Count the ascending `boundaries` that are at most the value, as int64."""
@@ -179,6 +213,21 @@ def concat(exprs: Iterable[object]) -> Expr:
     if isinstance(exprs, Expr | str | bytes):
         raise PlanError('concat takes its parts in a list, as in concat([col("a"), col("b")]).')
     return Expr("concat", tuple(_lift(expr) for expr in exprs))
+
+
+def cross_hashed(exprs: Iterable[object], num_buckets: int, hash_key: int | None = None) -> Expr:
+    """Hash a combination of strings or integers to one int64, from 0 to `num_buckets - 1`.
+
+    The buckets are those of Keras's `HashedCrossing` and of `tf.sparse.cross_hashed`. With lists
+    among the parts, the result is a list: a bucket for each way to take one item from every part.
+    """
+    if isinstance(exprs, Expr | str | bytes):
+        raise PlanError('cross_hashed takes a list, as in cross_hashed([col("a"), col("b")], 100).')
+    parts = tuple(exprs)
+    if not parts or any(isinstance(part, str) for part in parts):
+        raise PlanError('cross_hashed takes expressions, such as col("a"), and not names.')
+    first, *others = map(_lift, parts)
+    return first._then("cross_hashed", *others, num_buckets=num_buckets, hash_key=hash_key)
 
 
 def _reference(path: list[str | int]) -> Expr:

@@ -236,6 +236,13 @@ static void ranks_come_from_the_environment_and_files_can_be_indexed() {
   CHECK(std::filesystem::remove_all(folder) > 2 && counts.size() == 1 && counts.begin()->second == 3);
 }
 
+static void a_summary_goes_into_expressions() {
+  hr::Dataset rows = hr::range(1, 6).map(hr::dict({{"x", hr::col() % 3}}));
+  hr::Json x = rows.describe_columns()["columns"]["x"];
+  CHECK(x["count"].as<int64_t>() == 5 && x["mean"].as<double>() == 1.2);
+  CHECK(all(rows.map(hr::col("x").lookup(x["vocabulary"]) + x["max"])) == Numbers{2, 3, 4, 2, 3});
+}
+
 static void the_states_of_lanes_merge_and_resume_in_another_world() {
   auto share = [](int64_t rank, int64_t ranks) { return hr::range(12).split_by_rank(rank, ranks, {{"lanes", 4}}).batch(4 / ranks); };
   std::vector<std::string> states;
@@ -258,7 +265,8 @@ static void a_run_reports_on_itself() {
 }
 
 int main() {
-  for (auto test : {epochs_differ_and_a_state_resumes, the_states_of_lanes_merge_and_resume_in_another_world,
+  for (auto test : {epochs_differ_and_a_state_resumes, a_summary_goes_into_expressions,
+                    the_states_of_lanes_merge_and_resume_in_another_world,
                     a_step_that_is_used_twice_is_written_once,
                     mistakes_throw_where_they_are_made, text_stays_text, views_are_typed_and_outlive_the_run,
                     a_functions_exception_arrives_as_itself_or_is_skipped, functions_are_sources_and_steps,

@@ -16,6 +16,7 @@ SAMPLES = {"vocabulary": ["a"], "boundaries": [1], "dtype": "int8"}  # Any other
 SAMPLES |= {"root": ".", "dtypes": {"a": "int8"}}
 SAMPLES |= {"p": 0.5, "kernel_size": 3}
 SAMPLES |= {"tokenizer": build("words")}
+SAMPLES |= {"tz": "UTC", "pattern": "(a)", "prefix": "a", "suffix": "a"}
 SAMPLES["sizes"] = [[4, 4]]
 
 
@@ -58,7 +59,8 @@ def not_at_their_defaults(expression):
 
 def test_only_the_forms_with_a_notation_of_their_own_lack_a_method():
     lacking = {name for name in NAMES if ARGUMENTS[name]} - set(METHODS)
-    assert lacking == {"col", "literal", "get", "slice", "dict", "with_columns", "annotated"}
+    functions = {"col", "annotated", "cross_hashed"}
+    assert lacking == functions | {"literal", "get", "slice", "dict", "with_columns"}
 
 
 def test_mask_tokens_has_the_engines_arguments_after_the_tokenizer_that_may_supply_three():

@@ -9,6 +9,19 @@
 namespace hr = headrace;
 using hr::col;
 
+static hr::Expr table_features() {
+  hr::Expr key = col("key"), text = col("text");
+  hr::Expr time = key.to_datetime({{"unit", "s"}}).tz_convert("Asia/Tokyo");
+  hr::Expr day = key.to_datetime({{"unit", "D"}}).tz_localize("Europe/Paris", {{"ambiguous", "null"}});
+  return hr::tuple({key.log(), key.exp(), key.sqrt(), key.pow(3), col("ids").multi_hot(9),
+                    hr::cross_hashed({key, text}, 7, {{"hash_key", 5}}),
+                    text.strip().lower().split(), text.strip("a").upper().split(","),
+                    text.starts_with("a"), text.ends_with("b"), text.contains("c", {{"literal", true}}),
+                    text.extract("d+", {{"group_index", 0}}),
+                    time.year(), time.quarter(), time.month(), time.week(), time.day(), time.day_of_year(),
+                    time.day_of_week(), time.hour(), time.minute(), time.second(), (time - day).total_seconds()});
+}
+
 static std::map<std::string, hr::Dataset> twins() {
   hr::Dataset numbers = hr::range(2, 90, 3), table = hr::read_parquet("data/train");
   hr::Dataset shards = hr::read_webdataset("shards/train-*.tar", {{"shuffle_files", true}});
@@ -44,6 +57,7 @@ static std::map<std::string, hr::Dataset> twins() {
                                        {"hashed", col("text").hash_bucket(9)},
                                        {"word", col("image")["path"].lookup({"0.jpg", "2.jpg"}, {{"default", -1}})},
                                        {"same", col("image")["bytes"] == hr::bytes("\xff\xd8 j")}})},
+      {"tables", table.drop({"image"}).rename({{"id", "key"}}).map(table_features())},
       {"tokenized", table.map(hr::tuple({col("text").tokenize("model", {{"max_length", 9}}), col("text").tokenize_pair("model", col("text")),
                                          col("text").token_type_ids("model", col("text"))}))},
       {"order", numbers.filter(x % 2 == 0).take_while(x != 62).shard(2, 1).shuffle(4, {{"seed", 3}}).repeat().skip(2).take(20).enumerate(5)},

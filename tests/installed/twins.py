@@ -8,6 +8,22 @@ import headrace as hr
 from headrace import Dataset, col
 
 
+def table_features():
+    key, text = col("key"), col("text")
+    time = key.to_datetime(unit="s").tz_convert("Asia/Tokyo")
+    day = key.to_datetime(unit="D").tz_localize("Europe/Paris", ambiguous="null")
+    return (
+        *(key.log(), key.exp(), key.sqrt(), key.pow(3), col("ids").multi_hot(9)),
+        hr.cross_hashed([key, text], 7, hash_key=5),
+        *(text.strip().lower().split(), text.strip("a").upper().split(",")),
+        *(text.starts_with("a"), text.ends_with("b"), text.contains("c", literal=True)),
+        text.extract("d+", group_index=0),
+        *(time.year(), time.quarter(), time.month(), time.week(), time.day(), time.day_of_year()),
+        *(time.day_of_week(), time.hour(), time.minute(), time.second()),
+        (time - day).total_seconds(),
+    )
+
+
 def twins():
     numbers, table = Dataset.range(2, 90, 3), hr.read_parquet("data/train")
     shards = hr.read_webdataset("shards/train-*.tar", shuffle_files=True)
@@ -68,6 +84,7 @@ def twins():
         "comparisons": numbers.map(comparisons),
         "shapes": ids.map(shapes),
         "features": table.with_columns(**columns),
+        "tables": table.drop("image").rename({"id": "key"}).map(table_features()),
         "tokenized": table.map(
             (
                 col("text").tokenize("model", max_length=9),

@@ -18,9 +18,11 @@ type hashBucket struct {
 	N int `json:"n" expr:"required"`
 }
 
-func (o *hashBucket) Check(*expr.Node) error {
-	if o.N < 1 {
-		return fmt.Errorf("there must be at least one bucket, not %d", o.N)
+func (o *hashBucket) Check(*expr.Node) error { return checkBuckets(o.N) }
+
+func checkBuckets(n int) error {
+	if n < 1 {
+		return fmt.Errorf("there must be at least one bucket, not %d", n)
 	}
 	return nil
 }

@@ -25,15 +25,10 @@ func (o *oneHot) Check(*expr.Node) error {
 	return kernel.CheckSize([]int{o.Depth})
 }
 
-func (o *oneHot) Compile(c *expr.Call) (*expr.Value, error) {
-	v := c.Operands[0]
+// one checks that v holds indices, and returns the value 1 in the result's dtype.
+func (o *oneHot) one(v *expr.Value) (*column.Column, error) {
 	if !v.Kind().Integer() && v.Kind() != column.Bool {
 		return nil, fmt.Errorf("it takes integers, not %s; use cast, lookup or hash_bucket first", v)
-	}
-	for t := v.Type; t.Elem != nil; t = t.Elem {
-		if t.Kind == column.Tensor && t.Elem.Elem != nil {
-			return nil, fmt.Errorf("%s is a tensor of lists; unbatch it first", v)
-		}
 	}
 	item, err := column.ParseScalar(o.DType)
 	if err != nil {
@@ -43,6 +38,21 @@ func (o *oneHot) Compile(c *expr.Call) (*expr.Value, error) {
 	if err != nil {
 		return nil, fmt.Errorf("the dtype must be a number, not %s", item)
 	}
+	return one, nil
+}
+
+func (o *oneHot) Compile(c *expr.Call) (*expr.Value, error) {
+	v := c.Operands[0]
+	one, err := o.one(v)
+	if err != nil {
+		return nil, err
+	}
+	for t := v.Type; t.Elem != nil; t = t.Elem {
+		if t.Kind == column.Tensor && t.Elem.Elem != nil {
+			return nil, fmt.Errorf("%s is a tensor of lists; unbatch it first", v)
+		}
+	}
+	item := one.Type
 	t := kernel.WithItem(v.Type, column.TensorOf(item, o.Depth))
 	return v.Widen().Derive(t, func(r *expr.Run, c *column.Column, dst mem.Buffer) (column.Column, error) {
 		if err := kernel.ClaimItems(r.Account, item, countItems(c)*o.Depth, dst); err != nil {

@@ -25,6 +25,9 @@ func init() {
 		expr.Definition{Name: "neg", Operands: 1, Op: arithmetic(vector.Neg)},
 		expr.Definition{Name: "abs", Operands: 1, Op: arithmetic(vector.Abs)},
 		expr.Definition{Name: "log1p", Operands: 1, Op: fractional(vector.Log1p)},
+		expr.Definition{Name: "log", Operands: 1, Op: fractional(vector.Log)},
+		expr.Definition{Name: "exp", Operands: 1, Op: fractional(vector.Exp)},
+		expr.Definition{Name: "sqrt", Operands: 1, Op: fractional(vector.Sqrt)},
 		expr.Definition{Name: "and", Operands: 2, Op: bitwise(vector.And)},
 		expr.Definition{Name: "or", Operands: 2, Op: bitwise(vector.Or)},
 		expr.Definition{Name: "xor", Operands: 2, Op: bitwise(vector.Xor)},
@@ -47,6 +50,9 @@ func compute(op vector.Opcode, k column.Kind, args ...*expr.Value) (*expr.Value,
 	}
 	if vector.Eq <= op && op <= vector.Le {
 		return expr.Apply(op, column.Bool, args...), nil
+	}
+	if op == vector.Pow {
+		return floatPower(args[0], args[1]).Cast(k), nil
 	}
 	if op == vector.Div {
 		if v := scaleBytes(args[0], args[1]); v != nil {
@@ -77,6 +83,9 @@ func scaleBytes(x, divisor *expr.Value) *expr.Value {
 
 func arithmetic(op vector.Opcode) expr.Func {
 	return func(args []*expr.Value) (*expr.Value, error) {
+		if rule := timeRule(op, args); rule != nil {
+			return rule(args)
+		}
 		k, err := CommonKind(args)
 		switch {
 		case err != nil:
@@ -93,9 +102,12 @@ func arithmetic(op vector.Opcode) expr.Func {
 	}
 }
 
-// fractional builds / and log1p, which give float32 for integers: NumPy's float64 result, rounded.
+// fractional builds / and the functions such as log, which give float32 for integers: NumPy's float64 result, rounded.
 func fractional(op vector.Opcode) expr.Func {
 	return func(args []*expr.Value) (*expr.Value, error) {
+		if rule := timeRule(op, args); rule != nil {
+			return rule(args)
+		}
 		k, err := CommonKind(args)
 		if err != nil {
 			return nil, err
@@ -105,7 +117,7 @@ func fractional(op vector.Opcode) expr.Func {
 		}
 		// A quotient of floats is the same whether or not it is rounded to float64 on the way.
 		k = column.Float32
-		if op == vector.Div && (!exactInFloat32(args[0]) || !exactInFloat32(args[1])) {
+		if len(args) == 2 && (!exactInFloat32(args[0]) || !exactInFloat32(args[1])) {
 			k = column.Float64
 		}
 		v, err := compute(op, k, args...)

@@ -10,6 +10,7 @@
 
 #include "floats.h"
 #include "machine.h"
+#include "powers.h"
 
 // Borrowed arrays need not be aligned.
 #define UNALIGNED(T, name) typedef T name __attribute__((aligned(1), may_alias));
@@ -64,6 +65,20 @@ SIGNED(I8, U8) SIGNED(I16, U16) SIGNED(I32, U32) SIGNED(I64, U64)
 FLOAT(F32, float) FLOAT(F64, double)
 UNARY(log1p, F32, F32, float_log1p(x))
 UNARY(log1p, F64, F64, log1p(x))
+UNARY(log, F32, F32, (float)natural_log(x, FOR_FLOAT))
+UNARY(log, F64, F64, natural_log(x, FOR_DOUBLE))
+UNARY(exp, F32, F32, (float)exponential(x, FOR_FLOAT))
+UNARY(exp, F64, F64, exponential(x, FOR_DOUBLE))
+BINARY(pow, F32, F32, float_pow(x, y))
+BINARY(pow, F64, F64, pow(x, y))
+// The C library's sqrt may set errno, which keeps a loop from being vectorised.
+#ifndef OWN_SQRT
+UNARY(sqrt, F32, F32, sqrtf(x))
+UNARY(sqrt, F64, F64, sqrt(x))
+#else
+TARGET static void sqrt_F32(void *restrict, const void *restrict, const void *restrict, const void *restrict, size_t);
+TARGET static void sqrt_F64(void *restrict, const void *restrict, const void *restrict, const void *restrict, size_t);
+#endif
 // b and c are constants, the two parts of one factor.
 #ifndef OWN_SCALE_BYTES
 LOOP(scale_bytes, F32, float x = AT(U8, a); result = x * *(const F32 *)b + x * *(const F32 *)c)
@@ -125,6 +140,10 @@ const expr_table TABLE = {
 	[EXPR_NEG] = {WIDTHS(neg), FLOATS(neg)},
 	[EXPR_ABS] = {copy_U8, abs_I8, abs_I16, abs_I32, abs_I64, copy_U8, copy_U16, copy_U32, copy_U64, FLOATS(abs)},
 	[EXPR_LOG1P] = {FLOATS(log1p)},
+	[EXPR_LOG] = {FLOATS(log)},
+	[EXPR_EXP] = {FLOATS(exp)},
+	[EXPR_SQRT] = {FLOATS(sqrt)},
+	[EXPR_POW] = {FLOATS(pow)},
 	[EXPR_SELECT] = {MOVES(select)},
 	[EXPR_COPY] = {MOVES(copy)},
 	[EXPR_SCALE_BYTES] = {[EXPR_F32] = scale_bytes},

@@ -1,6 +1,7 @@
 #define TABLE expr_avx2
 #define TARGET __attribute__((target("avx2")))
 #define OWN_SCALE_BYTES
+#define OWN_SQRT
 #include "loops.h"
 
 #include <immintrin.h>
@@ -16,3 +17,12 @@ TARGET static void scale_bytes(void *restrict out, const void *restrict a, const
 			_mm256_storeu_ps((float *)out + block + lane, x * high + x * low);
 		}
 }
+
+#define SQUARE_ROOTS(name, T, suffix)                                                           \
+	TARGET static void name(void *restrict out, const void *restrict a, const void *restrict b, \
+	                        const void *restrict c, size_t n) {                                 \
+		for (size_t i = 0; i < n; i += sizeof(__m256) / sizeof(T))                              \
+			_mm256_storeu_##suffix((T *)out + i, _mm256_sqrt_##suffix(_mm256_loadu_##suffix((const T *)a + i))); \
+	}
+SQUARE_ROOTS(sqrt_F32, float, ps)
+SQUARE_ROOTS(sqrt_F64, double, pd)

@@ -40,6 +40,10 @@ const (
 	Neg        Opcode = C.EXPR_NEG
 	Abs        Opcode = C.EXPR_ABS
 	Log1p      Opcode = C.EXPR_LOG1P
+	Log        Opcode = C.EXPR_LOG
+	Exp        Opcode = C.EXPR_EXP
+	Sqrt       Opcode = C.EXPR_SQRT
+	Pow        Opcode = C.EXPR_POW
 	Select     Opcode = C.EXPR_SELECT
 	opCopy     Opcode = C.EXPR_COPY
 	ScaleBytes Opcode = C.EXPR_SCALE_BYTES

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 
+	"headrace/arrowio/column"
 	"headrace/core"
 	"headrace/core/ops"
 	"headrace/core/rewrite"
@@ -19,9 +20,7 @@ type Select struct {
 }
 
 // Traits implements core.Op.
-func (*Select) Traits() traits.Set {
-	return traits.Set{Flow: traits.OneToOne, Index: traits.WrapsFetch, Ranks: traits.InLockstep, Split: traits.SplitAnywhere, KeepsBatches: true}
-}
+func (*Select) Traits() traits.Set { return projectionTraits }
 
 // Describe implements core.Op.
 func (l *Select) Describe(n *core.Node) (err error) {
@@ -54,35 +53,17 @@ func (l *Select) Arguments() map[string]json.RawMessage {
 }
 
 // Index implements core.Indexer.
-func (l *Select) Index(s *core.Scope) core.Index {
-	index := s.InputIndex()
-	fetch, p := index.Fetch, ops.NewProjection(s.Node.Inputs[0].Example(), s.Node.Example())
-	index.Fetch = func(rows []int64, emit core.Emit) {
-		fetch(rows, func(c *core.Chunk) { emit(p.Apply(c)) })
-	}
-	return index
-}
+func (l *Select) Index(s *core.Scope) core.Index { return projectedIndex(s, l.projection) }
 
 // Open implements core.Op.
 func (l *Select) Open(s *core.Scope, at *core.Position) (core.Stream, error) {
-	if ops.OpensByIndex(s.Node) {
-		return ops.ReadByIndex(s, l.Index(s), at)
-	}
-	input, err := s.OpenInput(at)
+	return openProjected(s, at, l.projection)
+}
+
+func (l *Select) projection(from *column.Type) (ops.Projection, error) {
+	to, err := rewrite.Selected(from, l.Names)
 	if err != nil {
-		return nil, err
+		return ops.Projection{}, err
 	}
-	var p ops.Projection
-	return core.Each(input, func(c *core.Chunk, emit core.Emit) error {
-		if c.Fault == nil && c.Data.Type != p.From {
-			to, err := rewrite.Selected(c.Data.Type, l.Names)
-			if err != nil {
-				c.Release()
-				return core.Errorf(core.PlanError, "%s: %s", s.Node.Name, err)
-			}
-			p = ops.NewProjection(c.Data.Type, to)
-		}
-		emit(p.Apply(c))
-		return nil
-	}), nil
+	return ops.NewProjection(from, to), nil
 }

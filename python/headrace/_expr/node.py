@@ -21,6 +21,7 @@ _INFIX = {
     "div": "/",
     "floor_div": "//",
     "mod": "%",
+    "pow": "**",
     "eq": "==",
     "ne": "!=",
     "lt": "<",
@@ -129,4 +130,6 @@ class Node:
         if "root" in options:
             options["root"] = public(options["root"])
         named = [f"{name}={show(value)}" for name, value in options.items()]
+        if op == "cross_hashed":
+            return f"{op}({', '.join([repr(list(args)), *named])})"
         return f"{args[0]._operand()}.{op}({', '.join([*map(repr, args[1:]), *named])})"
