@@ -26,8 +26,9 @@ INLINE float sample_at(const spectral_signal *s, int padding, int64_t i) {
   return i < s->count ? s->samples[i] : 0;
 }
 
-// load_frames gives each lane the samples of one frame. Lanes beyond the last frame repeat it.
-INLINE void load_frames(const spectral_plan *p, const spectral_signal *s, int64_t first, vec *x, float *spare) {
+// load_frames gives each lane the samples of one frame, times window if there is one. Lanes beyond the last frame
+// repeat it.
+INLINE void load_frames(const spectral_plan *p, const spectral_signal *s, int64_t first, const float *window, vec *x, float *spare) {
   int size = (p->window_size + LANES - 1) / LANES * LANES;
   const float *frames[LANES];
   for (int lane = 0; lane < LANES; lane++) {
@@ -42,8 +43,8 @@ INLINE void load_frames(const spectral_plan *p, const spectral_signal *s, int64_
     }
   }
   for (int i = 0; i < size; i += LANES) {
-    vec tile[LANES];
-    UNROLLED for (int lane = 0; lane < LANES; lane++) tile[lane] = load(frames[lane] + i);
+    vec tile[LANES], weights = window ? load(window + i) : splat(1);
+    UNROLLED for (int lane = 0; lane < LANES; lane++) tile[lane] = load(frames[lane] + i) * weights;
     transpose(tile);
     UNROLLED for (int j = 0; j < LANES; j++) x[i + j] = tile[j];
   }
@@ -57,63 +58,57 @@ INLINE vec mean_of(const vec *x, int n) {
   return ((sums[0] + sums[1]) + (sums[2] + sums[3])) / (float)n;
 }
 
-INLINE void apply_window(const spectral_plan *p, vec *x) {
-  const float *window = p->window, emphasis = p->preemphasis;
-  int n = p->window_size;
-  if (p->remove_mean || emphasis != 0) {
-    vec mean = p->remove_mean ? mean_of(x, n) : splat(0), previous = x[0] - mean;
-    for (int i = 0; i < n; i++) {
-      vec sample = x[i] - mean;
-      x[i] = (sample - emphasis * previous) * window[i];
-      previous = sample;
-    }
-  } else {
-    for (int i = 0; i < n; i++) x[i] *= window[i];
+// Kaldi changes each frame by itself, before the window.
+INLINE void emphasise_and_window(const spectral_plan *p, vec *x) {
+  vec mean = p->remove_mean ? mean_of(x, p->window_size) : splat(0), previous = x[0] - mean;
+  for (int i = 0; i < p->window_size; i++) {
+    vec sample = x[i] - mean;
+    x[i] = (sample - p->preemphasis * previous) * p->window[i];
+    previous = sample;
   }
-  memset(x + n, 0, (p->size - n) * sizeof *x);
 }
 
-INLINE void apply_filters(const spectral_plan *p, const vec *bins, vec *features) {
+// write_features takes bins through the filters and the logarithm, and returns the largest of that and of its results.
+// Each is stored as soon as it is known, so that arithmetic hides the wait for memory.
+INLINE vec write_features(const spectral_plan *p, const spectral_signal *s, int64_t first, const vec *bins, vec *features, vec largest) {
   const float *weight = p->weights;
-  for (int m = 0; m < p->features; m++) {
-    spectral_filter f = p->filters[m];
-    vec total = splat(0);
-    for (int i = 0; i < f.count; i++) total += bins[f.first + i] * *weight++;
-    features[m] = total;
-  }
-}
-
-INLINE void store_features(const spectral_plan *p, const spectral_signal *s, int64_t first, const vec *features) {
   int64_t frames = s->frames - first, stride = s->stride;
-  int n = p->features;
-  if (!p->frames_first) {
-    float *out = s->out + first;
-    for (int m = 0; m < n; m++) store(out + m * stride, features[m], frames);
-    return;
+  float *out = s->out + first;
+  for (int m = 0; m < p->features; m++) {
+    vec x = p->filters ? splat(0) : bins[m];
+    for (int i = 0; p->filters && i < p->filters[m].count; i++) x += bins[p->filters[m].first + i] * *weight++;
+    if (p->log) {
+      x = natural_log(at_least(x + p->offset, splat(p->floor))) * p->scale + p->shift;
+      largest = at_least(largest, x);
+    }
+    if (p->frames_first) {
+      features[m] = x;
+    } else {
+      store(out + m * stride, x, frames);
+      __builtin_prefetch(out + m * stride + 2 * SPECTRAL_MAX_LANES, 0, 2); // The processor cannot follow so many rows.
+    }
   }
-  for (int m = 0; m < n; m += LANES) {
+  for (int m = 0; p->frames_first && m < p->features; m += LANES) {
     vec tile[LANES];
     UNROLLED for (int j = 0; j < LANES; j++) tile[j] = features[m + j];
     transpose(tile);
-    for (int lane = 0; lane < LANES && lane < frames; lane++) store(s->out + (first + lane) * stride + m, tile[lane], n - m);
+    for (int lane = 0; lane < LANES && lane < frames; lane++)
+      store(s->out + (first + lane) * stride + m, tile[lane], p->features - m);
   }
+  return largest;
 }
 
 TARGET static float analyse(const spectral_plan *plan, const spectral_signal *s, void *scratch) {
   const spectral_plan own = *plan, *p = &own; // No store can change a copy, so its fields stay in registers.
-  vec *x = scratch, *spare = x + p->spare_at, *bins = x + p->bins_at, *features = p->filters ? x + p->features_at : bins;
-  vec largest = splat(-INFINITY);
+  vec *x = scratch, *spare = x + p->spare_at, *bins = x + p->bins_at, largest = splat(-INFINITY);
+  bool plain = !p->remove_mean && p->preemphasis == 0;
   for (int64_t first = 0; first < s->frames; first += LANES) {
-    load_frames(p, s, first, x, (float *)spare);
-    apply_window(p, x);
+    load_frames(p, s, first, plain ? p->window : NULL, x, (float *)spare);
+    if (!plain) emphasise_and_window(p, x);
+    memset(x + p->window_size, 0, (p->size - p->window_size) * sizeof *x);
     power_spectrum(p, x, (point *)spare, bins);
     for (int k = 0; p->magnitude && k <= p->size / 2; k++) bins[k] = SQRT(bins[k]);
-    if (p->filters) apply_filters(p, bins, features);
-    for (int m = 0; p->log && m < p->features; m++) {
-      features[m] = natural_log(at_least(features[m] + p->offset, splat(p->floor))) * p->scale + p->shift;
-      largest = at_least(largest, features[m]);
-    }
-    store_features(p, s, first, features);
+    largest = write_features(p, s, first, bins, x, largest);
   }
   float most = largest[0];
   for (int lane = 1; lane < LANES; lane++) most = most < largest[lane] ? largest[lane] : most;

@@ -41,21 +41,21 @@ type Analyser struct {
 	window    []float32
 	transform *transform
 
-	spareAt, binsAt, featuresAt, scratchEnd int // In vectors.
+	spareAt, binsAt, scratchEnd int // In vectors.
 }
 
 // New makes the tables for s.
 func New(s Settings) *Analyser {
 	a := &Analyser{Settings: s, transform: newTransform(s.Size)}
 	gain := float64(a.transform.points) / float64(s.Size) // Unpacking a transform of half the size doubles it.
-	for _, w := range s.Window {
-		a.window = append(a.window, float32(w*gain))
+	a.window = make([]float32, len(s.Window)+maxLanes)
+	for i, w := range s.Window {
+		a.window[i] = float32(w * gain)
 	}
 	// Tiles may overrun each part. The spare part holds padded frames, and then the second half of a convolution.
-	work := 2*len(a.transform.roots) + maxLanes
+	work := max(2*len(a.transform.roots), a.Features()) + maxLanes
 	a.spareAt, a.binsAt = work, 2*work
-	a.featuresAt = a.binsAt + s.Size/2 + 1
-	a.scratchEnd = a.featuresAt + len(s.Filters.spans) + maxLanes
+	a.scratchEnd = a.binsAt + s.Size/2 + 1
 	return a
 }
 
@@ -108,7 +108,7 @@ func (a *Analyser) Analyse(s Signal, out []float32, scratch []byte) {
 
 // framesToCompute stops after the first frame of the zeros that extend a signal, if all the later ones are like it.
 func (a *Analyser) framesToCompute(s Signal, count int) int {
-	overhang := a.Start + (s.Frames-1)*a.Hop + len(a.window) - s.Length
+	overhang := a.Start + (s.Frames-1)*a.Hop + len(a.Window) - s.Length
 	if a.FramesFirst || a.Padding == Circular || count+max(overhang, 0) >= s.Length || a.Start > 0 {
 		return s.Frames
 	}

@@ -7,6 +7,7 @@ import (
 	"math/rand/v2"
 	"slices"
 	"testing"
+	"time"
 
 	"headrace/arrowio/mem"
 )
@@ -156,11 +157,17 @@ func BenchmarkLogMelsOf12Seconds(b *testing.B) {
 		for _, size := range []int{400, 401, 441, 512, 1024} {
 			b.Run(fmt.Sprintf("lanes=%d/size=%d", lanes, size), func(b *testing.B) {
 				a, s := New(melSettings(size, 80)), Signal{noise(192000), 1, 192000, 1201}
-				out, scratch := make([]float32, 80*s.Frames), (&mem.Account{}).Alloc(a.ScratchBytes())
+				// A pipeline's results go to memory that is not in the cache.
+				outs := slices.Collect(slices.Chunk(noise(128*80*s.Frames), 80*s.Frames))
+				scratch := (&mem.Account{}).Alloc(a.ScratchBytes())
 				defer scratch.Release()
-				for b.Loop() {
-					a.Analyse(s, out, scratch.Bytes)
+				fastest := time.Hour // Other programs disturb this less than they do the mean.
+				for i := 0; b.Loop(); i++ {
+					start := time.Now()
+					a.Analyse(s, outs[i%len(outs)], scratch.Bytes)
+					fastest = min(fastest, time.Since(start))
 				}
+				b.ReportMetric(float64(fastest.Microseconds()), "least-µs")
 			})
 		}
 	}

@@ -29,10 +29,13 @@ INLINE vec load(const float *from) {
 
 // store writes the first n lanes, or all if there are fewer.
 INLINE void store(float *to, vec v, int64_t n) {
-  if (n >= LANES)
+  if (n >= LANES) {
     memcpy(to, &v, sizeof v);
-  else
-    for (int i = 0; i < n; i++) to[i] = v[i];
+  } else {
+    float lanes[LANES];
+    memcpy(lanes, &v, sizeof v);
+    for (int i = 0; i < n; i++) to[i] = lanes[i];
+  }
 }
 
 INLINE vec shuffle(vec a, vec b, ivec picks) {

@@ -71,7 +71,7 @@ func address[To, From any](values []From) *To {
 func (a *Analyser) plan() C.spectral_plan {
 	t := a.transform
 	p := C.spectral_plan{
-		window_size: C.int32_t(len(a.window)), hop: C.int32_t(a.Hop), padding: C.int32_t(a.Padding),
+		window_size: C.int32_t(len(a.Window)), hop: C.int32_t(a.Hop), padding: C.int32_t(a.Padding),
 		window: address[C.float](a.window), remove_mean: C.bool(a.RemoveMean), preemphasis: C.float(a.Preemphasis),
 		size: C.int32_t(a.Size), points: C.int32_t(t.points),
 		fft: C.spectral_fft{
@@ -83,7 +83,7 @@ func (a *Analyser) plan() C.spectral_plan {
 		features: C.int32_t(a.Features()),
 		filters:  address[C.spectral_filter](a.Filters.spans), weights: address[C.float](a.Filters.weights),
 		frames_first: C.bool(a.FramesFirst),
-		spare_at:     C.int32_t(a.spareAt), bins_at: C.int32_t(a.binsAt), features_at: C.int32_t(a.featuresAt),
+		spare_at:     C.int32_t(a.spareAt), bins_at: C.int32_t(a.binsAt),
 	}
 	if l := a.Log; l != nil {
 		p.log, p.offset, p.floor, p.scale, p.shift = true, C.float(l.Offset), C.float(l.Floor), C.float(l.Scale), C.float(l.Shift)

@@ -28,7 +28,7 @@ typedef struct { int32_t first, count; } spectral_filter;
 
 typedef struct {
   int32_t window_size, hop, padding;
-  const float *window;
+  const float *window; // Whole vectors of it can be read.
   bool remove_mean;
   float preemphasis;
 
@@ -47,8 +47,8 @@ typedef struct {
   float offset, floor, scale, shift;
   bool frames_first;
 
-  // Where the parts of the scratch begin, in vectors. The frames are at 0.
-  int32_t spare_at, bins_at, features_at;
+  // Where the parts of the scratch begin, in vectors. The frames are at 0, and then their features.
+  int32_t spare_at, bins_at;
 } spectral_plan;
 
 // One signal: count samples, then zeros up to length, and then the plan's padding.
