@@ -30,7 +30,7 @@ var timeUnits = map[string]arrow.TimeUnit{"s": arrow.Second, "ms": arrow.Millise
 // ExportSchema fills the struct ArrowSchema at out for the record batches that Export makes of type t.
 func ExportSchema(t *column.Type, byteBooleans bool, out unsafe.Pointer) error {
 	if hasEmptyTensor(t) {
-		return fmt.Errorf("no Arrow schema can be made for %s, which has a tensor with a dimension of 0. Leave that field out", t)
+		return errEmptyTensor(t)
 	}
 	record := field("", recordType(t), byteBooleans)
 	if t.Kind != column.Struct {
@@ -40,6 +40,23 @@ func ExportSchema(t *column.Type, byteBooleans bool, out unsafe.Pointer) error {
 	schema := arrow.NewSchema(record.Type.(*arrow.StructType).Fields(), &record.Metadata)
 	cdata.ExportArrowSchema(schema, (*cdata.CArrowSchema)(out))
 	return nil
+}
+
+// Fields returns the Arrow fields for the entries of a dict or tuple.
+func Fields(record *column.Type) ([]arrow.Field, error) {
+	if hasEmptyTensor(record) {
+		return nil, errEmptyTensor(record)
+	}
+	return field("", record, false).Type.(*arrow.StructType).Fields(), nil
+}
+
+// WithEntry returns metadata with one more key.
+func WithEntry(metadata arrow.Metadata, key, value string) arrow.Metadata {
+	return arrow.NewMetadata(append(slices.Clip(metadata.Keys()), key), append(slices.Clip(metadata.Values()), value))
+}
+
+func errEmptyTensor(t *column.Type) error {
+	return fmt.Errorf("no Arrow schema can be made for %s, which has a tensor with a dimension of 0. Leave that field out", t)
 }
 
 func hasEmptyTensor(t *column.Type) bool {
@@ -94,6 +111,9 @@ func field(name string, t *column.Type, byteBooleans bool) arrow.Field {
 		if f.Type = arrow.StructOf(fields...); t.Tuple {
 			f.Metadata = tagged(kindKey, "tuple")
 		}
+	}
+	if t.Mask {
+		f.Metadata = WithEntry(f.Metadata, "headrace.mask", "true")
 	}
 	return f
 }

@@ -19,6 +19,7 @@ import (
 	"headrace/core/ops/source"
 	"headrace/core/ops/split"
 	"headrace/core/ops/transform"
+	"headrace/core/ops/write"
 	"headrace/core/ragged"
 )
 
@@ -57,6 +58,7 @@ var operators = map[string]func() core.Op{
 	"collate":                   func() core.Op { return &batch.Collate{} },
 	"concatenate":               func() core.Op { return &combine.Concatenate{} },
 	"with_length":               func() core.Op { return &read.WithLength{} },
+	"count_cached":              func() core.Op { return &cache.Count{} },
 	"count_records":             func() core.Op { return &read.CountRecords{} },
 	"cutmix":                    func() core.Op { return &transform.CutMix{Mixing: everyBatch, Alpha: 1} },
 	"describe":                  func() core.Op { return &describe.Describe{MaxVocabulary: describe.DefaultVocabulary} },
@@ -92,5 +94,8 @@ var operators = map[string]func() core.Op{
 	"take_while":           func() core.Op { return &transform.TakeWhile{} },
 	"unbatch":              func() core.Op { return &batch.Unbatch{} },
 	"with_options":         func() core.Op { return &transform.WithOptions{} },
+	"write_parquet":        func() core.Op { return &write.Parquet{Compression: "zstd"} },
+	"write_tokens":         func() core.Op { return &write.Tokens{} },
+	"write_webdataset":     func() core.Op { return &write.WebDataset{} },
 	"zip":                  func() core.Op { return &combine.Zip{} },
 }

@@ -66,13 +66,18 @@ class Dataset {
 
   // Counts the records in a reader's files and stores the counts beside them, which spares
   // split_by_rank a scan. Returns each file's count.
-  std::map<std::string, int64_t> write_index() const {
-    std::map<std::string, int64_t> counts;
-    for (const Batch &batch : then("count_records", {{"write_index", true}}).epoch(0)) {
-      const int64_t *records = batch.column<int64_t>("records").data();
-      for (std::string_view file : batch.strings("file")) counts.emplace(file, *records++);
-    }
-    return counts;
+  std::map<std::string, int64_t> write_index() const { return then("count_records", {{"write_index", true}}).counts_of_files(); }
+
+  // These write the elements to a folder, in order, and return each file's count. They take "rows_per_file",
+  // "overwrite" and "progress". Parquet also takes "compression", and tokens take "column" and "dtype".
+  std::map<std::string, int64_t> write_parquet(const std::string &folder, const Options &options = {}) const {
+    return then("write_parquet", {{"folder", folder}}, options).counts_of_files();
+  }
+  std::map<std::string, int64_t> write_webdataset(const std::string &folder, const Options &options = {}) const {
+    return then("write_webdataset", {{"folder", folder}}, options).counts_of_files();
+  }
+  std::map<std::string, int64_t> write_tokens(const std::string &folder, const Options &options = {}) const {
+    return then("write_tokens", {{"folder", folder}}, options).counts_of_files();
   }
 
   // Python's describe(): one pass for the statistics of every column. Their values go into expressions as they are, as in
@@ -218,6 +223,16 @@ class Dataset {
 
   Dataset then(const std::string &op, const Options &own = {}, const Options &given = {}) const {
     return step(op, own.with(given), {*this});
+  }
+
+  // Runs a step that yields {"file", "records"}.
+  std::map<std::string, int64_t> counts_of_files() const {
+    std::map<std::string, int64_t> counts;
+    for (const Batch &batch : epoch(0)) {
+      const int64_t *records = batch.column<int64_t>("records").data();
+      for (std::string_view file : batch.strings("file")) counts.emplace(file, *records++);
+    }
+    return counts;
   }
 
   Iterator open(const Options &options) const {

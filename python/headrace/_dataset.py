@@ -18,6 +18,7 @@ from ._methods.mixup import MixupSteps
 from ._methods.ordering import OrderSteps
 from ._methods.running import RunSteps
 from ._methods.tables import TableSteps
+from ._methods.writing import WriteSteps
 from ._paths import Path, Paths, anchored_paths
 from ._plan import arrow, calls, combine, serialize
 from ._plan.description import INFINITE, UNKNOWN
@@ -36,7 +37,7 @@ if TYPE_CHECKING:
     from ._frameworks.pytorch.loader import Loader
 
 
-class Dataset(MapSteps, BatchSteps, MixupSteps, OrderSteps, RunSteps, TableSteps):
+class Dataset(MapSteps, BatchSteps, MixupSteps, OrderSteps, RunSteps, TableSteps, WriteSteps):
     """An immutable description of a sequence of elements. Each `iter()` runs its next epoch.
 
     An element is a value, or tuples and dicts of values.

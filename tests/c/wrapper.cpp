@@ -233,6 +233,11 @@ static void ranks_come_from_the_environment_and_files_can_be_indexed() {
   CHECK(mkdtemp(folder.data()));
   std::ofstream(folder + "/lines.txt") << "a\nb\nc\n";
   std::map<std::string, int64_t> counts = hr::read_text(folder).write_index();
+  CHECK(hr::range(5).write_parquet(folder + "/parquet", {{"rows_per_file", 2}}).size() == 3);
+  CHECK(all(hr::read_parquet(folder + "/parquet").map(hr::col("value"))) == Numbers{0, 1, 2, 3, 4});
+  CHECK(hr::range(3).write_webdataset(folder + "/tar").begin()->second == 3);
+  CHECK(all(hr::read_webdataset(folder + "/tar").map(hr::col("value"))) == Numbers{0, 1, 2});
+  CHECK(hr::read_tokens(folder + "/lines.txt", 2, "uint8").write_tokens(folder + "/tokens").begin()->second == 3);
   CHECK(std::filesystem::remove_all(folder) > 2 && counts.size() == 1 && counts.begin()->second == 3);
 }
 

@@ -5,12 +5,16 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/apache/arrow/go/v17/arrow"
 
 	"headrace/arrowio/column"
 )
+
+// The columns of a Parquet file that write_parquet made have EntryKey in their metadata, with one of the values.
+const EntryKey, DictEntry, TupleEntry = "headrace.entry", "dict", "tuple"
 
 // extend gives l the type that its field's metadata says the storage stands for.
 func (l *Layout) extend(metadata arrow.Metadata) error {
@@ -27,16 +31,31 @@ func (l *Layout) extend(metadata arrow.Metadata) error {
 		l.Type = column.JSON()
 	case name == "arrow.fixed_shape_tensor" || name == "arrow.variable_shape_tensor":
 		fits = l.extendTensor(name == "arrow.fixed_shape_tensor", parameters)
+	case kind == "tuple" && l.Type.Kind == column.Struct && IsNumbered(l.Type.Fields):
+		l.Type = column.StructOf(l.Type.Fields, true)
 	case kind == "tensor":
 		parameters, _ = metadata.GetValue("headrace.tensor")
 		fits = l.extendTensor(false, parameters)
 	case strings.HasPrefix(name, "datasets.") && strings.HasSuffix(name, "DExtensionType"):
 		fits = l.extendNestedLists(parameters)
 	}
+	if _, mask := metadata.GetValue("headrace.mask"); mask && l.Type.Kind.Numeric() {
+		l.Type = l.Type.AsMask(true)
+	}
 	if !fits {
 		return fmt.Errorf("the extension type %s has the parameters %.200s, which do not describe its storage, %s", name, parameters, l.stored)
 	}
 	return nil
+}
+
+// IsNumbered reports whether fields are named as a tuple's are.
+func IsNumbered(fields []column.Field) bool {
+	for i, f := range fields {
+		if f.Name != strconv.Itoa(i) {
+			return false
+		}
+	}
+	return true
 }
 
 func (l *Layout) extendTensor(fixedShape bool, parameters string) bool {

@@ -73,16 +73,16 @@ func (l *Layout) interpret(a *mem.Account, c column.Column) (out column.Column, 
 		stored = column.TensorOf(l.Type.Elem, shape...)
 	}
 	defer c.Release()
-	switch c.Type.Kind {
-	case column.Int8:
+	switch from := c.Type.Kind; {
+	case from == column.Int8 && stored.Kind == column.Bool:
 		out = column.Make(a, stored, c.Len)
 		for i, b := range c.Data.Bytes {
 			out.Data.Bytes[i] = min(b, 1)
 		}
 		out.Valid = c.Valid.Retain()
-	case column.List:
+	case from == column.List:
 		out, err = tensorsOfLists(a, &c, stored, len(stored.Shape))
-	case column.Struct:
+	case from == column.Struct && stored.Kind == column.Tensor:
 		out, err = tensorsOfParts(a, &c, stored)
 	default:
 		out = c.Retain()

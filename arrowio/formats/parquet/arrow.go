@@ -23,7 +23,9 @@ func adoptArrowTypes(columns []*node, encoded string) {
 	}
 	for i, n := range columns {
 		layout, err := fromarrow.LayoutOf(fields[i])
-		if err == nil && fields[i].Name == n.name && n.adopt(layout) && n.typ != layout.Type && exceedsParquet(layout.Type) {
+		entry, ours := fields[i].Metadata.GetValue(fromarrow.EntryKey)
+		n.inTuple = entry == fromarrow.TupleEntry
+		if err == nil && fields[i].Name == n.name && n.adopt(layout) && n.typ != layout.Type && (ours || exceedsParquet(layout.Type)) {
 			n.layout = layout
 		}
 	}
@@ -56,6 +58,16 @@ func exceedsParquet(t *column.Type) bool {
 	return t.Kind == column.Tensor || t.Kind == column.BFloat16 || t.Kind == column.Bool ||
 		t.Elem != nil && exceedsParquet(t.Elem) ||
 		slices.ContainsFunc(t.Fields, func(f column.Field) bool { return exceedsParquet(f.Type) })
+}
+
+// asWritten returns the type of all the files' columns as a tuple, if write_parquet was given tuples.
+func asWritten(record *column.Type, files []*fileEntry) *column.Type {
+	for _, f := range firstOfEachSchema(files) {
+		if len(f.schema.columns) == 0 || slices.ContainsFunc(f.schema.columns, func(n *node) bool { return !n.inTuple }) {
+			return record
+		}
+	}
+	return column.StructOf(record.Fields, fromarrow.IsNumbered(record.Fields))
 }
 
 // restoredType returns the type of a column once its layout is applied.

@@ -147,7 +147,9 @@ func readFooters(files []storage.File, options Options) ([]*fileEntry, error) {
 // Select returns the format that reads the named columns in that order, or all if names is nil.
 func (f *Format) Select(names []string) (_ *Format, err error) {
 	out := *f
-	out.element, err = unify(f.typed, names)
+	if out.element, err = unify(f.typed, names); err == nil && names == nil {
+		out.element = asWritten(out.element, f.typed)
+	}
 	return &out, err
 }
 

@@ -35,7 +35,8 @@ type node struct {
 	children []*node
 	leaf     *leaf
 
-	layout *fromarrow.Layout // Of a column, if Arrow has a type for it that Parquet lacks.
+	layout  *fromarrow.Layout // Of a column, if Arrow has a type for it that Parquet lacks.
+	inTuple bool              // The column is an entry of a tuple that write_parquet was given.
 }
 
 // A leaf is a column as Parquet stores it.

@@ -38,6 +38,7 @@ type archive struct {
 	position  int64 // Of the next header.
 	origin    int64 // Of the current one of several joined archives, or -1 if reading began inside it.
 	overrides overrides
+	global    []byte // The records of a global header that begins the file.
 }
 
 // next moves to the next file, passing over folders and devices. It returns io.EOF only at the end
@@ -58,6 +59,8 @@ func (t *archive) next() error {
 			if err := t.readOverrides(flag, size); err != nil {
 				return err
 			}
+		case 'g':
+			t.passGlobal(size)
 		default:
 			if isFile, err := t.describe(h, size); isFile || err != nil {
 				return err
@@ -66,6 +69,17 @@ func (t *archive) next() error {
 			t.start = t.position
 		}
 	}
+}
+
+// passGlobal moves past a global header's records. If they are cut short, the next header reports it.
+func (t *archive) passGlobal(size int64) {
+	if t.position == blockSize && size <= maxExtended {
+		data, _ := t.peek(t.position, int(size))
+		t.global = bytes.Clone(data)
+	}
+	t.overrides.reset()
+	t.position += padded(size)
+	t.start = t.position
 }
 
 // nextHeader reads on past an end marker, for two reasons: archives joined with cat would otherwise
@@ -165,7 +179,7 @@ func (t *archive) describe(h *header, size int64) (isFile bool, err error) {
 		}
 	case '3', '4', '5', '6':
 		isFile, size = false, 0
-	case 'g', 'D', 'V':
+	case 'D', 'V':
 		isFile = false
 	case 'S':
 		t.kind, err = sparse, t.skipSparseMap(h)

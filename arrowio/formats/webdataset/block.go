@@ -69,6 +69,10 @@ func (b *block) Decode(out formats.Sink) {
 		case b.isKey[i]:
 			rows.Children[i] = b.decodeKeys()
 			continue
+		case b.encodings[slot] != 0:
+			rows.Children[i] = b.decodeWritten(slot, field.Type)
+			slot++
+			continue
 		case field.Type.Kind == column.Int64:
 			rows.Children[i] = b.decodeLabels(slot)
 		default:
@@ -85,7 +89,7 @@ func (b *block) size() (bytes int) {
 	for _, c := range b.members {
 		bytes += int(c.size)
 	}
-	return bytes
+	return bytes + len(b.keyEnds)*b.tensorBytes
 }
 
 func (b *block) memberRef(row, slot int) memberRef { return b.members[row*len(b.extensions)+slot] }
@@ -178,6 +182,9 @@ func (b *block) decodeBytes(slot int, t *column.Type) column.Column {
 func (b *block) asText(slot int, value []byte) ([]byte, error) {
 	if !utf8.Valid(value) {
 		return nil, fmt.Errorf("field %q is not valid UTF-8. Save it as UTF-8, or leave it out with columns=", b.extensions[slot])
+	}
+	if b.encodings[slot] != 0 {
+		return value, nil // The string was written just so.
 	}
 	if bytes.HasSuffix(value, []byte{0, 0}) {
 		return nil, storage.Zeros(fmt.Sprintf("at the end of field %q", b.extensions[slot]))

@@ -42,7 +42,7 @@ func inferExtensions(files []storage.File, limit storage.Limit) ([]string, error
 		if storage.IsOutage(err) {
 			return nil, fmt.Errorf("%s: %w", file.Path, err)
 		}
-		delete(counts, keyColumn)
+		delete(counts, KeyColumn)
 		sound := err == nil || err == io.EOF
 		if sound && len(counts) > 0 {
 			return slices.Sorted(maps.Keys(counts)), nil
@@ -60,7 +60,12 @@ func inferExtensions(files []storage.File, limit storage.Limit) ([]string, error
 
 // checkExtensions catches a misspelt column, which would otherwise be null in every sample.
 func (d *dataset) checkExtensions(files []storage.File) error {
-	missing := slices.Clone(d.extensions)
+	var missing []string
+	for slot, extension := range d.extensions {
+		if d.encodings[slot] == 0 { // A column that was written may be null in every sample.
+			missing = append(missing, extension)
+		}
+	}
 	for _, file := range files {
 		present := map[string]bool{}
 		err := visit(file, d.limit, func(c *cursor) bool {
@@ -79,7 +84,7 @@ func (d *dataset) checkExtensions(files []storage.File) error {
 		}
 		if err == io.EOF && len(present) > 0 {
 			return fmt.Errorf("columns= names %q, but no member of %s has that extension. Choose among %s",
-				missing[0], file.Path, quoted(append([]string{keyColumn}, slices.Sorted(maps.Keys(present))...)))
+				missing[0], file.Path, quoted(append([]string{KeyColumn}, slices.Sorted(maps.Keys(present))...)))
 		}
 	}
 	return nil

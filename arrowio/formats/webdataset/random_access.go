@@ -101,7 +101,7 @@ func (d *dataset) DecodeRecords(ctx context.Context, a *mem.Account, records *fo
 				sound = fault == nil && err == nil
 			}
 		})
-		if !sound || !isComplete(members) && d.mayBeScattered(ctx, a, records.Files[row], m.key) {
+		if !sound || !isComplete(members) && d.written == nil && d.mayBeScattered(ctx, a, records.Files[row], m.key) {
 			clear(members)
 			b.fail(row, formats.ErrNeedsScan)
 		}

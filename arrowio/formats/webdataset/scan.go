@@ -102,6 +102,7 @@ func (s *scanner) readSample(b *block) {
 	b.keys = append(b.keys, s.at.key...)
 	b.members = append(b.members, make([]memberRef, len(s.extensions))...)
 	members := b.members[memberStart:]
+	b.countedBytes += int64(s.tensorBytes)
 
 	var fault error
 	intact, span := true, formats.Span{Offset: s.at.start, From: [2]int64{s.at.start}}
@@ -124,7 +125,7 @@ func (s *scanner) readSample(b *block) {
 		b.keys, b.members = b.keys[:keyStart], b.members[:memberStart]
 		return
 	}
-	if fault == nil && !complete {
+	if fault == nil && !complete && s.written == nil {
 		fault = s.scattered.check(s.shard, b.keys[keyStart:])
 	}
 	if fault != nil {
@@ -149,7 +150,7 @@ func (s *scanner) readMember(b *block, members []memberRef) (fault, err error) {
 	}
 	to, wanted := s.slots[string(m.extension)]
 	switch {
-	case !wanted && s.chosen:
+	case !wanted && (s.chosen || s.written != nil && string(m.extension) == EmptyExtension):
 		return nil, nil
 	case !wanted:
 		return s.errNewExtension(m), nil
@@ -177,7 +178,7 @@ func (d *dataset) errNewExtension(m *cursor) error {
 		either = fmt.Sprintf(", or take whichever a sample has, with columns={%q: %q, ...}", name, d.extensions[like]+";"+string(m.extension))
 	}
 	return fmt.Errorf("the member %q has an extension that the first samples lack. Name the extensions to read, as in columns=%s%s",
-		m.name, quoted(slices.Concat([]string{keyColumn}, d.extensions, []string{string(m.extension)})), either)
+		m.name, quoted(slices.Concat([]string{KeyColumn}, d.extensions, []string{string(m.extension)})), either)
 }
 
 func isImage(extension string) bool {

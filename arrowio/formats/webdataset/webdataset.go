@@ -20,7 +20,8 @@ import (
 	"headrace/arrowio/storage"
 )
 
-const keyColumn = "__key__"
+// KeyColumn is the name of the column that holds a sample's key.
+const KeyColumn = "__key__"
 
 // Wanted reports whether a file in a folder is named like a shard.
 func Wanted(name string) bool {
@@ -31,13 +32,16 @@ func Wanted(name string) bool {
 }
 
 type dataset struct {
-	names      names
-	record     *column.Type
-	isKey      []bool          // For each column.
-	extensions []string        // Of the columns other than the key, in order, as in "jpg" or "jpg;png".
-	slots      map[string]slot // By single extension. They index extensions.
-	chosen     bool            // The user named the columns, so other members are not missed.
-	limit      storage.Limit   // On the members of one sample that are read.
+	names       names
+	record      *column.Type
+	isKey       []bool          // For each column.
+	extensions  []string        // Of the columns other than the key, in order, as in "jpg" or "jpg;png".
+	slots       map[string]slot // By single extension. They index extensions.
+	encodings   []Encoding      // For each of extensions, if it is of a column that was written.
+	written     *column.Type    // Of the samples, if write_webdataset made the shards.
+	tensorBytes int             // What each of those samples takes once it is decoded, even if it is null.
+	chosen      bool            // The user named the columns, so other members are not missed.
+	limit       storage.Limit   // On the members of one sample that are read.
 
 	scatteredKeys sync.Map // Of *sharedScattered, by path, for samples that are read by index.
 }
@@ -53,6 +57,7 @@ type slot struct {
 // A record has exactly the named columns, among which "__key__" may be. If none are named, it has
 // the key and then, sorted, the extensions that the first readable shard starts with. A column's name
 // is its extension, unless extensions has an entry for it. Either may list several, as in "jpg;png".
+// Shards that write_webdataset made have the columns that it was given.
 func New(files []storage.File, columns []string, extensions map[string]string, limit storage.Limit) (formats.Format, error) {
 	if err := limit.Check(); err != nil {
 		return nil, err
@@ -62,13 +67,19 @@ func New(files []storage.File, columns []string, extensions map[string]string, l
 			return nil, fmt.Errorf("extensions has an entry for %q, which is not among columns. Add it there", name)
 		}
 	}
-	d := &dataset{limit: limit, slots: map[string]slot{}, chosen: len(columns) > 0}
-	if !d.chosen {
+	written, err := writtenType(files, limit)
+	if err != nil {
+		return nil, err
+	}
+	d := &dataset{limit: limit, slots: map[string]slot{}, chosen: len(columns) > 0, written: written}
+	if !d.chosen && written != nil {
+		columns = writtenColumns(written)
+	} else if !d.chosen {
 		found, err := inferExtensions(files, limit)
 		if err != nil {
 			return nil, err
 		}
-		columns = append([]string{keyColumn}, found...)
+		columns = append([]string{KeyColumn}, found...)
 	}
 	fields := make([]column.Field, len(columns))
 	for i, name := range columns {
@@ -83,9 +94,9 @@ func New(files []storage.File, columns []string, extensions map[string]string, l
 		if err != nil {
 			return nil, err
 		}
-		fields[i], d.isKey = column.Field{Name: name, Type: t}, append(d.isKey, source == keyColumn)
+		fields[i], d.isKey = column.Field{Name: name, Type: t}, append(d.isKey, source == KeyColumn)
 	}
-	d.record = column.StructOf(fields, false)
+	d.record = column.StructOf(fields, !d.chosen && written != nil && written.Tuple)
 	if d.chosen {
 		if err := d.checkExtensions(files); err != nil {
 			return nil, err
@@ -96,8 +107,11 @@ func New(files []storage.File, columns []string, extensions map[string]string, l
 
 // addColumn gives a column's extensions their slot, and returns its type.
 func (d *dataset) addColumn(source string) (*column.Type, error) {
-	if source == keyColumn {
+	if source == KeyColumn {
 		return column.Scalar(column.String), nil
+	}
+	if d.written != nil && d.written.FieldIndex(source) >= 0 {
+		return d.addWritten(d.written.Fields[d.written.FieldIndex(source)])
 	}
 	choices := []string{strings.ToLower(source)}
 	if d.chosen {
@@ -116,7 +130,7 @@ func (d *dataset) addColumn(source string) (*column.Type, error) {
 		}
 		d.slots[extension] = slot{len(d.extensions), uint8(rank)}
 	}
-	d.extensions = append(d.extensions, strings.ToLower(source))
+	d.extensions, d.encodings = append(d.extensions, strings.ToLower(source)), append(d.encodings, 0)
 	return t, nil
 }
 

@@ -45,6 +45,9 @@ func Expand(patterns []string, wanted func(name string) bool) ([]storage.File, e
 		}
 		patterns = patterns[max(urls, 1):]
 	}
+	if err := checkFinished(l.files); err != nil {
+		return nil, err
+	}
 	storage.AssignNames(l.files)
 	return l.files, nil
 }
@@ -138,10 +141,12 @@ func sameFile(a, b string) bool {
 }
 
 func (l *listing) addMatches(paths, folders []string) error {
-	rejected, skipped := "", []string(nil)
+	rejected, skipped, written := "", []string(nil), []string(nil)
 	for _, top := range folders {
 		err := walk(top, nil, func(folder string, e Entry) bool {
 			switch {
+			case e.Name == ManifestName || e.Name == UnfinishedName:
+				written = append(written, folder)
 			case isBookkeeping(e):
 				return false
 			case e.Folder:
@@ -153,6 +158,11 @@ func (l *listing) addMatches(paths, folders []string) error {
 			return true
 		})
 		if err != nil {
+			return err
+		}
+	}
+	for _, folder := range written {
+		if err := checkWhole(folder, l.wanted); err != nil {
 			return err
 		}
 	}

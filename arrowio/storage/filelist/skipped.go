@@ -26,6 +26,9 @@ func checkSkipped(skipped, listed []string, wanted func(name string) bool) error
 	}
 	suffixes := slices.Concat(unfinishedSuffixes, compressedSuffixes)
 	for _, file := range skipped {
+		if folder, ok := strings.CutSuffix(file, "/"+UnfinishedName); ok {
+			return errUnfinished(folder)
+		}
 		// aria2 writes into the file's own name, and keeps this one beside it until it has finished.
 		if stem, ok := strings.CutSuffix(file, ".aria2"); ok && wanted(path.Base(stem)) {
 			return fmt.Errorf("%s is an unfinished download, as %s shows. Finish it, or delete both", stem, path.Base(file))

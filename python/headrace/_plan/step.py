@@ -92,6 +92,7 @@ class Step:
         self._counters: tuple[Counter, ...] = tuple(counters)
         self._binding: Binding | None = None
         self._warned = set(warned)
+        self.warns = True  # A twin, which is only described, does not.
         self._takes_rank = takes_rank and not {"rank", "world_size"} <= given.keys()
         self._follows_rank: bool = self._takes_rank or any(step._follows_rank for step in inputs)
 
@@ -153,7 +154,7 @@ class Step:
             step._binding = binding = step._create(engine, rank_info)
             binding.rank_info = rank_info
             for message in binding.description["warnings"]:
-                if message not in step._warned:
+                if step.warns and message not in step._warned:
                     step._warned.add(message)
                     warn(message)
         assert self._binding is not None

@@ -103,6 +103,16 @@ class Run:
             self.ready = NOTHING
             return False
 
+    def drain(self) -> list[Any]:
+        """Return all the elements, from a run that Ctrl-C can stop."""
+        elements: list[Any] = []
+        try:
+            while self.fetch():
+                elements += self.ready
+        finally:
+            self.close()
+        return elements
+
     def poll(self) -> bool:
         """Refill `ready` if that takes no wait. An error or the end is left for `fetch` to meet."""
         if self._status == abi.TIMEOUT and self._started and not self.closed:
