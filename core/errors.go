@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"runtime/debug"
 
+	"headrace/arrowio/formats"
 	"headrace/arrowio/mem"
 	"headrace/arrowio/storage"
 )
@@ -28,7 +29,7 @@ type Error struct {
 	Kind    Kind
 	Message string
 	Token   int64 // What the host gave to identify the failure of its function.
-	Outage  bool  // The host or a store has failed, which says nothing of the data.
+	Outage  bool  // The host, a store or the inferred types have failed, which says nothing against the data.
 }
 
 // OfElement reports whether it is the element that has failed, and not the run. Only such a failure
@@ -51,7 +52,7 @@ func AsError(err error, otherwise Kind) *Error {
 	} else if errors.As(err, new(mem.OverLimit)) {
 		otherwise = MemoryError
 	}
-	return &Error{Kind: otherwise, Message: err.Error(), Outage: storage.IsOutage(err)}
+	return &Error{Kind: otherwise, Message: err.Error(), Outage: storage.IsOutage(err) || errors.As(err, new(formats.Misfit))}
 }
 
 // ErrClosed is the cause with which streams are cancelled.

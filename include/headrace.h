@@ -40,7 +40,7 @@
  * A plan is {"version": 1, "steps": [...]}, and its last step is the dataset. A step is an object with
  * an "op" and its arguments. It takes the step before it, unless its "inputs" lists the "id"s of
  * others. These are the usual ones, with optional arguments in brackets:
- *   read_parquet, read_webdataset, read_csv, read_jsonl, read_text    paths, a list of globs or URLs
+ *   read_parquet, read_webdataset, read_csv, read_json, read_jsonl, read_text    paths, a list of globs or URLs
  *   range            stop, [start], [step]
  *   split_by_rank    [rank], [world_size], [even]
  *   shuffle          [buffer_size], [seed]

@@ -1,15 +1,18 @@
-"""CSV and JSON Lines: one file each, read into batches of 4,096 rows.
+"""CSV, JSON and JSON Lines: one file each, read into batches of 4,096 rows.
 
 The table has 13 floats and 27 integers. The documents have an id, a URL, a score and about 2 KB of
 text, with quotes, line ends and a few accents. Every contender leaves text in Arrow's form or its
 framework's, since making Python strings would take longer than reading. The peers are told the
-types; we detect them, while the dataset is built.
+types; we detect them, while the dataset is built. The cases for types time that by itself: a first
+scan of the whole file, beside Polars and DuckDB finding the types of every row.
 """
 
 import gzip
 import itertools
 import json
+import os
 import shutil
+import tempfile
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
@@ -46,7 +49,7 @@ def _documents(rows: int, rng: np.random.Generator) -> dict[str, Any]:
 
 
 def _data(rows: int, documents: int) -> Path:
-    folder = CACHE / f"text-{rows}-{documents}"
+    folder = CACHE / f"text-and-arrays-{rows}-{documents}"
     if not folder.exists():
         import polars as pl
 
@@ -56,6 +59,7 @@ def _data(rows: int, documents: int) -> Path:
             for name, frame in (("table", table), ("documents", pages)):
                 frame.write_csv(draft / f"{name}.csv")
                 frame.write_ndjson(draft / f"{name}.jsonl")
+                frame.write_json(draft / f"{name}.json")
             table.head(rows // 10).write_csv(draft / "tenth.csv")
             pages.head(documents // 10).write_ndjson(draft / "tenth.jsonl")
             with (
@@ -74,11 +78,14 @@ class _Epochs:
         return iter(self.epoch())
 
 
-def ours(path: Path, columns: Columns, copies: int = 1) -> Dataset:
+def _reader(path: Path) -> Any:
     import headrace as hr
 
-    read = hr.read_csv if path.suffix == ".csv" else hr.read_jsonl
-    batches = read([path] * copies).batch(BATCH)
+    return {".csv": hr.read_csv, ".json": hr.read_json}.get(path.suffix, hr.read_jsonl)
+
+
+def ours(path: Path, columns: Columns, copies: int = 1) -> Dataset:
+    batches = _reader(path)([path] * copies).batch(BATCH)
     if "text" not in columns:
         return batches
     import pyarrow as pa
@@ -111,8 +118,42 @@ def polars(path: Path, columns: Columns) -> Dataset:
 
     types = {"int64": pl.Int64, "float64": pl.Float64, "string": pl.String}
     schema = {name: types[dtype] for name, dtype in columns.items()}
-    read = pl.read_csv if path.suffix == ".csv" else pl.read_ndjson
+    readers: dict[str, Any] = {".csv": pl.read_csv, ".json": pl.read_json}
+    read = readers.get(path.suffix, pl.read_ndjson)
     return _Epochs(lambda: read(path, schema=schema).iter_slices(BATCH))
+
+
+def duck(path: Path, columns: Columns) -> Dataset:
+    import duckdb
+
+    query = "SELECT * FROM read_json(?, format = 'array', columns = ?)"
+    connection = duckdb.connect(config={"threads": CORES})
+    return _Epochs(lambda: connection.execute(query, [str(path), columns]).to_arrow_reader(BATCH))
+
+
+def our_types(path: Path) -> Dataset:
+    def scan() -> Dataset:
+        with tempfile.TemporaryDirectory() as nothing_remembered:
+            os.environ["HEADRACE_CACHE_DIR"] = nothing_remembered
+            return [list(_reader(path)(path).element_spec)]
+
+    return _Epochs(scan)
+
+
+def polars_types(path: Path) -> Dataset:
+    import polars as pl
+
+    scan: Any = pl.scan_csv if path.suffix == ".csv" else pl.scan_ndjson
+    return _Epochs(lambda: [list(scan(path, infer_schema_length=None).collect_schema())])
+
+
+def duck_types(path: Path) -> Dataset:
+    import duckdb
+
+    read = "read_csv" if path.suffix == ".csv" else "read_json"
+    query = f"DESCRIBE SELECT * FROM {read}(?, sample_size = -1)"
+    connection = duckdb.connect(config={"threads": CORES})
+    return _Epochs(lambda: [[row[0] for row in connection.execute(query, [str(path)]).fetchall()]])
 
 
 def tf_data(path: Path, columns: Columns) -> Any:
@@ -153,6 +194,31 @@ def _speed(name: str, path: Path, columns: Columns, rows: int) -> Case:
     return Case(name, rows, contenders, targets, partial(check, lines, rows), per_second("rows"))
 
 
+def _array_speed(name: str, path: Path, columns: Columns, rows: int) -> Case:
+    peers = [
+        Contender("Polars, whole file", partial(polars, path, columns)),
+        Contender("DuckDB, streaming", partial(duck, path, columns)),
+    ]
+    contenders = [Contender(OURS, partial(ours, path, columns)), *peers]
+    checked = partial(check, path.with_suffix(".jsonl"), rows)
+    targets = [Faster(1, [c.name for c in peers])]
+    return Case(name, rows, contenders, targets, checked, per_second("rows"))
+
+
+def _check_names(columns: Columns, dataset: Dataset, _: int) -> None:
+    require(list(dataset) == [list(columns)], "the columns are not the file's")
+
+
+def _types(name: str, path: Path, columns: Columns, rows: int) -> Case:
+    peers = [
+        Contender("Polars, every row", partial(polars_types, path)),
+        Contender("DuckDB, every row", partial(duck_types, path)),
+    ]
+    contenders = [Contender(OURS, partial(our_types, path)), *peers]
+    targets = [Faster(1, [c.name for c in peers])]
+    return Case(name, rows, contenders, targets, partial(_check_names, columns), per_second("rows"))
+
+
 def _memory(name: str, path: Path, columns: Columns, rows: int) -> Case:
     # A name of its own gives it a process that the other cases have not grown.
     small = Contender(f"{OURS}, 1 x the data", partial(ours, path.with_stem("tenth"), columns))
@@ -173,6 +239,11 @@ def cases(quick: bool) -> list[Case]:
         _speed("JSON Lines, table", folder / "table.jsonl", TABLE, rows),
         _speed("JSON Lines, documents", folder / "documents.jsonl", DOCUMENTS, documents),
         _speed("JSON Lines, gzip", folder / "documents.jsonl.gz", DOCUMENTS, documents),
+        _array_speed("JSON array, table", folder / "table.json", TABLE, rows),
+        _array_speed("JSON array, documents", folder / "documents.json", DOCUMENTS, documents),
+        _types("Types of CSV, table", folder / "table.csv", TABLE, rows),
+        _types("Types of JSON Lines, table", folder / "table.jsonl", TABLE, rows),
+        _types("Types of JSON Lines, documents", folder / "documents.jsonl", DOCUMENTS, documents),
         _memory("CSV, by data size", folder / "table.csv", TABLE, rows),
         _memory("JSON Lines, by data size", folder / "documents.jsonl", DOCUMENTS, documents),
     ]

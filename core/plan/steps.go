@@ -40,6 +40,7 @@ var sources = map[string]func() core.Op{
 	"read_coco":         func() core.Op { return &read.COCO{Options: coco.Options{Options: text.Defaults()}} },
 	"read_image_folder": read.NewImageFolder,
 	"read_audio_folder": read.NewAudioFolder,
+	"read_json":         func() core.Op { return &read.JSON{ArrayOptions: jsonl.ArrayOptions{Options: jsonl.Defaults()}} },
 	"read_jsonl":        func() core.Op { return &read.JSONL{Options: jsonl.Defaults()} },
 	"read_megatron":     func() core.Op { return &read.Megatron{IndexedFiles: indexedFiles} },
 	"read_npy":          func() core.Op { return &read.NPY{IndexedFiles: indexedFiles} },

@@ -26,6 +26,7 @@ inline Dataset read(const std::string &op, const Json &paths, const Options &opt
 HEADRACE_READER(list_files)
 HEADRACE_READER(read_arrow)
 HEADRACE_READER(read_csv)
+HEADRACE_READER(read_json)
 HEADRACE_READER(read_jsonl)
 HEADRACE_READER(read_megatron)
 HEADRACE_READER(read_npy)

@@ -22,7 +22,7 @@ from ._readers.audio_folder import read_audio_folder
 from ._readers.coco import read_coco
 from ._readers.files import read_image_folder, read_webdataset
 from ._readers.parquet import read_parquet
-from ._readers.text import read_csv, read_jsonl, read_text
+from ._readers.text import read_csv, read_json, read_jsonl, read_text
 from ._readers.tfrecord import FixedLenFeature, VarLenFeature, read_tfrecord
 from ._states import merge_states
 from ._summary import ColumnSummary, Summary
@@ -59,6 +59,7 @@ __all__ = [
     "read_coco",
     "read_csv",
     "read_image_folder",
+    "read_json",
     "read_jsonl",
     "read_megatron",
     "read_npy",

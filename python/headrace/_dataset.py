@@ -202,8 +202,9 @@ class Dataset(MapSteps, BatchSteps, MixupSteps, OrderSteps, RunSteps, TableSteps
     def write_index(self) -> dict[str, int]:
         """Find the records in a reader's files, and store their counts and offsets beside them.
 
-        `shuffle()` and `split_by_rank` then need no scan, on any host. It returns each file's
-        count. A format that holds its own counts, such as Parquet, needs no index and gets none.
+        `shuffle()` and `split_by_rank` then need no scan, on any host, and CSV and JSON readers
+        that are created later have the types of every record. It returns each file's count. A
+        format that holds its own counts, such as Parquet, needs no index and gets none.
         """
         return counts.of_files(self._step, write_index=True)
 

@@ -227,25 +227,6 @@ def test_a_type_is_chosen_that_loses_nothing(save, cells, expected):
 
 
 @pytest.mark.parametrize(
-    ("early", "late", "dtype", "value"),
-    [
-        ("1", "0.5", "float64", 0.5),
-        ("1", "007", "string", "007"),
-        ("1", "1.000", "float64", 1.0),
-        ("0.5", "9007199254740993", "string", "9007199254740993"),
-        ("true", "maybe", "string", "maybe"),
-        ("2024-01-01", "2024-01-01 12:00", "datetime64[us]", datetime.datetime(2024, 1, 1, 12)),
-    ],
-)
-def test_a_late_surprise_names_the_dtypes_that_cure_it(save, early, late, dtype, value):
-    path = save("a,b\n" + f'{early},"x\ny"\n' * 150_000 + f"{late},z\n")
-    with pytest.raises(hr.DataError, match=r'a\.csv.*line 300002, column "a"') as caught:
-        list(hr.read_csv(path).skip(150_000))
-    assert f'dtypes={{"a": "{dtype}"}}' in str(caught.value)
-    assert column(hr.read_csv(path, dtypes={"a": dtype}).skip(150_000)) == [value]
-
-
-@pytest.mark.parametrize(
     ("line", "cause"),
     [
         ("1", "has 1 field, and the table has 2"),
@@ -279,12 +260,10 @@ def test_files_are_matched_by_column_name(save):
     folder = save("Title\n\nb;a\ny;0.5\n", "4.CSV").parent
     assert rows(hr.read_csv(folder)) == [{"a": 1.0, "b": "x"}, {"a": 0.5, "b": "y"}]
     save("a,c,b\n2,3,z\n", "5.csv")
-    with pytest.raises(hr.DataError, match=r'5\.csv.*"c".*columns='):
-        list(hr.read_csv(folder))
+    assert column(hr.read_csv(folder), "c") == [None, None, 3]
     assert column(hr.read_csv(folder, ["a"])) == [1, 0.5, 2]
     save("b\nw\n", "6.csv")
-    with pytest.raises(hr.DataError, match=r'6\.csv.*no column "a"'):
-        list(hr.read_csv(folder, ["a"]))
+    assert column(hr.read_csv(folder, ["a"])) == [1, 0.5, 2, None]
 
 
 def test_a_very_wide_table(save):

@@ -125,30 +125,11 @@ def test_a_field_that_is_null_for_long_and_then_a_string(save):
     assert rows(dataset.skip(99_999)) == [{"a": None}, {"a": "x"}]
 
 
-@pytest.mark.parametrize(
-    ("early", "late", "dtypes"),
-    [
-        ({"a": 1}, {"a": 0.5}, {"a": "float64"}),
-        ({"a": None}, {"a": 3}, {"a": "int64"}),
-        ({"a": []}, {"a": [[0.5]]}, {"a": [["float64"]]}),
-        ({"a": [1]}, {"a": [1, 0.5]}, {"a": ["float64"]}),
-        ({"a": 1}, {"a": 1, "b": {"c": [True]}}, {"b": {"c": ["bool"]}}),
-        ({"a": [{"b": 1}]}, {"a": [{"b": 1, "c": "x"}]}, {"a": [{"c": "string"}]}),
-    ],
-)
-def test_a_late_surprise_names_the_dtypes_that_cure_it(save, early, late, dtypes):
-    path = save((json.dumps(early) + "\n") * 150_000 + json.dumps(late))
-    with pytest.raises(hr.DataError, match=r'a\.jsonl.*line 150001, field "') as caught:
-        list(hr.read_jsonl(path).skip(150_000))
-    assert f"dtypes={json.dumps(dtypes)}" in str(caught.value)
-    assert rows(hr.read_jsonl(path, dtypes=dtypes).skip(150_000)) == [late]
-
-
 def test_columns_leave_out_late_and_unruly_fields(save):
     path = save('{"a": 1, "b": 1}\n' * 100_000 + '{"b": "x", "c": [{"d": "\\""}], "a": 2}')
     assert rows(hr.read_jsonl(path, ["a"]).skip(100_000)) == [{"a": 2}]
     assert rows(hr.read_jsonl(path).select("a").skip(100_000)) == [{"a": 2}]
-    with pytest.raises(hr.PlanError, match='no column "z"; the columns are "a", "b"'):
+    with pytest.raises(hr.PlanError, match='no column "z"; the columns are "a", "b", "c"'):
         hr.read_jsonl(path, ["z"])
 
 
@@ -199,9 +180,7 @@ def test_dtypes_convert_what_json_cannot_say(save):
         ('{"l": [01]}', "a value"),
         ('{"s": "\\x"}', "valid escape"),
         ('{"s": "a\\ud83d b"}', 'surrogate.*dtypes={"s": "bytes"}'),
-        ('{"s": 5}', 'holds 5.*dtypes={"s": "string"}'),
-        ('{"f": 9007199254740993}', "holds 9007199254740993"),
-        ('{"l": [36893488147419103232001]}', "holds 36893488147419103232001"),
+        ('{"s": 5, "new": 1,', "cut short"),
         ('{"s": ' + "[" * 100_000 + "}", "max_depth"),
         ("// note", "an object"),
         ('{"s": "\udce9"}', "encoding="),

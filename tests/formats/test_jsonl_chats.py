@@ -76,18 +76,16 @@ def test_tool_calls_that_are_blank_throughout_the_sample(tmp_path, blank):
     assert texts(read(tmp_path, [plain] * 1000 + LATE).skip(1000)) == texts(LATE)
 
 
-def test_the_cure_for_tool_calls_that_first_come_late_keeps_them_whole(tmp_path):
+def test_tool_calls_that_first_come_late_are_kept_whole(tmp_path):
     plain = {"messages": [{"role": "user", "content": "Hi" * 600}]}
-    with pytest.raises(hr.DataError, match=r'dtypes={"messages": \[{"tool_calls": "json"}\]}'):
-        list(read(tmp_path, [plain] * 1000 + LATE))
+    assert texts(read(tmp_path, [plain] * 1000 + LATE).skip(1000)) == texts(LATE)
     cured = hr.read_jsonl(tmp_path / "a.jsonl", dtypes={"messages": [{"tool_calls": "json"}]})
     assert texts(cured.skip(1000)) == texts(LATE)
 
 
-def test_the_cure_for_content_that_is_text_or_parts_keeps_both(tmp_path):
+def test_content_that_is_text_or_parts_keeps_both(tmp_path):
     rows = [{"chat": [{"role": "user", "content": content} for content in ("Hi", ARGUMENTS)]}]
-    with pytest.raises(hr.DataError, match=r'dtypes={"chat": \[{"content": "json"}\]}'):
-        list(read(tmp_path, rows))
+    assert texts(read(tmp_path, rows)) == texts(rows)
     assert texts(read(tmp_path, rows, dtypes={"chat": [{"content": "json"}]})) == texts(rows)
 
 

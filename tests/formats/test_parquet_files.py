@@ -62,8 +62,7 @@ def test_a_file_of_only_nulls_takes_its_types_from_the_others(tmp_path):
             {"n": [2], "x": ["text"]},
             r'column "x" is int64 in .*a.parquet, but string in .*b.parquet',
         ),
-        ({"n": [2]}, r'b.parquet has no column "x", which .*a.parquet has.*columns='),
-        ({"n": [2], "x": [1], "y": [1]}, r'a.parquet has no column "y"'),
+        ({"n": [2], "x": [[1]]}, r'column "x" is int64 in .*a.parquet, but list.* in .*b.parquet'),
     ],
 )
 def test_files_that_disagree_are_named(tmp_path, other, message):

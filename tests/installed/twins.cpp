@@ -83,6 +83,7 @@ static std::map<std::string, hr::Dataset> twins() {
       {"csv", hr::read_csv("sales", {{"delimiter", ","}})},
       {"folder", hr::read_image_folder("photos")},
       {"sounds", hr::read_audio_folder("sounds")},
+      {"json", hr::read_json("captions.json", {{"columns", {"image_id"}}, {"field", "annotations"}})},
       {"jsonl", hr::read_jsonl("chats", {{"columns", {"id"}}})},
       {"megatron", hr::read_megatron("megatron/web_text_document")},
       {"npy", hr::read_npy("features")},

@@ -116,6 +116,7 @@ def twins():
         "csv": hr.read_csv("sales", delimiter=","),
         "folder": hr.read_image_folder("photos"),
         "sounds": hr.read_audio_folder("sounds"),
+        "json": hr.read_json("captions.json", ["image_id"], field="annotations"),
         "jsonl": hr.read_jsonl("chats", ["id"]),
         "megatron": hr.read_megatron("megatron/web_text_document"),
         "npy": hr.read_npy("features"),

@@ -1,4 +1,4 @@
-"""Text, JSON Lines, CSV and tokenize. A small max_record_bytes makes many blocks."""
+"""Text, JSON, JSON Lines, CSV and tokenize. A small max_record_bytes makes many blocks."""
 
 import functools
 import gzip
@@ -9,9 +9,9 @@ import headrace as hr
 
 
 @functools.cache
-def files(folder, extension, header, row):
+def files(folder, extension, header, row, footer=""):
     for part, numbers in enumerate([range(7), range(7, 9), range(9, 20)]):
-        data = (header + "".join(row % n for n in numbers)).encode(
+        data = (header + "".join(row % n for n in numbers) + footer).encode(
             "utf-16" if part == 2 else "utf-8"
         )
         (folder / f"rows-{part}.{extension}").write_bytes(gzip.compress(data) if part else data)
@@ -32,6 +32,11 @@ SOURCES = {
     ).map(lambda row: int(row["text"])),
     "read_jsonl": lambda r, folder: hr.read_jsonl(
         files(folder, "jsonl", "", '{"n": %d, "l": ["a"]}\n\n'), **arguments(r)
+    ).map(hr.col("n")),
+    "read_json": lambda r, folder: hr.read_json(
+        files(folder, "json", '{"a": [1], "rows": [', '{"n": %d,\n"l": ["]"]},', '{"n": 20}]}'),
+        field="rows",
+        **arguments(r),
     ).map(hr.col("n")),
     "read_csv": lambda r, folder: hr.read_csv(
         files(folder, "csv", "sep=;\nn;note\n", '%d;"a\n""b"""\n'), **arguments(r)

@@ -49,6 +49,10 @@ def _jsonl_of(numbers, padding):
     return "".join(lines).encode()
 
 
+def _json(path, numbers, padding):
+    path.write_text(json.dumps([{"n": n, "pad": "x" * padding} for n in numbers], indent=1))
+
+
 def _csv(path, numbers, padding):
     path.write_text("n,pad\n" + "".join(f'{n},"x\n{"x" * padding}"\n' for n in numbers))
 
@@ -71,6 +75,7 @@ FORMATS = {
         lambda path, *rows: path.write_bytes(gzip.compress(_jsonl_of(*rows))),
         hr.read_jsonl,
     ),
+    "json": (_json, hr.read_json),
     "csv": (_csv, hr.read_csv),
     "txt": (_text, hr.read_text),
 }

@@ -138,6 +138,8 @@ def tokenizer():
 @functools.cache
 def contents():
     digits = {"x_train": np.zeros((6, 28, 28), np.uint8), "y_train": np.arange(6)}
+    instructions = [{"instruction": f"Add 1 to {n}.", "output": str(n + 1)} for n in range(ROWS)]
+    captions = [{"image_id": n, "caption": "A mill."} for n in range(ROWS)]
     one_record = gzip.compress(records([0]))
     return {
         **part_files(0),
@@ -146,6 +148,8 @@ def contents():
         **{f"photos/{('cat', 'dog')[n % 2]}/{n}.jpg": jpeg(n) for n in range(6)},
         **{f"data/train-{n:03}.tfrecord.gz": one_record for n in range(128)},
         **megatron_files.files("megatron/web_text_document", [[[n] * n] for n in range(ROWS)]),
+        "instructions.json": json.dumps(instructions, indent=2).encode(),
+        "captions.json": json.dumps({"info": {}, "annotations": captions}).encode(),
         "photos.csv": b"file,animal\ncat/0.jpg,cat\ndog/1.jpg,dog\ncat/2.jpg,cat\n",
         "captioned.tar": captioned_shard(),
         **{f"sounds/{('no', 'yes')[n % 2]}/{n}.wav": tone(0.5 + n / 4) for n in range(4)},

@@ -1,18 +1,21 @@
 // Package csv reads tables of delimited text.
 //
 // Each file's head gives its layout: the delimiter, where the table starts and the order of its
-// columns. A sample of the files and dtypes= give the types. What could be read in two ways is an
-// error that names the argument which settles it, and a later value that its column cannot hold
-// exactly fails that one record.
+// columns. A sample of the files, the observations of whole ones and dtypes= give the types. What could
+// be read in two ways is an error that names the argument which settles it. A value that an inferred
+// type cannot hold exactly is a formats.Misfit.
 //
 // Package encoding/csv makes a string of each record, and Arrow Go's reader infers types from one row.
 package csv
 
 import (
+	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"sync"
 
 	"headrace/arrowio/column"
@@ -29,41 +32,53 @@ var Wanted = text.Named(".csv", ".tsv", ".psv", ".tab")
 type dataset struct {
 	Options
 	first    *layout
+	columns  formats.ColumnUnion
 	element  *column.Type
-	selected bool // Columns that the element lacks are passed over.
+	sampled  *column.Type // What the sample gives the first file's columns, or nil if it does not settle that.
+	selected bool         // Columns that the element lacks are passed over.
 	nulls    nullValues
 	parsers  sync.Pool
 	proofs   sync.Map // Of *quotingProof, by path.
 	tables   sync.Map // Of *table, by *storage.File and by what tells tables apart.
 }
 
-// New returns the format of the files' rows. If columns is nil, they have every column.
+// New returns the format of the files' rows. If columns is nil, they have every column of any file.
 // warn is told of each guess that the user might not share.
-func New(files []storage.File, columns []string, o Options, warn func(format string, args ...any)) (formats.Format, error) {
+func New(files []storage.File, columns []string, o Options, survey formats.Survey, warn func(format string, args ...any)) (formats.Format, error) {
 	if err := o.check(); err != nil {
 		return nil, err
 	}
 	d := &dataset{Options: o, selected: columns != nil, nulls: newNullValues(o.NullValues)}
-	stats, err := d.sample(files, warn)
+	sampled, err := d.sample(files, warn)
 	if err != nil {
 		return nil, err
+	}
+	stats, err := d.addWholeFiles(files, sampled, survey)
+	if err != nil {
+		return nil, err
+	}
+	if doubt := d.columns.Doubt(); doubt != "" && !d.selected {
+		warn("%s", doubt)
 	}
 	if err := declare(stats, o.Dtypes.Type); err != nil {
 		return nil, fmt.Errorf("dtypes=: %w", err)
 	}
-	// Every column has a say in the decimal point, so that choosing columns changes no value.
-	j := inference{Options: &o, delimiter: d.first.delimiter, warn: warn}
-	for _, s := range stats {
-		j.proven = [...]bool{j.proven[0] || s.proves(0, j.delimiter), j.proven[1] || s.proves(1, j.delimiter)}
+	inSample := map[string]*columnStats{}
+	for i, s := range sampled {
+		s.declared, inSample[s.name] = stats[i].declared, s
 	}
-	if d.selected {
-		if stats, err = formats.SelectFrom(stats, (*columnStats).columnName, columns); err != nil {
-			return nil, err
-		}
+	ofFirstFile := sampled[:len(d.first.names)]
+	first := inference{Options: &o, delimiter: d.first.delimiter, warn: warn}
+	first.consult(ofFirstFile)
+	d.sampled = first.quiet().recordOf(ofFirstFile, columns)
+	whole := first
+	whole.consult(stats)
+	if stats, err = formats.SelectFrom(stats, (*columnStats).columnName, columns); err != nil {
+		return nil, err
 	}
 	fields, builders := make([]column.Field, len(stats)), make([]textvalue.Builder, len(stats))
 	for i, s := range stats {
-		spec, err := j.spec(s)
+		spec, err := whole.widen(s, inSample[s.name], &first)
 		if err != nil {
 			return nil, err
 		}
@@ -72,6 +87,58 @@ func New(files []storage.File, columns []string, o Options, warn func(format str
 	d.element = column.StructOf(fields, false)
 	d.parsers.New = func() any { return &parser{dataset: d, builders: append([]textvalue.Builder{}, builders...)} }
 	return d, nil
+}
+
+// recordOf returns the type of the chosen columns, or nil if the statistics do not settle it.
+func (j *inference) recordOf(stats []*columnStats, columns []string) *column.Type {
+	stats, err := formats.SelectFrom(stats, (*columnStats).columnName, columns)
+	if err != nil {
+		return nil
+	}
+	fields := make([]column.Field, len(stats))
+	for i, s := range stats {
+		spec, err := j.spec(s)
+		if err != nil {
+			return nil
+		}
+		fields[i] = column.Field{Name: s.name, Type: spec.Type}
+	}
+	return column.StructOf(fields, false)
+}
+
+// addWholeFiles returns the statistics of each column, from the sample and from the files that the survey observes.
+func (d *dataset) addWholeFiles(files []storage.File, sampled []*columnStats, survey formats.Survey) (stats []*columnStats, _ error) {
+	for _, s := range sampled {
+		stats = append(stats, new(*s))
+	}
+	observations, err := survey(d)
+	for i, found := range observations {
+		var stored []storedStats
+		if json.Unmarshal(found, &stored) != nil {
+			continue
+		}
+		names := make([]string, len(stored))
+		for k := range stored {
+			names[k] = stored[k].Name
+		}
+		for k, s := range d.statsOf(files[i].Path, names, &stats) {
+			s.merge(stored[k], files[i].Path)
+		}
+	}
+	return stats, err
+}
+
+// statsOf returns the statistics of each of a file's columns, and adds those of new ones to all.
+// It returns nil for a file that has nothing in common with the others, which fails in its turn.
+func (d *dataset) statsOf(path string, names []string, all *[]*columnStats) (own []*columnStats) {
+	if len(names) == 0 || d.columns.Add(path, names) != nil {
+		return nil
+	}
+	*all = append(*all, newStats(d.columns.Names[len(*all):])...)
+	for _, name := range names {
+		own = append(own, (*all)[d.columns.Place(name)])
+	}
+	return own
 }
 
 func (s *columnStats) columnName() string { return s.name }
@@ -101,33 +168,29 @@ func declare(stats []*columnStats, dtypes *column.Type) error {
 	return err
 }
 
-// sample sets the first layout, and gathers statistics of its columns.
+// sample sets the first layout, and gathers statistics of the columns, of which the first file's come first.
 func (d *dataset) sample(files []storage.File, warn func(string, ...any)) (stats []*columnStats, _ error) {
-	byName := map[string]*columnStats{}
 	var current *layout
-	var at, empty example
+	var own []*columnStats
+	var path string
+	var empty example
 	var found bool
 	begin := func(file storage.File, in *text.Input) (err error) {
-		at.path = file.Path
-		if current, err = d.readLayout(in, d.first); err != nil || d.first != nil {
+		path = file.Path
+		if current, err = d.readLayout(in, d.first); err != nil {
 			return err
 		}
-		if d.first = current; !current.header && d.Header == nil && d.Names == nil {
+		if d.first == nil && !current.header && d.Header == nil && d.Names == nil {
 			warn("%s: the first row looks like values, so the columns are named column_0 and so on. "+
 				"Pass header=False or a list of names if that is right, and header=True if not", file.Path)
 		}
-		for _, name := range current.names {
-			byName[name] = &columnStats{name: name}
-			stats = append(stats, byName[name])
+		if d.first, own = cmp.Or(d.first, current), d.statsOf(path, current.names, &stats); own == nil {
+			own = newStats(current.names)
 		}
 		return nil
 	}
 	err := d.Sample(files, begin, func(p *text.Piece) bool {
-		targets := make([]*columnStats, len(current.names))
-		for i, name := range current.names {
-			targets[i] = byName[name]
-		}
-		found = d.observePiece(p, current, targets, at, &empty) || found
+		found = d.observePiece(p, current, own, path, &empty) || found
 		return found
 	})
 	if d.first == nil && err == nil {
@@ -140,60 +203,35 @@ func (d *dataset) sample(files []storage.File, warn func(string, ...any)) (stats
 	return stats, err
 }
 
-// observePiece observes the well-formed records of a piece, and reports whether it has any record.
-// It notes in empty a row among them that is left out, and that some writers mean as nulls.
-func (d *dataset) observePiece(p *text.Piece, l *layout, targets []*columnStats, at example, empty *example) (found bool) {
-	var scratch []byte
-	var blank example
-	lines := lineCounter{piece: p}
-	for i := 0; i < len(p.Data); {
-		at.line = lines.at(i)
-		if end := l.blankEnd(p.Data, i); end >= 0 {
-			if len(targets) == 1 || p.Data[i] == l.delimiter {
-				blank.note(at, nil)
-			}
-			i = nextRecord(p.Data, end)
-			continue
-		}
-		if found = true; empty.line == 0 {
-			*empty = blank
-		}
-		width, whole := 0, true
-		next := l.record(p.Data, i, &scratch, func(place int, f field) { width, whole = place+1, whole && f.err == nil })
-		if whole && (width == len(targets) || width == len(targets)+l.spare) {
-			l.record(p.Data, i, &scratch, func(place int, f field) {
-				if place < len(targets) && targets[place] != nil {
-					targets[place].observe(f, &d.nulls, at)
-				}
-			})
-		}
-		i = next
-	}
-	return found
-}
-
 func (d *dataset) Type() *column.Type { return d.element }
 
-// targets returns the place in the element of each of a file's columns, or -1.
-func (d *dataset) targets(l *layout) ([]int, error) {
-	places := make(map[string]int, len(l.names))
-	targets := make([]int, len(l.names))
+// TypeInStates implements formats.Retyped.
+func (d *dataset) TypeInStates() *column.Type { return cmp.Or(d.sampled, d.element) }
+
+// Widened implements formats.Inferrer.
+func (d *dataset) Widened() bool { return d.element != d.sampled }
+
+// newTable matches a file's columns to those of the element.
+func (d *dataset) newTable(l *layout) (*table, error) {
+	if err := d.columns.CheckOverlap(l.names); err != nil {
+		return nil, err
+	}
+	t, places := &table{layout: l, targets: slices.Repeat([]int{-1}, len(l.names))}, make(map[string]int, len(l.names))
 	for i, name := range l.names {
-		places[name], targets[i] = i, -1
+		places[name] = i
 	}
 	for i, f := range d.element.Fields {
-		place, ok := places[f.Name]
-		if !ok {
-			return nil, fmt.Errorf("the file has no column %q; its columns are %s. Pass the columns= that every file has", f.Name, column.QuoteNames(l.names))
-		}
-		targets[place] = i
-	}
-	for i, target := range targets {
-		if target < 0 && !d.selected {
-			return nil, fmt.Errorf("the file has the column %q, which the first file lacks. Pass the columns= that every file has", l.names[i])
+		if place, ok := places[f.Name]; ok {
+			t.targets[place] = i
+		} else {
+			t.absent = append(t.absent, i)
 		}
 	}
-	return targets, nil
+	if extra := slices.Index(t.targets, -1); extra >= 0 && !d.selected {
+		return nil, formats.Misfit{Err: fmt.Errorf("the file has the column %q, which is not in the files that the columns "+
+			"were taken from. Pass columns= to leave it out", l.names[extra])}
+	}
+	return t, nil
 }
 
 func (d *dataset) Scan(ctx context.Context, a *mem.Account, file storage.File, from formats.Checkpoint) (formats.Scanner, error) {
@@ -226,13 +264,12 @@ func (d *dataset) readTable(in *text.Input) (*table, error) {
 	if err != nil {
 		return nil, err
 	}
-	targets, err := d.targets(l)
-	return &table{l, targets}, err
+	return d.newTable(l)
 }
 
 func (d *dataset) decode(piece *text.Piece, t *table, provesQuoting func() (bool, error), out formats.Sink) {
 	p := d.parsers.Get().(*parser)
-	p.prepare(piece, t.layout, t.targets)
+	p.prepare(piece, t)
 	p.provesQuoting = provesQuoting
 	p.decode(out)
 	d.parsers.Put(p)

@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"headrace/arrowio/column"
+	"headrace/arrowio/formats"
 	"headrace/arrowio/formats/formattest"
 	"headrace/arrowio/formats/text"
 	"headrace/arrowio/storage"
@@ -64,7 +65,7 @@ func TestAGridGivesWhatRowByRowGives(t *testing.T) {
 		var records [2]formattest.Records
 		for i, data := range []string{plain.String(), quoted.String()} {
 			file := formattest.Write(t, "a.csv", []byte(data))
-			table, err := New([]storage.File{file}, nil, o, ignore)
+			table, err := New([]storage.File{file}, nil, o, formats.SampleOnly, ignore)
 			require.NoError(t, err)
 			formattest.Scan(t, table, file, nil, &records[i], nil)
 		}
@@ -86,7 +87,7 @@ func FuzzTable(f *testing.F) {
 		for i, limit := range []storage.Limit{storage.DefaultLimit, 64} {
 			o := Defaults()
 			o.MaxRecordBytes = limit
-			if table, err := New([]storage.File{file}, nil, o, ignore); err == nil {
+			if table, err := New([]storage.File{file}, nil, o, formats.SampleOnly, ignore); err == nil {
 				formattest.Scan(t, table, file, nil, &counts[i], nil)
 			}
 		}
@@ -108,7 +109,7 @@ func FuzzTable(f *testing.F) {
 		if len(want) == 0 {
 			return
 		}
-		table, err := New([]storage.File{file}, nil, o, ignore)
+		table, err := New([]storage.File{file}, nil, o, formats.SampleOnly, ignore)
 		require.NoError(t, err)
 		records, _ := formattest.Read(t, table, file)
 		got := make([][]string, len(records))
@@ -144,7 +145,7 @@ func BenchmarkNumbers(b *testing.B) {
 		data[len(data)-1] = '\n'
 	}
 	file := formattest.Write(b, "a.csv", data)
-	table, err := New([]storage.File{file}, nil, Defaults(), ignore)
+	table, err := New([]storage.File{file}, nil, Defaults(), formats.SampleOnly, ignore)
 	require.NoError(b, err)
 	b.SetBytes(file.Size)
 	for b.Loop() {

@@ -5,11 +5,15 @@ import (
 	"errors"
 	"fmt"
 
+	"headrace/arrowio/formats"
 	"headrace/arrowio/formats/text"
 	"headrace/arrowio/formats/textvalue"
 )
 
-var errWidth = errors.New("the row has the wrong number of fields")
+var (
+	errWidth        = errors.New("the row has the wrong number of fields")
+	errSecondHeader = errors.New("the row repeats the header, as where files have been joined. Remove it, or add .ignore_errors() to skip it")
+)
 
 // diagnose returns where the record after a failed one starts, and why it failed. A fault in its
 // quotes or its width comes first, since that also puts values in the wrong columns.
@@ -44,5 +48,9 @@ func typeMismatch(name string, b *textvalue.Builder, value []byte) error {
 	} else if !ok {
 		cure += ", or list the value in null_values= if it stands for a missing one"
 	}
-	return fmt.Errorf("holds %s, and %s. Pass %s", text.Quote(value), b.DescribeType(), cure)
+	err := fmt.Errorf("holds %s, and %s. Pass %s", text.Quote(value), b.DescribeType(), cure)
+	if b.Declared {
+		return err
+	}
+	return formats.Misfit{Err: err}
 }

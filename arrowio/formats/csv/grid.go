@@ -16,7 +16,7 @@ import (
 // gridBytes keeps a grid's text and marks in the first-level cache while its columns are read.
 const gridBytes = 16 << 10
 
-// A grid is a run of plain records: none is blank, has a quote or has the wrong width.
+// A grid is a run of plain records: none is blank, has a quote, has the wrong width or repeats the header.
 //
 // Row by row, each field must wait for the end of the one before. In a grid the ends are all found
 // first, with vector instructions, and then each column is one loop of independent, similar values.
@@ -46,7 +46,7 @@ func (p *parser) gridAt(data []byte, maxRows int) grid {
 	}
 	for start := 0; g.rows < min(count/g.width, maxRows); g.rows++ {
 		end := int(g.starts[(g.rows+1)*g.width])
-		if plain[end-1] != '\n' || p.blankEnd(data, start) >= 0 || g.cr == 1 && plain[end-2] != '\r' {
+		if plain[end-1] != '\n' || p.blankEnd(data, start) >= 0 || g.cr == 1 && plain[end-2] != '\r' || p.isHeader(plain[start:end]) {
 			break
 		}
 		start = end

@@ -4,112 +4,11 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
+	"strings"
 
 	"headrace/arrowio/column"
-	"headrace/arrowio/formats/text"
 	"headrace/arrowio/formats/textvalue"
 )
-
-// points are the decimal points, in the order of columnStats.asNumbers.
-const points = ".,"
-
-// An example is a value from the sample, for a message.
-type example struct {
-	path  string
-	line  int64
-	value string
-}
-
-func (e *example) note(at example, value []byte) {
-	if e.line == 0 {
-		*e, e.value = at, text.Quote(value)
-	}
-}
-
-// numberStats sums up a column's values as numbers with one decimal point.
-type numberStats struct {
-	numbers, pointed                     int
-	fractional, grouped, padded, rounded bool
-	notInt64, notUint64                  bool
-	firstPointed, firstOther             example
-}
-
-func (r *numberStats) observe(value []byte, point byte, at example) {
-	n, ok := textvalue.ReadNumber(value, point)
-	if !ok {
-		r.firstOther.note(at, value)
-		return
-	}
-	r.numbers++
-	r.fractional, r.grouped, r.padded, r.rounded = r.fractional || !n.Whole, r.grouped || n.Grouped, r.padded || n.Padded, r.rounded || n.Rounded()
-	if n.Pointed {
-		r.pointed++
-		r.firstPointed.note(at, value)
-	}
-	if n.Whole {
-		_, signed := n.Integer(column.Int64)
-		r.notInt64, r.notUint64 = r.notInt64 || !signed, r.notUint64 || n.Plain[0] == '-'
-		if !signed {
-			_, unsigned := n.Integer(column.Uint64)
-			r.notUint64 = r.notUint64 || !unsigned
-		}
-	}
-}
-
-// kind returns what holds all the numbers without loss.
-func (r *numberStats) kind() column.Kind {
-	switch {
-	case r.padded, r.fractional && r.rounded, !r.fractional && r.notInt64 && r.notUint64:
-		return column.String
-	case r.fractional:
-		return column.Float64
-	case r.notInt64:
-		return column.Uint64
-	}
-	return column.Int64
-}
-
-// columnStats is what the sample shows of one column.
-type columnStats struct {
-	name                 string
-	declared             *column.Type
-	values, bools, times int
-	asNumbers            [len(points)]numberStats
-	time                 *column.Type // Nil if the times have no common type.
-	nan                  bool
-	first                example
-	firstNull            example // Other than an empty field.
-}
-
-func (s *columnStats) observe(f field, nulls *nullValues, at example) {
-	value := trim(f.text)
-	if len(value) == 0 {
-		return
-	} else if nulls.has(value) {
-		s.nan = s.nan || !nulls.given && (string(value) == "NaN" || string(value) == "nan")
-		if !f.quoted {
-			s.firstNull.note(at, value)
-		}
-		return
-	}
-	s.values++
-	s.first.note(at, value)
-	for i := range s.asNumbers {
-		// A reading that has failed on most values is of no more use, even to a warning.
-		if r := &s.asNumbers[i]; s.values < 100 || 4*r.numbers > s.values {
-			r.observe(value, points[i], at)
-		}
-	}
-	if _, ok := textvalue.ReadBool(value); ok {
-		s.bools++
-	} else if t, ok := textvalue.ReadTime(value); ok {
-		if s.times++; s.times == 1 {
-			s.time = t.Type()
-		} else if s.time != nil && (t.Timed && s.time.Unit == "D" || t.Zoned != (s.time.Zone != "") || t.Fine()) {
-			s.time = column.Widen(s.time, t.Type())
-		}
-	}
-}
 
 func (s *columnStats) numeric(i int) bool { return s.values > 0 && s.asNumbers[i].numbers == s.values }
 
@@ -123,12 +22,35 @@ func (s *columnStats) proves(i int, delimiter byte) bool {
 	return points[i] == '.' || delimiter == ';' || s.declared != nil || delimiter != ',' && 2*r.pointed > s.values
 }
 
-// An inference settles the columns' types from the whole sample.
+// holds reports whether a spec of text or numbers, which an earlier part of the column gave, reads all of its values.
+func (s *columnStats) holds(spec textvalue.Spec) bool {
+	if spec.Type.Kind == column.String {
+		return true
+	}
+	i := strings.IndexByte(points, spec.Point)
+	r := &s.asNumbers[i]
+	switch {
+	case !s.numeric(i) || r.padded || r.grouped && !spec.Grouped:
+		return false
+	case spec.Type.Kind == column.Float64:
+		return !r.rounded
+	}
+	return !r.notInteger && (spec.Type.Kind == column.Int64 && !r.notInt64 || spec.Type.Kind == column.Uint64 && !r.notUint64)
+}
+
+// An inference settles the columns' types from their statistics.
 type inference struct {
 	*Options
 	delimiter byte
 	proven    [len(points)]bool
 	warn      func(format string, args ...any)
+}
+
+// consult gives each column a say in the decimal point, so that choosing columns changes no value.
+func (j *inference) consult(all []*columnStats) {
+	for _, s := range all {
+		j.proven = [...]bool{j.proven[0] || s.proves(0, j.delimiter), j.proven[1] || s.proves(1, j.delimiter)}
+	}
 }
 
 // point returns the column's reading, and whether more than custom speaks for it.
@@ -163,22 +85,43 @@ func (j *inference) spec(s *columnStats) (textvalue.Spec, error) {
 	i, sure, err := j.point(s)
 	r := &s.asNumbers[i]
 	spec := textvalue.Spec{Type: s.declared, Declared: s.declared != nil, Point: points[i], Grouped: j.Decimal != nil || sure && r.grouped}
-	r.fractional = r.fractional || s.nan
 	switch {
 	case spec.Declared || err != nil:
 	case s.numeric(i) && (spec.Grouped || !r.grouped):
-		spec.Type = column.Scalar(r.kind())
+		spec.Type = column.Scalar(r.kind(s.nan))
 	case s.values == 0 && s.firstNull.line != 0 && j.NullValues == nil:
 		spec.Type = column.Scalar(column.Float64)
 	case s.values > 0 && s.bools == s.values:
 		spec.Type = column.Scalar(column.Bool)
-	case s.times == s.values && s.time != nil:
-		spec.Type = s.time
+	case s.values > 0 && s.times == s.values && s.zoned != s.local:
+		spec.Type = s.timeType()
 	default:
 		spec.Type = column.Scalar(column.String)
 		j.explainText(s, r)
 	}
 	return spec, err
+}
+
+// widen is spec for the statistics of whole files, given those of the sample and their inference. What the sample gave
+// stays if it reads every value, so a later 12.0 or NaN makes no floats of integers.
+func (j *inference) widen(s, sampled *columnStats, first *inference) (textvalue.Spec, error) {
+	if sampled == nil || sampled.values == 0 {
+		return j.spec(s)
+	}
+	spec, err := first.quiet().spec(sampled)
+	pointed := sampled.asNumbers[0].pointed+sampled.asNumbers[1].pointed > 0
+	switch {
+	case err != nil:
+	case spec.Declared && pointed, !spec.Declared && s.holds(spec) && (!pointed || spec.Type.Kind == column.String || j.proven == first.proven):
+		return first.spec(sampled)
+	}
+	return j.spec(s)
+}
+
+// quiet returns the same inference without its warnings.
+func (j inference) quiet() *inference {
+	j.warn = func(string, ...any) {}
+	return &j
 }
 
 // localDate matches an example that starts like 31/01/2024, 2024/01/31 or 31 Jan 2024.

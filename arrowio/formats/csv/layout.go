@@ -16,10 +16,11 @@ import (
 // A layout is how one file holds its table.
 type layout struct {
 	*dialect
-	names  []string
-	header bool
-	spare  int  // How many empty fields may follow the last column, where delimiters trail.
-	spaced bool // Spaces around values are the writer's.
+	names      []string
+	header     bool
+	headerText []byte // Without its line end. It is nil unless it names several columns.
+	spare      int    // How many empty fields may follow the last column, where delimiters trail.
+	spaced     bool   // Spaces around values are the writer's.
 }
 
 // separatorLine is how a file tells Excel its delimiter.
@@ -69,7 +70,9 @@ func (o *Options) readLayout(in *text.Input, first *layout) (*layout, error) {
 	case l.header && !in.Valid(data[top.start:top.end]):
 		return nil, fmt.Errorf("the header on line %d %w", line(at), in.Invalid(data[top.start:top.end]))
 	case l.header:
-		l.names, start = h.columnNames(top.values), top.end
+		if l.names, start = h.columnNames(top.values), top.end; len(l.names) > 1 {
+			l.headerText = bytes.Clone(bytes.TrimRight(data[top.start:top.end], "\r\n"))
+		}
 	case first != nil:
 		l.names = first.names
 	case l.names == nil:
@@ -81,6 +84,16 @@ func (o *Options) readLayout(in *text.Input, first *layout) (*layout, error) {
 	in.Discard(min(start, len(data)-1))
 	in.Cut = func(data []byte) int { return l.cut(data, in.Newline) }
 	return l, nil
+}
+
+// isHeader reports whether a record repeats the header, as where files have been joined with cat.
+func (l *layout) isHeader(record []byte) bool {
+	const mark = "\ufeff" // Each file may bring its byte order mark.
+	if len(l.headerText) == 0 || record[0] != l.headerText[0] && record[0] != mark[0] {
+		return false
+	}
+	rest, found := bytes.CutPrefix(bytes.TrimPrefix(record, []byte(mark)), l.headerText)
+	return found && len(bytes.TrimRight(rest, "\r\n")) == 0
 }
 
 // readHead splits enough of the file to tell its layout.

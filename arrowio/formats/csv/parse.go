@@ -41,16 +41,17 @@ type parser struct {
 	marks    []uint32
 
 	*layout
-	slots []slot
-	piece *text.Piece
-	valid bool // All of the piece is valid in its encoding.
+	slots  []slot
+	absent []int
+	piece  *text.Piece
+	valid  bool // All of the piece is valid in its encoding.
 
 	provesQuoting func() (bool, error) // Nil if quotes are never in doubt.
 }
 
-func (p *parser) prepare(piece *text.Piece, l *layout, targets []int) {
-	p.layout, p.piece, p.valid, p.slots = l, piece, piece.Valid(piece.Data), p.slots[:0]
-	for _, target := range targets {
+func (p *parser) prepare(piece *text.Piece, t *table) {
+	p.layout, p.absent, p.piece, p.valid, p.slots = t.layout, t.absent, piece, piece.Valid(piece.Data), p.slots[:0]
+	for _, target := range t.targets {
 		s := slot{fastPath: unwanted, ending: endsField}
 		if target >= 0 {
 			s.Builder = &p.builders[target]
@@ -87,6 +88,10 @@ func (p *parser) decode(out formats.Sink) {
 		for i := range p.builders {
 			c.Children[i] = p.builders[i].Finish(p.piece.Account)
 		}
+		for _, i := range p.absent {
+			c.Children[i].Release()
+			c.Children[i] = column.Nulls(p.piece.Account, p.element.Fields[i].Type, rows)
+		}
 		formats.Deliver(out, c, failures)
 		rows, failures, start = 0, nil, end
 	}
@@ -117,6 +122,11 @@ func (p *parser) decode(out formats.Sink) {
 		next, err := p.row(data, i)
 		if err != nil {
 			next, err = p.diagnose(data, i, err)
+		}
+		if p.isHeader(data[i:next]) {
+			err = errSecondHeader
+		}
+		if err != nil {
 			failures = append(failures, formats.Failure{Row: rows, Err: fmt.Errorf("on line %d, %w", lines.at(i), err)})
 			p.truncate(rows)
 			for k := range p.builders {

@@ -14,7 +14,8 @@ import (
 // A table is a layout with the place in the element of each of its columns. Files that are alike share one.
 type table struct {
 	*layout
-	targets []int
+	targets []int // -1 for a column that columns= leaves out.
+	absent  []int // The element's columns that the file lacks, which are null.
 }
 
 // CheckRecord implements formats.RandomAccess.

@@ -13,6 +13,7 @@ type Entry struct {
 	// Fields are the columns to read, or nil if the file is too damaged to tell. A field that can
 	// hold only nulls has no type.
 	Fields []column.Field
+	Names  []string // Of all the file's columns, if Fields may be only some.
 	Parts  []Part
 
 	// Decompress is set, in the place of Parts, if the file is compressed. Rows is then its count of
@@ -34,6 +35,7 @@ type Catalog struct {
 	Rows       int64   // Or -1.
 	Damage     []error // Each names its file.
 	Limit      int
+	Columns    formats.ColumnUnion // Of the files, whether they are read or not.
 
 	numbers map[string]int
 	entries []Entry
@@ -68,8 +70,16 @@ func newCatalog(files []storage.File, entries []Entry, limit int) (*Catalog, err
 		c.Rows = -1
 	}
 	var err error
-	c.Table.Type, err = commonType(files, entries)
+	c.Table.Type, err = c.commonType(files)
 	return c, err
+}
+
+// Doubt returns a warning if all columns are read and one seems to have been renamed between files, and otherwise "".
+func (c *Catalog) Doubt() string {
+	if len(c.Table.Type.Fields) < len(c.Columns.Names) {
+		return ""
+	}
+	return c.Columns.Doubt()
 }
 
 // A Cataloged format is a Catalog in either of its forms. Its blocks do their own reading.

@@ -3,7 +3,7 @@ package indexed
 import (
 	"errors"
 	"fmt"
-	"slices"
+	"math"
 
 	"headrace/arrowio/column"
 	"headrace/arrowio/formats"
@@ -51,37 +51,41 @@ func Open(files []storage.File, limit int, read func(*storage.File, *storage.Rea
 	return newCatalog(files, entries, limit)
 }
 
-func commonType(files []storage.File, entries []Entry) (*column.Type, error) {
-	first := slices.IndexFunc(entries, func(e Entry) bool { return e.Fields != nil })
-	fields, places := slices.Clone(entries[first].Fields), map[string]int{}
-	for i, f := range fields {
-		places[f.Name] = i
-	}
-	for i, e := range entries {
-		differs := func(format string, args ...any) error {
-			return formats.FileError{Err: fmt.Errorf("%s: %s. Choose columns that the files agree on with columns=, or read them apart",
-				files[i].Path, fmt.Sprintf(format, args...))}
+// commonType gives the table every column of any file. A column is null in the files that lack it.
+func (c *Catalog) commonType(files []storage.File) (*column.Type, error) {
+	var fields []column.Field
+	var unrelated error
+	places, fewest := map[string]int{}, math.MaxInt
+	for i, e := range c.entries {
+		if e.Fields == nil {
+			continue
 		}
+		names := e.Names
 		for _, f := range e.Fields {
-			place, known := places[f.Name]
-			if !known {
-				return nil, differs("it has the column %q, which %s lacks", f.Name, files[first].Name)
+			if e.Names == nil {
+				names = append(names, f.Name)
 			}
-			switch so := fields[place].Type; {
-			case so == nil:
+			place, known := places[f.Name]
+			switch {
+			case !known:
+				places[f.Name], fields = len(fields), append(fields, f)
+			case fields[place].Type == nil:
 				fields[place].Type = f.Type
 			case f.Type != nil:
-				if fields[place].Type = column.Widen(so, f.Type); fields[place].Type == nil {
-					return nil, differs("its column %q is %s, and in earlier files it is %s", f.Name, f.Type, so)
+				so := fields[place].Type
+				if fields[place].Type = column.WidenFiles(so, f.Type); fields[place].Type == nil {
+					return nil, formats.InFile(files[i].Path, fmt.Errorf("its column %q is %s, and in earlier files it is %s. "+
+						"Choose columns that the files agree on with columns=, or read them apart", f.Name, f.Type, so))
 				}
 			}
 		}
-		if e.Fields != nil && len(e.Fields) < len(fields) {
-			lacks := func(f column.Field) bool {
-				return !slices.ContainsFunc(e.Fields, func(own column.Field) bool { return own.Name == f.Name })
-			}
-			return nil, differs("it lacks the column %q of %s", fields[slices.IndexFunc(fields, lacks)].Name, files[first].Name)
+		if err := c.Columns.Add(files[i].Path, names); err != nil && unrelated == nil {
+			unrelated = formats.InFile(files[i].Path, err)
 		}
+		c.entries[i].Names, fewest = nil, min(fewest, len(e.Fields))
+	}
+	if unrelated != nil && fewest < len(fields) {
+		return nil, unrelated
 	}
 	for i := range fields {
 		if fields[i].Type == nil {

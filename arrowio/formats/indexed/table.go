@@ -170,8 +170,10 @@ func (t *Table) decode(r *Reader, groups []group, order []Run) (column.Column, e
 		if err != nil {
 			return column.Column{}, err
 		}
-		converted, err := column.Convert(r.Memory, &stored, t.Type)
-		if stored.Release(); err != nil || len(groups) == 1 {
+		whole := column.AddMissingFields(r.Memory, &stored, t.Type)
+		stored.Release()
+		converted, err := column.Convert(r.Memory, &whole, t.Type)
+		if whole.Release(); err != nil || len(groups) == 1 {
 			return converted, err
 		}
 		defer converted.Release()

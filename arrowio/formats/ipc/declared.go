@@ -26,6 +26,9 @@ func (d declaredDecoder) Decode(r *indexed.Reader, parts []any, runs []indexed.R
 
 // declare applies dtypes= to the file's chosen columns.
 func (f *file) declare(dtypes *column.Type) error {
+	if dtypes != nil && dtypes.Kind == column.Struct && !dtypes.Tuple {
+		dtypes = column.Declared{Type: dtypes}.Only(f.chosen.Names()).Type
+	}
 	declared, err := fromarrow.Declare(f.chosen.Type, dtypes)
 	if err != nil {
 		return indexed.ArgumentErrorf("%w", err)

@@ -16,6 +16,7 @@ import (
 	"sync"
 
 	"headrace/arrowio/column"
+	"headrace/arrowio/formats"
 	"headrace/arrowio/formats/fromarrow"
 	"headrace/arrowio/formats/indexed"
 	"headrace/arrowio/storage"
@@ -36,7 +37,19 @@ func (o *Options) Open(files []storage.File) (*indexed.Catalog, error) {
 	if o.MaxDepth < 1 || o.MaxDepth > fromarrow.MaxDepth {
 		return nil, fmt.Errorf("max_depth is %d; it must be 1 to %d", o.MaxDepth, fromarrow.MaxDepth)
 	}
-	return indexed.Open(files, o.MaxRecordBytes, o.inspect)
+	catalog, err := indexed.Open(files, o.MaxRecordBytes, o.inspect)
+	if err != nil {
+		return nil, err
+	}
+	// Each file has taken what concerns it of columns= and dtypes=, so only all of them can tell a wrong name.
+	if _, err := formats.Select(catalog.Columns.Names, o.Columns); err != nil {
+		return nil, fmt.Errorf("%s: %w", files[0].Path, err)
+	}
+	fields, err := formats.SelectFrom(catalog.Table.Type.Fields, func(f column.Field) string { return f.Name }, o.Columns)
+	if err == nil {
+		catalog.Table.Type, err = fromarrow.Declare(column.StructOf(fields, false), o.Dtypes)
+	}
+	return catalog, err
 }
 
 func (o *Options) inspect(stored *storage.File, reader *storage.Reader) (e indexed.Entry, err error) {
@@ -45,7 +58,7 @@ func (o *Options) inspect(stored *storage.File, reader *storage.Reader) (e index
 	if err != nil {
 		return e, err
 	}
-	e.Fields = append([]column.Field{}, f.record.Fields...)
+	e.Fields, e.Names = append([]column.Field{}, f.record.Fields...), f.all.Names()
 	for i, l := range f.chosen.Children {
 		if l.IsNull() {
 			e.Fields[i].Type = nil

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/apache/arrow/go/v17/arrow"
@@ -115,14 +116,19 @@ type columns struct {
 	values      map[int]*fromarrow.Layout // What the batches of each dictionary hold.
 }
 
+// choose picks those of the wanted columns that the schema has, or all if wanted is nil.
 func (s *schema) choose(wanted []string) (*columns, error) {
 	all, err := fromarrow.LayoutOf(arrow.Field{Type: arrow.StructOf(s.fields...)})
 	if err != nil {
 		return nil, err
 	}
 	c := &columns{all: all, ids: map[*fromarrow.Layout]int{}, values: map[int]*fromarrow.Layout{}}
-	if c.places, err = indexed.Select(all.Names(), wanted); err != nil {
-		return nil, err
+	names := all.Names()
+	own := slices.DeleteFunc(slices.Clone(wanted), func(name string) bool { return !slices.Contains(names, name) })
+	if len(own) > 0 || len(wanted) == 0 {
+		if c.places, err = indexed.Select(names, own); err != nil {
+			return nil, err
+		}
 	}
 	c.chosen = all.Select(c.places)
 	return c, c.number(all, s.dictionaries)

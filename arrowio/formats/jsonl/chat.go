@@ -1,10 +1,6 @@
 package jsonl
 
-import (
-	"slices"
-
-	"headrace/arrowio/column"
-)
+import "slices"
 
 // A chat template prints the objects within a chat as JSON, and asks which keys they have. As columns
 // they would gain a null for each key that only others have, take one order of keys, and turn 1 into
@@ -20,20 +16,15 @@ func (s *typeNode) isTurn() bool {
 
 // hasChat reports whether one of the node's fields is a list of turns.
 func (s *typeNode) hasChat() bool {
-	return slices.ContainsFunc(s.fields, func(f *typeNode) bool { return f.item.isTurn() })
-}
-
-// becomesJSON reports whether the place is one for a template, and holds objects or has held only nulls.
-func (s *typeNode) becomesJSON() bool {
-	return (!s.seen || s.kind == column.Struct && !s.hasDeclaredFields) && s.isForTemplate()
+	return slices.ContainsFunc(s.Fields, func(f *typeNode) bool { return f.Item.isTurn() })
 }
 
 // isForTemplate reports whether the place lies within a turn, the definitions of a chat's tools, or the
 // arguments of a call in a list.
 func (s *typeNode) isForTemplate() bool {
-	isArguments := s.name == "arguments" && s.parent.has("name")
+	isArguments := s.Name == "arguments" && s.parent.has("name")
 	for ; s.parent != nil; s = s.parent {
-		isItem, isTools := s.parent.item == s, s.name == "tools" || s.name == "functions"
+		isItem, isTools := s.parent.Item == s, s.Name == "tools" || s.Name == "functions"
 		inTurn := s.parent.parent != nil && s.parent.isTurn()
 		if inTurn || isItem && isArguments || isTools && s.parent.hasChat() {
 			return true

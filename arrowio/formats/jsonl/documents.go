@@ -27,14 +27,11 @@ func NewDocuments(declared *column.Type, maxDepth int) (*Documents, error) {
 	} else if declared.Kind != column.List && (declared.Kind != column.Struct || declared.Tuple || len(declared.Fields) == 0) {
 		return nil, errors.New(`dtypes must be a dict of the fields to read, such as {"score": "float32", "tags": ["string"]}, or a list`)
 	}
-	root, d := &typeNode{}, &Documents{}
-	err := root.declare(declared)
-	if err == nil {
-		d.Type, err = root.resolve(false)
-	}
-	if err != nil {
+	root := newRoot()
+	if err := root.declare(declared); err != nil {
 		return nil, err
 	}
+	d := &Documents{Type: root.resolve(typing{})}
 	d.width = newNode(root, d.Type, 0).width()
 	d.parsers.New = func() any {
 		return &parser{lexer: lexer{maxDepth: maxDepth, document: true}, root: newNode(root, d.Type, 0), piece: &text.Piece{}}

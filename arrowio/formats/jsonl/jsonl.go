@@ -1,7 +1,8 @@
-// Package jsonl reads JSON Lines: an object on each line.
+// Package jsonl reads JSON objects: one on each line, or the items of an array. The two differ only in how
+// a file is cut into records.
 //
-// The types come from a sample of the files and from dtypes=. A later value that its column cannot
-// hold exactly, or a field that the sample lacked, fails that one record.
+// The types come from a sample of the files, from the observations of whole ones, and from dtypes=. A value
+// that an inferred type cannot hold exactly, or a field that was never seen, is a formats.Misfit.
 //
 // Package encoding/json cannot write into columns, and Arrow Go's reader rounds integers above 2^53.
 package jsonl
@@ -10,6 +11,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"sync"
@@ -24,11 +26,20 @@ import (
 // Wanted picks the JSON Lines files of a folder.
 var Wanted = text.Named(".jsonl", ".ndjson", ".jsonlines", ".json")
 
+// WantedArrays picks the JSON files of a folder.
+var WantedArrays = text.Named(".json")
+
 // Options are the arguments of read_jsonl.
 type Options struct {
 	text.Options
 	Dtypes   column.Declared `json:"dtypes"`
 	MaxDepth int             `json:"max_depth"`
+}
+
+// ArrayOptions are the arguments of read_json.
+type ArrayOptions struct {
+	Options
+	Field *string `json:"field"` // The array's name in the object that a file is, or nil if a file is the array.
 }
 
 // Defaults returns the options that a plan's arguments are decoded over.
@@ -45,73 +56,110 @@ func checkMaxDepth(depth int) error {
 }
 
 type dataset struct {
-	Options
-	record, inColumns *column.Type
-	parsers           sync.Pool
+	ArrayOptions
+	inArrays         bool
+	record, inStates *column.Type
+	widened          bool
+	parsers          sync.Pool
 }
 
-// New returns the format of the files' records. If columns is nil, they have every field.
-func New(files []storage.File, columns []string, o Options) (formats.Format, error) {
-	if err := cmp.Or(o.Check(), checkMaxDepth(o.MaxDepth)); err != nil {
-		return nil, err
+// New returns the format of the records of JSON Lines files. If columns is nil, they have every field.
+func New(files []storage.File, columns []string, o Options, survey formats.Survey) (formats.Format, error) {
+	d := &dataset{ArrayOptions: ArrayOptions{Options: o}}
+	return d, d.infer(files, columns, survey)
+}
+
+// NewArrays is New for files that each hold one array.
+func NewArrays(files []storage.File, columns []string, o ArrayOptions, survey formats.Survey) (formats.Format, error) {
+	d := &dataset{ArrayOptions: o, inArrays: true}
+	return d, d.infer(files, columns, survey)
+}
+
+func (d *dataset) infer(files []storage.File, columns []string, survey formats.Survey) error {
+	if err := cmp.Or(d.Check(), checkMaxDepth(d.MaxDepth)); err != nil {
+		return err
 	}
-	root, err := sample(files, o)
+	root, err := d.sample(files)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	if t := o.Dtypes.Type; t != nil && (t.Kind != column.Struct || t.Tuple) {
-		return nil, errors.New(`dtypes= must be a dict, such as {"score": "float32", "tags": ["string"]}`)
+	if t := d.Dtypes.Type; t != nil && (t.Kind != column.Struct || t.Tuple) {
+		return errors.New(`dtypes= must be a dict, such as {"score": "float32", "tags": ["string"]}`)
 	} else if t != nil {
 		if err := root.declare(t); err != nil {
-			return nil, err
+			return err
 		}
 	}
-	if len(root.fields) == 0 {
-		return nil, fmt.Errorf("%s: there is no record to take the fields from. Check the paths, or give the fields in dtypes=", files[0].Path)
+	var sampled *column.Type
+	if fields, err := root.choose(columns); err == nil {
+		d.inStates, sampled = recordOf(fields, typing{}), recordOf(fields, typing{chats: true})
 	}
-	if columns != nil {
-		if root.fields, err = formats.SelectFrom(root.fields, func(s *typeNode) string { return s.name }, columns); err != nil {
-			return nil, fmt.Errorf("%w. If it first appears late in the files, give it a type in dtypes=", err)
+	observations, err := survey(d)
+	if err != nil {
+		return err
+	}
+	root.keepIntegers()
+	for i, found := range observations {
+		if whole := (&typeNode{}); (i == 0 || !bytes.Equal(found, observations[i-1])) && json.Unmarshal(found, whole) == nil {
+			root.merge(whole)
 		}
 	}
-	d := &dataset{Options: o}
-	d.inColumns, _ = root.resolve(false) // It is nil if an object has too many names for that.
-	if d.record, err = root.resolve(true); err != nil {
-		return nil, err
+	if len(root.Fields) == 0 {
+		return fmt.Errorf("%s: there is no record to take the fields from. Check the paths, or give the fields in dtypes=", files[0].Path)
 	}
+	fields, err := root.choose(columns)
+	if err != nil {
+		return err
+	}
+	d.record = recordOf(fields, everyRule)
+	d.widened = d.record != sampled
 	d.parsers.New = func() any {
-		return &parser{lexer: lexer{maxDepth: o.MaxDepth}, root: newNode(root, d.record, 0), selected: columns != nil}
+		return &parser{lexer: d.newLexer(), root: newNode(root, d.record, 0), selected: columns != nil}
 	}
-	return d, nil
+	return nil
 }
 
-func sample(files []storage.File, o Options) (*typeNode, error) {
-	root, l := &typeNode{}, lexer{maxDepth: o.MaxDepth}
+// choose returns the fields of the root that columns= asks for.
+func (s *typeNode) choose(columns []string) ([]*typeNode, error) {
+	if columns == nil && s.Values&tooManyNames != 0 {
+		return nil, fmt.Errorf("the records have more than %d fields. Choose among them with columns=", maxFields)
+	}
+	fields, err := formats.SelectFrom(s.Fields, func(f *typeNode) string { return f.Name }, columns)
+	if err != nil {
+		return nil, fmt.Errorf("%w. If it first appears late in the files, give it a type in dtypes=", err)
+	}
+	return fields, nil
+}
+
+func (d *dataset) newLexer() lexer { return lexer{maxDepth: d.MaxDepth, inArray: d.inArrays} }
+
+func (d *dataset) sample(files []storage.File) (*typeNode, error) {
+	root := newRoot()
 	var path string
 	var firstFault error
 	begin := func(file storage.File, in *text.Input) error {
 		path = file.Path
-		return refuseArray(in)
+		return d.begin(in, false)
 	}
-	err := o.Sample(files, begin, func(p *text.Piece) bool {
-		l.eachLine(p, func(line int64, i int) {
-			if l.whole(i, func(i int) int { return l.skip(i, 0) }) {
-				root.observe(&l, i)
-			} else if firstFault == nil {
-				firstFault = fmt.Errorf("%s: on line %d, %w", path, line, l.err)
-			}
-		})
-		return root.seen || firstFault != nil
+	err := d.Sample(files, begin, func(p *text.Piece) bool {
+		found, fault := d.observePiece(p)
+		if root.merge(found); firstFault == nil && fault != nil {
+			firstFault = fmt.Errorf("%s: %w", path, fault)
+		}
+		return root.Values != 0 || firstFault != nil
 	})
-	if err == nil && !root.seen {
+	if err == nil && root.Values == 0 {
 		err = firstFault
 	}
 	return root, err
 }
 
-func refuseArray(in *text.Input) error {
-	if head, _ := in.Peek(64); bytes.HasPrefix(bytes.TrimSpace(head), []byte("[")) {
-		return errors.New("the file starts with a JSON array, and JSON Lines has an object on each line. `jq -c '.[]'` converts an array of objects")
+// begin makes the input's pieces runs of records. Unless it is resumed, it moves to the first.
+func (d *dataset) begin(in *text.Input, resumed bool) error {
+	if d.inArrays {
+		return frameArray(in, d.Field, resumed)
+	} else if head, _ := in.Peek(64); bytes.HasPrefix(bytes.TrimSpace(head), []byte("[")) {
+		return errors.New("the file starts with a JSON array, and JSON Lines has an object on each line. Use read_json")
 	}
 	return nil
 }
@@ -119,18 +167,21 @@ func refuseArray(in *text.Input) error {
 func (d *dataset) Type() *column.Type { return d.record }
 
 // TypeInStates implements formats.Retyped.
-func (d *dataset) TypeInStates() *column.Type { return cmp.Or(d.inColumns, d.record) }
+func (d *dataset) TypeInStates() *column.Type { return cmp.Or(d.inStates, d.record) }
+
+// Widened implements formats.Inferrer.
+func (d *dataset) Widened() bool { return d.widened }
 
 func (d *dataset) Scan(ctx context.Context, a *mem.Account, file storage.File, from formats.Checkpoint) (formats.Scanner, error) {
 	in, err := d.OpenFile(ctx, a, file)
 	if err != nil {
 		return nil, err
 	}
-	if err := refuseArray(in); err != nil {
+	if err := d.begin(in, from != nil); err != nil {
 		in.Close()
 		return nil, err
 	}
-	return in.Scan(from, d.decode, splitRecords)
+	return in.Scan(from, d.decode, d.splitRecords)
 }
 
 func (d *dataset) decode(piece *text.Piece, out formats.Sink) {

@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"headrace/arrowio/column"
+	"headrace/arrowio/formats"
 	"headrace/arrowio/formats/formattest"
 	"headrace/arrowio/mem"
 	"headrace/arrowio/storage"
@@ -26,6 +27,7 @@ func (c *checker) Fail(err error) {
 	if json.Valid(c.lines[0]) {
 		require.NotContains(c.t, err.Error(), "the JSON ends")
 	}
+	require.NotErrorAs(c.t, err, new(formats.Misfit))
 	c.lines = c.lines[1:]
 }
 
@@ -45,6 +47,14 @@ func (c *checker) Rows(rows column.Column) {
 
 func (c *checker) compare(want any, got *column.Column, row int) {
 	require.Equal(c.t, want == nil, got.IsNull(row))
+	if got.Type.JSON && want != nil {
+		var value any
+		decoder := json.NewDecoder(bytes.NewReader(got.BytesAt(row)))
+		decoder.UseNumber()
+		require.NoError(c.t, decoder.Decode(&value))
+		require.Equal(c.t, want, value)
+		return
+	}
 	switch want := want.(type) {
 	case string:
 		require.Equal(c.t, want, string(got.BytesAt(row)))
@@ -83,7 +93,7 @@ func FuzzLines(f *testing.F) {
 	f.Fuzz(func(t *testing.T, rest []byte) {
 		data := append([]byte("{   "), rest...)
 		file := formattest.Write(t, "a.jsonl", data)
-		objects, err := New([]storage.File{file}, nil, Defaults())
+		objects, err := New([]storage.File{file}, nil, Defaults(), surveyOf(t, file))
 		if err != nil {
 			return
 		}

@@ -26,34 +26,39 @@ type node struct {
 // A prediction names an object's next field. Writers repeat themselves, so one comparison with the
 // text that led up to the value last time, such as `, "name": `, stands for all the lexing of it.
 type prediction struct {
-	field        *node
-	words, masks [2]uint64
-	lead         []byte
+	field *node
+	lead
 }
 
-func (g *prediction) learn(field *node, data []byte, from, to int) {
-	g.field, g.lead = field, append(g.lead[:0], data[from:to]...)
+// A lead is the text between two values of an object.
+type lead struct {
+	words, masks [2]uint64
+	text         []byte
+}
+
+func (g *lead) learn(data []byte, from, to int) {
+	g.text = append(g.text[:0], data[from:to]...)
 	for k := range g.words {
 		g.masks[k] = 1<<(8*max(0, to-from-8*k)) - 1
 		g.words[k] = textvalue.Word(data, from+8*k) & g.masks[k]
 	}
 }
 
-func (g *prediction) startsRight(data []byte, i int) bool {
+func (g *lead) startsRight(data []byte, i int) bool {
 	return (textvalue.Word(data, i)&g.masks[0]^g.words[0])|(textvalue.Word(data, i+8)&g.masks[1]^g.words[1]) == 0
 }
 
-func (g *prediction) endsRight(data []byte, i int) bool {
-	return len(g.lead) <= 16 || bytes.HasPrefix(data[i:], g.lead)
+func (g *lead) endsRight(data []byte, i int) bool {
+	return len(g.text) <= 16 || bytes.HasPrefix(data[i:], g.text)
 }
 
 func newNode(s *typeNode, t *column.Type, depth int) *node {
-	n := &node{typeNode: s, depth: depth, Builder: textvalue.NewBuilder(textvalue.Spec{Type: t, Declared: s.declared != nil, Point: '.'})}
+	n := &node{typeNode: s, depth: depth, Builder: textvalue.NewBuilder(textvalue.Spec{Type: t, Declared: s.takesAnySpelling(t), Point: '.'})}
 	switch t.Kind {
 	case column.List:
-		n.item = newNode(s.item, t.Elem, depth+1)
+		n.item = newNode(s.Item, t.Elem, depth+1)
 	case column.Tensor:
-		n.item, n.size = newNode(s.item, column.TensorOf(t.Elem, t.Shape[1:]...), depth+1), t.Shape[0]
+		n.item, n.size = newNode(s.Item, column.TensorOf(t.Elem, t.Shape[1:]...), depth+1), t.Shape[0]
 	case column.Struct:
 		n.byName = make(map[string]*node, len(t.Fields))
 		for i, f := range t.Fields {

@@ -1,7 +1,10 @@
 package jsonl
 
 import (
+	"bytes"
+	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 
 	"headrace/arrowio/column"
@@ -31,9 +34,12 @@ func (p *parser) decode(piece *text.Piece, out formats.Sink) {
 	}
 	maxRows := max(1, maxValues/p.root.width())
 	record := func(i int) int { return p.object(p.root, i) }
-	p.eachLine(piece, func(line int64, i int) {
+	p.eachRecord(piece, func(line int64, i int) {
 		row := len(p.root.Words)
 		if !p.whole(i, record) {
+			if errors.As(p.err, new(formats.Misfit)) { // It is one only if the rest of the record is sound.
+				p.whole(i, func(i int) int { return p.skip(i, 0) })
+			}
 			failures = append(failures, formats.Failure{Row: row, Err: fmt.Errorf("on line %d, %w", line, p.err)})
 			p.root.truncate(row)
 			p.root.addNull()
@@ -52,7 +58,7 @@ func (p *parser) object(n *node, i int) int {
 	for g := &n.first; data[i] != '}'; {
 		f := g.field
 		if f != nil && g.startsRight(data, i) && g.endsRight(data, i) {
-			i += len(g.lead)
+			i += len(g.text)
 		} else {
 			name, next, more := p.member(i, g == &n.first)
 			if next == 0 {
@@ -66,7 +72,8 @@ func (p *parser) object(n *node, i int) int {
 					return 0
 				}
 			}
-			g.learn(f, data, i, next)
+			g.field = f
+			g.learn(data, i, next)
 			i = next
 		}
 		if g = &f.after; f.skip {
@@ -102,17 +109,16 @@ func (p *parser) newField(n *node, name []byte, i int) *node {
 		}
 		return f
 	}
-	late := &typeNode{name: string(name), parent: n.typeNode}
+	late := &typeNode{Name: string(name), parent: n.typeNode, places: new(int)}
 	if !p.piece.Valid(name) {
 		p.fail("a name %w", p.piece.Invalid(name))
-	} else if p.skip(i, n.depth+1) != 0 {
-		late.observe(&p.lexer, i)
+	} else if late.observe(&p.lexer, i, n.depth+1) != 0 {
 		otherwise := "columns= to leave it out"
 		if n != p.root {
 			otherwise = n.typeNode.dtypesArgument(`"json"`) + " to read the object whole"
 		}
-		p.fail("field %s is not in the first records, from which the fields were taken. Pass %s to read it, or %s",
-			late.path(), late.dtypesArgument(late.dtype()), otherwise)
+		p.misfit("field %s is not in the first records, from which the fields were taken. Pass %s to read it, or %s",
+			late.path(), late.dtypesArgument(dtypeOf(late.resolve(everyRule))), otherwise)
 	}
 	return nil
 }
@@ -201,6 +207,8 @@ func (p *parser) array(n *node, i int) int {
 			i, more = p.item(i, false, ']')
 		} else if i++; data[i] == ' ' {
 			i++
+		} else if data[i] < ' ' {
+			i = p.space(i)
 		}
 	}
 	if count := len(n.item.Words) - before; n.Kind == column.Tensor && count != n.size && i != 0 {
@@ -225,6 +233,9 @@ func (p *parser) slowValue(n *node, i int) int {
 	case n.Declared && (n.Kind == column.String || n.Kind == column.Bytes):
 		if n.Kind == column.String && !p.valid && !p.piece.Valid(raw) {
 			return p.fail("field %s %w", n.typeNode.path(), p.invalid(raw))
+		}
+		if n.Type.JSON && !p.checkStrings(i, end) {
+			return 0
 		}
 		n.AddText(raw)
 		return end
@@ -252,17 +263,51 @@ func (p *parser) typeMismatch(n *node, i int, raw []byte, wider string) int {
 	} else if raw[0] != '{' && raw[0] != '[' && len(raw) < 60 {
 		shown = string(raw)
 	}
-	if !n.typeNode.seen {
-		late := &typeNode{}
-		late.observe(&p.lexer, i)
-		return p.fail("field %s holds %s, and the first records gave it no value to take a type from. Pass %s",
-			n.typeNode.path(), shown, n.typeNode.dtypesArgument(late.dtype()))
+	fail := p.misfit
+	if n.typeNode.declared != nil {
+		fail = p.fail
+	} else if n.typeNode.Values == 0 {
+		late := newRoot()
+		late.observe(&p.lexer, i, n.depth)
+		return fail("field %s holds %s, and the first records gave it no value to take a type from. Pass %s",
+			n.typeNode.path(), shown, n.typeNode.dtypesArgument(dtypeOf(late.resolve(everyRule))))
 	}
 	cure := n.typeNode.dtypesArgument(strconv.Quote(wider))
-	if wider == "string" && n.typeNode.isForTemplate() {
+	if wider == "string" && (n.typeNode.declared == nil || n.typeNode.isForTemplate()) {
 		cure = n.typeNode.dtypesArgument(`"json"`) + " to read every value of it as it is"
 	} else if wider == "string" {
 		cure += " to read every value of it as text"
 	}
-	return p.fail("field %s holds %s, and %s. Pass %s", n.typeNode.path(), shown, n.DescribeType(), cure)
+	return fail("field %s holds %s, and %s. Pass %s", n.typeNode.path(), shown, n.DescribeType(), cure)
+}
+
+// misfit is fail for a value that the inferred types cannot hold.
+func (p *parser) misfit(format string, args ...any) int {
+	p.err = formats.Misfit{Err: fmt.Errorf(format, args...)}
+	return 0
+}
+
+// checkStrings reports whether the strings of a value that skip has accepted are ones that json.loads accepts too.
+func (p *parser) checkStrings(i, end int) bool {
+	for {
+		quote := bytes.IndexByte(p.data[i:end], '"')
+		if quote < 0 {
+			return true
+		}
+		start := i + quote
+		if p.scratch, i, _ = p.text(start, p.scratch[:0]); i == 0 {
+			return false
+		} else if hasControl(p.data[start:i]) {
+			p.fail("the string %s holds a control character, which JSON must escape. Correct it", text.Quote(p.data[start+1:i-1]))
+			return false
+		}
+	}
+}
+
+func hasControl(data []byte) bool {
+	i := 0
+	for i+8 <= len(data) && (textvalue.Word(data, i)-' '*textvalue.Ones)&^textvalue.Word(data, i)&(0x80*textvalue.Ones) == 0 {
+		i += 8
+	}
+	return slices.ContainsFunc(data[i:], func(c byte) bool { return c < ' ' })
 }

@@ -18,12 +18,23 @@ type lexer struct {
 	data       []byte
 	start, end int // Of the line. data[end] is its LF.
 	maxDepth   int
-	document   bool // The "line" is one document, which may hold LFs, and data[end] is 0.
+	document   bool  // The "line" is one document, which may hold LFs, and data[end] is 0.
+	inArray    bool  // The same holds for each item of an array.
+	startLine  int64 // The number of the line that start is on.
 	err        error
 	scratch    []byte
 }
 
-// eachLine calls f with the number of each line that is not blank, and where its value starts.
+// eachRecord calls f with the line that each record of a piece starts on, and where its value starts.
+func (l *lexer) eachRecord(p *text.Piece, f func(line int64, i int)) {
+	if l.inArray {
+		l.eachItem(p, f)
+	} else {
+		l.eachLine(p, f)
+	}
+}
+
+// eachLine calls f for each line that is not blank.
 func (l *lexer) eachLine(p *text.Piece, f func(line int64, i int)) {
 	if l.data, l.end = p.Data, -1; p.Newline == '\r' {
 		for i, c := range l.data {
@@ -41,6 +52,7 @@ func (l *lexer) eachLine(p *text.Piece, f func(line int64, i int)) {
 			i = l.space(l.end - len(bytes.TrimPrefix(l.data[i:l.end], []byte("\ufeff"))))
 		}
 		if i < l.end {
+			l.startLine = line
 			f(line, i)
 		}
 	}
@@ -61,13 +73,17 @@ func (l *lexer) fail(format string, args ...any) int {
 
 func (l *lexer) expected(i int, what string) int {
 	switch {
+	case l.inArray && i >= l.end:
+		return l.fail("the record ends where %s should follow. Correct it, or remove it", what)
+	case l.inArray:
+		return l.fail("the JSON has %s where %s should be. Correct the record, or remove it", text.Quote(firstLine(l.data[i:l.end])), what)
 	case l.document && i >= l.end:
 		return l.fail("the JSON ends where %s should follow. It may be cut short", what)
 	case l.document:
 		return l.fail("the JSON has %s at byte %d, where %s should be. Correct it", text.Quote(bytes.TrimSpace(l.data[i:l.end])), i+1, what)
 	case i >= l.end:
 		return l.fail("the JSON ends where %s should follow. Each object must be whole and on one line: "+
-			"the file may be cut short, or indented (`jq -c .` undoes that)", what)
+			"the file may be cut short, or indented (`jq -c .` undoes that, and read_json reads an array that is one of its fields)", what)
 	}
 	return l.fail("the JSON has %s at byte %d, where %s should be. Correct the line, or remove it",
 		text.Quote(bytes.TrimSpace(l.data[i:l.end])), i-l.start+1, what)
@@ -75,13 +91,21 @@ func (l *lexer) expected(i int, what string) int {
 
 // whole checks that a line holds one object, which walk passes over.
 func (l *lexer) whole(i int, walk func(int) int) bool {
+	if separator := l.data[l.end]; l.inArray {
+		l.data[l.end] = 0 // So that no token matches it.
+		defer func() { l.data[l.end] = separator }()
+	}
 	if l.data[i] != '{' {
 		l.expected(i, "an object")
 	} else if i = walk(i); i != 0 {
 		if i = l.space(i); i == l.end {
 			return true
 		}
-		l.expected(i, "the line's end")
+		if l.inArray {
+			l.expected(i, "a comma or ]")
+		} else {
+			l.expected(i, "the line's end")
+		}
 	}
 	return false
 }

@@ -160,14 +160,20 @@ func conformColumn(a *mem.Account, c *column.Column, n *node, t *column.Type) (c
 		return column.Column{}, &column.RowError{Reason: "is marked as text, but is not UTF-8"}
 	}
 	if n == nil || n.layout == nil {
-		return fromarrow.Cast(a, c, t)
+		return castColumn(a, c, t)
 	}
 	restored, err := n.layout.Restore(a, c)
 	if err != nil {
 		return column.Column{}, err
 	}
 	defer restored.Release()
-	return fromarrow.Cast(a, &restored, t)
+	return castColumn(a, &restored, t)
+}
+
+func castColumn(a *mem.Account, c *column.Column, t *column.Type) (column.Column, error) {
+	whole := column.AddMissingFields(a, c, t)
+	defer whole.Release()
+	return fromarrow.Cast(a, &whole, t)
 }
 
 // validText checks the strings of a column whose buffers hold its rows and no others.

@@ -70,7 +70,7 @@ type rowGroup struct {
 
 // outputColumn says how to make one column of the output.
 type outputColumn struct {
-	node     *node // nil for a partition key.
+	node     *node // nil for a partition key, or a column that the file lacks.
 	from, to int   // In chunks.
 }
 
@@ -116,7 +116,7 @@ func (s *scanner) open(g *rowGroup, entry groupEntry, first int64) error {
 	for _, field := range s.format.element.Fields {
 		part := outputColumn{node: s.entry.schema.column(field.Name), from: len(g.chunks)}
 		if part.node == nil {
-			size += float64(entry.rows) * float64(8+len(s.entry.partition[field.Name]))
+			size += float64(entry.rows) * float64(max(8+len(s.entry.partition[field.Name]), field.Type.MinRowBytes()))
 			g.columns = append(g.columns, part)
 			continue
 		}

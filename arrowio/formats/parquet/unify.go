@@ -39,13 +39,41 @@ func firstOfEachSchema(files []*fileEntry) (firsts []*fileEntry) {
 	return firsts
 }
 
+// unionOf gathers the columns that the files store, up to one that has nothing in common with those before it.
+func unionOf(files []*fileEntry) (union formats.ColumnUnion, _ error) {
+	for _, f := range files {
+		names := make([]string, len(f.schema.columns))
+		for i, n := range f.schema.columns {
+			names[i] = n.name
+		}
+		if err := union.Add(f.path, names); err != nil {
+			return union, formats.InFile(f.path, err)
+		}
+	}
+	return union, nil
+}
+
+func isMissingFromAny(files []*fileEntry, name string) bool {
+	return slices.ContainsFunc(files, func(f *fileEntry) bool { return f.schema.column(name) == nil && !slices.Contains(f.keys, name) })
+}
+
+// Doubt returns a warning if a column seems to have been renamed between files, and otherwise "".
+func (f *Format) Doubt() string {
+	union, _ := unionOf(firstOfEachSchema(f.typed))
+	return union.Doubt()
+}
+
 // unify returns the type in which every file can give the named columns, or all if names is nil.
+// A column is null in the files that lack it.
 func unify(files []*fileEntry, names []string) (*column.Type, error) {
 	fields, err := formats.SelectFrom(columnsOf(files), func(f column.Field) string { return f.Name }, names)
 	if err != nil {
 		return nil, err
 	}
 	firsts := firstOfEachSchema(files)
+	if _, err := unionOf(firsts); err != nil && slices.ContainsFunc(fields, func(f column.Field) bool { return isMissingFromAny(files, f.Name) }) {
+		return nil, err
+	}
 	for i := range fields {
 		if fields[i].Type, err = unifyColumn(files, firsts, fields[i].Name); err != nil {
 			return nil, formats.FileError{Err: err}
@@ -76,13 +104,8 @@ func unifyColumn(files, firsts []*fileEntry, name string) (*column.Type, error) 
 	if versions = append(versions, allNull...); len(versions) == 0 {
 		return keyType(name, files), nil
 	}
-	if len(versions) < len(firsts) {
-		for _, f := range files {
-			if f.schema.column(name) == nil && !slices.Contains(f.keys, name) {
-				return nil, fmt.Errorf("%s has no column %q, which %s has. Name the columns that every file has in columns=",
-					f.path, name, versions[0].path)
-			}
-		}
+	inFolder := func(f *fileEntry) bool { return slices.Contains(f.keys, name) && f.schema.column(name) == nil }
+	if len(versions) < len(firsts) && slices.ContainsFunc(files, inFolder) {
 		versions = append(versions, version{"the folders' names", keyType(name, files), nil})
 	}
 	t := versions[0].typ
@@ -90,7 +113,7 @@ func unifyColumn(files, firsts []*fileEntry, name string) (*column.Type, error) 
 		if v.node != nil {
 			v.typ = v.node.completed(v.typ, t)
 		}
-		wider := column.Widen(t, v.typ)
+		wider := column.WidenFiles(t, v.typ)
 		if wider == nil {
 			return nil, fmt.Errorf("column %q is %s in %s, but %s in %s. Write them with one type, or leave it out of columns=",
 				name, versions[0].typ, versions[0].path, v.typ, v.path)

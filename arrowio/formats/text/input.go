@@ -51,6 +51,9 @@ type Input struct {
 	// Cut returns the end of the last whole record of data, which starts with one, or 0.
 	// If it is nil, a record is a line.
 	Cut func(data []byte) int
+	// Trailer is set if the records are enclosed, as in an array, so that only Cut can end the last. It is called before
+	// each piece. It returns nil until Cut has met their end, and then reads what follows: io.EOF if that is sound.
+	Trailer func() error
 
 	account *mem.Account
 	limit   int // max_record_bytes.
@@ -200,6 +203,11 @@ func (in *Input) resume(from formats.Checkpoint) (err error) {
 func (in *Input) Next() (*Piece, error) { return in.next(in.piece) }
 
 func (in *Input) next(size int) (*Piece, error) {
+	if in.Trailer != nil {
+		if err := in.Trailer(); err != nil {
+			return nil, err
+		}
+	}
 	// A piece's records and their line ends fit in size, so none needs measuring against the limit.
 	alone := false
 	for size = min(size, in.longest+1); ; size = in.NextSize(size, 2) {
@@ -209,6 +217,9 @@ func (in *Input) next(size int) (*Piece, error) {
 		}
 		data, err := in.Peek(size)
 		end := len(data)
+		if errors.Is(err, io.EOF) && in.Trailer != nil {
+			err = storage.CutShort(fmt.Sprint("without closing what is open on line ", in.line))
+		}
 		switch {
 		case errors.Is(err, io.EOF):
 		case in.Cut != nil:
@@ -281,6 +292,6 @@ func (in *Input) take(end int) *Piece {
 	}
 	clear(p.Data[len(p.Data):][:Padding])
 	p.Lines = bytes.Count(p.Data, []byte{in.Newline})
-	in.offset, in.line = in.offset+int64(end), in.line+int64(p.Lines)
+	in.offset, in.line = in.offset+int64(end), in.line+int64(p.Lines-(len(p.Data)-end))
 	return p
 }

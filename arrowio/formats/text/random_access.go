@@ -24,6 +24,9 @@ func RecordCheck(record []byte) uint32 {
 	return crc32.Checksum(record, castagnoli)
 }
 
+// EnclosedRecordCheck is the Check of a record of an input with a Trailer, where nothing lies between two records.
+func EnclosedRecordCheck(record []byte) uint32 { return crc32.Checksum(record, castagnoli) }
+
 // CheckRecord implements formats.RandomAccess.
 func (Lines) CheckRecord(record []byte) uint32 { return RecordCheck(record) }
 
@@ -74,9 +77,13 @@ func (s *scanner) Locate() error {
 
 // Spans implements formats.LocatedBlock.
 func (b block) Spans(visit func(formats.Span)) error {
+	check := RecordCheck
+	if b.of.Trailer != nil {
+		check = EnclosedRecordCheck
+	}
 	return b.of.split(b.Piece, func(start, end int, line int64, alone bool) {
 		offset := b.offset + int64(start)
-		span := formats.Span{Offset: b.of.markBytes + offset, From: [2]int64{offset, line}, Check: RecordCheck(b.Data[start:end])}
+		span := formats.Span{Offset: b.of.markBytes + offset, From: [2]int64{offset, line}, Check: check(b.Data[start:end])}
 		if span.End = span.Offset + int64(end-start); !alone {
 			span.Check = ^span.Check
 		}

@@ -32,14 +32,11 @@ func (o Options) Sample(files []storage.File, begin func(storage.File, *Input) e
 	var account mem.Account
 	var found bool
 	sampleFile := func(file storage.File, size int) error {
-		in, err := o.OpenFile(context.Background(), &account, file)
+		in, err := o.OpenForTypes(context.Background(), &account, file)
 		if err != nil {
 			return err
 		}
 		defer in.Close()
-		if o.MaxRecordBytes == storage.DefaultLimit {
-			in.longest = maxSampledRecord
-		}
 		if err := begin(file, in); err != nil {
 			return err
 		}

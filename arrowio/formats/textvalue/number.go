@@ -98,6 +98,12 @@ func (n Number) float(k column.Kind) (uint64, bool) {
 	return math.Float64bits(value), err == nil
 }
 
+// InFloatRange reports whether n is within the range of a float64.
+func (n Number) InFloatRange() bool {
+	_, ok := n.float(column.Float64)
+	return ok
+}
+
 // Rounded reports whether n is an integer that a float64 would change.
 func (n Number) Rounded() bool {
 	if !n.Whole || len(n.Plain) < 16 {

@@ -33,6 +33,17 @@ func leadingDigits(word uint64) (count int, value uint64) {
 	return count, eightDigits(word << (64 - 8*uint(count)))
 }
 
+// DigitsEnd returns the end of the digits at i.
+func DigitsEnd(data []byte, i int) int {
+	for {
+		word := Word(data, i) ^ '0'*Ones
+		if others := (word + 0x76*Ones | word) & (0x80 * Ones); others != 0 {
+			return i + bits.TrailingZeros64(others)>>3
+		}
+		i += 8
+	}
+}
+
 // eightDigits joins bytes of 0 to 9, of which the lowest is the most significant.
 func eightDigits(word uint64) uint64 {
 	return ((word * (10<<8 + 1) >> 8 & 0x00ff00ff00ff00ff) * (100<<16 + 1) >> 16 & 0x0000ffff0000ffff) * (10000<<32 + 1) >> 32

@@ -34,6 +34,7 @@ type entry struct {
 	Version string `json:"version"`
 	Sample  string `json:"sample"`
 	Counts
+	Types *storedTypes `json:"types,omitempty"`
 }
 
 type index map[entryKey]*entry

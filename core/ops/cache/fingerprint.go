@@ -89,6 +89,9 @@ func planOf(n *core.Node, numbers map[*core.Node]int) []byte {
 		delete(step, "expression")
 		step["expressions"] = n.Identity
 	}
+	if source, ok := n.Op.(ops.Widener); ok && source.WidenedType() != nil {
+		step["widened type"] = source.WidenedType().Notation()
+	}
 	inputs := []int{}
 	for _, input := range n.Inputs {
 		inputs = append(inputs, numbers[input])

@@ -49,6 +49,9 @@ func (f *Files) count(s *core.Scope, share core.RankShare, afresh bool) error {
 		if errors.Is(err, formats.ErrCannotSeek) {
 			err = census.Count(file)
 		}
+		if err == nil && afresh {
+			err = census.AddTypes(file, max(s.Threads/len(f.files), 1))
+		}
 		switch {
 		case err == nil:
 			return nil

@@ -26,7 +26,7 @@ func (r *CSV) Describe(n *core.Node) error {
 		shaping.Dtypes, shaping.MaxRecordBytes, shaping.QuoteGiven = column.Declared{}, 0, false
 		arguments, _ := json.Marshal(shaping)
 		n.Identify("%s", arguments)
-		return csv.New(files, r.Columns, r.Options, n.Warn)
+		return csv.New(files, r.Columns, r.Options, r.typeSurvey(n), n.Warn)
 	})
 }
 

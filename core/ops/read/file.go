@@ -32,6 +32,7 @@ type fileReader struct {
 	failure   error      // What the scanner gave, if it has been closed since.
 	open      mem.Buffer // Closes the scanner, once no deferred block needs it either.
 	ended     bool
+	corrupt   bool // The file is known to end with a storage.Unverified.
 	tied      bool // The latest block is best decoded in one job with the next.
 
 	storeFailed atomic.Bool
@@ -48,6 +49,7 @@ func (f *Files) readFile(s *core.Scope, part filePart, cycle int, at *core.Posit
 		return core.StreamOf(), err
 	}
 	r := &fileReader{scope: s, memory: s.Memory, format: f.format, file: file, part: part}
+	r.corrupt = f.observed != nil && f.observed.Corrupt[file.Path]
 	if at != nil {
 		r.from = append(formats.Checkpoint{}, at.Input(0).Counts...)
 	}
@@ -238,5 +240,8 @@ func (b blockSink) Fail(err error) {
 		b.reader.storeFailed.Store(true)
 	}
 	fault := *core.AsError(err, core.DataError)
+	if b.reader.corrupt && errors.As(err, new(formats.Misfit)) {
+		fault.Outage = false // The decompressor may have invented the record.
+	}
 	b.emit(&core.Chunk{Fault: &fault, Mark: b.mark})
 }

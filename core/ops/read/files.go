@@ -31,6 +31,8 @@ type Files struct {
 	readsInFeed bool // The scanner reads each block whole, so decoding one never waits for a device.
 
 	counter *counts.Counter // nil if the format is a formats.Seeker.
+
+	observed *counts.Observations // nil unless the format is a formats.Inferrer.
 }
 
 // A filePart is what one substream of the interleaver reads: a file or, with shuffle_files, one of its groups.

@@ -33,6 +33,9 @@ func (f *IndexedFiles) describe(n *core.Node, wanted func(string) bool, open fun
 	} else if err != nil {
 		return err
 	}
+	if doubt := f.catalog.Doubt(); doubt != "" {
+		n.Warn("%s: %s.", n.Name, doubt)
+	}
 	if n.Indexed = !f.catalog.Compressed && !f.Shuffle && f.cycle() == 1; f.catalog.Rows >= 0 {
 		n.Length = f.catalog.Rows
 	}

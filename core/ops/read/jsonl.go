@@ -19,7 +19,7 @@ func (r *JSONL) Describe(n *core.Node) error {
 	r.readsInFeed = true
 	return r.describe(n, jsonl.Wanted, func(files []storage.File) (formats.Format, error) {
 		n.Identify("encoding=%q", r.Encoding)
-		return jsonl.New(files, r.Columns, r.Options)
+		return jsonl.New(files, r.Columns, r.Options, r.typeSurvey(n))
 	})
 }
 

@@ -31,6 +31,9 @@ func (r *Parquet) Describe(n *core.Node) error {
 			n.Warn("read_parquet: %d of %d files cannot be read, and each will raise a DataError in its turn unless "+
 				"ignore_errors() follows. The first is %s.", len(bad), len(files), bad[0])
 		}
+		if doubt := footers.Doubt(); doubt != "" && r.Columns == nil {
+			n.Warn("read_parquet: %s.", doubt)
+		}
 		selected, err := footers.Select(r.Columns)
 		if err != nil {
 			return nil, err

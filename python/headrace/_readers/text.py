@@ -1,4 +1,4 @@
-"""The readers of text, JSON Lines and CSV."""
+"""The readers of text, JSON, JSON Lines and CSV."""
 
 from __future__ import annotations
 
@@ -71,17 +71,53 @@ def read_jsonl(
 ) -> Dataset:
     """Yield a dict for each line of JSON Lines files. A missing field is null.
 
-    Fields and types come from the first records, and `dtypes` corrects them or adds to them:
-    `{"score": "float32", "tags": ["string"], "meta": {"year": "int32"}}`. "string" reads any
-    other value as its JSON text, and a `TensorSpec` reads lists of one length as an array. A later
-    value that does not fit is a DataError, as is a new field unless `columns` leaves it out.
-    The other arguments are those of `read_text`.
+    Fields and types come from every record if the files are local and at most 1 GiB, or have been
+    through `write_index`. Otherwise they come from the first records, and a later one that does not
+    fit is a `DataError`. Values of mixed type arrive as `json.loads` gives them.
+
+    `dtypes` overrides the types, or adds fields: `{"score": "float32", "tags": ["string"],
+    "meta": {"year": "int32"}}`. "string" reads any other value as its JSON text, and a `TensorSpec`
+    reads lists of one length as an array. The other arguments are those of `read_text`.
     """
     return read_files(
         "read_jsonl",
         paths,
         columns=column_names(columns),
         dtypes=dtypes_notation(dtypes),
+        encoding=_encoding_name(encoding),
+        shuffle_files=shuffle_files,
+        cycle_length=cycle_length,
+        seed=seed,
+        max_record_bytes=max_record_bytes,
+        max_depth=max_depth,
+    )
+
+
+def read_json(
+    paths: Paths,
+    columns: Iterable[str] | None = None,
+    dtypes: Mapping[str, Any] | None = None,
+    *,
+    field: str | None = None,
+    encoding: str | None = None,
+    shuffle_files: bool = False,
+    cycle_length: int | None = None,
+    seed: int | None = None,
+    max_record_bytes: int | None = None,
+    max_depth: int | None = None,
+) -> Dataset:
+    """Yield a dict for each object of files that each hold one JSON array, indented or not.
+
+    If a file is an object, `field` names the array within it, as in `field="annotations"`. The
+    array is streamed, so its size does not matter. Types and the other arguments are those of
+    `read_jsonl`.
+    """
+    return read_files(
+        "read_json",
+        paths,
+        columns=column_names(columns),
+        dtypes=dtypes_notation(dtypes),
+        field=field,
         encoding=_encoding_name(encoding),
         shuffle_files=shuffle_files,
         cycle_length=cycle_length,
@@ -111,7 +147,8 @@ def read_csv(
 ) -> Dataset:
     """Yield a dict for each row of CSV or TSV files. What is None is detected.
 
-    Types come from the first rows; `dtypes` gives those of some columns, or one for all. `header`
+    Types come from every row, or from the first ones, as in `read_jsonl`. A column that only some
+    files have is null in the others. `dtypes` types some columns, or all at once. `header`
     says whether the files have one, or names the columns of files that do not. `skip_rows` counts
     the lines above the table. `decimal` is "." or ",". `null_values` replaces the usual spellings
     of a missing value, and applies to text too. With `quote=None`, quotes are ordinary characters.
