@@ -184,6 +184,8 @@ def test_an_ambiguous_file_names_the_argument_that_settles_it(save, text, cause,
         ),
         ("a,b\n,\n\n3,4\n", "skip_empty_rows", [3], {"skip_empty_rows": False}, [None, 3]),
         ('a\n"1,234,567"\n', "decimal=", ["1,234,567"], {"decimal": "."}, [1234567]),
+        ("a\n$1.50\n", "a number with a unit", ["$1.50"], {"dtypes": "string"}, ["$1.50"]),
+        ("a;b\n4,5\xa0%;x\n", "a unit", ["4,5\xa0%"], {"dtypes": "string"}, ["4,5\xa0%"]),
         ("a\n01/02/2024\n", "dates", ["01/02/2024"], {"dtypes": "string"}, ["01/02/2024"]),
     ],
 )

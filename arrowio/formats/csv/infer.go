@@ -127,6 +127,9 @@ func (j inference) quiet() *inference {
 // localDate matches an example that starts like 31/01/2024, 2024/01/31 or 31 Jan 2024.
 var localDate = regexp.MustCompile(`^"(\d\d?[-./ ](\d\d?|[A-Z][a-z]{2})[-./ ]\d{4}|\d{4}[./]\d\d?[./]\d\d?)[ "]`)
 
+// amount matches an example such as $1,234.50, 12,5 € or 45%.
+var amount = regexp.MustCompile(`^"(-?\p{Sc} ?-?\d[\d.,]*|-?\d[\d.,]*( |\\u00a0|\\u202f)?[\p{Sc}%])"$`)
+
 // explainText warns where a column of strings may be something else.
 func (j *inference) explainText(s *columnStats, r *numberStats) {
 	switch e := r.firstOther; {
@@ -139,7 +142,10 @@ func (j *inference) explainText(s *columnStats, r *numberStats) {
 			e.path, s.name, e.line, e.value)
 	case localDate.MatchString(s.first.value):
 		j.warn(`%s: column %q is read as strings, since only dates such as 2024-01-31 are read as dates and line %d holds %s. `+
-			`Pass dtypes={%[2]q: "string"} if that will do`, s.first.path, s.name, s.first.line, s.first.value)
+			`Pass dtypes={%[2]q: "string"}, and give its format to col(%[2]q).to_datetime() if you need dates`, s.first.path, s.name, s.first.line, s.first.value)
+	case amount.MatchString(s.first.value):
+		j.warn(`%s: column %q is read as strings, since line %d holds %s, a number with a unit. Save the column as plain numbers, `+
+			`or pass dtypes={%[2]q: "string"} to keep the text`, s.first.path, s.name, s.first.line, s.first.value)
 	case s.firstNull.line != 0 && j.NullValues == nil:
 		e = s.firstNull
 		j.warn(`%s: on line %d, the text column %q holds %s, which is kept as it is. `+
