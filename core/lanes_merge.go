@@ -26,7 +26,7 @@ func mergePositions(positions []*Position) (_ *Position, agree bool) {
 			return nil, false
 		}
 	}
-	merged, inputs := &Position{Counts: first.Counts, Files: first.Files}, make([]*Position, len(positions))
+	merged, inputs := &Position{Counts: first.Counts, Files: first.Files, Saved: first.Saved}, make([]*Position, len(positions))
 	for i := range first.Inputs {
 		for k, p := range positions {
 			inputs[k] = p.Inputs[i]

@@ -7,6 +7,7 @@ type Position struct {
 	Counts []int64
 	Inputs []*Position
 	Files  string // Of a dataset that a function returned: see InnerFiles.
+	Saved  []byte // What a step's function carries from one element to the next, in a form of its own.
 
 	readNested bool // Version 1 nested at any depth, and its checksum is of that form.
 }

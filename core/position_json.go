@@ -16,6 +16,7 @@ type nestedPosition struct {
 	Counts []int64           `json:"n,omitempty"`
 	Inputs []*nestedPosition `json:"in,omitempty"`
 	Files  string            `json:"files,omitempty"`
+	Saved  []byte            `json:"saved,omitempty"`
 }
 
 // In a list, each position is followed by those of its inputs, depth first.
@@ -23,6 +24,7 @@ type listedPosition struct {
 	Counts []int64 `json:"n,omitempty"`
 	Inputs int     `json:"inputs,omitempty"`
 	Files  string  `json:"files,omitempty"`
+	Saved  []byte  `json:"saved,omitempty"`
 }
 
 // MarshalJSON implements json.Marshaler.
@@ -49,7 +51,7 @@ func (p *Position) nested() *nestedPosition {
 	if p == nil {
 		return nil
 	}
-	out := &nestedPosition{Counts: p.Counts, Files: p.Files}
+	out := &nestedPosition{Counts: p.Counts, Files: p.Files, Saved: p.Saved}
 	for _, input := range p.Inputs {
 		out.Inputs = append(out.Inputs, input.nested())
 	}
@@ -60,7 +62,7 @@ func (p *Position) appendTo(list []*listedPosition) []*listedPosition {
 	if p == nil {
 		return append(list, nil)
 	}
-	list = append(list, &listedPosition{p.Counts, len(p.Inputs), p.Files})
+	list = append(list, &listedPosition{p.Counts, len(p.Inputs), p.Files, p.Saved})
 	for _, input := range p.Inputs {
 		list = input.appendTo(list)
 	}
@@ -94,7 +96,7 @@ func (t *nestedPosition) position() *Position {
 	if t == nil {
 		return nil
 	}
-	p := &Position{Counts: t.Counts, Files: t.Files}
+	p := &Position{Counts: t.Counts, Files: t.Files, Saved: t.Saved}
 	for _, input := range t.Inputs {
 		p.Inputs = append(p.Inputs, input.position())
 	}
@@ -110,7 +112,7 @@ func takePosition(list *[]*listedPosition, depth int) (*Position, error) {
 	if head == nil {
 		return nil, nil
 	}
-	p := &Position{Counts: head.Counts, Files: head.Files}
+	p := &Position{Counts: head.Counts, Files: head.Files, Saved: head.Saved}
 	for range head.Inputs {
 		input, err := takePosition(list, depth-1)
 		if err != nil {

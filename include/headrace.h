@@ -259,7 +259,8 @@ hr_status hr_dataset_from_arrow_stream(struct ArrowArrayStream *stream, hr_datas
  *   traits          what the last step's operator declares of itself:
  *     flow             how elements pass through it: "source", "pass_through", "one_to_one", "subset",
  *                      "prefix", "reorder", "repeat", "duplicate", "replay", "batch", "regroup",
- *                      "unbatch", "nested", "concatenate", "zip", "mix", "remote", or "" if it does not say
+ *                      "unbatch", "nested", "concatenate", "zip", "mix", "choose", "remote", or
+ *                      "" if it does not say
  *     size             of a batch, a prefix or a window: -1 for all, and 0 if it is not fixed
  *     split            where a split among processes may go: "anywhere", "before", "along" with it,
  *                      "aligned" in all its inputs, or "" for only after it
@@ -459,6 +460,11 @@ typedef struct hr_call {
  *   from_generator         Any number of rows, from `position` on; and HR_END when no more follow.
  *                          Every pass must give the same rows. A resumed one does not start at 0.
  *   interleave, flat_map   One dataset, for the one element of the arguments.
+ *   group_by_window        One dataset, for the one (key, handle) of the arguments. The source
+ *                          {"op": "group", "handle": N} gives the window's elements.
+ *   key_by                 A key for each row, or one for all if they are `batched`.
+ *   scan                   One (state, output), for the one (state, element, save) of the arguments.
+ *                          The state is bytes of the function's own, which are empty at first.
  *
  * To fail, fill `error` and return HR_FUNCTION_ERROR or HR_DATA_ERROR. What the call emitted is
  * dropped, and its elements are given again one at a time, so that only those at fault fail. A

@@ -20,7 +20,7 @@ func (r *Report) count(stage int) (_ int64, known bool) {
 	if s := &r.Stages[stage]; s.Length >= 0 {
 		return s.Length, true
 	}
-	return r.Stages[stage].Elements, r.Finished && !r.has(r.after(stage), traits.Repeat, traits.Prefix, traits.Zip, traits.Mix, traits.Unknown)
+	return r.Stages[stage].Elements, r.Finished && !r.has(r.after(stage), traits.Repeat, traits.Prefix, traits.Zip, traits.Mix, traits.Choose, traits.Unknown)
 }
 
 // cutShort reports whether a later step may stop before a stage ends, so that a cache there would never

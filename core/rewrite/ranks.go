@@ -35,7 +35,7 @@ func FollowRanks(n *core.Node) {
 		perRank = perRank && (alike == traits.NothingAlike || r.Batch > 1)
 		r.Batch = min(r.Batch*t.Size, math.MaxInt32)
 	}
-	r.Mixed = r.Mixed || t.Flow == traits.Mix
+	r.Mixed = r.Mixed || t.Flow == traits.Mix || t.Flow == traits.Choose
 	if r.Endless {
 		r.Unequal = ""
 	} else if alike == traits.NothingAlike {
@@ -105,7 +105,7 @@ func MayReorder(n *core.Node) bool {
 		if step.Traits.Flow == traits.Replay {
 			continue
 		}
-		may[step] = step.Traits.Flow == traits.Nested || step.Traits.ChoosesByValue() && step.Random
+		may[step] = step.Traits.Function == traits.Datasets || step.Traits.ChoosesByValue() && step.Random
 		for _, input := range step.Inputs {
 			may[step] = may[step] || may[input]
 		}

@@ -71,11 +71,12 @@ const (
 	Concatenate Flow = "concatenate"  // All of each of several inputs.
 	Zip         Flow = "zip"          // An element of each of several inputs, until one ends.
 	Mix         Flow = "mix"          // Each element from one of several inputs, which may end apart.
+	Choose      Flow = "choose"       // Each element from the input that its last input names.
 	Remote      Flow = "remote"       // Its input's elements, which other processes make.
 )
 
 // Joins reports whether the step takes any number of inputs.
-func (f Flow) Joins() bool { return f == Concatenate || f == Zip || f == Mix }
+func (f Flow) Joins() bool { return f == Concatenate || f == Zip || f == Mix || f == Choose }
 
 // ChoosesByValue reports whether the elements' values may decide which of them the step keeps.
 func (s *Set) ChoosesByValue() bool {

@@ -130,10 +130,45 @@ class Dataset {
     return step("flat_map", options, {*this}, body_of(std::move(opener)));
   }
 
+  // The function gets (state, element, save) for one element, and emits (state, output). The state is bytes of
+  // its own, which are empty at first.
+  Dataset scan(Function function, const Options &options = {}) const {
+    return step("scan", options, {*this}, detail::body_of(std::move(function)));
+  }
+
+  // ---- Grouping. "by" is a column or a list of them.
+
+  // Gives the dataset for one window. The call's column "0" holds the window's key.
+  using Reducer = std::function<Dataset(const Call &, const Dataset &window)>;
+  Dataset group_by_window(const Expr &key, Reducer reducer, int64_t window_size, const Options &options = {}) const {
+    return map(tuple({key, col()})).reduce_windows(std::move(reducer), options.with({{"window_size", window_size}}));
+  }
+  Dataset group_by_window(Function key, Reducer reducer, int64_t window_size, const Options &options = {}) const {
+    return step("key_by", {}, {*this}, detail::body_of(std::move(key)))
+        .reduce_windows(std::move(reducer), options.with({{"window_size", window_size}}));
+  }
+  // The options are "shift", "stride" and "by". If the dataset is read by index, "by" is read now.
+  Dataset sliding_window(int64_t size, const Options &options = {}) const {
+    Dataset streamed = then("sliding_window", {{"size", size}}, options);
+    if (options["by"].is_null()) return streamed;
+    Dataset lengths = then("run_lengths", {{"by", options["by"]}});
+    if (lengths.size() == 0) return streamed;
+    std::vector<int64_t> runs;
+    for (const Batch &batch : lengths.epoch(0)) {
+      for (int64_t length : batch.column<int64_t>()) runs.push_back(length);
+    }
+    return runs.empty() ? streamed : then("sliding_window", {{"size", size}, {"runs", runs}}, options);
+  }
+  Dataset unique(const Options &options = {}) const { return then("unique", options); }
+
   // ---- Batching. A column is a name, a position in a tuple, or nullptr for a bare value.
 
   Dataset batch(int64_t n, const Options &options = {}) const { return then("batch", {{"n", n}}, options); }
   Dataset unbatch() const { return then("unbatch"); }
+  Dataset rebatch(int64_t n, const Options &options = {}) const { return unbatch().batch(n, options); }
+  Dataset rebatch(const std::vector<int64_t> &sizes, const Options &options = {}) const {
+    return unbatch().then("batch_by_sizes", {{"sizes", sizes}}, options);
+  }
   Dataset padded_batch(int64_t n, const Options &options = {}) const { return then("padded_batch", {{"n", n}}, options); }
   Dataset bucket_by_sequence_length(const Json &column, const std::vector<int64_t> &boundaries,
                                     const std::vector<int64_t> &batch_sizes, const Options &options = {}) const {
@@ -219,6 +254,12 @@ class Dataset {
     return [opener = std::move(opener)](const Call &call) {
       return detail::call(hr_call_emit_dataset, call.handle(), opener(call).handle());
     };
+  }
+
+  Dataset reduce_windows(Reducer reducer, const Options &options) const {
+    return step("group_by_window", options, {*this}, body_of([reducer = std::move(reducer)](const Call &call) {
+      return reducer(call, step("group", {{"handle", call.column<int64_t>("1")[0]}}));
+    }));
   }
 
   Dataset then(const std::string &op, const Options &own = {}, const Options &given = {}) const {

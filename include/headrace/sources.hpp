@@ -112,6 +112,12 @@ inline Dataset sample_from_datasets(const std::vector<Dataset> &datasets, const 
   return Dataset::step("sample_from_datasets", options, datasets);
 }
 
+// Takes each element from the dataset whose number `choices` gives next.
+inline Dataset choose_from_datasets(std::vector<Dataset> datasets, const Dataset &choices, const Options &options = {}) {
+  datasets.push_back(choices);
+  return Dataset::step("choose_from_datasets", options, datasets);
+}
+
 }  // namespace headrace
 
 #endif

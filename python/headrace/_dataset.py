@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import functools
 import operator
 import sys
 from collections.abc import Callable, Iterable
-from typing import TYPE_CHECKING, Any, NoReturn
+from typing import TYPE_CHECKING, Any, NoReturn, TypeVar
 
 from ._convert.columns import Formatter
 from ._display import plan_text
@@ -17,7 +18,9 @@ from ._methods.mapping import MapSteps
 from ._methods.mixup import MixupSteps
 from ._methods.ordering import OrderSteps
 from ._methods.running import RunSteps
+from ._methods.stateful import StatefulSteps
 from ._methods.tables import TableSteps
+from ._methods.tf_data import REQUIRED, AbsentMethods, either
 from ._methods.writing import WriteSteps
 from ._paths import Path, Paths, anchored_paths
 from ._plan import arrow, calls, combine, serialize
@@ -26,18 +29,32 @@ from ._plan.step import Step
 from ._run import counts
 from ._run.run import ARROW, Run, begin, probe
 from ._types import (
+    TensorSpec,
     Type,
     from_notation,
     spec_of,
 )
+from .expressions import col
 
 if TYPE_CHECKING:
     import torch
 
     from ._frameworks.pytorch.loader import Loader
 
+T = TypeVar("T")
 
-class Dataset(MapSteps, BatchSteps, MixupSteps, OrderSteps, RunSteps, TableSteps, WriteSteps):
+
+class Dataset(
+    MapSteps,
+    BatchSteps,
+    MixupSteps,
+    OrderSteps,
+    RunSteps,
+    StatefulSteps,
+    TableSteps,
+    WriteSteps,
+    AbsentMethods,
+):
     """An immutable description of a sequence of elements. Each `iter()` runs its next epoch.
 
     An element is a value, or tuples and dicts of values.
@@ -62,35 +79,57 @@ class Dataset(MapSteps, BatchSteps, MixupSteps, OrderSteps, RunSteps, TableSteps
     # Sources
 
     @staticmethod
-    def range(start: int, stop: int | None = None, step: int = 1) -> Dataset:
-        """Yield int64 values, as Python's `range` does."""
+    def range(
+        start: int,
+        stop: int | None = None,
+        step: int = 1,
+        *,
+        output_type: Any = None,
+        name: str | None = None,
+    ) -> Dataset:
+        """Yield int64 values, as Python's `range` does, or cast them to `output_type`."""
         if stop is None:
             start, stop = 0, start
-        return Dataset(Step("range", {"start": start, "stop": stop, "step": step}))
+        numbers = Dataset(Step("range", {"start": start, "stop": stop, "step": step}))
+        dtype = "int64" if output_type is None else str(TensorSpec((), output_type).dtype)
+        return numbers if dtype == "int64" else numbers.map(col().cast(dtype))
 
     @staticmethod
-    def from_tensor_slices(arrays: Any) -> Dataset:
+    def from_tensor_slices(
+        arrays: Any = REQUIRED, *, tensors: Any = REQUIRED, name: str | None = None
+    ) -> Dataset:
         """Yield the rows of an array, or of tuples and dicts of arrays of one length.
 
         Numeric arrays and their views are borrowed, not copied, so do not change them meanwhile.
         """
         from ._plan.slices import Slices
 
+        arrays = either("from_tensor_slices", arrays=arrays, tensors=tensors)
         return Dataset(Step("from_tensor_slices", {}, data=Slices(arrays)))
 
     @staticmethod
+    def from_tensors(tensors: Any, name: str | None = None) -> Dataset:
+        """Yield one element: a value, or tuples and dicts of values. Arrays are borrowed."""
+        from ._plan.slices import one_row
+
+        return Dataset.from_tensor_slices(one_row(tensors))
+
+    @staticmethod
     def from_generator(
-        fn: Callable[..., Iterable[Any]],
+        fn: Callable[..., Iterable[Any]] = REQUIRED,
         output_signature: Any = None,
         args: Iterable[Any] | None = (),
         *,
         output_types: Any = None,
         output_shapes: Any = None,
+        generator: Callable[..., Iterable[Any]] = REQUIRED,
+        name: str | None = None,
     ) -> Dataset:
         """Yield what `fn(*args)` does. Each pass calls it anew, and runs it on one thread.
 
         `output_types` with `output_shapes` is tf.data's older spelling of `output_signature`.
         """
+        fn = either("from_generator", fn=fn, generator=generator)
         given = () if args is None else tuple(args)
         step = calls.generator_step(fn, given, output_signature, output_types, output_shapes)
         return Dataset(step)
@@ -116,8 +155,16 @@ class Dataset(MapSteps, BatchSteps, MixupSteps, OrderSteps, RunSteps, TableSteps
         return Dataset(arrow.arrow_step(obj))
 
     @staticmethod
-    def list_files(paths: Paths, shuffle: bool | None = None, seed: int | None = None) -> Dataset:
+    def list_files(
+        paths: Paths = REQUIRED,
+        shuffle: bool | None = None,
+        seed: int | None = None,
+        *,
+        file_pattern: Paths = REQUIRED,
+        name: str | None = None,
+    ) -> Dataset:
         """Yield the path of each matching file, sorted or, with `shuffle`, permuted each epoch."""
+        paths = either("list_files", paths=paths, file_pattern=file_pattern)
         listed = anchored_paths("list_files", paths)
         return Dataset(Step("list_files", {"paths": listed, "shuffle": shuffle, "seed": seed}))
 
@@ -129,12 +176,15 @@ class Dataset(MapSteps, BatchSteps, MixupSteps, OrderSteps, RunSteps, TableSteps
     # Several datasets
 
     @staticmethod
-    def zip(*datasets: Any) -> Dataset:
+    def zip(*members: Any, datasets: Any = REQUIRED, name: str | None = None) -> Dataset:
         """Yield a tuple of an element of each dataset, until one of them ends.
 
         A single argument may be tuples and dicts of datasets, whose structure the elements get.
         """
-        return Dataset(combine.zip_step(datasets[0] if len(datasets) == 1 else datasets))
+        given = members[0] if len(members) == 1 else members
+        if datasets is not REQUIRED:
+            given = either("zip", args=given if members else REQUIRED, datasets=datasets)
+        return Dataset(combine.zip_step(given))
 
     @staticmethod
     def sample_from_datasets(
@@ -142,13 +192,37 @@ class Dataset(MapSteps, BatchSteps, MixupSteps, OrderSteps, RunSteps, TableSteps
         weights: combine.Weights | None = None,
         seed: int | None = None,
         stop_on_empty_dataset: bool = False,
+        rerandomize_each_iteration: bool | None = None,
     ) -> Dataset:
         """Take each element from one of the datasets, drawn with a chance in step with its weight.
 
         When one ends the rest go on, with a warning, unless `stop_on_empty_dataset` is set.
         Weights such as `{0: [9, 1], 10_000: [1, 1]}` change at those elements of the mixture.
         """
+        if rerandomize_each_iteration is not None and not rerandomize_each_iteration:
+            raise PlanError(
+                "sample_from_datasets: each epoch draws afresh, so rerandomize_each_iteration "
+                "cannot be False. For the same draws, call set_epoch(0) before each pass."
+            )
         return Dataset(combine.sample_step(datasets, weights, seed, stop_on_empty_dataset))
+
+    @staticmethod
+    def choose_from_datasets(
+        datasets: Iterable[Dataset], choice_dataset: Dataset, stop_on_empty_dataset: bool = True
+    ) -> Dataset:
+        """Take each element from the dataset whose number, from 0, `choice_dataset` gives next.
+
+        It ends with the choices, or at the first choice of a dataset that has ended. With
+        `stop_on_empty_dataset=False`, such choices are passed over until all have ended.
+        """
+        return Dataset(combine.choose_step(datasets, choice_dataset, stop_on_empty_dataset))
+
+    def apply(self, transformation_func: Callable[[Dataset], Dataset]) -> Dataset:
+        """Return `transformation_func(self)`, so that steps of your own can stand in a chain."""
+        result = transformation_func(self)
+        if not isinstance(result, Dataset):
+            raise PlanError(f"apply: the function returned {result!r:.80}, and not a Dataset")
+        return result
 
     # Consuming
 
@@ -160,6 +234,13 @@ class Dataset(MapSteps, BatchSteps, MixupSteps, OrderSteps, RunSteps, TableSteps
     def as_numpy_iterator(self) -> Iterator:
         """The same as `iter()`, under tf.data's name."""
         return iter(self)
+
+    def reduce(
+        self, initial_state: T, reduce_func: Callable[[T, Any], T], name: str | None = None
+    ) -> T:
+        """Return the last `state = reduce_func(state, element)` of the next epoch."""
+        with iter(self) as elements:
+            return functools.reduce(reduce_func, elements, initial_state)
 
     def to_torch(
         self,

@@ -178,6 +178,20 @@ static void functions_are_sources_and_steps() {
   auto twice = [](const hr::Call &call) { return hr::from_tensor_slices(Numbers(2, call.column<int64_t>()[0])); };
   CHECK(all(odd.flat_map(twice)) == Numbers{1, 1, 3, 3, 5, 5});
   CHECK(all(odd.interleave(twice, {{"cycle_length", 2}})) == Numbers{1, 3, 1, 3, 5, 5});
+  auto batched = [](const hr::Call &, const hr::Dataset &window) { return window.batch(2); };
+  auto parity = [](const hr::Call &call) {
+    for (int64_t x : call.column<int64_t>()) call.emit(Numbers{x % 2});
+  };
+  CHECK(all(counted.group_by_window(hr::col() % 2, batched, 2)) == Numbers{0, 2, 1, 3, 4, 5});
+  CHECK(all(counted.group_by_window(parity, batched, 2)) == Numbers{0, 2, 1, 3, 4, 5});
+  hr::Dataset sums = hr::range(5).scan([](const hr::Call &call) {
+    std::string state(call.strings("0")[0]);
+    int64_t sum = (state.empty() ? 0 : std::stoll(state)) + call.column<int64_t>("1")[0];
+    call.emit(hr::Rows::tuple({hr::Rows(std::vector<std::string>{std::to_string(sum)}, "bytes"), Numbers{sum}}));
+  });
+  hr::Iterator summing = sums.epoch(0, {{"chunk_rows", 1}});
+  for (int i = 0; i < 3; i++) summing.next();
+  CHECK(all(sums) == Numbers{0, 1, 3, 6, 10} && all(sums.resume(summing.state())) == Numbers{6, 10});
   CHECK(all(hr::from_sequence(5, negate).skip(3)) == Numbers{-3, -4});
 
   hr::Dataset noise = hr::range(40).random_map([](const hr::Call &call) {

@@ -82,7 +82,36 @@ OPERATORS = {
     "cache": lambda rng: [("cache",)],
     "unbatch": lambda rng: [*batch(rng), ("skip", draw(rng, 0, 1)), ("unbatch",)],
     "vectorised map": lambda rng: [*batch(rng), ("map", shifted, draw(rng, *CALLS)), ("unbatch",)],
+    "rebatch": lambda rng: [
+        *batch(rng),
+        ("rebatch", *batch(rng)[0][1:]),
+        ("map", rotated),
+        ("unbatch",),
+    ],
+    "apply": lambda rng: [("apply", lambda ds: ds.skip(1).map(shifted))],
+    "scan": lambda rng: [("scan", (np.int64(draw(rng, 0, 7)), np.ones(2, np.float32)), running)],
+    "group_by_window": lambda rng: [("group_by_window", *grouping(rng))],
 }
+
+
+def rotated(batch):
+    """Show where a batch ends, by taking its last id from each."""
+    return {"id": batch["id"] - batch["id"][-1], "pair": batch["pair"]}
+
+
+def running(state, e):
+    total, previous = state[0] + e["id"], state[1]
+    return (total, e["pair"][0]), {"id": total, "pair": (previous,)}
+
+
+def grouping(rng):
+    keys, size = draw(rng, 1, 3, 7), draw(rng, 8, 11, 1000)
+
+    def reduce(key, window):
+        return window.skip(key % 2)
+
+    sizes = draw(rng, (size,), (None, lambda key: key % 3 + 9))
+    return lambda e: e["id"] * 5 % keys - 2, reduce, *sizes
 
 
 def batch(rng):

@@ -80,7 +80,7 @@ func (c *Cache) describeDisk(n *core.Node) (err error) {
 }
 
 // mayDraw reports whether a step hands a seed to the datasets that its function returns.
-func mayDraw(n *core.Node) bool { return n.Traits.Flow == traits.Nested }
+func mayDraw(n *core.Node) bool { return n.Traits.Function == traits.Datasets }
 
 // Open implements core.Op.
 func (c *Cache) Open(s *core.Scope, at *core.Position) (core.Stream, error) {

@@ -10,10 +10,13 @@ import (
 )
 
 // describeMerge settles the element of a step whose every element comes from one of its inputs.
-func describeMerge(n *core.Node) error {
+func describeMerge(n *core.Node) error { return describeMergeOf(n, n.Inputs) }
+
+// describeMergeOf is describeMerge for a step whose elements come from only its first inputs.
+func describeMergeOf(n *core.Node, inputs []*core.Node) error {
 	var common *column.Type
 	known := true
-	for i, input := range n.Inputs {
+	for i, input := range inputs {
 		if input.Depth != n.Inputs[0].Depth {
 			n.Depth = 0
 		}

@@ -49,3 +49,21 @@ func joinIndices(s *core.Scope) (tables []core.Table, joint core.Index) {
 	}
 	return tables, joint
 }
+
+// points returns where each input stands.
+func (j joinedInputs) points() []core.Point {
+	points := make([]core.Point, len(j))
+	for i, input := range j {
+		points[i] = input.Point()
+	}
+	return points
+}
+
+// positionAt returns the position of a step whose inputs stand at some points.
+func positionAt(points []core.Point, counts []int64) *core.Position {
+	at := &core.Position{Counts: counts}
+	for _, point := range points {
+		at.Inputs = append(at.Inputs, point.Position())
+	}
+	return at
+}

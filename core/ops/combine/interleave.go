@@ -181,7 +181,7 @@ func inFiles(mark core.Mark, files func() string) core.Mark {
 		if at == nil {
 			return nil
 		}
-		return &core.Position{Counts: at.Counts, Inputs: at.Inputs, Files: files()}
+		return &core.Position{Counts: at.Counts, Inputs: at.Inputs, Files: files(), Saved: at.Saved}
 	}
 }
 

@@ -212,11 +212,7 @@ func (d *samplePass) gather(emit core.Emit) {
 		for _, p := range picks[:element+1] {
 			reached[p.Source()] = marks[p.Source()].After(p.Row())
 		}
-		at := &core.Position{Counts: slices.Concat([]int64{draws + int64(element) + 1}, ended, handoverEnds)}
-		for _, point := range reached {
-			at.Inputs = append(at.Inputs, point.Position())
-		}
-		return at
+		return positionAt(reached, slices.Concat([]int64{draws + int64(element) + 1}, ended, handoverEnds))
 	}, emit)
 	for i, input := range d.inputs {
 		if _, used := input.Buffered(); next[i] > used {

@@ -30,7 +30,7 @@ func (p *WorkerPool) Apply(input core.Stream, ahead, keepArgs bool, result Resul
 		if ended.Load() {
 			return nil, io.EOF
 		}
-		elements, err := cursor.Take(p.taskSize())
+		elements, err := cursor.Take(p.TaskSize())
 		if err != nil || elements.Fault != nil {
 			return core.PassThrough(elements), err
 		}
@@ -65,7 +65,7 @@ func (p *WorkerPool) Apply(input core.Stream, ahead, keepArgs bool, result Resul
 // moreBatches takes the batches that are ready to follow one. A quick function gets several at a
 // time, since waking its thread for each would cost more than the calls.
 func (p *WorkerPool) moreBatches(input *core.Cursor) (batches []*core.Chunk) {
-	for !p.processes && 1+len(batches) < p.taskSize() {
+	for !p.processes && 1+len(batches) < p.TaskSize() {
 		if next := input.Ready(); next == nil || next.Depth == 0 {
 			break
 		}

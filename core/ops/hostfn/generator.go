@@ -32,7 +32,7 @@ type generatorStream struct {
 
 func (g *generatorStream) Next() (*core.Chunk, error) {
 	if g.owed == 0 {
-		task := core.Task{Elements: g.taskSize()}
+		task := core.Task{Elements: g.TaskSize()}
 		if g.worker == nil {
 			g.worker, _ = g.acquire()
 			task.Skip = g.next

@@ -10,8 +10,8 @@ import (
 	"headrace/core/tune"
 )
 
-// taskSize returns how many elements to hand over at once.
-func (p *WorkerPool) taskSize() int {
+// TaskSize returns how many elements to hand over at once.
+func (p *WorkerPool) TaskSize() int {
 	if !p.scope.Optimize {
 		return 1
 	}

@@ -27,6 +27,7 @@ class Returns(enum.Enum):
     BOOL = enum.auto()
     DATASET = enum.auto()
     ITERABLE = enum.auto()  # From one call for each pass.
+    STATE = enum.auto()  # With a value for each element. Its one argument is the first state.
 
 
 @dataclasses.dataclass(eq=False)

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, cast
 
 from headrace._errors import PlanError
-from headrace._plan import padding
+from headrace._plan import grouping, padding
 
 from .base import Steps
+from .tf_data import REQUIRED, either
 
 if TYPE_CHECKING:
     from headrace._dataset import Dataset
@@ -17,13 +18,37 @@ if TYPE_CHECKING:
 class BatchSteps(Steps):
     """Operators that batch, pad and pack."""
 
-    def batch(self, n: int, drop_remainder: bool = False) -> Dataset:
-        """Stack `n` consecutive elements. The last batch may be short, or is dropped."""
+    def batch(
+        self,
+        n: int = REQUIRED,
+        drop_remainder: bool = False,
+        num_parallel_calls: int | None = None,
+        deterministic: bool | None = None,
+        *,
+        batch_size: int = REQUIRED,
+        name: str | None = None,
+    ) -> Dataset:
+        """Stack `n` consecutive elements. The last batch may be short, or is dropped.
+
+        `batch_size` is tf.data's name for `n`. Its other arguments change nothing.
+        """
+        n = either("batch", n=n, batch_size=batch_size)
         return self._then("batch", n=n, drop_remainder=bool(drop_remainder))
+
+    def rebatch(
+        self, batch_size: int | Iterable[int], drop_remainder: bool = False, name: str | None = None
+    ) -> Dataset:
+        """Cut batches anew, as `unbatch().batch(batch_size)` does. Several sizes go in turn."""
+        if not isinstance(batch_size, Iterable) or getattr(batch_size, "ndim", 1) == 0:
+            return self.unbatch().batch(cast(int, batch_size), drop_remainder)
+        sizes = list(batch_size)
+        return self.unbatch()._then(
+            "batch_by_sizes", sizes=sizes, drop_remainder=bool(drop_remainder)
+        )
 
     def padded_batch(
         self,
-        n: int,
+        n: int = REQUIRED,
         padded_shapes: Any = None,
         padding_values: Any = 0,
         drop_remainder: bool = False,
@@ -32,6 +57,8 @@ class BatchSteps(Steps):
         pad_to_multiple_of: int | None = None,
         mask: bool | str | Mapping[str, str] = False,
         axis: int | Mapping[str, int] | None = None,
+        batch_size: int = REQUIRED,
+        name: str | None = None,
     ) -> Dataset:
         """As `batch`, but pad each value to the largest in its batch, or to `padded_shapes`.
 
@@ -42,15 +69,16 @@ class BatchSteps(Steps):
         The length axis is the first. `axis` gives another to the columns that have several, and a
         dict to those that it names. A masked column that can vary along one axis only has that.
         """
+        n = either("padded_batch", n=n, batch_size=batch_size)
         padded = padding.arguments("padded_batch", padded_shapes, padding_values)
         padded |= padding.layout(padding_side, pad_to_multiple_of, mask, axis)
         return self._then("padded_batch", n=n, drop_remainder=bool(drop_remainder), **padded)
 
     def bucket_by_sequence_length(
         self,
-        column: str | int | None,
-        bucket_boundaries: Iterable[int],
-        bucket_batch_sizes: Iterable[int],
+        column: str | int | Callable[..., Any] | None = REQUIRED,
+        bucket_boundaries: Iterable[int] = REQUIRED,
+        bucket_batch_sizes: Iterable[int] = REQUIRED,
         padding_values: Any = 0,
         drop_remainder: bool = False,
         window: int = 100_000,
@@ -59,21 +87,53 @@ class BatchSteps(Steps):
         pad_to_multiple_of: int | None = None,
         mask: bool | str | Mapping[str, str] = False,
         axis: int | Mapping[str, int] | None = None,
+        element_length_func: Callable[..., Any] = REQUIRED,
+        padded_shapes: Any = None,
+        pad_to_bucket_boundary: bool = False,
+        no_padding: bool = False,
+        name: str | None = None,
     ) -> Dataset:
         """Make padded batches of elements whose `column` has a like length.
 
         There is one batch size more than there are boundaries. Every bucket is emptied after each
         `window` inputs. The length is taken along `axis`, which by default is the first, or the
         only one that can vary. The padding is as for `padded_batch`.
+
+        As in tf.data, a function may give the lengths. That is slower and has no `window`, but
+        takes `padded_shapes`, `pad_to_bucket_boundary` and `no_padding`.
         """
+        op = "bucket_by_sequence_length"
+        column = either(op, column=column, element_length_func=element_length_func)
+        bucket_boundaries = either(op, bucket_boundaries=bucket_boundaries)
+        bucket_batch_sizes = either(op, bucket_batch_sizes=bucket_batch_sizes)
+        if callable(column):
+            layout = {"padding_side": padding_side, "pad_to_multiple_of": pad_to_multiple_of}
+            padded = {"padding_values": padding_values, "mask": mask, "axis": axis, **layout}
+            buckets = grouping.Buckets(
+                column,
+                list(bucket_boundaries),
+                list(bucket_batch_sizes),
+                padded_shapes,
+                pad_to_bucket_boundary,
+                drop_remainder,
+                None if no_padding else padded,
+            )
+            return self._of(self._step).group_by_window(
+                buckets.bucket, buckets.batch, None, buckets.size
+            )
+        if padded_shapes is not None or pad_to_bucket_boundary or no_padding:
+            raise PlanError(
+                f"{op}: padded_shapes, pad_to_bucket_boundary and no_padding need a function in "
+                "the place of the column, such as lambda row: len(row['ids'])"
+            )
         return self._then(
-            "bucket_by_sequence_length",
+            op,
             column=column,
             bucket_boundaries=bucket_boundaries,
             bucket_batch_sizes=bucket_batch_sizes,
             drop_remainder=bool(drop_remainder),
             window=window,
-            **padding.arguments("bucket_by_sequence_length", None, padding_values),
+            **padding.arguments(op, None, padding_values),
             **padding.layout(padding_side, pad_to_multiple_of, mask, axis),
         )
 
@@ -156,6 +216,6 @@ class BatchSteps(Steps):
             boundaries=bool(boundaries) or None,
         )
 
-    def unbatch(self) -> Dataset:
+    def unbatch(self, name: str | None = None) -> Dataset:
         """Split each element along its leading dimension."""
         return self._then("unbatch")

@@ -10,6 +10,7 @@ from headrace._plan import calls
 from headrace.expressions import Expr, with_columns_plan
 
 from .base import Steps
+from .tf_data import REQUIRED, either
 
 if TYPE_CHECKING:
     from headrace._dataset import Dataset
@@ -20,13 +21,17 @@ class MapSteps(Steps):
 
     def map(
         self,
-        fn: Any,
+        fn: Any = REQUIRED,
         num_parallel_calls: int | None = None,
         deterministic: bool | None = True,
         executor: str = "thread",
         *,
         output_signature: Any = None,
         format: str = "numpy",
+        map_func: Any = REQUIRED,
+        synchronous: bool | None = None,
+        use_unbounded_threadpool: bool = False,
+        name: str | None = None,
     ) -> Dataset:
         """Change each element, by a function or by expressions (one, or a tuple or dict of them).
 
@@ -37,7 +42,10 @@ class MapSteps(Steps):
 
         In the place of NumPy's values, `format` gives "torch" tensors with images as channels by
         height by width, "pil" images, or "python" lists and numbers.
+
+        `map_func` is tf.data's name for `fn`. Its other keywords change nothing.
         """
+        fn = either("map", fn=fn, map_func=map_func)
         how = calls.Options(num_parallel_calls, executor, output_signature, format)
         return self._of(calls.map_step(self._step, fn, how))
 
@@ -89,26 +97,44 @@ class MapSteps(Steps):
             raise PlanError('select: give each name as an argument, as in select("a", "b")')
         return self._then("select", names=names)
 
-    def filter(self, fn: Callable[..., Any] | Expr, *, format: str = "numpy") -> Dataset:
+    def filter(
+        self,
+        fn: Callable[..., Any] | Expr = REQUIRED,
+        *,
+        format: str = "numpy",
+        predicate: Callable[..., Any] | Expr = REQUIRED,
+        name: str | None = None,
+    ) -> Dataset:
         """Keep the elements for which a function or an expression is true.
 
         `format` is as for `map`, and does not change the elements that are kept.
         """
+        fn = either("filter", fn=fn, predicate=predicate)
         return self._of(calls.predicate_step("filter", self._step, fn, format))
 
-    def take_while(self, fn: Callable[..., Any] | Expr, *, format: str = "numpy") -> Dataset:
+    def take_while(
+        self,
+        fn: Callable[..., Any] | Expr = REQUIRED,
+        *,
+        format: str = "numpy",
+        predicate: Callable[..., Any] | Expr = REQUIRED,
+        name: str | None = None,
+    ) -> Dataset:
         """Keep the elements before the first for which a function or an expression is false."""
+        fn = either("take_while", fn=fn, predicate=predicate)
         return self._of(calls.predicate_step("take_while", self._step, fn, format))
 
     def interleave(
         self,
-        fn: Callable[..., Dataset],
+        fn: Callable[..., Dataset] = REQUIRED,
         cycle_length: int | None = 4,
         block_length: int | None = 1,
         num_parallel_calls: int | None = None,
         deterministic: bool | None = True,
         *,
         output_signature: Any = None,
+        map_func: Callable[..., Dataset] = REQUIRED,
+        name: str | None = None,
     ) -> Dataset:
         """Take `block_length` elements in turn from `cycle_length` of the datasets that `fn` gives.
 
@@ -117,7 +143,7 @@ class MapSteps(Steps):
         step = calls.nesting_step(
             "interleave",
             self._step,
-            fn,
+            either("interleave", fn=fn, map_func=map_func),
             output_signature,
             cycle_length=cycle_length,
             block_length=block_length,
@@ -125,10 +151,18 @@ class MapSteps(Steps):
         )
         return self._of(step)
 
-    def flat_map(self, fn: Callable[..., Dataset], *, output_signature: Any = None) -> Dataset:
+    def flat_map(
+        self,
+        fn: Callable[..., Dataset] = REQUIRED,
+        *,
+        output_signature: Any = None,
+        map_func: Callable[..., Dataset] = REQUIRED,
+        name: str | None = None,
+    ) -> Dataset:
         """Yield all the elements of each of the datasets that `fn` gives, one after another."""
+        fn = either("flat_map", fn=fn, map_func=map_func)
         return self._of(calls.nesting_step("flat_map", self._step, fn, output_signature))
 
-    def enumerate(self, start: int = 0) -> Dataset:
+    def enumerate(self, start: int = 0, name: str | None = None) -> Dataset:
         """Yield `(number, element)`, with int64 numbers that count from `start`."""
         return self._then("enumerate", start=start)

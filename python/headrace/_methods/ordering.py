@@ -11,6 +11,7 @@ from headrace._run import row_values
 from headrace.expressions import Expr
 
 from .base import Steps
+from .tf_data import REQUIRED, either
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike
@@ -21,8 +22,11 @@ if TYPE_CHECKING:
 class OrderSteps(Steps):
     """Operators that shuffle, repeat, cut and split."""
 
-    def concatenate(self, other: Dataset) -> Dataset:
+    def concatenate(
+        self, other: Dataset = REQUIRED, *, dataset: Dataset = REQUIRED, name: str | None = None
+    ) -> Dataset:
         """Yield this dataset's elements and then `other`'s, which must have the same structure."""
+        other = either("concatenate", other=other, dataset=dataset)
         return self._of(Step("concatenate", {}, self._step, combine.step_of("concatenate", other)))
 
     def random_split(
@@ -48,6 +52,7 @@ class OrderSteps(Steps):
         reshuffle_each_iteration: bool | None = True,
         *,
         blocks: int | None = None,
+        name: str | None = None,
     ) -> Dataset:
         """Permute the whole input or, given `buffer_size`, each consecutive window of that many.
 
@@ -72,7 +77,7 @@ class OrderSteps(Steps):
         """
         return self._then("sample", weights=row_values.weights(self._step, weights), n=n, seed=seed)
 
-    def repeat(self, count: int | None = None) -> Dataset:
+    def repeat(self, count: int | None = None, name: str | None = None) -> Dataset:
         """Run the input `count` times, or for ever. Each pass shuffles and draws afresh."""
         return self._then("repeat", count=count)
 
@@ -80,15 +85,15 @@ class OrderSteps(Steps):
         """Yield each element `n` times in a row. Later random steps draw afresh for each copy."""
         return self._then("repeat_each", n=n)
 
-    def take(self, n: int) -> Dataset:
+    def take(self, n: int = REQUIRED, *, count: int = REQUIRED, name: str | None = None) -> Dataset:
         """Keep the first `n` elements, or all for -1."""
-        return self._then("take", n=n)
+        return self._then("take", n=either("take", n=n, count=count))
 
-    def skip(self, n: int) -> Dataset:
+    def skip(self, n: int = REQUIRED, *, count: int = REQUIRED, name: str | None = None) -> Dataset:
         """Leave out the first `n` elements, or all for -1."""
-        return self._then("skip", n=n)
+        return self._then("skip", n=either("skip", n=n, count=count))
 
-    def shard(self, num_shards: int, index: int) -> Dataset:
+    def shard(self, num_shards: int, index: int, name: str | None = None) -> Dataset:
         """Keep every `num_shards`-th element, starting at `index`."""
         return self._then("shard", num_shards=num_shards, index=index)
 

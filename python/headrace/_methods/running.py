@@ -9,6 +9,7 @@ from headrace._errors import PlanError
 from headrace._paths import Path, anchored
 
 from .base import AUTOTUNE, Steps
+from .tf_data import REQUIRED, either, refuse_options
 
 if TYPE_CHECKING:
     from headrace._dataset import Dataset
@@ -36,27 +37,38 @@ class RunSteps(Steps):
         return self._of(on_ray_step(self._step, workers, max_restarts, keep_actors, actor_options))
 
     def cache(
-        self, path: Path | None = None, key: str | None = None, compression: str | None = None
+        self,
+        path: Path | None = None,
+        key: str | None = None,
+        compression: str | None = None,
+        *,
+        filename: Path | None = None,
+        name: str | None = None,
     ) -> Dataset:
         """Keep the elements in memory or, given a folder, on disk. The input runs as epoch 0.
 
         A cache on disk is rebuilt when the steps, files, arrays or functions before it change, or
         what those functions read, or `key`. `compression` may be "zstd".
         """
+        if filename is not None:
+            path = either("cache", path=REQUIRED if path is None else path, filename=filename)
         if path is None or path == "":  # The latter is tf.data's way to ask for memory.
             return self._then("cache", key=key, compression=compression)
         from headrace._cache.step import cache_step
 
         return self._of(cache_step(self._step, anchored("cache", path), key, compression))
 
-    def prefetch(self, buffer_size: int = AUTOTUNE) -> Dataset:
+    def prefetch(self, buffer_size: int = AUTOTUNE, name: str | None = None) -> Dataset:
         """Run the input this many elements ahead. Pipelines already prefetch a few by default."""
         return self._then("prefetch", buffer_size=buffer_size)
 
-    def ignore_errors(self, max_errors: int | None = 100) -> Dataset:
+    def ignore_errors(
+        self, max_errors: int | None = 100, *, log_warning: bool = True, name: str | None = None
+    ) -> Dataset:
         """Skip and log bad records, and elements for which an earlier function raised.
 
-        More than `max_errors` in one pass is a `DataError`. None sets no limit.
+        More than `max_errors` in one pass is a `DataError`. None sets no limit. Each is logged,
+        whatever `log_warning` says.
         """
         return self._then("ignore_errors", max_errors=-1 if max_errors is None else max_errors)
 
@@ -70,6 +82,8 @@ class RunSteps(Steps):
         *,
         local_copy: Path | None = None,
         local_copy_limit: float | str | None = None,
+        options: None = None,
+        name: str | None = None,
     ) -> Dataset:
         """Set options for the whole pipeline. Those that are not given stay as they were.
 
@@ -78,6 +92,7 @@ class RunSteps(Steps):
         does and when, for `save_trace`. `local_copy` is a folder that keeps what is downloaded of
         remote files, up to `local_copy_limit`, for later epochs and the host's other ranks.
         """
+        refuse_options(seed, options)
         return self._then(
             "with_options",
             seed=seed,

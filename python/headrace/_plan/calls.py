@@ -5,6 +5,7 @@ What only functions need is imported where it is used, so that a pipeline withou
 
 from __future__ import annotations
 
+import copy
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -12,7 +13,14 @@ from headrace._errors import PlanError
 from headrace._functions.formats import Format
 from headrace._functions.function import Function, Returns
 from headrace._functions.sequences import Items
-from headrace._types import Type, from_notation, signature_of_parts, to_notation, type_of_signature
+from headrace._types import (
+    TensorSpec,
+    Type,
+    from_notation,
+    signature_of_parts,
+    to_notation,
+    type_of_signature,
+)
 from headrace._workers.snapshot import check_sendable
 from headrace.expressions import to_plan
 
@@ -30,7 +38,7 @@ class Options(NamedTuple):
 
 def map_step(before: Step, fn: Any, how: Options) -> Step:
     if (expressions := to_plan(fn)) is None:
-        _check_callable("map", fn, ", an expression, or a tuple or dict of expressions")
+        check_callable("map", fn, ", an expression, or a tuple or dict of expressions")
         return _per_element("map", [before], fn, how)
     _refuse_format("map", how.format)
     arguments = _arguments("map", how, _declared(how.signature))
@@ -45,7 +53,7 @@ def labelling_step(before: Step, fn: Callable[..., Any], how: Options, digest: s
 def random_map_step(before: Step, fn: Callable[..., Any], seed: int | None, how: Options) -> Step:
     from headrace._functions.draws import check_takes_rng
 
-    _check_callable("random_map", fn)
+    check_callable("random_map", fn)
     check_takes_rng(fn)
     return _per_element("random_map", [before], fn, how, takes_rng=True, seed=seed)
 
@@ -53,7 +61,7 @@ def random_map_step(before: Step, fn: Callable[..., Any], seed: int | None, how:
 def predicate_step(op: str, before: Step, fn: Any, format: str) -> Step:
     """Return a step that tests each element, with a function or an expression."""
     if (expression := to_plan(fn)) is None:
-        _check_callable(op, fn, " or an expression")
+        check_callable(op, fn, " or an expression")
         return _per_element(op, [before], fn, Options(format=format), Returns.BOOL)
     _refuse_format(op, format)
     return Step(op, {"expression": expression}, before)
@@ -65,11 +73,26 @@ def sequence_step(obj: Any, how: Options) -> Step:
 
 def nesting_step(op: str, before: Step, fn: Any, signature: Any, **arguments: Any) -> Step:
     """Return a step whose function makes a dataset of each element."""
-    _check_callable(op, fn)
+    check_callable(op, fn)
     declared = _declared(signature)
     function = Function(op, fn, Returns.DATASET, signature=declared, sequential=True)
     arguments["output_signature"] = declared and to_notation(declared)
     return Step(op, arguments, before, function=function)
+
+
+def scan_step(before: Step, initial_state: Any, fn: Any, signature: Any) -> Step:
+    """The engine sees pairs of the saved state and the output."""
+    check_callable("scan", fn)
+    try:
+        given = (copy.deepcopy(initial_state),)
+    except Exception as error:
+        raise PlanError(f"scan: each pass needs a copy of initial_state, but {error}") from None
+    declared = None if signature is None else _declared((TensorSpec((), "bytes"), signature))
+    function = Function(
+        "scan", fn, Returns.STATE, signature=declared, arguments=given, sequential=True
+    )
+    arguments = {"keeps_state": True, "output_signature": declared and to_notation(declared)}
+    return Step("scan", arguments, before, function=function)
 
 
 def generator_step(fn: Any, args: tuple[Any, ...], signature: Any, types: Any, shapes: Any) -> Step:
@@ -78,13 +101,13 @@ def generator_step(fn: Any, args: tuple[Any, ...], signature: Any, types: Any, s
         if signature is not None or types is None or shapes is None:
             raise PlanError(f"{op}: give output_signature, or both output_types and output_shapes")
         signature = signature_of_parts(types, shapes)
-    _check_callable(op, fn, ". Pass the generator function itself, and its arguments as args=")
+    check_callable(op, fn, ". Pass the generator function itself, and its arguments as args=")
     declared = _declared(signature)
     function = Function(op, fn, Returns.ITERABLE, signature=declared, arguments=args)
     return Step(op, {"output_signature": declared and to_notation(declared)}, function=function)
 
 
-def _check_callable(op: str, fn: object, ending: str = "") -> None:
+def check_callable(op: str, fn: object, ending: str = "") -> None:
     if not callable(fn):
         raise PlanError(f"{op}: {fn!r:.200} is not a function{ending}")
 

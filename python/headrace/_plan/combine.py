@@ -53,3 +53,9 @@ def sample_step(
     elif weights is not None:
         shares = listed(op, "weights", weights)
     return Step(op, {"weights": shares, "seed": seed, "stop_on_empty_dataset": bool(stop)}, *inputs)
+
+
+def choose_step(datasets: Iterable[object], choices: object, stop: bool) -> Step:
+    op = "choose_from_datasets"
+    inputs = [step_of(op, dataset) for dataset in (*listed(op, "datasets", datasets), choices)]
+    return Step(op, {"stop_on_empty_dataset": bool(stop)}, *inputs)

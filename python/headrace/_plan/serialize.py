@@ -13,7 +13,8 @@ from .step import PLAN_VERSION, Step
 
 def _names_inputs(step: Step, previous: Step | None) -> bool:
     """A step that can take several datasets lists them even if it has only one."""
-    return step.inputs != (previous,) or step.traits["flow"] in ("concatenate", "zip", "mix")
+    joins = step.traits["flow"] in ("concatenate", "zip", "mix", "choose")
+    return step.inputs != (previous,) or joins
 
 
 def ids_of(steps: list[Step]) -> dict[Step, str]:

@@ -3,10 +3,15 @@
 from __future__ import annotations
 
 import ctypes
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
 
 from headrace._convert.encode import encode_slices
 from headrace._errors import PlanError
 from headrace._native.library import Library
+from headrace._ragged import Ragged
 from headrace._types import notation_text
 
 
@@ -26,3 +31,14 @@ class Slices:
         pointers = (ctypes.c_void_p * len(strides))(*addresses)
         given = notation_text(row), ctypes.byref(batch.struct), pointers, len(strides)
         return engine.new_handle(engine.hr_dataset_from_strided_rows, *given), batch
+
+
+def one_row(value: Any) -> Any:
+    """Return the arrays whose only row is a value. An array is not copied."""
+    if isinstance(value, Mapping):
+        return {name: one_row(entry) for name, entry in value.items()}
+    if isinstance(value, tuple):
+        return tuple(map(one_row, value))
+    if isinstance(value, Ragged):
+        return Ragged(value, np.array([0, len(value)]))
+    return value[None] if getattr(value, "ndim", 0) and not hasattr(value, "iloc") else [value]

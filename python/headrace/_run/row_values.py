@@ -26,22 +26,22 @@ def weights(rows: Step, given: Any) -> list[float] | str:
     values = _values("sample: weights", rows, given)
     if values.dtype.kind not in "biuf":
         raise PlanError(f"sample: weights must be numbers, and the first is {values[0]!r:.100}")
-    return _for_plan(values.astype("<f8"))
+    return for_plan(values.astype("<f8"))
 
 
 def classes(rows: Step, given: Any) -> list[float] | str:
     """Return the number of each row's class, as a plan has them."""
     labels = _values("random_split: stratify", rows, given)
     if labels.dtype != object:
-        return _for_plan(np.unique(labels, return_inverse=True)[1].astype("<i4"))
+        return for_plan(np.unique(labels, return_inverse=True)[1].astype("<i4"))
     numbers: dict[Any, int] = {}
     try:
-        return _for_plan(np.array([numbers.setdefault(x, len(numbers)) for x in labels], "<i4"))
+        return for_plan(np.array([numbers.setdefault(x, len(numbers)) for x in labels], "<i4"))
     except TypeError as error:
         raise PlanError(f"random_split: stratify must have one label a row ({error})") from None
 
 
-def _for_plan(values: np.ndarray) -> list[float] | str:
+def for_plan(values: np.ndarray) -> list[float] | str:
     if len(values) <= _LONGEST_LIST and np.isfinite(values).all():
         return list(values.tolist())
     return base64.b64encode(values.tobytes()).decode()
@@ -71,6 +71,11 @@ def _read(rows: Step, expression: Expr) -> Any:
     names = list(dict.fromkeys(path[0] for path in used))
     if names and all(isinstance(name, str) for name in names):
         values = calls.map_step(Step("select", {"names": names}, rows), expression, calls.Options())
+    return read_all(values)
+
+
+def read_all(values: Step) -> Any:
+    """Return a dataset's elements as one array, or None if they are not single values."""
     run = Run(Step("batch", {"n": _BATCH}, values), Formatter(), 0)
     batches: list[Any] = []
     try:

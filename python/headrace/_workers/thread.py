@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import ctypes
+import dataclasses
 import functools
 import itertools
 from collections.abc import Iterator
@@ -21,6 +22,7 @@ from headrace._functions.draws import SEED_WORDS
 from headrace._functions.function import Function, Returns
 from headrace._functions.results import ResultBuffer, Stopped
 from headrace._functions.runner import Runner, Task
+from headrace._functions.scan import Scanner
 from headrace._functions.sequences import Items
 from headrace._native import abi
 
@@ -65,6 +67,9 @@ class Worker:
         self._layouts = Layouts(PythonFormatter() if plain else Formatter())
         self._generator: Iterator[Any] | None = None
         self.results = _ToEngine(host, handle, function.name)
+        if function.returns is Returns.STATE:
+            scanner = Scanner(function.call, *function.arguments)
+            function = dataclasses.replace(function, call=scanner)
         self._runner = Runner(function, self.results)
 
     def serve(self) -> None:
@@ -108,7 +113,7 @@ class Worker:
         elif function.in_processes:
             delegated = ProcessTask(self._host, self._handle, function, self.results, task.width)
             delegated.run(self._read(task, pointer))
-        elif function.returns is Returns.VALUE:
+        elif function.returns in (Returns.VALUE, Returns.STATE):
             runner.run(self._read(task, pointer), runner.deliver_value)
         elif function.returns is Returns.BOOL:
             runner.run(self._read(task, pointer), runner.deliver_bool)
