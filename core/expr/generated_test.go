@@ -86,6 +86,9 @@ func (g generator) expression(depth int) string {
 	if depth == 0 || g.IntN(6) == 0 {
 		return oneOf(g, col("x"), col("y"), col("z"), lit(oneOf(g, "0", "2", "1.5", `"1"`, "true", "[1,2]", "[]")))
 	}
+	if g.IntN(25) == 0 {
+		return g.featuresOf(g.expression(depth - 1))
+	}
 	form := oneOf(g, "add", "sub", "mul", "div", "floor_div", "mod", "maximum", "clip", "neg", "abs", "log1p",
 		"eq", "ne", "lt", "ge", "and", "or", "not", "as_mask", `transpose "axes":[0]`, "where", "where", "fill_null", "fill_null", "is_null", "length", "stack",
 		"concat", "concat",
@@ -103,6 +106,14 @@ func (g generator) expression(depth int) string {
 		parts = append(parts, g.expression(depth-1))
 	}
 	return call(parts[0], parts[1:]...)
+}
+
+// featuresOf takes any numbers for audio.
+func (g generator) featuresOf(numbers string) string {
+	audio := call("as_audio", call("cast", numbers, `"dtype":"float32"`), `"sample_rate":2000`)
+	parts := strings.Fields(oneOf(g, `spectrogram "n_fft":3`, `log_mel "n_fft":4 "n_mels":2 "top_db":9`,
+		`kaldi_fbank "num_mel_bins":3 "frame_length":1 "frame_shift":1 "subtract_mean":true`))
+	return call(parts[0], append(parts[1:], audio)...)
 }
 
 func (g generator) operands(name string) int {

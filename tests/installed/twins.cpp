@@ -33,6 +33,7 @@ static std::map<std::string, hr::Dataset> twins() {
                                     hr::fixed_len_feature("absent", {2}, "int64", {1, 2})};
   hr::Expr scene = hr::annotated(col("image").decode_image().random_flip(), {{"boxes", col("boxes")}}, {{"min_size", 2}});
   std::vector<std::vector<int>> sizes = {{8, 8}, {6, 12}};
+  hr::Expr voice = col("audio").decode_audio({{"sample_rate", 16000}}).gain({-6, 6});
   return {
       {"images", shards.shuffle(5).map(hr::dict({{"x", image}, {"y", col("cls")}})).repeat(2).batch(3).with_options({{"seed", 7}})},
       {"image_steps", shards.map(hr::tuple({picture.resize({20, 24}).center_crop(12), picture.random_crop(8, {{"seed", 1}}),
@@ -85,6 +86,9 @@ static std::map<std::string, hr::Dataset> twins() {
       {"arrow", hr::read_arrow("train", {{"columns", {"id", "text"}}})},
       {"csv", hr::read_csv("sales", {{"delimiter", ","}})},
       {"folder", hr::read_image_folder("photos")},
+      {"spectrograms", hr::read_audio_folder("sounds").map(hr::tuple({
+           voice.spectrogram({{"n_fft", 64}}), voice.log_mel({{"n_mels", 8}}).spec_augment({{"n_time_masks", 1}}),
+           voice.whisper_features({{"padding", false}}), voice.kaldi_fbank({{"scale", 32768}})}))},
       {"sounds", hr::read_audio_folder("sounds")},
       {"json", hr::read_json("captions.json", {{"columns", {"image_id"}}, {"field", "annotations"}})},
       {"jsonl", hr::read_jsonl("chats", {{"columns", {"id"}}})},

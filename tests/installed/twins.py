@@ -73,6 +73,13 @@ def twins():
     scaled = picture.random_shortest_size((9, 12))
     bucketed = (col("jpg").image_size().aspect_bucket(sizes), scaled.resize_to_bucket(sizes))
     coco = hr.read_coco("coco/instances.json", "coco/images")
+    voice = col("audio").decode_audio(16000).gain((-6, 6))
+    spectrograms = (
+        voice.spectrogram(64),
+        voice.log_mel(n_mels=8).spec_augment(1),
+        voice.whisper_features(padding=False),
+        voice.kaldi_fbank(scale=32768),
+    )
     return {
         "images": images.with_options(seed=7),
         "image_steps": shards.map(image_steps),
@@ -118,6 +125,7 @@ def twins():
         "arrow": hr.read_arrow("train", ["id", "text"]),
         "csv": hr.read_csv("sales", delimiter=","),
         "folder": hr.read_image_folder("photos"),
+        "spectrograms": hr.read_audio_folder("sounds").map(spectrograms),
         "sounds": hr.read_audio_folder("sounds"),
         "json": hr.read_json("captions.json", ["image_id"], field="annotations"),
         "jsonl": hr.read_jsonl("chats", ["id"]),
