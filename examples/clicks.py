@@ -1,48 +1,52 @@
-"""Writes a synthetic log of advertisement clicks as Parquet. None of it describes real people."""
+"""Writes a synthetic log of advertisement clicks as CSV. None of it describes real people."""
 
+import csv
+from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.parquet as pq
 
-DEVICES = ["phone", "desktop", "tablet"]
-SITES, TOPICS = 300, 200
+DEVICES = ["phone", "desktop", "tablet", "television"]
+SITES, TOPICS = 300, 40
+FIRST_DAY, DAY = np.datetime64("2024-03-08T00:00:00"), 86_400
 
 
-def _log(rows: int, seed: int) -> pa.Table:
-    """Every column bears on the click, and most have gaps, as a real log's do."""
-    world, rng = np.random.default_rng(0), np.random.default_rng([1, seed])
+def _log(rows: int, day: int) -> dict[str, Any]:
+    """Every column bears on the click. Most have gaps or uneven spelling, as a real log's do."""
+    world, rng = np.random.default_rng(0), np.random.default_rng([1, day])
     site_appeal, topic_appeal = world.normal(0, 1, SITES), world.normal(0, 1, TOPICS)
 
-    site = (SITES * rng.random(rows) ** 2).astype(int)
-    device = rng.integers(len(DEVICES) + 1, size=rows)
+    second, member_for = np.sort(rng.integers(DAY, size=rows)), rng.integers(1, 1_000, rows)
+    site, device = (SITES * rng.random(rows) ** 2).astype(int), rng.integers(4, size=rows)
     age, visits = rng.integers(18, 80, rows), rng.lognormal(2, 1.5, rows).astype(int)
-    counts = rng.poisson(2, rows)
-    topics = rng.integers(TOPICS, size=counts.sum())
-    interest = np.bincount(np.repeat(np.arange(rows), counts), topic_appeal[topics], rows)
-    odds = site_appeal[site] + interest / 2 + np.log1p(visits) / 2 + (age < 35) - device / 2 - 2
+    topics = rng.random((rows, TOPICS)) < 2 / TOPICS
+    odds = site_appeal[site] + topics @ topic_appeal / 2 + np.log1p(visits) / 2 + (age < 35)
+    odds += (second < DAY / 6) - member_for / 1_000 - device / 2 - 1.7
 
-    def gaps(share: float) -> np.typing.NDArray[np.bool_]:
-        return rng.random(rows) < share
+    def with_gaps(values: Any, share: float) -> Iterator[Any]:
+        kept = rng.random(rows) >= share
+        return (value if keep else "" for value, keep in zip(values, kept, strict=True))
 
-    offsets = np.cumsum([0, *counts], dtype=np.int32)
-    return pa.table(
-        {
-            "site": pa.array([f"site-{number}.example" for number in site], mask=gaps(0.02)),
-            "device": pa.array(np.array([*DEVICES, "television"])[device]).dictionary_encode(),
-            "age": pa.array(age, pa.int16(), mask=gaps(0.1)),
-            "visits": pa.array(visits, mask=gaps(0.1)),
-            "topics": pa.ListArray.from_arrays(offsets, topics, mask=pa.array(counts == 0)),
-            "robot": pa.array(gaps(0.03), mask=gaps(0.5)),
-            "clicked": rng.random(rows) < 1 / (1 + np.exp(-odds)),
-        }
-    )
+    time = FIRST_DAY + day * DAY + second
+    return {
+        "time": np.datetime_as_string(time, timezone="UTC"),
+        "page": with_gaps((f"https://site-{n}.example/{rng.integers(10**6)}" for n in site), 0.02),
+        "device": (DEVICES[n].title() if rng.random() < 0.2 else DEVICES[n] for n in device),
+        "age": with_gaps(age, 0.1),
+        "visits": with_gaps(visits, 0.1),
+        "joined": (f"{date:%d/%m/%Y}" for date in (time - member_for * DAY).tolist()),
+        "topics": ("|".join(f"topic-{n}" for n in np.flatnonzero(row)) for row in topics),
+        "agent": np.where(rng.random(rows) < 0.03, "ExampleBot/2.1", "Mozilla/5.0 (X11, Linux)"),
+        "clicked": (rng.random(rows) < 1 / (1 + np.exp(-odds))).astype(int),
+    }
 
 
 def write_logs(folder: Path, rows: int, days: int = 5) -> list[Path]:
     """Returns a file for each day."""
-    paths = [folder / f"day-{day}.parquet" for day in range(days)]
+    paths = [folder / f"day-{day}.csv" for day in range(days)]
     for day, path in enumerate(paths):
-        pq.write_table(_log(rows // days, day), path, row_group_size=10_000, compression="zstd")
+        log = _log(rows // days, day)
+        with path.open("w", newline="") as file:
+            csv.writer(file).writerows([list(log), *zip(*log.values(), strict=True)])
     return paths

@@ -1,96 +1,109 @@
-"""Trains a small PyTorch click model from Parquet logs, which are synthetic and written here."""
+"""Trains a small Keras click model from raw CSV logs, which are synthetic and written here.
+
+Every step runs in the native core, so no Python is called for any row.
+"""
 
 import argparse
+import math
+import sys
 import tempfile
 import time
 from pathlib import Path
-from typing import Any
 
-import torch
-from torch import Tensor, nn
-from tqdm import tqdm
+import keras
 
 import headrace as hr
-from clicks import DEVICES, write_logs
+from clicks import write_logs
+from headrace import col
 
-BATCH, BUCKETS, WIDTH = 512, 4_096, 8
-AGES = [0, 25, 35, 50, 65]
+BATCH, CROSSES, WIDTH = 512, 1_024, 8
+AGES, ZONE = [0, 25, 35, 50, 65], "America/New_York"
 
 
-def features(log: hr.Dataset) -> hr.Dataset:
-    """Every expression runs in the native core, so no Python is called for any row."""
-    visits = hr.col("visits")
+def cleaned(paths: list[Path]) -> hr.Dataset:
+    """The steps that need no statistics."""
+    joined = col("joined").to_datetime("%d/%m/%Y").tz_localize(ZONE)
     return (
-        log.filter(~hr.col("robot").fill_null(False))
+        hr.read_csv(paths, dtypes={"joined": "string"})
+        .filter(~col("agent").lower().contains("bot"))
         .with_columns(
-            site=hr.col("site").fill_null("").hash_bucket(BUCKETS),
-            device=hr.col("device").lookup(DEVICES),
-            age=hr.col("age").fill_null(-1).bucketize(AGES),
-            topics=hr.col("topics").fill_null([]).hash_bucket(BUCKETS),
-            numbers=hr.stack([visits.fill_null(0).log1p(), visits.is_null().cast("float32")]),
-            clicked=hr.col("clicked").cast("float32"),
+            site=col("page").extract("//([^/]+)").fill_null(""),
+            device=col("device").lower(),
+            topics=col("topics").split("|"),
+            hour=col("time").tz_convert(ZONE).hour(),
+            member_days=(col("time") - joined).total_seconds() / 86_400,
+            visits=col("visits").log1p(),
         )
-        .select("site", "device", "age", "topics", "numbers", "clicked")
-        .batch(BATCH)
+        .drop("page", "agent", "joined", "time")
     )
 
 
-class ClickModel(nn.Module):
-    def __init__(self) -> None:
-        super().__init__()
-        sizes = {"site": BUCKETS, "device": len(DEVICES) + 1, "age": len(AGES) + 1}
-        self.tables = nn.ModuleDict({name: nn.Embedding(n, WIDTH) for name, n in sizes.items()})
-        self.topics = nn.EmbeddingBag(BUCKETS, WIDTH, mode="sum", include_last_offset=True)
-        for weights in self.parameters():
-            nn.init.normal_(weights, std=0.01)
-        self.head = nn.Sequential(nn.Linear(4 * WIDTH + 2, 32), nn.ReLU(), nn.Linear(32, 1))
+def batches(rows: hr.Dataset, stats: hr.Summary) -> hr.Dataset:
+    """The steps that use the training days' statistics, also on the day that is held out."""
 
-    def forward(self, batch: dict[str, Any]) -> Tensor:
-        """Returns the mean loss. A batch of lists is an `hr.Ragged`, as EmbeddingBag wants."""
-        parts = [table(batch[name]) for name, table in self.tables.items()]
-        parts += [self.topics(batch["topics"].values, batch["topics"].offsets), batch["numbers"]]
-        logits = self.head(torch.cat(parts, dim=1))[:, 0]
-        return nn.functional.binary_cross_entropy_with_logits(logits, batch["clicked"])
+    def index(name: str) -> hr.Expr:
+        return col(name).lookup(stats[name].vocabulary)
+
+    def standardized(name: str) -> hr.Expr:
+        return ((col(name) - stats[name].mean) / stats[name].std).fill_null(0).cast("float32")
+
+    age = col("age").fill_null(-1).bucketize(AGES)
+    inputs = {
+        "site": index("site"),
+        "device": index("device"),
+        "hour": col("hour"),
+        "device_by_age": hr.cross_hashed([col("device"), age], CROSSES),
+        "topics": index("topics").fill_null([]).multi_hot(len(stats["topics"].vocabulary)),
+        "numbers": hr.stack([standardized("visits"), standardized("member_days")]),
+    }
+    return rows.map((inputs, col("clicked").cast("float32"))).batch(BATCH)
 
 
-@torch.no_grad()
-def mean_loss(model: ClickModel, batches: hr.Dataset, device: str) -> float:
-    total = rows = 0.0
-    for batch in batches.to_torch(device=device):
-        total += model(batch).item() * len(batch["clicked"])
-        rows += len(batch["clicked"])
-    return total / rows
+def click_model(stats: hr.Summary) -> keras.Model:
+    # lookup gives a value that it has not seen the index after the vocabulary's last.
+    sizes = {name: len(stats[name].vocabulary) + 1 for name in ("site", "device")}
+    sizes |= {"hour": 24, "device_by_age": CROSSES}
+    widths = {"topics": len(stats["topics"].vocabulary), "numbers": 2}
+    ids = {name: keras.Input((), dtype="int64", name=name) for name in sizes}
+    dense = {name: keras.Input((width,), name=name) for name, width in widths.items()}
+    embedded = [keras.layers.Embedding(sizes[name], WIDTH)(ids[name]) for name in sizes]
+    joined = keras.layers.Concatenate()([*embedded, *dense.values()])
+    hidden = keras.layers.Dense(32, activation="relu")(joined)
+    return keras.Model(ids | dense, keras.layers.Dense(1)(hidden))
 
 
 def main(days: list[Path], epochs: int) -> None:
-    torch.manual_seed(0)
-    device = "cuda" if torch.cuda.is_available() else "cpu"
-    shuffled = hr.read_parquet(days[:-1], shuffle_files=True).shuffle(50_000).with_options(seed=0)
-    train, test = features(shuffled), features(hr.read_parquet(days[-1]))
-    model = ClickModel().to(device)
-    optimizer = torch.optim.Adam(model.parameters(), lr=1e-2)
-    before = mean_loss(model, test, device)
+    keras.utils.set_random_seed(0)
+    train, test = cleaned(days[:-1]), cleaned(days[-1:])
+    stats = train.describe()
+    print(stats)
 
-    loader = train.to_torch(device=device)
+    model = click_model(stats)
+    model.compile(keras.optimizers.Adam(1e-2), keras.losses.BinaryCrossentropy(from_logits=True))
+    # After a filter only a pass can tell the length, and describe has made one.
+    steps, test_steps = math.ceil(stats.rows / BATCH), math.ceil(test.describe().rows / BATCH)
+    held_out = batches(test, stats).to_tensorflow()
+    before = model.evaluate(held_out, steps=test_steps, verbose=0)
+
+    shuffled = train.shuffle(50_000).repeat().with_options(seed=0)
     start = time.perf_counter()
-    with tqdm(unit=" rows") as progress:
-        for epoch in range(1, epochs + 1):
-            progress.set_description(f"epoch {epoch}/{epochs}", refresh=False)
-            for batch in loader:
-                loss = model(batch)
-                optimizer.zero_grad()
-                torch.autograd.backward(loss)
-                optimizer.step()
-                progress.update(len(batch["clicked"]))
-        speed = progress.n / (time.perf_counter() - start)
+    model.fit(
+        batches(shuffled, stats).to_tensorflow(),
+        epochs=epochs,
+        steps_per_epoch=steps,
+        shuffle=False,
+        verbose=1 if sys.stdout.isatty() else 2,
+    )
+    speed = epochs * steps * BATCH / (time.perf_counter() - start)
 
-    print(f"Loss: from {before:.3f} to {mean_loss(model, test, device):.3f} on the last day's log")
-    print(f"Training speed: {speed:,.0f} rows per second on {device}")
+    after = model.evaluate(held_out, steps=test_steps, verbose=0)
+    print(f"Loss: from {before:.3f} to {after:.3f} on the last day's log")
+    print(f"Training speed: {speed:,.0f} rows per second")
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rows", type=int, default=500_000, help="default: 500,000")
+    parser.add_argument("--rows", type=int, default=200_000, help="default: 200,000")
     parser.add_argument("--epochs", type=int, default=2, help="default: 2")
     options = parser.parse_args()
     if options.rows < 1_000 or options.epochs < 1:
