@@ -38,8 +38,8 @@ GO_LAYERS = {
         "writers",
     ],
     "core": [
-        "admission launcher random summary traits",
-        "state tune",
+        "admission launcher random textmap traits",
+        "state summary tune",
         "explain",
         "expr/kernel expr/vector",
         "expr",

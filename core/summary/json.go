@@ -1,7 +1,6 @@
 package summary
 
 import (
-	"encoding/base64"
 	"encoding/json"
 	"fmt"
 	"math"
@@ -9,7 +8,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"unicode/utf8"
 
 	"headrace/arrowio/column"
 )
@@ -107,24 +105,12 @@ func (s *statistics) appendVocabulary(out []byte) []byte {
 	} else if v == nil {
 		return out
 	}
-	entries := v.sorted()
-	out = append(out, `,"vocabulary":[`...)
-	for i, e := range entries {
-		switch out = separate(out, i); {
-		case v.kind.Signed():
-			out = strconv.AppendInt(out, int64(e.key), 10)
-		case v.kind.Unsigned():
-			out = strconv.AppendUint(out, e.key, 10)
-		case v.kind == column.String && utf8.Valid(v.text(e.key)):
-			out = appendString(out, v.text(e.key))
-		default:
-			out = append(base64.StdEncoding.AppendEncode(append(out, `{"bytes":"`...), v.text(e.key)), `"}`...)
-		}
-	}
-	out = append(out, `],"counts":[`...)
-	for i, e := range entries {
-		out = strconv.AppendInt(separate(out, i), e.count, 10)
+	var counts []byte
+	out, done := append(out, `,"vocabulary":[`...), 0
+	for value, count := range v.sorted() {
+		out, counts = append(separate(out, done), value...), strconv.AppendInt(separate(counts, done), count, 10)
+		done++
 	}
 	s.dropVocabulary()
-	return append(out, ']')
+	return append(append(append(out, `],"counts":[`...), counts...), ']')
 }

@@ -10,9 +10,6 @@ import (
 	"headrace/arrowio/mem"
 )
 
-// ErrMemory is wrapped by the error of a vocabulary that was refused room.
-var ErrMemory = errors.New("does not fit in memory")
-
 // statistics are those of one column.
 type statistics struct {
 	mu   sync.Mutex
@@ -26,7 +23,7 @@ type statistics struct {
 	unsigned   span[uint64]
 	floats     span[float64]
 	moments    moments
-	vocabulary *vocabulary // nil if the type has none, or it has been given up.
+	vocabulary vocabulary // nil if the type has none, or it has been given up.
 }
 
 // A span is the least and the greatest of some values.
@@ -51,8 +48,13 @@ func hasVocabulary(t *column.Type) bool {
 
 func (s *Summary) newStatistics(name string, item *column.Type) *statistics {
 	c := &statistics{name: name, item: item}
-	if hasVocabulary(item) && s.maxVocabulary > 0 {
-		c.vocabulary = newVocabulary(s.account, item.Kind, s.maxVocabulary, s.reserve)
+	b := budget{account: s.account, reserve: s.reserve, most: s.maxVocabulary}
+	switch {
+	case !hasVocabulary(item) || s.maxVocabulary == 0:
+	case item.Kind.Integer():
+		c.vocabulary = integerKinds[item.Kind].newVocabulary(b)
+	default:
+		c.vocabulary = newTextCounts(b, item.Kind == column.String)
 	}
 	return c
 }
@@ -100,22 +102,8 @@ func withoutNulls(a *mem.Account, c *column.Column) column.Column {
 func (s *statistics) addItems(a *mem.Account, c *column.Column) error {
 	before := s.count
 	switch c.Type.Kind {
-	case column.Bool, column.Uint8:
-		addIntegers[uint8](s, c)
-	case column.Int8:
-		addIntegers[int8](s, c)
-	case column.Int16:
-		addIntegers[int16](s, c)
-	case column.Int32:
-		addIntegers[int32](s, c)
-	case column.Int64, column.Datetime, column.Timedelta:
-		addIntegers[int64](s, c)
-	case column.Uint16:
-		addIntegers[uint16](s, c)
-	case column.Uint32:
-		addIntegers[uint32](s, c)
-	case column.Uint64:
-		addIntegers[uint64](s, c)
+	case column.String, column.Bytes:
+		s.count += int64(c.Len - c.Nulls())
 	case column.Float32:
 		addFloats(s, mem.View[float32](c.Data), c.Valid.Bytes)
 	case column.Float64:
@@ -127,31 +115,38 @@ func (s *statistics) addItems(a *mem.Account, c *column.Column) error {
 		defer floats.Release()
 		addFloats(s, mem.View[float64](floats.Data), c.Valid.Bytes)
 	default:
-		s.addTexts(c)
+		integerKinds[c.Type.Kind].add(s, c)
 	}
 	s.nulls += int64(c.Len) - (s.count - before)
-	switch v := s.vocabulary; {
-	case v == nil:
-	case v.state == refused:
-		return fmt.Errorf("the vocabulary of %q, with %d values so far, %w", s.name, v.size, ErrMemory)
-	case v.state == tooLarge:
+	if s.vocabulary == nil {
+		return nil
+	}
+	err := s.vocabulary.add(c)
+	if err != nil {
 		s.dropVocabulary()
+	}
+	if errors.Is(err, ErrMemory) {
+		return fmt.Errorf("the vocabulary of %q %w", s.name, err)
 	}
 	return nil
 }
 
-func (s *statistics) addTexts(c *column.Column) {
-	s.count += int64(c.Len - c.Nulls())
-	bounds := c.Bounds()
-	for i, v := 0, s.vocabulary; i < c.Len && v != nil && v.state == counting; i++ {
-		if !c.IsNull(i) {
-			v.addText(c.Data.Bytes[bounds[i]:bounds[i+1]])
-		}
-	}
-}
-
 type integer interface {
 	int8 | int16 | int32 | int64 | uint8 | uint16 | uint32 | uint64
+}
+
+// An integerKind has the functions for a kind that is stored as an integer.
+type integerKind struct {
+	add           func(*statistics, *column.Column)
+	newVocabulary func(budget) vocabulary
+}
+
+func storedAs[T integer]() integerKind { return integerKind{addIntegers[T], newIntegerCounts[T]} }
+
+var integerKinds = [...]integerKind{
+	column.Int8: storedAs[int8](), column.Int16: storedAs[int16](), column.Int32: storedAs[int32](), column.Int64: storedAs[int64](),
+	column.Uint8: storedAs[uint8](), column.Uint16: storedAs[uint16](), column.Uint32: storedAs[uint32](), column.Uint64: storedAs[uint64](),
+	column.Bool: storedAs[uint8](), column.Datetime: storedAs[int64](), column.Timedelta: storedAs[int64](),
 }
 
 // addIntegers takes NaT for a null.
@@ -181,11 +176,6 @@ func addIntegers[T integer](s *statistics, c *column.Column) {
 	} else if count > 0 {
 		s.signed.add(int64(low))
 		s.signed.add(int64(high))
-	}
-	for i, v := 0, s.vocabulary; i < len(values) && v != nil && v.state == counting; i++ {
-		if valid == nil || valid[i] != 0 {
-			v.addInteger(uint64(values[i]))
-		}
 	}
 }
 

@@ -8,6 +8,7 @@ import (
 	"headrace/arrowio/mem"
 	"headrace/core/expr"
 	"headrace/core/expr/kernel"
+	"headrace/core/textmap"
 )
 
 func init() { expr.Register(expr.Definition{Name: "lookup", Operands: 1, Op: &lookup{}}) }
@@ -37,23 +38,10 @@ func (o *lookup) Compile(c *expr.Call) (*expr.Value, error) {
 		unknown = *o.Default
 	}
 	if kernel.IsText(v.Kind()) {
-		places, err := indexWords(words, func(word *expr.Literal) (string, error) {
-			if !kernel.IsText(word.Kind) {
-				return "", fmt.Errorf("the vocabulary has %s, but %s is text", word, v)
-			}
-			return word.Text, nil
-		})
-		return o.toPlaces(v, func(items *column.Column, out []int64) {
-			for i := range out {
-				var known bool
-				if out[i], known = places[string(items.BytesAt(i))]; !known {
-					out[i] = unknown
-				}
-			}
-		}), err
+		return o.lookUpTexts(v, unknown)
 	}
 	wide := v.Widen()
-	places, err := indexWords(words, func(word *expr.Literal) (uint64, error) { return word.Bits(wide.Kind()) })
+	places, err := indexIntegers(words, wide.Kind())
 	return o.toPlaces(wide, func(items *column.Column, out []int64) {
 		for i, word := range mem.View[uint64](items.Data) {
 			var known bool
@@ -62,6 +50,29 @@ func (o *lookup) Compile(c *expr.Call) (*expr.Value, error) {
 			}
 		}
 	}), err
+}
+
+func (o *lookup) lookUpTexts(v *expr.Value, unknown int64) (*expr.Value, error) {
+	words := o.Vocabulary.Items
+	places := textmap.New(len(words)) // Each is one more than the index.
+	for i := range words {
+		if !kernel.IsText(words[i].Kind) {
+			return nil, fmt.Errorf("the vocabulary has %s, but %s is text", &words[i], v)
+		}
+		entry := places.Add([]byte(words[i].Text))
+		if entry.Value != 0 {
+			return nil, errRepeated(words, entry.Value-1, i)
+		}
+		entry.Value = int64(i) + 1
+	}
+	return o.toPlaces(v, func(items *column.Column, out []int64) {
+		places.FindAll(items.Data.Bytes, items.Bounds(), out)
+		for i, entry := range out {
+			if out[i] = places.Entries[entry].Value - 1; out[i] < 0 {
+				out[i] = unknown
+			}
+		}
+	}), nil
 }
 
 // toPlaces is toIndices which, if it is strict, blames the first item that f has not found.
@@ -91,17 +102,21 @@ func spellItem(items *column.Column, i int) string {
 	return fmt.Sprint(mem.View[uint64](items.Data)[i])
 }
 
-func indexWords[K comparable](words []expr.Literal, keyOf func(*expr.Literal) (K, error)) (map[K]int64, error) {
-	places := make(map[K]int64, len(words))
+func indexIntegers(words []expr.Literal, k column.Kind) (map[uint64]int64, error) {
+	places := make(map[uint64]int64, len(words))
 	for i := range words {
-		k, err := keyOf(&words[i])
+		bits, err := words[i].Bits(k)
 		if err != nil {
 			return nil, err
 		}
-		if first, seen := places[k]; seen {
-			return nil, fmt.Errorf("the vocabulary has %s twice, at %d and %d; remove one", &words[i], first, i)
+		if first, seen := places[bits]; seen {
+			return nil, errRepeated(words, first, i)
 		}
-		places[k] = int64(i)
+		places[bits] = int64(i)
 	}
 	return places, nil
+}
+
+func errRepeated(words []expr.Literal, first int64, again int) error {
+	return fmt.Errorf("the vocabulary has %s twice, at %d and %d; remove one", &words[again], first, again)
 }

@@ -76,15 +76,15 @@ func (o *localize) Compile(c *expr.Call) (*expr.Value, error) {
 	if !isDate {
 		item = column.ZonedTime(v.Item().Unit, o.Zone)
 	}
-	toSeconds, per := secondsOf(v.Item()), ticksPerSecond(item)
+	scale, per := scaleOf(v.Item()), ticksPerSecond(item)
 	return mapItems(v, item, func(items *column.Column, i int) (int64, bool, error) {
 		ticks := mem.View[int64](items.Data)[i]
 		if ticks == column.NotATime {
 			return ticks, true, nil
 		}
-		reading, err := toSeconds(ticks)
-		if err != nil {
-			return 0, false, err
+		reading, near := scale.seconds(ticks)
+		if !near {
+			return 0, false, errTooFar
 		} else if isDate {
 			ticks = reading
 		}

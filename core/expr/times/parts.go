@@ -7,15 +7,11 @@ import (
 	"headrace/arrowio/column"
 	"headrace/arrowio/mem"
 	"headrace/core/expr"
+	"headrace/core/expr/kernel"
 )
 
 // The parts have pandas' names and ranges. Each is computed from a clock's seconds since 1970.
 func init() {
-	date := func(seconds int64) time.Time { return time.Unix(seconds, 0).UTC() }
-	within := func(seconds, period int64) int {
-		_, rest := floorDivide(seconds, period)
-		return int(rest)
-	}
 	for name, of := range map[string]func(seconds int64) int{
 		"year":        func(s int64) int { return date(s).Year() },
 		"quarter":     func(s int64) int { return (int(date(s).Month()) + 2) / 3 },
@@ -32,6 +28,13 @@ func init() {
 	}
 }
 
+func date(seconds int64) time.Time { return time.Unix(seconds, 0).UTC() }
+
+func within(seconds, period int64) int {
+	_, rest := floorDivide(seconds, period)
+	return int(rest)
+}
+
 // part gives null for NaT, since an integer has no such value.
 func part(of func(seconds int64) int) expr.Func {
 	return func(args []*expr.Value) (*expr.Value, error) {
@@ -43,14 +46,21 @@ func part(of func(seconds int64) int) expr.Func {
 		if err != nil {
 			return nil, err
 		}
-		toSeconds := secondsOf(v.Item())
-		return mapItems(v, column.Scalar(column.Int64), func(items *column.Column, i int) (int64, bool, error) {
-			ticks := mem.View[int64](items.Data)[i]
-			if ticks == column.NotATime {
-				return 0, false, nil
+		scale, t := scaleOf(v.Item()), column.Scalar(column.Int64)
+		return expr.Itemwise(kernel.WithItem(v.Type, t), args, func(a *mem.Account, operands []column.Column, n int, dst mem.Buffer) (column.Column, error) {
+			items, out := &operands[0], kernel.Allocate(a, t, n, dst)
+			out.Valid = a.Alloc(n)
+			parts, valid := mem.View[int64](out.Data), mem.View[bool](out.Valid)
+			for i, ticks := range mem.View[int64](items.Data) {
+				seconds, near := scale.seconds(ticks)
+				if valid[i] = ticks != column.NotATime && !items.IsNull(i); valid[i] && !near {
+					out.Release()
+					return column.Column{}, kernel.RowErrorf(i, "%s", errTooFar)
+				}
+				parts[i] = int64(of(seconds + z.offsetAt(seconds)))
 			}
-			seconds, err := toSeconds(ticks)
-			return int64(of(seconds + z.offsetAt(seconds))), true, err
+			kernel.DropFullValidity(&out)
+			return out, nil
 		}), nil
 	}
 }
@@ -60,18 +70,21 @@ const farthest = 1 << 45
 
 var errTooFar = errors.New("is more than a million years from 1970. If it was read from a number, check its unit")
 
-// secondsOf returns the function that rounds t's ticks down to seconds.
-func secondsOf(t *column.Type) func(ticks int64) (int64, error) {
-	per, times := ticksPerSecond(t), int64(1)
+// A scale turns ticks into seconds, by one of two factors.
+type scale struct{ divisor, multiplier, most int64 }
+
+func scaleOf(t *column.Type) scale {
 	if t.Unit == "D" {
-		per, times = 1, secondsPerDay
+		return scale{1, secondsPerDay, farthest / secondsPerDay}
 	}
-	most := farthest / times
-	return func(ticks int64) (int64, error) {
-		whole, _ := floorDivide(ticks, per)
-		if whole < -most || whole > most {
-			return 0, errTooFar
-		}
-		return whole * times, nil
+	return scale{ticksPerSecond(t), 1, farthest}
+}
+
+// seconds rounds down. It gives 0 for a time that is not near.
+func (s scale) seconds(ticks int64) (seconds int64, near bool) {
+	whole, _ := floorDivide(ticks, s.divisor)
+	if whole < -s.most || whole > s.most {
+		return 0, false
 	}
+	return whole * s.multiplier, true
 }

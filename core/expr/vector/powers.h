@@ -47,14 +47,15 @@ INLINE double exponential(double x, enum precision precision) {
 	return x == x ? y : x;
 }
 
-// The special cases are those of C's powf. Every float from 2^24 on is even.
+// The special cases are those of C's powf. Every float from 2^24 on is even. Choices are made with masks, or the
+// compiler would branch around the long computation, and not vectorise it.
 INLINE float float_pow(float x, float y) {
 	float size = (float)exponential(y * natural_log(fabsf(x), FOR_DOUBLE), FOR_FLOAT);
-	size = (y == 0) | (fabsf(x) == 1) ? 1 : size;
-	float small = fabsf(y) < 0x1p24f ? y : 0;
-	int32_t whole = (int32_t)small;
-	int is_whole = (float)whole == small;
-	float result = bits_float(float_bits(size) | (is_whole ? float_bits(x) & (uint32_t)whole << 31 : 0));
-	int undefined = ((x < 0) & (x > -INFINITY) & !is_whole) | ((y != y) & (x != 1)) | (result != result);
-	return undefined ? NAN : result;
+	uint32_t is_one = (y == 0) | (fabsf(x) == 1);
+	size = bits_float((float_bits(size) & (is_one - 1)) | (float_bits(1) & -is_one));
+	int32_t whole = (int32_t)bits_float(float_bits(y) & -(uint32_t)(fabsf(y) < 0x1p24f));
+	uint32_t fractional = (fabsf(y) < 0x1p24f) & ((float)whole != y);
+	uint32_t sign = float_bits(x) & ((uint32_t)whole & ~fractional) << 31;
+	uint32_t undefined = ((x < 0) & (x > -INFINITY) & fractional) | ((y != y) & (x != 1)) | (size != size);
+	return bits_float(((float_bits(size) | sign) & (undefined - 1)) | (float_bits(NAN) & -undefined));
 }
