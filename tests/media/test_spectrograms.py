@@ -1,4 +1,4 @@
-"""What the features of audio do with shapes, rates and mistakes. tests/torch checks their values."""
+"""The shapes, rates and errors of audio's features. tests/torch checks their values."""
 
 import numpy as np
 import pyarrow as pa
