@@ -51,6 +51,7 @@ func benchmark(b *testing.B, name, chain string, sources ...input) {
 
 func benchmarkFiles(b *testing.B, files ...input) {
 	benchmark(b, "training", training, files...)
+	without(&raster.AllowAVX512, func() { benchmark(b, "training_avx2", training, files...) })
 	without(&codec.UseOwnHuffman, func() { benchmark(b, "training_libjpeg_huffman", training, files...) })
 	benchmark(b, "training_uint8", decode+","+augment, files...)
 	benchmark(b, "validation", validation, files...)
@@ -82,6 +83,7 @@ func BenchmarkTensor500x375(b *testing.B) {
 	benchmark(b, "rand_augment", augment+`,{"op":"rand_augment"},`+normalized+`,{"op":"random_erasing"}`, src)
 	benchmark(b, "gaussian_blur", augment+`,{"op":"gaussian_blur","kernel_size":23},`+normalized, src)
 	benchmark(b, "bicubic_rotation", augment+`,{"op":"random_rotation","degrees":30,"interpolation":"bicubic"},`+normalized, src)
+	without(&raster.AllowAVX512, func() { benchmark(b, "training_avx2", augment+","+normalized, src) })
 	without(&raster.UseAVX2, func() { benchmark(b, "training_scalar", augment+","+normalized, src) })
 }
 

@@ -82,6 +82,7 @@ func TestOurHuffmanDecoderAgreesWithLibjpegs(t *testing.T) {
 			steps := parse(t, decode+`,{"op":"random_resized_crop","size":%d}`, 64>>(seed%5))[:1+min(seed, 1)]
 			got := run(t, steps, input{Data: data}, seed)
 			without(&codec.UseOwnHuffman, func() { requireSame(t, run(t, steps, input{Data: data}, seed), got, name, seed) })
+			without(&raster.AllowAVX512, func() { requireSame(t, run(t, steps, input{Data: data}, seed), got, name, seed) })
 			without(&raster.UseAVX2, func() { requireSame(t, run(t, steps, input{Data: data}, seed), got, name, seed) })
 		}
 	}

@@ -8,7 +8,7 @@ import (
 // A Decoder is the scratch memory for decoding one image at a time. Its zero value is ready to be attached.
 type Decoder struct {
 	compressed   raster.Buffer // entropy-coded data, gathered into one run
-	coefficients raster.Buffer // all of a JPEG that has several scans
+	coefficients raster.Buffer // all of a JPEG that has several scans, or the scratch of jpeg_baseline.h
 	embedded     raster.Buffer // a TIFF's block, as its decompressor needs it
 	rows         raster.Buffer // decompressed, but still as the file arranges them
 	row          raster.Buffer // one of those, in the file's layout

@@ -3,8 +3,8 @@
 // File.Open checks a file's structure from end to end, and reads no pixels. Decoder.Decode then does only the work
 // that a region needs. The text of every error completes the phrase `field "jpg" ...`.
 //
-// libjpeg-turbo decodes JPEGs, with the patches that jpeg_patches.go describes, and libwebp decodes WebP, with
-// the fast path of package vp8. The PNG decoder is our own.
+// libjpeg-turbo decodes JPEGs, with the patches that jpeg_patches.go describes, unless the fast path of jpeg_baseline.h
+// takes them. libwebp decodes WebP, with the fast path of package vp8. The PNG decoder is our own.
 // The rarer formats are rows of samples, which Go's libraries decompress and a converter reads.
 package codec
 

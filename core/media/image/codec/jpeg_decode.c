@@ -2,6 +2,7 @@
 #include <setjmp.h>
 #include <string.h>
 
+#include "jpeg_baseline.h"
 #include "jpeg_huffman.h"
 // jerror.h needs jpeglib.h first.
 #include <jerror.h>
@@ -101,6 +102,8 @@ static int decode(j_decompress_ptr cinfo, const image_jpeg_request *r) {
   jpeg_read_header(cinfo, TRUE);
   if ((int)cinfo->image_width != r->full_width || (int)cinfo->image_height != r->full_height)
     fail(common, "its headers disagree about its size");
+  int column = r->baseline_scratch ? image_baseline_decode(cinfo, r) : -1;
+  if ((r->state->was_baseline = column >= 0)) return column;
 
   bool cmyk = cinfo->num_components == 4, grey = cinfo->num_components == 1;
   cinfo->out_color_space = cmyk ? JCS_CMYK : r->channels == 4 ? JCS_EXT_RGBA

@@ -11,7 +11,7 @@
 // The head of libjpeg's private struct jpeg_inverse_dct.
 typedef struct {
   void (*start_pass)(j_decompress_ptr);
-  void (*inverse[MAX_COMPONENTS])(j_decompress_ptr, jpeg_component_info *, JCOEFPTR, JSAMPARRAY, JDIMENSION);
+  image_idct *inverse[MAX_COMPONENTS];
 } idct_methods;
 
 // cos(n * pi / 8) / 2, in 14 fractional bits. The first pass keeps two of them.
@@ -97,14 +97,17 @@ IMAGE_AVX2 static void idct_4x4_vector(j_decompress_ptr cinfo, jpeg_component_in
 }
 #endif
 
+image_idct *image_idct_shrinking(int size, bool avx2) {
+#ifdef IMAGE_X86
+  if (size == 4 && avx2) return idct_4x4_vector;
+#endif
+  return size == 4 ? idct_4x4 : idct_2x2;
+}
+
 void image_idct_install(j_decompress_ptr cinfo, bool avx2) {
   idct_methods *methods = (idct_methods *)cinfo->idct;
   for (int i = 0; i < cinfo->num_components; i++) {
     int size = BLOCK_SIZE(&cinfo->comp_info[i]);
-    if (size == 2) methods->inverse[i] = idct_2x2;
-    if (size == 4) methods->inverse[i] = idct_4x4;
-#ifdef IMAGE_X86
-    if (size == 4 && avx2) methods->inverse[i] = idct_4x4_vector;
-#endif
+    if (size == 2 || size == 4) methods->inverse[i] = image_idct_shrinking(size, avx2);
   }
 }

@@ -19,6 +19,11 @@
 #define BLOCK_SIZE(component) ((component)->DCT_scaled_size)
 #endif
 
+typedef void image_idct(j_decompress_ptr, jpeg_component_info *, JCOEFPTR, JSAMPARRAY, JDIMENSION);
+
+// Returns the inverse DCT that shrinks a block to 2 or 4 pixels a side. It reads only the component's quant_table.
+image_idct *image_idct_shrinking(int size, bool avx2);
+
 // Replaces the inverse DCTs that shrink, with those in jpeg_idct.c. Call it after jpeg_start_decompress.
 void image_idct_install(j_decompress_ptr cinfo, bool avx2);
 

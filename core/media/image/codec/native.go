@@ -16,6 +16,9 @@ import (
 // libjpegVersion is that of the headers, as in 2001005 for libjpeg-turbo 2.1.5.
 const libjpegVersion = C.LIBJPEG_TURBO_VERSION_NUMBER
 
+// A smaller file is decoded sooner than the tables of jpeg_baseline.h are built.
+const smallestBaselineFile = 2000
+
 func environmentWasHidden() bool { return bool(C.image_environment_was_hidden()) }
 
 // jpegState holds no pointers, so it can live in Go's heap and needs no finaliser.
@@ -50,9 +53,11 @@ func (d *Decoder) runLibjpeg(f *File, r raster.Rect, shrink int, own patches, ch
 	if own.huffman && f.jpeg.scans == 1 {
 		scan = d.compressed.Take(len(f.data) + C.IMAGE_SCAN_SLACK)
 	}
-	var coefficients []byte
+	var coefficients, baseline []byte
 	if f.jpeg.progressive || f.jpeg.scans > 1 {
 		coefficients = d.coefficients.Take(f.jpeg.blocks * C.IMAGE_BLOCK_BYTES)
+	} else if scan != nil && f.mode == RGB && len(f.data) >= smallestBaselineFile && raster.UseAVX512() {
+		baseline = d.coefficients.Take(int(C.image_baseline_scratch_bytes(C.size_t(len(f.data)), C.int(r.W), C.int(shrink))))
 	}
 	column := int(C.image_decode_jpeg(C.image_jpeg_request{
 		data: bytePointer(f.data), size: C.size_t(len(f.data)),
@@ -62,6 +67,7 @@ func (d *Decoder) runLibjpeg(f *File, r raster.Rect, shrink int, own patches, ch
 		own_idct: C.bool(own.idct), avx2: C.bool(raster.UseAVX2),
 		unterminated: C.bool(f.jpeg.unterminated), check_end: C.bool(checkEnd),
 		coefficients: bytePointer(coefficients), coefficient_bytes: C.size_t(len(coefficients)),
+		baseline_scratch: bytePointer(baseline),
 	}))
 	if column < 0 {
 		return raster.Pixels{}, f.corrupt(C.GoString(&d.jpeg.message[0]))

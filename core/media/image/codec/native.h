@@ -10,6 +10,8 @@
 #if defined(__x86_64__)
 #define IMAGE_X86 1
 #define IMAGE_AVX2 __attribute__((target("avx2,bmi,bmi2")))
+#define IMAGE_AVX512 \
+  __attribute__((target("avx512f,avx512bw,avx512dq,avx512vl,avx512vbmi,avx512vbmi2,avx512vnni,gfni,bmi,bmi2,lzcnt,popcnt")))
 #endif
 #define IMAGE_INLINE static inline __attribute__((always_inline))
 
@@ -88,6 +90,7 @@ enum { IMAGE_SCAN_SLACK = 4096 };
 typedef struct {
   image_code dc[4], ac[4];
   char message[200];
+  bool was_baseline;  // the decoder of jpeg_baseline.h took the last file
 } image_jpeg_state;
 
 // A request for part of a JPEG. Whole MCUs are decoded, so rows start left of x: the result says where.
@@ -103,6 +106,7 @@ typedef struct {
   uint8_t *scan;   // size + IMAGE_SCAN_SLACK bytes; NULL leaves entropy decoding to libjpeg
   uint8_t *coefficients;  // for a file of several scans: IMAGE_BLOCK_BYTES a block, and slack. Otherwise NULL
   size_t coefficient_bytes;
+  uint8_t *baseline_scratch;  // lets the decoder of jpeg_baseline.h try first, if there is a scan too. Otherwise NULL
   image_jpeg_state *state;
   bool own_idct;  // must be set if scan is: our Huffman decoder drops what our inverse DCTs do not read
   bool avx2;
@@ -111,6 +115,8 @@ typedef struct {
 } image_jpeg_request;
 
 enum { IMAGE_JPEG_MARGIN = 96, IMAGE_BLOCK_BYTES = 128 };
+
+size_t image_baseline_scratch_bytes(size_t file_size, int width, int shrink);
 
 // Returns the column of x in out, or -1 with state->message set.
 int image_decode_jpeg(image_jpeg_request request);
