@@ -53,13 +53,22 @@ func (f *format) native() C.image_format {
 // runPass resamples src by the workspace's two axes, and writes it to dst in the format f (nil for uint8).
 func (w *workspace) runPass(src, dst raster.Pixels, f *format, upsideDown bool) {
 	rowBytes := raster.RoundUp(dst.W*src.Channels+raster.Slack, 64)
-	work := w.rows.Take((w.y.taps+1)*rowBytes + (src.W+w.x.taps)*src.Channels + raster.Slack)
+	workBytes, planarBytes := (w.y.taps+1)*rowBytes+(src.W+w.x.taps)*src.Channels+raster.Slack, 0
+	if raster.UseAVX512() && src.Channels == 3 && min(w.x.taps, w.y.taps) > 0 && max(w.x.taps, w.y.taps) <= C.IMAGE_PLANAR_TAPS {
+		planarBytes = int(C.image_planar_work_bytes(C.int(src.W), C.int(dst.W), C.int(w.x.taps), C.int(w.y.taps)))
+	}
+	work := w.rows.Take(workBytes + planarBytes)
+	var planarWork []byte
+	if planarBytes > 0 {
+		planarWork = work[workBytes:]
+	}
 	C.image_run_pass(C.image_pass{
 		src: bytePointer(src.Data), src_stride: C.size_t(src.Stride), src_bytes: C.size_t(len(src.Data)),
 		src_width: C.int(src.W), src_height: C.int(src.H), channels: C.int(src.Channels),
 		x: w.x.native(), y: w.y.native(), width: C.int(dst.W), height: C.int(dst.H), format: f.native(),
 		dst: bytePointer(dst.Data), dst_stride: C.size_t(dst.Stride), upside_down: C.bool(upsideDown),
 		work: bytePointer(work), row_bytes: C.size_t(rowBytes), avx2: C.bool(raster.UseAVX2),
+		planar_work: bytePointer(planarWork),
 	})
 }
 

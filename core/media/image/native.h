@@ -10,11 +10,15 @@
 #if defined(__x86_64__)
 #define IMAGE_X86 1
 #define IMAGE_AVX2 __attribute__((target("avx2,bmi,bmi2,f16c")))
+#define IMAGE_AVX512 __attribute__((target("avx512f,avx512bw,avx512dq,avx512vl,avx512vbmi,avx512vbmi2,avx512vnni,bmi,bmi2")))
 #endif
 #define IMAGE_INLINE static inline __attribute__((always_inline))
 
 // Vector kernels may read or write this far past a scratch row. It equals raster.Slack.
 enum { IMAGE_SLACK = 64 };
+
+// A result this large will have left the cache before anybody reads it, so it is written past the cache.
+enum { IMAGE_STREAM_BYTES = 256 << 10 };
 
 // One axis of a resampling. Output i is the sum over t < taps of weight(i, t) * input[start[i] + t], rounded
 // and shifted right. Outputs are padded to a multiple of 8, and taps to a multiple of 2, with zero weights.
@@ -52,9 +56,19 @@ typedef struct {
   uint8_t *work;      // y.taps + 1 rows of row_bytes, then one source row with x.taps pixels and slack
   size_t row_bytes;
   bool avx2;
+  uint8_t *planar_work;  // lets pass_avx512.c try first, for 3 channels and 2 to IMAGE_PLANAR_TAPS taps each way. Or NULL
 } image_pass;
 
 void image_run_pass(image_pass pass);
+
+// Writes row y of the result from a row of pixels.
+void image_convert_row(const image_pass *p, int y, const uint8_t *row);
+
+enum { IMAGE_PLANAR_TAPS = 16 };
+size_t image_planar_work_bytes(int src_width, int width, int x_taps, int y_taps);
+
+// Returns false, having written nothing, if the image shrinks across by more than about 4.
+bool image_run_pass_avx512(const image_pass *p);
 
 IMAGE_INLINE const int16_t *image_weights(const image_axis *axis, int i) {
   return axis->weights + (size_t)(i & ~7) * axis->taps + (i & 7) * 2;

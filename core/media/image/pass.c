@@ -3,9 +3,6 @@
 
 #include "native.h"
 
-// A result this large will have left the cache before anybody reads it, so it is written past the cache.
-enum { STREAM_BYTES = 256 << 10 };
-
 IMAGE_INLINE uint8_t to_byte(int32_t sum, int shift) {
   sum = (sum + (1 << (shift - 1))) >> shift;
   return sum < 0 ? 0 : sum > 255 ? 255 : sum;
@@ -75,7 +72,7 @@ IMAGE_INLINE void store(uint8_t *out, size_t i, uint32_t value, size_t size) {
   else memcpy(out + i * 2, &narrow, 2);
 }
 
-static void convert(const image_pass *p, int y, const uint8_t *row) {
+void image_convert_row(const image_pass *p, int y, const uint8_t *row) {
   const image_format *f = &p->format;
   size_t width = p->width, channels = p->channels, size = f->dtype == IMAGE_FLOAT32 ? 4 : 2;
   size_t table_step = f->tables > 1 ? 256 : 0;
@@ -86,7 +83,7 @@ static void convert(const image_pass *p, int y, const uint8_t *row) {
       uint8_t *out = p->dst + (c * p->height + y) * width * size;
       size_t i = 0;
 #ifdef IMAGE_X86
-      bool stream = width * p->height * channels * size >= STREAM_BYTES;
+      bool stream = width * p->height * channels * size >= IMAGE_STREAM_BYTES;
       if (p->avx2 && channels <= 4) i = image_plane_avx2(f, row, out, width, channels, c, stream);
 #endif
       const uint32_t *table = f->table + c * table_step;
@@ -105,6 +102,9 @@ static void convert(const image_pass *p, int y, const uint8_t *row) {
 
 void image_run_pass(image_pass pass) {
   const image_pass *p = &pass;
+#ifdef IMAGE_X86
+  if (p->planar_work && image_run_pass_avx512(p)) return;
+#endif
   int taps = p->y.taps, next = 0;
   uint8_t *line = p->work + taps * p->row_bytes;
   for (int y = 0; y < p->height; y++) {
@@ -120,7 +120,7 @@ void image_run_pass(image_pass pass) {
     } else {
       row = p->src + y * p->src_stride;
     }
-    convert(p, p->upside_down ? p->height - 1 - y : y, row);
+    image_convert_row(p, p->upside_down ? p->height - 1 - y : y, row);
   }
 #ifdef IMAGE_X86
   if (p->avx2) image_fence_avx2();

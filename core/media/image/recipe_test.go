@@ -185,6 +185,7 @@ func TestFusedScalarAndStepwiseChainsGiveTheSameBytes(t *testing.T) {
 		steps, draws := randomChain(t, rng, channels)
 		fused := run(t, steps, src, draws...)
 		requireSame(t, runEach(t, steps, src, draws), fused, src.Shape, steps)
+		without(&raster.AllowAVX512, func() { requireSame(t, run(t, steps, src, draws...), fused, src.Shape, steps) })
 		without(&raster.UseAVX2, func() { requireSame(t, run(t, steps, src, draws...), fused, src.Shape, steps) })
 		require.Equal(t, before, src.Data, "the source changed")
 	}
@@ -192,8 +193,8 @@ func TestFusedScalarAndStepwiseChainsGiveTheSameBytes(t *testing.T) {
 
 func TestLargePlanarResultsAreTheSameAtAnyAlignment(t *testing.T) {
 	src := noise(rand.New(rand.NewPCG(5, 6)), 256, 256, 3)
-	for _, dtype := range []string{"float32", "float16", "bfloat16"} {
-		steps := parse(t, `{"op":"normalize","mean":0,"std":1,"layout":"CHW","dtype":%q}`, dtype)
+	for i, dtype := range []string{"float32", "float32", "float16", "bfloat16"} {
+		steps := parse(t, `{"op":"resize","size":224},{"op":"normalize","mean":0,"std":1,"layout":"CHW","dtype":%q}`, dtype)[min(i, 1):]
 		var want input
 		without(&raster.UseAVX2, func() { want = run(t, steps, src) })
 		memory := make([]byte, len(want.Data)+64)
