@@ -23,6 +23,9 @@ import (
 // KeyColumn is the name of the column that holds a sample's key.
 const KeyColumn = "__key__"
 
+// NameInIndex is the reader's name in an index of counts.
+const NameInIndex = "read_webdataset"
+
 // Wanted reports whether a file in a folder is named like a shard.
 func Wanted(name string) bool {
 	name = strings.ToLower(name)

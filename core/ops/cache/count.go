@@ -15,12 +15,17 @@ import (
 // otherwise nothing. It never fills the cache. Its position is the count so far.
 type Count struct{}
 
+// A counted step can tell how many elements it has stored.
+type counted interface {
+	storedLength(s *core.Scope) (int64, error)
+}
+
 // Traits implements core.Op.
 func (*Count) Traits() traits.Set { return traits.Set{} }
 
 // Describe implements core.Op.
 func (*Count) Describe(n *core.Node) error {
-	if c, ok := n.Inputs[0].Op.(*Cache); !ok || c.Path == nil {
+	if _, ok := n.Inputs[0].Op.(counted); !ok || !n.Inputs[0].Traits.OnDisk {
 		return errors.New("it counts what a cache on disk holds, so it must come straight after cache(path)")
 	}
 	n.Properties = core.Properties{
@@ -39,7 +44,7 @@ func (*Count) Open(s *core.Scope, at *core.Position) (core.Stream, error) {
 	tagger := ops.NewTagger(s, "", core.Location{ID: s.Node.Name, Describe: func(int64) string { return "the cache's length" }})
 	return ops.Renumbered(ops.Produce(func(emit core.Emit) error {
 		input := s.Node.Inputs[0]
-		length, err := input.Op.(*Cache).storedLength(s.Within(input))
+		length, err := input.Op.(counted).storedLength(s.Within(input))
 		if err != nil {
 			return err
 		} else if length != core.UnknownLength {

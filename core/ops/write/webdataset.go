@@ -15,9 +15,6 @@ import (
 	"headrace/core"
 )
 
-// readerOfShards is the name under which an index keeps the counts of tar shards.
-const readerOfShards = "read_webdataset"
-
 // WebDataset writes its input as tar shards, with the counts and offsets that write_index would store.
 type WebDataset struct{ Files }
 
@@ -51,6 +48,6 @@ func (w *WebDataset) index(s *core.Scope, paths []string) (store func() error, e
 	if err != nil {
 		return nil, err
 	}
-	lookup := &counts.Lookup{Counter: counts.NewCounter(shards, readerOfShards, files), Context: s.Context, Memory: s.Memory, Recount: true}
+	lookup := &counts.Lookup{Counter: counts.NewCounter(shards, webdataset.NameInIndex, files), Context: s.Context, Memory: s.Memory, Recount: true}
 	return func() error { return lookup.WriteIndex(s.Context) }, cmp.Or(parallel.Errors(len(files), s.Threads, lookup.Locate)...)
 }

@@ -16,6 +16,8 @@ from .base import Steps
 class WriteSteps(Steps):
     """Methods that run a dataset once, and write its elements to a folder."""
 
+    _latest: Run | None
+
     def write_parquet(
         self,
         folder: Path,
@@ -93,5 +95,5 @@ class WriteSteps(Steps):
     ) -> dict[str, int]:
         shared = {"rows_per_file": rows_per_file, "overwrite": overwrite, "progress": progress}
         step = Step(op, {"folder": anchored(op, folder), **shared, **own}, self._step)
-        rows = Run(step, Formatter(), self._step.epochs.next).drain()
-        return {row["file"]: int(row["records"]) for row in rows}
+        self._latest = Run(step, Formatter(), self._step.epochs.next)
+        return {row["file"]: int(row["records"]) for row in self._latest.drain()}
