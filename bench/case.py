@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -20,6 +20,16 @@ class WrongOutputError(Exception):
 def require(condition: object, problem: str) -> None:
     if not condition:
         raise WrongOutputError(problem)
+
+
+class Epochs:
+    """A dataset that calls a function for each epoch."""
+
+    def __init__(self, epoch: Callable[[], Dataset]) -> None:
+        self.epoch = epoch
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter(self.epoch())
 
 
 def time_epochs(dataset: Dataset, epochs: int = 1) -> float:

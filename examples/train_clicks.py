@@ -45,7 +45,8 @@ def batches(rows: hr.Dataset, stats: hr.Summary) -> hr.Dataset:
         return col(name).lookup(stats[name].vocabulary)
 
     def standardized(name: str) -> hr.Expr:
-        return ((col(name) - stats[name].mean) / stats[name].std).fill_null(0).cast("float32")
+        scaled: hr.Expr = (col(name) - stats[name].mean) / stats[name].std
+        return scaled.fill_null(0).cast("float32")
 
     age = col("age").fill_null(-1).bucketize(AGES)
     inputs = {

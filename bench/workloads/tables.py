@@ -4,14 +4,14 @@ Polars streams on all cores. It has no FarmHash, so its cross uses its own, fast
 """
 
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from bench.case import Case, Contender, Dataset, per_second, require
+from bench.case import Case, Contender, Dataset, Epochs, per_second, require
 from bench.photographs import CACHE, building
 from bench.targets import OURS, Faster
 
@@ -51,14 +51,6 @@ def log(rows: int) -> Path:
     return folder / "log.parquet"
 
 
-class _Passes:
-    def __init__(self, one_pass: Callable[[], Iterator[Any]]) -> None:
-        self.one_pass = one_pass
-
-    def __iter__(self) -> Iterator[Any]:
-        return self.one_pass()
-
-
 def our_statistics(path: Path) -> Dataset:
     import headrace as hr
 
@@ -70,7 +62,7 @@ def our_statistics(path: Path) -> Dataset:
             **{name: stats[name].vocabulary for name in CATEGORIES},
         }
 
-    return _Passes(one_pass)
+    return Epochs(one_pass)
 
 
 def polars_statistics(path: Path, engine: Any) -> Dataset:
@@ -85,7 +77,7 @@ def polars_statistics(path: Path, engine: Any) -> Dataset:
         results = zip(NUMBERS + CATEGORIES, pl.collect_all(queries, engine=engine), strict=True)
         yield {c: frame.row(0) if c in NUMBERS else frame[c].to_list() for c, frame in results}
 
-    return _Passes(one_pass)
+    return Epochs(one_pass)
 
 
 def check_statistics(path: Path, dataset: Dataset, _: int) -> None:
@@ -146,7 +138,7 @@ def polars_features(path: Path) -> Dataset:
             for first in range(0, len(frame), BATCH):
                 yield {name: array[first : first + BATCH] for name, array in arrays.items()}
 
-    return _Passes(one_pass)
+    return Epochs(one_pass)
 
 
 def check_features(path: Path, dataset: Dataset, rows: int) -> None:

@@ -13,14 +13,13 @@ import json
 import os
 import shutil
 import tempfile
-from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from bench.case import CORES, Case, Contender, Dataset, per_second, require
+from bench.case import CORES, Case, Contender, Dataset, Epochs, per_second, require
 from bench.photographs import CACHE, building
 from bench.targets import OURS, Faster, PeakMemory
 
@@ -70,14 +69,6 @@ def _data(rows: int, documents: int) -> Path:
     return folder
 
 
-class _Epochs:
-    def __init__(self, epoch: Callable[[], Dataset]) -> None:
-        self.epoch = epoch
-
-    def __iter__(self) -> Iterator[Any]:
-        return iter(self.epoch())
-
-
 def _reader(path: Path) -> Any:
     import headrace as hr
 
@@ -90,7 +81,7 @@ def ours(path: Path, columns: Columns, copies: int = 1) -> Dataset:
         return batches
     import pyarrow as pa
 
-    return _Epochs(lambda: pa.RecordBatchReader.from_stream(batches))
+    return Epochs(lambda: pa.RecordBatchReader.from_stream(batches))
 
 
 def arrow(path: Path, columns: Columns, whole: bool) -> Dataset:
@@ -110,7 +101,7 @@ def arrow(path: Path, columns: Columns, whole: bool) -> Dataset:
     else:
         options = jsonl.ParseOptions(explicit_schema=schema)
         read = partial(jsonl.read_json if whole else jsonl.open_json, parse_options=options)
-    return _Epochs(lambda: read(path).to_batches(BATCH) if whole else read(path))
+    return Epochs(lambda: read(path).to_batches(BATCH) if whole else read(path))
 
 
 def polars(path: Path, columns: Columns) -> Dataset:
@@ -120,7 +111,7 @@ def polars(path: Path, columns: Columns) -> Dataset:
     schema = {name: types[dtype] for name, dtype in columns.items()}
     readers: dict[str, Any] = {".csv": pl.read_csv, ".json": pl.read_json}
     read = readers.get(path.suffix, pl.read_ndjson)
-    return _Epochs(lambda: read(path, schema=schema).iter_slices(BATCH))
+    return Epochs(lambda: read(path, schema=schema).iter_slices(BATCH))
 
 
 def duck(path: Path, columns: Columns) -> Dataset:
@@ -128,7 +119,7 @@ def duck(path: Path, columns: Columns) -> Dataset:
 
     query = "SELECT * FROM read_json(?, format = 'array', columns = ?)"
     connection = duckdb.connect(config={"threads": CORES})
-    return _Epochs(lambda: connection.execute(query, [str(path), columns]).to_arrow_reader(BATCH))
+    return Epochs(lambda: connection.execute(query, [str(path), columns]).to_arrow_reader(BATCH))
 
 
 def our_types(path: Path) -> Dataset:
@@ -137,14 +128,14 @@ def our_types(path: Path) -> Dataset:
             os.environ["HEADRACE_CACHE_DIR"] = nothing_remembered
             return [list(_reader(path)(path).element_spec)]
 
-    return _Epochs(scan)
+    return Epochs(scan)
 
 
 def polars_types(path: Path) -> Dataset:
     import polars as pl
 
     scan: Any = pl.scan_csv if path.suffix == ".csv" else pl.scan_ndjson
-    return _Epochs(lambda: [list(scan(path, infer_schema_length=None).collect_schema())])
+    return Epochs(lambda: [list(scan(path, infer_schema_length=None).collect_schema())])
 
 
 def duck_types(path: Path) -> Dataset:
@@ -153,7 +144,7 @@ def duck_types(path: Path) -> Dataset:
     read = "read_csv" if path.suffix == ".csv" else "read_json"
     query = f"DESCRIBE SELECT * FROM {read}(?, sample_size = -1)"
     connection = duckdb.connect(config={"threads": CORES})
-    return _Epochs(lambda: [[row[0] for row in connection.execute(query, [str(path)]).fetchall()]])
+    return Epochs(lambda: [[row[0] for row in connection.execute(query, [str(path)]).fetchall()]])
 
 
 def tf_data(path: Path, columns: Columns) -> Any:

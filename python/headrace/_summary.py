@@ -170,7 +170,9 @@ def _cell(value: object) -> str:
         return repr(value[:_LONGEST_VALUE]) + "..." * (len(value) > _LONGEST_VALUE)
     if isinstance(value, bool):
         return str(value)
-    return f"{value:,.6g}" if isinstance(value, float) else f"{value:,}"
+    if isinstance(value, float):
+        return f"{value:,.0f}" if 1e5 <= abs(value) < 1e15 else f"{value:,.6g}"
+    return f"{value:,}"
 
 
 def _table(columns: list[ColumnSummary]) -> str:

@@ -338,3 +338,8 @@ def test_a_cache_on_disk_follows_a_file_that_an_actor_reads(tmp_path, before):
         mapped, folder = Dataset.range(4).map(read), tmp_path / "cache"
         dataset = mapped.cache(folder).on_ray(2) if before else mapped.on_ray(2).cache(folder)
         assert ints(dataset) == [k] * 4
+
+
+def test_a_dropped_column_that_the_reader_no_longer_gives_is_not_missed(tables):
+    rows = hr.read_parquet(tables).shuffle(9).drop("text").rename({"row": "n"}).map(hr.col("n"))
+    assert sorted(ints(rows.on_ray(2))) == list(range(200))

@@ -18,10 +18,8 @@ const directives = "YymbBdjaAHIpMSfz%"
 func parseLayout(format string) (*layout, error) {
 	l := &layout{format: strings.NewReplacer("%%", "%%", "%F", "%Y-%m-%d", "%T", "%H:%M:%S").Replace(strings.TrimSpace(format))}
 	used := ""
-	for rest, found := l.format, true; ; rest = rest[1:] {
-		if _, rest, found = strings.Cut(rest, "%"); !found {
-			break
-		} else if rest == "" || !strings.Contains(directives, rest[:1]) {
+	for _, rest, found := strings.Cut(l.format, "%"); found; _, rest, found = strings.Cut(rest[1:], "%") {
+		if rest == "" || !strings.Contains(directives, rest[:1]) {
 			return nil, fmt.Errorf("the format %q has %%%.1s, which is not one of %%Y %%y %%m %%b %%B %%d %%j %%a %%A %%H %%I %%p %%M %%S %%f %%z %%F %%T %%%%", format, rest)
 		} else if rest[0] != '%' && strings.Contains(used, rest[:1]) {
 			return nil, fmt.Errorf("the format %q has %%%.1s twice; %%m is the month, and %%M the minute", format, rest)
@@ -47,11 +45,11 @@ type fields struct {
 func (l *layout) read(text []byte) (microseconds int64, ok bool) {
 	f := fields{year: 1900, month: 1, day: 1}
 	for i := 0; i < len(l.format); i++ {
-		switch c := l.format[i]; {
-		case c == '%':
+		switch c := l.format[i]; c {
+		case '%':
 			i++
 			text, ok = f.read(l.format[i], text)
-		case c == ' ':
+		case ' ':
 			ok = len(text) > 0 && text[0] == ' ' || i > 0 && l.format[i-1] == ' '
 			text = bytes.TrimLeft(text, " ")
 		default:
