@@ -147,6 +147,31 @@ def test_sliding_windows_stay_within_runs(seed):
     assert sorted(window["row"].tolist() for window in indexed.shuffle()) == expected
 
 
+@pytest.mark.parametrize(
+    "choose",
+    [
+        lambda ds: ds.prefetch().take(90).skip(5),
+        lambda ds: ds.shard(3, 1),
+        lambda ds: ds.random_split([0.95, 0.05], 0)[0],
+        lambda ds: ds.split_by_rank(1, 2, even=False),
+        lambda ds: ds.shuffle(seed=0, reshuffle_each_iteration=False),
+        lambda ds: ds.repeat_each(2).select("view", "text"),
+    ],
+)
+def test_windows_of_arrays_are_those_of_their_stream(choose):
+    table = np.arange(400.0).reshape(100, 4)
+    texts, lists = list(map(str, range(100))), hr.Ragged(np.arange(200), np.arange(101) * 2)
+    arrays = {"all": table, "view": table[::-1, :2], "text": texts, "lists": (lists,)}
+    rows = choose(Dataset.from_tensor_slices(arrays))
+    indexed, streamed = (
+        ds.sliding_window(4, 3).random_map(lambda w, rng: (w, rng.random()), seed=1)
+        for ds in (rows, rows.ignore_errors())
+    )
+    expected = list(outcomes(iter(streamed)))
+    indexed.set_epoch(0)
+    assert list(outcomes(iter(indexed))) == expected != []
+
+
 def test_windows_by_index_shuffle_without_memory():
     windows = Dataset.range(10**12).sliding_window(100).shuffle().batch(8)
     batch = next(iter(windows.with_options(memory_limit="4MiB")))

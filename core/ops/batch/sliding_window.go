@@ -117,19 +117,25 @@ func (w *SlidingWindow) errTooLarge(s *core.Scope) *core.Error {
 
 // emitWindows consumes rows, and emits each Size of them as a window. firsts has the tag of each one's first row.
 func (w *SlidingWindow) emitWindows(s *core.Scope, rows column.Column, firsts []core.Tag, mark core.Mark, emit core.Emit) error {
-	defer rows.Release()
+	// A buffer is handed over without a copy only if the consumer has the last reference to it.
+	var made []*core.Chunk
+	keep := func(c *core.Chunk) { made = append(made, c) }
+	defer func() {
+		rows.Release()
+		ops.EmitAll(made, emit)
+	}()
 	windows := &core.Chunk{Data: column.Column{Type: column.StructOf(nil, true), Len: len(firsts)}, Mark: mark}
 	var tags []core.Tag
 	windows.Tags, tags = core.MakeTags(s.Memory, len(firsts))
 	for i, first := range firsts {
 		tags[i] = first.Derived(0)
 	}
-	return ops.Isolate(s, windows, emit, func(part *core.Chunk, first int) error {
+	return ops.Isolate(s, windows, keep, func(part *core.Chunk, first int) error {
 		own := rows.Slice(first*int(w.Size), (first+part.Len())*int(w.Size))
 		defer own.Release()
 		stacked, err := w.stack(s.Memory, &own)
 		if err == nil {
-			emit(part.With(stacked))
+			keep(part.With(stacked))
 		}
 		return err
 	})

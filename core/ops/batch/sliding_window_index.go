@@ -6,6 +6,7 @@ import (
 
 	"headrace/arrowio/column"
 	"headrace/core"
+	"headrace/core/ops"
 )
 
 // Index implements core.Indexer. A window is fetched as its rows, which then need no second copy.
@@ -32,7 +33,15 @@ func (w *SlidingWindow) Index(s *core.Scope) core.Index {
 			return size
 		}
 	}
+	copyRuns := ops.CopyRunsOfInput(s, int(w.Size))
 	index.Fetch = func(places []int64, emit core.Emit) {
+		if w.Stride == 1 {
+			starts := w.startsOf(places)
+			if rows, ok := copyRuns(starts); ok {
+				w.emitChecked(s, rows, tagsOf(input, starts), emit)
+				return
+			}
+		}
 		var fetched []*core.Chunk
 		input.Fetch(w.rowsOf(places), func(c *core.Chunk) { fetched = append(fetched, c) })
 		w.emitFetched(s, core.NewCursor(core.Each(core.StreamOf(fetched...), ofOneType(s)), nil), emit)
@@ -40,12 +49,29 @@ func (w *SlidingWindow) Index(s *core.Scope) core.Index {
 	return index
 }
 
+// startsOf returns the input's row at which each of some windows begins.
+func (w *SlidingWindow) startsOf(places []int64) []int64 {
+	starts := make([]int64, len(places))
+	for i, place := range places {
+		next, _ := slices.BinarySearch(w.firstWindows, place+1)
+		starts[i] = w.firstRows[next-1] + (place-w.firstWindows[next-1])*w.Shift
+	}
+	return starts
+}
+
+// tagsOf returns the tags of some rows, none of which fails.
+func tagsOf(input core.Index, rows []int64) (tags []core.Tag) {
+	input.Fetch(rows, func(c *core.Chunk) {
+		tags = append(tags, c.Examples()...)
+		c.Release()
+	})
+	return tags
+}
+
 // rowsOf returns the input's rows of each of some windows.
 func (w *SlidingWindow) rowsOf(places []int64) []int64 {
 	rows := make([]int64, 0, len(places)*int(w.Size))
-	for _, place := range places {
-		next, _ := slices.BinarySearch(w.firstWindows, place+1)
-		first := w.firstRows[next-1] + (place-w.firstWindows[next-1])*w.Shift
+	for _, first := range w.startsOf(places) {
 		for i := range w.Size {
 			rows = append(rows, first+i*w.Stride)
 		}
@@ -85,15 +111,19 @@ func (w *SlidingWindow) emitJoined(s *core.Scope, parts []*core.Chunk, n int, em
 		}
 		next -= part.Len()
 	}
-	rows := column.Concat(s.Memory, data)
-	if w.crossesRuns(&rows, n) {
+	w.emitChecked(s, column.Concat(s.Memory, data), firsts[:n], emit)
+}
+
+// emitChecked is emitWindows for rows that were chosen by the plan's runs.
+func (w *SlidingWindow) emitChecked(s *core.Scope, rows column.Column, firsts []core.Tag, emit core.Emit) {
+	if w.crossesRuns(&rows, len(firsts)) {
 		rows.Release()
-		for _, first := range firsts[:n] {
+		for _, first := range firsts {
 			emit(&core.Chunk{Lead: first, Fault: core.Errorf(core.PlanError, "%s: %s.", s.Node.Name, errOtherRuns)})
 		}
 		return
 	}
-	_ = w.emitWindows(s, rows, firsts[:n], nil, emit) // Its only errors are of single windows, which it emits.
+	_ = w.emitWindows(s, rows, firsts, nil, emit) // Its only errors are of single windows, which it emits.
 }
 
 // crossesRuns reports whether one of n windows ends in another run than it began in, as it may in a stored plan.

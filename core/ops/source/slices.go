@@ -63,6 +63,37 @@ func (t *Slices) copyRows(s *core.Scope, c *column.Column, rows []int64) column.
 	return column.Gather(s.Memory, []*column.Column{c}, picks)
 }
 
+// CopyRuns implements ops.RunCopier.
+func (t *Slices) CopyRuns(s *core.Scope, firsts []int64, n int) column.Column {
+	return t.copyRuns(s, &t.Rows, firsts, n)
+}
+
+func (t *Slices) copyRuns(s *core.Scope, c *column.Column, firsts []int64, n int) column.Column {
+	width := c.Type.RowWidth()
+	switch plain := t.Strided[c] == nil && c.Valid.Bytes == nil; {
+	case plain && c.Type.Kind == column.Struct:
+		out := column.Column{Type: c.Type, Len: len(firsts) * n, Children: make([]column.Column, len(c.Children))}
+		for i := range c.Children {
+			out.Children[i] = t.copyRuns(s, &c.Children[i], firsts, n)
+		}
+		return out
+	case plain && width > 0 && c.Flat().Valid.Bytes == nil:
+		out := column.Make(s.Memory, c.Type, len(firsts)*n)
+		to, from := out.Flat().Data.Bytes, c.Flat().Data.Bytes
+		for i, first := range firsts {
+			copy(to[i*n*width:][:n*width], from[int(first)*width:])
+		}
+		return out
+	}
+	rows := make([]int64, 0, len(firsts)*n)
+	for _, first := range firsts {
+		for i := range int64(n) {
+			rows = append(rows, first+i)
+		}
+	}
+	return t.copyRows(s, c, rows)
+}
+
 // Open implements core.Op.
 func (t *Slices) Open(s *core.Scope, at *core.Position) (core.Stream, error) {
 	return ops.ReadByIndex(s, ops.FusedIndex(s, t.Index(s)), at)
