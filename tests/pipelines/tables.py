@@ -15,7 +15,7 @@ def described(folder):
 
 
 def with_features(d):
-    time = (col() * 4_000).to_datetime(unit="s").tz_convert("Asia/Kolkata")
+    time = (col() % 1_000 * 4_000).to_datetime(unit="s").tz_convert("Asia/Kolkata")
     return d.map(col() + hr.cross_hashed([time.hour(), time.day_of_week()], 3))
 
 
