@@ -1,4 +1,4 @@
-"""Downloads the tokenizers that the tests and benchmarks use: fetch_models.py FOLDER."""
+"""Downloads the tokenizers and models that tests and benchmarks use: fetch_models.py FOLDER."""
 
 import sys
 from pathlib import Path
@@ -15,10 +15,19 @@ MODELS = [
     "google-bert/bert-base-uncased",
     "google-t5/t5-small",
     "openai-community/gpt2",
+    "openai/whisper-tiny",
     "sentence-transformers/all-MiniLM-L6-v2",
 ]
 # The last marks a folder as whole.
 FILES = ["config.json", "tokenizer_config.json", "tokenizer.json"]
+# Of the models that are run.
+MORE_FILES = {
+    "openai/whisper-tiny": [
+        "generation_config.json",
+        "preprocessor_config.json",
+        "model.safetensors",
+    ]
+}
 
 
 def main(root: Path) -> None:
@@ -27,7 +36,7 @@ def main(root: Path) -> None:
         if (folder / FILES[-1]).exists():
             continue
         try:
-            for name in FILES:
+            for name in MORE_FILES.get(model, []) + FILES:
                 hf_hub_download(model, name, local_dir=folder)
         except (EntryNotFoundError, HfHubHTTPError) as error:
             print(f"{model} was not fetched, so its tests are skipped: {error}", file=sys.stderr)

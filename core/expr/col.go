@@ -173,6 +173,9 @@ func (v *Value) get(k key) (*Value, error) {
 	}), nil
 }
 
+// Entry returns the entry of a dict that has a name.
+func (v *Value) Entry(name string) (*Value, error) { return v.get(key{name: name}) }
+
 func (v *Value) index(position int) (*Value, error) {
 	shape := kernel.ShapeOf(v.Type)
 	if n := shape[0]; n != column.Unknown && (position >= n || position < -n) {

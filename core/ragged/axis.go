@@ -10,7 +10,8 @@ import (
 )
 
 // A column's length axis is the one that a step measures, masks, rounds up and may pad at its start. It is the first,
-// unless Axes says otherwise, or the column is measured or masked and its type shows that only another can vary.
+// unless Axes says otherwise, or the column is audio or a spectrogram, or it is measured or masked and its type
+// shows that only another can vary.
 
 // Axes gives columns their length axes. A negative one counts from the last.
 type Axes struct {
@@ -73,6 +74,14 @@ func (p *Padder) columns(t *column.Type) []*Padder {
 	return []*Padder{p}
 }
 
+// columnType returns the type of one of those columns.
+func columnType(t *column.Type, f int) *column.Type {
+	if t.Kind == column.Struct {
+		return t.Fields[f].Type
+	}
+	return t
+}
+
 // subject returns the words for the padder's column.
 func (p *Padder) subject() string {
 	if p.field == "" {
@@ -81,9 +90,14 @@ func (p *Padder) subject() string {
 	return "column " + p.field[1:len(p.field)-1]
 }
 
-// chooseAxes sets the length axes that are given, and that of the measured column.
+// chooseAxes sets the length axes that are given, those of sound, and that of the measured column.
 func (p Padding) chooseAxes(whole *Padder, t *column.Type) error {
 	columns := whole.columns(t)
+	for f, c := range columns {
+		if axis, _, ok := columnType(t, f).TimeAxis(); ok {
+			c.axis, c.basis = axis, certain
+		}
+	}
 	var measured *Padder
 	if p.Measured != nil && columns != nil && columns[p.Measured.index(t)].sizes != nil {
 		measured = columns[p.Measured.index(t)]
@@ -91,9 +105,7 @@ func (p Padding) chooseAxes(whole *Padder, t *column.Type) error {
 	if err := p.Axes.apply(columns, measured, t); err != nil || measured == nil || measured.basis == certain {
 		return err
 	}
-	if t.Kind == column.Struct {
-		t = t.Fields[p.Measured.index(t)].Type
-	}
+	t = columnType(t, p.Measured.index(t))
 	err := measured.findAxis(t)
 	if err == nil && p.LateType && measured.axis > 0 { // States could not tell these batches from those along the first axis.
 		return fmt.Errorf("%s is %s, so its length is not along its first axis. Pass axis=%d", measured.subject(), t, measured.axis)

@@ -13,6 +13,7 @@ type Measurer struct {
 	Counts bool // The lengths are whole numbers, and not such as seconds.
 
 	choice  ColumnRef
+	typ     *column.Type // Of the column.
 	program *expr.Program
 	padder  *Padder // Of the column, if its length axis is not the first.
 }
@@ -20,6 +21,9 @@ type Measurer struct {
 // Measurer returns what measures p.Measured in elements of type t, with lengths of kind Int64 or Float64. A column of
 // integers is itself the length, and for Float64 so is one of floats.
 func (p Padding) Measurer(t *column.Type, kind column.Kind) (*Measurer, error) {
+	if err := p.Check(); err != nil {
+		return nil, err
+	}
 	choice := *p.Measured
 	found, err := choice.find(t)
 	if err != nil {
@@ -41,7 +45,7 @@ func (p Padding) Measurer(t *column.Type, kind column.Kind) (*Measurer, error) {
 	if err != nil {
 		return nil, err
 	}
-	m := &Measurer{Counts: !own.Float(), choice: choice, program: program}
+	m := &Measurer{Counts: !own.Float(), choice: choice, typ: found.Type(), program: program}
 	if columns := whole.columns(t); columns != nil && columns[choice.index(t)].axis > 0 {
 		m.padder = columns[choice.index(t)]
 	}
@@ -70,6 +74,21 @@ func (m *Measurer) Lengths(a *mem.Account, rows *column.Column) (column.Column, 
 		}
 	}
 	return lengths, nil
+}
+
+// PerSecond returns the length of a second of the measured column. A column of numbers is taken to hold seconds.
+func (m *Measurer) PerSecond() (float64, error) {
+	axis, perSecond, ok := m.typ.TimeAxis()
+	switch {
+	case m.typ.Kind.Numeric():
+		return 1, nil
+	case !ok:
+		return 0, fmt.Errorf("%s is %s, which has no sample rate to give its seconds. Choose decoded audio or its features, "+
+			"mark a function's result with as_audio(), or measure a column of seconds", m.choice.subject(), m.typ)
+	case m.padder == nil && axis > 0 || m.padder != nil && m.padder.axis != axis:
+		return 0, fmt.Errorf("in %s time runs along axis %d, so seconds cannot be taken along another. Leave axis out", m.choice.subject(), axis)
+	}
+	return perSecond, nil
 }
 
 // Blame returns the column.RowError for a row of the measured column.

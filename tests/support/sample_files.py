@@ -62,6 +62,15 @@ def captioned_shard():
     return out.getvalue()
 
 
+def speech_shard():
+    out = io.BytesIO()
+    with tarfile.open(fileobj=out, mode="w") as archive:
+        for n in range(6):
+            add_member(archive, f"{n:03}.wav", tone(1 + n % 3))
+            add_member(archive, f"{n:03}.txt", b"the mill race " * (1 + n % 3))
+    return out.getvalue()
+
+
 def video_shard():
     out, video = io.BytesIO(), videos.encode(frames=50)
     with tarfile.open(fileobj=out, mode="w") as archive:
@@ -140,6 +149,7 @@ def contents():
     digits = {"x_train": np.zeros((6, 28, 28), np.uint8), "y_train": np.arange(6)}
     instructions = [{"instruction": f"Add 1 to {n}.", "output": str(n + 1)} for n in range(ROWS)]
     captions = [{"image_id": n, "caption": "A mill."} for n in range(ROWS)]
+    spoken = pa.table({"audio": [{"bytes": tone(1), "path": "0.wav"}], "text": ["the mill"]})
     one_record = gzip.compress(records([0]))
     return {
         **part_files(0),
@@ -155,6 +165,8 @@ def contents():
         **{f"sounds/{('no', 'yes')[n % 2]}/{n}.wav": tone(0.5 + n / 4) for n in range(4)},
         **{f"speech/{n}.wav": tone(1 + n) for n in range(3)},
         "speech/metadata.csv": b"file_name,text\n0.wav,the mill\n1.wav,the race\n2.wav,wheels\n",
+        "speech.tar": speech_shard(),
+        "speech.parquet": saved(lambda out: pyarrow.parquet.write_table(spoken, out)),
         "videos.tar": video_shard(),
         "river.mp4": videos.encode(frames=50),
         "mnist.npz": saved(lambda out: np.savez(out, **digits)),

@@ -47,7 +47,7 @@ func (o *decodeAudio) Learned() bool { return o.rate.Load() != 0 }
 
 // Learn implements expr.Learner.
 func (o *decodeAudio) Learn(files *column.Column) error {
-	if files = files.Flat(); files.Type.Kind != column.Bytes || files.Len == 0 {
+	if files = fileColumn(files.Flat()); files.Type.Kind != column.Bytes || files.Len == 0 {
 		return &expr.PlanError{Message: "decode_audio: " + errNotAFile(files.Type, files.Type).Error()}
 	} else if files.IsNull(0) {
 		return kernel.RowErrorf(0, "%s", errNull)
@@ -64,9 +64,7 @@ func (o *decodeAudio) Compile(c *expr.Call) (*expr.Value, error) { return compil
 
 func errNotAFile(name fmt.Stringer, t *column.Type) error {
 	cure := "it takes the bytes of an audio file"
-	if t.FieldIndex("bytes") >= 0 {
-		cure = `choose its ["bytes"], and decode that`
-	} else if t.Kind == column.String {
+	if t.Kind == column.String {
 		cure += ", which read_file() gives for a path"
 	}
 	return fmt.Errorf("it cannot be applied to %s; %s", name, cure)

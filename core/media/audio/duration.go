@@ -14,7 +14,11 @@ func init() {
 
 // duration is the length in seconds of audio, or of a file, which it does not decode.
 func duration(operands []*expr.Value) (*expr.Value, error) {
-	v, seconds, t := operands[0], secondsOfFile, column.Scalar(column.Float64)
+	v, err := filesIn(operands[0])
+	if err != nil {
+		return nil, err
+	}
+	seconds, t := secondsOfFile, column.Scalar(column.Float64)
 	if v.Type.Kind != column.Bytes {
 		if _, err := RateOf(v); err != nil {
 			return nil, err

@@ -83,6 +83,9 @@ func compileChain(c *expr.Call) (*expr.Value, error) {
 		first, begin = steps[0], beginAtSamples
 	}
 	source, err := c.Compile(n)
+	if err == nil && decodes {
+		source, err = filesIn(source)
+	}
 	if err != nil {
 		return nil, err
 	}

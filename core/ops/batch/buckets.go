@@ -54,7 +54,12 @@ func (b *Buckets) Describe(n *core.Node) error {
 	if err := b.check(); err != nil {
 		return err
 	}
-	if err := describeRegrouped(n, b.padding(n), column.Int64); err != nil {
+	if n.Element != nil {
+		if _, err := b.padding(n).Measurer(n.Element, column.Int64); err != nil {
+			return err
+		}
+	}
+	if err := describeRegrouped(n, b.padding(n)); err != nil {
 		return err
 	}
 	n.Identify("%s, %v, %v, drop_remainder=%t, window=%d", b.Column, b.Boundaries, b.Sizes, b.DropRemainder, b.Window)
@@ -65,21 +70,8 @@ func (b *Buckets) padding(n *core.Node) ragged.Padding {
 	return ragged.Padding{PadOptions: b.PadOptions, Measured: &b.Column, LateType: n.Element == nil, ForModel: n.MadeLabels}
 }
 
-// measurers returns the function that gives the Measurer for each type, with lengths of a kind.
-func measurers(s *core.Scope, padding ragged.Padding, kind column.Kind) func(*column.Type) (*ragged.Measurer, error) {
-	return perType(s, func(t *column.Type) (*ragged.Measurer, error) { return padding.Measurer(t, kind) })
-}
-
-// describeRegrouped turns n's properties into those of padded batches whose sizes vary, by lengths of a kind.
-func describeRegrouped(n *core.Node, padding ragged.Padding, kind column.Kind) error {
-	if err := padding.Check(); err != nil {
-		return err
-	}
-	if n.Element != nil {
-		if _, err := padding.Measurer(n.Element, kind); err != nil {
-			return err
-		}
-	}
+// describeRegrouped turns n's properties into those of padded batches whose sizes vary.
+func describeRegrouped(n *core.Node, padding ragged.Padding) error {
 	if err := describePadding(n, padding); err != nil {
 		return err
 	}
@@ -98,7 +90,8 @@ func (b *Buckets) Open(s *core.Scope, at *core.Position) (core.Stream, error) {
 }
 
 func (b *Buckets) open(s *core.Scope, at *core.Position, padding ragged.Padding) (_ core.Stream, err error) {
-	run := &bucketRun{Buckets: b, rulerFor: measurers(s, padding, column.Int64), buckets: make([]paddedGroup, len(b.Sizes))}
+	ruler := func(t *column.Type) (*ragged.Measurer, error) { return padding.Measurer(t, column.Int64) }
+	run := &bucketRun{Buckets: b, rulerFor: perType(s, ruler), buckets: make([]paddedGroup, len(b.Sizes))}
 	if run.paddingRun, err = newPaddingRun(s, at, padding); err != nil || run.within >= b.Window {
 		return nil, core.ErrPosition
 	}

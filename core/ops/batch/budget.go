@@ -3,6 +3,7 @@ package batch
 import (
 	"fmt"
 	"math"
+	"strings"
 
 	"headrace/arrowio/column"
 	"headrace/core"
@@ -17,10 +18,13 @@ import (
 type Budget struct {
 	Column     ragged.ColumnRef `json:"column"`
 	Budget     float64          `json:"budget" plan:"required"`
+	Unit       string           `json:"unit"` // Of Budget: "seconds", or else that of the lengths.
 	SortWindow *int64           `json:"sort_window"`
 	MaxSize    *int             `json:"max_batch_size"`
 	ragged.PadOptions
 }
+
+const seconds = "seconds"
 
 // Traits implements core.Op.
 func (b *Budget) Traits() traits.Set {
@@ -40,22 +44,44 @@ func (b *Budget) Describe(n *core.Node) error {
 	switch {
 	case b.Budget <= 0:
 		return fmt.Errorf("budget is %v; it must be more than 0", b.Budget)
+	case b.Unit != "" && b.Unit != seconds:
+		return fmt.Errorf(`unit is %q; it must be "seconds", or None to count the column's items`, b.Unit)
 	case b.SortWindow != nil && (*b.SortWindow < 1 || *b.SortWindow > math.MaxInt32):
 		return fmt.Errorf("sort_window is %d; it must be from 1 to 2^31 - 1, or None to keep the order", *b.SortWindow)
 	case b.MaxSize != nil && *b.MaxSize < 1:
 		return fmt.Errorf("max_batch_size is %d; it must be 1 or more", *b.MaxSize)
 	}
-	if err := describeRegrouped(n, b.padding(n), column.Float64); err != nil {
+	if n.Element != nil {
+		if _, err := b.limitFor(n.Element, b.padding(n)); err != nil {
+			return err
+		}
+	}
+	if err := describeRegrouped(n, b.padding(n)); err != nil {
 		return err
 	}
-	n.Identify("%s, %v, sort_window=%s, max_batch_size=%s", b.Column, b.Budget, ops.OrNone(b.SortWindow), ops.OrNone(b.MaxSize))
+	budget := strings.TrimSpace(fmt.Sprint(b.Budget, " ", b.Unit))
+	n.Identify("%s, %s, sort_window=%s, max_batch_size=%s", b.Column, budget, ops.OrNone(b.SortWindow), ops.OrNone(b.MaxSize))
 	return nil
+}
+
+// A limit is the budget for elements of one type.
+type limit struct {
+	*ragged.Measurer
+	perUnit float64 // The length that makes one of the budget's units.
+}
+
+func (b *Budget) limitFor(t *column.Type, padding ragged.Padding) (l limit, err error) {
+	l.perUnit = 1
+	if l.Measurer, err = padding.Measurer(t, column.Float64); err == nil && b.Unit == seconds {
+		l.perUnit, err = l.PerSecond()
+	}
+	return l, err
 }
 
 // Open implements core.Op.
 func (b *Budget) Open(s *core.Scope, at *core.Position) (_ core.Stream, err error) {
 	padding := b.padding(s.Node)
-	run := &budgetRun{Budget: b, rulerFor: measurers(s, padding, column.Float64)}
+	run := &budgetRun{Budget: b, limitFor: perType(s, func(t *column.Type) (limit, error) { return b.limitFor(t, padding) })}
 	if run.paddingRun, err = newPaddingRun(s, at, padding); err != nil || run.within != 0 {
 		return nil, core.ErrPosition
 	}

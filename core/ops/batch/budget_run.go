@@ -11,7 +11,6 @@ import (
 	"headrace/arrowio/column"
 	"headrace/arrowio/mem"
 	"headrace/core"
-	"headrace/core/ragged"
 	"headrace/core/tune"
 )
 
@@ -19,7 +18,8 @@ import (
 type budgetRun struct {
 	*Budget
 	paddingRun
-	rulerFor func(*column.Type) (*ragged.Measurer, error)
+	limitFor func(*column.Type) (limit, error)
+	perUnit  float64 // As in the limit for the rows that were last measured.
 
 	parts   []*core.Chunk
 	members []member // The elements of parts, in order.
@@ -37,10 +37,11 @@ const memberBytes = 48
 
 // lengths returns each row's length once it is padded, or a column.RowError for one that no batch can hold.
 func (r *budgetRun) lengths(rows *column.Column) (column.Column, error) {
-	ruler, err := r.rulerFor(rows.Type)
+	ruler, err := r.limitFor(rows.Type)
 	if err != nil {
 		return column.Column{}, err
 	}
+	r.perUnit = ruler.perUnit
 	measured, err := ruler.Lengths(r.scope.Memory, rows)
 	if err != nil {
 		return measured, err
@@ -51,7 +52,7 @@ func (r *budgetRun) lengths(rows *column.Column) (column.Column, error) {
 		if r.Multiple != nil && ruler.Counts {
 			lengths[row] = math.Ceil(own/float64(*r.Multiple)) * float64(*r.Multiple)
 		}
-		if !(own >= 0 && lengths[row] <= r.Budget.Budget) {
+		if !(own >= 0 && r.fits(1, lengths[row])) {
 			defer measured.Release()
 			return column.Column{}, ruler.Blame(row, r.misfit(own, lengths[row]))
 		}
@@ -63,6 +64,10 @@ func (r *budgetRun) misfit(own, padded float64) string {
 	if !(own >= 0) {
 		return fmt.Sprintf("is %v, which is not a length. Filter such elements out", own)
 	}
+	if r.Unit == seconds {
+		return fmt.Sprintf("lasts %.10g s, which alone is over the budget of %.10g s. Cut it first, as crop_audio does, "+
+			"or raise the budget", padded/r.perUnit, r.Budget.Budget)
+	}
 	length := fmt.Sprintf("%.10g", own)
 	if padded != own {
 		length += fmt.Sprintf(", or %.10g when padded", padded)
@@ -72,7 +77,7 @@ func (r *budgetRun) misfit(own, padded float64) string {
 }
 
 func (r *budgetRun) fits(count int, longest float64) bool {
-	return float64(count)*longest <= r.Budget.Budget && (r.MaxSize == nil || count <= *r.MaxSize)
+	return float64(count)*longest/r.perUnit <= r.Budget.Budget && (r.MaxSize == nil || count <= *r.MaxSize)
 }
 
 // fillBatches takes the next elements in order. A batch ends before the first that it cannot hold.

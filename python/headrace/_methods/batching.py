@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, cast
+from typing import TYPE_CHECKING, Any, Literal, cast
 
 from headrace._errors import PlanError
 from headrace._plan import grouping, padding
@@ -96,8 +96,9 @@ class BatchSteps(Steps):
         """Make padded batches of elements whose `column` has a like length.
 
         There is one batch size more than there are boundaries. Every bucket is emptied after each
-        `window` inputs. The length is taken along `axis`, which by default is the first, or the
-        only one that can vary. The padding is as for `padded_batch`.
+        `window` inputs. The length is taken along `axis`, which by default is time for audio and
+        its features, or else the first, or the only one that can vary. The padding is as for
+        `padded_batch`.
 
         As in tf.data, a function may give the lengths. That is slower and has no `window`, but
         takes `padded_shapes`, `pad_to_bucket_boundary` and `no_padding`.
@@ -142,6 +143,7 @@ class BatchSteps(Steps):
         column: str | int | None,
         budget: float,
         *,
+        unit: Literal["seconds"] | None = None,
         sort_window: int | None = None,
         max_batch_size: int | None = None,
         padding_values: Any = 0,
@@ -152,14 +154,16 @@ class BatchSteps(Steps):
     ) -> Dataset:
         """Make padded batches whose size, times the longest length of `column`, is within `budget`.
 
-        A column of numbers is itself the length, such as seconds. The order is kept, unless each
-        `sort_window` elements are to be sorted by length, which pads far less. An element that is
-        over the budget alone is a `DataError`. `axis` and the padding are as for buckets.
+        A column of numbers is itself the length. With `unit="seconds"`, the budget is the time
+        that a padded batch of audio, or of its features, may last in all. The order is kept, unless
+        each `sort_window` elements are to be sorted by length, which pads far less. An element that
+        is over the budget alone is a `DataError`. `axis` and the padding are as for buckets.
         """
         return self._then(
             "batch_by_budget",
             column=column,
             budget=budget,
+            unit=unit,
             sort_window=sort_window,
             max_batch_size=max_batch_size,
             **padding.arguments("batch_by_budget", None, padding_values),
