@@ -16,12 +16,12 @@ import headrace as hr
 
 RATE = 16_000
 SENTENCES = [
-    "The weather is very good today.",
     "Please open the window and close the door.",
     "She went to the market to buy some apples.",
     "We will meet at the station tomorrow morning.",
     "The river turns the wheel of the old mill.",
     "My brother is reading a book about history.",
+    "There are seven days in a week.",
 ]
 
 

@@ -37,7 +37,10 @@ test_python() {
 	# The examples train in processes of their own, whose thread pools would spin against each other.
 	OMP_NUM_THREADS=1 run_pytest tests --numprocesses logical --maxprocesses 4 --dist worksteal
 }
-test_torch() { run_pytest tests/torch; }
+test_torch() {
+	need_espeak
+	run_pytest tests/torch
+}
 test_tensorflow() { run_pytest tests/tensorflow; }
 test_ray() { run_pytest tests/ray; }
 test_soak() { run_pytest tests/soak --capture=no -o faulthandler_timeout=0; }

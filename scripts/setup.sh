@@ -69,6 +69,12 @@ need_mpi() {
 	[[ -x /usr/bin/mpirun.mpich && -x /usr/bin/mpirun.openmpi ]] || install_system_packages mpich openmpi-bin
 }
 
+# It speaks for the Whisper example, whose test is skipped without it.
+need_espeak() {
+	command -v apt-get >/dev/null || return 0
+	command -v espeak-ng >/dev/null || install_system_packages espeak-ng
+}
+
 create_venv() {
 	local python=${PYTHON:-python3}
 	"$python" -c 'import sys; sys.exit(sys.version_info < (3, 10))' ||
@@ -95,7 +101,7 @@ need_python() {
 	export PYTHONPATH=$root/python
 }
 
-# Downloads real tokenizers from the Hugging Face Hub. Nothing else in the tests goes there.
+# Downloads real tokenizers and models from the Hugging Face Hub. Nothing else in the tests goes there.
 need_models() (
 	exec 9>"$cache/models.lock"
 	flock 9

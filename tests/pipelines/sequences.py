@@ -73,6 +73,12 @@ OPERATORS = {
         .batch_by_budget("ids", r.choice([11, 30]), sort_window=r.choice([None, 1, 5, 100]))
         .map(digest_of_dict)
     ),
+    "batch_by_budget, of seconds": lambda r, d: (
+        documents(r, d)
+        .with_columns(ids=hr.stack([hr.col("ids"), -hr.col("ids")]).cast("float32").as_audio(10))
+        .batch_by_budget("ids", 3, unit="seconds", sort_window=r.choice([None, 5]), mask=True)
+        .map(digest_of_dict)
+    ),
     "concat and mask_tokens": lambda r, d: (
         documents(r, d)
         .map(hr.concat([1, hr.col("ids") % 50]).mask_tokens(**MASKING))

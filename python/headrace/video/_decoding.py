@@ -53,9 +53,7 @@ def decode_frames(file: BinaryIO, choose: Choose, convert: Callable[[VideoFrame]
         return _decode_from_start(file, choose, convert)
     except _Damaged:
         raise DataError("is damaged: one of its frames cannot be restored") from None
-    except av.FFmpegError as error:
-        if isinstance(error, MemoryError):
-            raise
+    except av.FFmpegError as error:  # That includes its MemoryError, for an absurd size.
         raise DataError(f"is damaged, and cannot be decoded ({error.strerror})") from None
 
 
@@ -102,7 +100,7 @@ def _seconds(stream: VideoStream, stamps: list[int], last_duration: int) -> NDAr
         raise DataError("has no frames")
     last_duration = last_duration or (stamps[-1] - stamps[-2] if len(stamps) > 1 else 1)
     ticks = np.array([*stamps, stamps[-1] + last_duration]) - stamps[0]
-    return ticks * float(stream.time_base or 1)
+    return np.asarray(ticks * float(stream.time_base or 1), np.float64)
 
 
 class _Index:

@@ -74,9 +74,9 @@ class Sampling:
             offsets = places / self.fps
             if first is None:
                 starts = np.count_nonzero(_shown_at(times, times[:-1] + offsets[-1]) < count)
-                first = int(fraction * max(starts, 1))
+                first = int(fraction * max(int(starts), 1))
             moments = times[first] + offsets
-            is_short = _shown_at(times, moments[-1]) >= count
+            is_short = int(_shown_at(times, moments[-1])) >= count
             if self.if_short == "loop":
                 moments = (moments + _ROUNDING) % max(times[-1], _ROUNDING) - _ROUNDING
             frames = np.clip(_shown_at(times, moments), 0, count - 1)
