@@ -17,7 +17,10 @@ type Program struct {
 }
 
 // A PlanError is a mistake in the expressions that only the data could show. Skipping rows would not cure it.
-type PlanError struct{ Message string }
+type PlanError struct {
+	Message string
+	Row     *int // The row that showed it, if that is known. Those before it are then delivered.
+}
 
 func (e *PlanError) Error() string { return e.Message }
 

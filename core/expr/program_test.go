@@ -21,6 +21,7 @@ import (
 	_ "headrace/core/expr/numbers"
 	_ "headrace/core/expr/texts"
 	_ "headrace/core/expr/times"
+	_ "headrace/core/media/audio"
 	_ "headrace/core/media/audio/features"
 	_ "headrace/core/media/image"
 )

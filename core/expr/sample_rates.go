@@ -2,6 +2,7 @@ package expr
 
 import (
 	"fmt"
+	"strconv"
 
 	"headrace/arrowio/column"
 )
@@ -43,3 +44,37 @@ func rank(t *column.Type) (axes int) {
 
 // WithSampleRate returns v marked as audio at a rate in Hz, or with 0 as plain numbers.
 func (v *Value) WithSampleRate(hz int) *Value { return v.marked(v.Type.WithSampleRate(hz)) }
+
+// A RateLearner is a Learner of a sample rate.
+type RateLearner interface {
+	Learner
+	// LearnedRate returns the rate in Hz, once Learned is true.
+	LearnedRate() int
+}
+
+// LearnsRates reports whether the data must tell any of the expressions a sample rate.
+func (t *Tree) LearnsRates() bool { return t.rateLearners() != nil }
+
+// LearnedRates returns a tuple with audio at each rate that was learnt. It is nil if there are none, or some are missing.
+func (t *Tree) LearnedRates() *column.Type {
+	var rates []column.Field
+	for i, op := range t.rateLearners() {
+		if !op.Learned() {
+			return nil
+		}
+		rates = append(rates, column.Field{Name: strconv.Itoa(i), Type: column.Scalar(column.Float32).WithSampleRate(op.LearnedRate())})
+	}
+	if rates == nil {
+		return nil
+	}
+	return column.StructOf(rates, true)
+}
+
+func (t *Tree) rateLearners() (learners []RateLearner) {
+	for _, n := range t.nodes {
+		if op, ok := n.Op.(RateLearner); ok && op.Learns() {
+			learners = append(learners, op)
+		}
+	}
+	return learners
+}

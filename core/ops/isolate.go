@@ -20,6 +20,12 @@ func Isolate(s *core.Scope, c *core.Chunk, emit core.Emit, step func(part *core.
 			part := c.Slice(from, to)
 			err := step(part, from)
 			part.Release()
+			if ending := (*EndingRow)(nil); errors.As(err, &ending) {
+				if c.Whole() {
+					return ending.at(s, OriginOfRow(c, ending.Row))
+				}
+				return cmp.Or(apply(from, from+ending.Row), ending.at(s, c.Tag(from+ending.Row).Origin))
+			}
 			bad := (*column.RowError)(nil)
 			if !errors.As(err, &bad) {
 				return err
@@ -39,6 +45,18 @@ func Isolate(s *core.Scope, c *core.Chunk, emit core.Emit, step func(part *core.
 		return nil
 	}
 	return apply(0, c.Len())
+}
+
+// An EndingRow is a row that shows a mistake in the plan. Isolate passes on the elements before it, and then ends the run.
+type EndingRow struct {
+	Row   int
+	Cause string
+}
+
+func (e *EndingRow) Error() string { return e.Cause }
+
+func (e *EndingRow) at(s *core.Scope, origin core.Origin) error {
+	return core.Errorf(core.PlanError, "%s", s.Blame(origin, e.Cause).Message)
 }
 
 // OriginOfRow returns the origin of one of a batch's examples, or else the batch's.

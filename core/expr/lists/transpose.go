@@ -17,7 +17,9 @@ type transpose struct {
 }
 
 // Retimes implements expr.Retimer: time need no longer run along the last axis.
-func (o *transpose) Retimes() bool { return !slices.IsSorted(o.Axes) }
+func (o *transpose) Retimes() bool {
+	return len(o.Axes) > 0 && (o.Axes[len(o.Axes)-1]+1)%len(o.Axes) != 0
+}
 
 func (o *transpose) Compile(c *expr.Call) (*expr.Value, error) {
 	v := c.Operands[0]

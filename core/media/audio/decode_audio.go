@@ -45,6 +45,9 @@ func (o *decodeAudio) Learns() bool { return o.SampleRate == nil }
 // Learned implements expr.Learner.
 func (o *decodeAudio) Learned() bool { return o.rate.Load() != 0 }
 
+// LearnedRate implements expr.RateLearner.
+func (o *decodeAudio) LearnedRate() int { return int(o.rate.Load()) }
+
 // Learn implements expr.Learner.
 func (o *decodeAudio) Learn(files *column.Column) error {
 	if files = fileColumn(files.Flat()); files.Type.Kind != column.Bytes || files.Len == 0 {
@@ -81,7 +84,7 @@ func (o *decodeAudio) begin(files *expr.Value) (*chain, error) {
 	if o.Mono {
 		shape = shape[1:]
 	}
-	return &chain{layout: layout{int(o.rate.Load()), shape}, origin: o.open, maxSamples: o.MaxSamples}, nil
+	return &chain{layout: layout{o.LearnedRate(), shape}, origin: o.open, maxSamples: o.MaxSamples}, nil
 }
 
 func (o *decodeAudio) open(w *workspace, files *column.Column, row int) (signal, error) {
@@ -89,10 +92,10 @@ func (o *decodeAudio) open(w *workspace, files *column.Column, row int) (signal,
 	if err != nil {
 		return signal{}, err
 	}
-	rate := int(o.rate.Load())
+	rate := o.LearnedRate()
 	if file.Rate != rate && o.Learns() {
-		return signal{}, &expr.PlanError{Message: fmt.Sprintf("decode_audio: one file is at %d Hz, and another at %d Hz. "+
-			"Pass sample_rate= to resample them all to one rate", rate, file.Rate)}
+		return signal{}, &expr.PlanError{Row: new(row), Message: fmt.Sprintf("decode_audio: this file is at %d Hz, and an earlier one "+
+			"at %d Hz. Pass sample_rate= to resample them all to one rate", file.Rate, rate)}
 	}
 	s := signal{file.Channels, file.Length, func(from int, dst planar.Samples) error { return file.Read(w, from, dst) }}
 	if o.Mono {

@@ -1,7 +1,6 @@
 package audio
 
 import (
-	"errors"
 	"fmt"
 	"math"
 
@@ -40,7 +39,7 @@ func (o *resampleTo) plan(l *layout) (action, error) {
 // speed plays a clip faster or slower by one of Factors, which changes its pitch too, as sox's speed does.
 type speed struct {
 	inChain
-	Factors []float64 `json:"factors"`
+	Factors expr.OneOrMore[float64] `json:"factors"`
 	expr.Draws
 }
 
@@ -48,9 +47,6 @@ type speed struct {
 const speedSteps = 1000
 
 func (o *speed) check() error {
-	if len(o.Factors) == 0 {
-		return errors.New("factors is empty; list the speeds to choose from, such as [0.9, 1.0, 1.1]")
-	}
 	for _, f := range o.Factors {
 		if f < 0.1 || f > 10 {
 			return fmt.Errorf("factors has %v; each must be from 0.1 to 10, where 1 leaves the speed as it is", f)

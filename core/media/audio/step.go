@@ -2,7 +2,7 @@
 // type carries its sample rate.
 //
 // Neighbouring steps compile to one chain of signals, in which each asks the one before it only for the samples that it
-// needs. A chain gives the same bytes as its steps run one at a time, on any processor.
+// needs. A chain gives the same bytes as its steps run one at a time, except that a crop of Opus may differ slightly.
 package audio
 
 import (

@@ -115,7 +115,10 @@ func (e *evaluator) run(a *mem.Account, files *ops.FileJob, p *expr.Program, c *
 		return column.Stack(e.scope.Memory, &out, rows.Len), nil
 	}
 	out, err := beneath(&c.Data, c.Depth)
-	if err != nil && errors.As(err, new(*expr.PlanError)) {
+	if mistake := (*expr.PlanError)(nil); err != nil && errors.As(err, &mistake) {
+		if mistake.Row != nil {
+			return out, &ops.EndingRow{Row: *mistake.Row, Cause: mistake.Message}
+		}
 		return out, core.Errorf(core.PlanError, "%s: %s", e.scope.Node.Name, err)
 	}
 	if c.Depth > 0 {

@@ -2,6 +2,7 @@ package transform
 
 import (
 	"errors"
+	"sync"
 
 	"headrace/core"
 	"headrace/core/expr"
@@ -29,12 +30,17 @@ func (e *evaluator) withWaiters(work core.Work) core.Work {
 // learnFrom returns input, whose first good element has shown the expressions whatever they must see before they can be
 // compiled. An element that they cannot learn from fails, as it would have later.
 func (e *evaluator) learnFrom(input core.Stream) core.Stream {
-	if learner, _ := e.tree.NextLearner(); learner == nil {
+	if learner, _ := e.tree.NextLearner(); learner == nil && !e.tree.LearnsRates() {
 		return input
 	}
+	begin, kept := sync.OnceFunc(e.learnAsAllRanks), !e.tree.LearnsRates()
 	return core.Each(input, func(c *core.Chunk, emit core.Emit) error {
+		begin()
 		return ops.Isolate(e.scope, c, emit, func(part *core.Chunk, _ int) error {
 			err := e.learn(part)
+			if err == nil && !kept {
+				kept, err = e.keepRates()
+			}
 			if err == nil {
 				emit(part.Retain())
 			} else if errors.As(err, new(*expr.PlanError)) {

@@ -1,7 +1,7 @@
 // Package codec decodes audio files, which it recognises by their contents.
 //
 // Open reads headers, and takes no memory for the length that they state. Read gives any stretch of a file, with the bytes that it has
-// in the whole. Errors complete the phrase `field "x" ...`.
+// in the whole; only Opus may differ slightly. Errors complete the phrase `field "x" ...`.
 package codec
 
 import (
