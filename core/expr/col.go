@@ -128,6 +128,9 @@ func (c *compiler) reference(path []key) (v *Value, err error) {
 			return nil, err
 		}
 	}
+	if v.Type.Rate != 0 {
+		v = v.WithSampleRate(0) // One sample is only a number.
+	}
 	c.references[name] = v
 	return v, nil
 }

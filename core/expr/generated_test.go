@@ -97,13 +97,10 @@ func (g generator) expression(depth int) string {
 		`reshape "shape":[-1,1]`, `reshape "shape":[2]`, `reshape "shape":[]`, `one_hot "depth":2`,
 		`bucketize "boundaries":[0,1.5]`, `hash_bucket "n":5`, `lookup "vocabulary":[1,2]`, `lookup "vocabulary":["1"]`,
 		`lookup "vocabulary":["","1","2"] "strict":true`, `parse_json "dtypes":{"list":"int8"}`, `decode_npy "dtype":"int8" "shape":[2]`,
-<<<<<<< HEAD
 		"log", "exp", "sqrt", "pow", `multi_hot "depth":3`, `cross_hashed "num_buckets":7`, "lower", "strip", "split", `split "separator":"2"`,
 		`contains "pattern":"2\\d"`, `extract "pattern":"2(3)?"`, `to_datetime "format":"%d"`, `to_datetime "unit":"s"`, "hour", "year",
 		`tz_localize "tz":"Europe/Paris"`, `tz_convert "tz":"+05:30"`, "total_seconds",
-=======
 		`as_audio "sample_rate":2`, `resample "sample_rate":3`, `crop_audio "seconds":1`, "audio_duration",
->>>>>>> eb1db6f (Keep a pipeline to one sample rate across ranks and restores, and test audio)
 		`tokenize "tokenizer":"testdata/tokenizer.json"`, `token_type_ids "tokenizer":"testdata/tokenizer.json" "max_length":3`)
 	parts := strings.Fields(form)
 	for range g.operands(parts[0]) {

@@ -32,6 +32,7 @@ static std::map<std::string, hr::Dataset> twins() {
   std::vector<hr::Json> features = {hr::fixed_len_feature("label", {}, "int64"), hr::var_len_feature("boxes", "float32"),
                                     hr::fixed_len_feature("absent", {2}, "int64", {1, 2})};
   hr::Expr scene = hr::annotated(col("image").decode_image().random_flip(), {{"boxes", col("boxes")}}, {{"min_size", 2}});
+  hr::Expr sound = col("audio").decode_audio({{"sample_rate", 8000}}).as_audio(8000).resample(6000).speed();
   std::vector<std::vector<int>> sizes = {{8, 8}, {6, 12}};
   hr::Expr voice = col("audio").decode_audio({{"sample_rate", 16000}}).gain({-6, 6});
   return {
@@ -91,6 +92,7 @@ static std::map<std::string, hr::Dataset> twins() {
            voice.whisper_features({{"padding", false}}), voice.kaldi_fbank({{"scale", 32768}})}))},
       {"sounds", hr::read_audio_folder("sounds")},
       {"json", hr::read_json("captions.json", {{"columns", {"image_id"}}, {"field", "annotations"}})},
+      {"clips", hr::read_audio_folder("sounds").map(hr::tuple({sound.random_crop_audio(0.25), sound.crop_audio(0.5, {{"start", 0.125}}), sound.audio_duration()}))},
       {"jsonl", hr::read_jsonl("chats", {{"columns", {"id"}}})},
       {"megatron", hr::read_megatron("megatron/web_text_document")},
       {"npy", hr::read_npy("features")},

@@ -72,6 +72,8 @@ def twins():
     scene = hr.annotated(col("image").decode_image().random_flip(), col("boxes"), min_size=2)
     scaled = picture.random_shortest_size((9, 12))
     bucketed = (col("jpg").image_size().aspect_bucket(sizes), scaled.resize_to_bucket(sizes))
+    sound = col("audio").decode_audio(8000).as_audio(8000).resample(6000).speed()
+    clips = (sound.random_crop_audio(0.25), sound.crop_audio(0.5, 0.125), sound.audio_duration())
     coco = hr.read_coco("coco/instances.json", "coco/images")
     voice = col("audio").decode_audio(16000).gain((-6, 6))
     spectrograms = (
@@ -128,6 +130,7 @@ def twins():
         "spectrograms": hr.read_audio_folder("sounds").map(spectrograms),
         "sounds": hr.read_audio_folder("sounds"),
         "json": hr.read_json("captions.json", ["image_id"], field="annotations"),
+        "clips": hr.read_audio_folder("sounds").map(clips),
         "jsonl": hr.read_jsonl("chats", ["id"]),
         "megatron": hr.read_megatron("megatron/web_text_document"),
         "npy": hr.read_npy("features"),

@@ -7,7 +7,7 @@ typedef struct {
   size_t size, bit;
 } reader;
 
-enum { WINDOW = 57 };  // the bits that a load of 8 bytes is sure to bring
+enum { WINDOW = 56 };  // the whole bytes that a load of 8 is sure to bring, in bits
 
 INLINE uint64_t load_at_bit(const uint8_t *data, size_t bit) {
   uint64_t word;
@@ -61,21 +61,25 @@ INLINE uint64_t leading_zeros(int kernels, uint64_t window) {
 
 // Reads Rice codes, a group from each load, for as long as the group fits in the window. It returns how many it read.
 INLINE int take_rice_groups(int kernels, reader *r, int k, int group, uint32_t *out, int count) {
-  size_t bit = r->bit, end = r->size < 8 ? 0 : 8 * (r->size - 7);
+  size_t bit = r->bit, end = r->size < 16 ? 0 : 8 * (r->size - 16);
   const uint8_t *data = r->data;
+  uint64_t window = peek(r);
   int done = 0;
   for (; done + group <= count && bit < end; done += group) {
-    uint64_t window = load_at_bit(data, bit), used = group * (k + 1);
+    // What follows the window is loaded before it is known how much of that is wanted.
+    uint64_t following = load_at_bit(data + WINDOW / 8, bit);
+    int64_t left = WINDOW - group * (k + 1);
 #pragma GCC unroll 8
     for (int i = 0; i < group; i++) {
       uint64_t zeros = leading_zeros(kernels, window), beyond = window << (k + 1);
       // The one that ends the zeros is taken with the low bits, and stands for 1 << k.
       out[done + i] = (window << (zeros & 63) >> (63 - k)) + ((zeros - 1) << k);
-      __asm__("" : "+r"(beyond));  // Keeps this shift out of the wait for zeros.
-      window = beyond << (zeros & 63), used += zeros;
+      left -= zeros;
+      __asm__("" : "+r"(beyond), "+r"(left));  // Keeps the compiler from reordering these to wait longer for zeros.
+      window = beyond << (zeros & 63);
     }
-    if (__builtin_expect(used > WINDOW, 0)) break;
-    bit += used;
+    if (__builtin_expect(left < 0, 0)) break;
+    window |= following >> left, bit += WINDOW - left;
   }
   r->bit = bit;
   return done;
@@ -152,6 +156,6 @@ INLINE int flac_read_frame(int kernels, flac_batch *b, int32_t *rows, flac_frame
   return FLAC_OK;
 }
 
-KERNEL(int, flac_read_frame,
-       (flac_batch * b, int32_t *rows, flac_frame frame, const uint8_t *data, size_t size, const crc_tables *crc),
-       (b, rows, frame, data, size, crc))
+NARROW_KERNEL(int, flac_read_frame,
+              (flac_batch * b, int32_t *rows, flac_frame frame, const uint8_t *data, size_t size, const crc_tables *crc),
+              (b, rows, frame, data, size, crc))

@@ -1,4 +1,10 @@
 // Turns a batch's residuals into samples, and those into floats. Sums wrap, so that no file can make them undefined.
+
+// Prediction must add the latest sample's term last, since the next sample waits for it.
+#ifndef __clang__
+#pragma GCC optimize("no-tree-reassoc")
+#endif
+
 #include "flac.h"
 
 enum { LANES = FLAC_LANES };
@@ -137,5 +143,5 @@ INLINE void flac_restore(int kernels, const flac_batch *b, int32_t *rows, size_t
   }
 }
 
-KERNEL(void, flac_restore, (const flac_batch *b, int32_t *rows, size_t skip, size_t count, float *out, size_t stride, bool mean),
-       (b, rows, skip, count, out, stride, mean))
+NARROW_KERNEL(void, flac_restore, (const flac_batch *b, int32_t *rows, size_t skip, size_t count, float *out, size_t stride, bool mean),
+              (b, rows, skip, count, out, stride, mean))

@@ -67,5 +67,5 @@ INLINE void convert_pcm(int kernels, pcm_layout l, const uint8_t *src, size_t co
   }
 }
 
-KERNEL(void, convert_pcm, (pcm_layout l, const uint8_t *src, size_t count, float *out, size_t stride, bool mean),
-       (l, src, count, out, stride, mean))
+NARROW_KERNEL(void, convert_pcm, (pcm_layout l, const uint8_t *src, size_t count, float *out, size_t stride, bool mean),
+              (l, src, count, out, stride, mean))

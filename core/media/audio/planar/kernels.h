@@ -31,7 +31,14 @@ enum { AUDIO_PORTABLE, AUDIO_AVX2, AUDIO_AVX512 };
     if (kernels == AUDIO_PORTABLE) return f(AUDIO_PORTABLE, AUDIO_LIST arguments);           \
     return kernels == AUDIO_AVX2 ? f##_avx2 arguments : f##_avx512 arguments;                \
   }
+// NARROW_KERNEL is for one that gains nothing from AVX-512, which slows the processor's clock.
+#define NARROW_KERNEL(type, f, parameters, arguments)                                               \
+  AVX2 static type f##_avx2 parameters { return f(AUDIO_AVX2, AUDIO_LIST arguments); }              \
+  type audio_##f(int kernels, AUDIO_LIST parameters) {                                              \
+    return kernels == AUDIO_PORTABLE ? f(AUDIO_PORTABLE, AUDIO_LIST arguments) : f##_avx2 arguments; \
+  }
 #else
+#define NARROW_KERNEL KERNEL
 #define KERNEL(type, f, parameters, arguments) \
   type audio_##f(int kernels, AUDIO_LIST parameters) { return f(AUDIO_PORTABLE, AUDIO_LIST arguments); }
 #endif
