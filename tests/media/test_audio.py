@@ -186,7 +186,7 @@ def test_a_state_remembers_the_rate():
 )
 def test_ranks_agree_on_the_rate(between):
     def share(rank, rates):
-        return between(at_rates(*rates).split_by_rank(rank, 2)).map(OWN_RATE)
+        return between(at_rates(*rates).split_by_rank(rank, 2, even=False)).map(OWN_RATE)
 
     assert len(list(share(1, [8000] * 4))) >= 2
     assert len(list(share(0, [16000, 8000] * 2))) >= 2
