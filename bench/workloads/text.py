@@ -16,6 +16,7 @@ import tempfile
 from functools import partial
 from pathlib import Path
 from typing import Any
+from unittest import mock
 
 import numpy as np
 
@@ -119,13 +120,17 @@ def duck(path: Path, columns: Columns) -> Dataset:
 
     query = "SELECT * FROM read_json(?, format = 'array', columns = ?)"
     connection = duckdb.connect(config={"threads": CORES})
-    return Epochs(lambda: connection.execute(query, [str(path), columns]).to_arrow_reader(BATCH))
+    types = {"int64": "BIGINT", "float64": "DOUBLE", "string": "VARCHAR"}
+    schema = {name: types[dtype] for name, dtype in columns.items()}
+    return Epochs(lambda: connection.execute(query, [str(path), schema]).to_arrow_reader(BATCH))
 
 
 def our_types(path: Path) -> Dataset:
     def scan() -> Dataset:
-        with tempfile.TemporaryDirectory() as nothing_remembered:
-            os.environ["HEADRACE_CACHE_DIR"] = nothing_remembered
+        with (
+            tempfile.TemporaryDirectory() as nothing_remembered,
+            mock.patch.dict(os.environ, HEADRACE_CACHE_DIR=nothing_remembered),
+        ):
             return [list(_reader(path)(path).element_spec)]
 
     return Epochs(scan)

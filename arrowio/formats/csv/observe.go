@@ -1,7 +1,6 @@
 package csv
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -10,6 +9,7 @@ import (
 	"math"
 
 	"headrace/arrowio/formats/text"
+	"headrace/arrowio/formats/textvalue"
 	"headrace/arrowio/mem"
 	"headrace/arrowio/storage"
 )
@@ -65,7 +65,7 @@ func newStats(names []string) []*columnStats {
 // It notes in empty a row among them that is left out, and that some writers mean as nulls.
 func (d *dataset) observePiece(p *text.Piece, l *layout, stats []*columnStats, path string, empty *example) (found bool) {
 	grids := parser{layout: l, slots: make([]slot, len(stats))}
-	var scratch []byte
+	var scratch, unquoted []byte
 	var row []field
 	var blank example
 	at, lines := example{path: path}, lineCounter{piece: p}
@@ -92,10 +92,11 @@ func (d *dataset) observePiece(p *text.Piece, l *layout, stats []*columnStats, p
 			}
 		}
 		width, whole := 0, true
-		row = row[:0]
+		row, unquoted = row[:0], unquoted[:0]
 		next := l.record(p.Data, i, &scratch, func(place int, f field) {
 			if width, whole = place+1, whole && f.err == nil; f.quoted && len(scratch) > 0 {
-				f.text = bytes.Clone(f.text)
+				unquoted = append(unquoted, f.text...) // The next field overwrites the scratch.
+				f.text = unquoted[len(unquoted)-len(f.text):]
 			}
 			if place < len(stats) {
 				row = append(row, f)
@@ -111,6 +112,13 @@ func (d *dataset) observePiece(p *text.Piece, l *layout, stats []*columnStats, p
 	return found
 }
 
+// isShortInteger reports whether a value of a piece is up to eight digits, with no leading zero.
+func isShortInteger(value []byte) bool {
+	word, last := textvalue.Word(value, 0)^'0'*textvalue.Ones, uint(len(value)-1)
+	others := (word + 0x76*textvalue.Ones | word) & (0x80 * textvalue.Ones)
+	return last < 8 && others<<((56-8*last)&63) == 0 && uint(byte(word)) >= min(last, 1)
+}
+
 // observeGrid observes a grid whose first line is that of at.
 func (d *dataset) observeGrid(g grid, stats []*columnStats, at example) {
 	first := at.line
@@ -119,14 +127,20 @@ func (d *dataset) observeGrid(g grid, stats []*columnStats, at example) {
 		if place == g.width-1 {
 			gap += g.cr
 		}
+		quick, short := s.values > 0 && !d.nulls.numeric, 0
 		for row, k := 0, place; row < g.rows; row, k = row+1, k+g.width {
 			value := g.data[g.starts[k] : int(g.starts[k+1])-gap]
-			if len(value) > 0 && s.values > 0 && !d.nulls.numeric && s.observeUsualNumber(value) {
+			switch {
+			case quick && isShortInteger(value):
+				short++
+			case quick && len(value) > 0 && s.observeUsualNumber(value):
 				s.values++
-			} else {
+			default:
 				at.line = first + int64(row)
 				s.observe(field{text: value}, &d.nulls, &at)
+				quick = s.values > 0 && !d.nulls.numeric
 			}
 		}
+		s.values, s.asNumbers[0].numbers, s.asNumbers[1].numbers = s.values+short, s.asNumbers[0].numbers+short, s.asNumbers[1].numbers+short
 	}
 }

@@ -129,15 +129,15 @@ func (s *columnStats) observe(f field, nulls *nullValues, at *example) {
 // observeUsualNumber takes in a number that shows nothing new but its sign, without finding its value.
 func (s *columnStats) observeUsualNumber(value []byte) bool {
 	start := 0
-	if value[0] == '-' && len(value) > 1 {
+	if value[0] == '-' {
 		start = 1
 	}
-	if value[start]-'0' > 9 || cap(value)-len(value) < 16 {
+	if start == len(value) || value[start]-'0' > 9 || cap(value)-len(value) < 16 {
 		return false
 	}
 	end := textvalue.DigitsEnd(value, start)
 	switch dot, comma := &s.asNumbers[0], &s.asNumbers[1]; {
-	case value[start] == '0' && end > start+1 || end > len(value):
+	case int(value[start]-'0') < min(end-start-1, 1): // A leading zero, without a branch that each 0.5 would mislead.
 		return false
 	case end == len(value):
 		// A long integer tells no more once one has been found that a float would round.
