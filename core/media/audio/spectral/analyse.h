@@ -68,15 +68,23 @@ INLINE void emphasise_and_window(const spectral_plan *p, vec *x) {
   }
 }
 
-// write_features takes bins through the filters and the logarithm, and returns the largest of that and of its results.
-// Each is stored as soon as it is known, so that arithmetic hides the wait for memory.
-INLINE vec write_features(const spectral_plan *p, const spectral_signal *s, int64_t first, const vec *bins, vec *features, vec largest) {
+INLINE void apply_filters(const spectral_plan *p, const vec *bins, vec *features) {
   const float *weight = p->weights;
+  for (int m = 0; m < p->features; m++) {
+    spectral_filter f = p->filters[m];
+    vec total = splat(0);
+    for (int i = 0; i < f.count; i++) total += bins[f.first + i] * *weight++;
+    features[m] = total;
+  }
+}
+
+// write_features takes the logarithms, and returns the largest of them and of largest. Each is stored as soon as it is
+// known, so that arithmetic hides the wait for memory.
+INLINE vec write_features(const spectral_plan *p, const spectral_signal *s, int64_t first, vec *features, vec largest) {
   int64_t frames = s->frames - first, stride = s->stride;
   float *out = s->out + first;
   for (int m = 0; m < p->features; m++) {
-    vec x = p->filters ? splat(0) : bins[m];
-    for (int i = 0; p->filters && i < p->filters[m].count; i++) x += bins[p->filters[m].first + i] * *weight++;
+    vec x = features[m];
     if (p->log) {
       x = natural_log(at_least(x + p->offset, splat(p->floor))) * p->scale + p->shift;
       largest = at_least(largest, x);
@@ -108,7 +116,8 @@ TARGET static float analyse(const spectral_plan *plan, const spectral_signal *s,
     memset(x + p->window_size, 0, (p->size - p->window_size) * sizeof *x);
     power_spectrum(p, x, (point *)spare, bins);
     for (int k = 0; p->magnitude && k <= p->size / 2; k++) bins[k] = SQRT(bins[k]);
-    largest = write_features(p, s, first, bins, x, largest);
+    if (p->filters) apply_filters(p, bins, x);
+    largest = write_features(p, s, first, p->filters ? x : bins, largest);
   }
   float most = largest[0];
   for (int lane = 1; lane < LANES; lane++) most = most < largest[lane] ? largest[lane] : most;

@@ -55,7 +55,7 @@ func New(s Settings) *Analyser {
 	// Tiles may overrun each part. The spare part holds padded frames, and then the second half of a convolution.
 	work := max(2*len(a.transform.roots), a.Features()) + maxLanes
 	a.spareAt, a.binsAt = work, 2*work
-	a.scratchEnd = a.binsAt + s.Size/2 + 1
+	a.scratchEnd = a.binsAt + s.Size/2 + 1 + maxLanes
 	return a
 }
 

@@ -1,4 +1,4 @@
-// Vectors of LANES floats. The file that includes this defines LANES, TARGET and SQRT.
+// Vectors of LANES floats. The file that includes this defines LANES, TARGET, SQRT and MAX.
 //
 // Each lane holds another frame, and no arithmetic crosses lanes or fuses a product with a sum. So every width gives
 // the same bytes.
@@ -19,7 +19,7 @@ INLINE vec splat(float x) { return x - (vec){0}; }
 INLINE vec choose(ivec mask, vec yes, vec no) { return (vec)((mask & (ivec)yes) | (~mask & (ivec)no)); }
 
 // at_least keeps an x that is NaN.
-INLINE vec at_least(vec x, vec least) { return choose(x < least, least, x); }
+INLINE vec at_least(vec x, vec least) { return MAX(least, x); }
 
 INLINE vec load(const float *from) {
   vec v;
@@ -75,6 +75,6 @@ INLINE vec natural_log(vec x) {
   ivec k = (((ivec)x & INT32_MAX) - root_of_half) >> 23;
   vec m = (vec)(((ivec)x & INT32_MAX) - k * (1 << 23));
   vec s = (m - 1) / (m + 1), t = s * s;
-  vec series = 2 + t * (2.f / 3 + t * (2.f / 5 + t * (2.f / 7 + t * (2.f / 9))));
+  vec series = (2 + t * (2.f / 3)) + t * t * (2.f / 5 + t * (2.f / 7) + t * t * (2.f / 9));
   return choose(x < INFINITY, __builtin_convertvector(k, vec) * 0.69314718f + s * series, x);
 }
