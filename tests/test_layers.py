@@ -34,6 +34,7 @@ GO_LAYERS = {
         "formats/ipc formats/megatron",
         "formats/classfolder formats/csv formats/jsonl formats/npy formats/parquet",
         "formats/coco formats/tfrecord formats/webdataset",
+        "formats/identify",
         "cabi",
         "writers",
     ],
@@ -137,6 +138,8 @@ PYTHON_LAYERS = [
     "_dataset",
     "_readers",
     "__init__",
+    "_cli",
+    "__main__",
     "hf",
     "video",
 ]

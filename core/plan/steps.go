@@ -34,6 +34,7 @@ var sources = map[string]func() core.Op{
 	"from_generator":    func() core.Op { return &source.Generator{} },
 	"from_sequence":     func() core.Op { return &source.Sequence{} },
 	"group":             func() core.Op { return &combine.Group{} },
+	"identify_files":    func() core.Op { return &read.IdentifyFiles{} },
 	"list_files":        func() core.Op { return &read.ListFiles{} },
 	"range":             func() core.Op { return &source.Range{} },
 	"read_arrow":        func() core.Op { return &read.Arrow{IndexedFiles: indexedFiles, MaxDepth: ipc.DefaultDepth} },

@@ -30,7 +30,14 @@ def counts(folder):
     return hr.Dataset.from_json(json.dumps(plan)).map(hr.col("records")).repeat(3)
 
 
+def sizes(folder):
+    steps = [{"op": "identify_files", "paths": [str(shards(folder))]}]
+    files = hr.Dataset.from_json(json.dumps({"version": 1, "steps": steps}))
+    return files.map(hr.col("bytes")).repeat(3)
+
+
 SOURCES = {
+    "identify_files": lambda r, folder: sizes(folder),
     "split_by_rank, tar": lambda r, folder: split(
         r, hr.read_webdataset(shards(folder), **order(r))
     ).map(hr.col("cls")),

@@ -65,11 +65,14 @@ func (c *CountRecords) Open(s *core.Scope, at *core.Position) (core.Stream, erro
 	for i, file := range f.files {
 		paths[i], mem.View[int64](counts.Data)[i] = []byte(file.Path), f.recordsIn(s, i, c.WriteIndex)
 	}
-	rows := &core.Chunk{Data: column.Column{
-		Type: fileCountType, Len: len(paths), Children: []column.Column{column.FromStrings(s.Memory, column.String, paths), counts},
-	}}
-	location := core.Location{ID: s.Node.Name, Describe: func(i int64) string { return fmt.Sprint("the count of file ", i) }}
-	return ops.Renumbered(core.StreamOf(ops.NewTagger(s, "", location).LabelFrom(s, rows, 0)), 0, first), nil
+	rows := column.Column{Type: fileCountType, Len: len(paths), Children: []column.Column{column.FromStrings(s.Memory, column.String, paths), counts}}
+	return rowForEachFile(s, rows, first), nil
+}
+
+// rowForEachFile consumes some rows, and yields them from first on.
+func rowForEachFile(s *core.Scope, rows column.Column, first int64) core.Stream {
+	location := core.Location{ID: s.Node.Name, Describe: func(i int64) string { return fmt.Sprint("the row of file ", i) }}
+	return ops.Renumbered(core.StreamOf(ops.NewTagger(s, "", location).LabelFrom(s, &core.Chunk{Data: rows}, 0)), 0, first)
 }
 
 func (f *Files) recordsIn(s *core.Scope, file int, indexing bool) (records int64) {
