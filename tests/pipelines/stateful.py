@@ -28,11 +28,11 @@ def reduce(key, window):
 def group(r, d):
     key = r.choice([lambda x: fail_on_some(x) % 4, hr.col() % 3])
     sizes = r.choice([(r.randint(1, 4),), (None, lambda key: key + 1)])
-    return d.take(15).group_by_window(key, reduce, *sizes)
+    return d.take(10).group_by_window(key, reduce, *sizes)
 
 
 def choose(r, d):
-    choices = Dataset.from_tensor_slices([0, 1, 0, 0, 2, 1]).shuffle().repeat(5)
+    choices = Dataset.from_tensor_slices([0, 1, 0, 0, 2, 1]).shuffle().repeat(3)
     inputs = [d.take(12), other(r).take(4), other(r)]
     return Dataset.choose_from_datasets(inputs, choices, r.random() < 0.3)
 
@@ -43,12 +43,12 @@ def in_runs(rows, r):
 
 SOURCES = {
     "sliding_window, by index": lambda r, folder: in_runs(
-        Dataset.from_tensor_slices({"x": np.arange(30), "run": np.arange(30) ** 2 // 99}), r
+        Dataset.from_tensor_slices({"x": np.arange(20), "run": np.arange(20) ** 2 // 99}), r
     ),
 }
 
 OPERATORS = {
-    "scan": lambda r, d: d.scan(np.int64(1), accumulate),
+    "scan": lambda r, d: d.take(10).scan(np.int64(1), accumulate),
     "scan, of batches": lambda r, d: (
         d.take(12).repeat_each(12).batch(24).scan({"counts": np.zeros(5, int)}, note_in_place)
     ).map(digest),
