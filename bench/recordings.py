@@ -67,7 +67,8 @@ def _phone(pitch: float, rng: np.random.Generator) -> Samples:
     envelope, breath = np.hanning(n) ** 0.5 * rng.lognormal(0, 0.5), rng.normal(size=n)
     if kind < 0.35:
         return 0.2 * envelope * _resonate(breath, [(rng.uniform(3000, 6500), 1500)])
-    cycles = np.cumsum(pitch * np.linspace(*rng.uniform(0.85, 1.2, 2), n) / RATE)
+    start, end = pitch * rng.uniform(0.85, 1.2, 2)
+    cycles = np.cumsum(np.linspace(start, end, n) / RATE)
     pulses = np.diff(np.floor(cycles), prepend=0)
     ranges = [(300, 800), (900, 2200), (2300, 3000), (3300, 4000), (4500, 5500), (6000, 7000)]
     formants = [(rng.uniform(*hertz), 50 + 0.06 * hertz[0]) for hertz in ranges]

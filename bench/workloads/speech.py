@@ -49,7 +49,7 @@ class Files:
     def __getitem__(self, indices: Sequence[int]) -> Any:
         import torch
 
-        batch = torch.empty(len(indices), MELS, 1 + RATE * recordings.SECONDS // HOP)
+        batch: Any = torch.empty(len(indices), MELS, 1 + RATE * recordings.SECONDS // HOP)
         if torch.utils.data.get_worker_info():
             batch.share_memory_()
         samples = np.empty((self.together, RATE * recordings.SECONDS), np.float32)
