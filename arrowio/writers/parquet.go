@@ -12,6 +12,7 @@ import (
 
 	"headrace/arrowio/column"
 	"headrace/arrowio/parallel"
+	"headrace/arrowio/storage/compression"
 )
 
 const (
@@ -23,7 +24,14 @@ const (
 )
 
 // ParquetCodecs are the compressions of pages, by name.
-var ParquetCodecs = map[string]compress.Codec{"zstd": &parquet.Zstd, "snappy": &parquet.Snappy, "none": &parquet.Uncompressed}
+var ParquetCodecs = map[string]compress.Codec{"zstd": nativeZstd{&parquet.Zstd}, "snappy": &parquet.Snappy, "none": &parquet.Uncompressed}
+
+// nativeZstd compresses with the C library at pyarrow's level, which is faster than parquet-go's codec, for smaller files.
+type nativeZstd struct{ compress.Codec }
+
+func (nativeZstd) Encode(dst, src []byte) ([]byte, error) {
+	return compression.CompressZstd(dst, src)
+}
 
 // Parquet writes Parquet files with parquet-go. The footer has an Arrow schema, as pyarrow's do, for the types that Parquet lacks.
 type Parquet struct {

@@ -109,40 +109,45 @@ func (s *shredder) addLeaves(from, to, repetition, definition, lists int) {
 	c, start := &s.levels[len(s.levels)-1], len(s.values)
 	s.values = slices.Grow(s.values, to-from)[:start+to-from]
 	out := s.values[start:]
-	s.convert(out, c, from)
-	for i := range out {
+	s.convert(out, c, from, entryLevels{lists, definition + 1, s.number})
+	for i := 0; i < len(out) && (c.Valid.Present() || c.Type.Unit != ""); i++ {
 		if c.IsNull(from+i) || c.Type.Unit != "" && mem.View[int64](c.Data)[from+i] == column.NotATime {
-			out[i] = parquet.NullValue().Level(repetition, definition, s.number)
-		} else {
-			out[i] = out[i].Level(repetition, definition+1, s.number)
+			out[i] = parquet.NullValue().Level(lists, definition, s.number)
 		}
-		repetition = lists
 	}
+	out[0] = out[0].Level(repetition, out[0].DefinitionLevel(), s.number)
+}
+
+// entryLevels are those of a value that is not null, and is not the first of its list.
+type entryLevels struct{ repetition, definition, leaf int }
+
+func (l entryLevels) of(v parquet.Value) parquet.Value {
+	return v.Level(l.repetition, l.definition, l.leaf)
 }
 
 // convert fills out with the leaf's values from a row on, as Parquet stores them.
-func (s *shredder) convert(out []parquet.Value, c *column.Column, from int) {
+func (s *shredder) convert(out []parquet.Value, c *column.Column, from int, at entryLevels) {
 	switch k, width := c.Type.Kind, c.Type.Kind.Width(); {
 	case k == column.Bool:
-		convertEach(out, c, from, func(v uint8) parquet.Value { return parquet.BooleanValue(v != 0) })
+		convertEach(out, c, from, at, func(v uint8) parquet.Value { return parquet.BooleanValue(v != 0) })
 	case k == column.Int8:
-		convertNarrow[int8](out, c, from)
+		convertNarrow[int8](out, c, from, at)
 	case k == column.Uint8:
-		convertNarrow[uint8](out, c, from)
+		convertNarrow[uint8](out, c, from, at)
 	case k == column.Int16:
-		convertNarrow[int16](out, c, from)
+		convertNarrow[int16](out, c, from, at)
 	case k == column.Uint16 || k == column.BFloat16:
-		convertNarrow[uint16](out, c, from)
+		convertNarrow[uint16](out, c, from, at)
 	case k == column.Int32 || k == column.Uint32:
-		convertNarrow[int32](out, c, from)
+		convertNarrow[int32](out, c, from, at)
 	case k == column.Float32:
-		convertEach(out, c, from, parquet.FloatValue)
+		convertEach(out, c, from, at, parquet.FloatValue)
 	case k == column.Float64:
-		convertEach(out, c, from, parquet.DoubleValue)
+		convertEach(out, c, from, at, parquet.DoubleValue)
 	case k == column.Datetime && (c.Type.Unit == "D" || c.Type.Unit == "s"):
-		s.convertCoarseTimes(out, c, from)
+		s.convertCoarseTimes(out, c, from, at)
 	case width == 8:
-		convertEach(out, c, from, parquet.Int64Value)
+		convertEach(out, c, from, at, parquet.Int64Value)
 	case width > 0:
 		for i := range out {
 			value := c.Data.Bytes[(from+i)*width:][:width]
@@ -150,33 +155,33 @@ func (s *shredder) convert(out []parquet.Value, c *column.Column, from int) {
 				value = slices.Clone(value)
 				slices.Reverse(value)
 			}
-			out[i] = parquet.FixedLenByteArrayValue(value)
+			out[i] = at.of(parquet.FixedLenByteArrayValue(value))
 		}
 	default:
 		for i := range out {
-			out[i] = parquet.ByteArrayValue(c.BytesAt(from + i))
+			out[i] = at.of(parquet.ByteArrayValue(c.BytesAt(from + i)))
 		}
 	}
 }
 
-func convertEach[T any](out []parquet.Value, c *column.Column, from int, value func(T) parquet.Value) {
+func convertEach[T any](out []parquet.Value, c *column.Column, from int, at entryLevels, value func(T) parquet.Value) {
 	for i, v := range mem.View[T](c.Data)[from:][:len(out)] {
-		out[i] = value(v)
+		out[i] = at.of(value(v))
 	}
 }
 
-func convertNarrow[T int8 | uint8 | int16 | uint16 | int32](out []parquet.Value, c *column.Column, from int) {
+func convertNarrow[T int8 | uint8 | int16 | uint16 | int32](out []parquet.Value, c *column.Column, from int, at entryLevels) {
 	for i, v := range mem.View[T](c.Data)[from:][:len(out)] {
-		out[i] = parquet.Int32Value(int32(v))
+		out[i] = at.of(parquet.Int32Value(int32(v)))
 	}
 }
 
 // convertCoarseTimes stores days in 32 bits, and seconds as milliseconds.
-func (s *shredder) convertCoarseTimes(out []parquet.Value, c *column.Column, from int) {
+func (s *shredder) convertCoarseTimes(out []parquet.Value, c *column.Column, from int, at entryLevels) {
 	for i, v := range mem.View[int64](c.Data)[from:][:len(out)] {
 		most := int64(math.MaxInt32)
-		if out[i] = parquet.Int32Value(int32(v)); c.Type.Unit == "s" {
-			out[i], most = parquet.Int64Value(v*1000), math.MaxInt64/1000
+		if out[i] = at.of(parquet.Int32Value(int32(v))); c.Type.Unit == "s" {
+			out[i], most = at.of(parquet.Int64Value(v*1000)), math.MaxInt64/1000
 		}
 		if (v > most || v < -most) && v != column.NotATime && !c.IsNull(from+i) {
 			s.err = fmt.Errorf("holds the %s %d, which is beyond Parquet's dates. Cast it to int64", c.Type, v)

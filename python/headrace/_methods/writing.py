@@ -16,8 +16,6 @@ from .base import Steps
 class WriteSteps(Steps):
     """Methods that run a dataset once, and write its elements to a folder."""
 
-    _latest: Run | None
-
     def write_parquet(
         self,
         folder: Path,
@@ -95,5 +93,5 @@ class WriteSteps(Steps):
     ) -> dict[str, int]:
         shared = {"rows_per_file": rows_per_file, "overwrite": overwrite, "progress": progress}
         step = Step(op, {"folder": anchored(op, folder), **shared, **own}, self._step)
-        self._latest = Run(step, Formatter(), self._step.epochs.next)
-        return {row["file"]: int(row["records"]) for row in self._latest.drain()}
+        rows = Run(step, Formatter(), self._step.epochs.next).drain()
+        return {row["file"]: int(row["records"]) for row in rows}
