@@ -52,7 +52,23 @@ def test_every_type_that_a_shard_takes_comes_back(tmp_path):
 @FORMATS
 def test_arrays_of_every_dtype_and_shape(tmp_path, kind):
     rng = np.random.default_rng(0)
-    dtypes = "? i1 u1 i2 u2 i4 u4 i8 u8 f2 f4 f8 M8[s] M8[ns] m8[us]".split()
+    dtypes = [
+        "?",
+        "i1",
+        "u1",
+        "i2",
+        "u2",
+        "i4",
+        "u4",
+        "i8",
+        "u8",
+        "f2",
+        "f4",
+        "f8",
+        "M8[s]",
+        "M8[ns]",
+        "m8[us]",
+    ]
     arrays = {
         f"{dtype} {len(shape)}": rng.integers(-(2**50), 2**50, (9, *shape))
         .astype("i2")
