@@ -84,13 +84,13 @@ func countValues(c *column.Column, from, to int) (n int) {
 // Create implements Format.
 func (p *Parquet) Create(out []*bufio.Writer, _ int64) (File, error) {
 	f := &parquetFile{Parquet: p}
-	f.out.Writer, f.writer = out[0], parquet.NewWriter(&f.out, p.options...)
+	f.out.Writer, f.writer = out[0], parquet.NewGenericWriter[any](&f.out, p.options...)
 	return f, nil
 }
 
 type parquetFile struct {
 	*Parquet
-	writer  *parquet.Writer
+	writer  *parquet.GenericWriter[any]
 	out     struct{ io.Writer } // Close diverts it.
 	grouped int                 // The bytes of the rows in the current row group.
 }

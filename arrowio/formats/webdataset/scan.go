@@ -188,13 +188,13 @@ func isImage(extension string) bool {
 // placeMember records where the data of the member at the cursor is, and stages it if need be.
 func (s *scanner) placeMember(b *block, members []memberRef, slot int) (fault, err error) {
 	m := s.at
-	switch {
-	case m.kind == symbolicLink:
+	switch m.kind {
+	case symbolicLink:
 		return fmt.Errorf("the member %q is a symbolic link to %q, and holds no data. "+
 			"Write the archive with `tar --dereference`", m.name, m.link), nil
-	case m.kind == sparse:
+	case sparse:
 		return fmt.Errorf("the member %q is stored as a sparse file. Write the archive without `--sparse`", m.name), nil
-	case m.kind == hardLink:
+	case hardLink:
 		members[slot], fault = s.links.resolve(b, &m.member, members)
 		return fault, nil
 	}
