@@ -15,23 +15,28 @@ INLINE void transpose(const float *restrict in, ptrdiff_t available, int spacing
     for (int lane = 0; lane < LANES; lane++) rows[i * LANES + lane] = lane * spacing + i < available ? in[lane * spacing + i] : 0;
 }
 
-// Sums TOGETHER outputs of every lane. Each is summed tap by tap, so the width of the vectors cannot change it.
-#define SUM_TAPS(width)                                                                     \
-  do {                                                                                      \
-    typedef float vector __attribute__((vector_size(4 * width), aligned(4), may_alias));    \
-    enum { PARTS = width == LANES ? 1 : 2 };                                                \
-    for (int lane = 0; lane < LANES; lane += PARTS * width) {                               \
-      vector sum[TOGETHER][PARTS] = {0};                                                    \
-      for (ptrdiff_t t = 0; t < taps; t++)                                                  \
-        for (int k = 0; k < TOGETHER; k++)                                                  \
-          for (int p = 0; p < PARTS; p++)                                                   \
-            sum[k][p] += w[k][t] * *(const vector *)(x[k] + t * LANES + lane + p * width);  \
-      for (int k = 0; k < TOGETHER; k++)                                                    \
-        for (int p = 0; p < PARTS; p++) *(vector *)(sums[k] + lane + p * width) = sum[k][p]; \
-    }                                                                                       \
+#define EACH_OUTPUT _Pragma("GCC unroll 8") for (int k = 0; k < TOGETHER; k++)
+#define ADD_TAP(width) \
+  for (int p = 0; p < PARTS; p++) sum[k][p] += w[k][row - first[k]] * *(const vector *)(rows + row * LANES + lane + p * width)
+
+#define SUM_TAPS(width)                                                                                \
+  do {                                                                                                 \
+    typedef float vector __attribute__((vector_size(4 * width), aligned(4), may_alias));               \
+    enum { PARTS = width == LANES ? 1 : 2 };                                                           \
+    for (int lane = 0; lane < LANES; lane += PARTS * width) {                                          \
+      vector sum[TOGETHER][PARTS] = {0};                                                               \
+      EACH_OUTPUT for (ptrdiff_t row = first[k]; row < shared_from; row++) ADD_TAP(width);             \
+      for (ptrdiff_t row = shared_from; row < shared_to; row++) EACH_OUTPUT ADD_TAP(width);            \
+      EACH_OUTPUT for (ptrdiff_t row = shared_to; row < first[k] + taps; row++) ADD_TAP(width);        \
+      EACH_OUTPUT for (int p = 0; p < PARTS; p++) *(vector *)(sums[k] + lane + p * width) = sum[k][p]; \
+    }                                                                                                  \
   } while (0)
 
-INLINE void sum_taps(int kernels, int taps, const float *w[TOGETHER], const float *x[TOGETHER], float sums[TOGETHER][LANES]) {
+// Sums TOGETHER outputs of every lane, of which output k has the weights w[k] for the rows from first[k]. Most rows serve them
+// all, and are loaded once. Each output is summed tap by tap, so the width of the vectors cannot change it.
+INLINE void sum_taps(int kernels, int taps, const float *w[TOGETHER], const float *rows, const ptrdiff_t first[TOGETHER],
+                     float sums[TOGETHER][LANES]) {
+  ptrdiff_t shared_from = first[TOGETHER - 1], shared_to = first[0] + taps;
   if (kernels == AUDIO_AVX512)
     SUM_TAPS(16);
   else if (kernels == AUDIO_AVX2)
@@ -50,14 +55,15 @@ INLINE void resample_exactly(int kernels, resample_job j, const float *weights, 
     ptrdiff_t left = j.outputs - done;
     for (int i = 0, phase = j.phase, row = 0; i < lane_outputs && i < left; i += TOGETHER) {
       int count = lane_outputs - i < TOGETHER ? lane_outputs - i : TOGETHER;
-      const float *w[TOGETHER], *x[TOGETHER];
+      const float *w[TOGETHER];
+      ptrdiff_t first[TOGETHER];
       for (int k = 0; k < TOGETHER; k++) {
-        w[k] = weights + phase * j.taps, x[k] = rows + (k < count ? row : 0) * LANES;
+        w[k] = weights + phase * j.taps, first[k] = k < count ? row : first[k - 1];
         row += step, phase += turn;
         if (phase >= j.up) phase -= j.up, row++;
       }
       float sums[TOGETHER][LANES];
-      sum_taps(kernels, j.taps, w, x, sums);
+      sum_taps(kernels, j.taps, w, rows, first, sums);
       if (count == TOGETHER && left >= LANES * lane_outputs) {
         for (int lane = 0; lane < LANES; lane++)
           for (int k = 0; k < TOGETHER; k++) out[done + lane * lane_outputs + i + k] = sums[k][lane];
