@@ -127,6 +127,7 @@ def test_a_function_takes_audio_and_as_audio_marks_its_result():
         (SOUND.crop_audio(1e-6), "less than one sample"),
         (SOUND.crop_audio(1e6), "too large"),
         (SOUND.speed([1, 110]), "factors has 110"),
+        (SOUND.speed([]), "factors is empty"),
         (SOUND.resample(16), "at most 256 times"),
         (SOUND.as_audio(8000), r"resample\(8000\) converts it"),
         (SOUND + SOUND.resample(8000), "different sample rates"),

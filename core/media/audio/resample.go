@@ -1,6 +1,7 @@
 package audio
 
 import (
+	"errors"
 	"fmt"
 	"math"
 
@@ -12,7 +13,7 @@ import (
 
 func init() {
 	register(expr.Definition{Name: "resample", Op: &resampleTo{}})
-	register(expr.Definition{Name: "speed", Op: &speed{Factors: []float64{0.9, 1, 1.1}}})
+	register(expr.Definition{Name: "speed", Op: &speed{Factors: &expr.OneOrMore[float64]{0.9, 1, 1.1}}})
 }
 
 type resampleTo struct {
@@ -39,7 +40,7 @@ func (o *resampleTo) plan(l *layout) (action, error) {
 // speed plays a clip faster or slower by one of Factors, which changes its pitch too, as sox's speed does.
 type speed struct {
 	inChain
-	Factors expr.OneOrMore[float64] `json:"factors"`
+	Factors *expr.OneOrMore[float64] `json:"factors"` // A pointer, so that an empty list is not taken for the default.
 	expr.Draws
 }
 
@@ -47,7 +48,10 @@ type speed struct {
 const speedSteps = 1000
 
 func (o *speed) check() error {
-	for _, f := range o.Factors {
+	if len(*o.Factors) == 0 {
+		return errors.New("factors is empty; list the speeds to choose from, such as [0.9, 1.0, 1.1]")
+	}
+	for _, f := range *o.Factors {
 		if f < 0.1 || f > 10 {
 			return fmt.Errorf("factors has %v; each must be from 0.1 to 10, where 1 leaves the speed as it is", f)
 		}
@@ -57,8 +61,9 @@ func (o *speed) check() error {
 
 func (o *speed) plan(l *layout) (action, error) {
 	*l.samples() = column.Unknown
+	factors := *o.Factors
 	return func(w *workspace, in signal, g expr.Generator) (signal, error) {
-		return resampled(w, in, int(math.Round(o.Factors[g.Below(len(o.Factors))]*speedSteps)), speedSteps)
+		return resampled(w, in, int(math.Round(factors[g.Below(len(factors))]*speedSteps)), speedSteps)
 	}, nil
 }
 

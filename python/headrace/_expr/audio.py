@@ -44,7 +44,9 @@ class AudioSteps(Node):
         """Convert audio to another rate, with a band-limited filter."""
         return self._then("resample", sample_rate=sample_rate)
 
-    def speed(self: _E, factors: float | Sequence[float] = (0.9, 1.0, 1.1), seed: int | None = None) -> _E:
+    def speed(
+        self: _E, factors: float | Sequence[float] = (0.9, 1.0, 1.1), seed: int | None = None
+    ) -> _E:
         """Play each clip faster or slower, by one of `factors` that is drawn at random.
 
         A factor of 1.1 makes it shorter and higher. Factors are rounded to three decimals.
