@@ -77,7 +77,7 @@ def _reader(path: Path) -> Any:
 
 
 def ours(path: Path, columns: Columns, copies: int = 1) -> Dataset:
-    batches = _reader(path)([path] * copies).batch(BATCH)
+    batches: Dataset = _reader(path)([path] * copies).batch(BATCH)
     if "text" not in columns:
         return batches
     import pyarrow as pa
@@ -119,7 +119,7 @@ def duck(path: Path, columns: Columns) -> Dataset:
     import duckdb
 
     query = "SELECT * FROM read_json(?, format = 'array', columns = ?)"
-    connection = duckdb.connect(config={"threads": CORES})
+    connection: Any = duckdb.connect(config={"threads": CORES})
     types = {"int64": "BIGINT", "float64": "DOUBLE", "string": "VARCHAR"}
     schema = {name: types[dtype] for name, dtype in columns.items()}
     return Epochs(lambda: connection.execute(query, [str(path), schema]).to_arrow_reader(BATCH))

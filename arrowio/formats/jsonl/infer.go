@@ -125,7 +125,7 @@ func (s *typeNode) numberKind() column.Kind {
 	switch {
 	case s.Values&someFractions != 0 || s.Values&somePointed != 0 && !s.staysInteger:
 		return column.Float64
-	case s.Values&someUnsigned != 0:
+	case s.Values&(someUnsigned|someNegative) == someUnsigned:
 		return column.Uint64
 	}
 	return column.Int64
