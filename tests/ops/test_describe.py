@@ -163,6 +163,6 @@ def test_a_reader_skips_what_is_dropped(tmp_path):
 
 
 def test_the_table_prints_as_the_manual_shows_it(capsys):
-    (shown,) = pages.run_by(__file__, "docs/tables.md")
-    pages.run_page("docs/tables.md")
+    (shown,) = pages.run_by(__file__, "docs/guides/tables.md")
+    pages.run_page("docs/guides/tables.md")
     assert shown in capsys.readouterr().out
