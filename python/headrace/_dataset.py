@@ -227,6 +227,7 @@ class Dataset(
     # Consuming
 
     def __iter__(self) -> Iterator:
+        """Start the next epoch, and return its `Iterator`."""
         checks.check_not_lightning()
         formatter = Formatter()
         return Iterator(self, formatter, begin(self._step, formatter))
@@ -292,6 +293,12 @@ class Dataset(
     # Describing
 
     def __len__(self) -> int:
+        """Return the number of elements in an epoch. After `batch`, that is the number of batches.
+
+        It raises `TypeError` if the dataset repeats for ever, or if only running it could tell, as
+        after `filter`. Files that do not hold their own counts, such as tar shards, are scanned
+        once.
+        """
         checks.check_not_sampled()
         length = self._length()
         if length == UNKNOWN and call_stack.is_own_call_of_len(sys._getframe(1)):

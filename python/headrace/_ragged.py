@@ -29,6 +29,11 @@ class Ragged:
     __slots__ = ("_nulls", "offsets", "values")
     __module__ = "headrace"
 
+    values: Any
+    """The items of all the rows, end to end."""
+    offsets: Any
+    """Where each row begins in `values`, and then where the last one ends."""
+
     def __init__(self, values: Any, offsets: Any) -> None:
         if type(values) is list:
             dicts = any(isinstance(value, Mapping) for value in values[:1])
@@ -38,9 +43,11 @@ class Ragged:
         self._nulls: NDArray[np.bool_] | None = None  # True for each row that is None.
 
     def __len__(self) -> int:
+        """Return the number of rows."""
         return len(self.offsets) - 1
 
     def __getitem__(self, row: int | slice) -> Any:
+        """Return one row or, for a slice with a step of 1, a `Ragged` of those rows."""
         rows = range(len(self))[row]
         if isinstance(rows, int):
             if self._nulls is not None and self._nulls[rows]:

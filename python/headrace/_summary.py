@@ -33,6 +33,7 @@ class ColumnSummary:
     __module__ = "headrace"
 
     name: str
+    """The column's name."""
     dtype: str
     """The dtype of one value."""
     count: int
@@ -40,13 +41,17 @@ class ColumnSummary:
     nulls: int
     """How many are null, NaN or NaT. A null list counts as one."""
     min: Any
+    """The smallest value."""
     max: Any
+    """The largest value."""
     mean: Any
+    """The mean of the values that are present."""
     std: Any
     """The standard deviation of a sample, which divides by `count - 1`, as pandas does."""
     min_length: int | None
     """The length of the shortest list, or of a tensor's first axis."""
     max_length: int | None
+    """The length of the longest list, or of a tensor's first axis."""
     distinct: int | None
     """The length of the vocabulary, if there is one."""
 

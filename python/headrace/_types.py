@@ -202,6 +202,15 @@ class TensorSpec:
     __slots__ = ("dtype", "mask", "ragged", "shape")
     __module__ = "headrace"
 
+    shape: tuple[int | None, ...]
+    """The size of each dimension, or None where it may vary."""
+    dtype: np.dtype[Any] | str
+    """A NumPy dtype, or the name of a type that NumPy lacks."""
+    ragged: bool
+    """Whether the last dimension is a list."""
+    mask: bool
+    """Whether the values are class numbers."""
+
     def __init__(
         self,
         shape: Iterable[int | None] | int,
@@ -222,7 +231,7 @@ class TensorSpec:
             raise PlanError(f"a ragged shape ends with None, and {self.shape} does not")
         name = dtype_name(dtype)
         named = name in _NAMED or is_decimal(name)
-        self.dtype: np.dtype[Any] | str = name if named else np.dtype(name)
+        self.dtype = name if named else np.dtype(name)
         numeric = name.startswith(("bool", "int", "uint", "float", "bfloat"))
         if mask and (ragged or not self.shape or not numeric):
             raise PlanError("a mask is a tensor of numbers or booleans, and is not ragged")

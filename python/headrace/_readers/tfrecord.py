@@ -19,20 +19,21 @@ from .files import read_files
 
 
 class FixedLenFeature(NamedTuple):
-    """A feature that fills `shape` in every record. `default_value` stands in where it is absent.
-
-    `dtype` is "int64", "float32", "bytes", or "string" for bytes that are UTF-8 text.
-    """
+    """A feature of a `tf.train.Example` that has the same shape in every record."""
 
     shape: Iterable[int] | int
+    """The shape of one record's value. `()` is a single value."""
     dtype: object
+    """One of "int64", "float32", "bytes", or "string" for bytes that are UTF-8 text."""
     default_value: Any = None
+    """The value for a record that lacks the feature. Without it, such a record is an error."""
 
 
 class VarLenFeature(NamedTuple):
     """A feature of any length: a list, which is ragged in a batch, and empty where it is absent."""
 
     dtype: object
+    """The type of each item, as for `FixedLenFeature`."""
 
 
 FixedLenFeature.__module__ = VarLenFeature.__module__ = "headrace"
