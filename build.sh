@@ -21,8 +21,9 @@ usage() {
 		  demo [keras] [OPTION...]         train a small model from JPEG shards (--help lists the options)
 		  demo c|cpp|libtorch [EPOCHS]     the same from C, from C++, or with LibTorch
 		  test [PART...]                   run the tests: go, libjpeg3, c, sanitizers, python, torch, tensorflow,
-		                                   ray, install and wheel by default; soak and libtorch when named
+		                                   ray, docs, install and wheel by default; soak and libtorch when named
 		  lint [go|python...]              run the format checks, linters and type checker
+		  docs [serve]                     build the manual's site into build/site, or serve it on localhost
 		  bench [WORKLOAD...] [OPTION...]  compare with tf.data, DataLoader, DALI and others
 		  gpu WHEEL [OPTION...]            run the GPU tests and benchmark from a wheel; needs no Go
 		  lib [--strip] [FOLDER]           build the shared libraries; into python/headrace by default
@@ -96,6 +97,7 @@ install) install_library "$@" ;;
 test) run_tests "$@" ;;
 gpu) run_on_gpu "$@" ;;
 lint) run_linters "$@" ;;
+docs) build_docs "$@" ;;
 help | -h | --help) usage ;;
 *)
 	usage >&2

@@ -45,6 +45,18 @@ test_tensorflow() { run_pytest tests/tensorflow; }
 test_ray() { run_pytest tests/ray; }
 test_soak() { run_pytest tests/soak --capture=no -o faulthandler_timeout=0; }
 
+# A broken link or anchor fails the build, and so does a page that mkdocs.yml does not list.
+build_docs() {
+	need_python docs
+	cd "$root"
+	NO_MKDOCS_2_WARNING=1 mkdocs "${@:-build}"
+}
+
+test_docs() {
+	build_docs
+	run_pytest tests/manual
+}
+
 lint_go() {
 	local tools=$cache/golangci-lint-$golangci_version unformatted
 	need_compilers
@@ -78,7 +90,7 @@ run_parts() {
 }
 
 engine_parts="go libjpeg3 c sanitizers python"
-framework_parts="torch tensorflow ray install wheel"
+framework_parts="torch tensorflow ray docs install wheel"
 
 # The frameworks' tests leave cores idle, so they run beside the engine's, and their output comes last.
 run_usual_tests() {
@@ -86,7 +98,7 @@ run_usual_tests() {
 	# Both need these, and must not install them at once.
 	need_cpp_tools
 	need_mpi
-	need_python test examples wheel
+	need_python test examples wheel docs
 	build_libraries
 
 	set -m # A process group of its own can be ended whole, and does not ignore SIGINT.

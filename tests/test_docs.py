@@ -85,9 +85,13 @@ def test_every_link_leads_somewhere(name):
             assert anchor in [re.sub(r"[^\w -]", "", text).replace(" ", "-") for text in headings]
 
 
-def test_the_readme_or_the_page_on_formats_lists_every_page():
-    lists = pages.ROOT / "README.md", pages.ROOT / "docs/formats.md"
-    assert set(pages.PAGES[1:]) <= {path for page in lists for path, _ in links(page)}
+def test_links_lead_from_the_readme_to_every_page():
+    """A code host has no navigation."""
+    reached, waiting = set(), [pages.ROOT / "README.md"]
+    while waiting:
+        reached.add(page := waiting.pop())
+        waiting += {path for path, _ in links(page) if path.suffix == ".md"} - reached
+    assert set(pages.PAGES) - reached == set()
 
 
 def test_a_dataset_prints_as_shown(capsys):
