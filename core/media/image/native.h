@@ -67,7 +67,7 @@ void image_convert_row(const image_pass *p, int y, const uint8_t *row);
 enum { IMAGE_PLANAR_TAPS = 16 };
 size_t image_planar_work_bytes(int src_width, int width, int x_taps, int y_taps);
 
-// Returns false, having written nothing, if the image shrinks across by more than about 4.
+// Returns false, having written nothing, if the image shrinks across by more than about 3.7.
 bool image_run_pass_avx512(const image_pass *p);
 
 IMAGE_INLINE const int16_t *image_weights(const image_axis *axis, int i) {

@@ -12,7 +12,7 @@
 
 enum { CHANNELS = 3, GROUP = 16 };
 
-// What a group of outputs reads: from the source's pixel first on, and for each pair of taps, two neighbours of those 64.
+// A group of outputs reads 64 of the source's pixels, from first on. Its first two taps are the neighbours among those.
 typedef struct {
   __m512i neighbours;
   size_t first;
@@ -53,7 +53,7 @@ KERNEL bool plan_groups(const image_pass *p, planar_work *w) {
     __m512i start = _mm512_maskz_loadu_epi32(present, p->x.start + x);
     plan->first = _mm512_mask_reduce_min_epi32(present, start);
     start = _mm512_maskz_sub_epi32(present, start, _mm512_set1_epi32(plan->first));
-    if (_mm512_cmpge_epi32_mask(start, _mm512_set1_epi32(63))) return false;
+    if (_mm512_cmpge_epi32_mask(start, _mm512_set1_epi32(65 - p->x.taps))) return false;
     plan->neighbours = _mm512_or_si512(start, _mm512_slli_epi32(_mm512_add_epi32(start, _mm512_set1_epi32(1)), 16));
     for (int t = 0; t < p->x.taps; t += 2) {
       __m256i low = _mm256_loadu_si256((const void *)(image_weights(&p->x, x) + 8 * t)), high = _mm256_setzero_si256();
@@ -80,12 +80,13 @@ KERNEL __m512i load_part(const uint8_t *in, ptrdiff_t at, ptrdiff_t end) {
 }
 
 // In three vectors of pixels, no place holds the same channel twice. So blending them gathers a channel, out of order.
-KERNEL void split(const uint8_t *in, int width, const planar_work *w) {
+KERNEL void split(const uint8_t *in, size_t stride, int width, const planar_work *w) {
   const uint64_t thirds[CHANNELS] = {0x9249249249249249, 0x2492492492492492, 0x4924924924924924};
   const __m512i tripled = _mm512_add_epi8(counting(), _mm512_add_epi8(counting(), counting()));
   for (ptrdiff_t x = 0; x < width; x += 64) {
     __m512i v[CHANNELS];
     for (int i = 0; i < CHANNELS; i++) v[i] = load_part(in, CHANNELS * x + 64 * i, (ptrdiff_t)CHANNELS * width);
+    for (int i = 0; i < CHANNELS; i++) __builtin_prefetch(in + stride + CHANNELS * x + 64 * i);
     for (int c = 0; c < CHANNELS; c++) {
       __m512i channel = _mm512_mask_mov_epi8(_mm512_mask_mov_epi8(v[0], thirds[(c + 2) % 3], v[1]), thirds[(c + 1) % 3], v[2]);
       __m512i order = _mm512_add_epi8(tripled, _mm512_set1_epi8(c));
@@ -103,11 +104,11 @@ KERNEL void across(const image_pass *p, planar_work w, const __m512i *above, __m
   const __m512i half = _mm512_set1_epi32(1 << (p->x.shift - 1)), shift = _mm512_set1_epi32(p->x.shift);
   for (int g = 0; g < w.groups; g++, above += CHANNELS, out += CHANNELS) {
     const group_plan *plan = (const group_plan *)(w.plans + g * w.plan_bytes);
-    __m512i sums[CHANNELS] = {half, half, half};
-    for (int t = 0; t < taps; t += 2)
+    __m512i sums[CHANNELS] = {half, half, half}, pixels[CHANNELS], neighbours = plan->neighbours;
+    for (int c = 0; c < CHANNELS; c++) pixels[c] = _mm512_loadu_si512(w.planes + c * w.plane_bytes + plan->first);
+    for (int t = 0; t < taps; t += 2, neighbours = _mm512_add_epi16(neighbours, _mm512_set1_epi16(2)))
       for (int c = 0; c < CHANNELS; c++) {
-        __m512i pixels = _mm512_loadu_si512(w.planes + c * w.plane_bytes + plan->first + t);
-        __m512i pairs = _mm512_maskz_permutexvar_epi8(0x5555555555555555, plan->neighbours, pixels);
+        __m512i pairs = _mm512_maskz_permutexvar_epi8(0x5555555555555555, neighbours, pixels[c]);
         sums[c] = _mm512_dpwssd_epi32(sums[c], pairs, plan->weights[t / 2]);
       }
     for (int c = 0; c < CHANNELS; c++) out[c] = _mm512_shrdi_epi32(above[c], to_byte(sums[c], shift, overshoots), 16);
@@ -166,7 +167,7 @@ IMAGE_AVX512 bool image_run_pass_avx512(const image_pass *p) {
   for (int y = 0, next = 0, taps = p->y.taps; y < p->height; y++) {
     if (next < p->y.start[y]) next = p->y.start[y];
     for (; next < p->y.start[y] + taps; next++) {
-      if (next < p->src_height) split(p->src + next * p->src_stride, p->src_width, &w);
+      if (next < p->src_height) split(p->src + next * p->src_stride, p->src_stride, p->src_width, &w);
       int slot = next % taps;
       __m512i *out = w.ring + slot * row, *above = w.ring + (slot ? slot - 1 : taps - 1) * row;
       if (w.overshoots) across(p, w, above, out, p->x.taps, true);

@@ -82,21 +82,21 @@ static bool describe(decoder *d, j_decompress_ptr cinfo) {
 }
 
 static bool build_codes(baseline_scan *scan, baseline_codes *codes, const decoder *d, j_decompress_ptr cinfo) {
-  const JHUFF_TBL *built[BASELINE_CODES];
+  baseline_code_spec specs[BASELINE_CODES];
   int count = 0;
   scan->codes = codes, scan->mcu_blocks = d->blocks.mcu_blocks;
   for (int i = 0; i < 2 * scan->mcu_blocks; i++) {
     const jpeg_component_info *c = &cinfo->comp_info[d->blocks.component[i / 2]];
     bool is_ac = i % 2;
     unsigned number = is_ac ? c->ac_tbl_no : c->dc_tbl_no;
-    const JHUFF_TBL *spec = number < NUM_HUFF_TBLS ? (is_ac ? cinfo->ac_huff_tbl_ptrs : cinfo->dc_huff_tbl_ptrs)[number] : NULL;
+    const JHUFF_TBL *table = number < NUM_HUFF_TBLS ? (is_ac ? cinfo->ac_huff_tbl_ptrs : cinfo->dc_huff_tbl_ptrs)[number] : NULL;
     int at = 0;
-    while (at < count && built[at] != spec) at++;
-    if (at == count && (!spec || at == BASELINE_CODES || !image_baseline_add_code(codes, at, spec, is_ac))) return false;
-    if (at == count) built[count++] = spec;
+    while (at < count && specs[at].table != table) at++;
+    if (!table || at == BASELINE_CODES) return false;
+    if (at == count) specs[count++] = (baseline_code_spec){table, is_ac};
     (is_ac ? scan->ac : scan->dc)[i / 2] = at;
   }
-  return true;
+  return image_baseline_build_codes(codes, specs, count);
 }
 
 // Upsampling blends in the pixels around the region. libjpeg reads as far as two rows below it, and so finds damage there.

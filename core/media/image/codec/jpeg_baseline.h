@@ -44,7 +44,7 @@ typedef struct {
   uint16_t limits[4][32];
   uint16_t offsets[BASELINE_CODES * 16];  // by code and length: from a code's bits to its place in symbols
   uint8_t symbols[BASELINE_SYMBOLS];      // run << 4 | size, with the two sizes above for those that are no coefficient
-  int symbol_count;
+  int common_length;                      // Shorter codes come first in symbols, and those up to this are in the first 128.
 
   // For the walker, by baseline_index. Bits 0 to 7 are the length of the code and its magnitude. Adding bits 8 to 23
   // to all those bits gives the value, modulo 2^16. Bits 24 to 31 are what the reach grows by.
@@ -57,8 +57,13 @@ IMAGE_INLINE size_t baseline_index(uint32_t bits) {
   return (inverted >> (top - 7)) + ((top - BASELINE_LOWEST_BIT - 1) << 7);
 }
 
-// Codes are added in order, from 0. Returns false for one that libjpeg would refuse, or that the tables cannot hold.
-bool image_baseline_add_code(baseline_codes *codes, int number, const JHUFF_TBL *spec, bool is_ac);
+typedef struct {
+  const JHUFF_TBL *table;
+  bool is_ac;
+} baseline_code_spec;
+
+// Returns false if libjpeg would refuse one of the codes, or the tables cannot hold them.
+bool image_baseline_build_codes(baseline_codes *codes, const baseline_code_spec *specs, int count);
 
 // The entropy-coded data without its stuffed zeros, and the codes of each block of an MCU.
 typedef struct {

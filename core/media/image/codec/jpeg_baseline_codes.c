@@ -50,35 +50,55 @@ static uint8_t lane_symbol(unsigned symbol, bool is_ac) {
   return ends_block(symbol, is_ac) ? BASELINE_SIZE_OF_END : symbol;
 }
 
-// The bits that are no code become symbols too, as long as the longest. Encoders leave only one.
-static bool build_search(baseline_codes *codes, int number, const JHUFF_TBL *spec, bool is_ac) {
-  int longest = 16, first = codes->symbol_count, count = 0;
-  while (!spec->bits[longest]) longest--;
-  uint16_t limits[17], *offsets = codes->offsets + 16 * number;
-  unsigned code = 0;
-  for (int length = 1; length <= longest; length++) {
-    offsets[length - 1] = first + count - (code *= 2);
-    code += spec->bits[length], count += spec->bits[length];
-    limits[length] = code << (16 - length);
-  }
-  int unused = (1 << longest) - code;
-  if ((codes->symbol_count += count + unused) > BASELINE_SYMBOLS) return false;
-  for (int i = 0; i < count; i++) codes->symbols[first + i] = lane_symbol(spec->huffval[i], is_ac);
-  memset(codes->symbols + first + count, BASELINE_SIZE_OF_DAMAGE, unused);
-  // No limit can lie above 16 ones, so those are always found to have 16 bits.
-  for (int length = longest; length < 16; length++) limits[length] = UINT16_MAX;
-  if (longest < 16) offsets[15] = first + count - UINT16_MAX;
+static int longest_length(const JHUFF_TBL *table) {
+  int length = 16;
+  while (!table->bits[length]) length--;
+  return length;
+}
 
+static void build_limits(baseline_codes *codes, int number, const JHUFF_TBL *table) {
+  uint16_t limits[16];
+  for (int length = 1, longest = longest_length(table), code = 0; length < 16; length++) {
+    code = 2 * code + table->bits[length];
+    limits[length] = length < longest ? code << (16 - length) : UINT16_MAX;
+  }
   for (int level = 0; level < 4; level++)
     for (int answers = 0; answers < 1 << level; answers++)
       for (int i = number << level | answers; i < 32; i += BASELINE_CODES << level)  // Higher bits of an index do not count.
         codes->limits[level][i] = ~limits[(2 * answers + 1) << (3 - level)];
+}
+
+// The bits that are no code become symbols too, as long as the longest. Encoders leave only one.
+static bool build_symbols(baseline_codes *codes, const baseline_code_spec *specs, int count) {
+  unsigned next_code[BASELINE_CODES] = {0}, taken[BASELINE_CODES] = {0}, place = 1;
+  int longest[BASELINE_CODES];
+  codes->symbols[0] = BASELINE_SIZE_OF_DAMAGE;
+  for (int i = 0; i < count; i++) {
+    longest[i] = longest_length(specs[i].table);
+    // No limit can lie above 16 ones, so those are always found to have 16 bits. They wrap to the first symbol.
+    codes->offsets[16 * i + 15] = 1;
+  }
+  for (int length = 1; length <= 16; length++) {
+    for (int i = 0; i < count; i++) {
+      if (length > longest[i]) continue;
+      unsigned used = specs[i].table->bits[length], all = length == longest[i] ? (1 << length) - next_code[i] : used;
+      if (place + all > BASELINE_SYMBOLS) return false;
+      codes->offsets[16 * i + length - 1] = place - next_code[i];
+      for (unsigned j = 0; j < all; j++)
+        codes->symbols[place++] = j < used ? lane_symbol(specs[i].table->huffval[taken[i]++], specs[i].is_ac) : BASELINE_SIZE_OF_DAMAGE;
+      next_code[i] = 2 * (next_code[i] + used);
+    }
+    if (place <= 128) codes->common_length = length;
+  }
   return true;
 }
 
-IMAGE_AVX512 bool image_baseline_add_code(baseline_codes *codes, int number, const JHUFF_TBL *spec, bool is_ac) {
-  if (!number) codes->symbol_count = 0;
-  return build_entries(codes->entries[number], spec, is_ac) && build_search(codes, number, spec, is_ac);
+IMAGE_AVX512 bool image_baseline_build_codes(baseline_codes *codes, const baseline_code_spec *specs, int count) {
+  for (int i = 0; i < count; i++) {
+    if (!build_entries(codes->entries[i], specs[i].table, specs[i].is_ac)) return false;
+    build_limits(codes, i, specs[i].table);
+  }
+  return build_symbols(codes, specs, count);
 }
 
 #endif

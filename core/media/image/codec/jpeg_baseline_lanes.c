@@ -28,12 +28,13 @@ typedef struct {
   __m512i reach;
   __m512i block;  // the block within the MCU << 2 | its AC code
   __m512i code;   // of the next symbol, in the low 2 bits
-  __m512i limit;  // the first of that code's search
 } lane_state;
 
 typedef struct {
-  __m512i limits[4], offsets[2], symbols[BASELINE_SYMBOLS / 64];
-  __m512i next_block, next_code, next_limit;  // by lane_state.block: what follows the end of that block
+  __m512i limits[4];
+  __m512i common_spare, common_offsets, common_symbols[2];  // enough for the codes up to common_length
+  __m512i next_block, next_code;  // by lane_state.block: what follows the end of that block
+  const baseline_codes *codes;
 } lane_tables;
 
 // The tokens of a lap. A double word has two values or four reaches of one lane.
@@ -79,47 +80,57 @@ BASELINE_KERNEL void load_window(__m512i window[4], const uint8_t *data, __m512i
   shift_window(window, _mm512_and_si512(bit, dwords(7)));
 }
 
-// Returns the symbol whose code starts the prefix, in the low byte.
-BASELINE_KERNEL __m512i find_symbol(const lane_state *s, const lane_tables *t, __m512i prefix, __m512i *code_length) {
+BASELINE_KERNEL __m512i find_rare_symbol(const baseline_codes *codes, __m512i found, __m512i code) {
+  __m512i offset = _mm512_permutex2var_epi16(_mm512_loadu_si512(codes->offsets), found, _mm512_loadu_si512(codes->offsets + 32));
+  __m512i place = _mm512_add_epi16(code, offset), parts[BASELINE_SYMBOLS / 128];
+  UNROLLED(i, BASELINE_SYMBOLS / 128) {
+    const uint8_t *part = codes->symbols + 128 * i;
+    parts[i] = _mm512_permutex2var_epi8(_mm512_loadu_si512(part), place, _mm512_loadu_si512(part + 64));
+  }
+  __m512i symbol = _mm512_mask_mov_epi16(parts[0], _mm512_test_epi16_mask(place, words(128)), parts[1]);
+  return _mm512_mask_mov_epi16(symbol, _mm512_test_epi16_mask(place, words(256)), parts[2]);
+}
+
+// Returns the symbol whose code starts the prefix, in the low byte. spare is how many of the 16 bits follow the code.
+BASELINE_KERNEL __m512i find_symbol(const lane_state *s, const lane_tables *t, __m512i prefix, __m512i *spare) {
   // The average of a prefix and an inverted limit has its top bit set unless the prefix is the smaller.
   __m512i found = s->code;
-  UNROLLED(level, 4) found = _mm512_shldi_epi16(found, _mm512_avg_epu16(prefix, level ? look_up(t->limits[level], found) : s->limit), 1);
-  __m512i spare = _mm512_andnot_si512(found, words(15));
-  *code_length = _mm512_sub_epi16(words(16), spare);
-  __m512i place = _mm512_add_epi16(_mm512_srlv_epi16(prefix, spare), _mm512_permutex2var_epi16(t->offsets[0], found, t->offsets[1]));
-  __m512i symbol = _mm512_permutex2var_epi8(t->symbols[0], place, t->symbols[1]);
-  UNROLLED(i, 2) {
-    __m512i later = _mm512_permutex2var_epi8(t->symbols[2 + 2 * i], place, t->symbols[3 + 2 * i]);
-    symbol = _mm512_mask_mov_epi16(symbol, _mm512_test_epi16_mask(place, words(128 << i)), later);
-  }
-  return symbol;
+  UNROLLED(level, 4) found = _mm512_shldi_epi16(found, _mm512_avg_epu16(prefix, look_up(t->limits[level], found)), 1);
+  *spare = _mm512_andnot_si512(found, words(15));
+  __m512i code = _mm512_srlv_epi16(prefix, *spare);
+  if (__builtin_expect(_mm512_cmplt_epu16_mask(*spare, t->common_spare) != 0, 0)) return find_rare_symbol(t->codes, found, code);
+  __m512i place = _mm512_add_epi16(code, _mm512_permutexvar_epi8(found, t->common_offsets));
+  return _mm512_permutex2var_epi8(t->common_symbols[0], place, t->common_symbols[1]);
 }
+
+// The even lanes' double words give their high or low half, and so do the odd lanes'.
+BASELINE_KERNEL __m512i high_words(__m512i even, __m512i odd) { return _mm512_mask_mov_epi16(_mm512_srli_epi32(even, 16), ODD_WORDS, odd); }
+BASELINE_KERNEL __m512i low_words(__m512i even, __m512i odd) { return _mm512_mask_mov_epi16(even, ODD_WORDS, _mm512_slli_epi32(odd, 16)); }
 
 // Reads one symbol in each lane. Returns its length with the magnitude.
 BASELINE_KERNEL __m512i read_symbol(lane_state *s, const lane_tables *t, __m512i window[2][4], __m512i *value, __m512i *reach) {
 #define MAGNITUDE_BITS(size) (size % 16 < BASELINE_SIZE_OF_DAMAGE ? size % 16 : 0)
-#define MAGNITUDE_MASK(size) ((1 << MAGNITUDE_BITS(size)) - 1)
 #define STEP(size) (size % 16 == BASELINE_SIZE_OF_END ? BASELINE_END_OF_BLOCK : size % 16 == BASELINE_SIZE_OF_DAMAGE ? BASELINE_DAMAGE : 1)
-  __m512i prefix = _mm512_mask_mov_epi16(_mm512_srli_epi32(window[0][0], 16), ODD_WORDS, window[1][0]), length;
-  __m512i symbol = find_symbol(s, t, prefix, &length);
+  __m512i prefix = high_words(window[0][0], window[1][0]), spare;
+  __m512i symbol = find_symbol(s, t, prefix, &spare);
   __m512i size = _mm512_ternarylogic_epi32(symbol, words(15), words(0x8000), 0xea);  // The high byte looks up zero.
   __m512i run = _mm512_and_si512(_mm512_srli_epi16(symbol, 4), words(15));
 
   *reach = _mm512_add_epi16(_mm512_add_epi16(s->reach, _mm512_shuffle_epi8(BASELINE_BYTES(STEP), size)), run);
   __mmask32 ended = _mm512_cmpge_epu16_mask(*reach, words(DCTSIZE2));
   s->reach = _mm512_mask_mov_epi16(*reach, ended, words(0));
-  s->limit = _mm512_mask_mov_epi16(look_up(t->limits[0], s->block), ended, look_up(t->next_limit, s->block));
   s->code = _mm512_mask_permutexvar_epi16(s->block, ended, s->block, t->next_code);
   s->block = _mm512_mask_permutexvar_epi16(s->block, ended, s->block, t->next_block);
 
-  length = _mm512_add_epi16(length, _mm512_shuffle_epi8(BASELINE_BYTES(MAGNITUDE_BITS), size));
-  __m512i odd_length = _mm512_srli_epi32(length, 16);
-  __m512i taken = _mm512_mask_mov_epi16(_mm512_rolv_epi32(window[0][0], length), ODD_WORDS,
-                                        _mm512_slli_epi32(_mm512_rolv_epi32(window[1][0], odd_length), 16));
+  // A magnitude that starts with a zero is negative, in ones' complement.
+  __m512i bits = _mm512_shuffle_epi8(BASELINE_BYTES(MAGNITUDE_BITS), size);
+  __m512i magnitude = _mm512_shrdv_epi16(low_words(window[0][0], window[1][0]), prefix, spare);
+  __m512i sign = _mm512_srai_epi16(_mm512_xor_si512(magnitude, words(-1)), 15);
+  *value = _mm512_sub_epi16(_mm512_shldv_epi16(sign, magnitude, bits), sign);
+
+  __m512i length = _mm512_add_epi16(_mm512_sub_epi16(words(16), spare), bits);
   shift_window(window[0], length);
-  shift_window(window[1], odd_length);
-  __m512i mask = look_up(BASELINE_WORDS(MAGNITUDE_MASK), size), magnitude = _mm512_and_si512(taken, mask);
-  *value = _mm512_mask_sub_epi16(magnitude, _mm512_cmplt_epu16_mask(_mm512_add_epi16(magnitude, magnitude), mask), magnitude, mask);
+  shift_window(window[1], _mm512_srli_epi32(length, 16));
   return length;
 }
 
@@ -174,17 +185,18 @@ BASELINE_KERNEL void run_lap(lane_state *s, const lane_tables *t, const uint8_t 
 }
 
 BASELINE_KERNEL lane_tables load_tables(const baseline_scan *scan) {
-  lane_tables t;
+  lane_tables t = {.codes = scan->codes, .common_spare = words(16 - scan->codes->common_length)};
   memcpy(t.limits, scan->codes->limits, sizeof t.limits);
-  memcpy(t.offsets, scan->codes->offsets, sizeof t.offsets);
-  memcpy(t.symbols, scan->codes->symbols, sizeof t.symbols);
+  memcpy(t.common_symbols, scan->codes->symbols, sizeof t.common_symbols);
+  uint8_t offsets[64];
+  for (int i = 0; i < 64; i++) offsets[i] = scan->codes->offsets[i];
+  t.common_offsets = _mm512_loadu_si512(offsets);
   uint16_t blocks[32] = {0}, codes[32] = {0};
   for (int i = 0; i < scan->mcu_blocks; i++) {
     int at = i << 2 | scan->ac[i], after = (i + 1) % scan->mcu_blocks;
     blocks[at] = after << 2 | scan->ac[after], codes[at] = scan->dc[after];
   }
   t.next_block = _mm512_loadu_si512(blocks), t.next_code = _mm512_loadu_si512(codes);
-  t.next_limit = look_up(t.limits[0], t.next_code);
   return t;
 }
 
@@ -192,7 +204,7 @@ IMAGE_AVX512 int image_baseline_run_lanes(const baseline_lanes *lanes, const bas
                                           uint32_t until) {
   const lane_tables t = load_tables(scan);
   lane_state s = {.reach = words(from.reach), .block = words(from.block << 2 | scan->ac[from.block])};
-  s.code = from.reach ? s.block : words(scan->dc[from.block]), s.limit = look_up(t.limits[0], s.code);
+  s.code = from.reach ? s.block : words(scan->dc[from.block]);
   uint32_t part = (until - from.bit) / BASELINE_LANES;
   __m512i ends[2];
   UNROLLED(i, 2) {
