@@ -45,7 +45,7 @@ static memory_plan plan_memory(size_t file_size, int width, int shrink) {
   m.lane_stride = (m.laps + 1) * BASELINE_LAP_TOKENS | 64;
   size_t tokens = BASELINE_LANES * m.lane_stride + BASELINE_LAP_TOKENS;
   m.checkpoints = whole_lines(sizeof(baseline_codes));
-  m.reaches = m.checkpoints + (m.laps + 1) * sizeof(baseline_checkpoint);
+  m.reaches = m.checkpoints + (m.laps * BASELINE_LAP_TOKENS / BASELINE_INTERVAL_TOKENS + 1) * sizeof(baseline_checkpoint);
   m.values = m.reaches + tokens;
   m.coefficients = m.values + tokens * sizeof(int16_t);
   m.planes = m.coefficients + ((size_t)width * shrink / 16 + 3) * BASELINE_MCU_BLOCKS * sizeof(JBLOCK);

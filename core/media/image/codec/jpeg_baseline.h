@@ -79,8 +79,9 @@ typedef struct {
   uint32_t bit, reach, block;  // The block is counted within its MCU.
 } baseline_place;
 
-// Lanes decode evenly spaced parts of a scan in step. Their places are noted before each lap, and after the last.
-enum { BASELINE_LANES = 32, BASELINE_LAP_TOKENS = 64 };
+// Lanes decode evenly spaced parts of a scan in step. They store their tokens a lap at a time, and note their places
+// in a checkpoint at the start and after each interval.
+enum { BASELINE_LANES = 32, BASELINE_LAP_TOKENS = 64, BASELINE_INTERVAL_TOKENS = 32 };
 typedef struct {
   uint32_t bit[2][BASELINE_LANES / 2];  // of the even lanes, and of the odd
   uint16_t reach[BASELINE_LANES], block[BASELINE_LANES];
@@ -93,7 +94,8 @@ typedef struct {
   baseline_checkpoint *checkpoints;
 } baseline_lanes;
 
-// Starts the first lane at from, and the others at guesses between there and the bit until. Returns how many laps they ran.
+// Starts the first lane at from, and the others at guesses between there and the bit until. Returns the number of the
+// last checkpoint.
 int image_baseline_run_lanes(const baseline_lanes *lanes, const baseline_scan *scan, baseline_place from, uint32_t until);
 
 // Turns tokens into the coefficients of a region, a row of MCUs at a time.

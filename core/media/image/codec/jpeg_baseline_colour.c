@@ -9,7 +9,7 @@ BASELINE_KERNEL __m512i widen(const uint8_t *p) { return _mm512_cvtepu8_epi16(_m
 // For each pixel, the sum of its own sample and the next nearest, with these weights.
 BASELINE_KERNEL __m512i blend_across(const uint8_t *samples, int own, int neighbour) {
 #define NEAREST_TWO(i) (i / 4 + (i % 2 ? i & 2 : 1))
-  __m512i row = _mm512_zextsi256_si512(_mm256_loadu_si256((const void *)(samples - 1)));
+  __m512i row = _mm512_castsi256_si512(_mm256_loadu_si256((const void *)(samples - 1)));
   return _mm512_maddubs_epi16(_mm512_permutexvar_epi8(BASELINE_BYTES(NEAREST_TWO), row), _mm512_set1_epi16(own | neighbour << 8));
 }
 

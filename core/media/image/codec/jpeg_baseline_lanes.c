@@ -11,8 +11,8 @@
 #ifdef IMAGE_X86
 
 enum {
-  OVERLAP_BITS = 1000,  // how far a lane should run into the next one's part, where that is still wrong
-  FEWEST_BUSY = 4,      // Fewer lanes than this are slower than the walker.
+  OVERLAP_BITS = 600,   // how far a lane should run into the next one's part, where that is still wrong
+  FEWEST_BUSY = 3,      // Fewer lanes than this are slower than the walker.
   LOADED_BITS = 128 - 7,
   SYMBOLS_A_LOAD = 8,  // They nearly always fit in the loaded bits, and half as many always do.
 };
@@ -172,13 +172,25 @@ BASELINE_KERNEL void store_lanes(const __m512i low[16], const __m512i high[16], 
   }
 }
 
-BASELINE_KERNEL void run_lap(lane_state *s, const lane_tables *t, const uint8_t *data, baseline_tokens out, size_t stride) {
+BASELINE_KERNEL void note_places(const lane_state *s, baseline_checkpoint *c) {
+  UNROLLED(i, 2) _mm512_storeu_si512(c->bit[i], s->bit[i]);
+  _mm512_storeu_si512(c->reach, s->reach);
+  _mm512_storeu_si512(c->block, _mm512_srli_epi16(s->block, 2));
+}
+
+BASELINE_KERNEL void run_lap(lane_state *s, const lane_tables *t, const uint8_t *data, const baseline_lanes *lanes,
+                             int number) {
+  enum { HALF = SYMBOLS_A_LOAD / 2 };
   lap_tokens lap;
   for (int i = 0; i < BASELINE_LAP_TOKENS; i += SYMBOLS_A_LOAD) {
-    if (read_symbols(s, t, data, &lap, i, SYMBOLS_A_LOAD)) continue;
-    for (int j = i; j < i + SYMBOLS_A_LOAD; j += SYMBOLS_A_LOAD / 2) read_symbols(s, t, data, &lap, j, SYMBOLS_A_LOAD / 2);
+    if (!read_symbols(s, t, data, &lap, i, SYMBOLS_A_LOAD))
+      for (int j = i; j < i + SYMBOLS_A_LOAD; j += HALF) read_symbols(s, t, data, &lap, j, HALF);
+    unsigned done = number * BASELINE_LAP_TOKENS + i + SYMBOLS_A_LOAD;
+    if (done % BASELINE_INTERVAL_TOKENS == 0) note_places(s, &lanes->checkpoints[done / BASELINE_INTERVAL_TOKENS]);
   }
   __asm__("" : "+m"(lap));
+  baseline_tokens out = baseline_after(lanes->tokens, number * BASELINE_LAP_TOKENS);
+  size_t stride = lanes->stride;
   store_lanes(lap.reaches[0], lap.reaches[1], out.reaches, stride);
   store_lanes(lap.values[0], lap.values[1], out.values, 2 * stride);
   store_lanes(lap.values[0] + 16, lap.values[1] + 16, out.values + 32, 2 * stride);
@@ -212,18 +224,15 @@ IMAGE_AVX512 int image_baseline_run_lanes(const baseline_lanes *lanes, const bas
     s.bit[i] = _mm512_add_epi32(dwords(from.bit), _mm512_mullo_epi32(dwords(part), BASELINE_DWORDS(LANE)));
     ends[i] = _mm512_min_epu32(_mm512_add_epi32(s.bit[i], dwords(part + OVERLAP_BITS)), dwords(until));
   }
+  note_places(&s, lanes->checkpoints);
   for (int lap = 0;; lap++) {
-    baseline_checkpoint *c = &lanes->checkpoints[lap];
-    _mm512_storeu_si512(c->reach, s.reach);
-    _mm512_storeu_si512(c->block, _mm512_srli_epi16(s.block, 2));
     int busy = 0;
     UNROLLED(i, 2) {
-      _mm512_storeu_si512(c->bit[i], s.bit[i]);
       busy += __builtin_popcount(_mm512_cmplt_epu32_mask(s.bit[i], ends[i]));
       s.bit[i] = _mm512_min_epu32(s.bit[i], dwords(scan->bits + 1));  // A lane that has left the scan stays near it.
     }
-    if (busy < FEWEST_BUSY || lap == lanes->most_laps) return lap;
-    run_lap(&s, &t, scan->data, baseline_after(lanes->tokens, lap * BASELINE_LAP_TOKENS), lanes->stride);
+    if (busy < FEWEST_BUSY || lap == lanes->most_laps) return lap * BASELINE_LAP_TOKENS / BASELINE_INTERVAL_TOKENS;
+    run_lap(&s, &t, scan->data, lanes, lap);
   }
 }
 

@@ -8,7 +8,7 @@
 #ifdef IMAGE_X86
 
 enum {
-  MOST_ROUND_BITS = 8 * 96000,  // The tokens of one run of the lanes should stay in the L2 cache.
+  MOST_ROUND_BITS = 8 * 112000,  // The tokens of one run of the lanes should stay in the L2 cache.
   LEAST_ROUND_BITS = 8 * 3000,  // In less, the lanes have no time to find their places.
   WALK_BITS = 512,              // A symbol has a bit or more, so this also bounds the tokens of a walk.
   WALKER_TOKENS = 2048,
@@ -97,18 +97,18 @@ IMAGE_INLINE baseline_place place_of(const baseline_checkpoint *c, int lane) {
   return (baseline_place){c->bit[lane % 2][lane / 2], c->reach[lane], c->block[lane]};
 }
 
-BASELINE_KERNEL bool follow_lane(walker *w, const baseline_lanes *lanes, int lane, int laps) {
-  while (laps && place_of(&lanes->checkpoints[laps], lane).bit > w->scan->bits) laps--;
-  for (int lap = 0; lap < laps; lap++) {
-    baseline_place there = place_of(&lanes->checkpoints[lap], lane);
+BASELINE_KERNEL bool follow_lane(walker *w, const baseline_lanes *lanes, int lane, int last) {
+  while (last && place_of(&lanes->checkpoints[last], lane).bit > w->scan->bits) last--;
+  for (int i = 0; i < last; i++) {
+    baseline_place there = place_of(&lanes->checkpoints[i], lane);
     if (there.bit < w->place.bit) continue;
     if (!walk(w, there.bit)) return false;
     if (there.bit != w->place.bit || there.reach != w->place.reach || there.block != w->place.block) continue;
     if (!flush(w)) return false;
-    baseline_tokens start = baseline_after(lanes->tokens, (ptrdiff_t)lanes->stride * lane + lap * BASELINE_LAP_TOKENS - w->count);
+    baseline_tokens start = baseline_after(lanes->tokens, (ptrdiff_t)lanes->stride * lane + i * BASELINE_INTERVAL_TOKENS - w->count);
     move_tokens(start, (baseline_tokens){w->reaches, w->values}, w->count);
-    w->place = place_of(&lanes->checkpoints[laps], lane);
-    return give(w, start, w->count + (laps - lap) * BASELINE_LAP_TOKENS);
+    w->place = place_of(&lanes->checkpoints[last], lane);
+    return give(w, start, w->count + (last - i) * BASELINE_INTERVAL_TOKENS);
   }
   return true;
 }
@@ -130,10 +130,10 @@ IMAGE_AVX512 void image_baseline_read_scan(const baseline_scan *scan, const base
   while (w.place.bit < scan->bits) {
     uint32_t wanted = bits_wanted(&w, rows), until = w.place.bit + wanted / (wanted / MOST_ROUND_BITS + 1);
     if (wanted >= LEAST_ROUND_BITS) {
-      int laps = image_baseline_run_lanes(lanes, scan, w.place, until);
+      int last = image_baseline_run_lanes(lanes, scan, w.place, until);
       for (int lane = 0; lane < BASELINE_LANES; lane++)
-        if (!follow_lane(&w, lanes, lane, laps)) return;
-      if (laps) continue;
+        if (!follow_lane(&w, lanes, lane, last)) return;
+      if (last) continue;
     }
     if (!walk(&w, until) || !flush(&w)) return;
   }
