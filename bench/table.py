@@ -16,6 +16,9 @@ _HEADER = ["Case", "Contender", "Median", "CPU s", "Peak RSS", "Ratio (spread)",
 _NUMERIC = {"Median", "CPU s", "Peak RSS"}
 _PEERS = [
     "gigatoken",
+    "grain",
+    "nvidia-dali-cuda120",
+    "spdl",
     "tensorflow",
     "tensorflow-cpu",
     "tokenizers",

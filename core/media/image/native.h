@@ -10,7 +10,8 @@
 #if defined(__x86_64__)
 #define IMAGE_X86 1
 #define IMAGE_AVX2 __attribute__((target("avx2,bmi,bmi2,f16c")))
-#define IMAGE_AVX512 __attribute__((target("avx512f,avx512bw,avx512dq,avx512vl,avx512vbmi,avx512vbmi2,avx512vnni,bmi,bmi2")))
+#define IMAGE_AVX512 \
+  __attribute__((target("avx512f,avx512bw,avx512dq,avx512vl,avx512vbmi,avx512vbmi2,avx512vnni,bmi,bmi2")))
 #endif
 #define IMAGE_INLINE static inline __attribute__((always_inline))
 
@@ -56,7 +57,7 @@ typedef struct {
   uint8_t *work;      // y.taps + 1 rows of row_bytes, then one source row with x.taps pixels and slack
   size_t row_bytes;
   bool avx2;
-  uint8_t *planar_work;  // lets pass_avx512.c try first, for 3 channels and 2 to IMAGE_PLANAR_TAPS taps each way. Or NULL
+  uint8_t *planar_work;  // lets pass_avx512.c try first: for 3 channels, and 2 to IMAGE_PLANAR_TAPS taps. Or NULL
 } image_pass;
 
 void image_run_pass(image_pass pass);

@@ -39,7 +39,8 @@ IMAGE_INLINE planar_work divide_work(const image_pass *p) {
 
 size_t image_planar_work_bytes(int src_width, int width, int x_taps, int y_taps) {
   size_t groups = (width + GROUP - 1) / GROUP;
-  return 64 + groups * (sizeof(group_plan) + (x_taps / 2 + CHANNELS * y_taps) * 64) + CHANNELS * (src_width + x_taps + 127);
+  return 64 + groups * (sizeof(group_plan) + (x_taps / 2 + CHANNELS * y_taps) * 64) +
+         CHANNELS * (src_width + x_taps + 127);
 }
 
 KERNEL __mmask16 outputs_from(int x, int width) { return _bzhi_u32(0xffff, width - x < GROUP ? width - x : GROUP); }
@@ -88,7 +89,8 @@ KERNEL void split(const uint8_t *in, size_t stride, int width, const planar_work
     for (int i = 0; i < CHANNELS; i++) v[i] = load_part(in, CHANNELS * x + 64 * i, (ptrdiff_t)CHANNELS * width);
     for (int i = 0; i < CHANNELS; i++) __builtin_prefetch(in + stride + CHANNELS * x + 64 * i);
     for (int c = 0; c < CHANNELS; c++) {
-      __m512i channel = _mm512_mask_mov_epi8(_mm512_mask_mov_epi8(v[0], thirds[(c + 2) % 3], v[1]), thirds[(c + 1) % 3], v[2]);
+      __m512i channel =
+          _mm512_mask_mov_epi8(_mm512_mask_mov_epi8(v[0], thirds[(c + 2) % 3], v[1]), thirds[(c + 1) % 3], v[2]);
       __m512i order = _mm512_add_epi8(tripled, _mm512_set1_epi8(c));
       _mm512_store_si512(w->planes + c * w->plane_bytes + x, _mm512_permutexvar_epi8(order, channel));
     }
@@ -100,7 +102,8 @@ KERNEL __m512i to_byte(__m512i sum, __m512i shift, const bool overshoots) {
   return overshoots ? _mm512_min_epi32(_mm512_max_epi32(sum, _mm512_setzero_si512()), _mm512_set1_epi32(255)) : sum;
 }
 
-KERNEL void across(const image_pass *p, planar_work w, const __m512i *above, __m512i *out, const int taps, const bool overshoots) {
+KERNEL void across(const image_pass *p, planar_work w, const __m512i *above, __m512i *out, const int taps,
+                   const bool overshoots) {
   const __m512i half = _mm512_set1_epi32(1 << (p->x.shift - 1)), shift = _mm512_set1_epi32(p->x.shift);
   for (int g = 0; g < w.groups; g++, above += CHANNELS, out += CHANNELS) {
     const group_plan *plan = (const group_plan *)(w.plans + g * w.plan_bytes);
@@ -123,7 +126,8 @@ KERNEL __m512 normalise(__m512i value, float scale, float bias) {
 }
 
 KERNEL void store_pixels(uint8_t *out, const __m512i values[CHANNELS]) {
-  __m512i pixels = _mm512_ternarylogic_epi32(values[0], _mm512_slli_epi32(values[1], 8), _mm512_slli_epi32(values[2], 16), 0xfe);
+  __m512i pixels =
+      _mm512_ternarylogic_epi32(values[0], _mm512_slli_epi32(values[1], 8), _mm512_slli_epi32(values[2], 16), 0xfe);
   _mm512_storeu_si512(out, _mm512_permutexvar_epi8(_mm512_maskz_compress_epi8(0x7777777777777777, counting()), pixels));
 }
 

@@ -41,11 +41,13 @@ IMAGE_INLINE int clamp(int value, int low, int high) { return value < low ? low 
 static memory_plan plan_memory(size_t file_size, int width, int shrink) {
   // Enough for 3 bits a symbol. An odd number of cache lines keeps the lanes, and the rows, in different sets.
   size_t laps = file_size * 8 / 3 / BASELINE_LANES / BASELINE_LAP_TOKENS + 8;
-  memory_plan m = {.laps = laps < MOST_LAPS ? laps : MOST_LAPS, .plane_stride = whole_lines(width + 3 * PLANE_MARGIN) | 64};
+  memory_plan m = {.laps = laps < MOST_LAPS ? laps : MOST_LAPS,
+                   .plane_stride = whole_lines(width + 3 * PLANE_MARGIN) | 64};
   m.lane_stride = (m.laps + 1) * BASELINE_LAP_TOKENS | 64;
   size_t tokens = BASELINE_LANES * m.lane_stride + BASELINE_LAP_TOKENS;
   m.checkpoints = whole_lines(sizeof(baseline_codes));
-  m.reaches = m.checkpoints + (m.laps * BASELINE_LAP_TOKENS / BASELINE_INTERVAL_TOKENS + 1) * sizeof(baseline_checkpoint);
+  m.reaches =
+      m.checkpoints + (m.laps * BASELINE_LAP_TOKENS / BASELINE_INTERVAL_TOKENS + 1) * sizeof(baseline_checkpoint);
   m.values = m.reaches + tokens;
   m.coefficients = m.values + tokens * sizeof(int16_t);
   m.planes = m.coefficients + ((size_t)width * shrink / 16 + 3) * BASELINE_MCU_BLOCKS * sizeof(JBLOCK);
@@ -67,7 +69,10 @@ static bool describe(decoder *d, j_decompress_ptr cinfo) {
       (!grey && cinfo->jpeg_color_space != JCS_YCbCr) || across > (grey ? 1 : 2) || down > across ||
       (across != down && r->shrink > 1) || r->full_width < 16 || r->channels != 3 || r->size > LARGEST_FILE)
     return false;
-  d->sampling = grey ? BASELINE_GREY : across == 1 || r->shrink > 1 ? BASELINE_444 : down == 1 ? BASELINE_422 : BASELINE_420;
+  d->sampling = grey                           ? BASELINE_GREY
+                : across == 1 || r->shrink > 1 ? BASELINE_444
+                : down == 1                    ? BASELINE_422
+                                               : BASELINE_420;
   d->components = cinfo->num_components, d->mcu_width = across * size, d->mcu_height = down * size;
   for (int c = 0; c < d->components; c++) {
     plane *p = &d->planes[c];
@@ -89,7 +94,8 @@ static bool build_codes(baseline_scan *scan, baseline_codes *codes, const decode
     const jpeg_component_info *c = &cinfo->comp_info[d->blocks.component[i / 2]];
     bool is_ac = i % 2;
     unsigned number = is_ac ? c->ac_tbl_no : c->dc_tbl_no;
-    const JHUFF_TBL *table = number < NUM_HUFF_TBLS ? (is_ac ? cinfo->ac_huff_tbl_ptrs : cinfo->dc_huff_tbl_ptrs)[number] : NULL;
+    const JHUFF_TBL *table =
+        number < NUM_HUFF_TBLS ? (is_ac ? cinfo->ac_huff_tbl_ptrs : cinfo->dc_huff_tbl_ptrs)[number] : NULL;
     int at = 0;
     while (at < count && specs[at].table != table) at++;
     if (!table || at == BASELINE_CODES) return false;
@@ -99,7 +105,7 @@ static bool build_codes(baseline_scan *scan, baseline_codes *codes, const decode
   return image_baseline_build_codes(codes, specs, count);
 }
 
-// Upsampling blends in the pixels around the region. libjpeg reads as far as two rows below it, and so finds damage there.
+// Upsampling blends in the pixels around the region. libjpeg reads two rows below it, and finds damage there.
 static void choose_mcus(decoder *d, int rows) {
   const image_jpeg_request *r = d->request;
   baseline_blocks *b = &d->blocks;
@@ -117,11 +123,12 @@ IMAGE_INLINE uint8_t *plane_row(const decoder *d, int c, int y) {
 }
 
 // Is image_baseline_idct for blocks that shrink.
-static bool shrink_blocks(plane *p, const int16_t *blocks, size_t step, int count, uint8_t *out, size_t out_step, size_t stride) {
+static bool shrink_blocks(plane *p, const int16_t *blocks, size_t step, int count, uint8_t *out, size_t out_step,
+                          size_t stride) {
   if (p->size == 1) {
     for (int i = 0; i < count; i++) {
       int level = (blocks[i * step] * (int16_t)p->info.quant_table->quantval[0] + 4) >> 3;
-      if (level < -2 * CENTERJSAMPLE || level > 2 * CENTERJSAMPLE) return false;  // The library's table of limits wraps.
+      if (level < -2 * CENTERJSAMPLE || level > 2 * CENTERJSAMPLE) return false;  // The library's clamping wraps.
       out[i * out_step] = clamp(level + CENTERJSAMPLE, 0, MAXJSAMPLE);
     }
     return true;
@@ -161,7 +168,8 @@ static bool fill_plane(decoder *d, int c) {
 
 static baseline_chroma chroma_of(const decoder *d, int c, int x, int y) {
   if (d->sampling == BASELINE_GREY) return (baseline_chroma){0};
-  if (d->sampling != BASELINE_420) return (baseline_chroma){plane_row(d, c, y) + (d->sampling == BASELINE_422 ? x / 2 : x)};
+  if (d->sampling != BASELINE_420)
+    return (baseline_chroma){plane_row(d, c, y) + (d->sampling == BASELINE_422 ? x / 2 : x)};
   int far = clamp(y / 2 + (y % 2 ? 1 : -1), 0, (d->request->full_height - 1) / 2);
   return (baseline_chroma){plane_row(d, c, y / 2) + x / 2, plane_row(d, c, far) + x / 2};
 }

@@ -44,7 +44,7 @@ typedef struct {
   uint16_t limits[4][32];
   uint16_t offsets[BASELINE_CODES * 16];  // by code and length: from a code's bits to its place in symbols
   uint8_t symbols[BASELINE_SYMBOLS];      // run << 4 | size, with the two sizes above for those that are no coefficient
-  int common_length;                      // Shorter codes come first in symbols, and those up to this are in the first 128.
+  int common_length;  // Shorter codes come first in symbols, and those up to this are in the first 128.
 
   // For the walker, by baseline_index. Bits 0 to 7 are the length of the code and its magnitude. Adding bits 8 to 23
   // to all those bits gives the value, modulo 2^16. Bits 24 to 31 are what the reach grows by.
@@ -96,7 +96,8 @@ typedef struct {
 
 // Starts the first lane at from, and the others at guesses between there and the bit until. Returns the number of the
 // last checkpoint.
-int image_baseline_run_lanes(const baseline_lanes *lanes, const baseline_scan *scan, baseline_place from, uint32_t until);
+int image_baseline_run_lanes(const baseline_lanes *lanes, const baseline_scan *scan, baseline_place from,
+                             uint32_t until);
 
 // Turns tokens into the coefficients of a region, a row of MCUs at a time.
 typedef struct baseline_blocks {
@@ -116,7 +117,8 @@ enum { BASELINE_STOP = -1 };
 int image_baseline_take_tokens(baseline_blocks *b, baseline_tokens tokens, int n);
 
 // Gives the scan's tokens to blocks until either ends. The scan has that many rows of MCUs.
-void image_baseline_read_scan(const baseline_scan *scan, const baseline_lanes *lanes, baseline_blocks *blocks, int rows);
+void image_baseline_read_scan(const baseline_scan *scan, const baseline_lanes *lanes, baseline_blocks *blocks,
+                              int rows);
 
 // Copies data up to its first marker, without the stuffed zeros, and returns the copy's size.
 size_t image_baseline_unstuff(const uint8_t *data, size_t size, uint8_t *out);
@@ -129,7 +131,7 @@ bool image_baseline_idct(const int16_t *blocks, size_t step, int count, const JQ
 // Puts a block's coefficients in rows and columns.
 void image_baseline_unzigzag(const int16_t *block, JCOEF *out);
 
-// One row of a chroma plane, and for 4:2:0 the next nearest. Both have a sample before their first and after their last.
+// One row of a chroma plane, and for 4:2:0 the next nearest. Both have a spare sample at each end.
 typedef struct {
   const uint8_t *near, *far;
 } baseline_chroma;
@@ -143,7 +145,8 @@ void image_baseline_colour(baseline_sampling sampling, const uint8_t *luma, base
 // Byte i of BASELINE_BYTES(f) is f(i), and likewise for words and double words.
 #define BASELINE_4(f, i) f((i)), f((i + 1)), f((i + 2)), f((i + 3))
 #define BASELINE_16(f, i) BASELINE_4(f, i), BASELINE_4(f, i + 4), BASELINE_4(f, i + 8), BASELINE_4(f, i + 12)
-#define BASELINE_BYTES(f) ((__m512i)(__v64qu){BASELINE_16(f, 0), BASELINE_16(f, 16), BASELINE_16(f, 32), BASELINE_16(f, 48)})
+#define BASELINE_BYTES(f) \
+  ((__m512i)(__v64qu){BASELINE_16(f, 0), BASELINE_16(f, 16), BASELINE_16(f, 32), BASELINE_16(f, 48)})
 #define BASELINE_WORDS(f) ((__m512i)(__v32hi){BASELINE_16(f, 0), BASELINE_16(f, 16)})
 #define BASELINE_DWORDS(f) ((__m512i)(__v16si){BASELINE_16(f, 0)})
 

@@ -1,4 +1,4 @@
-// Cuts tokens into blocks, and lays out the coefficients of those in the region. The others give only their DC difference.
+// Cuts tokens into blocks, and lays out the coefficients of those in the region. The others give only their DC.
 #include "jpeg_baseline.h"
 
 #ifdef IMAGE_X86
@@ -12,8 +12,8 @@ BASELINE_KERNEL __m512i transpose_bits(__m512i v) {
   return _mm512_gf2p8affine_epi64_epi8(_mm512_set1_epi64(0x8040201008040201), v, 0);
 }
 
-// Returns a bit for each coefficient that has a token. Seen as 8 by 8, that mask is the product of two matrices of bits:
-// one says in which row each token lies, and the other in which column. GFNI multiplies them for 8 tokens at a time.
+// Returns a bit for each coefficient that has a token. Seen as 8 by 8, that mask is the product of two matrices of
+// bits: one says in which row each token lies, and the other in which column. GFNI multiplies 8 tokens at a time.
 BASELINE_KERNEL uint64_t coefficients_present(const uint8_t *reaches, unsigned n) {
 #define ROW(reach) (1 << (reach + 63) % 64 / 8)
 #define COLUMN(reach) (0x80 >> (reach + 63) % 8)
@@ -41,7 +41,8 @@ BASELINE_KERNEL int find_blocks(const uint8_t *reaches, int n, uint16_t *starts,
   for (int i = 0; i < n && !*damaged; i += 64) {
     __m512i reach = _mm512_maskz_loadu_epi8(n - i < 64 ? _bzhi_u64(-1, n - i) : -1, reaches + i);
     uint64_t ends = _mm512_cmpge_epu8_mask(reach, _mm512_set1_epi8(DCTSIZE2));
-    uint64_t damage = _mm512_cmplt_epu8_mask(_mm512_sub_epi8(reach, _mm512_set1_epi8(BASELINE_DAMAGE)), _mm512_set1_epi8(64));
+    uint64_t damage =
+        _mm512_cmplt_epu8_mask(_mm512_sub_epi8(reach, _mm512_set1_epi8(BASELINE_DAMAGE)), _mm512_set1_epi8(64));
     if (__builtin_expect(damage != 0, 0)) *damaged = true, ends = _bzhi_u64(ends, _tzcnt_u64(damage));
     // A sound block has two tokens or more, so at most 32 end here.
     __m256i places = _mm512_castsi512_si256(_mm512_maskz_compress_epi8(ends, BASELINE_BYTES(SAME)));

@@ -11,7 +11,7 @@ IMAGE_INLINE uint32_t entry(unsigned length, unsigned addend, unsigned reach) {
   return length | (addend & 0xffff) << 8 | reach << 24;
 }
 
-// Sets the entries of all bits that begin with the prefix, which has a zero. Returns false if it is too long after that.
+// Sets the entries of all bits that begin with the prefix, which has a zero. Returns false if too many follow that.
 BASELINE_KERNEL bool fill(uint32_t *entries, uint32_t prefix, int length, uint32_t value) {
   uint32_t lowest = prefix << (32 - length), highest = lowest | UINT32_MAX >> length;
   if (length - __builtin_clz(~lowest) > 8) return false;
@@ -24,7 +24,8 @@ BASELINE_KERNEL bool fill(uint32_t *entries, uint32_t prefix, int length, uint32
 // The first bit of a magnitude is its sign, so each sign has an entry of its own.
 BASELINE_KERNEL bool add_symbol(uint32_t *entries, unsigned code, int length, unsigned symbol, bool is_ac) {
   unsigned size = symbol & 15, reach = (symbol >> 4) + 1, shifted = code << size;
-  if (!size) return fill(entries, code, length, entry(length, -code, ends_block(symbol, is_ac) ? BASELINE_END_OF_BLOCK : reach));
+  if (!size)
+    return fill(entries, code, length, entry(length, -code, ends_block(symbol, is_ac) ? BASELINE_END_OF_BLOCK : reach));
   return fill(entries, 2 * code, length + 1, entry(length + size, 1 - (1 << size) - shifted, reach)) &&
          fill(entries, 2 * code + 1, length + 1, entry(length + size, -shifted, reach));
 }
@@ -41,7 +42,8 @@ BASELINE_KERNEL bool build_entries(uint32_t *entries, const JHUFF_TBL *spec, boo
   }
   if (!code) return false;
   // The codes lie together, and the bits that follow them are no code.
-  for (size_t i = 0, unused = baseline_index((code << 15) - 1); i < unused; i++) entries[i] = entry(1, 0, BASELINE_DAMAGE);
+  for (size_t i = 0, unused = baseline_index((code << 15) - 1); i < unused; i++)
+    entries[i] = entry(1, 0, BASELINE_DAMAGE);
   return true;
 }
 
@@ -62,9 +64,10 @@ static void build_limits(baseline_codes *codes, int number, const JHUFF_TBL *tab
     code = 2 * code + table->bits[length];
     limits[length] = length < longest ? code << (16 - length) : UINT16_MAX;
   }
+  // Each level repeats, so that the higher bits of an index do not count.
   for (int level = 0; level < 4; level++)
     for (int answers = 0; answers < 1 << level; answers++)
-      for (int i = number << level | answers; i < 32; i += BASELINE_CODES << level)  // Higher bits of an index do not count.
+      for (int i = number << level | answers; i < 32; i += BASELINE_CODES << level)
         codes->limits[level][i] = ~limits[(2 * answers + 1) << (3 - level)];
 }
 
@@ -85,7 +88,8 @@ static bool build_symbols(baseline_codes *codes, const baseline_code_spec *specs
       if (place + all > BASELINE_SYMBOLS) return false;
       codes->offsets[16 * i + length - 1] = place - next_code[i];
       for (unsigned j = 0; j < all; j++)
-        codes->symbols[place++] = j < used ? lane_symbol(specs[i].table->huffval[taken[i]++], specs[i].is_ac) : BASELINE_SIZE_OF_DAMAGE;
+        codes->symbols[place++] =
+            j < used ? lane_symbol(specs[i].table->huffval[taken[i]++], specs[i].is_ac) : BASELINE_SIZE_OF_DAMAGE;
       next_code[i] = 2 * (next_code[i] + used);
     }
     if (place <= 128) codes->common_length = length;

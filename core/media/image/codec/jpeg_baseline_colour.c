@@ -10,7 +10,8 @@ BASELINE_KERNEL __m512i widen(const uint8_t *p) { return _mm512_cvtepu8_epi16(_m
 BASELINE_KERNEL __m512i blend_across(const uint8_t *samples, int own, int neighbour) {
 #define NEAREST_TWO(i) (i / 4 + (i % 2 ? i & 2 : 1))
   __m512i row = _mm512_castsi256_si512(_mm256_loadu_si256((const void *)(samples - 1)));
-  return _mm512_maddubs_epi16(_mm512_permutexvar_epi8(BASELINE_BYTES(NEAREST_TWO), row), _mm512_set1_epi16(own | neighbour << 8));
+  return _mm512_maddubs_epi16(_mm512_permutexvar_epi8(BASELINE_BYTES(NEAREST_TWO), row),
+                              _mm512_set1_epi16(own | neighbour << 8));
 }
 
 // The chroma of the pixels from x, centred on zero. Even and odd pixels round differently.
@@ -18,13 +19,16 @@ BASELINE_KERNEL __m512i chroma_at(baseline_chroma c, int x, const baseline_sampl
   enum { CENTRE = CENTERJSAMPLE };
   if (sampling == BASELINE_444) return _mm512_sub_epi16(widen(c.near + x), _mm512_set1_epi16(CENTRE));
   if (sampling == BASELINE_422)
-    return _mm512_srai_epi16(_mm512_add_epi16(blend_across(c.near + x / 2, 3, 1), pairs(1 - 4 * CENTRE, 2 - 4 * CENTRE)), 2);
+    return _mm512_srai_epi16(
+        _mm512_add_epi16(blend_across(c.near + x / 2, 3, 1), pairs(1 - 4 * CENTRE, 2 - 4 * CENTRE)), 2);
   __m512i sum = _mm512_add_epi16(blend_across(c.near + x / 2, 9, 3), blend_across(c.far + x / 2, 3, 1));
   return _mm512_srai_epi16(_mm512_add_epi16(sum, pairs(8 - 16 * CENTRE, 7 - 16 * CENTRE)), 4);
 }
 
+// Red's factor does not fit in a word, so the result is too large by the red chroma.
 BASELINE_KERNEL __m512i green_part(__m512i blue_and_red) {
-  return _mm512_srai_epi32(_mm512_dpwssd_epi32(_mm512_set1_epi32(1 << 15), blue_and_red, pairs(-22554, 65536 - 46802)), 16);
+  __m512i sum = _mm512_dpwssd_epi32(_mm512_set1_epi32(1 << 15), blue_and_red, pairs(-22554, 65536 - 46802));
+  return _mm512_srai_epi32(sum, 16);
 }
 
 BASELINE_KERNEL void store_rgb(uint8_t *out, __m512i r, __m512i g, __m512i b) {
@@ -48,7 +52,8 @@ BASELINE_KERNEL void convert(const baseline_sampling sampling, const uint8_t *lu
     __m512i cb = chroma_at(blue, x, sampling), cr = chroma_at(red, x, sampling);
     __m512i r = _mm512_add_epi16(cr, _mm512_mulhrs_epi16(cr, _mm512_set1_epi16(13173)));
     __m512i b = _mm512_add_epi16(cb, _mm512_mulhrs_epi16(cb, _mm512_set1_epi16(25297)));
-    __m512i g = _mm512_packs_epi32(green_part(_mm512_unpacklo_epi16(cb, cr)), green_part(_mm512_unpackhi_epi16(cb, cr)));
+    __m512i g =
+        _mm512_packs_epi32(green_part(_mm512_unpacklo_epi16(cb, cr)), green_part(_mm512_unpackhi_epi16(cb, cr)));
     store_rgb(out, _mm512_add_epi16(y, r), _mm512_add_epi16(y, _mm512_sub_epi16(g, cr)), _mm512_add_epi16(y, b));
   }
 }

@@ -34,7 +34,8 @@ BASELINE_KERNEL vector_pair load_block(const void *block) {
 }
 
 BASELINE_KERNEL vector_pair pick_words(vector_pair from, vector_pair places) {
-  return (vector_pair){_mm512_permutex2var_epi16(from.a, places.a, from.b), _mm512_permutex2var_epi16(from.a, places.b, from.b)};
+  return (vector_pair){_mm512_permutex2var_epi16(from.a, places.a, from.b),
+                       _mm512_permutex2var_epi16(from.a, places.b, from.b)};
 }
 
 // The weights of one pair of frequencies in a pixel, beside those of another pair in the next pixel.
@@ -58,6 +59,7 @@ BASELINE_KERNEL vector_pair pass(vector_pair in, int bias, const int shift) {
   return (vector_pair){out[0], out[1]};
 }
 
+// The word at which a pass leaves a pixel.
 #define FOLDED(pixel) ((pixel) < 4 ? (pixel) : 7 - (pixel))
 #define PACKED(pixel, line) (FOLDED(pixel) * 16 + (line) / 4 * 8 + (pixel) / 4 * 4 + (line) % 4)
 
@@ -68,6 +70,7 @@ IMAGE_AVX512 bool image_baseline_idct(const int16_t *blocks, size_t step, int co
 #define ODD_ROWS(i) EVEN_ROWS((i + 32))
 #define EVEN_COLUMNS(i) (PACKED(i % 8, i / 8 * 2) / 2)
 #define ODD_COLUMNS(i) EVEN_COLUMNS((i + 16))
+  // Packing the two vectors to bytes takes 8 words from each in turn.
 #define AS_BYTE(word) ((word) % 32 / 8 * 16 + (word) / 32 * 8 + (word) % 8)
 #define IN_ROWS(i) AS_BYTE(PACKED(i % 8, i / 8))
   const vector_pair order = {BASELINE_WORDS(EVEN_ROWS), BASELINE_WORDS(ODD_ROWS)};

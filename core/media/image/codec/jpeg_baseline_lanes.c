@@ -61,6 +61,7 @@ BASELINE_KERNEL void load_columns(const void *const from[16], __m512i out[4]) {
   out[2] = _mm512_unpacklo_epi64(c, d), out[3] = _mm512_unpackhi_epi64(c, d);
 }
 
+// A window is a lane's next 128 bits. Shifting it fills the end with nonsense.
 BASELINE_KERNEL void shift_window(__m512i window[4], __m512i bits) {
   UNROLLED(i, 4) window[i] = _mm512_shldv_epi32(window[i], i < 3 ? window[i + 1] : window[i], bits);
 }
@@ -69,7 +70,7 @@ BASELINE_KERNEL void load_window(__m512i window[4], const uint8_t *data, __m512i
 #define REVERSED(i) (i ^ 3)
   uint32_t bytes[16] __attribute__((aligned(64)));
   __m512i byte = _mm512_srli_epi32(bit, 3);
-  // Intel's processors are slow to load from the upper half of a store.
+  // Going through memory spares the vector units. Intel's are slow to load from the upper half of a whole store.
   _mm256_store_si256((void *)bytes, _mm512_castsi512_si256(byte));
   _mm256_store_si256((void *)(bytes + 8), _mm512_extracti64x4_epi64(byte, 1));
   __asm__("" : "+m"(bytes));
@@ -81,7 +82,8 @@ BASELINE_KERNEL void load_window(__m512i window[4], const uint8_t *data, __m512i
 }
 
 BASELINE_KERNEL __m512i find_rare_symbol(const baseline_codes *codes, __m512i found, __m512i code) {
-  __m512i offset = _mm512_permutex2var_epi16(_mm512_loadu_si512(codes->offsets), found, _mm512_loadu_si512(codes->offsets + 32));
+  __m512i offset =
+      _mm512_permutex2var_epi16(_mm512_loadu_si512(codes->offsets), found, _mm512_loadu_si512(codes->offsets + 32));
   __m512i place = _mm512_add_epi16(code, offset), parts[BASELINE_SYMBOLS / 128];
   UNROLLED(i, BASELINE_SYMBOLS / 128) {
     const uint8_t *part = codes->symbols + 128 * i;
@@ -98,22 +100,31 @@ BASELINE_KERNEL __m512i find_symbol(const lane_state *s, const lane_tables *t, _
   UNROLLED(level, 4) found = _mm512_shldi_epi16(found, _mm512_avg_epu16(prefix, look_up(t->limits[level], found)), 1);
   *spare = _mm512_andnot_si512(found, words(15));
   __m512i code = _mm512_srlv_epi16(prefix, *spare);
-  if (__builtin_expect(_mm512_cmplt_epu16_mask(*spare, t->common_spare) != 0, 0)) return find_rare_symbol(t->codes, found, code);
+  if (__builtin_expect(_mm512_cmplt_epu16_mask(*spare, t->common_spare) != 0, 0))
+    return find_rare_symbol(t->codes, found, code);
   __m512i place = _mm512_add_epi16(code, _mm512_permutexvar_epi8(found, t->common_offsets));
   return _mm512_permutex2var_epi8(t->common_symbols[0], place, t->common_symbols[1]);
 }
 
 // The even lanes' double words give their high or low half, and so do the odd lanes'.
-BASELINE_KERNEL __m512i high_words(__m512i even, __m512i odd) { return _mm512_mask_mov_epi16(_mm512_srli_epi32(even, 16), ODD_WORDS, odd); }
-BASELINE_KERNEL __m512i low_words(__m512i even, __m512i odd) { return _mm512_mask_mov_epi16(even, ODD_WORDS, _mm512_slli_epi32(odd, 16)); }
+BASELINE_KERNEL __m512i high_words(__m512i even, __m512i odd) {
+  return _mm512_mask_mov_epi16(_mm512_srli_epi32(even, 16), ODD_WORDS, odd);
+}
+BASELINE_KERNEL __m512i low_words(__m512i even, __m512i odd) {
+  return _mm512_mask_mov_epi16(even, ODD_WORDS, _mm512_slli_epi32(odd, 16));
+}
 
 // Reads one symbol in each lane. Returns its length with the magnitude.
-BASELINE_KERNEL __m512i read_symbol(lane_state *s, const lane_tables *t, __m512i window[2][4], __m512i *value, __m512i *reach) {
+BASELINE_KERNEL __m512i read_symbol(lane_state *s, const lane_tables *t, __m512i window[2][4], __m512i *value,
+                                    __m512i *reach) {
 #define MAGNITUDE_BITS(size) (size % 16 < BASELINE_SIZE_OF_DAMAGE ? size % 16 : 0)
-#define STEP(size) (size % 16 == BASELINE_SIZE_OF_END ? BASELINE_END_OF_BLOCK : size % 16 == BASELINE_SIZE_OF_DAMAGE ? BASELINE_DAMAGE : 1)
+#define STEP(size) \
+  (size % 16 == BASELINE_SIZE_OF_END      ? BASELINE_END_OF_BLOCK \
+   : size % 16 == BASELINE_SIZE_OF_DAMAGE ? BASELINE_DAMAGE \
+                                          : 1)
   __m512i prefix = high_words(window[0][0], window[1][0]), spare;
   __m512i symbol = find_symbol(s, t, prefix, &spare);
-  __m512i size = _mm512_ternarylogic_epi32(symbol, words(15), words(0x8000), 0xea);  // The high byte looks up zero.
+  __m512i size = (symbol & words(15)) | words(0x8000);  // The high byte looks up zero.
   __m512i run = _mm512_and_si512(_mm512_srli_epi16(symbol, 4), words(15));
 
   *reach = _mm512_add_epi16(_mm512_add_epi16(s->reach, _mm512_shuffle_epi8(BASELINE_BYTES(STEP), size)), run);
@@ -136,8 +147,8 @@ BASELINE_KERNEL __m512i read_symbol(lane_state *s, const lane_tables *t, __m512i
 
 // Reads count symbols from one load, as the lap's tokens from first. Returns false, and leaves the state as it was, if
 // they take more bits than that.
-BASELINE_KERNEL bool read_symbols(lane_state *state, const lane_tables *t, const uint8_t *data, lap_tokens *out, int first,
-                                  const int count) {
+BASELINE_KERNEL bool read_symbols(lane_state *state, const lane_tables *t, const uint8_t *data, lap_tokens *out,
+                                  int first, const int count) {
   lane_state s = *state;
   __m512i window[2][4], length = words(0), values[2], reaches[4];
   UNROLLED(i, 2) load_window(window[i], data, s.bit[i]);
@@ -188,7 +199,7 @@ BASELINE_KERNEL void run_lap(lane_state *s, const lane_tables *t, const uint8_t 
     unsigned done = number * BASELINE_LAP_TOKENS + i + SYMBOLS_A_LOAD;
     if (done % BASELINE_INTERVAL_TOKENS == 0) note_places(s, &lanes->checkpoints[done / BASELINE_INTERVAL_TOKENS]);
   }
-  __asm__("" : "+m"(lap));
+  __asm__("" : "+m"(lap));  // Loading the quarters of a vector is cheaper than shuffling them.
   baseline_tokens out = baseline_after(lanes->tokens, number * BASELINE_LAP_TOKENS);
   size_t stride = lanes->stride;
   store_lanes(lap.reaches[0], lap.reaches[1], out.reaches, stride);

@@ -1,8 +1,8 @@
 // Puts the lanes' tokens together into the scan's.
 //
-// A scalar decoder, the walker, is always in the right place. It goes on until it stands exactly where a lane stood at a
-// checkpoint. The lane's tokens are right from there, so it takes them and jumps to the lane's end. No guess is trusted
-// without that proof, and if every guess is wrong, the walker decodes the whole scan.
+// A scalar decoder, the walker, is always in the right place. It goes on until it stands exactly where a lane stood at
+// a checkpoint. The lane's tokens are right from there, so it takes them and jumps to the lane's end. No guess is
+// trusted without that proof, and if every guess is wrong, the walker decodes the whole scan.
 #include "jpeg_baseline.h"
 
 #ifdef IMAGE_X86
@@ -105,7 +105,8 @@ BASELINE_KERNEL bool follow_lane(walker *w, const baseline_lanes *lanes, int lan
     if (!walk(w, there.bit)) return false;
     if (there.bit != w->place.bit || there.reach != w->place.reach || there.block != w->place.block) continue;
     if (!flush(w)) return false;
-    baseline_tokens start = baseline_after(lanes->tokens, (ptrdiff_t)lanes->stride * lane + i * BASELINE_INTERVAL_TOKENS - w->count);
+    baseline_tokens start =
+        baseline_after(lanes->tokens, (ptrdiff_t)lanes->stride * lane + i * BASELINE_INTERVAL_TOKENS - w->count);
     move_tokens(start, (baseline_tokens){w->reaches, w->values}, w->count);
     w->place = place_of(&lanes->checkpoints[last], lane);
     return give(w, start, w->count + (last - i) * BASELINE_INTERVAL_TOKENS);
@@ -123,8 +124,8 @@ static uint32_t bits_wanted(const walker *w, int rows) {
   return wanted < left ? wanted : left;
 }
 
-IMAGE_AVX512 void image_baseline_read_scan(const baseline_scan *scan, const baseline_lanes *lanes, baseline_blocks *blocks,
-                                           int rows) {
+IMAGE_AVX512 void image_baseline_read_scan(const baseline_scan *scan, const baseline_lanes *lanes,
+                                           baseline_blocks *blocks, int rows) {
   walker w;
   w.scan = scan, w.blocks = blocks, w.place = (baseline_place){0}, w.count = 0;
   while (w.place.bit < scan->bits) {

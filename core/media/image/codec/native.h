@@ -11,7 +11,8 @@
 #define IMAGE_X86 1
 #define IMAGE_AVX2 __attribute__((target("avx2,bmi,bmi2")))
 #define IMAGE_AVX512 \
-  __attribute__((target("avx512f,avx512bw,avx512dq,avx512vl,avx512vbmi,avx512vbmi2,avx512vnni,gfni,bmi,bmi2,lzcnt,popcnt")))
+  __attribute__(( \
+      target("avx512f,avx512bw,avx512dq,avx512vl,avx512vbmi,avx512vbmi2,avx512vnni,gfni,bmi,bmi2,lzcnt,popcnt")))
 #endif
 #define IMAGE_INLINE static inline __attribute__((always_inline))
 
