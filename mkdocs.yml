@@ -146,3 +146,11 @@ nav:
   - Contributing:
       - Contributing: source/CONTRIBUTING.md
       - architecture.md
+      - Stored formats:
+          - internals/index.md
+          - internals/plans.md
+          - internals/expressions.md
+          - internals/states.md
+          - internals/caches.md
+          - internals/indexes.md
+          - internals/written_sets.md

@@ -19,7 +19,7 @@ NOT_RUN = {
     "README.md": ["sh"],
     "docs/architecture.md": ["text"],
     "docs/c.md": ["sh"],
-    "docs/cache.md": ["text"],
+    "docs/internals/caches.md": ["text"],
     "docs/performance.md": ["text"],
     "docs/tuning.md": ["text"],
 }
@@ -101,7 +101,7 @@ def test_a_dataset_prints_as_shown(capsys):
 
 
 def test_the_json_of_an_expression_is_as_shown():
-    (shown,) = pages.run_by(__file__, "docs/expressions.md")
+    (shown,) = pages.run_by(__file__, "docs/internals/expressions.md")
     rows = hr.Dataset.range(1).map({"x": hr.col()}).map(hr.col("x").cast("float32") / 255)
     assert json.loads(rows.to_json())["steps"][-1]["expressions"] == json.loads(shown)
 
@@ -111,7 +111,8 @@ def wording(message):
 
 
 def test_the_state_that_is_shown_restores_and_its_error_is_worded_as_shown(tmp_path):
-    error, state = pages.run_by(__file__, "docs/resume.md")
+    (error,) = pages.run_by(__file__, "docs/resume.md")
+    (state,) = pages.run_by(__file__, "docs/internals/states.md")
     batches = iter(hr.Dataset.range(100).batch(10))
     batches.load_state_dict(json.loads(state))
     assert next(batches)[0] == 30
@@ -144,7 +145,7 @@ def test_tar_writes_a_shard_as_shown_and_its_index_has_the_fields_shown(tmp_path
     shard = hr.read_webdataset(tmp_path / "train-000.tar")
     assert [sample["cls"] for sample in shard] == list(range(27))
 
-    (shown,) = map(json.loads, pages.run_by(__file__, "docs/distributed.md"))
+    (shown,) = map(json.loads, pages.run_by(__file__, "docs/internals/indexes.md"))
     shard.write_index()
     written = json.loads((tmp_path / ".headrace-index.json").read_text())
     assert written.keys() == shown.keys()

@@ -1,4 +1,4 @@
-// Package diskcache keeps the files of cache(path). docs/cache.md specifies them.
+// Package diskcache keeps the files of cache(path). docs/internals/caches.md specifies them.
 //
 // Its invariants:
 //  1. A segment never changes once a manifest names it, and a manifest is replaced only by rename.

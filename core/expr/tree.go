@@ -11,7 +11,7 @@ import (
 	"sync"
 )
 
-// A Tree is a parsed expression, or tuples and dicts of them. docs/expressions.md gives its JSON.
+// A Tree is a parsed expression, or tuples and dicts of them. docs/internals/expressions.md gives its JSON.
 type Tree struct {
 	root     *Node
 	nodes    []*Node

@@ -3,7 +3,7 @@
 //	{"version": 1, "steps": [{"op": "range", "stop": 10}, {"op": "batch", "n": 4}]}
 //
 // An operator takes the step before it, unless its "inputs" lists the "id" of earlier steps. The
-// last step is the dataset. docs/plans.md is the specification.
+// last step is the dataset. docs/internals/plans.md is the specification.
 package plan
 
 import (

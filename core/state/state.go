@@ -1,5 +1,5 @@
 // Package state is the format of a saved state, and the checks that one fits the pipeline which loads it.
-// docs/resume.md specifies both.
+// docs/internals/states.md specifies both.
 //
 //  1. Every release reads the states of earlier ones, so no key, digest or choice of sample may change.
 //  2. The checksum covers the JSON as this package writes it, so a new field must be omitted when empty.

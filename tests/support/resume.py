@@ -79,7 +79,7 @@ def damaged(value, replacements):
 
 
 def resealed(state, **changes):
-    """Return an edited state with the checksum that docs/resume.md specifies."""
+    """Return an edited state with the checksum that docs/internals/states.md specifies."""
     fields = {key: value for key, value in (state | changes).items() if key != "checksum"}
     text = json.dumps(fields, separators=(",", ":"), ensure_ascii=False)
     text = text.translate({ord(mark): f"\\u{ord(mark):04x}" for mark in "<>&\u2028\u2029"})

@@ -16,7 +16,7 @@ import (
 // indexName is the name of the index in a folder of files. Listings pass over it, as it is hidden.
 const indexName = ".headrace-index.json"
 
-// indexVersion is the version of the format that this build writes. docs/distributed.md specifies it.
+// indexVersion is the version of the format that this build writes. docs/internals/indexes.md specifies it.
 const indexVersion = 1
 
 var errNewer = errors.New("it has a newer format than this release reads. Upgrade Headrace")

@@ -14,7 +14,7 @@ import (
 )
 
 // A survey is what a cache's input depends on at one moment. The host's function answers a
-// surveyRequest with all of it but the files' contents. docs/plans.md specifies both.
+// surveyRequest with all of it but the files' contents. docs/internals/plans.md specifies both.
 type survey struct {
 	Values   map[string]string `json:"values"`   // A digest of each.
 	Constant map[string]bool   `json:"constant"` // The values that no function can have changed.

@@ -32,7 +32,7 @@ def reporter_function(before: Step, digests: dict[str, str], large: Digests) -> 
 
 
 class _DependencyReporter:
-    """A cache's own function, which answers the engine's requests as docs/plans.md specifies."""
+    """A cache's own function, which answers the engine as docs/internals/plans.md specifies."""
 
     __name__ = "fingerprint"
 

@@ -17,7 +17,7 @@ _MOST_BYTES = 64 << 10  # The engine keeps no more.
 
 
 class Scanner:
-    """Keeps the state of one pass. It is the function that docs/plans.md specifies for scan."""
+    """Keeps the state of one pass. It is scan's function in docs/internals/plans.md."""
 
     def __init__(self, step: Callable[[Any, Any], Any], initial_state: Any) -> None:
         self._step, self._state, self._started = step, initial_state, False

@@ -1,4 +1,4 @@
-"""A plan as JSON. docs/plans.md is the specification."""
+"""A plan as JSON. docs/internals/plans.md is the specification."""
 
 from __future__ import annotations
 

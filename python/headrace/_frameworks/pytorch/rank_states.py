@@ -1,4 +1,4 @@
-"""A loader's state that holds the state of every rank. docs/resume.md specifies it."""
+"""A loader's state that holds the state of every rank. docs/internals/states.md specifies it."""
 
 from __future__ import annotations
 
