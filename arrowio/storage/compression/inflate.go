@@ -1,16 +1,16 @@
 package compression
 
 import (
-	"bufio"
+	"encoding/binary"
 	"errors"
 	"fmt"
+	"hash"
+	"hash/adler32"
+	"hash/crc32"
 	"io"
 	"sync"
 
-	"github.com/klauspost/compress/flate"
-	"github.com/klauspost/compress/gzip"
-	"github.com/klauspost/compress/zlib"
-
+	"headrace/arrowio/inflate"
 	"headrace/arrowio/storage"
 )
 
@@ -21,13 +21,12 @@ const readBytes = 128 << 10
 type inflater struct {
 	codec  Codec
 	stored *storedReader
-	source *bufio.Reader
-	gzip   gzip.Reader
-	member io.Reader // Nil between members.
+	source inflate.Reader
+	sum    hash.Hash32 // Of the member so far. Nil between members.
+	size   uint32
 }
 
-// inflaterBytes is about what the window and the tables of one take, in Go's heap.
-const inflaterBytes = 64 << 10
+var errChecksum = corrupt{errors.New("invalid checksum")}
 
 func (f *inflater) charge(from, to int64) {
 	if memory := f.stored.file.Memory; memory != nil {
@@ -39,31 +38,25 @@ var inflaters = sync.Pool{New: func() any { return new(inflater) }}
 
 func newInflater(source *storedReader, codec Codec) *inflater {
 	f := inflaters.Get().(*inflater)
-	if size := source.file.BufferBytes(readBytes); f.source == nil || f.source.Size() != size {
-		f.source = bufio.NewReaderSize(nil, size)
-	}
-	f.source.Reset(source)
-	f.codec, f.stored, f.member = codec, source, nil
-	f.charge(0, inflaterBytes)
+	f.source.Reset(source, source.file.BufferBytes(readBytes))
+	f.codec, f.stored, f.sum = codec, source, nil
+	f.charge(0, f.source.Bytes())
 	return f
 }
 
 func (f *inflater) Read(p []byte) (n int, err error) {
 	for n == 0 && err == nil {
-		if f.member == nil {
+		if f.sum == nil {
 			err = f.nextMember()
-		} else if n, err = f.member.Read(p); err == io.EOF {
-			f.member, err = nil, nil
+			continue
+		}
+		n, err = f.source.Read(p)
+		_, _ = f.sum.Write(p[:n])
+		if f.size += uint32(n); err == io.EOF {
+			err = f.endMember()
 		}
 	}
-	if err == nil {
-		return n, nil
-	}
-	switch err {
-	case gzip.ErrChecksum, gzip.ErrHeader, zlib.ErrChecksum, zlib.ErrHeader, zlib.ErrDictionary:
-		return n, corrupt{err}
-	}
-	if errors.As(err, new(flate.CorruptInputError)) {
+	if errors.Is(err, inflate.ErrCorrupt) {
 		return n, corrupt{err}
 	}
 	return n, err
@@ -81,17 +74,24 @@ func (f *inflater) nextMember() error {
 	} else if err != nil {
 		return err
 	}
-	_ = f.source.UnreadByte()
-	if f.codec == Zlib {
-		f.member, err = zlib.NewReader(f.source)
+	header := framing{source: &f.source, sum: crc32.ChecksumIEEE([]byte{b})}
+	if f.size = 0; f.codec == Zlib {
+		f.sum, err = adler32.New(), header.readZlibHeader(b)
 	} else {
-		f.member, err = &f.gzip, f.gzip.Reset(f.source)
-		f.gzip.Multistream(false)
+		f.sum, err = crc32.NewIEEE(), header.readGzipHeader(b)
 	}
-	if err == io.EOF {
-		return io.ErrUnexpectedEOF
-	}
+	f.source.Begin()
 	return err
+}
+
+func (f *inflater) endMember() error {
+	trailer, sum, sound := framing{source: &f.source}, f.sum.Sum32(), false
+	if f.sum = nil; f.codec == Zlib {
+		sound = binary.BigEndian.Uint32(trailer.next(4)) == sum
+	} else {
+		sound = binary.LittleEndian.Uint64(trailer.next(8)) == uint64(f.size)<<32|uint64(sum)
+	}
+	return trailer.failUnless(sound, errChecksum)
 }
 
 // The blocks that tar and dd write: 10 KiB, or a power of two.
@@ -104,8 +104,8 @@ func (f *inflater) isPadding(zeros int64, more bool) bool {
 }
 
 func (f *inflater) close() {
-	f.charge(inflaterBytes, 0)
+	f.charge(f.source.Bytes(), 0)
 	f.stored = nil
-	f.source.Reset(nil)
+	f.source.Close()
 	inflaters.Put(f)
 }

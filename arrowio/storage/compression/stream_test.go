@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"compress/gzip"
 	"context"
+	"encoding/binary"
+	"hash/crc32"
 	"io"
 	"math/rand/v2"
 	"os"
@@ -114,6 +116,25 @@ func TestDamageAndTrailingBytesAreErrors(t *testing.T) {
 		stored[len(stored)/2]++
 		_, err = readFrom(t, stored, 0)
 		assert.ErrorContains(t, err, "damaged", codec)
+	}
+}
+
+func TestEveryFieldOfAGzipHeaderIsPassedOverAndChecked(t *testing.T) {
+	header := []byte("\x1f\x8b\x08\x1e\x00\x00\x00\x00\x00\x03\x03\x00a\x00cname\x00comment\x00")
+	header = binary.LittleEndian.AppendUint16(header, uint16(crc32.ChecksumIEEE(header)))
+	stored := slices.Concat(header, compress(t, Gzip, []byte("data"))[10:])
+	got, err := readFrom(t, stored, 0)
+	require.NoError(t, err)
+	assert.Equal(t, "data", string(got))
+	for size := 4; size < len(header); size++ {
+		_, err = readFrom(t, stored[:size], 0)
+		require.ErrorIs(t, err, storage.ErrCutShort, size)
+	}
+	for _, at := range []int{16, len(stored) - 8, len(stored) - 1} { // The name, the checksum and the size.
+		damaged := slices.Clone(stored)
+		damaged[at]++
+		_, err = readFrom(t, damaged, 0)
+		assert.ErrorContains(t, err, "damaged", at)
 	}
 }
 

@@ -1,6 +1,7 @@
 package codec
 
 import (
+	"headrace/arrowio/inflate"
 	"headrace/arrowio/mem"
 	"headrace/core/media/image/raster"
 )
@@ -17,7 +18,7 @@ type Decoder struct {
 	widened      raster.Buffer
 	upright      raster.Buffer
 	jpeg         *jpegState
-	inflater     *inflater
+	inflater     *inflate.Prefix
 	account      *mem.Account
 }
 

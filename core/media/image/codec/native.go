@@ -10,6 +10,7 @@ import "C"
 import (
 	"unsafe"
 
+	"headrace/arrowio/inflate"
 	"headrace/core/media/image/raster"
 )
 
@@ -84,9 +85,6 @@ func runLibwebp(data []byte, w, h int, r raster.Rect, out raster.Pixels) bool {
 	}))
 }
 
-// An inflater holds no pointers either.
-type inflater = C.image_inflater
-
 // inflate fills out[:n] from a zlib stream, and reports whether it could. Both need slack after them. The stream's
 // checksum is not read, since a PNG's chunks have their own.
 func (d *Decoder) inflate(out []byte, n int, zlib []byte) bool {
@@ -94,11 +92,10 @@ func (d *Decoder) inflate(out []byte, n int, zlib []byte) bool {
 		return false
 	}
 	if d.inflater == nil {
-		d.inflater = new(inflater)
+		d.inflater = new(inflate.Prefix)
 	}
 	clear(zlib[len(zlib) : len(zlib)+raster.Slack])
-	return bool(C.image_inflate(d.inflater, bytePointer(zlib[2:]), C.size_t(len(zlib)-2), bytePointer(out), C.size_t(n),
-		C.bool(raster.UseAVX2)))
+	return d.inflater.Fill(out[:n], zlib[2:], raster.UseAVX2)
 }
 
 // unfilter undoes PNG's filters on the first rowBytes of count rows, which follow a row of zeros in rows.

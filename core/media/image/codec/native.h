@@ -23,25 +23,6 @@ IMAGE_INLINE int image_luma(int r, int g, int b) { return (r * 19595 + g * 38470
 // must be zeros, and slack must follow the last. Returns false for an unknown filter.
 bool image_unfilter(uint8_t *rows, size_t stride, size_t row_bytes, int count, int pixel_bytes, bool avx2);
 
-// Lookup tables for the codes of one deflate block. png_inflate.c describes their entries.
-enum { IMAGE_LITERAL_BITS = 12, IMAGE_DISTANCE_BITS = 8, IMAGE_MAX_CODE_BITS = 15, IMAGE_MAX_SYMBOLS = 288 };
-typedef struct {
-  uint16_t counts[IMAGE_MAX_CODE_BITS + 1];  // of the codes of each length
-  uint16_t symbols[IMAGE_MAX_SYMBOLS];       // in the order of their codes
-} image_deflate_code;
-typedef struct {
-  uint32_t entry, code;
-} image_literal_run;
-typedef struct {
-  uint32_t literals[1 << IMAGE_LITERAL_BITS];
-  uint32_t distances[1 << IMAGE_DISTANCE_BITS];
-  image_deflate_code literal_code, distance_code;
-  image_literal_run runs[IMAGE_MAX_SYMBOLS + (1 << IMAGE_LITERAL_BITS)];  // of one literal or two, while the table is filled
-} image_inflater;
-
-// Fills out with the first out_size bytes of a deflate stream, and returns whether it could. Slack must follow both.
-bool image_inflate(image_inflater *z, const uint8_t *in, size_t in_size, uint8_t *out, size_t out_size, bool avx2);
-
 // A request for part of one WebP picture. x and y are even.
 typedef struct {
   const uint8_t *data;  // its VP8 or VP8L chunk, perhaps after an ALPH chunk

@@ -1,9 +1,8 @@
-package codec
+package inflate
 
 import (
 	"bytes"
 	"compress/flate"
-	"compress/zlib"
 	"io"
 	"math"
 	"math/rand/v2"
@@ -11,8 +10,6 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
-
-	"headrace/core/media/image/raster"
 )
 
 // mixedBytes has literals whose codes are of all lengths, and matches of all lengths and distances.
@@ -34,7 +31,7 @@ func mixedBytes(rng *rand.Rand, n int) []byte {
 
 func deflated(t testing.TB, plain []byte, level int) []byte {
 	var out bytes.Buffer
-	w, err := zlib.NewWriterLevel(&out, level)
+	w, err := flate.NewWriter(&out, level)
 	require.NoError(t, err)
 	for part := range slices.Chunk(plain, len(plain)/2+1) {
 		_, err = w.Write(part)
@@ -45,47 +42,50 @@ func deflated(t testing.TB, plain []byte, level int) []byte {
 	return out.Bytes()
 }
 
+const slack = 64
+
+// hasAVX2 holds if there is a method beyond the plain and the portable one.
+var hasAVX2 = method > 1
+
 // inflated also checks that nothing is written past the slack.
-func inflated(t *testing.T, d *Decoder, stream []byte, n int) ([]byte, bool) {
-	out := make([]byte, n+2*raster.Slack)
-	ok := d.inflate(out, n, append(slices.Clone(stream), make([]byte, raster.Slack)...)[:len(stream)])
-	require.Equal(t, make([]byte, raster.Slack), out[n+raster.Slack:])
+func inflated(t *testing.T, d *Prefix, stream []byte, n int, avx2 bool) ([]byte, bool) {
+	out := make([]byte, n+2*slack)
+	ok := d.Fill(out[:n], slices.Concat(stream, []byte("adlr"), make([]byte, slack))[:len(stream)+4], avx2)
+	require.Equal(t, make([]byte, slack), out[n+slack:])
 	return out[:n], ok
 }
 
-func TestInflateGivesAnyStartOfAStream(t *testing.T) {
-	var d Decoder
+func TestAPrefixIsAnyStartOfAStream(t *testing.T) {
+	var d Prefix
 	rng := rand.New(rand.NewPCG(3, 4))
-	defer func(was bool) { raster.UseAVX2 = was }(raster.UseAVX2)
 	for i := range 120 {
-		raster.UseAVX2 = raster.UseAVX2 && i < 80
+		avx2 := hasAVX2 && i < 80
 		plain := mixedBytes(rng, 1+rng.IntN(4<<(i%16)))
-		stream := deflated(t, plain, []int{zlib.HuffmanOnly, zlib.NoCompression, 1, 6, 9}[i%5])
+		stream := deflated(t, plain, []int{flate.HuffmanOnly, flate.NoCompression, 1, 6, 9}[i%5])
 		for _, n := range []int{len(plain), 1 + rng.IntN(len(plain))} {
-			got, ok := inflated(t, &d, stream, n)
+			got, ok := inflated(t, &d, stream, n, avx2)
 			require.True(t, ok && bytes.Equal(plain[:n], got), "case %d, %d of %d bytes", i, n, len(plain))
 		}
-		_, ok := inflated(t, &d, stream, len(plain)+1)
+		_, ok := inflated(t, &d, stream, len(plain)+1, avx2)
 		require.False(t, ok, "case %d", i)
 		if len(stream) > 100 {
-			_, ok = inflated(t, &d, stream[:len(stream)/2], len(plain))
+			_, ok = inflated(t, &d, stream[:len(stream)/2], len(plain), avx2)
 			require.False(t, ok, "case %d", i)
 		}
 	}
 }
 
 // Whatever Go's decoder reads of a whole stream, ours reads alike.
-func FuzzInflate(f *testing.F) {
-	for _, level := range []int{zlib.HuffmanOnly, zlib.NoCompression, 9} {
-		f.Add(deflated(f, mixedBytes(rand.New(rand.NewPCG(5, 6)), 900), level)[2:])
+func FuzzPrefix(f *testing.F) {
+	for _, level := range []int{flate.HuffmanOnly, flate.NoCompression, 9} {
+		f.Add(deflated(f, mixedBytes(rand.New(rand.NewPCG(5, 6)), 900), level))
 	}
-	var d Decoder
+	var d Prefix
 	f.Fuzz(func(t *testing.T, raw []byte) {
 		const most = 1 << 14
-		stream := slices.Concat([]byte{0x78, 0x9c}, raw, []byte("adlr"))
-		inflated(t, &d, stream, most)
+		inflated(t, &d, raw, most, hasAVX2)
 		if want, err := io.ReadAll(io.LimitReader(flate.NewReader(bytes.NewReader(raw)), most)); err == nil {
-			got, ok := inflated(t, &d, stream, len(want))
+			got, ok := inflated(t, &d, raw, len(want), hasAVX2)
 			require.True(t, ok && bytes.Equal(want, got))
 		}
 	})
