@@ -63,8 +63,11 @@ func readBareFrame(dst, blocks []byte) (done int, err error) {
 		n, block := size, blocks[4:4+size]
 		if word&storedBlock != 0 {
 			copy(dst[done:], block)
-		} else if n, err = lz4.UncompressBlockWithDict(block, dst[done:], dst[max(done-1<<16, 0):done]); err != nil {
-			return done, err
+		} else {
+			done, block = decodeLZ4Start(dst, done, block)
+			if n, err = lz4.UncompressBlockWithDict(block, dst[done:], dst[max(done-1<<16, 0):done]); err != nil {
+				return done, err
+			}
 		}
 		done, blocks = done+n, blocks[4+size:]
 	}
