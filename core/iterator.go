@@ -243,6 +243,7 @@ func (it *Iterator) Close() {
 			it.delivery.Close()
 			it.tuning.Wait()
 		}
+		it.cleanups.Wait()
 		it.detachOrigins()
 		it.Host.events.close()
 		it.root.Release()

@@ -30,6 +30,7 @@ type Run struct {
 	tuner       *tune.Tuner
 	cores       chan struct{} // Holds a token for each native job that is running.
 	abort       context.CancelCauseFunc
+	cleanups    Group
 	stages      map[*Node]*tune.Stage
 	resultTypes map[*Node]*ResultType
 }

@@ -33,6 +33,14 @@ type Scope struct {
 	lane     *lane // nil unless the step is opened once for each lane.
 }
 
+// AfterClose calls free once the step is closed, perhaps while its jobs still run. The iterator's Close waits for it.
+func (s *Scope) AfterClose(free func()) {
+	s.cleanups.Go(s.Run, func() {
+		<-s.Context.Done()
+		free()
+	})
+}
+
 // DivideMemory says that the step keeps n streams open at once, which divide its part of the memory limit.
 func (s *Scope) DivideMemory(n int) { s.Streams = min(max(s.Streams, 1)*n, 1<<30) }
 

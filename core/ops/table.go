@@ -11,13 +11,20 @@ import (
 // TableIndex returns the index of a table whose rows are the records of some locations, one after another.
 // starts has the first row of each location, and then the end. limit bounds a record's bytes.
 func TableIndex(s *core.Scope, table *indexed.Table, files *indexed.Files, limit int, starts []int64, taggers []Tagger) core.Index {
+	var packed *indexed.PackedRows
+	if s.Optimize {
+		packed = table.PackRows(s.Context, s.Memory, s.MemoryLimit/4/int64(max(s.Streams, 1)), s.AfterClose)
+	}
+	step := RowsToCopy(table.RowBytes(), FetchBytes, s.BatchRows)
 	return core.Index{Len: table.Len(), Table: core.Table{
 		RowBytes: table.RowBytes(),
 		Sweep:    table.Sweep(),
 		Fetch: func(rows []int64, emit core.Emit) {
 			r := indexed.NewReader(s.Memory, files, limit)
 			defer r.Close()
-			table.Fetch(r, rows, &tableSink{starts, taggers, s, rows, emit})
+			if out := (&tableSink{starts, taggers, s, rows, emit}); !packed.Fetch(r, rows, step, out) {
+				table.Fetch(r, rows, out)
+			}
 		},
 	}}
 }

@@ -3,6 +3,7 @@ package indexed
 import (
 	"context"
 	"io"
+	"math/bits"
 
 	"headrace/arrowio/formats"
 	"headrace/arrowio/mem"
@@ -160,16 +161,17 @@ func (b *block) Release() {
 
 // fetchRange is Fetch for consecutive rows, which it passes on a block at a time.
 func (t *Table) fetchRange(r *Reader, from, to int64, out formats.Sink) {
-	rows := make([]int64, min(int64(BlockRows(t.RowBytes())), to-from))
-	for ; from < to; from += int64(len(rows)) {
+	// Batches mostly have a power of two of rows, and one that spans two blocks is copied once more.
+	for step := int64(1) << (bits.Len(uint(BlockRows(t.RowBytes()))) - 1); from < to; from += step {
 		if r.files != nil && r.files.ctx.Err() != nil {
 			out.Fail(r.files.ctx.Err())
 			return
 		}
-		rows = rows[:min(int64(len(rows)), to-from)]
-		for i := range rows {
-			rows[i] = from + int64(i)
+		end := min(from+step, to)
+		if c, err := t.readRange(r, from, end); err == nil {
+			out.Rows(c)
+		} else {
+			t.fetchAfter(err, r, consecutive(from, end), out)
 		}
-		t.Fetch(r, rows, out)
 	}
 }

@@ -96,6 +96,11 @@ func (t *Table) Fetch(r *Reader, rows []int64, out formats.Sink) {
 			return
 		}
 	}
+	t.fetchAfter(err, r, rows, out)
+}
+
+// fetchAfter narrows the failure to read some rows together down to those that cause it.
+func (t *Table) fetchAfter(err error, r *Reader, rows []int64, out formats.Sink) {
 	if len(rows) == 1 || storage.IsOutage(err) { // An outage ends the pass, so no row need be saved from it.
 		for range rows {
 			out.Fail(err)
@@ -120,6 +125,26 @@ func (t *Table) read(r *Reader, rows []int64) (column.Column, error) {
 	}
 	defer c.Release()
 	return column.Gather(r.Memory, []*column.Column{&c}, picks), nil
+}
+
+// readRange reads consecutive rows, within a budget of their own.
+func (t *Table) readRange(r *Reader, from, to int64) (column.Column, error) {
+	r.left = r.limit
+	index, _ := slices.BinarySearch(t.ends, from+1)
+	if to > t.ends[index] {
+		return t.readInOrder(r, consecutive(from, to))
+	}
+	part := &t.parts[index]
+	first := t.ends[index] - int64(part.Rows)
+	return t.decode(r, []group{{decoder: part.Decoder, parts: []any{part.Data}, runs: []Run{{0, int(from - first), int(to - first)}}}}, nil)
+}
+
+func consecutive(from, to int64) []int64 {
+	rows := make([]int64, to-from)
+	for i := range rows {
+		rows[i] = from + int64(i)
+	}
+	return rows
 }
 
 // A group is the runs that one decoder is given.
