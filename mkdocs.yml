@@ -64,11 +64,17 @@ plugins:
 nav:
   - Start:
       - index.md
+      - start.md
       - concepts.md
       - migrating.md
   - Guides:
-      - guides/tables.md
+      - guides/classification.md
+      - guides/detection.md
+      - guides/pretraining.md
+      - guides/fine_tuning.md
       - guides/speech.md
+      - guides/tables.md
+      - guides/cpp.md
   - Reading data:
       - formats.md
       - formats/paths.md

@@ -1,6 +1,7 @@
 """The wheel, which is built from the sdist, needs nothing but NumPy."""
 
 import hashlib
+import os
 import re
 import subprocess
 import sys
@@ -11,6 +12,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from outside import ROOT, run
+from support import pages
 
 import headrace as hr
 
@@ -76,6 +78,15 @@ def test_it_runs_the_image_pipeline_with_no_go_and_its_own_libjpeg(
     checkout = {"hr": hr, "hashlib": hashlib}
     exec(PIPELINE, checkout)
     assert digest == checkout["digest"]
+
+
+def test_the_guide_to_cpp_trains_with_its_library_and_headers(environment, tmp_path):
+    *program, commands = pages.run_by(__file__, "docs/guides/cpp.md")
+    (tmp_path / "train.cpp").write_text("".join(program))
+    run(sys.executable, "-c", next(pages.blocks_of(ROOT / "docs/start.md")).code, cwd=tmp_path)
+    path = f"{environment / 'bin'}:{os.environ['PATH']}"
+    printed = run("sh", "-ec", commands, cwd=tmp_path, PATH=path)
+    assert int(re.search(r"Epoch 2: (\d+)%", printed)[1]) > 90
 
 
 def test_it_has_the_licence_of_all_that_it_bundles(wheel, environment):

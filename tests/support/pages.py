@@ -9,6 +9,9 @@ working folder holds the files of sample_files.py. A comment just above a block 
 
 A block that uses PyTorch, TensorFlow or Ray, and the later ones of its section, run only in that
 framework's tests, and JAX runs with TensorFlow. Where there is no GPU, "cuda" is read as "cpu".
+
+A guide is one program that makes its own files. It starts in an empty folder with nothing imported,
+and a framework's part of it lasts to its end.
 """
 
 import contextlib
@@ -27,7 +30,7 @@ ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
 
 _FRAMEWORKS = {
-    "torch": re.compile(r"\b((to_)?torch(vision)?|timm)\b"),
+    "torch": re.compile(r"\b((to_)?torch(vision)?|timm|transformers)\b"),
     "tensorflow": re.compile(r"\b((to_)?tensorflow|keras|jax)\b|\btf\."),
     "ray": re.compile(r"\b(on_)?ray\b"),
 }
@@ -46,11 +49,15 @@ class Block(NamedTuple):
     framework: str | None
 
 
+def is_guide(page):
+    return page == ROOT / "docs/start.md" or page.parent == ROOT / "docs/guides"
+
+
 def blocks_of(page):
     text, framework = page.read_text(), None
     for part in _PARTS.finditer(text):
         if part["heading"]:
-            framework = None
+            framework = framework if is_guide(page) else None
         elif part["language"] == "python" and part["order"] in (None, "setup"):
             code = re.sub(r"#.*", "", part["code"])
             used = [name for name, words in _FRAMEWORKS.items() if words.search(code)]
@@ -85,10 +92,9 @@ def pages_for(framework):
 
 
 @contextlib.contextmanager
-def among_sample_files():
+def in_an_empty_folder():
     before = Path.cwd()
     with tempfile.TemporaryDirectory() as folder:
-        sample_files.write(Path(folder))
         os.chdir(folder)
         try:
             yield
@@ -96,9 +102,18 @@ def among_sample_files():
             os.chdir(before)
 
 
+@contextlib.contextmanager
+def among_sample_files():
+    with in_an_empty_folder():
+        sample_files.write(Path.cwd())
+        yield
+
+
 def run_page(name, framework=None, gpu=False):
-    page, namespace = ROOT / name, {"__name__": "__main__", "hr": hr, "np": np}
-    with among_sample_files():
+    page, namespace = ROOT / name, {"__name__": "__main__"}
+    if not is_guide(page):
+        namespace |= {"hr": hr, "np": np}
+    with in_an_empty_folder() if is_guide(page) else among_sample_files():
         for block in blocks_of(page):
             if block.framework in (None, framework):
                 code = block.code if gpu else block.code.replace('"cuda"', '"cpu"')

@@ -1,16 +1,12 @@
-"""Labels against torchvision's tv_tensors, and the manual's batches in real models."""
+"""Labels against torchvision's tv_tensors."""
 
 import numpy as np
 import pytest
 import torch
-from support import pages
 from support.pictures import apply_all, coordinates
 from torchvision import tv_tensors
-from torchvision.models.detection import MaskRCNN
-from torchvision.models.detection.anchor_utils import AnchorGenerator
 from torchvision.transforms import v2
 from torchvision.transforms.v2 import functional as F
-from transformers import DetrConfig, DetrForObjectDetection, ResNetConfig
 
 import headrace as hr
 from headrace import col
@@ -73,36 +69,3 @@ def test_labels_move_as_tv_tensors_do(name):
         np.testing.assert_allclose(
             got["keypoints"], np.dstack([points * inside, inside]), atol=1e-3
         )
-
-
-@pytest.fixture(scope="module")
-def manual():
-    """The names that the page's examples leave, which end with a batch for each model."""
-    return pages.run_page("docs/detection.md", "torch")
-
-
-def test_mask_r_cnn_learns_from_a_batch(manual):
-    backbone = torch.nn.Conv2d(3, 4, 16, 16)
-    backbone.out_channels = 4
-    model = MaskRCNN(
-        backbone,
-        num_classes=4,
-        min_size=64,
-        rpn_anchor_generator=AnchorGenerator(((16, 32),), ((1.0,),)),
-        box_batch_size_per_image=8,
-    )
-    losses = model(manual["images"], manual["targets"])
-    sum(losses.values()).backward()
-    assert backbone.weight.grad.isfinite().all() and backbone.weight.grad.any()
-
-
-def test_detr_learns_from_a_padded_batch(manual):
-    backbone = ResNetConfig(embedding_size=8, hidden_sizes=[8] * 4, depths=[1] * 4)
-    small = {"encoder_layers": 1, "decoder_layers": 1, "d_model": 32, "num_queries": 5}
-    model = DetrForObjectDetection(DetrConfig(backbone_config=backbone, num_labels=4, **small))
-    batch = manual["batch"]
-    assert 0 < batch["pixel_mask"].mean() < 1
-    given = {"pixel_values": batch["image"], "pixel_mask": batch["pixel_mask"]}
-    loss = model(**given, labels=manual["labels"]).loss
-    loss.backward()
-    assert loss.isfinite() and loss > 0
