@@ -2,7 +2,6 @@
 
 import numpy as np
 import pytest
-import torch
 from support.pictures import apply_all, coordinates
 from torchvision import tv_tensors
 from torchvision.transforms import v2
