@@ -22,6 +22,7 @@ usage() {
 		  demo c|cpp|libtorch [EPOCHS]     the same from C, from C++, or with LibTorch
 		  test [PART...]                   run the tests: go, libjpeg3, c, sanitizers, python, torch, tensorflow,
 		                                   ray, docs, install and wheel by default; soak and libtorch when named
+		  fuzz [SECONDS [PATTERN]]         fuzz each parser for so long (120 s), or those whose lines match
 		  lint [go|python...]              run the format checks, linters and type checker
 		  docs [serve]                     build the manual's site into build/site, or serve it on localhost
 		  bench [WORKLOAD...] [OPTION...]  compare with tf.data, DataLoader, DALI and others
@@ -96,6 +97,7 @@ lib) build_libraries "$@" ;;
 install) install_library "$@" ;;
 test) run_tests "$@" ;;
 gpu) run_on_gpu "$@" ;;
+fuzz) run_fuzzers "$@" ;;
 lint) run_linters "$@" ;;
 docs) build_docs "$@" ;;
 help | -h | --help) usage ;;

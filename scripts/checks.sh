@@ -130,3 +130,17 @@ run_tests() {
 }
 
 run_linters() { run_parts lint "go python" "" "$@"; }
+
+# run_fuzzers [SECONDS [PATTERN]]. The pattern is matched against lines such as "arrowio/formats/csv FuzzTable".
+# Go keeps a failing input in the package's testdata, where it becomes a test.
+run_fuzzers() {
+	local package target failed=()
+	need_compilers
+	cd "$root"
+	while read -r package target; do
+		say "fuzz $package $target"
+		go test -trimpath "./$package" -run '^$' -fuzz "^$target\$" -fuzztime "${1:-120}s" -fuzzminimizetime 2s </dev/null |
+			tail -n 30 || failed+=("$package $target")
+	done < <(grep -r --include='*_test.go' -o '^func Fuzz\w*' arrowio core | sed 's|/[^/]*:func||' | sort | grep -E -- "${2:-}")
+	((${#failed[@]} == 0)) || die "these failed: ${failed[*]}"
+}
