@@ -55,9 +55,14 @@ class Dataset(
     WriteSteps,
     AbsentMethods,
 ):
-    """An immutable description of a sequence of elements. Each `iter()` runs its next epoch.
+    """A description of an input pipeline: a source, and the operators that follow it.
 
-    An element is a value, or tuples and dicts of values.
+    Start with a reader such as `read_parquet`, or a static method such as `from_tensor_slices`.
+    Each operator returns a new dataset, and leaves the old one as it was. Nothing runs until you
+    iterate, and each `iter()` runs the next epoch.
+
+    An element is a value, or tuples and dicts of values. Values arrive as NumPy's, or as a
+    framework's after `to_torch` or `to_tensorflow`.
     """
 
     __module__ = "headrace"
@@ -125,9 +130,13 @@ class Dataset(
         generator: Callable[..., Iterable[Any]] = REQUIRED,
         name: str | None = None,
     ) -> Dataset:
-        """Yield what `fn(*args)` does. Each pass calls it anew, and runs it on one thread.
+        """Yield the elements of the iterator that `fn(*args)` returns.
 
-        `output_types` with `output_shapes` is tf.data's older spelling of `output_signature`.
+        Each pass calls `fn` again, and runs it on one thread. A restore reads it from its start, so
+        it must give the same elements each time.
+
+        The first element fixes the types, unless `output_signature` gives them as `TensorSpec`s.
+        `output_types` with `output_shapes` is tf.data's older spelling of that.
         """
         fn = either("from_generator", fn=fn, generator=generator)
         given = () if args is None else tuple(args)
@@ -145,13 +154,17 @@ class Dataset(
         """Yield `obj[0]`, `obj[1]` and so on, such as the samples of a PyTorch map-style dataset.
 
         It is read by index, so `shuffle()`, `shard`, `skip` and `take` load only what they keep.
+        `num_parallel_calls`, `executor` and `output_signature` are as for `map`.
         """
         how = calls.Options(num_parallel_calls, executor, output_signature)
         return Dataset(calls.sequence_step(obj, how))
 
     @staticmethod
     def from_arrow(obj: Any) -> Dataset:
-        """Yield the rows, as dicts, of anything that has `__arrow_c_stream__`."""
+        """Yield each row of an Arrow table or stream as a dict.
+
+        `obj` is anything that has `__arrow_c_stream__`, such as a pyarrow table or a Polars frame.
+        """
         return Dataset(arrow.arrow_step(obj))
 
     @staticmethod
@@ -163,7 +176,11 @@ class Dataset(
         file_pattern: Paths = REQUIRED,
         name: str | None = None,
     ) -> Dataset:
-        """Yield the path of each matching file, sorted or, with `shuffle`, permuted each epoch."""
+        """Yield the path of each matching file, in sorted order.
+
+        `paths` is a path, a glob, a brace range, a folder, or a list of them. With `shuffle`, each
+        epoch has a new order.
+        """
         paths = either("list_files", paths=paths, file_pattern=file_pattern)
         listed = anchored_paths("list_files", paths)
         return Dataset(Step("list_files", {"paths": listed, "shuffle": shuffle, "seed": seed}))
@@ -194,10 +211,13 @@ class Dataset(
         stop_on_empty_dataset: bool = False,
         rerandomize_each_iteration: bool | None = None,
     ) -> Dataset:
-        """Take each element from one of the datasets, drawn with a chance in step with its weight.
+        """Mix datasets, by taking each element from one that is drawn at random by `weights`.
 
-        When one ends the rest go on, with a warning, unless `stop_on_empty_dataset` is set.
-        Weights such as `{0: [9, 1], 10_000: [1, 1]}` change at those elements of the mixture.
+        The weights need not add up to 1. A schedule such as `{0: [9, 1], 10_000: [1, 1]}` changes
+        them at those elements of the mixture. The datasets must have the same structure.
+
+        When one dataset ends, the others go on, with a warning. With `stop_on_empty_dataset`, the
+        mixture ends instead.
         """
         if rerandomize_each_iteration is not None and not rerandomize_each_iteration:
             raise PlanError(
@@ -239,7 +259,11 @@ class Dataset(
     def reduce(
         self, initial_state: T, reduce_func: Callable[[T, Any], T], name: str | None = None
     ) -> T:
-        """Return the last `state = reduce_func(state, element)` of the next epoch."""
+        """Run the next epoch, and fold its elements into one value.
+
+        It computes `state = reduce_func(state, element)` for each element, starting from
+        `initial_state`, and returns the last state.
+        """
         with iter(self) as elements:
             return functools.reduce(reduce_func, elements, initial_state)
 
@@ -250,10 +274,13 @@ class Dataset(
         collate_fn: Callable[[list[Any]], Any] | None = None,
         allow_unsplit: bool = False,
     ) -> Loader:
-        """Return a loader of tensors, to use in the place of a DataLoader.
+        """Return a loader that yields tensors, to use in the place of a PyTorch DataLoader.
 
+        With a `device` such as "cuda", batches are copied there ahead of the training step.
         `collate_fn` gets the elements of each batch as a list, and the loader yields its results.
-        Among several ranks, a dataset that is not split is an error, unless `allow_unsplit` is set.
+
+        Among several ranks, a dataset with neither `split_by_rank` nor `shard` is a `PlanError`,
+        unless `allow_unsplit` is set.
         """
         from ._frameworks.pytorch.loader import Loader
         from ._frameworks.pytorch.passes import Passes
@@ -265,7 +292,10 @@ class Dataset(
         raise PlanError(checks.IN_DATALOADER)
 
     def to_tensorflow(self, device: str | None = None) -> Any:
-        """Return a `tf.data.Dataset` of the same elements, prefetched to any device named."""
+        """Return a `tf.data.Dataset` of the same elements, for `model.fit` or a loop of your own.
+
+        With a `device`, the elements are prefetched to it.
+        """
         from ._frameworks.tensorflow import to_tensorflow
 
         return to_tensorflow(self, device)
@@ -276,7 +306,11 @@ class Dataset(
         return self._latest.stream()
 
     def set_epoch(self, epoch: int) -> None:
-        """Set the epoch that the next `iter()` runs."""
+        """Set the epoch that the next `iter()` runs, counted from 0.
+
+        The epoch and the seed decide every order and random draw. Each `iter()` advances the epoch
+        by itself, so this is needed only to repeat or skip one.
+        """
         if not 0 <= operator.index(epoch) < 2**62:
             raise PlanError(f"set_epoch: the epoch is {epoch}; it must be from 0 to 2^62 - 1")
         self._step.epochs.set(operator.index(epoch))
@@ -367,7 +401,10 @@ class Dataset(
         show(self._step, path, n, image, label, list(names), layout)
 
     def stats(self) -> dict[str, Any]:
-        """Return the statistics of the latest iterator, even after it has ended."""
+        """Return the statistics of the latest iterator as a dict, even after it has ended.
+
+        `Iterator.stats` describes them.
+        """
         return self._latest_run().stats()
 
     def explain(self) -> str:
@@ -384,7 +421,10 @@ class Dataset(
         return self._latest
 
     def to_json(self) -> str:
-        """Return the plan, which `from_json` and the C interface run."""
+        """Return the pipeline as JSON text, which `from_json` and the C interface can run.
+
+        A dataset that holds a Python function or arrays cannot be written so. Pickle it instead.
+        """
         return serialize.to_json(self._step)
 
     def __reduce__(self) -> tuple[Any, ...]:

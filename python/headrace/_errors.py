@@ -11,7 +11,7 @@ logger = logging.getLogger("headrace")
 
 
 class Error(Exception):
-    """The base of Headrace's own errors."""
+    """The base class of Headrace's own errors. Your functions' exceptions are raised unchanged."""
 
     _outage = False  # The host or a store has failed, and not the data.
 
@@ -21,7 +21,10 @@ class PlanError(Error, ValueError):
 
 
 class DataError(Error):
-    """A record or a file is wrong. `ignore_errors` can skip it."""
+    """A record or a file is bad. The message names the file and the record.
+
+    `ignore_errors` can skip a bad record, but not a failure of the disk or the store.
+    """
 
 
 class StateError(Error):
@@ -29,7 +32,10 @@ class StateError(Error):
 
 
 class MemoryLimitError(Error):
-    """A shuffle window, a cache or one record does not fit in the memory limit."""
+    """A shuffle window, a cache, a batch or one record does not fit in the memory limit.
+
+    Make it smaller, or raise the limit with `with_options(memory_limit=...)`.
+    """
 
 
 class PipelineWarning(UserWarning):

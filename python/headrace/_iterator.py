@@ -15,9 +15,11 @@ if TYPE_CHECKING:
 
 
 class Iterator(abc.Iterator[Any]):
-    """One epoch of a dataset. It starts at the first element, and stops when it is dropped.
+    """One epoch of a dataset, as `iter(dataset)` returns it.
 
-    After a failed element has raised, the iteration can go on with the next.
+    It starts work when the first element is asked for. It stops when it is dropped, closed, or
+    leaves a `with` block. After a failed element has raised, `next()` goes on with the one after
+    it.
     """
 
     __module__ = "headrace"
@@ -37,17 +39,21 @@ class Iterator(abc.Iterator[Any]):
                 raise StopIteration
 
     def state_dict(self) -> dict[str, Any]:
-        """Return a small JSON-serialisable state, from which the rest of the run can be had."""
+        """Return the place after the latest element, for `load_state_dict`.
+
+        It is a dict of a few kilobytes that `json` can write, with the seed, the epoch and a
+        position.
+        """
         return self._run.state()
 
     def load_state_dict(
         self, state: abc.Mapping[str, Any], *, new_weights: bool = False, added_files: bool = False
     ) -> None:
-        """Go on from a state. Later epochs of the dataset follow on from it too.
+        """Go on exactly from a place that `state_dict` returned. Later epochs follow from it too.
 
         The pipeline may now have a longer `take` or another batch size. With `new_weights`, a
         mixture may have other weights. With `added_files`, there may be more files, which join at
-        the next pass over the data.
+        the next pass over the data. Any other change that shapes the output is a `StateError`.
         """
         allowed = {"new_weights": new_weights, "added_files": added_files}
         restored = begin(self._dataset._step, self._formatter, as_state(state), **allowed)
@@ -63,7 +69,13 @@ class Iterator(abc.Iterator[Any]):
         return self._run.origins()
 
     def stats(self) -> dict[str, Any]:
-        """Return the statistics so far."""
+        """Return what `explain` prints, as a dict.
+
+        "input_wait_fraction" is the share of the time that your loop has waited for data.
+        "bottleneck" names the slowest stage, or is None if your loop is slower than all of them.
+        "stages" has each step's counts and times, "cures" has the advice, and "peak_bytes" is the
+        most native memory that has been in use.
+        """
         return self._run.stats()
 
     def explain(self) -> str:

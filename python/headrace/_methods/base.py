@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from headrace._dataset import Dataset
 
 AUTOTUNE = -1
-"""As a number of parallel calls or a buffer size, leaves the choice to Headrace."""
+"""Pass it as `num_parallel_calls` or as the size of `prefetch`, and Headrace tunes the number."""
 
 
 class Steps:

@@ -28,9 +28,13 @@ class BatchSteps(Steps):
         batch_size: int = REQUIRED,
         name: str | None = None,
     ) -> Dataset:
-        """Stack `n` consecutive elements. The last batch may be short, or is dropped.
+        """Stack each `n` consecutive elements along a new first axis.
 
-        `batch_size` is tf.data's name for `n`. Its other arguments change nothing.
+        Lists become a `Ragged`. Tensors must have the same shape; otherwise use `padded_batch`. The
+        last batch may be short, and `drop_remainder` drops it if it is.
+
+        `batch_size` is tf.data's name for `n`. The other arguments are tf.data's too, and change
+        nothing.
         """
         n = either("batch", n=n, batch_size=batch_size)
         return self._then("batch", n=n, drop_remainder=bool(drop_remainder))
@@ -38,7 +42,10 @@ class BatchSteps(Steps):
     def rebatch(
         self, batch_size: int | Iterable[int], drop_remainder: bool = False, name: str | None = None
     ) -> Dataset:
-        """Cut batches anew, as `unbatch().batch(batch_size)` does. Several sizes go in turn."""
+        """Cut batches to another size, as `unbatch().batch(batch_size)` does.
+
+        `batch_size` may be a list of sizes, which are used in turn.
+        """
         if not isinstance(batch_size, Iterable) or getattr(batch_size, "ndim", 1) == 0:
             return self.unbatch().batch(cast(int, batch_size), drop_remainder)
         sizes = list(batch_size)
@@ -60,14 +67,19 @@ class BatchSteps(Steps):
         batch_size: int = REQUIRED,
         name: str | None = None,
     ) -> Dataset:
-        """As `batch`, but pad each value to the largest in its batch, or to `padded_shapes`.
+        """Batch `n` elements, and pad each value to the largest in its batch or to `padded_shapes`.
 
-        Both `padded_shapes` and `padding_values` may have the elements' structure. `padding_side`
-        and `pad_to_multiple_of` apply to each value's length axis. `mask=True` adds
-        "attention_mask", which is 0 at padding; a dict gives each mask's name and its column.
+        `padded_shapes` and `padding_values` may both have the elements' structure, to treat each
+        column differently. A value that is larger than its padded shape is a `DataError`.
 
-        The length axis is the first. `axis` gives another to the columns that have several, and a
-        dict to those that it names. A masked column that can vary along one axis only has that.
+        `mask=True` adds "attention_mask", which is 1 at a row's own items and 0 at its padding. A
+        string gives the mask another name, and a dict maps each of several masks' names to a
+        column.
+
+        `padding_side` is "right" or "left". It and `pad_to_multiple_of` apply to each value's
+        length axis. That is time for audio and its features, and otherwise the first axis or, for a
+        masked column, the only axis that can vary. `axis` gives another to all the columns that
+        have several axes or, as a dict, to the columns that it names.
         """
         n = either("padded_batch", n=n, batch_size=batch_size)
         padded = padding.arguments("padded_batch", padded_shapes, padding_values)

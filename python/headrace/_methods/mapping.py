@@ -33,17 +33,21 @@ class MapSteps(Steps):
         use_unbounded_threadpool: bool = False,
         name: str | None = None,
     ) -> Dataset:
-        """Change each element, by a function or by expressions (one, or a tuple or dict of them).
+        """Replace each element with the result of an expression or a Python function.
 
-        A function gets NumPy values, with a tuple unpacked into arguments. It is called once at a
-        time and in order, unless `num_parallel_calls` is a number or `AUTOTUNE`. For code that
-        holds the GIL, add `executor="process"`. Expressions run natively and in parallel. The order
-        is always kept, whatever `deterministic` says.
+        `fn` may be an expression, or a tuple or dict of them. Expressions run natively and in
+        parallel, and need none of the other arguments.
 
-        In the place of NumPy's values, `format` gives "torch" tensors with images as channels by
-        height by width, "pil" images, or "python" lists and numbers.
+        A function gets NumPy values, and a tuple is unpacked into its arguments. `format` gives it
+        "torch" tensors (with images as channels by height by width), "pil" images, or "python"
+        lists and numbers instead. Its first result fixes the types, unless `output_signature` gives
+        them as `TensorSpec`s.
 
-        `map_func` is tf.data's name for `fn`. Its other keywords change nothing.
+        Calls come one at a time and in order, unless `num_parallel_calls` is a number or
+        `AUTOTUNE`. For code that holds the GIL, add `executor="process"`. The output always keeps
+        its order, whatever `deterministic` says.
+
+        `map_func` is tf.data's name for `fn`. tf.data's other keywords change nothing.
         """
         fn = either("map", fn=fn, map_func=map_func)
         how = calls.Options(num_parallel_calls, executor, output_signature, format)
@@ -60,7 +64,11 @@ class MapSteps(Steps):
         output_signature: Any = None,
         format: str = "numpy",
     ) -> Dataset:
-        """As `map`, but `fn` also gets `rng=`, a NumPy Generator for this element and epoch."""
+        """Work as `map` does, and also pass `rng=`, a NumPy Generator, to `fn`.
+
+        Its draws depend only on the seed, the epoch and the element's record, so threads and
+        restores never change them. `seed` replaces the pipeline's seed for this step.
+        """
         how = calls.Options(num_parallel_calls, executor, output_signature, format)
         return self._of(calls.random_map_step(self._step, fn, seed, how))
 
@@ -82,8 +90,13 @@ class MapSteps(Steps):
     ) -> Dataset:
         """Replace the chat in `column` by "input_ids", and "labels" for the assistant's turns.
 
-        `tokenizer` is one of transformers', or its folder. `tools` is a list of them, or names
-        the column that has each chat's; a column called "tools" is used unasked.
+        The labels are -100 outside those turns. `tokenizer` is one of transformers', or its folder.
+        `chat_template` replaces its template, and `template_arguments` gives the template more
+        variables. `max_length` keeps only that many tokens from the start.
+
+        `tools` is a list of tools for all chats, or names the column that has each chat's own. A
+        column called "tools" is used by default. `num_parallel_calls` and `executor` are as for
+        `map`.
         """
         from headrace._chat.step import chat_step
 
@@ -136,9 +149,11 @@ class MapSteps(Steps):
         map_func: Callable[..., Dataset] = REQUIRED,
         name: str | None = None,
     ) -> Dataset:
-        """Take `block_length` elements in turn from `cycle_length` of the datasets that `fn` gives.
+        """Turn each element into a dataset with `fn`, and take from several of those in turn.
 
-        With `num_parallel_calls`, that many of them are read at once. The order is the same.
+        `cycle_length` datasets are open at once, and each gives `block_length` elements in its
+        turn. With `num_parallel_calls`, that many of them are read at the same time, which does not
+        change the order.
         """
         step = calls.nesting_step(
             "interleave",
@@ -159,7 +174,7 @@ class MapSteps(Steps):
         map_func: Callable[..., Dataset] = REQUIRED,
         name: str | None = None,
     ) -> Dataset:
-        """Yield all the elements of each of the datasets that `fn` gives, one after another."""
+        """Turn each element into a dataset with `fn`, and yield all of each in turn."""
         fn = either("flat_map", fn=fn, map_func=map_func)
         return self._of(calls.nesting_step("flat_map", self._step, fn, output_signature))
 

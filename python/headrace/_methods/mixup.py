@@ -26,8 +26,12 @@ class MixupSteps(Steps):
     ) -> Dataset:
         """Blend each image of a batch with the one before it, and mix their labels alike.
 
-        Labels become a float32 weight for each class. `p` is the share of batches that are mixed.
-        The columns are "image" and "label", or a tuple's first two, unless others are named.
+        The weight is drawn from Beta(`alpha`, `alpha`). Labels become a float32 weight for each of
+        `num_classes`, of which the share `label_smoothing` is spread over all classes. Leave out
+        `num_classes` if they are such vectors already. `p` is the share of batches that are mixed.
+
+        The columns are "image" and "label", or a tuple's first two, unless `image` and `label` name
+        others.
         """
         return self._then(
             "mixup",

@@ -54,10 +54,17 @@ class OrderSteps(Steps):
         blocks: int | None = None,
         name: str | None = None,
     ) -> Dataset:
-        """Permute the whole input or, given `buffer_size`, each consecutive window of that many.
+        """Put the elements in a random order, which is new in each epoch.
+
+        With no `buffer_size`, the whole input is permuted. That takes no memory if the source is
+        read by index, as arrays, image folders and uncompressed files are. With `buffer_size`, each
+        consecutive window of that many elements is permuted.
 
         With `blocks`, each window is gathered from that many runs at random places in all the
         files. That mixes sorted Parquet or remote files well, and keeps the reads large.
+
+        `seed` replaces the pipeline's seed for this step. With `reshuffle_each_iteration=False`,
+        every epoch has the same order.
         """
         return self._then(
             "shuffle",
@@ -94,7 +101,10 @@ class OrderSteps(Steps):
         return self._then("skip", n=either("skip", n=n, count=count))
 
     def shard(self, num_shards: int, index: int, name: str | None = None) -> Dataset:
-        """Keep every `num_shards`-th element, starting at `index`."""
+        """Keep every `num_shards`-th element, starting at `index`.
+
+        A random order before it needs a seed. To divide data among ranks, prefer `split_by_rank`.
+        """
         return self._then("shard", num_shards=num_shards, index=index)
 
     def split_by_rank(
@@ -105,15 +115,20 @@ class OrderSteps(Steps):
         *,
         lanes: int | None = None,
     ) -> Dataset:
-        """Keep one rank's share of the elements.
+        """Keep one rank's share of the elements, for data-parallel training.
 
-        That is every n-th element or, straight after a reader that is not read by index, one run of
-        its records. `even` gives all ranks the same count, and leaves out fewer than `world_size`;
-        without it each element comes once. `rank` and `world_size` are found at `iter()` or
-        `len()`: from `torch.distributed`, or else from the variables of torchrun, mpirun or srun.
+        The share is every n-th element or, straight after a reader that is not read by index, one
+        run of its records. A random order before the split needs a seed.
 
-        With `lanes`, the data is dealt into that many, and the steps up to `batch` run in each. One
-        global batch size then gives the same global batches on every `world_size` that divides it.
+        With `even`, all ranks get the same count, and fewer than `world_size` elements are left
+        out. For validation, pass `even=False`, and each element comes exactly once.
+
+        `rank` and `world_size` are found at `iter()` or `len()`: from `torch.distributed`, or else
+        from the variables of torchrun, mpirun or srun.
+
+        With `lanes`, the data is dealt into that many lanes, and the steps up to `batch` run in
+        each. One global batch size then gives the same global batches on every `world_size` that
+        divides `lanes`, so a run can resume on another number of ranks.
         """
         arguments = {"rank": rank, "world_size": world_size, "even": bool(even), "lanes": lanes}
         return self._of(Step("split_by_rank", arguments, self._step, takes_rank=True))

@@ -45,10 +45,13 @@ class RunSteps(Steps):
         filename: Path | None = None,
         name: str | None = None,
     ) -> Dataset:
-        """Keep the elements in memory or, given a folder, on disk. The input runs as epoch 0.
+        """Keep the elements in memory or, if `path` names a folder, on disk for later runs too.
+
+        The steps before it always run as epoch 0, so put random steps after it.
 
         A cache on disk is rebuilt when the steps, files, arrays or functions before it change, or
-        what those functions read, or `key`. `compression` may be "zstd".
+        the files that those functions read. Changing the text `key` rebuilds it too. `compression`
+        may be "zstd". `filename` is tf.data's name for `path`.
         """
         if filename is not None:
             path = either("cache", path=REQUIRED if path is None else path, filename=filename)
@@ -85,12 +88,17 @@ class RunSteps(Steps):
         options: None = None,
         name: str | None = None,
     ) -> Dataset:
-        """Set options for the whole pipeline. Those that are not given stay as they were.
+        """Set options for the whole pipeline. Options that are not given stay as they were.
 
-        `memory_limit` is bytes, or a size such as "2GiB". `optimize=False` runs the plan as it is
-        written, with no added prefetching or parallelism. `trace=True` records what each stage
-        does and when, for `save_trace`. `local_copy` is a folder that keeps what is downloaded of
-        remote files, up to `local_copy_limit`, for later epochs and the host's other ranks.
+        `seed` seeds every random step that has no seed of its own. `threads` is the number of cores
+        for one iterator. `memory_limit` is its memory, in bytes or as a size such as "2GiB". By
+        default, the machine's ranks share all its cores and half of its memory.
+
+        `optimize=False` runs the plan as it is written, with no added prefetching or parallelism.
+        `trace=True` records what each stage does and when, for `save_trace`.
+
+        `local_copy` is a folder that keeps what is downloaded of remote files, up to
+        `local_copy_limit`, for later epochs and the host's other ranks.
         """
         refuse_options(seed, options)
         return self._then(

@@ -52,7 +52,7 @@ class WriteSteps(Steps):
         """Write the elements in order as tar shards, and return each shard's count of samples.
 
         Each column is a member of its sample: bytes as they are, strings as .txt, integers as .cls,
-        arrays as .npy, and other values as .json. The column "__key__" names the samples; without
+        arrays as .npy, and other values as .json. The column `__key__` names the samples; without
         it they are numbered. `hr.read_webdataset(folder)` gives the columns back with their own
         names and types, and finds an index beside the shards. The other arguments are those of
         `write_parquet`.

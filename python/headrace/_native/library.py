@@ -154,7 +154,10 @@ def views() -> ctypes.PyDLL:
 
 
 def memory_usage() -> dict[str, int]:
-    """Return the bytes of native memory that this process has in use, and kept for reuse."""
+    """Return the native memory of the whole process, as a dict.
+
+    "live_bytes" is in use, and "idle_bytes" is kept for reuse.
+    """
     live, idle = ctypes.c_int64(), ctypes.c_int64()
     library().hr_memory_usage(ctypes.byref(live), ctypes.byref(idle))
     return {"live_bytes": live.value, "idle_bytes": idle.value}

@@ -22,7 +22,7 @@ def read_npy(
     seed: int | None = None,
     max_record_bytes: int | None = None,
 ) -> Dataset:
-    """Yield {"value": row} along the first axis of .npy files; for .npz, a row of each array.
+    """Yield `{"value": row}` along the first axis of .npy files; for .npz, a row of each array.
 
     `columns` chooses among the arrays of an .npz, which must have the same number of rows.
     Uncompressed files are read by index, so `shuffle()` mixes all their rows and takes no memory.
@@ -50,7 +50,7 @@ def read_tokens(
     seed: int | None = None,
     max_record_bytes: int | None = None,
 ) -> Dataset:
-    """Yield {"tokens": [seq_len]} from flat binary files, such as `array.tofile` writes.
+    """Yield `{"tokens": [seq_len]}` from flat binary files, such as `array.tofile` writes.
 
     Sequences never span two files, and the tokens after a file's last whole sequence are left out.
     `header_bytes` are skipped at the start of each file; the header of a .npy file is found
@@ -82,7 +82,7 @@ def read_megatron(
     seed: int | None = None,
     max_record_bytes: int | None = None,
 ) -> Dataset:
-    """Yield {"tokens": list} for each document in Megatron-LM's `prefix.bin` and `prefix.idx`.
+    """Yield `{"tokens": list}` for each document in Megatron-LM's `prefix.bin` and `prefix.idx`.
 
     `prefix` may also be a glob, a folder, or a list of them. Documents are read by index, so
     `shuffle()` mixes all of them and takes no memory.

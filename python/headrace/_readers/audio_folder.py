@@ -24,7 +24,7 @@ def read_audio_folder(
     metadata: str | None = None,
     max_record_bytes: int | None = None,
 ) -> Dataset:
-    """Yield {"audio": bytes, "label": int64, "path": str} from a folder with a folder per class.
+    """Yield `{"audio": bytes, "label": int64, "path": str}` from one folder for each class.
 
     Labels follow `class_names`, which by default are the sorted folders. Files are read by index,
     so `shuffle()` mixes all of them and takes no memory. A file of more than `max_record_bytes`

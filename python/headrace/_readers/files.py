@@ -37,7 +37,7 @@ def read_class_folders(
 def read_image_folder(
     root: Path, *, class_names: Iterable[str] | None = None, max_record_bytes: int | None = None
 ) -> Dataset:
-    """Yield {"image": bytes, "label": int64, "path": str} from a folder with a folder per class.
+    """Yield `{"image": bytes, "label": int64, "path": str}` from one folder for each class.
 
     Labels follow `class_names`, which by default are the sorted folders. Pass the training set's
     for a folder that may lack a class. Files are read by index, so `shuffle()` mixes all of them
@@ -55,7 +55,7 @@ def read_webdataset(
     seed: int | None = None,
     max_record_bytes: int | None = None,
 ) -> Dataset:
-    """Yield {"__key__": str, extension: bytes, ...} for each sample of tar shards.
+    """Yield `{"__key__": str, extension: bytes, ...}` for each sample of tar shards.
 
     `cls` is an int64, and `txt` and `json` are strings. `paths` is a path, a glob, a brace range,
     a folder, or a list of them. `shuffle_files` permutes the shards each epoch. One sample is

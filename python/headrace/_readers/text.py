@@ -38,7 +38,7 @@ def read_text(
     seed: int | None = None,
     max_record_bytes: int | None = None,
 ) -> Dataset:
-    """Yield {"text": str} for each line, without its line end. Empty lines are kept.
+    """Yield `{"text": str}` for each line, without its line end. Empty lines are kept.
 
     A file is UTF-8 unless a byte order mark or `encoding` says otherwise, and may be compressed
     with gzip, zstd, xz or bzip2. `paths` is a path, glob, brace range, folder, or list of them.
@@ -145,7 +145,7 @@ def read_csv(
     seed: int | None = None,
     max_record_bytes: int | None = None,
 ) -> Dataset:
-    """Yield a dict for each row of CSV or TSV files. What is None is detected.
+    """Yield a dict for each row of CSV or TSV files. Options left at None are detected.
 
     Types come from every row, or from the first ones, as in `read_jsonl`. A column that only some
     files have is null in the others. `dtypes` types some columns, or all at once. `header`

@@ -103,7 +103,7 @@ def read_tfrecord(
     seed: int | None = None,
     max_record_bytes: int | None = None,
 ) -> Dataset:
-    """Yield a dict of `features` for each tf.train.Example or, without them, {"record": bytes}.
+    """Yield a dict of `features` for each tf.train.Example, or else `{"record": bytes}`.
 
     `features` maps names to `FixedLenFeature` and `VarLenFeature`, ours or `tf.io`'s. gzip, zlib
     and zstd are recognised by content. `paths`, `shuffle_files` and `cycle_length` are as in

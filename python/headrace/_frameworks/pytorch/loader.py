@@ -36,10 +36,11 @@ class _Sampler(DistributedSampler[Any]):
 
 
 class Loader(Deferred, DataLoader[Any], IterableDataset[Any]):
-    """A dataset's elements as tensors. Each `iter()` is the next epoch.
+    """What `Dataset.to_torch` returns: a PyTorch DataLoader whose batches Headrace makes.
 
-    `dataset` is this rank's examples before they are batched, and `batch_size` is that of the last
-    batch step, or None.
+    Each `iter()` runs the next epoch, and `len()` is its number of batches. `dataset` is this
+    rank's examples before they are batched, and `batch_size` is that of the last batch step, or
+    None.
     """
 
     def __init__(self, dataset: Dataset, passes: Passes, **replaced: Any) -> None:
