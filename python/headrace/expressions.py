@@ -43,7 +43,14 @@ class Expr(
 ):
     """A computation on one example, for `map`, `with_columns` and `filter`. Start with `col`.
 
-    Axes are the example's, so it gives the same values before and after `batch`.
+    Each method returns a new expression, which the engine runs natively. Axes are the example's, so
+    an expression gives the same values before and after `batch`.
+
+    Python's arithmetic and comparison operators work as in NumPy. Join conditions with `&`, `|` and
+    `~`, and bracket each one: `(x > 0) & (x < 1)`.
+
+    Random methods draw afresh for each example and epoch. Their `seed` replaces the pipeline's, and
+    steps with the same `seed` make the same draw for an example.
     """
 
     __slots__ = ()
@@ -169,11 +176,15 @@ class Expr(
         return self._then("multi_hot", depth=depth, dtype=dtype_name(dtype))
 
     def bucketize(self, boundaries: Iterable[float]) -> Expr:
-        """Count the ascending `boundaries` that are at most the value, as int64."""
+        """Return how many of the ascending `boundaries` are at most the value, as int64."""
         return self._then("bucketize", boundaries=_listed(boundaries, "boundaries"))
 
     def hash_bucket(self, n: int) -> Expr:
-        """Hash to 0 to `n - 1` as TensorFlow's `to_hash_bucket_fast` does; integers as text."""
+        """Hash a string or an integer to a bucket from 0 to `n - 1`.
+
+        The buckets are those of TensorFlow's `to_hash_bucket_fast`. An integer is hashed as its
+        text.
+        """
         return self._then("hash_bucket", n=n)
 
     def lookup(
@@ -182,16 +193,20 @@ class Expr(
         default: int | None = None,
         strict: bool = False,
     ) -> Expr:
-        """Return the value's index in `vocabulary`; else `default`, or `len(vocabulary)`.
+        """Return the value's index in the list `vocabulary`.
 
-        With `strict`, a value that is not there is a `DataError` instead.
+        A value that is not there gives `default` or, without that, `len(vocabulary)`. With
+        `strict`, it is a `DataError` instead.
         """
         words = _listed(vocabulary, "vocabulary")
         return self._then("lookup", vocabulary=words, default=default, strict=bool(strict) or None)
 
 
 def col(name: str | int | None = None) -> Expr:
-    """Refer to a dict's entry by name, a tuple's by position, or the whole element."""
+    """Return an expression for one entry of the element, or for the whole element.
+
+    `name` is a dict's key or a tuple's position. Without it, the whole element is meant.
+    """
     return _reference([] if name is None else [_key(name)])
 
 

@@ -26,7 +26,7 @@ class AudioSteps(Node):
 
         Each file is resampled to `sample_rate`. Without that, all files must have one rate.
         The result is the mean of the channels, or with `mono=False` has a row for each.
-        A damaged file, or one that needs over `max_samples` (2**28 by default), is a `DataError`.
+        A damaged file, or one that needs over `max_samples` (`2**28` by default), is a `DataError`.
         """
         return self._then(
             "decode_audio", sample_rate=sample_rate, mono=mono, max_samples=max_samples

@@ -36,9 +36,14 @@ class AugmentationSteps(Node):
         policy: Literal["torchvision", "timm", "timm_increasing"] = "torchvision",
         seed: int | None = None,
     ) -> _E:
-        """Apply `num_ops` random operations, at a magnitude with noise of `magnitude_std`.
+        """Apply `num_ops` random operations at one `magnitude`, as RandAugment does.
 
-        timm's policies have its operations, its chance of a half for each, and magnitudes up to 10.
+        With the `policy` "torchvision", the magnitude runs up to `num_magnitude_bins - 1`. "timm"
+        and "timm_increasing" have timm's operations, apply each half of the time, and have
+        magnitudes up to 10. `magnitude_std` adds normal noise to the magnitude for each operation.
+
+        Warps use `interpolation`, which is "nearest" by default, and put `fill` where the image no
+        longer reaches.
         """
         return self._then(
             "rand_augment",
@@ -75,7 +80,10 @@ class AugmentationSteps(Node):
         fill: Fill = 0,
         seed: int | None = None,
     ) -> _E:
-        """Apply one of the 25 pairs of operations that AutoAugment learned for a dataset."""
+        """Apply one of the 25 pairs of operations that AutoAugment learned for a dataset.
+
+        `policy` is "imagenet", "cifar10" or "svhn". The other arguments are as for `rand_augment`.
+        """
         return self._then(
             "auto_augment", policy=policy, interpolation=interpolation, fill=fill, seed=seed
         )
@@ -90,7 +98,9 @@ class AugmentationSteps(Node):
     ) -> _E:
         """With probability `p`, paint over a random rectangle. It may follow `normalize`.
 
-        `"random"` gives each value noise: standard normal after `normalize`, and any level before.
+        `scale` is the range of its share of the area, and `ratio` the range of its aspect ratio.
+        `value` is one number, one for each channel, or "random" for noise. The noise is standard
+        normal after `normalize`, and any level before it.
         """
         return self._then("random_erasing", p=p, scale=scale, ratio=ratio, value=value, seed=seed)
 
@@ -169,5 +179,9 @@ class AugmentationSteps(Node):
         fill: Fill = 0,
         padding_mode: Literal["constant", "edge", "reflect", "symmetric"] = "constant",
     ) -> _E:
-        """Add a border: one width, `(sides, top and bottom)` or `(left, top, right, bottom)`."""
+        """Add a border of `fill` to the image.
+
+        `padding` is one width, `(sides, top and bottom)` or `(left, top, right, bottom)`. Besides
+        "constant", `padding_mode` may be "edge", "reflect" or "symmetric".
+        """
         return self._then("pad", padding=padding, fill=fill, padding_mode=padding_mode)

@@ -31,10 +31,16 @@ class ImageSteps(Node):
         max_pixels: int | None = None,
         dtype: object = None,
     ) -> _E:
-        """Decode an image file's bytes. `"index"` reads a palette or grey image as a mask.
+        """Decode the bytes of a JPEG, PNG, WebP, GIF, BMP, TIFF or PPM file.
 
-        An image of more than `max_pixels` (2**27 by default) is a `DataError`.
-        `dtype="uint16"` keeps all the bits of a 16-bit file, of which the default keeps the high 8.
+        The result is uint8, height by width by channel. `mode` is "RGB", "L" (grey) or "RGBA". The
+        mode "index" reads a palette or grey image as a mask of class numbers, with no channel axis.
+        `exif_orientation` turns the picture upright. `dtype="uint16"` keeps all the bits of a
+        16-bit file, of which the default keeps the high 8.
+
+        A damaged file, or an image of more than `max_pixels` (`2**27` by default), is a
+        `DataError`. Crops and resizes in the same chain let the decoder skip the pixels that they
+        do not need.
         """
         return self._then(
             "decode_image",
@@ -51,9 +57,12 @@ class ImageSteps(Node):
     def resize(
         self: _E, size: Size, interpolation: Interpolation = None, max_size: int | None = None
     ) -> _E:
-        """Scale to `(height, width)`, or so that the shorter side is `size`.
+        """Scale the image to `(height, width)` or, for one number, its shorter side to `size`.
 
-        If the longer side would then pass `max_size`, scale so that it is `max_size`.
+        If the longer side would then pass `max_size`, the image is scaled so that it is `max_size`.
+
+        `interpolation` is "bilinear" or "bicubic", both antialiased, or "nearest". The default is
+        "nearest" for a mask, and otherwise "bilinear".
         """
         return self._then("resize", size=size, interpolation=interpolation, max_size=max_size)
 
@@ -62,7 +71,10 @@ class ImageSteps(Node):
         return self._then("image_size", exif_orientation=exif_orientation)
 
     def aspect_bucket(self: _E, sizes: Sequence[Sequence[int]]) -> _E:
-        """Return the index of the size that `resize_to_bucket` gives a height and width."""
+        """For a height and width, return the index in `sizes` with the nearest aspect ratio.
+
+        It takes the result of `image_size`, and picks the size that `resize_to_bucket` will use.
+        """
         return self._then("aspect_bucket", sizes=sizes)
 
     def resize_to_bucket(
@@ -72,7 +84,11 @@ class ImageSteps(Node):
         interpolation: Interpolation = None,
         seed: int | None = None,
     ) -> _E:
-        """Scale to cover the `(height, width)` that is nearest in aspect ratio, and crop to it."""
+        """Resize and crop the image to the one of `sizes` that is nearest in aspect ratio.
+
+        Each size is `(height, width)`. The image is scaled until it covers that size, and `crop`
+        says which part is kept: "center" or "random".
+        """
         return self._then(
             "resize_to_bucket", sizes=sizes, crop=crop, interpolation=interpolation, seed=seed
         )
@@ -94,7 +110,10 @@ class ImageSteps(Node):
         )
 
     def center_crop(self: _E, size: Size) -> _E:
-        """Cut out the middle."""
+        """Cut out the middle of the image, and pad a smaller image with zeros.
+
+        `size` is `(height, width)`, or one number for a square.
+        """
         return self._then("center_crop", size=size)
 
     def random_crop(
@@ -105,7 +124,12 @@ class ImageSteps(Node):
         pad_if_needed: bool = False,
         seed: int | None = None,
     ) -> _E:
-        """Pad with `fill`, then cut out a part at a random place."""
+        """Cut out a part of `size` at a random place, as torchvision's `RandomCrop` does.
+
+        The image first gets a border of `padding`, which is one width, `(sides, top and bottom)` or
+        `(left, top, right, bottom)`. With `pad_if_needed`, an image that is still too small is
+        padded further. `fill` is one value, or one for each channel.
+        """
         return self._then(
             "random_crop",
             size=size,
@@ -123,7 +147,12 @@ class ImageSteps(Node):
         interpolation: Interpolation = None,
         seed: int | None = None,
     ) -> _E:
-        """Cut out a part of random area and aspect ratio, and scale it to `size`."""
+        """Cut out a random part of the image, and scale it to `size`.
+
+        As in torchvision's `RandomResizedCrop`, `scale` is the range of the part's share of the
+        area, and `ratio` the range of its aspect ratio. `size` is `(height, width)`, or one number
+        for a square. `interpolation` is as for `resize`.
+        """
         return self._then(
             "random_resized_crop",
             size=size,
@@ -145,7 +174,11 @@ class ImageSteps(Node):
         hue: Amount = 0,
         seed: int | None = None,
     ) -> _E:
-        """Change colours at random. Each argument is an amount, or a `(min, max)` range."""
+        """Change the colours at random, as torchvision's `ColorJitter` does.
+
+        Each argument is an amount, or a `(min, max)` range. The changes apply in a random order,
+        and leave alpha and masks alone.
+        """
         return self._then(
             "color_jitter",
             brightness=brightness,
@@ -162,5 +195,10 @@ class ImageSteps(Node):
         layout: Literal["HWC", "CHW"] = "HWC",
         dtype: object = "float32",
     ) -> _E:
-        """Compute `(x / 255 - mean) / std` for each channel."""
+        """Convert an image to floats, as `(x / 255 - mean) / std`, or with 65535 for uint16.
+
+        `mean` and `std` are one number, or one for each channel. `layout="CHW"` puts the channels
+        first, as PyTorch's models expect. `dtype` is "float32", "float16" or "bfloat16". The only
+        image step that may follow is `random_erasing`.
+        """
         return self._then("normalize", mean=mean, std=std, layout=layout, dtype=dtype_name(dtype))
