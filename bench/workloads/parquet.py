@@ -108,7 +108,7 @@ def cases(quick: bool) -> list[Case]:
             Contender("pyarrow, overlapped", partial(PyArrowLoop, paths, overlap=True)),
         ]
         contenders = [Contender(OURS, partial(ours, paths)), *peers]
-        return Case(name, count, contenders, [Faster(1.3, [p.name for p in peers])], verify, show)
+        return Case(name, count, contenders, [Faster(1.5, [p.name for p in peers])], verify, show)
 
     small = Contender(OURS, partial(ours, paths))
     large = Contender(f"{OURS}, 10 x the data", partial(ours, paths * 10), items=10 * count)

@@ -185,7 +185,8 @@ def _speed(name: str, path: Path, columns: Columns, rows: int) -> Case:
     if path.suffix == ".csv":
         others.append(Contender("tf.data CsvDataset", partial(tf_data, path, columns)))
     contenders = [Contender(OURS, partial(ours, path, columns)), *arrows, *others]
-    targets = [Faster(1, [c.name for c in peers]) for peers in (arrows, others)]
+    least = 1.2 if path.suffix == ".gz" else 1
+    targets = [Faster(least, [c.name for c in peers]) for peers in (arrows, others)]
     lines = path.with_name(path.name.partition(".")[0] + ".jsonl")
     return Case(name, rows, contenders, targets, partial(check, lines, rows), per_second("rows"))
 

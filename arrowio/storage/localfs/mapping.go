@@ -12,7 +12,8 @@ static void prefetch_ranges(const char *list, int count) {
 	const struct iovec *ranges = (const void *)list;
 	for (int i = 0; i < count; i++) {
 		const char *start = ranges[i].iov_base;
-		for (size_t at = 0; at < ranges[i].iov_len && at < 2048; at += 64) __builtin_prefetch(start + at, 0, 2);
+		size_t size = ranges[i].iov_len <= 2048 ? ranges[i].iov_len : 128; // The CPU follows a long one by itself.
+		for (size_t at = 0; at < size; at += 64) __builtin_prefetch(start + at, 0, 2);
 		__builtin_prefetch(start + ranges[i].iov_len - 1, 0, 2);
 		__asm__ volatile(""); // Or GCC finds that the function has no effect.
 	}
@@ -35,6 +36,7 @@ import (
 type Mapping struct {
 	data []byte
 	path string
+	sharing
 }
 
 // mostMappings leaves the host most of Linux's usual 65,530.
@@ -52,21 +54,27 @@ func Map(file File, path string, size int64) *Mapping {
 		file = watched.File
 	}
 	kept, ok := file.(keptFile)
-	if !ok || refused.Load() || mappings.Load() >= mostMappings {
+	if !ok || refused.Load() {
 		return nil
 	}
-	data, err := unix.Mmap(int(kept.descriptor), 0, int(size), unix.PROT_READ, unix.MAP_SHARED)
+	return share(kept.descriptor, path, size)
+}
+
+func newMapping(d descriptor, path string, size int64) *Mapping {
+	if mappings.Load() >= mostMappings {
+		return nil
+	}
+	data, err := unix.Mmap(int(d), 0, int(size), unix.PROT_READ, unix.MAP_SHARED)
 	if err != nil {
 		return nil
 	}
 	mappings.Add(1)
 	_ = unix.Madvise(data, unix.MADV_RANDOM)
 	_ = unix.Madvise(data, unix.MADV_DONTFORK)
-	return &Mapping{data, path}
+	return &Mapping{data: data, path: path}
 }
 
-// Close must not overlap a Copy.
-func (m *Mapping) Close() {
+func (m *Mapping) unmap() {
 	_ = unix.Munmap(m.data)
 	mappings.Add(-1)
 }
