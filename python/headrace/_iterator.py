@@ -53,7 +53,8 @@ class Iterator(abc.Iterator[Any]):
 
         The pipeline may now have a longer `take` or another batch size. With `new_weights`, a
         mixture may have other weights. With `added_files`, there may be more files, which join at
-        the next pass over the data. Any other change that shapes the output is a `StateError`.
+        the next pass over the data. Any other change to the steps or the files is a `StateError`,
+        except that your own functions are not compared.
         """
         allowed = {"new_weights": new_weights, "added_files": added_files}
         restored = begin(self._dataset._step, self._formatter, as_state(state), **allowed)
