@@ -102,7 +102,7 @@ func FuzzTable(f *testing.F) {
 			return
 		}
 		o := Options{
-			Options: text.Defaults(), Dtypes: column.Declared{Type: column.Scalar(column.String)}, Delimiter: new(","), Quote: `"`,
+			Options: text.Defaults(), Dtypes: column.Declared{Type: column.Scalar(column.String)}, Delimiter: new(","), Quote: `"`, QuoteGiven: true,
 			Names: uniqueNames(make([]string, len(rows[0]))), SkipRows: new(int64(0)), NullValues: []string{},
 		}
 		want := nonEmpty(rows)
