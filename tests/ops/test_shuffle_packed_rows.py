@@ -1,4 +1,4 @@
-"""A whole shuffle of narrow columns copies them row by row, and gives what it would without that."""
+"""A whole shuffle of narrow columns copies them row by row, which changes no result."""
 
 import numpy as np
 import pyarrow as pa
