@@ -108,9 +108,15 @@ def test_a_short_video_fills_its_clip_as_asked(spacing):
         read(file, 1, start=0.2)
 
 
-def test_frames_are_turned_upright_and_scaled():
-    clip = video.read_clip(encode(frames=2, rotation=90), 2)
-    assert np.array_equal(clip, np.rot90(decode(encode(frames=2)), axes=(1, 2)))
+@pytest.mark.parametrize("mirrored", [False, True])
+@pytest.mark.parametrize("rotation", [0, 90, 180, 270])
+def test_frames_are_turned_and_mirrored_as_a_player_shows_them(rotation, mirrored):
+    clip = video.read_clip(encode(frames=2, rotation=rotation, mirrored=mirrored), 2)
+    turned = np.rot90(decode(encode(frames=2)), rotation // 90, axes=(1, 2))
+    assert np.array_equal(clip, turned[:, :, ::-1] if mirrored else turned)
+
+
+def test_frames_are_scaled():
     small = video.read_clip(encode(), 2, size=24)
     halved = decode(encode())[:2].reshape(2, 24, 2, 32, 2, 3).mean((2, 4))
     assert np.abs(small - halved).mean() < 4

@@ -30,6 +30,7 @@ def encode(
     size=(48, 64),
     muxing=(),
     rotation=0,
+    mirrored=False,
 ):
     """`milliseconds` gives each frame's time, for a variable frame rate."""
     out = io.BytesIO()
@@ -38,8 +39,8 @@ def encode(
         stream.height, stream.width = size
         stream.pix_fmt = "yuvj420p" if codec == "mjpeg" else "yuv420p"
         stream.codec_context.thread_count = 1
-        if rotation:
-            stream.set_display_rotation(rotation)
+        if rotation or mirrored:
+            stream.set_display_rotation(rotation, hflip=mirrored)
         if milliseconds:
             stream.codec_context.time_base = Fraction(1, 1000)
         for number, stamp in enumerate(milliseconds or range(frames)):

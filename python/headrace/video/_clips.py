@@ -17,6 +17,7 @@ from headrace import AUTOTUNE, Dataset
 from headrace._errors import DataError, PlanError
 
 from ._decoding import decode_frames
+from ._orientation import Orientation
 from ._sampling import IfShort, Sampling, Start, check_count
 
 Clip = NDArray[np.uint8]
@@ -123,13 +124,13 @@ class _Converter:
         self._reader = reader
         self._scaler = VideoReformatter()  # A frame's own would be set up again for each.
         self._size: tuple[int, int] | None = None
-        self._quarter_turns = 0
+        self._orientation = Orientation()
 
     def __call__(self, frame: VideoFrame) -> Clip:
         if self._size is None:
-            self._size, self._quarter_turns = self._size_for(frame), round(frame.rotation / 90)
+            self._size, self._orientation = self._size_for(frame), Orientation.of(frame)
         rgb = self._scaler.reformat(frame, *self._size, "rgb24", threads=1)
-        return np.rot90(np.asarray(rgb.to_ndarray(), np.uint8), self._quarter_turns)
+        return self._orientation.apply(np.asarray(rgb.to_ndarray(), np.uint8))
 
     def _size_for(self, frame: VideoFrame) -> tuple[int, int]:
         width, height, count = frame.width, frame.height, self._reader.sampling.num_frames
