@@ -51,6 +51,13 @@ def test_a_wav_that_was_written_to_a_pipe_runs_to_its_end(size):
     np.testing.assert_array_equal(decoded(streamed), reference(data))
 
 
+def test_a_wav_whose_samples_were_never_counted_is_not_empty():
+    data = encoded(STEREO, format="WAV")
+    np.testing.assert_array_equal(decoded(data[:40] + bytes(4) + data[44:]), reference(data))
+    body = data[8:40] + bytes(4) + b"note\4\0\0\0abcd"
+    assert decoded(b"RIFF" + struct.pack("<I", len(body)) + body).shape == (2, 0)
+
+
 def test_a_flac_that_was_written_to_a_pipe_runs_to_its_last_frame():
     data = encoded(STEREO)
     streamed = data[:22] + bytes(20) + data[42:]
@@ -65,7 +72,7 @@ def test_other_chunks_of_a_wav_are_passed_over():
         np.testing.assert_array_equal(decoded(data[:36] + odd + data[36:] + odd), reference(data))
 
 
-@pytest.mark.parametrize("format", ["MP3", "FLAC", "OGG"])
+@pytest.mark.parametrize("format", ["MP3", "FLAC", "OGG", "WAV"])
 def test_tags_change_nothing(format):
     data = encoded(STEREO, format=format)
     np.testing.assert_array_equal(decoded(ID3V2 + data + APE + ID3V1), decoded(data))
@@ -99,6 +106,8 @@ WAV, FLAC, OGG, MP3 = (encoded(STEREO, format=name) for name in ("WAV", "FLAC", 
         (encoded(STEREO[0], 8000, "WAV", "GSM610"), "encoding 0x31"),
         (WAV[:-1], "truncated WAV"),
         (WAV[:24] + bytes(4) + WAV[28:], "its sample rate is 0"),
+        (WAV + WAV, "several WAV files joined"),
+        (FLAC + FLAC, "several FLAC files joined"),
         (FLAC[:-1], "truncated FLAC"),
         (FLAC[:-1] + bytes([FLAC[-1] ^ 1]), "fails its checksum"),
         (OGG[: OGG.rindex(b"OggS")], "truncated Ogg"),

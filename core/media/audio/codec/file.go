@@ -44,16 +44,15 @@ func Open(data []byte) (File, error) {
 }
 
 func open(data []byte) (File, error) {
-	switch {
-	case len(data) == 0:
+	if len(data) == 0 {
 		return File{}, errors.New("is empty, where an audio file is expected")
-	case isWAV(data):
-		return openWAV(data)
 	}
 	start := skipID3(data, 0)
 	switch {
 	case start > len(data):
 		return File{}, format("audio").truncated(data)
+	case isWAV(data[start:]):
+		return openWAV(data[start:])
 	case hasAt(data, start, "fLaC"):
 		return openFLAC(data, start)
 	case hasAt(data, start, "OggS"):
@@ -82,6 +81,11 @@ func (f format) truncated(data []byte) error {
 
 func (f format) corrupt(cause string, args ...any) error {
 	return fmt.Errorf("is a corrupt %s file (%s)", f, fmt.Sprintf(cause, args...))
+}
+
+// joined is for a format whose header gives a length, so that all but the first file would be lost.
+func (f format) joined() error {
+	return fmt.Errorf("is several %s files joined end to end. Store them apart, or join their samples with a program such as sox", f)
 }
 
 func errUnsupported(what string) error {

@@ -139,6 +139,9 @@ func (r *flacReader) add(f flacFrame) (int, error) {
 	frame := C.flac_frame{start: C.size_t(f.start), body: C.size_t(f.body), length: C.int(f.length), assignment: C.int(f.assignment)}
 	switch C.audio_flac_read_frame(C.int(planar.Kernels), r.batch, &r.rows[0], frame, bytePointer(r.data), C.size_t(len(r.data)), &crc16().tables) {
 	case C.FLAC_OK:
+		if hasAt(r.data, int(r.batch.end), "fLaC") {
+			return 0, flac.joined()
+		}
 		return int(r.batch.end), nil
 	case C.FLAC_BAD_CHECKSUM:
 		return 0, flac.corrupt("the frame at byte %d fails its checksum", f.start)

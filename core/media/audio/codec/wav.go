@@ -3,6 +3,7 @@ package codec
 import (
 	"encoding/binary"
 	"fmt"
+	"slices"
 
 	"headrace/core/media/audio/planar"
 )
@@ -101,6 +102,9 @@ func (w *wavFile) findChunks(data []byte) error {
 			at++
 		}
 	}
+	if end := 8 + int(w.order.Uint32(data[4:])); end >= len(w.data) && hasAt(data, end, "RIFF") && hasAt(data, end+8, "WAVE") {
+		return wav.joined()
+	}
 	return nil
 }
 
@@ -109,9 +113,15 @@ func (w *wavFile) findChunks(data []byte) error {
 func (w *wavFile) sizeIsPlaceholder(data []byte, start int, size uint64) bool {
 	if size == 0 {
 		// An empty file may have more chunks, and its outer size then counts them.
-		return int(w.order.Uint32(data[4:]))+8 != len(data)
+		return int(w.order.Uint32(data[4:]))+8 != len(data) || !w.beginsWithChunk(data[start:])
 	}
 	// These lie at 2 GiB or 4 GiB, less the header or what makes whole blocks.
 	const margin = 1 << 17
 	return size > uint64(len(data)-start) && (size >= 1<<32-margin || 1<<31-margin <= size && size <= 1<<31)
+}
+
+// beginsWithChunk tells a chunk from samples, which seldom spell a name and a size that fits.
+func (w *wavFile) beginsWithChunk(data []byte) bool {
+	isName := len(data) >= 8 && !slices.ContainsFunc(data[:4], func(b byte) bool { return b < ' ' || b > '~' })
+	return isName && int(w.order.Uint32(data[4:])) <= len(data)-8
 }
