@@ -58,7 +58,7 @@ func (t *Type) String() string {
 	} else if t.Rate != 0 {
 		return fmt.Sprintf("audio<%s, %d Hz>", t.Kind, t.Rate)
 	} else if f := t.Frames; f.Hop != 0 {
-		return fmt.Sprintf("frames<%s, %.4g Hz>", t.Kind, float64(f.SampleRate)/float64(f.Hop))
+		return fmt.Sprintf("frames<%s, %d Hz, hop %d>", t.Kind, f.SampleRate, f.Hop)
 	} else if t.JSON {
 		return "json"
 	}

@@ -28,5 +28,24 @@ func (t *Type) WithSampleRate(hz int) *Type {
 	return t
 }
 
-// ratesClash reports whether two types of number are audio at different rates.
-func ratesClash(x, y *Type) bool { return x.Rate != y.Rate && x.Rate != 0 && y.Rate != 0 }
+// ratesClash reports whether two types of number are audio at different rates, or the features of such audio.
+func ratesClash(x, y *Type) bool {
+	differ := func(a, b int) bool { return a != b && a != 0 && b != 0 }
+	return differ(x.Rate, y.Rate) || differ(x.Frames.SampleRate, y.Frames.SampleRate)
+}
+
+// RatesDiffer reports whether two types have such numbers in the same place.
+func RatesDiffer(x, y *Type) bool {
+	if x.Elem != nil && y.Elem != nil {
+		return RatesDiffer(x.Elem, y.Elem)
+	}
+	for i, f := range x.Fields {
+		if !x.Tuple {
+			i = y.FieldIndex(f.Name)
+		}
+		if 0 <= i && i < len(y.Fields) && RatesDiffer(f.Type, y.Fields[i].Type) {
+			return true
+		}
+	}
+	return ratesClash(x, y)
+}

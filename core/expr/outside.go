@@ -9,7 +9,13 @@ import (
 	"headrace/arrowio/storage/rooted"
 )
 
-// This file has what an expression can need of the step that runs it: files, and a look at the data.
+// This file has what an expression can need of the step that runs it: files, a way to warn, and a look at the data.
+
+// Outside is what a step lends to the kernels of one Run.
+type Outside struct {
+	Files FileReader           // nil unless the tree has Roots.
+	Warn  func(message string) // Tells the user, once for each message.
+}
 
 // A FileReader reads files for one job. It is the step's, since only that knows how to wait and when to give up.
 type FileReader interface {

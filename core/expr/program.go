@@ -37,8 +37,8 @@ type output struct {
 
 // A Run is one call of Program.Run. A kernel takes all its memory from Account.
 type Run struct {
+	Outside
 	Account *mem.Account
-	Files   FileReader // nil unless the tree has Roots.
 	in      *column.Column
 	draw    func(step, row int) uint64
 	into    []column.Column            // As in Program.Run.
@@ -61,12 +61,12 @@ func (p *Program) Targets() []*column.Type { return p.targets }
 // rows for each of Targets; the values are written there, and the result retains it.
 // A row that cannot be evaluated gives a *column.RowError, and one that shows a mistake in the plan a *PlanError.
 func (p *Program) Run(a *mem.Account, in *column.Column, draw func(step, row int) uint64, into []column.Column) (column.Column, error) {
-	return p.RunReading(nil, a, in, draw, into)
+	return p.RunWith(Outside{Warn: func(string) {}}, a, in, draw, into)
 }
 
-// RunReading is Run for a tree that may read files.
-func (p *Program) RunReading(files FileReader, a *mem.Account, in *column.Column, draw func(step, row int) uint64, into []column.Column) (column.Column, error) {
-	r := &Run{Account: a, Files: files, in: in, draw: draw, into: into}
+// RunWith is Run for a tree that may read files or warn.
+func (p *Program) RunWith(outside Outside, a *mem.Account, in *column.Column, draw func(step, row int) uint64, into []column.Column) (column.Column, error) {
+	r := &Run{Outside: outside, Account: a, in: in, draw: draw, into: into}
 	defer r.releaseJoints()
 	return p.root.run(r)
 }

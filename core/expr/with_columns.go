@@ -74,7 +74,7 @@ func (o *output) runWithColumns(outer *Run) (column.Column, error) {
 	dict.Valid.Release()
 	dict.Valid = mem.Buffer{}
 
-	r := Run{Account: outer.Account, Files: outer.Files, in: &dict, draw: outer.draw}
+	r := Run{Outside: outer.Outside, Account: outer.Account, in: &dict, draw: outer.draw}
 	var err error
 	for i := 0; i < len(o.earlier) && err == nil; i++ {
 		err = o.earlier[i].setColumns(&r)

@@ -34,7 +34,7 @@ func (p Padding) Measurer(t *column.Type, kind column.Kind) (*Measurer, error) {
 		numbers = "numbers"
 	}
 	if given := own.Integer() || own.Float() && kind.Float(); !given {
-		length = `{"op":"length","args":[` + length + `]}`
+		length = `{"op":"length","axis":0,"args":[` + length + `]}`
 	}
 	program, err := compile(t, `{"op":"cast","dtype":"%s","args":[%s]}`, kind, length)
 	if err != nil {

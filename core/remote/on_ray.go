@@ -109,6 +109,9 @@ func unifyTypes(s *core.Scope, elements core.Stream) core.Stream {
 			return nil
 		}
 		return ops.Isolate(s, c, emit, func(part *core.Chunk, _ int) error {
+			if err := ops.CheckRates(s, own, want); err != nil {
+				return err
+			}
 			converted, err := column.Convert(s.Memory, &part.Data, want)
 			if bad := (*column.RowError)(nil); errors.As(err, &bad) {
 				bad.Reason += ", in on_ray. Another actor's first result fixed the type; pass output_signature= to the function's step"

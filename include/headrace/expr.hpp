@@ -57,7 +57,7 @@ class Expr {
 
   Expr reshape(const std::vector<int64_t> &shape) const { return then("reshape", {{"shape", shape}}); }
   Expr transpose(const std::vector<int64_t> &axes) const { return then("transpose", {{"axes", axes}}); }
-  Expr length() const { return then("length"); }
+  Expr length(const Options &options = {}) const { return then("length", options); }
   // These two send their defaults, since disk caches are found by a plan as it is written.
   Expr pad_to(int64_t n, const Json &fill = 0) const { return then("pad_to", {{"n", n}, {"fill", fill}}); }
   Expr one_hot(int64_t depth, const std::string &dtype = "float32") const {

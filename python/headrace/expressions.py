@@ -156,9 +156,12 @@ class Expr(
         """Reorder a tensor's axes as NumPy does: `(1, 2, 0)` turns C x H x W into H x W x C."""
         return self._then("transpose", axes=_spread(axes))
 
-    def length(self) -> Expr:
-        """Return `len()` of a list, tensor, string or bytes, as int64."""
-        return self._then("length")
+    def length(self, axis: int | None = None) -> Expr:
+        """Return `len()` of a list, tensor, string or bytes, as int64, or a tensor's `axis`.
+
+        Audio and spectrograms must name their `axis`, unless time is their first.
+        """
+        return self._then("length", axis=axis)
 
     def pad_to(self, n: int, fill: object = 0) -> Expr:
         """Lengthen the first axis to `n`. A longer value is an error: cut it with `[:n]` first."""

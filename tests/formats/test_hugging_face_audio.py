@@ -44,5 +44,5 @@ def test_a_column_of_paths_is_read_by_name(tmp_path):
         path.write_bytes(file)
     rows = hr.Dataset.from_arrow(with_audio([*map(str, paths)]).with_format("arrow")[:])
     check(rows, hr.col("audio")["path"].read_file(tmp_path).decode_audio())
-    with pytest.raises(hr.DataError, match="is null"):
+    with pytest.raises(hr.DataError, match=r"is null.*read_file"):
         list(rows.map(hr.col("audio").decode_audio(16_000)))

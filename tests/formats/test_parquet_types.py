@@ -273,7 +273,9 @@ def test_hugging_face_images_and_arrays(tmp_path):
     columns = {"image": [*map(png, pixels)], "label": [1, 0, 1], "grid": pixels[..., 0]}
     columns["ids"] = [[1, 2], [], [3]]
     datasets.Dataset.from_dict(columns, features).to_parquet(tmp_path / "train.parquet")
-    rows = hr.read_parquet(tmp_path).with_columns(image=hr.col("image")["bytes"].decode_image())
+    rows = hr.read_parquet(tmp_path).with_columns(image=hr.col("image").decode_image())
+    sizes = hr.read_parquet(tmp_path).map(hr.col("image").image_size())
+    assert [size.tolist() for size in sizes] == [[5, 4]] * 3
     (batch,) = rows.batch(3)
     np.testing.assert_array_equal(batch["image"], pixels, strict=True)
     np.testing.assert_array_equal(batch["grid"], pixels[..., 0], strict=True)

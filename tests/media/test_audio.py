@@ -146,6 +146,17 @@ def test_datasets_of_two_rates_do_not_join():
         list(files(FLAC).map(col().decode_audio()).concatenate(slow))
 
 
+@pytest.mark.parametrize("step", [col(), col().log_mel(n_mels=8)])
+def test_files_of_two_rates_do_not_pass_as_inner_datasets_or_as_features(step):
+    def at(rate):
+        return files(encoded(CLIP[:800], rate)).map(col().decode_audio()).map({"x": step})
+
+    rates = Dataset.from_tensor_slices([16000, 8000])
+    for mixed in rates.interleave(at, 2), rates.flat_map(at), at(16000).concatenate(at(8000)):
+        with pytest.raises(hr.PlanError, match=r"8000 Hz.*16000 Hz"):
+            list(mixed.ignore_errors())
+
+
 def at_rates(*rates):
     clips = {rate: encoded(CLIP[:100], rate) for rate in set(rates)}
     return Dataset.from_tensor_slices({"file": [clips[rate] for rate in rates]})

@@ -105,6 +105,10 @@ def test_log_mel_can_be_told_the_rate_of_plain_floats():
         (col().spec_augment(), "is not a spectrogram"),
         (MELS.spec_augment(time_axis=2), "one of the last two axes"),
         (MELS.spec_augment(p=2), "p is 2"),
+        (MELS.audio_duration(), "call it before the step that makes features"),
+        (MELS.pad_to(200), "time runs along axis 1"),
+        (MELS.length(), "time runs along axis 1. Pass axis=1"),
+        (MELS.length(2), "axis is 2"),
     ],
 )
 def test_mistakes_are_named(step, message):
@@ -179,7 +183,33 @@ def test_spec_augment_asks_for_an_axis_that_it_cannot_know():
 def test_a_disk_cache_keeps_the_axis_of_time(tmp_path):
     def augmented():
         cached = as_audio(CLIP).map(FBANK).cache(tmp_path / "fbank")
-        assert "frames<float32, 100 Hz>" in repr(cached)
+        assert "frames<float32, 16000 Hz, hop 160>" in repr(cached)
         return list(cached.map(col().spec_augment(seed=3)).with_options(seed=0))
 
     np.testing.assert_array_equal(augmented(), augmented())
+
+
+def test_length_counts_frames_along_the_axis_that_is_named():
+    lengths = MELS.length(-1), MELS.length(0), FBANK.length(), col().length()
+    rows = clips([CLIP, CLIP[:8000]]).map(lengths)
+    assert list(rows) == [(101, 40, 98, 16000), (51, 40, 48, 8000)]
+
+
+@pytest.mark.parametrize("step", [MELS, FBANK, col().spectrogram(), col().resample(8000)])
+def test_samples_by_channels_end_the_run(step):
+    swapped = Dataset.range(2).map(lambda _: voice((2, 4000)).T).map(col().as_audio(16000))
+    with pytest.raises(hr.PlanError, match=r"\[4000, 2\], but audio is \(channels, samples\)"):
+        list(swapped.map(step).ignore_errors())
+
+
+@pytest.mark.parametrize(
+    ("length", "truncation", "warnings"),
+    [(480_001, None, 1), (480_001, True, 0), (480_000, None, 0)],
+)
+def test_whisper_says_once_that_it_cuts_clips_unless_it_was_asked_to(
+    recwarn, length, truncation, warnings
+):
+    rows = Dataset.from_tensor_slices(np.zeros((3, length), np.float32))
+    cut = rows.map(col().as_audio(16000).whisper_features(truncation=truncation))
+    assert [x.shape for x in cut] == [(80, 3000)] * 3
+    assert sum("a clip lasts over 30 seconds" in str(w.message) for w in recwarn) == warnings

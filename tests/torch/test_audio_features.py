@@ -86,7 +86,7 @@ def test_whisper_features_are_those_of_transformers(n_mels):
     extractor = WhisperFeatureExtractor(feature_size=n_mels)
     for clip in clips:
         want = extractor(clip, sampling_rate=16000).input_features[0]
-        assert_close(features(col().whisper_features(n_mels), clip), want, 0.002)
+        assert_close(features(col().whisper_features(n_mels, truncation=True), clip), want, 0.002)
 
 
 @pytest.mark.parametrize("length", [16_100, 490_000])

@@ -11,13 +11,36 @@ import (
 )
 
 func init() {
-	expr.Register(expr.Definition{Name: "length", Operands: 1, Op: expr.Func(length), Reads: expr.OuterAxis})
+	expr.Register(expr.Definition{Name: "length", Operands: 1, Op: &length{}, Reads: expr.OuterAxis})
 }
 
-func length(args []*expr.Value) (*expr.Value, error) {
-	v, t := args[0], column.Scalar(column.Int64)
+type length struct {
+	Axis *int `json:"axis"`
+}
+
+// axisOf returns the axis to measure. Only a tensor has any but the first.
+func (o *length) axisOf(v *expr.Value) (int, error) {
+	if o.Axis == nil {
+		if time, _, ok := v.Type.TimeAxis(); ok && time > 0 {
+			return 0, fmt.Errorf("in %s time runs along axis %d. Pass axis=%[2]d to measure that, or axis=0 for the first", v, time)
+		}
+		return 0, nil
+	}
+	rank := max(len(v.Type.Shape), 1)
+	if *o.Axis < -rank || *o.Axis >= rank || *o.Axis != 0 && v.Type.Elem != nil && v.Type.Elem.Elem != nil {
+		return 0, fmt.Errorf("axis is %d, which %s does not have; of nested lists, only axis 0 is measured", *o.Axis, v)
+	}
+	return (*o.Axis + rank) % rank, nil
+}
+
+func (o *length) Compile(c *expr.Call) (*expr.Value, error) {
+	v, t := c.Operands[0], column.Scalar(column.Int64)
 	if v.Type.Elem == nil && !kernel.IsText(v.Type.Kind) {
 		return nil, fmt.Errorf("%s has no length; lists, tensors, strings and bytes have", v)
+	}
+	axis, err := o.axisOf(v)
+	if err != nil {
+		return nil, err
 	}
 	return v.Derive(t, func(r *expr.Run, c *column.Column, dst mem.Buffer) (column.Column, error) {
 		out := kernel.Allocate(r.Account, t, c.Len, dst)
@@ -28,7 +51,7 @@ func length(args []*expr.Value) (*expr.Value, error) {
 			switch c.Type.Kind {
 			case column.Tensor:
 				shape = c.ShapeAt(row, shape[:0])
-				lengths[row] = int64(shape[0])
+				lengths[row] = int64(shape[axis])
 			case column.String:
 				lengths[row] = int64(utf8.RuneCount(c.BytesAt(row)))
 			default:

@@ -30,6 +30,10 @@ func (o *padTo) Compile(c *expr.Call) (*expr.Value, error) {
 	if err := errors.Join(needAxis(v), needFlat(v)); err != nil {
 		return nil, err
 	}
+	if time, _, ok := v.Type.TimeAxis(); ok && time > 0 {
+		return nil, fmt.Errorf("it pads the first axis, and in %s time runs along axis %d. Give clips one length with crop_audio(), "+
+			"or pad them with padded_batch()", v, time)
+	}
 	shape := kernel.ShapeOf(v.Type)
 	if shape[0] > o.N {
 		return nil, fmt.Errorf("%s is longer than %d; cut it with [:%[2]d]", v, o.N)

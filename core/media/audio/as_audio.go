@@ -51,10 +51,10 @@ func hasAudioShape(t *column.Type) bool {
 func RateOf(v *expr.Value) (int, error) {
 	t, cure := v.Type, "it takes float32 audio of the shape (samples,) or (channels, samples)"
 	switch {
-	case t.Kind == column.Bytes:
+	case t.Kind == column.Bytes || expr.HoldsFile(t):
 		cure = "call decode_audio() first"
-	case t.FieldIndex("bytes") >= 0:
-		cure = `choose its ["bytes"], and call decode_audio() on that`
+	case t.IsFrames():
+		cure = "it takes samples, so call it before the step that makes features"
 	case !hasAudioShape(t) || !v.Kind().Float():
 	case t.SampleRate() == 0:
 		cure = "its sample rate is not known. State it with as_audio(sample_rate)"
@@ -62,6 +62,20 @@ func RateOf(v *expr.Value) (int, error) {
 		return t.SampleRate(), nil
 	}
 	return 0, fmt.Errorf("it cannot be applied to %s; %s", v, cure)
+}
+
+// CheckChannels refuses a row of (samples, channels), which is how soundfile and SciPy give audio. It is a mistake in the
+// plan, since skipping such rows would leave none.
+func CheckChannels(in *column.Column, row int) error {
+	if len(in.Type.Shape) < 2 {
+		return nil
+	}
+	shape := in.ShapeAt(row, nil)
+	if shape[0] <= planar.MaxChannels {
+		return nil
+	}
+	return &expr.PlanError{Row: new(row), Message: fmt.Sprintf("the samples have the shape %s, but audio is (channels, samples), "+
+		"with at most %d channels. Put transpose(1, 0) before as_audio()", column.FormatShape(shape), planar.MaxChannels)}
 }
 
 // beginAtSamples starts a chain at audio that is already decoded.
@@ -80,8 +94,8 @@ func rowSignal(_ *workspace, in *column.Column, row int) (signal, error) {
 		shape := in.ShapeAt(row, nil)
 		channels, length = shape[0], shape[1]
 	}
-	if channels > planar.MaxChannels {
-		return signal{}, fmt.Errorf("has the shape [%d, %d], but audio is (channels, samples); transpose() it", channels, length)
+	if err := CheckChannels(in, row); err != nil {
+		return signal{}, err
 	}
 	src := planar.Over(mem.View[float32](items.Data)[begin:end], channels, length)
 	return signal{channels, length, func(from int, dst planar.Samples) error {

@@ -50,7 +50,7 @@ func (o *decodeAudio) LearnedRate() int { return int(o.rate.Load()) }
 
 // Learn implements expr.Learner.
 func (o *decodeAudio) Learn(files *column.Column) error {
-	if files = fileColumn(files.Flat()); files.Type.Kind != column.Bytes || files.Len == 0 {
+	if files = expr.FileColumn(files.Flat()); files.Type.Kind != column.Bytes || files.Len == 0 {
 		return &expr.PlanError{Message: "decode_audio: " + errNotAFile(files.Type, files.Type).Error()}
 	} else if files.IsNull(0) {
 		return kernel.RowErrorf(0, "%s", errNull)
@@ -69,6 +69,8 @@ func errNotAFile(name fmt.Stringer, t *column.Type) error {
 	cure := "it takes the bytes of an audio file"
 	if t.Kind == column.String {
 		cure += ", which read_file() gives for a path"
+	} else if t.FieldIndex("array") >= 0 {
+		cure += `. For samples that are decoded already, use ["array"].as_audio(sample_rate)`
 	}
 	return fmt.Errorf("it cannot be applied to %s; %s", name, cure)
 }

@@ -14,7 +14,7 @@ func init() {
 
 // duration is the length in seconds of audio, or of a file, which it does not decode.
 func duration(operands []*expr.Value) (*expr.Value, error) {
-	v, err := filesIn(operands[0])
+	v, err := operands[0].Files()
 	if err != nil {
 		return nil, err
 	}

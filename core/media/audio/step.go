@@ -84,7 +84,7 @@ func compileChain(c *expr.Call) (*expr.Value, error) {
 	}
 	source, err := c.Compile(n)
 	if err == nil && decodes {
-		source, err = filesIn(source)
+		source, err = source.Files()
 	}
 	if err != nil {
 		return nil, err
@@ -160,7 +160,7 @@ func (p *chain) signal(w *workspace, r *expr.Run, in *column.Column, row int) (s
 	return s, err
 }
 
-var errNull = errors.New("is null, where audio is expected")
+var errNull = errors.New(`is null, where audio is expected. If a Hugging Face column holds only paths, decode its ["path"].read_file(root)`)
 
 // blameRow makes a row's error of any that is the data's fault.
 func blameRow(row int, err error) error {

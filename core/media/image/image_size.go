@@ -19,8 +19,11 @@ type imageSize struct {
 }
 
 func (o *imageSize) Compile(c *expr.Call) (*expr.Value, error) {
-	v, t := c.Operands[0], column.TensorOf(column.Scalar(column.Int64), 2)
-	if v.Type.Kind != column.Bytes {
+	t := column.TensorOf(column.Scalar(column.Int64), 2)
+	v, err := c.Operands[0].Files()
+	if err != nil {
+		return nil, err
+	} else if v.Type.Kind != column.Bytes {
 		return nil, fmt.Errorf("it takes the bytes of an image file, not %s", v)
 	}
 	options := &codec.Options{Upright: o.ExifOrientation, MaxPixels: math.MaxInt}

@@ -72,6 +72,9 @@ func compileChain(c *expr.Call, last *expr.Node) (*recipe, *viewSet, error) {
 	}
 	slices.Reverse(steps)
 	source, err := c.Compile(n)
+	if err == nil && isDecode(first) {
+		source, err = source.Files()
+	}
 	if err != nil {
 		return nil, nil, err
 	}
@@ -97,10 +100,8 @@ func checkSource(first *expr.Node, v *expr.Value) error {
 	switch {
 	case !decodes && t.Kind == column.Tensor && (t.Elem.Kind == column.Uint8 || t.Elem.Kind == column.Uint16), decodes && t.Kind == column.Bytes:
 		return nil
-	case t.Kind == column.Bytes:
+	case t.Kind == column.Bytes || expr.HoldsFile(t):
 		cure = "call decode_image() first"
-	case t.FieldIndex("bytes") >= 0:
-		cure = `choose its ["bytes"], and decode that`
 	case decodes:
 		cure = "it takes the bytes of an image file"
 	case t.Kind == column.Tensor && isErasing(first):

@@ -51,6 +51,9 @@ func Conform(s *core.Scope, results core.Stream, declared *column.Type) core.Str
 					return err == nil
 				})
 			}
+			if err := ops.CheckRates(s, rows.Type, want); err != nil {
+				return err
+			}
 			converted, err := column.Convert(s.Memory, &rows, want)
 			if bad := (*column.RowError)(nil); errors.As(err, &bad) {
 				bad.Reason += ", in the result of " + s.Node.Name + ". " + cure

@@ -2,6 +2,7 @@ package transform
 
 import (
 	"errors"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -50,6 +51,7 @@ type evaluator struct {
 	bySize tune.JobSizer   // For jobs that wait for files, whose time says nothing.
 
 	programs map[*column.Type]*expr.Program // Used only while feeding.
+	warned   sync.Map                       // The messages that the user has had.
 }
 
 func newEvaluator(s *core.Scope, tree *expr.Tree) *evaluator {
@@ -89,6 +91,12 @@ func (e *evaluator) peek() (*core.Chunk, *expr.Program, error) {
 	return head, e.programs[example], nil
 }
 
+func (e *evaluator) warn(message string) {
+	if _, repeated := e.warned.LoadOrStore(message, true); !repeated {
+		e.scope.Notices.Warn(message)
+	}
+}
+
 func exampleOf(c *core.Chunk) *column.Type {
 	return (&core.Properties{Element: c.Data.Type, Depth: c.Depth - 1}).Example()
 }
@@ -100,7 +108,7 @@ func (e *evaluator) run(a *mem.Account, files *ops.FileJob, p *expr.Program, c *
 	var beneath func(rows *column.Column, depth int) (column.Column, error)
 	beneath = func(rows *column.Column, depth int) (column.Column, error) {
 		if depth <= 1 {
-			return p.RunReading(files, a, rows, draw, into)
+			return p.RunWith(expr.Outside{Files: files, Warn: e.warn}, a, rows, draw, into)
 		}
 		members, _, err := column.Unstack(e.scope.Memory, rows)
 		if err != nil {

@@ -111,7 +111,7 @@ def _type(form: Any) -> str:
     if "audio" in form:
         return f"audio<{form['audio']}, {form['sample_rate']} Hz>"
     if "frames" in form:
-        return f"frames<{form['frames']}, {form['sample_rate'] / form['hop_length']:.4g} Hz>"
+        return f"frames<{form['frames']}, {form['sample_rate']} Hz, hop {form['hop_length']}>"
     if "list" in form:
         return f"list<{_type(form['list'])}>"
     if "tensor" in form:

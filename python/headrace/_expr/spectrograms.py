@@ -104,13 +104,14 @@ class SpectrogramSteps(Node):
         )
 
     def whisper_features(
-        self: _E, n_mels: int = 80, *, padding: bool = True, truncation: bool = True
+        self: _E, n_mels: int = 80, *, padding: bool = True, truncation: bool | None = None
     ) -> _E:
         """Return Whisper's `(n_mels, 3000)` input features, of mono audio at 16 kHz.
 
         Whisper hears 30 seconds. As in `WhisperFeatureExtractor`, `padding` fills a shorter clip
         up with silence, and `truncation` drops the end of a longer one. Without them, a clip has
-        100 frames for each second. large-v3 and its descendants take `n_mels=128`.
+        100 frames for each second. Unless `truncation` is given, a cut gives a `PipelineWarning`.
+        large-v3 and its descendants take `n_mels=128`.
         """
         return self._then("whisper_features", n_mels=n_mels, padding=padding, truncation=truncation)
 

@@ -47,7 +47,11 @@ def read_audio_folder(
     elif path.endswith(".parquet"):
         table = read_parquet(path)
     else:
-        raise PlanError(f"{op}: metadata is {metadata!r}; it must end in .csv, .jsonl or .parquet")
+        raise PlanError(
+            f"{op}: metadata is {metadata!r}; it must end in .csv, .jsonl or .parquet. Read any "
+            "other table yourself, and its files with read_file(). For Common Voice, that is "
+            'read_csv("train.tsv", quote=None).with_columns(audio=col("path").read_file("clips"))'
+        )
     return table.with_columns(
         audio=col(_NAMES).read_file(posixpath.dirname(path), max_record_bytes)
     )

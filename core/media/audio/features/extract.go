@@ -11,6 +11,7 @@ import (
 	"headrace/arrowio/mem"
 	"headrace/core/expr"
 	"headrace/core/expr/kernel"
+	"headrace/core/media/audio"
 	"headrace/core/media/audio/spectral"
 )
 
@@ -25,6 +26,8 @@ type extraction struct {
 	frames func(samples int) (length, frames int)
 	// fixedFrames is set if the number of frames does not depend on the samples.
 	fixedFrames bool
+	// cutWarning, if present, is given when frames cuts a clip.
+	cutWarning string
 	// finish, if present, changes the features of one channel.
 	finish func(features []float32)
 }
@@ -67,7 +70,7 @@ func (e *extraction) of(v *expr.Value) (*expr.Value, error) {
 			if c.IsNull(row) {
 				clear(floatsAt(&out, row))
 			} else {
-				e.extract(analyser, floatsAt(c, row), c.AxesAt(row, nil), floatsAt(&out, row), scratch.Bytes)
+				e.extract(r, analyser, floatsAt(c, row), c.AxesAt(row, nil), floatsAt(&out, row), scratch.Bytes)
 			}
 		}
 		scratch.Release()
@@ -85,6 +88,9 @@ func (e *extraction) allocate(a *mem.Account, c *column.Column, t *column.Type, 
 	for row := range c.Len {
 		shape := kernel.EmptyShape(t, nil)
 		if !c.IsNull(row) {
+			if err := audio.CheckChannels(c, row); err != nil {
+				return column.Column{}, err
+			}
 			shape = e.shape(c.AxesAt(row, nil), features, shape[:0])
 		}
 		err := kernel.CheckSize(shape)
@@ -105,13 +111,16 @@ func (e *extraction) allocate(a *mem.Account, c *column.Column, t *column.Type, 
 	return out, nil
 }
 
-func (e *extraction) extract(analyser *spectral.Analyser, samples []float32, shape []int, out []float32, scratch []byte) {
+func (e *extraction) extract(r *expr.Run, analyser *spectral.Analyser, samples []float32, shape []int, out []float32, scratch []byte) {
 	if len(out) == 0 {
 		return
 	}
 	last := len(shape) - 1
 	signal := spectral.Signal{Samples: samples, Channels: column.Product(shape[:last])}
 	signal.Length, signal.Frames = e.frames(shape[last])
+	if signal.Length < shape[last] && e.cutWarning != "" {
+		r.Warn(e.cutWarning)
+	}
 	analyser.Analyse(signal, out, scratch)
 	if e.finish != nil {
 		for channel := range slices.Chunk(out, len(out)/signal.Channels) {

@@ -10,14 +10,14 @@ import (
 )
 
 func init() {
-	expr.Register(expr.Definition{Name: "whisper_features", Operands: 1, Op: &whisper{Mels: 80, Padding: true, Truncation: true}})
+	expr.Register(expr.Definition{Name: "whisper_features", Operands: 1, Op: &whisper{Mels: 80, Padding: true}})
 }
 
 // whisper gives what the WhisperFeatureExtractor of transformers does.
 type whisper struct {
-	Mels       int  `json:"n_mels"`
-	Padding    bool `json:"padding"`
-	Truncation bool `json:"truncation"`
+	Mels       int   `json:"n_mels"`
+	Padding    bool  `json:"padding"`
+	Truncation *bool `json:"truncation"` // Without it, a long clip is cut with a warning.
 }
 
 const (
@@ -48,13 +48,19 @@ func (o *whisper) Compile(c *expr.Call) (*expr.Value, error) {
 	}
 	// The result is (log10 + 4) / 4, of a power that is at most 8 decades under the loudest.
 	e.Log.Scale, e.Log.Shift, e.Log.Range = math.Log10E/4, 1, 8/4
-	e.frames, e.fixedFrames = o.frames, o.Padding && o.Truncation
+	e.frames, e.fixedFrames = o.frames, o.Padding && o.truncates()
+	if o.Truncation == nil {
+		e.cutWarning = "whisper_features: a clip lasts over 30 seconds, and its features hold only the first 30, so its transcript " +
+			"no longer matches. Leave such clips out with a filter on audio_duration(), or pass truncation=True if the cut is meant."
+	}
 	return e.of(v)
 }
 
+func (o *whisper) truncates() bool { return o.Truncation == nil || *o.Truncation }
+
 // frames leaves out the last frame of a spectrogram, as Whisper does.
 func (o *whisper) frames(samples int) (length, frames int) {
-	if o.Truncation {
+	if o.truncates() {
 		samples = min(samples, whisperSamples)
 	}
 	if o.Padding {
