@@ -3,12 +3,14 @@ package writers
 import (
 	"bufio"
 	"cmp"
+	"encoding/binary"
 	"errors"
 	"fmt"
-	"io"
 
 	"github.com/parquet-go/parquet-go"
 	"github.com/parquet-go/parquet-go/compress"
+	"github.com/parquet-go/parquet-go/encoding/thrift"
+	"github.com/parquet-go/parquet-go/format"
 
 	"headrace/arrowio/column"
 	"headrace/arrowio/parallel"
@@ -16,11 +18,13 @@ import (
 )
 
 const (
+	parquetMagic = "PAR1"
 	// rowGroupBytes of rows make a row group, which is what shuffle_files permutes and other readers hold at once.
 	rowGroupBytes = 32 << 20
-	pageBytes     = 512 << 10
-	// valueBytes is what the library takes for each value of a row: twice a parquet.Value, its levels and its page.
-	valueBytes = 64
+	// mostPageBytes end a page, though it also takes the rest of that call's rows.
+	mostPageBytes = 512 << 10
+	// waitingBytes of pages are compressed together, so that even one column keeps several threads busy.
+	waitingBytes = 8 << 20
 )
 
 // ParquetCodecs are the compressions of pages, by name.
@@ -33,41 +37,31 @@ func (nativeZstd) Encode(dst, src []byte) ([]byte, error) {
 	return compression.CompressZstd(dst, src)
 }
 
-// Parquet writes Parquet files with parquet-go. The footer has an Arrow schema, as pyarrow's do, for the types that Parquet lacks.
+// Parquet writes Parquet files. The footer has an Arrow schema, as pyarrow's do, for the types that Parquet lacks.
+//
+// The schema, the metadata, the levels' encoding and the codecs are parquet-go's. Its column writer is not used,
+// since that takes nullable values only one at a time, which is several times slower than copying a column.
 type Parquet struct {
-	leaves  []leaf
-	options []parquet.WriterOption
-	threads int
+	leaves    []leaf
+	empty     format.FileMetaData // The footer of a file with no rows.
+	codec     compress.Codec
+	pageBytes int
+	threads   int
 }
 
-// NewParquet returns the format for elements of a type. It encodes up to threads columns at once.
+// NewParquet returns the format for elements of a type. It encodes on up to that many threads.
 func NewParquet(element *column.Type, codec compress.Codec, threads int) (*Parquet, error) {
-	record := RecordOf(element)
-	p := &Parquet{threads: threads}
-	root, err := p.groupOf(record.Fields, leaf{})
-	if err != nil {
+	p := &Parquet{codec: codec, threads: threads}
+	if err := p.setSchema(RecordOf(element)); err != nil {
 		return nil, err
 	}
-	arrowSchema, err := encodeArrowSchema(record)
-	if err != nil {
-		return nil, err
-	}
-	p.options = []parquet.WriterOption{
-		parquet.NewSchema("schema", root), parquet.Compression(codec), parquet.KeyValueMetadata("ARROW:schema", arrowSchema),
-		parquet.DataPageVersion(1), parquet.DataPageStatistics(false), parquet.WriteBufferSize(0),
-		parquet.PageBufferSize(min(max(rowGroupBytes/4/len(p.leaves), 4<<10), pageBytes)),
-	}
-	for _, l := range p.leaves {
-		if !l.hasBounds() {
-			p.options = append(p.options, parquet.SkipPageBounds(l.names...))
-		}
-	}
+	p.pageBytes = min(max(rowGroupBytes/4/len(p.leaves), 4<<10), mostPageBytes)
 	return p, nil
 }
 
-// WorkingBytes implements Format.
+// WorkingBytes implements Format. A value is held in a page, in its body and compressed, beside two levels.
 func (p *Parquet) WorkingBytes(rows *column.Column) int64 {
-	return rowGroupBytes + 3*int64(rows.Size()) + valueBytes*int64(countValues(rows, 0, rows.Len))
+	return rowGroupBytes + waitingBytes + 3*int64(rows.Size()) + 2*int64(countValues(rows, 0, rows.Len))
 }
 
 func countValues(c *column.Column, from, to int) (n int) {
@@ -83,16 +77,24 @@ func countValues(c *column.Column, from, to int) (n int) {
 
 // Create implements Format.
 func (p *Parquet) Create(out []*bufio.Writer, _ int64) (File, error) {
-	f := &parquetFile{Parquet: p}
-	f.out.Writer, f.writer = out[0], parquet.NewGenericWriter[any](&f.out, p.options...)
-	return f, nil
+	f := &parquetFile{Parquet: p, out: countingWriter{to: out[0]}, footer: p.empty, chunks: make([]columnChunk, len(p.leaves))}
+	for i := range f.chunks {
+		f.chunks[i].leaf = &p.leaves[i]
+	}
+	_, err := f.out.Write([]byte(parquetMagic))
+	return f, err
 }
 
 type parquetFile struct {
 	*Parquet
-	writer  *parquet.GenericWriter[any]
-	out     struct{ io.Writer } // Close diverts it.
-	grouped int                 // The bytes of the rows in the current row group.
+	out    countingWriter
+	footer format.FileMetaData
+
+	// The row group that is being filled.
+	chunks      []columnChunk
+	rows, bytes int
+	waiting     []*page // Those that are full, and not yet encoded.
+	waitingSize int
 }
 
 func (f *parquetFile) Write(rows *column.Column) error {
@@ -100,18 +102,72 @@ func (f *parquetFile) Write(rows *column.Column) error {
 	if err != nil {
 		return err
 	}
-	writers := f.writer.ColumnWriters()
-	err = cmp.Or(parallel.Errors(len(f.leaves), f.threads, func(i int) error {
-		l := &f.leaves[i]
-		err := l.write(writers[i], i, &columns[l.path[0]])
+	err = cmp.Or(parallel.Errors(len(f.chunks), f.threads, func(i int) error {
+		chunk := &f.chunks[i]
+		err := chunk.openPage().add(&columns[chunk.path[0]])
 		if bad := (*column.RowError)(nil); errors.As(err, &bad) {
-			bad.Field = fmt.Sprintf("[%q]", l.names[0])
+			bad.Field = fmt.Sprintf("[%q]", chunk.names[0])
 		}
 		return err
 	})...)
-	if f.grouped += rows.Size(); err != nil || f.grouped < rowGroupBytes {
+	if err != nil {
 		return err
 	}
-	f.grouped = 0
-	return f.writer.Flush()
+	if f.rows, f.bytes = f.rows+rows.Len, f.bytes+rows.Size(); f.bytes >= rowGroupBytes {
+		return f.endRowGroup()
+	}
+	if f.endPages(f.pageBytes); f.waitingSize < waitingBytes {
+		return nil
+	}
+	return f.encodeWaiting()
+}
+
+// endPages ends each open page that has reached a size.
+func (f *parquetFile) endPages(size int) {
+	for i := range f.chunks {
+		if p := f.chunks[i].open; p != nil && p.size() >= size {
+			f.chunks[i].endPage()
+			f.waiting, f.waitingSize = append(f.waiting, p), f.waitingSize+p.size()
+		}
+	}
+}
+
+func (f *parquetFile) encodeWaiting() error {
+	pages := f.waiting
+	f.waiting, f.waitingSize = nil, 0
+	return cmp.Or(parallel.Errors(len(pages), f.threads, func(i int) error { return pages[i].encode(f.codec) })...)
+}
+
+func (f *parquetFile) endRowGroup() error {
+	if f.rows == 0 {
+		return nil
+	}
+	f.endPages(0)
+	if err := f.encodeWaiting(); err != nil {
+		return err
+	}
+	group := format.RowGroup{NumRows: int64(f.rows), FileOffset: f.out.bytes, Ordinal: int16(len(f.footer.RowGroups))}
+	for i := range f.chunks {
+		metadata, err := f.chunks[i].writeTo(&f.out, f.codec)
+		if err != nil {
+			return err
+		}
+		group.Columns = append(group.Columns, format.ColumnChunk{MetaData: metadata})
+		group.TotalByteSize += metadata.TotalUncompressedSize
+		group.TotalCompressedSize += metadata.TotalCompressedSize
+	}
+	f.footer.RowGroups, f.footer.NumRows = append(f.footer.RowGroups, group), f.footer.NumRows+group.NumRows
+	f.rows, f.bytes = 0, 0
+	return nil
+}
+
+func (f *parquetFile) Close() error {
+	if err := f.endRowGroup(); err != nil {
+		return err
+	}
+	footer, err := thrift.Marshal(new(thrift.CompactProtocol), &f.footer)
+	if err == nil {
+		_, err = f.out.Write(append(binary.LittleEndian.AppendUint32(footer, uint32(len(footer))), parquetMagic...))
+	}
+	return err
 }

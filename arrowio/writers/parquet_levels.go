@@ -1,68 +1,43 @@
 package writers
 
 import (
+	"encoding/binary"
 	"fmt"
 	"math"
 	"slices"
-	"sync"
-
-	"github.com/parquet-go/parquet-go"
 
 	"headrace/arrowio/column"
 	"headrace/arrowio/mem"
 )
 
-const (
-	// valuesAtOnce keeps what is handed to the library in the CPU's cache.
-	valuesAtOnce = 4096
-	// mostRowBytes keeps a page within the 2 GiB that Parquet can count, and within what our reader takes by default.
-	mostRowBytes = 1<<30 - 2*pageBytes
-)
+// mostRowBytes keeps a page within the 2 GiB that Parquet can count, and within what our reader takes by default.
+const mostRowBytes = 1<<30 - waitingBytes
 
-var valueBuffers = sync.Pool{New: func() any { return new([]parquet.Value) }}
-
-// A shredder lists one leaf's values with their repetition and definition levels.
+// A shredder adds one leaf's values to a page, with their repetition and definition levels.
 type shredder struct {
+	*page
 	levels []column.Column // From the top-level column down to the leaf. They are borrowed.
-	number int
-	values []parquet.Value
 	err    error
 }
 
-// write passes a leaf's values in the rows of a top-level column to its writer.
-func (l *leaf) write(w *parquet.ColumnWriter, number int, c *column.Column) error {
-	buffer := valueBuffers.Get().(*[]parquet.Value)
-	s := shredder{levels: []column.Column{storedForm(c)}, number: number, values: (*buffer)[:0]}
-	for depth, child := range l.path[1:] {
+// add appends the leaf's values in the rows of a top-level column.
+func (p *page) add(c *column.Column) error {
+	s := shredder{page: p, levels: []column.Column{storedForm(c)}}
+	for depth, child := range p.path[1:] {
 		s.levels = append(s.levels, storedForm(&s.levels[depth].Children[child]))
 	}
 	// A flat column needs no walk, unless one of its rows may have to be blamed.
-	step, large := 1, c.Size() > mostRowBytes
-	if len(s.levels) == 1 && !large && c.Type.Kind != column.Datetime {
-		step = valuesAtOnce
+	large := c.Size() > mostRowBytes
+	if len(s.levels) == 1 && !large && !isCoarseTime(c.Type) {
+		s.addLeaves(0, c.Len, 0, 0, 0)
+		return nil
 	}
-	for row := 0; row < c.Len; row += step {
-		switch {
-		case large && c.SizeOf(row, row+1) > mostRowBytes:
+	for row := range c.Len {
+		if large && c.SizeOf(row, row+1) > mostRowBytes {
 			return &column.RowError{Row: row, Reason: "is about 1 GiB or more, too much for a page of Parquet. Split it into several rows"}
-		case step > 1:
-			s.addLeaves(row, min(row+step, c.Len), 0, 0, 0)
-		default:
-			s.add(0, row, 0, 0, 0)
-		}
-		if s.err != nil {
+		} else if s.addRow(0, row, 0, 0, 0); s.err != nil {
 			return &column.RowError{Row: row, Reason: s.err.Error()}
-		} else if len(s.values) >= valuesAtOnce || row+step >= c.Len {
-			if _, err := w.WriteRowValues(s.values); err != nil {
-				return err
-			}
-			s.values = s.values[:0]
 		}
-	}
-	if cap(s.values) <= 16*valuesAtOnce {
-		clear(s.values[:cap(s.values)]) // They point into the column.
-		*buffer = s.values
-		valueBuffers.Put(buffer)
 	}
 	return nil
 }
@@ -80,25 +55,25 @@ func storedForm(c *column.Column) column.Column {
 	}}
 }
 
-// add appends the values beneath one row of a level. lists counts those that the level lies within.
-func (s *shredder) add(depth, row, repetition, definition, lists int) {
+// addRow appends the values beneath one row of a level. lists counts those that the level lies within.
+func (s *shredder) addRow(depth, row, repetition, definition, lists int) {
 	c, last := &s.levels[depth], len(s.levels)-1
 	switch {
 	case depth == last:
 		s.addLeaves(row, row+1, repetition, definition, lists)
 	case c.IsNull(row):
-		s.values = append(s.values, parquet.NullValue().Level(repetition, definition, s.number))
+		s.addLevels(1, repetition, definition, lists)
 	case c.Type.Kind == column.Struct:
-		s.add(depth+1, row, repetition, definition+1, lists)
+		s.addRow(depth+1, row, repetition, definition+1, lists)
 	default:
 		from, to := c.Span(row, row+1)
 		if from == to {
-			s.values = append(s.values, parquet.NullValue().Level(repetition, definition+1, s.number))
+			s.addLevels(1, repetition, definition+1, lists)
 		} else if depth+1 == last {
 			s.addLeaves(from, to, repetition, definition+2, lists+1)
 		} else {
 			for item := from; item < to; item, repetition = item+1, lists+1 {
-				s.add(depth+1, item, repetition, definition+2, lists+1)
+				s.addRow(depth+1, item, repetition, definition+2, lists+1)
 			}
 		}
 	}
@@ -106,85 +81,87 @@ func (s *shredder) add(depth, row, repetition, definition, lists int) {
 
 // addLeaves appends neighbouring rows of the leaf. Only the first has the given repetition level.
 func (s *shredder) addLeaves(from, to, repetition, definition, lists int) {
-	c, start := &s.levels[len(s.levels)-1], len(s.values)
-	s.values = slices.Grow(s.values, to-from)[:start+to-from]
-	out := s.values[start:]
-	s.convert(out, c, from, entryLevels{lists, definition + 1, s.number})
-	for i := 0; i < len(out) && (c.Valid.Present() || c.Type.Unit != ""); i++ {
-		if c.IsNull(from+i) || c.Type.Unit != "" && mem.View[int64](c.Data)[from+i] == column.NotATime {
-			out[i] = parquet.NullValue().Level(lists, definition, s.number)
+	c := &s.levels[len(s.levels)-1]
+	for ; from < to; repetition = lists {
+		if end := firstMissing(c, from, to); end > from {
+			s.addLevels(end-from, repetition, definition+1, lists)
+			s.addValues(c, from, end)
+			from = end
+		} else {
+			s.addLevels(1, repetition, definition, lists)
+			from++
 		}
 	}
-	out[0] = out[0].Level(repetition, out[0].DefinitionLevel(), s.number)
 }
 
-// entryLevels are those of a value that is not null, and is not the first of its list.
-type entryLevels struct{ repetition, definition, leaf int }
-
-func (l entryLevels) of(v parquet.Value) parquet.Value {
-	return v.Level(l.repetition, l.definition, l.leaf)
+// firstMissing returns the first null or NaT among some rows, or else their end.
+func firstMissing(c *column.Column, from, to int) int {
+	isTime := c.Type.Unit != ""
+	for row := from; row < to && (isTime || c.Valid.Present()); row++ {
+		if c.IsNull(row) || isTime && mem.View[int64](c.Data)[row] == column.NotATime {
+			return row
+		}
+	}
+	return to
 }
 
-// convert fills out with the leaf's values from a row on, as Parquet stores them.
-func (s *shredder) convert(out []parquet.Value, c *column.Column, from int, at entryLevels) {
-	switch k, width := c.Type.Kind, c.Type.Kind.Width(); {
-	case k == column.Bool:
-		convertEach(out, c, from, at, func(v uint8) parquet.Value { return parquet.BooleanValue(v != 0) })
-	case k == column.Int8:
-		convertNarrow[int8](out, c, from, at)
-	case k == column.Uint8:
-		convertNarrow[uint8](out, c, from, at)
-	case k == column.Int16:
-		convertNarrow[int16](out, c, from, at)
-	case k == column.Uint16 || k == column.BFloat16:
-		convertNarrow[uint16](out, c, from, at)
-	case k == column.Int32 || k == column.Uint32:
-		convertNarrow[int32](out, c, from, at)
-	case k == column.Float32:
-		convertEach(out, c, from, at, parquet.FloatValue)
-	case k == column.Float64:
-		convertEach(out, c, from, at, parquet.DoubleValue)
-	case k == column.Datetime && (c.Type.Unit == "D" || c.Type.Unit == "s"):
-		s.convertCoarseTimes(out, c, from, at)
-	case width == 8:
-		convertEach(out, c, from, at, parquet.Int64Value)
+// addLevels appends n entries. The first has the given repetition level, and the others continue its list.
+func (p *page) addLevels(n, repetition, definition, lists int) {
+	if p.mostRepetition > 0 {
+		p.repetitions = appendRepeated(append(p.repetitions, byte(repetition)), byte(lists), n-1)
+	}
+	if p.definitions = appendRepeated(p.definitions, byte(definition), n); definition < p.mostDefinition {
+		p.nulls += n
+	}
+}
+
+func appendRepeated(to []byte, value byte, n int) []byte {
+	if n == 0 {
+		return to
+	}
+	start := len(to)
+	to = append(slices.Grow(to, n), value)
+	for len(to)-start < n {
+		to = append(to, to[start:][:min(len(to)-start, n-(len(to)-start))]...)
+	}
+	return to
+}
+
+// addValues appends rows of the leaf, none of which is missing.
+func (s *shredder) addValues(c *column.Column, from, to int) {
+	switch width := c.Type.Kind.Width(); {
+	case isCoarseTime(c.Type):
+		s.addCoarseTimes(c.Type, mem.View[int64](c.Data)[from:to])
+	case c.Type.Kind.IsDecimal(): // Its highest byte comes first.
+		for value := range slices.Chunk(c.Data.Bytes[from*width:to*width], width) {
+			s.values = append(s.values, value...)
+			slices.Reverse(s.values[len(s.values)-width:])
+		}
 	case width > 0:
-		for i := range out {
-			value := c.Data.Bytes[(from+i)*width:][:width]
-			if k.IsDecimal() { // Its highest byte comes first.
-				value = slices.Clone(value)
-				slices.Reverse(value)
-			}
-			out[i] = at.of(parquet.FixedLenByteArrayValue(value))
-		}
+		s.values = append(s.values, c.Data.Bytes[from*width:to*width]...)
 	default:
-		for i := range out {
-			out[i] = at.of(parquet.ByteArrayValue(c.BytesAt(from + i)))
+		for row := from; row < to; row++ {
+			value := c.BytesAt(row)
+			s.values = append(binary.LittleEndian.AppendUint32(s.values, uint32(len(value))), value...)
 		}
 	}
 }
 
-func convertEach[T any](out []parquet.Value, c *column.Column, from int, at entryLevels, value func(T) parquet.Value) {
-	for i, v := range mem.View[T](c.Data)[from:][:len(out)] {
-		out[i] = at.of(value(v))
-	}
+func isCoarseTime(t *column.Type) bool {
+	return t.Kind == column.Datetime && (t.Unit == "D" || t.Unit == "s")
 }
 
-func convertNarrow[T int8 | uint8 | int16 | uint16 | int32](out []parquet.Value, c *column.Column, from int, at entryLevels) {
-	for i, v := range mem.View[T](c.Data)[from:][:len(out)] {
-		out[i] = at.of(parquet.Int32Value(int32(v)))
-	}
-}
-
-// convertCoarseTimes stores days in 32 bits, and seconds as milliseconds.
-func (s *shredder) convertCoarseTimes(out []parquet.Value, c *column.Column, from int, at entryLevels) {
-	for i, v := range mem.View[int64](c.Data)[from:][:len(out)] {
+// addCoarseTimes stores days in 32 bits, and seconds as milliseconds.
+func (s *shredder) addCoarseTimes(t *column.Type, times []int64) {
+	for _, v := range times {
 		most := int64(math.MaxInt32)
-		if out[i] = at.of(parquet.Int32Value(int32(v))); c.Type.Unit == "s" {
-			out[i], most = at.of(parquet.Int64Value(v*1000)), math.MaxInt64/1000
+		if t.Unit == "D" {
+			s.values = binary.LittleEndian.AppendUint32(s.values, uint32(v))
+		} else {
+			s.values, most = binary.LittleEndian.AppendUint64(s.values, uint64(v*1000)), math.MaxInt64/1000
 		}
-		if (v > most || v < -most) && v != column.NotATime && !c.IsNull(from+i) {
-			s.err = fmt.Errorf("holds the %s %d, which is beyond Parquet's dates. Cast it to int64", c.Type, v)
+		if v > most || v < -most {
+			s.err = fmt.Errorf("holds the %s %d, which is beyond Parquet's dates. Cast it to int64", t, v)
 		}
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/base64"
 	"fmt"
+	"io"
 	"reflect"
 	"slices"
 
@@ -25,10 +26,40 @@ type leaf struct {
 	path  []int    // The child to take at each level, once tensors are as storedForm makes them.
 	names []string // Its path in the schema.
 	typ   *column.Type
+
+	stored                         column.Kind // That of a page's values.
+	physical                       format.Type
+	mostRepetition, mostDefinition int
 }
 
 func (l leaf) child(i int, names ...string) leaf {
-	return leaf{path: append(slices.Clip(l.path), i), names: slices.Concat(l.names, names)}
+	l.path, l.names = append(slices.Clip(l.path), i), slices.Concat(l.names, names)
+	l.mostDefinition += len(names)
+	return l
+}
+
+func (l leaf) item() leaf {
+	l.mostRepetition++
+	return l.child(0, "list", "element")
+}
+
+// setSchema finds the leaves, and has the library make the footer for them.
+func (p *Parquet) setSchema(record *column.Type) error {
+	root, err := p.groupOf(record.Fields, leaf{})
+	if err != nil {
+		return err
+	}
+	arrowSchema, err := encodeArrowSchema(record)
+	if err != nil {
+		return err
+	}
+	empty := parquet.NewGenericWriter[any](io.Discard, parquet.NewSchema("schema", root), parquet.KeyValueMetadata("ARROW:schema", arrowSchema))
+	if err := empty.Close(); err != nil {
+		return err
+	}
+	p.empty = *empty.File().Metadata()
+	p.empty.RowGroups = nil
+	return nil
 }
 
 // An orderedGroup keeps its fields in order, where parquet.Group sorts them.
@@ -80,14 +111,15 @@ func (p *Parquet) nodeOf(t *column.Type, at leaf) (node parquet.Node, err error)
 	case t.Kind == column.Struct:
 		node, err = p.groupOf(t.Fields, at)
 	case t.Elem != nil:
-		if node, err = p.nodeOf(t.Elem, at.child(0, "list", "element")); err == nil {
+		if node, err = p.nodeOf(t.Elem, at.item()); err == nil {
 			node = parquet.List(node)
 		}
 	case t.Kind.IsDecimal() && (t.Scale < 0 || t.Scale > t.Precision):
 		err = fmt.Errorf("%s is %s, and Parquet needs a scale from 0 to the precision. Cast it first", at.describe(), t)
 	default:
-		at.typ = t
-		node, p.leaves = leafNode(t), append(p.leaves, at)
+		node = leafNode(t)
+		at.typ, at.stored, at.physical = t, storedKind(t), *node.Type().PhysicalType()
+		p.leaves = append(p.leaves, at)
 	}
 	if err != nil {
 		return nil, err
@@ -102,17 +134,29 @@ func partsOfTensor(t *column.Type) *column.Type {
 	}, false)
 }
 
+func storedKind(t *column.Type) column.Kind {
+	switch {
+	case t.Kind == column.Datetime && t.Unit == "D":
+		return column.Int32
+	case t.Unit != "":
+		return column.Int64
+	case t.Kind == column.BFloat16:
+		return column.Uint16
+	}
+	return t.Kind
+}
+
 // Parquet has no seconds.
 var timeUnits = map[string]parquet.TimeUnit{"s": parquet.Millisecond, "ms": parquet.Millisecond, "us": parquet.Microsecond, "ns": parquet.Nanosecond}
 
-func leafNode(t *column.Type) (node parquet.Node) {
+func leafNode(t *column.Type) parquet.Node {
 	switch k := t.Kind; {
 	case k == column.Bool:
 		return parquet.Leaf(parquet.BooleanType)
 	case k.Signed() || k == column.Timedelta:
-		node = parquet.Int(8 * k.Width())
+		return parquet.Int(8 * k.Width())
 	case k.Unsigned() || k == column.BFloat16:
-		node = parquet.Uint(8 * k.Width())
+		return parquet.Uint(8 * k.Width())
 	case k == column.Float16:
 		return parquet.Leaf(halfType{parquet.FixedLenByteArrayType(2)})
 	case k == column.Float32:
@@ -126,14 +170,10 @@ func leafNode(t *column.Type) (node parquet.Node) {
 	case k.IsDecimal():
 		return parquet.Decimal(t.Scale, t.Precision, parquet.FixedLenByteArrayType(k.Width()))
 	case k == column.String:
-		return parquet.Encoded(parquet.String(), &parquet.Plain) // The library's default is newer than some readers.
+		return parquet.String()
 	default:
-		return parquet.Encoded(parquet.Leaf(parquet.ByteArrayType), &parquet.Plain)
+		return parquet.Leaf(parquet.ByteArrayType)
 	}
-	if t.Kind.Width() < 4 { // Each would otherwise take four bytes.
-		return parquet.Encoded(node, &parquet.RLEDictionary)
-	}
-	return node
 }
 
 // A halfType is Parquet's FLOAT16, for which the library has no node.
