@@ -4,10 +4,16 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any, NoReturn
 
 import numpy as np
 from numpy.typing import NDArray
+
+_NOT_AN_ARRAY = (
+    "It is a batch of lists, whose lengths may differ. For an array, use padded_batch() or its "
+    "to_dense(). If the lists have one length, as embeddings do, declare it to the reader: "
+    'dtypes={"name": hr.TensorSpec((length,), "float32")}'
+)
 
 
 class PlainValues(list[Any]):
@@ -77,6 +83,16 @@ class Ragged:
 
     def __repr__(self) -> str:
         return f"Ragged(values={self.values!r}, offsets={self.offsets!r})"
+
+    if not TYPE_CHECKING:  # A type checker would take any name for an attribute.
+
+        def __getattr__(self, name):
+            hint = "" if name.startswith("_") else f". {_NOT_AN_ARRAY}"
+            raise AttributeError(f"'Ragged' object has no attribute {name!r}{hint}")
+
+    @classmethod
+    def __torch_function__(cls, function: Any, *_: Any, **__: Any) -> NoReturn:
+        raise TypeError(f"{function.__name__}() was given an hr.Ragged. {_NOT_AN_ARRAY}")
 
     def to(self, *arguments: Any, **options: Any) -> Ragged:
         """Return the lists after `torch.Tensor.to`. A dtype applies to the values alone.

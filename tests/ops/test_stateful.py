@@ -11,6 +11,7 @@ from support.resume import outcomes, restored
 
 import headrace as hr
 from headrace import Dataset, col
+from headrace._functions import scan_state
 
 
 def check_restores(dataset, steps, most_bytes=3000):
@@ -62,11 +63,32 @@ def test_scan_restores_any_other_state_by_scanning_again(initial, step):
     check_restores(Dataset.range(200).scan(initial, step), [1, 150])
 
 
-def test_a_saved_state_of_scan_names_no_other_code():
-    from headrace._functions.scan import Scanner
+def test_every_kind_of_plain_state_is_saved_exactly():
+    state = {
+        (1, "é"): [None, True, 2**70, -0.0, float("inf"), b"\n\xff", (), {3}, frozenset([b""])],
+        np.int8(2): collections.deque([np.float64(0.1), np.datetime64("2024-01-02")], 5),
+        b"arrays": (np.array(1.5), np.zeros((0, 2), "?"), np.arange(12).reshape(3, 4)[::2, ::-1]),
+    }
+    assert repr(scan_state.load(scan_state.dump(state))) == repr(state)
+    state["itself"] = state
+    assert scan_state.dump(state) == b""
 
+
+@pytest.mark.parametrize(
+    "saved",
+    [
+        pickle.dumps(print),
+        b'["print",[]]\n',
+        b'["array","O",[1],"C"]\n12345678',
+        b'["array","<f8",[1000000000000],"C"]\n',
+        b'["same",0]\n',
+        b"[" * 10_000,
+    ],
+    ids=["a pickle", "a name", "objects", "a false size", "a false reference", "too deep"],
+)
+def test_a_saved_state_of_scan_is_only_plain_data(saved):
     with pytest.raises(hr.StateError, match="cannot be read"):
-        Scanner(lambda s, x: (s, x), 0)(pickle.dumps(print), 1, False)
+        scan_state.load(saved)
 
 
 def test_a_cache_follows_scans_initial_state(tmp_path):
