@@ -15,11 +15,15 @@ var errorsOfOnePath = []syscall.Errno{
 	syscall.ENOENT, syscall.ENOTDIR, syscall.EISDIR, syscall.ELOOP, syscall.ENAMETOOLONG, syscall.EACCES, syscall.EPERM, syscall.ENXIO,
 }
 
+// errReplaced is an outage, since it strikes every file of a folder and none of them is damaged.
+var errReplaced = errors.New("its folder has been written again since the dataset was made, so a pass would mix old and new files. " +
+	"Create the dataset again")
+
 // IsOutage reports whether an error is a fault of this machine or of a remote store. It says nothing of
 // the data, so it must never be skipped, counted or cached as a bad record.
 func IsOutage(err error) bool {
 	var errno syscall.Errno
-	return objectstore.IsOutage(err) || errors.As(err, &errno) && !slices.Contains(errorsOfOnePath, errno)
+	return objectstore.IsOutage(err) || errors.Is(err, errReplaced) || errors.As(err, &errno) && !slices.Contains(errorsOfOnePath, errno)
 }
 
 // ErrCutShort is in the chain of every error about data that ends before it should.

@@ -19,6 +19,8 @@ type File struct {
 
 	repeat    int   // How many earlier entries of the listing have the same path.
 	modified  int64 // Of a local file, in nanoseconds.
+	inode     uint64
+	sealed    bool
 	object    *objectstore.Object
 	inspected *inspectedBytes
 }
@@ -27,7 +29,18 @@ type File struct {
 func FileOf(o *objectstore.Object) File { return File{Path: o.String(), Size: o.Size, object: o} }
 
 // SetStatus records the size and the time that a local file has when it is listed.
-func (f *File) SetStatus(s *localfs.Status) { f.Size, f.modified = s.Size, s.Modified() }
+func (f *File) SetStatus(s *localfs.Status) {
+	f.Size, f.modified, f.inode = s.Size, s.Modified(), s.Ino
+}
+
+// Seal says that the file is one of a set, so that another file in its place belongs to another dataset.
+func (f *File) Seal() { f.sealed = true }
+
+// replacedBy reports whether a sealed file's name now has another file. Either sign alone is no proof: people touch
+// files to keep them on a scratch disk, and some mounts number their inodes afresh.
+func (f File) replacedBy(now *localfs.Status) bool {
+	return f.sealed && now.Ino != f.inode && now.Modified() != f.modified
+}
 
 // Remote reports whether the file is reached over a network.
 func (f File) Remote() bool { return f.object != nil }

@@ -57,7 +57,9 @@ func Open(ctx context.Context, file File) (*Reader, error) {
 	if err != nil {
 		return nil, err
 	}
-	if r.object = local; now.Size != file.Size {
+	if r.object = local; file.replacedBy(&now) {
+		err = errReplaced
+	} else if now.Size != file.Size {
 		err = fmt.Errorf("the file had %d bytes when it was listed, and now has %d. "+
 			"Create the dataset again once the file is complete", file.Size, now.Size)
 	} else if file.inspected != nil {

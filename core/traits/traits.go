@@ -26,6 +26,9 @@ type Set struct {
 	// KeepsBatches says that where the step's input has batches of the same sizes on every rank, so has it.
 	KeepsBatches bool `json:"-"`
 
+	// Remembers says that what the step gives depends on earlier elements, so a split before it gives other elements.
+	Remembers bool `json:"-"`
+
 	// Window is the most elements of its input that a Regroup reads again at a restore, or 0 if there is no such count.
 	Window int64 `json:"-"`
 

@@ -6,6 +6,7 @@ import functools
 import operator
 import sys
 from collections.abc import Callable, Iterable
+from types import FrameType
 from typing import TYPE_CHECKING, Any, NoReturn, TypeVar
 
 from ._convert.columns import Formatter
@@ -333,9 +334,12 @@ class Dataset(
         after `filter`. Files that do not hold their own counts, such as tar shards, are scanned
         once.
         """
+        return self._len_for(sys._getframe(1))
+
+    def _len_for(self, caller: FrameType) -> int:
         checks.check_not_sampled()
         length = self._length()
-        if length == UNKNOWN and call_stack.is_own_call_of_len(sys._getframe(1)):
+        if length == UNKNOWN and call_stack.is_own_call_of_len(caller):
             length = counts.length_of(self._step, asked=True)
         if length == INFINITE:
             raise TypeError("the dataset repeats for ever, so it has no len(). Use take(n).")

@@ -31,6 +31,12 @@ def test_lists_of_floats_are_embeddings(read):
     assert next(iter(dataset.select("id").batch(2)))["id"].dtype == np.int32
 
 
+def test_lists_that_are_used_as_an_array_name_the_cure(read):
+    [batch] = read({"e": [[0.5, 1.5], [2.5, 3.5]]}).batch(2)
+    with pytest.raises(AttributeError, match="'shape'.*dtypes=.*TensorSpec"):
+        _ = batch["e"].shape
+
+
 def test_nested_lists_nulls_and_entries(read):
     table = {"boxes": [[[1, 2], [3, 4]], None, []], "meta": [{"e": [1, 2], "name": "a"}] * 3}
     dtypes = {

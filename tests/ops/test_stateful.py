@@ -180,6 +180,7 @@ def test_sliding_windows_stay_within_runs(seed):
         lambda ds: ds.repeat_each(2).select("view", "text"),
     ],
 )
+@pytest.mark.filterwarnings("ignore:.*not neighbours")
 def test_windows_of_arrays_are_those_of_their_stream(choose):
     table = np.arange(400.0).reshape(100, 4)
     texts, lists = list(map(str, range(100))), hr.Ragged(np.arange(200), np.arange(101) * 2)
@@ -200,6 +201,7 @@ def test_windows_by_index_shuffle_without_memory():
     assert batch.shape == (8, 100) and (np.diff(batch) == 1).all() and np.ptp(batch) > 10**6
 
 
+@pytest.mark.filterwarnings("ignore:.*not neighbours")
 def test_runs_of_a_shuffled_input_are_found_in_each_epoch():
     rows = Dataset.from_tensor_slices({"key": np.arange(60) % 2}).shuffle()
     windows = rows.sliding_window(2, by="key")
@@ -262,3 +264,37 @@ def chosen(choices):
 def test_a_mistake_is_named(mistake, error, words):
     with pytest.raises(error, match=words):
         list(mistake(Dataset.range(4)))
+
+
+@pytest.fixture
+def series(tmp_path):
+    for name in "ab":
+        (tmp_path / f"{name}.csv").write_text("x\n1\n2\n3\n4\n")
+    return tmp_path
+
+
+def test_windows_of_elements_that_are_not_neighbours_give_a_warning(series, recwarn):
+    for dataset, cure in [
+        (Dataset.range(9).split_by_rank(0, 2).map(col() + 1), "Move split_by_rank after"),
+        (hr.read_csv(series).shard(2, 0), "Move shard after"),
+        (Dataset.range(9).shuffle(), "Move shuffle after"),
+        (hr.read_csv(series, shuffle_files=True), "cycle_length=1"),
+    ]:
+        with pytest.warns(hr.PipelineWarning, match=f"not neighbours.*{cure}"):
+            dataset.sliding_window(2)
+    recwarn.clear()
+    hr.read_csv(series, shuffle_files=True, cycle_length=1).sliding_window(2)
+    hr.read_csv(series).split_by_rank(0, 2).sliding_window(2)
+    Dataset.range(9).batch(3).shuffle(2).unbatch().sliding_window(2)
+    assert not recwarn.list
+
+
+def test_no_advice_moves_a_split_to_where_it_changes_the_elements(series):
+    rows = hr.read_csv(series)
+    for dataset, advice in [
+        (rows.sliding_window(2), "Do not move it before sliding_window"),
+        (rows.unique().map(col("x")), "Do not move it before unique"),
+        (Dataset.range(9).sliding_window(2).map(col() + 1), "straight after sliding_window"),
+    ]:
+        with pytest.warns(hr.PipelineWarning, match=advice):
+            dataset.split_by_rank(0, 2)

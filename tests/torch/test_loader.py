@@ -129,6 +129,20 @@ def test_the_loader_is_an_iterable_dataset_with_the_datasets_len():
     assert unknown
 
 
+def test_the_loader_has_the_len_of_a_finished_cache(tmp_path):
+    loader = Dataset.range(10).filter(hr.col() > 3).cache(tmp_path).batch(4).to_torch()
+    with pytest.raises(TypeError):
+        len(loader)
+    assert len(list(loader)) == len(loader) == 2
+
+
+def test_lists_that_are_used_as_a_tensor_name_the_cure():
+    lists = hr.Ragged(torch.ones(4), torch.tensor([0, 2, 4]))
+    with pytest.raises(TypeError, match=r"linear\(\) was given an hr.Ragged.*dtypes="):
+        torch.nn.Linear(2, 1)(lists)
+    assert torch.nn.utils.rnn.pad_sequence(list(lists)).shape == (2, 2)
+
+
 def test_each_pass_is_the_next_epoch_unless_one_is_set():
     loader = shuffled().to_torch()
     assert [epoch_of(loader), epoch_of(DataLoader(loader, batch_size=None))] == EPOCHS[:2]

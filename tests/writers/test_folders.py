@@ -89,6 +89,20 @@ def test_nothing_is_overwritten_unasked(tmp_path, kind):
     assert "README.md" in visible(tmp_path)
 
 
+@FORMATS
+@pytest.mark.parametrize("order", [lambda ds: ds, lambda ds: ds.shuffle()])
+def test_a_reader_never_mixes_old_files_with_new_ones_of_the_same_size(tmp_path, kind, order):
+    paths = write(documents(6), kind, tmp_path, rows_per_file=2)
+    for path in paths:
+        os.utime(path, (0, 0))
+    dataset = order(READERS[kind](tmp_path)).ignore_errors()
+    os.utime(next(iter(paths)), (1, 1))
+    assert len(list(dataset)) == 6
+    write(documents(6, 1), kind, tmp_path, rows_per_file=2, overwrite=True)
+    with pytest.raises(hr.DataError, match="written again.*Create the dataset again"):
+        list(dataset)
+
+
 @pytest.mark.parametrize("name", ["mine.parquet", "sub/part-000000.parquet", "part-000000.tar"])
 def test_other_data_is_never_replaced(tmp_path, name):
     (tmp_path / name).parent.mkdir(exist_ok=True)

@@ -144,6 +144,29 @@ def test_other_readers_filter_our_parquet_rightly(tmp_path, compression):
         assert duckdb.execute(query, [path, value]).fetchone() == (1,)
 
 
+@pytest.mark.parametrize("compression", ["zstd", None])
+def test_parquet_of_many_pages_has_true_values_and_statistics(tmp_path, compression):
+    rng, rows = np.random.default_rng(0), 140_001
+    numbers, missing = rng.integers(-(2**31), 2**31, rows), rng.random(rows) < 0.1
+    dtypes = ["?", "i1", "u1", "i2", "u2", "u4", "i8", "f4"]
+    columns = {dtype: pa.array(numbers.astype(dtype), mask=missing) for dtype in dtypes}
+    columns["gives out"] = pa.array(numbers.astype("u1"), mask=np.arange(rows) > 1000)
+    columns["lists"] = pa.LargeListArray.from_arrays(
+        np.r_[0, np.sort(rng.integers(0, rows, rows))], columns["i2"]
+    )
+    table = pa.table(columns)
+    [path] = D.from_arrow(table).write_parquet(tmp_path, compression=compression)
+    assert pq.read_table(path, page_checksum_verification=True).equals(table)
+    assert pa.table(hr.read_parquet(path)).equals(table)
+    assert duckdb.connect().read_parquet(path).to_arrow_table().cast(table.schema).equals(table)
+    for i, dtype in enumerate(dtypes):
+        statistics = pq.read_metadata(path).row_group(0).column(i).statistics
+        assert statistics.null_count == missing.sum()
+        if dtype[0] in "iu":
+            present = numbers.astype(dtype)[~missing]
+            assert (statistics.min, statistics.max) == (present.min(), present.max())
+
+
 def test_a_shard_has_the_usual_members(tmp_path):
     sample = {"__key__": "é/" * 70 + "a", "jpg": b"\xff", "cls": 3, "Caption": "hi"}
     sample |= {"box": np.ones((1, 4), "float32"), "meta": {"score": 0.5}}

@@ -118,7 +118,8 @@ func (a *arrayFile) noArray(arrays []string) error {
 		return fmt.Errorf("the file is an object, and its arrays are %s. Pass the one to read, as in field=%q. "+
 			"If the object is one record, and on one line, use read_jsonl", column.QuoteNames(arrays), arrays[0])
 	}
-	return errors.New("the file is an object, and none of its fields is an array. If it is one record, and on one line, use read_jsonl")
+	return errors.New("the file is an object, and none of its fields is an array. If it is one record, and on one line, use read_jsonl. " +
+		`If it is a table from pandas, save that with to_json(orient="records")`)
 }
 
 // findMember moves to the value of the object's member that field names, or else past the object's end. It starts

@@ -45,7 +45,7 @@ func Expand(patterns []string, wanted func(name string) bool) ([]storage.File, e
 		}
 		patterns = patterns[max(urls, 1):]
 	}
-	if err := checkFinished(l.files); err != nil {
+	if err := sealWritten(l.files); err != nil {
 		return nil, err
 	}
 	storage.AssignNames(l.files)

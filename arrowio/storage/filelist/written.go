@@ -47,14 +47,22 @@ func errUnfinished(folder string) error {
 		"Wait for every rank, or write it again with overwrite=True. To read that part all the same, delete %s in it", folder, UnfinishedName)
 }
 
-// checkFinished returns an error if any of the local files belongs to a set that is not whole.
-func checkFinished(files []storage.File) error {
-	checked := map[string]bool{}
+// sealWritten seals the local files that a writer has made. It returns an error if any belongs to a set that is not whole.
+func sealWritten(files []storage.File) error {
+	written := map[string]bool{} // By folder.
 	for i := range files {
-		if folder, _ := filepath.Split(files[i].Path); !checked[folder] && !files[i].Remote() {
-			if checked[folder] = true; localfs.Exists(folder + UnfinishedName) {
+		if files[i].Remote() {
+			continue
+		}
+		folder, _ := filepath.Split(files[i].Path)
+		if _, checked := written[folder]; !checked {
+			if localfs.Exists(folder + UnfinishedName) {
 				return errUnfinished(filepath.Clean(folder))
 			}
+			written[folder] = localfs.Exists(folder + ManifestName)
+		}
+		if written[folder] {
+			files[i].Seal()
 		}
 	}
 	return nil

@@ -10,6 +10,7 @@ import (
 	"headrace/arrowio/mem"
 	"headrace/core"
 	"headrace/core/ops"
+	"headrace/core/rewrite"
 	"headrace/core/traits"
 	"headrace/core/tune"
 )
@@ -37,9 +38,9 @@ type SlidingWindow struct {
 // Traits implements core.Op.
 func (w *SlidingWindow) Traits() traits.Set {
 	if w.By != nil {
-		return traits.Set{Index: traits.WrapsFetch}
+		return traits.Set{Index: traits.WrapsFetch, Remembers: true}
 	}
-	return traits.Set{Index: traits.WrapsFetch, Ranks: traits.CountsAlike}
+	return traits.Set{Index: traits.WrapsFetch, Ranks: traits.CountsAlike, Remembers: true}
 }
 
 // span returns how many elements lie from a window's first to its last.
@@ -75,11 +76,32 @@ func (w *SlidingWindow) Describe(n *core.Node) error {
 		w.firstRows, w.firstWindows = []int64{0, n.Length}, []int64{0, w.windowsIn(n.Length)}
 		n.Length = w.firstWindows[1]
 	}
+	warnOfDisorder(n)
 	if n.Depth = 0; n.Element != nil {
 		n.Element = w.typeOf(n.Element)
 	}
 	n.Identify("%d, shift=%d, stride=%d, by=%s, runs=%s", w.Size, w.Shift, w.Stride, w.By, w.Runs)
 	return nil
+}
+
+// warnOfDisorder warns where the elements that come in a row were not neighbours in the data.
+func warnOfDisorder(n *core.Node) {
+	const effect = "so a window's elements are not neighbours in the data"
+	keepOrder := []traits.Flow{traits.PassThrough, traits.OneToOne, traits.Subset, traits.Prefix, traits.Repeat, traits.Replay}
+	for step := n.Inputs[0]; ; step = step.Inputs[0] {
+		reader, isReader := step.Op.(ops.FileInterleaver)
+		takesOneRun := step.Traits.ByRank && !step.Indexed && rewrite.ReaderBefore(step) != nil
+		switch {
+		case isReader && reader.InterleavesFiles():
+			n.Warn("%s follows %s, which takes from several files in turn, %s. Pass it cycle_length=1.", n.Name, step.Name, effect)
+			return
+		case step.Traits.Flow == traits.Reorder, step.Traits.Shards > 1 && !takesOneRun:
+			n.Warn("%s follows %s, %s. Move %[2]s after it.", n.Name, step.Name, effect)
+			return
+		case !slices.Contains(keepOrder, step.Traits.Flow):
+			return
+		}
+	}
 }
 
 var errOtherRuns = errors.New(`its "runs" are not those of its input, whose data may have changed. Call sliding_window() on it again`)

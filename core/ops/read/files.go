@@ -52,6 +52,9 @@ func (f *Files) cycle() int {
 	return 1
 }
 
+// InterleavesFiles implements ops.FileInterleaver.
+func (f *Files) InterleavesFiles() bool { return f.cycle() > 1 && len(f.parts) > 1 }
+
 // Traits implements core.Op.
 func (*Files) Traits() traits.Set { return traits.Set{Flow: traits.Source, Paths: "paths"} }
 

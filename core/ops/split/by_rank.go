@@ -3,6 +3,7 @@ package split
 import (
 	"fmt"
 	"math"
+	"slices"
 
 	"headrace/core"
 	"headrace/core/ops"
@@ -67,8 +68,8 @@ func (p *ByRank) Describe(n *core.Node) error {
 		n.Length = p.share.Of(n.Length)
 	}
 	if p.share.World > 1 && !n.Indexed && reader == nil && !readsStoredCache(n) && rewrite.ShuffledFiles(n.Inputs[0]) == nil {
-		n.Warn("split_by_rank() follows %s, so every %s reads everything and keeps one element in %d. Put it straight "+
-			"after the reader, or after the shuffle() of a source that is read by index.", n.Inputs[0].Name, part, p.share.World)
+		n.Warn("split_by_rank() follows %s, so every %s reads everything and keeps one element in %d. %s.",
+			n.Inputs[0].Name, part, p.share.World, betterPlace(n))
 	}
 	describeSharding(n, number)
 	if p.Lanes != nil {
@@ -77,6 +78,20 @@ func (p *ByRank) Describe(n *core.Node) error {
 		n.Identify("even=%t", p.Even)
 	}
 	return nil
+}
+
+// betterPlace says where a split would read less, and still give the same elements.
+func betterPlace(n *core.Node) string {
+	for _, step := range slices.Backward(n.Steps()) {
+		switch {
+		case step.Traits.Remembers && step.Indexed:
+			return fmt.Sprintf("Put it straight after %s, or after the shuffle() of that", step.Name)
+		case step.Traits.Remembers:
+			return fmt.Sprintf("Do not move it before %s, which would then give other elements. "+
+				"If reading is slow, store the result with write_parquet() and split its reader", step.Name)
+		}
+	}
+	return "Put it straight after the reader, or after the shuffle() of a source that is read by index"
 }
 
 // readsStoredCache reports whether a step takes only its own rows from a cache on disk.

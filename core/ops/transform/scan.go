@@ -33,7 +33,9 @@ const (
 )
 
 // Traits implements core.Op. It is not OneToOne, since the position of such a step is taken to be its input's.
-func (o *Scan) Traits() traits.Set { return traits.Set{Code: o.Function.Code(traits.Values)} }
+func (o *Scan) Traits() traits.Set {
+	return traits.Set{Code: o.Function.Code(traits.Values), Remembers: true}
+}
 
 var errNoPair = errors.New("the function must return a tuple of two: the state as bytes, and the output")
 

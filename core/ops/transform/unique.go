@@ -19,7 +19,7 @@ type Unique struct {
 }
 
 // Traits implements core.Op. It is no Subset, since the position of one is taken to be its input's.
-func (*Unique) Traits() traits.Set { return traits.Set{} }
+func (*Unique) Traits() traits.Set { return traits.Set{Remembers: true} }
 
 // Describe implements core.Op.
 func (u *Unique) Describe(n *core.Node) error {

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
@@ -73,7 +74,7 @@ class Loader(Deferred, DataLoader[Any], IterableDataset[Any]):
         return Loader.of(state["passes"])
 
     def __len__(self) -> int:
-        return len(self.passes.dataset)
+        return self.passes.dataset._len_for(sys._getframe(1))
 
     def __bool__(self) -> bool:
         return True
