@@ -133,9 +133,12 @@ func (f *parquetFile) endPages(size int) {
 }
 
 func (f *parquetFile) encodeWaiting() error {
-	pages := f.waiting
+	failures := parallel.Errors(len(f.waiting), f.threads, func(i int) error { return f.waiting[i].encode(f.codec) })
+	for _, p := range f.waiting {
+		p.recycle()
+	}
 	f.waiting, f.waitingSize = nil, 0
-	return cmp.Or(parallel.Errors(len(pages), f.threads, func(i int) error { return pages[i].encode(f.codec) })...)
+	return cmp.Or(failures...)
 }
 
 func (f *parquetFile) endRowGroup() error {

@@ -16,11 +16,15 @@ type columnChunk struct {
 	*leaf
 	pages []*page
 	open  *page // nil until it gets a row.
+	spare []entries
 }
 
 func (c *columnChunk) openPage() *page {
 	if c.open == nil {
-		c.open = newPage(c.leaf)
+		c.open = &page{columnChunk: c, encoding: format.Plain}
+		if last := len(c.spare) - 1; last >= 0 {
+			c.open.entries, c.spare = c.spare[last], slices.Delete(c.spare, last, last+1)
+		}
 	}
 	return c.open
 }
@@ -70,7 +74,7 @@ func (c *columnChunk) writeTo(out *countingWriter, codec compress.Codec) (m form
 	if bounds := c.appendPlain(nil, c.boundsOf(extremes)); len(bounds) > 0 {
 		m.Statistics.MinValue, m.Statistics.MaxValue = bounds[:len(bounds)/2], bounds[len(bounds)/2:]
 	}
-	c.pages = nil
+	c.pages, c.spare = nil, nil
 	return m, err
 }
 

@@ -18,13 +18,11 @@ import (
 
 // A page is some whole rows of a leaf.
 type page struct {
-	*leaf
+	*columnChunk
 	encoding format.Encoding
 	nulls    int
 
-	// Until the page is encoded: a byte for each level, and the values that are not null. Those are as PLAIN has them,
-	// except that booleans and narrow integers keep their own width.
-	repetitions, definitions, values []byte
+	entries // Until the page is encoded.
 
 	// From then on.
 	encoded encodedPage
@@ -32,42 +30,25 @@ type page struct {
 	bounds  []byte
 }
 
+// entries are a byte for each level, and the values that are not null. Those are as PLAIN has them, except that
+// booleans and narrow integers keep their own width.
+type entries struct{ repetitions, definitions, values []byte }
+
 // An encodedPage is a header and a compressed body.
 type encodedPage struct {
 	bytes            []byte
 	uncompressedSize int
 }
 
-// Each use has a pool of its own, so that no buffer grows to the size that another needs.
-var levelBuffers, valueBuffers, bodyBuffers bufferPool
-
-type bufferPool struct{ pool sync.Pool }
-
-func (b *bufferPool) get() []byte {
-	if buffer, ok := b.pool.Get().(*[]byte); ok {
-		return (*buffer)[:0]
-	}
-	return nil
-}
-
-func (b *bufferPool) put(buffer []byte) {
-	if 0 < cap(buffer) && cap(buffer) <= waitingBytes {
-		b.pool.Put(&buffer)
-	}
-}
-
-func newPage(l *leaf) *page {
-	p := &page{leaf: l, encoding: format.Plain, definitions: levelBuffers.get(), values: valueBuffers.get()}
-	if l.mostRepetition > 0 {
-		p.repetitions = levelBuffers.get()
-	}
-	return p
-}
+// scratchBuffers hold a page's body while it is encoded.
+var scratchBuffers = sync.Pool{New: func() any { return new([]byte) }}
 
 func (p *page) size() int { return len(p.repetitions) + len(p.definitions) + len(p.values) }
 
 func (p *page) encode(codec compress.Codec) (err error) {
-	body := bodyBuffers.get()
+	scratch := scratchBuffers.Get().(*[]byte)
+	defer scratchBuffers.Put(scratch)
+	body := (*scratch)[:0]
 	if p.mostRepetition > 0 {
 		body = appendLevels(body, p.repetitions, p.mostRepetition)
 	}
@@ -84,12 +65,14 @@ func (p *page) encode(codec compress.Codec) (err error) {
 		Statistics: format.Statistics{NullCount: int64(p.nulls)},
 	})
 	p.encoded, err = compressPage(header, body, codec)
-	bodyBuffers.put(body)
-	levelBuffers.put(p.repetitions)
-	levelBuffers.put(p.definitions)
-	valueBuffers.put(p.values)
-	p.repetitions, p.definitions, p.values = nil, nil, nil
+	*scratch = body
 	return err
+}
+
+// recycle leaves an encoded page's buffers to a later page of its column, which will need about as much.
+func (p *page) recycle() {
+	p.spare = append(p.spare, entries{p.repetitions[:0], p.definitions[:0], p.values[:0]})
+	p.entries = entries{}
 }
 
 // appendLevels appends their length and their runs.
@@ -142,11 +125,13 @@ func appendWidened[T int8 | uint8 | int16 | uint16](body, values []byte) []byte 
 }
 
 func compressPage(header format.PageHeader, body []byte, codec compress.Codec) (encodedPage, error) {
-	compressed, err := codec.Encode(bodyBuffers.get(), body)
+	scratch := scratchBuffers.Get().(*[]byte)
+	defer scratchBuffers.Put(scratch)
+	compressed, err := codec.Encode((*scratch)[:0], body)
 	if err != nil {
 		return encodedPage{}, err
 	}
-	defer bodyBuffers.put(compressed)
+	*scratch = compressed
 	header.UncompressedPageSize, header.CompressedPageSize = int32(len(body)), int32(len(compressed))
 	header.CRC = int32(crc32.ChecksumIEEE(compressed))
 	head, err := thrift.Marshal(new(thrift.CompactProtocol), &header)

@@ -234,7 +234,7 @@ func (r *groupingRun) collect(head *core.Chunk, first int) error {
 
 // About what a part of a window takes beside its values, and what each of its columns adds to that.
 const (
-	partBytes   = 1 << 10
+	partBytes   = 1536
 	columnBytes = 256
 )
 
