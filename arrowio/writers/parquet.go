@@ -4,8 +4,8 @@ import (
 	"bufio"
 	"cmp"
 	"encoding/binary"
-	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/parquet-go/parquet-go"
 	"github.com/parquet-go/parquet-go/compress"
@@ -102,14 +102,9 @@ func (f *parquetFile) Write(rows *column.Column) error {
 	if err != nil {
 		return err
 	}
-	err = cmp.Or(parallel.Errors(len(f.chunks), f.threads, func(i int) error {
-		chunk := &f.chunks[i]
-		err := chunk.openPage().add(&columns[chunk.path[0]])
-		if bad := (*column.RowError)(nil); errors.As(err, &bad) {
-			bad.Field = fmt.Sprintf("[%q]", chunk.names[0])
-		}
-		return err
-	})...)
+	// A goroutine for each column of a wide table would cost more than copying its few rows.
+	jobs := slices.Collect(slices.Chunk(f.chunks, len(f.chunks)/(4*f.threads)+1))
+	err = cmp.Or(parallel.Errors(len(jobs), f.threads, func(i int) error { return addRows(jobs[i], columns) })...)
 	if err != nil {
 		return err
 	}
@@ -120,6 +115,16 @@ func (f *parquetFile) Write(rows *column.Column) error {
 		return nil
 	}
 	return f.encodeWaiting()
+}
+
+func addRows(chunks []columnChunk, columns []column.Column) error {
+	for i := range chunks {
+		if bad := chunks[i].openPage().add(&columns[chunks[i].path[0]]); bad != nil {
+			bad.Field = fmt.Sprintf("[%q]", chunks[i].names[0])
+			return bad
+		}
+	}
+	return nil
 }
 
 // endPages ends each open page that has reached a size.

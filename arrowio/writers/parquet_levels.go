@@ -21,7 +21,7 @@ type shredder struct {
 }
 
 // add appends the leaf's values in the rows of a top-level column.
-func (p *page) add(c *column.Column) error {
+func (p *page) add(c *column.Column) *column.RowError {
 	s := shredder{page: p, levels: []column.Column{storedForm(c)}}
 	for depth, child := range p.path[1:] {
 		s.levels = append(s.levels, storedForm(&s.levels[depth].Children[child]))
