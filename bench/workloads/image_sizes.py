@@ -25,10 +25,11 @@ def _case(name: str, photos: Photographs, recipe: Recipe, peers: list[Contender]
 
 
 def cases(quick: bool) -> list[Case]:
-    large = photographs.ensure(128, size=(1600, 1200) if quick else (4000, 3000))
+    camera_size = (1600, 1200) if quick else (4000, 3000)
+    large = photographs.ensure(128, size=camera_size)
     small = photographs.ensure(2048 if quick else 16_384, size=(32, 32))
     # The smallest crops then come out at about the size that is wanted.
-    ratio = large.size[0] // 1000
+    ratio = camera_size[0] // 1000
     for_large = [
         Contender("tf.data", partial(tf_data, large, CAMERA, antialias=True, ratio=ratio)),
         *torch_peers(large, CAMERA, with_pillow_drafts),
