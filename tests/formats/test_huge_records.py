@@ -99,5 +99,5 @@ def test_the_filled_part_of_a_zstd_window_counts(tmp_path):
         return sum(1 for _ in dataset.with_options(memory_limit="64MiB"))
 
     assert lines(40) == 8 * 40
-    with pytest.raises(hr.MemoryLimitError, match="zstd window"):
+    with pytest.raises(hr.MemoryLimitError, match="windows of the open files, as `zstd --long`"):
         lines(60)

@@ -1,10 +1,13 @@
 """CSV and JSON have the types of all their records, and not only of the first."""
 
+import bz2
 import datetime
 import gzip
 import json
 import os
 import shutil
+import subprocess
+import sys
 import time
 
 import fsspec
@@ -254,3 +257,18 @@ def test_a_cache_follows_the_types_that_an_index_brings(save, remote, tmp_path_f
 def test_a_compressed_file_is_scanned_too(save):
     path = save(gzip.compress(jsonl({"a": 1}, {"a": 0.5}).encode(), 1), "a.jsonl.gz")
     assert ends(hr.read_jsonl(path)) == '[{"a": 1.0}, {"a": 0.5}]'
+
+
+def test_ctrl_c_breaks_into_a_scan(tmp_path):
+    (tmp_path / "a.jsonl.bz2").write_bytes(bz2.compress(b'{"a": 1}\n' * 20_000) * 300_000)
+    program = """if True:
+        import signal, headrace as hr
+        hr.Dataset.range(1).element_spec
+        signal.signal(signal.SIGALRM, signal.default_int_handler)
+        signal.setitimer(signal.ITIMER_REAL, 0.2)
+        hr.read_jsonl("a.jsonl.bz2")
+    """
+    ended = subprocess.run(
+        [sys.executable, "-c", program], cwd=tmp_path, capture_output=True, text=True, timeout=60
+    )
+    assert "read_jsonl" in ended.stderr and ended.stderr.endswith("KeyboardInterrupt\n")

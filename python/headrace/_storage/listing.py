@@ -1,4 +1,4 @@
-"""Makes datasets whose files are behind URLs."""
+"""Makes datasets of files, which may be behind URLs, in a way that Ctrl-C can stop."""
 
 from __future__ import annotations
 
@@ -17,7 +17,8 @@ def dataset_from_plan(engine: Library, plan: bytes, paths: list[Any]) -> int:
     """Return the handle of a new dataset, whose last step reads from these paths or URLs."""
     matches = (_SCHEME.match(str(path)) for path in paths)
     schemes = {match[1].lower() for match in matches if match} - {"file"}
-    if not schemes:
+    meets_ctrl_c = threading.current_thread() is threading.main_thread()
+    if not schemes and not (any(paths) and meets_ctrl_c):
         return engine.new_handle(engine.hr_dataset_from_plan, plan)
     for scheme in sorted(schemes - _NATIVE):
         from .fsspec_server import serve
@@ -45,7 +46,7 @@ class _Outcome:
 
 
 def _interruptibly(engine: Library, plan: bytes) -> int:
-    """Listing a store can take minutes, and Ctrl-C cannot break into the engine."""
+    """Listing files or scanning their types can take minutes, which the engine cannot break off."""
     outcome = _Outcome(engine)
     thread = threading.Thread(target=outcome.make, args=(plan,), name="headrace-list", daemon=True)
     thread.start()
