@@ -82,13 +82,15 @@ def run_by(test, name):
     ]
 
 
+def frameworks_of(page):
+    """A guide runs only once, with the framework that it ends in."""
+    frameworks = [block.framework for block in blocks_of(page)]
+    return frameworks[-1:] if is_guide(page) else frameworks
+
+
 def pages_for(framework):
     """Return the name of each page that has a block for a framework, or for none."""
-    return [
-        str(page.relative_to(ROOT))
-        for page in PAGES
-        if any(block.framework == framework for block in blocks_of(page))
-    ]
+    return [str(page.relative_to(ROOT)) for page in PAGES if framework in frameworks_of(page)]
 
 
 @contextlib.contextmanager
