@@ -45,7 +45,8 @@ func Export(a *mem.Account, rows column.Column, byteBooleans bool, out unsafe.Po
 	if nodes == nil {
 		panic(mem.OutOfMemory{Bytes: count * C.sizeof_export_node})
 	}
-	e := exporter{a, byteBooleans, unsafe.Slice(nodes, count)[1:], unsafe.Slice(links, count)[1:]}
+	e := exporter{account: a, byteBooleans: byteBooleans, nodes: unsafe.Slice(nodes, count)[1:], links: unsafe.Slice(links, count)[1:]}
+	defer e.End()
 	e.fill(nodes, &rows)
 	// As bytes: the caller's struct may hold garbage, which a write barrier would take for pointers.
 	copy(unsafe.Slice((*byte)(out), C.sizeof_struct_ArrowArray), unsafe.Slice((*byte)(unsafe.Pointer(nodes)), C.sizeof_struct_ArrowArray))
@@ -98,6 +99,7 @@ func checkDates(a *mem.Account, c *column.Column) error {
 }
 
 type exporter struct {
+	mem.Handover
 	account      *mem.Account
 	byteBooleans bool
 	nodes        []C.export_node // Not yet used.
@@ -131,20 +133,20 @@ func (e *exporter) fill(node *C.export_node, c *column.Column) {
 		node.buffers[1] = e.narrow(c.Data)
 	case kind.Width() > 0:
 		e.shape(node, c.Len, 2, 0)
-		node.buffers[1] = c.Data.Detach()
+		node.buffers[1] = e.Detach(c.Data)
 	case kind == column.String || kind == column.Bytes:
 		e.shape(node, c.Len, 3, 0)
-		node.buffers[1], node.buffers[2] = c.Offsets.Detach(), c.Data.Detach()
+		node.buffers[1], node.buffers[2] = e.Detach(c.Offsets), e.Detach(c.Data)
 	case kind == column.List:
 		children = e.shape(node, c.Len, 2, 1)
-		node.buffers[1] = c.Offsets.Detach()
+		node.buffers[1] = e.Detach(c.Offsets)
 	case c.Dims.Present():
 		parts := e.shape(node, c.Len, 1, 2)
 		children = e.shape(&parts[0], c.Len, 2, 1)
 		parts[0].buffers[1] = e.narrow(c.Offsets)
 		dims := &e.shape(&parts[1], c.Len, 1, 1)[0]
 		e.shape(dims, c.Len*len(c.Type.Shape), 2, 0)
-		dims.buffers[1] = c.Dims.Detach()
+		dims.buffers[1] = e.Detach(c.Dims)
 	default:
 		children = e.shape(node, c.Len, 1, len(c.Children))
 	}
@@ -163,7 +165,7 @@ func (e *exporter) packBits(bytes mem.Buffer) unsafe.Pointer {
 			bitutil.SetBit(bits.Bytes, i)
 		}
 	}
-	return bits.Detach()
+	return e.Detach(bits)
 }
 
 // narrow consumes 64-bit offsets or dates, and returns detached 32-bit ones.
@@ -174,5 +176,5 @@ func (e *exporter) narrow(offsets mem.Buffer) unsafe.Pointer {
 	for i, offset := range wide {
 		values[i] = int32(offset)
 	}
-	return buffer.Detach()
+	return e.Detach(buffer)
 }

@@ -77,10 +77,10 @@ func (b Buffer) Release() {
 	switch refs := b.block.refs.Add(-1); {
 	case refs == 0 && b.block.end != nil:
 		b.block.end()
-	case refs == 0:
+	case refs == 0 && b.block.data != nil:
 		b.block.account.charge(-int64(b.block.capacity))
 		free(b.block.data)
-	case refs < 0:
+	case refs <= 0:
 		panic("mem: a buffer was released twice")
 	}
 }
@@ -129,13 +129,32 @@ func (b Buffer) Exclusive() bool {
 		b.block.capacity <= 2*len(b.Bytes)+4096
 }
 
-// Detach consumes an exclusive buffer and hands its block to C, which frees it through
-// FreeFunction. The block no longer counts against its account.
-func (b Buffer) Detach() unsafe.Pointer {
-	if b.block == nil || !b.block.refs.CompareAndSwap(1, 0) {
+// A Handover gives the blocks of one batch to C, which frees them through FreeFunction. The zero value is ready.
+//
+// The blocks' headers have mostly left the CPU's cache, and an atomic write would wait for each in turn. So
+// the account is settled once, by End.
+type Handover struct {
+	account *Account
+	bytes   int64
+}
+
+// Detach consumes an exclusive buffer, and returns its block.
+func (h *Handover) Detach(b Buffer) unsafe.Pointer {
+	if b.block == nil || b.block.refs.Load() != 1 || b.block.data == nil {
 		panic("mem: a shared buffer was detached")
 	}
-	b.block.account.charge(-int64(b.block.capacity))
-	markDelivered(b.block.data)
-	return b.block.data
+	if b.block.account != h.account {
+		h.End()
+		h.account = b.block.account
+	}
+	data := b.block.data
+	h.bytes, b.block.data = h.bytes+int64(b.block.capacity), nil
+	markDelivered(data)
+	return data
+}
+
+// End stops counting the detached blocks against their accounts.
+func (h *Handover) End() {
+	h.account.charge(-h.bytes)
+	h.bytes = 0
 }

@@ -98,13 +98,18 @@ func TestOnlyAWholeUnsharedBlockCanBeGivenAway(t *testing.T) {
 		whole := a.Alloc(1 << 16)
 		b := whole.Slice(part[0], part[1])
 		assert.False(t, b.Exclusive())
-		assert.Panics(t, func() { b.Detach() })
+		assert.Panics(t, func() { new(Handover).Detach(b) })
 		whole.Release()
 		assert.Equal(t, want, b.Exclusive(), part)
 		b.Release()
 	}
 
-	data := a.Alloc(64).Detach()
+	var handover Handover
+	b := a.Alloc(64)
+	data := handover.Detach(b)
+	handover.End()
+	assert.Panics(t, func() { handover.Detach(b) })
+	assert.Panics(t, b.Release)
 	assert.Equal(t, []int64{0, 64}, []int64{a.Used(), live()})
 	free(data)
 	assert.Zero(t, live())

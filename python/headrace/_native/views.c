@@ -22,6 +22,8 @@ PyObject *PyBytes_FromStringAndSize(const char *, ssize_t);
 PyObject *PyUnicode_DecodeUTF8(const char *, ssize_t, const char *);
 PyObject *PyCapsule_New(void *, const char *, void (*)(PyObject *));
 void *PyCapsule_GetPointer(PyObject *, const char *);
+void *PyMem_Malloc(size_t);
+void PyMem_Free(void *);
 PyObject *PyErr_NoMemory(void);
 void PyErr_SetString(PyObject *, const char *);
 extern PyObject *PyExc_NotImplementedError;
@@ -82,18 +84,18 @@ static struct ArrowArray **list_arrays(struct ArrowArray *array, struct ArrowArr
 static void release_owner(PyObject *capsule) {
   struct ArrowArray *array = PyCapsule_GetPointer(capsule, NULL);
   array->release(array);
-  free(array);
+  PyMem_Free(array);
 }
 
 static PyObject *move_to_owner(struct ArrowArray *array) {
-  struct ArrowArray *moved = malloc(sizeof *moved);
+  struct ArrowArray *moved = PyMem_Malloc(sizeof *moved);
   if (!moved) return PyErr_NoMemory();
   *moved = *array;
   PyObject *capsule = PyCapsule_New(moved, NULL, release_owner);
   if (capsule) {
     array->release = NULL;
   } else {
-    free(moved);
+    PyMem_Free(moved);
   }
   return capsule;
 }
@@ -152,7 +154,7 @@ static int add_views(PyObject *list, struct ArrowArray **arrays, const recipe *r
 /* Consumes a record batch. Returns the recipe's arrays, and after them a tuple (array's number,
  * length, validity bitmap) for each Arrow array that has nulls. */
 PyObject *views_of(struct ArrowArray *batch, const recipe *r) {
-  struct ArrowArray **arrays = malloc(r->n_arrays * sizeof *arrays);
+  struct ArrowArray **arrays = PyMem_Malloc(r->n_arrays * sizeof *arrays);
   PyObject *list = arrays ? PyList_New(r->n_views) : PyErr_NoMemory();
   if (list) {
     list_arrays(batch, arrays);
@@ -161,7 +163,7 @@ PyObject *views_of(struct ArrowArray *batch, const recipe *r) {
       list = NULL;
     }
   }
-  free(arrays);
+  PyMem_Free(arrays);
   batch->release(batch);
   return list;
 }
