@@ -34,6 +34,22 @@ type Parallel struct {
 	fullAt          int  // How many jobs the window had when the feeder last found no room.
 	fed             bool // Feed has returned an error.
 	flowControl
+
+	wakesFeeder, wakesConsumer bool // Once mu is unlocked.
+}
+
+// unlock unlocks mu, and only then wakes anyone. Waking a thread takes far longer than all else that is done
+// under the lock, which every worker needs.
+func (p *Parallel) unlock() {
+	feeder, consumer := p.wakesFeeder, p.wakesConsumer
+	p.wakesFeeder, p.wakesConsumer = false, false
+	p.mu.Unlock()
+	if feeder {
+		p.room.raise()
+	}
+	if consumer {
+		p.output.raise()
+	}
 }
 
 type slot struct {
@@ -79,12 +95,12 @@ func (p *Parallel) ApplySetting(to tune.Setting) { p.setLimits(p.work.limitsAt(t
 
 func (p *Parallel) setLimits(to limits) {
 	p.mu.Lock()
-	defer p.mu.Unlock()
+	defer p.unlock()
 	p.limits, p.wasFull = to, false
 	p.updateStall()
 	p.scope.Stage.SetDepth(p.work.class, to.jobs)
 	p.addWorker()
-	p.room.raise()
+	p.wakesFeeder = true
 }
 
 // addWorker keeps one worker ready for the next job, if there may be another.
@@ -115,7 +131,7 @@ func (p *Parallel) serve() {
 		p.mu.Lock()
 		p.idle++
 		p.finish(slot, err)
-		p.mu.Unlock()
+		p.unlock()
 	}
 }
 
@@ -170,7 +186,7 @@ func (p *Parallel) finish(ended *slot, err error) {
 		p.wakeConsumer(p.window[0])
 	}
 	if p.shortOfMemory || passed && p.hasRoom() {
-		p.room.raise()
+		p.wakesFeeder = true
 	}
 	p.scope.WakeClaims()
 }
@@ -210,7 +226,7 @@ func (p *Parallel) nextJob() (job Job, next *slot) {
 	})
 
 	p.mu.Lock()
-	defer p.mu.Unlock()
+	defer p.unlock()
 	p.window = append(p.window, next)
 	if err != nil {
 		p.fed = true
@@ -226,7 +242,7 @@ func (p *Parallel) nextJob() (job Job, next *slot) {
 func (p *Parallel) add(to *slot, c *Chunk) {
 	size := c.Size()
 	p.mu.Lock()
-	defer p.mu.Unlock()
+	defer p.unlock()
 	to.chunks = append(to.chunks, sizedChunk{c, size})
 	to.bytes, to.elements = to.bytes+size, to.elements+c.Len()
 	p.hold(size, c.Len())
@@ -242,14 +258,14 @@ func (p *Parallel) hold(bytes, elements int) {
 func (p *Parallel) wakeConsumer(changed *slot) {
 	if p.wanted && p.window[0] == changed {
 		p.setWanted(false)
-		p.output.raise()
+		p.wakesConsumer = true
 	}
 }
 
 // poll returns the next chunk or error, or neither if the consumer must wait.
 func (p *Parallel) poll() (c *Chunk, err error) {
 	p.mu.Lock()
-	defer p.mu.Unlock()
+	defer p.unlock()
 	p.endSlowStart()
 	for len(p.window) > 0 {
 		head := p.window[0]
@@ -277,7 +293,7 @@ func (p *Parallel) poll() (c *Chunk, err error) {
 	}
 	// Waking a thread can cost the consumer more than a small job does, so wake it for several.
 	if (p.wanted || len(p.window) <= p.fullAt-p.fullAt/4) && p.hasRoom() {
-		p.room.raise()
+		p.wakesFeeder = true
 	}
 	p.scope.WakeClaims()
 	return c, err
@@ -314,7 +330,7 @@ func (p *Parallel) Close() {
 		p.work.Close()
 	}
 	p.mu.Lock()
-	defer p.mu.Unlock()
+	defer p.unlock()
 	for _, slot := range p.window {
 		for _, c := range slot.chunks {
 			c.Release()

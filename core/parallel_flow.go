@@ -27,7 +27,7 @@ func (p *Parallel) awaitRoom() *slot {
 
 func (p *Parallel) nextSlot() (next *slot, over bool) {
 	p.mu.Lock()
-	defer p.mu.Unlock()
+	defer p.unlock()
 	if p.fed || p.started > p.limits.workers {
 		p.started--
 		p.idle--
@@ -53,7 +53,7 @@ func (p *Parallel) nextSlot() (next *slot, over bool) {
 func (p *Parallel) endSlowStart() {
 	if p.unasked {
 		p.unasked, p.full, p.wasFull = false, false, false
-		p.room.raise()
+		p.wakesFeeder = true
 	}
 }
 

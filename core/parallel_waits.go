@@ -44,7 +44,7 @@ func (p *Parallel) noteEnd(ended *slot) {
 // waits are long.
 func (p *Parallel) countWaiter(change int) {
 	p.mu.Lock()
-	defer p.mu.Unlock()
+	defer p.unlock()
 	if p.waiters += change; p.waiters <= p.spares || p.spares == p.work.Waiters {
 		return
 	}
@@ -54,5 +54,5 @@ func (p *Parallel) countWaiter(change int) {
 	p.scope.Stage.Widen(p.limits.workers)
 	p.scope.Stage.SetDepth(p.work.class, p.limits.jobs)
 	p.addWorker()
-	p.room.raise()
+	p.wakesFeeder = true
 }
