@@ -2,6 +2,7 @@ package core
 
 import (
 	"context"
+	"runtime"
 	"sync"
 
 	"headrace/arrowio/mem"
@@ -56,6 +57,7 @@ func newRun(root *Node, options RunOptions) *Run {
 	if o := root.Options; o.LocalCopy != nil {
 		run.localCopy = localcopy.New(*o.LocalCopy, *o.LocalCopyLimit, run.Notices.Warn)
 	}
+	mem.SpaceOutCollectionsFor(min(run.Threads, runtime.NumCPU()), run.MemoryLimit)
 	run.cores = make(chan struct{}, run.Threads)
 	for _, n := range root.Steps() {
 		run.stages[n], run.resultTypes[n] = &tune.Stage{Name: n.Name}, &ResultType{}
