@@ -71,6 +71,9 @@ func (f *Files) readFile(s *core.Scope, part filePart, cycle int, at *core.Posit
 		// or straggle, and spend memory on that.
 		work.Workers = (s.Threads + cycle - 1) / cycle
 		work.Jobs = 2 * work.Workers
+		if parts, bytes := f.wholePartsAhead(s, cycle); parts > 0 {
+			work.Jobs, work.Bytes = mostJobsInPart, bytes
+		}
 	}
 	if shortOfMemory(s) {
 		work = r.useLowMemory(work)

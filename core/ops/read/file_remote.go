@@ -44,5 +44,6 @@ func (f *Files) partsAhead(s *core.Scope, cycle int, partBytes int64) int {
 		return int(max(min(ops.ReadAheadBytes(s)/2/(partBytes+1), 64), int64(cycle)))
 	}
 	// Small files are a block each, so it takes many of them to fill the threads.
-	return int(min(max((16<<20)/(partBytes+1), 1), int64(2*s.Threads)))
+	whole, _ := f.wholePartsAhead(s, cycle)
+	return max(int(min(max((16<<20)/(partBytes+1), 1), int64(2*s.Threads))), whole)
 }
