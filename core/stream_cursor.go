@@ -1,5 +1,10 @@
 package core
 
+import (
+	"errors"
+	"time"
+)
+
 // A Cursor reads a stream in pieces of the caller's choosing, and knows where it stands.
 type Cursor struct {
 	input Stream
@@ -28,9 +33,19 @@ func (c *Cursor) Peek() (head *Chunk, first int, err error) {
 func (c *Cursor) Buffered() (head *Chunk, first int) { return c.head, c.used }
 
 // Ready is Buffered, but also takes a chunk that a parallel stage has finished.
-func (c *Cursor) Ready() *Chunk {
-	if stage, ok := c.input.(*Parallel); ok && c.head == nil && c.err == nil {
+func (c *Cursor) Ready() *Chunk { return c.ReadyWithin(0) }
+
+// ReadyWithin is Ready, but gives the stage some time.
+func (c *Cursor) ReadyWithin(timeout time.Duration) *Chunk {
+	stage, ok := c.input.(*Parallel)
+	switch {
+	case !ok || c.head != nil || c.err != nil:
+	case timeout <= 0:
 		c.head, c.err = stage.poll()
+	default:
+		if c.head, c.err = stage.NextWithin(timeout); errors.Is(c.err, ErrTimeout) {
+			c.err = nil
+		}
 	}
 	return c.head
 }

@@ -3,6 +3,7 @@ package remote
 import (
 	"errors"
 	"io"
+	"time"
 
 	"headrace/core"
 	"headrace/core/diskcache"
@@ -25,6 +26,13 @@ type Send struct {
 const (
 	messageBytes  = 8 << 20
 	messageChunks = 256
+)
+
+// Ray takes milliseconds of CPU time for any message, so a small one waits for more chunks. It waits no longer than
+// the stream has run, which keeps the first ones prompt.
+const (
+	smallMessageBytes = 1 << 20
+	longestLinger     = 200 * time.Millisecond
 )
 
 // Traits implements core.Op.
@@ -66,6 +74,7 @@ type sender struct {
 	stats     *core.StatsExporter
 	own       ops.Tagger
 	messages  int64
+	firstSent time.Time
 	locations int // How many have been sent.
 	ended     bool
 }
@@ -96,18 +105,27 @@ func (d *sender) Next() (*core.Chunk, error) {
 	}
 	d.locations += len(status.Locations)
 	c := &core.Chunk{Data: Encode(s.Memory, chunks, status), Mark: core.Counting(d.messages)}
-	d.messages++
+	if d.messages++; d.messages == 1 {
+		d.firstSent = time.Now()
+	}
 	return d.own.LabelFrom(s, c, d.messages-1), nil
 }
 
-// collect waits for one chunk, and takes those that are ready after it.
+// collect waits for one chunk, and takes those that follow it soon.
 func (d *sender) collect() (chunks []PositionedChunk, _ error) {
-	for size := 0; len(chunks) == 0 || size < messageBytes && len(chunks) < messageChunks && d.Ready() != nil; {
+	var due time.Time
+	if d.messages > 0 {
+		due = time.Now().Add(min(time.Since(d.firstSent), longestLinger))
+	}
+	for size := 0; len(chunks) == 0 || size < messageBytes && len(chunks) < messageChunks && d.ReadyWithin(time.Until(due)) != nil; {
 		c, err := d.Take(1 << 62)
 		if err != nil {
 			return chunks, err
 		}
 		chunks, size = append(chunks, PositionedChunk{Chunk: c, After: d.Point().Position()}), size+c.Size()
+		if size >= smallMessageBytes {
+			due = time.Time{}
+		}
 	}
 	return chunks, nil
 }
