@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ctypes
+import itertools
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
@@ -72,7 +73,8 @@ def _of_rows(t: Type, leaves: Iterator[Sequence[Any]], count: int) -> Array:
     if isinstance(rows[0], Ragged):
         shapes, flat = [(len(row),) for row in rows], _join(rows)
     else:
-        shapes, flat = [row.shape for row in rows], _join([row.reshape(-1) for row in rows])
+        shapes = [row.shape for row in rows]
+        flat = _join([row if row.ndim == 1 else row.reshape(-1) for row in rows])
     return _grouped(t, shapes, _of_stacked(t.item, flat), None)
 
 
@@ -87,7 +89,7 @@ def _grouped(
     if isinstance(t, TensorType) and None not in t.shape:
         return Array(count, [validity], [items])
     rank = len(t.shape) if isinstance(t, TensorType) else 1
-    dims = np.array(shapes, np.int64).reshape(count, rank)
+    dims = np.fromiter(itertools.chain.from_iterable(shapes), np.int64).reshape(count, rank)
     offsets = np.zeros(count + 1, np.int64)
     np.cumsum(dims.prod(axis=1), out=offsets[1:])
     if isinstance(t, ListType):

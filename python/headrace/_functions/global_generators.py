@@ -54,14 +54,14 @@ class _Twister:
         found = ctypes.string_at(at, size).find(self._key)
         # If it is not found, a buffer of our own never matches, and `set_key` does all the work.
         kind = ctypes.c_char * _KEY_BYTES
-        self._memory = kind.from_address(at + found) if found >= 0 else kind()
+        self._memory = memoryview(kind.from_address(at + found) if found >= 0 else kind()).cast("B")
 
     def has_drawn(self) -> bool:
-        return self._memory.raw != self._key
+        return not self._key.startswith(self._memory)
 
     def set(self, key: bytes) -> None:
-        if self._memory.raw == self._key:
-            self._memory.raw = key
+        if self._key.startswith(self._memory):  # They are of one length, and this makes no copy.
+            self._memory[:] = key
         else:
             self._set_key(key)
         self._key = key

@@ -37,11 +37,13 @@ class ResultBuffer:
         self._rows: list[list[Any]] = []
         self.since = perf_counter()
 
-    def add(self, t: Type, leaves: list[Any]) -> None:
-        if t != self._type:
-            self.flush()
+    def add(self, t: Type, leaves: list[Any], copied: bool = False) -> None:
+        """Take a result. `copied` says that it is small, and that the function cannot change it."""
+        if t is not self._type:
+            if t != self._type:
+                self.flush()
             self._type = t
-        kept = leaves if isinstance(t, str) else self._keep(leaves)
+        kept = leaves if copied or isinstance(t, str) else self._keep(leaves)
         self._rows.append(kept or leaves)
         if kept is None or perf_counter() - self.since > self.longest_hold:
             self.flush()

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from headrace._convert.alike import Alike
 from headrace._convert.argument_types import ArgumentTypes
 from headrace._convert.arrays import SCALARS
 from headrace._convert.capture import capture, capture_as
@@ -51,12 +52,15 @@ class Runner:
         self._present: Callable[[Any], Any] | None = None  # What an element goes through first.
         self._masks: MaskTracker | None = None
         self._type: Type | None = None
+        self._alike: Alike | None = None
+        self._first = True  # No result has had its form taken yet.
         self._capture: Callable[[Any, list[Any], bool], Type] = capture
         if self._declared is not None:
             self._capture = functools.partial(_capture_declared, self._declared)
 
     def _prepare(self, given: Type, batched: bool) -> None:
         self._type, types = given, ArgumentTypes(given, batched)
+        self._alike, self._first = None, True
         if self._declared is None:
             inherits = types.needed or self._format.name == "python"
             self._capture = types.capture if inherits else capture
@@ -112,6 +116,11 @@ class Runner:
         if (dtype := SCALARS.get(type(value))) is not None and self._declared is None:
             self._results.add(dtype, [value])
             return
+        if (alike := self._alike) is not None:
+            if (copies := alike.leaves(value)) is not None:
+                self._results.add(alike.type, copies, copied=True)
+                return
+            self._alike = None
         leaves: list[Any] = []
         try:
             if value is None and self._declared is None:
@@ -125,6 +134,8 @@ class Runner:
             # The value ran code of its own, as an image does that was opened and not yet loaded.
             self._results.fail_element(exception)
         else:
+            if self._first and self._capture is capture and self._masks is None:
+                self._alike, self._first = Alike.of(value, t, leaves), False
             self._results.add(t, leaves)
 
     def deliver_bool(self, answer: Any, batched: bool) -> None:

@@ -88,9 +88,9 @@ class _ToParent(ResultBuffer):
         shared[...], self._room[key] = array, room[array.nbytes :]
         return shared
 
-    def add(self, t: Type, leaves: list[Any]) -> None:
+    def add(self, t: Type, leaves: list[Any], copied: bool = False) -> None:
         self._channel.memory.words[Channel.DONE] += 1
-        super().add(t, leaves)
+        super().add(t, leaves, copied)
 
     def send(self, row_type: bytes, rows: Array, seconds: float) -> None:
         (cpu, queued), self._usage = self._usage, _usage()
