@@ -40,7 +40,7 @@ build_libraries() (
 	target=$(realpath -m "${1:-$root/python/headrace}")
 	# With no soname, a forked child can load a second copy beside the inherited one.
 	link_engine "$stage" "${strip[*]}" ""
-	$CC -O2 -shared -fPIC "${strip[@]}" -Iinclude -o "$stage/libviews.so" python/headrace/_native/views.c
+	$CC -O2 -shared -fPIC "${strip[@]}" -Iinclude -o "$stage/libviews.so" python/headrace/_native/*.c
 
 	mkdir -p "$target"
 	publish "$stage/libheadrace.so" "$target"

@@ -54,6 +54,8 @@ def nulls_in(views: Views) -> Nulls:
 class Decoder:
     """Reads one column."""
 
+    plain_columns: Sequence[str] = ()  # If a batch is a dict of the views as they stand, its keys.
+
     def __init__(self, specs: ViewSpecs, path: str) -> None:
         self.array, self.path, self.formatter = specs.add_array(), path, specs.formatter
 

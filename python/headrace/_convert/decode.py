@@ -29,7 +29,9 @@ class Layout:
         if not isinstance(self.type, StructType):
             specs.add_array()  # The struct around the column "value".
         self._root = element_decoder(self.type, specs)
-        self._specs = ctypes.byref(specs.compile())
+        self.recipe = specs.compile()
+        self._specs = ctypes.byref(self.recipe)
+        self.plain_columns = self._root.plain_columns
         self._count = len(specs.views)
         self._views_of: Callable[[object, object], Views] = library.views().views_of
 

@@ -165,6 +165,8 @@ class _Structs(Decoder):
         # In a plain table, the views are the values as they stand.
         self.table = slice(len(specs.views) - len(self.fields), len(specs.views))
         self.plain = all(isinstance(field, Numbers) and field.plain for field in self.fields)
+        if self.plain and not t.is_tuple:
+            self.plain_columns = t.names
 
     def stacked(self, views: Views) -> Any:
         return self.build([field.stacked(views) for field in self.fields])

@@ -138,7 +138,7 @@ def _private_copy(path: str) -> str:
 
 @functools.cache
 def views() -> ctypes.PyDLL:
-    """Return the functions of views.c, which are called with the GIL held."""
+    """Return the functions of the C files beside this one, which are called with the GIL held."""
     functions = ctypes.PyDLL(_built("libviews.so"), ctypes.RTLD_LOCAL)
     core = "numpy.core" if np.__version__.startswith("1.") else "numpy._core"
     table = importlib.import_module(f"{core}._multiarray_umath")._ARRAY_API
@@ -148,7 +148,7 @@ def views() -> ctypes.PyDLL:
             'Upgrade Headrace, or install "numpy<3".'
         )
     functions.views_of.restype = functions.views_stream_capsule.restype = ctypes.py_object
-    functions.views_texts.restype = ctypes.py_object
+    functions.views_texts.restype = functions.views_ready_table.restype = ctypes.py_object
     functions.views_texts.argtypes = (ctypes.py_object, ctypes.py_object, ctypes.c_int)
     return functions
 

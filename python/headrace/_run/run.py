@@ -29,6 +29,7 @@ from headrace._types import Type, batched_type
 from headrace._workers.pool import end_processes
 
 from .host import Host, join_all
+from .ready_table import Taker, table_taker
 
 # The longest that Ctrl-C waits for the engine, and that closing waits for a user's call.
 _TIMEOUT_MS = 50
@@ -81,6 +82,7 @@ class Run:
         self._pointers = ctypes.byref(self._batch), ctypes.byref(self._error)
         self._trace = functools.partial(_origins, engine, self._handle)  # It does not hold the run.
         self._layouts = Layouts(formatter)
+        self._take_table: Taker | None = None
         self._host = Host(engine, self._handle, step)
         self.refuse_reentry = self._host.refuse_reentry if self._host.needed else None
         self._started = self._streamed = self._finished = self.closed = False
@@ -97,6 +99,14 @@ class Run:
         with self.lock:
             if operator.length_hint(self.ready):  # Another thread has just done so.
                 return True
+            if self._take_table is not None and self._status == abi.TIMEOUT and not self.closed:
+                answer = self._take_table()
+                if isinstance(answer, dict):
+                    self.ready = iter((answer,))
+                    return True
+                self._status = answer
+                if self._batch.notices:
+                    self.log_notices()
             if self._receive():
                 self._unpack()
                 return True
@@ -124,7 +134,11 @@ class Run:
 
     def _unpack(self) -> None:
         batch, self._status = self._batch, abi.TIMEOUT
-        self.ready = self._layouts[batch.type].read(batch, self._pointers[0], self._trace)
+        layout = self._layouts[batch.type]
+        # It keeps the GIL, which the pipeline's functions would need.
+        if layout.plain_columns and self._take_table is None and not self._host.needed:
+            self._take_table = table_taker(self._engine, self._handle, batch, self._error, layout)
+        self.ready = layout.read(batch, self._pointers[0], self._trace)
         if results := self._host.collated:
             self.ready = iter([results.pop(int(number)) for number in self.ready])
 
