@@ -113,7 +113,7 @@ def _case(
 
 def _sleeping(name: str, recipe: Recipe, floor_ms: int, files: int = 1, epochs: int = 2) -> Case:
     expected = [[index] for index in range(3) for _ in range(files)]
-    target = Within(1.1, floor_ms / 1000, f"floor of {floor_ms} ms")
+    target = Within(1.05, floor_ms / 1000, f"floor of {floor_ms} ms")
     return _case(name, recipe, expected, [target], partial(_train, epochs=epochs))
 
 

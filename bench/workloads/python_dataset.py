@@ -66,7 +66,7 @@ def case(name: str, samples: Samples, workers: int) -> Case:
         f"Python dataset, {name}, workers: {workers}",
         len(samples),
         [Contender(OURS, partial(ours, samples, workers)), *peers],
-        [Faster(1, [peer.name for peer in peers])],
+        [Faster(1.1, [peer.name for peer in peers])],
         partial(check, samples),
         per_second("samples"),
     )

@@ -112,7 +112,7 @@ def function_case(name: str, count: int, shape: tuple[int, ...], rounds: int) ->
         Contender(ON_RAY, partial(OnCluster, partial(our_function, count, make))),
         Contender(PEER, partial(OnCluster, partial(peer_function, count, make))),
     ]
-    targets, check = [Faster(1, [PEER], ON_RAY)], partial(check_function, make)
+    targets, check = [Faster(1.1, [PEER], ON_RAY)], partial(check_function, make)
     return Case(f"Ray, Python, {name}", count, contenders, targets, check, per_second("samples"))
 
 
