@@ -131,8 +131,8 @@ func (b Buffer) Exclusive() bool {
 
 // A Handover gives the blocks of one batch to C, which frees them through FreeFunction. The zero value is ready.
 //
-// The blocks' headers have mostly left the CPU's cache, and an atomic write would wait for each in turn. So
-// the account is settled once, by End.
+// The blocks have mostly left the CPU's cache, and an atomic write would wait for each in turn. So the
+// account is settled once, by End.
 type Handover struct {
 	account *Account
 	bytes   int64
@@ -149,7 +149,9 @@ func (h *Handover) Detach(b Buffer) unsafe.Pointer {
 	}
 	data := b.block.data
 	h.bytes, b.block.data = h.bytes+int64(b.block.capacity), nil
-	markDelivered(data)
+	if h.account.root().PreferPinned { // Any other block is marked if it is ever pinned.
+		markDelivered(data)
+	}
 	return data
 }
 

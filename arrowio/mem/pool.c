@@ -301,6 +301,7 @@ int pool_pin(const void *address, void **base, size_t *size) {
       regroup_idle(&free_lists[b->size_class]);
       set_inherited(b, 0);
     }
+    b->marks.delivered = 1; /* Only the host's blocks are pinned. */
     *base = b;
     *size = HEADER + b->capacity;
   }

@@ -10,7 +10,7 @@ void *pool_alloc(size_t size, int prefer_pinned, size_t max_idle, size_t *capaci
 
 /* What the owner of a block notes in its header, which spares a call from Go for every buffer. */
 typedef struct {
-  int delivered; /* The host has it, and a forked child may read it. */
+  int delivered; /* The host has it, and a forked child may read it. Kept only for pinned blocks. */
 } pool_marks;
 
 #define POOL_MARKS_BEFORE 24 /* The block's data. */
