@@ -9,7 +9,8 @@ apart, with the number of cores that one of them can feed.
 
 Each workload runs under `perf`, and each sample goes to the part that its stack shows. Samples in C
 whose stack does not lead back to Go count as parallel, unless the consumer or the pool ran them.
-The ceiling is an upper bound, since it leaves out memory bandwidth and the cost of contention.
+The ceiling leaves out memory bandwidth and contention. On the other hand, it counts what a part
+spends on sleeping and waking, which the part would stop doing once it had become the limit.
 """
 
 import argparse
