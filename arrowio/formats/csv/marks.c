@@ -14,11 +14,21 @@ static inline uint64_t marks_in(const uint8_t *block, uint8_t delimiter) {
 	}
 	return mask;
 }
+#elif defined(__aarch64__)
+#include <arm_neon.h>
+
+// The load deals the bytes to four registers in turn, so insertions bring their bits back into order.
+static inline uint64_t marks_in(const uint8_t *block, uint8_t delimiter) {
+	uint8x16x4_t bytes = vld4q_u8(block);
+#define FOUND(i) (uint8x16_t)((bytes.val[i] == delimiter) | (bytes.val[i] == '\n'))
+	uint8x16_t fours = vsriq_n_u8(vsriq_n_u8(FOUND(3), FOUND(2), 1), vsriq_n_u8(FOUND(1), FOUND(0), 1), 2);
+	return (uint64_t)vshrn_n_u16((uint16x8_t)vsriq_n_u8(fours, fours, 4), 4);
+}
 #endif
 
 size_t csv_marks(const uint8_t *data, size_t size, uint8_t delimiter, uint32_t *restrict out) {
 	size_t count = 0, i = 0;
-#ifdef __SSE2__
+#if defined(__SSE2__) || defined(__aarch64__)
 	for (; i + 64 <= size; i += 64) {
 		// Writing eight at a time, whether or not there are that many, makes the loop predictable.
 		for (uint64_t mask = marks_in(data + i, delimiter); mask != 0;)

@@ -6,6 +6,8 @@
 #include <string.h>
 #ifdef __SSE2__
 #include <emmintrin.h>
+#elif defined(__aarch64__)
+#include "neon.h"
 #endif
 
 typedef uint8_t bytes16 __attribute__((vector_size(16)));
@@ -47,6 +49,11 @@ size_t json_separators(const uint8_t *text, size_t size, json_nesting *nesting, 
     size_t length = size - at < 64 ? size - at : 64;
     const uint8_t *block = length == 64 ? text + at : memcpy(last, text + at, length);
     uint64_t quotes = 0, backslashes = 0, opening = 0, closing = 0, commas = 0;
+#ifdef __aarch64__
+    uint8x16x4_t v = vld1q_u8_x4(block);
+    quotes = bytes_like(v, '"', 0), backslashes = bytes_like(v, '\\', 0), commas = bytes_like(v, ',', 0);
+    opening = bytes_like(v, '{', 0x20), closing = bytes_like(v, '}', 0x20);
+#else
 #pragma GCC unroll 4
     for (int i = 0; i < 64; i += 16) {
       bytes16 v;
@@ -57,6 +64,7 @@ size_t json_separators(const uint8_t *text, size_t size, json_nesting *nesting, 
       closing |= bits_of((v | 0x20) == '}') << i;
       commas |= bits_of(v == ',') << i;
     }
+#endif
     uint64_t inside = running_parity(quotes & ~escaped_by(backslashes, length, &n.escaped)) ^ -(uint64_t)n.in_string;
     n.in_string = inside >> 63;
     commas &= ~inside;

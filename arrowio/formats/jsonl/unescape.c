@@ -1,9 +1,6 @@
 #include "unescape.h"
 
-#ifdef __x86_64__
-#include <immintrin.h>
-
-#define AVX2 __attribute__((target("avx2,bmi,popcnt")))
+#if defined(__x86_64__) || defined(__aarch64__)
 
 enum { BLOCK = 64, LONGEST_ESCAPE = 12 };
 
@@ -47,15 +44,17 @@ static inline bool decode_points(const uint8_t **in, const uint8_t *end, uint8_t
 // For each mask of eight bytes, the shuffle that drops them.
 static uint64_t dropping[256];
 
-bool jsonl_init_avx2(void) {
+bool jsonl_init_vectors(void) {
   for (int mask = 0; mask < 256; mask++)
     for (int i = 7; i >= 0; i--)
       if (!(mask >> i & 1)) dropping[mask] = dropping[mask] << 8 | i;
+#ifdef __x86_64__
   __builtin_cpu_init();
   return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi");
+#else
+  return true;
+#endif
 }
-
-AVX2 static inline uint32_t equal(__m256i a, __m256i b) { return _mm256_movemask_epi8(_mm256_cmpeq_epi8(a, b)); }
 
 // Returns the backslashes that begin escapes: every second one of each run. An addition clears the runs that start at
 // even places.
@@ -65,11 +64,20 @@ static inline uint64_t escape_starts(uint64_t backslashes) {
   return backslashes & (even ^ from_odd);
 }
 
+// Each escape has a place of its own by the exclusive or of its halves. Only \f would share one, and it is rare.
+#define SPELLINGS '"', 0, 0, 't', 'b', 'r', 0, 0, 'n', '\\', 0, 0, 0, '/', 0, 0
+#define MEANINGS '"', 0, 0, '\t', '\b', '\r', 0, 0, '\n', '\\', 0, 0, 0, '/', 0, 0
+
+#ifdef __x86_64__
+#include <immintrin.h>
+
+#define TARGET __attribute__((target("avx2,bmi,popcnt")))
+
+TARGET static inline uint32_t equal(__m256i a, __m256i b) { return _mm256_movemask_epi8(_mm256_cmpeq_epi8(a, b)); }
+
 // Replaces the escaped bytes by what they stand for, and returns those that it does not know.
-AVX2 static inline uint32_t translate(__m256i *bytes, uint32_t escaped) {
-  // Each has a place of its own by the exclusive or of its halves. Only \f would share one, and it is rare.
-  const __m128i spellings = _mm_setr_epi8('"', 0, 0, 't', 'b', 'r', 0, 0, 'n', '\\', 0, 0, 0, '/', 0, 0);
-  const __m128i meanings = _mm_setr_epi8('"', 0, 0, '\t', '\b', '\r', 0, 0, '\n', '\\', 0, 0, 0, '/', 0, 0);
+TARGET static inline uint32_t translate(__m256i *bytes, uint32_t escaped) {
+  const __m128i spellings = _mm_setr_epi8(SPELLINGS), meanings = _mm_setr_epi8(MEANINGS);
   const __m256i own_byte = _mm256_setr_epi64x(0, 0x0101010101010101, 0x0202020202020202, 0x0303030303030303);
   const __m256i own_bit = _mm256_set1_epi64x(0x8040201008040201);
   __m256i place = _mm256_and_si256(_mm256_xor_si256(*bytes, _mm256_srli_epi16(*bytes, 4)), _mm256_set1_epi8(15));
@@ -80,29 +88,83 @@ AVX2 static inline uint32_t translate(__m256i *bytes, uint32_t escaped) {
   return escaped & ~known;
 }
 
-AVX2 static inline uint8_t *write_eight(uint8_t *out, __m128i bytes, uint8_t dropped) {
+TARGET static inline uint8_t *write_eight(uint8_t *out, __m128i bytes, uint8_t dropped) {
   _mm_storel_epi64((void *)out, _mm_shuffle_epi8(bytes, _mm_loadl_epi64((const void *)&dropping[dropped])));
   return out + 8 - __builtin_popcount(dropped);
 }
 
-AVX2 static inline uint8_t *write_half(uint8_t *out, __m256i bytes, uint32_t dropped) {
+TARGET static inline uint8_t *write_half(uint8_t *out, __m256i bytes, uint32_t dropped) {
   __m128i low = _mm256_castsi256_si128(bytes), high = _mm256_extracti128_si256(bytes, 1);
   out = write_eight(write_eight(out, low, dropped), _mm_unpackhi_epi64(low, low), dropped >> 8);
   return write_eight(write_eight(out, high, dropped >> 16), _mm_unpackhi_epi64(high, high), dropped >> 24);
 }
 
+typedef struct {
+  __m256i low, high;
+} block;
+
+TARGET static inline block load_block(const uint8_t *in) {
+  return (block){_mm256_loadu_si256((const void *)in), _mm256_loadu_si256((const void *)(in + 32))};
+}
+
+TARGET static inline uint64_t find(block b, char c) {
+  return equal(b.low, _mm256_set1_epi8(c)) | (uint64_t)equal(b.high, _mm256_set1_epi8(c)) << 32;
+}
+
+TARGET static inline uint64_t translate_block(block *b, uint64_t escaped) {
+  return translate(&b->low, escaped) | (uint64_t)translate(&b->high, escaped >> 32) << 32;
+}
+
+TARGET static inline uint8_t *write_block(uint8_t *out, block b, uint64_t dropped) {
+  return write_half(write_half(out, b.low, dropped), b.high, dropped >> 32);
+}
+#else
+#include "neon.h"
+
+#define TARGET
+
+typedef uint8x16x4_t block;
+
+static inline block load_block(const uint8_t *in) { return vld1q_u8_x4(in); }
+
+static inline uint64_t find(block b, char c) { return bytes_like(b, c, 0); }
+
+static inline uint64_t translate_block(block *b, uint64_t escaped) {
+  const uint8x16_t spellings = {SPELLINGS}, meanings = {MEANINGS}, own_byte = {0, 0, 0, 0, 0, 0, 0, 0, 1, 1, 1, 1, 1, 1, 1, 1};
+  uint8x16_t known[4];
+#pragma GCC unroll 4
+  for (uint8_t i = 0; i < 4; i++) {
+    uint8x16_t bytes = b->val[i], place = (bytes & 15) ^ bytes >> 4;
+    uint8x16_t chosen = vtstq_u8(vqtbl1q_u8((uint8x16_t)vdupq_n_u64(escaped), own_byte + vdupq_n_u8(2 * i)), own_bit);
+    known[i] = vceqq_u8(bytes, vqtbl1q_u8(spellings, place));
+    b->val[i] = vbslq_u8(chosen, vqtbl1q_u8(meanings, place), bytes);
+  }
+  return escaped & ~mask_of(known[0], known[1], known[2], known[3]);
+}
+
+static inline uint8_t *write_block(uint8_t *out, block b, uint64_t dropped) {
+  uint64_t kept = (uint64_t)vcnt_u8(vcreate_u8(~dropped)); // A count for each eight bytes.
+#pragma GCC unroll 8
+  for (int i = 0; i < 8; i++, dropped >>= 8, kept >>= 8) {
+    uint8x8_t bytes = i % 2 ? vget_high_u8(b.val[i / 2]) : vget_low_u8(b.val[i / 2]);
+    vst1_u8(out, vtbl1_u8(bytes, vcreate_u8(dropping[dropped & 255])));
+    out += kept & 255;
+  }
+  return out;
+}
+#endif
+
 // Lines of text are about as long as a block, so a branch on a block's escapes could not be foreseen. There is none.
-AVX2 jsonl_progress jsonl_unescape(const uint8_t *start, size_t size, uint8_t *first) {
-  const __m256i quote = _mm256_set1_epi8('"'), backslash = _mm256_set1_epi8('\\');
+TARGET jsonl_progress jsonl_unescape(const uint8_t *start, size_t size, uint8_t *first) {
   const uint8_t *in = start, *end = start + size;
   uint8_t *out = first;
   uint64_t carry = 0; // The last block ended with the start of an escape.
   while (end - in >= BLOCK) {
-    __m256i low = _mm256_loadu_si256((const void *)in), high = _mm256_loadu_si256((const void *)(in + 32));
-    uint64_t dropped = escape_starts((equal(low, backslash) | (uint64_t)equal(high, backslash) << 32) & ~carry);
-    uint64_t escaped = dropped << 1 | carry, stops = (equal(low, quote) | (uint64_t)equal(high, quote) << 32) & ~escaped;
-    stops |= translate(&low, escaped) | (uint64_t)translate(&high, escaped >> 32) << 32;
-    uint8_t *next = write_half(write_half(out, low, dropped), high, dropped >> 32);
+    block bytes = load_block(in);
+    uint64_t dropped = escape_starts(find(bytes, '\\') & ~carry);
+    uint64_t escaped = dropped << 1 | carry, stops = find(bytes, '"') & ~escaped;
+    stops |= translate_block(&bytes, escaped);
+    uint8_t *next = write_block(out, bytes, dropped);
     if (__builtin_expect(!stops, 1)) {
       in += BLOCK, out = next, carry = dropped >> 63;
       continue;
@@ -116,7 +178,7 @@ AVX2 jsonl_progress jsonl_unescape(const uint8_t *start, size_t size, uint8_t *f
 
 #else
 
-bool jsonl_init_avx2(void) { return false; }
+bool jsonl_init_vectors(void) { return false; }
 jsonl_progress jsonl_unescape(const uint8_t *in, size_t size, uint8_t *out) { return (jsonl_progress){0}; }
 
 #endif

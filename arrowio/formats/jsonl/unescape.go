@@ -10,8 +10,8 @@ import "C"
 
 import "slices"
 
-// useAVX2 chooses the vector loop. Tests turn it off, to compare it with lexer.text's own.
-var useAVX2 = bool(C.jsonl_init_avx2())
+// useVectors chooses the vector loop. Tests turn it off, to compare it with lexer.text's own.
+var useVectors = bool(C.jsonl_init_vectors())
 
 // unescapeRun appends as much of the string at data[i] as the vector loop can, and returns where that ends.
 // A document has an escape for each of its lines, and two searches and a copy for each would cost more than the rest
@@ -19,7 +19,7 @@ var useAVX2 = bool(C.jsonl_init_avx2())
 func unescapeRun(to, data []byte, i int) ([]byte, int) {
 	const least, most = 128, 8 << 10
 	size := min(len(data)-i, most)
-	if !useAVX2 || size < least {
+	if !useVectors || size < least {
 		return to, i
 	}
 	to = slices.Grow(to, size)

@@ -21,8 +21,8 @@ func TestLongStringsAreUnescapedAlikeWithAndWithoutVectors(t *testing.T) {
 		lone          bool
 	}
 	read := func(line string, vectors bool) (r result) {
-		defer func(old bool) { useAVX2 = old }(useAVX2)
-		useAVX2 = useAVX2 && vectors
+		defer func(old bool) { useVectors = old }(useVectors)
+		useVectors = useVectors && vectors
 		l := lexer{data: append([]byte(line+"\n"), make([]byte, 32)...), end: len(line)}
 		text, end, lone := l.text(0, nil)
 		if end == 0 {

@@ -53,7 +53,7 @@ func TestAugmentationsGiveTheSameBytesFusedScalarAndStepwise(t *testing.T) {
 		}
 		draws := []uint64{rng.Uint64(), rng.Uint64(), rng.Uint64(), rng.Uint64(), rng.Uint64()}
 		fused := run(t, steps, src, draws...)
-		without(&raster.UseAVX2, func() { requireSame(t, run(t, steps, src, draws...), fused, src.Shape, chain) })
+		without(&raster.UseVectors, func() { requireSame(t, run(t, steps, src, draws...), fused, src.Shape, chain) })
 		if stepwise, whole := tryEach(t, steps, src, draws); whole {
 			requireSame(t, stepwise, fused, src.Shape, chain)
 		}
@@ -81,7 +81,7 @@ func TestErasingAfterNormalizeIsTheSameWithoutVectors(t *testing.T) {
 		steps := parse(t, `{"op":"rand_augment"},{"op":"normalize","mean":0,"std":1,"layout":%q,"dtype":%q},{"op":"random_erasing","p":1,"value":"random"}`,
 			oneOf(rng, "HWC", "CHW"), oneOf(rng, "float32", "float16", "bfloat16"))
 		got := run(t, steps, src, seed, seed)
-		without(&raster.UseAVX2, func() { requireSame(t, run(t, steps, src, seed, seed), got) })
+		without(&raster.UseVectors, func() { requireSame(t, run(t, steps, src, seed, seed), got) })
 	}
 }
 
@@ -93,7 +93,7 @@ func TestAnyMatrixWarpsWithinTheImage(t *testing.T) {
 			steps := parse(t, `{"op":"random_affine","degrees":%s,"scale":[%s,%[2]s],"shear":%s,"interpolation":%q}`,
 				oneOf(rng, "0", "1e-9", "180", "1e300"), scale, oneOf(rng, "0", "[89.9999999,89.9999999]"), oneOf(rng, "bilinear", "bicubic", "nearest"))
 			got := run(t, steps, src, seed)
-			without(&raster.UseAVX2, func() { requireSame(t, run(t, steps, src, seed), got) })
+			without(&raster.UseVectors, func() { requireSame(t, run(t, steps, src, seed), got) })
 		}
 	}
 }

@@ -84,7 +84,7 @@ func BenchmarkTensor500x375(b *testing.B) {
 	benchmark(b, "gaussian_blur", augment+`,{"op":"gaussian_blur","kernel_size":23},`+normalized, src)
 	benchmark(b, "bicubic_rotation", augment+`,{"op":"random_rotation","degrees":30,"interpolation":"bicubic"},`+normalized, src)
 	without(&raster.AllowAVX512, func() { benchmark(b, "training_avx2", augment+","+normalized, src) })
-	without(&raster.UseAVX2, func() { benchmark(b, "training_scalar", augment+","+normalized, src) })
+	without(&raster.UseVectors, func() { benchmark(b, "training_scalar", augment+","+normalized, src) })
 }
 
 // BenchmarkOwnFiles runs on the files that the glob HEADRACE_BENCH_IMAGES matches.

@@ -83,7 +83,7 @@ func TestOurHuffmanDecoderAgreesWithLibjpegs(t *testing.T) {
 			got := run(t, steps, input{Data: data}, seed)
 			without(&codec.UseOwnHuffman, func() { requireSame(t, run(t, steps, input{Data: data}, seed), got, name, seed) })
 			without(&raster.AllowAVX512, func() { requireSame(t, run(t, steps, input{Data: data}, seed), got, name, seed) })
-			without(&raster.UseAVX2, func() { requireSame(t, run(t, steps, input{Data: data}, seed), got, name, seed) })
+			without(&raster.UseVectors, func() { requireSame(t, run(t, steps, input{Data: data}, seed), got, name, seed) })
 		}
 	}
 }
@@ -130,7 +130,7 @@ func TestPNGsAgreeWithGosDecoder(t *testing.T) {
 		}
 		steps := parse(t, `{"op":"decode_image","mode":"RGBA"}`)
 		require.Equal(t, want, run(t, steps, input{Data: data}).Data, name)
-		without(&raster.UseAVX2, func() { require.Equal(t, want, run(t, steps, input{Data: data}).Data, name) })
+		without(&raster.UseVectors, func() { require.Equal(t, want, run(t, steps, input{Data: data}).Data, name) })
 	}
 }
 

@@ -65,9 +65,9 @@ IMAGE_AVX2 static void adjust_avx2(uint8_t *p, size_t count, int channels, int k
 }
 #endif
 
-void image_adjust(uint8_t *pixels, size_t count, int channels, int kind, int factor, bool avx2) {
+void image_adjust(uint8_t *pixels, size_t count, int channels, int kind, int factor, bool vectors) {
 #ifdef IMAGE_X86
-  if (avx2) {
+  if (vectors) {
     adjust_avx2(pixels, count, channels, kind, factor);
     return;
   }

@@ -67,7 +67,7 @@ func (w *workspace) runPass(src, dst raster.Pixels, f *format, upsideDown bool) 
 		src_width: C.int(src.W), src_height: C.int(src.H), channels: C.int(src.Channels),
 		x: w.x.native(), y: w.y.native(), width: C.int(dst.W), height: C.int(dst.H), format: f.native(),
 		dst: bytePointer(dst.Data), dst_stride: C.size_t(dst.Stride), upside_down: C.bool(upsideDown),
-		work: bytePointer(work), row_bytes: C.size_t(rowBytes), avx2: C.bool(raster.UseAVX2),
+		work: bytePointer(work), row_bytes: C.size_t(rowBytes), vectors: C.bool(raster.UseVectors),
 		planar_work: bytePointer(planarWork),
 	})
 }
@@ -75,5 +75,5 @@ func (w *workspace) runPass(src, dst raster.Pixels, f *format, upsideDown bool) 
 // adjust applies one of color_jitter's adjustments to a dense image of 1, 3 or 4 channels.
 func adjust(p raster.Pixels, kind, factor int) {
 	C.image_adjust(bytePointer(p.Data), C.size_t(p.W*p.H), C.int(p.Channels), C.int(kind), C.int(factor),
-		C.bool(raster.UseAVX2))
+		C.bool(raster.UseVectors))
 }

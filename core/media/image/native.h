@@ -12,6 +12,9 @@
 #define IMAGE_AVX2 __attribute__((target("avx2,bmi,bmi2,f16c")))
 #define IMAGE_AVX512 \
   __attribute__((target("avx512f,avx512bw,avx512dq,avx512vl,avx512vbmi,avx512vbmi2,avx512vnni,bmi,bmi2")))
+#define IMAGE_TWIN(f) f##_avx2
+#elif defined(__aarch64__)
+#define IMAGE_TWIN(f) f##_neon
 #endif
 #define IMAGE_INLINE static inline __attribute__((always_inline))
 
@@ -56,7 +59,7 @@ typedef struct {
   bool upside_down;   // the rows are written from the last to the first
   uint8_t *work;      // y.taps + 1 rows of row_bytes, then one source row with x.taps pixels and slack
   size_t row_bytes;
-  bool avx2;
+  bool vectors;
   uint8_t *planar_work;  // lets pass_avx512.c try first: for 3 channels, and 2 to IMAGE_PLANAR_TAPS taps. Or NULL
 } image_pass;
 
@@ -76,17 +79,19 @@ IMAGE_INLINE const int16_t *image_weights(const image_axis *axis, int i) {
 }
 
 // Vector twins of the loops in pass.c. The converters return how many values or pixels they did.
-void image_across_avx2(const image_axis *x, const uint8_t *in, uint8_t *out, int width, int channels);
-void image_down_avx2(const image_pass *p, int y, uint8_t *out);
-size_t image_interleaved_avx2(const image_format *f, const uint8_t *in, uint8_t *out, size_t values);
-size_t image_plane_avx2(const image_format *f, const uint8_t *in, uint8_t *out, size_t width, int channels,
-                        int channel, bool stream);
+#ifdef IMAGE_TWIN
+void IMAGE_TWIN(image_across)(const image_axis *x, const uint8_t *in, uint8_t *out, int width, int channels);
+void IMAGE_TWIN(image_down)(const image_pass *p, int y, uint8_t *out);
+size_t IMAGE_TWIN(image_interleaved)(const image_format *f, const uint8_t *in, uint8_t *out, size_t values);
+size_t IMAGE_TWIN(image_plane)(const image_format *f, const uint8_t *in, uint8_t *out, size_t width, int channels,
+                               int channel, bool stream);
+#endif
 void image_fence_avx2(void);
 
 // Colour adjustments, in place. Factors are in units of 1 / IMAGE_ONE, and hue in turns of that unit.
 enum { IMAGE_ONE = 1 << 12 };
 enum { IMAGE_BRIGHTNESS, IMAGE_CONTRAST, IMAGE_SATURATION, IMAGE_HUE };
-void image_adjust(uint8_t *pixels, size_t count, int channels, int kind, int factor, bool avx2);
+void image_adjust(uint8_t *pixels, size_t count, int channels, int kind, int factor, bool vectors);
 
 // Pillow's conversion to grey.
 IMAGE_INLINE int image_luma(int r, int g, int b) { return (r * 19595 + g * 38470 + b * 7471 + 0x8000) >> 16; }

@@ -34,9 +34,9 @@ static void across(const image_pass *p, int y, uint8_t *out) {
   // Taps of weight zero reach past the row, which at the end of the caller's memory must not happen.
   if (y * p->src_stride + bytes + (size_t)p->x.taps * p->channels + IMAGE_SLACK > p->src_bytes)
     in = memcpy(p->work + (p->y.taps + 1) * p->row_bytes, in, bytes);
-#ifdef IMAGE_X86
-  if (p->avx2 && p->channels <= 4) {
-    image_across_avx2(&p->x, in, out, p->width, p->channels);
+#ifdef IMAGE_TWIN
+  if (p->vectors && p->channels <= 4) {
+    IMAGE_TWIN(image_across)(&p->x, in, out, p->width, p->channels);
     return;
   }
 #endif
@@ -46,9 +46,9 @@ static void across(const image_pass *p, int y, uint8_t *out) {
 
 // Source row r is in slot r % taps of the ring. A slot that holds no row has weight zero.
 static void down(const image_pass *p, int y, uint8_t *restrict out) {
-#ifdef IMAGE_X86
-  if (p->avx2) {
-    image_down_avx2(p, y, out);
+#ifdef IMAGE_TWIN
+  if (p->vectors) {
+    IMAGE_TWIN(image_down)(p, y, out);
     return;
   }
 #endif
@@ -82,9 +82,9 @@ void image_convert_row(const image_pass *p, int y, const uint8_t *row) {
     for (size_t c = 0; c < channels; c++) {
       uint8_t *out = p->dst + (c * p->height + y) * width * size;
       size_t i = 0;
-#ifdef IMAGE_X86
+#ifdef IMAGE_TWIN
       bool stream = width * p->height * channels * size >= IMAGE_STREAM_BYTES;
-      if (p->avx2 && channels <= 4) i = image_plane_avx2(f, row, out, width, channels, c, stream);
+      if (p->vectors && channels <= 4) i = IMAGE_TWIN(image_plane)(f, row, out, width, channels, c, stream);
 #endif
       const uint32_t *table = f->table + c * table_step;
       for (; i < width; i++) store(out, i, table[row[i * channels + c]], size);
@@ -92,8 +92,8 @@ void image_convert_row(const image_pass *p, int y, const uint8_t *row) {
   } else {
     uint8_t *out = p->dst + y * p->dst_stride;
     size_t i = 0;
-#ifdef IMAGE_X86
-    if (p->avx2 && channels <= 4) i = image_interleaved_avx2(f, row, out, width * channels);
+#ifdef IMAGE_TWIN
+    if (p->vectors && channels <= 4) i = IMAGE_TWIN(image_interleaved)(f, row, out, width * channels);
 #endif
     for (size_t c = i % channels; i < width * channels; i++, c = c + 1 == channels ? 0 : c + 1)
       store(out, i, f->table[c * table_step + row[i]], size);
@@ -123,6 +123,6 @@ void image_run_pass(image_pass pass) {
     image_convert_row(p, p->upside_down ? p->height - 1 - y : y, row);
   }
 #ifdef IMAGE_X86
-  if (p->avx2) image_fence_avx2();
+  if (p->vectors) image_fence_avx2();
 #endif
 }

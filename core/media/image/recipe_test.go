@@ -186,7 +186,7 @@ func TestFusedScalarAndStepwiseChainsGiveTheSameBytes(t *testing.T) {
 		fused := run(t, steps, src, draws...)
 		requireSame(t, runEach(t, steps, src, draws), fused, src.Shape, steps)
 		without(&raster.AllowAVX512, func() { requireSame(t, run(t, steps, src, draws...), fused, src.Shape, steps) })
-		without(&raster.UseAVX2, func() { requireSame(t, run(t, steps, src, draws...), fused, src.Shape, steps) })
+		without(&raster.UseVectors, func() { requireSame(t, run(t, steps, src, draws...), fused, src.Shape, steps) })
 		require.Equal(t, before, src.Data, "the source changed")
 	}
 }
@@ -196,7 +196,7 @@ func TestLargePlanarResultsAreTheSameAtAnyAlignment(t *testing.T) {
 	for i, dtype := range []string{"float32", "float32", "float16", "bfloat16"} {
 		steps := parse(t, `{"op":"resize","size":224},{"op":"normalize","mean":0,"std":1,"layout":"CHW","dtype":%q}`, dtype)[min(i, 1):]
 		var want input
-		without(&raster.UseAVX2, func() { want = run(t, steps, src) })
+		without(&raster.UseVectors, func() { want = run(t, steps, src) })
 		memory := make([]byte, len(want.Data)+64)
 		for _, offset := range []int{0, 1, 16, 32} {
 			require.NoError(t, runOnce(compile(t, steps, src), src, nil, func([]int) []byte { return memory[offset:] }))

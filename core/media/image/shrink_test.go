@@ -20,7 +20,7 @@ func TestEveryScaleInTheDCTGivesTheSameBytesOnEveryPath(t *testing.T) {
 				draw := rng.Uint64()
 				got := run(t, steps, src, draw)
 				without(&codec.UseOwnHuffman, func() { requireSame(t, run(t, steps, src, draw), got, quality, grain, size) })
-				without(&raster.UseAVX2, func() { requireSame(t, run(t, steps, src, draw), got, quality, grain, size) })
+				without(&raster.UseVectors, func() { requireSame(t, run(t, steps, src, draw), got, quality, grain, size) })
 			}
 		}
 	}

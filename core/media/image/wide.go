@@ -86,6 +86,6 @@ func (w *workspace) runWidePass(src, dst raster.Pixels, f *format, upsideDown bo
 		src_width: C.int(src.W), src_height: C.int(src.H), channels: C.int(channels),
 		x: w.x.native(), y: w.y.native(), width: C.int(dst.W), height: C.int(dst.H), format: f.native(),
 		dst: bytePointer(dst.Data), dst_stride: C.size_t(dst.Stride), upside_down: C.bool(upsideDown),
-		work: bytePointer(work), avx2: C.bool(raster.UseAVX2),
+		work: bytePointer(work), vectors: C.bool(raster.UseVectors),
 	})
 }

@@ -94,7 +94,7 @@ IMAGE_AVX2 static void run_avx2(const image_pass *p) { run(p); }
 
 void image_run_wide_pass(image_pass pass) {
 #ifdef IMAGE_X86
-  if (pass.avx2) return run_avx2(&pass);
+  if (pass.vectors) return run_avx2(&pass);
 #endif
   run(&pass);
 }

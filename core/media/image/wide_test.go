@@ -18,6 +18,6 @@ func TestAWideRecipeHasTheSameBytesWithAndWithoutVectors(t *testing.T) {
 		steps := parse(t, `{"op":"decode_image","mode":%q,"dtype":"uint16"},{"op":"random_resized_crop","size":%d,"interpolation":%q}`,
 			[]string{"RGB", "L", "RGBA"}[seed%3], 1+seed*3, []string{"bilinear", "bicubic"}[seed%2])
 		got := run(t, steps, src, seed)
-		without(&raster.UseAVX2, func() { requireSame(t, run(t, steps, src, seed), got, seed) })
+		without(&raster.UseVectors, func() { requireSame(t, run(t, steps, src, seed), got, seed) })
 	}
 }

@@ -21,6 +21,22 @@ typedef int32_t signed_lanes __attribute__((vector_size(4 * LANES)));
 #define UNFOLD(x) ((x) >> 1 ^ -((x) & 1))
 #define SHIFT_DOWN(x, bits) ((lanes)((signed_lanes)(x) >> (bits)))
 
+#ifdef __aarch64__
+#include <arm_neon.h>
+
+// GCC would shuffle vectors of two registers one value at a time. So each quarter is turned by itself.
+INLINE void transpose(lanes v[LANES]) {
+  uint32x4_t in[LANES][2], out[LANES][2];
+  memcpy(in, v, sizeof in);
+  UNROLL for (int quarter = 0; quarter < 4; quarter++) {
+    int row = quarter / 2, half = quarter % 2;
+    uint32x4x2_t even = vzipq_u32(in[4 * row][half], in[4 * row + 2][half]);
+    uint32x4x2_t odd = vzipq_u32(in[4 * row + 1][half], in[4 * row + 3][half]);
+    UNROLL for (int i = 0; i < 4; i++) out[4 * half + i][row] = vzipq_u32(even.val[i / 2], odd.val[i / 2]).val[i % 2];
+  }
+  memcpy(v, out, sizeof out);
+}
+#else
 INLINE void transpose(lanes v[LANES]) {
   lanes a[LANES], b[LANES];
   UNROLL for (int i = 0; i < LANES; i += 2) {
@@ -37,6 +53,7 @@ INLINE void transpose(lanes v[LANES]) {
     v[i + 4] = SHUFFLE(b[i], b[i + 4], 4, 5, 6, 7, 12, 13, 14, 15);
   }
 }
+#endif
 
 // Restores the first samples of one lane, with sums of 64 bits. This defines what the vectors must give.
 INLINE void predict_serially(const flac_predictor *p, int32_t *row, int count) {

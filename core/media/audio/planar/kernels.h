@@ -15,7 +15,7 @@
 
 #define INLINE static inline __attribute__((always_inline))
 
-enum { AUDIO_PORTABLE, AUDIO_AVX2, AUDIO_AVX512 };
+enum { AUDIO_PORTABLE, AUDIO_AVX2, AUDIO_AVX512, AUDIO_PMULL = 1 };
 
 #define AUDIO_LIST(...) __VA_ARGS__
 

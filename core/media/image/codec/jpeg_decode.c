@@ -128,7 +128,7 @@ static int decode(j_decompress_ptr cinfo, const image_jpeg_request *r) {
     component->downsampled_width = (width * component->h_samp_factor * BLOCK_SIZE(component) + unit - 1) / unit;
   }
 
-  if (r->own_idct) image_idct_install(cinfo, r->avx2);
+  if (r->own_idct) image_idct_install(cinfo, r->vectors);
   image_huffman huffman;
   image_huffman_install(&huffman, cinfo, r, x, width, r->y);
   if (r->y) jpeg_skip_scanlines(cinfo, r->y);

@@ -225,6 +225,6 @@ void image_huffman_install(image_huffman *h, j_decompress_ptr cinfo, const image
   entropy_methods *methods = (entropy_methods *)cinfo->entropy;
   methods->decode_mcu = decode_mcu_plain;
 #ifdef IMAGE_X86
-  if (request->avx2) methods->decode_mcu = decode_mcu_bmi2;
+  if (request->vectors) methods->decode_mcu = decode_mcu_bmi2;
 #endif
 }

@@ -6,6 +6,8 @@
 
 #ifdef IMAGE_X86
 #include <emmintrin.h>
+#elif defined(__aarch64__)
+#include <arm_neon.h>
 #endif
 
 // The head of libjpeg's private struct jpeg_inverse_dct.
@@ -95,19 +97,44 @@ IMAGE_AVX2 static void idct_4x4_vector(j_decompress_ptr cinfo, jpeg_component_in
                                     two_rows(_mm_sub_epi32(inner, inner_step), _mm_sub_epi32(outer, outer_step))));
   for (int y = 0; y < 4; y++) memcpy(rows[y] + x, pixels + 4 * y, 4);
 }
+#elif defined(__aarch64__)
+IMAGE_INLINE int16x4_t low_frequencies(const jpeg_component_info *c, const JCOEF *block, int v) {
+  return vmul_s16(vld1_s16(block + v * DCTSIZE), (int16x4_t)vld1_u16(c->quant_table->quantval + v * DCTSIZE));
+}
+
+// Takes a row's sums from the first pass, and returns its pixels.
+IMAGE_INLINE uint16x4_t across(int32x4_t sums) {
+  int16x4_t row = vqrshrn_n_s32(sums, FIRST_SHIFT);
+  int32x4_t sum = vdupq_n_s32(SECOND_BIAS);
+#define ADD_COLUMN(u) sum = vmlal_lane_s16(sum, ((int16x4_t){basis[0][u], basis[1][u], basis[2][u], basis[3][u]}), row, u)
+  ADD_COLUMN(0), ADD_COLUMN(1), ADD_COLUMN(2), ADD_COLUMN(3);
+  return vqshrun_n_s32(sum, SECOND_SHIFT);
+}
+
+// The NEON twin of idct_4x4. It gives the same bytes.
+static void idct_4x4_vector(j_decompress_ptr cinfo, jpeg_component_info *c, JCOEFPTR block, JSAMPARRAY rows, JDIMENSION x) {
+  int16x4_t first = low_frequencies(c, block, 1), second = low_frequencies(c, block, 2), third = low_frequencies(c, block, 3);
+  int32x4_t mean = vmull_n_s16(low_frequencies(c, block, 0), COS2);
+  int32x4_t outer = vmlal_n_s16(mean, second, COS2), outer_step = vmlal_n_s16(vmull_n_s16(first, COS1), third, COS3);
+  int32x4_t inner = vmlsl_n_s16(mean, second, COS2), inner_step = vmlsl_n_s16(vmull_n_s16(first, COS3), third, COS1);
+  uint32x2_t top = (uint32x2_t)vqmovn_u16(vcombine_u16(across(outer + outer_step), across(inner + inner_step)));
+  uint32x2_t bottom = (uint32x2_t)vqmovn_u16(vcombine_u16(across(inner - inner_step), across(outer - outer_step)));
+  uint32_t pixels[4] = {top[0], top[1], bottom[0], bottom[1]};
+  for (int y = 0; y < 4; y++) memcpy(rows[y] + x, &pixels[y], 4);
+}
 #endif
 
-image_idct *image_idct_shrinking(int size, bool avx2) {
-#ifdef IMAGE_X86
-  if (size == 4 && avx2) return idct_4x4_vector;
+image_idct *image_idct_shrinking(int size, bool vectors) {
+#if defined(IMAGE_X86) || defined(__aarch64__)
+  if (size == 4 && vectors) return idct_4x4_vector;
 #endif
   return size == 4 ? idct_4x4 : idct_2x2;
 }
 
-void image_idct_install(j_decompress_ptr cinfo, bool avx2) {
+void image_idct_install(j_decompress_ptr cinfo, bool vectors) {
   idct_methods *methods = (idct_methods *)cinfo->idct;
   for (int i = 0; i < cinfo->num_components; i++) {
     int size = BLOCK_SIZE(&cinfo->comp_info[i]);
-    if (size == 2 || size == 4) methods->inverse[i] = image_idct_shrinking(size, avx2);
+    if (size == 2 || size == 4) methods->inverse[i] = image_idct_shrinking(size, vectors);
   }
 }

@@ -22,9 +22,9 @@
 typedef void image_idct(j_decompress_ptr, jpeg_component_info *, JCOEFPTR, JSAMPARRAY, JDIMENSION);
 
 // Returns the inverse DCT that shrinks a block to 2 or 4 pixels a side. It reads only the component's quant_table.
-image_idct *image_idct_shrinking(int size, bool avx2);
+image_idct *image_idct_shrinking(int size, bool vectors);
 
 // Replaces the inverse DCTs that shrink, with those in jpeg_idct.c. Call it after jpeg_start_decompress.
-void image_idct_install(j_decompress_ptr cinfo, bool avx2);
+void image_idct_install(j_decompress_ptr cinfo, bool vectors);
 
 #endif

@@ -65,7 +65,7 @@ func (d *Decoder) runLibjpeg(f *File, r raster.Rect, shrink int, own patches, ch
 		full_width: C.int(f.w), full_height: C.int(f.h), shrink: C.int(shrink),
 		x: C.int(r.X), y: C.int(r.Y), width: C.int(r.W), height: C.int(r.H), channels: C.int(channels),
 		out: bytePointer(out), stride: C.size_t(stride), scan: bytePointer(scan), state: d.jpeg,
-		own_idct: C.bool(own.idct), avx2: C.bool(raster.UseAVX2),
+		own_idct: C.bool(own.idct), vectors: C.bool(raster.UseVectors),
 		unterminated: C.bool(f.jpeg.unterminated), check_end: C.bool(checkEnd),
 		coefficients: bytePointer(coefficients), coefficient_bytes: C.size_t(len(coefficients)),
 		baseline_scratch: bytePointer(baseline),
@@ -95,11 +95,11 @@ func (d *Decoder) inflate(out []byte, n int, zlib []byte) bool {
 		d.inflater = new(inflate.Prefix)
 	}
 	clear(zlib[len(zlib) : len(zlib)+raster.Slack])
-	return d.inflater.Fill(out[:n], zlib[2:], raster.UseAVX2)
+	return d.inflater.Fill(out[:n], zlib[2:], raster.UseAVX2())
 }
 
 // unfilter undoes PNG's filters on the first rowBytes of count rows, which follow a row of zeros in rows.
 func unfilter(rows []byte, stride, rowBytes, count, pixelBytes int) bool {
 	return bool(C.image_unfilter(bytePointer(rows[stride:]), C.size_t(stride), C.size_t(rowBytes), C.int(count),
-		C.int(pixelBytes), C.bool(raster.UseAVX2)))
+		C.int(pixelBytes), C.bool(raster.UseVectors)))
 }

@@ -21,7 +21,10 @@ IMAGE_INLINE int image_luma(int r, int g, int b) { return (r * 19595 + g * 38470
 
 // Undoes PNG filters in place, in the first row_bytes after each row's filter byte. The row before the first
 // must be zeros, and slack must follow the last. Returns false for an unknown filter.
-bool image_unfilter(uint8_t *rows, size_t stride, size_t row_bytes, int count, int pixel_bytes, bool avx2);
+bool image_unfilter(uint8_t *rows, size_t stride, size_t row_bytes, int count, int pixel_bytes, bool vectors);
+
+void image_paeth_neon(uint8_t *row, const uint8_t *above, size_t bytes, int pixel_bytes);
+void image_paeth_pairs_neon(uint8_t *row, size_t stride, size_t bytes, int pixel_bytes);
 
 // A request for part of one WebP picture. x and y are even.
 typedef struct {
@@ -91,7 +94,7 @@ typedef struct {
   uint8_t *baseline_scratch;  // lets the decoder of jpeg_baseline.h try first, if there is a scan too. Otherwise NULL
   image_jpeg_state *state;
   bool own_idct;  // must be set if scan is: our Huffman decoder drops what our inverse DCTs do not read
-  bool avx2;
+  bool vectors;
   bool unterminated;  // the data may end without an end-of-image marker
   bool check_end;     // the region ends in the last row: fail unless every coefficient is there, and nothing after them
 } image_jpeg_request;

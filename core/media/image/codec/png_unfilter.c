@@ -87,9 +87,12 @@ IMAGE_AVX2 static void paeth_avx2(uint8_t *row, const uint8_t *above, size_t byt
   else if (n == 6) paeth_pixels(row, above, bytes, 6);
   else paeth_pixels(row, above, bytes, 8);
 }
+#define TWIN(f) f##_avx2
+#elif defined(__aarch64__)
+#define TWIN(f) image_##f##_neon
 #endif
 
-bool image_unfilter(uint8_t *rows, size_t stride, size_t row_bytes, int count, int pixel_bytes, bool avx2) {
+bool image_unfilter(uint8_t *rows, size_t stride, size_t row_bytes, int count, int pixel_bytes, bool vectors) {
   for (int y = 0; y < count; y++, rows += stride) {
     uint8_t *restrict row = rows + 1;
     const uint8_t *restrict above = row - stride;
@@ -106,13 +109,13 @@ bool image_unfilter(uint8_t *rows, size_t stride, size_t row_bytes, int count, i
         predict_any(row, above, row_bytes, pixel_bytes, AVERAGE);
         break;
       case PAETH:
-#ifdef IMAGE_X86
-        if (avx2 && pixel_bytes <= 4 && y + 1 < count && rows[stride] == PAETH) {
-          paeth_pairs_avx2(row, stride, row_bytes, pixel_bytes);
+#ifdef TWIN
+        if (vectors && pixel_bytes <= 4 && y + 1 < count && rows[stride] == PAETH) {
+          TWIN(paeth_pairs)(row, stride, row_bytes, pixel_bytes);
           y++, rows += stride;
           break;
-        } else if (avx2) {
-          paeth_avx2(row, above, row_bytes, pixel_bytes);
+        } else if (vectors) {
+          TWIN(paeth)(row, above, row_bytes, pixel_bytes);
           break;
         }
 #endif

@@ -15,7 +15,7 @@ import (
 
 // TestOurVP8DecoderAgreesWithLibwebp also takes the files that the glob HEADRACE_TEST_WEBPS matches.
 func TestOurVP8DecoderAgreesWithLibwebp(t *testing.T) {
-	if !raster.UseAVX2 {
+	if !raster.UseAVX2() {
 		t.Skip("this processor has only libwebp")
 	}
 	names, _ := filepath.Glob("testdata/*_lossy*.webp")

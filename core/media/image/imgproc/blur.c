@@ -64,20 +64,46 @@ AVX2 static void across_avx2(const int16_t *in, const imgproc_blur_axis *x, uint
     store(out + i, _mm256_permute4x64_epi64(levels, 0xd8));
   }
 }
+#elif defined(__aarch64__)
+static void down_neon(const uint8_t *const *rows, const imgproc_blur_axis *y, int16_t *restrict out, size_t values) {
+  for (size_t i = 0; i < values; i += 16) {
+    int16x8_t low = {0}, high = low;
+    for (int t = 0; t <= y->radius; t++) {
+      uint8x16_t a = vld1q_u8(rows[t] + i), b = vld1q_u8(rows[-t] + i);
+      low += vqrdmulhq_n_s16((int16x8_t)vaddl_u8(vget_low_u8(a), vget_low_u8(b)) << FRACTION, y->weights[t]);
+      high += vqrdmulhq_n_s16((int16x8_t)vaddl_high_u8(a, b) << FRACTION, y->weights[t]);
+    }
+    vst1q_s16(out + i, low), vst1q_s16(out + i + 8, high);
+  }
+}
+
+static void across_neon(const int16_t *in, const imgproc_blur_axis *x, uint8_t *restrict out, size_t values, size_t n) {
+  for (size_t i = 0; i < values; i += 16) {
+    int16x8_t low = {0}, high = low;
+    const int16_t *left = in + i, *right = left;
+    for (int t = 0; t <= x->radius; t++, left -= n, right += n) {
+      low += vqrdmulhq_n_s16(vld1q_s16(left) + vld1q_s16(right), x->weights[t]);
+      high += vqrdmulhq_n_s16(vld1q_s16(left + 8) + vld1q_s16(right + 8), x->weights[t]);
+    }
+    vst1q_u8(out + i, vqrshrun_high_n_s16(vqrshrun_n_s16(low, FRACTION), high, FRACTION));
+  }
+}
+#else
+#define TWIN(f) f
 #endif
 
 void imgproc_blur(imgproc_image src, imgproc_image dst, imgproc_blur_axis x, imgproc_blur_axis y, uint8_t *work,
-                  bool avx2) {
+                  bool vectors) {
   ptrdiff_t n = src.channels, last = src.width - 1;
   int16_t *line = (int16_t *)work + x.radius * n;
   const uint8_t *window[2 * IMGPROC_MAX_RADIUS + 1], **rows = window + y.radius;
   for (int row = 0; row < src.height; row++) {
     for (int t = -y.radius; t <= y.radius; t++) rows[t] = row_of(&src, reflect(row + t, src.height));
-    CHOOSE(avx2, down)(rows, &y, line, row_bytes(&src));
+    (vectors ? TWIN(down) : down)(rows, &y, line, row_bytes(&src));
     for (int t = 1; t <= x.radius; t++) {
       const int16_t *left = line + reflect(-t, src.width) * n, *right = line + reflect(last + t, src.width) * n;
       for (int c = 0; c < n; c++) line[-t * n + c] = left[c], line[(last + t) * n + c] = right[c];
     }
-    CHOOSE(avx2, across)(line, &x, row_of(&dst, row), row_bytes(&src), n);
+    (vectors ? TWIN(across) : across)(line, &x, row_of(&dst, row), row_bytes(&src), n);
   }
 }

@@ -17,7 +17,7 @@ const MaxKernelSize = 2*C.IMGPROC_MAX_RADIUS + 1
 func Blur(src, dst raster.Pixels, width, height int, sigma float64, work *raster.Buffer) {
 	x, y := gaussian(width/2, sigma), gaussian(height/2, sigma)
 	row := work.Take(2*(src.W+2*int(x.radius))*src.Channels + raster.Slack)
-	C.imgproc_blur(native(src), native(dst), x, y, bytePointer(row), useAVX2())
+	C.imgproc_blur(native(src), native(dst), x, y, bytePointer(row), useVectors())
 }
 
 // gaussian leaves out the taps whose weights round to nothing, so a wide kernel costs only what its sigma needs.

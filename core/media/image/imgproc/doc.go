@@ -27,4 +27,4 @@ func native(p raster.Pixels) C.imgproc_image {
 	}
 }
 
-func useAVX2() C.bool { return C.bool(raster.UseAVX2) }
+func useVectors() C.bool { return C.bool(raster.UseVectors) }

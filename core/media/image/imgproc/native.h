@@ -13,16 +13,23 @@
 
 #define INLINE static inline __attribute__((always_inline))
 
-// CHOOSE(avx2, f)(...) calls f_avx2 where it may, and otherwise f.
+// CHOOSE(vectors, f)(...) calls f_avx2 where it may, and otherwise f.
 #ifdef __x86_64__
 #define IMGPROC_X86 1
 #define AVX2 __attribute__((target("avx2,bmi,bmi2")))
-#define CHOOSE(avx2, f) ((avx2) ? f##_avx2 : f)
+#define CHOOSE(vectors, f) ((vectors) ? f##_avx2 : f)
 #include <immintrin.h>
 AVX2 INLINE __m256i load(const void *p) { return _mm256_loadu_si256(p); }
 AVX2 INLINE void store(void *p, __m256i v) { _mm256_storeu_si256(p, v); }
+#define TWIN(f) f##_avx2
 #else
-#define CHOOSE(avx2, f) f
+#define CHOOSE(vectors, f) f
+#endif
+
+// Compilers make NEON of most of the portable loops. TWIN names the vector twin of one that they cannot.
+#ifdef __aarch64__
+#include <arm_neon.h>
+#define TWIN(f) f##_neon
 #endif
 
 typedef struct {
@@ -45,21 +52,21 @@ typedef struct {
   int taps;                // 1 for nearest, 2 or 4
   const int16_t *weights;  // [IMGPROC_PHASES + 1][taps]
   const uint8_t *fill;     // a row of the result's width
-  bool avx2;
+  bool vectors;
 } imgproc_warp_job;
 
 void imgproc_warp(imgproc_warp_job job);
 
 // tables is [channels][256]. If alike, the first serves every channel.
-void imgproc_lookup(imgproc_image p, const uint8_t *tables, bool alike, bool avx2);
+void imgproc_lookup(imgproc_image p, const uint8_t *tables, bool alike, bool vectors);
 // counts is [channels][256].
 void imgproc_histogram(imgproc_image p, uint32_t *counts);
 // The image is dense. The result's bytes are each channel's least value, then from the fifth on its greatest.
-uint64_t imgproc_extremes(imgproc_image p, bool avx2);
+uint64_t imgproc_extremes(imgproc_image p, bool vectors);
 
 // The factor is in units of 1 / IMGPROC_ONE, and under 8.
 enum { IMGPROC_ONE = 1 << 12 };
-void imgproc_sharpen(imgproc_image src, imgproc_image dst, int factor, bool avx2);
+void imgproc_sharpen(imgproc_image src, imgproc_image dst, int factor, bool vectors);
 
 // weights[t] applies to the sum of the two pixels at the distance t, even for t = 0, and together they come to
 // IMGPROC_BLUR_TOTAL. work holds a row of int16 with x_radius more pixels at each end, and slack.
@@ -69,10 +76,10 @@ typedef struct {
   int16_t weights[IMGPROC_MAX_RADIUS + 1];
 } imgproc_blur_axis;
 void imgproc_blur(imgproc_image src, imgproc_image dst, imgproc_blur_axis x, imgproc_blur_axis y, uint8_t *work,
-                  bool avx2);
+                  bool vectors);
 
 // Sets each item of p, whose "channels" are the bytes of an item, to one of the table's entries.
 enum { IMGPROC_NOISE_BITS = 12 };
-void imgproc_noise(imgproc_image p, const uint32_t *table, uint64_t seed, bool avx2);
+void imgproc_noise(imgproc_image p, const uint32_t *table, uint64_t seed, bool vectors);
 
 #endif

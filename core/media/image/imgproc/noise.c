@@ -42,6 +42,6 @@ static void draw(imgproc_image p, const uint32_t *table, uint64_t seed) { draw_a
 AVX2 static void draw_avx2(imgproc_image p, const uint32_t *table, uint64_t seed) { draw_any(p, table, seed); }
 #endif
 
-void imgproc_noise(imgproc_image p, const uint32_t *table, uint64_t seed, bool avx2) {
-  CHOOSE(avx2, draw)(p, table, seed);
+void imgproc_noise(imgproc_image p, const uint32_t *table, uint64_t seed, bool vectors) {
+  CHOOSE(vectors, draw)(p, table, seed);
 }

@@ -37,6 +37,6 @@ AVX2 static void sharpen_avx2(const imgproc_image *src, const imgproc_image *dst
 }
 #endif
 
-void imgproc_sharpen(imgproc_image src, imgproc_image dst, int factor, bool avx2) {
-  CHOOSE(avx2, sharpen)(&src, &dst, factor);
+void imgproc_sharpen(imgproc_image src, imgproc_image dst, int factor, bool vectors) {
+  CHOOSE(vectors, sharpen)(&src, &dst, factor);
 }

@@ -51,22 +51,54 @@ AVX2 static size_t three_tables_avx2(uint8_t *row, size_t bytes, const __m256i s
   }
   return i;
 }
+#elif defined(__aarch64__)
+// A look-up takes 64 entries, and gives zero for an index beyond them.
+INLINE uint8x16_t look_up(uint8x16_t levels, const uint8_t *table) {
+#define QUARTER(k) vqtbl4q_u8(vld1q_u8_x4(table + 64 * k), levels - 64 * k)
+  return (QUARTER(0) | QUARTER(1)) | (QUARTER(2) | QUARTER(3));
+}
+
+static size_t one_table_neon(uint8_t *restrict row, size_t bytes, const uint8_t *restrict table) {
+  size_t i = 0;
+  for (; i + 16 <= bytes; i += 16) vst1q_u8(row + i, look_up(vld1q_u8(row + i), table));
+  return i;
+}
+
+// The registers hold one table, so each channel takes a pass over a stretch that stays in the cache.
+static size_t three_tables_neon(uint8_t *row, size_t bytes, const uint8_t *tables) {
+  enum { STRETCH = 1024 };
+  uint8_t planes[3][STRETCH];
+  size_t done = 0;
+  for (size_t count; (count = (bytes - done) / 48 * 16); done += 3 * count) {
+    if (count > STRETCH) count = STRETCH;
+    for (size_t i = 0; i < count; i += 16) {
+      uint8x16x3_t pixels = vld3q_u8(row + done + 3 * i);
+      for (int c = 0; c < 3; c++) vst1q_u8(planes[c] + i, pixels.val[c]);
+    }
+    for (int c = 0; c < 3; c++) one_table_neon(planes[c], count, tables + 256 * c);
+    for (size_t i = 0; i < count; i += 16)
+      vst3q_u8(row + done + 3 * i, (uint8x16x3_t){{vld1q_u8(planes[0] + i), vld1q_u8(planes[1] + i), vld1q_u8(planes[2] + i)}});
+  }
+  return done;
+}
 #endif
 
 // Four different tables are left to the scalar loop, which is faster than gathers.
-void imgproc_lookup(imgproc_image p, const uint8_t *tables, bool alike, bool avx2) {
+void imgproc_lookup(imgproc_image p, const uint8_t *tables, bool alike, bool vectors) {
   size_t bytes = row_bytes(&p), n = alike ? 1 : p.channels;
   if (bytes == p.stride) bytes *= p.height, p.height = 1;
 #ifdef IMGPROC_X86
   __m256i sixteens[3 * 16];
-  avx2 = avx2 && (n == 1 || n == 3);
-  for (size_t c = 0; avx2 && c < n; c++) take_differences(tables + 256 * c, sixteens + 16 * c);
+  vectors = vectors && (n == 1 || n == 3);
+  for (size_t c = 0; vectors && c < n; c++) take_differences(tables + 256 * c, sixteens + 16 * c);
 #endif
   for (int y = 0; y < p.height; y++) {
     uint8_t *row = row_of(&p, y);
     size_t done = 0;
 #ifdef IMGPROC_X86
-    if (avx2) done = (n == 1 ? one_table_avx2 : three_tables_avx2)(row, bytes, sixteens);
+    if (vectors) done = (n == 1 ? one_table_avx2 : three_tables_avx2)(row, bytes, sixteens);
+#elif defined(__aarch64__)
+    if (vectors && (n == 1 || n == 3)) done = (n == 1 ? one_table_neon : three_tables_neon)(row, bytes, tables);
 #endif
     for (size_t c = 0; c < n; c++)
       for (size_t i = done + c; i < bytes; i += n) row[i] = tables[c * 256 + row[i]];
@@ -114,4 +146,4 @@ static uint64_t extremes(const imgproc_image *p) { return find_extremes(p); }
 AVX2 static uint64_t extremes_avx2(const imgproc_image *p) { return find_extremes(p); }
 #endif
 
-uint64_t imgproc_extremes(imgproc_image p, bool avx2) { return CHOOSE(avx2, extremes)(&p); }
+uint64_t imgproc_extremes(imgproc_image p, bool vectors) { return CHOOSE(vectors, extremes)(&p); }

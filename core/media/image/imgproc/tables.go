@@ -36,12 +36,12 @@ type Tables [4]Table
 // Lookup maps p's levels in place. It touches nothing outside p.
 func Lookup(p raster.Pixels, t *Tables) {
 	alike := !slices.ContainsFunc(t[1:p.Channels], func(other Table) bool { return other != t[0] })
-	C.imgproc_lookup(native(p), (*C.uint8_t)(&t[0][0]), C.bool(alike), useAVX2())
+	C.imgproc_lookup(native(p), (*C.uint8_t)(&t[0][0]), C.bool(alike), useVectors())
 }
 
 // AutoContrast returns the tables that stretch each channel of a dense image to the full range.
 func AutoContrast(p raster.Pixels) (t Tables) {
-	extremes := uint64(C.imgproc_extremes(native(p), useAVX2()))
+	extremes := uint64(C.imgproc_extremes(native(p), useVectors()))
 	for c := range p.Channels {
 		t[c] = Identity
 		if lo, hi := int(byte(extremes>>(8*c))), int(byte(extremes>>(32+8*c))); lo < hi {

@@ -66,7 +66,7 @@ static void pick(const imgproc_warp_job *job, run r) {
     return;
   }
 #ifdef IMGPROC_X86
-  if (job->avx2 && n <= 4 && src->stride * src->height <= INT32_MAX) advance(&r, imgproc_pick_avx2(src, r), n);
+  if (job->vectors && n <= 4 && src->stride * src->height <= INT32_MAX) advance(&r, imgproc_pick_avx2(src, r), n);
 #endif
   for (; r.count > 0; advance(&r, 1, n)) {
     const uint8_t *pixel = row_of(src, whole(r.y)) + whole(r.x) * n;
@@ -105,13 +105,13 @@ static void interpolate_scalar(const imgproc_warp_job *job, run r) {
 }
 
 static void interpolate(const imgproc_warp_job *job, run r) {
-#ifdef IMGPROC_X86
+#ifdef TWIN
   int n = job->src.channels;
-  if (job->avx2 && n <= 4) {
+  if (job->vectors && n <= 4) {
     run inner = inside(&job->src, r, reach(job->taps)), before = r;
     before.count = (inner.out - r.out) / n;
     interpolate_scalar(job, before);
-    advance(&r, before.count + imgproc_interpolate_avx2(job, inner), n);
+    advance(&r, before.count + TWIN(imgproc_interpolate)(job, inner), n);
   }
 #endif
   interpolate_scalar(job, r);

@@ -62,7 +62,7 @@ func Warp(src, dst raster.Pixels, inverse [6]float64, with Interpolation, fill [
 	job := C.imgproc_warp_job{
 		src: native(src), dst: native(dst), taps: C.int(with),
 		weights: (*C.int16_t)(unsafe.SliceData(warpWeights[with]())),
-		fill:    bytePointer(fill), avx2: useAVX2(),
+		fill:    bytePointer(fill), vectors: useVectors(),
 	}
 	for i, v := range inverse {
 		job.inverse[i] = C.double(v)

@@ -33,5 +33,6 @@ INLINE int64_t reach(int taps) { return (taps - 1) * (PIXEL / 2); }
 // and may write up to 3 bytes past them.
 int imgproc_pick_avx2(const imgproc_image *src, run r);
 int imgproc_interpolate_avx2(const imgproc_warp_job *job, run r);
+int imgproc_interpolate_neon(const imgproc_warp_job *job, run r);
 
 #endif

@@ -1,6 +1,13 @@
 // Blending. No loop fuses a product with a sum, so the copy compiled for AVX2 gives the same bytes as the plain one.
 #include "mix.h"
 
+// A fused multiply-add would round otherwise on arm64.
+#ifdef __clang__
+#pragma STDC FP_CONTRACT OFF
+#else
+#pragma GCC optimize("fp-contract=off")
+#endif
+
 #include "../../../expr/vector/floats.h"
 
 #define BLEND(T, mixed)                                     \
@@ -30,8 +37,8 @@ static void blend_avx2(void *restrict own, void *restrict other, size_t n, int d
   blend(own, other, n, dtype, weight);
 }
 
-void mix_blend(void *restrict own, void *restrict other, size_t n, int dtype, double weight, bool avx2) {
-  if (avx2)
+void mix_blend(void *restrict own, void *restrict other, size_t n, int dtype, double weight, bool vectors) {
+  if (vectors)
     blend_avx2(own, other, n, dtype, weight);
   else
     blend(own, other, n, dtype, weight);

@@ -75,7 +75,7 @@ func (b Batch) Blend(weight float64) {
 		for from := 0; from < len(last); from += stripBytes {
 			n := copy(carried, last[from:]) / width
 			for _, own := range examples {
-				C.mix_blend(unsafe.Pointer(&own[from]), unsafe.Pointer(&carried[0]), C.size_t(n), dtype, C.double(weight), C.bool(raster.UseAVX2))
+				C.mix_blend(unsafe.Pointer(&own[from]), unsafe.Pointer(&carried[0]), C.size_t(n), dtype, C.double(weight), C.bool(raster.UseVectors))
 			}
 		}
 	})

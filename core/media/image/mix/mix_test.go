@@ -14,10 +14,10 @@ import (
 )
 
 func TestVectorAndScalarKernelsGiveTheSameBytes(t *testing.T) {
-	if !raster.UseAVX2 {
+	if !raster.UseVectors {
 		t.Skip("this processor runs only the scalar kernels")
 	}
-	defer func() { raster.UseAVX2 = true }()
+	defer func() { raster.UseVectors = true }()
 	r := rand.New(rand.NewPCG(1, 2))
 	for kind := range dtypes {
 		vector := make([]byte, 3*(stripBytes+1000))
@@ -27,9 +27,9 @@ func TestVectorAndScalarKernelsGiveTheSameBytes(t *testing.T) {
 			}
 		}
 		scalar := slices.Clone(vector)
-		raster.UseAVX2 = true
+		raster.UseVectors = true
 		Batch{vector, kind, 3, Previous}.Blend(0.3)
-		raster.UseAVX2 = false
+		raster.UseVectors = false
 		Batch{scalar, kind, 3, Previous}.Blend(0.3)
 		assert.True(t, slices.Equal(vector, scalar), kind)
 	}

@@ -24,9 +24,16 @@ static bool has_avx512(void) { return false; }
 */
 import "C"
 
-// UseAVX2 chooses the vector kernels, which also need BMI2 and F16C. Tests turn it off, to compare each with its
+import "runtime"
+
+// UseVectors chooses the vector kernels: NEON, or AVX2 with BMI2 and F16C. Tests turn it off, to compare each with its
 // scalar twin.
-var UseAVX2 = bool(C.has_avx2())
+var UseVectors = hasAVX2 || runtime.GOARCH == "arm64"
+
+var hasAVX2 = bool(C.has_avx2())
+
+// UseAVX2 chooses the kernels that have no twin for NEON.
+func UseAVX2() bool { return hasAVX2 && UseVectors }
 
 // AllowAVX512 is turned off by tests, to reach the kernels that older processors run.
 var AllowAVX512 = true
@@ -34,4 +41,4 @@ var AllowAVX512 = true
 var hasAVX512 = bool(C.has_avx512())
 
 // UseAVX512 chooses the kernels that need AVX-512 as Intel's Ice Lake and AMD's Zen 4 have it.
-func UseAVX512() bool { return hasAVX512 && AllowAVX512 && UseAVX2 }
+func UseAVX512() bool { return hasAVX512 && AllowAVX512 && UseVectors }

@@ -5,7 +5,7 @@
 
 #define AVX2 __attribute__((target("avx2,popcnt")))
 
-bool ascii_has_avx2(void) {
+bool ascii_has_vectors(void) {
   __builtin_cpu_init();
   return __builtin_cpu_supports("avx2");
 }
@@ -77,9 +77,9 @@ AVX2 size_t ascii_replace(uint8_t *dst, const uint8_t *src, size_t n, uint8_t ol
   return out - dst;
 }
 
-#else
+#elif !defined(__aarch64__)
 
-bool ascii_has_avx2(void) { return false; }
+bool ascii_has_vectors(void) { return false; }
 size_t ascii_translate(uint8_t *dst, const uint8_t *src, size_t n, const uint8_t *table) { return 0; }
 void ascii_masks(uint64_t *masks, const uint8_t *text, size_t n, const uint8_t *set) {}
 void ascii_places(int32_t *places, const uint64_t *masks, size_t n, int32_t base, const uint64_t *places_in_byte) {}

@@ -21,8 +21,8 @@ import (
 	"unsafe"
 )
 
-// useAVX2 chooses the vector loops. Tests turn it off, to compare each with its scalar twin.
-var useAVX2 = bool(C.ascii_has_avx2())
+// useVectors chooses the vector loops. Tests turn it off, to compare each with its scalar twin.
+var useVectors = bool(C.ascii_has_vectors())
 
 // shortRun is about as many bytes as Go handles in the time of a call into C.
 const shortRun = 32
@@ -71,7 +71,7 @@ func (t *Table) Translate(dst, src []byte) ([]byte, int) {
 	out, n := dst[len(dst):][:len(src)], 0
 	for n < len(src) && src[n] < utf8.RuneSelf && t[src[n]] != Stop {
 		out[n] = t[src[n]]
-		if n++; n == shortRun/2 && useAVX2 && len(src) >= n+shortRun {
+		if n++; n == shortRun/2 && useVectors && len(src) >= n+shortRun {
 			n += int(C.ascii_translate(pointer(out[n:]), pointer(src[n:]), C.size_t(len(src)-n), pointer(t[:])))
 		}
 	}
@@ -94,7 +94,7 @@ func NewSet(has func(rune) bool) (s Set) {
 // Masks sets bit i%64 of masks[i/64] if text[i] is a member, and clears every other bit.
 func (s *Set) Masks(masks []uint64, text []byte) {
 	done := 0
-	if useAVX2 && len(text) >= 64 {
+	if useVectors && len(text) >= 64 {
 		done = len(text)
 		C.ascii_masks((*C.uint64_t)(&masks[:(done+63)/64][0]), pointer(text), C.size_t(done), pointer(s[:]))
 	}
@@ -106,7 +106,7 @@ func (s *Set) Masks(masks []uint64, text []byte) {
 
 // AppendPlaces appends base plus the number of each bit that is set in some masks.
 func AppendPlaces(places []int32, masks []uint64, base int) []int32 {
-	if useAVX2 && len(masks) > 1 {
+	if useVectors && len(masks) > 1 {
 		count := 0
 		for _, mask := range masks {
 			count += bits.OnesCount64(mask)

@@ -2,7 +2,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-bool ascii_has_avx2(void);
+bool ascii_has_vectors(void);
 
 // Translates up to the first byte that is not ASCII or does not become ASCII, and returns how many it did. It may
 // write all n bytes. n is at least 32.

@@ -11,9 +11,9 @@ import (
 )
 
 func TestEachLoopAgreesWithItsDefinition(t *testing.T) {
-	defer func(had bool) { useAVX2 = had }(useAVX2)
+	defer func(had bool) { useVectors = had }(useVectors)
 	rng := rand.New(rand.NewPCG(1, 2))
-	for _, useAVX2 = range []bool{useAVX2, false} {
+	for _, useVectors = range []bool{useVectors, false} {
 		for size := range 600 {
 			text, stop := make([]byte, size/2), byte(rng.IntN(400))
 			for i := range text {

@@ -43,7 +43,7 @@ func NewReplacer(old byte, replacement string) *Replacer {
 
 // Append appends src with the replacements made.
 func (r *Replacer) Append(dst, src []byte) []byte {
-	if whole := len(src) &^ 7; useAVX2 && whole >= shortRun {
+	if whole := len(src) &^ 7; useVectors && whole >= shortRun {
 		size := len(src) + bytes.Count(src, []byte{r.old})*(r.size-1)
 		dst = slices.Grow(dst, size+len(r.picks[0]))
 		written := C.ascii_replace(pointer(dst[len(dst):cap(dst)]), pointer(src), C.size_t(whole), C.uint8_t(r.old),

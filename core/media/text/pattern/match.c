@@ -20,6 +20,8 @@ int pattern_init(void) {
   __builtin_cpu_init();
   if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi") && __builtin_cpu_supports("bmi2"))
     return __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512vbmi2") ? PATTERN_AVX512 : PATTERN_AVX2;
+#elif defined(__aarch64__)
+  return PATTERN_NEON;
 #endif
   return PATTERN_SCALAR;
 }

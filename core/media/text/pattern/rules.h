@@ -22,7 +22,7 @@ typedef struct {
   bool markers;      // Whether CLIP's <|startoftext|> and <|endoftext|> are.
 } pattern_rule;
 
-enum { PATTERN_SCALAR, PATTERN_AVX2, PATTERN_AVX512 };
+enum { PATTERN_SCALAR, PATTERN_AVX2, PATTERN_AVX512, PATTERN_NEON = 1 };
 
 // The bytes that a vector splitter looks at together, and so the most ends that it writes at once.
 enum { PATTERN_WINDOW = 64 };
@@ -43,7 +43,7 @@ int pattern_contraction(const uint8_t *p, const uint8_t *end, bool any_case);
 // PATTERN_WINDOW more would fit in room, and returns their number.
 typedef size_t pattern_splitter(pattern_rule rule, const uint8_t *text, int32_t at, const int32_t *limits,
                                 size_t limit_count, int32_t *ends, size_t room);
-pattern_splitter pattern_split_scalar, pattern_split_avx2, pattern_split_avx512;
+pattern_splitter pattern_split_scalar, pattern_split_avx2, pattern_split_avx512, pattern_split_neon;
 
 static inline const uint8_t *pattern_piece(pattern_rule rule, const uint8_t *p, const uint8_t *end) {
   const uint8_t *matched = pattern_match(rule, p, end);

@@ -13,6 +13,8 @@ static size_t split_with(int kernel, pattern_rule rule, const uint8_t *text, int
   pattern_splitter *split = pattern_split_scalar;
 #ifdef __x86_64__
   if (kernel != PATTERN_SCALAR) split = kernel == PATTERN_AVX2 ? pattern_split_avx2 : pattern_split_avx512;
+#elif defined(__aarch64__)
+  if (kernel == PATTERN_NEON) split = pattern_split_neon;
 #endif
   return split(rule, text, at, limits, limit_count, ends, room);
 }

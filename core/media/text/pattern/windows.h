@@ -5,14 +5,14 @@
 // starts that the bytes after it cannot change, and the next window begins at the last of those. A piece that fills a
 // window, or has a character that the masks cannot describe, is left to match.c.
 //
-// The file that includes this defines SPLIT, TARGET, the type window, and load, equal, between, high and write_places.
+// The file that includes this defines SPLIT, TARGET, the type window, and load, equal, between, high, low_bits and write_places.
 
 typedef uint64_t mask;
 
 KERNEL mask after(mask m) { return m << 1; }
 KERNEL mask before(mask m) { return m >> 1; }
 KERNEL mask firsts(mask m) { return m & ~after(m); }
-KERNEL mask bit(int i) { return _bzhi_u64(-1, i + 1) & ~_bzhi_u64(-1, i); } // None, beyond the window.
+KERNEL mask bit(int i) { return low_bits(i + 1) & ~low_bits(i); } // None, beyond the window.
 KERNEL mask through_last(mask m) { return m ? ~(mask)0 >> __builtin_clzll(m) : 0; }
 
 // Extends each seed to the end of its run, by the carry of an addition.
@@ -109,7 +109,7 @@ KERNEL mask cl100k_starts(pattern_rule rule, window w, classes c, const uint8_t 
     int i = __builtin_ctzll(m), size = pattern_contraction(p + i, end, true);
     if (!size || (cased && i == last_end)) continue;
     last_end = i + size;
-    if (cased) starts &= ~(_bzhi_u64(-1, size) << i);
+    if (cased) starts &= ~(low_bits(size) << i);
     starts |= bit(last_end);
   }
   return starts;

@@ -40,4 +40,6 @@ KERNEL void write_places(int32_t *out, uint64_t bits, int32_t base) {
     for (int i = 0; i < 8; i++, bits = _blsr_u64(bits)) *out++ = base + _tzcnt_u64(bits);
 }
 
+KERNEL uint64_t low_bits(int n) { return _bzhi_u64(-1, n); }
+
 #include "windows.h"

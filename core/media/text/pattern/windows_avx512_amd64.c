@@ -35,4 +35,6 @@ KERNEL void write_places(int32_t *out, uint64_t bits, int32_t base) {
   write_sixteen(out + 48, _mm512_extracti32x4_epi32(places, 3), base);
 }
 
+KERNEL uint64_t low_bits(int n) { return _bzhi_u64(-1, n); }
+
 #include "windows.h"

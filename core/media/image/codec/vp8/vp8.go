@@ -22,7 +22,7 @@ func bytePointer(b []byte) *C.uint8_t { return (*C.uint8_t)(unsafe.SliceData(b))
 // Decode writes the region r of a picture of w by h to out as RGB, and reports whether it did. data is the body of a
 // VP8 chunk, r.X is even, and out has slack after it.
 func Decode(data []byte, w, h int, r raster.Rect, out raster.Pixels, scratch *raster.Buffer) bool {
-	if !raster.UseAVX2 {
+	if !raster.UseAVX2() {
 		return false
 	}
 	return bool(C.vp8_decode(C.vp8_request{
