@@ -11,6 +11,10 @@ source "$root/scripts/libraries.sh"
 source "$root/scripts/checks.sh"
 # shellcheck source=scripts/native.sh
 source "$root/scripts/native.sh"
+# shellcheck source=scripts/sysroot.sh
+source "$root/scripts/sysroot.sh"
+# shellcheck source=scripts/wheels.sh
+source "$root/scripts/wheels.sh"
 # shellcheck source=scripts/gpu.sh
 source "$root/scripts/gpu.sh"
 
@@ -29,7 +33,9 @@ usage() {
 		  gpu WHEEL [OPTION...]            run the GPU tests and benchmark from a wheel; needs no Go
 		  lib [--strip] [FOLDER]           build the shared libraries; into python/headrace by default
 		  install PREFIX                   install the library, headers, pkg-config file and CMake package
-		  wheel [FOLDER]                   write a self-contained wheel and an sdist; to dist/ by default
+		  wheel [FOLDER]                   write an sdist, and self-contained wheels for glibc 2.28; to dist/ by default
+		  wheel --arch ARCH [FOLDER]       only the wheel for x86_64 or aarch64
+		  wheel --system [FOLDER]          a wheel from this system's own libraries, for its glibc and later ones
 
 		Python packages and tools are kept in ${XDG_CACHE_HOME:-~/.cache}/headrace.
 	TEXT
@@ -67,26 +73,6 @@ bench() {
 		say "Without dict-gcide, the tokenize workload will fail"
 	cd "$root"
 	exec python -m bench "$@"
-}
-
-wheel() {
-	local dist library
-	dist=$(realpath -m -- "${1:-$root/dist}")
-	need_compilers
-	need_python wheel
-	cd "$root"
-	rm -rf build/wheel
-	# The wheel is built from the sdist, which proves that the sdist is complete.
-	python -m build --no-isolation --outdir build/wheel
-	python -m zipfile -e build/wheel/*.whl build/wheel/contents
-	for library in libjpeg-turbo liblzma libmpg123 libogg libopus libvorbis libwebp; do
-		grep -q "^== $library" build/wheel/contents/headrace/THIRD_PARTY_NOTICES.txt ||
-			die "the wheel would bundle $library without its licence, which is not in /usr/share. Reinstall $library with its documentation."
-	done
-	rm -f "$dist"/headrace-*.{whl,tar.gz}
-	auditwheel repair --wheel-dir "$dist" build/wheel/*.whl
-	mv build/wheel/*.tar.gz "$dist"
-	ls -lh "$dist"
 }
 
 command=${1:-help}

@@ -1,5 +1,6 @@
 """The wheel's build hook: compiles the libraries and gathers the licences of what they contain."""
 
+import os
 import re
 import subprocess
 import sys
@@ -29,4 +30,11 @@ class LibrariesHook(BuildHookInterface):  # type: ignore[type-arg]
         for path in products.iterdir():
             build_data["force_include"][str(path)] = f"headrace/{path.name}"
         build_data["pure_python"] = False
-        build_data["tag"] = "py3-none-" + re.sub(r"[-.]", "_", sysconfig.get_platform())
+        build_data["tag"] = f"py3-none-{_platform()}"
+
+
+def _platform() -> str:
+    # `build.sh wheel` names a folder for the architecture that it builds for.
+    if sysroot := os.environ.get("HEADRACE_SYSROOT"):
+        return f"linux_{Path(sysroot).name}"
+    return re.sub(r"[-.]", "_", sysconfig.get_platform())

@@ -14,6 +14,8 @@ publish() {
 link_engine() {
 	local stage=$1 go_flags=$2 c_flags=$3 contract
 	shift 3
+	# A function that the old glibc lacks would otherwise fail only when the library is loaded there.
+	[[ -z ${HEADRACE_SYSROOT:-} ]] || c_flags+=" -Wl,-z,defs"
 	need_compilers
 	cd "$root"
 	mkdir -p "$stage"
@@ -37,6 +39,7 @@ build_libraries() (
 		stage=$root/build/lib-stripped strip=(-s)
 		shift
 	fi
+	stage+=${HEADRACE_SYSROOT:+-${HEADRACE_SYSROOT##*/}}
 	target=$(realpath -m "${1:-$root/python/headrace}")
 	# With no soname, a forked child can load a second copy beside the inherited one.
 	link_engine "$stage" "${strip[*]}" ""

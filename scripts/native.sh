@@ -57,8 +57,6 @@ test_libtorch() {
 	run_pytest tests/installed/test_libtorch.py
 }
 
-test_wheel() { run_pytest tests/installed/test_wheel.py; }
-
 # native_demo c|cpp|libtorch [EPOCHS]
 native_demo() {
 	local work=$root/build/demo torch=

@@ -53,13 +53,23 @@ def _go_licences(root: Path) -> dict[str, list[Path]]:
     return found
 
 
+def _library_licences() -> dict[str, list[Path]]:
+    """Finds the licences of the C libraries, which are the system's unless a sysroot is in use."""
+    if sysroot := os.environ.get("HEADRACE_SYSROOT"):
+        folders = sorted(Path(sysroot, "licences").iterdir())
+        return {folder.name: sorted(folder.iterdir()) for folder in folders}
+    licences = {}
+    for name, patterns in _SYSTEM_LICENCES.items():
+        if found := [path for pattern in patterns for path in Path("/usr/share").glob(pattern)]:
+            licences[name] = list({path.read_bytes(): path for path in found}.values())
+    return licences
+
+
 def _notices(root: Path) -> str:
     licences = _go_licences(root)
     if lacking := [name for name, files in licences.items() if not files]:
         raise SystemExit(f"No licence was found for {', '.join(lacking)}. See {__file__}.")
-    for name, patterns in _SYSTEM_LICENCES.items():
-        if found := [path for pattern in patterns for path in Path("/usr/share").glob(pattern)]:
-            licences[name] = list({path.read_bytes(): path for path in found}.values())
+    licences |= _library_licences()
     sections = [
         "Headrace's libraries contain the software below.\n"
         "This software is based in part on the work of the Independent JPEG Group.\n"

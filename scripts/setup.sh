@@ -50,6 +50,10 @@ missing_libraries() {
 need_compilers() {
 	local missing
 	command -v go >/dev/null || die "Go is not on PATH. Install it from https://go.dev/dl/."
+	# On arm64, Go would fuse products with sums, which rounds otherwise than on x86-64.
+	if [[ $(go env GOARCH) == arm64 && ${GOFLAGS:-} != *fmahash* ]]; then
+		GOFLAGS="$(go env GOFLAGS) -gcflags=all=-d=fmahash=qn" && export GOFLAGS
+	fi
 	command -v "${CC%% *}" >/dev/null || install_system_packages gcc libc6-dev
 	mapfile -t missing < <(missing_libraries)
 	((${#missing[@]})) || return 0
@@ -108,13 +112,13 @@ need_models() (
 	HF_HUB_OFFLINE=0 HF_HUB_DISABLE_PROGRESS_BARS=1 python "$root/scripts/fetch_models.py" "$cache/models"
 )
 
-# install_from_conda_forge PREFIX PACKAGE=VERSION
+# install_from_conda_forge PREFIX PACKAGE=VERSION...
 install_from_conda_forge() {
 	local conda
 	conda=$(command -v micromamba || command -v mamba || command -v conda) ||
 		die "$2 comes from conda-forge. Install micromamba, mamba or conda, then try again."
-	say "Installing $2"
-	"$conda" create --quiet --yes --prefix "$1" --override-channels --channel conda-forge "$2" >&2
+	say "Installing ${*:2}"
+	"$conda" create --quiet --yes --prefix "$1" --override-channels --channel conda-forge "${@:2}" >&2
 }
 
 seaweedfs_version=4.18

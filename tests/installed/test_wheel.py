@@ -38,7 +38,7 @@ print(digest, *{{line.split()[-1] for line in open("/proc/self/maps") if "jpeg" 
 @pytest.fixture(scope="module")
 def dist(tmp_path_factory):
     folder = tmp_path_factory.mktemp("dist")
-    subprocess.run([ROOT / "build.sh", "wheel", folder], check=True)
+    subprocess.run([ROOT / "build.sh", "wheel", "--system", folder], check=True)
     return folder
 
 
