@@ -64,6 +64,7 @@ plugins:
 nav:
   - Start:
       - index.md
+      - installing.md
       - start.md
       - concepts.md
       - migrating.md

@@ -52,8 +52,10 @@ def arithmetic():
 
 
 def mixed():
-    images = photos(lambda image: (image.resize((20, 20)).normalize(**IMAGENET), image.image_size()[0] % 5))
-    return images.repeat(3).batch(4).mixup_or_cutmix(5)
+    def labelled(file):
+        return file.decode_image().resize((20, 20)).normalize(**IMAGENET), file.image_size()[0] % 5
+
+    return files("photos/*", labelled).repeat(3).batch(4).mixup_or_cutmix(5)
 
 
 def in_dtypes(image):
@@ -89,7 +91,7 @@ ALL = QUICK | {
     "gpt2": lambda: tokens("gpt2").map({"ids": col()}).pack("ids", 64).batch(2),
     "wordpiece": lambda: tokens("bert-base-uncased"),
     "unigram": lambda: tokens("t5-small"),
-    "samples": lambda: files("sounds/*", lambda file: file.decode_audio(mono=False)),
+    "samples": lambda: files("sounds/*", lambda file: file.decode_audio(44100, mono=False)),
     "speed": lambda: sounds(lambda sound: sound.speed().random_crop_audio(0.2)),
     "whisper": lambda: sounds(lambda sound: sound.whisper_features(padding=False)),
     "kaldi": lambda: sounds(lambda sound: sound.kaldi_fbank().spec_augment(2, 5, 2, 5)),

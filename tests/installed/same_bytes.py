@@ -17,7 +17,20 @@ from support.recordings import encoded
 from support.voices import voice
 from tokenizers import ByteLevelBPETokenizer
 
-WORDS = ["the", "Mill's", "race", "2024", "über", "水車", '"a\\b"', "\n\n", "  ", "[x],", "{}", "\t"]
+WORDS = [
+    "the",
+    "Mill's",
+    "race",
+    "2024",
+    "über",
+    "水車",
+    '"a\\b"',
+    "\n\n",
+    "  ",
+    "[x],",
+    "{}",
+    "\t",
+]
 
 
 def write_files(folder):
