@@ -25,7 +25,9 @@ build_wheel() {
 build_manylinux_wheel() (
 	use_sysroot "$1"
 	build_wheel "$2" --ldpaths "$HEADRACE_SYSROOT/lib:$HEADRACE_SYSROOT/conda/lib"
-	compgen -G "$2/headrace-*manylinux_2_28_$1*.whl" >/dev/null || die "the wheel in $2 is not for glibc 2.28."
+	# auditwheel gives the oldest tag that the symbols allow, but 2.28 is the oldest glibc that is tested.
+	[[ $(echo "$2"/headrace-*.whl) =~ manylinux_2_(17|2[0-8])_$1 ]] || die "the wheel in $2 needs a later glibc than 2.28."
+	python -m wheel tags --remove --platform-tag "manylinux_2_28_$1" "$2"/headrace-*.whl
 )
 
 # wheel [--arch ARCH | --system] [FOLDER]
@@ -68,8 +70,6 @@ need_old_python() (
 	python -m pip install --quiet --no-compile --only-binary :all: --platform "manylinux_2_28_$arch" --python-version 3.12 \
 		--target "$folder/lib/python3.12/site-packages" numpy
 	start="\"$(echo "$glibc"/lib64/ld-linux-*)\" --library-path \"$glibc/lib64:\$LIBRARIES\""
-	# Grace's kernels have pages of 64 KiB.
-	[[ $arch != aarch64 ]] || [[ $(uname -m) == aarch64 ]] || start="-p 65536 $start"
 	[[ $arch == "$(uname -m)" ]] || start="qemu-$arch $start"
 	printf '#!/bin/sh\nexec %s "$@"\n' "$start" >"$folder/run"
 	printf '#!/bin/sh\nLIBRARIES="%s/lib:$LIBRARIES" exec "%s/run" "%s/bin/python3.12" "$@"\n' "$folder"{,,} >"$folder/python"

@@ -45,8 +45,10 @@ def arithmetic():
     x, n = col("x"), col("n")
     narrow = x.cast("float32")
     results = [x * x + n, narrow * narrow + 3, (x * 1e9).cast("int32"), n // 7, n.hash_bucket(99)]
+    # In float64 these two are the C library's, whose last bit differs between systems.
+    results += [narrow.abs().log1p(), narrow.abs().pow(0.3)]
     for positive in (x.abs(), narrow.abs()):
-        results += [positive.sqrt(), positive.log(), positive.log1p(), positive.pow(0.3)]
+        results += [positive.sqrt(), positive.log()]
         results += [(-positive).exp(), positive.cast("float16"), positive % 1.7]
     return hr.read_csv("table.csv").map(tuple(results)).batch(100)
 
