@@ -19,6 +19,7 @@ NOT_RUN = {
     "README.md": ["sh"],
     "docs/architecture.md": ["text"],
     "docs/c.md": ["sh"],
+    "docs/installing.md": ["sh", "sh"],
     "docs/internals/caches.md": ["text"],
     "docs/performance.md": ["text"],
     "docs/tuning.md": ["text"],
