@@ -25,7 +25,7 @@ usage() {
 		  demo [keras] [OPTION...]         train a small model from JPEG shards (--help lists the options)
 		  demo c|cpp|libtorch [EPOCHS]     the same from C, from C++, or with LibTorch
 		  test [PART...]                   run the tests: go, libjpeg3, c, sanitizers, python, torch, tensorflow,
-		                                   ray, docs, install, wheel and neon by default; arm64, manylinux, soak and
+		                                   ray, docs, install and wheel by default; arm64, manylinux, neon, soak and
 		                                   libtorch when named
 		  fuzz [SECONDS [PATTERN]]         fuzz each parser for so long (120 s), or those whose lines match
 		  lint [go|python...]              run the format checks, linters and type checker

@@ -90,7 +90,7 @@ run_parts() {
 }
 
 engine_parts="go libjpeg3 c sanitizers python"
-framework_parts="torch tensorflow ray docs install wheel neon"
+framework_parts="torch tensorflow ray docs install wheel"
 
 # The frameworks' tests leave cores idle, so they run beside the engine's, and their output comes last.
 run_usual_tests() {
@@ -125,7 +125,7 @@ run_tests() {
 	if (($# == 0)); then
 		run_usual_tests
 	else
-		run_parts test "$engine_parts $framework_parts" "arm64 libtorch manylinux soak" "$@"
+		run_parts test "$engine_parts $framework_parts" "arm64 libtorch manylinux neon soak" "$@"
 	fi
 }
 
