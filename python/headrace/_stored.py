@@ -66,7 +66,9 @@ def stored_module(module: str, member: str) -> str:
 
 def stored_class(kind: type, name: str) -> str:
     """Return what a fingerprint has for the name, plain or qualified, of any class."""
-    return _STORED_AS.get(name, name) if str(kind.__module__).startswith("headrace.") else name
+    if not str(kind.__module__).startswith("headrace."):
+        return name
+    return "type" if issubclass(kind, type) else _STORED_AS.get(name, name)  # Hides a metaclass.
 
 
 def _find(name: str) -> Any:
