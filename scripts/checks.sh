@@ -139,7 +139,7 @@ run_fuzzers() {
 	cd "$root"
 	while read -r package target; do
 		say "fuzz $package $target"
-		go test -trimpath "./$package" -run '^$' -fuzz "^$target\$" -fuzztime "${1:-120}s" -fuzzminimizetime 2s </dev/null |
+		go test -trimpath "./$package" -run '^$' -fuzz "^$target\$" -fuzztime "${1:-120}s" -fuzzminimizetime 10x </dev/null |
 			tail -n 30 || failed+=("$package $target")
 	done < <(grep -r --include='*_test.go' -o '^func Fuzz\w*' arrowio core | sed 's|/[^/]*:func||' | sort | grep -E -- "${2:-}")
 	((${#failed[@]} == 0)) || die "these failed: ${failed[*]}"
