@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"path"
 	"slices"
 	"strings"
@@ -30,6 +31,13 @@ const (
 // records, unless it leaves nothing to go by, or is an outage, which would make the types a matter of luck.
 func (o Options) Sample(files []storage.File, begin func(storage.File, *Input) error, observe func(*Piece) bool) error {
 	var account mem.Account
+	// The buffer of a very long record replaces the idle blocks that earlier runs have left, and does not add to them.
+	account.PoolLimit = func() int64 {
+		if account.Used() > maxSampledRecord/8 {
+			return 0
+		}
+		return math.MaxInt64
+	}
 	var found bool
 	sampleFile := func(file storage.File, size int) error {
 		in, err := o.OpenForTypes(context.Background(), &account, file)
