@@ -141,7 +141,7 @@ def test_other_readers_filter_our_parquet_rightly(tmp_path, compression):
             == 1
         )
         query = f"select count(*) from read_parquet(?) where {column} = ?"
-        assert duckdb.execute(query, [path, value]).fetchone() == (1,)
+        assert duckdb.connect().execute(query, [path, value]).fetchall() == [(1,)]
 
 
 @pytest.mark.parametrize("compression", ["zstd", None])
