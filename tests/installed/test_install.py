@@ -126,7 +126,8 @@ def test_the_builder_has_every_step_and_expression(cpp_plans):
     # A plan cannot hold these, so tests/c/wrapper.cpp runs them.
     built |= {"from_arrow", "from_generator", "from_sequence"}
     built |= {"flat_map", "group_by_window", "interleave", "random_map", "scan"}
-    built |= {"describe"}  # Its method runs it at once, so wrapper.cpp has this too.
+    # Their methods run them at once, so tests/c has these too.
+    built |= {"describe", "write_parquet", "write_tokens", "write_webdataset"}
     assert len(steps) > 35 and len(expressions) > 45
     assert (steps | expressions) - built <= {"on_ray"}
 
