@@ -70,6 +70,7 @@ func (s *Scope) StartWorker(slot int64) *Worker {
 	w := &Worker{Slot: slot, Memory: s.Memory, admission: &s.Controller, stage: s.Stage, tasks: newMailbox[Task](), replies: newMailbox[Reply]()}
 	w.context, w.cancel = context.WithCancelCause(s.Context)
 	w.Returns, w.dryRun = s.Node.Traits.Function, s.dryRun()
+	context.AfterFunc(w.context, tune.AddHostWorker())
 	s.Host.events.put(Event{Worker: w})
 	return w
 }

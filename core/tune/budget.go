@@ -5,7 +5,6 @@ import (
 	"math"
 	"os"
 	"path"
-	"runtime"
 	"slices"
 	"strconv"
 	"strings"
@@ -13,10 +12,6 @@ import (
 
 	"headrace/core/launcher"
 )
-
-// A goroutine keeps its scheduler slot for a while after it enters C. Without spare slots, the
-// goroutines that only pass chunks along would queue behind image decoding.
-func init() { runtime.GOMAXPROCS(runtime.GOMAXPROCS(0) + 2) }
 
 // A Budget is how many cores a run may use.
 type Budget struct {
