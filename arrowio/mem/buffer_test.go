@@ -92,6 +92,8 @@ func TestNoBufferChangesWhileItIsReferredTo(t *testing.T) {
 
 func TestOnlyAWholeUnsharedBlockCanBeGivenAway(t *testing.T) {
 	var a Account
+	sweep()
+	sweep()
 	assert.True(t, Buffer{}.Exclusive())
 	assert.False(t, Borrow([]int64{1}).Exclusive())
 	for part, want := range map[[2]int]bool{{0, 1 << 16}: true, {0, 1 << 15}: true, {0, 100}: false, {64, 1 << 16}: false} {
@@ -113,6 +115,39 @@ func TestOnlyAWholeUnsharedBlockCanBeGivenAway(t *testing.T) {
 	assert.Equal(t, []int64{0, 64}, []int64{a.Used(), live()})
 	free(data)
 	assert.Zero(t, live())
+}
+
+func TestSizesThatDriftDoNotFillEveryClass(t *testing.T) {
+	var a Account
+	for range 3 {
+		sweep()
+	}
+	const held = 16 << 20
+	for size := 512 << 10; size <= 2<<20; size += size / 8 {
+		var buffers []Buffer
+		for a.Used() < held {
+			buffers = append(buffers, a.Alloc(size))
+		}
+		for _, b := range buffers {
+			b.Release()
+		}
+		_, idle := Usage()
+		require.LessOrEqual(t, idle, a.Peak()+a.Peak()/8, size)
+	}
+}
+
+func TestManyBlocksCanBeFreedBetweenAllocations(t *testing.T) {
+	var a Account
+	buffers := make([]Buffer, 5000)
+	for i := range buffers {
+		buffers[i] = a.Alloc(100)
+	}
+	_, before := Usage()
+	for _, b := range buffers {
+		b.Release()
+	}
+	live, idle := Usage()
+	assert.Equal(t, []int64{0, a.Peak()}, []int64{live, idle - before})
 }
 
 func TestExtendJoinsOnlyNeighboursInOneBlock(t *testing.T) {

@@ -32,6 +32,9 @@ enum {
   TRIMS_FROM = 16 << 20,
   SERVES_BELOW_FROM = 1 << 10,
   SERVES_BELOW_UP_TO = 1 << 20,
+  REPLACES_FROM = 256 << 10,
+  NEARBY_CLASSES = 8,
+  MOST_RETURNED = 1024,
 };
 
 typedef struct block {
@@ -57,6 +60,11 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static free_list free_lists[CLASSES], pinned_lists[CLASSES];
 static block *mapped;
 static size_t live_bytes, idle_bytes;
+static size_t peak_bytes, earlier_peak_bytes; /* The most that has been live since the last sweep, and the one before. */
+/* Blocks that have been freed, and still count as live. A block's record has mostly left the CPU's cache and its TLB
+   by then, so it is left to the thread that next needs a block, which would have to fetch it anyway. */
+static block *returned[MOST_RETURNED];
+static size_t returned_count;
 static int forked;
 static char *arena; /* What is left of the latest one. */
 static size_t arena_bytes;
@@ -72,6 +80,34 @@ static int classify(size_t size, size_t *capacity) {
   size_t steps = (size + step - 1) / step;
   *capacity = steps * step;
   return (top - 6) * 4 + (int)steps - 4;
+}
+
+static void push_idle(block *b) {
+  free_list *s = &(b->pins ? pinned_lists : free_lists)[b->size_class];
+  b->next_idle = s->idle;
+  s->idle = b;
+  s->count++;
+}
+
+static void sort_returned(void) {
+  for (size_t i = 0; i < returned_count; i++) {
+    block *b = returned[i];
+    b->marks.delivered = 0;
+    push_idle(b);
+    live_bytes -= b->capacity;
+    idle_bytes += b->capacity;
+  }
+  returned_count = 0;
+}
+
+/* Takes the lock, and brings the lists and the counts up to date. */
+static void enter(void) {
+  pthread_mutex_lock(&lock);
+  sort_returned();
+}
+
+static void add_live(size_t bytes) {
+  if ((live_bytes += bytes) > peak_bytes) peak_bytes = live_bytes;
 }
 
 static size_t whole_pages(size_t size) {
@@ -102,7 +138,7 @@ static void drop_arena(void) {
 static void *cut_from_arena(size_t size) {
   char *base = NULL;
   size = whole_pages(size);
-  pthread_mutex_lock(&lock);
+  enter();
   if (arena_bytes < size && live_bytes >= ARENAS_FROM) {
     drop_arena();
     if ((arena = map_huge(ARENA))) arena_bytes = ARENA;
@@ -185,21 +221,32 @@ static void trim(size_t capacity, size_t max_idle, block **to_free) {
   }
 }
 
+/* Sizes that vary, as photographs' do, would in time fill every class to the most that it ever needs at once. So once the
+   pool is an eighth larger than its recent peak, a new block replaces idle ones of about its size, the largest first. */
+static void replace_nearby(int size_class, size_t capacity, block **to_free) {
+  size_t peak = peak_bytes > earlier_peak_bytes ? peak_bytes : earlier_peak_bytes, before = idle_bytes;
+  int last = size_class + NEARBY_CLASSES < CLASSES ? size_class + NEARBY_CLASSES : CLASSES - 1;
+  for (free_list *s = free_lists + last; s >= free_lists + size_class - NEARBY_CLASSES; s--) {
+    while (s->idle && live_bytes + idle_bytes + capacity > peak + peak / 8 && before - idle_bytes < capacity) retire(pop(s), to_free);
+  }
+}
+
 void *pool_alloc(size_t size, int prefer_pinned, size_t max_idle, size_t *capacity) {
   if (size >> 47) return NULL;
   int size_class = classify(size, capacity);
 
-  pthread_mutex_lock(&lock);
+  enter();
   free_list *s = prefer_pinned ? list_with_block(&pinned_lists[size_class]) : NULL;
   if (!s) s = list_with_block(&free_lists[size_class]);
   block *b = s ? pop(s) : NULL;
   if (b) {
     *capacity = b->capacity;
     idle_bytes -= *capacity;
-    live_bytes += *capacity;
+    add_live(*capacity);
   }
   block *to_free = NULL;
   if (!b && serves_class_below(*capacity) && free_lists[size_class - 1].idle) retire(pop(&free_lists[size_class - 1]), &to_free);
+  if (!b && *capacity >= REPLACES_FROM) replace_nearby(size_class, *capacity, &to_free);
   if (*capacity >= (b ? TRIMS_FROM : MAP_FROM)) trim(*capacity, max_idle, &to_free);
   pthread_mutex_unlock(&lock);
   destroy(to_free);
@@ -210,21 +257,14 @@ void *pool_alloc(size_t size, int prefer_pinned, size_t max_idle, size_t *capaci
 
   if (!(b = create(*capacity))) return NULL;
   *b = (block){.capacity = *capacity, .size_class = size_class};
-  pthread_mutex_lock(&lock);
-  live_bytes += *capacity;
+  enter();
+  add_live(*capacity);
   if (*capacity >= MAP_FROM) {
     if ((b->next_mapped = mapped)) mapped->prev_mapped = b;
     mapped = b;
   }
   pthread_mutex_unlock(&lock);
   return (char *)b + HEADER;
-}
-
-static void push_idle(block *b) {
-  free_list *s = &(b->pins ? pinned_lists : free_lists)[b->size_class];
-  b->next_idle = s->idle;
-  s->idle = b;
-  s->count++;
 }
 
 /* Moves the idle blocks of a size to the free lists that their pins now call for. */
@@ -243,10 +283,8 @@ void pool_free(void *data) {
   block *b = (block *)((char *)data - HEADER);
   ASAN_POISON_MEMORY_REGION(data, b->capacity);
   pthread_mutex_lock(&lock);
-  b->marks.delivered = 0;
-  push_idle(b);
-  live_bytes -= b->capacity;
-  idle_bytes += b->capacity;
+  if (returned_count == MOST_RETURNED) sort_returned();
+  returned[returned_count++] = b;
   pthread_mutex_unlock(&lock);
 }
 
@@ -265,9 +303,11 @@ static void retire_unused(free_list *s, block **to_free) {
 
 size_t pool_sweep(void) {
   block *to_free = NULL;
-  pthread_mutex_lock(&lock);
+  enter();
   for (int i = 0; i < CLASSES; i++) retire_unused(&free_lists[i], &to_free);
   drop_arena();
+  earlier_peak_bytes = peak_bytes;
+  peak_bytes = live_bytes;
   size_t left = live_bytes + idle_bytes;
   pthread_mutex_unlock(&lock);
   destroy(to_free);
@@ -275,7 +315,7 @@ size_t pool_sweep(void) {
 }
 
 void pool_usage(size_t *live, size_t *idle) {
-  pthread_mutex_lock(&lock);
+  enter();
   *live = live_bytes;
   *idle = idle_bytes;
   pthread_mutex_unlock(&lock);
@@ -294,7 +334,7 @@ static void set_inherited(block *b, int inherited) {
 }
 
 int pool_pin(const void *address, void **base, size_t *size) {
-  pthread_mutex_lock(&lock);
+  enter();
   block *b = mapping_of(address);
   if (b) {
     if (b->pins++ == 0) {
@@ -310,7 +350,7 @@ int pool_pin(const void *address, void **base, size_t *size) {
 }
 
 int pool_unpin(const void *base) {
-  pthread_mutex_lock(&lock);
+  enter();
   block *b = mapping_of(base);
   int pinned = b && b == base && b->pins > 0;
   if (pinned && --b->pins == 0) {
@@ -333,7 +373,7 @@ static fork_copy *fork_copies;
 
 static void before_fork(void) {
   if (forked) return;
-  pthread_mutex_lock(&lock);
+  enter();
   for (block *b = mapped; b; b = b->next_mapped) {
     if (!b->pins || !b->marks.delivered) continue;
     fork_copy *copy = map_huge(HEADER + b->capacity);

@@ -110,8 +110,6 @@ static PyObject *make_view(const view *v, struct ArrowArray **arrays, PyObject *
   PyObject *(*create)(void *, PyObject *, int, ssize_t *, void *, const void *, int, void *) =
       numpy[NEW_FROM_DESCR];
   int (*set_base)(PyObject *, PyObject *) = numpy[SET_BASE_OBJECT];
-  /* The pool's record lies just before a buffer, and a release waits for each in turn. */
-  __builtin_prefetch((const char *)array->buffers[1] - 1, 1);
   /* Both calls steal a reference. */
   Py_IncRef(v->dtype);
   PyObject *result = create(numpy[ARRAY_TYPE], v->dtype, v->ndim, dims, NULL,
