@@ -17,7 +17,7 @@ ROOT = Path(__file__).parents[1]
 # Lowest first. A package may import only those of earlier rows. A new package needs a place here.
 GO_LAYERS = {
     "arrowio": [
-        "inflate mem parallel propertytest",
+        "inflate mem parallel propertytest streamcopy unzstd",
         "column",
         "column/columntest",
         "storage/localfs storage/objectstore",

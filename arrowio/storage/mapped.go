@@ -8,8 +8,8 @@ import (
 	"headrace/arrowio/storage/localfs"
 )
 
-// MappedFiles is a fast path for many small reads of local files that are in the page cache: one system call
-// makes dozens of them. It never fails. Whatever it does not read is left for an ordinary Reader, which tells why.
+// MappedFiles is a fast path for many small reads of local files that are in the page cache, without a system call
+// for each. It never fails. Whatever it does not read is left for an ordinary Reader, which tells why.
 //
 // A nil MappedFiles reads nothing. It is safe for concurrent use.
 type MappedFiles struct {
@@ -59,7 +59,8 @@ const firstTouch = 4 * time.Microsecond
 
 // Copy makes the first of some reads, and returns how many. It stops once it has had to wait for the device,
 // since page faults ask it for one page at a time. Groups start small, so that a cold file costs few such waits.
-func (m *MappedFiles) Copy(reads []Read) (done int) {
+// pastCache says that the bytes will not be looked at soon.
+func (m *MappedFiles) Copy(reads []Read, pastCache bool) (done int) {
 	if m == nil {
 		return 0
 	}
@@ -77,7 +78,7 @@ func (m *MappedFiles) Copy(reads []Read) (done int) {
 			allowed += firstTouch + time.Duration(len(read.Into))*cachedByte
 		}
 		began := time.Now()
-		if !localfs.Copy(group) {
+		if !localfs.Copy(group, pastCache) {
 			break
 		}
 		if done += len(group); time.Since(began) > allowed {

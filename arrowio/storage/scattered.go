@@ -56,7 +56,7 @@ const cachedRead, cachedByte = 30 * time.Microsecond, time.Nanosecond
 // ReadAll makes some reads, and has the device or the store work on them all at once. For local files that
 // costs a system call each, so it is done only once a read has had to wait.
 func (o *OpenFiles) ReadAll(reads []Read) {
-	reads = reads[o.Mapped.Copy(reads):]
+	reads = reads[o.Mapped.Copy(reads, false):]
 	var remote []*Read
 	announced, began, before := false, time.Now(), time.Duration(0)
 	for i := range reads {

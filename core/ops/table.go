@@ -5,12 +5,14 @@ import (
 
 	"headrace/arrowio/column"
 	"headrace/arrowio/formats/indexed"
+	"headrace/arrowio/mem"
 	"headrace/core"
 )
 
 // TableIndex returns the index of a table whose rows are the records of some locations, one after another.
 // starts has the first row of each location, and then the end. limit bounds a record's bytes.
 func TableIndex(s *core.Scope, table *indexed.Table, files *indexed.Files, limit int, starts []int64, taggers []Tagger) core.Index {
+	mem.SpaceOutCollections()
 	var packed *indexed.PackedRows
 	if s.Optimize {
 		packed = table.PackRows(s.Context, s.Memory, s.MemoryLimit/4/int64(max(s.Streams, 1)), s.AfterClose)

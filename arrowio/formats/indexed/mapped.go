@@ -26,6 +26,6 @@ func (r *Reader) copyMapped(dst []byte, sources []Region, runs []Run, width int)
 		reads[i] = storage.Read{File: numbers[run.Source], Offset: int64(sources[run.Source].at + run.From*width), Into: rest[:size]}
 		rest = rest[size:]
 	}
-	done := r.files.mapped.Copy(reads)
+	done := r.files.mapped.Copy(reads, true)
 	return dst[Count(runs[:done])*width:], runs[done:]
 }

@@ -32,6 +32,7 @@ func (o *Options) decompressor(stored *storage.File) func(*indexed.FileScan, for
 		if err != nil {
 			return nil, err
 		}
+		mem.SpaceOutCollections()
 		u := &decompressor{scan: scan}
 		u.file, err = o.open(stored, reader)
 		for ; err == nil && from != nil && u.number < from[0]; u.number++ {

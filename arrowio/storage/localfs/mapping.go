@@ -6,7 +6,7 @@ package localfs
 #cgo nocallback prefetch_ranges
 #include <sys/uio.h>
 
-// The kernel copies one range at a time, and would wait for the start of each. A prefetch never faults.
+// Ranges are copied one at a time, which would wait for the start of each. A prefetch never faults.
 // ranges is untyped, so that cgo does not check each pointer in it.
 static void prefetch_ranges(const char *list, int count) {
 	const struct iovec *ranges = (const void *)list;
@@ -29,10 +29,11 @@ import (
 	"unsafe"
 
 	"golang.org/x/sys/unix"
+
+	"headrace/arrowio/streamcopy"
 )
 
-// A Mapping is a file in the address space, which only the kernel ever reads. A page that has been cut off
-// would give this process SIGBUS, whereas it gives a system call EFAULT.
+// A Mapping is a file in the address space. Only Copy reads it, since a page that has been cut off gives SIGBUS.
 type Mapping struct {
 	data []byte
 	path string
@@ -89,36 +90,52 @@ type MappedRead struct {
 // MostCopied is how many reads one call of Copy takes.
 const MostCopied = 64
 
-// Copy makes some reads with one system call, and reports whether all of them have their file's bytes.
-func Copy(reads []MappedRead) bool {
-	var sources [MostCopied]unix.Iovec
-	var targets [MostCopied]unix.RemoteIovec
-	from, to, total := sources[:0], targets[:0], 0
+// Copy makes some reads, and reports whether all of them have their file's bytes. pastCache says that they will not
+// be looked at soon.
+func Copy(reads []MappedRead, pastCache bool) bool {
+	var buffer [MostCopied]unix.Iovec
+	sources := buffer[:0]
 	for _, read := range reads {
 		size := len(read.Into)
 		if read.Offset < 0 || read.Offset > int64(len(read.From.data)-size) {
 			return false
-		} else if size == 0 {
-			continue
+		} else if size > 0 {
+			sources = append(sources, unix.Iovec{Base: &read.From.data[read.Offset], Len: uint64(size)})
 		}
-		from, total = append(from, unix.Iovec{Base: &read.From.data[read.Offset], Len: uint64(size)}), total+size
-		// The kernel pins the pages of each target, so neighbours are joined.
-		if start, last := uintptr(unsafe.Pointer(&read.Into[0])), len(to)-1; last >= 0 && to[last].Base+uintptr(to[last].Len) == start {
-			to[last].Len += size
-		} else {
-			to = append(to, unix.RemoteIovec{Base: start, Len: size})
-		}
+		pastCache = pastCache && size >= streamcopy.Least
 	}
-	if total == 0 {
+	if len(sources) == 0 {
 		return true
 	}
-	C.prefetch_ranges((*C.char)(unsafe.Pointer(&from[0])), C.int(len(from)))
-	copied, err := unix.ProcessVMWritev(process, from, to, 0)
+	C.prefetch_ranges((*C.char)(unsafe.Pointer(&sources[0])), C.int(len(sources)))
+	if canCopyDirectly() {
+		return copyDirectly(reads, pastCache) && !cutShort(reads)
+	}
+	return copyInKernel(sources, reads) && !cutShort(reads)
+}
+
+// copyInKernel takes one system call, which gives EFAULT for a page that has been cut off.
+func copyInKernel(sources []unix.Iovec, reads []MappedRead) bool {
+	var buffer [MostCopied]unix.RemoteIovec
+	targets, total := buffer[:0], 0
+	for _, read := range reads {
+		size := len(read.Into)
+		if total += size; size == 0 {
+			continue
+		}
+		// The kernel pins the pages of each target, so neighbours are joined.
+		if start, last := uintptr(unsafe.Pointer(&read.Into[0])), len(targets)-1; last >= 0 && targets[last].Base+uintptr(targets[last].Len) == start {
+			targets[last].Len += size
+		} else {
+			targets = append(targets, unix.RemoteIovec{Base: start, Len: size})
+		}
+	}
+	copied, err := unix.ProcessVMWritev(process, sources, targets, 0)
 	runtime.KeepAlive(reads)
 	if err == unix.ENOSYS || err == unix.EPERM {
 		refused.Store(true)
 	}
-	return err == nil && copied == total && !cutShort(reads)
+	return err == nil && copied == total
 }
 
 // cutShort reports whether a file has shrunk. The page in which it now ends does not fault, but reads as zeros

@@ -21,7 +21,7 @@ func TestAMappingOutlivesItsUsersBrieflyAndNeverServesAnotherFile(t *testing.T) 
 	}
 	read := func(m *Mapping) string {
 		into := make([]byte, 3)
-		require.True(t, Copy([]MappedRead{{From: m, Into: into}}))
+		require.True(t, Copy([]MappedRead{{From: m, Into: into}}, false))
 		return string(into)
 	}
 	require.NoError(t, os.WriteFile(path, []byte("old"), 0o600))
