@@ -30,6 +30,13 @@ type Worker struct {
 	tasks     *mailbox[Task]
 	replies   *mailbox[Reply]
 	dryRun    *DryRun
+	owner     atomic.Pointer[ResultOwner]
+}
+
+// A ResultOwner chooses the memory to which a function's results are copied.
+type ResultOwner interface {
+	// Own is like column.Own. It is called on a thread of the host's, perhaps after its task has been given up.
+	Own(a *mem.Account, results column.Column) column.Column
 }
 
 // A Task asks for one outcome for each of Elements elements.
@@ -130,6 +137,17 @@ func (w *Worker) Measure(span time.Duration) {
 
 // Used counts what the function has used in another process.
 func (w *Worker) Used(usage tune.Usage) { w.stage.AddHostUsage(usage) }
+
+// SetOwner sets the owner of the next results, which may be nil.
+func (w *Worker) SetOwner(owner ResultOwner) { w.owner.Store(&owner) }
+
+// Own returns a copy of the next results, which the host has lent.
+func (w *Worker) Own(results column.Column) column.Column {
+	if owner := w.owner.Load(); owner != nil && *owner != nil {
+		return (*owner).Own(w.Memory, results)
+	}
+	return column.Own(w.Memory, results)
+}
 
 // Post is the host's side of Await. It consumes the reply, and returns Stopped.
 func (w *Worker) Post(r Reply) error {

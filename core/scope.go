@@ -18,6 +18,7 @@ type Scope struct {
 
 	Ahead          bool // The step may work before it is asked, and in parallel.
 	BatchRows      int  // The size of the batches that these elements are going into, or 0.
+	FeedsBatch     bool // No step looks at them before they are batched.
 	Streams        int  // How many streams like this one are open at once, as in a mixture. See DivideMemory.
 	Decoding       bool // The elements are going into decode_image, which makes them many times larger.
 	Inner          bool // The step belongs to a dataset that a function returned.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"time"
 
+	"headrace/core/traits"
 	"headrace/core/tune"
 )
 
@@ -48,7 +49,7 @@ func (s *Scope) Open(n *Node, at *Position) (Stream, error) {
 		}
 	}
 	stream, err := s.Branch(func(child *Scope) (Stream, error) {
-		child.Node, child.Stage = n, stage
+		child.Node, child.Stage, child.FeedsBatch = n, stage, s.batchesInput()
 		if child.ordinals == nil {
 			child.ordinals = numberRandomSteps(n)
 		}
@@ -61,6 +62,14 @@ func (s *Scope) Open(n *Node, at *Position) (Stream, error) {
 		stream = &cutStream{NewCursor(stream, at), s.chunkRows}
 	}
 	return &measuredStream{stream, stage, s.Stage, counted}, nil
+}
+
+// batchesInput reports whether the step batches its input's elements, or passes most of them on untouched to one that does.
+func (s *Scope) batchesInput() bool {
+	if s.Node == nil || !s.Node.Traits.IgnoresValues {
+		return false
+	}
+	return s.Node.Traits.Flow == traits.Batch || s.FeedsBatch && s.Node.Traits.Shards <= 1
 }
 
 // Branch opens a stream in a copy of s whose context ends as soon as that stream is closed.

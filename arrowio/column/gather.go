@@ -112,9 +112,11 @@ func Concat(a *mem.Account, parts []*Column) Column {
 	for i, p := range parts {
 		runs[i] = run{i, 0, p.Len}
 		out.Len += p.Len
-		plain = plain && !p.Valid.Present() && !p.Offsets.Present()
+		plain = plain && !p.Valid.Present()
 	}
-	if !plain {
+	if plain && out.Type.VariableShape() {
+		return concatShaped(a, parts, runs, out.Len)
+	} else if !plain || parts[0].Offsets.Present() {
 		return copyRuns(a, parts, runs)
 	}
 	out.Data = parts[0].Data
@@ -130,6 +132,17 @@ func Concat(a *mem.Account, parts []*Column) Column {
 		out.Children = append(out.Children, Concat(a, childOf(parts, f, fields)))
 	}
 	return out
+}
+
+// concatShaped is Concat for tensors that each have their own shape, and of which none is null.
+func concatShaped(a *mem.Account, parts []*Column, runs []run, rows int) Column {
+	items := make([]*Column, len(parts))
+	for i, part := range parts {
+		items[i] = new(part.Values())
+		defer items[i].Release()
+	}
+	return Column{Type: parts[0].Type, Len: rows, Offsets: copyOffsets(a, parts, runs, rows), Children: []Column{Concat(a, items)},
+		Dims: copyBytes(a, runs, 4*len(parts[0].Type.Shape), func(s int) *mem.Buffer { return &parts[s].Dims })}
 }
 
 // copyRuns is the copy that serves every type.

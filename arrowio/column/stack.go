@@ -171,3 +171,25 @@ func unstackFields(a *mem.Account, c *Column, t *Type) (Column, []int, error) {
 	}
 	return out, counts, nil
 }
+
+// UniformTensorBytes returns the size of a row if all are tensors of numbers, of one shape and without nulls, or else 0.
+func UniformTensorBytes(c *Column) int {
+	if c.Type.Kind != Tensor || c.Len == 0 || c.Valid.Present() || c.Children[0].Valid.Present() || CheckUniform(c) != nil {
+		return 0
+	}
+	from, to := c.Span(0, 1)
+	return (to - from) * c.Type.Elem.Kind.Width()
+}
+
+// MoveTensors consumes tensors that have UniformTensorBytes, and a buffer of their size, to which it copies them.
+func MoveTensors(a *mem.Account, c Column, to mem.Buffer) Column {
+	defer c.Release()
+	items := c.Values()
+	defer items.Release()
+	copy(to.Bytes, items.Data.Bytes)
+	moved := Column{Type: items.Type, Len: items.Len, Data: to}
+	if c.Type.FixedShape() {
+		return Column{Type: c.Type, Len: c.Len, Children: []Column{moved}}
+	}
+	return Shaped(a, c.Type, moved, mem.View[int32](c.Dims))
+}

@@ -8,7 +8,6 @@ import (
 	"io"
 	"unsafe"
 
-	"headrace/arrowio/column"
 	"headrace/arrowio/mem"
 	"headrace/core"
 	"headrace/core/diskcache"
@@ -105,7 +104,7 @@ func workerEmit(handle C.hr_worker, typeText *C.char, array unsafe.Pointer, seco
 		if err != nil {
 			return core.Reply{}, err
 		}
-		return core.Reply{Rows: column.Own(w.Memory, rows), Spent: duration(seconds)}, nil
+		return core.Reply{Rows: w.Own(rows), Spent: duration(seconds)}, nil
 	})
 }
 

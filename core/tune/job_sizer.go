@@ -22,12 +22,18 @@ const jobsInLimit = 64
 
 // A JobSizer sizes a stage's jobs from what the latest one took. It starts at one element.
 type JobSizer struct {
-	extra     atomic.Int64
-	mostBytes int64 // That the memory limit allows a job.
+	extra      atomic.Int64
+	usualBytes int64
+	mostBytes  int64 // That the memory limit allows a job.
 }
 
 // NewJobSizer returns the job sizer of a stage in a run with a memory limit.
-func NewJobSizer(memoryLimit int64) JobSizer { return JobSizer{mostBytes: memoryLimit / jobsInLimit} }
+func NewJobSizer(memoryLimit int64) JobSizer {
+	return JobSizer{usualBytes: jobBytes, mostBytes: memoryLimit / jobsInLimit}
+}
+
+// Enlarge lets jobs make so many times the usual bytes. It is called before the first job.
+func (s *JobSizer) Enlarge(times int64) { s.usualBytes *= times }
 
 // Elements returns the size for the next job.
 func (s *JobSizer) Elements() int { return 1 + int(s.extra.Load()) }
@@ -42,7 +48,7 @@ func (s *JobSizer) Observe(elements int, spent time.Duration, bytes int) {
 // exceed jobTime, and jobs would shrink to one element, which pays it most often.
 func (s *JobSizer) ObserveParts(elements int, spent time.Duration, bytes, parts int) {
 	mostTime := jobTime * time.Duration(max(parts/partsInJobTime, 1))
-	mostBytes := min(jobBytes*int64(max(parts/partsInJobBytes, 1)), s.mostBytes)
+	mostBytes := min(s.usualBytes*int64(max(parts/partsInJobBytes, 1)), s.mostBytes)
 	scale := min(float64(mostTime)/float64(spent+1), float64(mostBytes)/float64(bytes+1))
 	// Growth is gradual, because a few quick elements say little about the next.
 	next := min(int(float64(elements)*scale), max(s.Elements(), 8*elements), jobRows)

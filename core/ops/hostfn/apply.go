@@ -23,6 +23,7 @@ func (p *WorkerPool) Apply(input core.Stream, ahead, keepArgs bool, result Resul
 	}
 	work.Close = func() {
 		cursor.Close()
+		p.batches.close()
 		p.Stop()
 	}
 	var ended atomic.Bool // A job has ended the run, so no later result can be delivered.
@@ -30,21 +31,23 @@ func (p *WorkerPool) Apply(input core.Stream, ahead, keepArgs bool, result Resul
 		if ended.Load() {
 			return nil, io.EOF
 		}
-		elements, err := cursor.Take(p.TaskSize())
+		elements, err := cursor.Take(p.batches.limit(p.TaskSize()))
 		if err != nil || elements.Fault != nil {
 			return core.PassThrough(elements), err
 		}
-		chunks := []*core.Chunk{elements}
+		chunks, rows := []*core.Chunk{elements}, p.batches.assign(elements)
 		if elements.Depth > 0 {
 			chunks = append(chunks, p.moreBatches(cursor)...)
 		}
 		return func(emit core.Emit) error {
 			var end error
-			err := p.Call(chunks, keepArgs, func(args *core.Chunk, reply core.Reply) {
+			defer rows.close()
+			err := p.call(chunks, keepArgs, rows, func(args *core.Chunk, reply core.Reply) {
 				switch {
 				case end != nil:
 					reply.Release()
 				case reply.Failure != nil:
+					p.batches.noteFailure()
 					emit(args.Failed(0, reply.Failure))
 				case reply.Rows.Len == 0:
 					reply.Release()

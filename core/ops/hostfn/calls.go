@@ -68,6 +68,7 @@ func (c *Calls) OpenCalls(s *core.Scope, at *core.Position, seed *uint64) (core.
 // Results takes over input, and returns what the function gives for each of its elements.
 func (c *Calls) Results(s *core.Scope, input core.Stream, seed *uint64) core.Stream {
 	callers := NewWorkerPool(s, c.Function, c.ParallelCalls, c.InProcesses())
+	callers.batches = newBatchPlanner(s)
 	if callers.Seed = seed; seed == nil && c.InProcesses() {
 		callers.Seed = new(s.PassSeed(nil, 0))
 	}

@@ -21,15 +21,22 @@ type WorkerPool struct {
 	tunable    *tune.Tunable
 	processes  bool    // The threads pass their tasks on to other processes.
 	Seed       *uint64 // Set if the function draws.
+	batches    *batchPlanner
 
 	mu        sync.Mutex
 	all, idle []*core.Worker
 }
 
+// A task costs a worker process and its thread about a millisecond, so it is this many times as long and as large as a job.
+const processTimeScale, processBytesScale = 12, 3
+
 // NewWorkerPool returns a pool for Apply, as wide as num_parallel_calls says. Threads start when they are needed.
 func NewWorkerPool(s *core.Scope, f *Function, parallelCalls *int, processes bool) *WorkerPool {
 	mem.SpaceOutCollections()
 	c := &WorkerPool{scope: s, function: f, sizer: tune.NewJobSizer(s.MemoryLimit), fixedWidth: CallWidth(parallelCalls), processes: processes}
+	if processes {
+		c.sizer.Enlarge(processBytesScale)
+	}
 	if most := c.fixedWidth; ops.Tuned(parallelCalls) {
 		if processes {
 			most = min(most, mostProcessesEach*s.Threads)

@@ -32,6 +32,11 @@ func (p *WorkerPool) task(args *core.Chunk, keepArgs bool) core.Task {
 // Call consumes chunks, and has the function called on each of their elements. outcome consumes each
 // reply, and borrows the elements that it answers. A reply's failure is already worded.
 func (p *WorkerPool) Call(chunks []*core.Chunk, keepArgs bool, outcome func(*core.Chunk, core.Reply)) error {
+	return p.call(chunks, keepArgs, nil, outcome)
+}
+
+// call is Call with the rows of a batch that the results will fill, which may be nil.
+func (p *WorkerPool) call(chunks []*core.Chunk, keepArgs bool, into *batchRows, outcome func(*core.Chunk, core.Reply)) error {
 	defer core.ReleaseAll(chunks)
 	end, err := p.scope.BeginCall(p.mostTasks())
 	if err != nil {
@@ -40,6 +45,10 @@ func (p *WorkerPool) Call(chunks []*core.Chunk, keepArgs bool, outcome func(*cor
 	defer end()
 	worker, fresh := p.acquire()
 	defer p.release(worker)
+	if into != nil {
+		worker.SetOwner(into)
+		defer worker.SetOwner(nil)
+	}
 	if fresh && p.processes && p.tunable != nil {
 		p.tunable.Warming.Add(1)
 		defer p.tunable.Warming.Add(-1)
@@ -107,7 +116,7 @@ func (p *WorkerPool) taskScale() time.Duration {
 	case p.width() == 1:
 		return 50 // The process idles between tasks, and there is no other to share the last one with.
 	}
-	return 6
+	return processTimeScale
 }
 
 // seeds returns the random words of each element. Saved states depend on how they are made.

@@ -36,8 +36,8 @@ from headrace._types import Type
 from .remote_errors import pack
 from .shared_memory import LARGE_BUFFER_BYTES, Channel, Memory, Span
 
-_FLUSH_SECONDS = 0.05
-_ROOM_BYTES = 8 << 20  # Twice what the engine means a task's results to come to.
+_FLUSH_SECONDS = 0.08
+_ROOM_BYTES = 24 << 20  # Twice what the engine means a task's results to come to.
 
 
 def _usage() -> tuple[float, float]:
@@ -51,7 +51,7 @@ def _usage() -> tuple[float, float]:
 
 
 class _ToParent(ResultBuffer):
-    longest_hold = 0.03  # A message costs more here than in the parent's own threads.
+    longest_hold = 0.05  # A message costs more here than in the parent's own threads.
 
     def __init__(self, channel: Channel, exception_types: Sequence[type]) -> None:
         super().__init__()
