@@ -58,7 +58,7 @@ func newRun(root *Node, options RunOptions) *Run {
 		run.localCopy = localcopy.New(*o.LocalCopy, *o.LocalCopyLimit, run.Notices.Warn)
 	}
 	mem.SpaceOutCollectionsFor(min(run.Threads, runtime.NumCPU()), run.MemoryLimit)
-	run.cores = make(chan struct{}, run.Threads)
+	run.cores = make(chan struct{}, budget.NativeJobs())
 	for _, n := range root.Steps() {
 		run.stages[n], run.resultTypes[n] = &tune.Stage{Name: n.Name}, &ResultType{}
 		run.tuner.Watch(run.stages[n], &n.original.history)

@@ -25,6 +25,16 @@ func NewBudget(threads *int, local launcher.Local) Budget {
 	return cores{allowedCores(os.Getpid()), allowedCores(local.Launcher), cpuQuota(), local.Ranks}.budget(threads)
 }
 
+// NativeJobs returns how many may run at once, in all stages. Where one job hands its turn to another, Linux often
+// queues that behind a third, and leaves a core idle for milliseconds. A spare job fills the gap, if it can take no
+// core that the budget lacks.
+func (b Budget) NativeJobs() int {
+	if b.Whole && b.Threads > 1 {
+		return b.Threads + 1
+	}
+	return b.Threads
+}
+
 type cores struct{ own, launchers, quota, ranks int }
 
 func (c cores) budget(threads *int) Budget {

@@ -8,7 +8,7 @@ import (
 // A thread keeps its slot in Go's scheduler for up to 20 ms after it goes into C, or back to the host. Without
 // spare slots, the goroutines that only pass chunks along would queue behind threads that decode, sleep or have ended.
 const (
-	leastSpareSlots = 2
+	leastSpareSlots = 3
 	mostSpareSlots  = 32 // With more threads than that, the runtime takes slots back often enough to be quick about it.
 	slotsAtOnce     = 8  // Adding any stops every goroutine for a moment.
 
