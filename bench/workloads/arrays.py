@@ -1,6 +1,6 @@
 """Uncompressed arrays, in order and in a full shuffle, beside indexing a memory map by hand.
 
-The peers map their files, so a file that shrinks kills them with SIGBUS. The kernel copies ours.
+The peers map their files, so a file that shrinks kills them with SIGBUS. Ours gives an error.
 """
 
 from collections.abc import Callable, Iterator
