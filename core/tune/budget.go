@@ -29,7 +29,7 @@ func NewBudget(threads *int, local launcher.Local) Budget {
 // queues that behind a third, and leaves a core idle for milliseconds. A spare job fills the gap, if it can take no
 // core that the budget lacks.
 func (b Budget) NativeJobs() int {
-	if b.Whole && b.Threads > 1 {
+	if b.Threads > 1 && b.Threads >= allowedCores(os.Getpid()) {
 		return b.Threads + 1
 	}
 	return b.Threads

@@ -119,3 +119,11 @@ func TestAPaceSettlesAtTheFirstLimitThatItMeets(t *testing.T) {
 		assert.Equal(t, 1, p.Elements(), "one slow job shrinks the next at once")
 	}
 }
+
+func TestOnlyABudgetOfEveryAllowedCoreHasASpareJob(t *testing.T) {
+	all := allowedCores(os.Getpid())
+	for threads := 1; threads < all; threads++ {
+		assert.Equal(t, threads, Budget{Threads: threads, Whole: true}.NativeJobs(), "it would pass a quota")
+	}
+	assert.Equal(t, all+2, Budget{Threads: all + 1}.NativeJobs())
+}
