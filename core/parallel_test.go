@@ -15,6 +15,8 @@ import (
 
 	"headrace/arrowio/mem"
 	"headrace/arrowio/propertytest"
+
+	"headrace/core/tune"
 )
 
 // A feeder gives jobs that each emit the next rows numbers, after calling before if that is set.
@@ -114,8 +116,8 @@ func (g *latch) pass(int64) error {
 	return nil
 }
 
-func TestJobsOverlapUpToTheWorkersAndNativeOnesUpToTheThreads(t *testing.T) {
-	for native, atOnce := range map[bool]int64{false: 4, true: 2} {
+func TestJobsOverlapUpToTheWorkersAndNativeOnesUpToTheBudget(t *testing.T) {
+	for native, atOnce := range map[bool]int64{false: 4, true: int64(tune.Budget{Threads: 2}.NativeJobs())} {
 		g := newLatch()
 		f := feeder{scope: testScope(2), jobs: 12, rows: 1, before: g.pass}
 		p := f.start(Work{Workers: 4, Jobs: 12, Native: native})

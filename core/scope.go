@@ -2,6 +2,7 @@ package core
 
 import (
 	"context"
+	"sync/atomic"
 
 	"headrace/core/tune"
 )
@@ -18,7 +19,6 @@ type Scope struct {
 
 	Ahead          bool // The step may work before it is asked, and in parallel.
 	BatchRows      int  // The size of the batches that these elements are going into, or 0.
-	FeedsBatch     bool // No step looks at them before they are batched.
 	Streams        int  // How many streams like this one are open at once, as in a mixture. See DivideMemory.
 	Decoding       bool // The elements are going into decode_image, which makes them many times larger.
 	Inner          bool // The step belongs to a dataset that a function returned.
@@ -27,11 +27,17 @@ type Scope struct {
 	IgnoringErrors bool // They are going into ignore_errors, so a failed one will not be raised.
 
 	Hints      InputHints
+	BatchFeed  *BatchFeed      // nil if a step looks at the elements before they are batched.
 	RankShare  *RankShare      // The part of its records that the next reader of files is to give.
 	Corruption *CorruptionFlag // nil if no later step watches.
 
 	ordinals ordinals
 	lane     *lane // nil unless the step is opened once for each lane.
+}
+
+// A BatchFeed is shared by the streams that feed one batch step. Steps between them may drop or repeat elements.
+type BatchFeed struct {
+	Wasteful atomic.Bool // Memory that was set aside for a batch has gone mostly unused, so no more is to be.
 }
 
 // AfterClose calls free once the step is closed, perhaps while its jobs still run. The iterator's Close waits for it.

@@ -49,7 +49,7 @@ func (s *Scope) Open(n *Node, at *Position) (Stream, error) {
 		}
 	}
 	stream, err := s.Branch(func(child *Scope) (Stream, error) {
-		child.Node, child.Stage, child.FeedsBatch = n, stage, s.batchesInput()
+		child.Node, child.Stage, child.BatchFeed = n, stage, s.inputBatchFeed()
 		if child.ordinals == nil {
 			child.ordinals = numberRandomSteps(n)
 		}
@@ -64,12 +64,15 @@ func (s *Scope) Open(n *Node, at *Position) (Stream, error) {
 	return &measuredStream{stream, stage, s.Stage, counted}, nil
 }
 
-// batchesInput reports whether the step batches its input's elements, or passes most of them on untouched to one that does.
-func (s *Scope) batchesInput() bool {
-	if s.Node == nil || !s.Node.Traits.IgnoresValues {
-		return false
+// inputBatchFeed returns nil unless the step batches its input's elements, or passes most of them on to one that does.
+func (s *Scope) inputBatchFeed() *BatchFeed {
+	switch {
+	case s.Node == nil || !s.Node.Traits.IgnoresValues || s.Node.Traits.Shards > 1:
+		return nil
+	case s.Node.Traits.Flow == traits.Batch:
+		return new(BatchFeed)
 	}
-	return s.Node.Traits.Flow == traits.Batch || s.FeedsBatch && s.Node.Traits.Shards <= 1
+	return s.BatchFeed
 }
 
 // Branch opens a stream in a copy of s whose context ends as soon as that stream is closed.

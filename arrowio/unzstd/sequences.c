@@ -3,9 +3,10 @@
 #include "format.h"
 
 #ifdef __x86_64__
-#pragma GCC target("avx2,bmi,bmi2")
 #include <immintrin.h>
 
+#define TARGET __attribute__((target("avx2,bmi,bmi2")))
+#define KERNEL TARGET INLINE
 #define UNLIKELY(condition) __builtin_expect(condition, 0)
 
 enum { LITERALS_VECTOR = 16, MATCH_VECTOR = 32, MOST_SHORT_BYTES = LITERALS_VECTOR + MATCH_VECTOR };
@@ -20,14 +21,14 @@ typedef struct {
   uint8_t *out;
 } cursor;
 
-INLINE uint64_t word_at(uint64_t bit) {
+KERNEL uint64_t word_at(uint64_t bit) {
   uint64_t word;
   memcpy(&word, (const void *)(uintptr_t)(bit / 8), sizeof word);
   return word;
 }
 
 // Once the stream has run out, `window` stays below `last` and the bits are zeros.
-INLINE uint32_t read_bits(cursor *c, uint64_t last, unsigned count) {
+KERNEL uint32_t read_bits(cursor *c, uint64_t last, unsigned count) {
   uint64_t word = c->window >= last ? word_at(c->window) >> (c->window % 8 + WINDOW_BITS - count) % 64 : 0;
   c->window -= count;
   return _bzhi_u32(word, count);
@@ -43,34 +44,34 @@ static const _Alignas(16) uint32_t moves[][4] = {
     MOVE(3, 0, 1), MOVE(3, 0, 1), MOVE(3, 0, 1), MOVE(3, 0, 1),                   // LARGER_CODE
 };
 
-INLINE size_t next_offset(cursor *c, uint32_t value, size_t move) {
+KERNEL size_t next_offset(cursor *c, uint32_t value, size_t move) {
   const __m128i *lanes = (const __m128i *)((const uint64_t *)moves + (move + ODD_VALUE * (size_t)(value & 1)));
   c->recent = _mm_shuffle_epi8(_mm_insert_epi32(c->recent, value - 3, 3), *lanes);
   return (uint32_t)_mm_cvtsi128_si32(c->recent);
 }
 
 // Takes what next_offset gave, and returns the true offset, or 0 if it lies before the frame's start.
-INLINE size_t settle_offset(cursor *c, size_t offset, size_t written) {
+KERNEL size_t settle_offset(cursor *c, size_t offset, size_t written) {
   if (offset == 0) c->recent = _mm_insert_epi32(c->recent, offset = (uint32_t)_mm_extract_epi32(c->recent, 1) - 1, 0);
   return offset <= written ? offset : 0;
 }
 
 // What overlaps its own output repeats, so each copy can be twice as long as the one before.
-INLINE void copy_exactly(uint8_t *out, size_t offset, size_t length) {
+KERNEL void copy_exactly(uint8_t *out, size_t offset, size_t length) {
   const uint8_t *from = out - offset, *end = out + length;
   for (size_t size; out < end; out += size) memcpy(out, from, size = out - from < end - out ? out - from : end - out);
 }
 
-INLINE void copy_vector(uint8_t *to, const uint8_t *from) { _mm256_storeu_si256((void *)to, _mm256_loadu_si256((const void *)from)); }
+KERNEL void copy_vector(uint8_t *to, const uint8_t *from) { _mm256_storeu_si256((void *)to, _mm256_loadu_si256((const void *)from)); }
 
 // The same, but it may write a vector past the end.
-INLINE void copy_loosely(uint8_t *out, size_t offset, size_t length) {
+KERNEL void copy_loosely(uint8_t *out, size_t offset, size_t length) {
   const uint8_t *from = out - offset, *end = out + length;
   for (; out < end && out - from < MATCH_VECTOR; out += out - from) copy_vector(out, from);
   for (; out < end; out += MATCH_VECTOR, from += MATCH_VECTOR) copy_vector(out, from);
 }
 
-INLINE uint32_t head_of(const unzstd_state *s) {
+KERNEL uint32_t head_of(const unzstd_state *s) {
   uint32_t head;
   memcpy(&head, s, sizeof head);
   return head;
@@ -78,7 +79,7 @@ INLINE uint32_t head_of(const unzstd_state *s) {
 
 // Carries out up to `count` sequences, for which every buffer must have room, and returns how many are left. It stops
 // before a long one. It sets `out` to NULL at an offset that lies outside the frame. Inlined, it would run out of registers.
-static __attribute__((noinline)) size_t run_short(const unzstd_decoder *restrict d, cursor *kept, size_t count, const uint8_t *start) {
+TARGET static __attribute__((noinline)) size_t run_short(const unzstd_decoder *restrict d, cursor *kept, size_t count, const uint8_t *start) {
   cursor here = *kept, *c = &here;
   for (; count > 0; count--) {
     const unzstd_state *l = &d->states[LITERAL_LENGTHS][c->literal_state], *o = &d->states[OFFSETS][c->offset_state],
@@ -123,14 +124,14 @@ static const length_code long_matches[] = {
     {1027, 10}, {2051, 11}, {4099, 12}, {8195, 13}, {16387, 14}, {32771, 15}, {65539, 16},
 };
 
-INLINE size_t read_length(cursor *c, uint64_t last, const unzstd_state *s, const length_code *codes, int first_code) {
+KERNEL size_t read_length(cursor *c, uint64_t last, const unzstd_state *s, const length_code *codes, int first_code) {
   if (!s->is_long) return s->value;
   const length_code *code = &codes[s->value - first_code];
   return code->least + read_bits(c, last, code->bits);
 }
 
 // Carries out any one sequence, with every check.
-INLINE bool run_one(const unzstd_decoder *d, cursor *c, uint64_t last, bool final, const uint8_t *literals_end, const unzstd_output *out) {
+KERNEL bool run_one(const unzstd_decoder *d, cursor *c, uint64_t last, bool final, const uint8_t *literals_end, const unzstd_output *out) {
   const unzstd_state *l = &d->states[LITERAL_LENGTHS][c->literal_state], *o = &d->states[OFFSETS][c->offset_state],
                      *m = &d->states[MATCH_LENGTHS][c->match_state];
   uint32_t value = read_bits(c, last, o->value) | 1u << o->value;
@@ -154,9 +155,9 @@ INLINE bool run_one(const unzstd_decoder *d, cursor *c, uint64_t last, bool fina
   return true;
 }
 
-INLINE size_t least(size_t a, size_t b) { return a < b ? a : b; }
+KERNEL size_t least(size_t a, size_t b) { return a < b ? a : b; }
 
-INLINE bool run_all(unzstd_decoder *d, cursor *c, size_t count, const uint8_t *literals_end, unzstd_input in, const unzstd_output *out) {
+KERNEL bool run_all(unzstd_decoder *d, cursor *c, size_t count, const uint8_t *literals_end, unzstd_input in, const unzstd_output *out) {
   if (in.at == in.end || in.end[-1] == 0) return false;
   const uint64_t last = 8 * (uint64_t)(uintptr_t)in.at - WINDOW_BITS;  // Where the window ends.
   c->window = last + 8 * (in.end - in.at - 1) + (31 - __builtin_clz(in.end[-1]));
@@ -175,7 +176,7 @@ INLINE bool run_all(unzstd_decoder *d, cursor *c, size_t count, const uint8_t *l
   return count == 0 && c->window == last;
 }
 
-bool unzstd_sequences(unzstd_decoder *d, size_t count, size_t literals, unzstd_input in, unzstd_output *out) {
+TARGET bool unzstd_sequences(unzstd_decoder *d, size_t count, size_t literals, unzstd_input in, unzstd_output *out) {
   cursor c = {.literal = d->literals, .out = out->at};
   if (count > 0 && !run_all(d, &c, count, d->literals + literals, in, out)) return false;
   size_t rest = d->literals + literals - c.literal;

@@ -38,3 +38,26 @@ def test_a_batch_takes_its_memory_once():
     batches = iter(hr.Dataset.from_sequence([image] * 32).shuffle().batch(32))
     assert [batch.all() for batch in batches] == [True]
     assert batches.stats()["peak_bytes"] < 1.25 * 32 * image.nbytes
+
+
+def one_in(period):
+    def make(number):
+        if number % period:
+            raise ValueError("bad sample")
+        return np.ones(400_000, np.uint8)
+
+    return make
+
+
+@pytest.mark.parametrize(
+    "made",
+    [
+        hr.Dataset.range(2).map(one_in(1)).repeat(96),
+        hr.Dataset.range(2560).map(one_in(20), num_parallel_calls=2).ignore_errors(max_errors=9999),
+    ],
+    ids=["short passes", "mostly failures"],
+)
+def test_batches_that_are_never_filled_do_not_pile_up(made):
+    batches = iter(made.batch(64).with_options(memory_limit="256MiB"))
+    assert all(batch.shape == (64, 400_000) and batch.all() for batch in batches)
+    assert batches.stats()["peak_bytes"] < 200 << 20

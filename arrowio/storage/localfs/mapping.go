@@ -108,7 +108,7 @@ func Copy(reads []MappedRead, pastCache bool) bool {
 		return true
 	}
 	C.prefetch_ranges((*C.char)(unsafe.Pointer(&sources[0])), C.int(len(sources)))
-	if canCopyDirectly() {
+	if canCopyDirectly(reads) {
 		return copyDirectly(reads, pastCache) && !cutShort(reads)
 	}
 	return copyInKernel(sources, reads) && !cutShort(reads)

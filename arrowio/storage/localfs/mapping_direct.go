@@ -29,6 +29,7 @@ import "C"
 
 import (
 	"runtime/debug"
+	"slices"
 
 	"headrace/arrowio/streamcopy"
 )
@@ -36,21 +37,32 @@ import (
 // A fast path that copies from a mapping without the kernel. Go turns the SIGBUS of a page that has been cut off into a
 // panic, but hosts may replace its handler, as Python's faulthandler does. So the handler is looked at before each group.
 
-func canCopyDirectly() bool { return bool(C.handles_bus_errors()) }
+// canCopyDirectly is false for a network's file system. Go cannot stop a goroutine during a page fault, so a server
+// that stalled would freeze all the others at the next collection.
+func canCopyDirectly(reads []MappedRead) bool {
+	return !slices.ContainsFunc(reads, func(r MappedRead) bool { return !r.From.onLocalDisk() }) && bool(C.handles_bus_errors())
+}
 
 // copyDirectly reports whether no page was missing.
 func copyDirectly(reads []MappedRead, streams bool) (whole bool) {
 	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
 	defer func() { whole = recover() == nil }()
-	for ; streams && len(reads) >= streamcopy.Ways; reads = reads[streamcopy.Ways:] {
+	rest := reads
+	for ; streams && len(rest) >= streamcopy.Ways; rest = rest[streamcopy.Ways:] {
 		var dst, src [streamcopy.Ways][]byte
 		for i := range dst {
-			dst[i], src[i] = reads[i].Into, reads[i].From.data[reads[i].Offset:]
+			dst[i], src[i] = rest[i].Into, rest[i].From.data[rest[i].Offset:]
 		}
 		streamcopy.Copy(&dst, &src)
 	}
-	for _, read := range reads {
+	for _, read := range rest {
 		copy(read.Into, read.From.data[read.Offset:])
+	}
+	// cutShort needs each last byte to have been read last.
+	for _, read := range reads {
+		if last := len(read.Into) - 1; last >= 0 {
+			read.Into[last] = read.From.data[read.Offset+int64(last)]
+		}
 	}
 	return true
 }

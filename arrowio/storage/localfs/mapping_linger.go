@@ -54,9 +54,11 @@ func share(d descriptor, path string, size int64) *Mapping {
 	return m
 }
 
+func (m *Mapping) onLocalDisk() bool { return m.key != mappingKey{} }
+
 // Close is called once for each Map, after the caller's last Copy.
 func (m *Mapping) Close() {
-	if m.key == (mappingKey{}) {
+	if !m.onLocalDisk() {
 		m.unmap()
 		return
 	}

@@ -11,9 +11,10 @@ import (
 
 // A fast path that copies a function's large tensors straight to their places in the batch that they will join.
 // batch then finds its parts side by side, and joins them without a second copy. A wrong guess at where batches
-// begin, or a tensor of another size, costs only that copy.
+// begin, or a tensor of another size, costs that copy. One row keeps a whole buffer alive, so planning stops
+// once a buffer has gone mostly unused.
 
-// batchPlanner assigns each task its rows of a batch. Only the stage's feeder calls its methods, which do nothing if it is nil.
+// batchPlanner assigns each task its rows of a batch. A nil one assigns none. Only noteFailure is safe for concurrent use.
 type batchPlanner struct {
 	scope    *core.Scope
 	current  *plannedBatch
@@ -25,7 +26,7 @@ type batchPlanner struct {
 
 // newBatchPlanner returns nil unless the step's results go straight into batches.
 func newBatchPlanner(s *core.Scope) *batchPlanner {
-	if !s.Optimize || !s.FeedsBatch || s.BatchRows < 2 {
+	if !s.Optimize || s.BatchFeed == nil || s.BatchRows < 2 {
 		return nil
 	}
 	return &batchPlanner{scope: s}
@@ -42,7 +43,7 @@ func (p *batchPlanner) room() int {
 
 // limit shortens a task of large results to what the current batch has room for.
 func (p *batchPlanner) limit(elements int) int {
-	if p == nil || !p.large.Load() {
+	if p == nil || !p.large.Load() || p.scope.BatchFeed.Wasteful.Load() {
 		return elements
 	}
 	return min(elements, p.room())
@@ -66,7 +67,7 @@ func (p *batchPlanner) assign(elements *core.Chunk) (rows *batchRows) {
 	return rows
 }
 
-// noteFailure says that an assigned element will be in no batch. Any goroutine may call it.
+// noteFailure says that an assigned element will be in no batch.
 func (p *batchPlanner) noteFailure() {
 	if p != nil {
 		p.failed.Add(1)
@@ -86,14 +87,17 @@ type plannedBatch struct {
 	rows    int
 	lease   mem.Buffer
 
-	mu      sync.Mutex
-	buffers map[int]mem.Buffer // By the number of the leaf.
-	bytes   int64
+	mu          sync.Mutex
+	buffers     map[int]mem.Buffer // By the number of the leaf.
+	bytes, used int64
 }
 
 func newPlannedBatch(p *batchPlanner, rows int) *plannedBatch {
 	b := &plannedBatch{planner: p, rows: rows, buffers: map[int]mem.Buffer{}}
 	b.lease = mem.Lease(func() {
+		if 2*b.used < b.bytes {
+			p.scope.BatchFeed.Wasteful.Store(true)
+		}
 		for _, buffer := range b.buffers {
 			buffer.Release()
 		}
@@ -108,7 +112,7 @@ func (b *plannedBatch) place(leaf, rowBytes, first, n int) mem.Buffer {
 	s, size := b.planner.scope, rowBytes*b.rows
 	buffer, known := b.buffers[leaf]
 	// It is allocated before it is known that the input will fill it.
-	if !known && b.bytes+int64(size) <= s.StreamBytes()/4 {
+	if !known && !s.BatchFeed.Wasteful.Load() && b.bytes+int64(size) <= s.StreamBytes()/4 {
 		buffer, b.bytes = s.Memory.Alloc(size), b.bytes+int64(size)
 		b.buffers[leaf] = buffer
 		b.planner.large.Store(true)
@@ -116,6 +120,7 @@ func (b *plannedBatch) place(leaf, rowBytes, first, n int) mem.Buffer {
 	if len(buffer.Bytes) != size {
 		return mem.Buffer{}
 	}
+	b.used += int64(n * rowBytes)
 	return buffer.Slice(first*rowBytes, (first+n)*rowBytes)
 }
 

@@ -14,7 +14,7 @@ import (
 func planner(batchRows int) *batchPlanner {
 	run := new(core.Run)
 	run.Optimize, run.MemoryLimit, run.Memory = true, 1<<30, new(mem.Account)
-	return newBatchPlanner(&core.Scope{Run: run, FeedsBatch: true, BatchRows: batchRows})
+	return newBatchPlanner(&core.Scope{Run: run, BatchFeed: new(core.BatchFeed), BatchRows: batchRows})
 }
 
 func elements(n int) *core.Chunk { return &core.Chunk{Data: column.Column{Len: n}} }
@@ -62,6 +62,7 @@ func TestTasksEndWhereBatchesWillOnceResultsAreLarge(t *testing.T) {
 	require.Equal(t, 9, p.limit(100))
 
 	first.close()
+	require.Equal(t, 100, p.limit(100), "one row in ten was used")
 	late, want := lent(a, 2, core.LargeElement)
 	late = first.Own(a, late)
 	require.Equal(t, want, late.Children[0].Data.Bytes)
