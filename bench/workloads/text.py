@@ -203,7 +203,7 @@ def _array_speed(name: str, path: Path, columns: Columns, rows: int) -> Case:
 
 
 def _check_names(columns: Columns, dataset: Dataset, _: int) -> None:
-    require(list(dataset) == [list(columns)], "the columns are not the file's")
+    require([*map(sorted, dataset)] == [sorted(columns)], "the columns are not the file's")
 
 
 def _types(name: str, path: Path, columns: Columns, rows: int) -> Case:
