@@ -136,11 +136,15 @@ def our_types(path: Path) -> Dataset:
     return Epochs(scan)
 
 
-def polars_types(path: Path) -> Dataset:
+def polars_types(path: Path, columns: Columns) -> Dataset:
+    """Polars does not keep the order of a wide JSON object's keys, so its names are put back."""
     import polars as pl
 
     scan: Any = pl.scan_csv if path.suffix == ".csv" else pl.scan_ndjson
-    return Epochs(lambda: [list(scan(path, infer_schema_length=None).collect_schema())])
+    place = list(columns).index
+    return Epochs(
+        lambda: [sorted(scan(path, infer_schema_length=None).collect_schema(), key=place)]
+    )
 
 
 def duck_types(path: Path) -> Dataset:
@@ -203,12 +207,12 @@ def _array_speed(name: str, path: Path, columns: Columns, rows: int) -> Case:
 
 
 def _check_names(columns: Columns, dataset: Dataset, _: int) -> None:
-    require([*map(sorted, dataset)] == [sorted(columns)], "the columns are not the file's")
+    require(list(dataset) == [list(columns)], "the columns are not the file's")
 
 
 def _types(name: str, path: Path, columns: Columns, rows: int) -> Case:
     peers = [
-        Contender("Polars, every row", partial(polars_types, path)),
+        Contender("Polars, every row", partial(polars_types, path, columns)),
         Contender("DuckDB, every row", partial(duck_types, path)),
     ]
     contenders = [Contender(OURS, partial(our_types, path)), *peers]
