@@ -1,4 +1,4 @@
-// Package propertytest runs property tests on the same cases each time.
+// Package propertytest runs property tests on the same cases each time, and gives them guarded memory.
 package propertytest
 
 import (

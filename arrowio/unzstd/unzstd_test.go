@@ -5,12 +5,13 @@ import (
 	"encoding/binary"
 	"math/rand/v2"
 	"slices"
-	"syscall"
 	"testing"
 
 	"github.com/DataDog/zstd"
 	other "github.com/klauspost/compress/zstd"
 	"github.com/stretchr/testify/require"
+
+	"headrace/arrowio/propertytest"
 )
 
 func needInstructions(t testing.TB) {
@@ -18,17 +19,6 @@ func needInstructions(t testing.TB) {
 		t.Skip("the library decodes everything on this processor")
 	}
 	require.True(t, usable, "compare library.h with the new zstd, and then change knownLibrary")
-}
-
-// fenced returns memory that ends at a page which cannot be touched.
-func fenced(t testing.TB, size int) []byte {
-	page := syscall.Getpagesize()
-	end := (size/page + 1) * page
-	mapping, err := syscall.Mmap(-1, 0, end+page, syscall.PROT_READ|syscall.PROT_WRITE, syscall.MAP_ANON|syscall.MAP_PRIVATE)
-	require.NoError(t, err)
-	t.Cleanup(func() { require.NoError(t, syscall.Munmap(mapping)) })
-	require.NoError(t, syscall.Mprotect(mapping[end:], syscall.PROT_NONE))
-	return mapping[end-size : end : end]
 }
 
 // sample is a column of numbers, or has runs of literals and matches whose lengths and offsets are of every size.
@@ -80,14 +70,14 @@ func TestEverySoundFrameIsDecoded(t *testing.T) {
 	for i := range 300 {
 		plain := sample(rng, 1+rng.IntN(2<<(i%19)))
 		frame := compressed(t, plain, i)
-		src := fenced(t, len(frame))
+		src := propertytest.Guarded[byte](t, len(frame))
 		copy(src, frame)
 		for _, spare := range []int{0, 100} {
-			dst := fenced(t, len(plain)+spare)
+			dst := propertytest.Guarded[byte](t, len(plain)+spare)
 			n, ok := Frame(dst, src)
 			require.True(t, ok && bytes.Equal(plain, dst[:n]), "case %d", i)
 		}
-		_, ok := Frame(fenced(t, len(plain)-1-rng.IntN(len(plain))/2), src)
+		_, ok := Frame(propertytest.Guarded[byte](t, len(plain)-1-rng.IntN(len(plain))/2), src)
 		require.False(t, ok, "case %d does not fit", i)
 	}
 }
@@ -124,7 +114,7 @@ func TestDamageIsDeclinedOrReadAsTheLibraryReadsIt(t *testing.T) {
 	for i := range 100 {
 		plain := sample(rng, 20+rng.IntN(8<<(i%12)))
 		sound := compressed(t, plain, i)
-		dst, src := fenced(t, len(plain)), fenced(t, len(sound))
+		dst, src := propertytest.Guarded[byte](t, len(plain)), propertytest.Guarded[byte](t, len(sound))
 		for range 200 {
 			frame := slices.Clone(sound)
 			frame[rng.IntN(len(frame))] ^= 1 << rng.IntN(8)
@@ -138,7 +128,7 @@ func TestDamageIsDeclinedOrReadAsTheLibraryReadsIt(t *testing.T) {
 func FuzzFrame(f *testing.F) {
 	needInstructions(f)
 	const most = 1 << 16
-	rng, library, dst, src := rand.New(rand.NewPCG(5, 6)), zstd.NewCtx(), fenced(f, most), fenced(f, most)
+	rng, library, dst, src := rand.New(rand.NewPCG(5, 6)), zstd.NewCtx(), propertytest.Guarded[byte](f, most), propertytest.Guarded[byte](f, most)
 	for i := range 40 {
 		size := 20 + rng.IntN(4000)
 		f.Add(compressed(f, sample(rng, size), i), uint16(size))

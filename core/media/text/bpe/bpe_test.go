@@ -4,15 +4,13 @@ import (
 	"encoding/json"
 	"fmt"
 	"math/rand/v2"
-	"os"
 	"slices"
 	"strings"
-	"syscall"
 	"testing"
-	"unsafe"
 
 	"github.com/stretchr/testify/require"
 
+	"headrace/arrowio/propertytest"
 	"headrace/core/media/text/chars"
 	"headrace/core/media/text/pattern"
 	"headrace/core/media/text/wordcache"
@@ -138,24 +136,13 @@ func TestALongWordWithoutASpaceIsMerged(t *testing.T) {
 	require.True(t, slices.Equal(append(slices.Repeat([]int32{2}, 1<<16), 1, 0), ids))
 }
 
-// guarded returns values that end where reading or writing faults.
-func guarded[T any](t *testing.T, n int) []T {
-	size, page := n*int(unsafe.Sizeof(*new(T))), os.Getpagesize()
-	end := (size/page + 1) * page
-	mapping, err := syscall.Mmap(-1, 0, end+page, syscall.PROT_READ|syscall.PROT_WRITE, syscall.MAP_PRIVATE|syscall.MAP_ANON)
-	require.NoError(t, err)
-	t.Cleanup(func() { require.NoError(t, syscall.Munmap(mapping)) })
-	require.NoError(t, syscall.Mprotect(mapping[end:], syscall.PROT_NONE))
-	return unsafe.Slice((*T)(unsafe.Pointer(&mapping[end-size])), n)
-}
-
 func TestNothingIsTouchedBeyondTheTextOrTheRoom(t *testing.T) {
 	plain := plainModel{Vocab: map[string]int32{}, Merges: [][2]string{}}
 	for b := range 256 {
 		plain.Vocab[string(chars.AppendByteLevel(nil, []byte{byte(b)}))] = int32(b)
 	}
 	m, rng := parse(t, plain), rand.New(rand.NewPCG(3, 3))
-	texts, rooms := guarded[byte](t, 1000), guarded[int32](t, 1500)
+	texts, rooms := propertytest.Guarded[byte](t, 1000), propertytest.Guarded[int32](t, 1500)
 	parts := []string{" ", " ", "a", "word", " several", strings.Repeat("-", 20), "'", "'l", "1", "\n", "é", "\xf0\x9f"}
 	for _, splits := range [][]pattern.Pattern{nil, {pattern.Digit}} {
 		e := m.NewByteLevelEncoder(wordcache.New(1<<20), ByteLevel{Splits: splits, UseRegex: true})
