@@ -41,9 +41,8 @@ func (t Tagger) Label(s *core.Scope, c *core.Chunk, records []int64) *core.Chunk
 func (t Tagger) LabelFrom(s *core.Scope, c *core.Chunk, first int64) *core.Chunk {
 	var tags []core.Tag
 	c.Tags, tags = core.MakeTags(s.Memory, c.Data.Len)
-	origin := t.origin.Record(first)
 	for i := range tags {
-		tags[i] = core.Tag{Key: random.Hash(t.key, uint64(first)+uint64(i)), Origin: origin + core.Origin(i)}
+		tags[i] = t.Tag(first + int64(i))
 	}
 	return c
 }
